@@ -1,0 +1,54 @@
+"""The data, the reference model and the report header that the benchmarks share."""
+
+import gzip
+import json
+import os
+import platform
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("WHYSO_DATA", ROOT.parent / "shared" / "data"))
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def rows(name):
+    """Read one of the evaluation corpora, such as "sst2/dev"."""
+    path = DATA / f"{name}.jsonl.gz"
+    if not path.exists():
+        raise SystemExit(f"{path} is missing. Set WHYSO_DATA to the folder of evaluation data.")
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+@cache
+def distilbert(device="cpu"):
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    network = AutoModelForSequenceClassification.from_pretrained(SST2).to(device)
+    return network, AutoTokenizer.from_pretrained(SST2)
+
+
+def batched_predict(texts, device="cpu", batch=64):
+    """DistilBERT's probabilities in padded batches, with nothing of whyso in the way."""
+    import torch
+
+    network, tokenizer = distilbert(device)
+    answers = []
+    with torch.inference_mode():
+        for start in range(0, len(texts), batch):
+            encoded = tokenizer(
+                texts[start : start + batch], padding=True, truncation=True, return_tensors="pt"
+            )
+            answers.append(network(**encoded.to(device)).logits.double().softmax(-1).cpu().numpy())
+    return np.concatenate(answers)
+
+
+def machine():
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    processor = names[0] if names else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}"

@@ -1,0 +1,3 @@
+from whyso.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""Warnings about a run, for what its weights do not show."""
+
+from collections.abc import Iterator
+
+from whyso.core.model import Reading
+from whyso.core.objective import Objective
+from whyso.core.records import Notice
+from whyso.core.runner import STAND_IN
+
+
+def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
+    """Each has a stable code, listed in docs/trust.md."""
+    game = objective.game
+    fields = game.segments.fields()
+    if unread := sum(end - start for field in fields for start, end in field.unread):
+        length = sum(map(len, game.segments.document.texts.values()))
+        yield Notice(
+            "truncated",
+            f"The model reads at most {reading.token_limit} tokens, so {unread:,} of the "
+            f"{length:,} characters are unread and get no weight. To cover them, explain the "
+            "text in parts.",
+        )
+    yield from reading.warnings
+    if game.noise:
+        yield Notice(
+            "random-model",
+            f"The model answers at random: its scores for the same input differed by up to "
+            f"{game.noise:.2g}. Turn off dropout or sampling, or fix its seed.",
+        )
+    elif not objective.moved:
+        yield Notice(
+            "constant-output",
+            "The model's output never moved, whatever was left out. Check that it reads this "
+            "text: its vocabulary may lack these words, or its output may be rounded.",
+        )
+    if game.runner.used_stand_in:
+        yield Notice(
+            "empty-input",
+            f"The model cannot take an empty text, so {STAND_IN!r} stood in for one where "
+            "every feature was left out.",
+        )

@@ -1,0 +1,108 @@
+"""From whatever the user has to a Model."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from whyso.core.errors import ModelError, SettingError, brief, require
+from whyso.core.model import Model
+from whyso.core.types import Label, Task
+from whyso.models.files import load_object, load_skops
+from whyso.models.function import FunctionModel
+from whyso.models.options import Options, as_labels
+from whyso.views.progress import new_progress
+
+_HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
+_SCRIPT = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)
+_PICKLES = (".pkl", ".pickle", ".joblib")
+
+
+def model(
+    source: Any,
+    *,
+    labels: Sequence[Label] | None = None,
+    task: Task | None = None,
+    hypothesis_template: str | None = None,
+    batch_size: int | None = None,
+    mask_token: str | None = None,
+    device: str | None = None,
+    trusted: Sequence[str] = (),
+) -> Model:
+    """Load a model once, or say what whyso cannot know about it. Pass the result to `explain`.
+
+    Args:
+        source: A hub name, a folder, a .skops file or "file.py:name"; a (model, tokenizer) pair;
+            a transformers pipeline; a fitted scikit-learn pipeline; or a function from a list of
+            inputs to one row of scores each.
+        labels: The name of each score, in order. For zero-shot, the labels to choose from.
+        task: "single-label", "multi-label" or "regression", where the model does not say.
+        hypothesis_template: Makes an entailment model zero-shot, as in "This example is {}.".
+        batch_size: The most inputs per call.
+        mask_token: What stands in for a feature under removal="mask".
+        device: Where a model given by name runs. By default a GPU, where there is one.
+        trusted: The types in a .skops file that you vouch for.
+    """
+    names = None if labels is None else as_labels(labels)
+    options = Options(names, task, hypothesis_template, batch_size, mask_token, device)
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        with new_progress().step(f"Loading {name}"):
+            return _from_name(name, options, [trusted] if isinstance(trusted, str) else trusted)
+    return _from_object(source, options)
+
+
+def _from_name(name: str, options: Options, trusted: Sequence[str]) -> Model:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+    folder = bool(name) and os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on long names)
+    if not folder:
+        if script := _SCRIPT.fullmatch(str(path)):
+            return _from_object(load_object(Path(script[1]), script[2] or ""), options)
+        if path.suffix == ".skops":
+            return _from_object(load_skops(path, trusted), options)
+        if path.suffix in _PICKLES:
+            raise ModelError(
+                f"{brief(name, 200)} is a pickle, which can run code when it is loaded. Save the "
+                "pipeline with skops.io.dump, or load it in a script and pass file.py:name."
+            )
+        if not _HUB_NAME.fullmatch(name) or path.is_file():
+            raise ModelError(
+                f"The model {brief(name, 200)} could not be found. Give a hub name, the folder of "
+                "a transformers model, a .skops file, or file.py:name."
+            )
+    require("hf", "A transformers model", "torch", "transformers")
+    from whyso.models.hf.adapt import from_name
+
+    return from_name(str(path) if folder else name, options)
+
+
+def _from_object(source: Any, options: Options) -> Model:
+    if isinstance(source, Model):
+        if options != Options():
+            raise SettingError("This is a whyso model already. Give the options with its source.")
+        return source
+    parts = source if isinstance(source, tuple) and len(source) == 2 else (source,)
+    if any(_made_by("transformers", part) for part in parts):
+        from whyso.models.hf.adapt import from_object
+
+        return from_object(source, options)
+    owner = getattr(source, "__self__", source)
+    if hasattr(owner, "__sklearn_tags__"):
+        from whyso.models.sklearn.estimator import METHODS, SklearnModel
+
+        if owner is source:
+            return SklearnModel(source, options)
+        if source.__name__ in METHODS:
+            return SklearnModel(owner, options, source.__name__)
+    if callable(source):
+        return FunctionModel(source, options)
+    raise ModelError(
+        f"Cannot use {brief(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
+        "pipeline from transformers or scikit-learn, or a function from a list of texts to scores."
+    )
+
+
+def _made_by(library: str, value: object) -> bool:
+    # By module name, so that the library is never imported just to ask.
+    return any(kind.__module__.split(".")[0] == library for kind in type(value).__mro__)

@@ -1,0 +1,41 @@
+"""The input of a command: its arguments, a file, or standard input."""
+
+import sys
+from pathlib import Path
+
+from whyso.core.document import MAX_CHARACTERS
+from whyso.core.errors import InputError, brief
+from whyso.core.files import decode, read_bytes
+
+_MOST_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
+
+
+def read_input(texts: list[str], file: Path | None, encoding: str | None) -> str | tuple[str, ...]:
+    """One text or a pair. "-" stands for standard input."""
+    if file is not None:
+        if texts:
+            raise InputError("Give the text as an argument or with --file, not both.")
+        return _read(None if str(file) == "-" else file, encoding)
+    if len(texts) > 2:
+        raise InputError(f'Got {len(texts)} texts. Put quotes around the text: "like this".')
+    if not texts:
+        raise InputError(
+            'Give a text, as in: whyso explain "what a great film". Or read one with --file, '
+            'or from standard input with "-".'
+        )
+    read = [_read(None, encoding) if text == "-" else text for text in texts]
+    return read[0] if len(read) == 1 else tuple(read)
+
+
+def _read(file: Path | None, encoding: str | None) -> str:
+    if file is None:
+        name, data = "Standard input", sys.stdin.buffer.read(_MOST_BYTES + 1)
+    else:
+        name, data = brief(str(file), 200), read_bytes(file, _MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise InputError(
+            f"{name} is over the limit of {MAX_CHARACTERS:,} characters. Explain it in parts."
+        )
+    text = decode(data, name, "Name its encoding, as in --encoding cp1252.", encoding)
+    # As Python reads a text file, so that the result does not depend on who saved it.
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")

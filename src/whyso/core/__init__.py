@@ -1,0 +1,1 @@
+"""The shared vocabulary: Segments, Model, Runner, Game, Explanation and errors."""

@@ -1,0 +1,111 @@
+"""Masks in, scores out: all that a removal-based method sees of a model and an input."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+import numpy as np
+
+from whyso.core.model import ScoresMasks, Shortcut
+from whyso.core.runner import Runner
+from whyso.core.segments import Segments
+from whyso.core.types import Input, Masks, Scores
+
+_CHARACTERS_AT_ONCE = 8_000_000
+_SHORTCUT_FROM = 32  # Fewer masks than this cost less than setting a shortcut up.
+_PROBES = 6
+_NOISE = 1e-5
+
+
+class Game:
+    """The model's scores, for all labels at once, on an input with some features left out."""
+
+    def __init__(self, segments: Segments, runner: Runner) -> None:
+        self.segments = segments
+        self.runner = runner
+        self.size = len(segments)
+        self.noise = 0.0
+        self._rows: dict[bytes, int] = {}
+        self._shortcut: Shortcut | None = None
+        self._shortcut_tried = False
+        # Alone in its batch, so that the prediction is what a direct call gives.
+        whole = np.ones((1, self.size), dtype=bool)
+        self.seen: Scores = runner.score(segments.build(whole))
+        self._rows[mask_keys(whole)[0]] = 0
+
+    @property
+    def intact(self) -> Scores:
+        """The scores of the untouched input: (labels,)."""
+        return np.asarray(self.seen[0])
+
+    @property
+    def path(self) -> str:
+        """How masks were scored."""
+        return self._shortcut.name if self._shortcut else "texts"
+
+    def __call__(self, masks: Masks) -> Scores:
+        """Score each mask. One that was scored before costs nothing."""
+        keys = mask_keys(masks)
+        fresh = {key: row for row, key in enumerate(keys) if key not in self._rows}
+        if fresh:
+            scores = self._score(masks[list(fresh.values())])
+            self._rows.update(zip(fresh, count(len(self.seen))))
+            self.seen = np.concatenate([self.seen, scores])
+        return self.seen[[self._rows[key] for key in keys]]
+
+    def knows(self, masks: Masks) -> Masks:
+        """Which of these masks have been scored."""
+        return np.array([key in self._rows for key in mask_keys(masks)], dtype=bool)
+
+    def without(self, groups: Sequence[Iterable[int]]) -> Masks:
+        """One mask per group, which leaves that group's features out."""
+        masks = np.ones((len(groups), self.size), dtype=bool)
+        for mask, group in zip(masks, groups, strict=True):
+            mask[list(group)] = False
+        return masks
+
+    def input_of(self, mask: Masks) -> Input:
+        """What the model is given for one mask."""
+        return self.segments.build(mask[None])[0]
+
+    def repeat(self, times: int) -> None:
+        """Ask about the untouched input again. `noise` is then the largest real difference."""
+        for _ in range(times):
+            again = self.runner.rerun([self.segments.document.input])[0]
+            difference = float(np.abs(again - self.intact).max())
+            if difference > _NOISE * np.abs(self.intact).max():
+                self.noise = max(self.noise, difference)
+
+    def _score(self, masks: Masks) -> Scores:
+        model = self.runner.model
+        if not self._shortcut_tried and len(masks) >= _SHORTCUT_FROM:
+            self._shortcut_tried = True
+            shortcut = model.shortcut(self.segments) if isinstance(model, ScoresMasks) else None
+            if shortcut:
+                return self._adopt(shortcut, masks)
+        if self._shortcut:
+            return self.runner.score_masks(self._shortcut, masks, self.input_of)
+        return self._score_texts(masks)
+
+    def _adopt(self, shortcut: Shortcut, masks: Masks) -> Scores:
+        """Score a spread of the masks as texts, and the rest by the shortcut if it agrees."""
+        by_size = np.argsort(masks.sum(axis=1), kind="stable")
+        probes = np.zeros(len(masks), dtype=bool)
+        probes[by_size[np.linspace(0, len(masks) - 1, _PROBES).astype(int)]] = True
+        scores = np.empty((len(masks), self.seen.shape[1]))
+        scores[probes] = self._score_texts(masks[probes])
+        if self.runner.agrees(shortcut, masks[probes], scores[probes]):
+            self._shortcut = shortcut
+        scores[~probes] = self._score(masks[~probes])
+        return scores
+
+    def _score_texts(self, masks: Masks) -> Scores:
+        length = sum(map(len, self.segments.document.texts.values()))
+        step = max(1, _CHARACTERS_AT_ONCE // max(1, length))
+        chunks = (masks[start : start + step] for start in range(0, len(masks), step))
+        return np.concatenate([self.runner.score(self.segments.build(chunk)) for chunk in chunks])
+
+
+def mask_keys(masks: Masks) -> list[bytes]:
+    """A hashable key for each mask."""
+    packed = np.ascontiguousarray(np.packbits(masks, axis=1))
+    return list(packed.view(f"V{packed.shape[1]}").ravel().tolist())

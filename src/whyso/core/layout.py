@@ -1,0 +1,128 @@
+"""One text as a row of pieces and white space, from which edited texts are put together."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from whyso.core.types import Indices, Masks, Span
+
+FIXED = -1  # The owner of a piece that is never left out.
+
+# Thai and Lao, Tibetan and Myanmar, Khmer, Chinese and Japanese, full-width forms.
+_UNSPACED = (
+    (0x0E00, 0x109F),
+    (0x1780, 0x17FF),
+    (0x2E80, 0x312F),
+    (0x3190, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0xFF00, 0xFFEF),
+    (0x20000, 0x3FFFF),
+)
+
+
+class Edge(IntEnum):
+    """What a piece begins or ends with. Two like edges would fuse into a new word or sign."""
+
+    UNSPACED = 0
+    WORD = 1
+    SIGN = 2
+
+    @classmethod
+    def of(cls, character: str) -> "Edge":
+        if not character.isascii() and any(a <= ord(character) <= b for a, b in _UNSPACED):
+            return cls.UNSPACED
+        if character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M":
+            return cls.WORD
+        return cls.SIGN
+
+
+class Layout:
+    """Builds a text with some pieces left out, from slices of the user's own string.
+
+    Deleting leaves one gap where there were several, the one with the most line breaks, because
+    a doubled space is a token of its own to many models. With `keep_apart`, neighbours that
+    would fuse ("good,bad" without its comma) get a space. Only `window` of the text is used, so
+    that deleting words never draws in text that the model had not read.
+    """
+
+    def __init__(
+        self, text: str, owned: Iterable[tuple[Span, int]], window: Span, *, keep_apart: bool
+    ) -> None:
+        placed = list(_with_fixed(text, sorted(owned), window))
+        self.keep_apart = keep_apart
+        self.pieces = [text[start:end] for (start, end), _ in placed]
+        self.owners: Indices = np.array([owner for _, owner in placed], dtype=np.intp)
+        bounds = [window[0], *(bound for span, _ in placed for bound in span), window[1]]
+        # Gap i lies before piece i, and the last one ends the text.
+        self.gaps = [text[a:b] for a, b in zip(bounds[::2], bounds[1::2], strict=True)]
+        self.starts = np.array([Edge.of(piece[0]) for piece in self.pieces], dtype=np.int8)
+        self.ends = np.array([Edge.of(piece[-1]) for piece in self.pieces], dtype=np.int8)
+
+        kinds = sorted({"", " ", *self.gaps}, key=lambda gap: (gap.count("\n"), len(gap), gap))
+        rank = {gap: index for index, gap in enumerate(kinds)}
+        self._space = rank[" "]
+        self._ranks = np.array([rank[gap] for gap in self.gaps], dtype=np.intp)
+        self._kinds = np.array(kinds, dtype=object)
+        self._pieces = np.array(self.pieces, dtype=object)
+
+    def kept(self, masks: Masks) -> Masks:
+        """Which pieces each mask keeps: (masks, pieces)."""
+        kept = masks[:, self.owners]
+        kept[:, self.owners == FIXED] = True
+        return kept
+
+    def deleting(self, masks: Masks) -> list[str]:
+        """The text of each mask, without the pieces that it leaves out."""
+        return [self._join(np.flatnonzero(row)) for row in self.kept(masks)]
+
+    def masking(self, masks: Masks, token: str) -> list[str]:
+        """The text of each mask, with a token in place of each piece that it leaves out."""
+        parts = np.empty(2 * len(self.pieces) + 1, dtype=object)
+        parts[::2] = self.gaps
+        texts = []
+        for row in self.kept(masks):
+            parts[1::2] = np.where(row, self._pieces, token)
+            texts.append("".join(parts.tolist()))
+        return texts
+
+    def _join(self, kept: Indices) -> str:
+        if not len(kept):
+            return ""
+        before, after = kept[:-1], kept[1:]
+        parts = np.empty(2 * len(kept) + 1, dtype=object)
+        parts[0], parts[-1] = self.gaps[0], self.gaps[-1]
+        parts[1::2] = self._pieces[kept]
+        if len(after):
+            ranks = np.maximum.reduceat(self._ranks[: after[-1] + 1], before + 1)
+            if self.keep_apart and not ranks.all():
+                edge = self.ends[before]
+                fused = (edge == self.starts[after]) & (edge != Edge.UNSPACED)
+                ranks[fused & (ranks == 0) & (after > before + 1)] = self._space
+            parts[2:-1:2] = self._kinds[ranks]
+        return "".join(parts.tolist())
+
+
+def trim(text: str, span: Span) -> Span | None:
+    """The span without white space at its ends, or None where nothing is left."""
+    start, end = span
+    piece = text[start:end]
+    core = piece.strip()
+    if not core:
+        return None
+    start += len(piece) - len(piece.lstrip())
+    return start, start + len(core)
+
+
+def _with_fixed(
+    text: str, owned: Sequence[tuple[Span, int]], window: Span
+) -> Iterator[tuple[Span, int]]:
+    position = window[0]
+    for span, owner in owned:
+        if between := trim(text, (position, span[0])):
+            yield between, FIXED
+        yield span, owner
+        position = span[1]
+    if rest := trim(text, (position, window[1])):
+        yield rest, FIXED

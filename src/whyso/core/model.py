@@ -1,0 +1,104 @@
+"""What whyso asks of a model: one small protocol, and optional capabilities."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from whyso.core.document import Document
+from whyso.core.records import Notice
+from whyso.core.segments import Segments
+from whyso.core.types import FieldName, Indices, Input, Label, Masks, Output, Scores, Span, Task
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """What a model declares. Where `task` or `output` is None, its answers decide."""
+
+    name: str
+    labels: tuple[Label, ...] | None = None
+    task: Task | None = None
+    output: Output | None = None
+    votes: bool = False  # Its probabilities are shares of votes, which have no log-odds.
+    batch_size: int = 64
+    mask_token: str = "UNKWORDZ"
+    revision: str | None = None
+    precision: str | None = None
+    device: str | None = None
+    hypothesis_template: str | None = None
+    libraries: tuple[str, ...] = ()
+
+
+class Answer(NamedTuple):
+    """One row of scores per input, with the names of the columns where the model gave any."""
+
+    scores: Scores
+    labels: tuple[Label, ...] | None = None
+
+
+@runtime_checkable
+class Model(Protocol):
+    """Inputs go in, and one row of scores each comes out."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def source(self) -> object:
+        """The user's own object. Calls to one source never overlap."""
+
+    def score(self, inputs: Sequence[Input]) -> Answer: ...
+
+
+class EmptyInputs(Exception):
+    """Raised by `stream`, before any work, where some inputs hold nothing that the model reads."""
+
+    def __init__(self, positions: Sequence[int]) -> None:
+        self.positions = set(positions)
+
+
+@runtime_checkable
+class Streams(Protocol):
+    """A model that forms its own batches."""
+
+    def stream(self, inputs: Sequence[Input]) -> Iterator[tuple[Indices, Scores]]:
+        """Yield the positions of some inputs and their scores, until all are answered."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a model reads one input: the span of each field that is cut short, and any warnings."""
+
+    windows: dict[FieldName, Span]
+    token_limit: int | None = None
+    warnings: tuple[Notice, ...] = ()
+
+
+@runtime_checkable
+class Reads(Protocol):
+    """A model that can tell how much of an input it reads."""
+
+    def read(self, document: Document) -> Reading: ...
+
+
+@runtime_checkable
+class Tokenizes(Protocol):
+    """A model that can tell where its own tokens lie."""
+
+    def token_spans(self, text: str) -> list[Span] | None: ...
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A way to score masks without building their texts."""
+
+    name: str
+    score: Callable[[Masks], Scores]
+    batch_size: int
+
+
+@runtime_checkable
+class ScoresMasks(Protocol):
+    """A model with a faster way to score masks."""
+
+    def shortcut(self, segments: Segments) -> Shortcut | None:
+        """None wherever the result could differ from scoring the texts."""

@@ -1,0 +1,195 @@
+"""The only caller of a model."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from whyso.core.answers import AnswerLog
+from whyso.core.document import values_of
+from whyso.core.errors import BudgetError, Cancelled, Error, InputError, ModelError, brief, cause
+from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams
+from whyso.core.types import Input, Masks, Scores
+
+STAND_IN = "."  # Sent in place of an empty text, to a model that cannot take one.
+_LONG_TEXT = 2_000
+
+_locks: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
+_locks_guard = threading.Lock()
+
+
+def lock_for(model: Model) -> threading.RLock:
+    """The lock shared by all who use this model's source. It lives while someone holds it."""
+    with _locks_guard:
+        return _locks.setdefault(id(model.source), threading.RLock())
+
+
+class Runner:
+    """Scores inputs for one explanation: once each, in batches, within the budget, checked.
+
+    `progress` is called with the number of calls so far, after each batch. Setting `cancel`
+    stops the work before the next one.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        budget: int,
+        *,
+        progress: Callable[[int], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        self.model = model
+        self.budget = budget
+        self.calls = 0
+        self.answers = AnswerLog(model.info)
+        self.used_stand_in = False
+        self._progress = progress
+        self._cancel = cancel
+        self._lock = lock_for(model)
+        self._batch_size = model.info.batch_size
+        self._cache: dict[Hashable, Scores] = {}
+
+    def score(self, inputs: Sequence[Input]) -> Scores:
+        """One row of scores per input. An input is run, and charged, only the first time."""
+        keys = [_key(item) for item in inputs]
+        fresh = {k: item for k, item in zip(keys, inputs, strict=True) if k not in self._cache}
+        if fresh:
+            self._cache.update(zip(fresh, self.rerun(list(fresh.values())), strict=True))
+        return np.array([self._cache[key] for key in keys])
+
+    def rerun(self, inputs: Sequence[Input]) -> Scores:
+        """Ask the model about each input, whether or not it has answered before."""
+        self._afford(len(inputs))
+        order: list[int] = []
+        parts = []
+        with self._lock:
+            for positions, scores in self._batches(inputs):
+                order.extend(positions)
+                parts.append(scores)
+                self._charge(len(scores))
+        return np.concatenate(parts)[np.argsort(order)]
+
+    def score_masks(
+        self, shortcut: Shortcut, masks: Masks, input_of: Callable[[Masks], Input]
+    ) -> Scores:
+        """Score distinct masks by the model's shortcut, under the same budget and checks."""
+        self._afford(len(masks))
+        parts = []
+        with self._lock:
+            for start in range(0, len(masks), shortcut.batch_size):
+                batch = masks[start : start + shortcut.batch_size]
+
+                def input_at(row: int, batch: Masks = batch) -> Input:
+                    return input_of(batch[row])
+
+                answer = Answer(shortcut.score(batch))
+                parts.append(self.answers.accept(answer, len(batch), input_at))
+                self._charge(len(batch))
+        return np.concatenate(parts)
+
+    def agrees(self, shortcut: Shortcut, masks: Masks, scores: Scores) -> bool:
+        """Whether a shortcut gives these scores, which the masks' own texts got."""
+        with self._lock:
+            return np.allclose(shortcut.score(masks), scores, rtol=1e-6, atol=1e-7)
+
+    def _batches(self, inputs: Sequence[Input]) -> Iterator[tuple[list[int], Scores]]:
+        if isinstance(self.model, Streams):
+            yield from self._streamed(self.model, inputs)
+            return
+        # An empty text goes alone: it is the input most likely to fail and take its batch along.
+        empty = [i for i, item in enumerate(inputs) if "" in values_of(item)]
+        others = sorted(set(range(len(inputs))).difference(empty))
+        for group in (others, empty):
+            done = 0
+            while done < len(group):
+                positions = group[done : done + self._batch_size]
+                yield positions, self._ask([inputs[i] for i in positions])
+                done += len(positions)
+
+    def _streamed(
+        self, model: Streams, inputs: Sequence[Input]
+    ) -> Iterator[tuple[list[int], Scores]]:
+        try:
+            for where, scores in model.stream(inputs):
+                yield where.tolist(), self._accept(Answer(scores), [inputs[i] for i in where])
+        except EmptyInputs as empty:
+            filled = [_filled(x) if i in empty.positions else x for i, x in enumerate(inputs)]
+            if not self.calls or filled == list(inputs):
+                raise InputError(
+                    f"The model finds no tokens in {brief(inputs[min(empty.positions)])}. "
+                    "Give a text with words in it."
+                ) from None
+            self.used_stand_in = True
+            yield from self._streamed(model, filled)
+
+    def _ask(self, batch: Sequence[Input]) -> Scores:
+        try:
+            return self._accept(self.model.score(batch), batch)
+        except ModelError as error:
+            if not any("" in values_of(item) for item in batch):
+                raise
+            failure: Exception = error
+        except Error:
+            raise
+        except Exception as error:
+            failure = error
+        if len(batch) > 1:
+            # Halving finds either the input at fault or a batch size that the model can take.
+            half = (len(batch) + 1) // 2
+            if not any("" in values_of(item) for item in batch):
+                self._batch_size = min(self._batch_size, half)
+            return np.concatenate([self._ask(batch[:half]), self._ask(batch[half:])])
+        if self.calls and "" in values_of(batch[0]):
+            self.used_stand_in = True
+            return self._ask([_filled(batch[0])])
+        if not self.calls:
+            raise ModelError(
+                f"The model failed on the untouched input {brief(batch[0])} ({cause(failure)}). "
+                "It is called with a list of inputs, and must return one row of scores for each."
+            ) from failure
+        raise ModelError(
+            f"The model failed on the edited input {brief(batch[0])} ({cause(failure)}). "
+            'Make it accept such inputs, or change the edits with removal="mask" or fixed=.'
+        ) from failure
+
+    def _accept(self, answer: Answer, batch: Sequence[Input]) -> Scores:
+        return self.answers.accept(answer, len(batch), batch.__getitem__)
+
+    def _afford(self, count: int) -> None:
+        self._stop_if_cancelled()
+        if self.calls + count > self.budget:
+            raise BudgetError(
+                f"The method needs {self.calls + count:,} calls, and the budget is "
+                f"{self.budget:,}. Raise the budget."
+            )
+
+    def _charge(self, count: int) -> None:
+        self.calls += count
+        if self._progress:
+            self._progress(self.calls)
+        self._stop_if_cancelled()
+
+    def _stop_if_cancelled(self) -> None:
+        if self._cancel and self._cancel.is_set():
+            raise Cancelled(f"Cancelled after {self.calls:,} calls.")
+
+
+def _key(item: Input) -> Hashable:
+    # A digest, so that the cache does not hold thousands of copies of a long document.
+    return tuple(
+        hashlib.blake2b(value.encode(), digest_size=16).digest()
+        if isinstance(value, str) and len(value) > _LONG_TEXT
+        else value
+        for value in values_of(item)
+    )
+
+
+def _filled(item: Input) -> Input:
+    if isinstance(item, str):
+        return STAND_IN
+    if isinstance(item, tuple):
+        return tuple(text or STAND_IN for text in item)
+    return {name: STAND_IN if value == "" else value for name, value in item.items()}

@@ -1,0 +1,87 @@
+"""Weighted least squares on yes/no features, with the sampling error of each coefficient."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from whyso.core.errors import BudgetError
+from whyso.core.types import Floats, Masks
+
+_CELLS = 2_000_000  # Rows are turned into floats this many cells at a time.
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """One linear function per output."""
+
+    intercepts: Floats  # (outputs,)
+    coefficients: Floats  # (outputs, features)
+    stderr: Floats  # (outputs, features)
+    held_out: Floats  # (rows, outputs): each sampled row, as a fit without it predicts it
+
+
+def fit_linear(rows: Masks, values: Floats, weights: Floats, chance: Floats) -> LinearFit:
+    """Fit with an intercept and no penalty.
+
+    `chance` is the probability with which each row was drawn from its population. The errors
+    come from the sandwich estimator, and a row that was certain to be drawn adds nothing to
+    them, so they are zero when the whole population is there.
+    """
+    weights = weights / weights.sum()
+    root = np.sqrt(weights)
+    middle = weights @ values
+    scaled = root[:, None] * (values - middle)
+    size = rows.shape[1] + 1
+
+    gram, moments = np.zeros((size, size)), np.zeros((size, values.shape[1]))
+    for part, design in _designs(rows, root):
+        gram += design.T @ design
+        moments += design.T @ scaled[part]
+    inverse = _inverse(gram)
+    solution = inverse @ moments
+
+    variance = np.zeros_like(solution)
+    held_out = np.empty_like(values)
+    for part, design in _designs(rows, root):
+        influence = design @ inverse
+        leverage = np.einsum("ij,ij->i", influence, design)
+        free = np.maximum(1 - leverage, 1e-6)[:, None]
+        residual = scaled[part] - design @ solution
+        # A residual is shrunk by its row's own pull on the fit; dividing by `free` undoes that.
+        spread = (1 - chance[part, None]) * residual**2 / free**1.5
+        variance += np.square(influence, out=influence).T @ spread
+        unseen = np.where(chance[part, None] < 1, residual / free, residual)
+        held_out[part] = values[part] - unseen / root[part, None]
+
+    # Rounding leaves dust where the answer is exactly zero.
+    dust = 1e-11 * np.abs(values - middle).max(axis=0) + 1e-14 * np.abs(middle)
+    coefficients = np.where(np.abs(solution[1:]) > dust, solution[1:], 0.0)
+    stderr = np.where(variance[1:] > dust**2, np.sqrt(variance[1:]), 0.0)
+    intercepts = middle + solution[0] - 0.5 * solution[1:].sum(axis=0)
+    return LinearFit(intercepts, coefficients.T, stderr.T, held_out)
+
+
+def _designs(rows: Masks, root: Floats) -> Iterator[tuple[slice, Floats]]:
+    """The weighted design matrix, in parts. Centring on one half keeps it well conditioned."""
+    step = max(1, _CELLS // (rows.shape[1] + 1))
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
+        design = np.ones((len(root[part]), rows.shape[1] + 1))
+        np.subtract(rows[part], 0.5, out=design[:, 1:])
+        design *= root[part, None]
+        yield part, design
+
+
+def _inverse(gram: Floats) -> Floats:
+    try:
+        factor = linalg.cholesky(gram, check_finite=False)
+        if factor.diagonal().min() > 1e-6 * factor.diagonal().max():
+            return np.asarray(linalg.cho_solve((factor, False), np.eye(len(gram))))
+    except linalg.LinAlgError:
+        pass
+    raise BudgetError(
+        "The edits that were run, as they are weighted, cannot tell some features apart. "
+        "Raise the budget, or widen the kernel."
+    )

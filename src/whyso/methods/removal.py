@@ -1,0 +1,96 @@
+"""Testing weights by experiment: take the top features out, and see what the model says."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from math import ceil, comb
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from whyso.core.document import values_of
+from whyso.core.objective import Objective
+from whyso.core.records import Evidence
+from whyso.core.types import Floats
+from whyso.methods.stability import TOP, top_features
+
+CONTROLS = 20
+_FEWEST_CONTROLS = 5
+_EXTRAS = 4
+MOST_CALLS = 1 + CONTROLS + _EXTRAS
+_NO_CALLS = "the budget left too few calls for it"
+
+Group: TypeAlias = tuple[int, ...]
+Kind: TypeAlias = Literal["top-removed", "random-removed", "top-kept", "one-removed"]
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The edits that were run, and how the top features' removal compares with random ones."""
+
+    evidence: tuple[Evidence, ...] = ()
+    count: int = 0  # How many features each removal took out.
+    controls: int = 0
+    beaten: int = 0  # The controls that moved the model no further.
+    moved: bool = False  # Whether the model moved the way that the weights say.
+    obstacle: str | None = None  # Why no comparison could be made.
+
+
+def run_removal(objective: Objective, weights: Floats, rng: np.random.Generator) -> Removal:
+    """Spend what is left of the budget. Masks that were scored before are free."""
+    game = objective.game
+    # Features on one side only, since those for and against would cancel.
+    sign = 1 if (weights[top_features(np.abs(weights))] > 0).any() else -1
+    top = tuple(sorted(top_features(sign * weights, min(TOP, ceil(game.size / 4))).tolist()))
+    if not top:
+        return Removal(obstacle="no feature has any weight")
+    controls = _controls(game.size, top, rng)
+    rest = tuple(sorted(set(range(game.size)) - set(top)))
+    strongest = top_features(np.abs(weights), _EXTRAS - 1).tolist()
+    extras: dict[Group, Kind] = {(index,): "one-removed" for index in strongest}
+    extras = {rest: "top-kept", **extras} if rest else extras
+
+    groups = list(dict.fromkeys([top, *controls, *extras]))
+    masks = game.without(groups)
+    left = game.runner.budget - game.runner.calls
+    fresh = ~game.knows(masks)
+    affordable = ~fresh | (np.cumsum(fresh) <= left)
+    run = [group for group, can in zip(groups, affordable, strict=True) if can]
+    if top not in run:
+        return Removal(obstacle=_NO_CALLS)
+    scores = dict(zip(run, game(masks[affordable]), strict=True))
+
+    intact = objective.focus(game.intact[None])[0]
+    after = objective.focus(np.array(list(scores.values())))
+    moves = dict(zip(scores, (sign * (intact - after)).tolist(), strict=True))
+    ranked = sorted((group for group in controls if group in moves), key=moves.__getitem__)
+    shown: dict[Group, Kind] = {top: "top-removed"}
+    if ranked:
+        shown[ranked[len(ranked) // 2]] = "random-removed"
+    shown |= {g: kind for g, kind in extras.items() if g in scores and g not in shown}
+    evidence = tuple(
+        Evidence(
+            kind,
+            group,
+            values_of(game.input_of(game.without([group])[0])),
+            tuple(scores[group].tolist()),
+        )
+        for group, kind in shown.items()
+    )
+    if not controls:
+        return Removal(evidence, obstacle="there is no other feature to compare with")
+    if len(ranked) < min(_FEWEST_CONTROLS, len(controls)):
+        return Removal(evidence, obstacle=_NO_CALLS)
+    resolution = objective.resolution
+    beaten = sum(moves[group] <= moves[top] + resolution for group in ranked)
+    return Removal(evidence, len(top), len(ranked), beaten, moves[top] > resolution)
+
+
+def _controls(features: int, top: Group, rng: np.random.Generator) -> list[Group]:
+    """Other sets of as many features: all of them where there are few, else some at random."""
+    if comb(features, len(top)) <= CONTROLS + 1:
+        others = [group for group in combinations(range(features), len(top)) if group != top]
+        return [others[i] for i in rng.permutation(len(others))]
+    found: dict[Group, None] = {top: None}
+    while len(found) <= CONTROLS:
+        found[tuple(sorted(rng.choice(features, len(top), replace=False).tolist()))] = None
+    return list(found)[1:]

@@ -1,0 +1,1 @@
+"""Each kind of model, behind the protocols of `whyso.core.model`."""

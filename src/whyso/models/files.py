@@ -1,0 +1,63 @@
+"""Models that live in a file: a skops archive, or an object in a Python script."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from importlib.util import module_from_spec, spec_from_file_location
+from operator import attrgetter
+from pathlib import Path
+
+from whyso.core.errors import ModelError, brief, cause, listing
+
+
+def load_skops(path: Path, trusted: Sequence[str]) -> object:
+    """Open a skops file, unless it holds types that neither skops nor the user trusts."""
+    from skops import io
+
+    name = _existing(path)
+    try:
+        untrusted = sorted(set(io.get_untrusted_types(file=path)) - set(trusted))
+        if not untrusted:
+            return io.load(path, trusted=list(trusted))
+    except Exception as error:
+        raise ModelError(
+            f"Cannot open {name} as a skops file ({cause(error)}). "
+            "Save the pipeline again with skops.io.dump."
+        ) from error
+    raise ModelError(
+        f"{name} holds types that could run code or crash when loaded: {listing(untrusted)}. "
+        "If you trust the file, name each with --trust, or in whyso.model(path, trusted=[...])."
+    )
+
+
+def load_object(path: Path, attribute: str) -> object:
+    """Run a Python file and take one object from it."""
+    name = _existing(path)
+    path = path.resolve()
+    unique = f"_whyso_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    spec = spec_from_file_location(unique, path)
+    if spec is None or spec.loader is None:
+        raise ModelError(f"{name} is not a Python file. Give the model as file.py:name.")
+    module = sys.modules[unique] = module_from_spec(spec)
+    # As when it is run as a script, it may import the files beside it, now or when called.
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        raise ModelError(f"{name} failed as it ran ({cause(error)}). Fix it first.") from error
+    try:
+        return attrgetter(attribute)(module)
+    except AttributeError:
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise ModelError(
+            f"{name} does not define {brief(attribute)}. Give the model as file.py:name, "
+            f"with one of: {listing(public)}."
+        ) from None
+
+
+def _existing(path: Path) -> str:
+    name = brief(str(path), 200)
+    if not path.is_file():
+        raise ModelError(f"There is no file {name}. Check the path.")
+    return name

@@ -1,0 +1,100 @@
+"""Any function from a list of inputs to scores."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from whyso.core.errors import ModelError, brief, listing
+from whyso.core.model import Answer, ModelInfo
+from whyso.core.types import Input, Label
+from whyso.models.options import Options, as_labels
+
+
+class FunctionModel:
+    """Its labels, task and kind of output are learnt from its answers, unless declared."""
+
+    def __init__(self, function: Callable[[list[Any]], Any], options: Options) -> None:
+        options.refuse_neural("a function")
+        self._function = function
+        # Each look-up of a bound method makes a new object, so its owner is what is locked.
+        self.source: object = getattr(function, "__self__", function)
+        name = getattr(function, "__name__", type(function).__name__)
+        self.info = options.over(ModelInfo(str(name)))
+        if options.task == "regression":
+            self.info = replace(self.info, output="score")
+
+    def score(self, inputs: Sequence[Input]) -> Answer:
+        # Copies, since the function may change what it is given.
+        copies = [dict(item) if isinstance(item, Mapping) else item for item in inputs]
+        return read_answer(self._function(copies), self.info.labels)
+
+
+def read_answer(result: Any, labels: tuple[Label, ...] | None) -> Answer:
+    """Scores from an array, tensor, data frame, or per input a mapping or a label."""
+    if hasattr(result, "__next__"):
+        result = list(result)
+    if hasattr(result, "detach"):
+        result = result.detach().cpu().double().numpy()
+    if hasattr(result, "columns"):
+        names = as_labels(result.columns)
+        unnamed = names == tuple(range(len(names)))
+        return Answer(_numbers(result.to_numpy()), None if unnamed else names)
+    if hasattr(result, "to_numpy"):
+        result = result.to_numpy()
+    if isinstance(result, np.ndarray) and result.dtype.kind in "UO":
+        result = result.tolist()
+    if isinstance(result, list | tuple) and result:
+        if all(isinstance(row, str) for row in result):
+            return _decisions([str(row) for row in result], labels)
+        if all(named := [_named(row) for row in result]):
+            return _by_name(named)
+    return Answer(_numbers(result))
+
+
+def _numbers(result: Any) -> Any:
+    try:
+        scores = np.array(result)
+        if scores.ndim and scores.dtype.kind in "biufO":
+            scores = scores.astype(np.float64)
+            return scores[:, None] if scores.ndim == 1 else scores
+    except (TypeError, ValueError):
+        pass
+    raise ModelError(
+        f"The model returned {brief(result)}, which is not a table of numbers of one shape. "
+        "It is given a list of inputs, and must return one row of scores for each."
+    )
+
+
+def _named(row: Any) -> Any:
+    """{label: score}, from that or from the {"label": ..., "score": ...} records of a pipeline."""
+    records = row if isinstance(row, list) else [row]
+    if all(isinstance(each, Mapping) and {"label", "score"} <= set(each) for each in records):
+        if isinstance(row, Mapping):
+            raise ModelError(
+                "The model gave a score for its best label only. Make it score every label "
+                "(for a transformers pipeline, pass top_k=None, or pass the pipeline itself)."
+            )
+        return {each["label"]: each["score"] for each in records}
+    return row if isinstance(row, Mapping) else None
+
+
+def _by_name(rows: list[Any]) -> Answer:
+    names = list(rows[0])
+    for row in rows:
+        if set(row) != set(names):
+            raise ModelError(
+                f"The model scored {listing(names)} for one input and {listing(row)} for another. "
+                "It must score every label every time."
+            )
+    return Answer(_numbers([[row[name] for name in names] for row in rows]), as_labels(names))
+
+
+def _decisions(decided: list[str], labels: tuple[Label, ...] | None) -> Answer:
+    if stray := [label for label in decided if label not in (labels or ())]:
+        raise ModelError(
+            f"The model returned the text {brief(stray[0])} instead of scores. Return scores, or "
+            "list every label that it can give: whyso.model(function, labels=[...])."
+        )
+    return Answer(np.array([[label == each for each in labels or ()] for label in decided], float))

@@ -1,0 +1,1 @@
+"""Transformers sequence classifiers. Nothing outside this package imports torch."""

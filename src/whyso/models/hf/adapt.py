@@ -1,0 +1,95 @@
+"""From a name, a (model, tokenizer) pair or a pipeline to a model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from whyso.core.errors import ModelError, SettingError, brief
+from whyso.core.model import Model
+from whyso.core.types import Task
+from whyso.models.function import FunctionModel
+from whyso.models.hf.classifier import Classifier
+from whyso.models.hf.loading import Checkpoint, load
+from whyso.models.hf.zero_shot import DEFAULT_TEMPLATE, ZeroShot
+from whyso.models.options import Options, as_labels
+
+_TASKS: dict[str, Task] = {
+    "softmax": "single-label",
+    "sigmoid": "multi-label",
+    "none": "regression",
+}
+
+
+def from_name(name: str, options: Options) -> Model:
+    """A hub name or a folder."""
+    return _classifier(load(name, options.device), options, {})
+
+
+def from_object(source: Any, options: Options) -> Model:
+    """Something that the user has loaded. It stays on its device, in its own precision."""
+    if options.device is not None:
+        raise SettingError(
+            "device is for a model given by name. Move your own model with model.to(device)."
+        )
+    if hasattr(source, "postprocess"):
+        return _from_pipeline(source, options)
+    network, tokenizer = source if isinstance(source, tuple) else (source, None)
+    if isinstance(network, PreTrainedTokenizerBase):
+        network, tokenizer = tokenizer, network
+    # A wrapper, such as an adapter or a compiled module, passes on to the model inside.
+    usable = isinstance(network, PreTrainedModel) or hasattr(network, "config")
+    if not usable or not isinstance(tokenizer, PreTrainedTokenizerBase):
+        raise ModelError(
+            "A transformers model needs its tokenizer beside it. Pass (model, tokenizer)."
+        )
+    return _classifier(Checkpoint(network, tokenizer), options, {})
+
+
+def _from_pipeline(pipeline: Any, options: Options) -> Model:
+    from transformers import TextClassificationPipeline, ZeroShotClassificationPipeline
+
+    # A pipeline keeps the arguments that it was built with nowhere else.
+    before = dict(getattr(pipeline, "_preprocess_params", {}))
+    after = getattr(pipeline, "_postprocess_params", {})
+    checkpoint = Checkpoint(pipeline.model, pipeline.tokenizer)
+    if type(pipeline) is ZeroShotClassificationPipeline:
+        template = before.get("hypothesis_template", DEFAULT_TEMPLATE)
+        candidates = before.get("candidate_labels")
+        options = replace(
+            options,
+            labels=options.labels or (as_labels(candidates) if candidates else None),
+            hypothesis_template=options.hypothesis_template or template,
+            task=options.task or ("multi-label" if after.get("multi_label") else None),
+        )
+        return _classifier(checkpoint, options, {})
+    if type(pipeline) is TextClassificationPipeline:
+        if function := after.get("function_to_apply"):
+            options = replace(options, task=options.task or _TASKS[function.value])
+        return _classifier(checkpoint, options, before)
+    if isinstance(pipeline, TextClassificationPipeline):
+        # A subclass may change any step, so only the pipeline itself knows its scores.
+        def custom_pipeline(inputs: list[Any]) -> Any:
+            pairs = [{"text": x[0], "text_pair": x[1]} if type(x) is tuple else x for x in inputs]
+            return pipeline(pairs, top_k=None)
+
+        return FunctionModel(custom_pipeline, options)
+    raise ModelError(
+        f"The pipeline {brief(type(pipeline).__name__)} is not a text classifier. Use a "
+        "text-classification or zero-shot-classification pipeline, or wrap it in a function."
+    )
+
+
+def _classifier(checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]) -> Model:
+    if options.hypothesis_template is not None:
+        return ZeroShot(checkpoint, options, arguments)
+    outputs = checkpoint.network.config.num_labels
+    if options.labels and len(options.labels) != outputs:
+        raise SettingError(
+            f"The model has {outputs} output(s), and {len(options.labels)} label(s) were given. "
+            f"Name each output, or for zero-shot add a hypothesis template ({DEFAULT_TEMPLATE!r})."
+        )
+    if options.task == "single-label" and outputs == 1:
+        raise SettingError('A model with one output is "multi-label" or "regression".')
+    return Classifier(checkpoint, options, arguments)

@@ -1,0 +1,140 @@
+"""A transformers sequence classifier as a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from whyso.core.document import Document, values_of
+from whyso.core.errors import InputError, listing
+from whyso.core.model import Answer, EmptyInputs, ModelInfo, Reading
+from whyso.core.records import Notice
+from whyso.core.types import FieldName, Floats, Indices, Input, Label, Scores, Span, Task
+from whyso.models.hf import health
+from whyso.models.hf.encoding import Encoder, Texts
+from whyso.models.hf.forward import logits_of
+from whyso.models.hf.loading import Checkpoint
+from whyso.models.options import Options
+
+_PAIR_KEYS = ("text", "text_pair")
+
+
+class Classifier:
+    """Gives the scores of the text-classification pipeline, from the network's own forward pass."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]
+    ) -> None:
+        network = self.source = checkpoint.network
+        self._checkpoint = checkpoint
+        self._encoder = Encoder(checkpoint.tokenizer, network, arguments)
+        task = options.task or _task(network.config)
+        self.info = options.over(
+            ModelInfo(
+                name=str(network.name_or_path or type(network).__name__),
+                labels=_labels(network.config),
+                task=task,
+                output="score" if task == "regression" else "probability",
+                batch_size=4_096,
+                mask_token=_mask_token(checkpoint.tokenizer),
+                revision=getattr(network.config, "_commit_hash", None),
+                precision=health.precision(checkpoint),
+                device=network.device.type,
+                hypothesis_template=options.hypothesis_template,
+                libraries=("torch", "transformers"),
+            )
+        )
+
+    def score(self, inputs: Sequence[Input]) -> Answer:
+        positions, scores = zip(*self.stream(inputs), strict=True)
+        return Answer(np.concatenate(scores)[np.argsort(np.concatenate(positions))])
+
+    def stream(self, inputs: Sequence[Input]) -> Iterator[tuple[Indices, Scores]]:
+        """An input may take several passes; it is answered when the last of them is done."""
+        passes = [self._passes(item) for item in inputs]
+        width = len(passes[0])
+        encoded = self._encoder.encode([texts for group in passes for texts in group])
+        if empty := [row // width for row, e in enumerate(encoded) if not len(e["input_ids"])]:
+            raise EmptyInputs(empty)
+        logits = np.empty((len(inputs), width, 0))
+        done = np.zeros((len(inputs), width), dtype=bool)
+        for rows, batch in logits_of(self.source, encoded, self.info.batch_size):
+            if not logits.size:
+                logits = np.empty((len(inputs), width, batch.shape[1]))
+            owners, slots = np.divmod(rows, width)
+            logits[owners, slots], done[owners, slots] = batch, True
+            ready = np.unique(owners[done[owners].all(axis=1)])
+            if len(ready):
+                yield ready, self._activate(self._label_logits(logits[ready]))
+
+    def read(self, document: Document) -> Reading:
+        names = self._field_order(document)
+        windows: dict[FieldName, Span] = {}
+        cuts = [self._encoder.windows(texts) for texts in self._passes(document.input)]
+        for which, name in enumerate(names):
+            # Text counts as unread only where no pass reads it.
+            if all(which in cut for cut in cuts):
+                windows[name] = max((cut[which] for cut in cuts), key=lambda s: s[1] - s[0])
+        warnings = [*health.warnings_for(self._checkpoint), *self._typed_controls(document)]
+        return Reading(windows, self._encoder.limit, tuple(warnings))
+
+    def token_spans(self, text: str) -> list[Span] | None:
+        return self._encoder.spans(text)
+
+    def _passes(self, item: Input) -> list[Texts]:
+        if isinstance(item, Mapping) and set(item) == set(_PAIR_KEYS):
+            return [tuple(item[key] for key in _PAIR_KEYS)]
+        return [values_of(item)]
+
+    def _label_logits(self, logits: Floats) -> Floats:
+        """From (inputs, passes, outputs) to (inputs, labels)."""
+        return logits[:, 0]
+
+    def _field_order(self, document: Document) -> tuple[FieldName, ...]:
+        if len(document.names) > 2 or len(document.texts) < len(document.names):
+            raise InputError(
+                f"This model reads one text or a pair, not the fields {listing(document.names)}. "
+                "Pass only those, or wrap the model in a function that joins the fields."
+            )
+        return _PAIR_KEYS if set(document.names) == set(_PAIR_KEYS) else document.names
+
+    def _activate(self, logits: Floats) -> Scores:
+        # In float64, so that a confident probability keeps its log-odds.
+        if self.info.task == "regression":
+            return logits
+        return expit(logits) if self.info.task == "multi-label" else softmax(logits, axis=1)
+
+    def _typed_controls(self, document: Document) -> Iterator[Notice]:
+        tokenizer = self._checkpoint.tokenizer
+        if getattr(tokenizer, "split_special_tokens", False):
+            return
+        texts = document.texts.values()
+        typed = [token for token in tokenizer.all_special_tokens if any(token in t for t in texts)]
+        if typed:
+            yield Notice(
+                "control-token",
+                f"The text holds {listing(typed)}, which the model reads as its own control "
+                "token, not as the characters that you see.",
+            )
+
+
+def _task(config: Any) -> Task:
+    if config.problem_type == "regression":
+        return "regression"
+    apart = config.problem_type == "multi_label_classification" or config.num_labels == 1
+    return "multi-label" if apart else "single-label"
+
+
+def _labels(config: Any) -> tuple[Label, ...]:
+    names = [str(config.id2label.get(column, column)) for column in range(config.num_labels)]
+    return tuple(
+        name if names.count(name) == 1 else f"{name} ({column})"
+        for column, name in enumerate(names)
+    )
+
+
+def _mask_token(tokenizer: Any) -> str:
+    # GPT-2's unknown token also ends a text, and would move the position that is pooled.
+    unknown = tokenizer.unk_token if tokenizer.unk_token != tokenizer.eos_token else None
+    return str(tokenizer.mask_token or unknown or "_")

@@ -1,0 +1,97 @@
+"""Running a network on encoded texts, in batches that need no padding."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from whyso.core.errors import ModelError, cause
+from whyso.core.types import Floats
+from whyso.models.hf.encoding import Encoded
+
+# Tokens per batch. On a processor, larger batches only take more memory.
+_CPU_TOKENS = 2_048
+_GPU_TOKENS = 65_536
+
+
+def logits_of(
+    network: Any, encoded: Sequence[Encoded], batch_size: int
+) -> Iterator[tuple[list[int], Floats]]:
+    """Yield the positions of some of the encoded texts and their logits, until all are done."""
+    tokens = _CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS
+    for (length, _), rows in sorted(_alike(network, encoded).items(), reverse=True):
+        while rows:
+            batch = rows[: max(1, min(batch_size, tokens // length))]
+            try:
+                logits = _forward(network, [encoded[row] for row in batch])
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise ModelError(
+                        f"The GPU ran out of memory on one text of {length} tokens. "
+                        'Free some, or run the model on the device "cpu".'
+                    ) from error
+                tokens = len(batch) // 2 * length
+                continue
+            rows = rows[len(batch) :]
+            yield batch, logits
+
+
+def _alike(network: Any, encoded: Sequence[Encoded]) -> dict[tuple[int, int], list[int]]:
+    # BART and T5 also refuse a batch whose rows hold different numbers of end tokens.
+    end = network.config.eos_token_id if network.config.is_encoder_decoder else None
+    groups = defaultdict(list)
+    for row, each in enumerate(encoded):
+        ids = each["input_ids"]
+        groups[len(ids), 0 if end is None else int(np.isin(ids, end).sum())].append(row)
+    return groups
+
+
+def _forward(network: Any, batch: list[Encoded]) -> Floats:
+    arguments: dict[str, Any] = {
+        key: torch.from_numpy(np.stack([each[key] for each in batch])).long().to(network.device)
+        for key in batch[0]
+    }
+    if "use_cache" in inspect.signature(network.forward).parameters:
+        arguments["use_cache"] = False
+    try:
+        with _scoring(network):
+            logits = getattr(network(**arguments, return_dict=True), "logits", None)
+    except torch.OutOfMemoryError:
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"{type(network).__name__} failed on its tokenizer's output ({cause(error)}). "
+            "Check that it is a sequence classifier, and that the tokenizer is its own."
+        ) from error
+    if logits is None or logits.ndim != 2:
+        raise ModelError(
+            f"{type(network).__name__} does not give one row of logits per text. "
+            "Load it with AutoModelForSequenceClassification."
+        )
+    return np.asarray(logits.cpu().double().numpy())
+
+
+@contextmanager
+def _scoring(network: Any) -> Iterator[None]:
+    """No dropout and no gradient graph; afterwards, the network is as it was found."""
+    training = [module for module in network.modules() if module.training]
+    config = network.config.get_text_config()
+    unpadded = getattr(config, "pad_token_id", 0) is None
+    try:
+        for module in training:
+            module.training = False
+        if unpadded:
+            # A decoder refuses batches without a padding id. No token has this one.
+            config.pad_token_id = -1
+        # Not inference mode: a buffer that a model caches in it could never be trained through.
+        with torch.no_grad():
+            yield
+    finally:
+        if unpadded:
+            config.pad_token_id = None
+        for module in training:
+            module.training = True

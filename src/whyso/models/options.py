@@ -1,0 +1,58 @@
+"""What a user can declare about a model."""
+
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+import numpy as np
+
+from whyso.core.errors import SettingError, brief, unknown
+from whyso.core.model import ModelInfo
+from whyso.core.settings import check_count
+from whyso.core.types import Label, Task
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `whyso.model`, checked. None leaves the choice to the model."""
+
+    labels: tuple[Label, ...] | None = None
+    task: Task | None = None
+    hypothesis_template: str | None = None
+    batch_size: int | None = None
+    mask_token: str | None = None
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.task is not None and self.task not in get_args(Task):
+            raise unknown("task", self.task, get_args(Task))
+        if self.batch_size is not None:
+            check_count("batch_size", self.batch_size, least=1)
+        if self.mask_token is not None and not isinstance(self.mask_token, str):
+            raise SettingError(f"mask_token must be a text, not {brief(self.mask_token)}.")
+
+    def over(self, info: ModelInfo) -> ModelInfo:
+        """What the model says of itself, with what the user declared on top."""
+        return replace(
+            info,
+            labels=self.labels or info.labels,
+            task=self.task or info.task,
+            batch_size=self.batch_size or info.batch_size,
+            mask_token=self.mask_token or info.mask_token,
+        )
+
+    def refuse_neural(self, kind: str) -> None:
+        """Refuse the options that only a transformers model has."""
+        for name in ("hypothesis_template", "device"):
+            if getattr(self, name) is not None:
+                raise SettingError(f"{name} is for transformers models, not {kind}. Leave it out.")
+
+
+def as_labels(given: Any) -> tuple[Label, ...]:
+    """Labels as plain Python values, each once."""
+    if isinstance(given, str | set | dict) or not hasattr(given, "__iter__"):
+        raise SettingError(f"labels must be a list, in the order of the scores: {brief(given)}.")
+    plain = (label.item() if isinstance(label, np.generic) else label for label in given)
+    labels = tuple(x if type(x) in (str, int, float, bool) else str(x) for x in plain)
+    if not labels or len(set(labels)) < len(labels):
+        raise SettingError(f"Give at least one label, and each only once, not {brief(labels)}.")
+    return labels

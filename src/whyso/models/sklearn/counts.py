@@ -1,0 +1,155 @@
+"""A vectoriser's rows for masks, made without building or tokenising their texts."""
+
+import re
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+
+from whyso.core.layout import Edge, Layout
+from whyso.core.segments import Segments
+from whyso.core.types import Indices, Masks
+
+# Patterns that match whole runs of word characters, and so never reach across two pieces.
+_WORD_RUNS = re.compile(r"(\(\?u\))?(\\b)?(\\w)*\\w(\+|\*|\{\d+,\})(\\b)?")
+_WORD_CHARACTER = re.compile(r"\w")
+_CELLS = 2_000_000
+
+
+def is_plain(step: Any) -> bool:
+    """Whether a step is a word vectoriser with no code of the user's in it."""
+    return (
+        type(step) in (CountVectorizer, TfidfVectorizer)
+        and step.analyzer == "word"
+        and step.input == "content"
+        and step.tokenizer is None
+        and step.preprocessor is None
+        and not callable(step.strip_accents)
+    )
+
+
+class MaskVectoriser:
+    """Tokenises each piece of a text once, and counts the tokens that a mask keeps."""
+
+    def __init__(self, vectoriser: Any, layout: Layout, tokens: list[list[str]]) -> None:
+        self._vectoriser = vectoriser
+        self._layout = layout
+        stop_words = vectoriser.get_stop_words() or ()
+        kept = [(at, word) for at, words in enumerate(tokens) for word in words]
+        kept = [(at, word) for at, word in kept if word not in stop_words]
+        self._pieces = np.array([at for at, _ in kept], dtype=np.intp)
+        self._words = list(dict.fromkeys(word for _, word in kept))
+        ids = {word: index for index, word in enumerate(self._words)}
+        self._ids = np.array([ids[word] for _, word in kept], dtype=np.intp)
+        self._columns = self._look_up(self._words)
+        self.batch_size = max(1, _CELLS // max(1, len(kept), len(tokens)))
+
+    @classmethod
+    def of(cls, vectoriser: Any, segments: Segments) -> "MaskVectoriser | None":
+        """None unless every edited text is sure to have the tokens of its pieces, and no others."""
+        if not (
+            is_plain(vectoriser)
+            and _WORD_RUNS.fullmatch(vectoriser.token_pattern)
+            and segments.document.form == "text"
+            and segments.mask_token is None
+        ):
+            return None
+        (layout,) = segments.layouts.values()
+        pieces = list(map(vectoriser.build_preprocessor(), layout.pieces))
+        if _could_fuse(layout, pieces):
+            return None
+        return cls(vectoriser, layout, list(map(vectoriser.build_tokenizer(), pieces)))
+
+    def __call__(self, masks: Masks) -> Any:
+        kept = self._layout.kept(masks)[:, self._pieces]
+        shortest, longest = self._vectoriser.ngram_range
+        counts = self._word_counts(kept if shortest == 1 else np.zeros_like(kept))
+        if longest > 1:
+            counts = counts + self._phrase_counts(kept, shortest, longest)
+        return self._weigh(counts)
+
+    def _word_counts(self, kept: Masks) -> Any:
+        known = np.flatnonzero(self._columns[self._ids] >= 0)
+        columns, slots = np.unique(self._columns[self._ids[known]], return_inverse=True)
+        incidence = sparse.csr_matrix(
+            (np.ones(len(known), dtype=np.int32), (slots, known)), (len(columns), kept.shape[1])
+        )
+        dense = np.ascontiguousarray((incidence @ kept.T.astype(np.int32, order="C")).T)
+        present = dense != 0
+        cells = np.flatnonzero(present)
+        starts = np.concatenate([[0], np.cumsum(np.count_nonzero(present, axis=1))])
+        indices = np.tile(columns.astype(np.int32), len(kept))[cells]
+        return sparse.csr_matrix((dense.ravel()[cells], indices, starts), self._shape(kept))
+
+    def _phrase_counts(self, kept: Masks, shortest: int, longest: int) -> Any:
+        """N-grams of the kept tokens, including those that only a deletion brings together."""
+        rows, positions = np.nonzero(kept)
+        ids = self._ids[positions]
+        counts = self._word_counts(np.zeros_like(kept))
+        phrases, starts, codes = self._words, np.arange(len(ids)), ids
+        for size in range(2, longest + 1):
+            last = np.minimum(starts + size - 1, len(ids) - 1)
+            whole = (starts + size <= len(ids)) & (rows[last] == rows[starts])
+            starts = starts[whole]
+            pairs = codes[whole] * len(self._words) + ids[last[whole]]
+            distinct, codes = np.unique(pairs, return_inverse=True)
+            heads, tails = np.divmod(distinct, len(self._words))
+            phrases = [
+                f"{phrases[head]} {self._words[tail]}"
+                for head, tail in zip(heads.tolist(), tails.tolist(), strict=True)
+            ]
+            if size >= shortest:
+                columns = self._look_up(phrases)[codes]
+                known = columns >= 0
+                ones = np.ones(np.count_nonzero(known), dtype=np.int32)
+                cells = (rows[starts[known]], columns[known])
+                counts = counts + sparse.csr_matrix((ones, cells), self._shape(kept))
+        return counts
+
+    def _weigh(self, counts: Any) -> Any:
+        vectoriser = self._vectoriser
+        if vectoriser.binary:
+            counts.data.fill(1)
+        counts = counts.astype(vectoriser.dtype)
+        if not isinstance(vectoriser, TfidfVectorizer):
+            return counts
+        weigher = TfidfTransformer(
+            norm=vectoriser.norm, use_idf=vectoriser.use_idf, sublinear_tf=vectoriser.sublinear_tf
+        ).fit(counts[:1])
+        if vectoriser.use_idf:
+            weigher.idf_ = vectoriser.idf_
+        return weigher.transform(counts, copy=False)
+
+    def _look_up(self, terms: list[str]) -> Indices:
+        vocabulary = self._vectoriser.vocabulary_
+        return np.array([vocabulary.get(term, -1) for term in terms], dtype=np.intp)
+
+    def _shape(self, kept: Masks) -> tuple[int, int]:
+        return len(kept), len(self._vectoriser.vocabulary_)
+
+
+def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
+    """Whether a token could span two pieces, as it does in Chinese, or with character units."""
+    if not all(pieces):
+        return True
+    # Only pieces with no white space between them can ever touch.
+    runs = np.cumsum([bool(gap) for gap in layout.gaps[:-1]]).tolist()
+    for _, members in groupby(range(len(pieces)), key=runs.__getitem__):
+        run = list(members)
+        if len(run) == 1:
+            continue
+        if any("Σ" in layout.pieces[at] for at in run):  # Its lower case depends on what follows.
+            return True
+        open_end = unguarded_end = touching = False
+        for at in run:
+            guarded = layout.keep_apart and layout.starts[at] == Edge.WORD
+            if _WORD_CHARACTER.match(pieces[at][0]) and (
+                touching or unguarded_end or (open_end and not guarded)
+            ):
+                return True
+            touching = _WORD_CHARACTER.match(pieces[at][-1]) is not None
+            open_end |= touching
+            unguarded_end |= touching and layout.ends[at] != Edge.WORD
+    return False

@@ -1,0 +1,189 @@
+"""A fitted scikit-learn pipeline as a model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_regressor
+from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from whyso.core.errors import ModelError, require
+from whyso.core.model import Answer, ModelInfo, Shortcut
+from whyso.core.segments import Segments
+from whyso.core.types import Input, Label, Output, Scores, Span, Task
+from whyso.models.options import Options, as_labels
+from whyso.models.sklearn.counts import MaskVectoriser, is_plain
+
+METHODS = ("predict_proba", "decision_function", "predict")
+_VOTERS = (
+    BaggingClassifier,
+    DecisionTreeClassifier,
+    ExtraTreesClassifier,
+    KNeighborsClassifier,
+    RadiusNeighborsClassifier,
+    RandomForestClassifier,
+)
+
+
+class SklearnModel:
+    """Explains probabilities where the estimator has them, else margins, else its decisions."""
+
+    def __init__(self, estimator: Any, options: Options, method: str | None = None) -> None:
+        options.refuse_neural("scikit-learn")
+        self.source = estimator
+        self._whole = getattr(estimator, "best_estimator_", estimator)
+        self._steps = _steps(self._whole)
+        final = self._steps[-1]
+        _check(self._whole, self._steps)
+        self._method = method or next(name for name in METHODS if hasattr(self._whole, name))
+        self._classes = None if is_regressor(final) else getattr(final, "classes_", None)
+        if self._method == "decision_function" and _pairwise(final):
+            raise ModelError(
+                "This estimator gives a margin per pair of labels. "
+                'Set decision_function_shape="ovr" to get one per label.'
+            )
+        # This wrapper hides the margins of the estimators inside it.
+        self._inner_margins = (
+            method is None
+            and self._method == "predict"
+            and type(final) is MultiOutputClassifier
+            and all(hasattr(each, "decision_function") for each in final.estimators_)
+            and all(len(classes) == 2 for classes in final.classes_)
+        )
+        inner = [final, getattr(final, "estimator", None)]
+        self.info = options.over(
+            ModelInfo(
+                name=" + ".join(type(step).__name__ for step in self._steps),
+                labels=self._labels(),
+                task=self._task(),
+                output=self._output(),
+                votes=any(isinstance(each, _VOTERS) for each in inner),
+                batch_size=512,
+                libraries=("scikit-learn",),
+            )
+        )
+
+    def score(self, inputs: Sequence[Input]) -> Answer:
+        batch: Any = list(inputs)
+        if isinstance(inputs[0], Mapping):
+            require("tables", "A scikit-learn pipeline over named fields", "pandas")
+            import pandas
+
+            batch = pandas.DataFrame(batch)
+        if self._inner_margins:
+            return Answer(self._finish(batch, self._steps))
+        return Answer(self._columns(getattr(self._whole, self._method)(batch)))
+
+    def shortcut(self, segments: Segments) -> Shortcut | None:
+        vectorise = MaskVectoriser.of(self._steps[0], segments) if len(self._steps) > 1 else None
+        if vectorise is None:
+            return None
+        return Shortcut(
+            "count-vectors",
+            lambda masks: self._finish(vectorise(masks), self._steps[1:]),
+            # A later step may make the rows dense, and as wide as the vocabulary.
+            vectorise.batch_size if len(self._steps) == 2 else self.info.batch_size,
+        )
+
+    def token_spans(self, text: str) -> list[Span] | None:
+        if not is_plain(self._steps[0]):
+            return None
+        return [match.span() for match in re.finditer(self._steps[0].token_pattern, text)]
+
+    def _finish(self, rows: Any, steps: Sequence[Any]) -> Scores:
+        for step in steps[:-1]:
+            rows = step.transform(rows)
+        if self._inner_margins:
+            return np.column_stack([each.decision_function(rows) for each in steps[-1].estimators_])
+        return self._columns(getattr(steps[-1], self._method)(rows))
+
+    def _columns(self, result: Any) -> Scores:
+        """One column per label, from each of the shapes that scikit-learn returns."""
+        classes = self._classes
+        if isinstance(result, list):
+            return np.column_stack(
+                [
+                    part[:, column] if column is not None else np.zeros(len(part))
+                    for part, own in zip(result, classes or (), strict=True)
+                    for column in _scored(own)
+                ]
+            ).astype(np.float64)
+        result = result.toarray() if hasattr(result, "toarray") else np.asarray(result)
+        if result.ndim == 1 and classes is not None:
+            if self._method == "predict":
+                result = result[:, None] == np.asarray(classes)
+            else:
+                result = np.column_stack([-result, result])
+        return np.asarray(result, dtype=np.float64).reshape(len(result), -1)
+
+    def _labels(self) -> tuple[Label, ...] | None:
+        classes = self._classes
+        if not isinstance(classes, list):
+            return None if classes is None else as_labels(classes)
+        if self._method == "predict" or all(map(_is_flag, classes)):
+            return tuple(range(len(classes)))
+        return as_labels(
+            output if _is_flag(own) else f"{output}={label}"
+            for output, own in enumerate(classes)
+            for label in ([1] if _is_flag(own) else own)
+        )
+
+    def _task(self) -> Task | None:
+        final = self._steps[-1]
+        if is_regressor(final):
+            return "regression"
+        if isinstance(self._classes, list) or getattr(final, "multilabel_", False):
+            return "multi-label"
+        # Some estimators, such as a multi-label MLP, show their task only in their answers.
+        unsure = get_tags(final).classifier_tags and get_tags(final).classifier_tags.multi_label
+        return None if unsure and self._method == "predict_proba" else "single-label"
+
+    def _output(self) -> Output:
+        if self._method == "predict_proba":
+            return "probability"
+        return "margin" if self._inner_margins or self._method == "decision_function" else "score"
+
+
+def _steps(estimator: Any) -> list[Any]:
+    if type(estimator) is not Pipeline:
+        return [estimator]
+    used = (step for _, step in estimator.steps if step not in (None, "passthrough"))
+    return [inner for step in used for inner in _steps(step)]
+
+
+def _check(estimator: Any, steps: list[Any]) -> None:
+    name = type(steps[-1]).__name__
+    if not any(hasattr(estimator, method) for method in METHODS):
+        raise ModelError(f"{name} makes no predictions. End the pipeline with a classifier.")
+    try:
+        check_is_fitted(steps[-1])
+    except NotFittedError:
+        raise ModelError(f"{name} is not fitted. Call fit() before explaining it.") from None
+    if len(steps) == 1 and hasattr(estimator, "n_features_in_"):
+        raise ModelError(
+            f"{name} takes numbers, not text. Pass it together with its vectoriser: "
+            "make_pipeline(vectoriser, classifier)."
+        )
+
+
+def _pairwise(final: Any) -> bool:
+    return getattr(final, "decision_function_shape", None) == "ovo" and len(final.classes_) > 2
+
+
+def _is_flag(classes: Any) -> bool:
+    return set(np.asarray(classes).tolist()) <= {0, 1}
+
+
+def _scored(classes: Any) -> Sequence[int | None]:
+    """The columns of one output that become labels: of a 0/1 flag, only the chance of 1."""
+    if not _is_flag(classes):
+        return range(len(classes))
+    return [len(classes) - 1 if classes[-1] else None]

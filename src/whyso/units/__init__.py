@@ -1,0 +1,1 @@
+"""Cutting an input into the parts that a person can read."""

@@ -1,0 +1,88 @@
+"""Where a text's words, characters, sentences, lines and paragraphs lie."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import regex
+from icu4py.breakers import CharacterBreaker, SentenceBreaker, WordBreaker
+
+from whyso.core.layout import trim
+from whyso.core.types import Span
+
+# Punctuation and symbols that run together, as in "!!", "?!" and ":-)". Quotes and emoji don't.
+_SIGN = regex.compile(
+    r"[[\p{P}\p{S}]--[\p{Quotation_Mark}\p{Extended_Pictographic}\p{Regional_Indicator}]]",
+    regex.VERSION1,
+)
+_NEWLINE = r"(?>\r\n|[\n\r\v\f\x85\u2028\u2029])"
+_LINE_END = regex.compile(_NEWLINE)
+_PARAGRAPH_END = regex.compile(rf"{_NEWLINE}(?:[^\S\n\r]*+{_NEWLINE})+|\u2029")
+# Lower-cased corpora set a full stop apart ("fine . next"), where ICU wants a capital.
+_LOOSE_STOP = regex.compile(r"(?<=\s[.])\s+(?=\p{Ll})")
+_WRAP = regex.compile(rf"(?<=[\p{{L}}\p{{M}},;][ \t]*){_NEWLINE}(?=[ \t]*\p{{Ll}})")
+
+
+def words(text: str) -> list[Span]:
+    """Words as a reader would cut them, in any script. A run of punctuation is one word."""
+    spans: list[Span] = []
+    after_sign = False
+    for start, end in _trimmed(text, _spans(WordBreaker(text, "en"))):
+        sign = _SIGN.fullmatch(text, start, end) is not None
+        if sign and after_sign and spans[-1][1] == start:
+            start = spans.pop()[0]
+        spans.append((start, end))
+        after_sign = sign
+    return spans
+
+
+def characters(text: str) -> list[Span]:
+    """Characters as a reader sees them: a letter with its accents, an emoji with its modifiers."""
+    return _trimmed(text, _spans(CharacterBreaker(text, "en")))
+
+
+def sentences(text: str) -> list[Span]:
+    """Sentences. One goes on past "Mr.", and past a line break before a lower-case letter."""
+    unwrapped = _WRAP.sub(lambda match: " " * len(match[0]), text)
+    ends = {end for _, end in _spans(SentenceBreaker(unwrapped, "en@ss=standard"))}
+    ends.update(match.end() for match in _LOOSE_STOP.finditer(text))
+    return _trimmed(text, pairwise(sorted({0, *ends})))
+
+
+def lines(text: str) -> list[Span]:
+    """Lines that are not blank."""
+    return _between(text, _LINE_END)
+
+
+def paragraphs(text: str) -> list[Span]:
+    """Runs of lines with a blank line between them."""
+    return _between(text, _PARAGRAPH_END)
+
+
+def whole_characters(text: str, tokens: Iterable[Span]) -> list[Span]:
+    """A tokenizer's spans, widened to whole characters. Tokens that share one are joined."""
+    around = [span for span in _spans(CharacterBreaker(text, "en")) for _ in range(*span)]
+    spans: list[Span] = []
+    for start, end in sorted(_trimmed(text, tokens)):
+        start, end = around[start][0], around[end - 1][1]
+        if spans and start < spans[-1][1]:
+            previous = spans.pop()
+            start, end = previous[0], max(end, previous[1])
+        spans.append((start, end))
+    return _trimmed(text, spans)
+
+
+def _spans(pieces: Iterable[str]) -> Iterator[Span]:
+    # ICU's own offsets count UTF-16 units, so the lengths are added up here instead.
+    start = 0
+    for piece in pieces:
+        yield start, start + len(piece)
+        start += len(piece)
+
+
+def _between(text: str, separator: "regex.Pattern[str]") -> list[Span]:
+    ends = (match.end() for match in separator.finditer(text))
+    return _trimmed(text, pairwise([0, *ends, len(text)]))
+
+
+def _trimmed(text: str, spans: Iterable[Span]) -> list[Span]:
+    return [trimmed for span in spans if (trimmed := trim(text, span))]

@@ -1,0 +1,100 @@
+"""Reading the spans that a user gives, as units or as fixed text."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from whyso.core.document import Document
+from whyso.core.errors import InputError, SettingError, brief, listing
+from whyso.core.types import FieldName, Span
+
+Group: TypeAlias = tuple[Span, ...]  # The spans of one feature.
+OwnSpans: TypeAlias = Sequence[Span | Sequence[Span]]
+
+
+def own_groups(document: Document, given: object) -> dict[FieldName, list[Group]]:
+    """The user's units: per feature a span or a list of spans, and per field such a list."""
+    groups: dict[FieldName, list[Group]] = {}
+    for name, items in _by_field(document, given).items():
+        text = document.texts[name]
+        groups[name] = sorted(
+            tuple(sorted(_span(text, each) for each in ([item] if _is_span(item) else _list(item))))
+            for item in _list(items)
+        )
+        for one, other in pairwise(sorted(span for group in groups[name] for span in group)):
+            if other[0] < one[1]:
+                raise InputError(f"The spans {one} and {other} overlap. Give spans that do not.")
+    return groups
+
+
+def fixed_parts(document: Document, given: Any) -> dict[FieldName, list[Span]]:
+    """What is never left out: field names, spans, or spans per field. Metadata has no spans."""
+    if given is None:
+        return {}
+    if isinstance(given, str | int) or (_is_span(given) and document.form == "text"):
+        given = [given]
+    if not isinstance(given, Mapping) and all(isinstance(x, str | int) for x in _list(given)):
+        texts = document.texts
+        names = [document.find(name) for name in given]
+        return {name: [(0, len(texts[name]))] if name in texts else [] for name in names}
+    return {
+        name: sorted(
+            _span(document.texts[name], each)
+            for each in ([spans] if _is_span(spans) else _list(spans))
+        )
+        for name, spans in _by_field(document, given).items()
+    }
+
+
+def subtract(span: Span, holes: Sequence[Span]) -> list[Span]:
+    """What is left of a span outside some others, which are sorted."""
+    start, end = span
+    rest = []
+    for hole_start, hole_end in holes:
+        if hole_start < hole_end and hole_start < end and hole_end > start:
+            rest.append((start, hole_start))
+            start = hole_end
+    return [(a, b) for a, b in [*rest, (start, end)] if a < b]
+
+
+def _by_field(document: Document, given: object) -> dict[FieldName, object]:
+    texts = document.texts
+    if not isinstance(given, Mapping):
+        if len(texts) != 1:
+            raise InputError(
+                "Say which text the spans belong to, as {field: [(start, end), ...]}. "
+                f"The text fields are: {listing(texts)}."
+            )
+        return {next(iter(texts)): given}
+    for name in given:
+        if document.find(name) not in texts:
+            raise InputError(f"The field {brief(name)} is not text, so it has no spans.")
+    return {document.find(name): spans for name, spans in given.items()}
+
+
+def _list(given: object) -> list[Any]:
+    if isinstance(given, list | tuple | set | np.ndarray):
+        return list(given)
+    raise SettingError(f"Expected a list of (start, end) spans, not {brief(given)}.")
+
+
+def _is_span(item: object) -> bool:
+    return (
+        isinstance(item, list | tuple | np.ndarray)
+        and len(item) == 2
+        and all(isinstance(bound, int | np.integer) for bound in item)
+    )
+
+
+def _span(text: str, item: Any) -> Span:
+    if not _is_span(item):
+        raise SettingError(f"A span is two whole numbers, (start, end), not {brief(item)}.")
+    start, end = map(int, item)
+    if not 0 <= start < end <= len(text):
+        raise InputError(
+            f"The span {(start, end)} does not fit the text. "
+            f"A span needs 0 <= start < end <= {len(text)}."
+        )
+    return start, end

@@ -1,0 +1,83 @@
+"""Every way to show an explanation. Each view is imported when it is first used."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from whyso.core.errors import SettingError, brief, listing, require, unknown
+from whyso.core.files import write_bytes
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from whyso.core.explanation import Explanation
+
+# A file ending, and the function of (explanation, theme) that gives such a file's bytes.
+FORMATS = {
+    "txt": "terminal:text_file",
+    "html": "html:page_file",
+    "json": "table:json_file",
+    "csv": "table:csv_file",
+    "png": "plot:png_file",
+    "svg": "plot:svg_file",
+}
+THEMES = ("auto", "light", "dark")
+
+
+def format_of(path: Path) -> str:
+    """The format that a file's name asks for."""
+    ending = path.suffix.lower().removeprefix(".")
+    if ending not in (*FORMATS, "htm"):
+        endings = listing(f".{name}" for name in FORMATS)
+        raise SettingError(f"Cannot tell the format of {brief(str(path))}. End it in: {endings}.")
+    return "html" if ending == "htm" else ending
+
+
+def check_view(format: str, theme: str) -> None:
+    """Refuse a view that cannot be made here."""
+    if format not in FORMATS:
+        raise unknown("format", format, FORMATS)
+    if theme not in THEMES:
+        raise unknown("theme", theme, THEMES)
+    if FORMATS[format].startswith("plot"):
+        require("plot", f"Saving as {format.upper()}", "matplotlib")
+
+
+def render(why: "Explanation", format: str, theme: str = "auto") -> bytes:
+    """The content of a file in this format."""
+    check_view(format, theme)
+    module, function = FORMATS[format].split(":")
+    return bytes(getattr(import_module(f"whyso.views.{module}"), function)(why, theme))
+
+
+def save(why: "Explanation", path: str | os.PathLike[str], *, theme: str = "auto") -> None:
+    """Write the format that the file's name asks for."""
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError(f'save() takes a path, such as "why.html", not {brief(path)}.')
+    write_bytes(Path(path), render(why, format_of(Path(path)), theme))
+
+
+def for_stdout(why: "Explanation") -> str:
+    """The terminal view, as wide and as coloured as standard output allows."""
+    from whyso.views.terminal import for_stream
+
+    return for_stream(why, sys.stdout)
+
+
+def for_notebook(why: "Explanation") -> str:
+    """An HTML fragment that needs no style sheet or script."""
+    from whyso.views.html import card
+
+    return card(why)
+
+
+def to_frame(why: "Explanation") -> "DataFrame":
+    """One row per feature."""
+    require("tables", "A data frame", "pandas")
+    from pandas import DataFrame
+
+    from whyso.views.table import feature_rows
+
+    return DataFrame(feature_rows(why)).astype({"stderr": float})

@@ -1,0 +1,176 @@
+"""A matplotlib figure to draw on in points from the top left, with text in any script."""
+
+import io
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.ft2font import FT2Font
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
+
+from whyso.views.passage import Run, wrap
+
+_BASE_FONT = "DejaVu Sans"  # It comes with matplotlib.
+_MEASURING_SCALE = 8  # Text is measured large, where hinting does not distort its width.
+
+
+class Canvas:
+    """Its height is known only once all is drawn. It never touches pyplot's global state."""
+
+    def __init__(self, width: float, characters: str) -> None:
+        self.width = width
+        self._families, self.missing = _fonts_for(characters)
+        self._figure = Figure()
+        self._points = Affine2D()
+        self._ruler = RendererAgg(1, 1, 72 * _MEASURING_SCALE)  # type: ignore[no-untyped-call]
+        self.measure = lru_cache(maxsize=None)(self._measure)
+
+    def text(
+        self,
+        x: float,
+        baseline: float,
+        text: str,
+        size: float,
+        colour: str,
+        *,
+        bold: bool = False,
+        align: Any = "left",
+    ) -> None:
+        """One line, drawn as it is: dollar signs start no mathematics."""
+        font = self._font(size, bold)
+        artist = Text(x, baseline, text, color=colour, fontproperties=font, usetex=False)
+        artist.set(parse_math=False, horizontalalignment=align, verticalalignment="baseline")
+        self._add(artist)
+
+    def lines(self, text: str, width: float, size: float, *, bold: bool = False) -> list[str]:
+        """The text, broken to a width."""
+        lines = wrap([Run(text)], width, lambda piece: self.measure(piece, size, bold))
+        return ["".join(run.text for run in line) for line in lines]
+
+    def paragraph(
+        self,
+        x: float,
+        top: float,
+        text: str,
+        width: float,
+        size: float,
+        colour: str,
+        *,
+        bold: bool = False,
+    ) -> float:
+        """Draw wrapped text, and return where it ends."""
+        for line in self.lines(text, width, size, bold=bold):
+            self.text(x, top + size, line, size, colour, bold=bold)
+            top += 1.45 * size
+        return top
+
+    def box(
+        self,
+        x: float,
+        top: float,
+        width: float,
+        height: float,
+        colour: str,
+        opacity: float = 1,
+        radius: float = 0,
+    ) -> None:
+        """A filled rectangle. Boxes lie under all text, whenever they are drawn."""
+        style = f"round,pad=0,rounding_size={min(radius, width / 2, height / 2)}"
+        patch = FancyBboxPatch((x, top), width, height, boxstyle=style, linewidth=0)
+        patch.set(facecolor=colour, alpha=opacity)
+        self._add(patch)
+
+    def line(
+        self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float, style: Any = "-"
+    ) -> None:
+        line = Line2D(xs, ys, color=colour, linewidth=width, linestyle=style, marker="")
+        line.set_solid_capstyle("butt")
+        self._add(line)
+
+    def export(self, format: str, height: float, background: str, metadata: Any) -> bytes:
+        """The finished picture."""
+        self._figure.set_size_inches(self.width / 72, height / 72)
+        self._points.clear().scale(1 / 72, -1 / 72).translate(0, height / 72)
+        output = io.BytesIO()
+        whole = self._figure.bbox_inches.frozen()
+        self._figure.savefig(
+            output,
+            format=format,
+            dpi=160,
+            facecolor=background,
+            transparent=False,
+            bbox_inches=whole,
+            metadata=metadata,
+        )
+        return output.getvalue()
+
+    def _add(self, artist: Any) -> None:
+        artist.set_transform(self._points + self._figure.dpi_scale_trans)
+        self._figure.add_artist(artist)
+
+    def _font(self, size: float, bold: bool) -> FontProperties:
+        weight = "bold" if bold else "normal"
+        families = [name for name, has_bold in self._families if has_bold or not bold]
+        return FontProperties(family=families, size=size, weight=weight, style="normal")
+
+    def _measure(self, text: str, size: float, bold: bool = False) -> float:
+        # Between two bars, so that spaces at its ends count.
+        font = self._font(size, bold)
+        framed, frame = (
+            self._ruler.get_text_width_height_descent(each, font, False)[0]  # type: ignore[no-untyped-call]
+            for each in (f"|{text}|", "||")
+        )
+        return float(framed - frame) / _MEASURING_SCALE
+
+
+def visual_order(line: list[Run], right_to_left: bool) -> list[tuple[Run, bool]]:
+    """A line's runs from left to right, each with whether it reads right to left."""
+    own = [direction(run.text) for run in line]
+    resolved = []
+    for at, run in enumerate(line):
+        before = next((d for d in reversed(own[: at + 1]) if d is not None), right_to_left)
+        after = next((d for d in own[at:] if d is not None), right_to_left)
+        resolved.append((run, before if before == after else right_to_left))
+    stretches = [list(group) for _, group in groupby(resolved, key=lambda pair: pair[1])]
+    ordered = [stretch[::-1] if stretch[0][1] else stretch for stretch in stretches]
+    return [pair for stretch in (ordered[::-1] if right_to_left else ordered) for pair in stretch]
+
+
+def direction(text: str) -> bool | None:
+    """Whether the first letter reads right to left; None where there is no letter."""
+    kinds = (kind for c in text if (kind := unicodedata.bidirectional(c)) in ("L", "R", "AL"))
+    return next((kind != "L" for kind in kinds), None)
+
+
+def _fonts_for(characters: Iterable[str]) -> tuple[list[tuple[str, bool]], set[str]]:
+    """Installed families that cover these characters, and the characters that none covers."""
+    missing = {c for c in characters if not c.isspace() and unicodedata.category(c) != "Cf"}
+    fonts = font_manager.fontManager.ttflist
+    bold = {font.name for font in fonts if font.weight == 700}
+    upright = [font for font in fonts if font.style == "normal" and font.weight == 400]
+    upright.sort(key=lambda f: (f.name != _BASE_FONT, "Noto Sans" not in f.name, f.name))
+    families = []
+    for font in upright:
+        if not missing:
+            break
+        if "Last Resort" not in font.name and (found := _covered(font.fname, missing)):
+            families.append((font.name, font.name in bold))
+            missing -= found
+    return families, missing
+
+
+def _covered(path: str, characters: set[str]) -> set[str]:
+    try:
+        font = FT2Font(path)
+    except (OSError, RuntimeError):
+        return set()
+    return {c for c in characters if font.scalable and font.get_char_index(ord(c))}

@@ -1,0 +1,40 @@
+"""Colours. Blue and orange stay distinct under every common kind of colour blindness."""
+
+from dataclasses import dataclass
+
+SUPPORTS = "#2f81f7"
+OPPOSES = "#e8710a"
+GREY = "#8b949e"
+FAINTEST = 0.04  # A weight under this share of the largest is not highlighted.
+
+# A status is always spelt out or drawn as well, so these colours only repeat it.
+STATUS = {"passed": "#1a9e77", "failed": "#e0435f", "not checked": GREY}
+LEVELS = {
+    "reliable": STATUS["passed"],
+    "partly checked": GREY,
+    "doubtful": "#c99400",
+    "unreliable": STATUS["failed"],
+}
+MARKS = {"passed": "✓", "failed": "✗", "not checked": "–"}
+
+
+@dataclass(frozen=True)
+class Theme:
+    page: str
+    card: str
+    ink: str
+    muted: str
+
+
+LIGHT = Theme(page="#f4f5f7", card="#ffffff", ink="#1c2128", muted="#59636e")
+DARK = Theme(page="#0b0e13", card="#151a21", ink="#e8edf2", muted="#a0aab5")
+
+
+def side(strength: float) -> str:
+    """The colour of a weight's sign."""
+    return SUPPORTS if strength > 0 else OPPOSES
+
+
+def opacity(strength: float) -> float:
+    """Of a highlight. Even at its strongest, dark and light text both stay readable on it."""
+    return 0.0 if abs(strength) < FAINTEST else 0.07 + 0.53 * abs(strength)

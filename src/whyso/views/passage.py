@@ -1,0 +1,130 @@
+"""The user's text as runs to highlight, and those runs broken into lines."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from icu4py.breakers import CharacterBreaker, LineBreaker
+
+from whyso.core.explanation import Explanation
+from whyso.core.records import Field
+from whyso.views.text import inert, one_line
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stretch of text. `strength` is its feature's weight as a signed share of the largest."""
+
+    text: str
+    feature: int | None = None
+    strength: float = 0.0
+    unread: bool = False
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One field. It has a title only where there are others to tell it from."""
+
+    title: str | None
+    runs: list[Run]
+
+    @property
+    def length(self) -> int:
+        return sum(len(run.text) for run in self.runs)
+
+    def brief(self, most: int) -> list[Run]:
+        """The runs, with a long unread part cut down to its end nearest the text that was read."""
+        runs = []
+        for position, run in enumerate(self.runs):
+            if run.unread and len(run.text) > 2 * most:
+                note = f"[{len(run.text) - most:,} more characters]"
+                text = f"{run.text[:most]}… {note}" if position else f"{note} …{run.text[-most:]}"
+                run = replace(run, text=text)
+            runs.append(run)
+        return runs
+
+
+def field_title(why: Explanation, name: str | int) -> str:
+    """What a reader calls a field."""
+    return f"text {name + 1}" if isinstance(name, int) else one_line(name, 30)
+
+
+def passages(why: Explanation) -> list[Passage]:
+    """Every field of the input, whole."""
+    weights = why.weights
+    strengths = (weights / (abs(weights).max() or 1)).tolist()
+    return [
+        Passage(
+            None if why.form == "text" else field_title(why, field.name),
+            list(_runs(why, field, strengths)),
+        )
+        for field in why.fields
+    ]
+
+
+def _runs(why: Explanation, field: Field, strengths: list[float]) -> Iterator[Run]:
+    own = [index for index, feature in enumerate(why.features) if feature.field == field.name]
+    text = field.value
+    if not isinstance(text, str):
+        yield Run(str(text), own[0], strengths[own[0]]) if own else Run(str(text))
+        return
+    marked = [(span, index) for index in own for span in why.features[index].spans]
+    position = 0
+    for (start, end), index in sorted(marked + [(span, -1) for span in field.unread]):
+        if start > position:
+            yield Run(inert(text[position:start]))
+        piece = inert(text[start:end])
+        yield Run(piece, unread=True) if index < 0 else Run(piece, index, strengths[index])
+        position = end
+    if position < len(text):
+        yield Run(inert(text[position:]))
+
+
+def wrap(runs: Sequence[Run], width: float, measure: Callable[[str], float]) -> Iterator[list[Run]]:
+    """Lines no wider than `width`, broken where the text's own script allows."""
+    line: list[Run] = []
+    used = 0.0
+    for chunk in _unbreakable(runs):
+        fits = measure("".join(run.text for run in chunk).rstrip()) <= width
+        for part in [chunk] if fits else _characters(chunk):
+            text = "".join(run.text for run in part)
+            if line and used + measure(text.rstrip()) > width:
+                yield _tidied(line)
+                line, used = [], 0.0
+            line += part
+            used += measure(text.rstrip("\n"))
+            if text.endswith("\n"):
+                yield _tidied(line)
+                line, used = [], 0.0
+    if line:
+        yield _tidied(line)
+
+
+def _unbreakable(runs: Sequence[Run]) -> Iterator[list[Run]]:
+    rest = [replace(run, text=run.text.replace("\t", "    ")) for run in reversed(runs)]
+    for piece in LineBreaker("".join(run.text for run in reversed(rest)), "en"):
+        chunk, needed = [], len(piece)
+        while needed:
+            run = rest.pop()
+            if len(run.text) > needed:
+                rest.append(replace(run, text=run.text[needed:]))
+            chunk.append(replace(run, text=run.text[:needed]))
+            needed -= len(chunk[-1].text)
+        yield chunk
+
+
+def _characters(chunk: list[Run]) -> list[list[Run]]:
+    return [[replace(run, text=c)] for run in chunk for c in CharacterBreaker(run.text, "en")]
+
+
+def _tidied(line: list[Run]) -> list[Run]:
+    """Without its trailing space, and with the parts of one run joined again."""
+    joined: list[Run] = []
+    for run in line:
+        if joined and (joined[-1].feature, joined[-1].unread) == (run.feature, run.unread):
+            run = replace(run, text=joined.pop().text + run.text)
+        joined.append(run)
+    while joined and not joined[-1].text.strip():
+        joined.pop()
+    if joined:
+        joined[-1] = replace(joined[-1], text=joined[-1].text.rstrip())
+    return joined

@@ -1,0 +1,46 @@
+"""Keeping users' text as text, and writing numbers."""
+
+import math
+import re
+from itertools import islice
+
+from icu4py.breakers import CharacterBreaker
+
+# Controls, and the marks that reorder what follows them. Line feeds and tabs are left alone.
+_ACTIVE = re.compile(
+    "\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def inert(text: str) -> str:
+    """The text with each character that a terminal or page would act on written as its code."""
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text).replace("\r\n", "\n")
+
+
+def one_line(text: object, most: int = 200) -> str:
+    """Inert, on one line, and cut to `most` whole characters."""
+    flat = " ".join(inert(str(text)).split())
+    if len(flat) <= most:
+        return flat
+    shown = list(islice(CharacterBreaker(flat, "en"), most + 1))
+    return flat if len(shown) <= most else "".join(shown[: most - 1]).rstrip() + "…"
+
+
+def percent(probability: float) -> str:
+    """With enough digits that a near certainty never reads as one."""
+    gap = min(probability, 1 - probability)
+    if gap <= 0:
+        return f"{probability:.0%}"
+    if gap < 1e-6:
+        return "<0.0001%" if probability < 0.5 else ">99.9999%"
+    return f"{probability:.{max(1, math.ceil(-math.log10(gap * 100)))}%}"
+
+
+def number(value: float, largest: float, sign: str = "") -> str:
+    """A value, to the three digits that matter beside the largest of its kind."""
+    if largest and not 1e-4 <= largest < 1e7:
+        return f"{value:{sign}.2e}".replace("-", "−")
+    places = max(0, 2 - math.floor(math.log10(largest))) if largest else 2
+    if round(value, places) == 0:
+        return f"{0:.{places}f}"
+    return f"{value:{sign},.{places}f}".replace("-", "−")
