@@ -2,9 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from scipy.special import comb
 
 from benchmarks.common import ROOT, batched_predict, rows
 
@@ -26,8 +28,40 @@ class Table:
     def label(self):
         return int(self.scores[-1].argmax())
 
+    def values(self, scale):
+        """The predicted label's value for each mask."""
+        own, other = self.scores[:, self.label], self.scores[:, 1 - self.label]
+        return own if scale == "probability" else np.log(own / other)
+
+    def faithfulness(self, weights):
+        """The mean over k of p(top k kept) - p(top k removed), as a share of the best order's."""
+        chance = self.values("probability")
+        gain = chance - chance[::-1]
+        return gain[np.cumsum(1 << np.argsort(-weights, kind="stable"))].sum() / self._best
+
+    @cached_property
+    def _best(self):
+        chance = self.values("probability")
+        best = chance - chance[::-1]
+        best[0] = 0
+        for subset in range(1, len(best)):
+            best[subset] += max(best[subset ^ 1 << j] for j in range(self.size) if subset >> j & 1)
+        return best[-1]
+
     def __call__(self, texts):
         return self.scores[[sum(1 << int(word[1:]) for word in text.split()) for text in texts]]
+
+
+def exact_weights(values, width=25):
+    """LIME's weights for a value per mask, by plain least squares on every non-empty mask."""
+    size = len(values).bit_length() - 1
+    masks = all_masks(size)[1:]
+    kept = masks.sum(axis=1)
+    kernel = np.exp(-((100 * (1 - np.sqrt(kept / size))) ** 2) / (2 * width**2))
+    kernel[-1] = size / 5_000  # The intact text is one of lime's 5,000 samples.
+    root = np.sqrt(kernel / comb(size, kept))
+    design = np.column_stack([np.ones(len(masks)), masks])
+    return np.linalg.lstsq(design * root[:, None], values[1:] * root)[0][1:]
 
 
 def all_masks(size):

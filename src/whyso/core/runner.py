@@ -26,6 +26,10 @@ def lock_for(model: Model) -> threading.RLock:
         return _locks.setdefault(id(model.source), threading.RLock())
 
 
+class _BatchFailed(Exception):
+    """The model failed on several inputs, and it is not yet known why."""
+
+
 class Runner:
     """Scores inputs for one explanation: once each, in batches, within the budget, checked.
 
@@ -99,15 +103,21 @@ class Runner:
         if isinstance(self.model, Streams):
             yield from self._streamed(self.model, inputs)
             return
-        # An empty text goes alone: it is the input most likely to fail and take its batch along.
-        empty = [i for i, item in enumerate(inputs) if "" in values_of(item)]
-        others = sorted(set(range(len(inputs))).difference(empty))
+        # Empty texts go apart: they are the likeliest to fail, and to take their batch along.
+        empty = [i for i, item in enumerate(inputs) if _has_empty(item)]
+        others = [i for i, item in enumerate(inputs) if not _has_empty(item)]
         for group in (others, empty):
-            done = 0
-            while done < len(group):
-                positions = group[done : done + self._batch_size]
-                yield positions, self._ask([inputs[i] for i in positions])
+            done, size = 0, self._batch_size
+            while positions := group[done : done + size]:
+                try:
+                    scores = self._ask([inputs[i] for i in positions])
+                except _BatchFailed:
+                    # Halving finds either the input at fault or a size that the model can take.
+                    size = (len(positions) + 1) // 2
+                    self._batch_size = size if group is others else self._batch_size
+                    continue
                 done += len(positions)
+                yield positions, scores
 
     def _streamed(
         self, model: Streams, inputs: Sequence[Input]
@@ -129,7 +139,7 @@ class Runner:
         try:
             return self._accept(self.model.score(batch), batch)
         except ModelError as error:
-            if not any("" in values_of(item) for item in batch):
+            if not _has_empty(batch[0]):
                 raise
             failure: Exception = error
         except Error:
@@ -137,12 +147,8 @@ class Runner:
         except Exception as error:
             failure = error
         if len(batch) > 1:
-            # Halving finds either the input at fault or a batch size that the model can take.
-            half = (len(batch) + 1) // 2
-            if not any("" in values_of(item) for item in batch):
-                self._batch_size = min(self._batch_size, half)
-            return np.concatenate([self._ask(batch[:half]), self._ask(batch[half:])])
-        if self.calls and "" in values_of(batch[0]):
+            raise _BatchFailed
+        if self.calls and _has_empty(batch[0]):
             self.used_stand_in = True
             return self._ask([_filled(batch[0])])
         if not self.calls:
@@ -185,6 +191,10 @@ def _key(item: Input) -> Hashable:
         else value
         for value in values_of(item)
     )
+
+
+def _has_empty(item: Input) -> bool:
+    return "" in values_of(item)
 
 
 def _filled(item: Input) -> Input:

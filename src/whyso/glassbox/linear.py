@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from whyso.core.errors import BudgetError
 from whyso.core.types import Floats, Masks
@@ -43,17 +43,19 @@ def fit_linear(rows: Masks, values: Floats, weights: Floats, chance: Floats) -> 
     solution = inverse @ moments
 
     variance = np.zeros_like(solution)
-    held_out = np.empty_like(values)
+    held_out, spread = np.empty_like(values), np.empty_like(values)
     for part, design in _designs(rows, root):
         influence = design @ inverse
         leverage = np.einsum("ij,ij->i", influence, design)
         free = np.maximum(1 - leverage, 1e-6)[:, None]
         residual = scaled[part] - design @ solution
         # A residual is shrunk by its row's own pull on the fit; dividing by `free` undoes that.
-        spread = (1 - chance[part, None]) * residual**2 / free**1.5
-        variance += np.square(influence, out=influence).T @ spread
+        spread[part] = (1 - chance[part, None]) * residual**2 / free**1.5
+        variance += np.square(influence, out=influence).T @ spread[part]
         unseen = np.where(chance[part, None] < 1, residual / free, residual)
         held_out[part] = values[part] - unseen / root[part, None]
+
+    variance *= _widening(spread[chance < 1]) ** 2
 
     # Rounding leaves dust where the answer is exactly zero.
     dust = 1e-11 * np.abs(values - middle).max(axis=0) + 1e-14 * np.abs(middle)
@@ -61,6 +63,18 @@ def fit_linear(rows: Masks, values: Floats, weights: Floats, chance: Floats) -> 
     stderr = np.where(variance[1:] > dust**2, np.sqrt(variance[1:]), 0.0)
     intercepts = middle + solution[0] - 0.5 * solution[1:].sum(axis=0)
     return LinearFit(intercepts, coefficients.T, stderr.T, held_out)
+
+
+def _widening(spread: Floats) -> Floats:
+    """Student's t over the normal quantile, per output, at Satterthwaite's degrees of freedom.
+
+    Where a few rare edits carry all of the residual, the variance is itself barely known.
+    """
+    if len(spread) < 2:
+        return np.ones(spread.shape[1])
+    shares = spread / np.maximum(spread.sum(axis=0), np.finfo(float).tiny)
+    freedom = 2 / np.maximum(len(shares) * shares.var(axis=0), 1e-9)
+    return np.asarray(special.stdtrit(freedom, 0.975) / special.ndtri(0.975))
 
 
 def _designs(rows: Masks, root: Floats) -> Iterator[tuple[slice, Floats]]:

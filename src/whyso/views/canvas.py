@@ -28,7 +28,10 @@ class Canvas:
 
     def __init__(self, width: float, characters: str) -> None:
         self.width = width
-        self._families, self.missing = _fonts_for(characters)
+        self._families, missing = _fonts_for(characters)
+        # Colour emoji fonts cannot be drawn, and a name says more than an empty box.
+        self._spelt = {ord(c): name for c in missing if (name := _symbol_name(c)) is not None}
+        self.missing = {c for c in missing if ord(c) not in self._spelt}
         self._figure = Figure()
         self._points = Affine2D()
         self._ruler = RendererAgg(1, 1, 72 * _MEASURING_SCALE)  # type: ignore[no-untyped-call]
@@ -47,6 +50,7 @@ class Canvas:
     ) -> None:
         """One line, drawn as it is: dollar signs start no mathematics."""
         font = self._font(size, bold)
+        text = text.translate(self._spelt)
         artist = Text(x, baseline, text, color=colour, fontproperties=font, usetex=False)
         artist.set(parse_math=False, horizontalalignment=align, verticalalignment="baseline")
         self._add(artist)
@@ -90,7 +94,7 @@ class Canvas:
         self._add(patch)
 
     def line(
-        self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float, style: Any = "-"
+        self, xs: Sequence[float], ys: Sequence[float], colour: Any, width: float, style: Any = "-"
     ) -> None:
         line = Line2D(xs, ys, color=colour, linewidth=width, linestyle=style, marker="")
         line.set_solid_capstyle("butt")
@@ -127,7 +131,7 @@ class Canvas:
         font = self._font(size, bold)
         framed, frame = (
             self._ruler.get_text_width_height_descent(each, font, False)[0]  # type: ignore[no-untyped-call]
-            for each in (f"|{text}|", "||")
+            for each in (f"|{text.translate(self._spelt)}|", "||")
         )
         return float(framed - frame) / _MEASURING_SCALE
 
@@ -166,6 +170,13 @@ def _fonts_for(characters: Iterable[str]) -> tuple[list[tuple[str, bool]], set[s
             families.append((font.name, font.name in bold))
             missing -= found
     return families, missing
+
+
+def _symbol_name(character: str) -> str | None:
+    name = unicodedata.name(character, "")
+    if name.startswith(("EMOJI MODIFIER", "VARIATION SELECTOR")):
+        return ""
+    return f"[{name.lower()}]" if name and unicodedata.category(character) == "So" else None
 
 
 def _covered(path: str, characters: set[str]) -> set[str]:

@@ -38,3 +38,8 @@ def side(strength: float) -> str:
 def opacity(strength: float) -> float:
     """Of a highlight. Even at its strongest, dark and light text both stay readable on it."""
     return 0.0 if abs(strength) < FAINTEST else 0.07 + 0.53 * abs(strength)
+
+
+def underline_opacity(strength: float) -> float:
+    """Of the line under a highlight, which repeats its sign: solid for, dotted against."""
+    return 0.25 + 0.75 * abs(strength)

@@ -7,7 +7,7 @@ from icu4py.breakers import CharacterBreaker, LineBreaker
 
 from whyso.core.explanation import Explanation
 from whyso.core.records import Field
-from whyso.views.text import inert, one_line
+from whyso.views.text import Z95, in_prose, inert
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,15 @@ class Passage:
 
 def field_title(why: Explanation, name: str | int) -> str:
     """What a reader calls a field."""
-    return f"text {name + 1}" if isinstance(name, int) else one_line(name, 30)
+    return f"text {name + 1}" if isinstance(name, int) else in_prose(name, 30)
 
 
 def passages(why: Explanation) -> list[Passage]:
     """Every field of the input, whole."""
-    weights = why.weights
-    strengths = (weights / (abs(weights).max() or 1)).tolist()
+    weights, stderr = why.weights, why.stderr
+    # A weight whose interval holds zero may be noise, so it gets no colour.
+    sure = abs(weights) > (0 if stderr is None else Z95 * stderr)
+    strengths = (sure * weights / (abs(weights).max() or 1)).tolist()
     return [
         Passage(
             None if why.form == "text" else field_title(why, field.name),

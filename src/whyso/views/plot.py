@@ -135,8 +135,9 @@ class _Drawing:
         if opacity := palette.opacity(run.strength):
             colour, under = palette.side(run.strength), y + 0.36 * size
             canvas.box(x - 0.5, y - size, width + 1, 1.36 * size, colour, opacity, 2)
+            ink = (colour, palette.underline_opacity(run.strength))
             style = "-" if run.strength > 0 else ":"
-            canvas.line([x - 0.5, x + width + 0.5], [under, under], colour, 0.09 * size, style)
+            canvas.line([x - 0.5, x + width + 0.5], [under, under], ink, 0.09 * size, style)
         if run.unread:
             canvas.line([x, x + width], [y - 0.3 * size] * 2, self.muted, 0.5)
         if run.text.strip():

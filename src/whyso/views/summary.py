@@ -7,11 +7,10 @@ from whyso.core.explanation import Explanation
 from whyso.core.records import Check, Evidence, RankedFeature
 from whyso.core.types import Label
 from whyso.views.passage import Passage, field_title, passages
-from whyso.views.text import number, one_line, percent
+from whyso.views.text import Z95, in_prose, number, one_line, percent
 
 TOP_FEATURES = 10
 _TOP_LABELS = 5
-_Z95 = 1.96
 _NOUNS = {"bag": "word", "char": "character"}
 _METHODS = {"lime": "LIME", "occlusion": "Leave-one-out"}
 _STOPS = {"stable": ", until stable", "seconds": ", until time ran out"}
@@ -123,7 +122,7 @@ def summarise(why: Explanation) -> Summary:
 def label_name(why: Explanation, label: Label) -> str:
     """A label as a reader would say it. A bare number would read as a quantity."""
     if isinstance(label, str):
-        return one_line(label, 60) or '""'
+        return in_prose(label, 60) or '""'
     if why.model.task != "regression":
         return f"label {label}"
     return "the output" if len(why.labels) == 1 else f"output {label}"
@@ -136,7 +135,7 @@ def weight_texts(why: Explanation) -> list[tuple[str, str]]:
     if stderr is None or why.body.exact:
         return [(number(weight, largest, "+"), "") for weight in weights]
     return [
-        (number(weight, largest, "+"), f"± {number(_Z95 * error, largest)}")
+        (number(weight, largest, "+"), f"± {number(Z95 * error, largest)}")
         for weight, error in zip(weights, stderr, strict=True)
     ]
 
@@ -185,7 +184,7 @@ def _answer(why: Explanation) -> str:
 
 def _bars(why: Explanation) -> tuple[list[Bar], float]:
     top = [each for each in why.top(TOP_FEATURES) if each.weight]
-    reaches = [_Z95 * (each.stderr or 0) for each in top]
+    reaches = [Z95 * (each.stderr or 0) for each in top]
     lowest = min([0, *(each.weight - reach for each, reach in zip(top, reaches, strict=True))])
     highest = max([0, *(each.weight + reach for each, reach in zip(top, reaches, strict=True))])
     span = highest - lowest or 1
@@ -205,7 +204,7 @@ def _bars(why: Explanation) -> tuple[list[Bar], float]:
 
 
 def _feature_name(text: str, most: int = 48) -> str:
-    return one_line(text, most) or ascii(text)[:most]
+    return in_prose(text, most) or ascii(text)[:most]
 
 
 def _whereabouts(why: Explanation, feature: RankedFeature, repeats: int) -> str:
@@ -246,7 +245,7 @@ def _trial(why: Explanation, edit: Evidence) -> Trial:
     else:
         text = f"With {names} masked" if masked else f"Without {names}"
     if edit.kind == "random-removed":
-        text += " (at random)"
+        text += " (a typical random choice)"
     scores = dict(zip(why.labels, edit.scores, strict=True))
     outcome = _score_text(why, scores[why.target])
     best, before = (max(each, key=each.__getitem__) for each in (scores, why.prediction))

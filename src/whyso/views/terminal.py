@@ -21,7 +21,7 @@ _UNREAD_SHOWN = 120
 # By strength: coloured letters, a muted ground, a vivid one. Each reads on light and on dark.
 _SUPPORTS = ("#2f81f7", "#ffffff on #4a72a8", "bold #ffffff on #0b5fdc")
 _OPPOSES = ("#d9680a", "#ffffff on #9a6a42", "bold #ffffff on #c24e00")
-_ASCII = str.maketrans("█░│─✓✗–−“”·×…±", '#~|-+x--""|x~~')
+_ASCII = str.maketrans("█░│─✓✗–−“”·×…±", '#~|-+x--""|x~~', "\u200e")
 
 
 def for_stream(why: Explanation, stream: IO[str] | None) -> str:

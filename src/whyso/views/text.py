@@ -2,9 +2,12 @@
 
 import math
 import re
+import unicodedata
 from itertools import islice
 
 from icu4py.breakers import CharacterBreaker
+
+Z95 = 1.96  # Standard errors to each side, in a 95% interval.
 
 # Controls, and the marks that reorder what follows them. Line feeds and tabs are left alone.
 _ACTIVE = re.compile(
@@ -24,6 +27,13 @@ def one_line(text: object, most: int = 200) -> str:
         return flat
     shown = list(islice(CharacterBreaker(flat, "en"), most + 1))
     return flat if len(shown) <= most else "".join(shown[: most - 1]).rstrip() + "…"
+
+
+def in_prose(text: object, most: int) -> str:
+    """One line that cannot turn the words and numbers around it right to left."""
+    line = one_line(text, most)
+    backward = any(unicodedata.bidirectional(character) in ("R", "AL") for character in line)
+    return f"\u200e{line}\u200e" if backward else line
 
 
 def percent(probability: float) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 
 from whyso.core.types import Floats
 
+_INTACT_SHARE = 1 / 5_000  # As in the lime package, where it is one sample among 5,000.
+
 
 @runtime_checkable
 class Representation(Protocol):
@@ -18,15 +20,17 @@ class Representation(Protocol):
 
 @dataclass(frozen=True)
 class Units:
-    """One feature per unit of the input, with every number of kept features equally likely."""
+    """One feature per unit of the input, with each number of removed features equally likely."""
 
     name: ClassVar[str] = "units"
 
     def sizes(self, features: int) -> Floats:
         chance = np.ones(features + 1)
-        # The empty input says nothing about any one feature, and breaks many models. It is
-        # needed only where there would be no more masks than unknowns without it.
-        chance[0] = features <= 2
+        # With one or two features, the fit needs every mask that there is.
+        if features > 2:
+            # The empty input tells nothing about any one feature, and breaks many models.
+            chance[0] = 0
+            chance[-1] = features * _INTACT_SHARE
         return chance / float(chance.sum())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
-from whyso.core.layout import Edge, Layout
+from whyso.core.layout import FIXED, Edge, Layout
 from whyso.core.segments import Segments
 from whyso.core.types import Indices, Masks
 
@@ -150,6 +150,8 @@ def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
             ):
                 return True
             touching = _WORD_CHARACTER.match(pieces[at][-1]) is not None
+            if layout.owners[at] == FIXED:  # It always stands between those before and after it.
+                open_end = unguarded_end = False
             open_end |= touching
             unguarded_end |= touching and layout.ends[at] != Edge.WORD
     return False

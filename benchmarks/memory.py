@@ -1,0 +1,37 @@
+"""Peak memory on an input that fills DistilBERT's window, and growth over 200 explanations."""
+
+import resource
+import sys
+
+import psutil
+
+import whyso
+from benchmarks.common import SST2, machine, rows
+
+
+def megabytes():
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def main():
+    print(machine())
+    model = whyso.model(SST2, device="cpu")
+    marks = []
+    sentences = (row["text"] for row in rows("sst2/dev")[:220])
+    for done, why in enumerate(whyso.explain_many(model, sentences, budget=150), 1):
+        if isinstance(why, whyso.Error):
+            raise why
+        if done % 50 == 20:
+            marks.append(f"{megabytes():.0f} MB after {done}")
+    print("Resident:", ", ".join(marks), flush=True)
+
+    review = max((row["text"] for row in rows("movie_rationales/dev")), key=len)
+    why = whyso.explain(model, review)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak *= 1 if sys.platform == "darwin" else 1024
+    print(f"Peak: {peak / 1e6:.0f} MB ({len(why.features)} features read, {why.calls:,} calls)")
+    print("Warnings:", *(warning.code for warning in why.warnings), "| verdict:", why.trust.level)
+
+
+if __name__ == "__main__":
+    main()

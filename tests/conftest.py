@@ -1,0 +1,29 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from tests.support import SST2, needs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def sst2():
+    """The real DistilBERT sentiment pipeline."""
+    from transformers import pipeline
+
+    return pipeline("text-classification", SST2, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    needs(path, "chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path)
+        yield chromium
+        chromium.close()

@@ -1,0 +1,86 @@
+"""Small models whose true explanation is known, and what several test files need."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from benchmarks import common
+
+SST2 = common.SST2
+MNLI = "facebook/bart-large-mnli"
+
+
+def needs(condition, reason):
+    """Skip where something is absent, except under .ci/run."""
+    if not condition:
+        (pytest.fail if os.environ.get("WHYSO_NO_SKIPS") else pytest.skip)(reason)
+
+
+def corpus(name):
+    needs(common.DATA.is_dir(), f"no evaluation data at {common.DATA}; set WHYSO_DATA")
+    return common.rows(name)
+
+
+def chances(log_odds):
+    log_odds = np.asarray(log_odds, dtype=float)
+    return np.column_stack([1 / (1 + np.exp(log_odds)), 1 / (1 + np.exp(-log_odds))])
+
+
+def additive(weights, bias=0.0):
+    """A classifier whose log-odds for label 1 add up over the words."""
+
+    def model(texts):
+        return chances([bias + sum(weights.get(word, 0) for word in t.split()) for t in texts])
+
+    return model
+
+
+def xor(one, other):
+    def model(texts):
+        return chances([3 if (one in t.split()) != (other in t.split()) else -3 for t in texts])
+
+    return model
+
+
+SENTIMENT = additive({"great": 3.0, "dull": -1.0, "film": 0.5})
+
+
+def words(count):
+    return " ".join(f"w{index}" for index in range(count))
+
+
+class Recorder:
+    """Passes calls on to a function, and keeps them."""
+
+    def __init__(self, function=None):
+        self.function = function or (lambda inputs: [len(str(item)) for item in inputs])
+        self.batches = []
+
+    def __call__(self, inputs):
+        self.batches.append(list(inputs))
+        return self.function(inputs)
+
+    @property
+    def inputs(self):
+        return [item for batch in self.batches for item in batch]
+
+
+def by_text(why):
+    return {f.text: weight for f, weight in zip(why.features, why.weights, strict=True)}
+
+
+def texts_of(why):
+    return [feature.text for feature in why.features]
+
+
+def codes(why):
+    return [warning.code for warning in why.warnings]
+
+
+def run_python(code, **options):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=False, **options
+    )

@@ -1,0 +1,175 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+import skops.io
+from rich.cells import cell_len
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import whyso
+from tests.support import SST2, texts_of
+
+COMMAND = [sys.executable, "-m", "whyso", "explain"]
+SCRIPT = """
+import time
+from beside import WORD
+
+def keyword(texts):
+    print("chatter")
+    return [[0.1, 0.9] if WORD in str(text) else [0.8, 0.2] for text in texts]
+
+def slow(texts):
+    time.sleep(0.6)
+    return [len(text) for text in texts]
+
+def stuck(texts):
+    print("started", flush=True)
+    time.sleep(60)
+"""
+KEYWORD = ("--model", "models.py:keyword")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "models.py").write_text(SCRIPT)
+    (tmp_path / "beside.py").write_text("WORD = 'great'")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def run(*arguments, stdin=b"", **environment):
+    done = subprocess.run(
+        [*COMMAND, *arguments], input=stdin, capture_output=True, env=os.environ | environment
+    )
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def on_terminal(*arguments):
+    ours, theirs = pty.openpty()
+    environment = {"TERM": "xterm-256color", "PATH": os.environ["PATH"]}
+    with subprocess.Popen([*COMMAND, *arguments], stdout=theirs, stderr=theirs, env=environment):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):
+            while chunk := os.read(ours, 65_536):
+                shown += chunk
+    os.close(ours)
+    return shown.decode()
+
+
+def test_the_demo():
+    code, out, err = run("what a great sample sentence !", COLUMNS="60")
+    assert code == 0
+    assert err == f"whyso: no --model given, so using {SST2}\n"
+    assert "Why POSITIVE?" in out
+    assert "Verdict: reliable" in out
+    assert "\x1b" not in out
+    assert max(map(cell_len, out.splitlines())) <= 60
+
+
+def test_json_is_all_that_is_printed_and_options_reach_it(folder):
+    options = "--labels no,yes --target no --unit bag --removal mask --seed 3 --method occlusion"
+    code, out, err = run("a great film", "too", *KEYWORD, "--format", "json", *options.split())
+    assert (code, "chatter" in err) == (0, True)
+    (folder / "why.json").write_text(out)
+    why = whyso.load("why.json")
+    assert (why.input, why.target) == (("a great film", "too"), "no")
+    assert (why.run.method, why.run.unit, why.run.removal, why.run.seed) == (
+        "occlusion",
+        "bag",
+        "mask",
+        3,
+    )
+
+
+def test_files_take_their_format_from_their_names(folder):
+    code, out, _ = run(
+        "a great film", *KEYWORD, "--target", "1", "--out", "a.html", "--out", "a.png"
+    )
+    assert (code, "Verdict" in out) == (0, True)
+    assert (folder / "a.html").read_text("utf-8").startswith("<!doctype html>")
+    assert (folder / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "options"),
+    [("utf-8", ()), ("utf-8-sig", ()), ("utf-16", ()), ("cp1252", ("--encoding", "cp1252"))],
+)
+def test_a_text_is_read_from_a_file_or_a_pipe(folder, encoding, options):
+    content = "great\r\ncafé\r\n".encode(encoding)
+    (folder / "text.txt").write_bytes(content)
+    for source in (("--file", "text.txt"), ("-",)):
+        _, out, _ = run(*source, *KEYWORD, *options, "--format", "json", stdin=content)
+        assert json.loads(out)["fields"][0]["value"] == "great\ncafé"
+
+
+@pytest.mark.parametrize("classifier", [LogisticRegression(), RandomForestClassifier(5)])
+def test_a_skops_file_is_a_model(classifier):
+    model = make_pipeline(TfidfVectorizer(), classifier).fit(
+        ["great fun", "dull"] * 3, ["a", "b"] * 3
+    )
+    skops.io.dump(model, "model.skops")
+    trust = [f"--trust={name}" for name in skops.io.get_untrusted_types(file="model.skops")]
+    assert run("great film", "--model", "model.skops", *trust, "--out", "why.json")[0] == 0
+    why = whyso.load("why.json")
+    assert why.scores == pytest.approx(model.predict_proba(["great film"])[0])
+    assert texts_of(why) == ["great", "film"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "Give a text"),
+        (("what", "a", "film"), "quotes"),
+        (("",), "empty"),
+        (("--file", "/dev/zero"), "limit of 1,000,000"),
+        (("--file", "none.txt"), "No such file"),
+        (("-",), "--encoding"),
+        (("a b", "--target", "\x1b[2Jx"), "Choose from: 0, 1"),
+        (("a b c d e f g", "--budget", "3"), "too small"),
+        (("a b", "--format", "pdf"), "'terminal', 'html'"),
+        (("a b", "--out", "none/why.html"), "folder does not exist"),
+        (("a b", "--out", "why.html", "--format", "csv"), "does not match"),
+        (("a b", "--model", "models.py:other"), "'keyword', 'slow'"),
+        (("a b", "--model", "none.py:f"), "no file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_exit_status_2(arguments, message):
+    code, out, err = run(*KEYWORD, *arguments, stdin=b"caf\xe9")
+    (line,) = [line for line in err.splitlines() if line != "chatter"]
+    assert (code, out) == (2, "")
+    assert line.startswith("whyso: error: ")
+    assert message in line
+    assert "\x1b" not in line
+
+
+def test_ctrl_c_stops_cleanly_and_keeps_the_old_file(folder):
+    (folder / "why.json").write_text("old")
+    with subprocess.Popen(
+        [*COMMAND, "a b", "--model", "models.py:stuck", "--out", "why.json"],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell starts background jobs with this signal ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stderr.readline() == "started\n"
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().strip() == "whyso: interrupted."
+    assert process.returncode == 130
+    assert (folder / "why.json").read_text() == "old"
+
+
+def test_slow_work_shows_progress_on_a_terminal_only():
+    arguments = ("a bb ccc", "--model", "models.py:slow")
+    shown = on_terminal(*arguments)
+    assert "of 7 calls" in shown or "of 8 calls" in shown
+    assert "\x1b[1m" in shown.split("Explaining")[-1]
+    assert run(*arguments)[2] == ""

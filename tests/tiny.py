@@ -1,0 +1,65 @@
+"""Real architectures and real tokenizers, with a few random weights."""
+
+import copy
+from functools import cache
+
+import torch
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+from tests.support import MNLI, SST2
+
+_ENCODER = {
+    "hidden_size": 16,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "intermediate_size": 32,
+    "initializer_range": 0.5,
+}
+_BART = {
+    f"{side}_{key}": value
+    for side in ("encoder", "decoder")
+    for key, value in {"layers": 1, "attention_heads": 2, "ffn_dim": 32}.items()
+}
+GPT2 = "distilbert/distilgpt2"
+FAMILIES = {
+    "bert": (SST2, _ENCODER),
+    "roberta": ("FacebookAI/roberta-base", {**_ENCODER, "max_position_embeddings": 514}),
+    "xlm-roberta": ("FacebookAI/xlm-roberta-base", {**_ENCODER, "type_vocab_size": 1}),
+    "gpt2": (GPT2, {"n_embd": 16, "n_layer": 1, "n_head": 2, "initializer_range": 0.5}),
+    "llama": (GPT2, {**_ENCODER, "num_key_value_heads": 1}),
+    "bart": (MNLI, {"d_model": 16, "init_std": 0.5, **_BART}),
+    "t5": (
+        "google-t5/t5-small",
+        {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 1, "decoder_start_token_id": 0},
+    ),
+}
+
+
+@cache
+def _tokenizer(name):
+    return AutoTokenizer.from_pretrained(name)
+
+
+def tiny(family, *, trained=True, **settings):
+    """A (model, tokenizer) pair. The model is in training mode, as a new one is."""
+    name, sizes = FAMILIES[family]
+    tokenizer = copy.copy(_tokenizer(name))
+    settings = {"num_labels": 3, "vocab_size": len(tokenizer), **sizes, **settings}
+    torch.manual_seed(0)
+    network = AutoModelForSequenceClassification.from_config(
+        AutoConfig.for_model(family, **settings)
+    )
+    if trained:
+        network.config.architectures = [type(network).__name__]
+        for key, parameter in network.named_parameters():
+            if key.endswith("bias"):
+                torch.nn.init.normal_(parameter, std=0.1)
+    return network, tokenizer
+
+
+def direct_logits(network, tokenizer, item, **arguments):
+    """One plain forward pass, with nothing of whyso in it."""
+    texts = [item] if isinstance(item, str) else item
+    encoded = tokenizer(*texts, return_tensors="pt", **arguments).to(network.device)
+    with torch.no_grad():
+        return copy.deepcopy(network).eval()(**encoded).logits[0].double().cpu()
