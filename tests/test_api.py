@@ -66,7 +66,7 @@ def test_a_number_is_a_label_and_never_a_position():
         ({"budget": 2.5}, "whole number"),
         ({"seconds": float("nan")}, "above 0"),
         ({"seed": None}, "whole number"),
-        ({"versus": "good"}, "both the target"),
+        ({"versus": "good", "target": "good"}, "both the target"),
     ],
 )
 def test_a_wrong_argument_names_the_way_out(options, message):
@@ -132,6 +132,11 @@ def test_one_bad_input_does_not_cost_the_rest():
     kinds = [whyso.Explanation, whyso.InputError, whyso.InputError, whyso.Explanation]
     assert list(map(type, results)) == [*kinds, whyso.InputError, whyso.ModelError, kinds[0]]
     assert results[-1] == whyso.explain(model, "dull film")
+
+
+def test_an_input_that_is_predicted_as_the_rival_does_not_end_the_rest():
+    results = whyso.explain_many(LABELLED, ["dull", "great"], versus="bad")
+    assert list(map(type, results)) == [whyso.InputError, whyso.Explanation]
 
 
 def test_explain_many_is_lazy_but_checks_its_arguments_at_once():

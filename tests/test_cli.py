@@ -132,6 +132,8 @@ def test_a_skops_file_is_a_model(classifier):
         (("",), "empty"),
         (("--file", "/dev/zero"), "limit of 1,000,000"),
         (("--file", "none.txt"), "No such file"),
+        (("--file", "~nobody-here/a"), "No such file"),
+        (("--file", "beside.py", "--out", "./beside.py", "--format", "csv"), "replace the input"),
         (("-",), "--encoding"),
         (("a b", "--target", "\x1b[2Jx"), "Choose from: 0, 1"),
         (("a b c d e f g", "--budget", "3"), "too small"),

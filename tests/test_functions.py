@@ -75,6 +75,8 @@ def test_hard_decisions_need_their_labels():
     why = whyso.explain(whyso.model(decide, labels=["ham", "spam"]), "you win now")
     assert (why.target, why.scale) == ("spam", "probability")
     assert by_text(why) == pytest.approx({"you": 0, "win": 1, "now": 0})
+    flags = whyso.model(lambda texts: ["win" in text for text in texts], labels=[False, True])
+    assert whyso.explain(flags, "you win now").prediction == {False: 0, True: 1}
 
 
 @pytest.mark.parametrize("limit", [64, 5, 1])
@@ -116,8 +118,8 @@ def test_a_failure_names_the_edit_that_caused_it():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda texts: [np.nan] * len(texts), "NaN or infinity.*'a b c'"),
-        (lambda texts: [1 if "b" in t else np.inf for t in texts], "NaN or infinity.*'[ac]"),
+        (lambda texts: [np.nan] * len(texts), "NaN, infinity.*'a b c'"),
+        (lambda texts: [1 if "b" in t else np.inf for t in texts], "NaN, infinity.*'[ac]"),
         (lambda texts: [None] * len(texts), "NaN"),
         (lambda texts: [0.2, 0.8], r"1 input.*shape \(2, 1\)"),
         (lambda texts: [[0.2, 0.8]], r"shape \(1, 2\)"),

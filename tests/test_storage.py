@@ -66,9 +66,9 @@ def changed(change):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "not a saved explanation"),
+        (b"", "damaged"),
         (b"[1, 2]", "not a saved explanation"),
-        (b"<!doctype html>", "Only the .json"),
+        (b"<!doctype html>", "damaged.*malformed"),
         (b"\x89PNG\xff", "not utf-8"),
         (b'{"a":' * 100_000, "damaged"),
         (SAMPLE.read_bytes()[:900], "damaged"),

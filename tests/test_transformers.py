@@ -232,6 +232,12 @@ def test_a_pair_and_a_left_cut_are_marked_where_the_tokenizer_cuts():
     assert_own_scores(why, softmax_of(pair, truncation=True, max_length=8))
 
 
+def test_a_premise_goes_first_whatever_the_order_of_the_fields():
+    pair = tiny("bert")
+    why = whyso.explain(pair, {"hypothesis": PAIR[1], "premise": PAIR[0]})
+    assert why.scores == pytest.approx(softmax_of(pair)(PAIR), abs=1e-6)
+
+
 def test_a_tokenizer_without_offsets_still_finds_the_unread_part():
     pair = tiny("t5")[0], ByT5Tokenizer(model_max_length=12)
     assert texts_of(whyso.explain(pair, "one two six ten end")) == ["one", "two", "six"]

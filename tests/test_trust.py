@@ -85,7 +85,7 @@ def test_evidence_is_what_the_model_really_says(method):
 
 
 @pytest.mark.parametrize("method", ["lime", "occlusion"])
-@pytest.mark.parametrize("size", [3, 8, 30])
+@pytest.mark.parametrize("size", [1, 2, 3, 8, 30])
 def test_a_model_that_answers_at_random_is_reported(size, method):
     rng = np.random.default_rng(0)
     why = whyso.explain(

@@ -37,6 +37,11 @@ def without(text, *removed, **options):
         ("sentence", "Mr. Li paid 3.5. Why? 好。是", ["Mr. Li paid 3.5.", "Why?", "好。", "是"]),
         ("sentence", "It was\r\nwrapped. Title\nNext", ["It was\r\nwrapped.", "Title", "Next"]),
         ("sentence", "it is fine . go see it .", ["it is fine .", "go see it ."]),
+        (
+            "sentence",
+            "Dr. Li met J. K. Lee. So did I. Go.",
+            ["Dr. Li met J. K. Lee.", "So did I.", "Go."],
+        ),
         ("line", "a b\r\n\nc\rd", ["a b", "c", "d"]),
         ("paragraph", "a\r\nb\r\n \r\nc\n\n\nd", ["a\r\nb", "c", "d"]),
     ],
@@ -152,6 +157,7 @@ def test_a_field_that_is_not_text_is_one_feature():
 def test_auto_moves_to_sentences_for_a_very_long_text():
     assert cut(words(1_000), "auto").unit == "word"
     assert cut(f"A {words(30)}. " * 40, "auto").unit == "sentence"
+    assert len(cut(f"{words(1_200)}. The end.", "auto")) > 1_000
 
 
 def test_tokens_need_a_model_that_has_them():

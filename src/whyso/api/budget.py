@@ -23,7 +23,7 @@ def plan(cost: Cost, features: int, budget: int | None) -> Plan:
     subsets = 2**features
     total = budget
     if total is None:
-        total = min(subsets, cost.default + _REPEATS + removal.MOST_CALLS)
+        total = min(max(subsets, cost.complete + 1), cost.default + _REPEATS + removal.MOST_CALLS)
     if total < cost.least:
         raise BudgetError(
             f"A budget of {total:,} calls is too small to say anything about {features:,} "

@@ -30,8 +30,9 @@ def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
     elif not objective.moved:
         yield Notice(
             "constant-output",
-            "The model's output never moved, whatever was left out. Check that it reads this "
-            "text: its vocabulary may lack these words, or its output may be rounded.",
+            "The model's output never moved, in any edit that was tried. It may not know these "
+            "words, or its output may be rounded. Leave-one-out also misses evidence that is "
+            'repeated: for that, use LIME or the unit "bag".',
         )
     if game.runner.used_stand_in:
         yield Notice(

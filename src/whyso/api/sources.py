@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from whyso.core.errors import ModelError, SettingError, brief, require
+from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.types import Label, Task
 from whyso.models.files import load_object, load_skops
@@ -54,7 +55,7 @@ def model(
 
 
 def _from_name(name: str, options: Options, trusted: Sequence[str]) -> Model:
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+    path = expand(name)
     folder = bool(name) and os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on long names)
     if not folder:
         if script := _SCRIPT.fullmatch(str(path)):
@@ -82,6 +83,8 @@ def _from_object(source: Any, options: Options) -> Model:
         if options != Options():
             raise SettingError("This is a whyso model already. Give the options with its source.")
         return source
+    if isinstance(source, type):
+        raise ModelError(f"{source.__name__} is a class. Pass a fitted instance of it.")
     parts = source if isinstance(source, tuple) and len(source) == 2 else (source,)
     if any(_made_by("transformers", part) for part in parts):
         from whyso.models.hf.adapt import from_object

@@ -29,7 +29,11 @@ def _option(metavar: str, help: str, *choices: str) -> Any:
 def explain(
     text: Annotated[
         list[str] | None,
-        Argument(help='The text, or two for a pair. "-" reads standard input.', show_default=False),
+        Argument(
+            metavar="TEXT",
+            help='The text, or two for a pair. "-" reads standard input.',
+            show_default=False,
+        ),
     ] = None,
     file: Annotated[Path | None, _option("PATH", "Read the text from this file.")] = None,
     encoding: Annotated[str | None, _option("NAME", "Of the file; by default UTF-8.")] = None,
@@ -73,7 +77,7 @@ def explain(
     """Explain a text classifier's answer."""
     if format not in (None, *FORMATS):
         raise unknown("format", format, FORMATS)
-    destination = Destination.of(format, out or [], theme)
+    destination = Destination.of(format, out or [], theme, file)
     given = Document.of(read_input(text or [], file, encoding)).input
     configured = by_name(method, scale=scale)
     if model is None:

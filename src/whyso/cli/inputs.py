@@ -1,8 +1,10 @@
 """The input of a command: its arguments, a file, or standard input."""
 
+import os
 import sys
 from pathlib import Path
 
+from whyso.cli.messages import tell
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import InputError, brief
 from whyso.core.files import decode, read_bytes
@@ -23,6 +25,10 @@ def read_input(texts: list[str], file: Path | None, encoding: str | None) -> str
             'Give a text, as in: whyso explain "what a great film". Or read one with --file, '
             'or from standard input with "-".'
         )
+    if len(texts) == 2 and not any(" " in text for text in texts):
+        tell("taking the two words as a pair of texts. For one text, put quotes around it.")
+    elif "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113 (a text may be too long for Path)
+        tell(f"explaining the name {brief(texts[0])} itself. To read that file, use --file.")
     read = [_read(None, encoding) if text == "-" else text for text in texts]
     return read[0] if len(read) == 1 else tuple(read)
 

@@ -1,6 +1,8 @@
 """Where a command's result goes."""
 
+import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +10,7 @@ from typing import TYPE_CHECKING
 from whyso import views
 from whyso.cli.messages import tell
 from whyso.core.errors import FileError, SettingError
-from whyso.core.files import check_writable, write_bytes
+from whyso.core.files import check_writable, expand, write_bytes
 
 if TYPE_CHECKING:
     from whyso.core.explanation import Explanation
@@ -25,7 +27,9 @@ class Destination:
     theme: str
 
     @classmethod
-    def of(cls, format: str | None, out: list[Path], theme: str) -> "Destination":
+    def of(
+        cls, format: str | None, out: list[Path], theme: str, source: Path | None
+    ) -> "Destination":
         """With files, the format is theirs, and by default comes from their names."""
         wanted = "txt" if format == "terminal" else format
         files = {path: wanted or views.format_of(path) for path in out}
@@ -36,6 +40,9 @@ class Destination:
                     f"--format {format} does not match the name {path.name!r}. Leave it out."
                 )
             check_writable(path)
+            with suppress(OSError):
+                if source and expand(path).samefile(expand(source)):
+                    raise SettingError(f"--out would replace the input {path.name!r}. Rename it.")
         printed = None if files and format else wanted or "txt"
         if printed:
             views.check_view(printed, theme)
@@ -52,10 +59,19 @@ class Destination:
                 tell(f"saved {path}")
             except FileError as error:
                 failure = error
-        if self.printed == "txt":
-            print(why, flush=True)
-        elif self.printed:
-            sys.stdout.buffer.write(views.render(why, self.printed, self.theme))
-            sys.stdout.buffer.flush()
+        self._print(why)
         if failure:
             raise failure
+
+    def _print(self, why: "Explanation") -> None:
+        try:
+            if self.printed == "txt":
+                print(why)
+            elif self.printed:
+                sys.stdout.buffer.write(views.render(why, self.printed, self.theme))
+            sys.stdout.flush()
+        except OSError as error:
+            # Or Python would try again, and complain, as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise FileError(f"Cannot print the result: {error.strerror}. Use --out.") from None

@@ -9,6 +9,7 @@ from whyso.core.model import Answer, ModelInfo
 from whyso.core.types import Input, Label, Output, Scores, Task
 
 _ROUNDING = 1e-6
+_LARGEST = 1e100  # Beyond this, squares overflow.
 _SUM_TOLERANCE = 1e-2  # Probabilities may have been rounded, or computed in half precision.
 
 
@@ -51,12 +52,13 @@ class AnswerLog:
                 f"{scores.shape}. It must return one row per input, and one column per label."
             )
         scores = self._aligned(scores, answer.labels)
-        broken = ~np.isfinite(scores).all(axis=1)
+        broken = ~(np.abs(scores) < _LARGEST).all(axis=1)
         if broken.any():
             row = int(broken.argmax())
             raise ModelError(
-                f"The model returned NaN or infinity ({brief(scores[row].tolist())}) for the input "
-                f"{brief(input_at(row))}. Make it return finite scores, also with words missing."
+                f"The model returned NaN, infinity or a vast number ({brief(scores[row].tolist())})"
+                f" for the input {brief(input_at(row))}. Make it return finite scores, also with "
+                "words missing."
             )
         outside = ((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any(axis=1)
         if outside.any() and self._info.output == "probability":
@@ -75,6 +77,8 @@ class AnswerLog:
             raise ModelError(
                 f"The model returns {width} score(s) per input, but has {len(declared)} label(s): "
                 f"{listing(declared)}. Give one label per score."
+                + ' For the probability of one label, name it alone, with task="multi-label".'
+                * (width == 1)
             )
         if self._columns is None:
             self._columns = names or tuple(range(width))

@@ -36,6 +36,7 @@ class Document:
             document = cls("mapping", tuple(map(str, given)), values)
         else:
             hint = " For several inputs, use explain_many." if isinstance(given, list) else ""
+            hint = " The model comes first, and the input second." if callable(given) else hint
             raise InputError(
                 "The input must be a text, a tuple of texts or a mapping of named fields, "
                 f"not {brief(given)}.{hint}"

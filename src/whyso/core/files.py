@@ -15,10 +15,17 @@ _MARKS = (
 )
 
 
+def expand(path: str | os.PathLike[str]) -> Path:
+    """With "~" spelt out. Unlike `Path.expanduser`, it leaves an unknown "~name" as it is."""
+    if "\0" in os.fspath(path):
+        raise FileError(f"The path {brief(os.fspath(path))} holds a null character. Remove it.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_bytes(path: Path, limit: int = -1) -> bytes:
     """At most `limit` bytes of a file."""
     try:
-        with path.expanduser().open("rb") as file:
+        with expand(path).open("rb") as file:
             return file.read(limit)
     except OSError as error:
         raise FileError(
@@ -43,7 +50,7 @@ def decode(data: bytes, name: str, way_out: str, encoding: str | None = None) ->
 
 def check_writable(path: Path) -> None:
     """Fail before the work is done, not after it."""
-    path = path.expanduser()
+    path = expand(path)
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         fault = "it is a folder. Name a file"
     elif not os.path.isdir(path.parent):  # noqa: PTH112
@@ -59,7 +66,7 @@ def write_bytes(path: Path, data: bytes) -> None:
     """Replace a file in one step, so that a failure never leaves half of it."""
     check_writable(path)
     try:
-        target = path.expanduser()
+        target = expand(path)
         if target.exists() and not target.is_file():
             target.write_bytes(data)  # A pipe or a device must not be replaced.
             return

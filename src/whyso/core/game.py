@@ -24,6 +24,7 @@ class Game:
         self.runner = runner
         self.size = len(segments)
         self.noise = 0.0
+        self.repeated = False
         self._rows: dict[bytes, int] = {}
         self._shortcut: Shortcut | None = None
         self._shortcut_tried = False
@@ -70,6 +71,7 @@ class Game:
     def repeat(self, times: int) -> None:
         """Ask about the untouched input again. `noise` is then the largest real difference."""
         for _ in range(times):
+            self.repeated = True
             again = self.runner.rerun([self.segments.document.input])[0]
             difference = float(np.abs(again - self.intact).max())
             if difference > _NOISE * np.abs(self.intact).max():

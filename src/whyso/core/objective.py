@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whyso.core.errors import ModelError, SettingError, brief, unknown
+from whyso.core.errors import InputError, ModelError, SettingError, brief, unknown
 from whyso.core.game import Game
 from whyso.core.records import same_label
 from whyso.core.types import Floats, Label, Scale, Scores
@@ -48,6 +48,11 @@ class Objective:
         labels = game.runner.answers.labels
         rival = None if versus is None else find_label(labels, versus)
         column = int(game.intact.argmax()) if target is None else find_label(labels, target)
+        if column == rival and target is None:
+            raise InputError(
+                f"The model scores {brief(labels[column])} highest, and that is also `versus`. "
+                "Name the other label as `target`."
+            )
         if column == rival:
             raise SettingError(
                 f"{brief(labels[column])} is both the target and `versus`. Name two labels."

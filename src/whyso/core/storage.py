@@ -40,7 +40,7 @@ def load(path: str | os.PathLike[str]) -> Explanation:
     try:
         data = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
-        if text.lstrip().startswith("{"):
+        if text.lstrip().startswith("{") or Path(path).suffix == ".json":
             raise _damaged(name, str(error)) from None
         data = None
     if not isinstance(data, dict) or data.get("format") != FORMAT:

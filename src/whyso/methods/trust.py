@@ -20,7 +20,8 @@ _ADVICE = {
     'larger unit ("sentence", or your own spans around phrases), or the method "occlusion" to '
     "see what each does in this very text.",
     "matters": "Taking out the top features did not move the model clearly more than taking out "
-    'others. The evidence may be spread out or repeated: try a larger unit, or removal "mask".',
+    "others. The evidence may be spread out or repeated, or they may cancel when removed together: "
+    "compare the edits that were run, or try a larger unit.",
 }
 
 
@@ -41,7 +42,7 @@ def _verdict(checks: dict[str, Check], codes: set[str]) -> tuple[Level, str]:
     if "random-model" in codes:
         return "unreliable", "Do not rely on these weights: the model answers at random."
     if "constant-output" in codes:
-        return "unreliable", "There is nothing to explain: no edit that was tried moved the model."
+        return "unreliable", "These weights say nothing: no edit that was tried moved the model."
     failed = [name for name, check in checks.items() if check.passed is False]
     skipped = [name for name, check in checks.items() if check.passed is None]
     advice = " ".join(_ADVICE[name] for name in failed)
@@ -63,6 +64,8 @@ def _verdict(checks: dict[str, Check], codes: set[str]) -> tuple[Level, str]:
 def _stable(objective: Objective, estimate: Estimate) -> Check:
     if objective.game.noise:
         return Check("failed", None, STABLE, "the model gave different answers to the same input")
+    if estimate.stopped == "complete" and not objective.game.repeated:
+        return _skipped(STABLE, "the budget left no call to see if the model answers at random")
     if estimate.stderr is None:
         return _made(1.0, STABLE, "nothing was sampled, so every run gives these weights")
     if estimate.stopped == "complete":
@@ -90,7 +93,7 @@ def _matters(removal: Removal) -> Check:
         removal.beaten / removal.controls,
         MATTERS,
         f"removing {top} moved the model at least as far as {removal.beaten} of "
-        f"{removal.controls} random removals",
+        f"{removal.controls} random removal{'s' * (removal.controls > 1)}",
     )
 
 

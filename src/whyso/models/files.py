@@ -42,17 +42,20 @@ def load_object(path: Path, attribute: str) -> object:
     # As when it is run as a script, it may import the files beside it, now or when called.
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
+    arguments, sys.argv = sys.argv, [str(path)]  # It may parse arguments, and ours are not its.
     try:
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
         raise ModelError(f"{name} failed as it ran ({cause(error)}). Fix it first.") from error
+    finally:
+        sys.argv = arguments
     try:
         return attrgetter(attribute)(module)
     except AttributeError:
         public = [key for key in vars(module) if not key.startswith("_")]
+        lack = f"{name} does not define {brief(attribute)}. " if attribute else ""
         raise ModelError(
-            f"{name} does not define {brief(attribute)}. Give the model as file.py:name, "
-            f"with one of: {listing(public)}."
+            f"{lack}Give the model as file.py:name, with one of: {listing(public)}."
         ) from None
 
 

@@ -50,7 +50,11 @@ def read_answer(result: Any, labels: tuple[Label, ...] | None) -> Answer:
             return _decisions([str(row) for row in result], labels)
         if all(named := [_named(row) for row in result]):
             return _by_name(named)
-    return Answer(_numbers(result))
+    scores = _numbers(result)
+    one_of_many = labels and len(labels) > 1 and scores.shape[1:] == (1,)
+    if one_of_many and np.asarray(result).dtype.kind in "biu":
+        return _decisions(np.ravel(result).tolist(), labels)
+    return Answer(scores)
 
 
 def _numbers(result: Any) -> Any:
@@ -91,10 +95,10 @@ def _by_name(rows: list[Any]) -> Answer:
     return Answer(_numbers([[row[name] for name in names] for row in rows]), as_labels(names))
 
 
-def _decisions(decided: list[str], labels: tuple[Label, ...] | None) -> Answer:
+def _decisions(decided: Sequence[Label], labels: tuple[Label, ...] | None) -> Answer:
     if stray := [label for label in decided if label not in (labels or ())]:
         raise ModelError(
-            f"The model returned the text {brief(stray[0])} instead of scores. Return scores, or "
+            f"The model returned {brief(stray[0])} instead of scores. Return scores, or "
             "list every label that it can give: whyso.model(function, labels=[...])."
         )
     return Answer(np.array([[label == each for each in labels or ()] for label in decided], float))

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from whyso.core.errors import SettingError, brief, unknown
+from whyso.core.errors import SettingError, brief, listing, unknown
 from whyso.core.model import ModelInfo
 from whyso.core.settings import check_count
 from whyso.core.types import Label, Task
@@ -32,6 +32,12 @@ class Options:
 
     def over(self, info: ModelInfo) -> ModelInfo:
         """What the model says of itself, with what the user declared on top."""
+        pairs = zip(self.labels or (), info.labels or (), strict=False)
+        if any(given != own and given in (info.labels or ()) for given, own in pairs):
+            raise SettingError(
+                f"The model's own labels are {listing(info.labels or ())}, in that order. "
+                "Give them in that order, give other names, or leave `labels` out."
+            )
         return replace(
             info,
             labels=self.labels or info.labels,

@@ -19,6 +19,8 @@ _LINE_END = regex.compile(_NEWLINE)
 _PARAGRAPH_END = regex.compile(rf"{_NEWLINE}(?:[^\S\n\r]*+{_NEWLINE})+|\u2029")
 # Lower-cased corpora set a full stop apart ("fine . next"), where ICU wants a capital.
 _LOOSE_STOP = regex.compile(r"(?<=\s[.])\s+(?=\p{Ll})")
+# ICU knows "Mr." and "Prof.", but not these titles, nor initials.
+_NO_END = regex.compile(r"(?r)(?:\b(?:Dr|St|Sr|Jr|Mt|Fig|vs)|(?<![\p{L}'’])(?!I)\p{Lu})\. +$")
 _WRAP = regex.compile(rf"(?<=[\p{{L}}\p{{M}},;][ \t]*){_NEWLINE}(?=[ \t]*\p{{Ll}})")
 
 
@@ -44,8 +46,9 @@ def sentences(text: str) -> list[Span]:
     """Sentences. One goes on past "Mr.", and past a line break before a lower-case letter."""
     unwrapped = _WRAP.sub(lambda match: " " * len(match[0]), text)
     ends = {end for _, end in _spans(SentenceBreaker(unwrapped, "en@ss=standard"))}
+    ends = {end for end in ends if not _NO_END.match(unwrapped, max(0, end - 12), end)}
     ends.update(match.end() for match in _LOOSE_STOP.finditer(text))
-    return _trimmed(text, pairwise(sorted({0, *ends})))
+    return _trimmed(text, pairwise(sorted({0, *ends, len(text)})))
 
 
 def lines(text: str) -> list[Span]:

@@ -25,6 +25,7 @@ _BREAKS: dict[str, Callable[[str], list[Span]]] = {
 }
 UNITS = ("auto", "word", "bag", "token", "char", "sentence", "line", "paragraph")
 AUTO_FEATURES = 1_000  # Past this many, "auto" moves to a larger unit.
+_AUTO_FEWEST = 5  # A text with fewer sentences than this is probably not punctuated.
 
 
 def check_unit(unit: object) -> None:
@@ -57,12 +58,14 @@ class Cutter:
         )
 
     def _auto(self) -> Segments:
-        tried = []
-        for unit in ("word", "sentence", "paragraph", "line", "bag"):
-            tried.append(self._cut(unit))
-            if len(tried[-1]) <= AUTO_FEATURES and (unit == "word" or len(tried[-1]) > 1):
+        tried = [self._cut("word")]
+        for unit in ("sentence", "paragraph", "line", "bag"):
+            if len(tried[-1]) <= AUTO_FEATURES and (
+                len(tried) == 1 or len(tried[-1]) >= _AUTO_FEWEST
+            ):
                 return tried[-1]
-        return min((each for each in tried if len(each) > 1), key=len)
+            tried.append(self._cut(unit))
+        return min((each for each in tried if len(each) >= _AUTO_FEWEST), key=len)
 
     def _cut(self, unit: Unit) -> Segments:
         document, texts = self.document, self.document.texts
@@ -113,6 +116,11 @@ def _features(
             yield from (_feature(name, text, (s,)) for part in parts if (s := trim(text, part)))
         elif parts:
             yield _feature(name, text, tuple(parts))
+        else:
+            raise InputError(
+                f"The unit at {list(group)} is empty, fixed, or past the model's limit, so it "
+                "cannot get a weight. Leave it out."
+            )
 
 
 def _feature(name: FieldName, text: str, spans: Group) -> Feature:

@@ -37,7 +37,10 @@ def fixed_parts(document: Document, given: Any) -> dict[FieldName, list[Span]]:
         given = [given]
     if not isinstance(given, Mapping) and all(isinstance(x, str | int) for x in _list(given)):
         texts = document.texts
-        names = [document.find(name) for name in given]
+        try:
+            names = [document.find(name) for name in given]
+        except InputError as error:
+            raise InputError(f"{error} To fix words, give their (start, end) spans.") from None
         return {name: [(0, len(texts[name]))] if name in texts else [] for name in names}
     return {
         name: sorted(

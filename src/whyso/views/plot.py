@@ -167,7 +167,9 @@ class _Drawing:
                 left + width * at for at in (summary.zero, bar.end, bar.low, bar.high)
             )
             colour = palette.SUPPORTS if bar.supports else palette.OPPOSES
-            canvas.box(min(zero, end), middle - 5, abs(end - zero), 10, colour, 1, 1.5)
+            canvas.box(
+                min(zero, end), middle - 5, abs(end - zero), 10, colour, 1 if bar.sure else 0.4, 1.5
+            )
             canvas.line([zero, zero], [top, top + height], palette.GREY, 0.6)
             if bar.error:
                 canvas.line([low, high], [middle, middle], self.ink, 0.7)
@@ -190,7 +192,7 @@ class _Drawing:
             canvas.box(x, y, 14, 14, palette.STATUS[status], 0.32, 7)
             canvas.text(x + 7, y + 10.2, palette.MARKS[status], 9, self.ink, align="center")
             y = canvas.paragraph(x + 21, y + 1, f"{name}: {status}", width, 9, self.ink, bold=True)
-            y = canvas.paragraph(x + 21, y, f"{detail}.", width - 21, 8.5, self.muted)
+            y = canvas.paragraph(x + 21, y, f"{detail}.", width - 25, 8.5, self.muted)
         return y
 
     def _trials(self, top: float) -> float:

@@ -33,6 +33,7 @@ class Bar:
     weight: str
     error: str
     supports: bool
+    sure: bool  # Whether its interval leaves out zero.
     end: float
     low: float
     high: float
@@ -179,7 +180,13 @@ def _answer(why: Explanation) -> str:
         return f"The model gives {name} a {why.model.output} of {score}.{apart}"
     best = max(prediction, key=prediction.__getitem__)
     score = _score_text(why, prediction[best])
-    return f"The model predicts {label_name(why, best)}, with a {why.model.output} of {score}."
+    name = label_name(why, best)
+    verb = f"predicts {name}" if _highest_decides(why) else f"scores {name} highest"
+    return f"The model {verb}, with a {why.model.output} of {score}."
+
+
+def _highest_decides(why: Explanation) -> bool:
+    return why.model.task == "single-label" and all(w.code != "own-threshold" for w in why.warnings)
 
 
 def _bars(why: Explanation) -> tuple[list[Bar], float]:
@@ -196,6 +203,7 @@ def _bars(why: Explanation) -> tuple[list[Bar], float]:
             _whereabouts(why, each, repeats[each.field, each.text]),
             *texts[each.index],
             each.weight > 0,
+            abs(each.weight) > reach,
             *((each.weight + shift - lowest) / span for shift in (0, -reach, reach)),
         )
         for each, reach in zip(top, reaches, strict=True)
@@ -245,11 +253,11 @@ def _trial(why: Explanation, edit: Evidence) -> Trial:
     else:
         text = f"With {names} masked" if masked else f"Without {names}"
     if edit.kind == "random-removed":
-        text += " (a typical random choice)"
+        text += " (at random, to compare)"
     scores = dict(zip(why.labels, edit.scores, strict=True))
     outcome = _score_text(why, scores[why.target])
     best, before = (max(each, key=each.__getitem__) for each in (scores, why.prediction))
-    if why.model.task == "single-label" and scores[best] > scores[before]:
+    if _highest_decides(why) and scores[best] > scores[before]:
         text += f": flips to {label_name(why, best)}"
     return Trial(text, outcome)
 
@@ -257,11 +265,10 @@ def _trial(why: Explanation, edit: Evidence) -> Trial:
 def _footer(why: Explanation) -> str:
     run = why.run
     method = _METHODS.get(run.method) or one_line(run.method)
-    removal = "deleted" if run.removal == "delete" else f"masked as {one_line(run.mask_token, 20)}"
     parts = [
         one_line(why.model.name, 100),
-        f"{method}, unit {one_line(run.unit)}, {removal}",
+        f"{method}, {'deleting' if run.removal == 'delete' else 'masking'} by {one_line(run.unit)}",
         f"{why.calls:,} calls{_STOPS.get(run.stopped, '')}",
-        f"seed {run.seed}",
+        f"seed={run.seed}",
     ]
     return " · ".join(parts)

@@ -104,7 +104,7 @@ def _parts(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableT
 
 def _level(strength: float) -> int:
     """From 0, not marked, to 3."""
-    return sum(abs(strength) >= step for step in (0.1, 0.3, 0.6))
+    return sum(abs(strength) >= step for step in (palette.FAINTEST, 0.3, 0.6))
 
 
 def _style(run: Run) -> str:
@@ -114,11 +114,10 @@ def _style(run: Run) -> str:
 
 
 def _marks(run: Run) -> str:
-    cells = cell_len(run.text)
-    if run.unread:
-        return "." * cells
-    signs = ("+" if run.strength > 0 else "-") * _level(run.strength)
-    return signs[:cells].ljust(cells)
+    """Up to three signs under each word of the run."""
+    signs = "..." if run.unread else ("+" if run.strength > 0 else "-") * _level(run.strength)
+    widths = map(cell_len, run.text.split(" "))
+    return " ".join(signs[:width].ljust(width) for width in widths)
 
 
 def _legend(summary: Summary, coloured: bool) -> Text:
@@ -147,7 +146,12 @@ def _chart(summary: Summary, width: int) -> Table:
     name_width = max(1, min(max(name.cell_len for name in names), room * 3 // 5))
     chart = _grid("left", "right", "left")
     for bar, name, figure in zip(summary.bars, names, figures, strict=True):
-        name.truncate(name_width, overflow="ellipsis")
+        if name.cell_len > name_width:
+            # The note tells like features apart, so the text gives way first.
+            note = name[len(bar.label) :]
+            name = Text(bar.label)
+            name.truncate(max(4, name_width - note.cell_len), overflow="ellipsis")
+            name.append_text(note).truncate(name_width, overflow="ellipsis")
         chart.add_row(name, figure, _bar(bar, summary.zero, min(40, room - name_width - 1)))
     return chart
 

@@ -17,7 +17,7 @@ from whyso.models.hf.forward import logits_of
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.options import Options
 
-_PAIR_KEYS = ("text", "text_pair")
+_PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
 
 
 class Classifier:
@@ -33,7 +33,7 @@ class Classifier:
         self.info = options.over(
             ModelInfo(
                 name=str(network.name_or_path or type(network).__name__),
-                labels=_labels(network.config),
+                labels=None if options.hypothesis_template else _labels(network.config),
                 task=task,
                 output="score" if task == "regression" else "probability",
                 batch_size=4_096,
@@ -83,8 +83,8 @@ class Classifier:
         return self._encoder.spans(text)
 
     def _passes(self, item: Input) -> list[Texts]:
-        if isinstance(item, Mapping) and set(item) == set(_PAIR_KEYS):
-            return [tuple(item[key] for key in _PAIR_KEYS)]
+        if isinstance(item, Mapping):
+            return [tuple(item[str(key)] for key in _in_order(tuple(item)))]
         return [values_of(item)]
 
     def _label_logits(self, logits: Floats) -> Floats:
@@ -97,7 +97,7 @@ class Classifier:
                 f"This model reads one text or a pair, not the fields {listing(document.names)}. "
                 "Pass only those, or wrap the model in a function that joins the fields."
             )
-        return _PAIR_KEYS if set(document.names) == set(_PAIR_KEYS) else document.names
+        return _in_order(document.names)
 
     def _activate(self, logits: Floats) -> Scores:
         # In float64, so that a confident probability keeps its log-odds.
@@ -117,6 +117,10 @@ class Classifier:
                 f"The text holds {listing(typed)}, which the model reads as its own control "
                 "token, not as the characters that you see.",
             )
+
+
+def _in_order(names: tuple[FieldName, ...]) -> tuple[FieldName, ...]:
+    return next((keys for keys in _PAIR_KEYS if set(keys) == set(names)), names)
 
 
 def _task(config: Any) -> Task:

@@ -8,21 +8,25 @@ import numpy as np
 from sklearn.base import is_regressor
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from whyso.core.errors import ModelError, require
-from whyso.core.model import Answer, ModelInfo, Shortcut
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError, require
+from whyso.core.model import Answer, ModelInfo, Reading, Shortcut
+from whyso.core.records import Notice
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Label, Output, Scores, Span, Task
 from whyso.models.options import Options, as_labels
 from whyso.models.sklearn.counts import MaskVectoriser, is_plain
 
 METHODS = ("predict_proba", "decision_function", "predict")
+_THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 _VOTERS = (
     BaggingClassifier,
     DecisionTreeClassifier,
@@ -82,6 +86,18 @@ class SklearnModel:
             return Answer(self._finish(batch, self._steps))
         return Answer(self._columns(getattr(self._whole, self._method)(batch)))
 
+    def read(self, document: Document) -> Reading:
+        if document.form != "text" and isinstance(self._steps[0], CountVectorizer):
+            raise InputError("This pipeline reads one text. Pass it alone, not in several fields.")
+        final = self._steps[-1]
+        if self._method == "predict" or not isinstance(final, _THRESHOLDED):
+            return Reading({})
+        message = (
+            "The model decides by a threshold of its own, so its decision may not be the label "
+            "that scores highest. Name the label to explain as the target."
+        )
+        return Reading({}, warnings=(Notice("own-threshold", message),))
+
     def shortcut(self, segments: Segments) -> Shortcut | None:
         vectorise = MaskVectoriser.of(self._steps[0], segments) if len(self._steps) > 1 else None
         if vectorise is None:
@@ -140,11 +156,10 @@ class SklearnModel:
         final = self._steps[-1]
         if is_regressor(final):
             return "regression"
-        if isinstance(self._classes, list) or getattr(final, "multilabel_", False):
-            return "multi-label"
-        # Some estimators, such as a multi-label MLP, show their task only in their answers.
-        unsure = get_tags(final).classifier_tags and get_tags(final).classifier_tags.multi_label
-        return None if unsure and self._method == "predict_proba" else "single-label"
+        # Ridge and MLP classifiers record their task nowhere public.
+        fitted_on = getattr(getattr(final, "_label_binarizer", None), "y_type_", "")
+        tags = getattr(final, "multilabel_", False) or fitted_on.startswith("multilabel")
+        return "multi-label" if tags or isinstance(self._classes, list) else "single-label"
 
     def _output(self) -> Output:
         if self._method == "predict_proba":
