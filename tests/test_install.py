@@ -74,7 +74,7 @@ def test_a_git_url_runs_the_main_job(source, tmp_path):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
     for command in (("init",), ("add", "."), (*identity, "commit", "--no-gpg-sign", "-m", "Test")):
         succeed("git", *command, cwd=source)
-    programs = install(f"whyso[hf] @ git+{source.as_uri()}", tmp_path, "--no-deps")
+    programs = install(f"git+{source.as_uri()}", tmp_path, "--no-deps")
     # The large dependencies are borrowed; the wheel's test shows that pip can resolve its own.
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
