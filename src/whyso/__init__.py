@@ -8,6 +8,7 @@ from whyso.core.version import __version__
 
 if TYPE_CHECKING:
     from whyso.api.explain import explain, explain_many
+    from whyso.api.pick import pick
     from whyso.api.sources import model
     from whyso.core.explanation import Explanation
     from whyso.core.storage import load
@@ -29,6 +30,7 @@ __all__ = [
     "explain_many",
     "load",
     "model",
+    "pick",
 ]
 
 _HOMES = {
@@ -39,6 +41,7 @@ _HOMES = {
     "explain_many": "api.explain",
     "load": "core.storage",
     "model": "api.sources",
+    "pick": "api.pick",
 }
 
 if not TYPE_CHECKING:  # Hidden, so that a type checker still reports a misspelt name.

@@ -4,24 +4,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from whyso.api import sources
+from whyso.api.inputs import document_for, document_of
 from whyso.api.job import Job
-from whyso.core.document import Document
-from whyso.core.errors import BudgetError, Error, InputError, ModelError, brief, unknown
+from whyso.core.errors import BudgetError, Error, FileError, InputError, ModelError, SettingError, brief, unknown
 from whyso.core.explanation import Explanation
 from whyso.core.objective import find_label
-from whyso.core.settings import check_count, check_positive
-from whyso.core.types import Input, Label
+from whyso.core.settings import check_count, check_positive, split_name
+from whyso.core.types import Given, Label
 from whyso.methods import METHODS, by_name
-from whyso.methods.base import Method
-from whyso.units.segment import Unit, check_unit
+from whyso.methods.base import Method, Represents
+from whyso.units.choices import Unit, check_cutting
 from whyso.views.progress import new_progress
-
-REMOVALS = ("auto", "delete", "mask")
 
 
 def explain(
     model: Any,
-    input: Input,
+    input: Given,
     *,
     method: str | Method = "auto",
     target: Label | None = None,
@@ -37,13 +35,17 @@ def explain(
 
     Args:
         model: Anything that `whyso.model` takes, or what it returned.
-        input: A text, a tuple of texts, or a mapping of named fields.
-        method: "lime" (what "auto" picks), "occlusion", or an object such as `whyso.Lime()`.
+        input: A text, a tuple of texts, a mapping of named fields, or an image (a `Path`, a
+            Pillow image or an array).
+        method: "lime" (what "auto" picks), "occlusion", "lime-paper", "lime-package", or an
+            object such as `whyso.Lime(surrogate="tree")`.
         target: The label to explain. By default, the one that the model predicted.
         versus: Another label, to ask why the target rather than that one.
-        unit: "word", "bag", "token", "char", "sentence", "line", "paragraph", or a list of
-            (start, end) spans. "auto" is words, or larger parts past 1,000 words.
-        removal: How a feature is left out: "delete" (what "auto" picks) or "mask".
+        unit: "word", "phrase", "bag", "token", "char", "sentence", "line", "paragraph",
+            "superpixel", a list of (start, end) spans, or a function from a text to such a list.
+            "auto" is words, or larger parts past 1,000 words.
+        removal: How a feature is left out: "delete" (what "auto" picks for text), "mask", "fill"
+            by a masked language model, or for a region of an image its "mean" colour.
         fixed: Field names or spans that are never left out.
         budget: The most model calls, checks included. By default, until the weights are stable.
         seconds: Draw no more edits once about this much time has passed.
@@ -52,16 +54,16 @@ def explain(
     Raises:
         whyso.Error: With the cause and the way out.
     """
-    document = Document.of(input)
+    document = document_of(input)
     job = _job(model, method, target, versus, unit, removal, fixed, budget, seconds, seed)
     progress = new_progress()
     with progress.step("Explaining"):
-        return job.explain(document, progress)
+        return job.explain(document_for(job.model, document), progress)
 
 
 def explain_many(
     model: Any,
-    inputs: Iterable[Input],
+    inputs: Iterable[Given],
     *,
     method: str | Method = "auto",
     target: Label | None = None,
@@ -88,15 +90,15 @@ def explain_many(
     return _each(job, inputs)
 
 
-def _each(job: Job, inputs: Iterable[Input]) -> Iterator[Explanation | Error]:
+def _each(job: Job, inputs: Iterable[Given]) -> Iterator[Explanation | Error]:
     total = f" of {len(inputs):,}" if isinstance(inputs, Sized) else ""
     progress = new_progress()
     for number, item in enumerate(inputs, 1):
         result: Explanation | Error
         try:
             with progress.step(f"Explaining {number:,}{total}"):
-                result = job.explain(Document.of(item), progress)
-        except (InputError, BudgetError, ModelError) as error:
+                result = job.explain(document_for(job.model, document_of(item)), progress)
+        except (InputError, BudgetError, FileError, ModelError) as error:
             result = error
         yield result
 
@@ -118,9 +120,11 @@ def _job(
         method = by_name(method)
     elif isinstance(method, type) or not isinstance(method, Method):
         raise unknown("method", method, METHODS)
-    if removal not in REMOVALS:
-        raise unknown("removal", removal, REMOVALS)
-    check_unit(unit)
+    check_cutting(unit, removal)
+    if isinstance(method, Represents):
+        method, unit, removal = method.cutting(unit, removal)
+    elif split_name(unit)[0] == "phrase":
+        raise SettingError(f'Phrases overlap, so they need LIME, not {method.name}. Use "word".')
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)
     seed = check_count("seed", seed, least=0)
@@ -129,5 +133,5 @@ def _job(
         if label is not None and loaded.info.labels:
             find_label(loaded.info.labels, label)
     return Job(
-        loaded, method, target, versus, unit, removal == "mask", fixed, budget, seconds, seed
+        loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed
     )

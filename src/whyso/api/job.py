@@ -7,23 +7,27 @@ from functools import cache
 from importlib import metadata
 
 import numpy as np
+from msgspec.structs import asdict
 
 from whyso.api.budget import plan
+from whyso.api.inputs import segments_of
 from whyso.api.notices import warnings_for
+from whyso.core.bodies import Body, RulesBody, TreeBody, Weights
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
-from whyso.core.model import Model, Reading, Reads, Tokenizes
+from whyso.core.model import Model, Reading, Reads
 from whyso.core.objective import Objective
-from whyso.core.records import ModelRecord, Run, Weights
+from whyso.core.records import ModelRecord, Run
 from whyso.core.runner import Runner, lock_for
 from whyso.core.segments import Segments
+from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats, Label
 from whyso.core.version import __version__
 from whyso.methods.base import Allowance, Estimate, Method
 from whyso.methods.removal import run_removal
 from whyso.methods.trust import judge
-from whyso.units.segment import Cutter, Unit
+from whyso.units.choices import Unit
 from whyso.views.progress import Progress
 
 
@@ -36,7 +40,7 @@ class Job:
     target: Label | None
     versus: Label | None
     unit: Unit
-    masking: bool
+    removal: str
     fixed: object
     budget: int | None
     seconds: float | None
@@ -52,20 +56,20 @@ class Job:
         game.repeat(calls.repeats)
 
         sampling, checking = np.random.default_rng(self.seed).spawn(2)
-        allowance = Allowance(calls.method, self.budget is None, deadline, progress.expect)
+        allowance = Allowance(calls.method, self.budget is None, deadline, self.seed, progress.expect)
         estimate = self.method.estimate(objective, allowance, sampling)
-        objective, model = objective.pin(), _model_record(runner)
-        removal = run_removal(objective, estimate.values[objective.target], checking)
+        objective, model = objective.pin(estimate.scale), _model_record(runner)
+        removal = run_removal(objective, estimate, checking)
         warnings = tuple(warnings_for(objective, reading))
 
         labels = runner.answers.labels
         return Explanation(
             form=document.form,
             fields=segments.fields(),
-            features=segments.features,
+            features=(*segments.features, *estimate.phrases),
             labels=labels,
             scores=tuple(game.intact.tolist()),
-            targets=labels,
+            targets=tuple(labels[column] for column in estimate.targets),
             target=labels[objective.target],
             versus=None if objective.versus is None else labels[objective.versus],
             body=_body(objective, estimate),
@@ -75,20 +79,14 @@ class Job:
             calls=runner.calls,
             model=model,
             run=self._run_record(game, estimate),
+            image=segments.picture,
         )
 
     def _cut(self, document: Document) -> tuple[Segments, Reading]:
         model = self.model
         with lock_for(model):
             reading = model.read(document) if isinstance(model, Reads) else Reading({})
-            cutter = Cutter(
-                document,
-                self.fixed,
-                reading.windows,
-                model.info.mask_token if self.masking else None,
-                model.token_spans if isinstance(model, Tokenizes) else None,
-            )
-            return cutter.cut(self.unit), reading
+            return segments_of(model, document, reading, self.unit, self.removal, self.fixed), reading
 
     def _run_record(self, game: Game, estimate: Estimate) -> Run:
         libraries = ("numpy", "icu4py", *self.model.info.libraries)
@@ -96,8 +94,9 @@ class Job:
             method=self.method.name,
             settings=self.method.settings(),
             unit=game.segments.unit,
-            removal="mask" if self.masking else "delete",
-            mask_token=game.segments.mask_token,
+            removal=game.segments.removal.name,
+            mask_token=game.segments.removal.token,
+            stand_ins=dict(game.segments.removal.stand_ins),
             fixed=game.segments.fixed,
             budget=self.budget,
             cap=game.runner.budget,
@@ -113,17 +112,23 @@ class Job:
         )
 
 
-def _body(objective: Objective, estimate: Estimate) -> Weights:
+def _body(objective: Objective, estimate: Estimate) -> Body:
     def table(array: Floats) -> tuple[tuple[float, ...], ...]:
         return tuple(map(tuple, (array + 0.0).tolist()))
 
-    return Weights(
+    weights = Weights(
         scale=objective.scale,
         values=table(estimate.values),
         stderr=None if estimate.stderr is None else table(estimate.stderr),
         intercepts=None if estimate.intercepts is None else tuple(estimate.intercepts.tolist()),
         exact=estimate.stopped == "complete" and not objective.game.noise,
+        tradeoff=estimate.tradeoff,
     )
+    if isinstance(estimate.decider, Tree):
+        return TreeBody(**asdict(weights), surrogate=estimate.decider)
+    if isinstance(estimate.decider, RuleList):
+        return RulesBody(**asdict(weights), surrogate=estimate.decider)
+    return weights
 
 
 def _model_record(runner: Runner) -> ModelRecord:

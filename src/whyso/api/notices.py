@@ -20,7 +20,7 @@ def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
             f"{length:,} characters are unread and get no weight. To cover them, explain the "
             "text in parts.",
         )
-    yield from reading.warnings
+    yield from (*game.segments.warnings, *reading.warnings)
     if game.noise:
         yield Notice(
             "random-model",
@@ -31,7 +31,7 @@ def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
         yield Notice(
             "constant-output",
             "The model's output never moved, in any edit that was tried. It may not know these "
-            "words, or its output may be rounded. Leave-one-out also misses evidence that is "
+            "features, or its output may be rounded. Leave-one-out also misses evidence that is "
             'repeated: for that, use LIME or the unit "bag".',
         )
     if game.runner.used_stand_in:

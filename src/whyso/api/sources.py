@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from whyso.core.errors import ModelError, SettingError, brief, require
 from whyso.core.files import expand
 from whyso.core.model import Model
+from whyso.core.records import Value
 from whyso.core.types import Label, Task
 from whyso.models.files import load_object, load_skops
 from whyso.models.function import FunctionModel
@@ -28,25 +29,28 @@ def model(
     hypothesis_template: str | None = None,
     batch_size: int | None = None,
     mask_token: str | None = None,
+    stand_ins: Mapping[str, Value] | None = None,
     device: str | None = None,
     trusted: Sequence[str] = (),
 ) -> Model:
     """Load a model once, or say what whyso cannot know about it. Pass the result to `explain`.
 
     Args:
-        source: A hub name, a folder, a .skops file or "file.py:name"; a (model, tokenizer) pair;
-            a transformers pipeline; a fitted scikit-learn pipeline; or a function from a list of
-            inputs to one row of scores each.
+        source: A hub name, a folder, a .skops file or "file.py:name"; a (model, tokenizer) or
+            (model, image processor) pair; a transformers pipeline; a fitted scikit-learn pipeline;
+            or a function from a list of inputs to one row of scores each.
         labels: The name of each score, in order. For zero-shot, the labels to choose from.
         task: "single-label", "multi-label" or "regression", where the model does not say.
         hypothesis_template: Makes an entailment model zero-shot, as in "This example is {}.".
         batch_size: The most inputs per call.
         mask_token: What stands in for a feature under removal="mask".
+        stand_ins: What each named field becomes when it is left out, in place of None. A text
+            field that is named here counts as one value.
         device: Where a model given by name runs. By default a GPU, where there is one.
         trusted: The types in a .skops file that you vouch for.
     """
     names = None if labels is None else as_labels(labels)
-    options = Options(names, task, hypothesis_template, batch_size, mask_token, device)
+    options = Options(names, task, hypothesis_template, batch_size, mask_token, device, stand_ins)
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         with new_progress().step(f"Loading {name}"):
@@ -86,7 +90,7 @@ def _from_object(source: Any, options: Options) -> Model:
     if isinstance(source, type):
         raise ModelError(f"{source.__name__} is a class. Pass a fitted instance of it.")
     parts = source if isinstance(source, tuple) and len(source) == 2 else (source,)
-    if any(_made_by("transformers", part) for part in parts):
+    if any(made_by("transformers", part) for part in parts):
         from whyso.models.hf.adapt import from_object
 
         return from_object(source, options)
@@ -106,6 +110,6 @@ def _from_object(source: Any, options: Options) -> Model:
     )
 
 
-def _made_by(library: str, value: object) -> bool:
-    # By module name, so that the library is never imported just to ask.
+def made_by(library: str, value: object) -> bool:
+    """By module name, so that the library is never imported just to ask."""
     return any(kind.__module__.split(".")[0] == library for kind in type(value).__mro__)

@@ -13,7 +13,7 @@ from whyso.core.types import FieldName, Input
 
 MAX_CHARACTERS = 1_000_000
 
-Form: TypeAlias = Literal["text", "tuple", "mapping"]
+Form: TypeAlias = Literal["text", "tuple", "mapping", "image"]
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Document:
         elif isinstance(given, tuple) and given and all(isinstance(x, str) for x in given):
             document = cls("tuple", tuple(range(len(given))), tuple(map(str, given)))
         elif isinstance(given, Mapping) and given and all(isinstance(x, str) for x in given):
-            values = tuple(_plain(name, value) for name, value in given.items())
+            values = tuple(plain(name, value) for name, value in given.items())
             document = cls("mapping", tuple(map(str, given)), values)
         else:
             hint = " For several inputs, use explain_many." if isinstance(given, list) else ""
             hint = " The model comes first, and the input second." if callable(given) else hint
             raise InputError(
-                "The input must be a text, a tuple of texts or a mapping of named fields, "
-                f"not {brief(given)}.{hint}"
+                "The input must be a text, a tuple of texts, a mapping of named fields or an "
+                f"image, not {brief(given)}.{hint}"
             )
         _check_texts(list(document.texts.values()))
         return document
@@ -75,12 +75,13 @@ class Document:
 
 def values_of(item: Input) -> tuple[Any, ...]:
     """The values of an input's fields, whatever its form."""
-    if isinstance(item, str):
-        return (item,)
-    return item if isinstance(item, tuple) else tuple(item.values())
+    if isinstance(item, Mapping):
+        return tuple(item.values())
+    return item if isinstance(item, tuple) else (item,)
 
 
-def _plain(name: str, value: object) -> Value:
+def plain(name: str, value: object) -> Value:
+    """A field's value as a Python value that can be stored."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and math.isnan(value):

@@ -1,14 +1,19 @@
 """The result of every method."""
 
 import os
+from collections.abc import Iterable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 
+from whyso.core.bodies import Body, RulesBody, Size, TreeBody
 from whyso.core.document import Document, Form
-from whyso.core.errors import brief
+from whyso.core.errors import Error, SettingError, brief, unknown
+from whyso.core.phrases import masks_without
+from whyso.core.picture import Picture
 from whyso.core.records import (
     Evidence,
     Feature,
@@ -18,13 +23,14 @@ from whyso.core.records import (
     RankedFeature,
     Run,
     Trust,
-    Weights,
     same_label,
 )
 from whyso.core.settings import check_count
+from whyso.core.surrogates import Linear, Surrogate
 from whyso.core.types import Floats, Input, Label, Scale
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from pandas import DataFrame
 
 FORMAT = "whyso.explanation"
@@ -47,17 +53,18 @@ class Explanation(Struct, frozen=True, kw_only=True):
     targets: tuple[Label, ...]
     target: Label
     versus: Label | None
-    body: Weights
+    body: Body
     evidence: tuple[Evidence, ...]
     trust: Trust
     warnings: tuple[Notice, ...]
     calls: int
     model: ModelRecord
     run: Run
+    image: Picture | None = None
 
     @property
     def input(self) -> Input:
-        """The input, in the form in which it was given."""
+        """The input, in the form in which it was given. Of an image, only its name."""
         return self._document().input
 
     @property
@@ -91,17 +98,52 @@ class Explanation(Struct, frozen=True, kw_only=True):
         weights, stderr = self.weights, self.stderr
         ranked = []
         for index in np.argsort(-np.abs(weights), kind="stable")[:k].tolist():
-            feature = self.features[index]
             error = None if stderr is None else float(stderr[index])
             weight = float(weights[index])
-            ranked.append(
-                RankedFeature(feature.text, feature.field, feature.spans, index, weight, error)
-            )
+            own = asdict(self.features[index])
+            ranked.append(RankedFeature(**own, index=index, weight=weight, stderr=error))
         return ranked
 
     def edited(self, evidence: Evidence) -> Input:
         """The input that the model was given for one piece of evidence."""
+        if not isinstance(evidence, Evidence):
+            raise SettingError(f"edited() takes an item of `evidence`, not {brief(evidence)}.")
+        if self.image:
+            raise Error(
+                "An explanation does not keep edited images. The pixels that were left out are "
+                "numpy.isin(why.image.regions, evidence.removed)."
+            )
         return self._document().assemble(evidence.values)
+
+    @property
+    def surrogate(self) -> Surrogate | None:
+        """The readable model that was fitted for `target`, where the method fits one."""
+        if isinstance(self.body, TreeBody | RulesBody):
+            return self.body.surrogate
+        if self.body.intercepts is None:
+            return None
+        return Linear(self.body.intercepts[self._row()], self.body.values[self._row()])
+
+    def predict(self, *, without: Iterable[str | int | Feature] | str | int | Feature = ()) -> float:
+        """What the surrogate expects of the model with some features left out, on `scale`.
+
+        Name a feature by its position, by itself, or by its text, which means each that has it.
+        """
+        if (surrogate := self.surrogate) is None:
+            raise Error(f'The method {brief(self.run.method)} fits no surrogate. Use "lime".')
+        items = without if isinstance(without, Iterable) and not isinstance(without, str) else [without]
+        gone = [index for item in items for index in self._find(item)]
+        return float(surrogate.predict(masks_without([gone], self.features))[0])
+
+    @property
+    def tradeoff(self) -> tuple[Size, ...]:
+        """The surrogate's loss and fit at each size, where its size was limited."""
+        return self.body.tradeoff
+
+    def plot_tradeoff(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the surrogate's fidelity against its size, on these matplotlib axes or new ones."""
+        axes: Axes = _views().plot_tradeoff(self, ax)
+        return axes
 
     def to_frame(self) -> "DataFrame":
         """A pandas data frame with one row per feature, in reading order."""
@@ -127,6 +169,26 @@ class Explanation(Struct, frozen=True, kw_only=True):
     def _document(self) -> Document:
         names, values = zip(*((field.name, field.value) for field in self.fields), strict=True)
         return Document(self.form, names, values)
+
+    def _find(self, item: Any) -> Iterator[int]:
+        if isinstance(item, int | np.integer) and not isinstance(item, bool):
+            if not 0 <= item < len(self.features):
+                raise SettingError(
+                    f"There is no feature {item}. Positions run from 0 to {len(self.features) - 1}."
+                )
+            return iter([int(item)])
+        found = [
+            index
+            for index, own in enumerate(self.features)
+            if (
+                (own.text, own.field, own.spans) == (item.text, item.field, item.spans)
+                if isinstance(item, Feature)
+                else isinstance(item, str) and item in (own.text, None if own.spans else own.field)
+            )
+        ]
+        if not found:
+            raise unknown("feature", item, dict.fromkeys(own.text for own in self.features))
+        return iter(found)
 
     def _row(self) -> int:
         return next(i for i, each in enumerate(self.targets) if same_label(each, self.target))

@@ -10,7 +10,6 @@ from whyso.core.runner import Runner
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Masks, Scores
 
-_CHARACTERS_AT_ONCE = 8_000_000
 _SHORTCUT_FROM = 32  # Fewer masks than this cost less than setting a shortcut up.
 _PROBES = 6
 _NOISE = 1e-5
@@ -41,7 +40,7 @@ class Game:
     @property
     def path(self) -> str:
         """How masks were scored."""
-        return self._shortcut.name if self._shortcut else "texts"
+        return self._shortcut.name if self._shortcut else "images" if self.segments.picture else "texts"
 
     def __call__(self, masks: Masks) -> Scores:
         """Score each mask. One that was scored before costs nothing."""
@@ -101,8 +100,7 @@ class Game:
         return scores
 
     def _score_texts(self, masks: Masks) -> Scores:
-        length = sum(map(len, self.segments.document.texts.values()))
-        step = max(1, _CHARACTERS_AT_ONCE // max(1, length))
+        step = self.segments.at_once
         chunks = (masks[start : start + step] for start in range(0, len(masks), step))
         return np.concatenate([self.runner.score(self.segments.build(chunk)) for chunk in chunks])
 

@@ -77,13 +77,19 @@ class Layout:
         """The text of each mask, without the pieces that it leaves out."""
         return [self._join(np.flatnonzero(row)) for row in self.kept(masks)]
 
-    def masking(self, masks: Masks, token: str) -> list[str]:
-        """The text of each mask, with a token in place of each piece that it leaves out."""
+    def replacing(self, masks: Masks, fills: Iterable[str | Sequence[str]]) -> list[str]:
+        """The text of each mask, with its fill, or a fill each, in place of what it leaves out."""
         parts = np.empty(2 * len(self.pieces) + 1, dtype=object)
-        parts[::2] = self.gaps
-        texts = []
-        for row in self.kept(masks):
-            parts[1::2] = np.where(row, self._pieces, token)
+        touching = np.flatnonzero(self._ranks[1:-1] == 0) if self.keep_apart else np.arange(0)
+        gaps, texts = np.array(self.gaps, dtype=object), []
+        for row, fill in zip(self.kept(masks), fills, strict=False):
+            pieces = self._pieces.copy()
+            pieces[~row] = fill
+            parts[::2], parts[1::2] = gaps, pieces
+            for at in touching[~(row[touching] & row[touching + 1])].tolist():
+                edges = pieces[at][-1:] + pieces[at + 1][:1]
+                if [*map(Edge.of, edges)] == [Edge.WORD] * 2:
+                    parts[2 * at + 2] = " "
             texts.append("".join(parts.tolist()))
         return texts
 

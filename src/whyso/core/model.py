@@ -1,11 +1,11 @@
 """What whyso asks of a model: one small protocol, and optional capabilities."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from whyso.core.document import Document
-from whyso.core.records import Notice
+from whyso.core.records import Notice, Value
 from whyso.core.segments import Segments
 from whyso.core.types import FieldName, Indices, Input, Label, Masks, Output, Scores, Span, Task
 
@@ -21,6 +21,8 @@ class ModelInfo:
     votes: bool = False  # Its probabilities are shares of votes, which have no log-odds.
     batch_size: int = 64
     mask_token: str = "UNKWORDZ"
+    stand_ins: Mapping[str, Value] = field(default_factory=dict)
+    takes: Literal["text", "image"] | None = None
     revision: str | None = None
     precision: str | None = None
     device: str | None = None

@@ -11,6 +11,8 @@ from whyso.core.records import same_label
 from whyso.core.types import Floats, Label, Scale, Scores
 
 SCALES = ("auto", "log-odds", "probability")
+_MANY_LABELS = 100
+_LEADING_LABELS = 10
 
 
 def check_scale(scale: str) -> None:
@@ -59,9 +61,18 @@ class Objective:
             )
         return cls(game, column, rival, scale)
 
-    def pin(self) -> "Objective":
+    def pin(self, scale: Scale) -> "Objective":
         """The same, on a scale that later answers cannot change."""
-        return replace(self, pinned=self.scale)
+        return replace(self, pinned=scale)
+
+    @property
+    def targets(self) -> tuple[int, ...]:
+        """The labels to explain: all of them, or of very many, the leading ones."""
+        scores = self.game.intact
+        if len(scores) <= _MANY_LABELS:
+            return tuple(range(len(scores)))
+        leading = np.argsort(-scores, kind="stable")[:_LEADING_LABELS].tolist()
+        return tuple(sorted({*leading, self.target}))
 
     @property
     def scale(self) -> Scale:
@@ -98,6 +109,12 @@ class Objective:
     def focus(self, scores: Scores) -> Floats:
         """Scores on the scale, for the target: (inputs,)."""
         return self.values(scores)[:, self.target]
+
+    def chances(self, scores: Scores) -> Floats:
+        """The target's probability; with `versus`, its probability between the two."""
+        if self.versus is None:
+            return scores[:, self.target]
+        return np.asarray(0.5 + 0.5 * np.tanh(self.pin("log-odds").focus(scores) / 2))
 
     @property
     def resolution(self) -> float:

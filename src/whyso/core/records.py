@@ -1,10 +1,10 @@
 """The plain data that an explanation is made of. These structs are the stored format."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from whyso.core.types import FieldName, Label, Output, Scale, Span, Task
+from whyso.core.types import FieldName, Label, Output, Span, Task
 
 Value: TypeAlias = str | int | float | bool | None
 
@@ -21,30 +21,29 @@ class Field(Record, frozen=True):
     unread: tuple[Span, ...] = ()
 
 
-class Feature(Record, frozen=True):
+class Region(Record, frozen=True):
+    """Where a part of an image lies, in pixels of the image that the model was given."""
+
+    box: tuple[int, int, int, int]  # Left, top, right and bottom; the last two lie outside.
+    middle: tuple[int, int]  # The x and y of a pixel well inside it.
+
+
+class Feature(Record, frozen=True, omit_defaults=True):
     """A part of the input that can be left out. Its spans slice its field's text."""
 
     text: str
     field: FieldName
     spans: tuple[Span, ...]
+    parts: tuple[int, ...] = ()  # Of a phrase: the positions of its words among the features.
+    region: Region | None = None
 
 
-class RankedFeature(Feature, frozen=True):
+class RankedFeature(Feature, frozen=True, kw_only=True):
     """A feature with its weight, and its position in `Explanation.features`."""
 
     index: int
     weight: float
     stderr: float | None
-
-
-class Weights(Record, frozen=True, tag="weights", tag_field="kind"):
-    """One number per target and feature. Positive supports the target."""
-
-    scale: Scale
-    values: tuple[tuple[float, ...], ...]
-    stderr: tuple[tuple[Annotated[float, Meta(ge=0)], ...], ...] | None
-    intercepts: tuple[float, ...] | None
-    exact: bool
 
 
 class Evidence(Record, frozen=True):
@@ -110,6 +109,7 @@ class Run(Record, frozen=True):
     unit: str
     removal: str
     mask_token: str | None
+    stand_ins: dict[str, Value]
     fixed: tuple[Feature, ...]
     budget: int | None  # As the user set it.
     cap: int  # The most calls that the run could make.

@@ -2,7 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -106,6 +107,9 @@ class Runner:
         # Empty texts go apart: they are the likeliest to fail, and to take their batch along.
         empty = [i for i, item in enumerate(inputs) if _has_empty(item)]
         others = [i for i, item in enumerate(inputs) if not _has_empty(item)]
+        if len(others) > self._batch_size:
+            # A function that pads its batches wastes least on texts of like length.
+            others.sort(key=lambda i: _length(inputs[i]), reverse=True)
         for group in (others, empty):
             done, size = 0, self._batch_size
             while positions := group[done : done + size]:
@@ -184,22 +188,27 @@ class Runner:
 
 
 def _key(item: Input) -> Hashable:
-    # A digest, so that the cache does not hold thousands of copies of a long document.
-    return tuple(
-        hashlib.blake2b(value.encode(), digest_size=16).digest()
-        if isinstance(value, str) and len(value) > _LONG_TEXT
-        else value
-        for value in values_of(item)
-    )
+    # A digest, so that the cache does not hold thousands of copies of a long text or image.
+    return tuple(map(_digest, values_of(item)))
+
+
+def _digest(value: Any) -> Hashable:
+    if isinstance(value, str) and len(value) > _LONG_TEXT:
+        return hashlib.sha256(value.encode()).digest()
+    return hashlib.sha256(value.tobytes()).digest() if hasattr(value, "tobytes") else value
+
+
+def _length(item: Input) -> int:
+    """A guess at the number of tokens: a word is one, and a long one may be more."""
+    texts = [value for value in values_of(item) if isinstance(value, str)]
+    return sum(12 * len(text.split()) + len(text) - text.count(" ") for text in texts)
 
 
 def _has_empty(item: Input) -> bool:
-    return "" in values_of(item)
+    return any(isinstance(value, str) and not value for value in values_of(item))
 
 
 def _filled(item: Input) -> Input:
-    if isinstance(item, str):
-        return STAND_IN
-    if isinstance(item, tuple):
-        return tuple(text or STAND_IN for text in item)
-    return {name: STAND_IN if value == "" else value for name, value in item.items()}
+    if isinstance(item, Mapping):
+        return {name: STAND_IN if value == "" else value for name, value in item.items()}
+    return tuple(text or STAND_IN for text in item) if isinstance(item, tuple) else STAND_IN

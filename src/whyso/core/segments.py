@@ -1,33 +1,53 @@
 """The readable parts of an input, and the way to build the input with some left out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
+from typing import TypeAlias
 
 import numpy as np
 
-from whyso.core.document import Document
+from whyso.core.document import Document, values_of
 from whyso.core.layout import Layout
-from whyso.core.records import Feature, Field, Value
+from whyso.core.picture import Picture
+from whyso.core.records import Feature, Field, Notice, Value
 from whyso.core.types import FieldName, Input, Masks, Span
+
+_CHARACTERS_AT_ONCE = 8_000_000
+
+# For each mask, a text in place of each piece of the layout that it leaves out.
+Filler: TypeAlias = Callable[[Layout, Masks], Sequence[Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Removal:
+    """How a feature is left out. With no token and no filler, text is deleted."""
+
+    name: str = "delete"
+    token: str | None = None
+    filler: Filler | None = None
+    stand_ins: Mapping[str, Value] = field(default_factory=dict)  # For metadata; by default None.
 
 
 @dataclass(frozen=True)
 class Segments:
     """The features of a document, in reading order.
 
-    A feature that is left out is deleted, or replaced by `mask_token` where there is one.
-    A field that is not text becomes None. `windows` holds, for each field that the model does
-    not read to the end, the span that it does read.
+    `windows` holds, for each field that the model does not read to the end, the span that it
+    does read. `phrases` are further features that a surrogate may use, made of these.
     """
 
     document: Document
     features: tuple[Feature, ...]
     unit: str
-    mask_token: str | None = None
+    removal: Removal = field(default_factory=Removal)
     keep_apart: bool = True
     windows: Mapping[FieldName, Span] = field(default_factory=dict)
     fixed: tuple[Feature, ...] = ()
+    phrases: tuple[Feature, ...] = ()
+    picture: Picture | None = None
+    warnings: tuple[Notice, ...] = ()
 
     def __len__(self) -> int:
         return len(self.features)
@@ -48,7 +68,13 @@ class Segments:
                 keep_apart=self.keep_apart,
             )
             for name, text in self.document.texts.items()
+            if name not in self.removal.stand_ins
         }
+
+    @property
+    def at_once(self) -> int:
+        """How many edited inputs may be held in memory."""
+        return max(1, _CHARACTERS_AT_ONCE // max(1, sum(map(len, self.document.texts.values()))))
 
     def fields(self) -> tuple[Field, ...]:
         """The input as an explanation stores it."""
@@ -69,16 +95,23 @@ class Segments:
             inputs[row] = document.input
         return inputs
 
+    def stored(self, mask: Masks) -> tuple[Value, ...]:
+        """The fields of one mask's input, as evidence keeps them."""
+        return values_of(self.build(mask[None])[0])
+
     def _column(self, name: FieldName, value: Value, masks: Masks) -> Sequence[Value]:
         if name not in self.layouts:
             own = [index for index, feature in enumerate(self.features) if feature.field == name]
-            return [value if row.all() else None for row in masks[:, own]]
+            stand_in = self.removal.stand_ins.get(str(name))
+            return [value if row.all() else stand_in for row in masks[:, own]]
         layout = self.layouts[name]
         if not layout.pieces:
             return [value] * len(masks)
-        if self.mask_token is None:
+        if self.removal.filler:
+            return layout.replacing(masks, self.removal.filler(layout, masks))
+        if self.removal.token is None:
             return layout.deleting(masks)
-        return layout.masking(masks, self.mask_token)
+        return layout.replacing(masks, repeat(self.removal.token))
 
     def _unread(self, name: FieldName) -> tuple[Span, ...]:
         if name not in self.windows:

@@ -1,4 +1,4 @@
-"""Checks on numeric arguments."""
+"""Checks on arguments."""
 
 import math
 from numbers import Integral, Real
@@ -18,3 +18,16 @@ def check_positive(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise SettingError(f"{name} must be a number above 0, not {brief(value)}.")
     return float(value)
+
+
+def split_name(value: object) -> tuple[str | None, str | None]:
+    """A choice such as "phrase:4" as its name and its argument. Anything but a text has neither."""
+    if not isinstance(value, str):
+        return None, None
+    name, colon, argument = value.partition(":")
+    return name, argument if colon else None
+
+
+def name_of(part: object) -> str:
+    """What a run records of a choice: its name, or that of the user's own object."""
+    return part if isinstance(part, str) else getattr(part, "__name__", type(part).__name__)

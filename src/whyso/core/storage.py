@@ -2,8 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +9,8 @@ import msgspec
 
 from whyso.core.errors import FileError, brief
 from whyso.core.explanation import FORMAT, VERSION, Explanation
+from whyso.core.faults import faults
 from whyso.core.files import decode, read_bytes
-from whyso.core.records import same_label
 
 # Legal in JSON, but a terminal would act on them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -56,7 +54,7 @@ def load(path: str | os.PathLike[str]) -> Explanation:
         )
     try:
         why = msgspec.convert(data, Explanation)
-        fault = "it has no version" if version is None else next(_faults(why), None)
+        fault = "it has no version" if version is None else next(faults(why), None)
     except msgspec.ValidationError as error:
         fault = str(error)
     if fault:
@@ -66,36 +64,3 @@ def load(path: str | os.PathLike[str]) -> Explanation:
 
 def _damaged(name: str, fault: str) -> FileError:
     return FileError(f"{name} is damaged: {fault}. Restore it from a copy, or explain again.")
-
-
-def _faults(why: Explanation) -> Iterator[str]:
-    """What the types cannot tell: the parts of a file must agree with each other."""
-    names = [field.name for field in why.fields]
-    if not names or len(set(names)) < len(names) or (why.form == "text" and len(names) > 1):
-        yield "its fields are missing or repeated"
-    if not why.features:
-        yield "it has no features"
-    if len(why.scores) != len(why.labels) or len(set(why.labels)) < len(why.labels):
-        yield "its scores do not match its labels"
-    if not any(same_label(why.target, each) for each in why.targets):
-        yield "its target is not among its targets"
-    if not {*why.targets, why.target if why.versus is None else why.versus} <= set(why.labels):
-        yield "a target is not among its labels"
-    for table in (why.body.values, why.body.stderr):
-        if table is not None and [*map(len, table)] != [len(why.features)] * len(why.targets):
-            yield "its weights do not match its targets and features"
-    for edit in why.evidence:
-        sizes_agree = len(edit.scores) == len(why.labels) and len(edit.values) == len(names)
-        if not sizes_agree or not all(0 <= index < len(why.features) for index in edit.removed):
-            yield "its evidence does not match its features and labels"
-    if any(feature.field not in names for feature in why.features):
-        yield "a feature belongs to no field"
-    for field in why.fields:
-        text = field.value if isinstance(field.value, str) else ""
-        own = [feature for feature in why.features if feature.field == field.name]
-        spans = sorted([*field.unread, *(span for feature in own for span in feature.spans)])
-        bounds = [0, *(bound for span in spans for bound in span), len(text)]
-        if any(a > b for a, b in pairwise(bounds)):
-            yield "its spans overlap or lie outside the text"
-        if any(f.spans and not f.text.startswith(text[slice(*f.spans[0])]) for f in own):
-            yield "a feature's text is not what its span holds"

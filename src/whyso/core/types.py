@@ -1,15 +1,20 @@
 """Names for the plain values and arrays that pass between the pieces."""
 
+import os
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 Label: TypeAlias = str | int | float | bool
 FieldName: TypeAlias = str | int
 Span: TypeAlias = tuple[int, int]
-Input: TypeAlias = str | tuple[str, ...] | Mapping[str, Any]
+Input: TypeAlias = Union[str, tuple[str, ...], Mapping[str, Any], NDArray[Any], "Image"]
+Given: TypeAlias = Union[Input, "os.PathLike[str]"]
 
 Task: TypeAlias = Literal["single-label", "multi-label", "regression"]
 Output: TypeAlias = Literal["probability", "margin", "score"]

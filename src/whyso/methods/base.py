@@ -3,13 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol, runtime_checkable
+from typing import ClassVar, Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from whyso.core.bodies import Size
 from whyso.core.objective import Objective
-from whyso.core.records import Value
-from whyso.core.types import Floats
+from whyso.core.records import Feature, Value
+from whyso.core.surrogates import RuleList, Tree
+from whyso.core.types import Floats, Scale
+from whyso.units.choices import Unit
+
+Stop: TypeAlias = Literal["complete", "stable", "budget", "seconds"]
 
 
 @dataclass(frozen=True)
@@ -28,21 +33,41 @@ class Allowance:
     calls: int
     until_stable: bool
     deadline: float | None
+    seed: int
     announce: Callable[[int], None]  # Takes the number of calls that are planned so far.
 
     def seconds_left(self) -> float:
         return np.inf if self.deadline is None else self.deadline - time.monotonic()
 
 
+class Lead(NamedTuple):
+    """Features whose removal should move the model far, and 1 if it should fall or else -1."""
+
+    features: tuple[int, ...]
+    sign: int
+
+
 @dataclass(frozen=True)
 class Estimate:
-    """Weights for every label, on the objective's scale."""
+    """Weights for some labels, over the game's features and then `phrases`."""
 
-    values: Floats  # (labels, features)
+    scale: Scale
+    targets: tuple[int, ...]
+    values: Floats  # (targets, features)
     stderr: Floats | None
-    stopped: Literal["complete", "stable", "budget", "seconds"]
+    stopped: Stop
     intercepts: Floats | None = None
     fit: float | None = None  # The share of the model's variation that a surrogate predicts.
+    agreement: float | None = None  # With reruns, where the errors do not tell it.
+    phrases: tuple[Feature, ...] = ()
+    decider: Tree | RuleList | None = None
+    lead: Lead | None = None
+    tradeoff: tuple[Size, ...] = ()
+
+    def row(self, target: int) -> tuple[Floats, Floats | None]:
+        """One label's weights and their errors."""
+        at = self.targets.index(target)
+        return self.values[at], None if self.stderr is None else self.stderr[at]
 
 
 @runtime_checkable
@@ -62,3 +87,11 @@ class Method(Protocol):
     def estimate(
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
     ) -> Estimate: ...
+
+
+@runtime_checkable
+class Represents(Protocol):
+    """A method with a say in how the input is cut. Only such a method can use phrases."""
+
+    def cutting(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
+        """The method, unit and removal to use, given those that `explain` was asked for."""

@@ -42,4 +42,5 @@ class Occlusion:
             for start in range(0, game.size, _MASKS_AT_ONCE)
         ]
         values = objective.values(game.intact[None]) - objective.values(np.concatenate(scores))
-        return Estimate(values.T, stderr=None, stopped="complete")
+        targets = objective.targets
+        return Estimate(objective.scale, targets, values[:, targets].T, None, "complete")

@@ -7,10 +7,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from whyso.core.document import values_of
 from whyso.core.objective import Objective
+from whyso.core.phrases import per_word
 from whyso.core.records import Evidence
 from whyso.core.types import Floats
+from whyso.methods.base import Estimate, Lead
 from whyso.methods.stability import TOP, top_features
 
 CONTROLS = 20
@@ -24,7 +25,7 @@ Kind: TypeAlias = Literal["top-removed", "random-removed", "top-kept", "one-remo
 
 
 @dataclass(frozen=True)
-class Removal:
+class Experiment:
     """The edits that were run, and how the top features' removal compares with random ones."""
 
     evidence: tuple[Evidence, ...] = ()
@@ -35,14 +36,14 @@ class Removal:
     obstacle: str | None = None  # Why no comparison could be made.
 
 
-def run_removal(objective: Objective, weights: Floats, rng: np.random.Generator) -> Removal:
+def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generator) -> Experiment:
     """Spend what is left of the budget. Masks that were scored before are free."""
     game = objective.game
-    # Features on one side only, since those for and against would cancel.
-    sign = 1 if (weights[top_features(np.abs(weights))] > 0).any() else -1
-    top = tuple(sorted(top_features(sign * weights, min(TOP, ceil(game.size / 4))).tolist()))
+    features = (*game.segments.features, *estimate.phrases)
+    weights = per_word(estimate.row(objective.target)[0], features)
+    top, sign = estimate.lead or _lead(weights)
     if not top:
-        return Removal(obstacle="no feature has any weight")
+        return Experiment(obstacle="no feature has any weight")
     controls = _controls(game.size, top, rng)
     rest = tuple(sorted(set(range(game.size)) - set(top)))
     strongest = top_features(np.abs(weights), _EXTRAS - 1).tolist()
@@ -56,7 +57,7 @@ def run_removal(objective: Objective, weights: Floats, rng: np.random.Generator)
     affordable = ~fresh | (np.cumsum(fresh) <= left)
     run = [group for group, can in zip(groups, affordable, strict=True) if can]
     if top not in run:
-        return Removal(obstacle=_NO_CALLS)
+        return Experiment(obstacle=_NO_CALLS)
     scores = dict(zip(run, game(masks[affordable]), strict=True))
 
     intact = objective.focus(game.intact[None])[0]
@@ -71,18 +72,25 @@ def run_removal(objective: Objective, weights: Floats, rng: np.random.Generator)
         Evidence(
             kind,
             group,
-            values_of(game.input_of(game.without([group])[0])),
+            game.segments.stored(game.without([group])[0]),
             tuple(scores[group].tolist()),
         )
         for group, kind in shown.items()
     )
     if not controls:
-        return Removal(evidence, obstacle="there is no other feature to compare with")
+        return Experiment(evidence, obstacle="there is no other feature to compare with")
     if len(ranked) < min(_FEWEST_CONTROLS, len(controls)):
-        return Removal(evidence, obstacle=_NO_CALLS)
+        return Experiment(evidence, obstacle=_NO_CALLS)
     resolution = objective.resolution
     beaten = sum(moves[group] <= moves[top] + resolution for group in ranked)
-    return Removal(evidence, len(top), len(ranked), beaten, moves[top] > resolution)
+    return Experiment(evidence, len(top), len(ranked), beaten, moves[top] > resolution)
+
+
+def _lead(weights: Floats) -> Lead:
+    # Features on one side only, since those for and against would cancel.
+    sign = 1 if (weights[top_features(np.abs(weights))] > 0).any() else -1
+    top = top_features(sign * weights, min(TOP, ceil(len(weights) / 4)))
+    return Lead(tuple(sorted(top.tolist())), sign)
 
 
 def _controls(features: int, top: Group, rng: np.random.Generator) -> list[Group]:

@@ -40,9 +40,9 @@ def expected_agreement(weights: Floats, stderr: Floats) -> float:
 
 def is_settled(estimate: Estimate, target: int) -> bool:
     """Whether more calls would change little: the top features are fixed, and known closely."""
-    if estimate.stderr is None:
+    weights, stderr = estimate.row(target)
+    if stderr is None:
         return True
-    weights, stderr = estimate.values[target], estimate.stderr[target]
     if not weights.any():
         return False  # Only a rarer edit may move the model.
     precise = stderr.max() <= _SETTLED_ERROR * np.abs(weights).max()

@@ -1,11 +1,13 @@
 """The three checks on an explanation, and the verdict that is drawn from them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from whyso.core.objective import Objective
 from whyso.core.records import Check, Level, Notice, Trust
+from whyso.core.surrogates import RuleList, Tree
 from whyso.methods.base import Estimate
-from whyso.methods.removal import Removal
+from whyso.methods.removal import Experiment
 from whyso.methods.stability import expected_agreement
 
 # Set on real sentences: see docs/benchmarks.md.
@@ -13,82 +15,113 @@ STABLE = 0.9
 FITS = 0.5
 MATTERS = 0.8
 
-_ADVICE = {
-    "stable": "Another seed could rank other features on top. Raise the budget, or use a larger "
-    "unit.",
-    "fits": "The features act together, so one weight each tells only part of the story. Try a "
-    'larger unit ("sentence", or your own spans around phrases), or the method "occlusion" to '
-    "see what each does in this very text.",
-    "matters": "Taking out the top features did not move the model clearly more than taking out "
-    "others. The evidence may be spread out or repeated, or they may cancel when removed together: "
-    "compare the edits that were run, or try a larger unit.",
+_UNSTABLE = "Another seed could put other features on top. Raise the budget, or use a larger unit."
+_TOGETHER = (
+    "The features act together, so one weight each tells only part of the story. Try the "
+    'surrogate "tree", {}, or the method "occlusion" to see what each does in this very input.'
+)
+_TOO_SIMPLE = (
+    "The surrogate is too simple for the model here. See whether a larger one fits, or try "
+    "another surrogate or a larger unit."
+)
+_SPREAD_OUT = (
+    "Taking out the top features did not move the model clearly more than taking out others. The "
+    "evidence may be spread out or repeated, or they may cancel when removed together: compare "
+    "the edits that were run, or try a larger unit."
+)
+
+
+class _Subject(NamedTuple):
+    """How the prose refers to what was found."""
+
+    this: str
+    the: str
+    it: str
+    s: str  # What its verbs end in.
+
+
+_WEIGHTS = _Subject("these weights", "the weights", "they", "")
+_SUBJECTS = {
+    Tree: _Subject("this tree", "the tree", "it", "s"),
+    RuleList: _Subject("these rules", "the rules", "they", ""),
 }
 
 
 def judge(
-    objective: Objective, estimate: Estimate, removal: Removal, warnings: Sequence[Notice]
+    objective: Objective, estimate: Estimate, removal: Experiment, warnings: Sequence[Notice]
 ) -> Trust:
     """Make the checks that can be made, and say in plain words what they come to."""
+    subject = _SUBJECTS[type(estimate.decider)] if estimate.decider else _WEIGHTS
     if objective.moved:
-        stable, fits, matters = _stable(objective, estimate), _fits(estimate), _matters(removal)
+        stable = _stable(objective, estimate, subject)
+        fits, matters = _fits(estimate, subject), _matters(removal, subject)
     else:
         reason = "the model's answer never moved"
         stable, fits, matters = (_skipped(bar, reason) for bar in (STABLE, FITS, MATTERS))
     checks = {"stable": stable, "fits": fits, "matters": matters}
-    return Trust(stable, fits, matters, *_verdict(checks, {each.code for each in warnings}))
+    larger = "fewer regions" if objective.game.segments.picture else 'the unit "phrase" or a larger one'
+    misfit = _TOO_SIMPLE if estimate.tradeoff else _TOGETHER.format(larger)
+    advice = {"stable": _UNSTABLE, "fits": misfit, "matters": _SPREAD_OUT}
+    codes = {each.code for each in warnings}
+    return Trust(stable, fits, matters, *_verdict(checks, advice, codes, subject))
 
 
-def _verdict(checks: dict[str, Check], codes: set[str]) -> tuple[Level, str]:
+def _verdict(
+    checks: dict[str, Check], advice: dict[str, str], codes: set[str], subject: _Subject
+) -> tuple[Level, str]:
+    this, s = subject.this, subject.s
     if "random-model" in codes:
-        return "unreliable", "Do not rely on these weights: the model answers at random."
+        return "unreliable", f"Do not rely on {this}: the model answers at random."
     if "constant-output" in codes:
-        return "unreliable", "These weights say nothing: no edit that was tried moved the model."
+        reason = "no edit that was tried moved the model"
+        return "unreliable", f"{this.capitalize()} say{s} nothing: {reason}."
     failed = [name for name, check in checks.items() if check.passed is False]
     skipped = [name for name, check in checks.items() if check.passed is None]
-    advice = " ".join(_ADVICE[name] for name in failed)
+    ways_out = " ".join(advice[name] for name in failed)
     if len(failed) > 1 or (failed and len(skipped) == 2):
-        return "unreliable", f"Do not rely on these weights. {advice}"
+        return "unreliable", f"Do not rely on {this}. {ways_out}"
     if failed:
-        return "doubtful", f"Take these weights as a rough guide. {advice}"
+        return "doubtful", f"Take {this} as a rough guide. {ways_out}"
     if "untrained-head" in codes:
-        return (
-            "doubtful",
-            "No check failed, but these weights describe a model that seems untrained.",
-        )
+        return "doubtful", f"No check failed, but {this} describe{s} a model that seems untrained."
     if skipped:
         names = " and ".join(f'"{name}"' for name in skipped)
         return "partly checked", f"No check failed, but {names} could not be checked."
-    return "reliable", "You can rely on these weights: they passed all three checks."
+    return "reliable", f"You can rely on {this}: {subject.it} passed all three checks."
 
 
-def _stable(objective: Objective, estimate: Estimate) -> Check:
+def _stable(objective: Objective, estimate: Estimate, subject: _Subject) -> Check:
+    weights, stderr = estimate.row(objective.target)
     if objective.game.noise:
         return Check("failed", None, STABLE, "the model gave different answers to the same input")
-    if estimate.stopped == "complete" and not objective.game.repeated:
-        return _skipped(STABLE, "the budget left no call to see if the model answers at random")
-    if estimate.stderr is None:
-        return _made(1.0, STABLE, "nothing was sampled, so every run gives these weights")
     if estimate.stopped == "complete":
-        return _made(1.0, STABLE, "every subset was tried, so every run gives these weights")
-    row = objective.target
-    share = expected_agreement(estimate.values[row], estimate.stderr[row])
-    return _made(share, STABLE, f"another seed would keep {_percent(share)} of the top features")
+        if not objective.game.repeated:
+            return _skipped(STABLE, "the budget left no call to see if the model answers at random")
+        how = "nothing was sampled" if estimate.fit is None else "every subset was tried"
+        return _made(1.0, STABLE, f"{how}, so every run gives {subject.this}")
+    share = estimate.agreement
+    if share is None:
+        share = 1.0 if stderr is None else expected_agreement(weights, stderr)
+    which = "features that decide this input" if estimate.decider else "top features"
+    return _made(share, STABLE, f"another seed would keep {_percent(share)} of the {which}")
 
 
-def _fits(estimate: Estimate) -> Check:
+def _fits(estimate: Estimate, subject: _Subject) -> Check:
     if estimate.fit is None:
         return _skipped(FITS, "this method does not predict other edits")
     edits = "all edits" if estimate.stopped == "complete" else "held-out edits"
     share = _percent(max(estimate.fit, 0))
-    return _made(estimate.fit, FITS, f"the weights predict {share} of the variation on {edits}")
+    detail = f"{subject.the} predict{subject.s} {share} of the variation on {edits}"
+    return _made(estimate.fit, FITS, detail)
 
 
-def _matters(removal: Removal) -> Check:
+def _matters(removal: Experiment, subject: _Subject) -> Check:
     if removal.obstacle:
         return _skipped(MATTERS, removal.obstacle)
     top = "the top feature" if removal.count == 1 else f"the top {removal.count}"
     if not removal.moved:
-        return _made(0.0, MATTERS, f"removing {top} did not move the model as the weights say")
+        detail = f"removing {top} did not move the model as {subject.the} say{subject.s}"
+        return _made(0.0, MATTERS, detail)
     return _made(
         removal.beaten / removal.controls,
         MATTERS,

@@ -27,7 +27,9 @@ class FunctionModel:
 
     def score(self, inputs: Sequence[Input]) -> Answer:
         # Copies, since the function may change what it is given.
-        copies = [dict(item) if isinstance(item, Mapping) else item for item in inputs]
+        copies: Any = [dict(item) if isinstance(item, Mapping) else item for item in inputs]
+        if isinstance(inputs[0], np.ndarray):
+            copies = np.stack(copies)
         return read_answer(self._function(copies), self.info.labels)
 
 

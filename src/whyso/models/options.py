@@ -1,12 +1,15 @@
 """What a user can declare about a model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
 
+from whyso.core.document import plain
 from whyso.core.errors import SettingError, brief, listing, unknown
 from whyso.core.model import ModelInfo
+from whyso.core.records import Value
 from whyso.core.settings import check_count
 from whyso.core.types import Label, Task
 
@@ -21,6 +24,7 @@ class Options:
     batch_size: int | None = None
     mask_token: str | None = None
     device: str | None = None
+    stand_ins: Mapping[str, Value] | None = None
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in get_args(Task):
@@ -29,6 +33,10 @@ class Options:
             check_count("batch_size", self.batch_size, least=1)
         if self.mask_token is not None and not isinstance(self.mask_token, str):
             raise SettingError(f"mask_token must be a text, not {brief(self.mask_token)}.")
+        if self.stand_ins is not None and not isinstance(self.stand_ins, Mapping):
+            raise SettingError(
+                f'stand_ins maps fields to values, as in {{"stars": 3}}, not {brief(self.stand_ins)}.'
+            )
 
     def over(self, info: ModelInfo) -> ModelInfo:
         """What the model says of itself, with what the user declared on top."""
@@ -44,6 +52,7 @@ class Options:
             task=self.task or info.task,
             batch_size=self.batch_size or info.batch_size,
             mask_token=self.mask_token or info.mask_token,
+            stand_ins={name: plain(name, value) for name, value in (self.stand_ins or {}).items()},
         )
 
     def refuse_neural(self, kind: str) -> None:

@@ -1,5 +1,6 @@
 """Where a text's words, characters, sentences, lines and paragraphs lie."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -35,6 +36,11 @@ def words(text: str) -> list[Span]:
         spans.append((start, end))
         after_sign = sign
     return spans
+
+
+def word_runs(text: str) -> list[Span]:
+    """Words as the lime package cuts them: runs of letters, digits and underscores."""
+    return [match.span() for match in re.finditer(r"\w+", text)]
 
 
 def characters(text: str) -> list[Span]:

@@ -1,38 +1,31 @@
 """From a document and a choice of unit to Segments."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, SettingError, unknown
+from whyso.core.errors import InputError, SettingError, brief, cause, listing
 from whyso.core.layout import trim
 from whyso.core.records import Feature
-from whyso.core.segments import Segments
+from whyso.core.segments import Removal, Segments
+from whyso.core.settings import split_name
 from whyso.core.types import FieldName, Span
 from whyso.units import breaks
-from whyso.units.spans import Group, OwnSpans, fixed_parts, own_groups, subtract
-
-Unit: TypeAlias = str | OwnSpans | Mapping[FieldName, OwnSpans]
+from whyso.units.choices import Unit, count_in
+from whyso.units.spans import Group, fixed_parts, own_groups, subtract
 
 _BREAKS: dict[str, Callable[[str], list[Span]]] = {
     "word": breaks.words,
+    "phrase": breaks.words,
     "bag": breaks.words,
+    "lime-bag": breaks.word_runs,
     "char": breaks.characters,
     "sentence": breaks.sentences,
     "line": breaks.lines,
     "paragraph": breaks.paragraphs,
 }
-UNITS = ("auto", "word", "bag", "token", "char", "sentence", "line", "paragraph")
 AUTO_FEATURES = 1_000  # Past this many, "auto" moves to a larger unit.
 _AUTO_FEWEST = 5  # A text with fewer sentences than this is probably not punctuated.
-
-
-def check_unit(unit: object) -> None:
-    """Refuse a unit that no input could have."""
-    own = hasattr(unit, "__len__") and not isinstance(unit, str)
-    if not own and unit not in UNITS:
-        raise unknown("unit", unit, UNITS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,7 @@ class Cutter:
     document: Document
     fixed: object = None
     windows: Mapping[FieldName, Span] = field(default_factory=dict)
-    mask_token: str | None = None
+    removal: Removal = field(default_factory=Removal)
     token_spans: Callable[[str], list[Span] | None] | None = None
 
     def cut(self, unit: Unit) -> Segments:
@@ -70,30 +63,49 @@ class Cutter:
     def _cut(self, unit: Unit) -> Segments:
         document, texts = self.document, self.document.texts
         fixed = fixed_parts(document, self.fixed)
-        name = unit if isinstance(unit, str) else "span"
-        own = None if isinstance(unit, str) else own_groups(document, unit)
+        name = split_name(unit)[0] or "span"
+        given = self._called(unit) if callable(unit) else unit
+        own = None if isinstance(given, str) else own_groups(document, given)
+        if stray := [key for key in self.removal.stand_ins if key not in document.names]:
+            raise InputError(
+                f"The model has a stand-in for {listing(stray)}, but the input's fields are "
+                f"{listing(document.names)}. Give the field, or drop its stand-in."
+            )
         features: list[Feature] = []
         for key, value in zip(document.names, document.values, strict=True):
-            if key in texts:
+            if key in texts and key not in self.removal.stand_ins:
                 text = texts[key]
                 start, end = self.windows.get(key, (0, len(text)))
                 holes = sorted([(0, start), *fixed.get(key, []), (end, len(text))])
                 groups = self._groups(name, text) if own is None else own.get(key, [])
+                if callable(unit):
+                    groups = [g for g in groups if any(subtract(span, holes) for span in g)]
                 found = _features(key, text, groups, holes, split=own is None)
-                features.extend(_bagged(found) if name == "bag" else found)
-            elif key not in fixed and value is not None:
+                features.extend(_bagged(found) if name.endswith("bag") else found)
+            elif key not in fixed and value != self.removal.stand_ins.get(str(key)):
                 features.append(Feature(f"{key} = {value}", key, ()))
         return Segments(
             document,
             tuple(features),
-            name,
-            self.mask_token,
-            keep_apart=name not in ("token", "char", "span"),
+            unit if isinstance(unit, str) else name,
+            self.removal,
+            keep_apart=name not in ("token", "char", "span", "lime-bag"),
             windows=self.windows,
             fixed=tuple(
                 _feature(key, texts.get(key, ""), tuple(spans)) for key, spans in fixed.items()
             ),
+            phrases=tuple(_phrases(features, texts, count_in(unit))) if name == "phrase" else (),
         )
+
+    def _called(self, cut: Callable[[str], object]) -> dict[FieldName, object]:
+        try:
+            found = {key: cut(text) for key, text in self.document.texts.items()}
+            return {k: [*v] if isinstance(v, Iterator) else v for k, v in found.items()}
+        except Exception as error:
+            raise InputError(
+                f"The unit {brief(cut)} failed ({cause(error)}). It is given a text, and must "
+                "return a list of (start, end) spans."
+            ) from error
 
     def _groups(self, unit: str, text: str) -> list[Group]:
         if unit != "token":
@@ -124,7 +136,28 @@ def _features(
 
 
 def _feature(name: FieldName, text: str, spans: Group) -> Feature:
-    return Feature(" … ".join(text[start:end] for start, end in spans), name, spans)
+    pieces = [text[start:end] for start, end in spans]
+    return Feature(pieces[0] if len(set(pieces)) == 1 else " … ".join(pieces), name, spans)
+
+
+def _phrases(
+    words: Sequence[Feature], texts: Mapping[FieldName, str], longest: int
+) -> Iterator[Feature]:
+    """Runs of neighbouring words. None reaches across punctuation, a line break or fixed text."""
+    for first, head in enumerate(words):
+        for last in range(first + 1, min(first + longest, len(words))):
+            one, other = words[last - 1], words[last]
+            if one.field != other.field or not (_is_word(one) and _is_word(other)):
+                break
+            text = texts[head.field]
+            if text[one.spans[0][1] : other.spans[0][0]].strip(" \t\xa0"):
+                break
+            start, end = head.spans[0][0], other.spans[0][1]
+            yield Feature(text[start:end], head.field, ((start, end),), (*range(first, last + 1),))
+
+
+def _is_word(feature: Feature) -> bool:
+    return bool(feature.spans) and any(map(str.isalnum, feature.text))
 
 
 def _bagged(features: Iterator[Feature]) -> Iterator[Feature]:

@@ -1,30 +1,81 @@
-"""Part 3: how large the surrogate may be."""
+"""Part 3: Ω, what the surrogate's size costs."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, runtime_checkable
+from numbers import Real
+from typing import Any
 
-import numpy as np
+from whyso.core.errors import SettingError, brief, cause, unknown
+from whyso.core.settings import check_count, check_positive
+from whyso.glassbox.sparse import SELECTIONS
+from whyso.methods.lime.surrogate import Sizes
 
-from whyso.core.types import Floats, Indices
-from whyso.methods.lime.sampling import Sample
-
-
-@runtime_checkable
-class Complexity(Protocol):
-    """Chooses the features that the surrogate may use."""
-
-    def select(self, sample: Sample, values: Floats) -> Indices:
-        """Their positions, given the target's value for each mask."""
+COMPLEXITIES = ("auto", "unlimited", "penalty", *SELECTIONS)
+_USUAL_PENALTY = 0.01
 
 
 @dataclass(frozen=True)
-class Unlimited:
-    """Every feature gets a weight, so no error bar is narrowed by a selection."""
+class Complexity:
+    """A cap on the size, a cost for each size, both, or neither."""
 
-    name: ClassVar[str] = "unlimited"
+    cap: int | None = None
+    cost: Callable[[int], float] | None = None
 
-    def select(self, sample: Sample, values: Floats) -> Indices:
-        return np.arange(sample.masks.shape[1])
+    def choose(self, loss_at: Callable[[int], float], most: int) -> int:
+        """The size up to `most` with the least L + Ω. Of two that tie, the smaller."""
+        if self.cost is None:
+            return most
+        best, least = 0, math.inf
+        for size in range(most + 1):
+            cost = self.cost(size)
+            # No loss is below zero, so a size whose cost alone is too high need not be fitted.
+            if cost < least and (total := cost + loss_at(size)) < least - 1e-12:
+                best, least = size, total
+        return best
 
 
-COMPLEXITIES = {"unlimited": Unlimited}
+def complexity_of(given: Any, penalty: object, sizes: Sizes, *, needs_limit: bool) -> Complexity:
+    """With `needs_limit`, "auto" is the family's usual cap."""
+    if callable(given):
+        if penalty is not None:
+            raise SettingError("Your own complexity function is the penalty. Leave `penalty` out.")
+        own = _checked(given)
+        if not any(math.isfinite(own(size)) for size in range(sizes.searched + 1)):
+            raise SettingError("The complexity function allows no size. Give some a finite cost.")
+        return Complexity(None, own)
+    if isinstance(given, str) and given not in COMPLEXITIES:
+        raise unknown("complexity", given, COMPLEXITIES)
+    if isinstance(given, float):
+        raise SettingError(f"A cap is a whole number. For a penalty, give penalty={given}.")
+    if given == "unlimited":
+        if needs_limit or penalty is not None:
+            raise SettingError(
+                'complexity="unlimited" is for a linear surrogate on single features, with no '
+                f"selection or penalty. Give the most {sizes.noun} instead, as a number."
+            )
+        return Complexity()
+    cap = None if isinstance(given, str) else check_count("complexity", given, least=1)
+    if cap and sizes.largest and cap > sizes.largest:
+        raise SettingError(f"No one can read {cap} {sizes.noun}. Give at most {sizes.largest}.")
+    if penalty is None and given != "penalty":
+        return Complexity(cap or (sizes.usual if needs_limit else None))
+    each = _USUAL_PENALTY if penalty is None else check_positive("penalty", penalty)
+    return Complexity(cap, lambda size: each * size)
+
+
+def _checked(function: Callable[[int], Any]) -> Callable[[int], float]:
+    way_out = "It is given a size from 0 up, and must return its cost, which may be infinite."
+
+    def cost(size: int) -> float:
+        try:
+            value = function(size)
+        except Exception as error:
+            raise SettingError(
+                f"The complexity function failed on {size} ({cause(error)}). {way_out}"
+            ) from error
+        if not isinstance(value, Real) or not float(value) > -math.inf:
+            raise SettingError(f"The complexity function returned {brief(value)}. {way_out}")
+        return float(value)
+
+    return cost

@@ -1,86 +1,139 @@
 """LIME put together from its five parts."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from whyso.core.errors import InputError, unknown
+from whyso.core.errors import SettingError, brief, unknown
+from whyso.core.game import Game
 from whyso.core.objective import Objective, check_scale
 from whyso.core.records import Value
-from whyso.methods.base import Allowance, Cost, Estimate
-from whyso.methods.lime.complexity import COMPLEXITIES, Complexity
-from whyso.methods.lime.fidelity import FIDELITIES, Fidelity
-from whyso.methods.lime.proximity import PROXIMITIES, Proximity
-from whyso.methods.lime.representation import REPRESENTATIONS, Representation
-from whyso.methods.lime.sampling import Sample, Sampler
-from whyso.methods.lime.surrogate import SURROGATES, Surrogate
+from whyso.core.settings import name_of, split_name
+from whyso.core.types import Floats
+from whyso.glassbox.losses import LOG
+from whyso.glassbox.sparse import SELECTIONS
+from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.lime.complexity import complexity_of
+from whyso.methods.lime.fidelity import loss_of
+from whyso.methods.lime.fitting import Recipe
+from whyso.methods.lime.proximity import Proximity
+from whyso.methods.lime.representation import check_features, size_chances
+from whyso.methods.lime.sampling import Grows, Sampler, Weigher
+from whyso.methods.lime.surrogate import Linears, family_of
 from whyso.methods.stability import is_settled
+from whyso.units.choices import Unit, check_cutting
 
-MAX_FEATURES = 5_000  # The fit holds a few square matrices of this size.
 DEFAULT_CAP = 2_000
 _CAP_PER_FEATURE = 5
 _FIRST_ROUND = 250
-
-_PARTS: dict[str, tuple[Mapping[str, Callable[[], Any]], type]] = {
-    "representation": (REPRESENTATIONS, Representation),
-    "surrogate": (SURROGATES, Surrogate),
-    "complexity": (COMPLEXITIES, Complexity),
-    "proximity": (PROXIMITIES, Proximity),
-    "fidelity": (FIDELITIES, Fidelity),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lime:
     """Fits a readable surrogate to the model's answers on edits of the input.
 
-    `scale` is "log-odds", "probability", or "auto": log-odds wherever the model has them.
+    Args:
+        representation: A unit, as `explain` takes it; "phrase" adds n-grams to the words.
+        removal: How a feature is left out: "delete", "mask" or "fill" (a masked language model).
+        surrogate: "linear", "tree", "rules", or a linear or tree regressor of your own.
+        complexity: The most features, levels or rules; "penalty"; or a function from a size to
+            its cost. "auto" gives every feature a weight, and a tree 3 levels, a list 4 rules.
+        penalty: The cost of each feature, level or rule, as a share of a constant's loss.
+        selection: How a linear surrogate picks features: "forward-selection", "k-lasso" or
+            "highest-weights".
+        proximity: "cosine", "embedding", "metadata", a function from the original input and a
+            list of edits to their closeness, or a tuple of these to multiply.
+        width: Of the kernel, on distances from 0 to 100.
+        fidelity: "squared-error", "absolute-error", "log-loss", or a function from the model's
+            values and the surrogate's to a loss for each.
+        scale: "log-odds", "probability" or "auto".
+
+    Raises:
+        whyso.SettingError: For a part, or a combination of parts, that makes no sense.
     """
 
     name: ClassVar[str] = "lime"
-    representation: str | Representation = "units"
-    surrogate: str | Surrogate = "linear"
-    complexity: str | Complexity = "unlimited"
-    proximity: str | Proximity = "cosine"
-    fidelity: str | Fidelity = "squared-error"
+    representation: Unit = "auto"
+    removal: str = "auto"
+    surrogate: Any = "linear"
+    complexity: str | int | Callable[[int], float] = "auto"
+    penalty: float | None = None
+    selection: str = "auto"
+    proximity: str | Callable[[Any, Any], Any] | Sequence[str | Callable[[Any, Any], Any]] = "cosine"
+    width: float | None = None
+    fidelity: str | Callable[[Floats, Floats], Any] = "squared-error"
     scale: str = "auto"
 
     def __post_init__(self) -> None:
         check_scale(self.scale)
-        for role in _PARTS:
-            self._part(role)
+        check_cutting(self.representation, self.removal, "representation")
+        recipe, text_only = self._recipe(), self._proximity().needs_text
+        if text_only and split_name(self.representation)[0] == "superpixel":
+            raise SettingError(f'The proximity {text_only!r} is not for superpixels. Use "cosine".')
+        if recipe.loss is LOG:
+            linear = isinstance(recipe.family, Linears)
+            if linear and not isinstance(self.surrogate, str):
+                raise SettingError(
+                    "Your own linear regressor minimises its own loss, and gives no probabilities "
+                    'for log loss. Use surrogate="linear".'
+                )
+            scale = "log-odds" if linear else "probability"
+            if self.scale not in ("auto", scale):
+                raise SettingError(
+                    f"Under log loss this surrogate is on the scale {scale!r}. Leave `scale` out."
+                )
+
+    def cutting(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
+        changes: dict[str, Any] = {}
+        for role, given in (("representation", unit), ("removal", removal)):
+            own = getattr(self, role)
+            if _is_auto(own):
+                changes[role] = given
+            elif not _is_auto(given) and not (isinstance(given, str) and isinstance(own, str) and given == own):
+                raise SettingError(
+                    f"The method's {role} is {brief(own)}, and {brief(given)} was asked for too. "
+                    "Give only one."
+                )
+        merged = replace(self, **changes)
+        return merged, merged.representation, merged.removal
 
     def settings(self) -> dict[str, Value]:
-        parts = {role: getattr(self, role) for role in _PARTS}
-        named = {
-            role: part if isinstance(part, str) else getattr(part, "__name__", type(part).__name__)
-            for role, part in parts.items()
+        recipe, proximity = self._recipe(), self._proximity()
+        cap, cost = recipe.complexity.cap, recipe.complexity.cost
+        own_cost = callable(self.complexity)
+        selects = isinstance(recipe.family, Linears) and (cap or cost)
+        return {
+            "surrogate": self.surrogate if isinstance(self.surrogate, str) else brief(self.surrogate, 200),
+            "complexity": name_of(self.complexity) if own_cost else cap or ("penalty" if cost else "unlimited"),
+            "penalty": cost(1) if cost and not own_cost else None,
+            "selection": getattr(recipe.family, "selection", None) if selects else None,
+            "proximity": ",".join(map(name_of, proximity.parts)),
+            "width": proximity.width,
+            "fidelity": name_of(self.fidelity),
+            "scale": self.scale,
         }
-        return {**named, "scale": self.scale}
 
     def cost(self, features: int) -> Cost:
-        if features > MAX_FEATURES:
-            raise InputError(
-                f"The input has {features:,} features, and LIME fits at most {MAX_FEATURES:,}. "
-                'Use a larger unit, such as "sentence" or "bag", or the method "occlusion".'
-            )
-        complete = 2**features - int(self._part("representation").sizes(features)[0] == 0)
-        cap = max(DEFAULT_CAP, _CAP_PER_FEATURE * features)
-        return Cost(min(_fewest(features), complete), complete, cap)
+        check_features(features)
+        complete = 2**features - int(size_chances(features)[0] == 0)
+        # Half as many masks would fix the weights, and leave nothing to judge their errors by.
+        least = min(2 * features + 10, complete)
+        return Cost(least, complete, max(DEFAULT_CAP, _CAP_PER_FEATURE * features))
 
     def estimate(
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
     ) -> Estimate:
-        game = objective.game
-        cost = self.cost(game.size)
+        game, recipe = objective.game, self._recipe()
+        check_features(game.size + len(game.segments.phrases))
+        recipe.scale(objective)  # Refuses a scale that this model cannot have, before the work.
+        cost, proximity = self.cost(game.size), self._proximity()
+        sampler = self._sampler(game, proximity.by_size(game.size), allowance.seed, rng)
+        weigh = Weigher(proximity.by_mask(game.segments), evenly=proximity.is_default)
         most = min(allowance.calls, cost.complete)
-        mass = self._part("representation").sizes(game.size)
-        mass = mass * self._part("proximity")(np.arange(game.size + 1) / game.size)
-        sampler = Sampler(mass, rng)
-        settle = allowance.until_stable and most < cost.complete
+        settle = recipe.is_plain and allowance.until_stable and most < cost.complete
         if allowance.deadline is not None:
             total = cost.least
         else:
@@ -89,42 +142,47 @@ class Lime:
         started = time.monotonic()
         while True:
             allowance.announce(total)
-            estimate = self._fit(objective, sampler.grow(total))
+            sample = weigh(sampler.grow(total), noisy=bool(game.noise))
+            game(sample.masks)
+            stopped: Stop = "complete" if sampler.exhausted else "budget"
             if total >= most:
-                return estimate
-            if settle and total >= _FIRST_ROUND and is_settled(estimate, objective.target):
-                return replace(estimate, stopped="stable")
+                return recipe.fit(objective, sample, stopped)
+            if settle and total >= _FIRST_ROUND:
+                estimate = recipe.fit(objective, sample, "stable")
+                if is_settled(estimate, objective.target):
+                    return estimate
             pace = total / max(time.monotonic() - started, 1e-9)
             more = min(total / 2 if settle else total, pace * allowance.seconds_left())
             if more < total / 20:
-                return replace(estimate, stopped="seconds")
+                return recipe.fit(objective, sample, "seconds")
             total = min(most, total + int(np.ceil(more)))
 
-    def _fit(self, objective: Objective, sample: Sample) -> Estimate:
-        game = objective.game
-        values = objective.values(game(sample.masks))
-        stopped: Any = "complete" if sample.complete else "budget"
-        if game.noise:
-            # Asking again would give other answers, so no mask is known for certain.
-            sample = replace(sample, chance=np.zeros_like(sample.chance))
-        focus = values[:, objective.target]
-        used = self._part("complexity").select(sample, focus)
-        fit = self._part("surrogate").fit(replace(sample, masks=sample.masks[:, used]), values)
-        weights, stderr = np.zeros((2, values.shape[1], game.size))
-        weights[:, used], stderr[:, used] = fit.coefficients, fit.stderr
-        explained = self._part("fidelity").explained(focus, fit.held_out[:, objective.target])
-        return Estimate(weights, stderr, stopped, fit.intercepts, explained)
+    def _sampler(self, game: Game, kernel: Floats, seed: int, rng: np.random.Generator) -> Grows:
+        return Sampler(size_chances(game.size) * kernel, rng)
 
-    def _part(self, role: str) -> Any:
-        table, protocol = _PARTS[role]
-        given = getattr(self, role)
-        if isinstance(given, str) and given in table:
-            return table[given]()
-        if not isinstance(given, protocol):
-            raise unknown(role, given, table)
-        return given
+    def _proximity(self) -> Proximity:
+        return Proximity.of(self.proximity, self.width)
+
+    def _recipe(self) -> Recipe:
+        family, selection = family_of(self.surrogate), self.selection
+        if not isinstance(selection, str) or selection not in ("auto", *SELECTIONS):
+            raise unknown("selection", selection, SELECTIONS)
+        if isinstance(self.complexity, str) and self.complexity in SELECTIONS:
+            if selection not in ("auto", self.complexity):
+                raise SettingError("`complexity` and `selection` name two selections. Give one.")
+            selection = self.complexity
+        if selection != "auto":
+            if not isinstance(family, Linears):
+                raise SettingError(
+                    f"The selection {selection!r} picks features for a linear surrogate. A tree "
+                    "or a rule list picks its own, so leave it out."
+                )
+            family = replace(family, selection=selection)
+        phrases = split_name(self.representation)[0] == "phrase"
+        limited = phrases or selection != "auto" or not isinstance(family, Linears)
+        complexity = complexity_of(self.complexity, self.penalty, family.sizes, needs_limit=limited)
+        return Recipe(family, complexity, loss_of(self.fidelity))
 
 
-def _fewest(features: int) -> int:
-    # Half as many masks would fix the weights, and leave nothing to judge their errors by.
-    return 2 * features + 10
+def _is_auto(choice: object) -> bool:
+    return isinstance(choice, str) and choice == "auto"

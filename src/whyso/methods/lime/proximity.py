@@ -1,30 +1,141 @@
-"""Part 4: how close an edited input is to the original."""
+"""Part 4: π, how close an edited input is to the original."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from whyso.core.types import Floats
+from whyso.core.document import values_of
+from whyso.core.errors import InputError, SettingError, brief, cause, require, unknown
+from whyso.core.records import Value
+from whyso.core.segments import Segments
+from whyso.core.settings import check_positive, split_name
+from whyso.core.types import Floats, Input, Masks
+
+# Every distance runs from 0 to 100, as the lime package's does. These are the kernel widths.
+PROXIMITIES = {"cosine": 25.0, "embedding": 25.0, "metadata": 50.0}
+EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+Closeness: TypeAlias = Callable[[Masks], Floats]
 
 
-@runtime_checkable
-class Proximity(Protocol):
-    """Weighs a mask by the share of the features that it keeps."""
+class Edits(list[Input]):
+    """Edited inputs. Each row of `masks` tells which features one of them keeps."""
 
-    def __call__(self, kept: Floats) -> Floats: ...
+    def __init__(self, segments: Segments, masks: Masks) -> None:
+        super().__init__(segments.build(masks))
+        self.masks = masks.copy()
 
 
 @dataclass(frozen=True)
-class Cosine:
-    """The lime package's kernel: a Gaussian on 100 times the cosine distance between masks."""
+class Proximity:
+    """The product of some built-in proximities and functions of the user's."""
 
-    name: ClassVar[str] = "cosine"
-    width: float = 25.0
+    parts: tuple[Any, ...]
+    width: float | None
 
-    def __call__(self, kept: Floats) -> Floats:
-        distance = 100 * (1 - np.sqrt(kept))
-        return np.asarray(np.exp(-0.5 * (distance / self.width) ** 2))
+    @classmethod
+    def of(cls, given: object, width: object) -> "Proximity":
+        parts = tuple(given) if isinstance(given, tuple | list) and given else (given,)
+        for part in parts:
+            name, model = split_name(part)
+            if not (callable(part) or (name in PROXIMITIES and (part == name or (name == "embedding" and model)))):
+                raise unknown("proximity", part, PROXIMITIES)
+        if width is not None and all(map(callable, parts)):
+            raise SettingError(
+                "Your own proximity function gives the weights themselves, so it has no kernel "
+                "for `width` to set. Leave `width` out."
+            )
+        return cls(parts, None if width is None else check_positive("width", width))
+
+    @property
+    def is_default(self) -> bool:
+        return self.parts == ("cosine",) and self.width in (None, PROXIMITIES["cosine"])
+
+    @property
+    def needs_text(self) -> str | None:
+        """The name of a part that an image cannot have."""
+        return next((p for p in self.parts if isinstance(p, str) and p != "cosine"), None)
+
+    def by_size(self, features: int) -> Floats:
+        """The factor that depends only on how many features are kept: 0, 1, ..., all."""
+        distance = 100 * (1 - np.sqrt(np.arange(features + 1) / features))
+        return self._kernel("cosine", distance) ** self.parts.count("cosine")
+
+    def by_mask(self, segments: Segments) -> Closeness:
+        """The rest of the product."""
+        if segments.picture and self.needs_text:
+            raise InputError(f'The proximity {self.needs_text!r} is not for images. Use "cosine".')
+        factors = [self._factor(part, segments) for part in self.parts if part != "cosine"]
+
+        def closeness(masks: Masks) -> Floats:
+            product = np.ones(len(masks))
+            for factor in factors:
+                for start in range(0, len(masks), segments.at_once):
+                    some = slice(start, start + segments.at_once)
+                    product[some] *= factor(masks[some])
+            return product
+
+        return closeness
+
+    def _factor(self, part: Any, segments: Segments) -> Closeness:
+        if callable(part):
+            return lambda masks: _own(part, segments.document.input, Edits(segments, masks))
+        name, model = split_name(part)
+        distance = _metadata(segments) if name == "metadata" else _embedding(segments, model)
+        return lambda masks: self._kernel(name or "", distance(masks))
+
+    def _kernel(self, name: str, distance: Floats) -> Floats:
+        return np.asarray(np.exp(-0.5 * (distance / (self.width or PROXIMITIES[name])) ** 2))
 
 
-PROXIMITIES = {"cosine": Cosine}
+def _embedding(segments: Segments, model: str | None) -> Callable[[Masks], Floats]:
+    require("hf", 'The proximity "embedding"', "torch", "transformers")
+    from whyso.models.hf.embedder import embed
+
+    def vectors(inputs: Iterable[Input]) -> Floats:
+        texts = [" ".join(v for v in values_of(item) if isinstance(v, str)) for item in inputs]
+        return embed(model or EMBEDDING_MODEL, texts)
+
+    (original,) = vectors([segments.document.input])
+    return lambda masks: 100 * (1 - vectors(segments.build(masks)) @ original)
+
+
+def _metadata(segments: Segments) -> Callable[[Masks], Floats]:
+    values = dict(zip(segments.document.names, segments.document.values, strict=True))
+    gaps = {
+        index: _gap(values[feature.field], segments.removal.stand_ins.get(str(feature.field)))
+        for index, feature in enumerate(segments.features)
+        if not feature.spans
+    }
+    if not gaps:
+        raise InputError(
+            'The proximity "metadata" needs a field that is not text and can be left out. Pass a '
+            'mapping such as {"review": "...", "stars": 4}, or use another proximity.'
+        )
+    return lambda masks: 100 * (~masks[:, [*gaps]] * np.array([*gaps.values()])).mean(axis=1)
+
+
+def _gap(value: Value, stand_in: Value) -> float:
+    """Two numbers differ by a share of the larger. Any other two values differ wholly."""
+    if isinstance(value, int | float) and isinstance(stand_in, int | float):
+        return min(1.0, abs(value - stand_in) / max(abs(value), abs(stand_in)))
+    return 1.0
+
+
+def _own(function: Callable[[Input, Edits], Any], original: Input, edits: Edits) -> Floats:
+    count = len(edits)
+    way_out = (
+        "It is given the original input and a list of edits, and must return a finite closeness "
+        "from 0 up for each edit."
+    )
+    try:
+        weights = np.asarray(function(original, edits), dtype=float)
+    except Exception as error:
+        raise SettingError(f"The proximity function failed ({cause(error)}). {way_out}") from error
+    if weights.shape != (count,) or not ((weights >= 0) & (weights < np.inf)).all():
+        raise SettingError(
+            f"The proximity function returned {brief(weights)} for {count:,} edits. {way_out}"
+        )
+    return weights

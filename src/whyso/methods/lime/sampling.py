@@ -1,12 +1,15 @@
-"""Drawing masks: by size, in proportion to their weight in the fit, and never twice."""
+"""Drawing masks, and weighting them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
+from typing import Protocol
 
 import numpy as np
 from scipy.special import gammaln
 
+from whyso.core.errors import BudgetError
 from whyso.core.game import mask_keys
 from whyso.core.types import Floats, Indices, Masks
 
@@ -18,16 +21,81 @@ class Sample:
     masks: Masks
     weights: Floats
     chance: Floats  # How likely each was to be drawn; 1 where all masks of its size are here.
+    emphasis: Floats  # How much each counts in the check of the fit.
 
     @property
     def complete(self) -> bool:
         return bool((self.chance == 1).all())
 
 
-class Sampler:
-    """A growing sample. `mass[k]` is the total weight of the masks that keep k features.
+class Grows(Protocol):
+    """A source of masks. A larger sample begins with the masks of a smaller one."""
 
-    Each size gets its share of the draws. A size that runs out of masks is then known exactly
+    @property
+    def exhausted(self) -> bool:
+        """Whether the latest sample holds every mask that there is."""
+
+    def grow(self, total: int) -> Sample:
+        """The sample so far, extended to at most `total` distinct masks."""
+
+
+class Weigher:
+    """Multiplies a growing sample's weights by each mask's own closeness, asked for once.
+
+    With `evenly`, every mask keeps its emphasis. Otherwise the fit is checked as it is weighted.
+    """
+
+    def __init__(self, closeness: Callable[[Masks], Floats], *, evenly: bool) -> None:
+        self._closeness, self._evenly = closeness, evenly
+        self._known = np.empty(0)
+
+    def __call__(self, sample: Sample, *, noisy: bool) -> Sample:
+        fresh = self._closeness(sample.masks[len(self._known) :])
+        self._known = np.concatenate([self._known, fresh])
+        weights = sample.weights * self._known
+        counts = weights > 1e-14 * weights.max()
+        if counts.sum() < min(3, len(counts)):
+            raise BudgetError(
+                "The proximity gives almost no edit any weight, so nothing can be fitted. "
+                "Widen the kernel, or let your own function give more edits a weight above 0."
+            )
+        # A random model would answer otherwise if asked again, so no mask is known for certain.
+        chance = sample.chance * (not noisy)
+        emphasis = sample.emphasis if self._evenly else weights
+        return Sample(*(array[counts] for array in (sample.masks, weights, chance, emphasis)))
+
+
+class Draws:
+    """Masks that were drawn with replacement, each weighted by the kernel for its size."""
+
+    exhausted = False
+
+    def __init__(self, masks: Masks, kernel: Floats) -> None:
+        self._masks, self._kernel = masks, kernel
+        seen: dict[bytes, int] = {}
+        self._distinct = np.maximum.accumulate([seen.setdefault(key, len(seen) + 1) for key in mask_keys(masks)])
+
+    def grow(self, total: int) -> Sample:
+        masks = self._masks[self._distinct <= total]
+        weights = self._kernel[masks.sum(axis=1)]
+        return Sample(masks, weights, 1.0 * masks.all(axis=1), weights)
+
+
+def draw_as_lime(features: int, most: int, count: int, state: np.random.RandomState) -> Masks:
+    """The intact mask, then masks that leave out 1 to `most` features.
+
+    It takes the same random numbers as the lime package does, so a seed gives the same masks.
+    """
+    masks = np.ones((count, features), dtype=bool)
+    for mask, size in zip(masks[1:], state.randint(1, most + 1, count - 1).tolist(), strict=True):
+        mask[state.permutation(features)[:size]] = False
+    return masks
+
+
+class Sampler:
+    """Draws by size, in proportion to weight in the fit, and never the same mask twice.
+
+    `mass[k]` is the total weight of the masks that keep k features. A size that runs out of masks is then known exactly
     and passes its share on, so a large enough sample is the full enumeration.
     """
 
@@ -44,8 +112,11 @@ class Sampler:
         self._seen = set(mask_keys(self._masks))
         self._counts = (sizes == features).astype(np.intp)
 
+    @property
+    def exhausted(self) -> bool:
+        return bool((self._counts == self._ways).all())
+
     def grow(self, total: int) -> Sample:
-        """The sample so far, extended to at most `total` masks."""
         expected = self._shares(total)
         counts = np.maximum(self._rounded(expected), self._counts)
         self._masks = np.concatenate([self._masks, *self._draw(counts - self._counts)])
@@ -54,7 +125,7 @@ class Sampler:
         drawn = np.where(expected >= 1, counts, expected)
         sizes = self._masks.sum(axis=1)
         weights = self._mass[sizes] / drawn[sizes]
-        return Sample(self._masks, weights, drawn[sizes] / self._ways[sizes])
+        return Sample(self._masks, weights, drawn[sizes] / self._ways[sizes], np.ones(len(sizes)))
 
     def _shares(self, total: int) -> Floats:
         """The expected draws per size, at the highest rate that stays within the total."""

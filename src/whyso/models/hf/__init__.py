@@ -1,1 +1,1 @@
-"""Transformers sequence classifiers. Nothing outside this package imports torch."""
+"""Transformers models. Nothing outside this package imports torch."""

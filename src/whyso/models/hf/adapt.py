@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers.image_processing_base import ImageProcessingMixin
 
-from whyso.core.errors import ModelError, SettingError, brief
+from whyso.core.errors import ModelError, SettingError, brief, require
 from whyso.core.model import Model
 from whyso.core.types import Task
 from whyso.models.function import FunctionModel
@@ -15,6 +16,7 @@ from whyso.models.hf.loading import Checkpoint, load
 from whyso.models.hf.zero_shot import DEFAULT_TEMPLATE, ZeroShot
 from whyso.models.options import Options, as_labels
 
+_PREPROCESSORS = (PreTrainedTokenizerBase, ImageProcessingMixin)
 _TASKS: dict[str, Task] = {
     "softmax": "single-label",
     "sigmoid": "multi-label",
@@ -36,19 +38,20 @@ def from_object(source: Any, options: Options) -> Model:
     if hasattr(source, "postprocess"):
         return _from_pipeline(source, options)
     network, tokenizer = source if isinstance(source, tuple) else (source, None)
-    if isinstance(network, PreTrainedTokenizerBase):
+    if isinstance(network, _PREPROCESSORS):
         network, tokenizer = tokenizer, network
     # A wrapper, such as an adapter or a compiled module, passes on to the model inside.
     usable = isinstance(network, PreTrainedModel) or hasattr(network, "config")
-    if not usable or not isinstance(tokenizer, PreTrainedTokenizerBase):
+    if not usable or not isinstance(tokenizer, _PREPROCESSORS):
         raise ModelError(
-            "A transformers model needs its tokenizer beside it. Pass (model, tokenizer)."
+            "A transformers model needs its tokenizer or image processor beside it. "
+            "Pass (model, tokenizer) or (model, processor)."
         )
     return _classifier(Checkpoint(network, tokenizer), options, {})
 
 
 def _from_pipeline(pipeline: Any, options: Options) -> Model:
-    from transformers import TextClassificationPipeline, ZeroShotClassificationPipeline
+    from transformers import ImageClassificationPipeline, TextClassificationPipeline, ZeroShotClassificationPipeline
 
     # A pipeline keeps the arguments that it was built with nowhere else.
     before = dict(getattr(pipeline, "_preprocess_params", {}))
@@ -64,9 +67,12 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
             task=options.task or ("multi-label" if after.get("multi_label") else None),
         )
         return _classifier(checkpoint, options, {})
-    if type(pipeline) is TextClassificationPipeline:
+    of_images = type(pipeline) is ImageClassificationPipeline
+    if of_images or type(pipeline) is TextClassificationPipeline:
         if function := after.get("function_to_apply"):
             options = replace(options, task=options.task or _TASKS[function.value])
+        if of_images:
+            checkpoint = Checkpoint(pipeline.model, pipeline.image_processor)
         return _classifier(checkpoint, options, before)
     if isinstance(pipeline, TextClassificationPipeline):
         # A subclass may change any step, so only the pipeline itself knows its scores.
@@ -76,13 +82,16 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
 
         return FunctionModel(custom_pipeline, options)
     raise ModelError(
-        f"The pipeline {brief(type(pipeline).__name__)} is not a text classifier. Use a "
-        "text-classification or zero-shot-classification pipeline, or wrap it in a function."
+        f"The pipeline {brief(type(pipeline).__name__)} is not a classifier that whyso knows. Use a "
+        "text-, zero-shot- or image-classification pipeline, or wrap it in a function."
     )
 
 
 def _classifier(checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]) -> Model:
+    of_images = isinstance(checkpoint.preprocessor, ImageProcessingMixin)
     if options.hypothesis_template is not None:
+        if of_images:
+            raise SettingError("A hypothesis template is for text models. Leave it out.")
         return ZeroShot(checkpoint, options, arguments)
     outputs = checkpoint.network.config.num_labels
     if options.labels and len(options.labels) != outputs:
@@ -92,4 +101,9 @@ def _classifier(checkpoint: Checkpoint, options: Options, arguments: Mapping[str
         )
     if options.task == "single-label" and outputs == 1:
         raise SettingError('A model with one output is "multi-label" or "regression".')
+    if of_images:
+        require("image", "An image classifier", "PIL", "skimage")
+        from whyso.models.hf.image import ImageClassifier
+
+        return ImageClassifier(checkpoint, options)
     return Classifier(checkpoint, options, arguments)

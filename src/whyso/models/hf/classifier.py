@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, listing
-from whyso.core.model import Answer, EmptyInputs, ModelInfo, Reading
+from whyso.core.model import Answer, EmptyInputs, Reading
 from whyso.core.records import Notice
-from whyso.core.types import FieldName, Floats, Indices, Input, Label, Scores, Span, Task
+from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder, Texts
 from whyso.models.hf.forward import logits_of
+from whyso.models.hf.head import activate, describe
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.options import Options
 
@@ -28,22 +28,10 @@ class Classifier:
     ) -> None:
         network = self.source = checkpoint.network
         self._checkpoint = checkpoint
-        self._encoder = Encoder(checkpoint.tokenizer, network, arguments)
-        task = options.task or _task(network.config)
-        self.info = options.over(
-            ModelInfo(
-                name=str(network.name_or_path or type(network).__name__),
-                labels=None if options.hypothesis_template else _labels(network.config),
-                task=task,
-                output="score" if task == "regression" else "probability",
-                batch_size=4_096,
-                mask_token=_mask_token(checkpoint.tokenizer),
-                revision=getattr(network.config, "_commit_hash", None),
-                precision=health.precision(checkpoint),
-                device=network.device.type,
-                hypothesis_template=options.hypothesis_template,
-                libraries=("torch", "transformers"),
-            )
+        self._encoder = Encoder(checkpoint.preprocessor, network, arguments)
+        mask_token = _mask_token(checkpoint.preprocessor)
+        self.info = describe(
+            checkpoint, options, takes="text", batch_size=4_096, mask_token=mask_token
         )
 
     def score(self, inputs: Sequence[Input]) -> Answer:
@@ -66,7 +54,7 @@ class Classifier:
             logits[owners, slots], done[owners, slots] = batch, True
             ready = np.unique(owners[done[owners].all(axis=1)])
             if len(ready):
-                yield ready, self._activate(self._label_logits(logits[ready]))
+                yield ready, activate(self._label_logits(logits[ready]), self.info.task)
 
     def read(self, document: Document) -> Reading:
         names = self._field_order(document)
@@ -99,14 +87,8 @@ class Classifier:
             )
         return _in_order(document.names)
 
-    def _activate(self, logits: Floats) -> Scores:
-        # In float64, so that a confident probability keeps its log-odds.
-        if self.info.task == "regression":
-            return logits
-        return expit(logits) if self.info.task == "multi-label" else softmax(logits, axis=1)
-
     def _typed_controls(self, document: Document) -> Iterator[Notice]:
-        tokenizer = self._checkpoint.tokenizer
+        tokenizer = self._checkpoint.preprocessor
         if getattr(tokenizer, "split_special_tokens", False):
             return
         texts = document.texts.values()
@@ -121,21 +103,6 @@ class Classifier:
 
 def _in_order(names: tuple[FieldName, ...]) -> tuple[FieldName, ...]:
     return next((keys for keys in _PAIR_KEYS if set(keys) == set(names)), names)
-
-
-def _task(config: Any) -> Task:
-    if config.problem_type == "regression":
-        return "regression"
-    apart = config.problem_type == "multi_label_classification" or config.num_labels == 1
-    return "multi-label" if apart else "single-label"
-
-
-def _labels(config: Any) -> tuple[Label, ...]:
-    names = [str(config.id2label.get(column, column)) for column in range(config.num_labels)]
-    return tuple(
-        name if names.count(name) == 1 else f"{name} ({column})"
-        for column, name in enumerate(names)
-    )
 
 
 def _mask_token(tokenizer: Any) -> str:

@@ -55,6 +55,11 @@ def _forward(network: Any, batch: list[Encoded]) -> Floats:
         key: torch.from_numpy(np.stack([each[key] for each in batch])).long().to(network.device)
         for key in batch[0]
     }
+    return logits_for(network, arguments)
+
+
+def logits_for(network: Any, arguments: dict[str, Any]) -> Floats:
+    """One forward pass, which must give one row of logits per input."""
     if "use_cache" in inspect.signature(network.forward).parameters:
         arguments["use_cache"] = False
     try:
@@ -64,13 +69,13 @@ def _forward(network: Any, batch: list[Encoded]) -> Floats:
         raise
     except Exception as error:
         raise ModelError(
-            f"{type(network).__name__} failed on its tokenizer's output ({cause(error)}). "
-            "Check that it is a sequence classifier, and that the tokenizer is its own."
+            f"{type(network).__name__} failed on its input ({cause(error)}). Check that it is a "
+            "classifier, and that the tokenizer or image processor is its own."
         ) from error
     if logits is None or logits.ndim != 2:
         raise ModelError(
-            f"{type(network).__name__} does not give one row of logits per text. "
-            "Load it with AutoModelForSequenceClassification."
+            f"{type(network).__name__} does not give one row of logits per input. Load it with "
+            "AutoModelForSequenceClassification or AutoModelForImageClassification."
         )
     return np.asarray(logits.cpu().double().numpy())
 

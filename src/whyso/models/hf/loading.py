@@ -1,4 +1,4 @@
-"""Loading a classifier by hub name or from a folder."""
+"""Loading a model by hub name or from a folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,17 +9,17 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
 
-from whyso.core.errors import ModelError, SettingError, brief, cause
+from whyso.core.errors import Error, ModelError, SettingError, brief, cause, require
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A network and its tokenizer. `missing` is None where someone else loaded them."""
+    """A network and its preprocessor. `missing` is None where someone else loaded them."""
 
     network: Any
-    tokenizer: Any
+    preprocessor: Any  # A tokenizer or an image processor.
     missing: tuple[str, ...] | None = None
 
 
@@ -28,44 +28,67 @@ def load(name: str, device: str | None) -> Checkpoint:
     folder = Path(name)
     # A folder's files may have been saved again since they were last loaded.
     stamps = [file.stat().st_mtime_ns for file in folder.glob("*") if file.is_file()]
-    return _load(name, device or _best_device(), tuple(sorted(stamps)))
+    return _load(name, device or best_device(), tuple(sorted(stamps)))
 
 
 @lru_cache(maxsize=1)
 def _load(name: str, device: str, stamps: tuple[int, ...]) -> Checkpoint:
-    quoted = brief(name, 200)
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, TypeError) as error:
         raise SettingError(
             f'Cannot use the device {brief(device)} ({cause(error)}). Try "cpu".'
         ) from error
+    network, preprocessor, missing = fetch(name, None, "a text or image classifier")
+    return Checkpoint(network.to(device), preprocessor, missing)
+
+
+def fetch(name: str, head: Any, kind: str) -> tuple[Any, Any, tuple[str, ...]]:
+    """A network in float32, its preprocessor, and the weights that it lacked.
+
+    `head` is one of the library's Auto classes, or None for whichever classifier fits.
+    """
     try:
         # A head that is missing is filled at random: alike each time, with the user's seed intact.
         with quiet(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            network, report = AutoModelForSequenceClassification.from_pretrained(
+            of_images = head is None and _is_for_images(name)
+            if of_images:
+                require("image", "An image classifier", "PIL", "skimage")
+            usual = "AutoModelForImageClassification" if of_images else "AutoModelForSequenceClassification"
+            network, report = (head or getattr(transformers, usual)).from_pretrained(
                 name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
             )
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            reader: Any = transformers.AutoImageProcessor if of_images else AutoTokenizer
+            preprocessor = reader.from_pretrained(name, trust_remote_code=False)
+    except Error:
+        raise
     except Exception as error:
-        raise ModelError(_why_not(name, error)) from error
+        raise ModelError(_why_not(name, kind, error)) from error
     # With its files missing, a tokenizer loads all the same, and knows no words.
-    if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+    if not of_images and len(preprocessor) <= len(preprocessor.all_special_tokens) + 1:
         raise ModelError(
-            f"{quoted} has no tokenizer. Save one there with tokenizer.save_pretrained(), "
-            "or pass (model, tokenizer)."
+            f"{brief(name, 200)} has no tokenizer. Save one there with "
+            "tokenizer.save_pretrained(), or pass (model, tokenizer)."
         )
-    return Checkpoint(network.to(device), tokenizer, tuple(sorted(report["missing_keys"])))
+    return network, preprocessor, tuple(sorted(report["missing_keys"]))
 
 
-def _best_device() -> str:
+def best_device() -> str:
+    """A GPU, where there is one."""
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def _why_not(name: str, error: Exception) -> str:
+def _is_for_images(name: str) -> bool:
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if type(config) not in transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
+        return type(config) in transformers.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING
+    return any("ImageClassification" in each for each in config.architectures or ())
+
+
+def _why_not(name: str, kind: str, error: Exception) -> str:
     quoted = brief(name, 200)
     if isinstance(error, OSError) and not Path(name).is_dir():
         return (
@@ -74,9 +97,9 @@ def _why_not(name: str, error: Exception) -> str:
             "connection, and log in if it is private."
         )
     return (
-        f"Cannot load {quoted} as a text classifier ({cause(error)}). It must be a sequence "
-        "classifier saved with save_pretrained(); load any other yourself, and pass a function "
-        "or (model, tokenizer)."
+        f"Cannot load {quoted} as {kind} ({cause(error)}). It must be one that was saved with "
+        "save_pretrained(), and needs no code of its own."
+        + " Load any other yourself, and pass a function or (model, tokenizer)." * ("classifier" in kind)
     )
 
 

@@ -33,16 +33,25 @@ def is_plain(step: Any) -> bool:
 class MaskVectoriser:
     """Tokenises each piece of a text once, and counts the tokens that a mask keeps."""
 
-    def __init__(self, vectoriser: Any, layout: Layout, tokens: list[list[str]]) -> None:
+    def __init__(
+        self, vectoriser: Any, layout: Layout, tokens: list[list[str]], masked: list[str]
+    ) -> None:
+        """`tokens` are those of each piece, and `masked` those that stand in for a piece."""
         self._vectoriser = vectoriser
         self._layout = layout
         stop_words = vectoriser.get_stop_words() or ()
-        kept = [(at, word) for at, words in enumerate(tokens) for word in words]
-        kept = [(at, word) for at, word in kept if word not in stop_words]
-        self._pieces = np.array([at for at, _ in kept], dtype=np.intp)
-        self._words = list(dict.fromkeys(word for _, word in kept))
+        kept = [
+            (at, stands_in, word)
+            for at, own in enumerate(tokens)
+            for stands_in, words in ((False, own), (True, masked))
+            for word in words
+            if word not in stop_words
+        ]
+        self._pieces = np.array([at for at, _, _ in kept], dtype=np.intp)
+        self._stand_in = np.array([stands_in for _, stands_in, _ in kept], dtype=bool)
+        self._words = list(dict.fromkeys(word for _, _, word in kept))
         ids = {word: index for index, word in enumerate(self._words)}
-        self._ids = np.array([ids[word] for _, word in kept], dtype=np.intp)
+        self._ids = np.array([ids[word] for _, _, word in kept], dtype=np.intp)
         self._columns = self._look_up(self._words)
         self.batch_size = max(1, _CELLS // max(1, len(kept), len(tokens)))
 
@@ -53,17 +62,18 @@ class MaskVectoriser:
             is_plain(vectoriser)
             and _WORD_RUNS.fullmatch(vectoriser.token_pattern)
             and segments.document.form == "text"
-            and segments.mask_token is None
+            and segments.removal.filler is None
         ):
             return None
         (layout,) = segments.layouts.values()
-        pieces = list(map(vectoriser.build_preprocessor(), layout.pieces))
-        if _could_fuse(layout, pieces):
+        prepare, tokenize = vectoriser.build_preprocessor(), vectoriser.build_tokenizer()
+        pieces, token = list(map(prepare, layout.pieces)), prepare(segments.removal.token or "")
+        if _could_fuse(layout, pieces) or (token and _token_could_fuse(layout, pieces, token)):
             return None
-        return cls(vectoriser, layout, list(map(vectoriser.build_tokenizer(), pieces)))
+        return cls(vectoriser, layout, list(map(tokenize, pieces)), tokenize(token))
 
     def __call__(self, masks: Masks) -> Any:
-        kept = self._layout.kept(masks)[:, self._pieces]
+        kept = self._layout.kept(masks)[:, self._pieces] ^ self._stand_in
         shortest, longest = self._vectoriser.ngram_range
         counts = self._word_counts(kept if shortest == 1 else np.zeros_like(kept))
         if longest > 1:
@@ -155,3 +165,14 @@ def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
             open_end |= touching
             unguarded_end |= touching and layout.ends[at] != Edge.WORD
     return False
+
+
+def _token_could_fuse(layout: Layout, pieces: list[str], token: str) -> bool:
+    """Whether a mask token could run into a neighbour that no white space parts it from."""
+
+    def may_be_word(at: int, end: int) -> bool:
+        own = [pieces[at]] if layout.owners[at] == FIXED else [pieces[at], token]
+        return any(_WORD_CHARACTER.match(each[end]) for each in own)
+
+    touching = (at for at, gap in enumerate(layout.gaps[1:-1]) if not gap)
+    return any(may_be_word(at, -1) and may_be_word(at + 1, 0) for at in touching)

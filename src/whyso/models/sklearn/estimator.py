@@ -71,6 +71,7 @@ class SklearnModel:
                 output=self._output(),
                 votes=any(isinstance(each, _VOTERS) for each in inner),
                 batch_size=512,
+                takes="text" if isinstance(self._steps[0], CountVectorizer) else None,
                 libraries=("scikit-learn",),
             )
         )

@@ -1,0 +1,73 @@
+"""From what the user passed as an input to a document, and from that to segments."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from whyso.api.sources import made_by
+from whyso.core.document import Document
+from whyso.core.errors import InputError, require
+from whyso.core.model import Model, Reading, Tokenizes
+from whyso.core.segments import Removal, Segments
+from whyso.core.settings import split_name
+from whyso.units.choices import Unit
+from whyso.units.segment import Cutter
+
+FILL_MODEL = "distilbert/distilbert-base-uncased"
+
+
+def document_of(given: object) -> Document:
+    """A path, a Pillow image or an array is an image. A text is a text, so far."""
+    is_image = isinstance(given, os.PathLike | np.ndarray) or made_by("PIL", given)
+    return _image(given) if is_image else Document.of(given)
+
+
+def document_for(model: Model, document: Document) -> Document:
+    """To a model of images, a text is the name of a file."""
+    takes = model.info.takes
+    if takes == "image" and document.form == "text":
+        return _image(document.input)
+    if takes and (takes == "image") != (document.form == "image"):
+        wanted, other = ("an image", "text") if takes == "image" else ("text", "images")
+        raise InputError(f"This model reads {wanted}. Give it that, or use a model of {other}.")
+    return document
+
+
+def segments_of(
+    model: Model, document: Document, reading: Reading, unit: Unit, removal: str, fixed: object
+) -> Segments:
+    """The document, cut into features that are left out in this way."""
+    if document.form == "image":
+        from whyso.units.images import ImageDocument
+        from whyso.units.superpixels import cut_image
+
+        assert isinstance(document, ImageDocument)
+        return cut_image(document, unit, removal, fixed)
+    if split_name(unit)[0] == "superpixel" or removal == "mean":
+        raise InputError(
+            'Superpixels and the removal "mean" are for images. Give a file as a pathlib.Path, '
+            "or with --image."
+        )
+    tokens = model.token_spans if isinstance(model, Tokenizes) else None
+    return Cutter(document, fixed, reading.windows, _removal(model, removal), tokens).cut(unit)
+
+
+def _image(given: Any) -> Document:
+    require("image", "Explaining an image", "PIL", "skimage")
+    from whyso.units.images import image_document
+
+    return image_document(given)
+
+
+def _removal(model: Model, removal: str) -> Removal:
+    way, filler = split_name(removal)
+    stand_ins = model.info.stand_ins
+    if way == "fill":
+        require("hf", 'The removal "fill"', "torch", "transformers")
+        from whyso.models.hf.filler import Filler
+
+        name = filler or FILL_MODEL
+        return Removal(f"fill:{name}", filler=Filler(name), stand_ins=stand_ins)
+    token = {"mask": model.info.mask_token, "erase": ""}.get(removal)
+    return Removal("delete" if token is None else removal, token, stand_ins=stand_ins)

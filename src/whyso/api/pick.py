@@ -1,0 +1,43 @@
+"""`pick`."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from whyso.core.errors import Error, InputError, brief, listing
+from whyso.core.explanation import Explanation
+from whyso.core.settings import check_count
+from whyso.methods.pick import submodular_pick
+
+_TOP = 10
+
+
+def pick(explanations: Iterable[Explanation | Error], n: int) -> list[Explanation]:
+    """The `n` explanations that together show most of a model, best first.
+
+    Each is chosen for the important words, among its ten largest weights, that those before it
+    do not show. The errors that `explain_many` yields are passed over.
+    """
+    n = check_count("n", n, least=1)
+    if not isinstance(explanations, Iterable):
+        raise InputError(f"pick takes a list of explanations, not {brief(explanations)}.")
+    usable = [each for each in explanations if not isinstance(each, Error)]
+    for each in usable:
+        if not isinstance(each, Explanation):
+            raise InputError(f"pick takes explanations, not {brief(each)}. Use explain_many first.")
+        if each.image:
+            raise InputError("Images share no features, so there is nothing to cover. Give texts.")
+    if len(scales := sorted({each.scale for each in usable})) > 1:
+        raise InputError(
+            f"Weights on the scales {listing(scales)} cannot be added up. Explain every input on "
+            'one scale, as with whyso.Lime(scale="probability").'
+        )
+    return [usable[at] for at in submodular_pick([*map(_by_word, usable)], n)]
+
+
+def _by_word(why: Explanation) -> dict[Hashable, float]:
+    weights: dict[Hashable, float] = defaultdict(float)
+    for feature in why.top(_TOP):
+        # A weight that may be noise would let any rare word count as something new.
+        if abs(feature.weight) > 2 * (feature.stderr or 0):
+            weights[feature.field, feature.text.casefold()] += abs(feature.weight)
+    return weights

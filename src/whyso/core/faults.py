@@ -1,0 +1,85 @@
+"""What the types cannot tell of a stored explanation: its parts must agree with each other."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from whyso.core.explanation import Explanation
+from whyso.core.records import same_label
+from whyso.core.surrogates import RuleList, Tree
+
+
+def faults(why: Explanation) -> Iterator[str]:
+    """Take only the first: each check counts on those before it."""
+    names = [field.name for field in why.fields]
+    if not names or len(set(names)) < len(names) or (why.form == "text" and len(names) > 1):
+        yield "its fields are missing or repeated"
+    if not why.features:
+        yield "it has no features"
+    if len(why.scores) != len(why.labels) or len(set(why.labels)) < len(why.labels):
+        yield "its scores do not match its labels"
+    if not any(same_label(why.target, each) for each in why.targets):
+        yield "its target is not among its targets"
+    if not {*why.targets, why.target if why.versus is None else why.versus} <= set(why.labels):
+        yield "a target is not among its labels"
+    for table in (why.body.values, why.body.stderr):
+        if table is not None and [*map(len, table)] != [len(why.features)] * len(why.targets):
+            yield "its weights do not match its targets and features"
+    if why.body.intercepts is not None and len(why.body.intercepts) != len(why.targets):
+        yield "its intercepts do not match its targets"
+    words = sum(not feature.parts for feature in why.features)
+    for index, feature in enumerate(why.features):
+        if (feature.parts and index < words) or not _within(feature.parts, words):
+            yield "a phrase does not match its words"
+    for edit in why.evidence:
+        sizes_agree = len(edit.scores) == len(why.labels) and len(edit.values) == len(names)
+        if not sizes_agree or not _within(edit.removed, words):
+            yield "its evidence does not match its features and labels"
+    if any(feature.field not in names for feature in why.features):
+        yield "a feature belongs to no field"
+    for field in why.fields:
+        text = field.value if isinstance(field.value, str) else ""
+        own = [feature for feature in why.features[:words] if feature.field == field.name]
+        spans = sorted([*field.unread, *(span for feature in own for span in feature.spans)])
+        bounds = [0, *(bound for span in spans for bound in span), len(text)]
+        if any(a > b for a, b in pairwise(bounds)):
+            yield "its spans overlap or lie outside the text"
+        if any(f.spans and not f.text.startswith(text[slice(*f.spans[0])]) for f in own):
+            yield "a feature's text is not what its span holds"
+    if not _sound_surrogate(why):
+        yield "its surrogate is not whole, or uses features that it does not have"
+    if not _sound_image(why):
+        yield "its image does not match its regions"
+
+
+def _sound_surrogate(why: Explanation) -> bool:
+    surrogate = why.surrogate
+    if isinstance(surrogate, Tree):
+        tests = [(at, n) for at, n in enumerate(surrogate.nodes) if n.feature is not None]
+        children = sorted(child for _, node in tests for child in (node.kept, node.removed))
+        downward = all(at < min(node.kept, node.removed) for at, node in tests)
+        if not (surrogate.nodes and downward and children == [*range(1, len(surrogate.nodes))]):
+            return False
+    if isinstance(surrogate, RuleList):
+        rules = surrogate.rules
+        rises = any(one.value < following.value for one, following in pairwise(rules))
+        if not rules or rules[-1].kept or rules[-1].removed or rises:
+            return False
+    return surrogate is None or _within(surrogate.used, len(why.features))
+
+
+def _sound_image(why: Explanation) -> bool:
+    is_image = why.form == "image"
+    if any((feature.region is not None) != is_image for feature in why.features):
+        return False
+    if why.image is None or not is_image:
+        return why.image is None and not is_image
+    try:
+        regions = why.image.regions
+    except (zlib.error, ValueError, OverflowError):
+        return False
+    return bool(regions.min() >= -1 and regions.max() == len(why.features) - 1)
+
+
+def _within(positions: Iterable[int], count: int) -> bool:
+    return all(0 <= position < count for position in positions)

@@ -1,0 +1,156 @@
+"""Fitted surrogates as plain data. Each predicts from masks, (masks, features)."""
+
+from collections.abc import Sequence
+from typing import Annotated, TypeAlias
+
+import numpy as np
+from msgspec import Meta
+from msgspec.structs import replace
+
+from whyso.core.records import Record
+from whyso.core.types import Floats, Masks
+
+Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Linear(Record, frozen=True):
+    """An intercept, plus the weight of each feature that is kept."""
+
+    intercept: float
+    weights: tuple[float, ...]
+
+    def predict(self, masks: Masks) -> Floats:
+        used = list(self.used)
+        weights = np.array(self.weights)[used]
+        return np.asarray(self.intercept + np.asarray(masks, dtype=bool)[..., used] @ weights)
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        return tuple(index for index, weight in enumerate(self.weights) if weight)
+
+    @property
+    def size(self) -> int:
+        """The number of features with a weight."""
+        return len(self.used)
+
+    def renumbered(self, features: Sequence[int]) -> "Linear":
+        """The same model over these features only, which hold all that it uses."""
+        return Linear(self.intercept, tuple(self.weights[index] for index in features))
+
+
+class Node(Record, frozen=True):
+    """A leaf, or a test of one feature with the positions of its two children."""
+
+    value: float
+    share: Share  # Of the sample's weight that reaches this node.
+    feature: int | None = None
+    kept: int = 0
+    removed: int = 0
+
+
+class Tree(Record, frozen=True):
+    """A decision tree. The root comes first, and every child after its parent."""
+
+    nodes: tuple[Node, ...]
+
+    def predict(self, masks: Masks) -> Floats:
+        masks = np.asarray(masks, dtype=bool)
+        at = np.zeros(masks.shape[:-1], dtype=np.intp)
+        for position, node in enumerate(self.nodes):
+            if node.feature is not None:
+                child = np.where(masks[..., node.feature], node.kept, node.removed)
+                at = np.where(at == position, child, at)
+        return np.array([node.value for node in self.nodes])[at]
+
+    @property
+    def path(self) -> tuple[int, ...]:
+        """The nodes that the untouched input passes through."""
+        path = [0]
+        while self.nodes[path[-1]].feature is not None:
+            path.append(self.nodes[path[-1]].kept)
+        return tuple(path)
+
+    @property
+    def deciding(self) -> tuple[int, ...]:
+        """The features that are tested on the way to the untouched input's value."""
+        return tuple(index for at in self.path if (index := self.nodes[at].feature) is not None)
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        return tuple(sorted({node.feature for node in self.nodes if node.feature is not None}))
+
+    @property
+    def size(self) -> int:
+        """The depth."""
+        depths = [0] * len(self.nodes)
+        for position, node in enumerate(self.nodes):
+            if node.feature is not None:
+                depths[node.kept] = depths[node.removed] = depths[position] + 1
+        return max(depths)
+
+    def renumbered(self, features: Sequence[int]) -> "Tree":
+        """The same model over these features only, which hold all that it uses."""
+        return Tree(
+            tuple(
+                node if node.feature is None else replace(node, feature=features.index(node.feature))
+                for node in self.nodes
+            )
+        )
+
+
+class Rule(Record, frozen=True):
+    """If these features are kept and those are removed, the value is this."""
+
+    kept: tuple[int, ...]
+    removed: tuple[int, ...]
+    value: float
+    share: Share  # Of the sample's weight that this rule is the first to match.
+
+    def matches(self, masks: Masks) -> Masks:
+        holds = masks[..., list(self.kept)].all(axis=-1)
+        return np.asarray(holds & ~masks[..., list(self.removed)].any(axis=-1))
+
+
+class RuleList(Record, frozen=True):
+    """The first rule that matches decides. Values never rise, and the last rule matches all."""
+
+    rules: tuple[Rule, ...]
+
+    def predict(self, masks: Masks) -> Floats:
+        masks = np.asarray(masks, dtype=bool)
+        values = np.zeros(masks.shape[:-1])
+        for rule in reversed(self.rules):
+            values = np.where(rule.matches(masks), rule.value, values)
+        return values
+
+    @property
+    def fired(self) -> int:
+        """The position of the rule that decides the untouched input."""
+        return next(position for position, rule in enumerate(self.rules) if not rule.removed)
+
+    @property
+    def deciding(self) -> tuple[int, ...]:
+        """The features that are tested on the way to the untouched input's value."""
+        return RuleList(self.rules[: self.fired + 1]).used
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        return tuple(sorted({index for rule in self.rules for index in rule.kept + rule.removed}))
+
+    @property
+    def size(self) -> int:
+        """The number of rules, not counting the last."""
+        return len(self.rules) - 1
+
+    def renumbered(self, features: Sequence[int]) -> "RuleList":
+        """The same model over these features only, which hold all that it uses."""
+        find = features.index
+        return RuleList(
+            tuple(
+                replace(rule, kept=(*map(find, rule.kept),), removed=(*map(find, rule.removed),))
+                for rule in self.rules
+            )
+        )
+
+
+Surrogate: TypeAlias = Linear | Tree | RuleList

@@ -1,0 +1,16 @@
+"""Texts as vectors: the mean of their contextual embeddings."""
+
+import numpy as np
+from transformers import AutoModel
+
+from whyso.core.types import Floats
+from whyso.models.hf.helper import helper
+
+
+def embed(name: str, texts: list[str]) -> Floats:
+    """One vector of length 1 per text."""
+    encoder = helper(name, AutoModel, "a text encoder")
+    sums = np.zeros((len(texts), encoder.network.config.hidden_size))
+    for row, _, states in encoder.run(encoder.tokenize(texts)):
+        sums[row] += states.sum(dim=0).cpu().numpy()
+    return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30))

@@ -1,0 +1,135 @@
+"""From a file, a Pillow image or an array to the pixels that are explained."""
+
+import io
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, JpegImagePlugin, UnidentifiedImageError
+
+from whyso.core.document import Document
+from whyso.core.errors import FileError, InputError, brief, cause
+from whyso.core.files import read_bytes
+from whyso.core.types import Input
+
+LONGEST_SIDE = 1_024
+_SMALLEST_SIDE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class ImageDocument(Document):
+    """An array reaches the model as it is. Anything else does as an upright RGB Pillow image."""
+
+    pixels: NDArray[Any]
+    is_array: bool
+    shrunk_from: tuple[int, int] | None = None
+
+    @property
+    def texts(self) -> dict[Any, str]:
+        return {}
+
+    @property
+    def input(self) -> Input:
+        return self.wrap(self.pixels.copy())
+
+    def wrap(self, pixels: NDArray[Any]) -> Input:
+        """Pixels in the form that the model takes."""
+        return pixels if self.is_array else Image.fromarray(pixels)
+
+
+def image_document(given: Any) -> ImageDocument:
+    """Refuse at once what is not an image."""
+    if isinstance(given, np.ndarray):
+        _check(given)
+        return ImageDocument("image", ("image",), ("image",), given, is_array=True)
+    if isinstance(given, str | os.PathLike):
+        name = os.fsencode(given).decode(errors="replace")
+        image, size = _open(Path(given))
+    else:
+        try:
+            name, (image, size) = "image", _prepared(given)
+        except Exception as error:
+            raise InputError(f"Cannot read the image ({cause(error)}). Open it again.") from error
+    pixels = np.asarray(image)
+    _check(pixels)
+    shrunk = size if size != image.size else None
+    return ImageDocument("image", ("image",), (name,), pixels, False, shrunk)
+
+
+def value_range(pixels: NDArray[Any]) -> tuple[float, float]:
+    """The values of black and white: 0 to 1 or to 255 where the pixels fit, else their own ends."""
+    low, high = float(pixels.min()), float(pixels.max())
+    if low >= 0 and high <= 255:
+        return 0, 1 if high <= 1 and pixels.dtype != np.uint8 else 255
+    return low, high
+
+
+def as_rgb(pixels: NDArray[Any]) -> Image.Image:
+    """An array as a person would see it."""
+    if pixels.dtype != np.uint8:
+        low, high = value_range(pixels)
+        scaled = (pixels.astype(np.float32) - low) * (255 / (high - low or 1))
+        pixels = np.rint(scaled).astype(np.uint8)
+    return _flattened(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
+
+
+def _open(path: Path) -> tuple[Image.Image, tuple[int, int]]:
+    name, data = brief(str(path), 200), read_bytes(path)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            # A JPEG is decoded at a fraction of its size, so Pillow's limit need not apply.
+            is_jpeg = data.startswith(b"\xff\xd8\xff")
+            image = (JpegImagePlugin.JpegImageFile if is_jpeg else Image.open)(io.BytesIO(data))
+            full = max(image.size)
+            image.draft("RGB", (max(1, image.width * LONGEST_SIDE // full), max(1, image.height * LONGEST_SIDE // full)))
+            factor = full / max(image.size)
+            prepared, (width, height) = _prepared(image)
+            return prepared, (round(width * factor), round(height * factor))
+    except UnidentifiedImageError:
+        raise FileError(
+            f"{name} is not an image that Pillow can read. Give a JPEG, PNG, WebP or TIFF file."
+        ) from None
+    except Image.DecompressionBombError:
+        raise FileError(f"{name} has too many pixels to open safely. Make it smaller.") from None
+    except Exception as error:  # Pillow's decoders raise errors of many kinds.
+        raise FileError(
+            f"{name} is a damaged image ({cause(error)}). Restore it from a copy."
+        ) from error
+
+
+def _prepared(image: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode.startswith(("I", "F")):  # Converting these to RGB would clip them at 255.
+        upright = as_rgb(np.asarray(upright))
+    size, flat = upright.size, _flattened(upright)
+    flat.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
+    return flat, size
+
+
+def _flattened(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image if image.mode == "RGB" else image.convert("RGB")
+    white = Image.new("RGBA", image.size, "white")
+    return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+
+
+def _check(pixels: NDArray[Any]) -> None:
+    shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))
+    if not shaped or pixels.dtype.kind not in "uif":
+        raise InputError(
+            "An image must be an array of numbers shaped (height, width) or (height, width, 1, 3 "
+            f"or 4), not {pixels.dtype} shaped {pixels.shape}. Put the channels last; for "
+            "several inputs, use explain_many."
+        )
+    if min(pixels.shape[:2]) < _SMALLEST_SIDE:
+        raise InputError(
+            f"The image is {pixels.shape[1]} by {pixels.shape[0]} pixels, too small to cut into "
+            "regions. Give a larger one."
+        )
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise InputError("The image holds NaN or infinity. Replace them with numbers.")

@@ -1,0 +1,159 @@
+"""Cutting an image into regions, and painting some of them out."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+from skimage.segmentation import slic
+
+from whyso.core.errors import InputError, brief, cause
+from whyso.core.picture import Picture
+from whyso.core.records import Feature, Notice, Region, Value
+from whyso.core.segments import Removal, Segments
+from whyso.core.settings import split_name
+from whyso.core.types import Indices, Input, Masks
+from whyso.units.choices import IMAGE_REMOVALS, count_in
+from whyso.units.images import LONGEST_SIDE, ImageDocument, as_rgb, value_range
+
+_BYTES_AT_ONCE = 64_000_000
+_CUTTING_SIDE = 640
+_MOST_REGIONS = 5_000
+_ROWS = ("top", "", "bottom")
+_COLUMNS = ("left", "", "right")
+
+
+@dataclass(frozen=True)
+class Regions(Segments):
+    """A region that is left out turns grey ("mask"), or takes its own mean colour ("mean")."""
+
+    document: ImageDocument
+
+    @property
+    def at_once(self) -> int:
+        return max(1, _BYTES_AT_ONCE // self.document.pixels.nbytes)
+
+    def build(self, masks: Masks) -> list[Input]:
+        return [self.document.wrap(self._painted(mask)) for mask in masks]
+
+    def stored(self, mask: Masks) -> tuple[Value, ...]:
+        return (None,)
+
+    def _painted(self, mask: Masks) -> NDArray[Any]:
+        pixels = self.document.pixels.copy()
+        for index in np.flatnonzero(~mask).tolist():
+            box, inside, colour = self._patches[index]
+            _colours(pixels)[box][inside] = colour
+        return pixels
+
+    @cached_property
+    def _patches(self) -> list[tuple[tuple[slice, ...], Masks, NDArray[Any]]]:
+        assert self.picture
+        pixels, regions = self.document.pixels, self.picture.regions
+        grey = sum(value_range(_colours(pixels))) / 2
+        patches = []
+        for index, box in enumerate(ndimage.find_objects(regions + 1)):
+            inside = regions[box] == index
+            own = _colours(pixels)[box][inside]
+            colour = own.mean(axis=0) if self.removal.name == "mean" else np.array(grey)
+            colour = colour if pixels.dtype.kind == "f" else np.rint(colour)
+            patches.append((box, inside, colour.astype(pixels.dtype)))
+        return patches
+
+
+def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -> Regions:
+    """Superpixels, or the user's own map of regions, numbered from the top left."""
+    if fixed is not None:
+        raise InputError(
+            "An image has no fields or spans to fix. Pass your own map of regions as the unit, "
+            "with -1 for the pixels that must stay."
+        )
+    if removal not in ("auto", *IMAGE_REMOVALS):
+        raise InputError(f'The removal {brief(removal)} is for text. Use "mask" or "mean".')
+    name, seen = split_name(unit)[0], as_rgb(document.pixels)
+    if name not in (None, "auto", "superpixel"):
+        raise InputError(f'The unit {brief(unit)} is for text. For an image, use "superpixel".')
+    unit = "superpixel" if name == "auto" else unit
+    regions = _in_reading_order(_superpixels(seen, count_in(unit)) if name else _own(document, unit))
+    seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    preview = io.BytesIO()
+    seen.save(preview, "JPEG", quality=88)
+    return Regions(
+        document,
+        tuple(_features(regions)),
+        unit if name else "region",
+        Removal("mask" if removal == "auto" else removal),
+        picture=Picture.of(preview.getvalue(), regions),
+        warnings=tuple(_warnings(document)),
+    )
+
+
+def _colours(pixels: NDArray[Any]) -> NDArray[Any]:
+    """A view without the alpha channel, which no edit touches."""
+    return pixels[..., :3] if pixels.ndim == 3 else pixels
+
+
+def _superpixels(image: Image.Image, count: int) -> Indices:
+    # SLIC gives about as many regions as were asked for, whatever the size and content.
+    small = image.copy()
+    small.thumbnail((_CUTTING_SIDE, _CUTTING_SIDE))
+    found = slic(np.asarray(small), count, compactness=20, sigma=1, start_label=0)  # type: ignore[no-untyped-call]
+    enlarged = Image.fromarray(found.astype(np.int32)).resize(image.size, Image.Resampling.NEAREST)
+    return np.asarray(enlarged, dtype=np.intp)
+
+
+def _own(document: ImageDocument, unit: Any) -> Indices:
+    shape = document.pixels.shape[:2]
+    try:
+        regions = np.asarray(unit(document.pixels.copy()) if callable(unit) else unit)
+    except Exception as error:
+        raise InputError(
+            f"The unit {brief(unit)} gave no map of regions ({cause(error)}). Give an array of "
+            "whole numbers, or a function from the pixels to one."
+        ) from error
+    if regions.shape != shape or regions.dtype.kind not in "biu":
+        shrunk = " The image was shrunk: pass it as an array to keep its size."
+        raise InputError(
+            f"The map of regions must hold whole numbers and be shaped {shape}, not "
+            f"{regions.dtype} shaped {regions.shape}.{shrunk * bool(document.shrunk_from)}"
+        )
+    return regions.astype(np.intp)
+
+
+def _in_reading_order(regions: Indices) -> Indices:
+    labels, first, inverse = np.unique(regions, return_index=True, return_inverse=True)
+    free = np.flatnonzero(labels >= 0)
+    if not 0 < len(free) <= _MOST_REGIONS:
+        raise InputError(
+            f"The map has {len(free):,} regions that can be left out. Give 1 to {_MOST_REGIONS:,}."
+        )
+    numbers = np.full(len(labels), -1)
+    numbers[free[np.argsort(first[free])]] = np.arange(len(free))
+    return numbers[inverse].reshape(regions.shape)
+
+
+def _features(regions: Indices) -> Iterator[Feature]:
+    height, width = regions.shape
+    for index, (rows, columns) in enumerate(ndimage.find_objects(regions + 1)):
+        depth = np.asarray(ndimage.distance_transform_edt(np.pad(regions[rows, columns] == index, 1)))
+        down, across = np.unravel_index(depth.argmax(), depth.shape)
+        x, y = int(columns.start + across - 1), int(rows.start + down - 1)
+        place = f"{_ROWS[3 * y // height]} {_COLUMNS[3 * x // width]}".strip() or "centre"
+        box = (columns.start, rows.start, columns.stop, rows.stop)
+        yield Feature(f"region {index} ({place})", "image", (), region=Region(box, (x, y)))
+
+
+def _warnings(document: ImageDocument) -> Iterator[Notice]:
+    if document.shrunk_from:
+        height, width = document.pixels.shape[:2]
+        yield Notice(
+            "image-shrunk",
+            f"The image was shrunk from {document.shrunk_from[0]:,} × {document.shrunk_from[1]:,} "
+            f"to {width:,} × {height:,} pixels, and the scores are for that. To keep its size, "
+            "pass it as an array.",
+        )
