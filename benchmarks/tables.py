@@ -8,7 +8,8 @@ from itertools import compress
 import numpy as np
 from scipy.special import comb
 
-from benchmarks.common import ROOT, batched_predict, rows
+from benchmarks.common import ROOT, batched_predict, distilbert, rows
+from whyso.models.hf.kernels import fastest_kernels
 
 CACHE = ROOT / ".cache" / "tables"
 
@@ -74,7 +75,8 @@ def tabulate(words):
         masks = all_masks(len(words))
         order = np.argsort(masks.sum(axis=1), kind="stable")
         scores = np.empty((len(masks), 2))
-        scores[order] = batched_predict([" ".join(compress(words, mask)) for mask in masks[order]])
+        with fastest_kernels(distilbert()[0]):
+            scores[order] = batched_predict([" ".join(compress(words, m)) for m in masks[order]])
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, scores)
     return Table(len(words), np.load(path))

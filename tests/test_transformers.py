@@ -11,6 +11,7 @@ from transformers import AutoModel, ByT5Tokenizer, TextClassificationPipeline, p
 import whyso
 from tests.support import MNLI, SST2, by_text, codes, run_python, texts_of
 from tests.tiny import FAMILIES, direct_logits, tiny
+from whyso.models.hf import kernels
 
 PAIR = ("A dog sleeps.", "An animal rests.")
 
@@ -325,3 +326,15 @@ def test_a_model_given_by_name_runs_on_the_gpu(sst2):
     np.testing.assert_allclose(on_gpu.weights, on_cpu.weights, atol=1e-3)
     own = copy.deepcopy(sst2.model).cuda(), sst2.tokenizer
     assert by_text(whyso.explain(own, text, budget=500)) == pytest.approx(by_text(on_gpu))
+
+
+def test_the_other_matrix_library_gives_the_same_scores(sst2, monkeypatch):
+    text = "The plot is thin, but the acting is a joy."
+    found = []
+    for wanted in (False, torch.backends.mkldnn.is_available()):
+        monkeypatch.setattr(kernels, "_onednn_is_faster", lambda wanted=wanted: wanted)
+        with torch.profiler.profile() as profile:
+            found.append(whyso.explain(sst2, text, method="occlusion"))
+        assert any("mkldnn_linear" in event.key for event in profile.key_averages()) == wanted
+        assert_own_scores(found[-1], pipeline_scores(sst2, found[-1].labels))
+    np.testing.assert_allclose(found[0].weights, found[1].weights, atol=1e-4)

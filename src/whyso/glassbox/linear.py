@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from whyso.core.errors import BudgetError
 from whyso.core.types import Floats, Masks
@@ -89,11 +89,12 @@ def _designs(rows: Masks, root: Floats) -> Iterator[tuple[slice, Floats]]:
 
 
 def _inverse(gram: Floats) -> Floats:
+    # Not scipy's solvers: they bring a second pool of threads, which fights with numpy's.
     try:
-        factor = linalg.cholesky(gram, check_finite=False)
-        if factor.diagonal().min() > 1e-6 * factor.diagonal().max():
-            return np.asarray(linalg.cho_solve((factor, False), np.eye(len(gram))))
-    except linalg.LinAlgError:
+        pivots = np.linalg.cholesky(gram).diagonal()
+        if pivots.min() > 1e-6 * pivots.max():
+            return np.asarray(np.linalg.inv(gram), dtype=np.float64)
+    except np.linalg.LinAlgError:
         pass
     raise BudgetError(
         "The edits that were run, as they are weighted, cannot tell some features apart. "

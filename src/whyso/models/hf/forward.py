@@ -12,6 +12,7 @@ import torch
 from whyso.core.errors import ModelError, cause
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded
+from whyso.models.hf.kernels import fastest_kernels
 
 # Tokens per batch. On a processor, larger batches only take more memory.
 _CPU_TOKENS = 2_048
@@ -88,7 +89,7 @@ def _scoring(network: Any) -> Iterator[None]:
             # A decoder refuses batches without a padding id. No token has this one.
             config.pad_token_id = -1
         # Not inference mode: a buffer that a model caches in it could never be trained through.
-        with torch.no_grad():
+        with torch.no_grad(), fastest_kernels(network):
             yield
     finally:
         if unpadded:
