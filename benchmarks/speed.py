@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import whyso
 from benchmarks.common import batched_predict, distilbert, machine, rows
+from whyso.compat.lime.lime_text import LimeTextExplainer as DropIn
 from whyso.core.document import Document
 from whyso.core.game import Game
 from whyso.core.runner import Runner
@@ -28,7 +29,7 @@ def timed(function, *arguments, **options):
 
 
 def run_lime(text, predict):
-    """Its masks and scores, the seconds that scoring took, and those for the whole explanation."""
+    """Its masks, scores and explanation, the seconds that scoring took, and those for the whole."""
     explainer, caught = LimeTextExplainer(random_state=0), {}
     fit = explainer.base.explain_instance_with_data
 
@@ -41,11 +42,11 @@ def run_lime(text, predict):
         return fit(masks, *rest, **options)
 
     explainer.base.explain_instance_with_data = catch_masks
-    _, whole = timed(explainer.explain_instance, text, timed_predict, num_samples=SAMPLES)
+    result, whole = timed(explainer.explain_instance, text, timed_predict, num_samples=SAMPLES)
     masks, indexed = caught["masks"].astype(bool), IndexedString(text)
     removed = [np.flatnonzero(~mask) for mask in masks]
     _, building = timed(lambda: [indexed.inverse_removing(each) for each in removed])
-    return masks, caught["scores"], building + caught["seconds"], whole
+    return masks, caught["scores"], result, building + caught["seconds"], whole
 
 
 def lime_units(text):
@@ -64,19 +65,24 @@ def score_masks(model, text, masks):
 def compare(name, model, predict, texts):
     predict(texts[:1])
     whyso.explain(model, "warming up the libraries first")
-    seconds, difference = [], 0
+    seconds, differences = [], []
     for text in texts:
-        masks, expected, lime_scoring, lime_whole = run_lime(text, predict)
+        masks, expected, theirs, lime_scoring, lime_whole = run_lime(text, predict)
         scores, scoring = timed(score_masks, model, text, masks)
         _, same_calls = timed(whyso.explain, model, text, unit=lime_units(text), budget=SAMPLES)
         _, default = timed(whyso.explain, model, text)
-        seconds.append((lime_scoring, scoring, lime_whole, same_calls, default))
-        difference = max(difference, np.abs(scores - expected).max())
-    lime_scoring, scoring, lime_whole, same_calls, default = np.mean(seconds, axis=0)
+        ours, drop_in = timed(DropIn(random_state=0).explain_instance, text, predict)
+        seconds.append((lime_scoring, scoring, lime_whole, same_calls, default, drop_in))
+        weights = dict(ours.as_list())
+        gaps = [abs(weight - weights.get(word, 0)) for word, weight in theirs.as_list()]
+        differences.append((np.abs(scores - expected).max(), max(gaps)))
+    lime_scoring, scoring, lime_whole, same_calls, default, drop_in = np.mean(seconds, axis=0)
+    in_scores, in_weights = np.max(differences, axis=0)
     print(
         f"| {name} ({len(texts)}) | {lime_scoring:.3g} s | {scoring:.3g} s "
-        f"| {lime_scoring / scoring:.1f}× | {difference:.0e} | {lime_whole:.3g} s "
-        f"| {lime_whole / same_calls:.1f}× | {lime_whole / default:.1f}× |",
+        f"| {lime_scoring / scoring:.1f}× | {in_scores:.0e} | {lime_whole:.3g} s "
+        f"| {lime_whole / same_calls:.1f}× | {lime_whole / default:.1f}× "
+        f"| {lime_whole / drop_in:.1f}× | {in_weights:.0e} |",
         flush=True,
     )
 
@@ -89,7 +95,8 @@ def main():
     print(f"{machine()}, DistilBERT on {options.device}; mean seconds per text\n")
     print(
         "| model (texts) | scoring: lime | whyso | ratio | largest difference "
-        "| whole: lime | whyso at 5,000 calls | whyso by default |\n" + "|---" * 8 + "|"
+        "| whole: lime | whyso at 5,000 calls | whyso by default "
+        "| the drop-in | largest difference in a weight |\n" + "|---" * 10 + "|"
     )
     if options.only != "sklearn":
         texts = [

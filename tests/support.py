@@ -6,8 +6,13 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
+import whyso
 from benchmarks import common
+from benchmarks.tables import Table, all_masks
 
 SST2 = common.SST2
 MNLI = "facebook/bart-large-mnli"
@@ -84,3 +89,27 @@ def run_python(code, **options):
     return subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=False, **options
     )
+
+
+def good_and_not_bad(texts):
+    return chances([3 if "good" in t.split() and "bad" not in t.split() else -3 for t in texts])
+
+
+def rugged_game(size, seed):
+    """A saturating model with interactions, tabulated on every mask."""
+    rng = np.random.default_rng(seed)
+    masks = all_masks(size) - 0.5
+    pairs = np.einsum("ni,ij,nj->n", masks, rng.normal(0, 0.4, (size, size)), masks)
+    return Table(size, chances(6 * np.tanh((masks @ rng.laplace(size=size) + pairs) / 2)))
+
+
+def lime(model, given, budget=None, target=None, seed=0, **parts):
+    """Explain with these parts of LIME."""
+    method = whyso.Lime(**parts)
+    return whyso.explain(model, given, method=method, budget=budget, target=target, seed=seed)
+
+
+def newsgroups_pipeline(**vectoriser):
+    train = corpus("20news/train")
+    model = make_pipeline(TfidfVectorizer(**vectoriser), LogisticRegression(C=30))
+    return model.fit([row["text"] for row in train], [row["label"] for row in train])

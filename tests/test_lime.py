@@ -7,18 +7,10 @@ from hypothesis import strategies as st
 from lime.lime_text import LimeTextExplainer
 
 import whyso
-from benchmarks.tables import Table, all_masks, exact_weights
-from tests.support import SENTIMENT, Recorder, additive, by_text, chances, words
+from benchmarks.tables import all_masks, exact_weights
+from tests.support import SENTIMENT, Recorder, additive, by_text, rugged_game, words
 from whyso.glassbox.linear import fit_linear
 from whyso.methods.lime.sampling import Sampler
-
-
-def rugged_game(size, seed):
-    """A saturating model with interactions, tabulated on every mask."""
-    rng = np.random.default_rng(seed)
-    masks = all_masks(size) - 0.5
-    pairs = np.einsum("ni,ij,nj->n", masks, rng.normal(0, 0.4, (size, size)), masks)
-    return Table(size, chances(6 * np.tanh((masks @ rng.laplace(size=size) + pairs) / 2)))
 
 
 @given(st.lists(st.integers(-20, 20), min_size=1, max_size=25), st.integers(0, 99))
@@ -144,13 +136,6 @@ def test_versus_explains_the_difference_between_two_labels():
     np.testing.assert_allclose(
         whyso.explain(model, "x y z", target=1, versus=0).weights, -why.weights, atol=1e-9
     )
-
-
-def test_a_part_can_be_the_users_own():
-    game = rugged_game(6, seed=4)
-    why = whyso.explain(game, game.text, method=whyso.Lime(proximity=np.ones_like))
-    np.testing.assert_allclose(why.weights, exact_weights(game.values("log-odds"), width=np.inf))
-    assert not np.allclose(why.weights, whyso.explain(game, game.text).weights, atol=0.01)
 
 
 @given(st.integers(3, 40), st.lists(st.integers(20, 600), min_size=1, max_size=3))

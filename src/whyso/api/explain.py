@@ -90,6 +90,20 @@ def explain_many(
     return _each(job, inputs)
 
 
+def resolve_method(method: str | Method, unit: Unit, removal: str) -> tuple[Method, Unit, str]:
+    """The method, with the unit and the removal that it will use, if they go together."""
+    if isinstance(method, str):
+        method = by_name(method)
+    elif isinstance(method, type) or not isinstance(method, Method):
+        raise unknown("method", method, METHODS)
+    check_cutting(unit, removal)
+    if isinstance(method, Represents):
+        return method.cutting(unit, removal)
+    if split_name(unit)[0] == "phrase":
+        raise SettingError(f'Phrases overlap, so they need LIME, not {method.name}. Use "word".')
+    return method, unit, removal
+
+
 def _each(job: Job, inputs: Iterable[Given]) -> Iterator[Explanation | Error]:
     total = f" of {len(inputs):,}" if isinstance(inputs, Sized) else ""
     progress = new_progress()
@@ -116,15 +130,7 @@ def _job(
     seed: int,
 ) -> Job:
     """Check the arguments before the model is loaded, since that may take minutes."""
-    if isinstance(method, str):
-        method = by_name(method)
-    elif isinstance(method, type) or not isinstance(method, Method):
-        raise unknown("method", method, METHODS)
-    check_cutting(unit, removal)
-    if isinstance(method, Represents):
-        method, unit, removal = method.cutting(unit, removal)
-    elif split_name(unit)[0] == "phrase":
-        raise SettingError(f'Phrases overlap, so they need LIME, not {method.name}. Use "word".')
+    method, unit, removal = resolve_method(method, unit, removal)
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)
     seed = check_count("seed", seed, least=0)

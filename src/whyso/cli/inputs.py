@@ -3,16 +3,58 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from whyso.cli.messages import tell
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import InputError, brief
 from whyso.core.files import decode, read_bytes
+from whyso.core.records import Value
+from whyso.core.types import Given
 
 _MOST_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
 
 
-def read_input(texts: list[str], file: Path | None, encoding: str | None) -> str | tuple[str, ...]:
+def read_input(
+    texts: list[str], file: Path | None, encoding: str | None, image: Path | None, fields: list[str]
+) -> Given:
+    """The input, checked. Beside named fields, a text is the field "text"."""
+    from whyso.api.inputs import document_of
+
+    given: Given
+    if image is not None:
+        if texts or file or fields:
+            raise InputError("Give an image or a text, not both.")
+        given = image
+    elif fields:
+        own = {"text": _texts(texts, file, encoding)} if texts or file else {}
+        named = named_values(fields)
+        if len(texts) > 1 or own.keys() & named.keys():
+            raise InputError("Give one text at most, and any other as --field NAME=TEXT.")
+        given = own | named
+    else:
+        given = _texts(texts, file, encoding)
+    document_of(given)
+    return given
+
+
+def named_values(pairs: list[str]) -> dict[str, Any]:
+    """NAME=VALUE pairs. A value is a text, unless it is a number, true, false or null in JSON."""
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (name and equals) or name in values:
+            raise InputError(f"Give each name once, as NAME=VALUE, not {brief(pair)}.")
+        try:
+            values[name] = msgspec.json.decode(value, type=Value)  # type: ignore[call-overload]
+        except (msgspec.DecodeError, UnicodeError):
+            values[name] = value
+    return values
+
+
+def _texts(texts: list[str], file: Path | None, encoding: str | None) -> str | tuple[str, ...]:
     """One text or a pair. "-" stands for standard input."""
     if file is not None:
         if texts:
@@ -28,7 +70,7 @@ def read_input(texts: list[str], file: Path | None, encoding: str | None) -> str
     if len(texts) == 2 and not any(" " in text for text in texts):
         tell("taking the two words as a pair of texts. For one text, put quotes around it.")
     elif "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113 (a text may be too long for Path)
-        tell(f"explaining the name {brief(texts[0])} itself. To read that file, use --file.")
+        tell(f"explaining the name {brief(texts[0])} itself. To read that file, use --file or --image.")
     read = [_read(None, encoding) if text == "-" else text for text in texts]
     return read[0] if len(read) == 1 else tuple(read)
 

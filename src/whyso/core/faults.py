@@ -48,6 +48,8 @@ def faults(why: Explanation) -> Iterator[str]:
             yield "a feature's text is not what its span holds"
     if not _sound_surrogate(why):
         yield "its surrogate is not whole, or uses features that it does not have"
+    if why.tradeoff and sum(each.chosen for each in why.tradeoff) != 1:
+        yield "its trade-off does not name one size as chosen"
     if not _sound_image(why):
         yield "its image does not match its regions"
 

@@ -11,6 +11,8 @@ from whyso.core.types import Floats
 from whyso.glassbox.data import Data, strongest
 from whyso.glassbox.losses import LOG, Loss
 
+TRACE_OF_RIDGE = 0.01
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -47,7 +49,7 @@ Selection: TypeAlias = Callable[[Moments, Sequence[int]], list[list[int]]]
 
 def highest_weights(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:
     """For each size, the largest weights of a barely penalised fit of all features."""
-    _, weights = moments.solve(range(len(moments.cross)), ridge=0.01)
+    _, weights = moments.solve(range(len(moments.cross)), TRACE_OF_RIDGE)
     return [strongest(np.abs(weights), size).tolist() for size in sizes]
 
 
@@ -73,14 +75,19 @@ def forward_selection(moments: Moments, sizes: Sequence[int]) -> list[list[int]]
 
 def k_lasso(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:
     """For each size, the least penalised knot of the lasso path that has no more features."""
-    from sklearn.linear_model import lars_path_gram
-
     # The path stops at an absolute tolerance, so the values are brought to a common size.
     cross = moments.cross / (np.abs(moments.cross).max() or 1)
     gram = moments.gram / (moments.gram.diagonal().max() or 1)
-    path = lars_path_gram(cross, gram, n_samples=1, method="lasso")[2]
-    knots = [np.flatnonzero(knot).tolist() for knot in path.T[::-1]]
+    knots = lasso_knots(gram, cross, 1)
     return [next(knot for knot in knots if len(knot) <= size) for size in sizes]
+
+
+def lasso_knots(gram: Floats, cross: Floats, rows: int) -> list[list[int]]:
+    """The features at each knot of the lasso path, from the least penalised to the empty one."""
+    from sklearn.linear_model import lars_path_gram
+
+    path = lars_path_gram(cross, gram, n_samples=rows, method="lasso")[2]
+    return [np.flatnonzero(knot).tolist() for knot in path.T[::-1]]
 
 
 def refit(data: Data, loss: Loss, intercept: float, weights: Floats) -> tuple[float, Floats]:

@@ -6,10 +6,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from whyso.core.errors import SettingError, brief, listing, require, unknown
+from whyso.core.errors import Error, SettingError, brief, listing, require, unknown
 from whyso.core.files import write_bytes
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from pandas import DataFrame
 
     from whyso.core.explanation import Explanation
@@ -71,6 +72,21 @@ def for_notebook(why: "Explanation") -> str:
     from whyso.views.html import card
 
     return card(why)
+
+
+def plot_tradeoff(why: "Explanation", ax: "Axes | None") -> "Axes":
+    """Fidelity against size."""
+    from whyso.views.sizes import sizes
+
+    if (steps := sizes(why)) is None:
+        raise Error(
+            "This explanation's size was not limited, so there is no trade to plot. Explain with "
+            'whyso.Lime(complexity=5), or with the surrogate "tree" or "rules".'
+        )
+    require("plot", "A plot", "matplotlib")
+    from whyso.views.tradeoff import draw_tradeoff
+
+    return draw_tradeoff(why, steps, ax)
 
 
 def to_frame(why: "Explanation") -> "DataFrame":

@@ -12,10 +12,11 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
+from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from whyso.views.passage import Run, wrap
 
@@ -86,11 +87,12 @@ class Canvas:
         colour: str,
         opacity: float = 1,
         radius: float = 0,
+        layer: float = 1,
     ) -> None:
         """A filled rectangle. Boxes lie under all text, whenever they are drawn."""
         style = f"round,pad=0,rounding_size={min(radius, width / 2, height / 2)}"
         patch = FancyBboxPatch((x, top), width, height, boxstyle=style, linewidth=0)
-        patch.set(facecolor=colour, alpha=opacity)
+        patch.set(facecolor=colour, alpha=opacity, zorder=layer)
         self._add(patch)
 
     def line(
@@ -99,6 +101,22 @@ class Canvas:
         line = Line2D(xs, ys, color=colour, linewidth=width, linestyle=style, marker="")
         line.set_solid_capstyle("butt")
         self._add(line)
+
+    def image(self, x: float, top: float, width: float, height: float, pixels: Any) -> None:
+        """A picture. It lies over boxes, and under text."""
+        place = TransformedBbox(
+            Bbox.from_extents(x, top + height, x + width, top),
+            self._points + self._figure.dpi_scale_trans,
+        )
+        artist = BboxImage(place, origin="upper", zorder=1.5)
+        artist.set_data(pixels)
+        self._figure.add_artist(artist)
+
+    def badge(self, x: float, y: float, text: str, size: float) -> None:
+        """White text on a dark pill, centred on a point of a picture."""
+        width, height = max(self.measure(text, size, True) + size, 2 * size), 1.6 * size
+        self.box(x - width / 2, y - height / 2, width, height, "#000000", 0.72, height, layer=2)
+        self.text(x, y + 0.36 * size, text, size, "#fefefe", bold=True, align="center")
 
     def export(self, format: str, height: float, background: str, metadata: Any) -> bytes:
         """The finished picture."""

@@ -1,33 +1,59 @@
 """The view for a notebook, and the same as one self-contained page."""
 
+from base64 import b64encode
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
+from whyso.core.errors import require
 from whyso.core.explanation import Explanation
 from whyso.views import palette
-from whyso.views.summary import summarise, weight_texts
+from whyso.views.chart import entries
+from whyso.views.regions import Regions
+from whyso.views.summary import Summary, summarise
 
 
 def card(why: Explanation) -> str:
     """Inline styles only, which an untrusted notebook keeps, over the host's own colours."""
-    return _render("card.html", why)
+    return _card(why, summarise(why))
 
 
 def page_file(why: Explanation, theme: str) -> bytes:
     """One file with no script, that fetches nothing. "auto" follows the reader's theme."""
-    return _render("page.html", why, theme=theme).encode()
+    summary = summarise(why)
+    return page(summary.question, _card(why, summary), theme).encode()
+
+
+def page(title: str, body: str, theme: str) -> str:
+    """A whole page around what `render` gave."""
+    return render("page.html", title=title, body=Markup(body), theme=theme)
+
+
+def render(template: str, **values: Any) -> str:
+    """A template, with every value escaped."""
+    return _environment().get_template(template).render(**values)
 
 
 def progress_bar(text: str, done: float) -> str:
     """A bar for a notebook, filled to the share that is done."""
-    return _environment().get_template("progress.html").render(text=text, done=done)
+    return render("progress.html", text=text, done=done)
 
 
-def _render(template: str, why: Explanation, **more: Any) -> str:
-    tips = [" ".join(texts).strip() for texts in weight_texts(why)]
-    return _environment().get_template(template).render(view=summarise(why), tips=tips, **more)
+def _card(why: Explanation, summary: Summary) -> str:
+    largest = float(abs(why.weights).max())
+    tips = [" ".join(each.figures(largest)).strip() for each in entries(why)]
+    images = _images(summary.regions) if summary.regions else None
+    return render("card.html", view=summary, tips=tips, images=images)
+
+
+def _images(regions: Regions) -> list[str]:
+    require("image", "Showing an image", "PIL")
+    from whyso.views.overlay import as_jpeg, original, tinted
+
+    files = (as_jpeg(make(regions)) for make in (original, tinted))
+    return [f"data:image/jpeg;base64,{b64encode(file).decode()}" for file in files]
 
 
 @cache

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from icu4py.breakers import CharacterBreaker, LineBreaker
 
 from whyso.core.explanation import Explanation
+from whyso.core.phrases import per_word
 from whyso.core.records import Field
-from whyso.views.text import Z95, in_prose, inert
+from whyso.views.names import field_title
+from whyso.views.text import Z95, inert
 
 
 @dataclass(frozen=True)
@@ -43,31 +45,33 @@ class Passage:
         return runs
 
 
-def field_title(why: Explanation, name: str | int) -> str:
-    """What a reader calls a field."""
-    return f"text {name + 1}" if isinstance(name, int) else in_prose(name, 30)
-
-
-def passages(why: Explanation) -> list[Passage]:
-    """Every field of the input, whole."""
+def strengths(why: Explanation) -> list[float]:
+    """Each word's or region's weight, with its share of its phrases', beside the largest."""
     weights, stderr = why.weights, why.stderr
     # A weight whose interval holds zero may be noise, so it gets no colour.
     sure = abs(weights) > (0 if stderr is None else Z95 * stderr)
-    strengths = (sure * weights / (abs(weights).max() or 1)).tolist()
+    largest = abs(per_word(weights, why.features)).max() or 1
+    return list((per_word(sure * weights, why.features) / largest).clip(-1, 1).tolist())
+
+
+def passages(why: Explanation) -> list[Passage]:
+    """Every field of the input, whole. An image has none."""
+    shares = strengths(why)
     return [
         Passage(
-            None if why.form == "text" else field_title(why, field.name),
-            list(_runs(why, field, strengths)),
+            None if why.form == "text" else field_title(field.name),
+            list(_runs(why, field, shares)),
         )
         for field in why.fields
+        if not why.image
     ]
 
 
 def _runs(why: Explanation, field: Field, strengths: list[float]) -> Iterator[Run]:
-    own = [index for index, feature in enumerate(why.features) if feature.field == field.name]
+    own = [index for index in range(len(strengths)) if why.features[index].field == field.name]
     text = field.value
-    if not isinstance(text, str):
-        yield Run(str(text), own[0], strengths[own[0]]) if own else Run(str(text))
+    if not isinstance(text, str) or (own and not why.features[own[0]].spans):
+        yield Run(inert(str(text)), own[0], strengths[own[0]]) if own else Run(str(text))
         return
     marked = [(span, index) for index in own for span in why.features[index].spans]
     position = 0

@@ -8,6 +8,7 @@ from whyso.core.explanation import Explanation
 from whyso.views import palette
 from whyso.views.canvas import Canvas, direction, visual_order
 from whyso.views.palette import Theme
+from whyso.views.panels import Panels
 from whyso.views.passage import Passage, Run, wrap
 from whyso.views.summary import Summary, summarise
 
@@ -45,7 +46,7 @@ def svg_file(why: Explanation, theme: str) -> bytes:
 def _picture(why: Explanation, format: str, theme: str) -> bytes:
     summary = summarise(why)
     text = " ".join("".join(run.text for run in each.runs) for each in summary.passages)
-    canvas = Canvas(_WIDTH, text + repr(summary) + "".join(palette.MARKS.values()))
+    canvas = Canvas(_WIDTH, text + repr(summary) + "".join(palette.MARKS.values()) + "◀·")
     colours = palette.DARK if theme == "dark" else palette.LIGHT
     description = f"{summary.answer} Text: {text[:2_000]} Verdict: {summary.verdict}"
     metadata = {"Title": summary.question, "Description": description}
@@ -70,11 +71,17 @@ class _Drawing:
     def __init__(self, canvas: Canvas, summary: Summary, theme: Theme) -> None:
         self.canvas, self.summary = canvas, summary
         self.ink, self.muted = theme.ink, theme.muted
+        self._panels = Panels(canvas, theme)
 
     def draw(self) -> float:
         top = self._text(self._header(_MARGIN) + 12) + 20
+        if outline := self.summary.outline:
+            top = self._panels.outline(outline, _MARGIN, top, _INNER) + 16
         right = _MARGIN + _LEFT_COLUMN + _GUTTER
-        top = max(self._chart(top), self._trust(right, top, _WIDTH - _MARGIN - right))
+        left = self._chart(top)
+        if sizes := self.summary.sizes:
+            left = self._panels.sizes(sizes, _MARGIN, left + 14, _LEFT_COLUMN)
+        top = max(left, self._trust(right, top, _WIDTH - _MARGIN - right))
         top = self._trials(top + 14) + 6
         self.canvas.line([_MARGIN, _WIDTH - _MARGIN], [top, top], palette.GREY, 0.4)
         footer = self.summary.footer
@@ -97,6 +104,8 @@ class _Drawing:
         canvas, summary = self.canvas, self.summary
         size = 10 if sum(each.length for each in summary.passages) > 500 else 14
         x, y = _MARGIN + 14.0, top + 8
+        if summary.regions:
+            y = self._panels.regions(summary.regions, x, y + 6, _INNER - 28)
         for passage in summary.passages:
             if passage.title:
                 y = canvas.paragraph(x, y + 3, passage.title, _INNER - 28, 8, self.muted) - 3
@@ -146,13 +155,9 @@ class _Drawing:
             canvas.text(x, y, text, size, self.muted if run.unread else self.ink)
         return x + width
 
-    def _heading(self, x: float, top: float, text: str) -> float:
-        self.canvas.text(x, top + 8, text.upper(), 8, self.muted, bold=True)
-        return top + 16
-
     def _chart(self, top: float) -> float:
         canvas, summary, bars = self.canvas, self.summary, self.summary.bars
-        top = self._heading(_MARGIN, top, summary.chart_title)
+        top = self._panels.heading(_MARGIN, top, summary.chart_title)
         names = [canvas.lines(bar.name, 125, 9.5) for bar in bars]
         figures = [f"{bar.weight} {bar.error}".strip() for bar in bars]
         name_width = max((canvas.measure(line, 9.5) for name in names for line in name), default=0)
@@ -181,7 +186,7 @@ class _Drawing:
 
     def _trust(self, x: float, top: float, width: float) -> float:
         canvas, summary = self.canvas, self.summary
-        top = self._heading(x, top, "How far to believe it")
+        top = self._panels.heading(x, top, "How far to believe it")
         level, colour = summary.level.capitalize(), palette.LEVELS[summary.level]
         y = canvas.paragraph(x + 12, top + 7, level, width - 20, 11, self.ink, bold=True)
         y = canvas.paragraph(x + 12, y, summary.verdict, width - 20, 9, self.ink) + 6
@@ -200,7 +205,7 @@ class _Drawing:
         if not summary.trials:
             return top
         canvas.text(right, top + 8, summary.trials_title, 8, self.muted, align="right")
-        top = self._heading(_MARGIN, top, "Edits that were run")
+        top = self._panels.heading(_MARGIN, top, "Edits that were run")
         for trial in summary.trials:
             canvas.text(right, top + 9, trial.outcome, 9, self.ink, align="right")
             top = canvas.paragraph(_MARGIN, top, trial.edit, _INNER - 70, 9, self.ink) + 2

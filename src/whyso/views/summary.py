@@ -1,19 +1,23 @@
 """What every view says, in words and numbers that are ready to lay out."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from whyso.core.explanation import Explanation
-from whyso.core.records import Check, Evidence, RankedFeature
-from whyso.core.types import Label
-from whyso.views.passage import Passage, field_title, passages
-from whyso.views.text import Z95, in_prose, number, one_line, percent
+from whyso.core.records import Check, Evidence
+from whyso.core.settings import split_name
+from whyso.core.surrogates import RuleList, Tree
+from whyso.views.chart import Bar, bars, entries, top_indices
+from whyso.views.names import label_name, method_line, noun, quoted, subject
+from whyso.views.outline import Outline, outline
+from whyso.views.passage import Passage, passages
+from whyso.views.regions import Regions, regions
+from whyso.views.sizes import Sizes, sizes
+from whyso.views.text import in_prose, number, one_line, percent
 
-TOP_FEATURES = 10
-_TOP_LABELS = 5
-_NOUNS = {"bag": "word", "char": "character"}
-_METHODS = {"lime": "LIME", "occlusion": "Leave-one-out"}
+TOP_LABELS = 5
 _STOPS = {"stable": ", until stable", "seconds": ", until time ran out"}
+_LEFT_OUT = {"mask": "masked", "fill": "replaced", "mean": "averaged out"}
+_SHORT_TEXT = 120
 
 
 @dataclass(frozen=True)
@@ -22,25 +26,6 @@ class Score:
     text: str
     share: float | None  # The length of its bar, where scores are probabilities.
     is_target: bool
-
-
-@dataclass(frozen=True)
-class Bar:
-    """One top feature. `end`, `low` and `high` run from 0 to 1 along the chart."""
-
-    label: str
-    note: str
-    weight: str
-    error: str
-    supports: bool
-    sure: bool  # Whether its interval leaves out zero.
-    end: float
-    low: float
-    high: float
-
-    @property
-    def name(self) -> str:
-        return f"{self.label} ({self.note})" if self.note else self.label
 
 
 @dataclass(frozen=True)
@@ -58,6 +43,9 @@ class Summary:
     scores: list[Score]
     other_labels: int
     passages: list[Passage]
+    regions: Regions | None
+    outline: Outline | None
+    sizes: Sizes | None
     supports: str
     opposes: str
     has_unread: bool
@@ -86,7 +74,8 @@ def summarise(why: Explanation) -> Summary:
     regression = why.model.task == "regression"
     rival = None if why.versus is None else label_name(why, why.versus)
     scores = _scores(why)
-    bars, zero = _bars(why)
+    every = entries(why)
+    top, zero = bars([every[index] for index in top_indices(why)])
     trust = why.trust
     checks: dict[str, Check] = {
         "Stable": trust.stable,
@@ -103,11 +92,14 @@ def summarise(why: Explanation) -> Summary:
         scores=scores,
         other_labels=len(why.labels) - len(scores),
         passages=passages(why),
+        regions=regions(why),
+        outline=outline(why),
+        sizes=sizes(why),
         supports=f"raises {target}" if regression else f"supports {target}",
         opposes="lowers it" if regression else f"supports {rival}" if rival else "opposes it",
         has_unread=any(field.unread for field in why.fields),
-        chart_title=f"Top {_noun(why)}s",
-        bars=bars,
+        chart_title=f"Top {noun(why)}s",
+        bars=top,
         zero=zero,
         meaning=_meaning(why, target, rival),
         level=trust.level,
@@ -118,33 +110,6 @@ def summarise(why: Explanation) -> Summary:
         warnings=[one_line(each.message, 1_000) for each in why.warnings],
         footer=_footer(why),
     )
-
-
-def label_name(why: Explanation, label: Label) -> str:
-    """A label as a reader would say it. A bare number would read as a quantity."""
-    if isinstance(label, str):
-        return in_prose(label, 60) or '""'
-    if why.model.task != "regression":
-        return f"label {label}"
-    return "the output" if len(why.labels) == 1 else f"output {label}"
-
-
-def weight_texts(why: Explanation) -> list[tuple[str, str]]:
-    """Each feature's weight, and the half-width of its 95% interval where it has one."""
-    weights, stderr = why.weights, why.stderr
-    largest = float(abs(weights).max())
-    if stderr is None or why.body.exact:
-        return [(number(weight, largest, "+"), "") for weight in weights]
-    return [
-        (number(weight, largest, "+"), f"± {number(Z95 * error, largest)}")
-        for weight, error in zip(weights, stderr, strict=True)
-    ]
-
-
-def _noun(why: Explanation) -> str:
-    if not all(feature.spans for feature in why.features):
-        return "feature"
-    return _NOUNS.get(why.run.unit) or one_line(why.run.unit)
 
 
 def _score_text(why: Explanation, value: float) -> str:
@@ -166,7 +131,7 @@ def _scores(why: Explanation) -> list[Score]:
             label == why.target,
         )
         for rank, label in enumerate(ranked)
-        if rank < _TOP_LABELS or label in (why.target, why.versus)
+        if rank < TOP_LABELS or label in (why.target, why.versus)
     ]
 
 
@@ -189,69 +154,42 @@ def _highest_decides(why: Explanation) -> bool:
     return why.model.task == "single-label" and all(w.code != "own-threshold" for w in why.warnings)
 
 
-def _bars(why: Explanation) -> tuple[list[Bar], float]:
-    top = [each for each in why.top(TOP_FEATURES) if each.weight]
-    reaches = [Z95 * (each.stderr or 0) for each in top]
-    lowest = min([0, *(each.weight - reach for each, reach in zip(top, reaches, strict=True))])
-    highest = max([0, *(each.weight + reach for each, reach in zip(top, reaches, strict=True))])
-    span = highest - lowest or 1
-    texts = weight_texts(why)
-    repeats = Counter((feature.field, feature.text) for feature in why.features)
-    bars = [
-        Bar(
-            _feature_name(each.text),
-            _whereabouts(why, each, repeats[each.field, each.text]),
-            *texts[each.index],
-            each.weight > 0,
-            abs(each.weight) > reach,
-            *((each.weight + shift - lowest) / span for shift in (0, -reach, reach)),
-        )
-        for each, reach in zip(top, reaches, strict=True)
-    ]
-    return bars, -lowest / span
-
-
-def _feature_name(text: str, most: int = 48) -> str:
-    return in_prose(text, most) or ascii(text)[:most]
-
-
-def _whereabouts(why: Explanation, feature: RankedFeature, repeats: int) -> str:
-    """What tells this feature from others that read the same."""
-    notes = [field_title(why, feature.field)] if len(why.fields) > 1 and feature.spans else []
-    if repeats > 1:
-        earlier = why.features[: feature.index]
-        place = 1 + sum((f.field, f.text) == (feature.field, feature.text) for f in earlier)
-        notes.append(f"{place} of {repeats}")
-    elif why.run.unit == "bag" and len(feature.spans) > 1:
-        notes.append(f"×{len(feature.spans)}")
-    return ", ".join(notes)
-
-
 def _meaning(why: Explanation, target: str, rival: str | None) -> str:
-    noun = _noun(why)
+    one, whole = noun(why), subject(why)
+    shared = " In the text, a phrase's weight is shared among its words."
+    shared *= any(feature.parts for feature in why.features)
+    if isinstance(why.surrogate, Tree | RuleList):
+        kind = "tree" if isinstance(why.surrogate, Tree) else "rule list"
+        return f"A weight is how far the {kind}'s value falls without that {one} alone.{shared}"
     if why.scale == "log-odds":
         odds = f"{target} against {rival}" if rival else target
-        effect = f"Weights are in log-odds: a {noun} at +1 multiplies the odds of {odds} by 2.7"
+        effect = f"Weights are in log-odds: a {one} at +1 multiplies the odds of {odds} by 2.7"
     else:
         what = target if why.model.task == "regression" else f"the {why.scale} of {target}"
         lead = f", less that of {rival}" if rival else ""
-        effect = f"A weight is what a {noun} adds to {what}{lead}"
-    where = "in this very text" if why.stderr is None else "on average over edits of the text"
-    if why.body.exact:
-        return f"{effect}, {where}. There is no sampling error."
-    return f"{effect}, {where}." + ("" if why.stderr is None else " Error bars are 95% intervals.")
+        effect = f"A weight is what a {one} adds to {what}{lead}"
+    if why.stderr is None:
+        where = f"in this very {whole}."
+    else:
+        where = f"on average over edits of the {whole}."
+        where += "" if why.body.exact else " Error bars are 95% intervals."
+    return f"{effect}, {where}{' There is no sampling error.' * why.body.exact}{shared}"
 
 
 def _trial(why: Explanation, edit: Evidence) -> Trial:
-    chosen = edit.removed
+    chosen, way = edit.removed, split_name(why.run.removal)[0] or ""
     if edit.kind == "top-kept":
-        chosen = tuple(sorted(set(range(len(why.features))) - set(edit.removed)))
-    names = ", ".join(f"“{_feature_name(why.features[index].text, 24)}”" for index in chosen)
-    masked = why.run.removal == "mask"
+        words = (index for index, feature in enumerate(why.features) if not feature.parts)
+        chosen = tuple(sorted(set(words) - set(edit.removed)))
+    names = ", ".join(quoted(why, index) for index in chosen)
+    if why.image and len(chosen) > 1:
+        names = f"regions {', '.join(map(str, chosen))}"
     if edit.kind == "top-kept":
         text = f"With only {names}"
     else:
-        text = f"With {names} masked" if masked else f"Without {names}"
+        text = f"With {names} {_LEFT_OUT[way]}" if way in _LEFT_OUT else f"Without {names}"
+    if way == "fill" and len(filled := " / ".join(map(str, edit.values))) <= _SHORT_TEXT:
+        text += f", as in “{in_prose(filled, _SHORT_TEXT)}”"
     if edit.kind == "random-removed":
         text += " (at random, to compare)"
     scores = dict(zip(why.labels, edit.scores, strict=True))
@@ -264,10 +202,9 @@ def _trial(why: Explanation, edit: Evidence) -> Trial:
 
 def _footer(why: Explanation) -> str:
     run = why.run
-    method = _METHODS.get(run.method) or one_line(run.method)
     parts = [
         one_line(why.model.name, 100),
-        f"{method}, {'deleting' if run.removal == 'delete' else 'masking'} by {one_line(run.unit)}",
+        method_line(why),
         f"{why.calls:,} calls{_STOPS.get(run.stopped, '')}",
         f"seed={run.seed}",
     ]

@@ -23,6 +23,7 @@ def feature_rows(why: Explanation) -> list[dict[str, Any]]:
             "rank": rank,
             "field": each.field,
             "spans": each.spans,
+            **({"box": each.region.box} if each.region else {}),
         }
         for rank, each in sorted(ranked, key=lambda pair: pair[1].index)
     ]
@@ -47,6 +48,7 @@ def csv_file(why: Explanation, theme: str) -> bytes:
         "prediction": summary.answer,
         "verdict": summary.verdict,
         "meaning": f"A positive weight {summary.supports}. {summary.meaning}",
+        "surrogate": summary.outline.as_text() if summary.outline else "",
         "warnings": " ".join(summary.warnings),
         "input": "\n".join(str(field.value) for field in why.fields),
     }

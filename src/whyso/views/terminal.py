@@ -12,16 +12,21 @@ from rich.text import Text
 
 from whyso.core.explanation import Explanation
 from whyso.views import palette
+from whyso.views.chart import Bar
+from whyso.views.outline import Outline
 from whyso.views.passage import Run, wrap
-from whyso.views.summary import Bar, Summary, summarise
+from whyso.views.sizes import Sizes
+from whyso.views.summary import Summary, summarise
 
 _WIDEST = 100
 _NARROWEST = 30
 _UNREAD_SHOWN = 120
+_WIDEST_MAP = 64
 # By strength: coloured letters, a muted ground, a vivid one. Each reads on light and on dark.
 _SUPPORTS = ("#2f81f7", "#ffffff on #4a72a8", "bold #ffffff on #0b5fdc")
 _OPPOSES = ("#d9680a", "#ffffff on #9a6a42", "bold #ffffff on #c24e00")
-_ASCII = str.maketrans("█░│─✓✗–−“”·×…±", '#~|-+x--""|x~~', "\u200e")
+_UNDER = str.maketrans("├└─", "│  ")
+_ASCII = str.maketrans("█░│─├└◀✓✗–−“”·×…±", '#~|-+`<+x--"".x~~', "\u200e")
 
 
 def for_stream(why: Explanation, stream: IO[str] | None) -> str:
@@ -31,7 +36,7 @@ def for_stream(why: Explanation, stream: IO[str] | None) -> str:
     text = draw(why, min(max(probe.width, _NARROWEST), _WIDEST), colours)
     if probe.encoding.startswith("utf"):
         return text
-    plain = text.replace("± ", "+-").translate(_ASCII)
+    plain = text.replace("± ", "+-").replace(" · ", " | ").translate(_ASCII)
     return plain.encode(probe.encoding, "backslashreplace").decode(probe.encoding)
 
 
@@ -72,13 +77,23 @@ def _parts(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableT
             yield Text.assemble("  ", *((run.text, _style(run)) for run in line))
             if not coloured and (marks := "".join(map(_marks, line))).strip():
                 yield Text(f"  {marks}")
+    if summary.regions:
+        yield Text()
+        yield _indented(Text(summary.regions.name, "dim"))
+        for line in summary.regions.in_characters(min(width - 2, _WIDEST_MAP)):
+            yield Text.assemble("  ", *((run.text, _style(run) or "dim") for run in line))
     yield Text()
     yield _indented(_legend(summary, coloured))
+    if summary.outline:
+        yield from _outline(summary.outline, width - 2)
 
     if summary.bars:
         yield Text(f"\n{summary.chart_title}", "bold")
         yield _indented(_chart(summary, width - 2))
-    yield _indented(Text(summary.meaning, "dim"))
+    if summary.bars or not summary.outline:
+        yield _indented(Text(summary.meaning, "dim"))
+    if summary.sizes:
+        yield from _sizes(summary.sizes)
 
     if summary.trials:
         yield Text.assemble(
@@ -131,6 +146,33 @@ def _legend(summary: Summary, coloured: bool) -> Text:
         legend.append("   ").append("struck out" if coloured else "...", "dim strike")
         legend.append(" unread")
     return legend
+
+
+def _outline(outline: Outline, width: int) -> Iterator[RenderableType]:
+    yield Text.assemble((f"\n{outline.title}", "bold"), (f" ({outline.value_title}, share)", "dim"))
+    grid = _grid("right", "right", "left")
+    room = width - sum(max(len(getattr(r, n)) + 2 for r in outline.rows) for n in ("value", "share"))
+    for row in outline.rows:
+        style, drawn = "bold" if row.taken else "", row.drawn[-(room // 2) :]
+        text = row.text + f"  ◀ {outline.marker}" * row.decides
+        under = drawn.translate(_UNDER) if row.branches else " " * len(drawn)
+        lines = Text("\n").join(
+            Text.assemble((under if at else drawn, "dim"), (line[0].text, style))
+            for at, line in enumerate(wrap([Run(text)], room - len(drawn), cell_len))
+        )
+        grid.add_row(Text(row.value, style), Text(row.share, "dim"), lines)
+    yield _indented(grid)
+    yield _indented(Text(outline.caption, "dim"))
+
+
+def _sizes(sizes: Sizes) -> Iterator[RenderableType]:
+    yield Text(f"\n{sizes.title}", "bold")
+    steps = (
+        Text(f"[{step.size}:{step.fit}]", "bold") if step.chosen else Text(f"{step.size}:{step.fit}")
+        for step in sizes.steps
+    )
+    yield _indented(Text("  ").join(steps))
+    yield _indented(Text(sizes.caption, "dim"))
 
 
 def _chart(summary: Summary, width: int) -> Table:

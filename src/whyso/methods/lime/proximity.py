@@ -60,8 +60,7 @@ class Proximity:
 
     def by_size(self, features: int) -> Floats:
         """The factor that depends only on how many features are kept: 0, 1, ..., all."""
-        distance = 100 * (1 - np.sqrt(np.arange(features + 1) / features))
-        return self._kernel("cosine", distance) ** self.parts.count("cosine")
+        return self._kernel("cosine", cosine_distances(features)) ** self.parts.count("cosine")
 
     def by_mask(self, segments: Segments) -> Closeness:
         """The rest of the product."""
@@ -87,7 +86,17 @@ class Proximity:
         return lambda masks: self._kernel(name or "", distance(masks))
 
     def _kernel(self, name: str, distance: Floats) -> Floats:
-        return np.asarray(np.exp(-0.5 * (distance / (self.width or PROXIMITIES[name])) ** 2))
+        return gaussian(distance, self.width or PROXIMITIES[name])
+
+
+def cosine_distances(features: int) -> Floats:
+    """From the input, of an edit that keeps 0, 1, ..., all of its features."""
+    return np.asarray(100 * (1 - np.sqrt(np.arange(features + 1) / features)))
+
+
+def gaussian(distance: Floats, kernel_width: float) -> Floats:
+    """The lime package's kernel."""
+    return np.asarray(np.exp(-0.5 * (distance / kernel_width) ** 2))
 
 
 def _embedding(segments: Segments, model: str | None) -> Callable[[Masks], Floats]:

@@ -10,6 +10,7 @@ import torch
 
 from whyso.core.errors import ModelError, brief, cause
 from whyso.models.hf.encoding import Encoder
+from whyso.models.hf.kernels import fastest_kernels
 from whyso.models.hf.loading import best_device, fetch
 
 _TOKENS_AT_ONCE = 1_024
@@ -55,7 +56,7 @@ class Helper:
     def _forward(self, batch: Sequence[list[int]]) -> Any:
         ids = torch.tensor(batch, device=self.network.device)
         try:
-            with torch.no_grad():
+            with torch.no_grad(), fastest_kernels(self.network):
                 return self.network(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
         except Exception as error:
             raise ModelError(

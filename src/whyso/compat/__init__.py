@@ -1,0 +1,1 @@
+"""Other packages' interfaces, on whyso's own machinery."""

@@ -1,0 +1,118 @@
+"""A text cut as the lime package cuts it."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from whyso.core.errors import InputError, SettingError, brief
+from whyso.core.types import Indices, Masks
+
+Split: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str]]
+
+
+class Indexed:
+    """A row of pieces. Each is a separator, or belongs to one of the numbered words."""
+
+    def __init__(
+        self, raw: str, pieces: list[str], words: Container[str], bow: bool, mask_string: str
+    ) -> None:
+        self.raw, self.as_list, self.bow, self.mask_string = raw, pieces, bow, mask_string
+        self.as_np = np.array(pieces, dtype=object)
+        self.string_start = np.cumsum([0, *map(len, pieces)])[:-1]
+        groups: dict[object, list[int]] = {}
+        for at, piece in enumerate(pieces):
+            if piece in words:
+                groups.setdefault(piece if bow else at, []).append(at)
+        self._groups = list(groups.values())
+        self.inverse_vocab = [pieces[group[0]] for group in self._groups]
+        self.positions = self._groups if bow else np.array(self._groups, dtype=int).ravel()
+        self._owners = np.full(len(pieces), -1)
+        for number, group in enumerate(self._groups):
+            self._owners[group] = number
+
+    def raw_string(self) -> str:
+        return self.raw
+
+    def num_words(self) -> int:
+        return len(self.inverse_vocab)
+
+    def word(self, id_: int) -> str:
+        return self.inverse_vocab[id_]
+
+    def string_position(self, id_: int) -> Indices:
+        """Where each occurrence of a word starts."""
+        return np.asarray(self.string_start[self._groups[id_]])
+
+    def inverse_removing(self, words_to_remove: Iterable[int]) -> str:
+        """The text without these words, or with the mask string for them if `bow` is off."""
+        mask = np.ones((1, self.num_words()), dtype=bool)
+        mask[0, list(words_to_remove)] = False
+        return self._texts(mask)[0]
+
+    def _texts(self, masks: Masks) -> list[str]:
+        # The last column, which -1 picks, keeps the separators.
+        padded = np.column_stack([masks, np.ones(len(masks), dtype=bool)])
+        fill = np.array(["" if self.bow else self.mask_string], dtype=object)
+        return ["".join(np.where(row[self._owners], self.as_np, fill).tolist()) for row in padded]
+
+
+class IndexedString(Indexed):
+    """Words, between the matches of a pattern or as a tokenizer function lists them."""
+
+    def __init__(
+        self,
+        raw_string: str,
+        split_expression: Split = r"\W+",
+        bow: bool = True,
+        mask_string: str | None = None,
+    ) -> None:
+        if callable(split_expression):
+            tokens = list(split_expression(raw_string))
+            pieces, words = list(_around(raw_string, tokens)), set(tokens)
+        else:
+            separator = _compiled(split_expression)
+            cuts = (bound for match in separator.finditer(raw_string) for bound in match.span())
+            pieces = [raw_string[a:b] for a, b in pairwise([0, *cuts]) if a < b]
+            words = {piece for piece in set(pieces) if not separator.match(piece)}
+        mask = "UNKWORDZ" if mask_string is None else mask_string
+        super().__init__(raw_string, pieces, words, bow, mask)
+
+
+class IndexedCharacters(Indexed):
+    """Code points, white space included."""
+
+    def __init__(self, raw_string: str, bow: bool = True, mask_string: str | None = None) -> None:
+        mask = "\0" if mask_string is None else mask_string
+        super().__init__(raw_string, list(raw_string), set(raw_string), bow, mask)
+
+
+def _compiled(expression: str | re.Pattern[str]) -> re.Pattern[str]:
+    try:
+        own = re.compile(expression)
+        # With the end as a separator too, a last line break is never part of a word.
+        return re.compile(f"{own.pattern}|$", own.flags)
+    except (re.error, TypeError) as error:
+        raise SettingError(
+            f"split_expression must be a regular expression or a function, and "
+            f"{brief(expression)} is neither ({error})."
+        ) from None
+
+
+def _around(text: str, tokens: Sequence[str]) -> Iterator[str]:
+    position = 0
+    for token in tokens:
+        start = text.find(token, position) if isinstance(token, str) else -1
+        if start < 0:
+            raise InputError(
+                f"split_expression gave the token {brief(token)}, which is not in the text after "
+                f"offset {position}. Make it return the text's own parts, unchanged and in order."
+            )
+        if start > position:
+            yield text[position:start]
+        yield token
+        position = start + len(token)
+    if position < len(text):
+        yield text[position:]

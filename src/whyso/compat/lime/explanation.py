@@ -1,0 +1,116 @@
+"""`lime.explanation`."""
+
+import os
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sklearn.utils import check_random_state
+
+from whyso.compat.lime import _views
+from whyso.core.errors import Error, brief, listing, require, unknown
+from whyso.core.files import write_bytes
+from whyso.core.types import Floats
+from whyso.views.html import page
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class _NotExplained(Error, KeyError):
+    __str__ = Exception.__str__
+
+
+class DomainMapper:
+    """Turns features' numbers into names. This one leaves them as they are."""
+
+    def map_exp_ids(self, exp: Iterable[tuple[int, float]], **kwargs: Any) -> list[Any]:
+        return list(exp)
+
+
+class Explanation:
+    """Weights per label. `score` and `local_pred` belong to the label that was fitted last."""
+
+    def __init__(
+        self,
+        domain_mapper: DomainMapper,
+        mode: str = "classification",
+        class_names: Sequence[Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        if mode != "classification":
+            raise unknown("mode for text", mode, ["classification"])
+        self.domain_mapper = domain_mapper
+        self.mode = mode
+        self.class_names = class_names
+        self.random_state = random_state
+        self.local_exp: dict[int, list[tuple[int, float]]] = {}
+        self.intercept: dict[int, float] = {}
+        self.score: float | None = None
+        self.local_pred: Floats | None = None
+        self.top_labels: list[int] | None = None
+        self.predict_proba: Floats | None = None
+
+    def available_labels(self) -> list[int]:
+        """The columns that were explained."""
+        return list(self.top_labels or self.local_exp)
+
+    def as_list(self, label: int = 1, **kwargs: Any) -> list[tuple[Any, float]]:
+        """(word, weight) pairs, largest first. `positions=True` adds where each word stands."""
+        if label not in self.local_exp:
+            raise _NotExplained(
+                f"The label {brief(label)} was not explained. Ask for one of: "
+                f"{listing(map(int, self.available_labels()))}."
+            )
+        named = self.domain_mapper.map_exp_ids(self.local_exp[label], **kwargs)
+        return [(name, float(weight)) for name, weight in named]
+
+    def as_map(self) -> dict[int, list[tuple[int, float]]]:
+        """For each label, (feature number, weight) pairs."""
+        return self.local_exp
+
+    def as_pyplot_figure(self, label: int = 1, **kwargs: Any) -> "Figure":
+        """A bar chart, as pyplot's current figure."""
+        require("plot", "A plot", "matplotlib")
+        return _views.figure(self.as_list(label, **kwargs), _views.name_of(self, label))
+
+    def as_html(
+        self,
+        labels: Iterable[int] | None = None,
+        predict_proba: bool = True,
+        show_predicted_value: bool = True,
+        **kwargs: Any,
+    ) -> str:
+        """A whole page. `text=False` leaves the text out, and `opacity=False` tints it evenly."""
+        return page("LIME", self._card(labels, predict_proba, **kwargs), "auto")
+
+    def save_to_file(
+        self,
+        file_path: str | os.PathLike[str],
+        labels: Iterable[int] | None = None,
+        predict_proba: bool = True,
+        show_predicted_value: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        """Write what `as_html` gives."""
+        write_bytes(Path(file_path), self.as_html(labels, predict_proba, **kwargs).encode())
+
+    def show_in_notebook(
+        self,
+        labels: Iterable[int] | None = None,
+        predict_proba: bool = True,
+        show_predicted_value: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        """Display the same in IPython."""
+        ipython = import_module("IPython.display")
+        ipython.display(ipython.HTML(self._card(labels, predict_proba, **kwargs)))
+
+    def _card(
+        self, labels: Iterable[int] | None, scores: bool, text: Any = True, opacity: Any = True
+    ) -> str:
+        # lime draws an element's id here. Doing so too keeps a seeded script's later masks alike.
+        check_random_state(self.random_state).randint(0, 36, 15)
+        shown = self.available_labels() if labels is None else list(labels)
+        return _views.card(self, shown, scores=scores, text=bool(text), graded=bool(opacity))

@@ -1,0 +1,93 @@
+"""`lime.lime_base`: a sparse linear fit to a neighbourhood that is given."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from whyso.core.errors import SettingError, unknown
+from whyso.core.settings import check_count
+from whyso.core.types import Floats
+from whyso.glassbox.data import Data, strongest
+from whyso.glassbox.losses import SQUARED
+from whyso.glassbox.sparse import TRACE_OF_RIDGE, Moments, forward_selection, lasso_knots
+from whyso.methods.lime.presets import package_selection
+
+SELECTIONS = ("auto", "forward_selection", "highest_weights", "lasso_path", "none")
+
+
+class LimeBase:
+    """`kernel_fn` turns distances into sample weights."""
+
+    def __init__(
+        self, kernel_fn: Callable[[Floats], Any], verbose: bool = False, random_state: Any = None
+    ) -> None:
+        self.kernel_fn = kernel_fn
+        self.verbose = verbose
+        self.random_state = check_random_state(random_state)
+
+    def explain_instance_with_data(
+        self,
+        neighborhood_data: Any,
+        neighborhood_labels: Any,
+        distances: Any,
+        label: int,
+        num_features: int,
+        feature_selection: str = "auto",
+        model_regressor: Any = None,
+    ) -> tuple[float, list[tuple[int, float]], float, Floats]:
+        """The intercept, (feature, weight) pairs by size, R², and the fit's value for row 0."""
+        rows = np.asarray(neighborhood_data)
+        values = np.asarray(neighborhood_labels, dtype=float)[:, label]
+        data = Data(rows, values, self._weights(distances, len(rows)))
+        moments = Moments.of(data)
+        used = _select(data, moments, num_features, feature_selection)
+        design = rows[:, used].astype(float)
+        if model_regressor is None:
+            intercept, weights = moments.solve(used, ridge=1.0)
+            predicted = intercept + design @ weights
+            score, local = SQUARED.explained(values, predicted, data.weights), predicted[:1]
+        else:
+            model_regressor.fit(design, values, sample_weight=data.weights)
+            intercept, weights = model_regressor.intercept_, model_regressor.coef_
+            score = model_regressor.score(design, values, sample_weight=data.weights)
+            local = model_regressor.predict(design[:1])
+        if self.verbose:
+            print(f"Intercept {intercept}\nPrediction_local {local}\nRight: {values[0]}")
+        pairs = [(used[at], weights[at]) for at in strongest(np.abs(weights), len(used))]
+        return intercept, pairs, score, local
+
+    def _weights(self, distances: Any, count: int) -> Floats:
+        weights = np.asarray(self.kernel_fn(distances), dtype=float)
+        if weights.shape != (count,) or not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
+            raise SettingError(
+                "The kernel must give one finite weight from 0 up for each distance, and not "
+                "all of them 0. Check `kernel` and `kernel_width`."
+            )
+        return weights
+
+
+def check_selection(method: str, count: int) -> None:
+    """Refuse a selection that lime does not have."""
+    if method not in SELECTIONS:
+        raise unknown("feature_selection", method, SELECTIONS)
+    if method != "none":
+        check_count("num_features", count, least=1)
+
+
+def _select(data: Data, moments: Moments, count: int, method: str) -> list[int]:
+    check_selection(method, count)
+    every = list(range(len(moments.cross)))
+    if method == "none":
+        return every
+    if method == "auto":
+        method = package_selection(count).replace("-", "_")
+    if method == "forward_selection":
+        return forward_selection(moments, [count])[0]
+    if method == "lasso_path":
+        knots = lasso_knots(moments.gram, moments.cross, len(data.rows))
+        # A model that never moves has no path, and lime then keeps every feature.
+        return next(knot for knot in knots if len(knot) <= count) if len(knots) > 1 else every
+    _, weights = moments.solve(every, TRACE_OF_RIDGE)
+    return list(strongest(np.abs(weights * data.rows[0]), count).tolist())

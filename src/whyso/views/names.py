@@ -1,0 +1,85 @@
+"""What a reader calls the labels, the features and the method of an explanation."""
+
+from collections import Counter
+
+from whyso.core.explanation import Explanation
+from whyso.core.settings import split_name
+from whyso.core.types import Label
+from whyso.views.text import in_prose, one_line
+
+_NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
+_METHODS = {
+    "lime": "LIME",
+    "lime-paper": "LIME as in the paper",
+    "lime-package": "LIME as in the lime package",
+    "occlusion": "Leave-one-out",
+}
+_REMOVALS = {"delete": "deleting", "erase": "deleting", "fill": "filling in", "mean": "averaging"}
+
+
+def label_name(why: Explanation, label: Label) -> str:
+    """A label as a reader would say it. A bare number would read as a quantity."""
+    if isinstance(label, str):
+        return in_prose(label, 60) or '""'
+    if why.model.task != "regression":
+        return f"label {label}"
+    return "the output" if len(why.labels) == 1 else f"output {label}"
+
+
+def field_title(name: str | int) -> str:
+    """What a reader calls a field."""
+    return f"text {name + 1}" if isinstance(name, int) else in_prose(name, 30)
+
+
+def noun(why: Explanation) -> str:
+    """What one feature is."""
+    if why.image:
+        return "region"
+    if not all(feature.spans and not feature.parts for feature in why.features):
+        return "feature"
+    unit = split_name(why.run.unit)[0] or ""
+    return _NOUNS.get(unit) or one_line(unit)
+
+
+def subject(why: Explanation) -> str:
+    """What the whole input is."""
+    return "image" if why.image else "text"
+
+
+def feature_name(text: str, most: int = 48) -> str:
+    """Never blank, even for white space."""
+    return in_prose(text, most) or ascii(text)[:most]
+
+
+def whereabouts(why: Explanation) -> list[str]:
+    """For each feature, what tells it from others that read the same."""
+    totals = Counter((feature.field, feature.text) for feature in why.features)
+    seen: Counter[object] = Counter()
+    found = []
+    for feature in why.features:
+        key = feature.field, feature.text
+        seen[key] += 1
+        notes = [field_title(feature.field)] if len(why.fields) > 1 and feature.spans else []
+        if totals[key] > 1:
+            notes.append(f"{seen[key]} of {totals[key]}")
+        elif why.run.unit.endswith("bag") and len(feature.spans) > 1:
+            notes.append(f"×{len(feature.spans)}")
+        found.append(", ".join(notes))
+    return found
+
+
+def quoted(why: Explanation, index: int) -> str:
+    """A feature, inside a sentence."""
+    feature = why.features[index]
+    return f"region {index}" if feature.region else f"“{feature_name(feature.text, 24)}”"
+
+
+def method_line(why: Explanation) -> str:
+    """The method, each choice that differs from the usual, and how the input was edited."""
+    run = why.run
+    parts = [_METHODS.get(run.method, run.method)]
+    for role, usual in (("proximity", "cosine"), ("fidelity", "squared-error")):
+        if run.settings.get(role, usual) != usual:
+            parts.append(f"{role} {run.settings[role]}")
+    way = _REMOVALS.get(split_name(run.removal)[0] or "", "masking")
+    return one_line(", ".join([*parts, f"{way} by {run.unit}"]), 300)

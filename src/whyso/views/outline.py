@@ -1,0 +1,121 @@
+"""A tree or a rule list as rows to read from the top, with the input's own way marked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from whyso.core.explanation import Explanation
+from whyso.core.surrogates import RuleList, Tree
+from whyso.views.names import label_name, quoted, subject, whereabouts
+from whyso.views.text import number, percent
+
+
+@dataclass(frozen=True)
+class Row:
+    """A branch, a leaf or a rule. Only the last two have a value."""
+
+    branches: tuple[bool, ...]  # For it and each branch above it: whether another follows.
+    keyword: str
+    text: str
+    taken: bool  # Whether the untouched input comes this way.
+    value: str = ""
+    level: float = 0.0  # The value, from 0 to 1.
+    share: str = ""
+
+    @property
+    def decides(self) -> bool:
+        return self.taken and bool(self.value)
+
+    @property
+    def drawn(self) -> str:
+        """What stands before its text, with the branches in box-drawing characters."""
+        above = "".join("│  " if more else "   " for more in self.branches[:-1])
+        own = "".join("├─ " if more else "└─ " for more in self.branches[-1:])
+        return self.keyword.ljust(8) if self.keyword else above + own
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    value_title: str
+    rows: list[Row]
+    marker: str
+    caption: str
+
+    def as_text(self) -> str:
+        return "\n".join(
+            f"{row.drawn}{row.text}"
+            + f": {row.value}" * bool(row.value)
+            + f" ({self.marker})" * row.decides
+            for row in self.rows
+        )
+
+
+def outline(why: Explanation) -> Outline | None:
+    """None unless the surrogate is a tree or a rule list."""
+    surrogate = why.surrogate
+    if not isinstance(surrogate, Tree | RuleList):
+        return None
+    writer, what = _Writer(why, surrogate), subject(why)
+    if isinstance(surrogate, Tree):
+        title, rows = "Decision tree", list(writer.tree(surrogate))
+        reading = f"Follow the branches that fit an edit of the {what}."
+    else:
+        title, rows = "Falling rule list", list(writer.rules(surrogate))
+        reading = f"The first rule that fits an edit of the {what} decides, and the values fall."
+    caption = f"{reading} A share is of the edits that end there, weighted by closeness."
+    return Outline(title, _value_title(why), rows, f"this {what}", caption)
+
+
+class _Writer:
+    def __init__(self, why: Explanation, surrogate: Tree | RuleList) -> None:
+        self._why, self._notes = why, whereabouts(why)
+        values = [
+            each.value
+            for each in (surrogate.nodes if isinstance(surrogate, Tree) else surrogate.rules)
+        ]
+        self._ends = min(values), max(values)
+        self._written: Callable[[float], str] = lambda value: number(value, max(map(abs, values)))
+        if why.scale == "probability" and why.versus is None:
+            self._ends, self._written = (0, 1), percent
+
+    def tree(self, tree: Tree, at: int = 0, above: tuple[bool, ...] = ()) -> Iterator[Row]:
+        node = tree.nodes[at]
+        if node.feature is None:
+            if not at:
+                yield Row((), "", "any edit", True, *self._figures(node.value, node.share))
+            return
+        for position, kept in ((node.kept, True), (node.removed, False)):
+            child, branches = tree.nodes[position], (*above, kept)
+            row = (branches, "", self._condition(node.feature, kept), all(branches))
+            if child.feature is None:
+                yield Row(*row, *self._figures(child.value, child.share))
+            else:
+                yield Row(*row)
+                yield from self.tree(tree, position, branches)
+
+    def rules(self, rules: RuleList) -> Iterator[Row]:
+        for position, rule in enumerate(rules.rules):
+            conditions = [self._condition(i, i in rule.kept) for i in rule.kept + rule.removed]
+            keyword = " ".join(["else"] * bool(position) + ["if"] * bool(conditions))
+            text = " and ".join(conditions) or ("any other edit" if position else "any edit")
+            figures = self._figures(rule.value, rule.share)
+            yield Row((), keyword, text, position == rules.fired, *figures)
+
+    def _condition(self, index: int, kept: bool) -> str:
+        note = self._notes[index]
+        name = quoted(self._why, index) + f" ({note})" * bool(note)
+        return f"with {name}" if kept else f"without {name}"
+
+    def _figures(self, value: float, share: float) -> tuple[str, float, str]:
+        low, high = self._ends
+        level = min(max((value - low) / (high - low or 1), 0), 1)
+        return self._written(value), level, f"{share:.0%}" if share >= 0.005 else "<1%"
+
+
+def _value_title(why: Explanation) -> str:
+    target = label_name(why, why.target)
+    title = target if why.model.task == "regression" else f"{why.scale} of {target}"
+    if why.versus is None:
+        return title
+    rival = label_name(why, why.versus)
+    return f"{title} against {rival}" if why.scale == "log-odds" else f"{title} minus {rival}"

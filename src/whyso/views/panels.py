@@ -1,0 +1,84 @@
+"""The parts of a picture that only some explanations have."""
+
+import numpy as np
+
+from whyso.core.errors import require
+from whyso.views import palette
+from whyso.views.canvas import Canvas
+from whyso.views.outline import Outline, Row
+from whyso.views.palette import Theme
+from whyso.views.regions import Regions
+from whyso.views.sizes import Sizes
+
+_INDENT = 18
+_FIGURES = 200  # The room for a row's bar, value and share.
+_TALLEST_IMAGE = 320
+
+
+class Panels:
+    """Each part is given where it starts, and returns where it ends."""
+
+    def __init__(self, canvas: Canvas, theme: Theme) -> None:
+        self.canvas, self.ink, self.muted = canvas, theme.ink, theme.muted
+
+    def heading(self, x: float, top: float, text: str) -> float:
+        self.canvas.text(x, top + 8, text.upper(), 8, self.muted, bold=True)
+        return top + 16
+
+    def regions(self, regions: Regions, x: float, top: float, width: float) -> float:
+        require("image", "Showing an image", "PIL")
+        from whyso.views.overlay import original, tinted
+
+        shape = regions.picture.width / regions.picture.height
+        each = min((width - 10) / 2, _TALLEST_IMAGE * shape)
+        height, middle = each / shape, x + width / 2
+        for left, make in ((middle - 5 - each, original), (middle + 5, tinted)):
+            self.canvas.image(left, top, each, height, np.asarray(make(regions)))
+        for badge in regions.badges:
+            place = middle + 5 + badge.x * each, top + badge.y * height
+            self.canvas.badge(*place, str(badge.feature), 7.5)
+        return top + height
+
+    def outline(self, outline: Outline, x: float, top: float, width: float) -> float:
+        title = f"{outline.value_title} · share"
+        self.canvas.text(x + width - 6, top + 8, title, 8, self.muted, align="right")
+        top = self.heading(x, top, outline.title)
+        for row in outline.rows:
+            top = self._row(row, outline.marker, x, top, width)
+        return self.canvas.paragraph(x, top + 5, outline.caption, width, 8, self.muted)
+
+    def sizes(self, sizes: Sizes, x: float, top: float, width: float) -> float:
+        canvas = self.canvas
+        floor = self.heading(x, top, sizes.title) + 46
+        each = min(42, width / len(sizes.steps))
+        for at, step in enumerate(sizes.steps):
+            height, middle = 0.7 + 34 * step.height, x + (at + 0.5) * each
+            fill = (palette.SUPPORTS, 1) if step.chosen else (palette.GREY, 0.5)
+            canvas.box(x + at * each + 1.5, floor - height, each - 3, height, *fill, 1.5)
+            ink = self.ink if step.chosen else self.muted
+            for y, text in ((floor - height - 3, step.fit), (floor + 10, str(step.size))):
+                canvas.text(middle, y, text, min(7.5, each / 3), ink, bold=step.chosen, align="center")
+        return canvas.paragraph(x, floor + 15, sizes.caption, width, 8, self.muted)
+
+    def _row(self, row: Row, marker: str, x: float, top: float, width: float) -> float:
+        canvas, right = self.canvas, x + width - 6
+        left = x + 6 + (40 if row.keyword else _INDENT * len(row.branches))
+        text = row.text + f"  ◀ {marker}" * row.decides
+        room = right - left - _FIGURES
+        end = canvas.paragraph(left, top + 3, text, room, 9.5, self.ink, bold=row.taken) + 3
+        canvas.text(x + 6, top + 12.5, row.keyword, 9.5, self.muted)
+        for depth, more in enumerate(row.branches, 1):
+            at = x + 10 + _INDENT * (depth - 1)
+            if more:
+                canvas.line([at, at], [top, end], palette.GREY, 0.7)
+            if depth == len(row.branches):
+                pen = (palette.SUPPORTS, 1.5) if row.taken else (palette.GREY, 0.7)
+                canvas.line([at, at, at + 10], [top, top + 9.5, top + 9.5], *pen)
+        if row.decides:
+            canvas.box(x, top, width, end - top, palette.SUPPORTS, 0.13, 4)
+        if row.value:
+            canvas.box(right - 190, top + 7.5, 100, 4, palette.GREY, 0.25, 2)
+            canvas.box(right - 190, top + 7.5, 100 * row.level, 4, palette.SUPPORTS, 1, 2)
+            canvas.text(right - 34, top + 12.5, row.value, 9, self.ink, align="right")
+            canvas.text(right, top + 12.5, row.share, 9, self.muted, align="right")
+        return end
