@@ -14,6 +14,7 @@ def test_the_public_names():
     assert dir(whyso) == [
         *("BudgetError", "Error", "Explanation", "FileError", "InputError", "Lime", "ModelError"),
         *("Occlusion", "SettingError", "__version__", "explain", "explain_many", "load", "model"),
+        "pick",
     ]
     assert all(getattr(whyso, name) for name in dir(whyso))
 
@@ -33,11 +34,20 @@ def test_a_result_says_what_auto_chose():
     np.testing.assert_array_equal(frame.weight, why.weights)
 
 
-def test_a_result_records_enough_to_run_it_again():
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {},
+        {"surrogate": "rules", "penalty": 0.05, "fidelity": "absolute-error"},
+        {"complexity": "k-lasso", "proximity": ("cosine", "cosine"), "width": 40},
+    ],
+)
+def test_a_result_records_enough_to_run_it_again(parts):
     def model(texts):
         return [len(set(text)) for text in texts]
 
-    why = whyso.explain(model, words(15), unit="bag", removal="mask", budget=90, seed=7)
+    method = whyso.Lime(representation="bag", removal="mask", **parts)
+    why = whyso.explain(model, words(15), method=method, budget=90, seed=7)
     run = why.run
     options = {"unit": run.unit, "removal": run.removal, "budget": run.budget, "seed": run.seed}
     assert whyso.explain(model, why.input, method=whyso.Lime(**run.settings), **options) == why
@@ -57,10 +67,10 @@ def test_a_number_is_a_label_and_never_a_position():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "shap"}, "'lime', 'occlusion'"),
+        ({"method": "shap"}, "'lime', .*'occlusion'"),
         ({"method": whyso.Lime}, "no method"),
-        ({"unit": "words"}, "'word', 'bag'"),
-        ({"unit": 3}, "'word', 'bag'"),
+        ({"unit": "words"}, "'word', .*'bag'"),
+        ({"unit": 3}, "'word', .*'bag'"),
         ({"removal": "drop"}, "'delete', 'mask'"),
         ({"budget": 0}, "from 1 up"),
         ({"budget": 2.5}, "whole number"),

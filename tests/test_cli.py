@@ -175,3 +175,42 @@ def test_slow_work_shows_progress_on_a_terminal_only():
     assert "of 7 calls" in shown or "of 8 calls" in shown
     assert "\x1b[1m" in shown.split("Explaining")[-1]
     assert run(*arguments)[2] == ""
+
+
+def test_limes_parts_are_options():
+    parts = ("--surrogate=rules", "--complexity=2", "--penalty=0.02", "--fidelity=log-loss")
+    parts += ("--proximity=cosine", "--proximity=metadata", "--width=30", "--representation=phrase")
+    fields = ("--field", "stars=4", "--field", "code=007", "--stand-in", "stars=3")
+    code, out, _ = run("a great film", *KEYWORD, *parts, *fields, "--format=json")
+    stored = json.loads(out)
+    assert (code, stored["body"]["kind"], stored["run"]["unit"]) == (0, "rules", "phrase")
+    assert [field["value"] for field in stored["fields"]] == ["a great film", 4, "007"]
+    assert stored["run"]["stand_ins"] == {"stars": 3}
+    assert [*stored["run"]["settings"].values()] == [
+        *("rules", 2, 0.02, "auto", "cosine,metadata", 30, "log-loss", "auto")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("x", "--surrogate=tree", "--selection=k-lasso"), "picks its own"),
+        (("x", "--method=occlusion", "--surrogate=tree"), "has no 'surrogate'"),
+        (("x", "--unit=char", "--removal=fill"), "whole words"),
+        (("x", "--field=stars"), "NAME=VALUE"),
+        (("--image=models.py",), "not an image"),
+    ],
+)
+def test_nonsense_is_refused_before_a_model_loads(arguments, message):
+    code, _, err = run(*arguments)
+    assert (code, message in err, "--model" in err) == (2, True, False)
+
+
+def test_an_image_gets_an_image_model(folder):
+    from PIL import Image
+    from skimage import data
+
+    Image.fromarray(data.coffee()).save("cup.jpg")
+    code, out, err = run("--image=cup.jpg", "--unit=superpixel:4", "--out=why.html")
+    assert (code, "using microsoft/resnet-50" in err, "Why espresso?" in out) == (0, True, True)
+    assert (folder / "why.html").read_text("utf-8").count("data:image/jpeg") == 2

@@ -50,7 +50,11 @@ def assert_same(one, other):
     assert one.intercept == pytest.approx(other.intercept, abs=1e-6)
     for name in ("score", "local_pred", "predict_proba"):
         np.testing.assert_allclose(getattr(one, name), getattr(other, name), atol=1e-6, strict=True)
-    assert (one.class_names, one.top_labels, one.mode) == (other.class_names, other.top_labels, other.mode)
+    assert (one.class_names, one.top_labels, one.mode) == (
+        other.class_names,
+        other.top_labels,
+        other.mode,
+    )
 
 
 @pytest.mark.parametrize(
@@ -175,7 +179,9 @@ def test_the_pick_is_the_packages(pipeline, posts, method):
     def script(package, pick):
         np.random.seed(0)  # noqa: NPY002
         options = {"method": method, "sample_size": 12, "num_samples": 200}
-        return pick.SubmodularPick(package.LimeTextExplainer(), posts, pipeline.predict_proba, **options)
+        return pick.SubmodularPick(
+            package.LimeTextExplainer(), posts, pipeline.predict_proba, **options
+        )
 
     found, expected = script(ours, our_pick), script(theirs, their_pick)
     assert found.V == expected.V
@@ -186,7 +192,9 @@ def test_the_pick_is_the_packages(pipeline, posts, method):
 @pytest.mark.parametrize("bow", [True, False])
 def test_a_bound_predict_proba_takes_the_count_vector_path(pipeline, posts, monkeypatch, bow):
     seen, transform = [], TfidfVectorizer.transform
-    monkeypatch.setattr(TfidfVectorizer, "transform", lambda self, x: seen.extend(x) or transform(self, x))
+    monkeypatch.setattr(
+        TfidfVectorizer, "transform", lambda self, x: seen.extend(x) or transform(self, x)
+    )
     ours.LimeTextExplainer(bow=bow).explain_instance(posts[0], pipeline.predict_proba)
     assert 1 < len(seen) < 10
 
@@ -220,7 +228,10 @@ def test_the_figure_and_the_notebook_view(monkeypatch):
     figure = result.as_pyplot_figure()
     figure.canvas.draw()
     (axes,) = figure.axes
-    drawn = [(t.get_text(), bar.get_width()) for t, bar in zip(axes.get_yticklabels(), axes.patches, strict=True)]
+    drawn = [
+        (t.get_text(), bar.get_width())
+        for t, bar in zip(axes.get_yticklabels(), axes.patches, strict=True)
+    ]
     assert drawn[::-1] == result.as_list()
     pyplot.close(figure)
     shown = []

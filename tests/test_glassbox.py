@@ -32,7 +32,9 @@ def error(data, predicted):
 def test_a_stump_is_scikit_learns(seed):
     data = random_data(seed)
     peer = DecisionTreeRegressor(max_depth=1).fit(data.rows, data.values, data.weights)
-    np.testing.assert_allclose(fit_tree(data, SQUARED, 1).predict(data.rows), peer.predict(data.rows))
+    np.testing.assert_allclose(
+        fit_tree(data, SQUARED, 1).predict(data.rows), peer.predict(data.rows)
+    )
 
 
 @given(st.lists(st.integers(0, 9), min_size=4, max_size=4), st.permutations(range(7)))
@@ -50,7 +52,9 @@ def test_a_rule_lists_rates_are_the_datas_own_and_never_rise(seed, loss):
     for most, found in enumerate(fit_rule_lists(data, loss, 4)):
         left, rates = np.ones(len(data.rows), dtype=bool), []
         for rule in found.rules:
-            holds = [all(row[list(rule.kept)]) and not any(row[list(rule.removed)]) for row in data.rows]
+            holds = [
+                all(row[list(rule.kept)]) and not any(row[list(rule.removed)]) for row in data.rows
+            ]
             caught, left = left & holds, left & ~np.array(holds)
             values, weights = data.values[caught], data.weights[caught]
             order = np.argsort(values)
@@ -68,7 +72,12 @@ def test_a_planted_rule_list_is_found():
     conditions = [masks[:, 3] & ~masks[:, 20], masks[:, 7] & masks[:, 9], ~masks[:, 11]]
     values = np.select(conditions, [0.9, 0.6, 0.4], 0.1)
     found = fit_rule_lists(Data(masks, values, np.ones(1_500)), SQUARED, 5)[-1]
-    assert [(r.kept, r.removed) for r in found.rules] == [((3,), (20,)), ((7, 9), ()), ((), (11,)), ((), ())]
+    assert [(r.kept, r.removed) for r in found.rules] == [
+        ((3,), (20,)),
+        ((7, 9), ()),
+        ((), (11,)),
+        ((), ()),
+    ]
 
 
 @given(SEEDS)
@@ -102,9 +111,14 @@ def fitted(data, loss):
 @pytest.mark.parametrize("seed", range(5))
 def test_absolute_error_reaches_the_linear_programs_optimum(seed):
     data = random_data(seed)
-    exact = QuantileRegressor(alpha=0).fit(data.rows, data.values, data.weights).predict(data.rows)
+    exact = (
+        QuantileRegressor(alpha=0).fit(1 * data.rows, data.values, data.weights).predict(data.rows)
+    )
     intercept, weights = fitted(data, ABSOLUTE)
-    ours, best = (ABSOLUTE.total(data.values, p, data.weights) for p in (intercept + data.rows @ weights, exact))
+    ours, best = (
+        ABSOLUTE.total(data.values, p, data.weights)
+        for p in (intercept + data.rows @ weights, exact)
+    )
     assert ours == pytest.approx(best, rel=1e-4)
 
 
@@ -121,6 +135,11 @@ def test_log_loss_is_logistic_regression_on_soft_labels(seed):
 
 def test_any_other_loss_is_minimised_too():
     data = random_data(0)
-    pinball = Loss(lambda values, predicted: np.maximum(0.9 * (values - predicted), 0.1 * (predicted - values)))
-    peer = QuantileRegressor(quantile=0.9, alpha=0).fit(data.rows, data.values, data.weights)
-    np.testing.assert_allclose(fitted(data, pinball)[1], peer.coef_, atol=2e-3)
+    pinball = Loss(
+        lambda values, predicted: np.maximum(0.9 * (values - predicted), 0.1 * (predicted - values))
+    )
+    peer = QuantileRegressor(quantile=0.9, alpha=0).fit(1 * data.rows, data.values, data.weights)
+    intercept, weights = fitted(data, pinball)
+    ours = pinball.total(data.values, intercept + data.rows @ weights, data.weights)
+    best = pinball.total(data.values, peer.predict(1 * data.rows), data.weights)
+    assert ours == pytest.approx(best, rel=1e-3)

@@ -103,7 +103,9 @@ def test_a_rotated_photo_is_explained_upright(tmp_path):
 
 
 def test_a_very_large_photo_is_shrunk_with_a_warning(tmp_path):
-    Image.fromarray(scene()).resize((8_000, 6_000), Image.Resampling.NEAREST).save(tmp_path / "big.jpg")
+    Image.fromarray(scene()).resize((8_000, 6_000), Image.Resampling.NEAREST).save(
+        tmp_path / "big.jpg"
+    )
     seen, why = first_input(tmp_path / "big.jpg")
     assert seen.size == (1_024, 768)
     assert codes(why) == ["image-shrunk"]
@@ -155,7 +157,16 @@ def test_the_overlay_tints_each_region_by_its_sign(browser, tmp_path):
     assert blueness[0, 0] > 40 > abs(blueness[1, 1]) > -20 > blueness[2, 3]
     rows = [row.strip() for row in str(why).splitlines() if "··" in row]
     assert (rows[0][0], rows[0][-1], rows[-1][0], rows[-1][-1]) == ("+", "·", "·", "-")
-    assert Image.open(io.BytesIO(views.render(why, "png"))).height > 600
+
+
+def test_a_picture_shows_the_image_upright():
+    why = whyso.explain(red_less_blue, scene(), unit=GRID)
+    pixels = np.asarray(Image.open(io.BytesIO(views.render(why, "png"))).convert("RGB"), dtype=int)
+    red, blue = (
+        np.argwhere(np.abs(pixels - colour).sum(axis=2) < 20).mean(axis=0)
+        for colour in ((255, 0, 0), (0, 0, 255))
+    )
+    assert (red < blue).all()
 
 
 def test_resnet_gets_its_pipelines_scores_and_the_dog_matters_most():

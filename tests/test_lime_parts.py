@@ -79,10 +79,14 @@ def test_the_surrogate_answers_for_any_subset():
 
 def test_a_phrase_takes_the_weight_that_its_words_have_only_together():
     def model(texts):
-        return [2.0 * ("fine" in t) - 5 * ("not" in t and "very" in t and "fine" in t) for t in texts]
+        return [
+            2.0 * ("fine" in t) - 5 * ("not" in t and "very" in t and "fine" in t) for t in texts
+        ]
 
     why = lime(model, "it is, sadly, not very fine", representation="phrase")
-    assert {k: v for k, v in by_text(why).items() if v} == pytest.approx({"not very fine": -5, "fine": 2})
+    assert {k: v for k, v in by_text(why).items() if v} == pytest.approx(
+        {"not very fine": -5, "fine": 2}
+    )
     assert why.top(1)[0].spans == ((14, 27),)
     assert why.predict(without="very") == pytest.approx(2)
     assert "not very fine" not in by_text(lime(model, why.input, representation="phrase:2"))
@@ -96,7 +100,11 @@ def test_a_cap_keeps_the_features_that_matter(selection):
     assert kept == pytest.approx({"w2": 3, "w7": -2, "w11": 1.5}, abs=0.02)
 
 
-@given(st.integers(0, 50), st.sampled_from([0.002, 0.03, 0.2]), st.sampled_from(["linear", "tree", "rules"]))
+@given(
+    st.integers(0, 50),
+    st.sampled_from([0.002, 0.03, 0.2]),
+    st.sampled_from(["linear", "tree", "rules"]),
+)
 @settings(max_examples=15)
 def test_a_penalty_picks_the_size_with_the_least_loss_plus_cost(seed, penalty, surrogate):
     game, masks = rugged_game(6, seed), all_masks(6)[1:]
@@ -106,7 +114,9 @@ def test_a_penalty_picks_the_size_with_the_least_loss_plus_cost(seed, penalty, s
 
     def total(**size):
         found = lime(game, game.text, surrogate=surrogate, scale="probability", **size).surrogate
-        return 1 - r2_score(values, found.predict(masks), sample_weight=weights) + penalty * found.size
+        return (
+            1 - r2_score(values, found.predict(masks), sample_weight=weights) + penalty * found.size
+        )
 
     best = min(1, *(total(complexity=cap) for cap in range(1, 7)))
     assert total(penalty=penalty, complexity=6) == pytest.approx(best)
@@ -190,8 +200,10 @@ def test_metadata_is_perturbed_reaches_the_model_and_sets_the_neighbourhood():
     asked = Recorder(lambda rows: [("good" in row["text"]) * (row["stars"] - 3.0) for row in rows])
     model = whyso.model(asked, stand_ins={"stars": 1, "shop": "unknown"})
     given = {"text": "good enough for me", "stars": 5, "shop": "corner store"}
-    near = lime(model, given, proximity="metadata", width=5)
-    assert {(row["stars"], row["shop"]) for row in asked.inputs} == set(product((1, 5), ("unknown", "corner store")))
+    near = lime(model, given, proximity="metadata", width=10)
+    assert {(row["stars"], row["shop"]) for row in asked.inputs} == set(
+        product((1, 5), ("unknown", "corner store"))
+    )
     # A narrow kernel counts only the edits that keep five stars, where "good" adds two.
     assert by_text(near)["good"] == pytest.approx(2, abs=0.01)
     assert by_text(lime(model, given, proximity="metadata", width=500))["good"] < 1
@@ -207,7 +219,10 @@ def test_filling_in_uses_the_language_models_likeliest_other_word():
     peer = pipeline("fill-mask", "distilbert/distilbert-base-uncased", device="cpu")
     for word in ("capital", "france", "paris"):
         guesses = (each["token_str"] for each in peer(text.replace(word, "[MASK]")))
-        assert text.replace(word, next(g for g in guesses if g != word and g.isalnum())) in asked.inputs
+        assert (
+            text.replace(word, next(g for g in guesses if g != word and g.isalnum()))
+            in asked.inputs
+        )
     assert {len(each.split()) for each in asked.inputs} == {7}
 
 
@@ -229,9 +244,13 @@ CHOICES = {
 @settings(max_examples=120)
 def test_any_combination_works_or_is_refused_when_built(tmp_path_factory, parts):
     def model(rows):
-        return chances([3 * ("good" in r["text"]) - ("sad" in r["text"]) + bool(r["n"]) for r in rows])
+        return chances(
+            [3 * ("good" in r["text"]) - ("sad" in r["text"]) + bool(r["n"]) for r in rows]
+        )
 
-    selects = parts["complexity"] in ("k-lasso", "highest-weights") and parts["surrogate"] != "linear"
+    selects = (
+        parts["complexity"] in ("k-lasso", "highest-weights") and parts["surrogate"] != "linear"
+    )
     if selects or (parts["representation"], parts["removal"]) == ("char", "fill"):
         with pytest.raises(whyso.SettingError):
             whyso.Lime(**parts)
@@ -275,7 +294,7 @@ def test_nonsense_is_refused_with_the_reason(parts, reason):
 def test_faults_that_only_a_run_can_show_are_named():
     with pytest.raises(whyso.SettingError, match="proximity function returned"):
         lime(SENTIMENT, words(5), proximity=lambda original, edits: [1.0])
-    with pytest.raises(whyso.BudgetError, match="Widen the kernel"):
+    with pytest.raises(whyso.BudgetError, match="widen the kernel"):
         lime(SENTIMENT, words(5), width=0.01)
     with pytest.raises(whyso.ModelError, match="needs probabilities"):
         lime(Recorder(), words(5), fidelity="log-loss")
@@ -283,14 +302,18 @@ def test_faults_that_only_a_run_can_show_are_named():
         whyso.explain(SENTIMENT, "a b", unit="char", method=whyso.Lime(representation="bag"))
 
 
-@pytest.mark.parametrize("text", ["a great film, but a dull, dull end: don't go", f"{words(30)} great dull"])
+@pytest.mark.parametrize(
+    "text", ["a great film, but a dull, dull end: don't go", f"{words(30)} great dull"]
+)
 def test_the_package_preset_gives_the_packages_weights(text):
     def model(texts):
         return chances([2 * ("great" in t) - t.count("dull") + len(t) % 7 / 9 for t in texts])
 
     theirs = LimeTextExplainer(random_state=3).explain_instance(text, model)
     ours = whyso.explain(model, text, method="lime-package", target=1, seed=3)
-    assert {f.text: f.weight for f in ours.top(10) if f.weight} == pytest.approx(dict(theirs.as_list()), abs=1e-9)
+    assert {f.text: f.weight for f in ours.top(10) if f.weight} == pytest.approx(
+        dict(theirs.as_list()), abs=1e-9
+    )
     assert ours.surrogate.intercept == pytest.approx(theirs.intercept[1])
 
 

@@ -14,6 +14,7 @@ from whyso.core.storage import schema
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "tests" / "samples" / "explanation-v1.json"
+SAMPLES = sorted(SAMPLE.parent.glob("*-v1.json"))
 SCHEMA = json.loads((ROOT / "docs" / "explanation.schema.json").read_text())
 
 
@@ -48,7 +49,13 @@ def test_version_1_still_opens_whole():
     why = whyso.load(SAMPLE)
     assert why.input == {"review": "a great but dull film 👍🏽", "stars": 4}
     assert by_text(why)["great"] == pytest.approx(3)
-    assert json.loads(views.render(why, "json")) == json.loads(SAMPLE.read_bytes())
+    for name in ("tree", "rules"):
+        assert whyso.load(SAMPLE.with_stem(f"{name}-v1")).predict(without="bad") > 0.9
+    assert whyso.load(SAMPLE.with_stem("image-v1")).image.regions.tolist()[-1] == [2] * 4 + [3] * 4
+    for sample in SAMPLES:
+        stored = json.loads(sample.read_bytes())
+        assert json.loads(views.render(whyso.load(sample), "json")) == stored
+        jsonschema.validate(stored, SCHEMA)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -88,10 +95,10 @@ def test_a_damaged_or_newer_file_is_refused(path, content, message):
         whyso.load(path)
 
 
-@settings(max_examples=300)
+@settings(max_examples=800)
 @given(st.data())
 def test_whatever_loads_can_be_shown(path, data):
-    root = node = json.loads(SAMPLE.read_bytes())
+    root = node = json.loads(data.draw(st.sampled_from(SAMPLES)).read_bytes())
     while True:
         key = data.draw(st.sampled_from(list(node if isinstance(node, dict) else range(len(node)))))
         if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 5))):

@@ -1,9 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import whyso
 from tests.support import SENTIMENT, additive, chances, codes, words, xor
-from whyso.methods.base import Estimate
 
 
 def passed(why):
@@ -42,7 +43,7 @@ def test_xor_fails_the_fit_check_with_advice(size):
     assert why.trust.fits.passed is False
     assert why.trust.level in ("doubtful", "unreliable")
     assert "act together" in why.trust.verdict
-    assert "your own spans" in why.trust.verdict
+    assert 'the surrogate "tree"' in why.trust.verdict
 
 
 def test_few_calls_on_a_rough_model_are_not_stable():
@@ -58,9 +59,8 @@ def test_few_calls_on_a_rough_model_are_not_stable():
 def test_wrong_weights_fail_the_removal_check():
     class Backwards(whyso.Occlusion):
         def estimate(self, objective, allowance, rng):
-            return Estimate(
-                super().estimate(objective, allowance, rng).values[:, ::-1], None, "complete"
-            )
+            right = super().estimate(objective, allowance, rng)
+            return replace(right, values=right.values[:, ::-1])
 
     model = additive({f"w{j}": 2.0**-j for j in range(16)})
     assert whyso.explain(model, words(16), method=Backwards()).trust.matters.passed is False

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import whyso
 from tests.support import Recorder, by_text, chances, corpus, texts_of, words
 from whyso.core.document import Document
+from whyso.core.segments import Removal
 from whyso.units.segment import Cutter
 
 UNITS = ["word", "bag", "char", "sentence", "line", "paragraph"]
@@ -92,7 +93,7 @@ def test_deleting_neither_doubles_spaces_nor_fuses_words(text, removed, expected
 
 
 def test_masking_keeps_every_position():
-    assert without("a  b, a", "a", unit="bag", mask_token="_") == "_  b, _"
+    assert without("a  b, a", "a", unit="bag", removal=Removal("mask", "_")) == "_  b, _"
 
 
 def test_the_model_gets_the_very_string():

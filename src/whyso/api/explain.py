@@ -6,7 +6,16 @@ from typing import Any
 from whyso.api import sources
 from whyso.api.inputs import document_for, document_of
 from whyso.api.job import Job
-from whyso.core.errors import BudgetError, Error, FileError, InputError, ModelError, SettingError, brief, unknown
+from whyso.core.errors import (
+    BudgetError,
+    Error,
+    FileError,
+    InputError,
+    ModelError,
+    SettingError,
+    brief,
+    unknown,
+)
 from whyso.core.explanation import Explanation
 from whyso.core.objective import find_label
 from whyso.core.settings import check_count, check_positive, split_name
@@ -138,6 +147,4 @@ def _job(
     for label in (target, versus):
         if label is not None and loaded.info.labels:
             find_label(loaded.info.labels, label)
-    return Job(
-        loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed
-    )
+    return Job(loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed)

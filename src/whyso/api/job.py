@@ -56,7 +56,9 @@ class Job:
         game.repeat(calls.repeats)
 
         sampling, checking = np.random.default_rng(self.seed).spawn(2)
-        allowance = Allowance(calls.method, self.budget is None, deadline, self.seed, progress.expect)
+        allowance = Allowance(
+            calls.method, self.budget is None, deadline, self.seed, progress.expect
+        )
         estimate = self.method.estimate(objective, allowance, sampling)
         objective, model = objective.pin(estimate.scale), _model_record(runner)
         removal = run_removal(objective, estimate, checking)
@@ -86,7 +88,9 @@ class Job:
         model = self.model
         with lock_for(model):
             reading = model.read(document) if isinstance(model, Reads) else Reading({})
-            return segments_of(model, document, reading, self.unit, self.removal, self.fixed), reading
+            return segments_of(
+                model, document, reading, self.unit, self.removal, self.fixed
+            ), reading
 
     def _run_record(self, game: Game, estimate: Estimate) -> Run:
         libraries = ("numpy", "icu4py", *self.model.info.libraries)

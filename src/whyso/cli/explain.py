@@ -69,13 +69,19 @@ def explain(
     method: Annotated[str, _option("NAME", "By default lime.", *METHODS)] = "auto",
     target: Annotated[str | None, _option("LABEL", "By default the predicted label.")] = None,
     versus: Annotated[str | None, _option("LABEL", "Why the target rather than this?")] = None,
-    unit: Annotated[str, _option("NAME", "What gets a weight.", *UNITS, names=("--unit", "--representation"))] = "auto",
+    unit: Annotated[
+        str, _option("NAME", "What gets a weight.", *UNITS, names=("--unit", "--representation"))
+    ] = "auto",
     removal: Annotated[str, _option("HOW", "How a feature is left out.", *REMOVALS)] = "auto",
-    surrogate: Annotated[str | None, _option("NAME", "LIME's readable model.", "linear", "tree", "rules")] = None,
+    surrogate: Annotated[
+        str | None, _option("NAME", "LIME's readable model.", "linear", "tree", "rules")
+    ] = None,
     complexity: Annotated[
         str | None, _option("N", 'The most features, levels or rules; or "penalty".')
     ] = None,
-    penalty: Annotated[float | None, _option("N", "The cost of each feature, level or rule.")] = None,
+    penalty: Annotated[
+        float | None, _option("N", "The cost of each feature, level or rule.")
+    ] = None,
     selection: Annotated[
         str | None,
         _option("NAME", "Of features.", "forward-selection", "k-lasso", "highest-weights"),
@@ -84,7 +90,9 @@ def explain(
         list[str] | None,
         _option("NAME", "Repeat it to multiply several.", "cosine", "embedding", "metadata"),
     ] = None,
-    width: Annotated[float | None, _option("N", "Of the proximity's kernel; by default 25.")] = None,
+    width: Annotated[
+        float | None, _option("N", "Of the proximity's kernel; by default 25.")
+    ] = None,
     fidelity: Annotated[
         str | None, _option("NAME", "The loss.", "squared-error", "absolute-error", "log-loss")
     ] = None,

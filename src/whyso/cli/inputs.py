@@ -48,7 +48,7 @@ def named_values(pairs: list[str]) -> dict[str, Any]:
         if not (name and equals) or name in values:
             raise InputError(f"Give each name once, as NAME=VALUE, not {brief(pair)}.")
         try:
-            values[name] = msgspec.json.decode(value, type=Value)  # type: ignore[call-overload]
+            values[name] = msgspec.json.decode(value, type=Value)
         except (msgspec.DecodeError, UnicodeError):
             values[name] = value
     return values
@@ -70,7 +70,7 @@ def _texts(texts: list[str], file: Path | None, encoding: str | None) -> str | t
     if len(texts) == 2 and not any(" " in text for text in texts):
         tell("taking the two words as a pair of texts. For one text, put quotes around it.")
     elif "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113 (a text may be too long for Path)
-        tell(f"explaining the name {brief(texts[0])} itself. To read that file, use --file or --image.")
+        tell(f"explaining the name {brief(texts[0])} itself. For the file, use --file or --image.")
     read = [_read(None, encoding) if text == "-" else text for text in texts]
     return read[0] if len(read) == 1 else tuple(read)
 

@@ -124,14 +124,18 @@ class Explanation(Struct, frozen=True, kw_only=True):
             return None
         return Linear(self.body.intercepts[self._row()], self.body.values[self._row()])
 
-    def predict(self, *, without: Iterable[str | int | Feature] | str | int | Feature = ()) -> float:
+    def predict(
+        self, *, without: Iterable[str | int | Feature] | str | int | Feature = ()
+    ) -> float:
         """What the surrogate expects of the model with some features left out, on `scale`.
 
         Name a feature by its position, by itself, or by its text, which means each that has it.
         """
         if (surrogate := self.surrogate) is None:
             raise Error(f'The method {brief(self.run.method)} fits no surrogate. Use "lime".')
-        items = without if isinstance(without, Iterable) and not isinstance(without, str) else [without]
+        items = (
+            without if isinstance(without, Iterable) and not isinstance(without, str) else [without]
+        )
         gone = [index for item in items for index in self._find(item)]
         return float(surrogate.predict(masks_without([gone], self.features))[0])
 

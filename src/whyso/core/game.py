@@ -40,7 +40,13 @@ class Game:
     @property
     def path(self) -> str:
         """How masks were scored."""
-        return self._shortcut.name if self._shortcut else "images" if self.segments.picture else "texts"
+        return (
+            self._shortcut.name
+            if self._shortcut
+            else "images"
+            if self.segments.picture
+            else "texts"
+        )
 
     def __call__(self, masks: Masks) -> Scores:
         """Score each mask. One that was scored before costs nothing."""

@@ -92,7 +92,9 @@ class Tree(Record, frozen=True):
         """The same model over these features only, which hold all that it uses."""
         return Tree(
             tuple(
-                node if node.feature is None else replace(node, feature=features.index(node.feature))
+                node
+                if node.feature is None
+                else replace(node, feature=features.index(node.feature))
                 for node in self.nodes
             )
         )

@@ -49,7 +49,9 @@ def as_tree(estimator: Any, data: Data, depth: int) -> Tree:
     tree = _fitted(estimator, data, max_depth=limit).tree_
     values = tree.value.ravel().tolist()
     shares = np.minimum(tree.weighted_n_node_samples / tree.weighted_n_node_samples[0], 1).tolist()
-    splits = zip(*(a.tolist() for a in (tree.feature, tree.children_right, tree.children_left)), strict=True)
+    splits = zip(
+        *(a.tolist() for a in (tree.feature, tree.children_right, tree.children_left)), strict=True
+    )
     return Tree(
         tuple(
             Node(value, share, *split) if split[1] >= 0 else Node(value, share)

@@ -113,8 +113,14 @@ def refit(data: Data, loss: Loss, intercept: float, weights: Floats) -> tuple[fl
         return float(share @ each / baseline + ridge @ parameters), gradient
 
     start = np.array([intercept + centre @ weights, *weights]) / unit
-    options = {"maxiter": 300, "ftol": 1e-12, "gtol": 1e-8}
-    found = unit * optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x  # type: ignore[call-overload]
+    search = optimize.minimize(
+        objective,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": 300, "ftol": 1e-12, "gtol": 1e-8},
+    )
+    found = unit * search.x
     return float(found[0] - centre @ found[1:]), found[1:]
 
 

@@ -31,7 +31,9 @@ def fit_tree(data: Data, loss: Loss, depth: int) -> Tree:
         if branch.split is None:
             nodes.append(Node(branch.value, share))
         else:
-            nodes.append(Node(branch.value, share, branch.split[0], len(branches), len(branches) + 1))
+            nodes.append(
+                Node(branch.value, share, branch.split[0], len(branches), len(branches) + 1)
+            )
             branches.extend(branch.split[1:])
     return Tree(tuple(nodes))
 
@@ -74,7 +76,9 @@ def _best_split(data: Data, loss: Loss, depth: int, fewest_rows: int) -> int | N
         return loss_of_cells(2 * first + second) + _OWN_GAIN * loss_of_cells(1 * first)
 
     def loss_of_cells(cells: np.ndarray) -> float:
-        return sum(loss.baseline(data.values[cells == c], data.weights[cells == c]) for c in range(4))
+        return sum(
+            loss.baseline(data.values[cells == c], data.weights[cells == c]) for c in range(4)
+        )
 
     # Squared error ranks all features at once. Any other loss then picks among the best.
     shortlist = strongest(scores, _SHORTLIST).tolist()

@@ -59,7 +59,9 @@ def judge(
         reason = "the model's answer never moved"
         stable, fits, matters = (_skipped(bar, reason) for bar in (STABLE, FITS, MATTERS))
     checks = {"stable": stable, "fits": fits, "matters": matters}
-    larger = "fewer regions" if objective.game.segments.picture else 'the unit "phrase" or a larger one'
+    larger = (
+        "fewer regions" if objective.game.segments.picture else 'the unit "phrase" or a larger one'
+    )
     misfit = _TOO_SIMPLE if estimate.tradeoff else _TOGETHER.format(larger)
     advice = {"stable": _UNSTABLE, "fits": misfit, "matters": _SPREAD_OUT}
     codes = {each.code for each in warnings}

@@ -35,7 +35,7 @@ class Options:
             raise SettingError(f"mask_token must be a text, not {brief(self.mask_token)}.")
         if self.stand_ins is not None and not isinstance(self.stand_ins, Mapping):
             raise SettingError(
-                f'stand_ins maps fields to values, as in {{"stars": 3}}, not {brief(self.stand_ins)}.'
+                f'stand_ins must be a mapping like {{"stars": 3}}, not {brief(self.stand_ins)}.'
             )
 
     def over(self, info: ModelInfo) -> ModelInfo:

@@ -10,7 +10,9 @@ from whyso.core.settings import split_name
 from whyso.core.types import FieldName
 from whyso.units.spans import OwnSpans
 
-Unit: TypeAlias = str | OwnSpans | Mapping[FieldName, OwnSpans] | NDArray[Any] | Callable[[Any], Any]
+Unit: TypeAlias = (
+    str | OwnSpans | Mapping[FieldName, OwnSpans] | NDArray[Any] | Callable[[Any], Any]
+)
 
 TEXT_UNITS = ("word", "phrase", "bag", "lime-bag", "token", "char", "sentence", "line", "paragraph")
 UNITS = ("auto", *TEXT_UNITS, "superpixel")

@@ -79,7 +79,9 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
     if name not in (None, "auto", "superpixel"):
         raise InputError(f'The unit {brief(unit)} is for text. For an image, use "superpixel".')
     unit = "superpixel" if name == "auto" else unit
-    regions = _in_reading_order(_superpixels(seen, count_in(unit)) if name else _own(document, unit))
+    regions = _in_reading_order(
+        _superpixels(seen, count_in(unit)) if name else _own(document, unit)
+    )
     seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     preview = io.BytesIO()
     seen.save(preview, "JPEG", quality=88)
@@ -102,7 +104,7 @@ def _superpixels(image: Image.Image, count: int) -> Indices:
     # SLIC gives about as many regions as were asked for, whatever the size and content.
     small = image.copy()
     small.thumbnail((_CUTTING_SIDE, _CUTTING_SIDE))
-    found = slic(np.asarray(small), count, compactness=20, sigma=1, start_label=0)  # type: ignore[no-untyped-call]
+    found = slic(np.asarray(small), count, compactness=20, sigma=1, start_label=0)
     enlarged = Image.fromarray(found.astype(np.int32)).resize(image.size, Image.Resampling.NEAREST)
     return np.asarray(enlarged, dtype=np.intp)
 
@@ -140,7 +142,9 @@ def _in_reading_order(regions: Indices) -> Indices:
 def _features(regions: Indices) -> Iterator[Feature]:
     height, width = regions.shape
     for index, (rows, columns) in enumerate(ndimage.find_objects(regions + 1)):
-        depth = np.asarray(ndimage.distance_transform_edt(np.pad(regions[rows, columns] == index, 1)))
+        depth = np.asarray(
+            ndimage.distance_transform_edt(np.pad(regions[rows, columns] == index, 1))
+        )
         down, across = np.unravel_index(depth.argmax(), depth.shape)
         x, y = int(columns.start + across - 1), int(rows.start + down - 1)
         place = f"{_ROWS[3 * y // height]} {_COLUMNS[3 * x // width]}".strip() or "centre"

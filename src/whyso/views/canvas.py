@@ -105,7 +105,7 @@ class Canvas:
     def image(self, x: float, top: float, width: float, height: float, pixels: Any) -> None:
         """A picture. It lies over boxes, and under text."""
         place = TransformedBbox(
-            Bbox.from_extents(x, top + height, x + width, top),
+            Bbox.from_bounds(x, top, width, height),
             self._points + self._figure.dpi_scale_trans,
         )
         artist = BboxImage(place, origin="upper", zorder=1.5)

@@ -86,7 +86,8 @@ class _Writer:
             return
         for position, kept in ((node.kept, True), (node.removed, False)):
             child, branches = tree.nodes[position], (*above, kept)
-            row = (branches, "", self._condition(node.feature, kept), all(branches))
+            text = f"{'with' if kept else 'without'} {self._name(node.feature)}"
+            row = (branches, "", text, all(branches))
             if child.feature is None:
                 yield Row(*row, *self._figures(child.value, child.share))
             else:
@@ -95,16 +96,18 @@ class _Writer:
 
     def rules(self, rules: RuleList) -> Iterator[Row]:
         for position, rule in enumerate(rules.rules):
-            conditions = [self._condition(i, i in rule.kept) for i in rule.kept + rule.removed]
+            conditions = [
+                *(f"{self._name(index)} is kept" for index in rule.kept),
+                *(f"{self._name(index)} is left out" for index in rule.removed),
+            ]
             keyword = " ".join(["else"] * bool(position) + ["if"] * bool(conditions))
             text = " and ".join(conditions) or ("any other edit" if position else "any edit")
             figures = self._figures(rule.value, rule.share)
             yield Row((), keyword, text, position == rules.fired, *figures)
 
-    def _condition(self, index: int, kept: bool) -> str:
+    def _name(self, index: int) -> str:
         note = self._notes[index]
-        name = quoted(self._why, index) + f" ({note})" * bool(note)
-        return f"with {name}" if kept else f"without {name}"
+        return quoted(self._why, index) + f" ({note})" * bool(note)
 
     def _figures(self, value: float, share: float) -> tuple[str, float, str]:
         low, high = self._ends

@@ -53,11 +53,13 @@ class Panels:
         each = min(42, width / len(sizes.steps))
         for at, step in enumerate(sizes.steps):
             height, middle = 0.7 + 34 * step.height, x + (at + 0.5) * each
-            fill = (palette.SUPPORTS, 1) if step.chosen else (palette.GREY, 0.5)
+            fill = (palette.SUPPORTS, 1.0) if step.chosen else (palette.GREY, 0.5)
             canvas.box(x + at * each + 1.5, floor - height, each - 3, height, *fill, 1.5)
             ink = self.ink if step.chosen else self.muted
             for y, text in ((floor - height - 3, step.fit), (floor + 10, str(step.size))):
-                canvas.text(middle, y, text, min(7.5, each / 3), ink, bold=step.chosen, align="center")
+                canvas.text(
+                    middle, y, text, min(7.5, each / 3), ink, bold=step.chosen, align="center"
+                )
         return canvas.paragraph(x, floor + 15, sizes.caption, width, 8, self.muted)
 
     def _row(self, row: Row, marker: str, x: float, top: float, width: float) -> float:

@@ -32,7 +32,9 @@ class Regions:
 
     def in_characters(self, most_columns: int) -> list[list[Run]]:
         """Rows of signs, with the top regions' numbers among them."""
-        shape = self.picture.height / self.picture.width / 2  # A character is twice as tall as wide.
+        shape = (
+            self.picture.height / self.picture.width / 2
+        )  # A character is twice as tall as wide.
         columns = max(4, min(most_columns, round(_MOST_ROWS / shape)))
         rows = min(max(1, round(columns * shape)), _MOST_ROWS)
         down, across = (
@@ -59,7 +61,11 @@ def regions(why: Explanation) -> Regions | None:
     if not (picture := why.image):
         return None
     badges = [
-        Badge(index, (region.middle[0] + 0.5) / picture.width, (region.middle[1] + 0.5) / picture.height)
+        Badge(
+            index,
+            (region.middle[0] + 0.5) / picture.width,
+            (region.middle[1] + 0.5) / picture.height,
+        )
         for index in top_indices(why)
         if (region := why.features[index].region)
     ]

@@ -151,7 +151,9 @@ def _legend(summary: Summary, coloured: bool) -> Text:
 def _outline(outline: Outline, width: int) -> Iterator[RenderableType]:
     yield Text.assemble((f"\n{outline.title}", "bold"), (f" ({outline.value_title}, share)", "dim"))
     grid = _grid("right", "right", "left")
-    room = width - sum(max(len(getattr(r, n)) + 2 for r in outline.rows) for n in ("value", "share"))
+    room = width - sum(
+        max(len(getattr(r, n)) + 2 for r in outline.rows) for n in ("value", "share")
+    )
     for row in outline.rows:
         style, drawn = "bold" if row.taken else "", row.drawn[-(room // 2) :]
         text = row.text + f"  ◀ {outline.marker}" * row.decides
@@ -168,7 +170,9 @@ def _outline(outline: Outline, width: int) -> Iterator[RenderableType]:
 def _sizes(sizes: Sizes) -> Iterator[RenderableType]:
     yield Text(f"\n{sizes.title}", "bold")
     steps = (
-        Text(f"[{step.size}:{step.fit}]", "bold") if step.chosen else Text(f"{step.size}:{step.fit}")
+        Text(f"[{step.size}:{step.fit}]", "bold")
+        if step.chosen
+        else Text(f"{step.size}:{step.fit}")
         for step in sizes.steps
     )
     yield _indented(Text("  ").join(steps))

@@ -57,7 +57,9 @@ def score_masks(indexed: Indexed, function: Callable[[list[str]], Any], masks: M
 
 def _segments(indexed: Indexed) -> _Cut:
     features = tuple(
-        Feature(word, "text", tuple((at, at + len(word)) for at in indexed.string_position(n).tolist()))
+        Feature(
+            word, "text", tuple((at, at + len(word)) for at in indexed.string_position(n).tolist())
+        )
         for n, word in enumerate(indexed.inverse_vocab)
     )
     removal = Removal("mask", "" if indexed.bow else indexed.mask_string)

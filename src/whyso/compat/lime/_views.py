@@ -30,7 +30,10 @@ def card(
 ) -> str:
     """The scores, a chart per label, and the text tinted for the first label."""
     charts = [
-        (name_of(explanation, label), *bars([Entry(str(n), w) for n, w in explanation.as_list(label)]))
+        (
+            name_of(explanation, label),
+            *bars([Entry(str(n), w) for n, w in explanation.as_list(label)]),
+        )
         for label in labels
     ]
     indexed = getattr(explanation.domain_mapper, "indexed_string", None)
@@ -43,7 +46,9 @@ def card(
         scores=every[:TOP_LABELS],
         other_labels=len(every[TOP_LABELS:]),
         charts=charts,
-        passage=Passage(None, list(_runs(indexed, strengths))) if text and labels and indexed else None,
+        passage=Passage(None, list(_runs(indexed, strengths)))
+        if text and labels and indexed
+        else None,
         tips={n: number(weight, largest, "+") for n, weight in weights.items()},
     )
 
@@ -67,7 +72,9 @@ def _scores(explanation: "Explanation", labels: Sequence[int]) -> Iterator[Score
     for column in np.argsort(-values, kind="stable").tolist():
         value = float(values[column])
         written = percent(value) if chances else number(value, float(np.abs(values).max()))
-        yield Score(name_of(explanation, column), written, value if chances else None, column in labels)
+        yield Score(
+            name_of(explanation, column), written, value if chances else None, column in labels
+        )
 
 
 def _runs(indexed: Indexed, strengths: dict[int, float]) -> Iterator[Run]:

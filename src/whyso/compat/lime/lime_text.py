@@ -126,7 +126,7 @@ class LimeTextExplainer:
 
 def _distances(masks: Masks, metric: Any) -> Floats:
     if metric == "cosine":
-        return cosine_distances(masks.shape[1])[masks.sum(axis=1)]
+        return np.asarray(cosine_distances(masks.shape[1])[masks.sum(axis=1)])
     rows = sparse.csr_matrix(masks, dtype=float)
     return np.asarray(100 * pairwise_distances(rows, rows[0], metric=metric).ravel())
 

@@ -47,10 +47,14 @@ class Recipe:
         """A tree or a rule list reads best as rates. A linear fit of log loss is in log-odds."""
         linear, output = isinstance(self.family, Linears), objective.game.runner.answers.output
         if self.loss is not LOG:
-            return objective.scale if (linear and self.log_odds) or objective.wanted_scale != "auto" else output
+            return (
+                objective.scale
+                if (linear and self.log_odds) or objective.wanted_scale != "auto"
+                else output
+            )
         if output != "probability":
             raise ModelError(
-                f'Log loss needs probabilities, and this model gives a {output}. Use '
+                f"Log loss needs probabilities, and this model gives a {output}. Use "
                 '"squared-error", or declare its task if these are probabilities.'
             )
         if objective.versus is not None and not linear:
@@ -101,7 +105,9 @@ class _Search:
         size = complexity.choose(lambda size: self._loss(at(size)), most)
         sizes = sorted({*range(min(family.sizes.shown, limit or count) + 1), size, *_beyond(size)})
         fits = dict(zip(sizes, self._held_out_fits(sizes, at), strict=True))
-        tradeoff = tuple(Size(each, self._loss(at(each)), fits[each], each == size) for each in sizes)
+        tradeoff = tuple(
+            Size(each, self._loss(at(each)), fits[each], each == size) for each in sizes
+        )
 
         found, reruns = at(size), list(self._reruns(size))
         words = self.objective.game.size
@@ -111,7 +117,9 @@ class _Search:
         stderr = intercepts = decider = lead = None
         if isinstance(surrogate, Linear):
             weights, intercepts = np.array(surrogate.weights), np.array([surrogate.intercept])
-            others = np.array([each.weights for each in reruns or [found] if isinstance(each, Linear)])
+            others = np.array(
+                [each.weights for each in reruns or [found] if isinstance(each, Linear)]
+            )
             # The reruns differ from this run as another seed would: by both runs' errors.
             stderr = np.sqrt(np.mean((others[:, shown] - weights) ** 2, axis=0) / 2)[None]
             everything = np.zeros(count)

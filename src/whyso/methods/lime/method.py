@@ -62,7 +62,9 @@ class Lime:
     complexity: str | int | Callable[[int], float] = "auto"
     penalty: float | None = None
     selection: str = "auto"
-    proximity: str | Callable[[Any, Any], Any] | Sequence[str | Callable[[Any, Any], Any]] = "cosine"
+    proximity: str | Callable[[Any, Any], Any] | Sequence[str | Callable[[Any, Any], Any]] = (
+        "cosine"
+    )
     width: float | None = None
     fidelity: str | Callable[[Floats, Floats], Any] = "squared-error"
     scale: str = "auto"
@@ -92,7 +94,9 @@ class Lime:
             own = getattr(self, role)
             if _is_auto(own):
                 changes[role] = given
-            elif not _is_auto(given) and not (isinstance(given, str) and isinstance(own, str) and given == own):
+            elif not _is_auto(given) and not (
+                isinstance(given, str) and isinstance(own, str) and given == own
+            ):
                 raise SettingError(
                     f"The method's {role} is {brief(own)}, and {brief(given)} was asked for too. "
                     "Give only one."
@@ -106,10 +110,14 @@ class Lime:
         own_cost = callable(self.complexity)
         selects = isinstance(recipe.family, Linears) and (cap or cost)
         return {
-            "surrogate": self.surrogate if isinstance(self.surrogate, str) else brief(self.surrogate, 200),
-            "complexity": name_of(self.complexity) if own_cost else cap or ("penalty" if cost else "unlimited"),
+            "surrogate": self.surrogate
+            if isinstance(self.surrogate, str)
+            else brief(self.surrogate, 200),
+            "complexity": name_of(self.complexity)
+            if own_cost
+            else cap or ("penalty" if cost else "unlimited"),
             "penalty": cost(1) if cost and not own_cost else None,
-            "selection": getattr(recipe.family, "selection", None) if selects else None,
+            "selection": getattr(recipe.family, "selection", "auto") if selects else "auto",
             "proximity": ",".join(map(name_of, proximity.parts)),
             "width": proximity.width,
             "fidelity": name_of(self.fidelity),

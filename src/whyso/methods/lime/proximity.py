@@ -37,10 +37,14 @@ class Proximity:
 
     @classmethod
     def of(cls, given: object, width: object) -> "Proximity":
+        given = given.split(",") if isinstance(given, str) else given  # As a run records them.
         parts = tuple(given) if isinstance(given, tuple | list) and given else (given,)
         for part in parts:
             name, model = split_name(part)
-            if not (callable(part) or (name in PROXIMITIES and (part == name or (name == "embedding" and model)))):
+            if not (
+                callable(part)
+                or (name in PROXIMITIES and (part == name or (name == "embedding" and model)))
+            ):
                 raise unknown("proximity", part, PROXIMITIES)
         if width is not None and all(map(callable, parts)):
             raise SettingError(

@@ -73,12 +73,14 @@ class Draws:
     def __init__(self, masks: Masks, kernel: Floats) -> None:
         self._masks, self._kernel = masks, kernel
         seen: dict[bytes, int] = {}
-        self._distinct = np.maximum.accumulate([seen.setdefault(key, len(seen) + 1) for key in mask_keys(masks)])
+        self._distinct = np.maximum.accumulate(
+            [seen.setdefault(key, len(seen) + 1) for key in mask_keys(masks)]
+        )
 
     def grow(self, total: int) -> Sample:
         masks = self._masks[self._distinct <= total]
         weights = self._kernel[masks.sum(axis=1)]
-        return Sample(masks, weights, 1.0 * masks.all(axis=1), weights)
+        return Sample(masks, weights, masks.all(axis=1).astype(float), weights)
 
 
 def draw_as_lime(features: int, most: int, count: int, state: np.random.RandomState) -> Masks:
@@ -95,8 +97,8 @@ def draw_as_lime(features: int, most: int, count: int, state: np.random.RandomSt
 class Sampler:
     """Draws by size, in proportion to weight in the fit, and never the same mask twice.
 
-    `mass[k]` is the total weight of the masks that keep k features. A size that runs out of masks is then known exactly
-    and passes its share on, so a large enough sample is the full enumeration.
+    `mass[k]` is the total weight of the masks that keep k features. A size that runs out of masks
+    is then known exactly and passes its share on, so a large enough sample is the full enumeration.
     """
 
     def __init__(self, mass: Floats, rng: np.random.Generator) -> None:

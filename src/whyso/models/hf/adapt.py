@@ -51,7 +51,11 @@ def from_object(source: Any, options: Options) -> Model:
 
 
 def _from_pipeline(pipeline: Any, options: Options) -> Model:
-    from transformers import ImageClassificationPipeline, TextClassificationPipeline, ZeroShotClassificationPipeline
+    from transformers import (
+        ImageClassificationPipeline,
+        TextClassificationPipeline,
+        ZeroShotClassificationPipeline,
+    )
 
     # A pipeline keeps the arguments that it was built with nowhere else.
     before = dict(getattr(pipeline, "_preprocess_params", {}))
@@ -82,8 +86,8 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
 
         return FunctionModel(custom_pipeline, options)
     raise ModelError(
-        f"The pipeline {brief(type(pipeline).__name__)} is not a classifier that whyso knows. Use a "
-        "text-, zero-shot- or image-classification pipeline, or wrap it in a function."
+        f"The pipeline {brief(type(pipeline).__name__)} is not a classifier that whyso knows. "
+        "Use a text-, zero-shot- or image-classification pipeline, or wrap it in a function."
     )
 
 

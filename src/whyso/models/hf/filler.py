@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from whyso.core.types import Masks
 from whyso.models.hf.helper import Helper, helper
 
 _MASKS_AT_ONCE = 256
+_ROUNDS = 3
+_NEAR = 2  # A fill never repeats a token this close to it.
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,15 @@ class _Vocabulary:
     texts: list[str]
     words: torch.Tensor
     signs: torch.Tensor
+    ascii: torch.Tensor
     spellings: dict[str, list[int]]
 
 
 class Filler:
     """Gives each word the likeliest other word, and each sign the likeliest other sign.
 
-    All the gaps of one mask are filled in one pass, so no fill sees a word that was left out.
+    No fill sees a word that was left out. The gaps close over a few rounds, since gaps that are
+    filled all at once do not fit each other.
     Fills are remembered, so a mask always stands for the same text.
     """
 
@@ -54,7 +59,9 @@ class Filler:
         return [known[key] for key in keys]
 
     def _fill(self, layout: Layout, kept: Masks) -> Iterator[list[str]]:
-        spaced = [" " * bool(gap) + piece for gap, piece in zip(layout.gaps, layout.pieces, strict=False)]
+        spaced = [
+            " " * bool(gap) + piece for gap, piece in zip(layout.gaps, layout.pieces, strict=False)
+        ]
         tokens = self._helper.tokenize(spaced)
         words = [piece.split() for piece in layout.pieces]
         blank = self._helper.tokenizer.mask_token_id
@@ -68,25 +75,46 @@ class Filler:
                     gaps[-1].update(enumerate(parts, len(ids)))
                 ids += own if keep else [blank] * len(parts)
             sequences.append(ids)
+        originals = [dict(own) for own in gaps]
 
-        shift = len(self._helper.before)
-        filled: list[dict[int, str]] = [{} for _ in gaps]
-        for at, start, logits in self._helper.run(sequences):
-            for position in range(start, start + len(logits) - shift):
-                if position in gaps[at] and position - start < self._helper.window:
-                    filled[at][position] = self._best(logits[position - start + shift], gaps[at][position])
-        for row, found in zip(kept, filled, strict=True):
-            fills = (found[position] for position in sorted(found))
+        for rounds_left in range(_ROUNDS, 0, -1):
+            self._round(sequences, gaps, rounds_left)
+        for row, ids, stood in zip(kept, sequences, originals, strict=True):
+            fills = (self._written(ids[position], word) for position, word in stood.items())
             yield [" ".join(next(fills) for _ in words[at]) for at in np.flatnonzero(~row)]
 
-    def _best(self, logits: torch.Tensor, original: str) -> str:
+    def _round(self, sequences: list[list[int]], gaps: list[dict[int, str]], left: int) -> None:
+        """Close the surest of each sequence's gaps, as many as leave an equal share for later."""
+        open_rows = [row for row, own in enumerate(gaps) if own]
+        shift, window = len(self._helper.before), self._helper.window
+        guesses: dict[int, list[tuple[float, int, list[int]]]] = {row: [] for row in open_rows}
+        for at, start, logits in self._helper.run([sequences[row] for row in open_rows]):
+            row = open_rows[at]
+            for position, word in gaps[row].items():
+                if start <= position < start + window:
+                    sureness, tokens = self._likeliest(logits[position - start + shift], word)
+                    guesses[row].append((-sureness, position, tokens))
+        for row, found in guesses.items():
+            ids = sequences[row]
+            for _, position, tokens in sorted(found)[: ceil(len(found) / left)]:
+                near = ids[max(0, position - _NEAR) : position + _NEAR + 1]
+                ids[position] = next((token for token in tokens if token not in near), tokens[0])
+                del gaps[row][position]
+
+    def _likeliest(self, logits: torch.Tensor, original: str) -> tuple[float, list[int]]:
         vocabulary = self._vocabulary
-        is_word = any(map(str.isalnum, original))
-        scores = logits[: len(vocabulary.texts)] + (vocabulary.words if is_word else vocabulary.signs)
+        kind = vocabulary.words if any(map(str.isalnum, original)) else vocabulary.signs
+        scores = logits[: len(vocabulary.texts)] + kind
+        if original.isascii():
+            scores += vocabulary.ascii
         # The word itself would leave the text as it was.
         bare = "".join(filter(str.isalnum, original)) or original
         scores[vocabulary.spellings.get(bare.casefold(), [])] = -torch.inf
-        text = vocabulary.texts[int(scores.argmax())]
+        best = scores.topk(2 * _NEAR + 1)
+        return float(best.values[0] - logits.logsumexp(0)), best.indices.tolist()
+
+    def _written(self, token: int, original: str) -> str:
+        text = self._vocabulary.texts[token]
         return text[:1].upper() + text[1:] if original.istitle() else text
 
 
@@ -101,7 +129,9 @@ def _vocabulary(model: Helper) -> _Vocabulary:
         [[*anchor, token] for token in range(count)], clean_up_tokenization_spaces=False
     )
     texts = [text[lead:].strip() for text in after]
-    words = [text[lead:][:1] == " " and own.isalnum() for text, own in zip(after, texts, strict=True)]
+    words = [
+        text[lead:][:1] == " " and own.isalnum() for text, own in zip(after, texts, strict=True)
+    ]
     signs = [bool(own) and not any(c.isalnum() or c == "\ufffd" for c in own) for own in texts]
     spellings: dict[str, list[int]] = {}
     for token, text in enumerate(texts):
@@ -110,4 +140,5 @@ def _vocabulary(model: Helper) -> _Vocabulary:
     def allowing(allowed: list[bool]) -> torch.Tensor:
         return torch.where(torch.tensor(allowed, device=model.network.device), 0.0, -torch.inf)
 
-    return _Vocabulary(texts, allowing(words), allowing(signs), spellings)
+    plain = allowing([text.isascii() for text in texts])
+    return _Vocabulary(texts, allowing(words), allowing(signs), plain, spellings)

@@ -55,7 +55,11 @@ def fetch(name: str, head: Any, kind: str) -> tuple[Any, Any, tuple[str, ...]]:
             of_images = head is None and _is_for_images(name)
             if of_images:
                 require("image", "An image classifier", "PIL", "skimage")
-            usual = "AutoModelForImageClassification" if of_images else "AutoModelForSequenceClassification"
+            usual = (
+                "AutoModelForImageClassification"
+                if of_images
+                else "AutoModelForSequenceClassification"
+            )
             network, report = (head or getattr(transformers, usual)).from_pretrained(
                 name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
             )
@@ -99,7 +103,8 @@ def _why_not(name: str, kind: str, error: Exception) -> str:
     return (
         f"Cannot load {quoted} as {kind} ({cause(error)}). It must be one that was saved with "
         "save_pretrained(), and needs no code of its own."
-        + " Load any other yourself, and pass a function or (model, tokenizer)." * ("classifier" in kind)
+        + " Load any other yourself, and pass a function or (model, tokenizer)."
+        * ("classifier" in kind)
     )
 
 
