@@ -1,5 +1,6 @@
 """Error bars, scales and the stability check, against exactly enumerated games."""
 
+import argparse
 from itertools import permutations
 
 import numpy as np
@@ -33,7 +34,9 @@ def measure(games, scale, budget):
 
 
 def main():
-    games = tables(14, 10)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu", help="for tabulating, the first time")
+    games = tables(14, 10, parser.parse_args().device)
     print(f"{len(games)} sentences of 14 words, {len(SEEDS)} seeds each\n")
     print("| scale | budget | coverage | error | faithfulness | stable: said | stable: found |")
     print("|---|---|---|---|---|---|---|")

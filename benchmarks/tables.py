@@ -69,20 +69,21 @@ def all_masks(size):
     return (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(bool)
 
 
-def tabulate(words):
+def tabulate(words, device):
     path = CACHE / f"{hashlib.sha256(' '.join(words).encode()).hexdigest()[:16]}.npy"
     if not path.exists():
         masks = all_masks(len(words))
         order = np.argsort(masks.sum(axis=1), kind="stable")
         scores = np.empty((len(masks), 2))
-        with fastest_kernels(distilbert()[0]):
-            scores[order] = batched_predict([" ".join(compress(words, m)) for m in masks[order]])
+        texts = [" ".join(compress(words, mask)) for mask in masks[order]]
+        with fastest_kernels(distilbert(device)[0]):
+            scores[order] = batched_predict(texts, device)
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, scores)
     return Table(len(words), np.load(path))
 
 
-def tables(size, count):
+def tables(size, count, device="cpu"):
     """The first `count` SST-2 development sentences of `size` words, from row 100 on."""
     sentences = [row["text"].split() for row in rows("sst2/dev")[100:]]
-    return [tabulate(words) for words in [s for s in sentences if len(s) == size][:count]]
+    return [tabulate(words, device) for words in [s for s in sentences if len(s) == size][:count]]
