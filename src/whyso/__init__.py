@@ -7,23 +7,30 @@ from whyso.core.errors import BudgetError, Error, FileError, InputError, ModelEr
 from whyso.core.version import __version__
 
 if TYPE_CHECKING:
+    from whyso.api.attention import read_attention
     from whyso.api.explain import explain, explain_many
     from whyso.api.pick import pick
     from whyso.api.sources import model
+    from whyso.core.attention import Attention
     from whyso.core.explanation import Explanation
     from whyso.core.storage import load
+    from whyso.methods.attention import PooledAttention
+    from whyso.methods.gradients import IntegratedGradients
     from whyso.methods.lime import Lime
     from whyso.methods.occlusion import Occlusion
 
 __all__ = [
+    "Attention",
     "BudgetError",
     "Error",
     "Explanation",
     "FileError",
     "InputError",
+    "IntegratedGradients",
     "Lime",
     "ModelError",
     "Occlusion",
+    "PooledAttention",
     "SettingError",
     "__version__",
     "explain",
@@ -31,9 +38,14 @@ __all__ = [
     "load",
     "model",
     "pick",
+    "read_attention",
 ]
 
 _HOMES = {
+    "Attention": "core.attention",
+    "IntegratedGradients": "methods.gradients",
+    "PooledAttention": "methods.attention",
+    "read_attention": "api.attention",
     "Explanation": "core.explanation",
     "Lime": "methods.lime",
     "Occlusion": "methods.occlusion",

@@ -1,6 +1,7 @@
 """Sharing a budget out between a method and the checks on it."""
 
 from dataclasses import dataclass
+from math import inf
 
 from whyso.core.errors import BudgetError
 from whyso.methods import removal
@@ -20,7 +21,7 @@ class Plan:
 
 def plan(cost: Cost, features: int, budget: int | None) -> Plan:
     """Set the checks' share aside first. The method keeps at least what it cannot do without."""
-    subsets = 2**features
+    subsets = 2**features if cost.by_masks else inf
     total = budget
     if total is None:
         total = min(max(subsets, cost.complete + 1), cost.default + _REPEATS + removal.MOST_CALLS)

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from whyso.api.budget import plan
 from whyso.api.inputs import segments_of
 from whyso.api.notices import warnings_for
-from whyso.core.bodies import Body, RulesBody, TreeBody, Weights
+from whyso.core.bodies import Body, InsideBody, RulesBody, TreeBody, Weights
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
@@ -62,7 +62,7 @@ class Job:
         estimate = self.method.estimate(objective, allowance, sampling)
         objective, model = objective.pin(estimate.scale), _model_record(runner)
         removal = run_removal(objective, estimate, checking)
-        warnings = tuple(warnings_for(objective, reading))
+        warnings = (*warnings_for(objective, reading), *estimate.warnings)
 
         labels = runner.answers.labels
         return Explanation(
@@ -93,7 +93,6 @@ class Job:
             ), reading
 
     def _run_record(self, game: Game, estimate: Estimate) -> Run:
-        libraries = ("numpy", "icu4py", *self.model.info.libraries)
         return Run(
             method=self.method.name,
             settings=self.method.settings(),
@@ -108,12 +107,14 @@ class Job:
             stopped=estimate.stopped,
             seed=self.seed,
             path=game.path,
-            versions={
-                "whyso": __version__,
-                "python": platform.python_version(),
-                **{library: _version(library) for library in libraries},
-            },
+            versions=versions_of(self.model.info.libraries),
         )
+
+
+def versions_of(libraries: tuple[str, ...]) -> dict[str, str]:
+    """Of all that a result depends on."""
+    found = {library: _version(library) for library in ("numpy", "icu4py", *libraries)}
+    return {"whyso": __version__, "python": platform.python_version(), **found}
 
 
 def _body(objective: Objective, estimate: Estimate) -> Body:
@@ -121,7 +122,7 @@ def _body(objective: Objective, estimate: Estimate) -> Body:
         return tuple(map(tuple, (array + 0.0).tolist()))
 
     weights = Weights(
-        scale=objective.scale,
+        scale=estimate.measure or objective.scale,
         values=table(estimate.values),
         stderr=None if estimate.stderr is None else table(estimate.stderr),
         intercepts=None if estimate.intercepts is None else tuple(estimate.intercepts.tolist()),
@@ -132,7 +133,7 @@ def _body(objective: Objective, estimate: Estimate) -> Body:
         return TreeBody(**asdict(weights), surrogate=estimate.decider)
     if isinstance(estimate.decider, RuleList):
         return RulesBody(**asdict(weights), surrogate=estimate.decider)
-    return weights
+    return InsideBody(**asdict(weights), inside=estimate.inside) if estimate.inside else weights
 
 
 def _model_record(runner: Runner) -> ModelRecord:

@@ -1,25 +1,17 @@
 """Warnings about a run, for what its weights do not show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from whyso.core.model import Reading
 from whyso.core.objective import Objective
-from whyso.core.records import Notice
+from whyso.core.records import Field, Notice
 from whyso.core.runner import STAND_IN
 
 
 def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
     """Each has a stable code, listed in docs/trust.md."""
     game = objective.game
-    fields = game.segments.fields()
-    if unread := sum(end - start for field in fields for start, end in field.unread):
-        length = sum(map(len, game.segments.document.texts.values()))
-        yield Notice(
-            "truncated",
-            f"The model reads at most {reading.token_limit} tokens, so {unread:,} of the "
-            f"{length:,} characters are unread and get no weight. To cover them, explain the "
-            "text in parts.",
-        )
+    yield from truncation(game.segments.fields(), reading)
     yield from (*game.segments.warnings, *reading.warnings)
     if game.noise:
         yield Notice(
@@ -39,4 +31,16 @@ def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
             "empty-input",
             f"The model cannot take an empty text, so {STAND_IN!r} stood in for one where "
             "every feature was left out.",
+        )
+
+
+def truncation(fields: Sequence[Field], reading: Reading) -> Iterator[Notice]:
+    """A warning where some of the text is past the model's limit."""
+    if unread := sum(end - start for field in fields for start, end in field.unread):
+        length = sum(len(field.value) for field in fields if isinstance(field.value, str))
+        yield Notice(
+            "truncated",
+            f"The model reads at most {reading.token_limit} tokens, so {unread:,} of the "
+            f"{length:,} characters are unread and get no weight. To cover them, explain the "
+            "text in parts.",
         )

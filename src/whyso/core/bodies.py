@@ -1,11 +1,11 @@
 """What an explanation found. Like the records, these structs are the stored format."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
 from whyso.core.records import Record
-from whyso.core.surrogates import RuleList, Tree
+from whyso.core.surrogates import RuleList, Share, Tree
 from whyso.core.types import Scale
 
 
@@ -41,4 +41,30 @@ class RulesBody(Weights, frozen=True, tag="rules"):
     surrogate: RuleList
 
 
-Body: TypeAlias = Weights | TreeBody | RulesBody
+class Path(Record, frozen=True):
+    """The way from a baseline to the input. `gap` is the weights' sum less `change`."""
+
+    baseline: str
+    steps: int
+    change: float
+    gap: float
+
+
+class Inside(Record, frozen=True):
+    """How to read weights that were taken from inside the model."""
+
+    signed: bool  # Whether a positive weight supports the target.
+    class_specific: bool
+    elsewhere: Share  # Of all weight: what fell on special tokens, and on text that is no feature.
+    layers: tuple[int, ...] = ()
+    pooled: Literal["first", "last", "all"] | None = None
+    path: Path | None = None
+
+
+class InsideBody(Weights, frozen=True, tag="inside"):
+    """Attention or gradients, summed over each feature's tokens."""
+
+    inside: Inside
+
+
+Body: TypeAlias = Weights | TreeBody | RulesBody | InsideBody

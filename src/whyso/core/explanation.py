@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from whyso.core.bodies import Body, RulesBody, Size, TreeBody
+from whyso.core.bodies import Body, Inside, InsideBody, RulesBody, Size, TreeBody
 from whyso.core.document import Document, Form
 from whyso.core.errors import Error, SettingError, brief, unknown
 from whyso.core.phrases import masks_without
@@ -140,6 +140,11 @@ class Explanation(Struct, frozen=True, kw_only=True):
         return float(surrogate.predict(masks_without([gone], self.features))[0])
 
     @property
+    def inside(self) -> Inside | None:
+        """For attention and gradients: whether they are signed, and the completeness gap."""
+        return self.body.inside if isinstance(self.body, InsideBody) else None
+
+    @property
     def tradeoff(self) -> tuple[Size, ...]:
         """The surrogate's loss and fit at each size, where its size was limited."""
         return self.body.tradeoff
@@ -199,7 +204,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
 
 def _views() -> ModuleType:
-    # The one import that points upward: an explanation draws itself.
+    # The import that points upward: an explanation draws itself.
     from whyso import views
 
     return views

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -94,6 +95,14 @@ class Runner:
                 parts.append(self.answers.accept(answer, len(batch), input_at))
                 self._charge(len(batch))
         return np.concatenate(parts)
+
+    @contextmanager
+    def charging(self, count: int) -> Iterator[None]:
+        """For a look inside the model: under its lock, and counted as so many calls."""
+        self._afford(count)
+        with self._lock:
+            yield
+        self._charge(count)
 
     def agrees(self, shortcut: Shortcut, masks: Masks, scores: Scores) -> bool:
         """Whether a shortcut gives these scores, which the masks' own texts got."""

@@ -1,13 +1,16 @@
-"""An explanation as JSON: writing it, reading it back, and its schema."""
+"""Results as files: writing JSON, reading any stored form back, and an explanation's schema."""
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from whyso.core.errors import FileError, brief
+from whyso.core import attention_storage
+from whyso.core.attention import Attention
+from whyso.core.errors import FileError, brief, cause
 from whyso.core.explanation import FORMAT, VERSION, Explanation
 from whyso.core.faults import faults
 from whyso.core.files import decode, read_bytes
@@ -16,9 +19,12 @@ from whyso.core.files import decode, read_bytes
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def to_json(why: Explanation) -> str:
-    """The stored form."""
-    text = msgspec.json.format(msgspec.json.encode(why), indent=2).decode()
+def to_json(result: Explanation | Attention) -> str:
+    """The stored form. Attention's arrays would be a line per number, so it is not indented."""
+    if isinstance(result, Attention):
+        text = msgspec.json.encode(attention_storage.as_data(result)).decode()
+    else:
+        text = msgspec.json.format(msgspec.json.encode(result), indent=2).decode()
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
@@ -29,37 +35,59 @@ def schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
 
-def load(path: str | os.PathLike[str]) -> Explanation:
-    """Open an explanation that was saved as JSON."""
+def load(path: str | os.PathLike[str]) -> Explanation | Attention:
+    """Open an explanation, or attention, that was saved as .json or .npz."""
     if not isinstance(path, str | os.PathLike):
-        raise FileError(f"load() takes the path of a .json file, not {brief(path)}.")
+        raise FileError(f"load() takes the path of a .json or .npz file, not {brief(path)}.")
     name = brief(os.fspath(path), 200)
-    text = decode(read_bytes(Path(path)), name, "Save it as UTF-8.")
-    try:
-        data = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        if text.lstrip().startswith("{") or Path(path).suffix == ".json":
-            raise _damaged(name, str(error)) from None
-        data = None
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
+    data = _parsed(Path(path), name)
+    format = data.get("format") if isinstance(data, dict) else None
+    if not isinstance(format, str) or format not in _READERS:
         raise FileError(
-            f"{name} is not a saved explanation. Only the .json form can be opened again: "
-            'write it with save("why.json") or --out why.json.'
+            f"{name} is not a saved explanation. Only .json, and .npz for attention, can be "
+            'opened again: write it with save("why.json") or --out why.json.'
         )
-    version = data.get("version")
-    if isinstance(version, int) and version > VERSION:
+    version, (newest, read) = data.get("version"), _READERS[format]
+    if isinstance(version, int) and version > newest:
         raise FileError(
             f"{name} was saved by a newer whyso, in format version {version}; this one reads up "
-            f"to version {VERSION}. Upgrade whyso to open it."
+            f"to version {newest}. Upgrade whyso to open it."
         )
+    if version is None:
+        raise _damaged(name, "it has no version")
     try:
-        why = msgspec.convert(data, Explanation)
-        fault = "it has no version" if version is None else next(faults(why), None)
-    except msgspec.ValidationError as error:
-        fault = str(error)
-    if fault:
-        raise _damaged(name, fault)
+        return read(data)
+    except (msgspec.ValidationError, ValueError) as error:
+        raise _damaged(name, str(error)) from None
+
+
+def _parsed(path: Path, name: str) -> Any:
+    content = read_bytes(path)
+    if content.startswith(b"PK"):
+        try:
+            return attention_storage.unpack(content)
+        except Exception as error:  # Archives and arrays raise errors of many kinds.
+            raise _damaged(name, cause(error)) from None
+    text = decode(content, name, "Save it as UTF-8.")
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        if text.lstrip().startswith("{") or path.suffix in (".json", ".npz"):
+            raise _damaged(name, str(error)) from None
+        return None
+
+
+def _explanation(data: Any) -> Explanation:
+    why = msgspec.convert(data, Explanation)
+    if fault := next(faults(why), None):
+        raise ValueError(fault)
     return why
+
+
+_READERS: dict[str, tuple[int, Callable[[Any], Explanation | Attention]]] = {
+    FORMAT: (VERSION, _explanation),
+    attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data),
+}
 
 
 def _damaged(name: str, fault: str) -> FileError:

@@ -18,9 +18,12 @@ Given: TypeAlias = Union[Input, "os.PathLike[str]"]
 
 Task: TypeAlias = Literal["single-label", "multi-label", "regression"]
 Output: TypeAlias = Literal["probability", "margin", "score"]
-Scale: TypeAlias = Literal["log-odds", "probability", "margin", "score"]
+Scale: TypeAlias = Literal[
+    "log-odds", "probability", "margin", "score", "attention", "norm", "share", "gradient"
+]
 
 Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
 Indices: TypeAlias = NDArray[np.intp]
 Masks: TypeAlias = NDArray[np.bool_]  # (masks, features); True keeps a feature
 Scores: TypeAlias = Floats  # (inputs, labels), as the model gives them

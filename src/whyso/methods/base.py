@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from whyso.core.bodies import Size
+from whyso.core.bodies import Inside, Size
 from whyso.core.objective import Objective
-from whyso.core.records import Feature, Value
+from whyso.core.records import Feature, Notice, Value
 from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats, Scale
 from whyso.units.choices import Unit
@@ -24,6 +24,7 @@ class Cost:
     least: int  # With fewer it can say nothing.
     complete: int  # More would be of no use.
     default: int  # The cap, where the user sets no budget.
+    by_masks: bool = True  # Whether its calls are edits, which the checks can use again.
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ class Estimate:
     decider: Tree | RuleList | None = None
     lead: Lead | None = None
     tradeoff: tuple[Size, ...] = ()
+    measure: Scale | None = None  # What the weights are, where they are not on `scale`.
+    inside: Inside | None = None
+    warnings: tuple[Notice, ...] = ()
 
     def row(self, target: int) -> tuple[Floats, Floats | None]:
         """One label's weights and their errors."""
@@ -74,7 +78,8 @@ class Estimate:
 class Method(Protocol):
     """A frozen dataclass of settings, with one operation."""
 
-    name: ClassVar[str]
+    @property
+    def name(self) -> str: ...
 
     @property
     def scale(self) -> str: ...

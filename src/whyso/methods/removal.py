@@ -41,7 +41,8 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     game = objective.game
     features = (*game.segments.features, *estimate.phrases)
     weights = per_word(estimate.row(objective.target)[0], features)
-    top, sign = estimate.lead or _lead(weights)
+    unsigned = estimate.inside is not None and not estimate.inside.signed
+    top, sign = estimate.lead or _lead(np.abs(weights) if unsigned else weights)
     if not top:
         return Experiment(obstacle="no feature has any weight")
     controls = _controls(game.size, top, rng)
@@ -62,7 +63,8 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
 
     intact = objective.focus(game.intact[None])[0]
     after = objective.focus(np.array(list(scores.values())))
-    moves = dict(zip(scores, (sign * (intact - after)).tolist(), strict=True))
+    drops = np.abs(intact - after) if unsigned else sign * (intact - after)
+    moves = dict(zip(scores, drops.tolist(), strict=True))
     ranked = sorted((group for group in controls if group in moves), key=moves.__getitem__)
     shown: dict[Group, Kind] = {top: "top-removed"}
     if ranked:

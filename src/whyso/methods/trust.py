@@ -29,6 +29,10 @@ _SPREAD_OUT = (
     "evidence may be spread out or repeated, or they may cancel when removed together: compare "
     "the edits that were run, or try a larger unit."
 )
+_NOT_CAUSAL = (
+    "Taking out the top features did not move the model clearly more than taking out others. "
+    'Attention and gradients often miss what a model needs: compare with the method "lime".'
+)
 
 
 class _Subject(NamedTuple):
@@ -63,7 +67,8 @@ def judge(
         "fewer regions" if objective.game.segments.picture else 'the unit "phrase" or a larger one'
     )
     misfit = _TOO_SIMPLE if estimate.tradeoff else _TOGETHER.format(larger)
-    advice = {"stable": _UNSTABLE, "fits": misfit, "matters": _SPREAD_OUT}
+    idle = _NOT_CAUSAL if estimate.inside else _SPREAD_OUT
+    advice = {"stable": _UNSTABLE, "fits": misfit, "matters": idle}
     codes = {each.code for each in warnings}
     return Trust(stable, fits, matters, *_verdict(checks, advice, codes, subject))
 
@@ -84,6 +89,8 @@ def _verdict(
         return "unreliable", f"Do not rely on {this}. {ways_out}"
     if failed:
         return "doubtful", f"Take {this} as a rough guide. {ways_out}"
+    if "incomplete" in codes:
+        return "doubtful", f"Take {this} as a rough guide: they do not add up as they should."
     if "untrained-head" in codes:
         return "doubtful", f"No check failed, but {this} describe{s} a model that seems untrained."
     if skipped:

@@ -1,10 +1,11 @@
 """A transformers sequence classifier as a model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from whyso.core.capture import Focus
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, listing
 from whyso.core.model import Answer, EmptyInputs, Reading
@@ -14,6 +15,8 @@ from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder, Texts
 from whyso.models.hf.forward import logits_of
 from whyso.models.hf.head import activate, describe
+from whyso.models.hf.inside.slopes import Slopes, focused
+from whyso.models.hf.inside.subject import Subject
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.options import Options
 
@@ -27,7 +30,7 @@ class Classifier:
         self, checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]
     ) -> None:
         network = self.source = checkpoint.network
-        self._checkpoint = checkpoint
+        self._checkpoint, self.tokenizer = checkpoint, checkpoint.preprocessor
         self._encoder = Encoder(checkpoint.preprocessor, network, arguments)
         mask_token = _mask_token(checkpoint.preprocessor)
         self.info = describe(
@@ -70,6 +73,18 @@ class Classifier:
     def token_spans(self, text: str) -> list[Span] | None:
         return self._encoder.spans(text)
 
+    def subject(self, document: Document, target: int) -> Subject:
+        passes = self._passes(document.input)
+        texts = passes[target if len(passes) > 1 else 0]
+        return Subject(self.source, self._encoder, texts, self._field_order(document))
+
+    def slopes(self, document: Document, focus: Focus) -> Slopes:
+        def score(logits: Any) -> Any:
+            return focused(cast(Any, self._label_logits(logits)), self.info.task, focus)
+
+        passes, names = self._passes(document.input), self._field_order(document)
+        return Slopes(self.source, self._encoder, passes, names, score)
+
     def _passes(self, item: Input) -> list[Texts]:
         if isinstance(item, Mapping):
             return [tuple(item[str(key)] for key in _in_order(tuple(item)))]
@@ -88,7 +103,7 @@ class Classifier:
         return _in_order(document.names)
 
     def _typed_controls(self, document: Document) -> Iterator[Notice]:
-        tokenizer = self._checkpoint.preprocessor
+        tokenizer = self.tokenizer
         if getattr(tokenizer, "split_special_tokens", False):
             return
         texts = document.texts.values()

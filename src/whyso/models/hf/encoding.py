@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from whyso.core.types import Span
+from whyso.core.errors import ModelError
+from whyso.core.types import FieldName, Span
 
 Texts: TypeAlias = tuple[str, ...]  # One text, or a pair.
 Encoded: TypeAlias = dict[str, NDArray[np.int32]]
@@ -61,6 +62,30 @@ class Encoder:
                 start, end = (spans[0][0], spans[-1][1]) if spans else (0, 0)
                 windows[which] = (start, len(text)) if self._cuts_left and spans else (0, end)
         return windows
+
+    def placed(
+        self, texts: Texts, names: Sequence[FieldName], *, as_target: bool = False
+    ) -> tuple[Encoded, list[tuple[str, FieldName | None, Span]]]:
+        """What `encode` gives, and each token's spelling, field and span."""
+        if not self.tokenizer.is_fast:
+            raise ModelError(
+                "This tokenizer does not tell where its tokens lie in the text. Load it with "
+                "use_fast=True, or explain the model with LIME."
+            )
+        texts = texts[:1] if texts[1:] == ("",) else texts
+        given = {"text_target": texts[0]} if as_target else dict(zip(("text", "text_pair"), texts, strict=False))
+        made = self._call(**{**self._arguments, **given, "return_offsets_mapping": True})
+        fields = dict(enumerate(names))
+        placed = [
+            (piece, fields.get(owner), (start, end))
+            for piece, owner, (start, end) in zip(
+                self.tokenizer.convert_ids_to_tokens(made["input_ids"]),
+                made.sequence_ids(),
+                made.pop("offset_mapping"),
+                strict=True,
+            )
+        ]
+        return {key: np.array(made[key], dtype=np.int32) for key in made}, placed
 
     def spans(self, text: str) -> list[Span] | None:
         """Where each token lies, or None for a tokenizer that does not keep offsets."""

@@ -3,7 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ def logits_of(
         while rows:
             batch = rows[: max(1, min(batch_size, tokens // length))]
             try:
-                logits = _forward(network, [encoded[row] for row in batch])
+                logits = logits_for(network, as_arguments(network, [encoded[row] for row in batch]))
             except torch.OutOfMemoryError as error:
                 if len(batch) == 1:
                     raise ModelError(
@@ -51,21 +51,22 @@ def _alike(network: Any, encoded: Sequence[Encoded]) -> dict[tuple[int, int], li
     return groups
 
 
-def _forward(network: Any, batch: list[Encoded]) -> Floats:
+def as_arguments(network: Any, batch: Sequence[Encoded]) -> dict[str, Any]:
+    """For a forward pass on encoded texts of one length."""
     arguments: dict[str, Any] = {
         key: torch.from_numpy(np.stack([each[key] for each in batch])).long().to(network.device)
         for key in batch[0]
     }
-    return logits_for(network, arguments)
+    if "use_cache" in inspect.signature(network.forward).parameters:
+        arguments["use_cache"] = False
+    return {**arguments, "return_dict": True}
 
 
 def logits_for(network: Any, arguments: dict[str, Any]) -> Floats:
     """One forward pass, which must give one row of logits per input."""
-    if "use_cache" in inspect.signature(network.forward).parameters:
-        arguments["use_cache"] = False
     try:
-        with _scoring(network):
-            logits = getattr(network(**arguments, return_dict=True), "logits", None)
+        with at_rest(network):
+            logits = getattr(network(**arguments), "logits", None)
     except torch.OutOfMemoryError:
         raise
     except Exception as error:
@@ -82,8 +83,9 @@ def logits_for(network: Any, arguments: dict[str, Any]) -> Floats:
 
 
 @contextmanager
-def _scoring(network: Any) -> Iterator[None]:
-    """No dropout and no gradient graph; afterwards, the network is as it was found."""
+def at_rest(network: Any, *, gradients: bool = False) -> Iterator[None]:
+    """No dropout, and no gradient for its parameters; afterwards, it is as it was found."""
+    learning = [each for each in network.parameters() if each.requires_grad] if gradients else []
     training = [module for module in network.modules() if module.training]
     config = network.config.get_text_config()
     unpadded = getattr(config, "pad_token_id", 0) is None
@@ -94,9 +96,14 @@ def _scoring(network: Any) -> Iterator[None]:
             # A decoder refuses batches without a padding id. No token has this one.
             config.pad_token_id = -1
         # Not inference mode: a buffer that a model caches in it could never be trained through.
-        with torch.no_grad(), fastest_kernels(network):
-            yield
+        with torch.inference_mode(False), torch.set_grad_enabled(gradients):
+            for parameter in learning:
+                parameter.requires_grad = False
+            with nullcontext() if gradients else fastest_kernels(network):
+                yield
     finally:
+        for parameter in learning:
+            parameter.requires_grad = True
         if unpadded:
             config.pad_token_id = None
         for module in training:

@@ -23,23 +23,46 @@ class Checkpoint:
     missing: tuple[str, ...] | None = None
 
 
-def load(name: str, device: str | None) -> Checkpoint:
-    """Load in float32, onto a GPU where there is one. The latest model is kept for reuse."""
+def load(name: str, device: str | None, *, as_saved: bool = False) -> Checkpoint:
+    """Load in float32, onto a GPU where there is one. The latest model is kept for reuse.
+
+    It is loaded as a classifier, unless `as_saved` and it was saved as something else.
+    """
     folder = Path(name)
     # A folder's files may have been saved again since they were last loaded.
     stamps = [file.stat().st_mtime_ns for file in folder.glob("*") if file.is_file()]
-    return _load(name, device or best_device(), tuple(sorted(stamps)))
+    state = tuple(sorted(stamps))
+    return _load(name, device or best_device(), state, _own_head(name, state) if as_saved else None)
+
+
+@lru_cache(maxsize=8)
+def _own_head(name: str, stamps: tuple[int, ...]) -> Any:
+    """None for a classifier. Any other head that writes no text is left off."""
+    try:
+        with quiet():
+            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    except Exception as error:
+        raise ModelError(_why_not(name, "a transformer", error)) from error
+    saved_as = " ".join(config.architectures or ())
+    if "ForSequenceClassification" in saved_as or "ForImageClassification" in saved_as:
+        return None
+    if "ForCausalLM" in saved_as or ("LMHead" in saved_as and not config.is_encoder_decoder):
+        return transformers.AutoModelForCausalLM
+    writes = config.is_encoder_decoder and type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    if "EncoderModel" in saved_as:
+        return transformers.AutoModelForTextEncoding
+    return transformers.AutoModelForSeq2SeqLM if writes else transformers.AutoModel
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, device: str, stamps: tuple[int, ...]) -> Checkpoint:
+def _load(name: str, device: str, stamps: tuple[int, ...], head: Any) -> Checkpoint:
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, TypeError) as error:
         raise SettingError(
             f'Cannot use the device {brief(device)} ({cause(error)}). Try "cpu".'
         ) from error
-    network, preprocessor, missing = fetch(name, None, "a text or image classifier")
+    network, preprocessor, missing = fetch(name, head, "a transformer" if head else "a text or image classifier")
     return Checkpoint(network.to(device), preprocessor, missing)
 
 

@@ -1,0 +1,1 @@
+"""The readings of attention, computed from captured layers with numpy alone."""

@@ -1,0 +1,80 @@
+"""The vectors that attention moves, and their lengths (Kobayashi et al. 2020 and 2021)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whyso.core.capture import Layer
+from whyso.core.types import Singles
+
+_KEYS_AT_ONCE = 64
+
+
+def transformed(layer: Layer, heads: Sequence[int]) -> Singles:
+    """Each key's value through each head's slice of the output projection: (keys, heads, width)."""
+    assert layer.values is not None and layer.projection is not None
+    group = len(layer.weights) // len(layer.values)
+    return np.stack([layer.values[h // group] @ layer.projection[h] for h in heads], axis=1)
+
+
+def head_norms(layer: Layer, heads: Sequence[int]) -> Singles:
+    """Each weight times the length of the vector that it carries."""
+    lengths = np.linalg.norm(transformed(layer, heads), axis=2)
+    return np.asarray(layer.weights[list(heads)] * lengths.T[:, None, :])
+
+
+def summed_norms(weights: Singles, vectors: Singles) -> Singles:
+    """The length of what all these heads together move from each key to each query."""
+    squares = np.empty(weights.shape[:0:-1])
+    for start in range(0, len(vectors), _KEYS_AT_ONCE):
+        keys = slice(start, start + _KEYS_AT_ONCE)
+        # From the heads' inner products, so that no (queries, keys, width) array is needed.
+        own = vectors[keys].astype(np.float64)
+        mix = weights[:, :, keys].transpose(2, 1, 0).astype(np.float64, order="C")
+        squares[keys] = np.einsum("kqh,kqh->kq", mix @ (own @ own.transpose(0, 2, 1)), mix)
+    return np.sqrt(np.maximum(squares.T, 0)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A block's output as a sum: t[i, j] = weights[:, i, j] · vectors[j], and what i keeps.
+
+    In self-attention, `kept[i]` takes in t[i, i]. A LayerNorm after the block is folded in.
+    """
+
+    weights: Singles
+    vectors: Singles
+    kept: Singles
+    output: Singles
+    is_self: bool
+
+    @classmethod
+    def of(cls, layer: Layer) -> "Terms":
+        residual = layer.residual
+        assert residual is not None
+        weights, kept = layer.weights, residual.before
+        vectors = transformed(layer, range(len(weights)))
+        if residual.gain is not None and residual.spread is not None:
+            vectors, kept = (residual.gain * (v - v.mean(-1, keepdims=True)) for v in (vectors, kept))
+            weights, kept = weights / residual.spread[:, None], kept / residual.spread[:, None]
+        is_self = layer.part != "cross"
+        if is_self:
+            kept = kept + np.einsum("hii,ihd->id", weights, vectors)
+        return cls(weights, vectors, kept, residual.after, is_self)
+
+    def others(self) -> Singles:
+        """The sum of all that each query takes from other positions."""
+        total = sum(self.weights[h] @ self.vectors[:, h] for h in range(len(self.weights)))
+        own = np.einsum("hii,ihd->id", self.weights, self.vectors) if self.is_self else 0
+        return np.asarray(total - own)
+
+
+def residual_norms(layer: Layer) -> tuple[Singles, Singles]:
+    """The length of each term, and per query the mixing ratio."""
+    terms = Terms.of(layer)
+    lengths = summed_norms(terms.weights, terms.vectors)
+    kept, mixed = (np.linalg.norm(each, axis=1) for each in (terms.kept, terms.others()))
+    if terms.is_self:
+        np.fill_diagonal(lengths, kept)
+    return lengths, mixed / np.maximum(mixed + kept, np.float32(1e-30))

@@ -1,0 +1,177 @@
+"""The result of reading a model's attention."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Literal
+
+import numpy as np
+from msgspec.structs import replace as changed
+from numpy.typing import NDArray
+
+from whyso.core.capture import Part, Token
+from whyso.core.errors import Error, SettingError, brief, listing, unknown
+from whyso.core.records import Field, Notice, Record
+from whyso.core.types import Floats, Label, Singles
+
+KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti")
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """One kind's numbers."""
+
+    weights: Singles  # (layers, heads, queries, keys)
+    null_size: NDArray[np.int32] | None = None  # (layers, heads, queries)
+    mixing: Singles | None = None  # (layers, queries)
+
+
+class Ablation(Record, frozen=True):
+    """What the prediction loses without each head alone: (layers, heads)."""
+
+    target: Label
+    scale: Literal["log-odds", "score", "log-probability"]
+    intact: float
+    drops: tuple[tuple[float, ...], ...]
+
+    @property
+    def effects(self) -> Floats:
+        return np.array(self.drops)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Attention:
+    """Where each position of a model looks. It holds plain data only, never the model.
+
+    `tokens` are the keys, and `queries` the rows. They differ only in cross-attention.
+    """
+
+    kind: str
+    part: Part
+    unit: Literal["token", "word"]
+    fields: tuple[Field, ...]
+    tokens: tuple[Token, ...]
+    queries: tuple[Token, ...]
+    query: int
+    layers: tuple[int, ...]
+    heads: tuple[int, ...]
+    maps: Mapping[str, Map]
+    ablation: Ablation | None
+    warnings: tuple[Notice, ...]
+    model: str
+    versions: dict[str, str]
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """Every kind that was read. `attention["norm"]` puts another in focus."""
+        return tuple(self.maps)
+
+    def __getitem__(self, kind: str) -> "Attention":
+        if kind not in self.kinds:
+            raise SettingError(
+                f"This holds {listing(self.kinds)}, not {brief(kind)}. Read it with that kind, "
+                'or with kind="all".'
+            )
+        return replace(self, kind=kind)
+
+    @property
+    def weights(self) -> Singles:
+        """(layers, heads, queries, keys), with an axis of length 1 where the kind merges it."""
+        return self.maps[self.kind].weights
+
+    @property
+    def ineffective(self) -> Singles:
+        """The part of raw attention that cannot affect the output."""
+        return self["effective"]["raw"].weights - self["effective"].weights
+
+    @property
+    def null_size(self) -> NDArray[np.int32]:
+        """How many directions of each row cannot affect the output: (layers, heads, queries)."""
+        return np.asarray(self["effective"].maps["effective"].null_size)
+
+    @property
+    def mixing(self) -> Singles:
+        """The share of each position's new state that comes from others: (layers, queries)."""
+        return np.asarray(self["residual-norm"].maps["residual-norm"].mixing)
+
+    @property
+    def row(self) -> Floats:
+        """Where `query` looks, on average over the layers and heads."""
+        return np.asarray(self.weights[:, :, self.query].mean(axis=(0, 1), dtype=np.float64))
+
+    def at(self, query: int | str) -> "Attention":
+        """The same with another row in focus, named by its position or its first text."""
+        count, texts = len(self.queries), [token.text for token in self.queries]
+        if isinstance(query, int | np.integer) and not isinstance(query, bool):
+            if not -count <= query < count:
+                raise SettingError(f"There is no position {query}. They run from 0 to {count - 1}.")
+            return replace(self, query=int(query) % count)
+        if query in texts:
+            return replace(self, query=texts.index(query))
+        words, starts = self._joined(self.queries)
+        for word, start in zip(words, starts, strict=True):
+            if word.text == query:
+                return replace(self, query=start)
+        raise unknown(self.unit, query, dict.fromkeys(word.text for word in words))
+
+    def words(self) -> "Attention":
+        """Pooled to words: a word gets the sum of its tokens' columns and the mean of their rows."""
+        (keys, columns), (queries, rows) = self._joined(self.tokens), self._joined(self.queries)
+        counts = np.diff([*rows, len(self.queries)]).astype(np.float32)
+
+        def pooled(each: Map) -> Map:
+            summed = np.add.reduceat(np.add.reduceat(each.weights, rows, axis=2), columns, axis=3)
+            return Map(
+                summed / counts[:, None],
+                None if each.null_size is None else np.maximum.reduceat(each.null_size, rows, 2),
+                None if each.mixing is None else np.add.reduceat(each.mixing, rows, 1) / counts,
+            )
+
+        return replace(
+            self,
+            unit="word",
+            tokens=keys,
+            queries=queries,
+            query=int(np.searchsorted(rows, self.query, "right")) - 1,
+            maps={kind: pooled(each) for kind, each in self.maps.items()},
+        )
+
+    def save(
+        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
+    ) -> None:
+        """Write the viewer (.html), a .txt, or a .npz or .json file that `whyso.load` opens."""
+        _views().save(self, path, theme=theme)
+
+    def __str__(self) -> str:
+        return str(_views().for_stdout(self))
+
+    def __repr__(self) -> str:
+        return f"<Attention, {self.kind}, shaped {self.weights.shape}>"
+
+    def __iter__(self) -> None:
+        raise Error("An attention result is not a list. Use its `weights`, `tokens` or `kinds`.")
+
+    def _repr_html_(self) -> str:
+        return str(_views().for_notebook(self))
+
+    def _joined(self, tokens: tuple[Token, ...]) -> tuple[tuple[Token, ...], list[int]]:
+        """Each word as one token, and where it starts."""
+        texts = {field.name: str(field.value) for field in self.fields}
+        starts = [at for at, each in enumerate(tokens) if not at or each.word != tokens[at - 1].word]
+        words = []
+        for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
+            word, members = tokens[start], tokens[start:end]
+            if len(members) > 1 and word.field is not None:
+                bounds = [bound for each in members for span in each.spans for bound in span]
+                span, piece = (min(bounds), max(bounds)), " ".join(each.piece for each in members)
+                word = changed(word, text=texts[word.field][slice(*span)], spans=(span,), piece=piece)
+            words.append(word)
+        return tuple(words), starts
+
+
+def _views() -> ModuleType:
+    # The import that points upward: a result draws itself.
+    from whyso.views import attention
+
+    return attention

@@ -1,0 +1,152 @@
+"""One forward pass, with the attention layers kept and checked against the model's own output."""
+
+from collections.abc import Collection, Iterator
+from contextlib import nullcontext
+from typing import Any, get_args
+from weakref import WeakSet
+
+import torch
+
+from whyso.core.capture import Depth, Layer, Part, Shape
+from whyso.core.errors import Error, ModelError, cause
+from whyso.models.hf.inside import wiring
+from whyso.models.hf.inside.tap import Call, implementation, listening
+from whyso.models.hf.inside.wiring import Event, agree, as_array
+
+_FIELDS: dict[Part, str] = {
+    "self": "attentions",
+    "encoder": "encoder_attentions",
+    "decoder": "decoder_attentions",
+    "cross": "cross_attentions",
+}
+_unchanged_by_tap: WeakSet[Any] = WeakSet()
+
+
+def shapes_of(network: Any) -> dict[Part, Shape]:
+    """The layers and heads of each part."""
+    config = network.config
+
+    def size(*names: str) -> int:
+        for name in names:
+            if isinstance(value := getattr(config, name, None), int):
+                return value
+        raise ModelError(
+            f"{type(network).__name__} does not say how many attention layers and heads it has. "
+            "Use a transformer of text."
+        )
+
+    if not config.is_encoder_decoder:
+        config = config.get_text_config()
+    first = Shape(size("num_hidden_layers"), size("num_attention_heads"))
+    if not network.config.is_encoder_decoder:
+        return {"self": first}
+    second = Shape(
+        size("decoder_layers", "num_decoder_layers", "num_hidden_layers"),
+        size("decoder_attention_heads", "num_attention_heads"),
+    )
+    return {"encoder": first, "decoder": second, "cross": second}
+
+
+def capture_layers(
+    network: Any, arguments: dict[str, Any], wanted: Collection[tuple[Part, int]], depth: Depth
+) -> tuple[list[Layer], bool]:
+    """The layers, and whether the model has no others. Call it with the network at rest."""
+    calls: list[tuple[Call, int]] = []
+    starts: list[int] = []
+    events: list[Event] = []
+
+    def keep(call: Call) -> None:
+        starts.append(len(events))
+        if (call.part, call.number) in wanted:
+            calls.append((call, len(starts) - 1))
+
+    traced = get_args(Depth).index(depth) > 1
+    try:
+        with listening(network, keep), wiring.recording(network, events) if traced else nullcontext():
+            output = network(**arguments)[0]
+    except (Error, torch.OutOfMemoryError):
+        raise
+    except Exception:  # The plain pass below tells whether the tap or the model is at fault.
+        starts.clear()
+    if network not in _unchanged_by_tap or not starts:
+        expected = forward(network, arguments)[0]
+        if not (starts and _same_output(output, expected)):
+            return list(_reported(network, arguments, wanted, expected)), True
+        _unchanged_by_tap.add(network)
+    starts.append(len(events))
+    layers = [_layer(call, events, range(*starts[at : at + 2]), depth) for call, at in calls]
+    return layers, len(starts) - 1 == sum(shape.layers for shape in shapes_of(network).values())
+
+
+def forward(network: Any, arguments: dict[str, Any]) -> Any:
+    """A plain pass, with a failure put in words."""
+    try:
+        return network(**arguments)
+    except (Error, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"{type(network).__name__} failed on its input ({cause(error)}). Check that it reads "
+            "text, and that the tokenizer is its own."
+        ) from error
+
+
+def _layer(call: Call, events: list[Event], span: range, depth: Depth) -> Layer:
+    weights, values, heads = call.weights[0], call.values[0], call.output[0].flatten(1)
+    if not weights.isfinite().all():
+        raise ModelError("The model's attention holds NaN or infinity. Load it in float32.")
+    raw = (call.part, call.number, as_array(weights))
+    if depth == "weights" or len(weights) % len(values):
+        return Layer(*raw)
+    repeated = values.float().repeat_interleave(len(weights) // len(values), dim=0)
+    fits = weights.shape[-1] == values.shape[1]
+    if not (fits and agree((weights.float() @ repeated).transpose(0, 1).flatten(1), heads)):
+        return Layer(*raw)
+    projection = residual = None
+    if found := wiring.find_projection(events, span, heads):
+        projection = as_array(found[1]).reshape(len(weights), values.shape[-1], -1)
+        if depth == "residual":
+            residual = wiring.find_residual(events, span.start, found[0], call.module)
+    return Layer(*raw, as_array(values), _visible(call), projection, residual)
+
+
+def _visible(call: Call) -> Any:
+    if call.mask is None:
+        return None
+    seen = call.mask[0] > torch.finfo(call.mask.dtype).min / 2
+    seen = seen.any(dim=0)[:, : call.weights.shape[-1]].expand(call.weights.shape[2:])
+    return None if seen.all() else seen.cpu().numpy()
+
+
+def _same_output(found: torch.Tensor, expected: torch.Tensor) -> bool:
+    tolerance = max(2e-3, 16 * torch.finfo(expected.dtype).eps)
+    gap = (found.float() - expected.float()).norm()
+    return bool(gap <= tolerance * (expected.float().norm() + 1e-2))
+
+
+def _reported(
+    network: Any, arguments: dict[str, Any], wanted: Collection[tuple[Part, int]], expected: Any
+) -> Iterator[Layer]:
+    """The raw weights of a model that bypasses the interface, as it reports them itself."""
+    with implementation(network, "eager"):
+        output = forward(network, {**arguments, "output_attentions": True})
+    keys = arguments["input_ids"].shape[1]
+    rows = arguments.get("decoder_input_ids", arguments["input_ids"]).shape[1]
+    sizes = {"decoder": (rows, rows), "cross": (rows, keys)}
+    layers = []
+    for part, shape in shapes_of(network).items():
+        reported = getattr(output, _FIELDS[part], None) or ()
+        sound = len(reported) == shape.layers and all(
+            isinstance(each, torch.Tensor)
+            and each.shape == (1, shape.heads, *sizes.get(part, (keys, keys)))
+            and bool(((each.float().sum(dim=-1) - 1).abs() < 0.02).all())
+            for each in reported
+        )
+        if not (sound and _same_output(output[0], expected)):
+            raise ModelError(
+                f"No kind of attention can be read from {type(network).__name__}: it gives no "
+                "weights, token by token, that belong to its own output. Explain it with LIME."
+            )
+        layers += [Layer(part, n, as_array(each[0])) for n, each in enumerate(reported)]
+    layers.sort(key=lambda each: (each.part in sizes, each.number))
+    return (layer for layer in layers if (layer.part, layer.number) in wanted)

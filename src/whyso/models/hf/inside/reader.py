@@ -1,0 +1,65 @@
+"""From whatever the user has to a transformer whose attention can be read, with a head or none."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from whyso.core.document import Document
+from whyso.core.errors import ModelError, SettingError, brief
+from whyso.core.files import expand
+from whyso.core.model import ModelInfo, Reading
+from whyso.models.hf.classifier import Classifier
+from whyso.models.hf.inside.subject import Subject
+from whyso.models.hf.loading import Checkpoint, load
+from whyso.models.hf.zero_shot import ZeroShot
+from whyso.models.options import Options
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A classifier's own encoding serves any transformer. `info` is None where it is no classifier."""
+
+    model: Classifier
+    info: ModelInfo | None
+
+    @classmethod
+    def of(cls, source: Any, device: str | None = None) -> "Reader":
+        model = source if isinstance(source, Classifier) else _wrapped(source, device)
+        if isinstance(model, ZeroShot):
+            raise SettingError(
+                "A zero-shot model reads one pair per label. Pass the model without a template, "
+                "and (text, hypothesis) as the input."
+            )
+        kinds = (type(each).__name__ for each in model.source.modules())
+        return cls(model, model.info if any("ForSequenceClassif" in k for k in kinds) else None)
+
+    def open(self, document: Document) -> tuple[Subject, Reading]:
+        """The input's tokens, and how much of it the model reads."""
+        reading = self.model.read(document)
+        kept = tuple(w for w in reading.warnings if self.info or w.code != "untrained-head")
+        return self.model.subject(document, 0), Reading(reading.windows, reading.token_limit, kept)
+
+
+def _wrapped(source: Any, device: str | None) -> Classifier:
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        folder = bool(name) and os.path.isdir(expand(name))  # noqa: PTH112 (Path.is_dir raises on long names)
+        checkpoint = load(str(expand(name)) if folder else name, device, as_saved=True)
+    else:
+        pair = (source.model, source.tokenizer) if hasattr(source, "postprocess") else source
+        if not (isinstance(pair, tuple) and len(pair) == 2):
+            pair = (pair, None)
+        checkpoint = Checkpoint(*(pair[::-1] if isinstance(pair[1], PreTrainedModel) else pair))
+    has_config = hasattr(checkpoint.network, "config")
+    if not (has_config and isinstance(checkpoint.preprocessor, PreTrainedTokenizerBase)):
+        raise ModelError(
+            f"Attention is read from a transformers model of text, not {brief(source)}. Give a hub "
+            "name, a folder, (model, tokenizer) or a pipeline."
+        )
+    return Classifier(checkpoint, Options(), dict(getattr(source, "_preprocess_params", {})) if _classifies(source) else {})
+
+
+def _classifies(source: Any) -> bool:
+    return type(source).__name__ == "TextClassificationPipeline"

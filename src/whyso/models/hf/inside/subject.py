@@ -1,0 +1,170 @@
+"""One input to a transformer, ready to have its attention read."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from whyso.core.capture import Capture, Depth, Part, Token
+from whyso.core.errors import InputError, ModelError, SettingError, brief
+from whyso.core.types import FieldName, Floats
+from whyso.models.hf.encoding import Encoder, Texts
+from whyso.models.hf.forward import as_arguments, at_rest
+from whyso.models.hf.inside.capture import capture_layers, forward, shapes_of
+from whyso.models.hf.inside.embeddings import shifted_by
+from whyso.models.hf.inside.tap import Call, implementation, listening
+from whyso.models.hf.inside.tokens import tokens_of
+from whyso.models.hf.loading import quiet
+
+MAX_TOKENS = 4_096
+OUTPUT = "output"  # The field of a decoder's text.
+_MOST_GENERATED = 128
+
+
+class Subject:
+    """`names` are the fields of `texts`. A text with no name is not the user's."""
+
+    def __init__(
+        self, network: Any, encoder: Encoder, texts: Texts, names: Sequence[FieldName]
+    ) -> None:
+        self.network, self._encoder = network, encoder
+        self.shapes = shapes_of(network)
+        self.encoded, placed = encoder.placed(texts, names)
+        self.tokens = tokens_of(placed, dict(zip(names, texts, strict=False)))
+        if all(token.special for token in self.tokens):
+            raise InputError(f"The model finds no tokens in {brief(texts[0])}. Give it some words.")
+        _check_length(len(self.tokens))
+        self.output: str | None = None
+        self.output_ids: list[int] = []
+        self.decoder_tokens: tuple[Token, ...] = ()
+        self._decoder_ids: list[int] = []
+        if network.config.is_encoder_decoder:
+            self._decode(self.encoded["input_ids"].tolist(), self.tokens)
+
+    def set_output(self, text: str | None) -> None:
+        """Have the decoder read this text; by default, what the model writes, if it can."""
+        if text is None and not self.network.can_generate():
+            return
+        written = None if text is not None else self._generated()
+        tokenizer = self._encoder.tokenizer
+        if text is None:
+            text, placed = _decoded(tokenizer, written or [])
+        else:
+            encoded, placed = self._encoder.placed((text,), [OUTPUT], as_target=True)
+            written = encoded["input_ids"].tolist()
+        if not written:
+            raise SettingError("The output is empty. Give a text for the decoder to read.")
+        _check_length(len(written))
+        self.output, self.output_ids = text, written
+        self._decode(written, tokens_of(placed, {OUTPUT: text}))
+
+    def arguments(self, copies: int = 1) -> dict[str, Any]:
+        """For a forward pass on so many copies of the input."""
+        encoded = dict(self.encoded)
+        if self._decoder_ids:
+            encoded["decoder_input_ids"] = np.array(self._decoder_ids, dtype=np.int32)
+        return as_arguments(self.network, [encoded] * copies)
+
+    def capture(self, wanted: Collection[tuple[Part, int]], depth: Depth) -> Capture:
+        with within_memory(), at_rest(self.network), quiet():
+            layers, whole = capture_layers(self.network, self.arguments(), wanted, depth)
+        return Capture(self.tokens, self.decoder_tokens, tuple(layers), whole)
+
+    def pooled(self) -> Floats:
+        """Found on a short text: only the rows of the last layer that are pooled have a gradient."""
+        probe = Subject(self.network, self._encoder, ("one two three",), ["text"])
+        used = probe._rows_used()
+        ids = self.encoded["input_ids"]
+        share = np.zeros(len(ids))
+        if used.all():
+            share[:] = 1 / len(ids)
+        elif used.sum() == 1 and used[0]:
+            share[0] = 1
+        elif used.sum() == 1 and used[-1]:
+            padding = getattr(self.network.config, "pad_token_id", None)
+            share[max(np.flatnonzero(ids != padding), default=0)] = 1
+        else:
+            raise ModelError(
+                "This classifier pools neither its first position, nor its last, nor all. Choose "
+                "a row with whyso.read_attention, or explain it with LIME."
+            )
+        return share
+
+    def _rows_used(self) -> Any:
+        network, heard = self.network, []
+
+        def hear(call: Call) -> None:
+            heard.append(call.weights)
+
+        with at_rest(network, gradients=True), quiet(), shifted_by(network, _with_gradient):
+            with listening(network, hear):
+                output = forward(network, self.arguments())
+            if not heard:
+                with implementation(network, "eager"):
+                    output = forward(network, {**self.arguments(), "output_attentions": True})
+                heard += getattr(output, "cross_attentions", None) or output.attentions
+            uneven = torch.arange(1, output[0].shape[-1] + 1).to(output[0]).sqrt()
+            (slope,) = torch.autograd.grad((output[0] * uneven).sum(), heard[-1])
+        return (slope[0].abs().sum(dim=(0, 2)) > 0).cpu().numpy()
+
+    def _decode(self, ids: list[int], tokens: tuple[Token, ...]) -> None:
+        """A decoder reads a start token, and then each token but the last."""
+        config, tokenizer = self.network.config, self._encoder.tokenizer
+        start = getattr(config, "decoder_start_token_id", None)
+        if start is None:  # As mBART does it, which starts from the last token.
+            start = ids[-1] if tokens[-1].special else config.pad_token_id
+        piece = tokenizer.convert_ids_to_tokens(start)
+        self._decoder_ids = [start, *ids[:-1]]
+        self.decoder_tokens = (Token(piece, None, (), piece, -1), *tokens[:-1])
+
+    def _generated(self) -> list[int]:
+        arguments = as_arguments(self.network, [self.encoded])
+        given = {name: arguments[name] for name in ("input_ids", "attention_mask") if name in arguments}
+        with at_rest(self.network), quiet():
+            made = self.network.generate(
+                **given, max_new_tokens=_MOST_GENERATED, do_sample=False, num_beams=1
+            )
+        return list(made[0, 1:].tolist())
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Put a full GPU in words."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise ModelError(
+            'The GPU ran out of memory. Give a shorter text, or use the device "cpu".'
+        ) from error
+
+
+def _with_gradient(ids: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+    return torch.zeros_like(embedded, requires_grad=True)
+
+
+def _decoded(tokenizer: Any, ids: list[int]) -> tuple[str, list[Any]]:
+    """The text of generated tokens, and the part of it that each one added."""
+
+    def text_of(count: int) -> str:
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(tokenizer.decode(ids[:count], **options))
+
+    text, placed, start = text_of(len(ids)), [], 0
+    for count, piece in enumerate(tokenizer.convert_ids_to_tokens(ids), 1):
+        so_far = text_of(count)
+        whole = text.startswith(so_far)  # Else the token ends inside a character.
+        end = max(start, len(so_far)) if whole else min(start + 1, len(text))
+        field = None if ids[count - 1] in tokenizer.all_special_ids else OUTPUT
+        placed.append((piece, field, (start, end)))
+        start = end if whole else start
+    return text, placed
+
+
+def _check_length(count: int) -> None:
+    if count > MAX_TOKENS:
+        raise InputError(
+            f"The text has {count:,} tokens, and attention is read for at most {MAX_TOKENS:,}. "
+            "Give a part of it."
+        )
