@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from whyso.api.job import versions_of
 from whyso.api.notices import truncation
+from whyso.api.sources import located
 from whyso.attention import kinds as readings
 from whyso.attention.kinds import Selection
 from whyso.core.attention import KINDS, Attention, Map
@@ -60,20 +61,26 @@ def read_attention(
     for noun, given in (("layer", layers := _listed(layers)), ("head", heads := _listed(heads))):
         readings.numbers(noun, given, None)
     if target is not None and not ablate:
-        raise SettingError("Attention is the same for every target. Add ablate=True, or leave it out.")
+        raise SettingError(
+            "Attention is the same for every target. Add ablate=True, or leave it out."
+        )
     reader, progress = reader_of(model), new_progress()
     with progress.step("Reading attention"), lock_for(reader.model):
         subject, reading = reader.open(document)
-        selection = Selection.of(subject.shapes, _part(part, subject.shapes), layers, heads, merge_heads)
+        selection = Selection.of(
+            subject.shapes, _part(part, subject.shapes), layers, heads, merge_heads
+        )
         if output is not None and (selection.part == "self" or not isinstance(output, str)):
             raise SettingError("`output` is a text for an encoder-decoder's decoder. Leave it out.")
         if selection.part != "self" and (selection.part != "encoder" or ablate):
             subject.set_output(output)
-        queries = subject.tokens if selection.part in ("self", "encoder") else subject.decoder_tokens
+        queries = (
+            subject.tokens if selection.part in ("self", "encoder") else subject.decoder_tokens
+        )
         keys = subject.decoder_tokens if selection.part == "decoder" else subject.tokens
         _check_size(kinds, selection, len(queries) * len(keys))
 
-        job = _Kinds(kinds, selection, optional=isinstance(kind, str) and kind == "all")
+        job = _Kinds(kinds, selection, optional=kind in ("all", ["all"], ("all",)))
         capture = subject.capture(job.wanted(), readings.depth_for(kinds))
         maps = job.read(capture)
         found = {layer.number for layer in capture.layers if layer.part == selection.part}
@@ -84,7 +91,9 @@ def read_attention(
 
             progress.expect(len(numbers) * len(selection.heads))
             chosen = (selection.part, numbers, selection.heads)
-            ablation = run(subject, reader.info, reader.model.tokenizer, target, *chosen, progress.advance)
+            ablation = run(
+                subject, reader.info, reader.model.tokenizer, target, *chosen, progress.advance
+            )
 
     fields = Segments(document, (), "token", windows=reading.windows).fields()
     looks_back = not next(iter(maps.values())).weights[:, :, 0, 1:].any()
@@ -127,8 +136,13 @@ def reader_of(model: Any, device: str | None = None) -> "Reader":
 
     if isinstance(model, Reader):
         return model
-    with new_progress().step(f"Loading {model if isinstance(model, str | os.PathLike) else ''}"):
-        return Reader.of(model, device)
+    if not isinstance(model, str | os.PathLike):
+        return Reader.of(model)
+    with new_progress().step(f"Loading {os.fspath(model)}"):
+        source = located(os.fspath(model))
+        if device and not isinstance(source, str):
+            raise SettingError("device is for a model given by name. Move your own model instead.")
+        return Reader.of(source, device)
 
 
 class _Kinds:

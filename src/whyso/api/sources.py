@@ -58,28 +58,35 @@ def model(
     return _from_object(source, options)
 
 
-def _from_name(name: str, options: Options, trusted: Sequence[str]) -> Model:
+def located(name: str, trusted: Sequence[str] = ()) -> Any:
+    """The object that a file holds, or else the name of a transformers model or its folder."""
     path = expand(name)
-    folder = bool(name) and os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on long names)
-    if not folder:
-        if script := _SCRIPT.fullmatch(str(path)):
-            return _from_object(load_object(Path(script[1]), script[2] or ""), options)
-        if path.suffix == ".skops":
-            return _from_object(load_skops(path, trusted), options)
-        if path.suffix in _PICKLES:
-            raise ModelError(
-                f"{brief(name, 200)} is a pickle, which can run code when it is loaded. Save the "
-                "pipeline with skops.io.dump, or load it in a script and pass file.py:name."
-            )
-        if not _HUB_NAME.fullmatch(name) or path.is_file():
-            raise ModelError(
-                f"The model {brief(name, 200)} could not be found. Give a hub name, the folder of "
-                "a transformers model, a .skops file, or file.py:name."
-            )
+    if name and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
+        return str(path)
+    if script := _SCRIPT.fullmatch(str(path)):
+        return load_object(Path(script[1]), script[2] or "")
+    if path.suffix == ".skops":
+        return load_skops(path, trusted)
+    if path.suffix in _PICKLES:
+        raise ModelError(
+            f"{brief(name, 200)} is a pickle, which can run code when it is loaded. Save the "
+            "pipeline with skops.io.dump, or load it in a script and pass file.py:name."
+        )
+    if not _HUB_NAME.fullmatch(name) or path.is_file():
+        raise ModelError(
+            f"The model {brief(name, 200)} could not be found. Give a hub name, the folder of "
+            "a transformers model, a .skops file, or file.py:name."
+        )
+    return name
+
+
+def _from_name(name: str, options: Options, trusted: Sequence[str]) -> Model:
+    if not isinstance(source := located(name, trusted), str):
+        return _from_object(source, options)
     require("hf", "A transformers model", "torch", "transformers")
     from whyso.models.hf.adapt import from_name
 
-    return from_name(str(path) if folder else name, options)
+    return from_name(source, options)
 
 
 def _from_object(source: Any, options: Options) -> Model:

@@ -56,7 +56,9 @@ class Terms:
         weights, kept = layer.weights, residual.before
         vectors = transformed(layer, range(len(weights)))
         if residual.gain is not None and residual.spread is not None:
-            vectors, kept = (residual.gain * (v - v.mean(-1, keepdims=True)) for v in (vectors, kept))
+            vectors, kept = (
+                residual.gain * (v - v.mean(-1, keepdims=True)) for v in (vectors, kept)
+            )
             weights, kept = weights / residual.spread[:, None], kept / residual.spread[:, None]
         is_self = layer.part != "cross"
         if is_self:

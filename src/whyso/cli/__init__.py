@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from whyso.cli import attention
 from whyso.cli.explain import EXAMPLE, explain
 from whyso.cli.messages import tell
 from whyso.core.errors import Error
@@ -20,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(epilog=EXAMPLE)(explain)
+app.command(epilog=attention.EXAMPLE)(attention.attention)
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,40 +2,55 @@
 
 import os
 import sys
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from whyso import views
 from whyso.cli.messages import tell
-from whyso.core.errors import FileError, SettingError
+from whyso.core.errors import FileError, SettingError, unknown
 from whyso.core.files import check_writable, expand, write_bytes
+from whyso.views import attention
 
-if TYPE_CHECKING:
-    from whyso.core.explanation import Explanation
 
-FORMATS = ("terminal", *(name for name in views.FORMATS if name != "txt"))
+@dataclass(frozen=True)
+class Views:
+    """The formats of one kind of result."""
+
+    formats: Collection[str]
+    render: Callable[[Any, str, str], bytes]
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return ("terminal", *(name for name in self.formats if name != "txt"))
+
+
+EXPLANATIONS = Views(views.FORMATS, views.render)
+ATTENTION = Views(attention.FORMATS, attention.render)
 
 
 @dataclass(frozen=True)
 class Destination:
     """Checked when it is made, so that no work is lost to a mistake in it."""
 
+    kind: Views
     files: dict[Path, str]
     printed: str | None
     theme: str
 
     @classmethod
     def of(
-        cls, format: str | None, out: list[Path], theme: str, source: Path | None
+        cls, kind: Views, format: str | None, out: list[Path], theme: str, source: Path | None
     ) -> "Destination":
         """With files, the format is theirs, and by default comes from their names."""
+        if format not in (None, *kind.choices):
+            raise unknown("format", format, kind.choices)
         wanted = "txt" if format == "terminal" else format
-        files = {path: wanted or views.format_of(path) for path in out}
+        files = {path: wanted or views.format_of(path, kind.formats) for path in out}
         for path, chosen in files.items():
-            views.check_view(chosen, theme)
-            if path.suffix.lower()[1:] in views.FORMATS and views.format_of(path) != chosen:
+            if path.suffix.lower()[1:] in set(kind.formats) - {chosen}:
                 raise SettingError(
                     f"--format {format} does not match the name {path.name!r}. Leave it out."
                 )
@@ -44,31 +59,33 @@ class Destination:
                 if source and expand(path).samefile(expand(source)):
                     raise SettingError(f"--out would replace the input {path.name!r}. Rename it.")
         printed = None if files and format else wanted or "txt"
-        if printed:
-            views.check_view(printed, theme)
-        if printed == "png" and sys.stdout.isatty():
-            raise SettingError("A terminal cannot show a PNG. Add --out why.png.")
-        return cls(files, printed, theme)
+        for chosen in (*files.values(), printed):
+            views.check_view(chosen if chosen in views.FORMATS else "txt", theme)
+        if printed in ("png", "npz") and sys.stdout.isatty():
+            raise SettingError(
+                f"A terminal cannot show {printed.upper()}. Add --out why.{printed}."
+            )
+        return cls(kind, files, printed, theme)
 
-    def send(self, why: "Explanation") -> None:
+    def send(self, result: object) -> None:
         """Write the files first: a closed pipe must not cost them."""
         failure = None
         for path, chosen in self.files.items():
             try:
-                write_bytes(path, views.render(why, chosen, self.theme))
+                write_bytes(path, self.kind.render(result, chosen, self.theme))
                 tell(f"saved {path}")
             except FileError as error:
                 failure = error
-        self._print(why)
+        self._print(result)
         if failure:
             raise failure
 
-    def _print(self, why: "Explanation") -> None:
+    def _print(self, result: object) -> None:
         try:
             if self.printed == "txt":
-                print(why)
+                print(result)
             elif self.printed:
-                sys.stdout.buffer.write(views.render(why, self.printed, self.theme))
+                sys.stdout.buffer.write(self.kind.render(result, self.printed, self.theme))
             sys.stdout.flush()
         except OSError as error:
             # Or Python would try again, and complain, as it exits.

@@ -11,7 +11,7 @@ from msgspec.structs import replace as changed
 from numpy.typing import NDArray
 
 from whyso.core.capture import Part, Token
-from whyso.core.errors import Error, SettingError, brief, listing, unknown
+from whyso.core.errors import SettingError, brief, listing, unknown
 from whyso.core.records import Field, Notice, Record
 from whyso.core.types import Floats, Label, Singles
 
@@ -149,23 +149,24 @@ class Attention:
     def __repr__(self) -> str:
         return f"<Attention, {self.kind}, shaped {self.weights.shape}>"
 
-    def __iter__(self) -> None:
-        raise Error("An attention result is not a list. Use its `weights`, `tokens` or `kinds`.")
-
     def _repr_html_(self) -> str:
         return str(_views().for_notebook(self))
 
     def _joined(self, tokens: tuple[Token, ...]) -> tuple[tuple[Token, ...], list[int]]:
         """Each word as one token, and where it starts."""
         texts = {field.name: str(field.value) for field in self.fields}
-        starts = [at for at, each in enumerate(tokens) if not at or each.word != tokens[at - 1].word]
+        starts = [
+            at for at, each in enumerate(tokens) if not at or each.word != tokens[at - 1].word
+        ]
         words = []
         for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
             word, members = tokens[start], tokens[start:end]
             if len(members) > 1 and word.field is not None:
                 bounds = [bound for each in members for span in each.spans for bound in span]
                 span, piece = (min(bounds), max(bounds)), " ".join(each.piece for each in members)
-                word = changed(word, text=texts[word.field][slice(*span)], spans=(span,), piece=piece)
+                word = changed(
+                    word, text=texts[word.field][slice(*span)], spans=(span,), piece=piece
+                )
             words.append(word)
         return tuple(words), starts
 

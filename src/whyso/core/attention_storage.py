@@ -125,7 +125,9 @@ def _faults(header: _Header, maps: Mapping[str, Map]) -> Iterator[str]:
     texts = {field.name: field.value for field in header.fields}
     for token in (*header.tokens, *header.queries):
         text = None if token.field is None else texts.get(token.field)
-        if token.spans and not (isinstance(text, str) and text[slice(*token.spans[0])] == token.text):
+        if token.spans and not (
+            isinstance(text, str) and text[slice(*token.spans[0])] == token.text
+        ):
             yield "a token's text is not what its span holds"
         if token.special != (token.field is None):
             yield "a token belongs to no field"

@@ -42,7 +42,7 @@ def by_name(name: str, **settings: object) -> "Method":
     module, attribute = home.split(":")
     kind = getattr(import_module(module), attribute)
     if stray := [key for key in settings if key not in [f.name for f in fields(kind)]]:
-        raise SettingError(f'The method {name!r} has no {listing(stray)}. Leave it out.')
+        raise SettingError(f"The method {name!r} has no {listing(stray)}. Leave it out.")
     if name in _ATTENTION:
         settings["kind"] = _ATTENTION[name]
     method: Method = kind(**settings)

@@ -17,7 +17,12 @@ from whyso.core.types import Floats, Scale
 from whyso.methods.base import Allowance, Cost, Estimate
 from whyso.methods.tokenwise import Shares, capable
 
-_MEASURES: dict[str, Scale] = {"raw": "attention", "effective": "attention", "norm": "norm", "residual-norm": "norm"}
+_MEASURES: dict[str, Scale] = {
+    "raw": "attention",
+    "effective": "attention",
+    "norm": "norm",
+    "residual-norm": "norm",
+}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,7 +90,9 @@ class IntegratedGradients:
         if self.steps is not None and check_count("steps", self.steps, least=1) > _MOST_STEPS:
             raise SettingError(f"Give at most {_MOST_STEPS:,} steps, or leave `steps` out.")
         if not isinstance(self.baseline, str):
-            raise SettingError(f'baseline must name a token, as "pad" does, not {brief(self.baseline)}.')
+            raise SettingError(
+                f'baseline must name a token, as "pad" does, not {brief(self.baseline)}.'
+            )
 
     def settings(self) -> dict[str, Value]:
         return {
@@ -156,7 +158,9 @@ def _slopes(objective: Objective, method: str) -> tuple[Slopes, Shares]:
     return slopes, Shares(slopes.tokens, game.segments)
 
 
-def _batched(slopes: Slopes, steps: Floats, charging: Callable[[int], Any]) -> Iterator[tuple[Floats, Floats]]:
+def _batched(
+    slopes: Slopes, steps: Floats, charging: Callable[[int], Any]
+) -> Iterator[tuple[Floats, Floats]]:
     for start in range(0, len(steps), slopes.batch_size):
         some = steps[start : start + slopes.batch_size]
         with charging(len(some)):

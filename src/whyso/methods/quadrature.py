@@ -28,7 +28,9 @@ def gauss_legendre(along: Along, steps: int, start: float, end: float) -> Integr
     """With a fixed number of nodes, given the function's values at both ends."""
     nodes, weights = roots_legendre(steps)
     values, shares = along((nodes + 1) / 2)
-    return Integral(weights / 2 @ shares, end - start, _reach(np.append(values, [start, end])), steps)
+    return Integral(
+        weights / 2 @ shares, end - start, _reach(np.append(values, [start, end])), steps
+    )
 
 
 def adaptive(

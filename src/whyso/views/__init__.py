@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,11 +28,11 @@ FORMATS = {
 THEMES = ("auto", "light", "dark")
 
 
-def format_of(path: Path) -> str:
+def format_of(path: Path, formats: Collection[str] = FORMATS) -> str:
     """The format that a file's name asks for."""
     ending = path.suffix.lower().removeprefix(".")
-    if ending not in (*FORMATS, "htm"):
-        endings = listing(f".{name}" for name in FORMATS)
+    if ending not in (*formats, "htm"):
+        endings = listing(f".{name}" for name in formats)
         raise SettingError(f"Cannot tell the format of {brief(str(path))}. End it in: {endings}.")
     return "html" if ending == "htm" else ending
 

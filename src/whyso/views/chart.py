@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from whyso.core.explanation import Explanation
-from whyso.views.names import feature_name, whereabouts
+from whyso.views import palette
+from whyso.views.names import feature_name, is_signed, whereabouts
 from whyso.views.text import Z95, number
 
 TOP_FEATURES = 10
@@ -19,6 +21,7 @@ class Bar:
     weight: str
     error: str
     supports: bool
+    colour: str
     sure: bool  # Whether its interval leaves out zero.
     end: float
     low: float
@@ -37,10 +40,11 @@ class Entry:
     weight: float
     reach: float | None = None
     note: str = ""
+    signed: bool = True
 
     def figures(self, largest: float) -> tuple[str, str]:
         error = "" if self.reach is None else f"± {number(self.reach, largest)}"
-        return number(self.weight, largest, "+"), error
+        return number(self.weight, largest, "+" * self.signed), error
 
 
 def entries(why: Explanation) -> list[Entry]:
@@ -48,7 +52,9 @@ def entries(why: Explanation) -> list[Entry]:
     stderr = None if why.body.exact else why.stderr
     reaches = [None] * len(why.features) if stderr is None else (Z95 * stderr).tolist()
     texts = (feature.text for feature in why.features)
-    return list(map(Entry, texts, why.weights.tolist(), reaches, whereabouts(why)))
+    return list(
+        map(Entry, texts, why.weights.tolist(), reaches, whereabouts(why), repeat(is_signed(why)))
+    )
 
 
 def top_indices(why: Explanation) -> list[int]:
@@ -67,6 +73,7 @@ def bars(shown: Sequence[Entry]) -> tuple[list[Bar], float]:
             each.note,
             *each.figures(largest),
             each.weight > 0,
+            palette.side(each.weight, each.signed),
             abs(each.weight) > (each.reach or 0),
             *((each.weight + side * (each.reach or 0) - lowest) / span for side in (0, -1, 1)),
         )

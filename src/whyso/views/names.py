@@ -13,6 +13,8 @@ _METHODS = {
     "lime-paper": "LIME as in the paper",
     "lime-package": "LIME as in the lime package",
     "occlusion": "Leave-one-out",
+    "gradient-x-input": "Gradient × input",
+    "alti": "ALTI",
 }
 _REMOVALS = {"delete": "deleting", "erase": "deleting", "fill": "filling in", "mean": "averaging"}
 
@@ -39,6 +41,11 @@ def noun(why: Explanation) -> str:
         return "feature"
     unit = split_name(why.run.unit)[0] or ""
     return _NOUNS.get(unit) or one_line(unit)
+
+
+def is_signed(why: Explanation) -> bool:
+    """Whether a positive weight supports the target."""
+    return why.inside is None or why.inside.signed
 
 
 def subject(why: Explanation) -> str:
@@ -77,9 +84,11 @@ def quoted(why: Explanation, index: int) -> str:
 def method_line(why: Explanation) -> str:
     """The method, each choice that differs from the usual, and how the input was edited."""
     run = why.run
-    parts = [_METHODS.get(run.method, run.method)]
+    parts = [_METHODS.get(run.method) or run.method.replace("-", " ").capitalize()]
     for role, usual in (("proximity", "cosine"), ("fidelity", "squared-error")):
         if run.settings.get(role, usual) != usual:
             parts.append(f"{role} {run.settings[role]}")
     way = _REMOVALS.get(split_name(run.removal)[0] or "", "masking")
-    return one_line(", ".join([*parts, f"{way} by {run.unit}"]), 300)
+    return one_line(
+        ", ".join([*parts, f"{'checked by ' * bool(why.inside)}{way} by {run.unit}"]), 300
+    )

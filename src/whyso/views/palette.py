@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 SUPPORTS = "#2f81f7"
 OPPOSES = "#e8710a"
+# For weights that say nothing of the label, such as attention.
+UNSIGNED = "#8957e5"
+NEGATIVE = "#10a38c"
 GREY = "#8b949e"
 FAINTEST = 0.04  # A weight under this share of the largest is not highlighted.
 
@@ -30,8 +33,10 @@ LIGHT = Theme(page="#f4f5f7", card="#ffffff", ink="#1c2128", muted="#59636e")
 DARK = Theme(page="#0b0e13", card="#151a21", ink="#e8edf2", muted="#a0aab5")
 
 
-def side(strength: float) -> str:
+def side(strength: float, signed: bool = True) -> str:
     """The colour of a weight's sign."""
+    if not signed:
+        return UNSIGNED if strength > 0 else NEGATIVE
     return SUPPORTS if strength > 0 else OPPOSES
 
 

@@ -8,7 +8,7 @@ from icu4py.breakers import CharacterBreaker, LineBreaker
 from whyso.core.explanation import Explanation
 from whyso.core.phrases import per_word
 from whyso.core.records import Field
-from whyso.views.names import field_title
+from whyso.views.names import field_title, is_signed
 from whyso.views.text import Z95, inert
 
 
@@ -20,6 +20,7 @@ class Run:
     feature: int | None = None
     strength: float = 0.0
     unread: bool = False
+    signed: bool = True  # Whether its sign means for or against the target.
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def passages(why: Explanation) -> list[Passage]:
     return [
         Passage(
             None if why.form == "text" else field_title(field.name),
-            list(_runs(why, field, shares)),
+            [replace(run, signed=is_signed(why)) for run in _runs(why, field, shares)],
         )
         for field in why.fields
         if not why.image

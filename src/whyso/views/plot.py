@@ -110,7 +110,10 @@ class _Drawing:
             if passage.title:
                 y = canvas.paragraph(x, y + 3, passage.title, _INNER - 28, 8, self.muted) - 3
             y = self._passage(passage, x, y, size)
-        keys = [(Run(" + ", 0, 0.7), summary.supports), (Run(" − ", 0, -0.7), summary.opposes)]
+        signed = summary.signed
+        keys = [(Run(" + " if signed else "    ", 0, 0.7, signed=signed), summary.supports)]
+        if summary.opposes:
+            keys.append((Run(" − ", 0, -0.7, signed=signed), summary.opposes))
         if summary.has_unread:
             keys.append((Run("struck out", unread=True), "unread by the model"))
         y += 18
@@ -142,7 +145,7 @@ class _Drawing:
         canvas = self.canvas
         width = canvas.measure(run.text, size)
         if opacity := palette.opacity(run.strength):
-            colour, under = palette.side(run.strength), y + 0.36 * size
+            colour, under = palette.side(run.strength, run.signed), y + 0.36 * size
             canvas.box(x - 0.5, y - size, width + 1, 1.36 * size, colour, opacity, 2)
             ink = (colour, palette.underline_opacity(run.strength))
             style = "-" if run.strength > 0 else ":"
@@ -171,7 +174,7 @@ class _Drawing:
             zero, end, low, high = (
                 left + width * at for at in (summary.zero, bar.end, bar.low, bar.high)
             )
-            colour = palette.SUPPORTS if bar.supports else palette.OPPOSES
+            colour = bar.colour
             canvas.box(
                 min(zero, end), middle - 5, abs(end - zero), 10, colour, 1 if bar.sure else 0.4, 1.5
             )

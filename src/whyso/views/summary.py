@@ -6,8 +6,9 @@ from whyso.core.explanation import Explanation
 from whyso.core.records import Check, Evidence
 from whyso.core.settings import split_name
 from whyso.core.surrogates import RuleList, Tree
+from whyso.views import inside
 from whyso.views.chart import Bar, bars, entries, top_indices
-from whyso.views.names import label_name, method_line, noun, quoted, subject
+from whyso.views.names import is_signed, label_name, method_line, noun, quoted, subject
 from whyso.views.outline import Outline, outline
 from whyso.views.passage import Passage, passages
 from whyso.views.regions import Regions, regions
@@ -48,6 +49,7 @@ class Summary:
     sizes: Sizes | None
     supports: str
     opposes: str
+    signed: bool
     has_unread: bool
     chart_title: str
     bars: list[Bar]
@@ -86,6 +88,10 @@ def summarise(why: Explanation) -> Summary:
         question = f"What drives {target}" + (f" minus {rival}?" if rival else "?")
     else:
         question = f"Why {target}" + (f" rather than {rival}?" if rival else "?")
+    supports = f"raises {target}" if regression else f"supports {target}"
+    opposes = "lowers it" if regression else f"supports {rival}" if rival else "opposes it"
+    if not is_signed(why):
+        supports, opposes = inside.legend(why)
     return Summary(
         question=question,
         answer=_answer(why),
@@ -95,8 +101,9 @@ def summarise(why: Explanation) -> Summary:
         regions=regions(why),
         outline=outline(why),
         sizes=sizes(why),
-        supports=f"raises {target}" if regression else f"supports {target}",
-        opposes="lowers it" if regression else f"supports {rival}" if rival else "opposes it",
+        supports=supports,
+        opposes=opposes,
+        signed=is_signed(why),
         has_unread=any(field.unread for field in why.fields),
         chart_title=f"Top {noun(why)}s",
         bars=top,
@@ -155,6 +162,8 @@ def _highest_decides(why: Explanation) -> bool:
 
 
 def _meaning(why: Explanation, target: str, rival: str | None) -> str:
+    if why.inside:
+        return inside.meaning(why, why.inside, target, rival)
     one, whole = noun(why), subject(why)
     shared = " In the text, a phrase's weight is shared among its words."
     shared *= any(feature.parts for feature in why.features)

@@ -47,7 +47,7 @@ def csv_file(why: Explanation, theme: str) -> bytes:
     first = {
         "prediction": summary.answer,
         "verdict": summary.verdict,
-        "meaning": f"A positive weight {summary.supports}. {summary.meaning}",
+        "meaning": f"A positive weight {summary.supports}. " * summary.signed + summary.meaning,
         "surrogate": summary.outline.as_text() if summary.outline else "",
         "warnings": " ".join(summary.warnings),
         "input": "\n".join(str(field.value) for field in why.fields),

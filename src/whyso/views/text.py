@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from itertools import islice
+from collections.abc import Sequence
+from itertools import groupby, islice
 
 from icu4py.breakers import CharacterBreaker
 
@@ -34,6 +35,14 @@ def in_prose(text: object, most: int) -> str:
     line = one_line(text, most)
     backward = any(unicodedata.bidirectional(character) in ("R", "AL") for character in line)
     return f"\u200e{line}\u200e" if backward else line
+
+
+def span_of(noun: str, numbers: Sequence[int]) -> str:
+    """As in "layers 0–3, 7"."""
+    ordered = sorted(numbers)
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(ordered), lambda p: p[1] - p[0]))
+    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"{noun}{'s' * (len(ordered) > 1)} {listed}"
 
 
 def percent(probability: float) -> str:

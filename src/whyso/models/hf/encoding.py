@@ -73,7 +73,11 @@ class Encoder:
                 "use_fast=True, or explain the model with LIME."
             )
         texts = texts[:1] if texts[1:] == ("",) else texts
-        given = {"text_target": texts[0]} if as_target else dict(zip(("text", "text_pair"), texts, strict=False))
+        given = (
+            {"text_target": texts[0]}
+            if as_target
+            else dict(zip(("text", "text_pair"), texts, strict=False))
+        )
         made = self._call(**{**self._arguments, **given, "return_offsets_mapping": True})
         fields = dict(enumerate(names))
         placed = [

@@ -31,7 +31,9 @@ class ImageClassifier:
         images = [as_rgb(item) if isinstance(item, np.ndarray) else item for item in inputs]
         made = self._checkpoint.preprocessor(images=images, return_tensors="pt")
         made = made.to(self.source.device).to(self.source.dtype)
-        return Answer(activate(logits_for(self.source, {**made, "return_dict": True}), self.info.task))
+        return Answer(
+            activate(logits_for(self.source, {**made, "return_dict": True}), self.info.task)
+        )
 
     def read(self, document: Document) -> Reading:
         return Reading({}, warnings=tuple(health.warnings_for(self._checkpoint)))

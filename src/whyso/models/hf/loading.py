@@ -48,7 +48,10 @@ def _own_head(name: str, stamps: tuple[int, ...]) -> Any:
         return None
     if "ForCausalLM" in saved_as or ("LMHead" in saved_as and not config.is_encoder_decoder):
         return transformers.AutoModelForCausalLM
-    writes = config.is_encoder_decoder and type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    writes = (
+        config.is_encoder_decoder
+        and type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    )
     if "EncoderModel" in saved_as:
         return transformers.AutoModelForTextEncoding
     return transformers.AutoModelForSeq2SeqLM if writes else transformers.AutoModel
@@ -62,7 +65,9 @@ def _load(name: str, device: str, stamps: tuple[int, ...], head: Any) -> Checkpo
         raise SettingError(
             f'Cannot use the device {brief(device)} ({cause(error)}). Try "cpu".'
         ) from error
-    network, preprocessor, missing = fetch(name, head, "a transformer" if head else "a text or image classifier")
+    network, preprocessor, missing = fetch(
+        name, head, "a transformer" if head else "a text or image classifier"
+    )
     return Checkpoint(network.to(device), preprocessor, missing)
 
 

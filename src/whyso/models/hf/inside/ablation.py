@@ -40,7 +40,9 @@ def ablate(
 ) -> Ablation:
     """`info` describes the model where it is a classifier."""
     logits = _logits(subject, part, [None])
-    prediction = _classified(info, logits, target) if info else _written(subject, tokenizer, logits, target)
+    prediction = (
+        _classified(info, logits, target) if info else _written(subject, tokenizer, logits, target)
+    )
     intact = float(prediction.of(logits)[0])
     every = [(layer, head) for layer in layers for head in heads]
     step, values = max(1, _TOKENS_AT_ONCE // len(subject.tokens)), []

@@ -62,7 +62,10 @@ def capture_layers(
 
     traced = get_args(Depth).index(depth) > 1
     try:
-        with listening(network, keep), wiring.recording(network, events) if traced else nullcontext():
+        with (
+            listening(network, keep),
+            wiring.recording(network, events) if traced else nullcontext(),
+        ):
             output = network(**arguments)[0]
     except (Error, torch.OutOfMemoryError):
         raise

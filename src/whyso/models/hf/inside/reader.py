@@ -1,6 +1,5 @@
 """From whatever the user has to a transformer whose attention can be read, with a head or none."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,6 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from whyso.core.document import Document
 from whyso.core.errors import ModelError, SettingError, brief
-from whyso.core.files import expand
 from whyso.core.model import ModelInfo, Reading
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.inside.subject import Subject
@@ -43,10 +41,8 @@ class Reader:
 
 
 def _wrapped(source: Any, device: str | None) -> Classifier:
-    if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        folder = bool(name) and os.path.isdir(expand(name))  # noqa: PTH112 (Path.is_dir raises on long names)
-        checkpoint = load(str(expand(name)) if folder else name, device, as_saved=True)
+    if isinstance(source, str):
+        checkpoint = load(source, device, as_saved=True)
     else:
         pair = (source.model, source.tokenizer) if hasattr(source, "postprocess") else source
         if not (isinstance(pair, tuple) and len(pair) == 2):
@@ -58,8 +54,5 @@ def _wrapped(source: Any, device: str | None) -> Classifier:
             f"Attention is read from a transformers model of text, not {brief(source)}. Give a hub "
             "name, a folder, (model, tokenizer) or a pipeline."
         )
-    return Classifier(checkpoint, Options(), dict(getattr(source, "_preprocess_params", {})) if _classifies(source) else {})
-
-
-def _classifies(source: Any) -> bool:
-    return type(source).__name__ == "TextClassificationPipeline"
+    classifies = type(source).__name__ == "TextClassificationPipeline"
+    return Classifier(checkpoint, Options(), source._preprocess_params if classifies else {})

@@ -41,7 +41,9 @@ class Slopes:
             encoded, placed = encoder.placed(texts, names)
             tokens = tokens_of(placed, dict(zip(names, texts, strict=False)))
             places = []
-            for at, (token, id_) in enumerate(zip(tokens, encoded["input_ids"].tolist(), strict=True)):
+            for at, (token, id_) in enumerate(
+                zip(tokens, encoded["input_ids"].tolist(), strict=True)
+            ):
                 key = (at, number if token.special else token)
                 places.append(known.setdefault(key, (len(known), token, id_))[0])
             self._passes.append((encoded, torch.tensor(places, device=network.device)))
@@ -63,7 +65,7 @@ class Slopes:
         spelling = next(filter(None, spellings), None) if roles else name
         if spelling not in tokenizer.get_vocab():
             raise SettingError(
-                f"The tokenizer has no token for the baseline {brief(name)}. Give \"mask\", "
+                f'The tokenizer has no token for the baseline {brief(name)}. Give "mask", '
                 '"pad", "unk", or an entry of its vocabulary.'
             )
         start = np.where(moving, tokenizer.convert_tokens_to_ids(spelling), self._ids)
@@ -80,7 +82,9 @@ class Slopes:
     def _embed(self, ids: list[int]) -> Tensor:
         with at_rest(self._network):
             table = tables_of(self._network)[0]
-            return torch.as_tensor(table(torch.tensor([ids], device=self._network.device))[0].float())
+            return torch.as_tensor(
+                table(torch.tensor([ids], device=self._network.device))[0].float()
+            )
 
     def _run(self, steps: Floats, *, gradients: bool) -> tuple[Floats, Tensor]:
         with within_memory(), at_rest(self._network, gradients=gradients):

@@ -121,7 +121,9 @@ class Subject:
 
     def _generated(self) -> list[int]:
         arguments = as_arguments(self.network, [self.encoded])
-        given = {name: arguments[name] for name in ("input_ids", "attention_mask") if name in arguments}
+        given = {
+            name: arguments[name] for name in ("input_ids", "attention_mask") if name in arguments
+        }
         with at_rest(self.network), quiet():
             made = self.network.generate(
                 **given, max_new_tokens=_MOST_GENERATED, do_sample=False, num_beams=1

@@ -1,0 +1,78 @@
+"""`whyso attention`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import whyso
+from whyso.cli import options
+from whyso.cli.inputs import read_input
+from whyso.cli.messages import tell
+from whyso.cli.options import DEFAULT_MODEL, option
+from whyso.cli.outputs import ATTENTION, Destination
+
+EXAMPLE = 'Example: whyso attention "the cat sat because it was tired" --query it --out view.html'
+_KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti", "all")
+
+
+def attention(
+    text: options.Texts = None,
+    file: options.File = None,
+    encoding: options.Encoding = None,
+    model: Annotated[str | None, option("SOURCE", "A hub name, a folder or file.py:name.")] = None,
+    device: options.Device = None,
+    kind: Annotated[
+        list[str] | None,
+        option("NAME", "By default raw, and all for the viewer. Can be repeated.", *_KINDS),
+    ] = None,
+    layers: options.Layers = None,
+    heads: options.Heads = None,
+    merge_heads: Annotated[bool, Option("--merge-heads", help="Make the heads one.")] = False,
+    part: Annotated[
+        str, option("NAME", "Of an encoder-decoder.", "encoder", "decoder", "cross")
+    ] = "auto",
+    output: Annotated[
+        str | None, option("TEXT", "For its decoder to read. By default, what it writes.")
+    ] = None,
+    query: Annotated[str | None, option("WORD", "The row to show: a word or a position.")] = None,
+    words: Annotated[bool, Option("--words", help="Pool tokens to words.")] = False,
+    ablate: Annotated[bool, Option("--ablate", help="Switch each head off in turn.")] = False,
+    target: Annotated[str | None, option("LABEL", "What --ablate measures.")] = None,
+    format: Annotated[
+        str | None, option("NAME", "By default terminal.", *ATTENTION.choices)
+    ] = None,
+    out: options.Out = None,
+    theme: options.Theme = "auto",
+) -> None:
+    """Show where a transformer's positions look."""
+    from whyso.api.attention import kinds_of, reader_of
+    from whyso.attention.kinds import parsed
+
+    destination = Destination.of(ATTENTION, format, out or [], theme, file)
+    given = read_input(text or [], file, encoding, None, [])
+    assert not isinstance(given, Path)
+    viewer = "html" in (*destination.files.values(), destination.printed)
+    kinds = kind or ["all" if viewer else "raw"]
+    kinds_of(kinds)
+    chosen = [None if each is None else parsed(each) for each in (layers, heads)]
+    if model is None:
+        tell(f"no --model given, so using {DEFAULT_MODEL}")
+    with redirect_stdout(sys.stderr):
+        result = whyso.read_attention(
+            reader_of(DEFAULT_MODEL if model is None else model, device),
+            given,  # type: ignore[arg-type]
+            kinds,
+            *chosen,
+            merge_heads=merge_heads,
+            part=part,
+            output=output,
+            ablate=ablate,
+            target=target,
+        )
+    result = result.words() if words else result
+    if query is not None:
+        result = result.at(int(query) if query.removeprefix("-").isdecimal() else query)
+    destination.send(result)

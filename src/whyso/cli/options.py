@@ -1,0 +1,32 @@
+"""What the commands' options have in common."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from whyso.views import THEMES
+
+DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def option(metavar: str, help: str, *choices: str, names: tuple[str, ...] = ()) -> Any:
+    listed = f" One of: {', '.join(choices)}." if choices else ""
+    return Option(*names, metavar=metavar, help=help + listed, show_default=False)
+
+
+Texts = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="TEXT",
+        help='The text, or two for a pair. "-" reads standard input.',
+        show_default=False,
+    ),
+]
+File = Annotated[Path | None, option("PATH", "Read the text from this file.")]
+Encoding = Annotated[str | None, option("NAME", "Of the file; by default UTF-8.")]
+Device = Annotated[str | None, option("NAME", "By default a GPU, if there is one.")]
+Layers = Annotated[str | None, option("LIST", "Of attention, as in 0,3-5,-1.")]
+Heads = Annotated[str | None, option("LIST", "Of attention, as in 0,3-5,-1.")]
+Out = Annotated[list[Path] | None, option("PATH", "Save to this file. Can be repeated.")]
+Theme = Annotated[str, option("NAME", "Of a page or picture.", *THEMES)]

@@ -1,0 +1,122 @@
+"""What the views of attention say: the text as its tokens, and one row over it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from whyso.core.attention import Attention
+from whyso.core.capture import Token
+from whyso.views.chart import TOP_FEATURES, Bar, Entry, bars
+from whyso.views.passage import Passage, Run
+from whyso.views.text import in_prose, inert, number, one_line, span_of
+
+# A title, and what a weight means.
+KINDS = {
+    "raw": ("Raw", "The model's own weights. A large one can carry almost nothing."),
+    "effective": (
+        "Effective",
+        "The part of raw attention that can affect the output. It can be negative.",
+    ),
+    "ineffective": ("Ineffective", "The part of raw attention that the values cancel."),
+    "norm": ("Norm", "The length of the vector that each weight carries."),
+    "residual-norm": (
+        "Residual norm",
+        "The length of what each token adds, with the residual stream and any LayerNorm.",
+    ),
+    "rollout": ("Rollout", "Raw attention multiplied through the layers."),
+    "alti": ("ALTI", "Each token's share in a position's state, followed through the layers."),
+}
+BLIND = "Attention is the same for every label, and does not tell what a token counts for."
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A token as it is written out, after the text that lies before it."""
+
+    gap: str
+    text: str
+    name: str
+    special: bool
+    word: int
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    meaning: str
+    passage: Passage
+    has_negative: bool
+    bars: list[Bar]
+    zero: float
+    warnings: list[str]
+    footer: str
+
+
+def shown(attention: Attention, tokens: Sequence[Token]) -> Iterator[Shown]:
+    """Each has something to see, even white space or a part of a character."""
+    texts = {field.name: str(field.value) for field in attention.fields}
+    field, position = None, 0
+    for at, token in enumerate(tokens):
+        gap, text = " " * bool(at), token.text
+        if token.field is not None:
+            start, end = token.spans[0]
+            if token.field == field:
+                gap = texts[token.field][position:start]
+                text = texts[token.field][max(position, start) : end]
+            position = end if token.field != field else max(position, end)
+        field = token.field
+        if not text.strip():
+            text = "↵" if "\n" in text else "␣" if text else "·"
+        name = token.text if token.text.strip() else token.piece
+        yield Shown(inert(gap), inert(text), one_line(name, 40) or text, token.special, token.word)
+
+
+def footer(attention: Attention) -> str:
+    part = {"self": "self-attention", "cross": "cross-attention"}.get(
+        attention.part, attention.part
+    )
+    return (
+        f"{one_line(attention.model, 100)} · {part} · {len(attention.tokens):,} {attention.unit}s"
+    )
+
+
+def ablation_title(attention: Attention) -> str:
+    """What the ablation measured."""
+    assert attention.ablation
+    scale, target, intact = (
+        attention.ablation.scale,
+        attention.ablation.target,
+        attention.ablation.intact,
+    )
+    name = f"“{in_prose(target, 60)}”" if scale == "log-probability" else in_prose(target, 60)
+    return f"What the {scale} of {name}, {number(intact, abs(intact))}, loses without each head"
+
+
+def row_of(attention: Attention) -> Row:
+    """The row in focus."""
+    row, keys = attention.row.tolist(), list(shown(attention, attention.tokens))
+    # Special tokens often take most of a row, and would leave the text itself blank.
+    largest = max((abs(w) for w, key in zip(row, keys, strict=True) if not key.special), default=0)
+    runs = [
+        run
+        for at, (key, weight) in enumerate(zip(keys, row, strict=True))
+        for run in (
+            Run(key.gap),
+            Run(key.text, at, max(-1, min(1, weight / (largest or 1))), signed=False),
+        )
+        if run.text
+    ]
+    top = sorted(range(len(row)), key=lambda at: -abs(row[at]))[:TOP_FEATURES]
+    entries = [Entry(keys[at].name, row[at], note=str(at), signed=False) for at in top if row[at]]
+    query = list(shown(attention, attention.queries))[attention.query]
+    title, meaning = KINDS[attention.kind]
+    averaged = attention.weights.shape[0] * attention.weights.shape[1] > 1
+    where = f"{span_of('layer', attention.layers)} and {span_of('head', attention.heads)}"
+    return Row(
+        f"{title} attention from “{in_prose(query.name, 40)}” (position {attention.query})",
+        f"{meaning} {'The mean over' if averaged else 'From'} {where}. {BLIND}",
+        Passage(None, runs),
+        min(row) < 0,
+        *bars(entries),
+        [one_line(each.message, 1_000) for each in attention.warnings],
+        footer(attention),
+    )

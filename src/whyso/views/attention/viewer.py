@@ -1,0 +1,73 @@
+"""The interactive viewer: one page that fetches nothing."""
+
+import hashlib
+from base64 import b64encode
+from dataclasses import astuple, replace
+from importlib.resources import files
+from typing import Any
+
+from markupsafe import Markup
+
+from whyso.core.attention import Attention
+from whyso.core.capture import Token
+from whyso.views.attention.packing import packed
+from whyso.views.attention.row import BLIND, KINDS, ablation_title, footer, row_of, shown
+from whyso.views.html import render
+from whyso.views.text import one_line
+
+_SCRIPTS = ("data", "paint", "grid", "panel", "app")
+
+
+def page(attention: Attention, theme: str) -> str:
+    """Only its own script may run, by its hash."""
+    folder = files("whyso.views") / "templates" / "viewer"
+    script = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    return render(
+        "viewer/page.html",
+        theme=theme,
+        data=_data(attention),
+        script=Markup(script),
+        digest=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        warnings=[one_line(each.message, 1_000) for each in attention.warnings],
+        blind=BLIND,
+        footer=footer(attention),
+        card=Markup(_card(attention)),
+    )
+
+
+def framed(attention: Attention) -> str:
+    """The frame keeps its styles and keys to itself. Once it runs, it hides the still row."""
+    return render("viewer/frame.html", card=Markup(_card(attention)), page=page(attention, "auto"))
+
+
+def _card(attention: Attention) -> str:
+    tips = [f"{weight:.3g}" for weight in attention.row]
+    return render("viewer/still.html", row=row_of(attention), tips=tips, unit=attention.unit)
+
+
+def _data(attention: Attention) -> dict[str, Any]:
+    kinds = packed({kind: each.weights for kind, each in attention.maps.items()})
+    if "effective" in kinds:
+        sizes = attention.null_size
+        kinds["effective"]["null"] = [
+            each.ravel().tolist() for each in (sizes.min(2), sizes.max(2))
+        ]
+    words = replace(attention, maps={}).words()
+
+    def listed(tokens: tuple[Token, ...]) -> list[tuple[Any, ...]]:
+        return [astuple(each) for each in shown(attention, tokens)]
+
+    ablation = attention.ablation
+    return {
+        "kind": attention.kind,
+        "kinds": kinds,
+        "about": [[kind, *texts] for kind, texts in KINDS.items()],
+        "unit": attention.unit,
+        "cross": attention.part == "cross",
+        "query": attention.query,
+        "layers": attention.layers,
+        "heads": attention.heads,
+        "keys": {"token": listed(attention.tokens), "word": listed(words.tokens)},
+        "queries": {"token": listed(attention.queries), "word": listed(words.queries)},
+        "ablation": ablation and {"title": ablation_title(attention), "drops": ablation.drops},
+    }
