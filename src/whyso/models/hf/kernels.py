@@ -25,8 +25,12 @@ class _OneDnnLinear(TorchFunctionMode):
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         if function is torch.nn.functional.linear and not kwargs and _is_plain(*args):
-            rows = args[0].reshape(-1, args[0].shape[-1]).contiguous().to_mkldnn()
-            return function(rows, *args[1:]).to_dense().view(*args[0].shape[:-1], -1)
+            rows = args[0].reshape(-1, args[0].shape[-1])
+            # oneDNN keeps megabytes for each shape that it has seen, so it is shown only a few.
+            step = max(32, 1 << max(0, len(rows).bit_length() - 4))
+            padded = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % step)).contiguous()
+            made = function(padded.to_mkldnn(), *args[1:]).to_dense()
+            return made[: len(rows)].view(*args[0].shape[:-1], -1)
         return function(*args, **kwargs or {})
 
 
@@ -48,10 +52,11 @@ def _is_plain(rows: Any, weight: Any, bias: Any = None) -> bool:
 
 @cache
 def _onednn_is_faster() -> bool:
-    # Torch's default, MKL, takes slower paths on AMD processors. A timing would choose
+    # Torch's default, MKL, leaves AVX-512 unused on AMD processors. A timing would choose
     # differently from run to run, and the last digits of a result with it.
     try:
         processor = Path("/proc/cpuinfo").read_text()
     except OSError:
         processor = platform.processor()
-    return "AuthenticAMD" in processor and bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and "AuthenticAMD" in processor and bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]
