@@ -36,12 +36,12 @@ def measure(games, scale, budget):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", help="for tabulating, the first time")
-    games = tables(14, 10, parser.parse_args().device)
-    print(f"{len(games)} sentences of 14 words, {len(SEEDS)} seeds each\n")
+    games = tables(12, 10, parser.parse_args().device)
+    print(f"{len(games)} sentences of 12 words, {len(SEEDS)} seeds each\n")
     print("| scale | budget | coverage | error | faithfulness | stable: said | stable: found |")
     print("|---|---|---|---|---|---|---|")
     for scale in ("log-odds", "probability"):
-        for budget in (50, 100, 250, 1_000, 5_000, None):
+        for budget in (50, 100, 250, 1_000, None):
             measure(games, scale, budget)
 
 

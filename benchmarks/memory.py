@@ -18,7 +18,7 @@ def main():
     model = whyso.model(SST2, device="cpu")
     marks = []
     sentences = (row["text"] for row in rows("sst2/dev")[:220])
-    for done, why in enumerate(whyso.explain_many(model, sentences, budget=150), 1):
+    for done, why in enumerate(whyso.explain_many(model, sentences, budget=110), 1):
         if isinstance(why, whyso.Error):
             raise why
         if done % 50 == 20:
@@ -26,7 +26,7 @@ def main():
     print("Resident:", ", ".join(marks), flush=True)
 
     review = max((row["text"] for row in rows("movie_rationales/dev")), key=len)
-    why = whyso.explain(model, review)
+    why = whyso.explain(model, review, budget=1_000)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
     print(f"Peak: {peak / 1e6:.0f} MB ({len(why.features)} features read, {why.calls:,} calls)")

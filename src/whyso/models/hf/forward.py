@@ -12,6 +12,7 @@ import torch
 from whyso.core.errors import ModelError, cause
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded
+from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.kernels import fastest_kernels
 
 # Tokens per batch. On a processor, larger batches only take more memory.
@@ -38,6 +39,7 @@ def logits_of(
                 tokens = len(batch) // 2 * length
                 continue
             rows = rows[len(batch) :]
+            trim_now_and_then()
             yield batch, logits
 
 
