@@ -4,13 +4,17 @@ import gzip
 import json
 import os
 import platform
+import resource
+import sys
 from functools import cache
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("WHYSO_DATA", ROOT.parent / "shared" / "data"))
+BERT = "google-bert/bert-base-uncased"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
@@ -44,6 +48,16 @@ def batched_predict(texts, device="cpu", batch=64):
             )
             answers.append(network(**encoded.to(device)).logits.double().softmax(-1).cpu().numpy())
     return np.concatenate(answers)
+
+
+def timed(function, *arguments, **options):
+    started = perf_counter()
+    return function(*arguments, **options), perf_counter() - started
+
+
+def peak_megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def machine():

@@ -1,12 +1,9 @@
 """Peak memory on an input that fills DistilBERT's window, and growth over 200 explanations."""
 
-import resource
-import sys
-
 import psutil
 
 import whyso
-from benchmarks.common import SST2, machine, rows
+from benchmarks.common import SST2, machine, peak_megabytes, rows
 
 
 def megabytes():
@@ -27,9 +24,9 @@ def main():
 
     review = max((row["text"] for row in rows("movie_rationales/dev")), key=len)
     why = whyso.explain(model, review, budget=1_000)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak *= 1 if sys.platform == "darwin" else 1024
-    print(f"Peak: {peak / 1e6:.0f} MB ({len(why.features)} features read, {why.calls:,} calls)")
+    print(
+        f"Peak: {peak_megabytes():.0f} MB ({len(why.features)} features read, {why.calls:,} calls)"
+    )
     print("Warnings:", *(warning.code for warning in why.warnings), "| verdict:", why.trust.level)
 
 

@@ -3,7 +3,6 @@
 import argparse
 import re
 from functools import partial
-from time import perf_counter
 
 import numpy as np
 from lime.lime_text import IndexedString, LimeTextExplainer
@@ -13,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import whyso
-from benchmarks.common import batched_predict, distilbert, machine, rows
+from benchmarks.common import batched_predict, distilbert, machine, rows, timed
 from whyso.compat.lime.lime_text import LimeTextExplainer as DropIn
 from whyso.core.document import Document
 from whyso.core.game import Game
@@ -21,11 +20,6 @@ from whyso.core.runner import Runner
 from whyso.units.segment import Cutter
 
 SAMPLES = 5_000
-
-
-def timed(function, *arguments, **options):
-    started = perf_counter()
-    return function(*arguments, **options), perf_counter() - started
 
 
 def run_lime(text, predict):

@@ -33,6 +33,30 @@ FAMILIES = {
         {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 1, "decoder_start_token_id": 0},
     ),
 }
+_MORE = {
+    "distilbert": (SST2, {"dim": 16, "n_heads": 2, "hidden_dim": 32, "initializer_range": 0.5}),
+    "modernbert": (
+        SST2,
+        {**_ENCODER, "local_attention": 24, "pad_token_id": 0, "classifier_pooling": "mean"},
+    ),
+    **dict.fromkeys(
+        ("albert", "deberta-v2", "mpnet"), (SST2, {**_ENCODER, "pooler_hidden_size": 16})
+    ),
+    **dict.fromkeys(
+        ("gemma2", "gpt_neox"), (GPT2, {**_ENCODER, "head_dim": 8, "num_key_value_heads": 2})
+    ),
+}
+_DEEPER = {
+    "bart": {"encoder_layers": 2, "decoder_layers": 2},
+    "t5": {"num_layers": 2, "num_decoder_layers": 2, "num_heads": 3},
+    "gpt2": {"n_layer": 2},
+    "llama": {
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "hidden_size": 32,
+    },
+}
 
 
 @cache
@@ -42,7 +66,7 @@ def _tokenizer(name):
 
 def tiny(family, *, trained=True, **settings):
     """A (model, tokenizer) pair. The model is in training mode, as a new one is."""
-    name, sizes = FAMILIES[family]
+    name, sizes = (FAMILIES | _MORE)[family]
     tokenizer = copy.copy(_tokenizer(name))
     settings = {"num_labels": 3, "vocab_size": len(tokenizer), **sizes, **settings}
     torch.manual_seed(0)
@@ -55,6 +79,25 @@ def tiny(family, *, trained=True, **settings):
             if key.endswith("bias"):
                 torch.nn.init.normal_(parameter, std=0.1)
     return network, tokenizer
+
+
+@cache
+def deep(family):
+    """Two layers, with norms that are not the identity. Shared, so leave it unchanged."""
+    network, tokenizer = tiny(family, **_DEEPER.get(family, {"num_hidden_layers": 2}))
+    for module in network.modules():
+        if "Norm" in type(module).__name__:
+            torch.nn.init.uniform_(module.weight, 0.5, 1.5)
+    return network.eval(), tokenizer
+
+
+def eager_copy(network):
+    """For a reference that must not touch the model under test."""
+    twin = copy.deepcopy(network).eval()
+    for module in twin.modules():
+        if hasattr(module, "config"):
+            module.config._attn_implementation = "eager"
+    return twin
 
 
 def direct_logits(network, tokenizer, item, **arguments):

@@ -197,6 +197,6 @@ def _check_size(kinds: Sequence[str], selection: Selection, cells: int) -> None:
 
 
 def _about_effective(maps: Mapping[str, Map], capture: Capture) -> Iterator[Notice]:
-    if (effective := maps.get("effective")) and effective.null_size is not None:
-        if not effective.null_size.any():
-            yield readings.equals_raw(capture)
+    sizes = maps["effective"].null_size if "effective" in maps else None
+    if sizes is not None and not sizes.any():
+        yield readings.equals_raw(capture)

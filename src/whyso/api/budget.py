@@ -1,7 +1,6 @@
 """Sharing a budget out between a method and the checks on it."""
 
 from dataclasses import dataclass
-from math import inf
 
 from whyso.core.errors import BudgetError
 from whyso.methods import removal
@@ -21,16 +20,16 @@ class Plan:
 
 def plan(cost: Cost, features: int, budget: int | None) -> Plan:
     """Set the checks' share aside first. The method keeps at least what it cannot do without."""
-    subsets = 2**features if cost.by_masks else inf
-    total = budget
-    if total is None:
-        total = min(max(subsets, cost.complete + 1), cost.default + _REPEATS + removal.MOST_CALLS)
+    subsets = 2**features
+    total = cost.default + _REPEATS + removal.MOST_CALLS if budget is None else budget
+    if budget is None and cost.by_masks:
+        total = min(total, max(subsets, cost.complete + 1))
     if total < cost.least:
         raise BudgetError(
             f"A budget of {total:,} calls is too small to say anything about {features:,} "
             f"feature(s). Give at least {cost.least:,}, or use a larger unit."
         )
-    if subsets - 1 <= cost.complete <= total:
+    if cost.by_masks and subsets - 1 <= cost.complete <= total:
         # The method runs every subset, so the removal check costs nothing more.
         return Plan(total, min(1, total - cost.complete), cost.complete)
     checks = min(_REPEATS + removal.MOST_CALLS, total - cost.least)

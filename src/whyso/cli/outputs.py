@@ -59,7 +59,7 @@ class Destination:
                 if source and expand(path).samefile(expand(source)):
                     raise SettingError(f"--out would replace the input {path.name!r}. Rename it.")
         printed = None if files and format else wanted or "txt"
-        for chosen in (*files.values(), printed):
+        for chosen in (*files.values(), printed or "txt"):
             views.check_view(chosen if chosen in views.FORMATS else "txt", theme)
         if printed in ("png", "npz") and sys.stdout.isatty():
             raise SettingError(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -116,9 +116,9 @@ class Attention:
         raise unknown(self.unit, query, dict.fromkeys(word.text for word in words))
 
     def words(self) -> "Attention":
-        """Pooled to words: a word gets the sum of its tokens' columns and the mean of their rows."""
+        """Pooled to words: each gets the sum of its tokens' columns and the mean of their rows."""
         (keys, columns), (queries, rows) = self._joined(self.tokens), self._joined(self.queries)
-        counts = np.diff([*rows, len(self.queries)]).astype(np.float32)
+        counts: Any = np.diff([*rows, len(self.queries)]).astype(np.float32)
 
         def pooled(each: Map) -> Map:
             summed = np.add.reduceat(np.add.reduceat(each.weights, rows, axis=2), columns, axis=3)

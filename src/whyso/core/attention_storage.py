@@ -99,7 +99,9 @@ def _map(header: _Header, kind: str, stored: Mapping[str, Any]) -> Map:
     extra = {"effective": ["null_size"], "residual-norm": ["mixing"]}.get(kind, [])
     try:
         with np.errstate(over="ignore"):
-            arrays = {n: np.asarray(stored[f"{kind}.{n}"], _TYPES[n]) for n in ["weights", *extra]}
+            arrays: dict[str, Any] = {
+                n: np.asarray(stored[f"{kind}.{n}"], _TYPES[n]) for n in ["weights", *extra]
+            }
     except (KeyError, TypeError, ValueError, OverflowError):
         raise ValueError(f"its {kind} arrays are missing, or are not numbers") from None
     shape = arrays["weights"].shape

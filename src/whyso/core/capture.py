@@ -29,7 +29,7 @@ class Token(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Residual:
-    """The stream around one attention layer. `gain` and `spread` are those of a LayerNorm after it."""
+    """The stream around one attention layer. `gain` and `spread` are a LayerNorm's after it."""
 
     before: Singles  # (queries, width)
     after: Singles

@@ -104,7 +104,8 @@ class IntegratedGradients:
 
     def cost(self, features: int) -> Cost:
         if self.steps:
-            return Cost(*[self.steps + 2] * 3, by_masks=False)
+            calls = self.steps + 2
+            return Cost(calls, calls, calls, by_masks=False)
         return Cost(FIRST_STEPS + 1, _MOST_STEPS, _DEFAULT_CAP, by_masks=False)
 
     def estimate(

@@ -15,7 +15,8 @@ _BLOCKS = 32
 
 def packed(kinds: Mapping[str, Singles]) -> dict[str, dict[str, Any]]:
     """The smaller kinds stay whole for as long as they fit. The others share what is left."""
-    whole, room = {}, MOST_BYTES
+    whole: dict[str, dict[str, Any]] = {}
+    room = MOST_BYTES
     everything_fits = 2 * sum(each.size for each in kinds.values()) <= room
     for kind, weights in sorted(kinds.items(), key=lambda pair: pair[1].size):
         if everything_fits or 2 * weights.size <= room / (len(kinds) - len(whole)):

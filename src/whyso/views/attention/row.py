@@ -25,7 +25,7 @@ KINDS = {
     "rollout": ("Rollout", "Raw attention multiplied through the layers."),
     "alti": ("ALTI", "Each token's share in a position's state, followed through the layers."),
 }
-BLIND = "Attention is the same for every label, and does not tell what a token counts for."
+BLIND = "Attention is the same for every label, and does not tell for from against."
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,10 @@ def row_of(attention: Attention) -> Row:
         Passage(None, runs),
         min(row) < 0,
         *bars(entries),
-        [one_line(each.message, 1_000) for each in attention.warnings],
+        [
+            one_line(each.message, 1_000)
+            for each in attention.warnings
+            if each.code != "equals-raw" or attention.kind == "effective"
+        ],
         footer(attention),
     )

@@ -28,7 +28,7 @@ def page(attention: Attention, theme: str) -> str:
         data=_data(attention),
         script=Markup(script),
         digest=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        warnings=[one_line(each.message, 1_000) for each in attention.warnings],
+        warnings=[(each.code, one_line(each.message, 1_000)) for each in attention.warnings],
         blind=BLIND,
         footer=footer(attention),
         card=Markup(_card(attention)),

@@ -17,7 +17,7 @@ from whyso.models.options import Options
 
 @dataclass(frozen=True)
 class Reader:
-    """A classifier's own encoding serves any transformer. `info` is None where it is no classifier."""
+    """A classifier's own encoding serves any transformer. Only a classifier has `info`."""
 
     model: Classifier
     info: ModelInfo | None

@@ -46,7 +46,7 @@ class Slopes:
             ):
                 key = (at, number if token.special else token)
                 places.append(known.setdefault(key, (len(known), token, id_))[0])
-            self._passes.append((encoded, torch.tensor(places, device=network.device)))
+            self._passes.append((encoded, places))
         self.tokens = [token for _, token, _ in known.values()]
         self._ids = [id_ for _, _, id_ in known.values()]
         self._embedded = self._embed(self._ids)

@@ -73,7 +73,7 @@ class Subject:
         return Capture(self.tokens, self.decoder_tokens, tuple(layers), whole)
 
     def pooled(self) -> Floats:
-        """Found on a short text: only the rows of the last layer that are pooled have a gradient."""
+        """Found on a short text: of the last layer's rows, only pooled ones have a gradient."""
         probe = Subject(self.network, self._encoder, ("one two three",), ["text"])
         used = probe._rows_used()
         ids = self.encoded["input_ids"]

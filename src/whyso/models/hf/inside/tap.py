@@ -70,7 +70,7 @@ def listening(network: Any, listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def implementation(network: Any, name: str) -> Iterator[None]:
-    """Set on each configuration directly, since the library's own switch cannot be undone exactly."""
+    """Set on each configuration directly, since the library's switch cannot be undone exactly."""
     found = (getattr(module, "config", None) for module in network.modules())
     configs = {id(each): each for each in found if isinstance(each, PretrainedConfig)}.values()
     before = [config._attn_implementation_internal for config in configs]

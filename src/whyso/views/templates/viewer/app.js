@@ -1,7 +1,7 @@
 // The controls, and the one state that every part is drawn from.
 
 const byId = (id) => document.getElementById(id);
-const offered = data.about.filter(([kind]) => stored(kind));
+const offered = data.about.filter(([kind]) => stored(kind) && !(kind === "ineffective" && ["raw", kind].some(isSummarised)));
 const state = {
   kind: data.kind, compare: "", unit: data.unit, specials: true, ablation: false,
   layer: 0, head: 0, query: data.query, column: 0,
@@ -29,15 +29,17 @@ function change(changes) {
 }
 
 function saySummary() {
-  const sources = [state.kind, state.compare].flatMap((kind) => (kind === "ineffective" ? ["raw", "effective"] : kind));
-  const cut = offered.filter(([kind]) => sources.includes(kind) && data.kinds[kind]?.top !== undefined);
+  const shown = [state.kind, state.compare];
+  for (const note of document.querySelectorAll("[data-code=equals-raw]")) note.hidden = !shown.some(isSigned);
+  const cut = offered.filter(([kind]) => shown.includes(kind) && isSummarised(kind));
   byId("summarised").hidden = !cut.length;
   if (!cut.length) return;
   const { top, side } = data.kinds[cut[0][0]];
   const held = cut.map(([kind, title]) => `${Math.round(100 * data.kinds[kind].held)}% of ${title.toLowerCase()}`);
   byId("summarised").textContent =
     `Summarised to keep this page small. Each row has its ${top} largest weights, which hold ${held.join(" and ")} attention. ` +
-    `The others are means over blocks of ${side} × ${side}. To see every weight, read fewer layers, heads or kinds.`;
+    `The text is tinted by those alone, and the matrix shows the others as means over blocks of ${side} × ${side}. ` +
+    "To see every weight, read fewer layers, heads or kinds.";
 }
 
 function choice(id, name, options) {

@@ -18,7 +18,10 @@ function numbers(kind, name, Type) {
 const stored = (kind) => data.kinds[kind === "ineffective" ? "effective" : kind];
 const isSigned = (kind) => kind.endsWith("effective");
 
-function matrixOf(kind, layer, head) {
+const isSummarised = (kind) => stored(kind).top !== undefined;
+
+// Where a kind is summarised, `exact` leaves the blocks' means out.
+function matrixOf(kind, layer, head, exact = false) {
   if (kind === "ineffective") {
     const effective = matrixOf("effective", layer, head);
     return matrixOf("raw", layer, head).map((weight, at) => weight - effective[at]);
@@ -42,7 +45,7 @@ function matrixOf(kind, layer, head) {
   for (let row = 0; row < rows; row++) {
     const [first, end] = reach.subarray(2 * (layer * rows + row));
     const blocks = (index * down + Math.floor(row / side)) * across;
-    for (let block = Math.floor(first / side); block * side < end; block++) {
+    for (let block = Math.floor(first / side); !exact && block * side < end; block++) {
       const [from, to] = [Math.max(first, block * side), Math.min(end, (block + 1) * side)];
       matrix.fill(weight(means[blocks + block]), row * keys + from, row * keys + to);
     }

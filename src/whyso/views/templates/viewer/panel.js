@@ -34,6 +34,7 @@ class Panel {
       box.replaceChildren(
         ...items.flatMap((item, at) => {
           const span = element("span", { textContent: item.text, className: item.special ? "special" : "" });
+          span.classList.toggle("joined", at > 0 && !item.gap);
           if (item.special) span.dir = "ltr";
           if (box === this.picker) Object.assign(span, { role: "option", onclick: () => this.choose(at) });
           return [at ? item.gap : "", span];
@@ -47,7 +48,9 @@ class Panel {
     const { layer, head, rows, columns } = state;
     this.whole = matrixOf(kind, layer, head);
     this.weights = pooled(this.whole, rows, columns);
+    this.exact = isSummarised(kind) ? pooled(matrixOf(kind, layer, head, true), rows, columns) : this.weights;
     paint(this.picture, this.weights, rows.items.length, columns.items.length, 256 * devicePixelRatio);
+    this.most = largest(this.weights);
     this.describe();
     this.showRow();
     this.showMatrix();
@@ -75,12 +78,12 @@ class Panel {
   showRow() {
     const { rows, columns, row, specials } = this.state;
     const width = columns.items.length;
-    const weights = this.weights.subarray(row * width, (row + 1) * width);
+    const weights = this.exact.subarray(row * width, (row + 1) * width);
     const most = largest(weights);
     [...this.keys.children].forEach((span, at) => {
       span.style.backgroundColor = css(hue(weights[at]), 0.72 * depth(weights[at], most));
       span.classList.toggle("negative", weights[at] < -most / 100);
-      span.title = written(weights[at]);
+      span.title = this.figure(row * width + at);
     });
     [...this.picker.children].forEach((span, at) => {
       span.ariaSelected = at === row;
@@ -95,14 +98,15 @@ class Panel {
     this.scale.lastElementChild.textContent = written(most);
 
     const order = [...weights.keys()].filter((at) => weights[at]).sort((a, b) => Math.abs(weights[b]) - Math.abs(weights[a]));
-    const listed = order.slice(0, 5).map((at) => `${quoted(columns.items[at])}\u00a0${written(weights[at])}`);
+    const listed = order.slice(0, 5).map((at) => `${quoted(columns.items[at])}\u00a0${this.figure(row * width + at)}`);
     let text = `From ${quoted(rows.items[row])}: ${listed.join(", ") || "nothing"}.`;
     if (!specials) {
       const everything = axisOf(data.keys, { unit: this.state.unit, specials: true });
       const count = everything.items.length;
       const full = pooled(this.whole, rows, everything).subarray(row * count, (row + 1) * count);
       const sum = (values) => values.reduce((total, weight) => total + Math.abs(weight), 0);
-      text += ` Hidden special tokens take ${Math.round(100 * (1 - sum(weights) / (sum(full) || 1)))}% of this row.`;
+      const left = sum(this.weights.subarray(row * width, (row + 1) * width)) / (sum(full) || 1);
+      text += ` Hidden special tokens take ${Math.round(100 * (1 - left))}% of this row.`;
     }
     this.top.textContent = text;
   }
@@ -147,7 +151,11 @@ class Panel {
 
   read(row, column) {
     const { rows, columns } = this.state;
-    const weight = written(this.weights[row * columns.items.length + column]);
-    this.reading.textContent = `From ${quoted(rows.items[row])} to ${quoted(columns.items[column])}: ${weight}`;
+    const weight = this.figure(row * columns.items.length + column);
+    this.reading.textContent = `From ${quoted(rows.items[row])} to ${quoted(columns.items[column])}: ${weight}. The matrix's largest is ${written(this.most)}.`;
+  }
+
+  figure(cell) {
+    return (this.weights[cell] === this.exact[cell] ? "" : "≈") + written(this.weights[cell]);
   }
 }

@@ -1,0 +1,1 @@
+"""Published figures, drawn again. Run each with `python -m`."""
