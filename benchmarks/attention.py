@@ -57,10 +57,11 @@ def viewer():
 
         usable = timed(use)[1]
         drawn = usable + timed(page.wait_for_selector, "#grid[aria-busy=false]")[1]
+        print(f"\nViewer, all kinds: {path.stat().st_size / 1e6:.1f} MB.")
         print(
-            f"\nViewer, all kinds: {path.stat().st_size / 1e6:.1f} MB; a token clicked after {usable:.1f} s;"
+            f"A token was clicked after {usable:.1f} s, and all heads drawn after {drawn:.1f} s.\n"
+            f"It says: {page.inner_text('#summarised')}"
         )
-        print(f"all heads drawn after {drawn:.1f} s. It says: {page.inner_text('#summarised')}")
         print(f"Peak while reading and saving: {peak_megabytes():,.0f} MB")
 
 

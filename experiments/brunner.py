@@ -64,9 +64,7 @@ def main():
     shares = np.mean(shares, axis=0)
     for name, raw, effective in zip(TYPES, *shares.mean(axis=3), strict=True):
         peak = raw.argmax()
-        print(
-            f"{name}, in layer {peak} at 128 tokens: raw {raw[peak]:.2f}, effective {effective[peak]:.2f}"
-        )
+        print(f"{name}, layer {peak}: raw {raw[peak]:.2f}, effective {effective[peak]:.2f}")
     save("brunner", lambda: draw(np.array(curve), shares))
 
 

@@ -12,9 +12,10 @@ LABELLED = whyso.model(SENTIMENT, labels=["bad", "good"])
 
 def test_the_public_names():
     assert dir(whyso) == [
-        *("BudgetError", "Error", "Explanation", "FileError", "InputError", "Lime", "ModelError"),
-        *("Occlusion", "SettingError", "__version__", "explain", "explain_many", "load", "model"),
-        "pick",
+        *("Attention", "BudgetError", "Error", "Explanation", "FileError", "InputError"),
+        *("IntegratedGradients", "Lime", "ModelError", "Occlusion", "PooledAttention"),
+        *("SettingError", "__version__", "explain", "explain_many", "load", "model", "pick"),
+        "read_attention",
     ]
     assert all(getattr(whyso, name) for name in dir(whyso))
 

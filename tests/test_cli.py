@@ -214,3 +214,13 @@ def test_an_image_gets_an_image_model(folder):
     code, out, err = run("--image=cup.jpg", "--unit=superpixel:4", "--out=why.html")
     assert (code, "using microsoft/resnet-50" in err, "Why espresso?" in out) == (0, True, True)
     assert (folder / "why.html").read_text("utf-8").count("data:image/jpeg") == 2
+
+
+def test_attention_prints_a_row_and_saves_every_kind_for_the_viewer(folder):
+    options = ("--query=unwatchable", "--words", "--layers=3-5", "--out=a.html", "--out=a.npz")
+    command = [*COMMAND[:-1], "attention", "it is unwatchable", *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Raw attention from “unwatchable” (position 3)" in done.stdout
+    saved = whyso.load("a.npz")
+    assert (saved.layers, len(saved.kinds), saved.unit) == ((3, 4, 5), 6, "word")
+    assert "<canvas" in (folder / "a.html").read_text("utf-8")

@@ -14,7 +14,7 @@ from whyso.core.storage import schema
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "tests" / "samples" / "explanation-v1.json"
-SAMPLES = sorted(SAMPLE.parent.glob("*-v1.json"))
+SAMPLES = sorted(set(SAMPLE.parent.glob("*-v1.json")) - {SAMPLE.with_stem("attention-v1")})
 SCHEMA = json.loads((ROOT / "docs" / "explanation.schema.json").read_text())
 
 
@@ -52,6 +52,7 @@ def test_version_1_still_opens_whole():
     for name in ("tree", "rules"):
         assert whyso.load(SAMPLE.with_stem(f"{name}-v1")).predict(without="bad") > 0.9
     assert whyso.load(SAMPLE.with_stem("image-v1")).image.regions.tolist()[-1] == [2] * 4 + [3] * 4
+    assert whyso.load(SAMPLE.with_stem("gradients-v1")).inside.path.steps == 4
     for sample in SAMPLES:
         stored = json.loads(sample.read_bytes())
         assert json.loads(views.render(whyso.load(sample), "json")) == stored

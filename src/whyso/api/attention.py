@@ -72,6 +72,8 @@ def read_attention(
         )
         if output is not None and (selection.part == "self" or not isinstance(output, str)):
             raise SettingError("`output` is a text for an encoder-decoder's decoder. Leave it out.")
+        if output is not None and reader.info:
+            raise SettingError("A classifier's decoder reads the input itself. Leave `output` out.")
         if selection.part != "self" and (selection.part != "encoder" or ablate):
             subject.set_output(output)
         queries = (

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from whyso.core.capture import Part, Token
 from whyso.core.errors import SettingError, brief, listing, unknown
+from whyso.core.layout import trim
 from whyso.core.records import Field, Notice, Record
 from whyso.core.types import Floats, Label, Singles
 
@@ -163,10 +164,9 @@ class Attention:
             word, members = tokens[start], tokens[start:end]
             if len(members) > 1 and word.field is not None:
                 bounds = [bound for each in members for span in each.spans for bound in span]
-                span, piece = (min(bounds), max(bounds)), " ".join(each.piece for each in members)
-                word = changed(
-                    word, text=texts[word.field][slice(*span)], spans=(span,), piece=piece
-                )
+                text, whole = texts[word.field], (min(bounds), max(bounds))
+                span, piece = trim(text, whole) or whole, " ".join(each.piece for each in members)
+                word = changed(word, text=text[slice(*span)], spans=(span,), piece=piece)
             words.append(word)
         return tuple(words), starts
 

@@ -23,7 +23,9 @@ def tokens_of(placed: Iterable[Placed], texts: Mapping[FieldName, str]) -> tuple
             reach = -1
             continue
         span = trim(texts[field], span) or span
-        touched = _touched(words[field], span)
+        # A lone space is how some vocabularies begin the next word.
+        leads = texts[field][slice(*span)] == " "
+        touched = _touched(words[field], (span[0], span[1] + leads))
         if touched and tokens and tokens[-1].field == field and touched[0] <= reach:
             number -= 1
         reach = touched[-1] if touched else -1
