@@ -48,7 +48,7 @@ def measure(tuned, pretrained, text, tags):
 
 
 def draw(largest, special, alike):
-    figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4))
+    figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.8))
     for at, (kind, colour, marker) in enumerate(zip(KINDS, (RAW, EFFECTIVE), "os", strict=True)):
         axes[0].bar(np.arange(6) + 0.4 * at - 0.2, largest[at], 0.4, color=colour, label=kind)
         for name, style, means in zip(CLASSES[4:], ("-", ":"), special[at], strict=True):
@@ -59,7 +59,7 @@ def draw(largest, special, alike):
     axes[1].set(title="(2) On special tokens", xlabel="layer", ylabel="mean weight")
     axes[2].set(title="(3) Before and after tuning", xlabel="layer", ylabel="cosine")
     for panel in axes:
-        panel.legend(fontsize=8)
+        panel.legend(fontsize=8, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.18))
     return figure
 
 
