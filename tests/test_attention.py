@@ -209,7 +209,9 @@ def test_a_word_gets_its_tokens_columns_summed_and_rows_averaged():
 @pytest.mark.parametrize("family", ["deberta-v2", "mpnet"])
 def test_a_model_that_bypasses_the_interface_gives_raw_weights_only(family):
     network, tokenizer = deep(family)
+    before = state_of(network, tokenizer)
     attention = whyso.read_attention((network, tokenizer), TEXT, "all")
+    assert state_of(network, tokenizer) == before
     own = copy.deepcopy(network)(**tokenizer(TEXT, return_tensors="pt"), output_attentions=True)
     close(attention.weights, torch.cat(own.attentions).detach().numpy())
     assert (attention.kinds, codes(attention)) == (("raw", "rollout"), ["kind-refused"] * 4)
