@@ -137,6 +137,7 @@ def test_a_text_is_cut_and_edited_as_the_package_does_it(text, split, bow, rando
         "lime_text.IndexedString",
         "lime_text.IndexedCharacters",
         "lime_base.LimeBase.explain_instance_with_data",
+        "lime_base.LimeBase.feature_selection",
         "submodular_pick.SubmodularPick",
         "explanation.Explanation",
         *(
@@ -210,7 +211,7 @@ def test_a_function_gets_each_text_once_and_sorted_by_length():
 
 def test_the_page_shows_users_text_as_text(browser, tmp_path):
     text = "great <img src=x onerror=alert(1)> & dull"
-    explainer = ours.LimeTextExplainer(class_names=["<i>no", "</script>"], random_state=0)
+    explainer = ours.LimeTextExplainer(class_names={"<i>no": 0, "</script>": 1}, random_state=0)
     result = explainer.explain_instance(text, SENTIMENT, top_labels=2, num_samples=300)
     result.save_to_file(tmp_path / "lime.html")
     page = browser.new_page()

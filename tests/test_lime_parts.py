@@ -335,6 +335,35 @@ def test_the_paper_preset_follows_the_papers_recipe():
     assert why.surrogate.intercept == pytest.approx(values.mean())
 
 
+def test_the_papers_fixed_intercept_is_flagged_where_it_distorts():
+    def model(texts):
+        return chances([3.0 * ("good" in text) for text in texts])
+
+    short = whyso.explain(model, "good film", method="lime-paper")
+    assert ([w.code for w in short.warnings], short.trust.level) == (
+        ["fixed-intercept"],
+        "doubtful",
+    )
+    assert not whyso.explain(model, f"good {words(30)}", method="lime-paper", budget=900).warnings
+
+
+def test_a_word_that_another_can_replace_gets_exactly_no_weight():
+    def model(texts):
+        return [[0.1, 0.9] if "good" in t or "plot" in t else [0.9, 0.1] for t in texts]
+
+    why = lime(model, "good plot , bad cast", surrogate="tree")
+    assert not why.weights.any()
+    assert why.predict(without=["good", "plot"]) == pytest.approx(0.1)
+    with pytest.raises(whyso.SettingError, match="each of the 5 features"):
+        why.surrogate.predict(np.ones((1, 9), dtype=bool))
+
+
+def test_metadata_that_is_at_its_stand_in_is_no_obstacle():
+    model = whyso.model(lambda rows: [len(row["text"]) for row in rows], stand_ins={"stars": 3})
+    why = lime(model, {"text": "fine thing here", "stars": 3}, proximity="metadata")
+    np.testing.assert_allclose(why.weights, [5, 6, 5])
+
+
 def test_the_example_adds_a_proximity_in_under_15_lines(capsys):
     path = ROOT / "examples" / "own_proximity.py"
     assert len(path.read_text().splitlines()) < 15

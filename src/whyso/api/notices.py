@@ -23,8 +23,8 @@ def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
         yield Notice(
             "constant-output",
             "The model's output never moved, in any edit that was tried. It may not know these "
-            "features, or its output may be rounded. Leave-one-out also misses evidence that is "
-            'repeated: for that, use LIME or the unit "bag".',
+            "features, or its output may be rounded. Edits of a few features also miss evidence "
+            'that is repeated: for that, try the unit "bag".',
         )
     if game.runner.used_stand_in:
         yield Notice(

@@ -104,7 +104,7 @@ def explain(
     given = read_input(text or [], file, encoding, image, field or [])
     parts = {
         "surrogate": surrogate,
-        "complexity": int(complexity) if complexity and complexity.isdecimal() else complexity,
+        "complexity": complexity and named_values([f"n={complexity}"])["n"],
         "penalty": penalty,
         "selection": selection,
         "proximity": tuple(proximity) if proximity else None,

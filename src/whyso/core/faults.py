@@ -56,6 +56,8 @@ def faults(why: Explanation) -> Iterator[str]:
 
 def _sound_surrogate(why: Explanation) -> bool:
     surrogate = why.surrogate
+    if isinstance(surrogate, Tree | RuleList) and surrogate.features != len(why.features):
+        return False
     if isinstance(surrogate, Tree):
         tests = [(at, n) for at, n in enumerate(surrogate.nodes) if n.feature is not None]
         children = sorted(child for _, node in tests for child in (node.kept, node.removed))

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
+from whyso.core.errors import SettingError
 from whyso.core.records import Record
 from whyso.core.types import Floats, Masks
 
@@ -22,7 +23,7 @@ class Linear(Record, frozen=True):
     def predict(self, masks: Masks) -> Floats:
         used = list(self.used)
         weights = np.array(self.weights)[used]
-        return np.asarray(self.intercept + np.asarray(masks, dtype=bool)[..., used] @ weights)
+        return np.asarray(self.intercept + _checked(masks, len(self.weights))[..., used] @ weights)
 
     @property
     def used(self) -> tuple[int, ...]:
@@ -52,9 +53,10 @@ class Tree(Record, frozen=True):
     """A decision tree. The root comes first, and every child after its parent."""
 
     nodes: tuple[Node, ...]
+    features: int
 
     def predict(self, masks: Masks) -> Floats:
-        masks = np.asarray(masks, dtype=bool)
+        masks = _checked(masks, self.features)
         at = np.zeros(masks.shape[:-1], dtype=np.intp)
         for position, node in enumerate(self.nodes):
             if node.feature is not None:
@@ -96,7 +98,8 @@ class Tree(Record, frozen=True):
                 if node.feature is None
                 else replace(node, feature=features.index(node.feature))
                 for node in self.nodes
-            )
+            ),
+            len(features),
         )
 
 
@@ -117,9 +120,10 @@ class RuleList(Record, frozen=True):
     """The first rule that matches decides. Values never rise, and the last rule matches all."""
 
     rules: tuple[Rule, ...]
+    features: int
 
     def predict(self, masks: Masks) -> Floats:
-        masks = np.asarray(masks, dtype=bool)
+        masks = _checked(masks, self.features)
         values = np.zeros(masks.shape[:-1])
         for rule in reversed(self.rules):
             values = np.where(rule.matches(masks), rule.value, values)
@@ -133,7 +137,7 @@ class RuleList(Record, frozen=True):
     @property
     def deciding(self) -> tuple[int, ...]:
         """The features that are tested on the way to the untouched input's value."""
-        return RuleList(self.rules[: self.fired + 1]).used
+        return RuleList(self.rules[: self.fired + 1], self.features).used
 
     @property
     def used(self) -> tuple[int, ...]:
@@ -151,8 +155,18 @@ class RuleList(Record, frozen=True):
             tuple(
                 replace(rule, kept=(*map(find, rule.kept),), removed=(*map(find, rule.removed),))
                 for rule in self.rules
-            )
+            ),
+            len(features),
         )
 
 
 Surrogate: TypeAlias = Linear | Tree | RuleList
+
+
+def _checked(masks: Masks, features: int) -> Masks:
+    masks = np.asarray(masks, dtype=bool)
+    if masks.shape[-1:] != (features,):
+        raise SettingError(
+            f"Masks need a column for each of the {features} features, not the shape {masks.shape}."
+        )
+    return masks

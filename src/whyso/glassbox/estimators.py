@@ -56,7 +56,8 @@ def as_tree(estimator: Any, data: Data, depth: int) -> Tree:
         tuple(
             Node(value, share, *split) if split[1] >= 0 else Node(value, share)
             for value, share, split in zip(values, shares, splits, strict=True)
-        )
+        ),
+        data.rows.shape[1],
     )
 
 

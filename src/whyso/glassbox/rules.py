@@ -115,7 +115,7 @@ def _valued(data: Data, loss: Loss, rules: list[Rule]) -> tuple[RuleList, float]
         cost += loss.total(values, value, weights)
         share = min(float(weights.sum() / data.weights.sum()), 1.0)
         valued.append(replace(rule, value=value, share=share))
-    return RuleList(tuple(valued)), cost
+    return RuleList(tuple(valued), data.rows.shape[1]), cost
 
 
 def _falls(rules: RuleList) -> bool:

@@ -35,7 +35,7 @@ def fit_tree(data: Data, loss: Loss, depth: int) -> Tree:
                 Node(branch.value, share, branch.split[0], len(branches), len(branches) + 1)
             )
             branches.extend(branch.split[1:])
-    return Tree(tuple(nodes))
+    return Tree(tuple(nodes), data.rows.shape[1])
 
 
 def _grow(data: Data, loss: Loss, depth: int, least: float, fewest_rows: int) -> _Branch:

@@ -33,6 +33,10 @@ _NOT_CAUSAL = (
     "Taking out the top features did not move the model clearly more than taking out others. "
     'Attention and gradients often miss what a model needs: compare with the method "lime".'
 )
+_FAULTS = {
+    "incomplete": "they do not add up as they should",
+    "fixed-intercept": "the fixed intercept distorts them",
+}
 
 
 class _Subject(NamedTuple):
@@ -89,8 +93,9 @@ def _verdict(
         return "unreliable", f"Do not rely on {this}. {ways_out}"
     if failed:
         return "doubtful", f"Take {this} as a rough guide. {ways_out}"
-    if "incomplete" in codes:
-        return "doubtful", f"Take {this} as a rough guide: they do not add up as they should."
+    for code, fault in _FAULTS.items():
+        if code in codes:
+            return "doubtful", f"Take {this} as a rough guide: {fault}."
     if "untrained-head" in codes:
         return "doubtful", f"No check failed, but {this} describe{s} a model that seems untrained."
     if skipped:

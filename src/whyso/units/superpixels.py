@@ -73,6 +73,10 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
             "An image has no fields or spans to fix. Pass your own map of regions as the unit, "
             "with -1 for the pixels that must stay."
         )
+    if split_name(unit)[0] == "lime-bag":
+        raise InputError(
+            '"lime-bag" and the presets that use it are for text. Use the method "lime".'
+        )
     if removal not in ("auto", *IMAGE_REMOVALS):
         raise InputError(f'The removal {brief(removal)} is for text. Use "mask" or "mean".')
     name, seen = split_name(unit)[0], as_rgb(document.pixels)

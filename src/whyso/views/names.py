@@ -75,10 +75,14 @@ def whereabouts(why: Explanation) -> list[str]:
     return found
 
 
-def quoted(why: Explanation, index: int) -> str:
-    """A feature, inside a sentence."""
-    feature = why.features[index]
-    return f"region {index}" if feature.region else f"“{feature_name(feature.text, 24)}”"
+def quoted(why: Explanation) -> list[str]:
+    """Each feature, as it is named inside a sentence."""
+    if why.image:
+        return [f"region {index}" for index in range(len(why.features))]
+    return [
+        f"“{feature_name(feature.text, 24)}”" + f" ({note})" * bool(note)
+        for feature, note in zip(why.features, whereabouts(why), strict=True)
+    ]
 
 
 def method_line(why: Explanation) -> str:

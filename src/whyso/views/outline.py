@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from whyso.core.explanation import Explanation
 from whyso.core.surrogates import RuleList, Tree
-from whyso.views.names import label_name, quoted, subject, whereabouts
+from whyso.views.names import label_name, quoted, subject
 from whyso.views.text import number, percent
 
 
@@ -68,7 +68,7 @@ def outline(why: Explanation) -> Outline | None:
 
 class _Writer:
     def __init__(self, why: Explanation, surrogate: Tree | RuleList) -> None:
-        self._why, self._notes = why, whereabouts(why)
+        self._names = quoted(why)
         values = [
             each.value
             for each in (surrogate.nodes if isinstance(surrogate, Tree) else surrogate.rules)
@@ -86,7 +86,7 @@ class _Writer:
             return
         for position, kept in ((node.kept, True), (node.removed, False)):
             child, branches = tree.nodes[position], (*above, kept)
-            text = f"{'with' if kept else 'without'} {self._name(node.feature)}"
+            text = f"{'with' if kept else 'without'} {self._names[node.feature]}"
             row = (branches, "", text, all(branches))
             if child.feature is None:
                 yield Row(*row, *self._figures(child.value, child.share))
@@ -97,17 +97,13 @@ class _Writer:
     def rules(self, rules: RuleList) -> Iterator[Row]:
         for position, rule in enumerate(rules.rules):
             conditions = [
-                *(f"{self._name(index)} is kept" for index in rule.kept),
-                *(f"{self._name(index)} is left out" for index in rule.removed),
+                *(f"{self._names[index]} is kept" for index in rule.kept),
+                *(f"{self._names[index]} is left out" for index in rule.removed),
             ]
             keyword = " ".join(["else"] * bool(position) + ["if"] * bool(conditions))
             text = " and ".join(conditions) or ("any other edit" if position else "any edit")
             figures = self._figures(rule.value, rule.share)
             yield Row((), keyword, text, position == rules.fired, *figures)
-
-    def _name(self, index: int) -> str:
-        note = self._notes[index]
-        return quoted(self._why, index) + f" ({note})" * bool(note)
 
     def _figures(self, value: float, share: float) -> tuple[str, float, str]:
         low, high = self._ends

@@ -6,6 +6,7 @@ import numpy as np
 
 from whyso.core.explanation import Explanation
 from whyso.core.picture import Picture
+from whyso.core.surrogates import RuleList, Tree
 from whyso.views import palette
 from whyso.views.chart import top_indices
 from whyso.views.passage import Run, strengths
@@ -60,13 +61,17 @@ def regions(why: Explanation) -> Regions | None:
     """None unless the input is an image."""
     if not (picture := why.image):
         return None
+    named = why.surrogate.used if isinstance(why.surrogate, Tree | RuleList) else ()
+    removed = (
+        index for edit in why.evidence if edit.kind == "top-removed" for index in edit.removed
+    )
     badges = [
         Badge(
             index,
             (region.middle[0] + 0.5) / picture.width,
             (region.middle[1] + 0.5) / picture.height,
         )
-        for index in top_indices(why)
+        for index in dict.fromkeys([*top_indices(why), *named, *removed])
         if (region := why.features[index].region)
     ]
     return Regions(in_prose(why.fields[0].value, 100), picture, strengths(why), badges)

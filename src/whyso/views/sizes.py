@@ -27,7 +27,7 @@ class Sizes:
     @property
     def caption(self) -> str:
         (chosen,) = (step.size for step in self.steps if step.chosen)
-        return f"{self.measure}. The size chosen is {chosen}."
+        return f"{self.measure}. This explanation may have up to {chosen}."
 
 
 def sizes(why: Explanation) -> Sizes | None:

@@ -78,7 +78,7 @@ def summarise(why: Explanation) -> Summary:
     scores = _scores(why)
     every = entries(why)
     top, zero = bars([every[index] for index in top_indices(why)])
-    trust = why.trust
+    trust, names = why.trust, quoted(why)
     checks: dict[str, Check] = {
         "Stable": trust.stable,
         "Fits": trust.fits,
@@ -113,7 +113,7 @@ def summarise(why: Explanation) -> Summary:
         verdict=one_line(trust.verdict, 1_000),
         checks=[(name, each.status, one_line(each.detail)) for name, each in checks.items()],
         trials_title=target if regression else f"{why.model.output} of {target}",
-        trials=[_trial(why, edit) for edit in why.evidence],
+        trials=[_trial(why, edit, names) for edit in why.evidence],
         warnings=[one_line(each.message, 1_000) for each in why.warnings],
         footer=_footer(why),
     )
@@ -185,12 +185,12 @@ def _meaning(why: Explanation, target: str, rival: str | None) -> str:
     return f"{effect}, {where}{' There is no sampling error.' * why.body.exact}{shared}"
 
 
-def _trial(why: Explanation, edit: Evidence) -> Trial:
+def _trial(why: Explanation, edit: Evidence, every: list[str]) -> Trial:
     chosen, way = edit.removed, split_name(why.run.removal)[0] or ""
     if edit.kind == "top-kept":
         words = (index for index, feature in enumerate(why.features) if not feature.parts)
         chosen = tuple(sorted(set(words) - set(edit.removed)))
-    names = ", ".join(quoted(why, index) for index in chosen)
+    names = ", ".join(every[index] for index in chosen)
     if why.image and len(chosen) > 1:
         names = f"regions {', '.join(map(str, chosen))}"
     if edit.kind == "top-kept":

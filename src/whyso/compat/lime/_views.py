@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 def name_of(explanation: "Explanation", label: int) -> str:
     """The name of a column, or its number where it has none."""
-    names = explanation.class_names
-    return in_prose(names[label] if names is not None and label < len(names) else label, 60)
+    names = [] if explanation.class_names is None else list(explanation.class_names)
+    return in_prose(names[label] if label < len(names) else label, 60)
 
 
 def card(

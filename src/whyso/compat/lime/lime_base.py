@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from whyso.core.errors import SettingError, unknown
 from whyso.core.settings import check_count
-from whyso.core.types import Floats
+from whyso.core.types import Floats, Indices
 from whyso.glassbox.data import Data, strongest
 from whyso.glassbox.losses import SQUARED
 from whyso.glassbox.sparse import TRACE_OF_RIDGE, Moments, forward_selection, lasso_knots
@@ -57,6 +57,18 @@ class LimeBase:
             print(f"Intercept {intercept}\nPrediction_local {local}\nRight: {values[0]}")
         pairs = [(used[at], weights[at]) for at in strongest(np.abs(weights), len(used))]
         return intercept, pairs, score, local
+
+    def feature_selection(
+        self, data: Any, labels: Any, weights: Any, num_features: int, method: str
+    ) -> Indices:
+        """The columns of `data` that this method picks."""
+        given = Data(
+            np.asarray(data), *(np.asarray(each, dtype=float) for each in (labels, weights))
+        )
+        return np.array(_select(given, Moments.of(given), num_features, method), dtype=np.intp)
+
+    def forward_selection(self, data: Any, labels: Any, weights: Any, num_features: int) -> Indices:
+        return self.feature_selection(data, labels, weights, num_features, "forward_selection")
 
     def _weights(self, distances: Any, count: int) -> Floats:
         weights = np.asarray(self.kernel_fn(distances), dtype=float)

@@ -47,7 +47,7 @@ def complexity_of(given: Any, penalty: object, sizes: Sizes, *, needs_limit: boo
     if isinstance(given, str) and given not in COMPLEXITIES:
         raise unknown("complexity", given, COMPLEXITIES)
     if isinstance(given, float):
-        raise SettingError(f"A cap is a whole number. For a penalty, give penalty={given}.")
+        raise SettingError(f"A cap is a whole number. For a cost per size, give penalty={given}.")
     if given == "unlimited":
         if needs_limit or penalty is not None:
             raise SettingError(

@@ -1,8 +1,9 @@
 """Minimising L + Ω on a sample, and measuring how far the result can be believed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -11,7 +12,7 @@ from whyso.core.bodies import Size
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.objective import Objective
 from whyso.core.phrases import masks_without, with_phrases
-from whyso.core.records import Feature
+from whyso.core.records import Feature, Notice
 from whyso.core.surrogates import Linear, RuleList, Surrogate, Tree
 from whyso.core.types import Floats, Masks, Scale
 from whyso.glassbox.data import Data
@@ -25,6 +26,7 @@ from whyso.methods.stability import agreement
 
 _FOLDS = 5
 _RERUNS = 30
+_DISTORTED = 0.2  # As a share of the largest weight.
 _LEAD_FEATURES = 12
 _LEAD_SIZE = 3
 
@@ -143,7 +145,21 @@ class _Search:
             decider=decider,
             lead=lead,
             tradeoff=tradeoff,
+            warnings=tuple(self._warnings(found)),
         )
+
+    def _warnings(self, found: Surrogate) -> Iterator[Notice]:
+        family = self.recipe.family
+        if not (isinstance(family, Linears) and isinstance(found, Linear)) or family.fit_intercept:
+            return
+        free = replace(family, fit_intercept=True).fit(self.data, self.recipe.loss, found.size)
+        gaps = np.subtract(found.weights, cast(Linear, free(found.size)).weights)
+        if np.abs(gaps).max() > _DISTORTED * np.abs(found.weights).max():
+            yield Notice(
+                "fixed-intercept",
+                "The paper's recipe fixes the intercept, which here moves a weight by "
+                f'{np.abs(gaps).max():.2g}. For weights that are true to the model, use "lime".',
+            )
 
     def _predicted(self, surrogate: Surrogate, rows: Masks) -> Floats:
         values = surrogate.predict(rows)
@@ -186,7 +202,9 @@ def _beyond(size: int) -> list[int]:
 
 def _drops(surrogate: Surrogate, groups: list[list[int]], features: list[Feature]) -> Floats:
     values = surrogate.predict(masks_without([[], *groups], features))
-    return np.asarray(values[0] - values[1:])
+    drops = values[0] - values[1:]
+    # Two leaves with the same value differ by the rounding of their means.
+    return np.where(np.abs(drops) > 1e-9 * np.abs(values).max(), drops, 0.0)
 
 
 def _lead(surrogate: Tree | RuleList, features: list[Feature]) -> Lead | None:

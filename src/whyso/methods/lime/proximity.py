@@ -122,10 +122,12 @@ def _metadata(segments: Segments) -> Callable[[Masks], Floats]:
         for index, feature in enumerate(segments.features)
         if not feature.spans
     }
+    if not gaps and len(segments.layouts) < len(values):  # All of it is at its stand-in, or fixed.
+        return lambda masks: np.zeros(len(masks))
     if not gaps:
         raise InputError(
-            'The proximity "metadata" needs a field that is not text and can be left out. Pass a '
-            'mapping such as {"review": "...", "stars": 4}, or use another proximity.'
+            'The proximity "metadata" needs a field that is not text. Pass a mapping '
+            'such as {"review": "...", "stars": 4}, or use another proximity.'
         )
     return lambda masks: 100 * (~masks[:, [*gaps]] * np.array([*gaps.values()])).mean(axis=1)
 
