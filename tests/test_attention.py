@@ -7,7 +7,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import null_space
-from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    AutoModel,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    BartConfig,
+    BartForCausalLM,
+)
 
 import whyso
 from tests.anatomy import NAMES, contributions, dissect, modules_of, state_of, terms
@@ -278,6 +284,27 @@ def test_a_language_models_prediction_is_its_next_token():
     assert attention.query == 3
 
 
+def test_a_word_is_found_before_a_piece_of_another():
+    attention = whyso.read_attention(deep("gpt2"), "An itchy sweater, but I love it")
+    assert attention.at("it").query == len(attention.tokens) - 1
+    assert attention.at("chy").query == 2
+
+
+def test_layers_and_heads_are_counted_not_taken_from_the_configuration():
+    tokenizer = deep("bart")[1]
+    sizes = {"encoder_layers": 2, "decoder_layers": 3, "encoder_attention_heads": 2}
+    config = BartConfig(d_model=16, decoder_attention_heads=4, decoder_ffn_dim=8, **sizes)
+    attention = whyso.read_attention((BartForCausalLM(config), tokenizer), TEXT, "all")
+    assert (attention.weights.shape[:2], len(attention.kinds)) == ((3, 4), 6)
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+def test_an_encoder_alone_reads_as_it_does_in_its_model(family):
+    network, tokenizer = deep(family)
+    alone = whyso.read_attention((network.get_encoder(), tokenizer), TEXT, "alti")
+    close(alone.weights, whyso.read_attention(deep(family), TEXT, "alti").weights)
+
+
 def test_a_bare_encoder_is_read_but_has_nothing_to_ablate():
     network, tokenizer = deep("roberta")
     bare = network.roberta, tokenizer
@@ -319,6 +346,22 @@ def test_the_model_is_left_as_it_was_also_after_an_error(family, call):
         with pytest.raises(KeyboardInterrupt):
             call(model)
         assert state_of(*model) == before
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("family", ["bert", "llama", "t5"])
+def test_a_gpu_gives_what_a_processor_gives(family):
+    on_gpu = copy.deepcopy(deep(family)[0]).cuda(), deep(family)[1]
+    found, expected = (
+        whyso.read_attention(m, TEXT, "all", ablate=True) for m in (on_gpu, deep(family))
+    )
+    for kind in expected.kinds:
+        close(found[kind].weights, expected[kind].weights, 2e-3)
+    close(found.ablation.effects, expected.ablation.effects, 2e-3)
+    for method in ("alti", "saliency", whyso.IntegratedGradients(steps=8)):
+        close(
+            *(whyso.explain(m, TEXT, method=method).weights for m in (on_gpu, deep(family))), 2e-3
+        )
 
 
 def test_half_precision_is_read_with_a_warning():

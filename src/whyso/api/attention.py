@@ -56,6 +56,8 @@ def read_attention(
     Raises:
         whyso.Error: With the cause and the way out.
     """
+    if isinstance(input, list):
+        raise InputError("Attention is read for one input. Give a text, or a tuple for a pair.")
     document = Document.of(input)
     kinds = kinds_of(kind)
     for noun, given in (("layer", layers := _listed(layers)), ("head", heads := _listed(heads))):
@@ -72,6 +74,8 @@ def read_attention(
         )
         if output is not None and (selection.part == "self" or not isinstance(output, str)):
             raise SettingError("`output` is a text for an encoder-decoder's decoder. Leave it out.")
+        if output is not None and selection.part == "encoder" and not ablate:
+            raise SettingError('An encoder never sees `output`. Add part="cross" or "decoder".')
         if output is not None and reader.info:
             raise SettingError("A classifier's decoder reads the input itself. Leave `output` out.")
         if selection.part != "self" and (selection.part != "encoder" or ablate):

@@ -62,7 +62,7 @@ def parsed(text: str) -> list[int]:
     found: list[int] = []
     for item in text.split(","):
         match = re.fullmatch(r"(-?\d{1,4})|(\d{1,4})-(\d{1,4})", item.strip())
-        if not match:
+        if not match or (match[2] and int(match[2]) > int(match[3])):
             raise SettingError(f'Give layers and heads as in "0,3-5,-1", not {brief(text)}.')
         found += [int(match[1])] if match[1] else range(int(match[2]), int(match[3]) + 1)
     return found

@@ -37,7 +37,9 @@ def attention(
     output: Annotated[
         str | None, option("TEXT", "For its decoder to read. By default, what it writes.")
     ] = None,
-    query: Annotated[str | None, option("WORD", "The row to show: a word or a position.")] = None,
+    query: Annotated[
+        str | None, option("WORD", "The row to show: a word, or else a position.")
+    ] = None,
     words: Annotated[bool, Option("--words", help="Pool tokens to words.")] = False,
     ablate: Annotated[bool, Option("--ablate", help="Switch each head off in turn.")] = False,
     target: Annotated[str | None, option("LABEL", "What --ablate measures.")] = None,
@@ -74,5 +76,7 @@ def attention(
         )
     result = result.words() if words else result
     if query is not None:
-        result = result.at(int(query) if query.removeprefix("-").isdecimal() else query)
+        is_word = any(each.text == query for each in result.words().queries)
+        is_position = query.removeprefix("-").isdecimal() and not is_word
+        result = result.at(int(query) if is_position else query)
     destination.send(result)

@@ -1,7 +1,7 @@
 """The result of reading a model's attention."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any, Literal
@@ -68,6 +68,9 @@ class Attention:
         """Every kind that was read. `attention["norm"]` puts another in focus."""
         return tuple(self.maps)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.maps)
+
     def __getitem__(self, kind: str) -> "Attention":
         if kind not in self.kinds:
             raise SettingError(
@@ -102,18 +105,18 @@ class Attention:
         return np.asarray(self.weights[:, :, self.query].mean(axis=(0, 1), dtype=np.float64))
 
     def at(self, query: int | str) -> "Attention":
-        """The same with another row in focus, named by its position or its first text."""
+        """The same with another row in focus, named by its position, or the first such word."""
         count, texts = len(self.queries), [token.text for token in self.queries]
         if isinstance(query, int | np.integer) and not isinstance(query, bool):
             if not -count <= query < count:
                 raise SettingError(f"There is no position {query}. They run from 0 to {count - 1}.")
             return replace(self, query=int(query) % count)
-        if query in texts:
-            return replace(self, query=texts.index(query))
         words, starts = self._joined(self.queries)
         for word, start in zip(words, starts, strict=True):
             if word.text == query:
                 return replace(self, query=start)
+        if query in texts:
+            return replace(self, query=texts.index(query))
         raise unknown(self.unit, query, dict.fromkeys(word.text for word in words))
 
     def words(self) -> "Attention":

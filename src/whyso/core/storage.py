@@ -91,4 +91,4 @@ _READERS: dict[str, tuple[int, Callable[[Any], Explanation | Attention]]] = {
 
 
 def _damaged(name: str, fault: str) -> FileError:
-    return FileError(f"{name} is damaged: {fault}. Restore it from a copy, or explain again.")
+    return FileError(f"{name} is damaged: {fault}. Restore it from a copy, or make it again.")

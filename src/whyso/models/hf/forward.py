@@ -59,9 +59,12 @@ def as_arguments(network: Any, batch: Sequence[Encoded]) -> dict[str, Any]:
         key: torch.from_numpy(np.stack([each[key] for each in batch])).long().to(network.device)
         for key in batch[0]
     }
-    if "use_cache" in inspect.signature(network.forward).parameters:
+    own = inspect.signature(network.forward).parameters
+    if "use_cache" in own:
         arguments["use_cache"] = False
-    return {**arguments, "return_dict": True}
+    if "return_dict" in own or any(each.kind is each.VAR_KEYWORD for each in own.values()):
+        arguments["return_dict"] = True
+    return arguments
 
 
 def logits_for(network: Any, arguments: dict[str, Any]) -> Floats:

@@ -66,7 +66,7 @@ def shown(attention: Attention, tokens: Sequence[Token]) -> Iterator[Shown]:
         field = token.field
         if not text.strip():
             text = "↵" if "\n" in text else "␣" if text else "·"
-        name = token.text if token.text.strip() else token.piece
+        name = token.text or token.piece
         yield Shown(inert(gap), inert(text), one_line(name, 40) or text, token.special, token.word)
 
 
@@ -74,9 +74,9 @@ def footer(attention: Attention) -> str:
     part = {"self": "self-attention", "cross": "cross-attention"}.get(
         attention.part, attention.part
     )
-    return (
-        f"{one_line(attention.model, 100)} · {part} · {len(attention.tokens):,} {attention.unit}s"
-    )
+    count = len(attention.tokens)
+    units = f"{count:,} {attention.unit}{'s' * (count > 1)}"
+    return f"{one_line(attention.model, 100)} · {part} · {units}"
 
 
 def ablation_title(attention: Attention) -> str:
@@ -109,11 +109,12 @@ def row_of(attention: Attention) -> Row:
     entries = [Entry(keys[at].name, row[at], note=str(at), signed=False) for at in top if row[at]]
     query = list(shown(attention, attention.queries))[attention.query]
     title, meaning = KINDS[attention.kind]
-    averaged = attention.weights.shape[0] * attention.weights.shape[1] > 1
-    where = f"{span_of('layer', attention.layers)} and {span_of('head', attention.heads)}"
+    layers, heads = attention.weights.shape[:2]
+    where = span_of("head", attention.heads) + " merged" * (heads < len(attention.heads))
+    where = f"{span_of('layer', attention.layers)}, with {where}"
     return Row(
         f"{title} attention from “{in_prose(query.name, 40)}” (position {attention.query})",
-        f"{meaning} {'The mean over' if averaged else 'From'} {where}. {BLIND}",
+        f"{meaning} {'The mean over' if layers * heads > 1 else 'From'} {where}. {BLIND}",
         Passage(None, runs),
         min(row) < 0,
         *bars(entries),

@@ -93,8 +93,10 @@ def _written(subject: Subject, tokenizer: Any, logits: Tensor, target: Label | N
         raise SettingError("This model's prediction is its `output`. Leave `target` out.")
     if text is None:
         ids = [int(logits[0, -1].argmax())]
+        if not isinstance(target, str | None):
+            raise SettingError(f"Give the next token as a text, not as {brief(target)}.")
         if target is not None:
-            ids = tokenizer.encode(str(target), add_special_tokens=False)
+            ids = tokenizer.encode(target, add_special_tokens=False)
         if len(ids) != 1:
             raise SettingError(
                 f"The target {brief(target)} is {len(ids)} tokens. Give the one token that comes "

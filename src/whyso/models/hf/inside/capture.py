@@ -1,6 +1,6 @@
 """One forward pass, with the attention layers kept and checked against the model's own output."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import nullcontext
 from typing import Any, get_args
 from weakref import WeakSet
@@ -22,33 +22,12 @@ _FIELDS: dict[Part, str] = {
 _unchanged_by_tap: WeakSet[Any] = WeakSet()
 
 
-def shapes_of(network: Any) -> dict[Part, Shape]:
-    """The layers and heads of each part."""
-    config = network.config
-
-    def size(*names: str) -> int:
-        for name in names:
-            if isinstance(value := getattr(config, name, None), int):
-                return value
-        raise ModelError(
-            f"{type(network).__name__} does not say how many attention layers and heads it has. "
-            "Use a transformer of text."
-        )
-
-    if not config.is_encoder_decoder:
-        config = config.get_text_config()
-    first = Shape(size("num_hidden_layers"), size("num_attention_heads"))
-    if not network.config.is_encoder_decoder:
-        return {"self": first}
-    second = Shape(
-        size("decoder_layers", "num_decoder_layers", "num_hidden_layers"),
-        size("decoder_attention_heads", "num_attention_heads"),
-    )
-    return {"encoder": first, "decoder": second, "cross": second}
-
-
 def capture_layers(
-    network: Any, arguments: dict[str, Any], wanted: Collection[tuple[Part, int]], depth: Depth
+    network: Any,
+    arguments: dict[str, Any],
+    shapes: Mapping[Part, Shape],
+    wanted: Collection[tuple[Part, int]],
+    depth: Depth,
 ) -> tuple[list[Layer], bool]:
     """The layers, and whether the model has no others. Call it with the network at rest."""
     calls: list[tuple[Call, int]] = []
@@ -60,6 +39,8 @@ def capture_layers(
         if (call.part, call.number) in wanted:
             calls.append((call, len(starts) - 1))
 
+    # State-space and convolutional layers mix tokens too, and each holds a convolution.
+    plain = not any(isinstance(module, torch.nn.Conv1d) for module in network.modules())
     traced = get_args(Depth).index(depth) > 1
     try:
         with (
@@ -74,11 +55,13 @@ def capture_layers(
     if network not in _unchanged_by_tap or not starts:
         expected = forward(network, arguments)[0]
         if not (starts and _same_output(output, expected)):
-            return list(_reported(network, arguments, wanted, expected)), True
+            return list(_reported(network, arguments, shapes, wanted, expected)), plain
         _unchanged_by_tap.add(network)
+    if any(call.weights.shape[1] != shapes[call.part].heads for call, _ in calls):
+        raise ModelError("These layers differ in their number of heads. Explain it with LIME.")
     starts.append(len(events))
     layers = [_layer(call, events, range(*starts[at : at + 2]), depth) for call, at in calls]
-    return layers, len(starts) - 1 == sum(shape.layers for shape in shapes_of(network).values())
+    return layers, plain and len(starts) - 1 == sum(shape.layers for shape in shapes.values())
 
 
 def forward(network: Any, arguments: dict[str, Any]) -> Any:
@@ -128,7 +111,11 @@ def _same_output(found: torch.Tensor, expected: torch.Tensor) -> bool:
 
 
 def _reported(
-    network: Any, arguments: dict[str, Any], wanted: Collection[tuple[Part, int]], expected: Any
+    network: Any,
+    arguments: dict[str, Any],
+    shapes: Mapping[Part, Shape],
+    wanted: Collection[tuple[Part, int]],
+    expected: Any,
 ) -> Iterator[Layer]:
     """The raw weights of a model that bypasses the interface, as it reports them itself."""
     with implementation(network, "eager"):
@@ -137,7 +124,7 @@ def _reported(
     rows = arguments.get("decoder_input_ids", arguments["input_ids"]).shape[1]
     sizes = {"decoder": (rows, rows), "cross": (rows, keys)}
     layers = []
-    for part, shape in shapes_of(network).items():
+    for part, shape in shapes.items():
         reported = getattr(output, _FIELDS[part], None) or ()
         sound = len(reported) == shape.layers and all(
             isinstance(each, torch.Tensor)

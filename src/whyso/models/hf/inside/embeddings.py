@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from whyso.core.errors import ModelError
+from whyso.models.hf.inside.tap import has_two_stacks
 
 
 def tables_of(network: Any) -> list[Any]:
     """The word embeddings. An encoder and a decoder each have a module of their own."""
     stacks = [network]
-    if network.config.is_encoder_decoder:
+    if has_two_stacks(network):
         stacks = [network.get_encoder(), network.get_decoder()]
     try:
         tables = [stack.get_input_embeddings() for stack in stacks]

@@ -2,19 +2,21 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
-from whyso.core.capture import Capture, Depth, Part, Token
+from whyso.core.capture import Capture, Depth, Part, Shape, Token
 from whyso.core.errors import InputError, ModelError, SettingError, brief
 from whyso.core.types import FieldName, Floats
 from whyso.models.hf.encoding import Encoder, Texts
 from whyso.models.hf.forward import as_arguments, at_rest
-from whyso.models.hf.inside.capture import capture_layers, forward, shapes_of
+from whyso.models.hf.inside.capture import capture_layers, forward
 from whyso.models.hf.inside.embeddings import shifted_by
-from whyso.models.hf.inside.tap import Call, implementation, listening
+from whyso.models.hf.inside.shapes import shapes_of
+from whyso.models.hf.inside.tap import Call, has_two_stacks, implementation, listening
 from whyso.models.hf.inside.tokens import tokens_of
 from whyso.models.hf.loading import quiet
 
@@ -30,7 +32,6 @@ class Subject:
         self, network: Any, encoder: Encoder, texts: Texts, names: Sequence[FieldName]
     ) -> None:
         self.network, self._encoder = network, encoder
-        self.shapes = shapes_of(network)
         self.encoded, placed = encoder.placed(texts, names)
         self.tokens = tokens_of(placed, dict(zip(names, texts, strict=False)))
         if all(token.special for token in self.tokens):
@@ -40,8 +41,13 @@ class Subject:
         self.output_ids: list[int] = []
         self.decoder_tokens: tuple[Token, ...] = ()
         self._decoder_ids: list[int] = []
-        if network.config.is_encoder_decoder:
+        if has_two_stacks(network):
             self._decode(self.encoded["input_ids"].tolist(), self.tokens)
+
+    @cached_property
+    def shapes(self) -> dict[Part, Shape]:
+        with at_rest(self.network), quiet():
+            return shapes_of(self.network, self._probe().arguments())
 
     def set_output(self, text: str | None) -> None:
         """Have the decoder read this text; by default, what the model writes, if it can."""
@@ -54,8 +60,10 @@ class Subject:
         else:
             encoded, placed = self._encoder.placed((text,), [OUTPUT], as_target=True)
             written = encoded["input_ids"].tolist()
-        if not written:
-            raise SettingError("The output is empty. Give a text for the decoder to read.")
+        if not (written and text.strip()):
+            raise SettingError(
+                "The output is empty. Give a text for the decoder to read, as `output`."
+            )
         _check_length(len(written))
         self.output, self.output_ids = text, written
         self._decode(written, tokens_of(placed, {OUTPUT: text}))
@@ -69,13 +77,14 @@ class Subject:
 
     def capture(self, wanted: Collection[tuple[Part, int]], depth: Depth) -> Capture:
         with within_memory(), at_rest(self.network), quiet():
-            layers, whole = capture_layers(self.network, self.arguments(), wanted, depth)
+            layers, whole = capture_layers(
+                self.network, self.arguments(), self.shapes, wanted, depth
+            )
         return Capture(self.tokens, self.decoder_tokens, tuple(layers), whole)
 
     def pooled(self) -> Floats:
         """Found on a short text: of the last layer's rows, only pooled ones have a gradient."""
-        probe = Subject(self.network, self._encoder, ("one two three",), ["text"])
-        used = probe._rows_used()
+        used = self._probe()._rows_used()
         ids = self.encoded["input_ids"]
         share = np.zeros(len(ids))
         if used.all():
@@ -87,10 +96,13 @@ class Subject:
             share[max(np.flatnonzero(ids != padding), default=0)] = 1
         else:
             raise ModelError(
-                "This classifier pools neither its first position, nor its last, nor all. Choose "
-                "a row with whyso.read_attention, or explain it with LIME."
+                "Cannot tell that this classifier pools its first position, its last, or all. "
+                "Choose a row with whyso.read_attention, or explain it with LIME."
             )
         return share
+
+    def _probe(self) -> "Subject":
+        return Subject(self.network, self._encoder, ("one two three",), ["text"])
 
     def _rows_used(self) -> Any:
         network, heard = self.network, []
@@ -106,7 +118,9 @@ class Subject:
                     output = forward(network, {**self.arguments(), "output_attentions": True})
                 heard += getattr(output, "cross_attentions", None) or output.attentions
             uneven = torch.arange(1, output[0].shape[-1] + 1).to(output[0]).sqrt()
-            (slope,) = torch.autograd.grad((output[0] * uneven).sum(), heard[-1])
+            (slope,) = torch.autograd.grad(
+                (output[0] * uneven).sum(), heard[-1], materialize_grads=True
+            )
         return (slope[0].abs().sum(dim=(0, 2)) > 0).cpu().numpy()
 
     def _decode(self, ids: list[int], tokens: tuple[Token, ...]) -> None:

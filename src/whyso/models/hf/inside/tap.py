@@ -32,10 +32,17 @@ class Call:
 Listener = Callable[[Call], torch.Tensor | None]  # What it returns replaces the output.
 
 
+def has_two_stacks(network: Any) -> bool:
+    """One stack that was taken out of an encoder-decoder still has the whole's configuration."""
+    return bool(network.config.is_encoder_decoder) and any(
+        name.rpartition(".")[2] == "decoder" for name, _ in network.named_modules()
+    )
+
+
 class _Tap:
     def __init__(self, network: Any, listener: Listener) -> None:
         self._listener = listener
-        self.stack: Part = "encoder" if network.config.is_encoder_decoder else "self"
+        self.stack: Part = "encoder" if has_two_stacks(network) else "self"
         self._last: dict[Part, int] = {}
 
     def __call__(self, module: Any, *tensors: Any) -> torch.Tensor | None:
@@ -63,7 +70,7 @@ def listening(network: Any, listener: Listener) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(implementation(network, _NAME))
         stack.callback(_tap.reset, _tap.set(tap))
-        if network.config.is_encoder_decoder:
+        if has_two_stacks(network):
             stack.callback(network.get_encoder().register_forward_hook(encoded).remove)
         yield
 
