@@ -77,7 +77,7 @@ def gradients():
         + "|---" * 6
         + "|"
     )
-    sentences = [row["text"] for row in rows("sst2/dev")[:5]]
+    sentences = [row["text"] for row in rows("sst2/dev")[:12]]
     for texts, steps in ((sentences[:1], 2), (sentences, 50), ([review()], 20)):
         found = []
         for text in texts:
@@ -85,10 +85,10 @@ def gradients():
             ids, spans = torch.tensor([made["input_ids"]]), made["offset_mapping"][1:-1]
             baseline = ids.clone()
             baseline[0, 1:-1] = tokenizer.mask_token_id
-            batch = max(1, 512 // ids.shape[1])  # As whyso batches. One large batch is slower.
-            theirs, seconds = timed(
-                peer.attribute, ids, baseline, n_steps=steps, internal_batch_size=batch
-            )
+            # As whyso does, it works in batches and measures the completeness gap.
+            alike = {"internal_batch_size": max(1, 512 // ids.shape[1]), "n_steps": steps}
+            alike["return_convergence_delta"] = True
+            (theirs, _), seconds = timed(peer.attribute, ids, baseline, **alike)
             options = {
                 "method": whyso.IntegratedGradients(steps=steps),
                 "target": "POSITIVE",
