@@ -23,7 +23,7 @@ def main():
     print("Resident:", ", ".join(marks), flush=True)
 
     review = max((row["text"] for row in rows("movie_rationales/dev")), key=len)
-    why = whyso.explain(model, review, budget=1_000)
+    why = whyso.explain(model, review, unit="sentence", budget=250)
     print(
         f"Peak: {peak_megabytes():.0f} MB ({len(why.features)} features read, {why.calls:,} calls)"
     )

@@ -97,7 +97,7 @@ def main():
             row["text"] for row in rows("sst2/dev") if 19 <= len(lime_units(row["text"])) <= 21
         ]
         predict = partial(batched_predict, device=options.device)
-        compare("DistilBERT", distilbert(options.device), predict, texts[:3])
+        compare("DistilBERT", distilbert(options.device), predict, texts[:2])
     if options.only != "distilbert":
         train, test = rows("20news/train"), rows("20news/test")
         posts = [test[row]["text"] for row in np.random.default_rng(0).permutation(len(test))[:20]]

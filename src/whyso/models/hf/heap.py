@@ -4,7 +4,7 @@ import ctypes
 import sys
 import time
 
-_SECONDS_APART = 3.0
+_SECONDS_APART = 30.0  # The next batch pays to get the pages back.
 # Only glibc has it, and only glibc needs it.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 _last = time.monotonic()
