@@ -46,6 +46,7 @@ def draw(curve, shares):
             panel.scatter(np.arange(12).repeat(12), heads.ravel(), 5, colour, alpha=0.4)
             panel.plot(heads.mean(axis=1), color=colour, marker=marker, markersize=4, label=name)
         panel.set(title=title, xlabel="layer", ylabel="weight per row", ylim=(-0.1, 1.05))
+        panel.set_xticks(range(0, 12, 2))
     figure.legend(*axes[2].get_legend_handles_labels(), fontsize=9, loc="outside right center")
     return figure
 
