@@ -1,11 +1,13 @@
 """Small models whose true explanation is known, and what several test files need."""
 
+import json
 import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -113,3 +115,15 @@ def newsgroups_pipeline(**vectoriser):
     train = corpus("20news/train")
     model = make_pipeline(TfidfVectorizer(**vectoriser), LogisticRegression(C=30))
     return model.fit([row["text"] for row in train], [row["label"] for row in train])
+
+
+def damaged(sample, data):
+    """A stored sample's JSON, with one value replaced as hypothesis draws it."""
+    root = node = json.loads(sample.read_bytes())
+    while True:
+        key = data.draw(st.sampled_from(list(node if isinstance(node, dict) else range(len(node)))))
+        if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 5))):
+            break
+        node = node[key]
+    node[key] = data.draw(st.sampled_from([None, -1, 0, 99, 1e300, "", "\x1b[2J", [], {}, True]))
+    return json.dumps(root)

@@ -13,6 +13,7 @@ from PIL import Image
 from rich.cells import cell_len
 
 import whyso
+from tests.support import damaged
 from tests.test_attention import TEXT
 from tests.test_views import HOSTILE
 from tests.tiny import deep
@@ -213,14 +214,7 @@ def test_a_damaged_foreign_or_newer_archive_is_refused(tmp_path):
 @settings(max_examples=300)
 @given(st.data())
 def test_whatever_loads_can_be_shown(tmp_path_factory, data):
-    root = node = json.loads(SAMPLE.read_bytes())
-    while True:
-        key = data.draw(st.sampled_from(list(node if isinstance(node, dict) else range(len(node)))))
-        if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 5))):
-            break
-        node = node[key]
-    node[key] = data.draw(st.sampled_from([None, -1, 0, 99, 1e300, "", "\x1b[2J", [], {}, True]))
-    (path := tmp_path_factory.getbasetemp() / "changed.json").write_text(json.dumps(root))
+    (path := tmp_path_factory.getbasetemp() / "changed.json").write_text(damaged(SAMPLE, data))
     with suppress(whyso.FileError):
         loaded = whyso.load(path)
         assert not any(b"\x1b" in views.render(loaded.words(), name) for name in ("txt", "html"))

@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import whyso
-from tests.support import SENTIMENT, Recorder, by_text
+from tests.support import SENTIMENT, Recorder, by_text, damaged
 from whyso import views
 from whyso.core.storage import schema
 
@@ -99,14 +99,7 @@ def test_a_damaged_or_newer_file_is_refused(path, content, message):
 @settings(max_examples=800)
 @given(st.data())
 def test_whatever_loads_can_be_shown(path, data):
-    root = node = json.loads(data.draw(st.sampled_from(SAMPLES)).read_bytes())
-    while True:
-        key = data.draw(st.sampled_from(list(node if isinstance(node, dict) else range(len(node)))))
-        if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 5))):
-            break
-        node = node[key]
-    node[key] = data.draw(st.sampled_from([None, -1, 0, 99, 1e300, "", "\x1b[2J", [], {}, True]))
-    path.write_text(json.dumps(root))
+    path.write_text(damaged(data.draw(st.sampled_from(SAMPLES)), data))
     with suppress(whyso.FileError):
         why = whyso.load(path)
         assert not any(b"\x1b" in views.render(why, name) for name in ("txt", "html", "csv"))

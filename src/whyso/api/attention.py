@@ -60,15 +60,14 @@ def read_attention(
         raise InputError("Attention is read for one input. Give a text, or a tuple for a pair.")
     document = Document.of(input)
     kinds = kinds_of(kind)
-    for noun, given in (("layer", layers := _listed(layers)), ("head", heads := _listed(heads))):
-        readings.numbers(noun, given, None)
+    layers, heads = readings.numbers("layer", layers, None), readings.numbers("head", heads, None)
     if target is not None and not ablate:
         raise SettingError(
             "Attention is the same for every target. Add ablate=True, or leave it out."
         )
     reader, progress = reader_of(model), new_progress()
     with progress.step("Reading attention"), lock_for(reader.model):
-        subject, reading = reader.open(document)
+        reading, subject = reader.model.read(document), reader.model.subject(document, 0)
         selection = Selection.of(
             subject.shapes, _part(part, subject.shapes), layers, heads, merge_heads
         )
@@ -117,7 +116,11 @@ def read_attention(
         ablation=ablation,
         warnings=(
             *truncation(fields, reading),
-            *(w for w in reading.warnings if ablate or w.code != "untrained-head"),
+            *(
+                w
+                for w in reading.warnings
+                if (ablate and reader.info) or w.code != "untrained-head"
+            ),
             *job.skipped,
             *_about_effective(maps, capture),
         ),
@@ -176,10 +179,6 @@ class _Kinds:
                     self.skipped.append(Notice("kind-refused", str(error)))
         self._kinds = list(done)
         return done
-
-
-def _listed(given: Any) -> Any:
-    return list(given) if isinstance(given, Iterator) else given
 
 
 def _part(given: object, shapes: Mapping[Part, Shape]) -> Part:

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -76,7 +77,7 @@ def attention(
         )
     result = result.words() if words else result
     if query is not None:
-        is_word = any(each.text == query for each in result.words().queries)
+        is_word = any(each.text == query for each in replace(result, maps={}).words().queries)
         is_position = query.removeprefix("-").isdecimal() and not is_word
         result = result.at(int(query) if is_position else query)
     destination.send(result)

@@ -20,6 +20,10 @@ _SCRIPTS = ("data", "paint", "grid", "panel", "app")
 
 def page(attention: Attention, theme: str) -> str:
     """Only its own script may run, by its hash."""
+    return _page(attention, theme, _card(attention))
+
+
+def _page(attention: Attention, theme: str, card: Markup) -> str:
     folder = files("whyso.views") / "templates" / "viewer"
     script = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     return render(
@@ -31,18 +35,21 @@ def page(attention: Attention, theme: str) -> str:
         warnings=[(each.code, one_line(each.message, 1_000)) for each in attention.warnings],
         blind=BLIND,
         footer=footer(attention),
-        card=Markup(_card(attention)),
+        card=card,
     )
 
 
 def framed(attention: Attention) -> str:
     """The frame keeps its styles and keys to itself. Once it runs, it hides the still row."""
-    return render("viewer/frame.html", card=Markup(_card(attention)), page=page(attention, "auto"))
+    card = _card(attention)
+    return render("viewer/frame.html", card=card, page=_page(attention, "auto", card))
 
 
-def _card(attention: Attention) -> str:
+def _card(attention: Attention) -> Markup:
     tips = [f"{weight:.3g}" for weight in attention.row]
-    return render("viewer/still.html", row=row_of(attention), tips=tips, unit=attention.unit)
+    return Markup(
+        render("viewer/still.html", row=row_of(attention), tips=tips, unit=attention.unit)
+    )
 
 
 def _data(attention: Attention) -> dict[str, Any]:

@@ -5,11 +5,9 @@ from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from whyso.core.document import Document
 from whyso.core.errors import ModelError, SettingError, brief
-from whyso.core.model import ModelInfo, Reading
+from whyso.core.model import ModelInfo
 from whyso.models.hf.classifier import Classifier
-from whyso.models.hf.inside.subject import Subject
 from whyso.models.hf.loading import Checkpoint, load
 from whyso.models.hf.zero_shot import ZeroShot
 from whyso.models.options import Options
@@ -32,12 +30,6 @@ class Reader:
             )
         kinds = (type(each).__name__ for each in model.source.modules())
         return cls(model, model.info if any("ForSequenceClassif" in k for k in kinds) else None)
-
-    def open(self, document: Document) -> tuple[Subject, Reading]:
-        """The input's tokens, and how much of it the model reads."""
-        reading = self.model.read(document)
-        kept = tuple(w for w in reading.warnings if self.info or w.code != "untrained-head")
-        return self.model.subject(document, 0), Reading(reading.windows, reading.token_limit, kept)
 
 
 def _wrapped(source: Any, device: str | None) -> Classifier:

@@ -53,10 +53,9 @@ class Subject:
         """Have the decoder read this text; by default, what the model writes, if it can."""
         if text is None and not self.network.can_generate():
             return
-        written = None if text is not None else self._generated()
-        tokenizer = self._encoder.tokenizer
         if text is None:
-            text, placed = _decoded(tokenizer, written or [])
+            written = self._generated()
+            text, placed = _decoded(self._encoder.tokenizer, written)
         else:
             encoded, placed = self._encoder.placed((text,), [OUTPUT], as_target=True)
             written = encoded["input_ids"].tolist()
