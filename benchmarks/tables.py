@@ -87,3 +87,16 @@ def tables(size, count, device="cpu"):
     """The first `count` SST-2 development sentences of `size` words, from row 100 on."""
     sentences = [row["text"].split() for row in rows("sst2/dev")[100:]]
     return [tabulate(words, device) for words in [s for s in sentences if len(s) == size][:count]]
+
+
+def held_out_tables():
+    """Games of 12 to 14 words, by size. The first few of 12 and 14 words served for tuning."""
+    return {12: tables(12, 23)[13:], 13: tables(13, 10), 14: tables(14, 12)[2:]}
+
+
+def exact_shapley(values):
+    """By the definition: each feature's gains, weighted by the size of the set that it joins."""
+    size = len(values).bit_length() - 1
+    masks = all_masks(size)
+    weights = 1 / (size * comb(size - 1, np.arange(size)))
+    return np.array([(values[on] - values[~on]) @ weights[masks[~on].sum(1)] for on in masks.T])

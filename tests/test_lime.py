@@ -10,7 +10,7 @@ import whyso
 from benchmarks.tables import all_masks, exact_weights
 from tests.support import SENTIMENT, Recorder, additive, by_text, rugged_game, words
 from whyso.glassbox.linear import fit_linear
-from whyso.methods.lime.sampling import Sampler
+from whyso.methods.sampling import Sampler
 
 
 @given(st.lists(st.integers(-20, 20), min_size=1, max_size=25), st.integers(0, 99))

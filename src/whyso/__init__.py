@@ -8,31 +8,47 @@ from whyso.core.version import __version__
 
 if TYPE_CHECKING:
     from whyso.api.attention import read_attention
+    from whyso.api.compare import compare
     from whyso.api.explain import explain, explain_many
     from whyso.api.pick import pick
     from whyso.api.sources import model
     from whyso.core.attention import Attention
+    from whyso.core.comparison import Comparison
     from whyso.core.explanation import Explanation
     from whyso.core.storage import load
     from whyso.methods.attention import PooledAttention
     from whyso.methods.gradients import IntegratedGradients
+    from whyso.methods.interactions import Interactions
     from whyso.methods.lime import Lime
     from whyso.methods.occlusion import Occlusion
+    from whyso.methods.search.anchor import Anchor
+    from whyso.methods.search.counterfactual import Counterfactual
+    from whyso.methods.search.sufficient import Sufficient
+    from whyso.methods.shapley import Shapley
+    from whyso.units.reasons import PoorReasons
 
 __all__ = [
+    "Anchor",
     "Attention",
     "BudgetError",
+    "Comparison",
+    "Counterfactual",
     "Error",
     "Explanation",
     "FileError",
     "InputError",
     "IntegratedGradients",
+    "Interactions",
     "Lime",
     "ModelError",
     "Occlusion",
     "PooledAttention",
+    "PoorReasons",
     "SettingError",
+    "Shapley",
+    "Sufficient",
     "__version__",
+    "compare",
     "explain",
     "explain_many",
     "load",
@@ -42,18 +58,26 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Anchor": "methods.search.anchor",
     "Attention": "core.attention",
-    "IntegratedGradients": "methods.gradients",
-    "PooledAttention": "methods.attention",
-    "read_attention": "api.attention",
+    "Comparison": "core.comparison",
+    "Counterfactual": "methods.search.counterfactual",
     "Explanation": "core.explanation",
+    "IntegratedGradients": "methods.gradients",
+    "Interactions": "methods.interactions",
     "Lime": "methods.lime",
     "Occlusion": "methods.occlusion",
+    "PooledAttention": "methods.attention",
+    "PoorReasons": "units.reasons",
+    "Shapley": "methods.shapley",
+    "Sufficient": "methods.search.sufficient",
+    "compare": "api.compare",
     "explain": "api.explain",
     "explain_many": "api.explain",
     "load": "core.storage",
     "model": "api.sources",
     "pick": "api.pick",
+    "read_attention": "api.attention",
 }
 
 if not TYPE_CHECKING:  # Hidden, so that a type checker still reports a misspelt name.

@@ -1,10 +1,10 @@
 """Sharing a budget out between a method and the checks on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from whyso.core.errors import BudgetError
 from whyso.methods import removal
-from whyso.methods.base import Cost
+from whyso.methods.base import Cost, Method, Searches
 
 _REPEATS = 4  # Two answers of a coin agree half of the time.
 
@@ -18,17 +18,39 @@ class Plan:
     method: int
 
 
-def plan(cost: Cost, features: int, budget: int | None) -> Plan:
-    """Set the checks' share aside first. The method keeps at least what it cannot do without."""
+def plan(method: Method, features: int, budget: int | None, reasons: int = 0) -> Plan:
+    """Set the checks' share aside first. The method keeps at least what it cannot do without.
+
+    `reasons` is the number of calls that test poor reasons.
+    """
+    cost = method.cost(features)
+    if budget is not None and budget < cost.least + reasons:
+        tests = f" and {reasons:,} test(s) of poor reasons" * bool(reasons)
+        raise BudgetError(
+            f"A budget of {budget:,} calls is too small to say anything about {features:,} "
+            f"feature(s){tests}. Give at least {cost.least + reasons:,}, or use a larger unit."
+        )
+    left = None if budget is None else budget - reasons
+    rest = (
+        _for_search(cost, left)
+        if isinstance(method, Searches)
+        else _for_weights(cost, features, left)
+    )
+    return replace(rest, total=rest.total + reasons)
+
+
+def _for_search(cost: Cost, budget: int | None) -> Plan:
+    total = cost.default + _REPEATS if budget is None else budget
+    spare = total - (cost.complete if cost.complete <= total else cost.least)
+    repeats = min(_REPEATS, spare, max(1, total // 10))
+    return Plan(total, repeats, total - repeats)
+
+
+def _for_weights(cost: Cost, features: int, budget: int | None) -> Plan:
     subsets = 2**features
     total = cost.default + _REPEATS + removal.MOST_CALLS if budget is None else budget
     if budget is None and cost.by_masks:
         total = min(total, max(subsets, cost.complete + 1))
-    if total < cost.least:
-        raise BudgetError(
-            f"A budget of {total:,} calls is too small to say anything about {features:,} "
-            f"feature(s). Give at least {cost.least:,}, or use a larger unit."
-        )
     if cost.by_masks and subsets - 1 <= cost.complete <= total:
         # The method runs every subset, so the removal check costs nothing more.
         return Plan(total, min(1, total - cost.complete), cost.complete)

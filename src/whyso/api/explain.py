@@ -1,6 +1,6 @@
 """`explain` and `explain_many`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 from whyso.api import sources
@@ -21,8 +21,9 @@ from whyso.core.objective import find_label
 from whyso.core.settings import check_count, check_positive, split_name
 from whyso.core.types import Given, Label
 from whyso.methods import METHODS, by_name
-from whyso.methods.base import Method, Represents
+from whyso.methods.base import Method, Represents, Searches, Weighs
 from whyso.units.choices import Unit, check_cutting
+from whyso.units.reasons import PoorReasons
 from whyso.views.progress import new_progress
 
 
@@ -39,6 +40,7 @@ def explain(
     budget: int | None = None,
     seconds: float | None = None,
     seed: int = 0,
+    poor_reasons: PoorReasons | Sequence[str] | None = None,
 ) -> Explanation:
     """Tell why a model gave its answer, and how far that explanation can be believed.
 
@@ -46,8 +48,9 @@ def explain(
         model: Anything that `whyso.model` takes, or what it returned.
         input: A text, a tuple of texts, a mapping of named fields, or an image (a `Path`, a
             Pillow image or an array).
-        method: "lime" (what "auto" picks), "occlusion", "lime-paper", "lime-package", or an
-            object such as `whyso.Lime(surrogate="tree")`.
+        method: "lime" (what "auto" picks), "occlusion", "shapley", "interactions", "anchor",
+            "counterfactual", "sufficient", another name in the manual, or an object such as
+            `whyso.Lime(surrogate="tree")`.
         target: The label to explain. By default, the one that the model predicted.
         versus: Another label, to ask why the target rather than that one.
         unit: "word", "phrase", "bag", "token", "char", "sentence", "line", "paragraph",
@@ -59,12 +62,16 @@ def explain(
         budget: The most model calls, checks included. By default, until the weights are stable.
         seconds: Draw no more edits once about this much time has passed.
         seed: The same seed gives the same result.
+        poor_reasons: Words that the decision should not rest on, or `whyso.PoorReasons`. The
+            result tells whether it survives their removal.
 
     Raises:
         whyso.Error: With the cause and the way out.
     """
     document = document_of(input)
-    job = _job(model, method, target, versus, unit, removal, fixed, budget, seconds, seed)
+    job = job_of(
+        model, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
+    )
     progress = new_progress()
     with progress.step("Explaining"):
         return job.explain(document_for(job.model, document), progress)
@@ -83,6 +90,7 @@ def explain_many(
     budget: int | None = None,
     seconds: float | None = None,
     seed: int = 0,
+    poor_reasons: PoorReasons | Sequence[str] | None = None,
 ) -> Iterator[Explanation | Error]:
     """Explain each input in turn, lazily, just as `explain` would. Limits are per input.
 
@@ -95,7 +103,9 @@ def explain_many(
             f"explain_many takes a list of inputs, not {brief(inputs)}. For one input, use "
             'explain; for a data frame, pass a column or to_dict("records").'
         )
-    job = _job(model, method, target, versus, unit, removal, fixed, budget, seconds, seed)
+    job = job_of(
+        model, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
+    )
     return _each(job, inputs)
 
 
@@ -103,7 +113,7 @@ def resolve_method(method: str | Method, unit: Unit, removal: str) -> tuple[Meth
     """The method, with the unit and the removal that it will use, if they go together."""
     if isinstance(method, str):
         method = by_name(method)
-    elif isinstance(method, type) or not isinstance(method, Method):
+    elif isinstance(method, type) or not isinstance(method, Weighs | Searches):
         raise unknown("method", method, METHODS)
     check_cutting(unit, removal)
     if isinstance(method, Represents):
@@ -126,7 +136,7 @@ def _each(job: Job, inputs: Iterable[Given]) -> Iterator[Explanation | Error]:
         yield result
 
 
-def _job(
+def job_of(
     model: Any,
     method: str | Method,
     target: Label | None,
@@ -137,14 +147,18 @@ def _job(
     budget: int | None,
     seconds: float | None,
     seed: int,
+    poor_reasons: Any,
 ) -> Job:
     """Check the arguments before the model is loaded, since that may take minutes."""
     method, unit, removal = resolve_method(method, unit, removal)
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)
     seed = check_count("seed", seed, least=0)
+    poor_reasons = None if poor_reasons is None else PoorReasons.of(poor_reasons)
     loaded = sources.model(model)
     for label in (target, versus):
         if label is not None and loaded.info.labels:
             find_label(loaded.info.labels, label)
-    return Job(loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed)
+    return Job(
+        loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
+    )

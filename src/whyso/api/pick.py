@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
+from whyso.core.bodies import Selection
 from whyso.core.errors import Error, InputError, brief, listing
 from whyso.core.explanation import Explanation
 from whyso.core.settings import check_count
@@ -24,6 +25,8 @@ def pick(explanations: Iterable[Explanation | Error], n: int) -> list[Explanatio
     for each in usable:
         if not isinstance(each, Explanation):
             raise InputError(f"pick takes explanations, not {brief(each)}. Use explain_many first.")
+        if isinstance(each.body, Selection):
+            raise InputError(f'pick needs weights, and {each.run.method!r} gives none. Use "lime".')
         if each.image:
             raise InputError("Images share no features, so there is nothing to cover. Give texts.")
     if len(scales := sorted({each.scale for each in usable})) > 1:

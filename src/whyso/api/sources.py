@@ -26,6 +26,7 @@ def model(
     *,
     labels: Sequence[Label] | None = None,
     task: Task | None = None,
+    threshold: float | None = None,
     hypothesis_template: str | None = None,
     batch_size: int | None = None,
     mask_token: str | None = None,
@@ -41,6 +42,8 @@ def model(
             or a function from a list of inputs to one row of scores each.
         labels: The name of each score, in order. For zero-shot, the labels to choose from.
         task: "single-label", "multi-label" or "regression", where the model does not say.
+        threshold: The score from which a label counts as decided; of two labels that exclude each
+            other, the second. A regression has no decision without one.
         hypothesis_template: Makes an entailment model zero-shot, as in "This example is {}.".
         batch_size: The most inputs per call.
         mask_token: What stands in for a feature under removal="mask".
@@ -50,7 +53,9 @@ def model(
         trusted: The types in a .skops file that you vouch for.
     """
     names = None if labels is None else as_labels(labels)
-    options = Options(names, task, hypothesis_template, batch_size, mask_token, device, stand_ins)
+    options = Options(
+        names, task, hypothesis_template, batch_size, mask_token, device, stand_ins, threshold
+    )
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         with new_progress().step(f"Loading {name}"):

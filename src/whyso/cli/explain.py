@@ -3,16 +3,18 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import whyso
 from whyso.cli import options
 from whyso.cli.inputs import named_values, read_input
 from whyso.cli.messages import tell
 from whyso.cli.options import DEFAULT_MODEL, option
-from whyso.cli.outputs import EXPLANATIONS, Destination
-from whyso.methods import METHODS, by_name
+from whyso.cli.outputs import COMPARISONS, EXPLANATIONS, NOTICES, Destination, Views
+from whyso.core.errors import SettingError, unknown
+from whyso.methods import METHODS, by_names
 from whyso.units.choices import REMOVALS, UNITS
+from whyso.views import AUDIENCES
 
 DEFAULT_IMAGE_MODEL = "microsoft/resnet-50"
 EXAMPLE = 'Example: whyso explain "what a great sample sentence !" --out why.html'
@@ -32,8 +34,10 @@ def explain(
     ] = None,
     encoding: options.Encoding = None,
     model: Annotated[
-        str | None,
-        option("SOURCE", "A hub name, a folder, a .skops file or file.py:name."),
+        list[str] | None,
+        option(
+            "SOURCE", "A hub name, a folder, a .skops file or file.py:name. Repeat it to compare."
+        ),
     ] = None,
     labels: Annotated[
         str | None, option("A,B", "Names for the model's scores, or zero-shot candidates.")
@@ -44,6 +48,9 @@ def explain(
             "KIND", "Where the model does not say.", "single-label", "multi-label", "regression"
         ),
     ] = None,
+    threshold: Annotated[
+        float | None, option("N", "The score from which a label is decided.")
+    ] = None,
     hypothesis_template: Annotated[
         str | None, option("TEXT", 'For zero-shot, as in "This example is {}.".')
     ] = None,
@@ -51,7 +58,9 @@ def explain(
     trust: Annotated[
         list[str] | None, option("TYPE", "A type in a .skops file that you vouch for.")
     ] = None,
-    method: Annotated[str, option("NAME", "By default lime.", *METHODS)] = "auto",
+    method: Annotated[
+        list[str] | None, option("NAME", "By default lime. Repeat it to compare.", *METHODS)
+    ] = None,
     target: Annotated[str | None, option("LABEL", "By default the predicted label.")] = None,
     versus: Annotated[str | None, option("LABEL", "Why the target rather than this?")] = None,
     unit: Annotated[
@@ -85,6 +94,23 @@ def explain(
     baseline: Annotated[
         str | None, option("TOKEN", "Of integrated gradients; by default mask.")
     ] = None,
+    pairs: Annotated[int | None, option("N", "Of interactions: the most to show.")] = None,
+    precision: Annotated[float | None, option("N", "Of an anchor; by default 0.95.")] = None,
+    candidates: Annotated[
+        int | None, option("N", "Of a counterfactual with --removal fill: words per place.")
+    ] = None,
+    confidence: Annotated[
+        float | None, option("N", "The share that a sufficient set keeps; by default 0.9.")
+    ] = None,
+    poor_word: Annotated[
+        list[str] | None,
+        option("WORD", "A word or phrase that should not decide. Can be repeated."),
+    ] = None,
+    poor_pattern: Annotated[list[str] | None, option("REGEX", "Likewise, a pattern.")] = None,
+    poor_field: Annotated[list[str] | None, option("NAME", "Likewise, a field.")] = None,
+    poor_group: Annotated[
+        list[str] | None, option("A,B", "Likewise, words to swap for each other, as in he,she.")
+    ] = None,
     scale: Annotated[
         str, option("NAME", "Of the weights.", "auto", "log-odds", "probability")
     ] = "auto",
@@ -94,13 +120,20 @@ def explain(
     format: Annotated[
         str | None, option("NAME", "By default terminal.", *EXPLANATIONS.choices)
     ] = None,
+    audience: Annotated[
+        str, option("NAME", "A subject gets a one-page notice.", *AUDIENCES)
+    ] = "analyst",
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:
     """Explain a classifier's answer on a text or an image."""
     from whyso.api.explain import resolve_method
 
-    destination = Destination.of(EXPLANATIONS, format, out or [], theme, file or image)
+    names = method or ["auto"]
+    comparing = len(names) > 1 or len(model or ()) > 1
+    destination = Destination.of(
+        _views(audience, comparing), format, out or [], theme, file or image
+    )
     given = read_input(text or [], file, encoding, image, field or [])
     parts = {
         "surrogate": surrogate,
@@ -114,34 +147,60 @@ def explain(
         "heads": heads,
         "steps": steps,
         "baseline": baseline,
+        "pairs": pairs,
+        "precision": precision,
+        "candidates": candidates,
+        "confidence": confidence,
         "scale": None if scale == "auto" else scale,
     }
-    configured = by_name(method, **{k: v for k, v in parts.items() if v is not None})
-    resolve_method(configured, unit, removal)  # Before the model loads, which may take minutes.
-    if model is None:
-        model = DEFAULT_IMAGE_MODEL if image else DEFAULT_MODEL
-        tell(f"no --model given, so using {model}")
+    methods = by_names(names, **{k: v for k, v in parts.items() if v is not None})
+    for each in methods:
+        resolve_method(each, unit, removal)  # Before the model loads, which may take minutes.
+    poor: dict[str, Any] = {
+        "words": poor_word or (),
+        "patterns": poor_pattern or (),
+        "fields": poor_field or (),
+        "groups": [group.split(",") for group in poor_group or ()],
+    }
+    choices: dict[str, Any] = {
+        "target": target,
+        "versus": versus,
+        "unit": unit,
+        "removal": removal,
+        "budget": budget,
+        "seconds": seconds,
+        "seed": seed,
+        "poor_reasons": whyso.PoorReasons(**poor) if any(poor.values()) else None,
+    }
+    if not model:
+        model = [DEFAULT_IMAGE_MODEL if image else DEFAULT_MODEL]
+        tell(f"no --model given, so using {model[0]}")
     # Whatever the user's own model prints must not end up inside the result.
     with redirect_stdout(sys.stderr):
-        loaded = whyso.model(
-            model,
-            labels=None if labels is None else [label.strip() for label in labels.split(",")],
-            task=task,  # type: ignore[arg-type]
-            hypothesis_template=hypothesis_template,
-            stand_ins=named_values(stand_in) if stand_in else None,
-            device=device,
-            trusted=trust or (),
+        loaded = [
+            whyso.model(
+                source,
+                labels=None if labels is None else [label.strip() for label in labels.split(",")],
+                task=task,  # type: ignore[arg-type]
+                threshold=threshold,
+                hypothesis_template=hypothesis_template,
+                stand_ins=named_values(stand_in) if stand_in else None,
+                device=device,
+                trusted=trust or (),
+            )
+            for source in model
+        ]
+        result = (
+            whyso.compare(dict(zip(model, loaded, strict=True)), given, methods=methods, **choices)
+            if comparing
+            else whyso.explain(loaded[0], given, method=methods[0], **choices)
         )
-        why = whyso.explain(
-            loaded,
-            given,
-            method=configured,
-            target=target,
-            versus=versus,
-            unit=unit,
-            removal=removal,
-            budget=budget,
-            seconds=seconds,
-            seed=seed,
-        )
-    destination.send(why)
+    destination.send(result)
+
+
+def _views(audience: str, comparing: bool) -> Views:
+    if audience not in AUDIENCES:
+        raise unknown("audience", audience, AUDIENCES)
+    if audience == "subject" and comparing:
+        raise SettingError("A notice tells of one explanation. Give one method and one model.")
+    return NOTICES if audience == "subject" else COMPARISONS if comparing else EXPLANATIONS

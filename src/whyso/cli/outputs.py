@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from whyso import views
 from whyso.cli.messages import tell
 from whyso.core.errors import FileError, SettingError, unknown
 from whyso.core.files import check_writable, expand, write_bytes
-from whyso.views import attention
+from whyso.views import attention, comparison
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Views:
 
     formats: Collection[str]
     render: Callable[[Any, str, str], bytes]
+    show: Callable[[Any], str] = str
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -28,7 +30,13 @@ class Views:
 
 
 EXPLANATIONS = Views(views.FORMATS, views.render)
+COMPARISONS = Views(comparison.FORMATS, comparison.render)
 ATTENTION = Views(attention.FORMATS, attention.render)
+NOTICES = Views(
+    views.AUDIENCES["subject"],
+    partial(views.render, audience="subject"),
+    lambda why: views.render(why, "txt", audience="subject").decode().rstrip(),
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,10 @@ class Destination:
         wanted = "txt" if format == "terminal" else format
         files = {path: wanted or views.format_of(path, kind.formats) for path in out}
         for path, chosen in files.items():
-            if path.suffix.lower()[1:] in set(kind.formats) - {chosen}:
+            if path.suffix.lower()[1:] in set(kind.formats) - {
+                "txt" if chosen == "text" else chosen,
+                chosen,
+            }:
                 raise SettingError(
                     f"--format {format} does not match the name {path.name!r}. Leave it out."
                 )
@@ -83,7 +94,7 @@ class Destination:
     def _print(self, result: object) -> None:
         try:
             if self.printed == "txt":
-                print(result)
+                print(self.kind.show(result))
             elif self.printed:
                 sys.stdout.buffer.write(self.kind.render(result, self.printed, self.theme))
             sys.stdout.flush()

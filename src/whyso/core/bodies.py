@@ -67,4 +67,57 @@ class InsideBody(Weights, frozen=True, tag="inside"):
     inside: Inside
 
 
-Body: TypeAlias = Weights | TreeBody | RulesBody | InsideBody
+class Pair(Record, frozen=True):
+    """What two features add together, beyond the sum of what each adds alone."""
+
+    first: int
+    second: int
+    weight: float
+    stderr: Annotated[float, Meta(ge=0)]
+
+
+class PairsBody(Weights, frozen=True, tag="interactions"):
+    """Weights, and the target's pairs that stand out from sampling error, strongest first."""
+
+    pairs: tuple[Pair, ...]
+
+
+class Selection(Record, frozen=True, tag_field="kind"):
+    """Some features, by position. None where a search found no set that does what was asked."""
+
+    chosen: tuple[int, ...] | None
+    at_least: Annotated[int, Meta(ge=0)]  # Every set of fewer features was ruled out.
+
+
+class AnchorBody(Selection, frozen=True, tag="anchor"):
+    """With these held, and each other left out half of the time, the decision mostly stays."""
+
+    precision: Share
+    lower_bound: Share  # At 95% confidence.
+    samples: Annotated[int, Meta(ge=1)]
+    exact: bool  # Whether the samples are all the edits that there are.
+    baseline: Share  # The precision with nothing held.
+
+
+class CounterfactualBody(Selection, frozen=True, tag="counterfactual"):
+    """Changing these flips the decision."""
+
+    replacements: tuple[str, ...]  # What stands in place of each: "" where it is deleted.
+
+
+class SufficientBody(Selection, frozen=True, tag="sufficient"):
+    """These alone give the decision, with this share of the model's confidence or more."""
+
+    confidence: Share
+
+
+Body: TypeAlias = (
+    Weights
+    | TreeBody
+    | RulesBody
+    | InsideBody
+    | PairsBody
+    | AnchorBody
+    | CounterfactualBody
+    | SufficientBody
+)

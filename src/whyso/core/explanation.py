@@ -3,13 +3,23 @@
 import os
 from collections.abc import Iterable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from whyso.core.bodies import Body, Inside, InsideBody, RulesBody, Size, TreeBody
+from whyso.core.bodies import (
+    Body,
+    Inside,
+    InsideBody,
+    PairsBody,
+    RulesBody,
+    Selection,
+    Size,
+    TreeBody,
+    Weights,
+)
 from whyso.core.document import Document, Form
 from whyso.core.errors import Error, SettingError, brief, unknown
 from whyso.core.phrases import masks_without
@@ -21,6 +31,8 @@ from whyso.core.records import (
     ModelRecord,
     Notice,
     RankedFeature,
+    ReasonReport,
+    ReasonTest,
     Run,
     Trust,
     same_label,
@@ -35,6 +47,15 @@ if TYPE_CHECKING:
 
 FORMAT = "whyso.explanation"
 VERSION = 1
+
+
+class FeaturePair(NamedTuple):
+    """What two features add together, beyond the sum of what each adds alone."""
+
+    first: RankedFeature
+    second: RankedFeature
+    weight: float
+    stderr: float
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
@@ -61,6 +82,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     model: ModelRecord
     run: Run
     image: Picture | None = None
+    poor_reasons: ReasonReport | None = None
 
     @property
     def input(self) -> Input:
@@ -75,22 +97,23 @@ class Explanation(Struct, frozen=True, kw_only=True):
     @property
     def scale(self) -> Scale:
         """What a weight measures."""
-        return self.body.scale
+        return self._weighed().scale
 
     @property
     def values(self) -> Floats:
         """The weights for every target: (targets, features)."""
-        return np.array(self.body.values)
+        return np.array(self._weighed().values)
 
     @property
     def weights(self) -> Floats:
         """One weight per feature. Positive supports `target`."""
-        return np.array(self.body.values[self._row()])
+        return np.array(self._weighed().values[self._row()])
 
     @property
     def stderr(self) -> Floats | None:
         """The sampling error of each weight, or None for a method that does not sample."""
-        return None if self.body.stderr is None else np.array(self.body.stderr[self._row()])
+        table = self._weighed().stderr
+        return None if table is None else np.array(table[self._row()])
 
     def top(self, k: int = 10) -> list[RankedFeature]:
         """The k features with the largest weights, of either sign, largest first."""
@@ -104,9 +127,41 @@ class Explanation(Struct, frozen=True, kw_only=True):
             ranked.append(RankedFeature(**own, index=index, weight=weight, stderr=error))
         return ranked
 
-    def edited(self, evidence: Evidence) -> Input:
-        """The input that the model was given for one piece of evidence."""
-        if not isinstance(evidence, Evidence):
+    @property
+    def pairs(self) -> list[FeaturePair] | None:
+        """For interactions: the pairs that act together on `target`, strongest first."""
+        if not isinstance(self.body, PairsBody):
+            return None
+        ranked = {each.index: each for each in self.top(len(self.features))}
+        return [
+            FeaturePair(ranked[pair.first], ranked[pair.second], pair.weight, pair.stderr)
+            for pair in self.body.pairs
+        ]
+
+    @property
+    def chosen(self) -> tuple[Feature, ...] | None:
+        """The features of an anchor, a counterfactual or a sufficient set, if one was found."""
+        if not isinstance(self.body, Selection) or self.body.chosen is None:
+            return None
+        return tuple(self.features[index] for index in self.body.chosen)
+
+    def describe(self) -> str:
+        """A paragraph for someone who knows nothing of machine learning."""
+        return str(_views().describe(self))
+
+    def edited(self, evidence: Evidence | ReasonTest | None = None) -> Input:
+        """The input that the model was given for one piece of evidence.
+
+        By default, for the counterfactual or the sufficient set that was found.
+        """
+        if evidence is None:
+            evidence = next((each for each in self.evidence if each.kind == "found"), None)
+            if evidence is None:
+                raise Error(
+                    "This explanation holds no counterfactual or sufficient set. See `chosen`, "
+                    "or pass an item of `evidence`."
+                )
+        if not isinstance(evidence, Evidence | ReasonTest):
             raise SettingError(f"edited() takes an item of `evidence`, not {brief(evidence)}.")
         if self.image:
             raise Error(
@@ -120,7 +175,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
         """The readable model that was fitted for `target`, where the method fits one."""
         if isinstance(self.body, TreeBody | RulesBody):
             return self.body.surrogate
-        if self.body.intercepts is None:
+        if isinstance(self.body, Selection) or self.body.intercepts is None:
             return None
         return Linear(self.body.intercepts[self._row()], self.body.values[self._row()])
 
@@ -147,7 +202,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     @property
     def tradeoff(self) -> tuple[Size, ...]:
         """The surrogate's loss and fit at each size, where its size was limited."""
-        return self.body.tradeoff
+        return self.body.tradeoff if isinstance(self.body, Weights) else ()
 
     def plot_tradeoff(self, ax: "Axes | None" = None) -> "Axes":
         """Plot the surrogate's fidelity against its size, on these matplotlib axes or new ones."""
@@ -160,20 +215,39 @@ class Explanation(Struct, frozen=True, kw_only=True):
         return frame
 
     def save(
-        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
+        self,
+        path: str | os.PathLike[str],
+        *,
+        theme: Literal["auto", "light", "dark"] = "auto",
+        audience: Literal["analyst", "subject"] = "analyst",
     ) -> None:
-        """Write a .html, .json, .csv, .png, .svg or .txt file. `whyso.load` opens the .json."""
-        _views().save(self, path, theme=theme)
+        """Write a .html, .json, .csv, .png, .svg or .txt file. `whyso.load` opens the .json.
+
+        For the audience "subject", the .html or .txt is a one-page notice without jargon.
+        """
+        _views().save(self, path, theme=theme, audience=audience)
 
     def __str__(self) -> str:
         return str(_views().for_stdout(self))
 
     def __repr__(self) -> str:
-        top = ", ".join(f"{brief(each.text, 24)} {each.weight:+.3g}" for each in self.top(3))
+        if isinstance(self.body, Weights):
+            top = ", ".join(f"{brief(each.text, 24)} {each.weight:+.3g}" for each in self.top(3))
+        else:
+            texts = [each.text for each in self.chosen or ()]
+            top = f"{self.run.method} {'not found' if self.chosen is None else brief(texts)}"
         return f"<Explanation of {brief(self.target)}, {self.trust.level}: {top}>"
 
     def _repr_html_(self) -> str:
         return str(_views().for_notebook(self))
+
+    def _weighed(self) -> Weights:
+        if isinstance(self.body, Selection):
+            raise Error(
+                f"The method {brief(self.run.method)} picks features, and gives them no weights. "
+                'See `chosen`, or use a method such as "lime".'
+            )
+        return self.body
 
     def _document(self) -> Document:
         names, values = zip(*((field.name, field.value) for field in self.fields), strict=True)

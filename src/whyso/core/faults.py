@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from whyso.core.bodies import AnchorBody, CounterfactualBody, PairsBody, Selection, Weights
+from whyso.core.decision import Decider
 from whyso.core.explanation import Explanation
 from whyso.core.records import same_label
 from whyso.core.surrogates import RuleList, Tree
@@ -22,11 +24,19 @@ def faults(why: Explanation) -> Iterator[str]:
         yield "its target is not among its targets"
     if not {*why.targets, why.target if why.versus is None else why.versus} <= set(why.labels):
         yield "a target is not among its labels"
-    for table in (why.body.values, why.body.stderr):
-        if table is not None and [*map(len, table)] != [len(why.features)] * len(why.targets):
-            yield "its weights do not match its targets and features"
-    if why.body.intercepts is not None and len(why.body.intercepts) != len(why.targets):
-        yield "its intercepts do not match its targets"
+    if (
+        why.model.threshold is not None
+        and why.model.task == "single-label"
+        and len(why.labels) != 2
+    ):
+        yield "its threshold does not match its labels"
+    yield from (
+        _selection(why, why.body) if isinstance(why.body, Selection) else _weights(why, why.body)
+    )
+    for test in why.poor_reasons.tests if why.poor_reasons else ():
+        sizes = len(test.scores), len(test.values), len(test.replacements or test.found)
+        if not test.found or sizes != (len(why.labels), len(names), len(test.found)):
+            yield "a test of its poor reasons does not match its fields and labels"
     words = sum(not feature.parts for feature in why.features)
     for index, feature in enumerate(why.features):
         if (feature.parts and index < words) or not _within(feature.parts, words):
@@ -52,6 +62,31 @@ def faults(why: Explanation) -> Iterator[str]:
         yield "its trade-off does not name one size as chosen"
     if not _sound_image(why):
         yield "its image does not match its regions"
+
+
+def _weights(why: Explanation, body: Weights) -> Iterator[str]:
+    for table in (body.values, body.stderr):
+        if table is not None and [*map(len, table)] != [len(why.features)] * len(why.targets):
+            yield "its weights do not match its targets and features"
+    if body.intercepts is not None and len(body.intercepts) != len(why.targets):
+        yield "its intercepts do not match its targets"
+    for pair in body.pairs if isinstance(body, PairsBody) else ():
+        if not 0 <= pair.first < pair.second < len(why.features) or why.features[pair.second].parts:
+            yield "a pair does not match its features"
+
+
+def _selection(why: Explanation, body: Selection) -> Iterator[str]:
+    chosen = body.chosen or ()
+    phrases = any(feature.parts for feature in why.features)
+    if phrases or not _within(chosen, len(why.features)) or list(chosen) != sorted(set(chosen)):
+        yield "what it chose does not match its features"
+    if isinstance(body, CounterfactualBody) and len(body.replacements) != len(chosen):
+        yield "its replacements do not match what it chose"
+    shown = any(edit.kind == "found" for edit in why.evidence)
+    if (body.chosen is not None) != (shown or isinstance(body, AnchorBody)):
+        yield "its evidence does not match what it chose"
+    if Decider.of(why.model) is None:
+        yield "its model has no decision to explain"
 
 
 def _sound_surrogate(why: Explanation) -> bool:

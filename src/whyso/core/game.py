@@ -1,11 +1,12 @@
 """Masks in, scores out: all that a removal-based method sees of a model and an input."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
 import numpy as np
 
 from whyso.core.model import ScoresMasks, Shortcut
+from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Masks, Scores
@@ -57,6 +58,23 @@ class Game:
             self._rows.update(zip(fresh, count(len(self.seen))))
             self.seen = np.concatenate([self.seen, scores])
         return self.seen[[self._rows[key] for key in keys]]
+
+    @property
+    def masks(self) -> Masks:
+        """Those that have been scored, in the order of `seen`."""
+        packed = np.frombuffer(b"".join(self._rows), np.uint8).reshape(len(self._rows), -1)
+        return np.unpackbits(packed, axis=1, count=self.size).view(bool)
+
+    def replacing(self, replacements: Mapping[int, str]) -> "Game":
+        """The game in which a feature that is left out gives way to its replacement."""
+        game = Game(self.segments.replacing(replacements), self.runner)
+        game.noise, game.repeated = self.noise, self.repeated
+        return game
+
+    def evidence(self, kind: EvidenceKind, mask: Masks) -> Evidence:
+        """The record of one edit."""
+        removed, (scores,) = np.flatnonzero(~mask).tolist(), self(mask[None]).tolist()
+        return Evidence(kind, tuple(removed), self.segments.stored(mask), tuple(scores))
 
     def knows(self, masks: Masks) -> Masks:
         """Which of these masks have been scored."""

@@ -27,6 +27,8 @@ class ModelInfo:
     precision: str | None = None
     device: str | None = None
     hypothesis_template: str | None = None
+    threshold: float | None = None
+    own_threshold: bool = False
     libraries: tuple[str, ...] = ()
 
 

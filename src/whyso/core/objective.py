@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whyso.core.decision import Decider
 from whyso.core.errors import InputError, ModelError, SettingError, brief, unknown
 from whyso.core.game import Game
-from whyso.core.records import same_label
+from whyso.core.records import ModelRecord, same_label
 from whyso.core.types import Floats, Label, Scale, Scores
 
 SCALES = ("auto", "log-odds", "probability")
@@ -48,8 +49,9 @@ class Objective:
     def of(cls, game: Game, target: object, versus: object, scale: str) -> "Objective":
         """By default the target is what the model predicted."""
         labels = game.runner.answers.labels
+        _check_threshold(game.runner.record, len(labels))
         rival = None if versus is None else find_label(labels, versus)
-        column = int(game.intact.argmax()) if target is None else find_label(labels, target)
+        column = _predicted(game) if target is None else find_label(labels, target)
         if column == rival and target is None:
             raise InputError(
                 f"The model scores {brief(labels[column])} highest, and that is also `versus`. "
@@ -64,6 +66,10 @@ class Objective:
     def pin(self, scale: Scale) -> "Objective":
         """The same, on a scale that later answers cannot change."""
         return replace(self, pinned=scale)
+
+    @property
+    def decider(self) -> Decider | None:
+        return Decider.of(self.game.runner.record)
 
     @property
     def targets(self) -> tuple[int, ...]:
@@ -137,6 +143,26 @@ class Objective:
             elif self.versus is None:
                 values -= np.log(_sum_of_others(scores))
             return values if self.versus is None else values - values[:, [self.versus]]
+
+
+def _predicted(game: Game) -> int:
+    decider, scores = Decider.of(game.runner.record), game.intact[None]
+    return int((decider.leads(scores) if decider and decider.exclusive else scores).argmax())
+
+
+def _check_threshold(model: ModelRecord, labels: int) -> None:
+    if model.threshold is None:
+        return
+    if model.task == "single-label" and labels != 2:
+        raise SettingError(
+            f"A threshold cannot choose among {labels} labels that exclude each other. Leave it "
+            'out, or declare task="multi-label".'
+        )
+    if model.output == "probability" and not 0 < model.threshold < 1:
+        raise SettingError(
+            f"This model gives probabilities, so its threshold cannot be {model.threshold:g}. "
+            "Give one between 0 and 1."
+        )
 
 
 def _sum_of_others(scores: Scores) -> Floats:

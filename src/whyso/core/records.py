@@ -46,13 +46,51 @@ class RankedFeature(Feature, frozen=True, kw_only=True):
     stderr: float | None
 
 
+EvidenceKind: TypeAlias = Literal[
+    "top-removed",
+    "random-removed",
+    "top-kept",
+    "one-removed",
+    "pair-removed",
+    "flip",  # The fewest removals that changed the decision, of those that happened to be run.
+    "found",  # What a search found.
+    "one-less",  # The same, without one of its features.
+    "nearest",  # The best attempt of a search that found nothing.
+    "held",
+    "broken",
+]
+
+
 class Evidence(Record, frozen=True):
     """An edit that was really run: what was left out, what the model got, what it answered."""
 
-    kind: Literal["top-removed", "random-removed", "top-kept", "one-removed"]
+    kind: EvidenceKind
     removed: tuple[int, ...]
     values: tuple[Value, ...]
     scores: tuple[float, ...]
+
+
+class ReasonTest(Record, frozen=True):
+    """The input with some poor reasons removed, or swapped for `replacements`, one each."""
+
+    found: tuple[Feature, ...]
+    replacements: tuple[str, ...] | None
+    values: tuple[Value, ...]
+    scores: tuple[float, ...]
+    survived: bool | None  # None where the scores do not tell a decision.
+
+
+class ReasonReport(Record, frozen=True):
+    """Whether a decision outlasts the removal and the swapping of what it should not rest on."""
+
+    tests: tuple[ReasonTest, ...]
+    absent: tuple[str, ...]  # The listed reasons that the model was not given.
+
+    @property
+    def survives(self) -> bool | None:
+        """False where any test changed the decision; None where there is no decision to change."""
+        outcomes = [test.survived for test in self.tests]
+        return None if None in outcomes else all(outcomes)
 
 
 class Check(Record, frozen=True):
@@ -99,6 +137,8 @@ class ModelRecord(Record, frozen=True):
     precision: str | None = None
     device: str | None = None
     hypothesis_template: str | None = None
+    threshold: float | None = None
+    own_threshold: bool = False  # It decides by a threshold that it does not tell.
 
 
 class Run(Record, frozen=True):

@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -13,7 +14,8 @@ from whyso.core.answers import AnswerLog
 from whyso.core.document import values_of
 from whyso.core.errors import BudgetError, Cancelled, Error, InputError, ModelError, brief, cause
 from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams
-from whyso.core.types import Input, Masks, Scores
+from whyso.core.records import ModelRecord
+from whyso.core.types import Input, Label, Masks, Scores
 
 STAND_IN = "."  # Sent in place of an empty text, to a model that cannot take one.
 _LONG_TEXT = 2_000
@@ -28,6 +30,15 @@ def lock_for(model: Model) -> threading.RLock:
         return _locks.setdefault(id(model.source), threading.RLock())
 
 
+@dataclass
+class SharedAnswers:
+    """One model's answers, kept from one explanation to the next."""
+
+    rows: dict[Hashable, Scores] = field(default_factory=dict)
+    labels: tuple[Label, ...] = ()
+    reused: int = 0
+
+
 class _BatchFailed(Exception):
     """The model failed on several inputs, and it is not yet known why."""
 
@@ -36,7 +47,8 @@ class Runner:
     """Scores inputs for one explanation: once each, in batches, within the budget, checked.
 
     `progress` is called with the number of calls so far, after each batch. Setting `cancel`
-    stops the work before the next one.
+    stops the work before the next one. An answer in `shared`, which other explanations by the
+    same model have filled, is not run again but is charged all the same.
     """
 
     def __init__(
@@ -46,6 +58,7 @@ class Runner:
         *,
         progress: Callable[[int], None] | None = None,
         cancel: threading.Event | None = None,
+        shared: SharedAnswers | None = None,
     ) -> None:
         self.model = model
         self.budget = budget
@@ -57,13 +70,36 @@ class Runner:
         self._lock = lock_for(model)
         self._batch_size = model.info.batch_size
         self._cache: dict[Hashable, Scores] = {}
+        self._shared = shared
+
+    @property
+    def record(self) -> ModelRecord:
+        """Which model this is, and what its answers so far show its numbers to be."""
+        info = self.model.info
+        return ModelRecord(
+            name=info.name,
+            task=self.answers.task,
+            output=self.answers.output,
+            revision=info.revision,
+            precision=info.precision,
+            device=info.device,
+            hypothesis_template=info.hypothesis_template,
+            threshold=info.threshold,
+            own_threshold=info.own_threshold and info.threshold is None,
+        )
 
     def score(self, inputs: Sequence[Input]) -> Scores:
         """One row of scores per input. An input is run, and charged, only the first time."""
         keys = [_key(item) for item in inputs]
         fresh = {k: item for k, item in zip(keys, inputs, strict=True) if k not in self._cache}
+        if self._shared is not None:
+            fresh = self._borrow(self._shared, fresh)
         if fresh:
             self._cache.update(zip(fresh, self.rerun(list(fresh.values())), strict=True))
+        if self._shared is not None:
+            # An empty text may have had a stand-in, which each explanation must warn of.
+            self._shared.rows |= {k: self._cache[k] for k, x in fresh.items() if not _has_empty(x)}
+            self._shared.labels = self.answers.labels
         return np.array([self._cache[key] for key in keys])
 
     def rerun(self, inputs: Sequence[Input]) -> Scores:
@@ -108,6 +144,19 @@ class Runner:
         """Whether a shortcut gives these scores, which the masks' own texts got."""
         with self._lock:
             return np.allclose(shortcut.score(masks), scores, rtol=1e-6, atol=1e-7)
+
+    def _borrow(
+        self, shared: SharedAnswers, wanted: dict[Hashable, Input]
+    ) -> dict[Hashable, Input]:
+        """Take what is known already, and return the rest."""
+        known = {key: item for key, item in wanted.items() if key in shared.rows}
+        if known:
+            self._afford(len(wanted))
+            answer = Answer(np.array([shared.rows[key] for key in known]), shared.labels)
+            self._cache.update(zip(known, self._accept(answer, [*known.values()]), strict=True))
+            shared.reused += len(known)
+            self._charge(len(known))
+        return {key: item for key, item in wanted.items() if key not in known}
 
     def _batches(self, inputs: Sequence[Input]) -> Iterator[tuple[list[int], Scores]]:
         if isinstance(self.model, Streams):

@@ -1,10 +1,10 @@
 """The readable parts of an input, and the way to build the input with some left out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -18,6 +18,14 @@ _CHARACTERS_AT_ONCE = 8_000_000
 
 # For each mask, a text in place of each piece of the layout that it leaves out.
 Filler: TypeAlias = Callable[[Layout, Masks], Sequence[Sequence[str]]]
+
+
+@runtime_checkable
+class Suggests(Protocol):
+    """A filler that can offer a choice of words."""
+
+    def suggest(self, layout: Layout, pieces: Sequence[int], count: int) -> list[list[str]]:
+        """For each of these pieces, other words that fit its place, the likeliest first."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,7 @@ class Segments:
                 keep_apart=self.keep_apart,
             )
             for name, text in self.document.texts.items()
-            if name not in self.removal.stand_ins
+            if str(name) not in self.removal.stand_ins
         }
 
     @property
@@ -94,6 +102,15 @@ class Segments:
         for row in np.flatnonzero(masks.all(axis=1)):
             inputs[row] = document.input
         return inputs
+
+    def replacing(self, replacements: Mapping[int, str]) -> "Segments":
+        """The same parts, where a text that is left out gives way to its feature's replacement."""
+
+        def filler(layout: Layout, masks: Masks) -> list[list[str]]:
+            gone = (layout.owners[~row].tolist() for row in layout.kept(masks))
+            return [[replacements[owner] for owner in owners] for owners in gone]
+
+        return replace(self, removal=replace(self.removal, filler=filler))
 
     def stored(self, mask: Masks) -> tuple[Value, ...]:
         """The fields of one mask's input, as evidence keeps them."""

@@ -20,6 +20,15 @@ def check_positive(name: str, value: object) -> float:
     return float(value)
 
 
+def check_between(name: str, value: object, low: float, high: float) -> float:
+    """A finite number from `low` to `high`."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (math.isfinite(number) and low <= number <= high):
+        span = f" from {low:g} to {high:g}" * math.isfinite(low)
+        raise SettingError(f"{name} must be a number{span}, not {brief(value)}.")
+    return number
+
+
 def split_name(value: object) -> tuple[str | None, str | None]:
     """A choice such as "phrase:4" as its name and its argument. Anything but a text has neither."""
     if not isinstance(value, str):

@@ -4,22 +4,25 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 
-from whyso.core import attention_storage
+from whyso.core import attention_storage, comparison
 from whyso.core.attention import Attention
+from whyso.core.comparison import Comparison, comparison_faults
 from whyso.core.errors import FileError, brief, cause
 from whyso.core.explanation import FORMAT, VERSION, Explanation
 from whyso.core.faults import faults
 from whyso.core.files import decode, read_bytes
 
+Stored: TypeAlias = Explanation | Attention | Comparison
+
 # Legal in JSON, but a terminal would act on them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def to_json(result: Explanation | Attention) -> str:
+def to_json(result: Stored) -> str:
     """The stored form. Attention's arrays would be a line per number, so it is not indented."""
     if isinstance(result, Attention):
         text = msgspec.json.encode(attention_storage.as_data(result)).decode()
@@ -29,14 +32,16 @@ def to_json(result: Explanation | Attention) -> str:
 
 
 def schema() -> dict[str, Any]:
-    """The JSON Schema of the stored form."""
-    generated = msgspec.json.schema(Explanation)
-    generated["$defs"]["Explanation"]["required"][:0] = ["format", "version"]
+    """The JSON Schema of a stored explanation or comparison."""
+    references, parts = msgspec.json.schema_components([Explanation, Comparison])
+    for name in ("Explanation", "Comparison"):
+        parts[name]["required"][:0] = ["format", "version"]
+    generated = {"oneOf": references, "$defs": parts}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
 
-def load(path: str | os.PathLike[str]) -> Explanation | Attention:
-    """Open an explanation, or attention, that was saved as .json or .npz."""
+def load(path: str | os.PathLike[str]) -> Stored:
+    """Open an explanation, a comparison or attention that was saved as .json or .npz."""
     if not isinstance(path, str | os.PathLike):
         raise FileError(f"load() takes the path of a .json or .npz file, not {brief(path)}.")
     name = brief(os.fspath(path), 200)
@@ -84,8 +89,16 @@ def _explanation(data: Any) -> Explanation:
     return why
 
 
-_READERS: dict[str, tuple[int, Callable[[Any], Explanation | Attention]]] = {
+def _comparison(data: Any) -> Comparison:
+    loaded = msgspec.convert(data, Comparison)
+    if fault := next(comparison_faults(loaded), None):
+        raise ValueError(fault)
+    return loaded
+
+
+_READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
     FORMAT: (VERSION, _explanation),
+    comparison.FORMAT: (comparison.VERSION, _comparison),
     attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data),
 }
 

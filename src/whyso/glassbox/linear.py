@@ -22,8 +22,10 @@ class LinearFit:
     held_out: Floats  # (rows, outputs): each sampled row, as a fit without it predicts it
 
 
-def fit_linear(rows: Masks, values: Floats, weights: Floats, chance: Floats) -> LinearFit:
-    """Fit with an intercept and no penalty.
+def fit_linear(
+    rows: Masks | Floats, values: Floats, weights: Floats, chance: Floats, *, odd: bool = False
+) -> LinearFit:
+    """Fit with an intercept and no penalty. An `odd` function is 0 where every feature is ½.
 
     `chance` is the probability with which each row was drawn from its population. The errors
     come from the sandwich estimator, and a row that was certain to be drawn adds nothing to
@@ -31,12 +33,13 @@ def fit_linear(rows: Masks, values: Floats, weights: Floats, chance: Floats) -> 
     """
     weights = weights / weights.sum()
     root = np.sqrt(weights)
-    middle = weights @ values
+    middle = weights @ values * (not odd)
     scaled = root[:, None] * (values - middle)
     size = rows.shape[1] + 1
 
     gram, moments = np.zeros((size, size)), np.zeros((size, values.shape[1]))
-    for part, design in _designs(rows, root):
+    gram[0, 0] = odd
+    for part, design in _designs(rows, root, odd):
         gram += design.T @ design
         moments += design.T @ scaled[part]
     inverse = _inverse(gram)
@@ -44,7 +47,7 @@ def fit_linear(rows: Masks, values: Floats, weights: Floats, chance: Floats) -> 
 
     variance = np.zeros_like(solution)
     held_out, spread = np.empty_like(values), np.empty_like(values)
-    for part, design in _designs(rows, root):
+    for part, design in _designs(rows, root, odd):
         influence = design @ inverse
         leverage = np.einsum("ij,ij->i", influence, design)
         free = np.maximum(1 - leverage, 1e-6)[:, None]
@@ -77,12 +80,12 @@ def _widening(spread: Floats) -> Floats:
     return np.asarray(special.stdtrit(freedom, 0.975) / special.ndtri(0.975))
 
 
-def _designs(rows: Masks, root: Floats) -> Iterator[tuple[slice, Floats]]:
+def _designs(rows: Masks | Floats, root: Floats, odd: bool) -> Iterator[tuple[slice, Floats]]:
     """The weighted design matrix, in parts. Centring on one half keeps it well conditioned."""
     step = max(1, _CELLS // (rows.shape[1] + 1))
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
-        design = np.ones((len(root[part]), rows.shape[1] + 1))
+        design = np.full((len(root[part]), rows.shape[1] + 1), float(not odd))
         np.subtract(rows[part], 0.5, out=design[:, 1:])
         design *= root[part, None]
         yield part, design

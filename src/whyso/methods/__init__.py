@@ -1,5 +1,6 @@
 """The methods, by name. The command line builds its choices from this table."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -18,6 +19,11 @@ METHODS = {
     "lime-paper": "whyso.methods.lime.presets:PaperLime",
     "lime-package": "whyso.methods.lime.presets:PackageLime",
     "occlusion": "whyso.methods.occlusion:Occlusion",
+    "shapley": "whyso.methods.shapley:Shapley",
+    "interactions": "whyso.methods.interactions:Interactions",
+    "anchor": "whyso.methods.search.anchor:Anchor",
+    "counterfactual": "whyso.methods.search.counterfactual:Counterfactual",
+    "sufficient": "whyso.methods.search.sufficient:Sufficient",
     "saliency": "whyso.methods.gradients:Saliency",
     "gradient-x-input": "whyso.methods.gradients:GradientXInput",
     "integrated-gradients": "whyso.methods.gradients:IntegratedGradients",
@@ -33,17 +39,24 @@ ALIASES = {
 
 def by_name(name: str, **settings: object) -> "Method":
     """The method of this name, with these settings."""
+    return by_names([name], **settings)[0]
+
+
+def by_names(names: Sequence[str], **settings: object) -> "list[Method]":
+    """These methods, each with those of the settings that it has. One must have each."""
     from whyso.core.errors import SettingError, listing, unknown
 
-    name = ALIASES.get(name, name)
-    home = METHODS.get(name)
-    if home is None:
-        raise unknown("method", name, METHODS)
-    module, attribute = home.split(":")
-    kind = getattr(import_module(module), attribute)
-    if stray := [key for key in settings if key not in [f.name for f in fields(kind)]]:
-        raise SettingError(f"The method {name!r} has no {listing(stray)}. Leave it out.")
-    if name in _ATTENTION:
-        settings["kind"] = _ATTENTION[name]
-    method: Method = kind(**settings)
-    return method
+    methods: list[Method] = []
+    names, stray = [ALIASES.get(name, name) for name in names], dict(settings)
+    for name in names:
+        if name not in METHODS:
+            raise unknown("method", name, METHODS)
+        module, attribute = METHODS[name].split(":")
+        kind = getattr(import_module(module), attribute)
+        own = {each.name: settings[each.name] for each in fields(kind) if each.name in settings}
+        stray = {key: value for key, value in stray.items() if key not in own}
+        methods.append(kind(**own, **{"kind": _ATTENTION[name]} if name in _ATTENTION else {}))
+    if stray:
+        which = "The method {} has" if len(names) == 1 else "The methods {} have"
+        raise SettingError(f"{which.format(listing(names))} no {listing(stray)}. Leave it out.")
+    return methods

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_check
 
 import numpy as np
 
-from whyso.core.bodies import Inside, Size
+from whyso.core.bodies import Body, Inside, Pair, Size
 from whyso.core.objective import Objective
-from whyso.core.records import Feature, Notice, Value
+from whyso.core.records import Check, Evidence, Feature, Notice, Value
 from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats, Scale
 from whyso.units.choices import Unit
@@ -66,6 +66,8 @@ class Estimate:
     tradeoff: tuple[Size, ...] = ()
     measure: Scale | None = None  # What the weights are, where they are not on `scale`.
     inside: Inside | None = None
+    pairs: tuple[Pair, ...] | None = None
+    blamed: tuple[int, int] | None = None  # The pair behind a poor fit.
     warnings: tuple[Notice, ...] = ()
 
     def row(self, target: int) -> tuple[Floats, Floats | None]:
@@ -74,9 +76,23 @@ class Estimate:
         return self.values[at], None if self.stderr is None else self.stderr[at]
 
 
+@dataclass(frozen=True)
+class Finding:
+    """What a search found, and how it stood up to the three checks."""
+
+    objective: Objective  # Of the game that was searched.
+    body: Body
+    evidence: tuple[Evidence, ...]
+    stopped: Stop
+    stable: Check
+    fits: Check
+    matters: Check
+    verdict: str
+
+
 @runtime_checkable
 class Method(Protocol):
-    """A frozen dataclass of settings, with one operation."""
+    """A frozen dataclass of settings, with one operation: it weighs, or it searches."""
 
     @property
     def name(self) -> str: ...
@@ -89,9 +105,23 @@ class Method(Protocol):
 
     def cost(self, features: int) -> Cost: ...
 
+
+@runtime_checkable
+class Weighs(Method, Protocol):
+    """A method that gives each feature a weight."""
+
     def estimate(
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
     ) -> Estimate: ...
+
+
+@runtime_checkable
+class Searches(Method, Protocol):
+    """A method that picks a set of features, and checks it within its own allowance."""
+
+    def search(
+        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
+    ) -> Finding: ...
 
 
 @runtime_checkable

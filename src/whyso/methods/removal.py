@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from itertools import combinations
 from math import ceil, comb
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from whyso.core.objective import Objective
 from whyso.core.phrases import per_word
-from whyso.core.records import Evidence
+from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.types import Floats
 from whyso.methods.base import Estimate, Lead
 from whyso.methods.stability import TOP, top_features
@@ -21,7 +21,6 @@ MOST_CALLS = 1 + CONTROLS + _EXTRAS
 _NO_CALLS = "the budget left too few calls for it"
 
 Group: TypeAlias = tuple[int, ...]
-Kind: TypeAlias = Literal["top-removed", "random-removed", "top-kept", "one-removed"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,10 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     controls = _controls(game.size, top, rng)
     rest = tuple(sorted(set(range(game.size)) - set(top)))
     strongest = top_features(np.abs(weights), _EXTRAS - 1).tolist()
-    extras: dict[Group, Kind] = {(index,): "one-removed" for index in strongest}
+    extras: dict[Group, EvidenceKind] = {(index,): "one-removed" for index in strongest}
+    if estimate.pairs:
+        pair = estimate.pairs[0].first, estimate.pairs[0].second
+        extras = {pair[:1]: "one-removed", pair[1:]: "one-removed", pair: "pair-removed"}
     extras = {rest: "top-kept", **extras} if rest else extras
 
     groups = list(dict.fromkeys([top, *controls, *extras]))
@@ -66,19 +68,13 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     drops = np.abs(intact - after) if unsigned else sign * (intact - after)
     moves = dict(zip(scores, drops.tolist(), strict=True))
     ranked = sorted((group for group in controls if group in moves), key=moves.__getitem__)
-    shown: dict[Group, Kind] = {top: "top-removed"}
+    shown: dict[Group, EvidenceKind] = {top: "top-removed"}
     if ranked:
         shown[ranked[len(ranked) // 2]] = "random-removed"
     shown |= {g: kind for g, kind in extras.items() if g in scores and g not in shown}
-    evidence = tuple(
-        Evidence(
-            kind,
-            group,
-            game.segments.stored(game.without([group])[0]),
-            tuple(scores[group].tolist()),
-        )
-        for group, kind in shown.items()
-    )
+    if (flip := _smallest_flip(objective)) is not None:
+        shown.setdefault(flip, "flip")
+    evidence = tuple(game.evidence(kind, game.without([g])[0]) for g, kind in shown.items())
     if not controls:
         return Experiment(evidence, obstacle="there is no other feature to compare with")
     if len(ranked) < min(_FEWEST_CONTROLS, len(controls)):
@@ -86,6 +82,17 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     resolution = objective.resolution
     beaten = sum(moves[group] <= moves[top] + resolution for group in ranked)
     return Experiment(evidence, len(top), len(ranked), beaten, moves[top] > resolution)
+
+
+def _smallest_flip(objective: Objective) -> Group | None:
+    """Among the edits that have been run, so it costs no call."""
+    game, decider = objective.game, objective.decider
+    if decider is None or game.noise:
+        return None
+    margins = decider.stand(game.intact, objective.target).margins(game.seen)
+    masks = game.masks
+    best = np.lexsort((margins, -masks.sum(axis=1), margins >= 0))[0]
+    return tuple(np.flatnonzero(~masks[best]).tolist()) if margins[best] < 0 else None
 
 
 def _lead(weights: Floats) -> Lead:

@@ -6,14 +6,10 @@ from typing import NamedTuple
 from whyso.core.objective import Objective
 from whyso.core.records import Check, Level, Notice, Trust
 from whyso.core.surrogates import RuleList, Tree
-from whyso.methods.base import Estimate
+from whyso.methods.base import Estimate, Finding
+from whyso.methods.checks import FITS, MATTERS, STABLE, made, percent, skipped, stable_for_sure
 from whyso.methods.removal import Experiment
 from whyso.methods.stability import expected_agreement
-
-# Set on real sentences: see docs/benchmarks.md.
-STABLE = 0.9
-FITS = 0.5
-MATTERS = 0.8
 
 _UNSTABLE = "Another seed could put other features on top. Raise the budget, or use a larger unit."
 _TOGETHER = (
@@ -33,6 +29,15 @@ _NOT_CAUSAL = (
     "Taking out the top features did not move the model clearly more than taking out others. "
     'Attention and gradients often miss what a model needs: compare with the method "lime".'
 )
+_BLAME = (
+    "{} and {} act together, so one weight each tells only part of the story. Try the method "
+    '"interactions", or the surrogate "tree".'
+)
+_BEYOND_PAIRS = (
+    'More than two features act together. Try the method "anchor" or "counterfactual", or a larger '
+    "unit."
+)
+_RANDOM = Check("failed", None, STABLE, "the model gave different answers to the same input")
 _FAULTS = {
     "incomplete": "they do not add up as they should",
     "fixed-intercept": "the fixed intercept distorts them",
@@ -49,6 +54,7 @@ class _Subject(NamedTuple):
 
 
 _WEIGHTS = _Subject("these weights", "the weights", "they", "")
+_PAIRS = _Subject("these weights and pairs", "the weights and pairs", "they", "")
 _SUBJECTS = {
     Tree: _Subject("this tree", "the tree", "it", "s"),
     RuleList: _Subject("these rules", "the rules", "they", ""),
@@ -59,22 +65,64 @@ def judge(
     objective: Objective, estimate: Estimate, removal: Experiment, warnings: Sequence[Notice]
 ) -> Trust:
     """Make the checks that can be made, and say in plain words what they come to."""
-    subject = _SUBJECTS[type(estimate.decider)] if estimate.decider else _WEIGHTS
+    subject = (
+        _SUBJECTS[type(estimate.decider)]
+        if estimate.decider
+        else _PAIRS
+        if estimate.pairs
+        else _WEIGHTS
+    )
     if objective.moved:
         stable = _stable(objective, estimate, subject)
         fits, matters = _fits(estimate, subject), _matters(removal, subject)
     else:
         reason = "the model's answer never moved"
-        stable, fits, matters = (_skipped(bar, reason) for bar in (STABLE, FITS, MATTERS))
+        stable, fits, matters = (skipped(bar, reason) for bar in (STABLE, FITS, MATTERS))
     checks = {"stable": stable, "fits": fits, "matters": matters}
     larger = (
         "fewer regions" if objective.game.segments.picture else 'the unit "phrase" or a larger one'
     )
     misfit = _TOO_SIMPLE if estimate.tradeoff else _TOGETHER.format(larger)
+    if estimate.blamed:
+        misfit = _BLAME.format(*(_named(objective, index) for index in estimate.blamed))
+    elif estimate.pairs is not None:
+        misfit = (
+            _BEYOND_PAIRS
+            if estimate.stopped == "complete"
+            else f"{_BEYOND_PAIRS} A larger budget may help too."
+        )
     idle = _NOT_CAUSAL if estimate.inside else _SPREAD_OUT
     advice = {"stable": _UNSTABLE, "fits": misfit, "matters": idle}
     codes = {each.code for each in warnings}
     return Trust(stable, fits, matters, *_verdict(checks, advice, codes, subject))
+
+
+def judge_finding(finding: Finding, warnings: Sequence[Notice]) -> Trust:
+    """A search makes its own checks. What is wrong with the model overrides its verdict."""
+    checks = finding.stable, finding.fits, finding.matters
+    codes, outcomes = {each.code for each in warnings}, [check.passed for check in checks]
+    if "random-model" in codes:
+        verdict = "Do not rely on this: the model answers at random."
+        return Trust(_RANDOM, *checks[1:], "unreliable", verdict)
+    if "constant-output" in codes:
+        return Trust(
+            *checks, "unreliable", "This says nothing: no edit that was tried moved the model."
+        )
+    if False in outcomes:
+        return Trust(
+            *checks, "doubtful" if outcomes.count(False) == 1 else "unreliable", finding.verdict
+        )
+    if "untrained-head" in codes:
+        return Trust(*checks, "doubtful", "No check failed, but the model seems untrained.")
+    return Trust(*checks, "partly checked" if None in outcomes else "reliable", finding.verdict)
+
+
+def _named(objective: Objective, index: int) -> str:
+    features = objective.game.segments.features
+    text = features[index].text
+    alike = [at for at, feature in enumerate(features) if feature.text == text]
+    note = f" ({alike.index(index) + 1} of {len(alike)})" * (len(alike) > 1)
+    return f"“{text if len(text) <= 40 else text[:39] + '…'}”{note}"
 
 
 def _verdict(
@@ -87,9 +135,9 @@ def _verdict(
         reason = "no edit that was tried moved the model"
         return "unreliable", f"{this.capitalize()} say{s} nothing: {reason}."
     failed = [name for name, check in checks.items() if check.passed is False]
-    skipped = [name for name, check in checks.items() if check.passed is None]
+    unmade = [name for name, check in checks.items() if check.passed is None]
     ways_out = " ".join(advice[name] for name in failed)
-    if len(failed) > 1 or (failed and len(skipped) == 2):
+    if len(failed) > 1 or (failed and len(unmade) == 2):
         return "unreliable", f"Do not rely on {this}. {ways_out}"
     if failed:
         return "doubtful", f"Take {this} as a rough guide. {ways_out}"
@@ -98,8 +146,8 @@ def _verdict(
             return "doubtful", f"Take {this} as a rough guide: {fault}."
     if "untrained-head" in codes:
         return "doubtful", f"No check failed, but {this} describe{s} a model that seems untrained."
-    if skipped:
-        names = " and ".join(f'"{name}"' for name in skipped)
+    if unmade:
+        names = " and ".join(f'"{name}"' for name in unmade)
         return "partly checked", f"No check failed, but {names} could not be checked."
     return "reliable", f"You can rely on {this}: {subject.it} passed all three checks."
 
@@ -107,51 +155,40 @@ def _verdict(
 def _stable(objective: Objective, estimate: Estimate, subject: _Subject) -> Check:
     weights, stderr = estimate.row(objective.target)
     if objective.game.noise:
-        return Check("failed", None, STABLE, "the model gave different answers to the same input")
+        return _RANDOM
     if estimate.stopped == "complete":
-        if not objective.game.repeated:
-            return _skipped(STABLE, "the budget left no call to see if the model answers at random")
-        how = "nothing was sampled" if estimate.fit is None else "every subset was tried"
-        return _made(1.0, STABLE, f"{how}, so every run gives {subject.this}")
+        how = (
+            "nothing was sampled"
+            if stderr is None and estimate.fit is None
+            else "every subset was tried"
+        )
+        return stable_for_sure(objective.game, f"{how}, so every run gives {subject.this}")
     share = estimate.agreement
     if share is None:
         share = 1.0 if stderr is None else expected_agreement(weights, stderr)
     which = "features that decide this input" if estimate.decider else "top features"
-    return _made(share, STABLE, f"another seed would keep {_percent(share)} of the {which}")
+    return made(share, STABLE, f"another seed would keep {percent(share)} of the {which}")
 
 
 def _fits(estimate: Estimate, subject: _Subject) -> Check:
     if estimate.fit is None:
-        return _skipped(FITS, "this method does not predict other edits")
+        return skipped(FITS, "this method does not predict other edits")
     edits = "all edits" if estimate.stopped == "complete" else "held-out edits"
-    share = _percent(max(estimate.fit, 0))
+    share = percent(max(estimate.fit, 0))
     detail = f"{subject.the} predict{subject.s} {share} of the variation on {edits}"
-    return _made(estimate.fit, FITS, detail)
+    return made(estimate.fit, FITS, detail)
 
 
 def _matters(removal: Experiment, subject: _Subject) -> Check:
     if removal.obstacle:
-        return _skipped(MATTERS, removal.obstacle)
+        return skipped(MATTERS, removal.obstacle)
     top = "the top feature" if removal.count == 1 else f"the top {removal.count}"
     if not removal.moved:
         detail = f"removing {top} did not move the model as {subject.the} say{subject.s}"
-        return _made(0.0, MATTERS, detail)
-    return _made(
+        return made(0.0, MATTERS, detail)
+    return made(
         removal.beaten / removal.controls,
         MATTERS,
         f"removing {top} moved the model at least as far as {removal.beaten} of "
         f"{removal.controls} random removal{'s' * (removal.controls > 1)}",
     )
-
-
-def _made(figure: float, threshold: float, detail: str) -> Check:
-    return Check("passed" if figure >= threshold else "failed", figure, threshold, detail)
-
-
-def _skipped(threshold: float, reason: str) -> Check:
-    return Check("not checked", None, threshold, reason)
-
-
-def _percent(share: float) -> str:
-    # Rounded down, so that a figure just under its threshold never reads as reaching it.
-    return f"{int(100 * share + 1e-6)}%"

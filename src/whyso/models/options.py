@@ -10,7 +10,7 @@ from whyso.core.document import plain
 from whyso.core.errors import SettingError, brief, listing, unknown
 from whyso.core.model import ModelInfo
 from whyso.core.records import Value
-from whyso.core.settings import check_count
+from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label, Task
 
 
@@ -25,12 +25,15 @@ class Options:
     mask_token: str | None = None
     device: str | None = None
     stand_ins: Mapping[str, Value] | None = None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in get_args(Task):
             raise unknown("task", self.task, get_args(Task))
         if self.batch_size is not None:
             check_count("batch_size", self.batch_size, least=1)
+        if self.threshold is not None:
+            check_between("threshold", self.threshold, -np.inf, np.inf)
         if self.mask_token is not None and not isinstance(self.mask_token, str):
             raise SettingError(f"mask_token must be a text, not {brief(self.mask_token)}.")
         if self.stand_ins is not None and not isinstance(self.stand_ins, Mapping):
@@ -52,6 +55,7 @@ class Options:
             task=self.task or info.task,
             batch_size=self.batch_size or info.batch_size,
             mask_token=self.mask_token or info.mask_token,
+            threshold=None if self.threshold is None else float(self.threshold),
             stand_ins={name: plain(name, value) for name, value in (self.stand_ins or {}).items()},
         )
 

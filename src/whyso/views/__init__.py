@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 # A file ending, and the function of (explanation, theme) that gives such a file's bytes.
 FORMATS = {
     "txt": "terminal:text_file",
+    "text": "prose:text_file",
     "html": "html:page_file",
     "json": "table:json_file",
     "csv": "table:csv_file",
     "png": "plot:png_file",
     "svg": "plot:svg_file",
 }
+AUDIENCES = {"analyst": FORMATS, "subject": {"html": "notice:page_file", "txt": "notice:text_file"}}
 THEMES = ("auto", "light", "dark")
 
 
@@ -37,28 +39,52 @@ def format_of(path: Path, formats: Collection[str] = FORMATS) -> str:
     return "html" if ending == "htm" else ending
 
 
-def check_view(format: str, theme: str) -> None:
+def check_view(format: str, theme: str, audience: str = "analyst") -> None:
     """Refuse a view that cannot be made here."""
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
+    if not isinstance(audience, str) or audience not in AUDIENCES:
+        raise unknown("audience", audience, AUDIENCES)
+    if format not in AUDIENCES[audience]:
+        raise SettingError(f"A notice is .html or .txt, not {format}. For a PDF, print the .html.")
     if theme not in THEMES:
         raise unknown("theme", theme, THEMES)
     if FORMATS[format].startswith("plot"):
         require("plot", f"Saving as {format.upper()}", "matplotlib")
 
 
-def render(why: "Explanation", format: str, theme: str = "auto") -> bytes:
+def render(
+    why: "Explanation", format: str, theme: str = "auto", audience: str = "analyst"
+) -> bytes:
     """The content of a file in this format."""
-    check_view(format, theme)
-    module, function = FORMATS[format].split(":")
+    check_view(format, theme, audience)
+    module, function = AUDIENCES[audience][format].split(":")
     return bytes(getattr(import_module(f"whyso.views.{module}"), function)(why, theme))
 
 
-def save(why: "Explanation", path: str | os.PathLike[str], *, theme: str = "auto") -> None:
+def save(
+    why: "Explanation",
+    path: str | os.PathLike[str],
+    *,
+    theme: str = "auto",
+    audience: str = "analyst",
+) -> None:
     """Write the format that the file's name asks for."""
+    write_bytes(as_path(path), render(why, format_of(Path(path)), theme, audience))
+
+
+def as_path(path: object) -> Path:
+    """What `save` was given, if it is a path."""
     if not isinstance(path, str | os.PathLike):
         raise SettingError(f'save() takes a path, such as "why.html", not {brief(path)}.')
-    write_bytes(Path(path), render(why, format_of(Path(path)), theme))
+    return Path(path)
+
+
+def describe(why: "Explanation") -> str:
+    """A paragraph in everyday words."""
+    from whyso.views.prose import account
+
+    return str(account(why))
 
 
 def for_stdout(why: "Explanation") -> str:
@@ -97,4 +123,5 @@ def to_frame(why: "Explanation") -> "DataFrame":
 
     from whyso.views.table import feature_rows
 
-    return DataFrame(feature_rows(why)).astype({"stderr": float})
+    frame = DataFrame(feature_rows(why))
+    return frame.astype({"stderr": float}) if "stderr" in frame else frame

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
 
+from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
 from whyso.views import palette
-from whyso.views.names import feature_name, is_signed, whereabouts
+from whyso.views.names import feature_name, is_exact, is_signed, whereabouts
 from whyso.views.text import Z95, number
 
 TOP_FEATURES = 10
@@ -49,7 +50,9 @@ class Entry:
 
 def entries(why: Explanation) -> list[Entry]:
     """Every feature, in reading order."""
-    stderr = None if why.body.exact else why.stderr
+    if isinstance(why.body, Selection):
+        return []
+    stderr = None if is_exact(why) else why.stderr
     reaches = [None] * len(why.features) if stderr is None else (Z95 * stderr).tolist()
     texts = (feature.text for feature in why.features)
     return list(
@@ -59,6 +62,8 @@ def entries(why: Explanation) -> list[Entry]:
 
 def top_indices(why: Explanation) -> list[int]:
     """The features that get a bar."""
+    if isinstance(why.body, Selection):
+        return []
     return [each.index for each in why.top(TOP_FEATURES) if each.weight]
 
 

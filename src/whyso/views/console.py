@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from typing import IO, Any
 
 from rich.cells import cell_len
@@ -12,6 +14,7 @@ from rich.text import Text
 
 from whyso.views import palette
 from whyso.views.chart import Bar
+from whyso.views.links import Diagram
 from whyso.views.passage import Run, wrap
 
 _WIDEST = 100
@@ -21,7 +24,9 @@ _SUPPORTS = ("#2f81f7", "#ffffff on #4a72a8", "bold #ffffff on #0b5fdc")
 _OPPOSES = ("#d9680a", "#ffffff on #9a6a42", "bold #ffffff on #c24e00")
 _UNSIGNED = ("#9a6df0", "#ffffff on #7563a8", "bold #ffffff on #7440d6")
 _NEGATIVE = ("#10a38c", "#ffffff on #4a7d76", "bold #ffffff on #087a68")
-_ASCII = str.maketrans("█░│─├└◀✓✗–−“”·×…±↵␣", '#~|-+`<+x--"".x~~$_', "\u200e")
+_BRACKETS = {"deleted": ("[-", "-]"), "inserted": ("{+", "+}")}
+_JOINER = "\u2060"  # No line breaks at it.
+_ASCII = str.maketrans("┌┐┤█░│─├└◀✓✗–−“”·×…±↵␣", '+++#~|-+`<+x--"".x~~$_', "\u200e")
 
 
 def fitted(draw: Callable[[int, Any], str], stream: IO[str] | None) -> str:
@@ -54,10 +59,47 @@ def printed(parts: Iterable[RenderableType], width: int, colours: Any) -> str:
 
 def passage(runs: Sequence[Run], width: int, coloured: bool) -> Iterator[Text]:
     """Highlighted lines, or without colour, lines with signs under them."""
-    for line in wrap(runs, width - 2, cell_len):
+    for line in wrap([bracketed(run, _JOINER) for run in runs], width - 2, cell_len):
+        line = [
+            replace(run, text=run.text.replace(_JOINER, "")) if run.edit else run for run in line
+        ]
         yield Text.assemble("  ", *((run.text, style(run)) for run in line))
         if not coloured and (marks := "".join(map(_marks, line))).strip():
             yield Text(f"  {marks}")
+
+
+def bracketed(run: Run, glue: str = "") -> Run:
+    """An edit as git writes it in a word diff."""
+    if not run.edit:
+        return run
+    before, after = _BRACKETS[run.edit]
+    return replace(run, text=glue.join([*before, run.text, *after]))
+
+
+def linked(diagram: Diagram) -> Iterator[Text]:
+    """A line of text under its links."""
+    widths = [cell_len(cell.text) for cell in diagram.cells]
+    middles = [end - width // 2 - 1 for end, width in zip(accumulate(widths), widths, strict=True)]
+    for level in reversed(range(diagram.levels)):
+        row = [(" ", "")] * (sum(widths) + 1)
+        for link in sorted(diagram.links, key=lambda each: -each.level):
+            left, right, colour = (
+                middles[link.left],
+                middles[link.right],
+                palette.side(link.strength),
+            )
+            if link.level > level:
+                row[left] = row[right] = ("│", colour)
+            elif link.level == level:
+                sign = "+" if link.strength > 0 else "−"
+                label = next((t for t in (f" {link.label} ", sign) if len(t) < right - left), "")
+                ends = ("┌" if row[left][0] == " " else "├", "┐" if row[right][0] == " " else "┤")
+                drawn = ends[0] + label.center(right - left - 1, "─") + ends[1]
+                row[left : left + len(drawn)] = [(character, colour) for character in drawn]
+        yield Text.assemble("  ", *row[: sum(widths)])
+    yield Text.assemble(
+        "  ", *((c.text, "dim" if c.feature is None else "bold") for c in diagram.cells)
+    )
 
 
 def legend(positive: str, negative: str, coloured: bool, *, signed: bool) -> Text:
@@ -73,6 +115,8 @@ def legend(positive: str, negative: str, coloured: bool, *, signed: bool) -> Tex
 def style(run: Run) -> str:
     if run.unread:
         return "dim strike"
+    if run.edit:
+        return f"bold {palette.EDITS[run.edit]}"
     positive, negative = (_SUPPORTS, _OPPOSES) if run.signed else (_UNSIGNED, _NEGATIVE)
     return ("", *(positive if run.strength > 0 else negative))[_level(run.strength)]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from rich.cells import cell_len
 
 from whyso.core.errors import require
 from whyso.core.explanation import Explanation
@@ -13,6 +14,8 @@ from whyso.views import palette
 from whyso.views.chart import entries
 from whyso.views.regions import Regions
 from whyso.views.summary import Summary, summarise
+
+_LINE = 96  # The characters in a line under links.
 
 
 def card(why: Explanation) -> str:
@@ -41,14 +44,22 @@ def progress_bar(text: str, done: float) -> str:
     return render("progress.html", text=text, done=done)
 
 
+def inputs(why: Explanation, summary: Summary) -> str:
+    """The highlighted input with its legend."""
+    every = entries(why)
+    largest = max((abs(each.weight) for each in every), default=0)
+    tips = [" ".join(each.figures(largest)).strip() for each in every] or [""] * len(why.features)
+    images = image_sources(summary.regions) if summary.regions else None
+    return Markup(render("inputs.html", view=summary, tips=tips, images=images))
+
+
 def _card(why: Explanation, summary: Summary) -> str:
-    largest = float(abs(why.weights).max())
-    tips = [" ".join(each.figures(largest)).strip() for each in entries(why)]
-    images = _images(summary.regions) if summary.regions else None
-    return render("card.html", view=summary, tips=tips, images=images)
+    diagram = summary.links.diagram(_LINE, cell_len) if summary.links else None
+    return render("card.html", view=summary, inputs=inputs(why, summary), diagram=diagram)
 
 
-def _images(regions: Regions) -> list[str]:
+def image_sources(regions: Regions) -> list[str]:
+    """The image, plain and tinted, to embed in a page."""
     require("image", "Showing an image", "PIL")
     from whyso.views.overlay import as_jpeg, original, tinted
 

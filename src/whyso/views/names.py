@@ -1,11 +1,13 @@
 """What a reader calls the labels, the features and the method of an explanation."""
 
 from collections import Counter
+from collections.abc import Sequence
 
+from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.settings import split_name
 from whyso.core.types import Label
-from whyso.views.text import in_prose, one_line
+from whyso.views.text import in_prose, number, one_line, percent
 
 _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
 _METHODS = {
@@ -15,6 +17,8 @@ _METHODS = {
     "occlusion": "Leave-one-out",
     "gradient-x-input": "Gradient × input",
     "alti": "ALTI",
+    "shapley": "Shapley values",
+    "sufficient": "Sufficient set",
 }
 _REMOVALS = {"delete": "deleting", "erase": "deleting", "fill": "filling in", "mean": "averaging"}
 
@@ -26,6 +30,22 @@ def label_name(why: Explanation, label: Label) -> str:
     if why.model.task != "regression":
         return f"label {label}"
     return "the output" if len(why.labels) == 1 else f"output {label}"
+
+
+def score_text(why: Explanation, value: float) -> str:
+    """One of the model's scores."""
+    if why.model.output == "probability":
+        return percent(value)
+    every = [*why.scores, *(score for edit in why.evidence for score in edit.scores)]
+    return number(value, max(map(abs, every)))
+
+
+def joined(names: Sequence[str], most: int = 8) -> str:
+    """As in "a, b and c"."""
+    shown = (
+        [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    )
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def field_title(name: str | int) -> str:
@@ -46,6 +66,11 @@ def noun(why: Explanation) -> str:
 def is_signed(why: Explanation) -> bool:
     """Whether a positive weight supports the target."""
     return why.inside is None or why.inside.signed
+
+
+def is_exact(why: Explanation) -> bool:
+    """Whether it has weights without sampling error."""
+    return isinstance(why.body, Weights) and why.body.exact
 
 
 def subject(why: Explanation) -> str:

@@ -1,10 +1,14 @@
-"""The parts of a picture that only some explanations have."""
+"""The parts of a picture, other than its text."""
+
+from itertools import accumulate
 
 import numpy as np
 
 from whyso.core.errors import require
 from whyso.views import palette
-from whyso.views.canvas import Canvas
+from whyso.views.canvas import Canvas, direction
+from whyso.views.chart import Bar
+from whyso.views.links import Diagram, Links
 from whyso.views.outline import Outline, Row
 from whyso.views.palette import Theme
 from whyso.views.regions import Regions
@@ -38,6 +42,71 @@ class Panels:
             place = middle + 5 + badge.x * each, top + badge.y * height
             self.canvas.badge(*place, str(badge.feature), 7.5)
         return top + height
+
+    def bars(self, bars: list[Bar], axis: float, x: float, top: float, room: float) -> float:
+        canvas = self.canvas
+        names = [canvas.lines(bar.name, 0.375 * room, 9.5) for bar in bars]
+        figures = [f"{bar.weight} {bar.error}".strip() for bar in bars]
+        name_width = max((canvas.measure(line, 9.5) for name in names for line in name), default=0)
+        left, right = x + name_width + 9, x + room
+        width = right - left - 10 - max((canvas.measure(each, 9) for each in figures), default=0)
+        for bar, name, figure in zip(bars, names, figures, strict=True):
+            height = 7 + 12 * len(name)
+            middle = top + height / 2
+            for row, line in enumerate(name):
+                canvas.text(left - 9, top + 13 + 12 * row, line, 9.5, self.ink, align="right")
+            zero, end, low, high = (left + width * at for at in (axis, bar.end, bar.low, bar.high))
+            colour = bar.colour
+            canvas.box(
+                min(zero, end), middle - 5, abs(end - zero), 10, colour, 1 if bar.sure else 0.4, 1.5
+            )
+            canvas.line([zero, zero], [top, top + height], palette.GREY, 0.6)
+            if bar.error:
+                canvas.line([low, high], [middle, middle], self.ink, 0.7)
+                for cap in (low, high):
+                    canvas.line([cap, cap], [middle - 2.5, middle + 2.5], self.ink, 0.7)
+            canvas.text(right, middle + 3.2, figure, 9, self.ink, align="right")
+            top += height
+        return top
+
+    def links(self, links: Links, x: float, top: float, width: float) -> float:
+        canvas = self.canvas
+        top = self.heading(x, top, "Pairs that act together")
+        if diagram := links.diagram(width, lambda text: canvas.measure(text, 12, True)):
+            top = self._diagram(diagram, x + width / 2, top + 17 * diagram.levels + 4) + 10
+        top = self.bars(links.bars, links.zero, x, top, width)
+        return canvas.paragraph(x, top + 7, links.caption, width, 8, self.muted)
+
+    def _diagram(self, diagram: Diagram, centre: float, floor: float) -> float:
+        canvas, cells = self.canvas, diagram.cells
+        widths = [canvas.measure(cell.text, 12, cell.feature is not None) for cell in cells]
+        way = -1 if direction("".join(cell.text for cell in cells)) else 1
+        ends = zip(accumulate(widths), widths, strict=True)
+        middles = [centre + way * (end - (width + sum(widths)) / 2) for end, width in ends]
+        for cell, middle, width in zip(cells, middles, widths, strict=True):
+            linked = cell.feature is not None
+            text = "\u200f" * (way < 0) + cell.text
+            canvas.text(
+                middle - width / 2,
+                floor + 13,
+                text,
+                12,
+                self.ink if linked else self.muted,
+                bold=linked,
+            )
+        for link in diagram.links:
+            left, right = (
+                middles[link.left] - way * link.level,
+                middles[link.right] + way * link.level,
+            )
+            high, pen = (
+                floor - 6 - 17 * link.level,
+                (palette.side(link.strength), 0.7 + 1.3 * abs(link.strength)),
+            )
+            style = "-" if link.strength > 0 else "--"
+            canvas.line([left, left, right, right], [floor, high, high, floor], *pen, style)
+            canvas.text((left + right) / 2, high - 3, link.label, 7.5, self.ink, align="center")
+        return floor + 17
 
     def outline(self, outline: Outline, x: float, top: float, width: float) -> float:
         title = f"{outline.value_title} · share"

@@ -1,10 +1,13 @@
 """The user's text as runs to highlight, and those runs broken into lines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal
 
 from icu4py.breakers import CharacterBreaker, LineBreaker
 
+from whyso.core.bodies import CounterfactualBody, Selection
 from whyso.core.explanation import Explanation
 from whyso.core.phrases import per_word
 from whyso.core.records import Field
@@ -21,6 +24,11 @@ class Run:
     strength: float = 0.0
     unread: bool = False
     signed: bool = True  # Whether its sign means for or against the target.
+    edit: Literal["deleted", "inserted"] | None = None
+
+    @property
+    def marked(self) -> bool:
+        return bool(self.strength or self.edit)
 
 
 @dataclass(frozen=True)
@@ -45,9 +53,32 @@ class Passage:
             runs.append(run)
         return runs
 
+    def excerpt(self, around: int) -> list[Run]:
+        """The marked runs, with about so many characters of the text on each side of them."""
+        groups = [[*group] for _, group in groupby(self.runs, lambda run: run.marked)]
+        runs = []
+        for position, group in enumerate(groups):
+            text = " ".join(f"<{''.join(run.text for run in group)}>".split())[1:-1]
+            if group[0].marked:
+                runs += group
+                continue
+            if len(text) > 2 * around + 3:
+                head, tail = text[:around], text[len(text) - around :]
+                head, tail = head[: head.rfind(" ") + 1] or head, tail[max(tail.find(" "), 0) :]
+                text = (
+                    head * (position > 0 or len(groups) == 1)
+                    + "…"
+                    + tail * (position < len(groups) - 1)
+                )
+            runs.append(Run(text))
+        return runs
+
 
 def strengths(why: Explanation) -> list[float]:
     """Each word's or region's weight, with its share of its phrases', beside the largest."""
+    if isinstance(why.body, Selection):
+        chosen = set(why.body.chosen or ())
+        return [float(index in chosen) for index in range(len(why.features))]
     weights, stderr = why.weights, why.stderr
     # A weight whose interval holds zero may be noise, so it gets no colour.
     sure = abs(weights) > (0 if stderr is None else Z95 * stderr)
@@ -55,17 +86,29 @@ def strengths(why: Explanation) -> list[float]:
     return list((per_word(sure * weights, why.features) / largest).clip(-1, 1).tolist())
 
 
-def passages(why: Explanation) -> list[Passage]:
-    """Every field of the input, whole. An image has none."""
-    shares = strengths(why)
+def passages(why: Explanation, shares: list[float] | None = None) -> list[Passage]:
+    """Every field of the input, whole; with a counterfactual, as a diff. An image has none."""
+    shares, new = shares or strengths(why), {}
+    if isinstance(why.body, CounterfactualBody):
+        new = dict(zip(why.body.chosen or (), why.body.replacements, strict=True))
     return [
         Passage(
             None if why.form == "text" else field_title(field.name),
-            [replace(run, signed=is_signed(why)) for run in _runs(why, field, shares)],
+            [replace(run, signed=is_signed(why)) for run in _diff(_runs(why, field, shares), new)],
         )
         for field in why.fields
         if not why.image
     ]
+
+
+def _diff(runs: Iterable[Run], replacements: Mapping[int, str]) -> Iterator[Run]:
+    for run in runs:
+        if run.feature is None or run.feature not in replacements:
+            yield run
+            continue
+        yield Run(run.text, run.feature, edit="deleted")
+        if new := replacements[run.feature]:
+            yield from (Run(" "), Run(inert(new), run.feature, edit="inserted"))
 
 
 def _runs(why: Explanation, field: Field, strengths: list[float]) -> Iterator[Run]:
@@ -127,7 +170,7 @@ def _tidied(line: list[Run]) -> list[Run]:
     """Without its trailing space, and with the parts of one run joined again."""
     joined: list[Run] = []
     for run in line:
-        if joined and (joined[-1].feature, joined[-1].unread) == (run.feature, run.unread):
+        if joined and replace(joined[-1], text="") == replace(run, text=""):
             run = replace(run, text=joined.pop().text + run.text)
         joined.append(run)
     while joined and not joined[-1].text.strip():

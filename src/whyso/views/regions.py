@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
 from whyso.core.picture import Picture
 from whyso.core.surrogates import RuleList, Tree
@@ -62,9 +63,11 @@ def regions(why: Explanation) -> Regions | None:
     if not (picture := why.image):
         return None
     named = why.surrogate.used if isinstance(why.surrogate, Tree | RuleList) else ()
-    removed = (
+    removed = [
         index for edit in why.evidence if edit.kind == "top-removed" for index in edit.removed
-    )
+    ]
+    removed += why.body.chosen or () if isinstance(why.body, Selection) else ()
+    removed += [end.index for pair in why.pairs or () for end in (pair.first, pair.second)]
     badges = [
         Badge(
             index,

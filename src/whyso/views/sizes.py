@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from whyso.core.explanation import Explanation
 from whyso.core.surrogates import RuleList, Tree
+from whyso.views.text import rounded_down
 
 
 @dataclass(frozen=True)
@@ -39,5 +40,5 @@ def sizes(why: Explanation) -> Sizes | None:
     steps = []
     for each in why.tradeoff:
         height = min(max(each.fit, 0), 1)
-        steps.append(Step(each.size, f"{int(100 * height + 1e-6)}%", height, each.chosen))
+        steps.append(Step(each.size, rounded_down(height), height, each.chosen))
     return Sizes(noun, f"The share of the variation that it predicts on {edits}", steps)

@@ -3,22 +3,31 @@
 from dataclasses import dataclass
 
 from whyso.core.explanation import Explanation
-from whyso.core.records import Check, Evidence
-from whyso.core.settings import split_name
-from whyso.core.surrogates import RuleList, Tree
+from whyso.core.records import Check
+from whyso.core.surrogates import Linear, RuleList, Tree
 from whyso.views import inside
 from whyso.views.chart import Bar, bars, entries, top_indices
-from whyso.views.names import is_signed, label_name, method_line, noun, quoted, subject
+from whyso.views.decisions import answer
+from whyso.views.links import Links, links
+from whyso.views.names import (
+    is_exact,
+    is_signed,
+    label_name,
+    method_line,
+    noun,
+    score_text,
+    subject,
+)
 from whyso.views.outline import Outline, outline
-from whyso.views.passage import Passage, passages
+from whyso.views.passage import Passage, Run, passages
 from whyso.views.regions import Regions, regions
+from whyso.views.selection import found
 from whyso.views.sizes import Sizes, sizes
-from whyso.views.text import in_prose, number, one_line, percent
+from whyso.views.text import number, one_line
+from whyso.views.trials import Trials, trials
 
 TOP_LABELS = 5
 _STOPS = {"stable": ", until stable", "seconds": ", until time ran out"}
-_LEFT_OUT = {"mask": "masked", "fill": "replaced", "mean": "averaged out"}
-_SHORT_TEXT = 120
 
 
 @dataclass(frozen=True)
@@ -27,12 +36,6 @@ class Score:
     text: str
     share: float | None  # The length of its bar, where scores are probabilities.
     is_target: bool
-
-
-@dataclass(frozen=True)
-class Trial:
-    edit: str
-    outcome: str
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,9 @@ class Summary:
     regions: Regions | None
     outline: Outline | None
     sizes: Sizes | None
+    links: Links | None
+    statement: str  # What a search found, in place of a chart.
+    edits: list[Run]  # One of each kind that the diff has, named.
     supports: str
     opposes: str
     signed: bool
@@ -58,8 +64,7 @@ class Summary:
     level: str
     verdict: str
     checks: list[tuple[str, str, str]]  # Name, status, detail.
-    trials_title: str
-    trials: list[Trial]
+    trials: list[Trials]
     warnings: list[str]
     footer: str
 
@@ -78,7 +83,7 @@ def summarise(why: Explanation) -> Summary:
     scores = _scores(why)
     every = entries(why)
     top, zero = bars([every[index] for index in top_indices(why)])
-    trust, names = why.trust, quoted(why)
+    trust, chosen = why.trust, found(why)
     checks: dict[str, Check] = {
         "Stable": trust.stable,
         "Fits": trust.fits,
@@ -92,38 +97,37 @@ def summarise(why: Explanation) -> Summary:
     opposes = "lowers it" if regression else f"supports {rival}" if rival else "opposes it"
     if not is_signed(why):
         supports, opposes = inside.legend(why)
+    if chosen:
+        question, supports, opposes = chosen.question, chosen.key, ""
+    texts = passages(why)
+    kinds = dict.fromkeys(run.edit for text in texts for run in text.runs if run.edit)
     return Summary(
         question=question,
-        answer=_answer(why),
+        answer=answer(why),
         scores=scores,
         other_labels=len(why.labels) - len(scores),
-        passages=passages(why),
+        passages=texts,
         regions=regions(why),
         outline=outline(why),
         sizes=sizes(why),
+        links=links(why),
+        statement=chosen.statement if chosen else "",
+        edits=[Run(kind, edit=kind) for kind in kinds],
         supports=supports,
         opposes=opposes,
         signed=is_signed(why),
         has_unread=any(field.unread for field in why.fields),
-        chart_title=f"Top {noun(why)}s",
+        chart_title=chosen.title if chosen else f"Top {noun(why)}s",
         bars=top,
         zero=zero,
-        meaning=_meaning(why, target, rival),
+        meaning=chosen.meaning if chosen else _meaning(why, target, rival),
         level=trust.level,
         verdict=one_line(trust.verdict, 1_000),
         checks=[(name, each.status, one_line(each.detail)) for name, each in checks.items()],
-        trials_title=target if regression else f"{why.model.output} of {target}",
-        trials=[_trial(why, edit, names) for edit in why.evidence],
+        trials=trials(why),
         warnings=[one_line(each.message, 1_000) for each in why.warnings],
         footer=_footer(why),
     )
-
-
-def _score_text(why: Explanation, value: float) -> str:
-    if why.model.output == "probability":
-        return percent(value)
-    every = [*why.scores, *(score for edit in why.evidence for score in edit.scores)]
-    return number(value, max(map(abs, every)))
 
 
 def _scores(why: Explanation) -> list[Score]:
@@ -133,32 +137,13 @@ def _scores(why: Explanation) -> list[Score]:
     return [
         Score(
             label_name(why, label),
-            _score_text(why, prediction[label]),
+            score_text(why, prediction[label]),
             min(max(prediction[label], 0), 1) if chance else None,
             label == why.target,
         )
         for rank, label in enumerate(ranked)
         if rank < TOP_LABELS or label in (why.target, why.versus)
     ]
-
-
-def _answer(why: Explanation) -> str:
-    prediction = why.prediction
-    if why.model.task == "regression":
-        return f"The model gives {_score_text(why, prediction[why.target])}."
-    if why.model.task == "multi-label":
-        name, score = label_name(why, why.target), _score_text(why, prediction[why.target])
-        apart = " Each label is scored on its own." if len(prediction) > 1 else ""
-        return f"The model gives {name} a {why.model.output} of {score}.{apart}"
-    best = max(prediction, key=prediction.__getitem__)
-    score = _score_text(why, prediction[best])
-    name = label_name(why, best)
-    verb = f"predicts {name}" if _highest_decides(why) else f"scores {name} highest"
-    return f"The model {verb}, with a {why.model.output} of {score}."
-
-
-def _highest_decides(why: Explanation) -> bool:
-    return why.model.task == "single-label" and all(w.code != "own-threshold" for w in why.warnings)
 
 
 def _meaning(why: Explanation, target: str, rival: str | None) -> str:
@@ -181,32 +166,15 @@ def _meaning(why: Explanation, target: str, rival: str | None) -> str:
         where = f"in this very {whole}."
     else:
         where = f"on average over edits of the {whole}."
-        where += "" if why.body.exact else " Error bars are 95% intervals."
-    return f"{effect}, {where}{' There is no sampling error.' * why.body.exact}{shared}"
-
-
-def _trial(why: Explanation, edit: Evidence, every: list[str]) -> Trial:
-    chosen, way = edit.removed, split_name(why.run.removal)[0] or ""
-    if edit.kind == "top-kept":
-        words = (index for index, feature in enumerate(why.features) if not feature.parts)
-        chosen = tuple(sorted(set(words) - set(edit.removed)))
-    names = ", ".join(every[index] for index in chosen)
-    if why.image and len(chosen) > 1:
-        names = f"regions {', '.join(map(str, chosen))}"
-    if edit.kind == "top-kept":
-        text = f"With only {names}"
-    else:
-        text = f"With {names} {_LEFT_OUT[way]}" if way in _LEFT_OUT else f"Without {names}"
-    if way == "fill" and len(filled := " / ".join(map(str, edit.values))) <= _SHORT_TEXT:
-        text += f", as in “{in_prose(filled, _SHORT_TEXT)}”"
-    if edit.kind == "random-removed":
-        text += " (at random, to compare)"
-    scores = dict(zip(why.labels, edit.scores, strict=True))
-    outcome = _score_text(why, scores[why.target])
-    best, before = (max(each, key=each.__getitem__) for each in (scores, why.prediction))
-    if _highest_decides(why) and scores[best] > scores[before]:
-        text += f": flips to {label_name(why, best)}"
-    return Trial(text, outcome)
+        if why.run.method == "shapley" and isinstance(base := why.surrogate, Linear):
+            ends = base.intercept, base.intercept + sum(base.weights)
+            start, end = (number(each, max(map(abs, ends))) for each in ends)
+            where = (
+                f"on average over all orders of adding them. They add up to the change from "
+                f"{start}, with every {one} left out, to {end}."
+            )
+        where += "" if is_exact(why) else " Error bars are 95% intervals."
+    return f"{effect}, {where}{' There is no sampling error.' * is_exact(why)}{shared}"
 
 
 def _footer(why: Explanation) -> str:

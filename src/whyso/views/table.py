@@ -4,7 +4,9 @@ import csv
 import io
 from typing import Any
 
+from whyso.core.bodies import CounterfactualBody, Selection
 from whyso.core.explanation import Explanation
+from whyso.core.records import Feature
 from whyso.core.storage import to_json
 from whyso.views.summary import summarise
 from whyso.views.text import inert
@@ -13,20 +15,35 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def feature_rows(why: Explanation) -> list[dict[str, Any]]:
-    """One row per feature, in reading order."""
-    ranked = enumerate(why.top(len(why.features)), 1)
-    return [
-        {
-            "text": each.text,
-            "weight": each.weight,
-            "stderr": each.stderr,
-            "rank": rank,
-            "field": each.field,
-            "spans": each.spans,
-            **({"box": each.region.box} if each.region else {}),
-        }
-        for rank, each in sorted(ranked, key=lambda pair: pair[1].index)
+    """One row per feature, in reading order; then, for interactions, one per pair."""
+    body = why.body
+    if isinstance(body, Selection):
+        chosen = body.chosen or ()
+        if isinstance(body, CounterfactualBody):
+            new = dict(zip(chosen, body.replacements, strict=True))
+            return [
+                _row(f, chosen=at in new, replacement=new.get(at))
+                for at, f in enumerate(why.features)
+            ]
+        return [_row(feature, chosen=at in chosen) for at, feature in enumerate(why.features)]
+    ranked = sorted(enumerate(why.top(len(why.features)), 1), key=lambda pair: pair[1].index)
+    rows = [_row(f, weight=f.weight, stderr=f.stderr, rank=rank) for rank, f in ranked]
+    if why.pairs is None:
+        return rows
+    paired = [
+        _row(pair.first, weight=pair.weight, stderr=pair.stderr, rank=rank) | _partner(pair.second)
+        for rank, pair in enumerate(why.pairs, 1)
     ]
+    return [row | _partner(None) for row in rows] + paired
+
+
+def _row(feature: Feature, **figures: Any) -> dict[str, Any]:
+    box = {"box": feature.region.box} if feature.region else {}
+    return {"text": feature.text, **figures, "field": feature.field, "spans": feature.spans, **box}
+
+
+def _partner(feature: Feature | None) -> dict[str, Any]:
+    return {f"partner_{name}": getattr(feature, name, None) for name in ("text", "field", "spans")}
 
 
 def json_file(why: Explanation, theme: str) -> bytes:
@@ -35,38 +52,49 @@ def json_file(why: Explanation, theme: str) -> bytes:
 
 
 def csv_file(why: Explanation, theme: str) -> bytes:
+    return as_csv(csv_rows(why))
+
+
+def csv_rows(why: Explanation) -> list[dict[str, Any]]:
     """One row per feature. The long texts, which are the same for all, stand in the first only."""
     summary = summarise(why)
+    sign = f"A positive weight {summary.supports}." * summary.signed
     every = {
         "target": why.target,
         "versus": why.versus,
         "score": why.prediction[why.target],
-        "scale": why.scale,
+        "scale": None if summary.statement else why.scale,
         "trust": why.trust.level,
     }
     first = {
         "prediction": summary.answer,
         "verdict": summary.verdict,
-        "meaning": f"A positive weight {summary.supports}. " * summary.signed + summary.meaning,
+        "meaning": f"{summary.statement or sign} {summary.meaning}".strip(),
         "surrogate": summary.outline.as_text() if summary.outline else "",
         "warnings": " ".join(summary.warnings),
+        **({"poor_reasons": summary.trials[-1].caption} if why.poor_reasons else {}),
         "input": "\n".join(str(field.value) for field in why.fields),
     }
-    rows = [
-        {**row, "spans": " ".join(f"[{start},{end})" for start, end in row["spans"]), **every}
-        for row in feature_rows(why)
-    ]
+    rows = [row | every for row in feature_rows(why)]
     rows[0] |= first
+    return rows
+
+
+def as_csv(rows: list[dict[str, Any]]) -> bytes:
+    """With every column that any row has."""
     output = io.StringIO()
-    writer = csv.DictWriter(output, rows[0], quoting=csv.QUOTE_NONNUMERIC)
+    columns = dict.fromkeys(name for row in rows for name in row)
+    writer = csv.DictWriter(output, columns, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: _cell(name, value) for name, value in row.items()} for row in rows)
     text = output.getvalue()
     # Without the mark, Excel reads anything beyond ASCII in the system's legacy encoding.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
-def _cell(value: object) -> object:
+def _cell(name: str, value: Any) -> object:
+    if name.endswith("spans") and value is not None:
+        return " ".join(f"[{start},{end})" for start, end in value)
     if not isinstance(value, str):
         return value
     text = inert(value)

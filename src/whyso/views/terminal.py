@@ -10,10 +10,12 @@ from rich.text import Text
 from whyso.core.explanation import Explanation
 from whyso.views import console, palette
 from whyso.views.console import indented
+from whyso.views.links import Links
 from whyso.views.outline import Outline
 from whyso.views.passage import Run, wrap
 from whyso.views.sizes import Sizes
 from whyso.views.summary import Summary, summarise
+from whyso.views.trials import Trials
 
 _UNREAD_SHOWN = 120
 _WIDEST_MAP = 64
@@ -42,41 +44,25 @@ def _parts(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableT
     for warning in summary.warnings:
         yield Text()
         yield console.hanging(Text("Warning:", f"bold {palette.LEVELS['doubtful']}"), Text(warning))
-    for passage in summary.passages:
-        yield Text()
-        if passage.title:
-            yield indented(Text(passage.title, "dim"))
-        yield from console.passage(passage.brief(_UNREAD_SHOWN), width, coloured)
-    if summary.regions:
-        yield Text()
-        yield indented(Text(summary.regions.name, "dim"))
-        for line in summary.regions.in_characters(min(width - 2, _WIDEST_MAP)):
-            yield Text.assemble("  ", *((run.text, console.style(run) or "dim") for run in line))
-    yield Text()
-    legend = console.legend(summary.supports, summary.opposes, coloured, signed=summary.signed)
-    if summary.has_unread:
-        legend.append("   ").append("struck out" if coloured else "...", "dim strike")
-        legend.append(" unread")
-    yield indented(legend)
+    yield from highlighted(summary, width, coloured)
+    if summary.links:
+        yield from _links(summary.links, width - 2)
     if summary.outline:
         yield from _outline(summary.outline, width - 2)
 
+    if summary.statement:
+        yield Text(f"\n{summary.chart_title}", "bold")
+        yield indented(Text(summary.statement))
     if summary.bars:
         yield Text(f"\n{summary.chart_title}", "bold")
         yield indented(console.chart(summary.bars, summary.zero, width - 2))
-    if summary.bars or not summary.outline:
+    if summary.meaning and (summary.bars or not summary.outline):
         yield indented(Text(summary.meaning, "dim"))
     if summary.sizes:
         yield from _sizes(summary.sizes)
 
-    if summary.trials:
-        yield Text.assemble(
-            ("\nEdits that were run", "bold"), (f" ({summary.trials_title})", "dim")
-        )
-        trials = console.grid("right", "left")
-        for trial in summary.trials:
-            trials.add_row(Text(trial.outcome), Text(trial.edit))
-        yield indented(trials)
+    for trials in summary.trials:
+        yield from _trials(trials)
 
     level = f"bold {palette.LEVELS[summary.level]}"
     yield Text.assemble(("\nVerdict: ", "bold"), (summary.level, level))
@@ -89,6 +75,53 @@ def _parts(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableT
         )
     yield indented(checks)
     yield Text(f"\n{summary.footer}", "dim")
+
+
+def highlighted(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableType]:
+    """The input: its texts, or a map of its regions, and the legend."""
+    for passage in summary.passages:
+        yield Text()
+        if passage.title:
+            yield indented(Text(passage.title, "dim"))
+        yield from console.passage(passage.brief(_UNREAD_SHOWN), width, coloured)
+    if summary.regions:
+        yield Text()
+        yield indented(Text(summary.regions.name, "dim"))
+        for line in summary.regions.in_characters(min(width - 2, _WIDEST_MAP)):
+            yield Text.assemble("  ", *((run.text, console.style(run) or "dim") for run in line))
+    legend = console.legend(summary.supports, summary.opposes, coloured, signed=summary.signed)
+    keys = [
+        legend,
+        *(Text(console.bracketed(run).text, console.style(run)) for run in summary.edits),
+    ]
+    if summary.has_unread:
+        keys.append(Text.assemble(("struck out" if coloured else "...", "dim strike"), " unread"))
+    if any(keys):
+        yield Text()
+        yield indented(Text("   ").join(filter(None, keys)))
+
+
+def _links(links: Links, width: int) -> Iterator[RenderableType]:
+    yield Text("\nPairs that act together", "bold")
+    if diagram := links.diagram(width, cell_len):
+        yield from console.linked(diagram)
+        yield Text()
+    if links.bars:
+        yield indented(console.chart(links.bars, links.zero, width))
+    yield indented(Text(links.caption, "dim"))
+
+
+def _trials(trials: Trials) -> Iterator[RenderableType]:
+    yield Text.assemble(
+        (f"\n{trials.title}", "bold"), (f" ({trials.unit})" * bool(trials.rows), "dim")
+    )
+    if trials.rows:
+        grid = console.grid("right", "left")
+        for trial in trials.rows:
+            grid.add_row(Text(trial.outcome), Text(trial.edit))
+        yield indented(grid)
+    if trials.caption:
+        yield indented(Text(trials.caption))
 
 
 def _outline(outline: Outline, width: int) -> Iterator[RenderableType]:

@@ -55,6 +55,11 @@ def percent(probability: float) -> str:
     return f"{probability:.{max(1, math.ceil(-math.log10(gap * 100)))}%}"
 
 
+def rounded_down(share: float) -> str:
+    """A percentage that never reads as more than it is."""
+    return f"{int(100 * share + 1e-6)}%"
+
+
 def number(value: float, largest: float, sign: str = "") -> str:
     """A value, to the three digits that matter beside the largest of its kind."""
     if largest and not 1e-4 <= largest < 1e7:

@@ -20,8 +20,8 @@ from whyso.glassbox.linear import fit_linear
 from whyso.glassbox.losses import LOG, SQUARED, Loss
 from whyso.methods.base import Estimate, Lead, Stop
 from whyso.methods.lime.complexity import Complexity
-from whyso.methods.lime.sampling import Sample
 from whyso.methods.lime.surrogate import BySize, Family, Linears, RuleLists
+from whyso.methods.sampling import Sample
 from whyso.methods.stability import agreement
 
 _FOLDS = 5

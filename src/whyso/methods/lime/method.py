@@ -1,8 +1,8 @@
 """LIME put together from its five parts."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,19 +16,18 @@ from whyso.core.types import Floats
 from whyso.glassbox.losses import LOG
 from whyso.glassbox.sparse import SELECTIONS
 from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.lime.blame import with_blame
 from whyso.methods.lime.complexity import complexity_of
 from whyso.methods.lime.fidelity import loss_of
 from whyso.methods.lime.fitting import Recipe
 from whyso.methods.lime.proximity import Proximity
 from whyso.methods.lime.representation import check_features, size_chances
-from whyso.methods.lime.sampling import Grows, Sampler, Weigher
+from whyso.methods.lime.sampling import Grows, Weigher
 from whyso.methods.lime.surrogate import Linears, family_of
+from whyso.methods.rounds import in_rounds, usual_cap
+from whyso.methods.sampling import Sample, Sampler
 from whyso.methods.stability import is_settled
 from whyso.units.choices import Unit, check_cutting
-
-DEFAULT_CAP = 2_000
-_CAP_PER_FEATURE = 5
-_FIRST_ROUND = 250
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +128,7 @@ class Lime:
         complete = 2**features - int(size_chances(features)[0] == 0)
         # Half as many masks would fix the weights, and leave nothing to judge their errors by.
         least = min(2 * features + 10, complete)
-        return Cost(least, complete, max(DEFAULT_CAP, _CAP_PER_FEATURE * features))
+        return Cost(least, complete, usual_cap(features))
 
     def estimate(
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
@@ -140,30 +139,19 @@ class Lime:
         cost, proximity = self.cost(game.size), self._proximity()
         sampler = self._sampler(game, proximity.by_size(game.size), allowance.seed, rng)
         weigh = Weigher(proximity.by_mask(game.segments), evenly=proximity.is_default)
-        most = min(allowance.calls, cost.complete)
-        settle = recipe.is_plain and allowance.until_stable and most < cost.complete
-        if allowance.deadline is not None:
-            total = cost.least
-        else:
-            total = min(most, max(_FIRST_ROUND, 3 * game.size)) if settle else most
+        samples: list[Sample] = []
 
-        started = time.monotonic()
-        while True:
-            allowance.announce(total)
+        def draw(total: int) -> Callable[[Stop], Estimate]:
             sample = weigh(sampler.grow(total), noisy=bool(game.noise))
             game(sample.masks)
-            stopped: Stop = "complete" if sampler.exhausted else "budget"
-            if total >= most:
-                return recipe.fit(objective, sample, stopped)
-            if settle and total >= _FIRST_ROUND:
-                estimate = recipe.fit(objective, sample, "stable")
-                if is_settled(estimate, objective.target):
-                    return estimate
-            pace = total / max(time.monotonic() - started, 1e-9)
-            more = min(total / 2 if settle else total, pace * allowance.seconds_left())
-            if more < total / 20:
-                return recipe.fit(objective, sample, "seconds")
-            total = min(most, total + int(np.ceil(more)))
+            samples[:] = [sample]
+            return lambda stop: recipe.fit(
+                objective, sample, "complete" if sampler.exhausted else stop
+            )
+
+        settled = partial(is_settled, target=objective.target) if recipe.is_plain else None
+        estimate = in_rounds(allowance, cost, game.size, draw, settled)
+        return with_blame(estimate, objective, samples[0])
 
     def _sampler(self, game: Game, kernel: Floats, seed: int, rng: np.random.Generator) -> Grows:
         return Sampler(size_chances(game.size) * kernel, rng)

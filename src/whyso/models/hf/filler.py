@@ -1,8 +1,9 @@
 """Leaving words out by having a masked language model put others in their place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, chain
 from math import ceil
 
 import numpy as np
@@ -58,11 +59,29 @@ class Filler:
             known.update(zip(some, self._fill(layout, kept[list(rows)]), strict=True))
         return [known[key] for key in keys]
 
+    def suggest(self, layout: Layout, pieces: Sequence[int], count: int) -> list[list[str]]:
+        """Each piece is masked alone, in the middle of as much text as the model reads."""
+        helper, tokens = self._helper, self._tokens(layout)
+        ids, ends = [*chain(*tokens)], [0, *accumulate(map(len, tokens))]
+        sequences, places = [], []
+        for at in pieces:
+            before = ids[: ends[at]][-(helper.window // 2) :]
+            after = ids[ends[at + 1] :][: helper.window - len(before) - 1]
+            sequences.append([*before, helper.tokenizer.mask_token_id, *after])
+            places.append(len(helper.before) + len(before))
+        found: list[list[str]] = [[] for _ in pieces]
+        for row, _, logits in helper.run(sequences):
+            word = layout.pieces[pieces[row]]
+            _, likeliest = self._likeliest(logits[places[row]], word, count)
+            found[row] = [*dict.fromkeys(self._written(token, word) for token in likeliest)]
+        return found
+
+    def _tokens(self, layout: Layout) -> list[list[int]]:
+        pairs = zip(layout.gaps, layout.pieces, strict=False)
+        return self._helper.tokenize([" " * bool(gap) + piece for gap, piece in pairs])
+
     def _fill(self, layout: Layout, kept: Masks) -> Iterator[list[str]]:
-        spaced = [
-            " " * bool(gap) + piece for gap, piece in zip(layout.gaps, layout.pieces, strict=False)
-        ]
-        tokens = self._helper.tokenize(spaced)
+        tokens = self._tokens(layout)
         words = [piece.split() for piece in layout.pieces]
         blank = self._helper.tokenizer.mask_token_id
         sequences: list[list[int]] = []
@@ -101,7 +120,9 @@ class Filler:
                 ids[position] = next((token for token in tokens if token not in near), tokens[0])
                 del gaps[row][position]
 
-    def _likeliest(self, logits: torch.Tensor, original: str) -> tuple[float, list[int]]:
+    def _likeliest(
+        self, logits: torch.Tensor, original: str, count: int = 2 * _NEAR + 1
+    ) -> tuple[float, list[int]]:
         vocabulary = self._vocabulary
         kind = vocabulary.words if any(map(str.isalnum, original)) else vocabulary.signs
         scores = logits[: len(vocabulary.texts)] + kind
@@ -110,7 +131,7 @@ class Filler:
         # The word itself would leave the text as it was.
         bare = "".join(filter(str.isalnum, original)) or original
         scores[vocabulary.spellings.get(bare.casefold(), [])] = -torch.inf
-        best = scores.topk(2 * _NEAR + 1)
+        best = scores.topk(max(1, min(count, int(scores.isfinite().sum()))))
         return float(best.values[0] - logits.logsumexp(0)), best.indices.tolist()
 
     def _written(self, token: int, original: str) -> str:

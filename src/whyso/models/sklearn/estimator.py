@@ -70,6 +70,7 @@ class SklearnModel:
                 task=self._task(),
                 output=self._output(),
                 votes=any(isinstance(each, _VOTERS) for each in inner),
+                own_threshold=self._method != "predict" and isinstance(final, _THRESHOLDED),
                 batch_size=512,
                 takes="text" if isinstance(self._steps[0], CountVectorizer) else None,
                 libraries=("scikit-learn",),
@@ -90,12 +91,11 @@ class SklearnModel:
     def read(self, document: Document) -> Reading:
         if document.form != "text" and isinstance(self._steps[0], CountVectorizer):
             raise InputError("This pipeline reads one text. Pass it alone, not in several fields.")
-        final = self._steps[-1]
-        if self._method == "predict" or not isinstance(final, _THRESHOLDED):
+        if not self.info.own_threshold or self.info.threshold is not None:
             return Reading({})
         message = (
             "The model decides by a threshold of its own, so its decision may not be the label "
-            "that scores highest. Name the label to explain as the target."
+            "that scores highest. Declare it, as in whyso.model(pipeline, threshold=0.3)."
         )
         return Reading({}, warnings=(Notice("own-threshold", message),))
 

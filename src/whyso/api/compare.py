@@ -1,0 +1,95 @@
+"""`compare`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from whyso.api import sources
+from whyso.api.explain import job_of, resolve_method
+from whyso.api.inputs import document_for, document_of
+from whyso.core.comparison import Agreement, Comparison
+from whyso.core.errors import SettingError
+from whyso.core.explanation import Explanation
+from whyso.core.runner import SharedAnswers
+from whyso.core.types import Given, Label
+from whyso.methods.agreement import agreement
+from whyso.methods.base import Method
+from whyso.units.choices import Unit
+from whyso.units.reasons import PoorReasons
+from whyso.views.progress import new_progress
+
+
+def compare(
+    models: Any,
+    input: Given,
+    *,
+    methods: Sequence[str | Method] | Mapping[str, str | Method] = ("auto",),
+    target: Label | None = None,
+    versus: Label | None = None,
+    unit: Unit = "auto",
+    removal: str = "auto",
+    fixed: Any = None,
+    budget: int | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    poor_reasons: PoorReasons | Sequence[str] | None = None,
+) -> Comparison:
+    """Explain one input by several methods, or several models, and measure how far they agree.
+
+    Methods on one model share its answers. The other arguments are those of `explain`, and hold
+    for each explanation.
+
+    Args:
+        models: A model, a list of them, or a mapping from your own names to them.
+        methods: Likewise, methods.
+        target: By default, weights are for the label that the first model predicts.
+    """
+    document = document_of(input)
+    given_models, given_methods = _listed(models, list), _listed(methods, list | tuple)
+    if len(given_models) * len(given_methods) < 2:
+        raise SettingError(
+            'That is one explanation. Give methods=["lime", "shapley"], or several models.'
+        )
+    resolved = [resolve_method(method, unit, removal)[0] for method in given_methods]
+    loaded = [sources.model(each) for each in given_models]
+    model_names = _names(models, [each.info.name for each in loaded])
+    method_names = _names(methods, [each.name for each in resolved])
+    options = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
+    caches = [SharedAnswers() for _ in loaded]
+    jobs = {
+        ", ".join([model_name] * (len(loaded) > 1) + [name] * (len(resolved) > 1)): replace(
+            job_of(model, method, *options), shared=cache
+        )
+        for model_name, model, cache in zip(model_names, loaded, caches, strict=True)
+        for name, method in zip(method_names, given_methods, strict=True)
+    }
+    found: dict[str, Explanation] = {}
+    progress = new_progress()
+    for name, job in jobs.items():
+        usual = next((why.target for why in found.values()), None)
+        with progress.step(f"Explaining: {name}"):
+            found[name] = replace(job, usual_target=usual).explain(
+                document_for(job.model, document), progress
+            )
+    return Comparison(
+        explanations=found,
+        agreement=tuple(
+            Agreement(a, b, *agreement(found[a], found[b])) for a, b in combinations(found, 2)
+        ),
+        calls=sum(why.calls for why in found.values()) - sum(cache.reused for cache in caches),
+    )
+
+
+def _listed(given: Any, lists: Any) -> list[Any]:
+    """A tuple is no list of models: it is a model with its tokenizer."""
+    if isinstance(given, Mapping):
+        return [*given.values()]
+    return [*given] if isinstance(given, lists) else [given]
+
+
+def _names(given: Any, own: list[str]) -> list[str]:
+    names = [*map(str, given)] if isinstance(given, Mapping) else own
+    totals = Counter(names)
+    return [name + f" ({at})" * (totals[name] > 1) for at, name in enumerate(names, 1)]

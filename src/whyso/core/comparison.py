@@ -1,0 +1,77 @@
+"""Several explanations of one input, and how far they agree."""
+
+import os
+from collections.abc import Iterator
+from itertools import combinations
+from types import ModuleType
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from whyso.core.errors import listing, unknown
+from whyso.core.explanation import Explanation
+from whyso.core.faults import faults
+from whyso.core.records import Record
+from whyso.core.surrogates import Share
+
+FORMAT = "whyso.comparison"
+VERSION = 1
+
+
+class Agreement(Record, frozen=True):
+    """Of two explanations, by name. A figure is None where it has no meaning for them."""
+
+    first: str
+    second: str
+    overlap: Share | None  # Of the shorter list of leading features: the share in both.
+    correlation: Annotated[float, Meta(ge=-1, le=1)] | None  # Spearman's, of the weights.
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    """Explanations of one input by several methods or models. Like them, it is plain data."""
+
+    format: Literal["whyso.comparison"] = "whyso.comparison"
+    version: Literal[1] = 1
+    explanations: dict[str, Explanation]
+    agreement: tuple[Agreement, ...]
+    calls: Annotated[int, Meta(ge=0)]  # Those that were really made: an answer is asked for once.
+
+    def __getitem__(self, name: str) -> Explanation:
+        if name not in self.explanations:
+            raise unknown("explanation", name, self.explanations)
+        return self.explanations[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.explanations)
+
+    def save(
+        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
+    ) -> None:
+        """Write a .html, .json, .csv, .png, .svg or .txt file. `whyso.load` opens the .json."""
+        _views().save(self, path, theme=theme)
+
+    def __str__(self) -> str:
+        return str(_views().for_stdout(self))
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {listing(self.explanations)}>"
+
+    def _repr_html_(self) -> str:
+        return str(_views().for_notebook(self))
+
+
+def comparison_faults(comparison: Comparison) -> Iterator[str]:
+    """What the types cannot tell of a stored comparison."""
+    named = comparison.explanations
+    if len(named) < 2 or [(a.first, a.second) for a in comparison.agreement] != [
+        *combinations(named, 2)
+    ]:
+        yield "its agreement does not match its explanations"
+    for why in named.values():
+        yield from faults(why)
+
+
+def _views() -> ModuleType:
+    import whyso.views.comparison as views
+
+    return views

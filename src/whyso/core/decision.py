@@ -1,0 +1,83 @@
+"""What a model's scores come to: the decision that a counterfactual flips, and an anchor holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whyso.core.records import ModelRecord
+from whyso.core.types import Floats, Scores
+
+TINY = 1e-300  # Turns "at least 0" into "above 0".
+
+
+@dataclass(frozen=True)
+class Decider:
+    """The highest score decides, or else a threshold."""
+
+    exclusive: bool
+    chances: bool
+    threshold: float | None
+
+    @classmethod
+    def of(cls, model: ModelRecord) -> "Decider | None":
+        """None where the scores alone do not tell the decision."""
+        exclusive, chances = model.task == "single-label", model.output == "probability"
+        threshold = model.threshold
+        if threshold is None:
+            usual = {"probability": 0.5, "margin": 0.0}.get(model.output)
+            if (
+                model.own_threshold
+                or model.task == "regression"
+                or not (exclusive or usual is not None)
+            ):
+                return None
+            threshold = None if exclusive else usual
+        return cls(exclusive, chances, threshold)
+
+    def leads(self, scores: Scores) -> Floats:
+        """How far each label is from losing the decision: above 0 where it is decided, 0 in a tie.
+
+        Probabilities are compared as logarithms, which go on moving where a model is all but sure.
+        """
+        if self.threshold is None:
+            levels = self.levels(scores)
+            ranked = np.sort(levels, axis=1)
+            best, second = ranked[:, -1:], ranked[:, -2:][:, :1]
+            return np.asarray(levels - np.where(levels == best, second, best))
+        gaps = np.abs(self.odds(scores) - self.odds(np.array(self.threshold))) + TINY
+        leads = np.where(scores >= self.threshold, gaps, -gaps)
+        return leads[:, -1:] * [-1, 1] if self.exclusive else leads
+
+    def levels(self, scores: Scores) -> Floats:
+        return np.log(np.maximum(scores, 1e-30)) if self.chances else scores
+
+    def odds(self, scores: Floats) -> Floats:
+        return self.levels(scores) - self.levels(1 - scores) if self.chances else scores
+
+    def stand(self, intact: Scores, target: int) -> "Stand":
+        """The decision on the untouched input: its label, or the target's side of the threshold."""
+        (leads,) = self.leads(intact[None])
+        if self.exclusive and leads[target] < 0:
+            return Stand(self, int(leads.argmax()), 1)
+        return Stand(self, target, 1 if leads[target] >= 0 else -1)
+
+
+@dataclass(frozen=True)
+class Stand:
+    """That a label is decided (side 1) or is not (-1); with a rival, that it is ahead of it."""
+
+    decider: Decider
+    label: int
+    side: int
+    rival: int | None = None
+
+    def margins(self, scores: Scores) -> Floats:
+        """Above 0 where this holds, and below 0 where it does not: (inputs,)."""
+        if self.rival is None:
+            return self.side * self.decider.leads(scores)[:, self.label]
+        levels = self.decider.levels(scores)
+        return self.side * (levels[:, self.label] - levels[:, self.rival])
+
+    def holding(self, scores: Scores, intact: Scores) -> Floats:
+        """The margins. A tie is no decision, unless the untouched input is one too."""
+        return self.margins(scores) + TINY * float(self.margins(intact[None])[0] == 0)

@@ -1,0 +1,85 @@
+"""Running a method of either kind, with its checks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from msgspec.structs import asdict
+
+from whyso.core.bodies import Body, InsideBody, PairsBody, RulesBody, TreeBody, Weights
+from whyso.core.objective import Objective
+from whyso.core.records import Evidence, Feature, ModelRecord, Notice, Trust
+from whyso.core.surrogates import RuleList, Tree
+from whyso.core.types import Floats
+from whyso.methods.base import Allowance, Estimate, Method, Searches, Stop, Weighs
+from whyso.methods.removal import run_removal
+from whyso.methods.trust import judge, judge_finding
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The parts of an explanation that depend on its method."""
+
+    objective: Objective
+    model: ModelRecord
+    targets: tuple[int, ...]
+    body: Body
+    evidence: tuple[Evidence, ...]
+    stopped: Stop
+    judge: Callable[[Sequence[Notice]], Trust]  # Takes all warnings about the run.
+    phrases: tuple[Feature, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+
+
+def outcome_of(method: Method, objective: Objective, allowance: Allowance) -> Outcome:
+    sampling, checking = np.random.default_rng(allowance.seed).spawn(2)
+    runner = objective.game.runner
+    if isinstance(method, Searches):
+        found = method.search(objective, allowance, sampling)
+        verdict = partial(judge_finding, found)
+        return Outcome(
+            found.objective,
+            runner.record,
+            (objective.target,),
+            found.body,
+            found.evidence,
+            found.stopped,
+            verdict,
+        )
+    assert isinstance(method, Weighs)
+    estimate = method.estimate(objective, allowance, sampling)
+    objective, model = objective.pin(estimate.scale), runner.record
+    removal = run_removal(objective, estimate, checking)
+    return Outcome(
+        objective,
+        model,
+        estimate.targets,
+        _body(objective, estimate),
+        removal.evidence,
+        estimate.stopped,
+        partial(judge, objective, estimate, removal),
+        estimate.phrases,
+        estimate.warnings,
+    )
+
+
+def _body(objective: Objective, estimate: Estimate) -> Body:
+    def table(array: Floats) -> tuple[tuple[float, ...], ...]:
+        return tuple(map(tuple, (array + 0.0).tolist()))
+
+    weights = Weights(
+        scale=estimate.measure or objective.scale,
+        values=table(estimate.values),
+        stderr=None if estimate.stderr is None else table(estimate.stderr),
+        intercepts=None if estimate.intercepts is None else tuple(estimate.intercepts.tolist()),
+        exact=estimate.stopped == "complete" and not objective.game.noise,
+        tradeoff=estimate.tradeoff,
+    )
+    if isinstance(estimate.decider, Tree):
+        return TreeBody(**asdict(weights), surrogate=estimate.decider)
+    if isinstance(estimate.decider, RuleList):
+        return RulesBody(**asdict(weights), surrogate=estimate.decider)
+    if estimate.pairs is not None:
+        return PairsBody(**asdict(weights), pairs=estimate.pairs)
+    return InsideBody(**asdict(weights), inside=estimate.inside) if estimate.inside else weights

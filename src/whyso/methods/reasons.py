@@ -1,0 +1,156 @@
+"""Does the decision survive removing its poor reasons, or swapping them within their group?"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from whyso.core.document import values_of
+from whyso.core.errors import InputError, listing
+from whyso.core.objective import Objective
+from whyso.core.records import Feature, Notice, ReasonReport, ReasonTest
+from whyso.core.segments import Segments
+from whyso.core.types import Input, Span
+from whyso.units.reasons import PoorReasons, find_pattern, find_word, written_like
+
+_Swaps: TypeAlias = dict[Feature, str]
+
+
+class _Edit(NamedTuple):
+    found: tuple[Feature, ...]
+    replacements: tuple[str, ...] | None = None
+
+
+class ReasonEdits:
+    """The edits that test some poor reasons on one input. Each costs one call.
+
+    Every reason is removed alone, and all together. Every word of a group takes the place of each
+    other, and then all groups move on together, so that "he ... his" becomes "she ... her".
+    """
+
+    def __init__(self, reasons: PoorReasons, segments: Segments) -> None:
+        if segments.picture:
+            raise InputError("Poor reasons are words, patterns or fields. An image has none.")
+        self._segments = segments
+        by_name = {word: self._find(partial(find_word, word)) for word in reasons.words}
+        by_name |= {
+            re.compile(p).pattern: self._find(partial(find_pattern, p)) for p in reasons.patterns
+        }
+        by_name |= {f"the field {name}": self._field(name) for name in reasons.fields}
+        rounds: dict[int, _Swaps] = {}
+        swaps: list[_Swaps] = []
+        for group in reasons.groups:
+            places = {
+                f: at for at, word in enumerate(group) for f in self._find(partial(find_word, word))
+            }
+            by_name[" / ".join(group)] = [*places]
+            for step in range(1, len(group)):
+                swaps.append(
+                    {
+                        f: written_like(group[(at + step) % len(group)], f.text, group[at])
+                        for f, at in places.items()
+                    }
+                )
+                rounds[step] = swaps[-1] | rounds.get(step, {})
+        everything = [feature for found in by_name.values() for feature in found]
+        removals = [_Edit(self._merged(found)) for found in (*by_name.values(), everything)]
+        edits = (*removals, *map(self._swap, (*swaps, *rounds.values())))
+        self._edits = [edit for edit in dict.fromkeys(edits) if edit.found]
+        self._absent = tuple(name for name, found in by_name.items() if not found)
+
+    def __len__(self) -> int:
+        return len(self._edits)
+
+    def run(self, objective: Objective) -> Callable[[], ReasonReport]:
+        """Judge only once all calls are made: they may yet show what the model's scores are."""
+        game, inputs = objective.game, [*map(self._input, self._edits)]
+        scores = game.runner.score(inputs) if inputs else np.empty((0, len(game.intact)))
+
+        def report() -> ReasonReport:
+            survived: list[bool | None] = [None] * len(scores)
+            if decider := objective.decider:
+                margins = decider.stand(game.intact, objective.target).margins(scores)
+                survived = (margins >= 0).tolist()
+            rows = zip(self._edits, inputs, scores.tolist(), survived, strict=True)
+            tests = (
+                ReasonTest(*edit, values_of(item), tuple(row), ok) for edit, item, row, ok in rows
+            )
+            return ReasonReport(tuple(tests), self._absent)
+
+        return report
+
+    def _find(self, find: Callable[[str], Iterable[Span]]) -> list[Feature]:
+        """Only in what the model reads."""
+        found = []
+        for name, text in self._segments.document.texts.items():
+            low, high = self._segments.windows.get(name, (0, len(text)))
+            spans = [(max(start, low), min(end, high)) for start, end in find(text)]
+            found += [Feature(text[a:b], name, ((a, b),)) for a, b in spans if a < b]
+        return found
+
+    def _field(self, given: str | int) -> list[Feature]:
+        document = self._segments.document
+        name = next((own for own in document.names if str(own) == str(given)), None)
+        name = document.find(given) if name is None else name
+        value = document.values[document.names.index(name)]
+        absent = value in ("", self._segments.removal.stand_ins.get(str(name)))
+        return [] if absent else [Feature(f"{name} = {value}", name, ())]
+
+    def _in_order(self, found: Iterable[Feature]) -> list[Feature]:
+        names = self._segments.document.names
+        return sorted(
+            found, key=lambda f: (names.index(f.field), f.spans and (f.spans[0][0], -f.spans[0][1]))
+        )
+
+    def _merged(self, found: Iterable[Feature]) -> tuple[Feature, ...]:
+        """Matches that overlap become one, and a whole field takes in those inside it."""
+        merged: list[Feature] = []
+        for feature in self._in_order(found):
+            last = merged[-1] if merged and merged[-1].field == feature.field else None
+            if last is None or (last.spans and last.spans[0][1] <= feature.spans[0][0]):
+                merged.append(feature)
+            elif last.spans:
+                start, end = last.spans[0][0], max(last.spans[0][1], feature.spans[0][1])
+                text = self._segments.document.texts[last.field]
+                merged[-1] = Feature(text[start:end], last.field, ((start, end),))
+        return tuple(merged)
+
+    def _swap(self, swaps: _Swaps) -> _Edit:
+        """Of matches that overlap, the first and longest counts."""
+        apart: list[Feature] = []
+        for f in self._in_order(swaps):
+            if not apart or apart[-1].field != f.field or apart[-1].spans[0][1] <= f.spans[0][0]:
+                apart.append(f)
+        return _Edit(tuple(apart), tuple(swaps[feature] for feature in apart))
+
+    def _input(self, edit: _Edit) -> Input:
+        segments, texts = self._segments, self._segments.document.texts
+        whole = [feature.field for feature in edit.found if not feature.spans]
+        # A field with a stand-in is one value: it can be swapped in part, but is removed whole.
+        own = segments.removal.stand_ins if edit.replacements is None else {}
+        stand_ins = {str(name): "" for name in whole if name in texts} | dict(own)
+        cut = replace(
+            segments,
+            features=edit.found,
+            keep_apart=True,
+            removal=replace(segments.removal, stand_ins=stand_ins),
+        )
+        if edit.replacements is not None:
+            cut = cut.replacing(dict(enumerate(edit.replacements)))
+        return cut.build(np.zeros((1, len(cut)), dtype=bool))[0]
+
+
+def warnings_of(report: ReasonReport) -> Iterator[Notice]:
+    """The flag for a person in the loop."""
+    if failed := [test for test in report.tests if test.survived is False]:
+        fewest = min(failed, key=lambda test: len(test.found))
+        names = listing(dict.fromkeys(feature.text for feature in fewest.found), 5)
+        verb = "removed" if fewest.replacements is None else "swapped"
+        yield Notice(
+            "poor-reason",
+            f"The decision rests on a poor reason: it changes with {names} {verb}. Do not take "
+            "the model's advice here without checking it.",
+        )

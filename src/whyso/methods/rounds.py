@@ -1,0 +1,46 @@
+"""Growing a sample until the budget is spent, the time is up, or the answer has settled."""
+
+import time
+from collections.abc import Callable
+from math import ceil
+
+from whyso.methods.base import Allowance, Cost, Estimate, Stop
+
+_FIRST_ROUND = 250
+_CAP = 2_000
+_CAP_PER_FEATURE = 5
+
+
+def usual_cap(features: int) -> int:
+    """The most masks that a sampling method draws, where the user sets no budget."""
+    return max(_CAP, _CAP_PER_FEATURE * features)
+
+
+def in_rounds(
+    allowance: Allowance,
+    cost: Cost,
+    features: int,
+    draw: Callable[[int], Callable[[Stop], Estimate]],
+    settled: Callable[[Estimate], bool] | None = None,
+) -> Estimate:
+    """`draw` scores so many masks in all, and returns the way to fit them."""
+    most = min(allowance.calls, cost.complete)
+    settled = settled if allowance.until_stable and most < cost.complete else None
+    if allowance.deadline is not None:
+        total = cost.least
+    else:
+        total = min(most, max(_FIRST_ROUND, 3 * features, cost.least)) if settled else most
+
+    started = time.monotonic()
+    while True:
+        allowance.announce(total)
+        fit = draw(total)
+        if total >= most:
+            return fit("budget")
+        if settled and total >= _FIRST_ROUND and settled(estimate := fit("stable")):
+            return estimate
+        pace = total / max(time.monotonic() - started, 1e-9)
+        more = min(total / 2 if settled else total, pace * allowance.seconds_left())
+        if more < total / 20:
+            return fit("seconds")
+        total = min(most, total + ceil(more))

@@ -1,0 +1,1 @@
+"""Methods that pick a set of features: anchors, counterfactuals and sufficient sets."""

@@ -1,0 +1,104 @@
+"""The least change that flips the decision."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from whyso.core.bodies import CounterfactualBody
+from whyso.core.objective import Objective
+from whyso.core.records import Value
+from whyso.core.segments import Segments, Suggests
+from whyso.core.settings import check_count
+from whyso.methods.base import Allowance, Cost, Finding
+from whyso.methods.checks import STABLE, skipped
+from whyso.methods.search.replacements import best_replacements
+from whyso.methods.search.stands import to_reach
+from whyso.methods.search.verify import Wording, search_and_verify, search_cost
+
+_WORDING = Wording("change", "flips the decision", "edit")
+_MOST_CANDIDATES = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counterfactual:
+    """Searches for the fewest features whose removal flips the decision.
+
+    Under removal="fill", words give way to others that a masked language model suggests.
+
+    Args:
+        candidates: How many such words to consider for each place.
+    """
+
+    name: ClassVar[str] = "counterfactual"
+    scale: ClassVar[str] = "auto"
+
+    candidates: int = 20
+
+    def __post_init__(self) -> None:
+        check_count("candidates", self.candidates, least=1)
+
+    def settings(self) -> dict[str, Value]:
+        return {"candidates": int(self.candidates)}
+
+    def cost(self, features: int) -> Cost:
+        return search_cost(features, extra=min(self.candidates * features, _MOST_CANDIDATES))
+
+    def search(
+        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
+    ) -> Finding:
+        game, stand = objective.game, to_reach(objective, self.name)
+        filler, trials = game.segments.removal.filler, allowance.calls - 1
+        replacements = _stand_ins(game.segments)
+        if isinstance(filler, Suggests):
+            before = game.runner.calls
+            replacements |= best_replacements(game, stand, filler, self.candidates, allowance)
+            game = game.replacing(replacements)
+            trials -= game.runner.calls - before
+        result = search_and_verify(
+            game,
+            stand.margins,
+            _WORDING,
+            keeping=False,
+            trials=trials,
+            allowance=allowance,
+            rng=rng,
+        )
+        (stable, fits, matters), verdict, found = result.checks, result.verdict, result.found
+        at_least, stopped = found.at_least, found.stopped
+        if filler and not (found.works and found.members.sum() == 1):
+            # The search ruled out smaller changes with these words only.
+            at_least, stopped = 1, "budget" if stopped == "complete" else stopped
+            stable = skipped(STABLE, "other words than those tried may make a smaller change")
+            if found.proven and fits.passed is not False:
+                verdict = _WITH_THESE_WORDS[found.works]
+        chosen = result.chosen
+        body = CounterfactualBody(chosen, at_least, tuple(replacements[at] for at in chosen or ()))
+        return Finding(
+            replace(objective, game=game),
+            body,
+            result.evidence,
+            stopped,
+            stable,
+            fits,
+            matters,
+            verdict,
+        )
+
+
+_WITH_THESE_WORDS = {
+    True: "This change flips the decision, and needs every edit. Other words may do it with fewer.",
+    False: "No change that flips the decision was found. Try more candidates, or deleting.",
+}
+
+
+def _stand_ins(segments: Segments) -> dict[int, str]:
+    """What takes the place of each feature, as a reader would see it."""
+    removal = segments.removal
+    written = {
+        name: "" if value is None else str(value) for name, value in removal.stand_ins.items()
+    }
+    return {
+        index: removal.token or "" if feature.spans else written.get(str(feature.field), "")
+        for index, feature in enumerate(segments.features)
+    }

@@ -1,0 +1,69 @@
+"""The fewest features that are enough on their own (after Carter et al. 2019)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from whyso.core.bodies import SufficientBody
+from whyso.core.decision import TINY
+from whyso.core.objective import Objective
+from whyso.core.records import Value
+from whyso.core.settings import check_between
+from whyso.core.types import Floats, Scores
+from whyso.methods.base import Allowance, Cost, Finding
+from whyso.methods.search.stands import to_hold
+from whyso.methods.search.verify import Wording, search_and_verify, search_cost
+
+_WORDING = Wording("set", "is enough", "member")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sufficient:
+    """Searches for the fewest features that give the same decision with all others left out.
+
+    Args:
+        confidence: The share of the decision's probability that must remain; of a model without
+            probabilities, the share of its lead. With 0, the decision alone counts.
+    """
+
+    name: ClassVar[str] = "sufficient"
+    scale: ClassVar[str] = "auto"
+
+    confidence: float = 0.9
+
+    def __post_init__(self) -> None:
+        check_between("confidence", self.confidence, 0, 1)
+
+    def settings(self) -> dict[str, Value]:
+        return {"confidence": float(self.confidence)}
+
+    def cost(self, features: int) -> Cost:
+        return search_cost(features)
+
+    def search(
+        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
+    ) -> Finding:
+        game, stand = objective.game, to_hold(objective, self.name)
+        decider, intact = stand.decider, game.intact[None]
+        (lead,) = stand.margins(intact)
+
+        def chance(scores: Scores) -> Floats:
+            return scores[:, stand.label] if stand.side > 0 else 1 - scores[:, stand.label]
+
+        def margins(scores: Scores) -> Floats:
+            if decider.chances:
+                kept = decider.odds(chance(scores)) - decider.odds(self.confidence * chance(intact))
+            else:
+                kept = stand.margins(scores) - self.confidence * lead
+            return np.asarray(np.minimum(stand.holding(scores, game.intact), kept + TINY))
+
+        # The untouched input is paid for already, but it may never be among the trials.
+        trials = allowance.calls - 1 - (allowance.calls <= 2**game.size)
+        result = search_and_verify(
+            game, margins, _WORDING, keeping=True, trials=trials, allowance=allowance, rng=rng
+        )
+        body = SufficientBody(result.chosen, result.found.at_least, float(self.confidence))
+        return Finding(
+            objective, body, result.evidence, result.found.stopped, *result.checks, result.verdict
+        )

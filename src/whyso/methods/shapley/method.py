@@ -1,0 +1,152 @@
+"""How the score is shared out among the features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from whyso.core.game import mask_keys
+from whyso.core.objective import Objective, check_scale
+from whyso.core.records import Value
+from whyso.core.types import Floats, Masks
+from whyso.glassbox.linear import fit_linear
+from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.lime.representation import check_features
+from whyso.methods.rounds import in_rounds, usual_cap
+from whyso.methods.sampling import PairSampler, Sample, every_mask
+from whyso.methods.shapley.proxy import Kernel, Proxy
+from whyso.methods.stability import is_settled
+
+_PROXY_FEATURES = 40  # With more, a sample is too thin for the proxy to learn from.
+_PROXY_PAIRS = 2_000  # Its cost grows with the cube of this.
+_POOL = 2_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shapley:
+    """A feature's weight is what it adds, on average over every order of adding the features.
+
+    The weights add up to the score of the input, less that with every feature left out.
+    """
+
+    name: ClassVar[str] = "shapley"
+    scale: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_scale(self.scale)
+
+    def settings(self) -> dict[str, Value]:
+        return {"scale": self.scale}
+
+    def cost(self, features: int) -> Cost:
+        check_features(features)
+        return Cost(min(4 * features + 20, 2**features), 2**features, usual_cap(features))
+
+    def estimate(
+        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
+    ) -> Estimate:
+        game, cost = objective.game, self.cost(objective.game.size)
+        shares = _Shares(objective, rng)
+        smooth = game.size <= _PROXY_FEATURES and not game.noise
+        steered = smooth and min(allowance.calls, cost.complete) <= 2 * _PROXY_PAIRS + 1
+
+        def draw(total: int) -> Callable[[Stop], Estimate]:
+            if total >= cost.complete:
+                return lambda _: shares.exact()
+            if steered:
+                return partial(shares.by_proxy, shares.steer(total // 2))
+            return partial(shares.by_regression, shares.draw(total // 2), smooth)
+
+        return in_rounds(
+            allowance, cost, game.size, draw, partial(is_settled, target=objective.target)
+        )
+
+
+class _Shares:
+    """Masks are run with their opposites, and the first of any sample is the untouched input."""
+
+    def __init__(self, objective: Objective, rng: np.random.Generator) -> None:
+        self._objective, self._game, self._rng = objective, objective.game, rng
+        sizes = np.arange(self._game.size + 1)
+        # Between the Shapley kernel, which favours the extremes, and every size alike.
+        self._mass = np.maximum(sizes * sizes[::-1], 1) ** -0.5
+        self._steered: dict[bytes, Masks] = {}
+
+    @cached_property
+    def _sampler(self) -> PairSampler:
+        return PairSampler(self._mass, self._rng)
+
+    def exact(self) -> Estimate:
+        size = self._game.size
+        masks = every_mask(size)
+        values = self._objective.values(self._game(masks))[:, self._objective.targets]
+        by_size = 1 / (size * special.comb(size - 1, np.arange(size)))
+        shares = [
+            by_size[masks[~kept].sum(axis=1)] @ (values[kept] - values[~kept]) for kept in masks.T
+        ]
+        return self._estimate(np.array(shares).T, np.zeros((values.shape[1], size)), "complete")
+
+    def draw(self, pairs: int) -> Sample:
+        sample = self._sampler.grow(2 * pairs)
+        self._odd(sample.masks)
+        return sample
+
+    def steer(self, pairs: int) -> Masks:
+        """Half at random, and then those that a proxy of the first half would learn most from."""
+        chosen = self._steered
+        for mask in self._sampler.grow(2 * (pairs // 2)).masks:
+            if len(chosen) < pairs:
+                chosen.setdefault(mask_keys(mask[None])[0], mask)
+        pool = PairSampler(self._mass, self._rng).grow(2 * max(_POOL, 2 * pairs)).masks
+        pool = pool[[key not in chosen for key in mask_keys(pool)]]
+        proxy = self._proxy(np.array([*chosen.values()]))
+        picked = pool[proxy.most_telling(pool, min(pairs - len(chosen), len(pool)))]
+        chosen.update(zip(mask_keys(picked), picked, strict=True))
+        self._odd(masks := np.array([*chosen.values()]))
+        return masks
+
+    def by_proxy(self, masks: Masks, stopped: Stop) -> Estimate:
+        proxy = self._proxy(masks)
+        return self._estimate(proxy.values, proxy.stderr, stopped)
+
+    def by_regression(self, sample: Sample, smooth: bool, stopped: Stop) -> Estimate:
+        """KernelSHAP (Lundberg and Lee 2017), on what a proxy leaves over where there is one."""
+        masks, size = sample.masks, self._game.size
+        rest, known = self._odd(masks), np.zeros((1, size))
+        if smooth:
+            rows = np.r_[0, 1 + self._rng.permutation(len(masks) - 1)[: _PROXY_PAIRS - 1]]
+            proxy = self._proxy(masks[rows])
+            rest, known = rest - proxy.predict(masks), proxy.values
+            # It fits its own rows exactly, so their misses stand in for the masks never drawn.
+            rest[rows] = proxy.misses * (1 - sample.chance[rows, None])
+        # Centred masks say nothing of the weights' sum, so the first row alone fixes that.
+        kept = masks.mean(axis=1, keepdims=True)
+        centred = masks - kept + 0.5
+        centred[0], rest[1:] = 1, rest[1:] - rest[0] * (2 * kept[1:] - 1)
+        weights = sample.weights * self._mass[masks.sum(axis=1)]
+        weights[0] = weights.sum() / size
+        chance = sample.chance * (not self._game.noise)
+        fit = fit_linear(centred, rest, weights, np.r_[1, chance[1:]], odd=True)
+        return self._estimate(known + fit.coefficients, fit.stderr, stopped)
+
+    def _odd(self, masks: Masks) -> Floats:
+        objective = self._objective
+        own, opposite = np.split(objective.values(self._game(np.concatenate([masks, ~masks]))), 2)
+        return np.asarray(own - opposite)[:, objective.targets] / 2
+
+    def _proxy(self, masks: Masks) -> Proxy:
+        values, objective = self._odd(masks), self._objective
+        kernel = Kernel.tuned(masks, values[:, objective.targets.index(objective.target)])
+        return Proxy(kernel, masks, values)
+
+    def _estimate(self, shares: Floats, stderr: Floats, stopped: Stop) -> Estimate:
+        objective, size = self._objective, self._game.size
+        ends = self._game(np.array([[False] * size, [True] * size]))
+        empty, whole = objective.values(ends)[:, objective.targets]
+        shares = shares + (whole - empty - shares.sum(axis=1))[:, None] / size
+        dust = 1e-9 * np.abs(shares).max()
+        shares, stderr = (np.where(np.abs(each) > dust, each, 0.0) for each in (shares, stderr))
+        return Estimate(objective.scale, objective.targets, shares, stderr, stopped, empty)

@@ -1,0 +1,35 @@
+"""A comparison for a terminal or a pipe."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from whyso.core.comparison import Comparison
+from whyso.views import console, palette
+from whyso.views.comparison.sides import sides
+from whyso.views.console import indented
+from whyso.views.terminal import highlighted
+
+
+def parts(comparison: Comparison, width: int, coloured: bool) -> Iterator[RenderableType]:
+    view = sides(comparison)
+    for side in view.sides:
+        summary = side.summary
+        yield Text.assemble(
+            (side.name, "bold"), " · ", (summary.level, palette.LEVELS[summary.level])
+        )
+        yield indented(Text(f"{summary.question} {summary.answer}", "dim"))
+        for warning in summary.warnings:
+            yield indented(Text(f"Warning: {warning}"))
+        yield from highlighted(summary, width, coloured)
+        yield indented(Text(side.finding))
+        yield Text()
+    yield Text("Agreement", "bold")
+    grid = console.grid("right", "right", "left")
+    grid.add_row(Text("in common", "dim"), Text("order", "dim"))
+    for match in view.matches:
+        grid.add_row(Text(match.overlap), Text(match.correlation), Text(match.names))
+    yield indented(grid)
+    yield indented(Text(view.caption, "dim"))
+    yield Text(f"\n{view.footer}", "dim")
