@@ -12,10 +12,11 @@ LABELLED = whyso.model(SENTIMENT, labels=["bad", "good"])
 
 def test_the_public_names():
     assert dir(whyso) == [
-        *("Attention", "BudgetError", "Error", "Explanation", "FileError", "InputError"),
-        *("IntegratedGradients", "Lime", "ModelError", "Occlusion", "PooledAttention"),
-        *("SettingError", "__version__", "explain", "explain_many", "load", "model", "pick"),
-        "read_attention",
+        *("Anchor", "Attention", "BudgetError", "Comparison", "Counterfactual", "Error"),
+        *("Explanation", "FileError", "InputError", "IntegratedGradients", "Interactions", "Lime"),
+        *("ModelError", "Occlusion", "PooledAttention", "PoorReasons", "SettingError", "Shapley"),
+        *("Sufficient", "__version__", "compare", "explain", "explain_many", "load", "model"),
+        *("pick", "read_attention"),
     ]
     assert all(getattr(whyso, name) for name in dir(whyso))
 

@@ -224,3 +224,24 @@ def test_attention_prints_a_row_and_saves_every_kind_for_the_viewer(folder):
     saved = whyso.load("a.npz")
     assert (saved.layers, len(saved.kinds), saved.unit) == ((3, 4, 5), 6, "word")
     assert "<canvas" in (folder / "a.html").read_text("utf-8")
+
+
+def test_plain_language_and_the_notice(folder):
+    arguments = ("a great film", *KEYWORD, "--labels", "bad,good", "--method", "counterfactual")
+    _, out, _ = run(*arguments, "--format", "text", "--poor-group", "great,fine")
+    assert out.startswith("The system's answer for this text is “good”.")
+    assert "“great” taken out" in out
+    _, out, _ = run(*arguments, "--audience", "subject", "--out", "notice.html")
+    assert out.startswith("Why this decision was made")
+    assert "Removing “great” changed the answer" in (folder / "notice.html").read_text("utf-8")
+
+
+def test_repeated_methods_are_compared_each_with_its_own_settings():
+    methods = ("--method", "anchor", "--precision", "0.8", "--method", "sufficient")
+    _, out, _ = run("a great film", *KEYWORD, *methods, "--threshold", "0.6", "--format", "json")
+    found = json.loads(out)["explanations"]
+    assert found["anchor"]["run"]["settings"] == {"precision": 0.8}
+    assert found["sufficient"]["model"]["threshold"] == 0.6
+    status, _, err = run("a great film", *KEYWORD, *methods, "--pairs", "2")
+    assert status == 2
+    assert "have no 'pairs'" in err

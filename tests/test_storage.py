@@ -14,7 +14,8 @@ from whyso.core.storage import schema
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "tests" / "samples" / "explanation-v1.json"
-SAMPLES = sorted(set(SAMPLE.parent.glob("*-v1.json")) - {SAMPLE.with_stem("attention-v1")})
+OTHER_KINDS = {SAMPLE.with_stem(f"{kind}-v1") for kind in ("attention", "comparison")}
+SAMPLES = sorted(set(SAMPLE.parent.glob("*-v1.json")) - OTHER_KINDS)
 SCHEMA = json.loads((ROOT / "docs" / "explanation.schema.json").read_text())
 
 
@@ -53,6 +54,11 @@ def test_version_1_still_opens_whole():
         assert whyso.load(SAMPLE.with_stem(f"{name}-v1")).predict(without="bad") > 0.9
     assert whyso.load(SAMPLE.with_stem("image-v1")).image.regions.tolist()[-1] == [2] * 4 + [3] * 4
     assert whyso.load(SAMPLE.with_stem("gradients-v1")).inside.path.steps == 4
+    assert whyso.load(SAMPLE.with_stem("interactions-v1")).pairs[0].second.text == "bad"
+    assert whyso.load(SAMPLE.with_stem("anchor-v1")).body.precision == 1
+    assert whyso.load(SAMPLE.with_stem("sufficient-v1")).edited() == "not bad"
+    assert whyso.load(SAMPLE.with_stem("counterfactual-v1")).poor_reasons.survives
+    jsonschema.validate(json.loads(SAMPLE.with_stem("comparison-v1").read_bytes()), SCHEMA)
     for sample in SAMPLES:
         stored = json.loads(sample.read_bytes())
         assert json.loads(views.render(whyso.load(sample), "json")) == stored
@@ -102,7 +108,10 @@ def test_whatever_loads_can_be_shown(path, data):
     path.write_text(damaged(data.draw(st.sampled_from(SAMPLES)), data))
     with suppress(whyso.FileError):
         why = whyso.load(path)
-        assert not any(b"\x1b" in views.render(why, name) for name in ("txt", "html", "csv"))
+        assert not any(
+            b"\x1b" in views.render(why, name) for name in ("txt", "text", "html", "csv")
+        )
+        assert b"\x1b" not in views.render(why, "html", audience="subject")
 
 
 def test_a_missing_file_or_folder_is_named(tmp_path):

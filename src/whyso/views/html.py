@@ -15,7 +15,7 @@ from whyso.views.chart import entries
 from whyso.views.regions import Regions
 from whyso.views.summary import Summary, summarise
 
-_LINE = 96  # The characters in a line under links.
+_LINE = 84  # The characters in a line under links.
 
 
 def card(why: Explanation) -> str:

@@ -73,7 +73,7 @@ class Panels:
         canvas = self.canvas
         top = self.heading(x, top, "Pairs that act together")
         if diagram := links.diagram(width, lambda text: canvas.measure(text, 12, True)):
-            top = self._diagram(diagram, x + width / 2, top + 17 * diagram.levels + 4) + 10
+            top = self._diagram(diagram, x + width / 2, top + 9 * diagram.levels + 4) + 10
         top = self.bars(links.bars, links.zero, x, top, width)
         return canvas.paragraph(x, top + 7, links.caption, width, 8, self.muted)
 
@@ -96,16 +96,15 @@ class Panels:
             )
         for link in diagram.links:
             left, right = (
-                middles[link.left] - way * link.level,
-                middles[link.right] + way * link.level,
+                middles[link.left] - 2 * way * link.level,
+                middles[link.right] + 2 * way * link.level,
             )
             high, pen = (
-                floor - 6 - 17 * link.level,
+                floor - 9 - 9 * link.level,
                 (palette.side(link.strength), 0.7 + 1.3 * abs(link.strength)),
             )
             style = "-" if link.strength > 0 else "--"
             canvas.line([left, left, right, right], [floor, high, high, floor], *pen, style)
-            canvas.text((left + right) / 2, high - 3, link.label, 7.5, self.ink, align="center")
         return floor + 17
 
     def outline(self, outline: Outline, x: float, top: float, width: float) -> float:

@@ -1,6 +1,7 @@
 """An explanation in everyday words. Each sentence is a template over what the explanation holds."""
 
 from dataclasses import astuple, dataclass
+from unicodedata import category
 
 from whyso.core.bodies import AnchorBody, CounterfactualBody, Selection, SufficientBody
 from whyso.core.explanation import Explanation
@@ -54,7 +55,16 @@ def named_strengths(why: Explanation) -> list[float]:
     return [(1.0 if share > 0 else -1.0) * (at in named) for at, share in enumerate(shares)]
 
 
-def part(why: Explanation) -> str:
+def _names(why: Explanation) -> list[str]:
+    """A lone comma in quotes is easily misread."""
+    signs = (f.spans and all(category(c)[0] == "P" for c in f.text) for f in why.features)
+    return [
+        "the punctuation " * bool(is_sign) + name
+        for is_sign, name in zip(signs, quoted(why), strict=True)
+    ]
+
+
+def _part(why: Explanation) -> str:
     """What one feature is, to someone who has not met tokens or spans."""
     one = noun(why)
     return (
@@ -98,7 +108,7 @@ def _decision(why: Explanation) -> str:
 
 
 def _reasons(why: Explanation) -> str:
-    body, one, names = why.body, part(why), quoted(why)
+    body, one, names = why.body, _part(why), _names(why)
     if isinstance(body, Selection):
         return _chosen(why, joined([names[at] for at in body.chosen or ()], _MOST_NAMES))
     up, down = (joined([names[at] for at in _leading(why, sign)]) for sign in (1, -1))
@@ -125,7 +135,7 @@ def _reasons(why: Explanation) -> str:
 
 
 def _chosen(why: Explanation, listed: str) -> str:
-    body, one = why.body, part(why)
+    body, one = why.body, _part(why)
     same = (
         "the same answer"
         if why.versus is None
@@ -142,11 +152,13 @@ def _chosen(why: Explanation, listed: str) -> str:
     if isinstance(body, SufficientBody) and body.chosen is not None:
         left = f"only {listed}" if listed else f"every {one} left out"
         return f"In a test with {left}, the system still gave {same}."
+    if isinstance(body, CounterfactualBody) and listed:
+        return f"The answer hinges on {listed}."
     return ""
 
 
 def _change(why: Explanation) -> str:
-    body, names = why.body, quoted(why)
+    body, names = why.body, _names(why)
     if isinstance(body, CounterfactualBody):
         if body.chosen is None:
             wanted = goal(why)

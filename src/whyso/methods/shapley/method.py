@@ -12,7 +12,7 @@ from whyso.core.game import mask_keys
 from whyso.core.objective import Objective, check_scale
 from whyso.core.records import Value
 from whyso.core.types import Floats, Masks
-from whyso.glassbox.linear import fit_linear
+from whyso.glassbox.linear import LinearFit, fit_linear
 from whyso.methods.base import Allowance, Cost, Estimate, Stop
 from whyso.methods.lime.representation import check_features
 from whyso.methods.rounds import in_rounds, usual_cap
@@ -114,23 +114,30 @@ class _Shares:
 
     def by_regression(self, sample: Sample, smooth: bool, stopped: Stop) -> Estimate:
         """KernelSHAP (Lundberg and Lee 2017), on what a proxy leaves over where there is one."""
-        masks, size = sample.masks, self._game.size
-        rest, known = self._odd(masks), np.zeros((1, size))
-        if smooth:
-            rows = np.r_[0, 1 + self._rng.permutation(len(masks) - 1)[: _PROXY_PAIRS - 1]]
-            proxy = self._proxy(masks[rows])
-            rest, known = rest - proxy.predict(masks), proxy.values
-            # It fits its own rows exactly, so their misses stand in for the masks never drawn.
-            rest[rows] = proxy.misses * (1 - sample.chance[rows, None])
+        masks, odd = sample.masks, self._odd(sample.masks)
+        if not smooth:
+            fit = self._regress(sample, odd)
+            return self._estimate(fit.coefficients, fit.stderr, stopped)
+        rows = np.r_[0, 1 + self._rng.permutation(len(masks) - 1)[: _PROXY_PAIRS - 1]]
+        proxy = self._proxy(masks[rows])
+        rest = odd - proxy.predict(masks)
+        # It fits its own rows exactly, so their misses stand in for the masks never drawn.
+        rest[rows[1:]] = proxy.misses[1:]
+        stderr = self._regress(sample, rest).stderr
+        rest[rows] *= 1 - sample.chance[rows, None]
+        return self._estimate(
+            proxy.values + self._regress(sample, rest).coefficients, stderr, stopped
+        )
+
+    def _regress(self, sample: Sample, odd: Floats) -> LinearFit:
         # Centred masks say nothing of the weights' sum, so the first row alone fixes that.
+        masks = sample.masks
         kept = masks.mean(axis=1, keepdims=True)
-        centred = masks - kept + 0.5
-        centred[0], rest[1:] = 1, rest[1:] - rest[0] * (2 * kept[1:] - 1)
+        centred, rest = masks - kept + 0.5, odd - odd[0] * (2 * kept - 1)
         weights = sample.weights * self._mass[masks.sum(axis=1)]
-        weights[0] = weights.sum() / size
         chance = sample.chance * (not self._game.noise)
-        fit = fit_linear(centred, rest, weights, np.r_[1, chance[1:]], odd=True)
-        return self._estimate(known + fit.coefficients, fit.stderr, stopped)
+        centred[0], rest[0], weights[0], chance[0] = 1, odd[0], weights.sum() / masks.shape[1], 1
+        return fit_linear(centred, rest, weights, chance, odd=True)
 
     def _odd(self, masks: Masks) -> Floats:
         objective = self._objective
