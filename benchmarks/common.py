@@ -18,9 +18,9 @@ BERT = "google-bert/bert-base-uncased"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
-def rows(name):
+def rows(name, folder=DATA):
     """Read one of the evaluation corpora, such as "sst2/dev"."""
-    path = DATA / f"{name}.jsonl.gz"
+    path = folder / f"{name}.jsonl.gz"
     if not path.exists():
         raise SystemExit(f"{path} is missing. Set WHYSO_DATA to the folder of evaluation data.")
     with gzip.open(path, "rt", encoding="utf-8") as lines:

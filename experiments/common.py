@@ -1,11 +1,50 @@
-"""Texts of an exact length, and figures that read on a light page and on a dark one."""
+"""What the experiments share: their arguments, the review corpora, and figures for either theme."""
 
+import argparse
+from pathlib import Path
+
+import numpy as np
 from matplotlib import pyplot
 
-from benchmarks.common import ROOT
-from whyso.views import palette
+from benchmarks.common import DATA, ROOT, rows
 
-RAW, EFFECTIVE = palette.OPPOSES, palette.SUPPORTS
+RAW, EFFECTIVE = "#e8710a", "#2f81f7"
+THEMES = {"light": ("#1c2128", "#ffffff"), "dark": ("#e8edf2", "#151a21")}
+
+
+def arguments(description, given=None):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", nargs="?", type=Path, default=DATA, help="the folder of data")
+    parser.add_argument("--quick", action="store_true", help="a few rows, and no figure")
+    return parser.parse_args(given)
+
+
+def reviews(name, folder):
+    """Training and test (texts, labels), four to one, without the repeated texts."""
+    distinct = {row["text"]: row["label"] for row in rows(f"reviews/{name}", folder)}
+    order = np.random.default_rng(0).permutation(len(distinct))
+    texts, labels = (
+        np.array([*distinct], dtype=object)[order],
+        np.array([*distinct.values()])[order],
+    )
+    split = len(order) * 4 // 5
+    return (texts[:split].tolist(), labels[:split]), (texts[split:].tolist(), labels[split:])
+
+
+def table(header, lines):
+    """Print a Markdown table, a line at a time."""
+    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for line in lines:
+        print(f"| {' | '.join(map(str, line))} |", flush=True)
+
+
+def shown(score, scale=1, digits=2):
+    """A score with its interval."""
+    value, low, high = (
+        None if x is None else f"{scale * x:.{digits}f}"
+        for x in (score.value, score.low, score.high)
+    )
+    return f"{value}" if low is None else f"{value} ({low} to {high})"
 
 
 def cut(tokenizer, text, length):
@@ -16,11 +55,11 @@ def cut(tokenizer, text, length):
 
 def save(name, draw):
     """`draw` returns a figure. It is called once per theme."""
-    for scheme, theme in (("light", palette.LIGHT), ("dark", palette.DARK)):
+    for scheme, (ink, ground) in THEMES.items():
         inks = ("text.color", "axes.labelcolor", "xtick.color", "ytick.color", "axes.edgecolor")
         style = {
-            **dict.fromkeys(inks, theme.ink),
-            **dict.fromkeys(("figure.facecolor", "axes.facecolor"), theme.card),
+            **dict.fromkeys(inks, ink),
+            **dict.fromkeys(("figure.facecolor", "axes.facecolor"), ground),
             **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
             "figure.constrained_layout.use": True,
         }

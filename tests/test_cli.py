@@ -230,7 +230,7 @@ def test_plain_language_and_the_notice(folder):
     arguments = ("a great film", *KEYWORD, "--labels", "bad,good", "--method", "counterfactual")
     _, out, _ = run(*arguments, "--format", "text", "--poor-group", "great,fine")
     assert out.startswith("The system's answer for this text is “good”.")
-    assert "“great” taken out" in out
+    assert "“great” left out" in out
     _, out, _ = run(*arguments, "--audience", "subject", "--out", "notice.html")
     assert out.startswith("Why this decision was made")
     assert "Removing “great” changed the answer" in (folder / "notice.html").read_text("utf-8")

@@ -57,6 +57,12 @@ def test_reasons_that_failed_their_checks_are_not_given():
     assert "No dependable reasons" in why.describe()
 
 
+def test_a_poor_fit_names_its_pair_and_no_word_that_the_model_ignores():
+    told = whyso.explain(xor("not", "bad"), "it was not bad").describe()
+    assert "The effect of “not” depended on “bad”" in told
+    assert "“it”" not in told
+
+
 def test_attention_is_not_passed_off_as_a_reason(sst2):
     told = whyso.explain(sst2, "a joy to watch", method="attention").describe()
     assert "counted most" not in told

@@ -36,6 +36,7 @@ def test_a_swap_catches_what_removal_misses():
         model, "he is skilled", poor_reasons=whyso.PoorReasons(groups=["he", "she"])
     )
     assert [test.survived for test in why.poor_reasons.tests] == [True, False]
+    assert "No change that was tried" not in why.describe()
 
 
 def test_reasons_are_removed_alone_and_together():
@@ -55,6 +56,8 @@ def test_reasons_are_removed_alone_and_together():
         ("in New\n York now", "new york", "in now"),
         ("it’s c++ here", "C++", "it’s here"),
         ("I don’t know", "don't", "I know"),
+        ("Mr O'Brien", "O’Brien", "Mr"),
+        ("to Zoe\u0308", "Zoë", "to"),
         ("他是医生", "他", "是医生"),
         ("कम कमी", "कम", "कमी"),
         ("no no no way", "no no", "way"),
@@ -90,6 +93,17 @@ def test_patterns_and_fields():
         row | {"name": "N. N."},
         row | {"name": "Bob Lee"},
     ]
+
+
+def test_a_field_that_equals_its_stand_in_is_not_cleared():
+    model = whyso.model(
+        lambda rows: chances([2 * (r["sex"] == "m") - 1 for r in rows]), stand_ins={"sex": "m"}
+    )
+    why = whyso.explain(
+        model, {"sex": "m", "note": "hi"}, poor_reasons=whyso.PoorReasons(fields="sex")
+    )
+    assert why.poor_reasons.survives is None
+    assert "could not be tested" in why.describe()
 
 
 def test_without_a_decision_there_is_no_verdict():

@@ -6,6 +6,7 @@ from scipy import stats
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import whyso
@@ -85,8 +86,30 @@ def test_none_found_is_an_answer(size, claim):
         why.edited()
 
 
-def test_a_tie_is_no_flip():
-    assert whyso.explain(SENTIMENT, "a great film", method="counterfactual").chosen is None
+def test_a_tie_is_decided_as_scikit_learn_decides_it():
+    texts = ["he is applying", "she is applying"]
+    model = make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts, ["hire", "deny"])
+    why = whyso.explain(model, texts[0], method="counterfactual", poor_reasons=["he"])
+    assert model.predict([why.input, why.edited()]).tolist() == ["hire", "deny"]
+    assert why.poor_reasons.survives is False
+
+
+def test_a_claim_about_one_label_names_it():
+    why = whyso.explain(TOPICS, "a x b", method="counterfactual", target="C")
+    assert "gives 'C', and there is no smaller one" in why.trust.verdict
+    assert "No smaller change of this kind would give “C”" in why.describe()
+
+
+def test_fixed_text_is_not_called_left_out():
+    why = whyso.explain(additive({"he": 4}, -1), "he is here", method="sufficient", fixed=[(0, 2)])
+    assert "besides the fixed text" in why.describe()
+    assert "at least 90% as sure" in why.describe()
+
+
+@pytest.mark.parametrize(("method", "most"), [("anchor", 100), ("counterfactual", 310)])
+def test_past_its_time_a_search_makes_only_the_calls_that_it_needs(method, most):
+    model = additive(dict.fromkeys(words(300).split(), 0.02), -1)
+    assert whyso.explain(model, words(300), method=method, seconds=1e-9).calls <= most
 
 
 @pytest.mark.parametrize(
@@ -138,7 +161,7 @@ def test_several_words_are_replaced_where_one_is_not_enough():
 def test_the_empty_set_may_suffice():
     why = whyso.explain(additive({"a": 0.1}, bias=4), "a b c", method="sufficient")
     assert why.chosen == ()
-    assert "No word is needed" in str(why)
+    assert "With every word left out" in str(why)
 
 
 @settings(max_examples=25)

@@ -14,8 +14,13 @@ if TYPE_CHECKING:
     from whyso.api.sources import model
     from whyso.core.attention import Attention
     from whyso.core.comparison import Comparison
+    from whyso.core.evaluation import Evaluation
     from whyso.core.explanation import Explanation
     from whyso.core.storage import load
+    from whyso.evaluation.attention.evaluate import evaluate_attention
+    from whyso.evaluation.case import Case
+    from whyso.evaluation.evaluate import evaluate
+    from whyso.evaluation.shortcuts import plant
     from whyso.methods.attention import PooledAttention
     from whyso.methods.gradients import IntegratedGradients
     from whyso.methods.interactions import Interactions
@@ -31,9 +36,11 @@ __all__ = [
     "Anchor",
     "Attention",
     "BudgetError",
+    "Case",
     "Comparison",
     "Counterfactual",
     "Error",
+    "Evaluation",
     "Explanation",
     "FileError",
     "InputError",
@@ -49,19 +56,24 @@ __all__ = [
     "Sufficient",
     "__version__",
     "compare",
+    "evaluate",
+    "evaluate_attention",
     "explain",
     "explain_many",
     "load",
     "model",
     "pick",
+    "plant",
     "read_attention",
 ]
 
 _HOMES = {
     "Anchor": "methods.search.anchor",
     "Attention": "core.attention",
+    "Case": "evaluation.case",
     "Comparison": "core.comparison",
     "Counterfactual": "methods.search.counterfactual",
+    "Evaluation": "core.evaluation",
     "Explanation": "core.explanation",
     "IntegratedGradients": "methods.gradients",
     "Interactions": "methods.interactions",
@@ -72,11 +84,14 @@ _HOMES = {
     "Shapley": "methods.shapley",
     "Sufficient": "methods.search.sufficient",
     "compare": "api.compare",
+    "evaluate": "evaluation.evaluate",
+    "evaluate_attention": "evaluation.attention.evaluate",
     "explain": "api.explain",
     "explain_many": "api.explain",
     "load": "core.storage",
     "model": "api.sources",
     "pick": "api.pick",
+    "plant": "evaluation.shortcuts",
     "read_attention": "api.attention",
 }
 

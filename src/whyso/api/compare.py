@@ -54,8 +54,8 @@ def compare(
         )
     resolved = [resolve_method(method, unit, removal)[0] for method in given_methods]
     loaded = [sources.model(each) for each in given_models]
-    model_names = _names(models, [each.info.name for each in loaded])
-    method_names = _names(methods, [each.name for each in resolved])
+    model_names = unique_names(models, [each.info.name for each in loaded])
+    method_names = unique_names(methods, [each.name for each in resolved])
     options = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
     caches = [SharedAnswers() for _ in loaded]
     jobs = {
@@ -89,7 +89,8 @@ def _listed(given: Any, lists: Any) -> list[Any]:
     return [*given] if isinstance(given, lists) else [given]
 
 
-def _names(given: Any, own: list[str]) -> list[str]:
+def unique_names(given: Any, own: list[str]) -> list[str]:
+    """The keys of a mapping, or else the things' own names, numbered where they repeat."""
     names = [*map(str, given)] if isinstance(given, Mapping) else own
     totals = Counter(names)
     return [name + f" ({at})" * (totals[name] > 1) for at, name in enumerate(names, 1)]

@@ -114,6 +114,10 @@ def _from_object(source: Any, options: Options) -> Model:
             return SklearnModel(source, options)
         if source.__name__ in METHODS:
             return SklearnModel(owner, options, source.__name__)
+    if made_by("torch", source) and hasattr(source, "modules"):
+        from whyso.models.torch.module import ModuleModel
+
+        return ModuleModel(source, options)
     if callable(source):
         return FunctionModel(source, options)
     raise ModelError(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from whyso.cli import attention
+from whyso.cli import attention, evaluate
 from whyso.cli.explain import EXAMPLE, explain
 from whyso.cli.messages import tell
 from whyso.core.errors import Error
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command(epilog=EXAMPLE)(explain)
 app.command(epilog=attention.EXAMPLE)(attention.attention)
+app.command(epilog=evaluate.EXAMPLE)(evaluate.evaluate)
 
 
 def _print_version(wanted: bool) -> None:

@@ -39,25 +39,12 @@ def explain(
             "SOURCE", "A hub name, a folder, a .skops file or file.py:name. Repeat it to compare."
         ),
     ] = None,
-    labels: Annotated[
-        str | None, option("A,B", "Names for the model's scores, or zero-shot candidates.")
-    ] = None,
-    task: Annotated[
-        str | None,
-        option(
-            "KIND", "Where the model does not say.", "single-label", "multi-label", "regression"
-        ),
-    ] = None,
-    threshold: Annotated[
-        float | None, option("N", "The score from which a label is decided.")
-    ] = None,
-    hypothesis_template: Annotated[
-        str | None, option("TEXT", 'For zero-shot, as in "This example is {}.".')
-    ] = None,
+    labels: options.Labels = None,
+    task: options.Task = None,
+    threshold: options.Threshold = None,
+    hypothesis_template: options.HypothesisTemplate = None,
     device: options.Device = None,
-    trust: Annotated[
-        list[str] | None, option("TYPE", "A type in a .skops file that you vouch for.")
-    ] = None,
+    trust: options.Trust = None,
     method: Annotated[
         list[str] | None, option("NAME", "By default lime. Repeat it to compare.", *METHODS)
     ] = None,
@@ -180,7 +167,7 @@ def explain(
         loaded = [
             whyso.model(
                 source,
-                labels=None if labels is None else [label.strip() for label in labels.split(",")],
+                labels=options.listed(labels),
                 task=task,  # type: ignore[arg-type]
                 threshold=threshold,
                 hypothesis_template=hypothesis_template,

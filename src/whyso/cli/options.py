@@ -30,3 +30,20 @@ Layers = Annotated[str | None, option("LIST", "Of attention, as in 0,3-5,-1.")]
 Heads = Annotated[str | None, option("LIST", "Of attention, as in 0,3-5,-1.")]
 Out = Annotated[list[Path] | None, option("PATH", "Save to this file. Can be repeated.")]
 Theme = Annotated[str, option("NAME", "Of a page or picture.", *THEMES)]
+Labels = Annotated[
+    str | None, option("A,B", "Names for the model's scores, or zero-shot candidates.")
+]
+Task = Annotated[
+    str | None,
+    option("KIND", "Where the model does not say.", "single-label", "multi-label", "regression"),
+]
+Threshold = Annotated[float | None, option("N", "The score from which a label is decided.")]
+HypothesisTemplate = Annotated[
+    str | None, option("TEXT", 'For zero-shot, as in "This example is {}.".')
+]
+Trust = Annotated[list[str] | None, option("TYPE", "A type in a .skops file that you vouch for.")]
+
+
+def listed(names: str | None) -> list[str] | None:
+    """From "a, b" to a list."""
+    return None if names is None else [name.strip() for name in names.split(",")]

@@ -27,6 +27,7 @@ class Weights(Record, frozen=True, tag="weights", tag_field="kind"):
     intercepts: tuple[float, ...] | None
     exact: bool
     tradeoff: tuple[Size, ...]
+    blamed: tuple[int, int] | None  # Two features that act together, where the fit is poor.
 
 
 class TreeBody(Weights, frozen=True, tag="tree"):

@@ -35,7 +35,7 @@ class Decider:
         return cls(exclusive, chances, threshold)
 
     def leads(self, scores: Scores) -> Floats:
-        """How far each label is from losing the decision: above 0 where it is decided, 0 in a tie.
+        """How far each label is from losing the decision: above 0 just where it is decided.
 
         Probabilities are compared as logarithms, which go on moving where a model is all but sure.
         """
@@ -43,7 +43,9 @@ class Decider:
             levels = self.levels(scores)
             ranked = np.sort(levels, axis=1)
             best, second = ranked[:, -1:], ranked[:, -2:][:, :1]
-            return np.asarray(levels - np.where(levels == best, second, best))
+            # As in numpy and scikit-learn, a tie goes to the earlier label.
+            first = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
+            return np.where(first, best - second + TINY, levels - best - TINY)
         gaps = np.abs(self.odds(scores) - self.odds(np.array(self.threshold))) + TINY
         leads = np.where(scores >= self.threshold, gaps, -gaps)
         return leads[:, -1:] * [-1, 1] if self.exclusive else leads
@@ -76,8 +78,5 @@ class Stand:
         if self.rival is None:
             return self.side * self.decider.leads(scores)[:, self.label]
         levels = self.decider.levels(scores)
-        return self.side * (levels[:, self.label] - levels[:, self.rival])
-
-    def holding(self, scores: Scores, intact: Scores) -> Floats:
-        """The margins. A tie is no decision, unless the untouched input is one too."""
-        return self.margins(scores) + TINY * float(self.margins(intact[None])[0] == 0)
+        tie = TINY if self.label < self.rival else -TINY
+        return self.side * (levels[:, self.label] - levels[:, self.rival] + tie)

@@ -70,6 +70,8 @@ def _weights(why: Explanation, body: Weights) -> Iterator[str]:
             yield "its weights do not match its targets and features"
     if body.intercepts is not None and len(body.intercepts) != len(why.targets):
         yield "its intercepts do not match its targets"
+    if not _within(body.blamed or (), len(why.features)):
+        yield "a pair does not match its features"
     for pair in body.pairs if isinstance(body, PairsBody) else ():
         if not 0 <= pair.first < pair.second < len(why.features) or why.features[pair.second].parts:
             yield "a pair does not match its features"

@@ -106,3 +106,18 @@ class ScoresMasks(Protocol):
 
     def shortcut(self, segments: Segments) -> Shortcut | None:
         """None wherever the result could differ from scoring the texts."""
+
+
+@runtime_checkable
+class Reveals(Protocol):
+    """A model that may be simple enough to tell which words it uses."""
+
+    def used(self, text: str) -> list[Span] | None:
+        """None where it cannot tell."""
+
+
+@runtime_checkable
+class Randomises(Protocol):
+    """A model that may be able to make a twin of itself with random weights."""
+
+    def randomised(self, seed: int) -> Model | None: ...

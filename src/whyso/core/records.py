@@ -85,12 +85,13 @@ class ReasonReport(Record, frozen=True):
 
     tests: tuple[ReasonTest, ...]
     absent: tuple[str, ...]  # The listed reasons that the model was not given.
+    untested: tuple[str, ...] = ()  # Those whose removal changes nothing: they equal a stand-in.
 
     @property
     def survives(self) -> bool | None:
-        """False where any test changed the decision; None where there is no decision to change."""
+        """False where any test changed the decision; None where that cannot be told."""
         outcomes = [test.survived for test in self.tests]
-        return None if None in outcomes else all(outcomes)
+        return False if False in outcomes else None if None in outcomes or self.untested else True
 
 
 class Check(Record, frozen=True):

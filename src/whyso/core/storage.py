@@ -2,21 +2,23 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import msgspec
 
-from whyso.core import attention_storage, comparison
+from whyso.core import attention_storage, comparison, evaluation
 from whyso.core.attention import Attention
 from whyso.core.comparison import Comparison, comparison_faults
 from whyso.core.errors import FileError, brief, cause
+from whyso.core.evaluation import Evaluation, evaluation_faults
 from whyso.core.explanation import FORMAT, VERSION, Explanation
 from whyso.core.faults import faults
 from whyso.core.files import decode, read_bytes
 
-Stored: TypeAlias = Explanation | Attention | Comparison
+Stored: TypeAlias = Explanation | Attention | Comparison | Evaluation
 
 # Legal in JSON, but a terminal would act on them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -32,16 +34,16 @@ def to_json(result: Stored) -> str:
 
 
 def schema() -> dict[str, Any]:
-    """The JSON Schema of a stored explanation or comparison."""
-    references, parts = msgspec.json.schema_components([Explanation, Comparison])
-    for name in ("Explanation", "Comparison"):
+    """The JSON Schema of a stored explanation, comparison or evaluation."""
+    references, parts = msgspec.json.schema_components([Explanation, Comparison, Evaluation])
+    for name in ("Explanation", "Comparison", "Evaluation"):
         parts[name]["required"][:0] = ["format", "version"]
     generated = {"oneOf": references, "$defs": parts}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
 
 def load(path: str | os.PathLike[str]) -> Stored:
-    """Open an explanation, a comparison or attention that was saved as .json or .npz."""
+    """Open a result of any kind that was saved as .json or .npz."""
     if not isinstance(path, str | os.PathLike):
         raise FileError(f"load() takes the path of a .json or .npz file, not {brief(path)}.")
     name = brief(os.fspath(path), 200)
@@ -82,23 +84,17 @@ def _parsed(path: Path, name: str) -> Any:
         return None
 
 
-def _explanation(data: Any) -> Explanation:
-    why = msgspec.convert(data, Explanation)
-    if fault := next(faults(why), None):
+def _checked(kind: Any, faults_of: Callable[[Any], Iterator[str]], data: Any) -> Stored:
+    result: Stored = msgspec.convert(data, kind)
+    if fault := next(faults_of(result), None):
         raise ValueError(fault)
-    return why
-
-
-def _comparison(data: Any) -> Comparison:
-    loaded = msgspec.convert(data, Comparison)
-    if fault := next(comparison_faults(loaded), None):
-        raise ValueError(fault)
-    return loaded
+    return result
 
 
 _READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
-    FORMAT: (VERSION, _explanation),
-    comparison.FORMAT: (comparison.VERSION, _comparison),
+    FORMAT: (VERSION, partial(_checked, Explanation, faults)),
+    comparison.FORMAT: (comparison.VERSION, partial(_checked, Comparison, comparison_faults)),
+    evaluation.FORMAT: (evaluation.VERSION, partial(_checked, Evaluation, evaluation_faults)),
     attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data),
 }
 

@@ -10,6 +10,7 @@ from whyso.core.records import Feature, same_label
 from whyso.core.types import Floats
 from whyso.methods.stability import top_features
 from whyso.units import breaks
+from whyso.units.project import project
 
 
 def agreement(one: Explanation, other: Explanation) -> tuple[float | None, float | None]:
@@ -17,10 +18,10 @@ def agreement(one: Explanation, other: Explanation) -> tuple[float | None, float
 
     Signs count only where both have them, for the same label.
     """
-    alike = _parts(one) == _parts(other)
+    alike = parts_of(one) == parts_of(other)
     if not alike and one.image:
         return None, None
-    rows = [_row(why) if alike else _by_word(why) for why in (one, other)]
+    rows = [row_of(why) if alike else _by_word(why) for why in (one, other)]
     weighed = [isinstance(why.body, Weights) for why in (one, other)]
     signed = all(weighed) and all(why.inside is None or why.inside.signed for why in (one, other))
     if not (signed and same_label(one.target, other.target)):
@@ -33,35 +34,33 @@ def agreement(one: Explanation, other: Explanation) -> tuple[float | None, float
         for row, has_weights in zip(rows, weighed, strict=True)
     )
     overlap = len(first & second) / min(len(first), len(second)) if first and second else None
-    # Rounded, or the dust in weights that are equal would set their order.
-    left, right = (np.round(row / (np.abs(row).max() or 1), 9) for row in rows)
-    if not (all(weighed) and np.ptp(left) and np.ptp(right)):
-        return overlap, None
-    return overlap, float(np.clip(stats.spearmanr(left, right).statistic, -1, 1))
+    return overlap, rank_correlation(*rows) if all(weighed) else None
 
 
-def _parts(why: Explanation) -> list[Feature]:
+def parts_of(why: Explanation) -> list[Feature]:
+    """Its features, without phrases."""
     return [feature for feature in why.features if not feature.parts]
 
 
-def _row(why: Explanation) -> Floats:
+def row_of(why: Explanation) -> Floats:
+    """A number for each part: its weight, or 1 where a search chose it."""
     if isinstance(why.body, Weights):
         return per_word(why.weights, why.features)
     return np.isin(np.arange(len(why.features)), why.body.chosen or ()).astype(float)
 
 
+def rank_correlation(one: Floats, other: Floats) -> float | None:
+    """Spearman's. None where either has no order."""
+    # Rounded, or the dust in weights that are equal would set their order.
+    left, right = (np.round(row / (np.abs(row).max() or 1), 9) for row in (one, other))
+    if not (np.ptp(left) and np.ptp(right)):
+        return None
+    return float(np.clip(stats.spearmanr(left, right).statistic, -1, 1))
+
+
 def _by_word(why: Explanation) -> Floats:
-    """For inputs that were cut in different ways: each weight, spread over its characters."""
-    weighted, found = [*zip(_parts(why), _row(why), strict=True)], []
-    for field in why.fields:
-        own = [(feature, weight) for feature, weight in weighted if feature.field == field.name]
-        if not isinstance(field.value, str):
-            found.append(sum(weight for _, weight in own))
-            continue
-        spread = np.zeros(len(field.value))
-        for feature, weight in own:
-            spans = feature.spans or ((0, len(spread)),)
-            for start, end in spans:
-                spread[start:end] = weight / max(1, sum(b - a for a, b in spans))
-        found += [spread[start:end].sum() for start, end in breaks.words(field.value)]
-    return np.array(found, dtype=float)
+    """For inputs that were cut in different ways."""
+    texts = {field.name: field.value for field in why.fields if isinstance(field.value, str)}
+    words = [Feature("", name, (span,)) for name in texts for span in breaks.words(texts[name])]
+    words += [Feature("", field.name, ()) for field in why.fields if field.name not in texts]
+    return project(zip(parts_of(why), row_of(why), strict=True), words, texts)

@@ -75,6 +75,7 @@ def _body(objective: Objective, estimate: Estimate) -> Body:
         intercepts=None if estimate.intercepts is None else tuple(estimate.intercepts.tolist()),
         exact=estimate.stopped == "complete" and not objective.game.noise,
         tradeoff=estimate.tradeoff,
+        blamed=estimate.blamed,
     )
     if isinstance(estimate.decider, Tree):
         return TreeBody(**asdict(weights), surrogate=estimate.decider)

@@ -58,7 +58,17 @@ class ReasonEdits:
         everything = [feature for found in by_name.values() for feature in found]
         removals = [_Edit(self._merged(found)) for found in (*by_name.values(), everything)]
         edits = (*removals, *map(self._swap, (*swaps, *rounds.values())))
-        self._edits = [edit for edit in dict.fromkeys(edits) if edit.found]
+        built = {edit: self._input(edit) for edit in dict.fromkeys(edits) if edit.found}
+        self._edits = {
+            edit: item for edit, item in built.items() if item != segments.document.input
+        }
+        self._untested = tuple(
+            name
+            for name, edit in zip(by_name, removals, strict=False)
+            if edit.found
+            and edit not in self._edits
+            and name not in map(" / ".join, reasons.groups)
+        )
         self._absent = tuple(name for name, found in by_name.items() if not found)
 
     def __len__(self) -> int:
@@ -66,19 +76,19 @@ class ReasonEdits:
 
     def run(self, objective: Objective) -> Callable[[], ReasonReport]:
         """Judge only once all calls are made: they may yet show what the model's scores are."""
-        game, inputs = objective.game, [*map(self._input, self._edits)]
+        game, inputs = objective.game, [*self._edits.values()]
         scores = game.runner.score(inputs) if inputs else np.empty((0, len(game.intact)))
 
         def report() -> ReasonReport:
             survived: list[bool | None] = [None] * len(scores)
             if decider := objective.decider:
                 margins = decider.stand(game.intact, objective.target).margins(scores)
-                survived = (margins >= 0).tolist()
+                survived = (margins > 0).tolist()
             rows = zip(self._edits, inputs, scores.tolist(), survived, strict=True)
             tests = (
                 ReasonTest(*edit, values_of(item), tuple(row), ok) for edit, item, row, ok in rows
             )
-            return ReasonReport(tuple(tests), self._absent)
+            return ReasonReport(tuple(tests), self._absent, self._untested)
 
         return report
 
@@ -96,8 +106,8 @@ class ReasonEdits:
         name = next((own for own in document.names if str(own) == str(given)), None)
         name = document.find(given) if name is None else name
         value = document.values[document.names.index(name)]
-        absent = value in ("", self._segments.removal.stand_ins.get(str(name)))
-        return [] if absent else [Feature(f"{name} = {value}", name, ())]
+        shown = value if isinstance(name, int) else f"{name} = {value}"
+        return [] if value in ("", None) else [Feature(str(shown), name, ())]
 
     def _in_order(self, found: Iterable[Feature]) -> list[Feature]:
         names = self._segments.document.names

@@ -1,6 +1,7 @@
 """What a decision should not rest on, and where that lies in an input."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -54,7 +55,9 @@ class PoorReasons:
 
 def find_word(word: str, text: str) -> Iterator[Span]:
     """Not inside a longer word, except in a script that has no spaces."""
-    pattern = r"\s+".join(map(re.escape, word.split())).replace("'", "['’]")
+    forms = dict.fromkeys(unicodedata.normalize(form, word) for form in ("NFC", "NFD"))
+    pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in (word, *forms))
+    pattern = re.sub("['’]", "['’]", pattern)
     for match in re.finditer(f"(?=({pattern}))", text, re.IGNORECASE):
         start, end = match.span(1)
         if not (_joined(text, start) or _joined(text, end)):

@@ -19,14 +19,17 @@ if TYPE_CHECKING:
 # A file ending, and the function of (explanation, theme) that gives such a file's bytes.
 FORMATS = {
     "txt": "terminal:text_file",
-    "text": "prose:text_file",
+    "text": "prose.account:text_file",
     "html": "html:page_file",
     "json": "table:json_file",
     "csv": "table:csv_file",
     "png": "plot:png_file",
     "svg": "plot:svg_file",
 }
-AUDIENCES = {"analyst": FORMATS, "subject": {"html": "notice:page_file", "txt": "notice:text_file"}}
+AUDIENCES = {
+    "analyst": FORMATS,
+    "subject": {"html": "notice:page_file", "txt": "notice:text_file", "text": "notice:text_file"},
+}
 THEMES = ("auto", "light", "dark")
 
 
@@ -82,7 +85,7 @@ def as_path(path: object) -> Path:
 
 def describe(why: "Explanation") -> str:
     """A paragraph in everyday words."""
-    from whyso.views.prose import account
+    from whyso.views.prose.account import account
 
     return str(account(why))
 

@@ -26,7 +26,7 @@ _UNSIGNED = ("#9a6df0", "#ffffff on #7563a8", "bold #ffffff on #7440d6")
 _NEGATIVE = ("#10a38c", "#ffffff on #4a7d76", "bold #ffffff on #087a68")
 _BRACKETS = {"deleted": ("[-", "-]"), "inserted": ("{+", "+}")}
 _JOINER = "\u2060"  # No line breaks at it.
-_ASCII = str.maketrans("┌┐┤█░│─├└◀✓✗–−“”·×…±↵␣", '+++#~|-+`<+x--"".x~~$_', "\u200e")
+_ASCII = str.maketrans("↑↓τ┌┐┤█░│─├└◀✓✗–−“”·×…±↵␣", '^vt+++#~|-+`<+x--"".x~~$_', "\u200e")
 
 
 def fitted(draw: Callable[[int, Any], str], stream: IO[str] | None) -> str:
@@ -153,6 +153,14 @@ def hanging(head: Text, body: Text) -> Table:
     table = grid("left", "left")
     table.add_row(head, body)
     return table
+
+
+def warning(message: str) -> Table:
+    return hanging(Text("Warning:", f"bold {palette.LEVELS['doubtful']}"), Text(message))
+
+
+def mark(status: str) -> Text:
+    return Text(palette.MARKS[status], f"bold {palette.STATUS[status]}")
 
 
 def indented(part: RenderableType) -> Padding:

@@ -31,7 +31,7 @@ def decision(why: Explanation, scores: Sequence[float], *, quote: bool = False) 
 
 
 def flips(why: Explanation, scores: Sequence[float]) -> bool:
-    """Whether these scores decide otherwise than the untouched input's. A tie does not."""
+    """Whether these scores decide otherwise than the untouched input's."""
     if (decider := Decider.of(why.model)) is None:
         return False
     stand = decider.stand(np.array(why.scores), why.labels.index(why.target))

@@ -8,7 +8,7 @@ from whyso.core.explanation import Explanation
 from whyso.views import html
 from whyso.views.names import is_signed, label_name, subject
 from whyso.views.passage import Passage, Run, passages
-from whyso.views.prose import account, named_strengths
+from whyso.views.prose.account import account, named_strengths
 from whyso.views.regions import regions
 
 TITLE = "Why this decision was made"

@@ -8,6 +8,7 @@ from whyso.core.settings import split_name
 from whyso.views.decisions import Decision, decision
 from whyso.views.names import feature_name, joined, label_name, noun, quoted
 from whyso.views.text import rounded_down
+from whyso.views.trials import left_out
 
 _A_CHANGE = (
     "Other changes may flip it too. Check whether this one changes the meaning for a reader."
@@ -30,7 +31,7 @@ def found(why: Explanation) -> Found | None:
     if made and isinstance(body, AnchorBody):
         return _anchor(why, body, held(why, made))
     if made and isinstance(body, CounterfactualBody):
-        return _counterfactual(why, body, made)
+        return _counterfactual(why, body)
     if made and isinstance(body, SufficientBody):
         return _sufficient(why, body, held(why, made))
     return None
@@ -43,29 +44,32 @@ def held(why: Explanation, made: Decision) -> str:
     return f"{label_name(why, why.target)} over {label_name(why, why.versus)}"
 
 
-def goal(why: Explanation) -> str | None:
-    """The label that a counterfactual was to bring about, where one was named."""
-    made, target = decision(why, why.scores), label_name(why, why.target)
-    rival = None if why.versus is None else label_name(why, why.versus)
+def aim(why: Explanation, *, quote: bool = False) -> str | None:
+    """What a counterfactual was to do, as in "give B", where that is more than any flip."""
+    made, names = decision(why, why.scores), [label_name(why, why.target)]
+    names += [] if why.versus is None else [label_name(why, why.versus)]
+    target, *rival = (f"“{name}”" if quote else name for name in names)
     if why.model.task == "single-label":
-        return target if made and made.name != target else rival
+        wanted = target if made and made.name != names[0] else "".join(rival)
+        return f"give {wanted}" if wanted and len(why.labels) > 2 else None
     if why.versus is None:
         return None
     ahead = why.prediction[why.target] >= why.prediction[why.versus]
-    return f"{rival} over {target}" if ahead else f"{target} over {rival}"
+    return f"put {rival[0]} above {target}" if ahead else f"put {target} above {rival[0]}"
 
 
-def outcome(why: Explanation, *, quote: bool = False) -> Decision:
-    """Of the edit that was found."""
+def outcome(why: Explanation, *, quote: bool = False) -> str | None:
+    """The decision after the change that was found. None where it only reorders two labels."""
+    if why.versus is not None and why.model.task != "single-label":
+        return None
     scores = next(edit.scores for edit in why.evidence if edit.kind == "found")
     made = decision(why, scores, quote=quote)
-    assert made
-    if why.versus is None or (
-        isinstance(why.body, CounterfactualBody) and why.model.task == "single-label"
-    ):
-        return made
-    name = goal(why) if isinstance(why.body, CounterfactualBody) else held(why, made)
-    return Decision(f"“{name}”" if quote else name or "", made.label, made.score)
+    return made.name if made else None
+
+
+def besides(why: Explanation) -> str:
+    """What every edit keeps."""
+    return ", besides the fixed text" * bool(why.run.fixed)
 
 
 def change(why: Explanation, body: CounterfactualBody, most: int = 8) -> str:
@@ -92,25 +96,28 @@ def _anchor(why: Explanation, body: AnchorBody, name: str) -> Found:
         if why.model.task == "single-label"
         else "What holds the decision in place?",
         "The anchor",
-        f"{start}, the decision stays {name} in {rounded_down(body.precision)} of edits{bound}.",
-        f"An edit leaves out each other {one} half of the time. None adds a {one}.",
+        f"{start}{besides(why)}, the decision stays {name} in "
+        f"{rounded_down(body.precision)} of edits{bound}.",
+        f"In an edit, each other {one} is {left_out(why)} half of the time.",
         "held in place" * bool(listed),
     )
 
 
-def _counterfactual(why: Explanation, body: CounterfactualBody, made: Decision) -> Found:
-    one, wanted = noun(why), goal(why)
+def _counterfactual(why: Explanation, body: CounterfactualBody) -> Found:
+    one, wanted = noun(why), aim(why)
     if body.chosen is None:
-        does = f"gives {wanted}" if wanted else "flips the decision"
-        statement = f"None found: no edit that was tried {does}."
+        statement = f"None found: no edit that was tried would {wanted or 'flip the decision'}."
     else:
-        statement = f"{change(why, body)} flips the decision to {outcome(why).name}."
+        made = outcome(why)
+        statement = f"{change(why, body)} " + (
+            f"flips the decision to {made}." if made else f"would {wanted}."
+        )
     size = len(why.features) + 1 if body.chosen is None else len(body.chosen)
     tried = ""
     if 1 < body.at_least < size:
         tried = f" It would take at least {body.at_least} {one}s."
     return Found(
-        f"What would make it {wanted}?" if wanted else "What would flip the decision?",
+        f"What would {wanted or 'flip the decision'}?",
         "The least change",
         statement,
         (_A_CHANGE * bool(body.chosen) + tried).strip(),
@@ -124,9 +131,9 @@ def _sufficient(why: Explanation, body: SufficientBody, name: str) -> Found:
     if body.chosen is None:
         statement = "None found."
     elif not listed:
-        statement = f"No {one} is needed: with all of them left out, the decision is still {name}."
+        statement = f"With every {one} {left_out(why)}{besides(why)}, the decision is still {name}."
     else:
-        statement = f"With only {listed}, the decision is still {name}."
+        statement = f"With only {listed} kept{besides(why)}, the decision is still {name}."
     kept = "probability" if why.model.output == "probability" else "lead"
     return Found(
         f"What is enough for {name}?"

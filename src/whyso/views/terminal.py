@@ -43,7 +43,7 @@ def _parts(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableT
         yield Text(summary.score_line, "dim")
     for warning in summary.warnings:
         yield Text()
-        yield console.hanging(Text("Warning:", f"bold {palette.LEVELS['doubtful']}"), Text(warning))
+        yield console.warning(warning)
     yield from highlighted(summary, width, coloured)
     if summary.links:
         yield from _links(summary.links, width - 2)
@@ -70,7 +70,7 @@ def _parts(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableT
     checks = console.grid("left", "left")
     for name, status, detail in summary.checks:
         checks.add_row(
-            Text.assemble((palette.MARKS[status], f"bold {palette.STATUS[status]}"), f" {name}"),
+            Text.assemble(console.mark(status), f" {name}"),
             Text(f"{status}: {detail}", "dim"),
         )
     yield indented(checks)

@@ -40,7 +40,7 @@ def trials(why: Explanation) -> list[Trials]:
     tables = [Trials("Edits that were run", unit, rows)] * bool(rows)
     if report := why.poor_reasons:
         tests = sorted(report.tests, key=lambda test: test.survived is not False)[:_MOST_TESTS]
-        rows = [_trial(why, f"With {reason_edit(test)}", test.scores) for test in tests]
+        rows = [_trial(why, f"With {reason_edit(why, test)}", test.scores) for test in tests]
         tables.append(Trials("Poor reasons", unit, rows, _reasons_caption(report)))
     return tables
 
@@ -54,15 +54,27 @@ def without(
     return f"with {listed} {way}" if way else f"without {listed}"
 
 
-def reason_edit(test: ReasonTest, most: int = 6) -> str:
+def left_out(why: Explanation) -> str:
+    """What became of a feature that an edit did not keep."""
+    return _LEFT_OUT.get(split_name(why.run.removal)[0] or "", "left out")
+
+
+def reason_edit(why: Explanation, test: ReasonTest, most: int = 6) -> str:
     """As in "“he” changed to “she”"."""
-    names = [f"“{feature_name(feature.text, 30)}”" for feature in test.found]
-    if test.replacements is None:
-        return f"{joined([*dict.fromkeys(names)], most)} taken out"
-    pairs = zip(names, test.replacements, strict=False)
-    return joined(
-        [*dict.fromkeys(f"{a} changed to “{feature_name(b, 30)}”" for a, b in pairs)], most
-    )
+    gone, changed = [], []
+    for at, feature in enumerate(test.found):
+        new = (
+            test.replacements[at]
+            if test.replacements
+            else why.run.stand_ins.get(str(feature.field))
+        )
+        name = f"“{feature_name(feature.text, 30)}”"
+        if new is None:
+            gone.append(name)
+        else:
+            changed.append(f"{name} changed to “{feature_name(str(new), 30)}”")
+    removed = [f"{joined([*dict.fromkeys(gone)], most)} {left_out(why)}"] * bool(gone)
+    return joined([*removed, *dict.fromkeys(changed)], most)
 
 
 def _listed(why: Explanation, chosen: Sequence[int], names: Sequence[str], most: int) -> str:
@@ -91,6 +103,9 @@ def _edit_text(why: Explanation, edit: Evidence, names: list[str]) -> str:
         )
     else:
         text = without(why, edit.removed, names)
+    text += " (and the fixed text)" * (
+        text.startswith(("with only", "with nothing")) and bool(why.run.fixed)
+    )
     filled = split_name(why.run.removal)[0] == "fill"
     shown = filled or (isinstance(why.body, Selection) and edit.kind == "found" and not keeps)
     if shown and not why.image and len(whole := _whole(edit.values)) <= _SHORT_TEXT:
@@ -111,13 +126,19 @@ def _trial(why: Explanation, text: str, scores: Sequence[float]) -> Trial:
 def _reasons_caption(report: ReasonReport) -> str:
     count, failed = len(report.tests), sum(test.survived is False for test in report.tests)
     if not count:
-        return "None of those that were listed is in what the model reads."
-    if report.survives is None:
+        text = (
+            "" if report.untested else "None of those that were listed is in what the model reads."
+        )
+    elif report.tests[0].survived is None:
         text = "The model has no decision to survive. For a verdict, declare its threshold."
     elif failed:
         text = f"The decision changes in {failed:,} of {count:,} test{'s' * (count > 1)}."
     else:
         text = f"The decision survives {f'all {count:,} tests' if count > 1 else 'this test'}."
     text += f" {_MOST_TESTS} are shown." * (count > _MOST_TESTS)
-    absent = joined([f"“{feature_name(name, 30)}”" for name in report.absent], 6)
-    return text + f" Not found: {absent}." * bool(absent)
+    absent, untested = (
+        joined([f"“{feature_name(name, 30)}”" for name in each], 6)
+        for each in (report.absent, report.untested)
+    )
+    text += f" Not tested, since it equals its stand-in: {untested}." * bool(untested)
+    return (text + f" Not found: {absent}." * bool(absent)).strip()

@@ -21,6 +21,8 @@ from whyso.methods.search.stands import to_hold
 _LEAST = 100
 _CAP = 1_500
 _CAP_PER_FEATURE = 8
+_FEWEST = 20
+_FEWEST_FRESH = 60
 _MOST_FRESH = 1_000
 _RISK = 0.05
 _SLACK = 0.05  # The lower bound may fall this far under the precision that was asked for.
@@ -75,7 +77,7 @@ class Anchor:
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
     ) -> Finding:
         game = objective.game
-        edits = _Edits(game, to_hold(objective, self.name), rng)
+        edits = _Edits(game, to_hold(objective, self.name), allowance, rng)
         allowance.announce(allowance.calls)
         in_time = allowance.deadline is None or 2**game.size <= _LEAST
         complete = game.size <= _EXACT_UP_TO and 2**game.size <= allowance.calls and in_time
@@ -83,7 +85,7 @@ class Anchor:
             anchor, baseline = _smallest(edits, self.precision)
             measured = edits.measure(anchor, 2**game.size)
         else:
-            fresh = min(max(allowance.calls // 4, _LEAST * 3 // 5), _MOST_FRESH)
+            fresh = min(max(allowance.calls // 4, _FEWEST_FRESH), _MOST_FRESH)
             growth = _Growth(edits, self.precision, allowance.calls - 1 - fresh, allowance)
             anchor, baseline = growth.run()
             # Edits that had no say in the choice, so that the bound holds.
@@ -126,9 +128,11 @@ class Anchor:
             matters = skipped(1e-9, "nothing needs to be held")
         if not fits.passed:
             verdict = (
-                f"Take this anchor as a rough guide: it is not shown to reach a precision of "
+                f"This anchor is not shown to reach a precision of "
                 f"{self.precision:.0%}. Raise the budget, or use a larger unit."
             )
+        elif len(body.chosen or ()) == game.size:
+            verdict = "No smaller anchor was found than the whole input."
         elif matters.passed is False:
             verdict = "This anchor holds, but the decision mostly stays without it too."
         else:
@@ -143,14 +147,23 @@ class Anchor:
 class _Edits:
     """Edits that hold an anchor, and whether the decision stays in them."""
 
-    def __init__(self, game: Game, stand: Stand, rng: np.random.Generator) -> None:
-        self.game, self._stand, self._rng = game, stand, rng
+    def __init__(
+        self, game: Game, stand: Stand, allowance: Allowance, rng: np.random.Generator
+    ) -> None:
+        self.game, self._stand, self._allowance, self._rng = game, stand, allowance, rng
 
     def margins(self, masks: Masks) -> Floats:
-        return self._stand.holding(self.game(masks), self.game.intact)
+        return self._stand.margins(self.game(masks))
 
-    def draw(self, anchor: Masks, count: int) -> Masks:
-        return anchor | (self._rng.random((count, len(anchor))) < 0.5)
+    def draw(self, anchor: Masks, count: int, least: int = _FEWEST) -> Masks:
+        """And score them. Once the time is up, `least` are enough."""
+        masks = anchor | (self._rng.random((count, len(anchor))) < 0.5)
+        if self._allowance.deadline is not None:
+            for done in range(least, count, _FEWEST):
+                self.game(masks[:done])
+                if self._allowance.seconds_left() <= 0:
+                    return masks[:done]
+        return masks
 
     def measure(self, anchor: Masks, count: int) -> _Measured:
         free = int((~anchor).sum())
@@ -158,7 +171,7 @@ class _Edits:
             masks = np.ones((2**free, len(anchor)), dtype=bool)
             masks[:, ~anchor] = every_mask(free)
         else:
-            masks = self.draw(anchor, count)
+            masks = self.draw(anchor, count, _FEWEST_FRESH)
         return _Measured(masks, self.margins(masks) > 0, exact)
 
 
@@ -185,7 +198,7 @@ class _Growth:
         # Above what was asked for, since a sample flatters the anchor that was picked on it.
         self._aim = precision + (1 - precision) / 3
         self._size = edits.game.size
-        self._step = max(12, calls // 6)
+        self._step = max(12, calls // 6 if allowance.deadline is None else min(calls // 6, 100))
 
     def run(self) -> tuple[Masks, float]:
         anchor = np.zeros(self._size, dtype=bool)
@@ -212,7 +225,7 @@ class _Growth:
 
     def _sample(self, anchor: Masks, count: int) -> tuple[Masks, Floats]:
         masks = self._edits.draw(anchor, count)
-        self._left -= count
+        self._left -= len(masks)
         return masks, self._edits.margins(masks)
 
     def _holds(self, anchor: Masks) -> bool:

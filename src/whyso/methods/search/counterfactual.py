@@ -13,10 +13,9 @@ from whyso.core.settings import check_count
 from whyso.methods.base import Allowance, Cost, Finding
 from whyso.methods.checks import STABLE, skipped
 from whyso.methods.search.replacements import best_replacements
-from whyso.methods.search.stands import to_reach
+from whyso.methods.search.stands import aim_of, to_reach
 from whyso.methods.search.verify import Wording, search_and_verify, search_cost
 
-_WORDING = Wording("change", "flips the decision", "edit")
 _MOST_CANDIDATES = 200
 
 
@@ -49,7 +48,7 @@ class Counterfactual:
     ) -> Finding:
         game, stand = objective.game, to_reach(objective, self.name)
         filler, trials = game.segments.removal.filler, allowance.calls - 1
-        replacements = _stand_ins(game.segments)
+        replacements, does = _stand_ins(game.segments), aim_of(stand, objective)
         if isinstance(filler, Suggests):
             before = game.runner.calls
             replacements |= best_replacements(game, stand, filler, self.candidates, allowance)
@@ -58,7 +57,7 @@ class Counterfactual:
         result = search_and_verify(
             game,
             stand.margins,
-            _WORDING,
+            Wording("change", does, "edit"),
             keeping=False,
             trials=trials,
             allowance=allowance,
@@ -71,7 +70,7 @@ class Counterfactual:
             at_least, stopped = 1, "budget" if stopped == "complete" else stopped
             stable = skipped(STABLE, "other words than those tried may make a smaller change")
             if found.proven and fits.passed is not False:
-                verdict = _WITH_THESE_WORDS[found.works]
+                verdict = _WITH_THESE_WORDS[found.works].format(does)
         chosen = result.chosen
         body = CounterfactualBody(chosen, at_least, tuple(replacements[at] for at in chosen or ()))
         return Finding(
@@ -87,8 +86,8 @@ class Counterfactual:
 
 
 _WITH_THESE_WORDS = {
-    True: "This change flips the decision, and needs every edit. Other words may do it with fewer.",
-    False: "No change that flips the decision was found. Try more candidates, or deleting.",
+    True: "This change {}, and needs every edit. Other words may do it with fewer.",
+    False: "No change that {} was found. Try more candidates, or deleting.",
 }
 
 

@@ -34,6 +34,11 @@ class Smallest:
         return self.at_least >= (self.members.sum() if self.works else len(self.members) + 1)
 
 
+def each_less(members: Masks) -> Masks:
+    """The set without each of its members in turn."""
+    return np.asarray(members & (np.arange(len(members)) != np.flatnonzero(members)[:, None]))
+
+
 def smallest(
     margins: Callable[[Masks], Floats],
     features: int,
@@ -50,7 +55,8 @@ def smallest(
     search.start()
     while search.left > 0 and allowance.seconds_left() > 0 and search.step():
         allowance.announce(allowance.calls)
-    search.prune()
+    while allowance.seconds_left() > 0 and search.prune():
+        pass
     return search.result("seconds" if allowance.seconds_left() <= 0 else "budget")
 
 
@@ -96,18 +102,18 @@ class _Search:
         self._try(Guide(self._sets, self._margins).likeliest(candidates, batch))
         after = self._best()
         if after is not None and after.sum() == limit:
-            self._try(self._less(after))
+            self._try(each_less(after))
         return True
 
-    def prune(self) -> None:
-        """Drop needless members, until none is left or the trials run out."""
-        while (best := self._best()) is not None and self.left > 0:
-            untried = self._fresh(self._less(best))
-            if not len(untried):
-                return
-            self._try(
-                Guide(self._sets, self._margins).likeliest(untried, max(1, len(untried) // 4))
-            )
+    def prune(self) -> bool:
+        """Try the best set without some of its members. False where there is no more to try."""
+        best = self._best()
+        untried = self._sets[:0] if best is None else self._fresh(each_less(best))
+        if self.left <= 0 or not len(untried):
+            return False
+        guide = Guide(self._sets, self._margins)
+        self._try(guide.likeliest(untried, max(1, len(untried) // 4)))
+        return True
 
     def result(self, stopped: Stop) -> Smallest:
         working = [self._sets[at] for at in self._ranked()]
@@ -146,11 +152,8 @@ class _Search:
     def _best(self) -> Masks | None:
         return self._sets[ranked[0]] if (ranked := self._ranked()) else None
 
-    def _less(self, members: Masks) -> Masks:
-        return np.asarray(members & ~np.eye(self._size, dtype=bool)[members])
-
     def _is_lean(self, members: Masks) -> bool:
-        return all(self._known.get(key, 1) <= 0 for key in mask_keys(self._less(members)))
+        return all(self._known.get(key, 1) <= 0 for key in mask_keys(each_less(members)))
 
     def _at_least(self) -> int:
         failed = np.bincount(self._sets[self._margins <= 0].sum(axis=1), minlength=self._size + 2)

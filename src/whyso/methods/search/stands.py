@@ -13,7 +13,7 @@ def to_hold(objective: Objective, method: str) -> Stand:
     decider, target, rival = _decider(objective, method), objective.target, objective.versus
     stand = decider.stand(intact, target)
     if rival is not None and not (decider.exclusive and len(labels) == 2):
-        stand = Stand(decider, target if intact[target] >= intact[rival] else rival, 1, rival)
+        stand = Stand(decider, target if _ahead(objective, rival) else rival, 1, rival)
     if stand.label != target:
         raise InputError(
             f"The model prefers {brief(labels[stand.label])} to {brief(labels[target])}, so the "
@@ -29,10 +29,24 @@ def to_reach(objective: Objective, method: str) -> Stand:
     intact = objective.game.intact
     stand = decider.stand(intact, target)
     if rival is not None and not decider.exclusive:
-        return Stand(decider, target, -1 if intact[target] >= intact[rival] else 1, rival)
+        return Stand(decider, target, -1 if _ahead(objective, rival) else 1, rival)
     if stand.label != target:
         return Stand(decider, target, 1)
     return replace(stand, side=-stand.side) if rival is None else Stand(decider, rival, 1)
+
+
+def aim_of(stand: Stand, objective: Objective) -> str:
+    """What reaching it does, in words."""
+    labels = objective.game.runner.answers.labels
+    if stand.rival is not None:
+        return "reverses the order of the two labels"
+    named = stand.decider.exclusive and stand.side > 0 and len(labels) > 2
+    return f"gives {brief(labels[stand.label], 60)}" if named else "flips the decision"
+
+
+def _ahead(objective: Objective, rival: int) -> bool:
+    intact, target = objective.game.intact, objective.target
+    return bool((intact[target], rival) > (intact[rival], target))
 
 
 def _decider(objective: Objective, method: str) -> Decider:

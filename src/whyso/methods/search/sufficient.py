@@ -56,7 +56,7 @@ class Sufficient:
                 kept = decider.odds(chance(scores)) - decider.odds(self.confidence * chance(intact))
             else:
                 kept = stand.margins(scores) - self.confidence * lead
-            return np.asarray(np.minimum(stand.holding(scores, game.intact), kept + TINY))
+            return np.asarray(np.minimum(stand.margins(scores), kept + TINY))
 
         # The untouched input is paid for already, but it may never be among the trials.
         trials = allowance.calls - 1 - (allowance.calls <= 2**game.size)

@@ -10,7 +10,7 @@ from whyso.core.records import Check, Evidence
 from whyso.core.types import Floats, Masks, Scores
 from whyso.methods.base import Allowance, Cost
 from whyso.methods.checks import STABLE, made, skipped, stable_for_sure
-from whyso.methods.search.smallest import Smallest, smallest
+from whyso.methods.search.smallest import Smallest, each_less, smallest
 
 _CAP = 500
 _CAP_PER_FEATURE = 6
@@ -65,7 +65,7 @@ def search_and_verify(
         return Verified(
             found, (game.evidence("nearest", mask),), *_none_found(game, found, wording)
         )
-    fewer = found.members & ~np.eye(game.size, dtype=bool)[found.members]
+    fewer = each_less(found.members)
     shown = masks_of(fewer)[game.knows(masks_of(fewer))][:_SHOWN] if len(fewer) else fewer
     shown = shown[~shown.all(axis=1)]
     evidence = (game.evidence("found", mask), *(game.evidence("one-less", each) for each in shown))
@@ -92,13 +92,17 @@ def _judged(
             else f"it has no {part} to spare",
         )
     else:
-        matters = skipped(1.0, f"the budget left too few calls to run it without each {part}")
+        matters = skipped(
+            1.0, f"the budget or the time ran out before it was run without each {part}"
+        )
     if not holds:
         verdict = f"Do not rely on this {thing}: it is so close to the line that rounding decides."
     elif not found.lean:
-        verdict = f"This {thing} {does}, but a part of it may be needless. Raise the budget."
+        verdict = (
+            f"This {thing} {does}, but a part of it may be needless. Give it more calls or time."
+        )
     elif found.proven:
-        verdict = f"This {thing} {does}, and no smaller one does."
+        verdict = f"This {thing} {does}, and there is no smaller one."
     else:
         verdict = (
             f"This {thing} {does}, and needs every {part}. A larger budget may find a smaller one."

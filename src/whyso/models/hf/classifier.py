@@ -1,20 +1,24 @@
 """A transformers sequence classifier as a model."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
+import torch
 
 from whyso.core.capture import Focus
 from whyso.core.document import Document, values_of
-from whyso.core.errors import InputError, listing
+from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.model import Answer, EmptyInputs, Reading
+from whyso.core.pooling import Pooling
 from whyso.core.records import Notice
 from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder, Texts
 from whyso.models.hf.forward import logits_of
 from whyso.models.hf.head import activate, describe
+from whyso.models.hf.inside.pooling import pooling_of
 from whyso.models.hf.inside.slopes import Slopes, focused
 from whyso.models.hf.inside.subject import Subject
 from whyso.models.hf.loading import Checkpoint
@@ -84,6 +88,24 @@ class Classifier:
 
         passes, names = self._passes(document.input), self._field_order(document)
         return Slopes(self.source, self._encoder, passes, names, score)
+
+    def pooling(self, document: Document) -> Pooling:
+        if len(self._passes(document.input)) > 1:
+            raise ModelError(
+                "A zero-shot model attends anew for each label. Give it pairs of texts."
+            )
+        return pooling_of(self.subject(document, 0))
+
+    def randomised(self, seed: int) -> "Classifier":
+        twin = copy.copy(self)
+        network = twin.source = copy.deepcopy(self.source)
+        generator = torch.Generator().manual_seed(seed)
+        with torch.no_grad():
+            for parameter in network.parameters():
+                if parameter.ndim > 1 and parameter.is_floating_point():
+                    noise = torch.randn(parameter.shape, generator=generator)
+                    parameter.copy_(noise * float(parameter.float().std().nan_to_num(1.0)))
+        return twin
 
     def _passes(self, item: Input) -> list[Texts]:
         if isinstance(item, Mapping):

@@ -14,6 +14,7 @@ from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.kernels import fastest_kernels
+from whyso.models.torch.module import resting
 
 # Tokens per batch. On a processor, larger batches only take more memory.
 _CPU_TOKENS = 2_048
@@ -91,17 +92,13 @@ def logits_for(network: Any, arguments: dict[str, Any]) -> Floats:
 def at_rest(network: Any, *, gradients: bool = False) -> Iterator[None]:
     """No dropout, and no gradient for its parameters; afterwards, it is as it was found."""
     learning = [each for each in network.parameters() if each.requires_grad] if gradients else []
-    training = [module for module in network.modules() if module.training]
     config = network.config.get_text_config()
     unpadded = getattr(config, "pad_token_id", 0) is None
     try:
-        for module in training:
-            module.training = False
         if unpadded:
             # A decoder refuses batches without a padding id. No token has this one.
             config.pad_token_id = -1
-        # Not inference mode: a buffer that a model caches in it could never be trained through.
-        with torch.inference_mode(False), torch.set_grad_enabled(gradients):
+        with resting(network, gradients=gradients):
             for parameter in learning:
                 parameter.requires_grad = False
             with nullcontext() if gradients else fastest_kernels(network):
@@ -111,5 +108,3 @@ def at_rest(network: Any, *, gradients: bool = False) -> Iterator[None]:
             parameter.requires_grad = True
         if unpadded:
             config.pad_token_id = None
-        for module in training:
-            module.training = True

@@ -1,5 +1,6 @@
 """A fitted scikit-learn pipeline as a model."""
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,6 +25,7 @@ from whyso.core.segments import Segments
 from whyso.core.types import Input, Label, Output, Scores, Span, Task
 from whyso.models.options import Options, as_labels
 from whyso.models.sklearn.counts import MaskVectoriser, is_plain
+from whyso.models.sklearn.transparent import used_spans, with_random_weights
 
 METHODS = ("predict_proba", "decision_function", "predict")
 _THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -114,6 +116,17 @@ class SklearnModel:
         if not is_plain(self._steps[0]):
             return None
         return [match.span() for match in re.finditer(self._steps[0].token_pattern, text)]
+
+    def used(self, text: str) -> list[Span] | None:
+        return used_spans(self._steps, text)
+
+    def randomised(self, seed: int) -> "SklearnModel | None":
+        if (final := with_random_weights(self._steps[-1], seed)) is None:
+            return None
+        twin = copy.copy(self)
+        twin._steps = [*self._steps[:-1], final]
+        twin.source = twin._whole = make_pipeline(*twin._steps)
+        return twin
 
     def _finish(self, rows: Any, steps: Sequence[Any]) -> Scores:
         for step in steps[:-1]:

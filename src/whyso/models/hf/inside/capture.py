@@ -93,10 +93,11 @@ def _layer(call: Call, events: list[Event], span: range, depth: Depth) -> Layer:
         projection = as_array(found[1]).reshape(len(weights), values.shape[-1], -1)
         if depth == "residual":
             residual = wiring.find_residual(events, span.start, found[0], call.module)
-    return Layer(*raw, as_array(values), _visible(call), projection, residual)
+    return Layer(*raw, as_array(values), visible(call), projection, residual)
 
 
-def _visible(call: Call) -> Any:
+def visible(call: Call) -> Any:
+    """Which keys each query may see, or None where it sees all."""
     if call.mask is None:
         return None
     seen = call.mask[0] > torch.finfo(call.mask.dtype).min / 2

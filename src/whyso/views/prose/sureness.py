@@ -1,8 +1,9 @@
 """The checks and the warnings, in everyday words."""
 
-from whyso.core.bodies import AnchorBody, CounterfactualBody, Selection
+from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
 from whyso.views.names import joined
+from whyso.views.prose import searches
 
 _FAILED = {
     "stable": "a second run could name other reasons",
@@ -13,7 +14,7 @@ _CAUTIONS = {
     "truncated": "The system read only a part of the text, because it is too long.",
     "random-model": "The system gave different ratings when it was asked the same thing again.",
     "untrained-head": "The system does not seem to have been set up for this task.",
-    "constant-output": "No change that was tried had any effect on the system.",
+    "constant-output": "The search for reasons met no change that affected the system.",
     "own-threshold": "The system turns its ratings into an answer by a rule of its own.",
     "control-token": "The system read a piece of the text as an instruction rather than as words.",
     "image-shrunk": "The system was given a smaller copy of the image.",
@@ -28,7 +29,7 @@ def sureness(why: Explanation) -> str:
     """How far to believe the account."""
     trust = why.trust
     if isinstance(why.body, Selection) and trust.level in ("reliable", "partly checked"):
-        return _of_selection(why, why.body)
+        return searches.sureness(why, why.body)
     failed = [text for name, text in _FAILED.items() if getattr(trust, name).passed is False]
     because = f", because {joined(failed)}" * bool(failed and not isinstance(why.body, Selection))
     return {
@@ -44,29 +45,3 @@ def cautions(why: Explanation) -> str:
     return " ".join(
         filter(None, dict.fromkeys(_CAUTIONS.get(w.code, _OTHER) for w in why.warnings))
     )
-
-
-def _of_selection(why: Explanation, body: Selection) -> str:
-    proven = why.trust.stable.passed
-    if isinstance(body, AnchorBody):
-        if body.exact:
-            return "Every such test was run, so the count is exact."
-        return (
-            f"The count rests on {body.samples:,} tests, so the true one is very likely at least "
-            f"{int(100 * body.lower_bound + 1e-6)} out of 100."
-        )
-    if body.chosen is None:
-        return (
-            "Every change of this kind was tried."
-            if proven
-            else "Some other change may still do so."
-        )
-    flipping = isinstance(body, CounterfactualBody)
-    thing, does = ("change", "changes the answer") if flipping else ("selection", "is enough")
-    if not body.chosen:
-        return "That test was run twice, with the same answer."
-    if proven:
-        return f"No smaller {thing} of this kind {does}."
-    if why.trust.matters.passed:
-        return f"Every part of this {thing} was needed, though a smaller one may exist."
-    return f"There may be a smaller {thing} that {does}."

@@ -1,0 +1,79 @@
+"""Weights from lime, shap and captum on DistilBERT, each at its defaults. They are kept on disk."""
+
+import hashlib
+import json
+import time
+
+import numpy as np
+
+from benchmarks.common import ROOT, batched_predict, distilbert
+
+CACHE = ROOT / ".cache" / "peers"
+
+
+class Predict:
+    """A kind predict function: it runs each distinct text once, in batches of like length."""
+
+    def __init__(self):
+        self.known = {}
+
+    def __call__(self, texts):
+        texts = [" ".join(text.split()) for text in texts]
+        if fresh := sorted(set(texts) - set(self.known), key=len):
+            self.known.update(zip(fresh, batched_predict(fresh, batch=32), strict=True))
+        return np.array([self.known[text] for text in texts])
+
+
+def by_lime(text, label, samples=5_000):
+    from lime.lime_text import LimeTextExplainer
+
+    predict, explainer = Predict(), LimeTextExplainer(random_state=0)
+    found = explainer.explain_instance(
+        text, predict, [label], num_features=1_000, num_samples=samples
+    )
+    return {str(word): weight for word, weight in found.as_list(label)}, len(predict.known)
+
+
+def by_shap(text, label):
+    import shap
+
+    predict = Predict()
+    found = shap.Explainer(predict, distilbert()[1], seed=0)([text], silent=True)
+    weights = zip(found.data[0], found.values[0, :, label].tolist(), strict=True)
+    return [[str(token), weight] for token, weight in weights], len(predict.known)
+
+
+def by_captum(text, label, steps=50):
+    import torch
+    from captum.attr import LayerIntegratedGradients
+
+    network, tokenizer = distilbert()
+    encoded = tokenizer(text, return_offsets_mapping=True)
+    ids = torch.tensor([encoded["input_ids"]])
+    baseline = ids.clone()
+    baseline[0, 1:-1] = tokenizer.pad_token_id
+    method = LayerIntegratedGradients(lambda x: network(x).logits, network.get_input_embeddings())
+    weights = method.attribute(ids, baseline, target=label, n_steps=steps).sum(dim=-1)[0].tolist()
+    return [[*span, w] for span, w in zip(encoded["offset_mapping"], weights, strict=True)][
+        1:-1
+    ], steps
+
+
+def kept(peer, texts, **options):
+    """For each text its weights; and the mean calls and seconds."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    found = []
+    for text in texts:
+        path = (
+            CACHE
+            / f"{hashlib.sha256(f'{peer.__name__}{options}{text}'.encode()).hexdigest()[:20]}.json"
+        )
+        if not path.exists():
+            label = int(batched_predict([text]).argmax())
+            started = time.process_time()
+            path.write_text(
+                json.dumps([*peer(text, label, **options), time.process_time() - started])
+            )
+        found.append(json.loads(path.read_text()))
+    weights, calls, seconds = zip(*found, strict=True)
+    return list(weights), np.mean(calls), np.median(seconds)

@@ -1,0 +1,128 @@
+"""`whyso evaluate`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+from typer import Argument, Option
+
+import whyso
+from whyso.cli import options
+from whyso.cli.messages import tell
+from whyso.cli.options import DEFAULT_MODEL, option
+from whyso.cli.outputs import EVALUATIONS, Destination
+from whyso.core.errors import SettingError, listing
+from whyso.methods import by_name
+
+if TYPE_CHECKING:
+    from whyso.data.examples import Example
+
+EXAMPLE = "Example: whyso evaluate reviews.csv --method lime --method attention --out report.html"
+_MEASURES = ("faithfulness", "truth", "randomisation", "stability", "plausibility")
+
+
+def evaluate(
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE",
+            help='CSV, TSV, JSON, JSON Lines or a text per line. "-" reads standard input.',
+            show_default=False,
+        ),
+    ],
+    text: Annotated[list[str] | None, option("COLUMN", "Of the texts. Give two for pairs.")] = None,
+    label: Annotated[str | None, option("COLUMN", "Of the labels.")] = None,
+    encoding: options.Encoding = None,
+    model: Annotated[
+        str | None, option("SOURCE", "A hub name, a folder, a .skops file or file.py:name.")
+    ] = None,
+    labels: options.Labels = None,
+    task: options.Task = None,
+    threshold: options.Threshold = None,
+    hypothesis_template: options.HypothesisTemplate = None,
+    device: options.Device = None,
+    trust: options.Trust = None,
+    attention: Annotated[
+        bool, Option("--attention", help="Test whether attention is an explanation instead.")
+    ] = False,
+    method: Annotated[
+        list[str] | None,
+        option("NAME", "As for explain, or your own file.py:name. Can be repeated."),
+    ] = None,
+    weights: Annotated[
+        list[str] | None,
+        option("COLUMN", "Of weights from another tool, as JSON. Can be repeated."),
+    ] = None,
+    measure: Annotated[
+        list[str] | None, option("KIND", "By default all. Can be repeated.", *_MEASURES)
+    ] = None,
+    unit: Annotated[str | None, option("NAME", "What gets a weight; by default a word.")] = None,
+    budget: Annotated[int | None, option("N", "The most model calls per explanation.")] = None,
+    sample: Annotated[str, option("N", 'How many rows to draw, or "all". By default 50.')] = "50",
+    seed: Annotated[int, option("N", "By default 0.")] = 0,
+    format: Annotated[
+        str | None, option("NAME", "By default terminal.", *EVALUATIONS.choices)
+    ] = None,
+    out: options.Out = None,
+    theme: options.Theme = "auto",
+) -> None:
+    """Tell which method to believe, for a model on some data."""
+    from whyso.data.sources import read_examples
+
+    destination = Destination.of(EVALUATIONS, format, out or [], theme, file)
+    given = {
+        "--method": method,
+        "--weights": weights,
+        "--measure": measure,
+        "--unit": unit,
+        "--budget": budget,
+    }
+    if attention and (stray := [name for name, value in given.items() if value]):
+        raise SettingError(f"The tests of attention take no {listing(stray)}. Leave it out.")
+    if sample != "all" and not (sample.isdecimal() and int(sample)):
+        raise SettingError('--sample is a number of rows from 1 up, or "all".')
+    examples = read_examples(file, text or None, label, encoding)
+    common: dict[str, Any] = {"sample": None if sample == "all" else int(sample), "seed": seed}
+    with redirect_stdout(sys.stderr):
+        methods = {name: _method(name) for name in method or ()}
+        methods |= {column: _column(examples, column) for column in weights or ()}
+        if model is None:
+            tell(f"no --model given, so using {DEFAULT_MODEL}")
+        loaded = whyso.model(
+            model or DEFAULT_MODEL,
+            labels=options.listed(labels),
+            task=task,  # type: ignore[arg-type]
+            threshold=threshold,
+            hypothesis_template=hypothesis_template,
+            device=device,
+            trusted=trust or (),
+        )
+        if attention:
+            result = whyso.evaluate_attention(loaded, examples, **common)
+        else:
+            common |= {"measures": measure or _MEASURES, "unit": unit or "auto", "budget": budget}
+            result = whyso.evaluate(loaded, examples, methods or None, **common)
+    destination.send(result)
+
+
+def _method(name: str) -> Any:
+    from whyso.api.sources import located
+
+    return located(name) if ".py" in name else by_name(name)
+
+
+def _column(examples: "list[Example]", name: str) -> list[Any]:
+    from whyso.data.examples import find_column
+
+    columns = dict.fromkeys(key for example in examples for key in example.values)
+    column = str(find_column(columns, [name], needed=True))
+    return [_parsed(example.values.get(column)) for example in examples]
+
+
+def _parsed(cell: Any) -> Any:
+    try:
+        return msgspec.json.decode(cell) if isinstance(cell, str) else cell
+    except msgspec.DecodeError:
+        return cell  # Its row is put on record as one without weights.

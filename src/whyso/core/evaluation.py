@@ -1,0 +1,109 @@
+"""Which explanations to believe on some data. These structs are a stored format."""
+
+import os
+from collections.abc import Iterator
+from types import ModuleType
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from whyso.core.records import ModelRecord, Notice, Record, Value
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMAT = "whyso.evaluation"
+VERSION = 1
+
+_Count = Annotated[int, Meta(ge=0)]
+
+
+class Score(Record, frozen=True):
+    """A figure over some rows, with its 95% bootstrap interval where there are enough of them."""
+
+    value: float
+    low: float | None
+    high: float | None
+    rows: _Count
+
+
+class Result(Record, frozen=True):
+    """One method's scores by measure, its curves by name, and its mean cost per row."""
+
+    scores: dict[str, Score]
+    curves: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    calls: float | None = None
+    seconds: float | None = None
+
+
+class Unscored(Record, frozen=True):
+    """The rows that one reason kept out of something."""
+
+    what: str
+    reason: str
+    rows: tuple[str, ...]
+
+
+class Finding(Record, frozen=True):
+    """One test of attention, and whether attention passed it."""
+
+    name: str
+    passed: bool | None
+    detail: str
+
+
+class Evaluation(Struct, frozen=True, kw_only=True):
+    """Scores for methods of explanation, or for a model's attention, and what they come to."""
+
+    format: Literal["whyso.evaluation"] = "whyso.evaluation"
+    version: Literal[1] = 1
+    subject: Literal["methods", "attention"]
+    verdict: str
+    recommended: tuple[str, ...]  # The methods that tie for the best, the cheapest first.
+    results: dict[str, Result]
+    findings: tuple[Finding, ...] = ()
+    rows: _Count  # In the data.
+    sampled: _Count
+    unscored: tuple[Unscored, ...]
+    unmeasured: dict[str, str]  # Why, for each kind of measure that was asked for and not made.
+    warnings: tuple[Notice, ...]
+    model: ModelRecord
+    settings: dict[str, Value]
+    versions: dict[str, str]
+
+    def to_frame(self) -> "DataFrame":
+        """A pandas data frame with one row per method and measure."""
+        frame: DataFrame = _views().to_frame(self)
+        return frame
+
+    def save(
+        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
+    ) -> None:
+        """Write a .html, .json, .csv or .txt file. `whyso.load` opens the .json."""
+        _views().save(self, path, theme=theme)
+
+    def __str__(self) -> str:
+        return str(_views().for_stdout(self))
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self.subject} on {self.sampled:,} rows>"
+
+    def _repr_html_(self) -> str:
+        return str(_views().for_notebook(self))
+
+
+def evaluation_faults(evaluation: Evaluation) -> Iterator[str]:
+    """What the types cannot tell of a stored evaluation."""
+    if not evaluation.results or not set(evaluation.recommended) <= set(evaluation.results):
+        yield "its recommendation does not match its methods"
+    for result in evaluation.results.values():
+        if any((score.low is None) != (score.high is None) for score in result.scores.values()):
+            yield "an interval has one end only"
+        if any(len(curve) < 2 for curve in result.curves.values()):
+            yield "a curve has fewer than two points"
+
+
+def _views() -> ModuleType:
+    import whyso.views.evaluation as views
+
+    return views

@@ -1,0 +1,147 @@
+"""From rows to inputs, with their labels and marked spans."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+
+from whyso.core.errors import InputError, SettingError, brief, listing
+from whyso.core.types import FieldName, Input, Span
+from whyso.data.tables import Row
+
+_PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
+_TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
+# A name says more than a number, whose order may not be the model's.
+_LABELS = ("label_name", "label_text", "label", "gold_label", "classification", "class")
+_RATIONALES = ("rationales", "rationale", "highlights")
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Spans of an input's fields, or else why they cannot be used."""
+
+    spans: dict[FieldName, list[Span]] = field(default_factory=dict)
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """One row. `rationale` is what people marked, and `truth` what the model is known to use."""
+
+    name: str
+    input: Input = ""
+    label: Any = None
+    rationale: Marks | None = None
+    truth: Marks | None = None
+    fault: str | None = None
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+Columns: TypeAlias = str | Sequence[str] | None
+
+
+def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[Example]:
+    """Columns are found by their usual names, in any letter case, unless they are named."""
+    columns = [*dict.fromkeys(key for row in rows for key in row.values)]
+    texts = _text_columns(rows, columns, text)
+    labelled = find_column(columns, [label] if label else _LABELS, needed=bool(label))
+    named = find_column(columns, ["id", "pairid"])
+    fields: Sequence[FieldName] = ["text"] if len(texts) == 1 else range(len(texts))
+    marked = [
+        {
+            name: found
+            for name, own in zip(fields, texts, strict=True)
+            if (
+                found := find_column(
+                    columns, [*(f"{own}_{k}" for k in kinds), *kinds * (len(texts) == 1)]
+                )
+            )
+        }
+        for kinds in (_RATIONALES, ("truth",))
+    ]
+    examples = []
+    for row in rows:
+        values = [row.values.get(column) for column in texts]
+        name = row.place + (f" ({row.values[named]})" if named and named in row.values else "")
+        if row.fault or not all(isinstance(value, str) for value in values):
+            examples.append(Example(name, fault=row.fault or "it has no text", values=row.values))
+            continue
+        given = dict(zip(fields, map(str, values), strict=True))
+        rationale, truth = (_marks(row, own, given) if own else None for own in marked)
+        whole = given["text"] if len(texts) == 1 else tuple(given.values())
+        examples.append(
+            Example(name, whole, row.values.get(labelled or ""), rationale, truth, None, row.values)
+        )
+    return examples
+
+
+def find_column(
+    columns: Iterable[str], names: Iterable[str], *, needed: bool = False
+) -> str | None:
+    """The first of these names that a column has."""
+    columns, names = [*columns], [*names]
+    folded = {_folded(column): column for column in reversed(columns)}
+    for name in names:
+        if found := name if name in columns else folded.get(_folded(name)):
+            return found
+    if needed:
+        raise InputError(
+            f"The data has no column {listing(names)}. Its columns are: {listing(columns)}."
+        )
+    return None
+
+
+def _folded(name: str) -> str:
+    return "".join(filter(str.isalnum, str(name).casefold()))
+
+
+def _text_columns(rows: Sequence[Row], columns: list[str], given: Columns) -> list[str]:
+    if given is not None:
+        names = [given] if isinstance(given, str) else [*given]
+        if not 1 <= len(names) <= 2:
+            raise SettingError(f"Name one column of texts, or two for pairs, not {brief(given)}.")
+        return [str(find_column(columns, [name], needed=True)) for name in names]
+    for pair in _PAIRS:
+        if all(found := [find_column(columns, [name]) for name in pair]):
+            return [*map(str, found)]
+    usual = [column for name in _TEXTS if (column := find_column(columns, [name]))]
+    if len(usual) == 1 or (usual and _folded(usual[0]) == "text"):
+        return usual[:1]
+    if not columns:
+        raise InputError(
+            f"No row can be read. In {rows[0].place}, {rows[0].fault or 'there is nothing'}."
+        )
+    raise InputError(
+        "Cannot tell which column holds the text. Name it with text= or --text, from: "
+        f"{listing(columns)}."
+    )
+
+
+def _marks(row: Row, columns: dict[FieldName, str], texts: dict[FieldName, str]) -> Marks:
+    spans = {}
+    for name, column in columns.items():
+        given = row.values.get(column)
+        if (read := _spans(given)) is None:
+            return Marks(fault=f"{brief(column)} is not a list of [start, end] spans")
+        if any(not 0 <= start < end <= len(texts[name]) for start, end in read):
+            return Marks(fault=f"a span in {brief(column)} is out of range")
+        spans[name] = read
+    return Marks(spans)
+
+
+def _spans(given: Any) -> list[Span] | None:
+    if given is None or (isinstance(given, float) and np.isnan(given)):
+        return []
+    try:
+        items = msgspec.json.decode(given.strip() or "[]") if isinstance(given, str) else given
+        pairs = [(each["start"], each["end"]) if isinstance(each, dict) else each for each in items]
+        whole = all(
+            float(bound).is_integer() and not isinstance(bound, str | bool)
+            for pair in pairs
+            for bound in pair
+        )
+        return [(int(start), int(end)) for start, end in pairs] if whole else None
+    except (TypeError, ValueError, KeyError, OverflowError, msgspec.DecodeError):
+        return None

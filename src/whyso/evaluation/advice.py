@@ -1,0 +1,65 @@
+"""Which method to use. Only faithfulness ranks them, and a tie is called a tie."""
+
+from collections.abc import Mapping
+
+from whyso.core.evaluation import Result
+from whyso.evaluation.entrants import BASELINE
+from whyso.evaluation.ledger import FEWEST_ROWS, Ledger
+from whyso.views.names import joined
+
+_BLIND = 0.5  # A correlation with the randomised model's weights that is surely above this.
+
+
+def recommend(ledger: Ledger, results: Mapping[str, Result]) -> tuple[tuple[str, ...], str]:
+    """The methods that tie for the best, the cheapest first, and the reasons in words."""
+    table = ledger.table("faithfulness")
+    if not table:
+        return (
+            (),
+            "No method is recommended: only faithfulness can rank them, and it was not measured.",
+        )
+    chance = table.pop(BASELINE)
+    if len(chance) < FEWEST_ROWS:
+        return (
+            (),
+            f"No method is recommended: that takes {FEWEST_ROWS} rows that all can explain.",
+        )
+
+    def beats(name: str, other: str | None, comparisons: int) -> bool:
+        # Row by row, and with the risk shared among all comparisons of this kind.
+        gaps = table[name] - (chance if other is None else table[other])
+        return (ledger.interval(gaps, 0.05 / max(comparisons, 1)).low or 0) > 1e-9
+
+    idle = [name for name in table if not beats(name, None, len(table))]
+    blind = [name for name in table if _is_blind(results[name])]
+    sound = [name for name in table if name not in idle + blind]
+    notes = [f"Not shown to beat a random order: {joined(idle, 20)}."] * bool(idle)
+    notes += [
+        f"Much the same on a model with random weights, so ruled out: {joined(blind, 20)}."
+    ] * bool(blind)
+    if not sound:
+        return (), " ".join(
+            ["No method is recommended.", *notes, "More rows may tell."][: None if idle else -1]
+        )
+    best = max(sound, key=lambda name: table[name].mean())
+    tied = [name for name in sound if not beats(best, name, len(sound) - 1)]
+    costs = {name: results[name].calls for name in tied}
+    tied.sort(key=lambda name: (costs[name] is None, costs[name], -table[name].mean()))
+    if len(tied) > 1:
+        cheapest = f" Of these, {tied[0]} takes the fewest calls." * (
+            costs[tied[0]] is not None and len({*costs.values()} - {None}) > 1
+        )
+        lead = (
+            f"A tie: on these {len(chance):,} rows, {joined(tied, 20)} cannot be told apart in "
+            f"faithfulness.{cheapest}"
+        )
+    else:
+        lead = f"Use {best}: it is " + (
+            "the most faithful here." if len(sound) > 1 else "more faithful than a random order."
+        )
+    return tuple(tied), " ".join([lead, *notes])
+
+
+def _is_blind(result: Result) -> bool:
+    score = result.scores.get("signed/randomised")
+    return score is not None and (score.low or 0) > _BLIND

@@ -1,0 +1,1 @@
+"""Is attention an explanation for this model?"""

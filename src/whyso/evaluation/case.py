@@ -1,0 +1,95 @@
+"""One row of an evaluation: for the measures, and as a user's own method is given it."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from whyso.api.inputs import segments_of
+from whyso.core.document import Document
+from whyso.core.errors import InputError
+from whyso.core.game import Game
+from whyso.core.model import Model, Reading, Reads
+from whyso.core.objective import Objective
+from whyso.core.records import Feature
+from whyso.core.runner import Runner, lock_for
+from whyso.core.segments import Segments
+from whyso.core.types import Floats, Input, Label, Scores
+from whyso.units.choices import Unit
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """An input and a model. `number` is its place in the data, unless either was changed."""
+
+    model: Model
+    document: Document
+    unit: Unit
+    seed: int
+    number: int | None = None
+    label: Label | None = None
+
+    @cached_property
+    def reading(self) -> Reading:
+        with lock_for(self.model):
+            return self.model.read(self.document) if isinstance(self.model, Reads) else Reading({})
+
+    @cached_property
+    def segments(self) -> Segments:
+        return self.cut("delete")
+
+    @cached_property
+    def game(self) -> Game:
+        return Game(self.segments, Runner(self.model, sys.maxsize))
+
+    @cached_property
+    def column(self) -> int:
+        """Of the label that is explained: by default, the predicted one."""
+        return Objective.of(self.game, self.label, None, "auto").target
+
+    @property
+    def target(self) -> Label:
+        return self.game.runner.answers.labels[self.column]
+
+    def cut(self, removal: str) -> Segments:
+        with lock_for(self.model):
+            return segments_of(self.model, self.document, self.reading, self.unit, removal, None)
+
+    def again(self, **changes: Any) -> "Item":
+        """For the same label, with no answer remembered."""
+        return replace(self, label=self.target, **changes)
+
+
+class Case:
+    """What a method of your own is given.
+
+    Attributes:
+        input: The text, or the pair of texts.
+        features: Those that need a weight, each with its `text`, `field` and `spans`.
+        target: The label to explain, and `column` its position among the scores.
+        seed: For whatever the method draws at random.
+        model: Your own model, or its randomised twin. Calls on it directly are not counted.
+    """
+
+    def __init__(self, item: Item) -> None:
+        self._game = item.game
+        self.input: Input = item.document.input
+        self.features: tuple[Feature, ...] = item.segments.features
+        self.target, self.column, self.seed = item.target, item.column, item.seed
+        self.model: Any = item.model.source
+
+    def predict(self, inputs: Sequence[Input]) -> Scores:
+        """The model's scores for a list of inputs: (inputs, labels)."""
+        if isinstance(inputs, str):
+            raise InputError("predict takes a list of texts. Put the text in a list.")
+        return self._game.runner.score([str(x) if isinstance(x, str) else x for x in inputs])
+
+    def score(self, masks: Any) -> Floats:
+        """The target's score for each row of masks, with the features that are False deleted."""
+        rows = np.atleast_2d(np.asarray(masks, dtype=bool))
+        if rows.shape[1:] != (len(self.features),):
+            raise InputError(f"A mask needs {len(self.features)} entries, one for each feature.")
+        return self._game(rows)[:, self.column]

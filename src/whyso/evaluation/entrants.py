@@ -1,0 +1,146 @@
+"""What is evaluated: whyso's methods, a user's own, weights made elsewhere, and chance."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from whyso.api.compare import unique_names
+from whyso.api.explain import job_of, resolve_method
+from whyso.core.errors import Error, InputError, SettingError, cause
+from whyso.core.explanation import Explanation
+from whyso.core.settings import name_of
+from whyso.core.types import Floats
+from whyso.evaluation.case import Case, Item
+from whyso.evaluation.weights import weights_for
+from whyso.methods.base import Method
+from whyso.views.progress import Progress
+
+BASELINE = "random"
+
+
+class Attempt(NamedTuple):
+    weights: Floats
+    calls: int | None = None
+    seconds: float | None = None
+    seedless: bool = False  # Whether it is known that no seed could change it.
+
+
+Entrant: TypeAlias = Callable[[Item], Attempt | None]  # None where it cannot be run anew.
+
+
+def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entrant]:
+    """By name, with the baseline last."""
+    listed = [*methods.values()] if isinstance(methods, Mapping) else methods
+    listed = [*listed] if isinstance(listed, list | tuple) else [listed]
+    if not listed:
+        raise SettingError('Give at least one method, as in methods=["lime", "shapley"].')
+    entrants: list[Entrant] = []
+    own = []
+    for given in listed:
+        if isinstance(given, str | type | Method):
+            method = resolve_method(given, "auto", "auto")[0]  # type: ignore[arg-type]
+            entrants.append(_Ours(method, budget))
+            own.append(method.name)
+        elif callable(given):
+            entrants.append(_Own(given))
+            own.append(name_of(given))
+        elif hasattr(given, "__len__") and len(given) == rows and isinstance(methods, Mapping):
+            entrants.append(_Kept([*given]))
+            own.append("weights")
+        else:
+            raise SettingError(
+                f"Weights from another tool need a name, and one entry for each of the {rows:,} "
+                'rows: methods={"other": [weights, ...]}.'
+            )
+    names = unique_names(methods, own)
+    if BASELINE in names:
+        raise SettingError(f'"{BASELINE}" is the name of the baseline. Choose another.')
+    return dict(zip(names, entrants, strict=True)) | {BASELINE: _chance}
+
+
+@dataclass(frozen=True)
+class _Ours:
+    method: Method
+    budget: int | None
+
+    def __call__(self, item: Item) -> Attempt:
+        # A method with a unit of its own keeps it, and its weights are moved over afterwards.
+        own = getattr(self.method, "representation", "auto")
+        unit = item.unit if isinstance(own, str) and own == "auto" else "auto"
+        job = job_of(
+            item.model,
+            self.method,
+            item.target,
+            None,
+            unit,
+            "auto",
+            None,
+            self.budget,
+            None,
+            item.seed,
+            None,
+        )
+        started = time.perf_counter()
+        why = job.explain(item.document, Progress())
+        seconds, seedless = (
+            time.perf_counter() - started,
+            why.run.stopped == "complete" and why.trust.stable.passed,
+        )
+        return Attempt(weights_for(why, item.segments), why.calls, seconds, bool(seedless))
+
+
+@dataclass(frozen=True)
+class _Own:
+    function: Callable[[Case], Any]
+
+    def __call__(self, item: Item) -> Attempt:
+        fresh = item.again()
+        case, started = Case(fresh), time.perf_counter()
+        try:
+            found = self.function(case)
+        except Error:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The method failed ({cause(error)}). It is given a whyso.Case."
+            ) from error
+        seconds, counted = time.perf_counter() - started, fresh.game.runner.calls - 1
+        calls = counted + found.calls if isinstance(found, Explanation) else counted or None
+        return Attempt(_for_target(found, item), calls, seconds)
+
+
+@dataclass(frozen=True)
+class _Kept:
+    weights: Sequence[Any]
+
+    def __call__(self, item: Item) -> Attempt | None:
+        if item.number is None:
+            return None
+        found = self.weights[item.number]
+        return Attempt(
+            _for_target(found, item), found.calls if isinstance(found, Explanation) else None
+        )
+
+
+def _for_target(found: Any, item: Item) -> Floats:
+    if isinstance(found, Explanation) and found.target != item.target:
+        raise InputError(
+            f"The explanation is for {found.target!r}, not {item.target!r}. Set its target."
+        )
+    return weights_for(found, item.segments)
+
+
+def _chance(item: Item) -> Attempt:
+    # Its own stream for each input and model, or it would look stable, and blind to the model.
+    rng = np.random.default_rng(
+        [
+            item.seed,
+            *np.frombuffer(item.game.intact.tobytes(), np.uint32),
+            len(item.segments),
+            item.number or 0,
+        ]
+    )
+    return Attempt(rng.normal(size=len(item.segments)), 0, 0.0)

@@ -1,0 +1,193 @@
+"""`evaluate`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from whyso.api import sources
+from whyso.api.job import versions_of
+from whyso.core.capture import Differentiates
+from whyso.core.errors import InputError, SettingError, unknown
+from whyso.core.evaluation import Evaluation, Result
+from whyso.core.model import Model, Randomises
+from whyso.core.records import Notice
+from whyso.core.settings import check_count
+from whyso.data.examples import Columns, Example
+from whyso.data.sources import read_examples
+from whyso.evaluation.advice import recommend
+from whyso.evaluation.case import Item
+from whyso.evaluation.entrants import BASELINE, entrants_of
+from whyso.evaluation.ledger import Ledger
+from whyso.evaluation.rows import CURVE, KINDS, Judge, gold_of
+from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warnings_for
+from whyso.units.choices import TEXT_UNITS
+from whyso.views.progress import new_progress
+
+_BLACK_BOX = ("lime", "shapley", "occlusion")
+_INSIDE = ("integrated-gradients", "gradient-x-input", "attention")
+_UNITS = ("auto", *(unit for unit in TEXT_UNITS if unit != "phrase"))
+# For each kind: a measure that it gives, and what it would take to get it.
+_NEEDS = {
+    "truth": (
+        "recall",
+        'It takes a column "truth" of spans, or a sparse linear model or a tree on word counts.',
+    ),
+    "randomisation": (
+        "signed/randomised",
+        "This model cannot be randomised. Pass a twin of it as `randomised`.",
+    ),
+    "plausibility": (
+        "auprc",
+        'It takes people\'s rationales, as in a column "rationales" of spans.',
+    ),
+}
+
+
+def evaluate(
+    model: Any,
+    data: Any,
+    methods: Sequence[Any] | Mapping[str, Any] | None = None,
+    *,
+    measures: Sequence[str] = KINDS,
+    sample: int | None = 50,
+    unit: str = "auto",
+    budget: int | None = None,
+    randomised: Any = None,
+    text: Columns = None,
+    label: str | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Tell which method of explanation to believe, for this model on this data.
+
+    Args:
+        model: Anything that `whyso.model` takes, or what it returned.
+        data: A file, a data frame, or a list of texts, pairs or mappings.
+        methods: Names, configured methods, or functions from a `whyso.Case` to weights. In a
+            mapping from your own names, also a list of ready weights, one entry per row.
+        measures: Some of "faithfulness", "truth", "randomisation", "stability", "plausibility".
+        sample: How many rows to draw. None takes all.
+        unit: What gets a weight.
+        budget: The most model calls for each explanation by one of whyso's methods.
+        randomised: A twin of the model with random weights, or trained on shuffled labels. One is
+            made for transformers and linear scikit-learn models.
+        text: The column of the texts, or two for pairs, where its name is not a usual one.
+        label: Likewise, of the labels.
+        seed: The same seed gives the same scores.
+
+    Raises:
+        whyso.Error: With the cause and the way out. A row that fails is only put on record.
+    """
+    kinds = _kinds(measures)
+    if not isinstance(unit, str) or unit not in _UNITS:
+        raise unknown("unit", unit, _UNITS)
+    seed = check_count("seed", seed, least=0)
+    budget = None if budget is None else check_count("budget", budget, least=1)
+    examples, ledger = read_examples(data, text, label), Ledger(seed)
+    entrants = None if methods is None else entrants_of(methods, len(examples), budget)
+    drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
+    if loaded.info.takes == "image":
+        raise InputError("evaluate is for models of text. For an image, use whyso.compare.")
+    usual = _BLACK_BOX + _INSIDE * isinstance(loaded, Differentiates)
+    entrants = entrants or entrants_of(usual, len(examples), budget)
+    items = items_of(loaded, examples, drawn, unit, seed, ledger)
+    unmeasured = {}
+    if "plausibility" in kinds and unit.endswith("bag"):
+        kinds.remove("plausibility")
+        unmeasured["plausibility"] = 'Rationales mark positions. Use the unit "word".'
+    twin = _twin(loaded, randomised, seed) if "randomisation" in kinds else None
+    judge = Judge(entrants, kinds, ledger, twin, _rationale_share(examples, items))
+
+    progress, record = new_progress(), None
+    for done, (at, item) in enumerate(items.items(), 1):
+        item = replace(item)  # Its answers are not kept past its row.
+        with (
+            progress.step(f"Evaluating row {done:,} of {len(items):,}"),
+            ledger.guarding("everything", examples[at].name),
+        ):
+            judge.row(at, examples[at], item)
+            record = item.game.runner.record
+    results = _results(ledger, [*entrants])
+    if record is None or set(results) <= {BASELINE}:
+        raise nothing_scored(ledger)
+    left_out = {each.what for each in ledger.unscored}
+    for kind, (measure, need) in _NEEDS.items():
+        if kind in kinds and measure not in ledger.measures:
+            unmeasured[kind] = "No row could be scored." if kind in left_out else need
+    recommended, verdict = recommend(ledger, results)
+    failed = [
+        Notice(
+            "method-failed", f"{name} explained no row, and is left out. {_reason(ledger, name)}"
+        )
+        for name in entrants
+        if name not in results
+    ]
+    return Evaluation(
+        subject="methods",
+        verdict=verdict,
+        recommended=recommended,
+        results=results,
+        rows=len(examples),
+        sampled=len(drawn),
+        unscored=ledger.unscored,
+        unmeasured=unmeasured,
+        warnings=(*failed, *warnings_for([*items.values()])),
+        model=record,
+        settings={"unit": unit, "budget": budget, "seed": seed, "measures": ",".join(kinds)},
+        versions=versions_of(loaded.info.libraries),
+    )
+
+
+def _kinds(given: Any) -> list[str]:
+    listed = [*given] if isinstance(given, list | tuple | set) else [given]
+    for kind in listed:
+        if kind not in KINDS:
+            raise unknown("kind of measure", kind, KINDS)
+    if not listed:
+        raise SettingError('Give at least one kind of measure, such as "faithfulness".')
+    return [kind for kind in KINDS if kind in listed]
+
+
+def _twin(model: Model, given: Any, seed: int) -> Model | None:
+    if given is not None:
+        return sources.model(given)
+    return model.randomised(seed) if isinstance(model, Randomises) else None
+
+
+def _rationale_share(examples: Sequence[Example], items: Mapping[int, Item]) -> float:
+    """How much of a text people mark, on average."""
+    shares = []
+    for at, item in items.items():
+        with suppress(InputError):  # It is put on record when its row is scored.
+            shares += (
+                [gold_of(marks, item, "rationale").mean()]
+                if (marks := examples[at].rationale)
+                else []
+            )
+    return float(np.mean(shares)) if shares else 0.0
+
+
+def _reason(ledger: Ledger, name: str) -> str:
+    return next((each.reason for each in ledger.unscored if each.what == f"the method {name}"), "")
+
+
+def _results(ledger: Ledger, names: Sequence[str]) -> dict[str, Result]:
+    drawn = [measure for measure in ledger.measures if measure.startswith(CURVE)]
+    scores = ledger.scores(m for m in ledger.measures if m not in (*drawn, "calls", "seconds"))
+    curves = {measure.removeprefix(CURVE): ledger.table(measure) for measure in drawn}
+    return {
+        name: Result(
+            scores[name],
+            {
+                key: tuple(table[name].mean(axis=0).tolist())
+                for key, table in curves.items()
+                if name in table
+            },
+            ledger.mean("calls", name),
+            ledger.mean("seconds", name),
+        )
+        for name in names
+        if ledger.has(name)
+    }

@@ -1,0 +1,1 @@
+"""What needs torch and not transformers: attention that is replaced, and plain modules."""

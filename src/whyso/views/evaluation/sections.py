@@ -1,0 +1,137 @@
+"""The tables of a report: their measures, and what each can and cannot show."""
+
+from typing import NamedTuple
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+    measures: dict[str, str]  # An arrow says which way is better.
+    apart: bool = False  # Whether it is no measure of faithfulness.
+
+
+def _removal(way: str) -> dict[str, str]:
+    return {
+        f"comprehensiveness/{way}": "comprehensiveness ↑",
+        f"sufficiency/{way}": "sufficiency ↓",
+        f"deletion/{way}": "deletion area ↓",
+        f"insertion/{way}": "insertion area ↑",
+    }
+
+
+APART = (
+    "Only faithfulness ranks the methods, since only it asks this model about these texts as they "
+    "lose their words. The measures below can expose a bad method, but cannot show a good one: "
+    "ground truth is known only for special models, constant weights are perfectly stable, and a "
+    "model need not reason as people do."
+)
+METHODS = (
+    Section(
+        "Faithfulness",
+        "The area between the insertion and the deletion curve. It is the mean under deleting and "
+        "under masking, since a method is flattered by its own kind of removal. Costs are per row.",
+        {"faithfulness": "faithfulness ↑"},
+    ),
+    Section(
+        "Under deleting",
+        "Comprehensiveness is how far the score falls without the top 1% to 50% of the features, "
+        "and sufficiency how far it falls with only those.",
+        _removal("delete"),
+    ),
+    Section("Under masking", "", _removal("mask")),
+    Section(
+        "Known ground truth",
+        "Of the features that the model is known to use: the share in the top 10, the share in as "
+        "many places as there are such features, and the places that it takes to cover them all.",
+        {"recall": "recall at 10 ↑", "precision": "precision ↑", "depth": "depth ↓"},
+        apart=True,
+    ),
+    Section(
+        "Randomised weights",
+        "The rank correlation with the explanation of a model whose weights are random. Near 1, a "
+        "method describes the text and not the model.",
+        {"signed/randomised": "of the weights ↓", "sizes/randomised": "of their sizes ↓"},
+        apart=True,
+    ),
+    Section(
+        "Stability",
+        "With another seed, and after deleting a word that the model all but ignores: the overlap "
+        "of the top 5 (Jaccard), and the rank correlation.",
+        {
+            "top/seed": "seed: top ↑",
+            "order/seed": "seed: order ↑",
+            "top/edit": "edit: top ↑",
+            "order/edit": "edit: order ↑",
+        },
+        apart=True,
+    ),
+    Section(
+        "Plausibility",
+        "Agreement with the words that people marked. A faithful explanation of a model that "
+        "reasons badly scores low here.",
+        {"token-f1": "token F1 ↑", "iou-f1": "IOU F1 ↑", "auprc": "AUPRC ↑"},
+        apart=True,
+    ),
+)
+
+_ORDERS = {
+    "attention": "by attention",
+    "random": "at random",
+    "gradient": "by gradient",
+    "product": "by gradient × attention",
+}
+_IMPOSED = {
+    "uniform": "uniform weights",
+    "random": "random weights",
+    "uniform-everywhere": "uniform weights in every layer",
+    "random-everywhere": "random weights in every layer",
+}
+ATTENTION = (
+    Section(
+        "Jain and Wallace: agreement",
+        "Kendall's τ between attention, the size of gradient × input, and how far deleting a token "
+        "moves the output.",
+        {
+            f"{a}-{b}": f"{a} and {b}"
+            for a, b in (
+                ("attention", "gradient"),
+                ("attention", "deletion"),
+                ("gradient", "deletion"),
+            )
+        },
+    ),
+    Section(
+        "Jain and Wallace: other attention",
+        "Distances between outputs are total variation. The adversary's figure is the "
+        "Jensen–Shannon divergence of attention that moves the output by at most 0.01.",
+        {
+            "largest-weight": "the largest weight",
+            "permutation": "median move under 100 shuffles",
+            "adversary": "the furthest adversary",
+        },
+    ),
+    Section(
+        "Serrano and Smith: erasure",
+        "Weights are set to zero, and the rest scaled up. A text that never flips counts as wholly "
+        "erased.",
+        {
+            "top-over-other": "output divergence: top weight less another",
+            "top-flips": "flips without the top weight",
+            "other-flips": "flips without another",
+            **{
+                f"erased/{key}": f"share erased at the flip, {name}"
+                for key, name in _ORDERS.items()
+            },
+            **{f"never-flips/{key}": f"never flips, {name}" for key, name in _ORDERS.items()},
+        },
+    ),
+    Section(
+        "Vashishth et al.: imposed attention",
+        "At inference only, with no training.",
+        {
+            **{f"kept/{key}": f"decisions kept, {name}" for key, name in _IMPOSED.items()},
+            "accuracy/own": "accuracy, the model's own weights",
+            **{f"accuracy/{key}": f"accuracy, {name}" for key, name in _IMPOSED.items()},
+        },
+    ),
+)
