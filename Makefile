@@ -8,7 +8,7 @@ demo: .venv/.demo
 	$(BIN)/whyso explain "what a great sample sentence !"
 
 test: .venv/.dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

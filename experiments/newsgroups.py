@@ -36,7 +36,7 @@ def fit(texts, labels):
 
 
 def inspect(model, texts, budget):
-    """The share of the top six words that only the header holds, those words, and the flagged posts."""
+    """The share of the top six words that only the header holds, those words, and the flips."""
     poor = whyso.PoorReasons(patterns=[HEADER])
     in_header, words, flagged = [], Counter(), []
     for why in whyso.explain_many(model, texts, unit="bag", budget=budget, poor_reasons=poor):

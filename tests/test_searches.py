@@ -101,7 +101,9 @@ def test_a_claim_about_one_label_names_it():
 
 
 def test_fixed_text_is_not_called_left_out():
-    why = whyso.explain(additive({"he": 4}, -1), "he is here", method="sufficient", fixed=[(0, 2)])
+    why = whyso.explain(
+        additive({"he": 4, "is": 0.1}, -1), "he is here", method="sufficient", fixed=[(0, 2)]
+    )
     assert "besides the fixed text" in why.describe()
     assert "at least 90% as sure" in why.describe()
 

@@ -14,8 +14,11 @@ from whyso.core.storage import schema
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "tests" / "samples" / "explanation-v1.json"
-OTHER_KINDS = {SAMPLE.with_stem(f"{kind}-v1") for kind in ("attention", "comparison")}
-SAMPLES = sorted(set(SAMPLE.parent.glob("*-v1.json")) - OTHER_KINDS)
+SAMPLES = [
+    path
+    for path in sorted(SAMPLE.parent.glob("*-v1.json"))
+    if json.loads(path.read_bytes())["format"] == "whyso.explanation"
+]
 SCHEMA = json.loads((ROOT / "docs" / "explanation.schema.json").read_text())
 
 

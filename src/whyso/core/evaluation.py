@@ -19,7 +19,7 @@ _Count = Annotated[int, Meta(ge=0)]
 
 
 class Score(Record, frozen=True):
-    """A figure over some rows, with its 95% bootstrap interval where there are enough of them."""
+    """A figure over some rows, with its 95% interval where there are enough of them."""
 
     value: float
     low: float | None

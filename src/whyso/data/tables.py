@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import sys
 import zlib
 from collections import Counter
@@ -11,8 +12,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError, brief, listing
@@ -69,8 +68,8 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 def _json(text: str, name: str) -> list[Row]:
     try:
-        whole = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
+        whole = json.loads(text)
+    except (ValueError, RecursionError) as error:
         rows = [_json_line(number, line) for number, line in _lines(text)]
         if rows and (
             text.lstrip().startswith("[") or 2 * sum(bool(r.fault) for r in rows) > len(rows)
@@ -87,8 +86,8 @@ def _json(text: str, name: str) -> list[Row]:
 
 def _json_line(number: int, line: str) -> Row:
     try:
-        return as_row(f"line {number}", msgspec.json.decode(line))
-    except (msgspec.DecodeError, RecursionError):
+        return as_row(f"line {number}", json.loads(line))
+    except (ValueError, RecursionError):
         return Row(f"line {number}", {}, "it is not JSON")
 
 
@@ -129,8 +128,10 @@ def _delimited(text: str, name: str, delimiter: str | None) -> Iterator[Row]:
 
 
 def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    # A space after a delimiter belongs to the text, unless the header has one too.
+    padded = f"{delimiter} " in text.lstrip().partition("\n")[0]
     reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, strict=strict, skipinitialspace=True
+        io.StringIO(text, newline=None), delimiter=delimiter, strict=strict, skipinitialspace=padded
     )
     line = 1
     for cells in reader:

@@ -72,7 +72,8 @@ class Ledger:
         found: dict[str, dict[str, Score]] = defaultdict(dict)
         for measure in measures:
             for method, figures in self.table(measure).items():
-                found[method][measure] = self.interval(figures)
+                is_count = figures.ndim == 1 and np.isin(figures, (0, 1)).all()
+                found[method][measure] = _wilson(figures) if is_count else self.interval(figures)
         return found
 
     def interval(self, figures: Floats, risk: float = 0.05) -> Score:
@@ -90,6 +91,15 @@ class Ledger:
         tail = stats.norm.cdf(np.sqrt(count / (count - 1)) * stats.t.ppf(risk / 2, count - 1))
         low, high = np.quantile(np.concatenate(resampled), [tail, 1 - tail]).tolist()
         return Score(value, min(low, value), max(high, value), count)
+
+
+def _wilson(figures: Floats) -> Score:
+    """For yes or no. A bootstrap would be sure of a share after a few rows that all agree."""
+    count, share = len(figures), float(figures.mean())
+    if count < FEWEST_ROWS:
+        return Score(share, None, None, count)
+    low, high = stats.binomtest(int(figures.sum()), count).proportion_ci(method="wilson")
+    return Score(share, float(low), float(high), count)
 
 
 def _statistic(samples: Floats) -> Floats:

@@ -7,7 +7,7 @@ from whyso.evaluation.ledger import FEWEST_ROWS, Ledger
 NAME = "attention"
 _AGREES = 0.5
 _FAR = 0.2  # Of a divergence that is at most 0.69.
-_NEEDED = 0.95
+_NEEDED = 0.9
 
 
 def judge(ledger: Ledger, scores: dict[str, Score]) -> tuple[tuple[Finding, ...], str]:

@@ -90,9 +90,7 @@ def report(evaluation: Evaluation) -> Report:
             for kind, why in evaluation.unmeasured.items()
         ],
         [(_left_out(each), [*map(one_line, each.rows)]) for each in evaluation.unscored],
-        one_line(
-            " · ".join([evaluation.model.name, rows, *settings, "95% bootstrap intervals"]), 500
-        ),
+        one_line(" · ".join([evaluation.model.name, rows, *settings, "intervals: 95%"]), 500),
     )
 
 

@@ -1,0 +1,177 @@
+import csv
+import gzip
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import whyso
+from benchmarks.common import DATA
+from tests.support import corpus
+from whyso.data.sources import label_column, read_examples
+
+ROWS = [("good; fine, “nice”\nreally", "pos"), ("NA", "neg"), ("007", "pos")]
+
+
+def read(folder, name, content, **options):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_examples(folder / name, **options)
+
+
+def as_csv(rows, delimiter=",", header=("text", "label")):
+    output = io.StringIO()
+    csv.writer(output, delimiter=delimiter).writerows([header, *rows])
+    return output.getvalue()
+
+
+def as_lines(rows):
+    return "\n".join(map(json.dumps, rows))
+
+
+def marked(example):
+    texts = {"text": example.input} if isinstance(example.input, str) else example.input
+    return [texts[field][a:b] for field, spans in example.rationale.spans.items() for a, b in spans]
+
+
+RECORDS = [{"text": text, "label": label} for text, label in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", as_csv(ROWS)),
+        ("a.csv", as_csv(ROWS, ";", ("Text", " LABEL")).encode("utf-8-sig")),
+        ("a.CSV", ("My reviews;\n\n" + as_csv(ROWS, ";") + ";\n").encode("utf-16")),
+        ("a.csv", "sep=|\n" + as_csv(ROWS, "|")),
+        ("a.tsv", as_csv(ROWS, "\t")),
+        ("a.json", json.dumps(RECORDS, indent=2)),
+        ("a.jsonl.gz", gzip.compress(as_lines(RECORDS).encode(), mtime=0)),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
+)
+def test_every_form_of_a_file_gives_the_same_rows(tmp_path, name, content):
+    assert [(each.input, each.label) for each in read(tmp_path, name, content)] == ROWS
+
+
+@given(
+    st.lists(
+        st.text('ab ,;"\t|\n', min_size=1).map(lambda text: f"{text}x"), min_size=1, max_size=6
+    ),
+    st.sampled_from(",;\t"),
+)
+def test_any_text_survives_a_csv_file(tmp_path_factory, texts, delimiter):
+    content = as_csv([("1", text) for text in texts], delimiter, ("label", "text"))
+    assert [each.input for each in read(tmp_path_factory.getbasetemp(), "a.csv", content)] == texts
+
+
+def test_a_broken_row_is_kept_with_its_fault(tmp_path):
+    rows = read(tmp_path, "a.jsonl", '{"text": "a"}\n{"text": \n\n{"text": "b"}\n{"text": 7}')
+    assert [(each.name, each.fault) for each in rows if each.fault] == [
+        ("line 2", "it is not JSON"),
+        ("line 5", "it has no text"),
+    ]
+    rows = read(tmp_path, "a.csv", "text,label\nfine,1\ngood, but dull,0\nbad,0")
+    assert [each.fault for each in rows] == [None, "it has more cells than the header", None]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "no rows"),
+        ("a.csv", "title,plot\na,b", "Name it.*'title', 'plot'"),
+        ("a.csv", "review,comment\na,b", "Name it"),
+        ("a.csv", "text,text\na,b", "more than one column"),
+        ("a.csv", 'text,label\n"open,1\nb,0', "quotation"),
+        ("a.csv", "text\ncafé".encode("cp1252"), "--encoding"),
+        ("a.json", '[{"text": "a"},', "neither JSON"),
+        ("a.jsonl.gz", b"\x1f\x8b\x08", "damaged"),
+        ("a.docx", "x", "Cannot tell the format"),
+        ("val.jsonl", '{"annotation_id": "a", "evidences": []}', "docs"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, message):
+    with pytest.raises(whyso.Error, match=message):
+        read(tmp_path, name, content)
+
+
+def evidence(docid, start, end):
+    return {"docid": docid, "start_token": start, "end_token": end, "text": "", "start_sentence": 0}
+
+
+def test_the_eraser_layout_counts_tokens_across_lines(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs" / "a.txt").write_bytes(b"a  fine film .\r\n\r\nnot dull at all\r\n")
+    base = {"annotation_id": "a.txt", "classification": "POS", "query": "What?", "docids": None}
+    notes = [
+        base | {"evidences": [[evidence("a.txt", 1, 3)], [evidence("a.txt", 4, 6)]]},
+        base | {"evidences": [[evidence("a.txt", 4, 60)]]},
+        base | {"evidences": []},
+        base | {"evidences": [[evidence("../val.jsonl", 0, 1)]]},
+    ]
+    good, far, empty, missing = read(tmp_path, "val.jsonl", as_lines(notes))
+    assert (marked(good), good.label) == (["fine film", "not dull"], "POS")
+    assert "out of range" in far.rationale.fault
+    assert (empty.input, marked(empty)) == (good.input, [])
+    assert "no document" in missing.fault
+
+
+def test_eraser_pairs_come_from_two_documents_or_from_a_query(tmp_path):
+    docs = {"1_hypothesis": "It sleeps", "1_premise": "A dog naps"}
+    (tmp_path / "docs.jsonl").write_text(
+        as_lines({"docid": k, "document": v} for k, v in docs.items())
+    )
+    note = {"annotation_id": "1", "query": "", "docids": [*docs]}
+    both = note | {"evidences": [[evidence("1_premise", 2, 3), evidence("1_hypothesis", 1, 2)]]}
+    asked = note | {"docids": ["1_premise"], "query": "Who?", "evidences": []}
+    first, second = read(tmp_path, "val.jsonl", as_lines([both, asked]))
+    assert (first.input, marked(first)) == (("A dog naps", "It sleeps"), ["naps", "sleeps"])
+    assert second.input == ("A dog naps", "Who?")
+
+
+def test_esnli_marks_words_with_asterisks(tmp_path):
+    header = ["pairID", "gold_label", "Sentence1", "Sentence2"]
+    header += [f"Sentence{side}_marked_{who}" for who in (1, 2) for side in (1, 2)]
+    rows = [
+        (
+            "p1",
+            "neutral",
+            "A dog naps.",
+            "It is 2*3",
+            " A  *dog* naps.",
+            "It is 2*3",
+            "A dog *naps.*",
+            "It is *2*3*",
+        ),
+        ("p2", "neutral", "A cat.", "It is", "A *dog.*", "It is", "", ""),
+    ]
+    good, bad = read(tmp_path, "esnli_dev.csv", as_csv(rows, header=header))
+    assert (good.label, marked(good)) == ("neutral", ["dog", "naps.", "2*3"])
+    assert "not its sentence" in bad.rationale.fault
+
+
+@pytest.mark.parametrize("name", ["movie_rationales/dev", "esnli/dev"])
+def test_the_public_corpora_are_read_whole(name):
+    rows, examples = corpus(name), read_examples(DATA / f"{name}.jsonl.gz")
+    assert [each.label for each in examples] == [row["label_name"] for row in rows]
+    counts = [
+        sum(len(v) for k, v in row.items() if k.endswith(("highlights", "rationales")))
+        for row in rows
+    ]
+    assert [len(marked(each)) for each in examples] == counts
+
+
+@pytest.mark.parametrize(
+    ("given", "labels", "column"),
+    [
+        ("positive", ("NEGATIVE", "POSITIVE"), 1),
+        (1.0, ("a", "b"), 1),
+        ("1", (1, 2), 0),
+        (0, (1, 2), None),
+        ("x", ("a",), None),
+        (None, (0, 1), None),
+    ],
+)
+def test_a_rows_label_is_found_by_name_before_position(given, labels, column):
+    assert label_column(given, labels) == column

@@ -1,0 +1,67 @@
+"""The quick mode of each experiment. It shows that the code runs, not what the full run finds."""
+
+import ast
+from importlib import import_module
+
+import pytest
+
+from benchmarks.common import DATA, ROOT
+from tests.support import needs
+
+
+def quick(name):
+    needs(DATA.is_dir(), f"no evaluation data at {DATA}; set WHYSO_DATA")
+    return import_module(f"experiments.{name}").main([str(DATA), "--quick"])
+
+
+def test_gold_recall():
+    (found,) = quick("gold_recall").values()
+    recall = {name: result.scores["recall"].value for name, result in found.results.items()}
+    assert recall["default"] == recall["lime-paper"] == 1 > recall["random"]
+
+
+def test_simulated_trust():
+    (found,) = quick("simulated_trust").values()
+    assert found["LIME"] > found["greedy"] > found["random"]
+
+
+def test_model_choice():
+    found = quick("model_choice")
+    assert found.shape == (1, 4, 6)
+    assert ((found >= 0) & (found < 1 + 1e-9)).all()
+
+
+def test_newsgroups():
+    before, after = quick("newsgroups").values()
+    assert before[0] > 0.9
+    assert after[1] > before[1]
+
+
+def test_husky():
+    faulty, sound = quick("husky").values()
+    assert faulty[1] < 0.2 < 0.8 < sound[1]
+    assert faulty[2] > sound[2]
+
+
+def test_shortcuts():
+    results = quick("shortcuts")["single"].results
+    assert results["lime"].scores["precision"].value > results["random"].scores["precision"].value
+
+
+def test_attention():
+    for found in quick("attention").values():
+        assert 0 < found.results["attention"].scores["adversary"].value < 0.7
+
+
+def test_methods():
+    found = quick("methods")
+    assert not found.unscored
+    assert {"lime", "the lime package", "shap", "captum", "random"} <= set(found.results)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.py")), ids=lambda p: p.stem)
+def test_an_experiment_uses_the_public_interface_only(path):
+    imports = (
+        n for n in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(n, ast.ImportFrom)
+    )
+    assert not [node.module for node in imports if node.module.startswith("whyso")]
