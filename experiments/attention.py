@@ -14,7 +14,7 @@ PULLS = (0.001, 0.01, 0.1)
 MEASURES = (
     *("attention-gradient", "attention-deletion", "gradient-deletion", "permutation", "adversary"),
     *(f"erased/{order}" for order in ("random", "attention", "gradient", "product")),
-    *("never-flips/attention", "top-flips", "other-flips"),
+    *("never-flips/attention", "never-flips/random", "sooner", "top-flips", "other-flips"),
     *(f"accuracy/{kind}" for kind in ("own", "uniform", "random", "uniform-everywhere")),
 )
 

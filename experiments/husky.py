@@ -68,8 +68,8 @@ def main(given=None):
     usual, swapped = drawn(40, lambda _, wolf: wolf), drawn(40, lambda _, wolf: not wolf)
     shown, results = drawn(2 if options.quick else 16, lambda at, _: at // 2 % 2), {}
     trainings = {
-        "faulty": drawn(20, lambda _, wolf: wolf),
-        "sound": drawn(160, lambda at, _: at // 2 % 2),
+        "faulty": drawn(80, lambda _, wolf: wolf),
+        "sound": drawn(80, lambda at, _: at // 2 % 2),
     }
     for name, (images, wolves, _) in trainings.items():
         head = make_pipeline(StandardScaler(), LogisticRegression()).fit(features(images), wolves)

@@ -152,10 +152,11 @@ def draw(found):
 def main(given=None):
     options, rng = arguments(__doc__, given), np.random.default_rng(0)
     draws = [(("books", "dvd")[seed % 2], seed) for seed in range(1 if options.quick else DRAWS)]
-    found = np.array(
-        [right_choices(pair, rng) for each in draws for pair in pairs_of(*each, options)]
-    )
-    means, errors = 100 * found.mean(axis=0), 100 * found.std(axis=0) / np.sqrt(len(found))
+    by_draw = [[right_choices(pair, rng) for pair in pairs_of(*each, options)] for each in draws]
+    found = np.array([each for pairs in by_draw for each in pairs])
+    # The pairs of one draw share its words and texts, so the error is taken between draws.
+    spread = [np.sum(pairs - found.mean(axis=0), axis=0) ** 2 for pairs in by_draw if pairs]
+    means, errors = 100 * found.mean(axis=0), 100 * np.sqrt(np.sum(spread, axis=0)) / len(found)
     lines = [
         (user, *(f"{m:.0f} ± {e:.0f}" for m, e in zip(means[at], errors[at], strict=True)))
         for at, user in enumerate(USERS)

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import time
+from importlib.metadata import version
 
 import numpy as np
 
 from benchmarks.common import ROOT, batched_predict, distilbert
 
-CACHE = ROOT / ".cache" / "peers"
+_VERSIONS = "-".join(map(version, ("lime", "shap", "captum")))
+CACHE = ROOT / ".cache" / f"peers-{_VERSIONS}"
 
 
 class Predict:
@@ -70,10 +72,10 @@ def kept(peer, texts, **options):
         )
         if not path.exists():
             label = int(batched_predict([text]).argmax())
-            started = time.process_time()
+            started = time.perf_counter()
             path.write_text(
-                json.dumps([*peer(text, label, **options), time.process_time() - started])
+                json.dumps([*peer(text, label, **options), time.perf_counter() - started])
             )
         found.append(json.loads(path.read_text()))
     weights, calls, seconds = zip(*found, strict=True)
-    return list(weights), np.mean(calls), np.median(seconds)
+    return list(weights), np.mean(calls), np.mean(seconds)

@@ -66,6 +66,15 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, delimiter):
     assert [each.input for each in read(tmp_path_factory.getbasetemp(), "a.csv", content)] == texts
 
 
+def test_cells_and_pairs_as_python_writes_them(tmp_path):
+    (row,) = read(tmp_path, "a.csv", 'text,rationales\na fine film,"[(2, 6)]"')
+    assert marked(row) == ["fine"]
+    assert [r.input for r in read(tmp_path, "a.jsonl", '["a", "b"]\n["c", "d"]')] == [
+        ("a", "b"),
+        ("c", "d"),
+    ]
+
+
 def test_a_broken_row_is_kept_with_its_fault(tmp_path):
     rows = read(tmp_path, "a.jsonl", '{"text": "a"}\n{"text": \n\n{"text": "b"}\n{"text": 7}')
     assert [(each.name, each.fault) for each in rows if each.fault] == [

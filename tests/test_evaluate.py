@@ -91,8 +91,24 @@ def test_methods_are_compared_on_the_same_rows():
         SENTIMENT, TEXTS, {"lime": "lime", "other": weights, "none": "attention"}
     )
     assert {result.scores["faithfulness"].rows for result in found.results.values()} == {5}
-    assert codes(found) == ["method-failed"]
+    assert codes(found) == ["method-failed", "few-rows"]
     assert "'absent', which the text does not hold" in found.unscored[-1].reason
+
+
+def test_a_method_that_mostly_fails_does_not_cost_the_others_their_rows():
+    methods = {"loo": "occlusion", "few": [{"great": 1}] * 2 + [None] * 4}
+    found = whyso.evaluate(SENTIMENT, TEXTS, methods, measures="faithfulness")
+    assert found.results["loo"].scores["faithfulness"].rows == 6
+    assert "few explained 2 of 6 rows" in found.warnings[0].message
+
+
+def test_a_truth_that_the_model_has_not_learnt_is_flagged():
+    rows = [{"text": text, "label": n % 2} for n, text in enumerate(TEXTS * 3)]
+    found = whyso.evaluate(SENTIMENT, whyso.plant(rows, share=1), ["occlusion"], measures="truth")
+    assert codes(found) == ["truth-unlearnt"]
+    named = [row | {"label": "yes"} for row in whyso.plant(rows, share=1)]
+    found = whyso.evaluate(SENTIMENT, named, ["occlusion"], measures="truth")
+    assert len(found.unscored[0].rows) == 18
 
 
 def test_nothing_is_recommended_without_grounds():

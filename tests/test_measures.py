@@ -45,6 +45,7 @@ def leave_one_out(case):
 BAD = {
     "reversed": lambda case: -leave_one_out(case),
     "blind": lambda case: [len(feature.text) for feature in case.features],
+    "silent": lambda case: {},
     "lexicon": lambda case: [EFFECTS.get(f.text, 0) * (2 * case.target - 1) for f in case.features],
 }
 
@@ -68,7 +69,7 @@ HIGHER = [
 LOWER = [f"{m}/{w}" for m in ("sufficiency", "deletion") for w in ("delete", "mask")]
 
 
-@pytest.mark.parametrize("bad", ["random", "reversed", "blind"])
+@pytest.mark.parametrize("bad", ["random", "reversed", "blind", "silent"])
 @pytest.mark.parametrize("measure", [*HIGHER, *LOWER, "token-f1", "iou-f1", "auprc"])
 def test_a_bad_explainer_scores_badly(found, bad, measure):
     good, poor = score(found, "lime", measure), score(found, bad, measure)
@@ -88,7 +89,7 @@ def test_a_method_that_is_blind_to_the_model_is_exposed_and_ruled_out(found):
         assert score(found, "lexicon", measure).value == pytest.approx(1)
         assert abs(score(found, "lime", measure).value) < 0.4
     assert score(found, "lexicon", "faithfulness").low > 0
-    assert "ruled out: blind and lexicon" in found.verdict
+    assert "ruled out: blind, silent and lexicon" in found.verdict
 
 
 def test_chance_is_unstable_and_a_constant_is_not(found):
@@ -102,14 +103,14 @@ def test_the_recommendation_admits_a_tie_and_puts_the_cheapest_first(found):
     assert found.recommended == ("loo", "lime")
     assert found.verdict.startswith("A tie")
     assert found.results["loo"].calls == 26
-    assert "Not shown to beat a random order: reversed and blind" in found.verdict
+    assert "Not shown to beat a random order: reversed, blind and silent" in found.verdict
 
 
 def test_a_trees_truth_is_the_words_on_its_path():
     model = make_pipeline(CountVectorizer(), DecisionTreeClassifier(random_state=0))
     model.fit(["aa bb", "aa", "bb", "cc"], [1, 0, 0, 0])
     methods = {"half": [{"aa": 1}], "all": [{"aa": 1, "bb": -1}]}
-    found = whyso.evaluate(model, ["aa cc bb dd ee"], methods, measures="truth")
+    found = whyso.evaluate(model, [" ".join(["aa cc bb", *FILLER])], methods, measures="truth")
     assert [score(found, name, "recall").value for name in methods] == [0.5, 1]
 
 

@@ -5,7 +5,6 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import msgspec
 from typer import Argument, Option
 
 import whyso
@@ -115,14 +114,8 @@ def _method(name: str) -> Any:
 
 def _column(examples: "list[Example]", name: str) -> list[Any]:
     from whyso.data.examples import find_column
+    from whyso.data.tables import parsed
 
     columns = dict.fromkeys(key for example in examples for key in example.values)
     column = str(find_column(columns, [name], needed=True))
-    return [_parsed(example.values.get(column)) for example in examples]
-
-
-def _parsed(cell: Any) -> Any:
-    try:
-        return msgspec.json.decode(cell) if isinstance(cell, str) else cell
-    except msgspec.DecodeError:
-        return cell  # Its row is put on record as one without weights.
+    return [parsed(example.values.get(column)) for example in examples]

@@ -1,10 +1,8 @@
 """The result of reading a model's attention."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from types import ModuleType
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -14,6 +12,7 @@ from whyso.core.capture import Part, Token
 from whyso.core.errors import SettingError, brief, listing, unknown
 from whyso.core.layout import trim
 from whyso.core.records import Field, Notice, Record
+from whyso.core.shown import Shown
 from whyso.core.types import Floats, Label, Singles
 
 KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti")
@@ -42,11 +41,13 @@ class Ablation(Record, frozen=True):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Attention:
+class Attention(Shown):
     """Where each position of a model looks. It holds plain data only, never the model.
 
     `tokens` are the keys, and `queries` the rows. They differ only in cross-attention.
     """
+
+    _VIEWS: ClassVar[str] = "whyso.views.attention"
 
     kind: str
     part: Part
@@ -141,20 +142,8 @@ class Attention:
             maps={kind: pooled(each) for kind, each in self.maps.items()},
         )
 
-    def save(
-        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
-    ) -> None:
-        """Write the viewer (.html), a .txt, or a .npz or .json file that `whyso.load` opens."""
-        _views().save(self, path, theme=theme)
-
-    def __str__(self) -> str:
-        return str(_views().for_stdout(self))
-
     def __repr__(self) -> str:
         return f"<Attention, {self.kind}, shaped {self.weights.shape}>"
-
-    def _repr_html_(self) -> str:
-        return str(_views().for_notebook(self))
 
     def _joined(self, tokens: tuple[Token, ...]) -> tuple[tuple[Token, ...], list[int]]:
         """Each word as one token, and where it starts."""
@@ -172,10 +161,3 @@ class Attention:
                 word = changed(word, text=text[slice(*span)], spans=(span,), piece=piece)
             words.append(word)
         return tuple(words), starts
-
-
-def _views() -> ModuleType:
-    # The import that points upward: a result draws itself.
-    from whyso.views import attention
-
-    return attention

@@ -1,10 +1,8 @@
 """Several explanations of one input, and how far they agree."""
 
-import os
 from collections.abc import Iterator
 from itertools import combinations
-from types import ModuleType
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
@@ -12,6 +10,7 @@ from whyso.core.errors import listing, unknown
 from whyso.core.explanation import Explanation
 from whyso.core.faults import faults
 from whyso.core.records import Record
+from whyso.core.shown import Shown
 from whyso.core.surrogates import Share
 
 FORMAT = "whyso.comparison"
@@ -27,8 +26,10 @@ class Agreement(Record, frozen=True):
     correlation: Annotated[float, Meta(ge=-1, le=1)] | None  # Spearman's, of the weights.
 
 
-class Comparison(Struct, frozen=True, kw_only=True):
+class Comparison(Shown, Struct, frozen=True, kw_only=True):
     """Explanations of one input by several methods or models. Like them, it is plain data."""
+
+    _VIEWS: ClassVar[str] = "whyso.views.comparison"
 
     format: Literal["whyso.comparison"] = "whyso.comparison"
     version: Literal[1] = 1
@@ -44,20 +45,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     def __iter__(self) -> Iterator[str]:
         return iter(self.explanations)
 
-    def save(
-        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
-    ) -> None:
-        """Write a .html, .json, .csv, .png, .svg or .txt file. `whyso.load` opens the .json."""
-        _views().save(self, path, theme=theme)
-
-    def __str__(self) -> str:
-        return str(_views().for_stdout(self))
-
     def __repr__(self) -> str:
         return f"<Comparison of {listing(self.explanations)}>"
-
-    def _repr_html_(self) -> str:
-        return str(_views().for_notebook(self))
 
 
 def comparison_faults(comparison: Comparison) -> Iterator[str]:
@@ -69,9 +58,3 @@ def comparison_faults(comparison: Comparison) -> Iterator[str]:
         yield "its agreement does not match its explanations"
     for why in named.values():
         yield from faults(why)
-
-
-def _views() -> ModuleType:
-    import whyso.views.comparison as views
-
-    return views

@@ -1,13 +1,12 @@
 """Which explanations to believe on some data. These structs are a stored format."""
 
-import os
 from collections.abc import Iterator
-from types import ModuleType
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
 
 from whyso.core.records import ModelRecord, Notice, Record, Value
+from whyso.core.shown import Shown
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -52,8 +51,10 @@ class Finding(Record, frozen=True):
     detail: str
 
 
-class Evaluation(Struct, frozen=True, kw_only=True):
+class Evaluation(Shown, Struct, frozen=True, kw_only=True):
     """Scores for methods of explanation, or for a model's attention, and what they come to."""
+
+    _VIEWS: ClassVar[str] = "whyso.views.evaluation"
 
     format: Literal["whyso.evaluation"] = "whyso.evaluation"
     version: Literal[1] = 1
@@ -73,23 +74,11 @@ class Evaluation(Struct, frozen=True, kw_only=True):
 
     def to_frame(self) -> "DataFrame":
         """A pandas data frame with one row per method and measure."""
-        frame: DataFrame = _views().to_frame(self)
+        frame: DataFrame = self._views().to_frame(self)
         return frame
-
-    def save(
-        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
-    ) -> None:
-        """Write a .html, .json, .csv or .txt file. `whyso.load` opens the .json."""
-        _views().save(self, path, theme=theme)
-
-    def __str__(self) -> str:
-        return str(_views().for_stdout(self))
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.subject} on {self.sampled:,} rows>"
-
-    def _repr_html_(self) -> str:
-        return str(_views().for_notebook(self))
 
 
 def evaluation_faults(evaluation: Evaluation) -> Iterator[str]:
@@ -101,9 +90,3 @@ def evaluation_faults(evaluation: Evaluation) -> Iterator[str]:
             yield "an interval has one end only"
         if any(len(curve) < 2 for curve in result.curves.values()):
             yield "a curve has fewer than two points"
-
-
-def _views() -> ModuleType:
-    import whyso.views.evaluation as views
-
-    return views

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -38,6 +37,7 @@ from whyso.core.records import (
     same_label,
 )
 from whyso.core.settings import check_count
+from whyso.core.shown import Shown
 from whyso.core.surrogates import Linear, Surrogate
 from whyso.core.types import Floats, Input, Label, Scale
 
@@ -58,11 +58,13 @@ class FeaturePair(NamedTuple):
     stderr: float
 
 
-class Explanation(Struct, frozen=True, kw_only=True):
+class Explanation(Shown, Struct, frozen=True, kw_only=True):
     """What mattered to a model's answer, with the evidence and a verdict on how far to believe it.
 
     It holds plain data only, never the model.
     """
+
+    _VIEWS: ClassVar[str] = "whyso.views"
 
     format: Literal["whyso.explanation"] = "whyso.explanation"
     version: Literal[1] = 1
@@ -147,7 +149,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
     def describe(self) -> str:
         """A paragraph for someone who knows nothing of machine learning."""
-        return str(_views().describe(self))
+        return str(self._views().describe(self))
 
     def edited(self, evidence: Evidence | ReasonTest | None = None) -> Input:
         """The input that the model was given for one piece of evidence.
@@ -206,12 +208,12 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
     def plot_tradeoff(self, ax: "Axes | None" = None) -> "Axes":
         """Plot the surrogate's fidelity against its size, on these matplotlib axes or new ones."""
-        axes: Axes = _views().plot_tradeoff(self, ax)
+        axes: Axes = self._views().plot_tradeoff(self, ax)
         return axes
 
     def to_frame(self) -> "DataFrame":
         """A pandas data frame with one row per feature, in reading order."""
-        frame: DataFrame = _views().to_frame(self)
+        frame: DataFrame = self._views().to_frame(self)
         return frame
 
     def save(
@@ -225,10 +227,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
         For the audience "subject", the .html or .txt is a one-page notice without jargon.
         """
-        _views().save(self, path, theme=theme, audience=audience)
-
-    def __str__(self) -> str:
-        return str(_views().for_stdout(self))
+        self._views().save(self, path, theme=theme, audience=audience)
 
     def __repr__(self) -> str:
         if isinstance(self.body, Weights):
@@ -237,9 +236,6 @@ class Explanation(Struct, frozen=True, kw_only=True):
             texts = [each.text for each in self.chosen or ()]
             top = f"{self.run.method} {'not found' if self.chosen is None else brief(texts)}"
         return f"<Explanation of {brief(self.target)}, {self.trust.level}: {top}>"
-
-    def _repr_html_(self) -> str:
-        return str(_views().for_notebook(self))
 
     def _weighed(self) -> Weights:
         if isinstance(self.body, Selection):
@@ -275,10 +271,3 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
     def _row(self) -> int:
         return next(i for i, each in enumerate(self.targets) if same_label(each, self.target))
-
-
-def _views() -> ModuleType:
-    # The import that points upward: an explanation draws itself.
-    from whyso import views
-
-    return views

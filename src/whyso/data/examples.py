@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import msgspec
 import numpy as np
 
 from whyso.core.errors import InputError, SettingError, brief, listing
 from whyso.core.types import FieldName, Input, Span
-from whyso.data.tables import Row
+from whyso.data.tables import Row, parsed
 
 _PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
 _TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
@@ -135,7 +134,7 @@ def _spans(given: Any) -> list[Span] | None:
     if given is None or (isinstance(given, float) and np.isnan(given)):
         return []
     try:
-        items = msgspec.json.decode(given.strip() or "[]") if isinstance(given, str) else given
+        items = [] if isinstance(given, str) and not given.strip() else parsed(given)
         pairs = [(each["start"], each["end"]) if isinstance(each, dict) else each for each in items]
         whole = all(
             float(bound).is_integer() and not isinstance(bound, str | bool)
@@ -143,5 +142,5 @@ def _spans(given: Any) -> list[Span] | None:
             for bound in pair
         )
         return [(int(start), int(end)) for start, end in pairs] if whole else None
-    except (TypeError, ValueError, KeyError, OverflowError, msgspec.DecodeError):
+    except (TypeError, ValueError, KeyError, OverflowError):
         return None

@@ -1,5 +1,6 @@
 """From a file to rows of named values."""
 
+import ast
 import csv
 import gzip
 import io
@@ -8,6 +9,7 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -71,9 +73,9 @@ def _json(text: str, name: str) -> list[Row]:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:
         rows = [_json_line(number, line) for number, line in _lines(text)]
-        if rows and (
-            text.lstrip().startswith("[") or 2 * sum(bool(r.fault) for r in rows) > len(rows)
-        ):
+        if text.lstrip().startswith(("[{", "[\n", "[\r")) or 2 * sum(
+            bool(row.fault) for row in rows
+        ) > len(rows):
             raise FileError(
                 f"{name} is neither JSON nor JSON Lines ({error}). Correct it."
             ) from None
@@ -95,11 +97,24 @@ def as_row(place: str, item: object) -> Row:
     """A mapping, a text or a pair of texts."""
     if isinstance(item, str):
         return Row(place, {"text": item})
-    if isinstance(item, tuple) and len(item) == 2 and all(isinstance(each, str) for each in item):
+    if (
+        isinstance(item, tuple | list)
+        and len(item) == 2
+        and all(isinstance(each, str) for each in item)
+    ):
         return Row(place, {"text": item[0], "text_pair": item[1]})
     if hasattr(item, "items"):
         return Row(place, {str(key): value for key, value in item.items()})
     return Row(place, {}, "it is not a text, a pair of texts or a mapping")
+
+
+def parsed(cell: Any) -> Any:
+    """A cell that holds a list or a mapping, as JSON or as Python writes it. Else as it is."""
+    if isinstance(cell, str):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return parse(cell.strip())
+    return cell
 
 
 def _delimited(text: str, name: str, delimiter: str | None) -> Iterator[Row]:
@@ -144,8 +159,8 @@ def _width(cells: list[str]) -> int:
     return max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
-def _regularity(text: str, delimiter: str) -> int:
-    """How many of the first rows are as wide as each other, and as a header near the top."""
+def _regularity(text: str, delimiter: str) -> float:
+    """The share of the first rows that are as wide as each other, and as a header near the top."""
     try:
         widths = [
             len(cells)
@@ -153,4 +168,6 @@ def _regularity(text: str, delimiter: str) -> int:
         ]
     except csv.Error:
         return 0
-    return max((widths.count(width) for width in widths[:5] if width > 1), default=0)
+    return max((widths.count(width) for width in widths[:5] if width > 1), default=0) / (
+        len(widths) or 1
+    )

@@ -7,7 +7,9 @@ from whyso.evaluation.entrants import BASELINE
 from whyso.evaluation.ledger import FEWEST_ROWS, Ledger
 from whyso.views.names import joined
 
-_BLIND = 0.5  # A correlation with the randomised model's weights that is surely above this.
+# Of correlations with the randomised model's weights. True sizes are alike in any two models that
+# skip the same words, so their bar is higher.
+_BLIND = {"signed/randomised": 0.5, "sizes/randomised": 0.9}
 
 
 def recommend(ledger: Ledger, results: Mapping[str, Result]) -> tuple[tuple[str, ...], str]:
@@ -37,9 +39,18 @@ def recommend(ledger: Ledger, results: Mapping[str, Result]) -> tuple[tuple[str,
     notes += [
         f"Much the same on a model with random weights, so ruled out: {joined(blind, 20)}."
     ] * bool(blind)
+    backward = [name for name in idle if (ledger.interval(table[name] - chance).high or 0) < 0]
+    notes += [
+        f"Worse than random: {joined(backward, 20)}. Are the weights for the predicted label?"
+    ] * bool(backward)
+    unchecked = [name for name in sound if "signed/randomised" not in results[name].scores]
+    if unchecked and "signed/randomised" in ledger.measures:
+        notes.append(f"Not run on the randomised model: {joined(unchecked, 20)}.")
     if not sound:
         return (), " ".join(
-            ["No method is recommended.", *notes, "More rows may tell."][: None if idle else -1]
+            ["No method is recommended.", *notes, "More rows may tell."][
+                : None if idle != backward else -1
+            ]
         )
     best = max(sound, key=lambda name: table[name].mean())
     tied = [name for name in sound if not beats(best, name, len(sound) - 1)]
@@ -54,12 +65,12 @@ def recommend(ledger: Ledger, results: Mapping[str, Result]) -> tuple[tuple[str,
             f"faithfulness.{cheapest}"
         )
     else:
-        lead = f"Use {best}: it is " + (
-            "the most faithful here." if len(sound) > 1 else "more faithful than a random order."
+        lead = f"Use {best}: on these {len(chance):,} rows it is " + (
+            "the most faithful." if len(sound) > 1 else "more faithful than a random order."
         )
     return tuple(tied), " ".join([lead, *notes])
 
 
 def _is_blind(result: Result) -> bool:
-    score = result.scores.get("signed/randomised")
-    return score is not None and (score.low or 0) > _BLIND
+    scores = ((result.scores.get(measure), bar) for measure, bar in _BLIND.items())
+    return any(score is not None and (score.low or 0) > bar for score, bar in scores)

@@ -10,7 +10,7 @@ import numpy as np
 
 from whyso.api.inputs import segments_of
 from whyso.core.document import Document
-from whyso.core.errors import InputError
+from whyso.core.errors import InputError, ModelError
 from whyso.core.game import Game
 from whyso.core.model import Model, Reading, Reads
 from whyso.core.objective import Objective
@@ -30,7 +30,7 @@ class Item:
     unit: Unit
     seed: int
     number: int | None = None
-    label: Label | None = None
+    known_column: int | None = None
 
     @cached_property
     def reading(self) -> Reading:
@@ -48,7 +48,11 @@ class Item:
     @cached_property
     def column(self) -> int:
         """Of the label that is explained: by default, the predicted one."""
-        return Objective.of(self.game, self.label, None, "auto").target
+        if self.known_column is None:
+            return Objective.of(self.game, None, None, "auto").target
+        if self.known_column >= len(self.game.intact):
+            raise ModelError("The randomised model has fewer labels. Give it the model's own.")
+        return self.known_column
 
     @property
     def target(self) -> Label:
@@ -60,7 +64,7 @@ class Item:
 
     def again(self, **changes: Any) -> "Item":
         """For the same label, with no answer remembered."""
-        return replace(self, label=self.target, **changes)
+        return replace(self, known_column=self.column, **changes)
 
 
 class Case:

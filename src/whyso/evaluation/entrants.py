@@ -43,7 +43,7 @@ def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entran
         if isinstance(given, str | type | Method):
             method = resolve_method(given, "auto", "auto")[0]  # type: ignore[arg-type]
             entrants.append(_Ours(method, budget))
-            own.append(method.name)
+            own.append(given if isinstance(given, str) else method.name)
         elif callable(given):
             entrants.append(_Own(given))
             own.append(name_of(given))

@@ -1,6 +1,6 @@
 """`evaluate`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -21,18 +21,19 @@ from whyso.evaluation.advice import recommend
 from whyso.evaluation.case import Item
 from whyso.evaluation.entrants import BASELINE, entrants_of
 from whyso.evaluation.ledger import Ledger
-from whyso.evaluation.rows import CURVE, KINDS, Judge, gold_of
+from whyso.evaluation.rows import CURVE, EXPLAINED, FOLLOWS, KINDS, Judge, gold_of
 from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warnings_for
 from whyso.units.choices import TEXT_UNITS
 from whyso.views.progress import new_progress
 
 _BLACK_BOX = ("lime", "shapley", "occlusion")
 _INSIDE = ("integrated-gradients", "gradient-x-input", "attention")
+_MOSTLY = 0.9
 _UNITS = ("auto", *(unit for unit in TEXT_UNITS if unit != "phrase"))
 # For each kind: a measure that it gives, and what it would take to get it.
 _NEEDS = {
     "truth": (
-        "recall",
+        "precision",
         'It takes a column "truth" of spans, or a sparse linear model or a tree on word counts.',
     ),
     "randomisation": (
@@ -109,21 +110,17 @@ def evaluate(
         ):
             judge.row(at, examples[at], item)
             record = item.game.runner.record
-    results = _results(ledger, [*entrants])
-    if record is None or set(results) <= {BASELINE}:
+    failed = _drop_failures(ledger, [*entrants])
+    names = [name for name in entrants if name not in failed]
+    if record is None or names == [BASELINE]:
         raise nothing_scored(ledger)
-    left_out = {each.what for each in ledger.unscored}
+    common = set.intersection(*(ledger.rows_of(EXPLAINED, name) for name in names))
+    results = _results(ledger, names, common)
+    tried = {each.what for each in ledger.unscored} | ({"randomisation"} if twin else set())
     for kind, (measure, need) in _NEEDS.items():
         if kind in kinds and measure not in ledger.measures:
-            unmeasured[kind] = "No row could be scored." if kind in left_out else need
+            unmeasured[kind] = "No row could be scored." if kind in tried else need
     recommended, verdict = recommend(ledger, results)
-    failed = [
-        Notice(
-            "method-failed", f"{name} explained no row, and is left out. {_reason(ledger, name)}"
-        )
-        for name in entrants
-        if name not in results
-    ]
     return Evaluation(
         subject="methods",
         verdict=verdict,
@@ -133,7 +130,11 @@ def evaluate(
         sampled=len(drawn),
         unscored=ledger.unscored,
         unmeasured=unmeasured,
-        warnings=(*failed, *warnings_for([*items.values()])),
+        warnings=(
+            *failed.values(),
+            *_doubts(ledger, len(common)),
+            *warnings_for([*items.values()]),
+        ),
         model=record,
         settings={"unit": unit, "budget": budget, "seed": seed, "measures": ",".join(kinds)},
         versions=versions_of(loaded.info.libraries),
@@ -169,13 +170,39 @@ def _rationale_share(examples: Sequence[Example], items: Mapping[int, Item]) -> 
     return float(np.mean(shares)) if shares else 0.0
 
 
-def _reason(ledger: Ledger, name: str) -> str:
-    return next((each.reason for each in ledger.unscored if each.what == f"the method {name}"), "")
+def _drop_failures(ledger: Ledger, names: Sequence[str]) -> dict[str, Notice]:
+    """Methods are compared on the rows that all have, so one must not cost the others theirs."""
+    rows, failed = len(ledger.rows_of(EXPLAINED, BASELINE)), {}
+    for name in names:
+        if 2 * (own := len(ledger.rows_of(EXPLAINED, name))) <= rows:
+            ledger.drop(name)
+            reason = next((u.reason for u in ledger.unscored if u.what == f"the method {name}"), "")
+            message = f"{name} explained {own:,} of {rows:,} rows, and is left out. {reason}"
+            failed[name] = Notice("method-failed", message)
+    return failed
 
 
-def _results(ledger: Ledger, names: Sequence[str]) -> dict[str, Result]:
+def _doubts(ledger: Ledger, common: int) -> Iterator[Notice]:
+    if common < _MOSTLY * (rows := len(ledger.rows_of(EXPLAINED, BASELINE))):
+        yield Notice(
+            "few-rows",
+            f"Only {common:,} of {rows:,} rows were explained by every method. They are compared "
+            "on those, which may be the easier ones.",
+        )
+    if (
+        follows := ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
+    ) is not None and follows < _MOSTLY:
+        yield Notice(
+            "truth-unlearnt",
+            f"The model predicts the label of only {follows:.0%} of the rows that have a truth, so "
+            "it may not be using that truth at all. Do not rely on the scores against it.",
+        )
+
+
+def _results(ledger: Ledger, names: Sequence[str], common: set[int]) -> dict[str, Result]:
     drawn = [measure for measure in ledger.measures if measure.startswith(CURVE)]
-    scores = ledger.scores(m for m in ledger.measures if m not in (*drawn, "calls", "seconds"))
+    others = (*drawn, "calls", "seconds", EXPLAINED, FOLLOWS)
+    scores = ledger.scores(measure for measure in ledger.measures if measure not in others)
     curves = {measure.removeprefix(CURVE): ledger.table(measure) for measure in drawn}
     return {
         name: Result(
@@ -185,9 +212,8 @@ def _results(ledger: Ledger, names: Sequence[str]) -> dict[str, Result]:
                 for key, table in curves.items()
                 if name in table
             },
-            ledger.mean("calls", name),
-            ledger.mean("seconds", name),
+            ledger.mean("calls", name, common),
+            ledger.mean("seconds", name, common),
         )
         for name in names
-        if ledger.has(name)
     }

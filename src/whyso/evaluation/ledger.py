@@ -39,7 +39,11 @@ class Ledger:
             yield
         except (InputError, BudgetError, ModelError) as error:
             self.first_error = self.first_error or error
-            self.leave_out(what, row, str(error))
+            # Its message counts each row's features, which would make a reason of every length.
+            too_few = isinstance(error, BudgetError)
+            self.leave_out(
+                what, row, "The budget is too small. Raise it." if too_few else str(error)
+            )
 
     @property
     def unscored(self) -> tuple[Unscored, ...]:
@@ -49,13 +53,18 @@ class Ledger:
     def measures(self) -> list[str]:
         return [*self._figures]
 
-    def has(self, method: str) -> bool:
-        return any(by_method.get(method) for by_method in self._figures.values())
+    def rows_of(self, measure: str, method: str) -> set[int]:
+        return set(self._figures.get(measure, {}).get(method, ()))
 
-    def mean(self, measure: str, method: str) -> float | None:
-        """Over all of that method's own rows."""
-        figures = self._figures.get(measure, {}).get(method)
-        return float(np.mean([*figures.values()])) if figures else None
+    def drop(self, method: str) -> None:
+        for by_method in self._figures.values():
+            by_method.pop(method, None)
+
+    def mean(self, measure: str, method: str, rows: Iterable[int]) -> float | None:
+        """Over those of these rows that the method has."""
+        own = self._figures.get(measure, {}).get(method, {})
+        figures = [own[row] for row in rows if row in own]
+        return float(np.mean(figures)) if figures else None
 
     def table(self, measure: str) -> dict[str, Floats]:
         """For each method that has this measure, its figures on the rows that all of them have."""
@@ -72,7 +81,7 @@ class Ledger:
         found: dict[str, dict[str, Score]] = defaultdict(dict)
         for measure in measures:
             for method, figures in self.table(measure).items():
-                is_count = figures.ndim == 1 and np.isin(figures, (0, 1)).all()
+                is_count = all(isinstance(x, bool) for x in self._figures[measure][method].values())
                 found[method][measure] = _wilson(figures) if is_count else self.interval(figures)
         return found
 

@@ -12,6 +12,7 @@ from whyso.evaluation.faithfulness import ranking
 
 RECALL_AT = 10
 _HIT = 0.5
+_TIE_BREAKS = 10
 
 
 def marked(marks: Marks, features: Sequence[Feature]) -> Masks:
@@ -49,12 +50,21 @@ def plausibility(
     chosen[ranking(weights)[: max(1, round(share * len(weights)))]] = True
     own, theirs = (_spans(each, features) for each in (chosen, gold))
     hits = sum(max(len(a & b) / len(a | b) for b in theirs) >= _HIT for a in own)
-    precision, recall, _ = precision_recall_curve(gold, weights)
     return {
         "token-f1": float(2 * (chosen & gold).sum() / (chosen.sum() + gold.sum())),
         "iou-f1": (hits / len(own), hits / len(theirs)),
-        "auprc": float(auc(recall, precision)),
+        "auprc": _curve_area(weights, gold),
     }
+
+
+def _curve_area(weights: Floats, gold: Masks) -> float:
+    """Ties are broken at random: a line drawn across them would reward equal weights."""
+    rng, areas = np.random.default_rng(0), []
+    for _ in range(1 if len(np.unique(weights)) == len(weights) else _TIE_BREAKS):
+        places = np.argsort(np.lexsort((rng.random(len(weights)), weights)))
+        precision, recall, _ = precision_recall_curve(gold, places)
+        areas.append(auc(recall, precision))
+    return float(np.mean(areas))
 
 
 def _spans(chosen: Masks, features: Sequence[Feature]) -> list[set[int]]:

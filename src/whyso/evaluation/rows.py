@@ -15,11 +15,13 @@ from whyso.evaluation.case import Item
 from whyso.evaluation.entrants import Attempt, Entrant
 from whyso.evaluation.faithfulness import REMOVALS, faithfulness
 from whyso.evaluation.ledger import Ledger
-from whyso.evaluation.overlap import marked, plausibility, recovery
+from whyso.evaluation.overlap import RECALL_AT, marked, plausibility, recovery
 from whyso.evaluation.stability import correlation, harmless_edit, likeness
 
 KINDS = ("faithfulness", "truth", "randomisation", "stability", "plausibility")
 CURVE = "curve:"
+EXPLAINED = "explained"
+FOLLOWS = "follows"  # Whether the model predicts the label of a row that has a truth.
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class _Row:
                 attempt = entrant(self.item)
                 assert attempt
                 self.attempts[name] = attempt
-                cost = {"calls": attempt.calls, "seconds": attempt.seconds}
+                cost = {EXPLAINED: 1, "calls": attempt.calls, "seconds": attempt.seconds}
                 self.ledger.add(name, self.number, {k: v for k, v in cost.items() if v is not None})
         for kind in self.judge.kinds:
             with self.ledger.guarding(kind, self.example.name):
@@ -104,15 +106,27 @@ class _Row:
             marks = Marks({"text": used})
             if marked(marks, item.segments.features).mean() > 0.5:
                 raise InputError("The model uses most of its words, so any method would find them.")
-        elif any(marks.spans.values()) and label_column(
-            label, item.game.runner.answers.labels
-        ) not in (None, item.column):
-            raise InputError(
-                "The model does not predict its label, so it cannot be following its truth."
-            )
+        elif any(marks.spans.values()) and label not in (None, ""):
+            column = label_column(label, item.game.runner.answers.labels)
+            if column is None:
+                raise InputError(
+                    "Its label is none of the model's. Name another column, or label the model."
+                )
+            self.ledger.add(FOLLOWS, self.number, {FOLLOWS: column == item.column})
+            if column != item.column:
+                raise InputError(
+                    "The model does not predict its label, so it cannot be following its truth."
+                )
         gold = gold_of(marks, item, "truth")
+        if short := len(gold) <= RECALL_AT:
+            self.ledger.leave_out(
+                "recall", self.example.name, f"All its features are in the top {RECALL_AT}."
+            )
         for name, attempt in self.attempts.items():
-            self.ledger.add(name, self.number, recovery(attempt.weights, gold))
+            found = recovery(attempt.weights, gold)
+            self.ledger.add(
+                name, self.number, {k: v for k, v in found.items() if k != "recall" or not short}
+            )
 
     def plausibility(self) -> None:
         if self.example.rationale is None:

@@ -64,7 +64,7 @@ def evaluate_attention(
     if record is None:
         raise nothing_scored(ledger)
     scores = ledger.scores(ledger.measures)[NAME]
-    findings, verdict = judge(ledger, scores)
+    findings, verdict = judge(scores)
     return Evaluation(
         subject="attention",
         verdict=verdict,

@@ -78,15 +78,17 @@ class Trials:
         moves, flips = divergence(outputs, self.intact), outputs.argmax(axis=1) != self.label
         found = {
             "top-over-other": float(moves[0] - moves[1]),
-            "top-flips": float(flips[0]),
-            "other-flips": float(flips[1]),
+            "top-flips": bool(flips[0]),
+            "other-flips": bool(flips[1]),
         }
+        needed = {}
         for name, order in orders.items():
             outputs = self._erased([order[:count] for count in range(1, len(order))])
             flipped = np.flatnonzero(outputs.argmax(axis=1) != self.label)
-            found[f"never-flips/{name}"] = float(not len(flipped))
-            found[f"erased/{name}"] = (flipped[0] + 1) / len(order) if len(flipped) else 1.0
-        return found
+            found[f"never-flips/{name}"] = not len(flipped)
+            needed[name] = (flipped[0] + 1) / len(order) if len(flipped) else 1.0
+            found |= {f"erased/{name}": needed[name]} if len(flipped) else {}
+        return found | {"sooner": needed["random"] - needed["attention"]}
 
     def imposed(self) -> dict[str, int]:
         """Vashishth et al.: the label under uniform and random weights."""

@@ -2,7 +2,7 @@
 
 from whyso.core.evaluation import Finding, Score
 from whyso.evaluation.attention.trials import TOLERANCE
-from whyso.evaluation.ledger import FEWEST_ROWS, Ledger
+from whyso.evaluation.ledger import FEWEST_ROWS
 
 NAME = "attention"
 _AGREES = 0.5
@@ -10,13 +10,8 @@ _FAR = 0.2  # Of a divergence that is at most 0.69.
 _NEEDED = 0.9
 
 
-def judge(ledger: Ledger, scores: dict[str, Score]) -> tuple[tuple[Finding, ...], str]:
+def judge(scores: dict[str, Score]) -> tuple[tuple[Finding, ...], str]:
     """A test is passed or failed only where its whole interval is on one side of its bar."""
-    erased = {
-        name: ledger.table(f"erased/{name}")[NAME] for name in ("attention", "random", "product")
-    }
-    sooner = ledger.interval(erased["random"] - erased["attention"])
-    shares = {name: f"{each.mean():.0%}" for name, each in erased.items()}
     tau, rival, kept = scores.get("attention-deletion"), scores["adversary"], scores["kept/uniform"]
     findings = (
         Finding(
@@ -34,10 +29,9 @@ def judge(ledger: Ledger, scores: dict[str, Score]) -> tuple[tuple[Finding, ...]
         ),
         Finding(
             "It finds what the decision rests on",
-            _above(sooner, 0),
-            f"The decision flips after {shares['attention']} of the weights are erased in its "
-            f"order, {shares['random']} in a random one and {shares['product']} by gradient × "
-            "attention. Sooner than at random would pass.",
+            _above(scores["sooner"], 0),
+            f"Erasing weights in its order {_flips(scores, 'attention')}; in a random order it "
+            f"{_flips(scores, 'random')}. Sooner than at random would pass.",
         ),
         Finding(
             "The model needs it",
@@ -59,8 +53,15 @@ def judge(ledger: Ledger, scores: dict[str, Score]) -> tuple[tuple[Finding, ...]
             f"No. {tally} Do not read this attention as the reason for a decision.",
         )
     if failed or passed >= 2:
-        return findings, f'Only in part. {tally} Check what it shows against "lime" or "shapley".'
+        return findings, f'Not wholly. {tally} Check what it shows against "lime" or "shapley".'
     return findings, f"Cannot tell. {tally} More rows may settle the rest."
+
+
+def _flips(scores: dict[str, Score], order: str) -> str:
+    if (erased := scores.get(f"erased/{order}")) is None:
+        return "flips no decision"
+    share = 1 - scores[f"never-flips/{order}"].value
+    return f"flips {share:.0%} of the decisions, after {erased.value:.0%} of the weights"
 
 
 def _above(score: Score, bar: float) -> bool | None:

@@ -157,7 +157,7 @@ def _attention_tables(evaluation: Evaluation) -> list[Table]:
 
 def _titled(section: Section, scores: list[Score]) -> str:
     counts = sorted({score.rows for score in scores})
-    listed = " or ".join(f"{count:,}" for count in counts)
+    listed = " to ".join(f"{count:,}" for count in dict.fromkeys((counts[0], counts[-1])))
     return f"{section.title} ({listed} rows)"
 
 

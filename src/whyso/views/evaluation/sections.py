@@ -112,10 +112,10 @@ ATTENTION = (
     ),
     Section(
         "Serrano and Smith: erasure",
-        "Weights are set to zero, and the rest scaled up. A text that never flips counts as wholly "
-        "erased.",
+        "Weights are set to zero, and the rest scaled up. A share is of the texts that flip.",
         {
             "top-over-other": "output divergence: top weight less another",
+            "sooner": "share saved over a random order",
             "top-flips": "flips without the top weight",
             "other-flips": "flips without another",
             **{

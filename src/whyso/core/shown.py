@@ -1,0 +1,28 @@
+"""A result that draws itself."""
+
+import os
+from importlib import import_module
+from types import ModuleType
+from typing import ClassVar, Literal
+
+
+class Shown:
+    """The one import that points upward: to the module of views that a subclass names."""
+
+    __slots__ = ()
+    _VIEWS: ClassVar[str]
+
+    def save(
+        self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
+    ) -> None:
+        """Write the format that the name ends in, such as .html. `whyso.load` opens a .json."""
+        self._views().save(self, path, theme=theme)
+
+    def __str__(self) -> str:
+        return str(self._views().for_stdout(self))
+
+    def _repr_html_(self) -> str:
+        return str(self._views().for_notebook(self))
+
+    def _views(self) -> ModuleType:
+        return import_module(self._VIEWS)
