@@ -20,8 +20,11 @@ def arguments(description, given=None):
 
 
 def reviews(name, folder):
-    """Training and test (texts, labels), four to one, without the repeated texts."""
-    distinct = {row["text"]: row["label"] for row in rows(f"reviews/{name}", folder)}
+    """Training and test (texts, labels), four to one, without the repeated texts.
+
+    In lower case, as in the files of word counts that the LIME paper read.
+    """
+    distinct = {row["text"].lower(): row["label"] for row in rows(f"reviews/{name}", folder)}
     order = np.random.default_rng(0).permutation(len(distinct))
     texts, labels = (
         np.array([*distinct], dtype=object)[order],

@@ -30,7 +30,7 @@ def measure(corpus, kind, options):
     model = (
         sparse_regression(rows, labels)
         if kind == "LR"
-        else DecisionTreeClassifier(random_state=0).fit(rows, labels)
+        else DecisionTreeClassifier(random_state=1).fit(rows, labels)
     )
     pipeline, truth = make_pipeline(vectoriser, model), dict(zip(test, answers, strict=True))
     windows = Parzen(rows, cross_val_predict(model, rows, labels), WIDTHS[corpus, kind])
