@@ -95,7 +95,7 @@ def report(games, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     games = [game for each in held_out_tables().values() for game in each]
     report(games, parser.parse_args().seeds)
 

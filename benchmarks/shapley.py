@@ -118,7 +118,7 @@ def main():
         print(f"The reference's own error is about {doubt:.4f}.\n")
     else:
         groups = [[*map(Tabulated, tables)] for tables in held_out_tables().values()]
-        seeds, peers = 3, SHAPIQ
+        seeds, peers = 2, SHAPIQ
     print("| games | calls | whyso | coverage | shap | ratio | shapiq's best | ratio |")
     print("|---|---|---|---|---|---|---|---|")
     for games in groups:

@@ -5,7 +5,7 @@ from benchmarks.common import SST2, rows
 from experiments import peers
 from experiments.common import arguments, shown, table
 
-BUDGET = 500
+BUDGET = 300
 OURS = (
     *("lime", "lime-paper", "lime-package", "shapley", "interactions", "occlusion"),
     *("anchor", "counterfactual", "sufficient"),
