@@ -50,12 +50,28 @@ def measure(corpus, kind, options):
         order = greedy(chances, row.nnz, until_flip=False)
         return {words[row.indices[at]]: TOP - place for place, at in enumerate(order)}
 
+    def findable(case):
+        """The gold words that change the model's answer in at least one of 600 random edits."""
+        row, rng = vectoriser.transform([case.input]), np.random.default_rng(0)
+        path = model.tree_.feature[model.decision_path(row).indices] if kind == "tree" else None
+        gold = np.isin(row.indices, np.flatnonzero(model.coef_) if path is None else path)
+        masks, edits = rng.random((600, row.nnz)) < rng.uniform(0.3, 1, (600, 1)), row[[0] * 600]
+        found = {}
+        for at in np.flatnonzero(gold):
+            answers = []
+            for kept in (False, True):
+                edits.data = np.where(np.arange(row.nnz) == at, kept, masks).ravel().astype(int)
+                answers.append(model.predict_proba(edits))
+            found[words[row.indices[at]]] = float((answers[0] != answers[1]).any())
+        return found
+
     def function(texts):
         return pipeline.predict_proba(texts)
 
     methods = {
         "parzen": by_parzen,
         "greedy": by_greedy,
+        "findable": findable,
         "lime-paper": "lime-paper",
         "default": lambda case: whyso.explain(function, case.input, budget=5_000),
     }
@@ -69,7 +85,7 @@ def measure(corpus, kind, options):
 
 def main(given=None):
     options, results = arguments(__doc__, given), {}
-    names = ("random", "parzen", "greedy", "lime-paper", "default")
+    names = ("random", "parzen", "greedy", "lime-paper", "default", "findable")
 
     def lines():
         for corpus, kind in [*WIDTHS][: 1 if options.quick else None]:
