@@ -110,7 +110,10 @@ class _Shares:
 
     def by_proxy(self, masks: Masks, stopped: Stop) -> Estimate:
         proxy = self._proxy(masks)
-        return self._estimate(proxy.values, proxy.stderr, stopped)
+        # Steering leaves out the masks whose errors cancel under the proxy. A game that is rougher
+        # than the proxy misses on each by itself, which is the larger error once few are left.
+        rough = np.mean(proxy.misses**2, axis=0)[:, None] * _left_out_weight(masks)
+        return self._estimate(proxy.values, np.maximum(proxy.stderr, np.sqrt(rough)), stopped)
 
     def by_regression(self, sample: Sample, smooth: bool, stopped: Stop) -> Estimate:
         """KernelSHAP (Lundberg and Lee 2017), on what a proxy leaves over where there is one."""
@@ -157,3 +160,12 @@ class _Shares:
         dust = 1e-9 * np.abs(shares).max()
         shares, stderr = (np.where(np.abs(each) > dust, each, 0.0) for each in (shares, stderr))
         return Estimate(objective.scale, objective.targets, shares, stderr, stopped, empty)
+
+
+def _left_out_weight(masks: Masks) -> float:
+    """The sum of squares of what the pairs that were not run add to a Shapley value, per unit."""
+    size = masks.shape[1]
+    kept = np.arange(1, size)
+    inside, outside = special.comb(size - 1, kept - 1), special.comb(size - 1, kept)
+    left = inside - np.bincount(masks.sum(axis=1), minlength=size)[1:size]
+    return float(left @ (kept / inside**2 + (size - kept) / outside**2) * 4 / size**3)
