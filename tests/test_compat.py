@@ -78,7 +78,7 @@ def assert_same(one, other):
         ({"kernel": lambda d, kernel_width: 1 / (1 + d / kernel_width)}, {}),
         ({}, {"model_regressor": Lasso(1e-4)}),
     ],
-    ids=str,
+    ids=lambda given: re.sub(" at 0x\\w+", "", str(given)),
 )
 def test_on_its_masks_the_weights_are_the_packages(pipeline, posts, options, arguments):
     assert len(posts) == 20
