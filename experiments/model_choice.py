@@ -15,7 +15,7 @@ from experiments.common import EFFECTIVE, RAW, arguments, reviews, save, table
 
 ARTIFICIAL = [f"FAKE{n}" for n in range(10)]
 SEEN = (1, 3, 5, 10, 20, 30)
-DRAWS, FORESTS, PAIRS, POOL, CALLS = 6, 200, 5, 60, 500
+DRAWS, FORESTS, PAIRS, POOL, CALLS = 4, 200, 6, 60, 500
 USERS = ("SP-LIME", "RP-LIME", "SP-greedy", "RP-greedy")
 
 
@@ -51,7 +51,7 @@ class Candidate:
         self.decided, self._known = forest.predict(self.rows), {}
         words, pipeline = vectoriser.get_feature_names_out(), make_pipeline(vectoriser, forest)
         found = [
-            whyso.explain(pipeline, validation[at], method="lime-paper", budget=CALLS)
+            whyso.explain(pipeline, validation[at], unit="lime-bag", budget=CALLS)
             for at in pool
         ]
         self.named = {

@@ -17,7 +17,7 @@ import whyso
 from experiments.baselines import TOP, Parzen, greedy
 from experiments.common import arguments, reviews, table
 
-TEXTS, CALLS, DRAWS = 40, 3_000, 100
+TEXTS, CALLS, DRAWS = 25, 3_000, 100
 USERS = ("always trust", "random", "parzen", "greedy", "LIME")
 
 
