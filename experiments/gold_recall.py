@@ -76,7 +76,7 @@ def measure(corpus, kind, options):
         "default": lambda case: whyso.explain(function, case.input, budget=5_000),
     }
     if options.quick:
-        test = [text for text in test if len(text) < 300 and " great " in text]
+        test = [text for text in test if 300 < len(text) < 500 and " great " in text]
     sample = 2 if options.quick else TEXTS
     return whyso.evaluate(
         pipeline, test, methods, measures=["truth"], unit="lime-bag", sample=sample

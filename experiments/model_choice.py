@@ -51,8 +51,7 @@ class Candidate:
         self.decided, self._known = forest.predict(self.rows), {}
         words, pipeline = vectoriser.get_feature_names_out(), make_pipeline(vectoriser, forest)
         found = [
-            whyso.explain(pipeline, validation[at], unit="lime-bag", budget=CALLS)
-            for at in pool
+            whyso.explain(pipeline, validation[at], unit="lime-bag", budget=CALLS) for at in pool
         ]
         self.named = {
             "LIME": [{each.text for each in why.top(TOP) if each.weight} for why in found],

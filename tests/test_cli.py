@@ -137,7 +137,7 @@ def test_a_skops_file_is_a_model(classifier):
         (("-",), "--encoding"),
         (("a b", "--target", "\x1b[2Jx"), "Choose from: 0, 1"),
         (("a b c d e f g", "--budget", "3"), "too small"),
-        (("a b", "--format", "pdf"), "'terminal', 'html'"),
+        (("a b", "--format", "pdf"), "'terminal', 'text', 'html'"),
         (("a b", "--out", "none/why.html"), "folder does not exist"),
         (("a b", "--out", "why.html", "--format", "csv"), "does not match"),
         (("a b", "--model", "models.py:other"), "'keyword', 'slow'"),

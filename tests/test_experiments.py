@@ -17,7 +17,7 @@ def quick(name):
 def test_gold_recall():
     (found,) = quick("gold_recall").values()
     recall = {name: result.scores["recall"].value for name, result in found.results.items()}
-    assert recall["default"] == recall["lime-paper"] == 1 > recall["random"]
+    assert recall["default"] == recall["lime-paper"] == recall["findable"] == 1 > recall["random"]
 
 
 def test_simulated_trust():

@@ -126,7 +126,11 @@ class _Shares:
         rest = odd - proxy.predict(masks)
         # It fits its own rows exactly, so their misses stand in for the masks never drawn.
         rest[rows[1:]] = proxy.misses[1:]
-        stderr = self._regress(sample, rest).stderr
+        # Those misses hang together, which the sandwich cannot see. The proxy's own error can, and
+        # shrinks with the further rows as a sample's would.
+        pairs = 2.0 ** (masks.shape[1] - 1)
+        shrunk = np.sqrt((pairs / len(masks) - 1) / (pairs / len(rows) - 1))
+        stderr = np.maximum(self._regress(sample, rest).stderr, shrunk * proxy.stderr)
         rest[rows] *= 1 - sample.chance[rows, None]
         return self._estimate(
             proxy.values + self._regress(sample, rest).coefficients, stderr, stopped
