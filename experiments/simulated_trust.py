@@ -46,7 +46,8 @@ def measure(corpus, kind, options):
     steps = steps_of(kind, rows, words)
     model, held = make_pipeline(*steps).fit(rows, labels), vectoriser.transform(test)
     decided, rng = model.predict(held), np.random.default_rng(0)
-    crossed = cross_val_predict(steps[-1], steps[0].transform(rows) if steps[1:] else rows, labels)
+    final = steps[-1].estimator if kind == "SVM" else steps[-1]
+    crossed = cross_val_predict(final, steps[0].transform(rows) if steps[1:] else rows, labels)
     # The width at which the windows agree best with the model.
     windows = max(
         (Parzen(rows, crossed, width) for width in (0.5, 1, 2, 4, 8, 16)),
