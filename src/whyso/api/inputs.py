@@ -8,7 +8,7 @@ import numpy as np
 from whyso.api.sources import made_by
 from whyso.core.document import Document
 from whyso.core.errors import InputError, require
-from whyso.core.model import Model, Reading, Tokenizes
+from whyso.core.model import Model, Reading, Reads, Tokenizes
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.units.choices import Unit
@@ -32,6 +32,11 @@ def document_for(model: Model, document: Document) -> Document:
         wanted, other = ("an image", "text") if takes == "image" else ("text", "images")
         raise InputError(f"This model reads {wanted}. Give it that, or use a model of {other}.")
     return document
+
+
+def reading_of(model: Model, document: Document) -> Reading:
+    """How much of the document the model reads. Call it under the model's lock."""
+    return model.read(document) if isinstance(model, Reads) else Reading({})
 
 
 def segments_of(

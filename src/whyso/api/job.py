@@ -7,12 +7,12 @@ from functools import cache
 from importlib import metadata
 
 from whyso.api.budget import plan
-from whyso.api.inputs import segments_of
+from whyso.api.inputs import reading_of, segments_of
 from whyso.api.notices import warnings_for
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
-from whyso.core.model import Model, Reading, Reads
+from whyso.core.model import Model, Reading
 from whyso.core.objective import Objective
 from whyso.core.records import Run
 from whyso.core.runner import Runner, SharedAnswers, lock_for
@@ -97,7 +97,7 @@ class Job:
     def _cut(self, document: Document) -> tuple[Segments, Reading]:
         model = self.model
         with lock_for(model):
-            reading = model.read(document) if isinstance(model, Reads) else Reading({})
+            reading = reading_of(model, document)
             return segments_of(
                 model, document, reading, self.unit, self.removal, self.fixed
             ), reading

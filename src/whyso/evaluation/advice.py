@@ -47,11 +47,8 @@ def recommend(ledger: Ledger, results: Mapping[str, Result]) -> tuple[tuple[str,
     if unchecked and "signed/randomised" in ledger.measures:
         notes.append(f"Not run on the randomised model: {joined(unchecked, 20)}.")
     if not sound:
-        return (), " ".join(
-            ["No method is recommended.", *notes, "More rows may tell."][
-                : None if idle != backward else -1
-            ]
-        )
+        notes += ["More rows may tell."] * (idle != backward)
+        return (), " ".join(["No method is recommended.", *notes])
     best = max(sound, key=lambda name: table[name].mean())
     tied = [name for name in sound if not beats(best, name, len(sound) - 1)]
     costs = {name: results[name].calls for name in tied}

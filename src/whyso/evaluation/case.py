@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from whyso.api.inputs import segments_of
+from whyso.api.inputs import reading_of, segments_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError
 from whyso.core.game import Game
-from whyso.core.model import Model, Reading, Reads
+from whyso.core.model import Model, Reading
 from whyso.core.objective import Objective
 from whyso.core.records import Feature
 from whyso.core.runner import Runner, lock_for
@@ -35,7 +35,7 @@ class Item:
     @cached_property
     def reading(self) -> Reading:
         with lock_for(self.model):
-            return self.model.read(self.document) if isinstance(self.model, Reads) else Reading({})
+            return reading_of(self.model, self.document)
 
     @cached_property
     def segments(self) -> Segments:

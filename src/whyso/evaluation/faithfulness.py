@@ -5,7 +5,6 @@ import numpy as np
 from whyso.core.game import Game
 from whyso.core.types import Floats, Indices
 
-REMOVALS = ("delete", "mask")
 _BINS = (1, 5, 10, 20, 50)  # In percent of the features, as in ERASER.
 _STEPS = 20
 SHARES = np.linspace(0, 1, 11)

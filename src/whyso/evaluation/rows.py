@@ -13,7 +13,7 @@ from whyso.data.examples import Example, Marks
 from whyso.data.sources import label_column
 from whyso.evaluation.case import Item
 from whyso.evaluation.entrants import Attempt, Entrant
-from whyso.evaluation.faithfulness import REMOVALS, faithfulness
+from whyso.evaluation.faithfulness import faithfulness
 from whyso.evaluation.ledger import Ledger
 from whyso.evaluation.overlap import RECALL_AT, marked, plausibility, recovery
 from whyso.evaluation.stability import correlation, harmless_edit, likeness
@@ -78,10 +78,10 @@ class _Row:
 
     def faithfulness(self) -> None:
         item = self.item
-        games = {way: Game(item.cut(way), item.game.runner) for way in REMOVALS}
+        games = {"delete": item.game, "mask": Game(item.cut("mask"), item.game.runner)}
         for name, attempt in self.attempts.items():
             found = {
-                way: faithfulness(games[way], item.column, attempt.weights) for way in REMOVALS
+                way: faithfulness(game, item.column, attempt.weights) for way, game in games.items()
             }
             gaps = [scores["insertion"] - scores["deletion"] for scores, _ in found.values()]
             self.ledger.add(name, self.number, {"faithfulness": np.mean(gaps)})

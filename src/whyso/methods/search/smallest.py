@@ -26,7 +26,6 @@ class Smallest:
     works: bool
     lean: bool  # It was tried without each member, and never worked.
     at_least: int  # Every set with fewer members was tried, and failed.
-    trials: int
     stopped: Stop
 
     @property
@@ -129,7 +128,6 @@ class _Search:
             bool(working),
             lean is not None,
             at_least,
-            len(self._sets),
             "complete" if proven else stopped,
         )
 
