@@ -111,7 +111,9 @@ def test_a_text_is_read_from_a_file_or_a_pipe(folder, encoding, options):
         assert json.loads(out)["fields"][0]["value"] == "great\ncafé"
 
 
-@pytest.mark.parametrize("classifier", [LogisticRegression(), RandomForestClassifier(5)])
+@pytest.mark.parametrize(
+    "classifier", [LogisticRegression(), RandomForestClassifier(5, random_state=0)]
+)
 def test_a_skops_file_is_a_model(classifier):
     model = make_pipeline(TfidfVectorizer(), classifier).fit(
         ["great fun", "dull"] * 3, ["a", "b"] * 3

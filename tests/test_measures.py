@@ -34,7 +34,8 @@ def fitted(final):
     rows = reviews(200, seed=1)
     # Each other word is too rare to earn a weight.
     kept = ({*EFFECTS, FILLER[at % len(FILLER)]} for at in range(len(rows)))
-    texts = [" ".join(set(row["text"].split()) & own) for row, own in zip(rows, kept, strict=True)]
+    shared = (sorted(set(row["text"].split()) & own) for row, own in zip(rows, kept, strict=True))
+    texts = [*map(" ".join, shared)]
     return make_pipeline(CountVectorizer(), final).fit(texts, [row["label"] for row in rows])
 
 
@@ -52,7 +53,7 @@ BAD = {
 
 @pytest.fixture(scope="module")
 def found():
-    model = fitted(LogisticRegression(l1_ratio=1, C=0.3, solver="liblinear"))
+    model = fitted(LogisticRegression(l1_ratio=1, C=0.3, solver="liblinear", random_state=0))
     return whyso.evaluate(
         model, reviews(25), {"lime": "lime", "loo": leave_one_out, **BAD}, budget=200
     )

@@ -59,7 +59,10 @@ def test_logistic_regression_on_counts_gives_back_its_coefficients():
         (TfidfVectorizer(), LogisticRegression()),
         (TfidfVectorizer(ngram_range=(1, 2), stop_words="english"), MultinomialNB()),
         (CountVectorizer(), TfidfTransformer(), TruncatedSVD(3), LogisticRegression()),
-        (make_pipeline(TfidfVectorizer(), "passthrough"), RandomForestClassifier(10)),
+        (
+            make_pipeline(TfidfVectorizer(), "passthrough"),
+            RandomForestClassifier(10, random_state=0),
+        ),
     ],
 )
 def test_the_count_path_gives_what_the_strings_give(steps):
