@@ -63,19 +63,16 @@ def compare(name, model, predict, texts):
     for text in texts:
         masks, expected, theirs, lime_scoring, lime_whole = run_lime(text, predict)
         scores, scoring = timed(score_masks, model, text, masks)
-        _, same_calls = timed(whyso.explain, model, text, unit=lime_units(text), budget=SAMPLES)
-        _, default = timed(whyso.explain, model, text)
         ours, drop_in = timed(DropIn(random_state=0).explain_instance, text, predict)
-        seconds.append((lime_scoring, scoring, lime_whole, same_calls, default, drop_in))
+        seconds.append((lime_scoring, scoring, lime_whole, drop_in))
         weights = dict(ours.as_list())
         gaps = [abs(weight - weights.get(word, 0)) for word, weight in theirs.as_list()]
         differences.append((np.abs(scores - expected).max(), max(gaps)))
-    lime_scoring, scoring, lime_whole, same_calls, default, drop_in = np.mean(seconds, axis=0)
+    lime_scoring, scoring, lime_whole, drop_in = np.mean(seconds, axis=0)
     in_scores, in_weights = np.max(differences, axis=0)
     print(
         f"| {name} ({len(texts)}) | {lime_scoring:.3g} s | {scoring:.3g} s "
         f"| {lime_scoring / scoring:.1f}× | {in_scores:.0e} | {lime_whole:.3g} s "
-        f"| {lime_whole / same_calls:.1f}× | {lime_whole / default:.1f}× "
         f"| {lime_whole / drop_in:.1f}× | {in_weights:.0e} |",
         flush=True,
     )
@@ -89,8 +86,7 @@ def main():
     print(f"{machine()}, DistilBERT on {options.device}; mean seconds per text\n")
     print(
         "| model (texts) | scoring: lime | whyso | ratio | largest difference "
-        "| whole: lime | whyso at 5,000 calls | whyso by default "
-        "| the drop-in | largest difference in a weight |\n" + "|---" * 10 + "|"
+        "| whole: lime | the drop-in | largest difference in a weight |\n" + "|---" * 8 + "|"
     )
     if options.only != "sklearn":
         texts = [

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-from scipy.special import comb
+from scipy.optimize import least_squares
+from scipy.special import comb, expit
 
 from benchmarks.common import ROOT, batched_predict, distilbert, rows
 from whyso.models.hf.kernels import fastest_kernels
@@ -53,8 +54,8 @@ class Table:
         return self.scores[[sum(1 << int(word[1:]) for word in text.split()) for text in texts]]
 
 
-def exact_weights(values, width=25):
-    """LIME's weights for a value per mask, by plain least squares on every non-empty mask."""
+def exact_weights(values, width=25, blended=False):
+    """LIME's weights for a value per mask, from every non-empty mask and a general solver."""
     size = len(values).bit_length() - 1
     masks = all_masks(size)[1:]
     kept = masks.sum(axis=1)
@@ -62,7 +63,15 @@ def exact_weights(values, width=25):
     kernel[-1] = size / 5_000  # The intact text is one of lime's 5,000 samples.
     root = np.sqrt(kernel / comb(size, kept))
     design = np.column_stack([np.ones(len(masks)), masks])
-    return np.linalg.lstsq(design * root[:, None], values[1:] * root)[0][1:]
+    found = np.linalg.lstsq(design * root[:, None], values[1:] * root)[0]
+
+    def slope(weights):
+        """Of log loss, and a thousandth of half the squared error."""
+        fitted = design @ weights
+        misses = expit(fitted) - expit(values[1:]) + (fitted - values[1:]) / 1_000
+        return root**2 * misses @ design
+
+    return (least_squares(slope, found, method="lm", xtol=1e-15).x if blended else found)[1:]
 
 
 def all_masks(size):

@@ -8,41 +8,20 @@ from importlib.metadata import version
 import numpy as np
 
 from benchmarks.common import ROOT, batched_predict, distilbert
+from benchmarks.peers import Predict, lime_weights, shap_weights
 
 _VERSIONS = "-".join(map(version, ("lime", "shap", "captum")))
 CACHE = ROOT / ".cache" / f"peers-{_VERSIONS}"
 
 
-class Predict:
-    """A kind predict function: it runs each distinct text once, in batches of like length."""
-
-    def __init__(self):
-        self.known = {}
-
-    def __call__(self, texts):
-        texts = [" ".join(text.split()) for text in texts]
-        if fresh := sorted(set(texts) - set(self.known), key=len):
-            self.known.update(zip(fresh, batched_predict(fresh, batch=32), strict=True))
-        return np.array([self.known[text] for text in texts])
-
-
 def by_lime(text, label, samples=5_000):
-    from lime.lime_text import LimeTextExplainer
-
-    predict, explainer = Predict(), LimeTextExplainer(random_state=0)
-    found = explainer.explain_instance(
-        text, predict, [label], num_features=1_000, num_samples=samples
-    )
-    return {str(word): weight for word, weight in found.as_list(label)}, len(predict.known)
+    predict = Predict()
+    return lime_weights(text, label, predict, samples), len(predict.known)
 
 
 def by_shap(text, label):
-    import shap
-
     predict = Predict()
-    found = shap.Explainer(predict, distilbert()[1], seed=0)([text], silent=True)
-    weights = zip(found.data[0], found.values[0, :, label].tolist(), strict=True)
-    return [[str(token), weight] for token, weight in weights], len(predict.known)
+    return shap_weights(text, label, predict), len(predict.known)
 
 
 def by_captum(text, label, steps=50):

@@ -26,6 +26,12 @@ def keyword(texts):
     print("chatter")
     return [[0.1, 0.9] if WORD in str(text) else [0.8, 0.2] for text in texts]
 
+def plodding(texts):
+    if len(texts) > 1:
+        print("sampling", flush=True)
+        time.sleep(0.05)
+    return [len(text) ** 0.5 + 9 * ("w7" in text) for text in texts]
+
 def slow(texts):
     time.sleep(0.6)
     return [len(text) for text in texts]
@@ -169,6 +175,25 @@ def test_ctrl_c_stops_cleanly_and_keeps_the_old_file(folder):
         assert process.stderr.read().strip() == "whyso: interrupted."
     assert process.returncode == 130
     assert (folder / "why.json").read_text() == "old"
+
+
+def test_ctrl_c_gives_the_best_answer_so_far(folder):
+    text = " ".join(f"w{index}" for index in range(30))
+    options = ["--model", "models.py:plodding", "--budget", "1000000", "--out", "why.json"]
+    with subprocess.Popen(
+        [*COMMAND, text, *options],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stderr.readline() == "sampling\n"
+        process.send_signal(signal.SIGINT)
+        assert "best answer so far" in process.stderr.read()
+    why = whyso.load(folder / "why.json")
+    assert (process.returncode, why.run.stopped) == (130, "interrupted")
+    assert why.calls < 100_000
+    assert why.top(1)[0].text == "w7"
+    assert why.trust.matters.passed
 
 
 def test_slow_work_shows_progress_on_a_terminal_only():

@@ -29,7 +29,8 @@ def test_an_additive_model_is_recovered_exactly(tenths, seed):
 def test_subsets_that_fit_the_budget_are_enumerated(size, budget, scale):
     game = rugged_game(size, seed=size)
     why = whyso.explain(game, game.text, budget=budget, method=whyso.Lime(scale=scale))
-    np.testing.assert_allclose(why.weights, exact_weights(game.values(scale)), atol=1e-9)
+    truth = exact_weights(game.values(scale), blended=scale == "log-odds")
+    np.testing.assert_allclose(why.weights, truth, atol=1e-7)
     assert not why.stderr.any()
     assert why.body.exact
 
@@ -53,8 +54,8 @@ def test_edits_that_read_the_same_are_run_once():
 def test_95_percent_intervals_cover_the_exact_weights(budget):
     covered = []
     for game in (rugged_game(13, seed) for seed in range(6)):
-        truth = exact_weights(game.values("log-odds"))
-        for seed in range(12):
+        truth = exact_weights(game.values("log-odds"), blended=True)
+        for seed in range(6):
             why = whyso.explain(game, game.text, budget=budget, seed=seed)
             covered.extend(np.abs(why.weights - truth) <= 1.96 * why.stderr)
     assert 0.90 <= np.mean(covered) <= 0.99

@@ -160,12 +160,14 @@ def test_log_loss_recovers_a_logistic_model():
         ({"proximity": lambda original, edits: np.ones(len(edits))}, np.inf),
         ({"proximity": ("cosine", "cosine")}, 25 / 2**0.5),
         ({"surrogate": LinearRegression()}, 25),
+        ({"fidelity": "squared-error"}, 25),
         ({"fidelity": lambda values, predicted: 7 * (values - predicted) ** 2}, 25),
     ],
 )
 def test_each_part_gives_the_closed_form(parts, width):
     game = rugged_game(6, seed=4)
-    expected = exact_weights(game.values("log-odds"), width=width)
+    blended = not {"surrogate", "fidelity"} & {*parts}
+    expected = exact_weights(game.values("log-odds"), width=width, blended=blended)
     np.testing.assert_allclose(lime(game, game.text, **parts).weights, expected, atol=1e-4)
 
 

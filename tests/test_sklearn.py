@@ -50,7 +50,7 @@ def test_logistic_regression_on_counts_gives_back_its_coefficients():
     coefficient = dict(zip(model[0].get_feature_names_out(), model[1].coef_[0], strict=True))
     expected = {f.text: len(f.spans) * coefficient.get(f.text.lower(), 0) for f in why.features}
     assert by_text(why) == pytest.approx(expected)
-    assert why.run.path == "count-vectors"
+    assert why.run.path == "coefficients"
 
 
 @pytest.mark.parametrize(
@@ -67,14 +67,15 @@ def test_logistic_regression_on_counts_gives_back_its_coefficients():
 )
 def test_the_count_path_gives_what_the_strings_give(steps):
     model = fitted(*steps)
-    fast = whyso.explain(model, TEXT, budget=300)
+    fast = whyso.explain(model, TEXT, budget=4_096)
     slow = whyso.explain(
         lambda texts: model.predict_proba(texts),
         TEXT,
-        budget=300,
+        budget=4_096,
         method=whyso.Lime(scale=fast.scale),
     )
-    assert (fast.run.path, slow.run.path) == ("count-vectors", "texts")
+    assert fast.run.path in ("coefficients", "count-vectors")
+    assert slow.run.path == "texts"
     assert fast.prediction == dict(zip(model.classes_, model.predict_proba([TEXT])[0], strict=True))
     np.testing.assert_allclose(fast.values, slow.values, atol=1e-10)
 

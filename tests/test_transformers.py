@@ -320,12 +320,15 @@ def test_a_model_that_cannot_be_found_or_downloaded_says_so(tmp_path, offline):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_a_model_given_by_name_runs_on_the_gpu(sst2):
     text = "The plot is thin, but the acting is a joy to watch from start to finish."
-    on_gpu = whyso.explain(SST2, text, budget=500)
-    on_cpu = whyso.explain(sst2, text, budget=500)
+    on_gpu = whyso.explain(SST2, text, method="occlusion")
+    on_cpu = whyso.explain(sst2, text, method="occlusion")
     assert (on_gpu.model.device, on_cpu.model.device) == ("cuda", "cpu")
     np.testing.assert_allclose(on_gpu.weights, on_cpu.weights, atol=1e-3)
     own = copy.deepcopy(sst2.model).cuda(), sst2.tokenizer
-    assert by_text(whyso.explain(own, text, budget=500)) == pytest.approx(by_text(on_gpu))
+    assert by_text(whyso.explain(own, text, method="occlusion")) == pytest.approx(by_text(on_gpu))
+    rough, full = (whyso.explain(whyso.model(own, full_precision=f), text) for f in (False, True))
+    assert full.run.precision == "float32"
+    assert (np.abs(rough.weights - full.weights) < 4 * np.hypot(rough.stderr, full.stderr)).all()
 
 
 def test_the_other_matrix_library_gives_the_same_scores(sst2, monkeypatch):

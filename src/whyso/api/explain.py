@@ -60,7 +60,7 @@ def explain(
             by a masked language model, or for a region of an image its "mean" colour.
         fixed: Field names or spans that are never left out.
         budget: The most model calls, checks included. By default, until the weights are stable.
-        seconds: Draw no more edits once about this much time has passed.
+        seconds: Give the best answer that about this much time allows.
         seed: The same seed gives the same result.
         poor_reasons: Words that the decision should not rest on, or `whyso.PoorReasons`. The
             result tells whether it survives their removal.

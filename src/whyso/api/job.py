@@ -1,7 +1,9 @@
 """One explanation from start to finish."""
 
 import platform
+import threading
 import time
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -19,12 +21,22 @@ from whyso.core.runner import Runner, SharedAnswers, lock_for
 from whyso.core.segments import Segments
 from whyso.core.types import Label
 from whyso.core.version import __version__
-from whyso.methods.base import Allowance, Method, Searches, Stop
-from whyso.methods.outcome import outcome_of
+from whyso.methods.base import Allowance, Method, Searches
+from whyso.methods.outcome import Outcome, outcome_of
 from whyso.methods.reasons import ReasonEdits, warnings_of
+from whyso.methods.removal import CONTROLS
 from whyso.units.choices import Unit
 from whyso.units.reasons import PoorReasons
 from whyso.views.progress import Progress
+
+
+class Stopper(threading.Event):
+    """Setting it ends the work as a time limit would. It is `heeded` once the model answers."""
+
+    heeded = False
+
+
+STOP: ContextVar[Stopper | None] = ContextVar("stop", default=None)
 
 
 @dataclass(frozen=True)
@@ -53,11 +65,18 @@ class Job:
         runner = Runner(self.model, calls.total, progress=progress.advance, shared=self.shared)
         game = Game(segments, runner)
         objective = Objective.of(game, self._target(runner), self.versus, self.method.scale)
-        game.repeat(calls.repeats)
+        started = time.monotonic()
+        game.repeat(repeats := min(calls.repeats, 1) if self.model.info.steady else calls.repeats)
+        if deadline and self.seconds and repeats and not isinstance(self.method, Searches):
+            # The removal check comes after the method, and its time is part of the budget too.
+            checking = CONTROLS * (time.monotonic() - started) / repeats
+            deadline -= min(checking, self.seconds / 2)
         reporter = None if edits is None else edits.run(objective)
 
+        if stop := STOP.get():
+            stop.heeded = True
         allowance = Allowance(
-            calls.method, self.budget is None, deadline, self.seed, progress.expect
+            calls.method, self.budget is None, deadline, self.seed, progress.expect, stop
         )
         outcome = outcome_of(self.method, objective, allowance)
         report = reporter() if reporter else None
@@ -83,7 +102,7 @@ class Job:
             warnings=warnings,
             calls=runner.calls,
             model=outcome.model,
-            run=self._run_record(game, outcome.stopped),
+            run=self._run_record(game, outcome),
             image=segments.picture,
             poor_reasons=report,
         )
@@ -102,10 +121,12 @@ class Job:
                 model, document, reading, self.unit, self.removal, self.fixed
             ), reading
 
-    def _run_record(self, game: Game, stopped: Stop) -> Run:
+    def _run_record(self, game: Game, outcome: Outcome) -> Run:
+        stop = STOP.get()
+        interrupted = outcome.stopped == "seconds" and stop and stop.is_set()
         return Run(
             method=self.method.name,
-            settings=self.method.settings(),
+            settings={**self.method.settings(), **outcome.chosen},
             unit=game.segments.unit,
             removal=game.segments.removal.name,
             mask_token=game.segments.removal.token,
@@ -114,10 +135,12 @@ class Job:
             budget=self.budget,
             cap=game.runner.budget,
             seconds=self.seconds,
-            stopped=stopped,
+            stopped="interrupted" if interrupted else outcome.stopped,
             seed=self.seed,
             path=game.path,
             versions=versions_of(self.model.info.libraries),
+            estimator=outcome.estimator,
+            precision=outcome.precision or self.model.info.precision,
         )
 
 

@@ -41,6 +41,6 @@ def truncation(fields: Sequence[Field], reading: Reading) -> Iterator[Notice]:
         yield Notice(
             "truncated",
             f"The model reads at most {reading.token_limit} tokens, so {unread:,} of the "
-            f"{length:,} characters are unread and get no weight. To cover them, explain the "
-            "text in parts.",
+            f"{length:,} characters are unread and get no weight. To cover them, load the "
+            "model with windows=True (--windows).",
         )

@@ -32,6 +32,8 @@ def model(
     mask_token: str | None = None,
     stand_ins: Mapping[str, Value] | None = None,
     device: str | None = None,
+    windows: bool = False,
+    full_precision: bool = False,
     trusted: Sequence[str] = (),
 ) -> Model:
     """Load a model once, or say what whyso cannot know about it. Pass the result to `explain`.
@@ -50,11 +52,22 @@ def model(
         stand_ins: What each named field becomes when it is left out, in place of None. A text
             field that is named here counts as one value.
         device: Where a model given by name runs. By default a GPU, where there is one.
+        windows: Read a text that is over a transformer's limit in windows, instead of cutting it.
+        full_precision: Never score a transformer's edits in 16 bits.
         trusted: The types in a .skops file that you vouch for.
     """
     names = None if labels is None else as_labels(labels)
     options = Options(
-        names, task, hypothesis_template, batch_size, mask_token, device, stand_ins, threshold
+        names,
+        task,
+        hypothesis_template,
+        batch_size,
+        mask_token,
+        device,
+        stand_ins,
+        threshold,
+        windows,
+        full_precision,
     )
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)

@@ -42,6 +42,8 @@ def evaluate(
     threshold: options.Threshold = None,
     hypothesis_template: options.HypothesisTemplate = None,
     device: options.Device = None,
+    windows: options.Windows = False,
+    full_precision: options.FullPrecision = False,
     trust: options.Trust = None,
     attention: Annotated[
         bool, Option("--attention", help="Test whether attention is an explanation instead.")
@@ -96,6 +98,8 @@ def evaluate(
             threshold=threshold,
             hypothesis_template=hypothesis_template,
             device=device,
+            windows=windows,
+            full_precision=full_precision,
             trusted=trust or (),
         )
         if attention:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import whyso
 from whyso.cli import options
 from whyso.cli.inputs import named_values, read_input
+from whyso.cli.interrupt import stopping_early
 from whyso.cli.messages import tell
 from whyso.cli.options import DEFAULT_MODEL, option
 from whyso.cli.outputs import COMPARISONS, EXPLANATIONS, NOTICES, Destination, Views
@@ -44,6 +45,8 @@ def explain(
     threshold: options.Threshold = None,
     hypothesis_template: options.HypothesisTemplate = None,
     device: options.Device = None,
+    windows: options.Windows = False,
+    full_precision: options.FullPrecision = False,
     trust: options.Trust = None,
     method: Annotated[
         list[str] | None, option("NAME", "By default lime. Repeat it to compare.", *METHODS)
@@ -73,7 +76,8 @@ def explain(
     ] = None,
     width: Annotated[float | None, option("N", "Of the proximity's kernel; by default 25.")] = None,
     fidelity: Annotated[
-        str | None, option("NAME", "The loss.", "squared-error", "absolute-error", "log-loss")
+        str | None,
+        option("NAME", "The loss.", "squared-error", "absolute-error", "log-loss", "blended-loss"),
     ] = None,
     layers: options.Layers = None,
     heads: options.Heads = None,
@@ -102,7 +106,7 @@ def explain(
         str, option("NAME", "Of the weights.", "auto", "log-odds", "probability")
     ] = "auto",
     budget: Annotated[int | None, option("N", "The most model calls.")] = None,
-    seconds: Annotated[float | None, option("N", "Stop drawing edits after this long.")] = None,
+    seconds: Annotated[float | None, option("N", "Give the best answer after this long.")] = None,
     seed: Annotated[int, option("N", "By default 0.")] = 0,
     format: Annotated[
         str | None, option("NAME", "By default terminal.", *EXPLANATIONS.choices)
@@ -173,16 +177,22 @@ def explain(
                 hypothesis_template=hypothesis_template,
                 stand_ins=named_values(stand_in) if stand_in else None,
                 device=device,
+                windows=windows,
+                full_precision=full_precision,
                 trusted=trust or (),
             )
             for source in model
         ]
-        result = (
-            whyso.compare(dict(zip(model, loaded, strict=True)), given, methods=methods, **choices)
-            if comparing
-            else whyso.explain(loaded[0], given, method=methods[0], **choices)
-        )
+        named = dict(zip(model, loaded, strict=True))
+        with stopping_early() as stop:
+            result = (
+                whyso.compare(named, given, methods=methods, **choices)
+                if comparing
+                else whyso.explain(loaded[0], given, method=methods[0], **choices)
+            )
     destination.send(result)
+    if stop.is_set():
+        raise KeyboardInterrupt
 
 
 def _views(audience: str, comparing: bool) -> Views:

@@ -26,6 +26,10 @@ Texts = Annotated[
 File = Annotated[Path | None, option("PATH", "Read the text from this file.")]
 Encoding = Annotated[str | None, option("NAME", "Of the file; by default UTF-8.")]
 Device = Annotated[str | None, option("NAME", "By default a GPU, if there is one.")]
+Windows = Annotated[
+    bool, Option("--windows", help="Read a text that is over the model's limit in windows.")
+]
+FullPrecision = Annotated[bool, Option("--full-precision", help="Never score edits in 16 bits.")]
 Layers = Annotated[str | None, option("LIST", "Of attention, as in 0,3-5,-1.")]
 Heads = Annotated[str | None, option("LIST", "Of attention, as in 0,3-5,-1.")]
 Out = Annotated[list[Path] | None, option("PATH", "Save to this file. Can be repeated.")]

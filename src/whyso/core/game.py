@@ -26,7 +26,7 @@ class Game:
         self.noise = 0.0
         self.repeated = False
         self._rows: dict[bytes, int] = {}
-        self._shortcut: Shortcut | None = None
+        self.shortcut: Shortcut | None = None
         self._shortcut_tried = False
         # Alone in its batch, so that the prediction is what a direct call gives.
         whole = np.ones((1, self.size), dtype=bool)
@@ -42,11 +42,7 @@ class Game:
     def path(self) -> str:
         """How masks were scored."""
         return (
-            self._shortcut.name
-            if self._shortcut
-            else "images"
-            if self.segments.picture
-            else "texts"
+            self.shortcut.name if self.shortcut else "images" if self.segments.picture else "texts"
         )
 
     def __call__(self, masks: Masks) -> Scores:
@@ -65,6 +61,15 @@ class Game:
         packed = np.frombuffer(b"".join(self._rows), np.uint8).reshape(len(self._rows), -1)
         return np.unpackbits(packed, axis=1, count=self.size).view(bool)
 
+    def confirm(self, masks: Masks) -> Scores:
+        """Like a call, but never an answer in lower precision."""
+        scores, step = self(masks), self.segments.at_once
+        for start in range(0, len(masks) * self.runner.any_rough, step):
+            some = masks[start : start + step]
+            scores[start : start + step] = self.runner.confirm(self.segments.build(some))
+            self.seen[[self._rows[key] for key in mask_keys(some)]] = scores[start : start + step]
+        return scores
+
     def replacing(self, replacements: Mapping[int, str]) -> "Game":
         """The game in which a feature that is left out gives way to its replacement."""
         game = Game(self.segments.replacing(replacements), self.runner)
@@ -73,7 +78,7 @@ class Game:
 
     def evidence(self, kind: EvidenceKind, mask: Masks) -> Evidence:
         """The record of one edit."""
-        removed, (scores,) = np.flatnonzero(~mask).tolist(), self(mask[None]).tolist()
+        removed, (scores,) = np.flatnonzero(~mask).tolist(), self.confirm(mask[None]).tolist()
         return Evidence(kind, tuple(removed), self.segments.stored(mask), tuple(scores))
 
     def knows(self, masks: Masks) -> Masks:
@@ -107,8 +112,8 @@ class Game:
             shortcut = model.shortcut(self.segments) if isinstance(model, ScoresMasks) else None
             if shortcut:
                 return self._adopt(shortcut, masks)
-        if self._shortcut:
-            return self.runner.score_masks(self._shortcut, masks, self.input_of)
+        if self.shortcut:
+            return self.runner.score_masks(self.shortcut, masks, self.input_of)
         return self._score_texts(masks)
 
     def _adopt(self, shortcut: Shortcut, masks: Masks) -> Scores:
@@ -119,7 +124,7 @@ class Game:
         scores = np.empty((len(masks), self.seen.shape[1]))
         scores[probes] = self._score_texts(masks[probes])
         if self.runner.agrees(shortcut, masks[probes], scores[probes]):
-            self._shortcut = shortcut
+            self.shortcut = shortcut
         scores[~probes] = self._score(masks[~probes])
         return scores
 

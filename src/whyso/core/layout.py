@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Edge(IntEnum):
     SIGN = 2
 
     @classmethod
+    @lru_cache(maxsize=4_096)
     def of(cls, character: str) -> "Edge":
         if not character.isascii() and any(a <= ord(character) <= b for a, b in _UNSPACED):
             return cls.UNSPACED
@@ -126,7 +128,7 @@ def _with_fixed(
 ) -> Iterator[tuple[Span, int]]:
     position = window[0]
     for span, owner in owned:
-        if between := trim(text, (position, span[0])):
+        if text[position : span[0]].strip() and (between := trim(text, (position, span[0]))):
             yield between, FIXED
         yield span, owner
         position = span[1]

@@ -29,6 +29,9 @@ class ModelInfo:
     hypothesis_template: str | None = None
     threshold: float | None = None
     own_threshold: bool = False
+    windows: bool = False
+    cheap: bool = False  # A call costs less than choosing it with care would.
+    steady: bool = False  # If it were random, a single repeat would show that.
     libraries: tuple[str, ...] = ()
 
 
@@ -98,6 +101,8 @@ class Shortcut:
     name: str
     score: Callable[[Masks], Scores]
     batch_size: int
+    # In closed form, each mask's scores with each feature switched: (masks, features, labels).
+    switched: Callable[[Masks], Scores] | None = None
 
 
 @runtime_checkable
@@ -106,6 +111,14 @@ class ScoresMasks(Protocol):
 
     def shortcut(self, segments: Segments) -> Shortcut | None:
         """None wherever the result could differ from scoring the texts."""
+
+
+@runtime_checkable
+class Roughens(Protocol):
+    """A model that may be faster at a lower precision."""
+
+    def rough(self) -> Model | None:
+        """A twin for one explanation, whose `info` names that precision."""
 
 
 @runtime_checkable

@@ -167,6 +167,8 @@ def _check_threshold(model: ModelRecord, labels: int) -> None:
 
 def _sum_of_others(scores: Scores) -> Floats:
     # 1 - p would round to nothing for a confident model, so the other columns are added up.
+    if scores.shape[1] == 2:
+        return scores[:, ::-1]
     others = np.zeros_like(scores)
     others[:, 1:] += np.cumsum(scores[:, :-1], axis=1)
     others[:, :-1] += np.cumsum(scores[:, :0:-1], axis=1)[:, ::-1]

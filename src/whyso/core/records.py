@@ -140,6 +140,7 @@ class ModelRecord(Record, frozen=True):
     hypothesis_template: str | None = None
     threshold: float | None = None
     own_threshold: bool = False  # It decides by a threshold that it does not tell.
+    windows: bool = False  # A text over its limit is read in windows.
 
 
 class Run(Record, frozen=True):
@@ -155,10 +156,12 @@ class Run(Record, frozen=True):
     budget: int | None  # As the user set it.
     cap: int  # The most calls that the run could make.
     seconds: float | None
-    stopped: Literal["complete", "stable", "budget", "seconds"]
+    stopped: Literal["complete", "stable", "budget", "seconds", "interrupted"]
     seed: int
     path: str
     versions: dict[str, str]
+    estimator: str | None = None  # Where the method has several.
+    precision: str | None = None  # Of the sample. Prediction and evidence are in the model's own.
 
 
 def same_label(one: Label, other: Label) -> bool:

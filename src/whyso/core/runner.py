@@ -48,7 +48,8 @@ class Runner:
 
     `progress` is called with the number of calls so far, after each batch. Setting `cancel`
     stops the work before the next one. An answer in `shared`, which other explanations by the
-    same model have filled, is not run again but is charged all the same.
+    same model have filled, is not run again but is charged all the same. While `twin` is set,
+    it answers in the model's place.
     """
 
     def __init__(
@@ -65,12 +66,14 @@ class Runner:
         self.calls = 0
         self.answers = AnswerLog(model.info)
         self.used_stand_in = False
+        self.twin: Model | None = None
         self._progress = progress
         self._cancel = cancel
         self._lock = lock_for(model)
         self._batch_size = model.info.batch_size
         self._cache: dict[Hashable, Scores] = {}
         self._shared = shared
+        self._rough: set[Hashable] = set()
 
     @property
     def record(self) -> ModelRecord:
@@ -86,33 +89,48 @@ class Runner:
             hypothesis_template=info.hypothesis_template,
             threshold=info.threshold,
             own_threshold=info.own_threshold and info.threshold is None,
+            windows=info.windows,
         )
 
     def score(self, inputs: Sequence[Input]) -> Scores:
         """One row of scores per input. An input is run, and charged, only the first time."""
         keys = [_key(item) for item in inputs]
         fresh = {k: item for k, item in zip(keys, inputs, strict=True) if k not in self._cache}
-        if self._shared is not None:
-            fresh = self._borrow(self._shared, fresh)
+        shared = None if self.twin else self._shared
+        if shared is not None:
+            fresh = self._borrow(shared, fresh)
         if fresh:
             self._cache.update(zip(fresh, self.rerun(list(fresh.values())), strict=True))
-        if self._shared is not None:
+        if self.twin:
+            self._rough.update(fresh)
+        if shared is not None:
             # An empty text may have had a stand-in, which each explanation must warn of.
-            self._shared.rows |= {k: self._cache[k] for k, x in fresh.items() if not _has_empty(x)}
-            self._shared.labels = self.answers.labels
+            shared.rows |= {k: self._cache[k] for k, x in fresh.items() if not _has_empty(x)}
+            shared.labels = self.answers.labels
         return np.array([self._cache[key] for key in keys])
 
     def rerun(self, inputs: Sequence[Input]) -> Scores:
         """Ask the model about each input, whether or not it has answered before."""
         self._afford(len(inputs))
-        order: list[int] = []
-        parts = []
-        with self._lock:
-            for positions, scores in self._batches(inputs):
-                order.extend(positions)
-                parts.append(scores)
-                self._charge(len(scores))
-        return np.concatenate(parts)[np.argsort(order)]
+        return self._run(self.twin or self.model, inputs, charged=True)
+
+    def second_opinion(self, model: Model, inputs: Sequence[Input]) -> Scores:
+        """On inputs that were charged already: one that is scored in two ways counts once."""
+        return self._run(model, inputs, charged=False)
+
+    @property
+    def any_rough(self) -> bool:
+        """Whether any answer is still the twin's."""
+        return bool(self._rough)
+
+    def confirm(self, inputs: Sequence[Input]) -> Scores:
+        """The model's own scores for inputs that were scored before, perhaps by the twin."""
+        rough = {key: item for item in inputs if (key := _key(item)) in self._rough}
+        if rough:
+            own = self.second_opinion(self.model, [*rough.values()])
+            self._cache.update(zip(rough, own, strict=True))
+            self._rough -= {*rough}
+        return self.score(inputs)
 
     def score_masks(
         self, shortcut: Shortcut, masks: Masks, input_of: Callable[[Masks], Input]
@@ -158,9 +176,19 @@ class Runner:
             self._charge(len(known))
         return {key: item for key, item in wanted.items() if key not in known}
 
-    def _batches(self, inputs: Sequence[Input]) -> Iterator[tuple[list[int], Scores]]:
-        if isinstance(self.model, Streams):
-            yield from self._streamed(self.model, inputs)
+    def _run(self, model: Model, inputs: Sequence[Input], *, charged: bool) -> Scores:
+        order: list[int] = []
+        parts = []
+        with self._lock:
+            for positions, scores in self._batches(model, inputs):
+                order.extend(positions)
+                parts.append(scores)
+                self._charge(len(scores) * charged)
+        return np.concatenate(parts)[np.argsort(order)]
+
+    def _batches(self, model: Model, inputs: Sequence[Input]) -> Iterator[tuple[list[int], Scores]]:
+        if isinstance(model, Streams):
+            yield from self._streamed(model, inputs)
             return
         # Empty texts go apart: they are the likeliest to fail, and to take their batch along.
         empty = [i for i, item in enumerate(inputs) if _has_empty(item)]
@@ -172,7 +200,7 @@ class Runner:
             done, size = 0, self._batch_size
             while positions := group[done : done + size]:
                 try:
-                    scores = self._ask([inputs[i] for i in positions])
+                    scores = self._ask(model, [inputs[i] for i in positions])
                 except _BatchFailed:
                     # Halving finds either the input at fault or a size that the model can take.
                     size = (len(positions) + 1) // 2
@@ -197,9 +225,9 @@ class Runner:
             self.used_stand_in = True
             yield from self._streamed(model, filled)
 
-    def _ask(self, batch: Sequence[Input]) -> Scores:
+    def _ask(self, model: Model, batch: Sequence[Input]) -> Scores:
         try:
-            return self._accept(self.model.score(batch), batch)
+            return self._accept(model.score(batch), batch)
         except ModelError as error:
             if not _has_empty(batch[0]):
                 raise
@@ -212,7 +240,7 @@ class Runner:
             raise _BatchFailed
         if self.calls and _has_empty(batch[0]):
             self.used_stand_in = True
-            return self._ask([_filled(batch[0])])
+            return self._ask(model, [_filled(batch[0])])
         if not self.calls:
             raise ModelError(
                 f"The model failed on the untouched input {brief(batch[0])} ({cause(failure)}). "

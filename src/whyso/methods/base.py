@@ -1,8 +1,9 @@
 """What a method is given, and what it gives back."""
 
+import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -36,8 +37,11 @@ class Allowance:
     deadline: float | None
     seed: int
     announce: Callable[[int], None]  # Takes the number of calls that are planned so far.
+    stop: threading.Event | None = None  # Once it is set, the time is up.
 
     def seconds_left(self) -> float:
+        if self.stop and self.stop.is_set():
+            return 0.0
         return np.inf if self.deadline is None else self.deadline - time.monotonic()
 
 
@@ -69,6 +73,9 @@ class Estimate:
     pairs: tuple[Pair, ...] | None = None
     blamed: tuple[int, int] | None = None  # The pair behind a poor fit.
     warnings: tuple[Notice, ...] = ()
+    chosen: Mapping[str, Value] = field(default_factory=dict)  # For settings that were "auto".
+    estimator: str | None = None  # Where the method has several.
+    precision: str | None = None  # Of its edits, where that is not the model's own.
 
     def row(self, target: int) -> tuple[Floats, Floats | None]:
         """One label's weights and their errors."""

@@ -21,6 +21,7 @@ from whyso.methods.lime.representation import check_features
 from whyso.methods.pairs import beyond_chance, likely_pairs
 from whyso.methods.rounds import in_rounds, usual_cap
 from whyso.methods.sampling import every_mask
+from whyso.methods.scoring import Scorer
 from whyso.methods.stability import expected_agreement
 
 _MOST_AT_ONCE = 1_500  # More pairs than this are never all fitted.
@@ -60,15 +61,19 @@ class Interactions:
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
     ) -> Estimate:
         game, cost = objective.game, self.cost(objective.game.size)
-        halves = _Halves(game.size, rng)
+        halves, scorer = _Halves(game.size, rng), Scorer(objective, allowance)
 
         def draw(total: int) -> Callable[[Stop], Estimate]:
             complete = total >= cost.complete
             masks = every_mask(game.size) if complete else halves.grow((total - 1) // 2)
-            game(np.concatenate([masks, ~masks]))
-            return lambda stop: self._fit(objective, masks, "complete" if complete else stop)
+            one_each = masks[masks[:, -1]] if complete else masks
+            scored = scorer(one_each, (cost.least - 1) // 2, paired=True)
+            masks = one_each[scored] if scorer.cut else masks
+            return lambda stop: self._fit(
+                objective, masks, "complete" if complete and not scorer.cut else stop
+            )
 
-        return in_rounds(allowance, cost, game.size, draw)
+        return in_rounds(allowance, cost, scorer, game.size, draw)
 
     def _fit(self, objective: Objective, masks: Masks, stopped: Stop) -> Estimate:
         """Half the difference of opposite masks holds no pairs; half their sum holds no singles."""

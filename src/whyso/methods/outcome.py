@@ -1,7 +1,7 @@
 """Running a method of either kind, with its checks."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from whyso.core.bodies import Body, InsideBody, PairsBody, RulesBody, TreeBody, Weights
 from whyso.core.objective import Objective
-from whyso.core.records import Evidence, Feature, ModelRecord, Notice, Trust
+from whyso.core.records import Evidence, Feature, ModelRecord, Notice, Trust, Value
 from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats
 from whyso.methods.base import Allowance, Estimate, Method, Searches, Stop, Weighs
@@ -30,6 +30,9 @@ class Outcome:
     judge: Callable[[Sequence[Notice]], Trust]  # Takes all warnings about the run.
     phrases: tuple[Feature, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    chosen: Mapping[str, Value] = field(default_factory=dict)
+    estimator: str | None = None
+    precision: str | None = None
 
 
 def outcome_of(method: Method, objective: Objective, allowance: Allowance) -> Outcome:
@@ -61,6 +64,9 @@ def outcome_of(method: Method, objective: Objective, allowance: Allowance) -> Ou
         partial(judge, objective, estimate, removal),
         estimate.phrases,
         estimate.warnings,
+        estimate.chosen,
+        estimate.estimator,
+        estimate.precision,
     )
 
 

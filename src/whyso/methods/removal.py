@@ -44,7 +44,9 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     top, sign = estimate.lead or _lead(np.abs(weights) if unsigned else weights)
     if not top:
         return Experiment(obstacle="no feature has any weight")
-    controls = _controls(game.size, top, rng)
+    # Beside excerpts, each edit of the whole text is a large part of the work.
+    wanted = CONTROLS // 2 if estimate.estimator == "excerpts" else CONTROLS
+    controls = _controls(game.size, top, rng)[:wanted]
     rest = tuple(sorted(set(range(game.size)) - set(top)))
     strongest = top_features(np.abs(weights), _EXTRAS - 1).tolist()
     extras: dict[Group, EvidenceKind] = {(index,): "one-removed" for index in strongest}
@@ -61,7 +63,7 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     run = [group for group, can in zip(groups, affordable, strict=True) if can]
     if top not in run:
         return Experiment(obstacle=_NO_CALLS)
-    scores = dict(zip(run, game(masks[affordable]), strict=True))
+    scores = dict(zip(run, game.confirm(masks[affordable]), strict=True))
 
     intact = objective.focus(game.intact[None])[0]
     after = objective.focus(np.array(list(scores.values())))
@@ -89,10 +91,12 @@ def _smallest_flip(objective: Objective) -> Group | None:
     game, decider = objective.game, objective.decider
     if decider is None or game.noise:
         return None
-    margins = decider.stand(game.intact, objective.target).margins(game.seen)
+    stand = decider.stand(game.intact, objective.target)
+    margins = stand.margins(game.seen)
     masks = game.masks
     best = np.lexsort((margins, -masks.sum(axis=1), margins >= 0))[0]
-    return tuple(np.flatnonzero(~masks[best]).tolist()) if margins[best] < 0 else None
+    flips = margins[best] < 0 and stand.margins(game.confirm(masks[[best]]))[0] < 0
+    return tuple(np.flatnonzero(~masks[best]).tolist()) if flips else None
 
 
 def _lead(weights: Floats) -> Lead:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from math import ceil
 
 from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.scoring import Scorer
 
 _FIRST_ROUND = 250
 _CAP = 2_000
@@ -19,6 +20,7 @@ def usual_cap(features: int) -> int:
 def in_rounds(
     allowance: Allowance,
     cost: Cost,
+    scorer: Scorer,
     features: int,
     draw: Callable[[int], Callable[[Stop], Estimate]],
     settled: Callable[[Estimate], bool] | None = None,
@@ -35,6 +37,8 @@ def in_rounds(
     while True:
         allowance.announce(total)
         fit = draw(total)
+        if scorer.cut:
+            return fit("seconds")
         if total >= most:
             return fit("budget")
         if settled and total >= _FIRST_ROUND and settled(estimate := fit("stable")):

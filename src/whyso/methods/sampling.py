@@ -24,6 +24,11 @@ class Sample:
     def complete(self) -> bool:
         return bool((self.chance == 1).all())
 
+    def where(self, chosen: Masks) -> "Sample":
+        return Sample(
+            self.masks[chosen], self.weights[chosen], self.chance[chosen], self.emphasis[chosen]
+        )
+
 
 class Sampler:
     """Draws by size, in proportion to weight in the fit, and never the same mask twice.
@@ -73,9 +78,10 @@ class Sampler:
         low, high = 0.0, 100.0
         for _ in range(50):
             middle = (low + high) / 2
-            low, high = (
-                (middle, high) if self._rounded(at(middle)).sum() <= total else (low, middle)
-            )
+            drawn = self._rounded(at(middle)).sum()
+            low, high = (middle, high) if drawn <= total else (low, middle)
+            if drawn == total:
+                break
         return at(low)
 
     def _rounded(self, expected: Floats) -> Indices:
@@ -132,7 +138,9 @@ def all_of_size(features: int, size: int) -> Masks:
 
 
 def random_masks(features: int, sizes: Indices, rng: np.random.Generator) -> Masks:
-    """A uniform subset of each size, by selection sampling on all rows at once."""
+    """A uniform subset of each size. Many rows go by selection sampling, on all at once."""
+    if len(sizes) < min(features, 200):
+        return rng.permuted(np.arange(features) < sizes[:, None], axis=1)
     columns = np.empty((features, len(sizes)), dtype=bool)
     needed = sizes.astype(np.float64)
     for done, column in enumerate(columns):

@@ -9,6 +9,7 @@ TOP = 5
 _MATERIAL = 0.25  # A top feature has at least this share of the largest weight.
 _TIE = 0.1  # Weights this close, as a share of the largest, may swap places.
 _RERUNS = 400
+_REACH = 6  # Standard errors.
 _SETTLED_AGREEMENT = 0.95
 _SETTLED_ERROR = 0.05
 
@@ -33,6 +34,10 @@ def agreement(weights: Floats, reruns: Floats) -> float:
 
 def expected_agreement(weights: Floats, stderr: Floats) -> float:
     """The agreement with reruns that are simulated from the standard errors, at no call."""
+    # Only features that could reach the top are simulated, since a long text has many others.
+    sizes, reach = np.abs(weights), _REACH * stderr
+    near = sizes + reach >= np.sort(sizes - reach)[-TOP:][0]
+    weights, stderr = weights[near], stderr[near]
     noise = np.random.default_rng(0).standard_normal((_RERUNS, len(weights)))
     # This run and another each miss the truth by their own error.
     return agreement(weights, weights + np.sqrt(2) * stderr * noise)

@@ -26,6 +26,8 @@ class Options:
     device: str | None = None
     stand_ins: Mapping[str, Value] | None = None
     threshold: float | None = None
+    windows: bool = False
+    full_precision: bool = False
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in get_args(Task):
@@ -34,6 +36,9 @@ class Options:
             check_count("batch_size", self.batch_size, least=1)
         if self.threshold is not None:
             check_between("threshold", self.threshold, -np.inf, np.inf)
+        for name in ("windows", "full_precision"):
+            if not isinstance(value := getattr(self, name), bool):
+                raise SettingError(f"{name} must be True or False, not {brief(value)}.")
         if self.mask_token is not None and not isinstance(self.mask_token, str):
             raise SettingError(f"mask_token must be a text, not {brief(self.mask_token)}.")
         if self.stand_ins is not None and not isinstance(self.stand_ins, Mapping):
@@ -61,8 +66,8 @@ class Options:
 
     def refuse_neural(self, kind: str) -> None:
         """Refuse the options that only a transformers model has."""
-        for name in ("hypothesis_template", "device"):
-            if getattr(self, name) is not None:
+        for name in ("hypothesis_template", "device", "windows"):
+            if getattr(self, name) not in (None, False):
                 raise SettingError(f"{name} is for transformers models, not {kind}. Leave it out.")
 
 

@@ -29,12 +29,17 @@ def words(text: str) -> list[Span]:
     """Words as a reader would cut them, in any script. A run of punctuation is one word."""
     spans: list[Span] = []
     after_sign = False
-    for start, end in _trimmed(text, _spans(WordBreaker(text, "en"))):
-        sign = _SIGN.fullmatch(text, start, end) is not None
-        if sign and after_sign and spans[-1][1] == start:
-            start = spans.pop()[0]
-        spans.append((start, end))
-        after_sign = sign
+    end = 0
+    for piece in WordBreaker(text, "en"):
+        start, end = end, end + len(piece)
+        if piece.isalnum():
+            spans.append((start, end))
+            after_sign = False
+        elif not piece.isspace() and (own := trim(text, (start, end))):
+            sign = _SIGN.fullmatch(text, *own) is not None
+            joined = sign and after_sign and spans[-1][1] == own[0]
+            spans.append((spans.pop()[0], own[1]) if joined else own)
+            after_sign = sign
     return spans
 
 

@@ -122,6 +122,10 @@ class Cutter:
 def _features(
     name: FieldName, text: str, groups: list[Group], holes: list[Span], *, split: bool
 ) -> Iterator[Feature]:
+    holes = [hole for hole in holes if hole[0] < hole[1]]
+    if split and not holes:
+        yield from (Feature(text[start:end], name, ((start, end),)) for ((start, end),) in groups)
+        return
     for group in groups:
         parts = [part for span in group for part in subtract(span, holes)]
         if split:

@@ -20,6 +20,7 @@ _METHODS = {
     "shapley": "Shapley values",
     "sufficient": "Sufficient set",
 }
+_USUAL = {"proximity": ("cosine",), "fidelity": ("squared-error", "blended-loss")}
 _REMOVALS = {"delete": "deleting", "erase": "deleting", "fill": "filling in", "mean": "averaging"}
 
 
@@ -114,8 +115,8 @@ def method_line(why: Explanation) -> str:
     """The method, each choice that differs from the usual, and how the input was edited."""
     run = why.run
     parts = [_METHODS.get(run.method) or run.method.replace("-", " ").capitalize()]
-    for role, usual in (("proximity", "cosine"), ("fidelity", "squared-error")):
-        if run.settings.get(role, usual) != usual:
+    for role, usual in _USUAL.items():
+        if role in run.settings and run.settings[role] not in usual:
             parts.append(f"{role} {run.settings[role]}")
     way = _REMOVALS.get(split_name(run.removal)[0] or "", "masking")
     return one_line(

@@ -27,7 +27,11 @@ from whyso.views.text import number, one_line
 from whyso.views.trials import Trials, trials
 
 TOP_LABELS = 5
-_STOPS = {"stable": ", until stable", "seconds": ", until time ran out"}
+_STOPS = {
+    "stable": ", until stable",
+    "seconds": ", until time ran out",
+    "interrupted": ", until interrupted",
+}
 
 
 @dataclass(frozen=True)
@@ -183,6 +187,8 @@ def _footer(why: Explanation) -> str:
         one_line(why.model.name, 100),
         method_line(why),
         f"{why.calls:,} calls{_STOPS.get(run.stopped, '')}",
+        *[f"edits in {one_line(str(run.precision))}"]
+        * (run.precision not in (None, why.model.precision)),
         f"seed={run.seed}",
     ]
     return " · ".join(parts)

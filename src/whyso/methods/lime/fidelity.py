@@ -9,7 +9,12 @@ from whyso.core.errors import SettingError, brief, cause, unknown
 from whyso.core.types import Floats
 from whyso.glassbox.losses import ABSOLUTE, LOG, SQUARED, Loss
 
-FIDELITIES = {"squared-error": SQUARED, "absolute-error": ABSOLUTE, "log-loss": LOG}
+# Only the default recipe has the blended loss, and picks between it and squared error itself.
+FIDELITIES = {
+    **dict.fromkeys(("auto", "blended-loss", "squared-error"), SQUARED),
+    "absolute-error": ABSOLUTE,
+    "log-loss": LOG,
+}
 _WAY_OUT = (
     "It is given two arrays, the model's values and the surrogate's, and must return a finite "
     "loss from 0 up for each pair."

@@ -16,7 +16,6 @@ from whyso.core.records import Feature, Notice
 from whyso.core.surrogates import Linear, RuleList, Surrogate, Tree
 from whyso.core.types import Floats, Masks, Scale
 from whyso.glassbox.data import Data
-from whyso.glassbox.linear import fit_linear
 from whyso.glassbox.losses import LOG, SQUARED, Loss
 from whyso.methods.base import Estimate, Lead, Stop
 from whyso.methods.lime.complexity import Complexity
@@ -42,7 +41,7 @@ class Recipe:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is least squares on every feature, whose errors have a closed form."""
+        """Whether every feature gets a weight, under a loss whose errors have a closed form."""
         return self == Recipe(Linears(), Complexity(), SQUARED)
 
     def scale(self, objective: Objective) -> Scale:
@@ -69,24 +68,11 @@ class Recipe:
     def fit(self, objective: Objective, sample: Sample, stopped: Stop) -> Estimate:
         """The surrogate for the masks of a sample, all of which the game has scored."""
         objective = objective.pin(self.scale(objective))
-        if self.is_plain:
-            return _plain(objective, sample, stopped)
         return _Search(self, objective, sample).estimate(stopped)
 
 
-def _plain(objective: Objective, sample: Sample, stopped: Stop) -> Estimate:
-    targets = objective.targets
-    values = objective.values(objective.game(sample.masks))[:, targets]
-    fit = fit_linear(sample.masks, values, sample.weights, sample.chance)
-    row = targets.index(objective.target)
-    explained = SQUARED.explained(values[:, row], fit.held_out[:, row], sample.emphasis)
-    return Estimate(
-        objective.scale, targets, fit.coefficients, fit.stderr, stopped, fit.intercepts, explained
-    )
-
-
 class _Search:
-    """Any other recipe, for the target alone. Refitting gives its held-out fit and its errors."""
+    """For the target alone. Refitting gives its held-out fit and its errors."""
 
     def __init__(self, recipe: Recipe, objective: Objective, sample: Sample) -> None:
         self.recipe, self.objective, self.sample = recipe, objective, sample

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,13 +19,14 @@ from whyso.methods.lime.blame import with_blame
 from whyso.methods.lime.complexity import complexity_of
 from whyso.methods.lime.fidelity import loss_of
 from whyso.methods.lime.fitting import Recipe
+from whyso.methods.lime.linear import LinearLime
 from whyso.methods.lime.proximity import Proximity
 from whyso.methods.lime.representation import check_features, size_chances
 from whyso.methods.lime.sampling import Grows, Weigher
 from whyso.methods.lime.surrogate import Linears, family_of
 from whyso.methods.rounds import in_rounds, usual_cap
-from whyso.methods.sampling import Sample, Sampler
-from whyso.methods.stability import is_settled
+from whyso.methods.sampling import Sampler
+from whyso.methods.scoring import Scorer
 from whyso.units.choices import Unit, check_cutting
 
 
@@ -46,8 +46,9 @@ class Lime:
         proximity: "cosine", "embedding", "metadata", a function from the original input and a
             list of edits to their closeness, or a tuple of these to multiply.
         width: Of the kernel, on distances from 0 to 100.
-        fidelity: "squared-error", "absolute-error", "log-loss", or a function from the model's
-            values and the surrogate's to a loss for each.
+        fidelity: "squared-error", "absolute-error", "log-loss", "blended-loss", or a function
+            from the model's values and the surrogate's to a loss for each. "auto" is the blended
+            loss for the log-odds of up to 40 features that all get a weight, else squared error.
         scale: "log-odds", "probability" or "auto".
 
     Raises:
@@ -65,7 +66,7 @@ class Lime:
         "cosine"
     )
     width: float | None = None
-    fidelity: str | Callable[[Floats, Floats], Any] = "squared-error"
+    fidelity: str | Callable[[Floats, Floats], Any] = "auto"
     scale: str = "auto"
 
     def __post_init__(self) -> None:
@@ -74,6 +75,11 @@ class Lime:
         recipe, text_only = self._recipe(), self._proximity().needs_text
         if text_only and split_name(self.representation)[0] == "superpixel":
             raise SettingError(f'The proximity {text_only!r} is not for superpixels. Use "cosine".')
+        if self.fidelity == "blended-loss" and (not recipe.is_plain or self.scale == "probability"):
+            raise SettingError(
+                "The blended loss is for a linear surrogate in log-odds, with a weight for every "
+                'feature. Use fidelity="auto" or "log-loss".'
+            )
         if recipe.loss is LOG:
             linear = isinstance(recipe.family, Linears)
             if linear and not isinstance(self.surrogate, str):
@@ -119,7 +125,7 @@ class Lime:
             "selection": getattr(recipe.family, "selection", "auto") if selects else "auto",
             "proximity": ",".join(map(name_of, proximity.parts)),
             "width": proximity.width,
-            "fidelity": name_of(self.fidelity),
+            "fidelity": "squared-error" if self.fidelity == "auto" else name_of(self.fidelity),
             "scale": self.scale,
         }
 
@@ -137,21 +143,21 @@ class Lime:
         check_features(game.size + len(game.segments.phrases))
         recipe.scale(objective)  # Refuses a scale that this model cannot have, before the work.
         cost, proximity = self.cost(game.size), self._proximity()
+        if recipe.is_plain:
+            fidelity = name_of(self.fidelity)
+            return LinearLime(objective, allowance, cost, proximity, fidelity, rng).estimate()
         sampler = self._sampler(game, proximity.by_size(game.size), allowance.seed, rng)
         weigh = Weigher(proximity.by_mask(game.segments), evenly=proximity.is_default)
-        samples: list[Sample] = []
+        scorer = Scorer(objective, allowance)
 
         def draw(total: int) -> Callable[[Stop], Estimate]:
-            sample = weigh(sampler.grow(total), noisy=bool(game.noise))
-            game(sample.masks)
-            samples[:] = [sample]
-            return lambda stop: recipe.fit(
-                objective, sample, "complete" if sampler.exhausted else stop
+            sample = scorer.sample(weigh(sampler.grow(total), noisy=bool(game.noise)), cost.least)
+            complete = sampler.exhausted and not scorer.cut
+            return lambda stop: with_blame(
+                recipe.fit(objective, sample, "complete" if complete else stop), objective, sample
             )
 
-        settled = partial(is_settled, target=objective.target) if recipe.is_plain else None
-        estimate = in_rounds(allowance, cost, game.size, draw, settled)
-        return with_blame(estimate, objective, samples[0])
+        return in_rounds(allowance, cost, scorer, game.size, draw)
 
     def _sampler(self, game: Game, kernel: Floats, seed: int, rng: np.random.Generator) -> Grows:
         return Sampler(size_chances(game.size) * kernel, rng)

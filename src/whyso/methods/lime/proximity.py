@@ -66,8 +66,8 @@ class Proximity:
         """The factor that depends only on how many features are kept: 0, 1, ..., all."""
         return self._kernel("cosine", cosine_distances(features)) ** self.parts.count("cosine")
 
-    def by_mask(self, segments: Segments) -> Closeness:
-        """The rest of the product."""
+    def by_mask(self, segments: Segments) -> Closeness | None:
+        """The rest of the product, if there is any."""
         if segments.picture and self.needs_text:
             raise InputError(f'The proximity {self.needs_text!r} is not for images. Use "cosine".')
         factors = [self._factor(part, segments) for part in self.parts if part != "cosine"]
@@ -80,7 +80,7 @@ class Proximity:
                     product[some] *= factor(masks[some])
             return product
 
-        return closeness
+        return closeness if factors else None
 
     def _factor(self, part: Any, segments: Segments) -> Closeness:
         if callable(part):

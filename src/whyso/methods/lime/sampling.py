@@ -28,12 +28,13 @@ class Weigher:
     With `evenly`, every mask keeps its emphasis. Otherwise the fit is checked as it is weighted.
     """
 
-    def __init__(self, closeness: Callable[[Masks], Floats], *, evenly: bool) -> None:
+    def __init__(self, closeness: Callable[[Masks], Floats] | None, *, evenly: bool) -> None:
         self._closeness, self._evenly = closeness, evenly
         self._known = np.empty(0)
 
     def __call__(self, sample: Sample, *, noisy: bool) -> Sample:
-        fresh = self._closeness(sample.masks[len(self._known) :])
+        masks = sample.masks[len(self._known) :]
+        fresh = self._closeness(masks) if self._closeness else np.ones(len(masks))
         self._known = np.concatenate([self._known, fresh])
         weights = sample.weights * self._known
         counts = weights > 1e-14 * weights.max()
@@ -45,7 +46,7 @@ class Weigher:
         # A random model would answer otherwise if asked again, so no mask is known for certain.
         chance = sample.chance * (not noisy)
         emphasis = sample.emphasis if self._evenly else weights
-        return Sample(*(array[counts] for array in (sample.masks, weights, chance, emphasis)))
+        return Sample(sample.masks, weights, chance, emphasis).where(counts)
 
 
 class Draws:

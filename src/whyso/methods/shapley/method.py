@@ -17,6 +17,7 @@ from whyso.methods.base import Allowance, Cost, Estimate, Stop
 from whyso.methods.lime.representation import check_features
 from whyso.methods.rounds import in_rounds, usual_cap
 from whyso.methods.sampling import PairSampler, Sample, every_mask
+from whyso.methods.scoring import Scorer
 from whyso.methods.shapley.proxy import Kernel, Proxy
 from whyso.methods.stability import is_settled
 
@@ -49,26 +50,32 @@ class Shapley:
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
     ) -> Estimate:
         game, cost = objective.game, self.cost(objective.game.size)
-        shares = _Shares(objective, rng)
+        scorer = Scorer(objective, allowance)
+        shares = _Shares(objective, scorer, cost.least // 2, rng)
         smooth = game.size <= _PROXY_FEATURES and not game.noise
         steered = smooth and min(allowance.calls, cost.complete) <= 2 * _PROXY_PAIRS + 1
 
         def draw(total: int) -> Callable[[Stop], Estimate]:
             if total >= cost.complete:
+                sample = shares.draw(cost.complete // 2)
+                if scorer.cut:
+                    return partial(shares.by_regression, sample, smooth)
                 return lambda _: shares.exact()
             if steered:
                 return partial(shares.by_proxy, shares.steer(total // 2))
             return partial(shares.by_regression, shares.draw(total // 2), smooth)
 
-        return in_rounds(
-            allowance, cost, game.size, draw, partial(is_settled, target=objective.target)
-        )
+        settled = partial(is_settled, target=objective.target)
+        return in_rounds(allowance, cost, scorer, game.size, draw, settled)
 
 
 class _Shares:
     """Masks are run with their opposites, and the first of any sample is the untouched input."""
 
-    def __init__(self, objective: Objective, rng: np.random.Generator) -> None:
+    def __init__(
+        self, objective: Objective, scorer: Scorer, least: int, rng: np.random.Generator
+    ) -> None:
+        self._scorer, self._least = scorer, least
         self._objective, self._game, self._rng = objective, objective.game, rng
         sizes = np.arange(self._game.size + 1)
         # Between the Shapley kernel, which favours the extremes, and every size alike.
@@ -90,9 +97,7 @@ class _Shares:
         return self._estimate(np.array(shares).T, np.zeros((values.shape[1], size)), "complete")
 
     def draw(self, pairs: int) -> Sample:
-        sample = self._sampler.grow(2 * pairs)
-        self._odd(sample.masks)
-        return sample
+        return self._scorer.sample(self._sampler.grow(2 * pairs), self._least, paired=True)
 
     def steer(self, pairs: int) -> Masks:
         """Half at random, and then those that a proxy of the first half would learn most from."""
@@ -102,11 +107,14 @@ class _Shares:
                 chosen.setdefault(mask_keys(mask[None])[0], mask)
         pool = PairSampler(self._mass, self._rng).grow(2 * max(_POOL, 2 * pairs)).masks
         pool = pool[[key not in chosen for key in mask_keys(pool)]]
-        proxy = self._proxy(np.array([*chosen.values()]))
+        masks = np.array([*chosen.values()])
+        if not (scored := self._scorer(masks, self._least, paired=True)).all():
+            return np.asarray(masks[scored])
+        proxy = self._proxy(masks)
         picked = pool[proxy.most_telling(pool, min(pairs - len(chosen), len(pool)))]
         chosen.update(zip(mask_keys(picked), picked, strict=True))
-        self._odd(masks := np.array([*chosen.values()]))
-        return masks
+        masks = np.array([*chosen.values()])
+        return np.asarray(masks[self._scorer(masks, self._least, paired=True)])
 
     def by_proxy(self, masks: Masks, stopped: Stop) -> Estimate:
         proxy = self._proxy(masks)

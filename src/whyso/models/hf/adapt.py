@@ -93,6 +93,8 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
 
 def _classifier(checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]) -> Model:
     of_images = isinstance(checkpoint.preprocessor, ImageProcessingMixin)
+    if of_images and options.windows:
+        raise SettingError("Windows are for text models. Leave them out.")
     if options.hypothesis_template is not None:
         if of_images:
             raise SettingError("A hypothesis template is for text models. Leave it out.")

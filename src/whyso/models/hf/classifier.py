@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -17,11 +18,14 @@ from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder, Texts
 from whyso.models.hf.forward import logits_of
+from whyso.models.hf.halves import Halves, faster_type
+from whyso.models.hf.haste import Haste
 from whyso.models.hf.head import activate, describe
 from whyso.models.hf.inside.pooling import pooling_of
 from whyso.models.hf.inside.slopes import Slopes, focused
 from whyso.models.hf.inside.subject import Subject
 from whyso.models.hf.loading import Checkpoint
+from whyso.models.hf.windows import averaged, in_windows
 from whyso.models.options import Options
 
 _PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
@@ -40,6 +44,13 @@ class Classifier:
         self.info = describe(
             checkpoint, options, takes="text", batch_size=4_096, mask_token=mask_token
         )
+        self._full_precision = options.full_precision
+        self._halves: Halves | None = None
+        if options.windows and not self.tokenizer.is_fast:
+            raise ModelError(
+                "Windows need a tokenizer that tells where its tokens lie. Load it with "
+                "use_fast=True."
+            )
 
     def score(self, inputs: Sequence[Input]) -> Answer:
         positions, scores = zip(*self.stream(inputs), strict=True)
@@ -49,12 +60,21 @@ class Classifier:
         """An input may take several passes; it is answered when the last of them is done."""
         passes = [self._passes(item) for item in inputs]
         width = len(passes[0])
-        encoded = self._encoder.encode([texts for group in passes for texts in group])
-        if empty := [row // width for row, e in enumerate(encoded) if not len(e["input_ids"])]:
-            raise EmptyInputs(empty)
+        groups = [self._windows(texts) for group in passes for texts in group]
+
+        def run(windows: list[Texts]) -> Iterator[tuple[list[int], Floats]]:
+            encoded = self._encoder.encode(windows)
+            owners = (row // width for row, group in enumerate(groups) for _ in group)
+            if empty := [
+                at for at, e in zip(owners, encoded, strict=True) if not e["input_ids"].size
+            ]:
+                raise EmptyInputs(empty)
+            haste = Haste.of(self.source, self._encoder, encoded, self._halves)
+            return logits_of(self.source, encoded, self.info.batch_size, haste)
+
         logits = np.empty((len(inputs), width, 0))
         done = np.zeros((len(inputs), width), dtype=bool)
-        for rows, batch in logits_of(self.source, encoded, self.info.batch_size):
+        for rows, batch in averaged(groups, run):
             if not logits.size:
                 logits = np.empty((len(inputs), width, batch.shape[1]))
             owners, slots = np.divmod(rows, width)
@@ -66,19 +86,34 @@ class Classifier:
     def read(self, document: Document) -> Reading:
         names = self._field_order(document)
         windows: dict[FieldName, Span] = {}
+        warnings = [*health.warnings_for(self._checkpoint), *self._typed_controls(document)]
+        if (count := self._window_count(document)) > 1:
+            message = (
+                f"The model reads at most {self._encoder.limit} tokens, so the text was read in "
+                f"{count} windows. The scores come from the mean of their logits, and so does "
+                "each edit's. What acts together across two windows is not seen."
+            )
+            return Reading({}, self._encoder.limit, (Notice("windows", message), *warnings))
         cuts = [self._encoder.windows(texts) for texts in self._passes(document.input)]
         for which, name in enumerate(names):
             # Text counts as unread only where no pass reads it.
             if all(which in cut for cut in cuts):
                 windows[name] = max((cut[which] for cut in cuts), key=lambda s: s[1] - s[0])
-        warnings = [*health.warnings_for(self._checkpoint), *self._typed_controls(document)]
         return Reading(windows, self._encoder.limit, tuple(warnings))
 
     def token_spans(self, text: str) -> list[Span] | None:
         return self._encoder.spans(text)
 
+    def rough(self) -> "Classifier | None":
+        if self._full_precision or (dtype := faster_type(self.source)) is None:
+            return None
+        twin = copy.copy(self)
+        twin._halves = Halves(dtype)
+        twin.info = replace(self.info, precision=str(dtype).removeprefix("torch."))
+        return twin
+
     def subject(self, document: Document, target: int) -> Subject:
-        passes = self._passes(document.input)
+        passes = self._whole_passes(document)
         texts = passes[target if len(passes) > 1 else 0]
         return Subject(self.source, self._encoder, texts, self._field_order(document))
 
@@ -86,7 +121,7 @@ class Classifier:
         def score(logits: Any) -> Any:
             return focused(cast(Any, self._label_logits(logits)), self.info.task, focus)
 
-        passes, names = self._passes(document.input), self._field_order(document)
+        passes, names = self._whole_passes(document), self._field_order(document)
         return Slopes(self.source, self._encoder, passes, names, score)
 
     def pooling(self, document: Document) -> Pooling:
@@ -111,6 +146,20 @@ class Classifier:
         if isinstance(item, Mapping):
             return [tuple(item[str(key)] for key in _in_order(tuple(item)))]
         return [values_of(item)]
+
+    def _windows(self, texts: Texts) -> list[Texts]:
+        return in_windows(self._encoder, texts) if self.info.windows else [texts]
+
+    def _window_count(self, document: Document) -> int:
+        return max(len(self._windows(texts)) for texts in self._passes(document.input))
+
+    def _whole_passes(self, document: Document) -> list[Texts]:
+        if self._window_count(document) > 1:
+            raise InputError(
+                "Attention and gradients describe one pass, and this text needs several windows. "
+                'Use a method that edits the text, such as "lime", or leave out `windows`.'
+            )
+        return self._passes(document.input)
 
     def _label_logits(self, logits: Floats) -> Floats:
         """From (inputs, passes, outputs) to (inputs, labels)."""

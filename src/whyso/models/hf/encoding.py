@@ -43,14 +43,18 @@ class Encoder:
                     encoded[row] = {key: np.array(made[key][at], dtype=np.int32) for key in made}
         return [encoded[row] for row in range(len(items))]
 
+    def length(self, texts: Texts) -> int:
+        """The number of tokens, if there were no limit."""
+        return len(self._whole(texts)["input_ids"])
+
+    def fits(self, texts: Texts) -> bool:
+        return self.limit is None or self.length(texts) <= self.limit
+
     def windows(self, texts: Texts) -> dict[int, Span]:
         """For each text that the limit cuts short, the span that is read."""
-        if self.limit is None:
+        if self.fits(texts):
             return {}
-        arguments = {**self._arguments, "truncation": False, "max_length": None}
-        whole = self._call(*texts, **arguments)
-        if len(whole["input_ids"]) <= self.limit:
-            return {}
+        whole = self._whole(texts)
         if not self.tokenizer.is_fast:
             return self._searched_windows(texts)
         cut = self._call(*texts, **self._arguments, return_offsets_mapping=True)
@@ -101,6 +105,9 @@ class Encoder:
     @property
     def _cuts_left(self) -> bool:
         return bool(self.tokenizer.truncation_side == "left")
+
+    def _whole(self, texts: Texts) -> Any:
+        return self._call(*texts, **{**self._arguments, "truncation": False, "max_length": None})
 
     def _searched_windows(self, texts: Texts) -> dict[int, Span]:
         """Without offsets: the shortest part of each text that encodes as the whole does."""

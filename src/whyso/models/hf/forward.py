@@ -2,8 +2,8 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,10 @@ _GPU_TOKENS = 65_536
 
 
 def logits_of(
-    network: Any, encoded: Sequence[Encoded], batch_size: int
+    network: Any,
+    encoded: Sequence[Encoded],
+    batch_size: int,
+    run: Callable[[Any, dict[str, Any]], Floats] | None = None,
 ) -> Iterator[tuple[list[int], Floats]]:
     """Yield the positions of some of the encoded texts and their logits, until all are done."""
     tokens = _CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS
@@ -30,7 +33,8 @@ def logits_of(
         while rows:
             batch = rows[: max(1, min(batch_size, tokens // length))]
             try:
-                logits = logits_for(network, as_arguments(network, [encoded[row] for row in batch]))
+                arguments = as_arguments(network, [encoded[row] for row in batch])
+                logits = (run or logits_for)(network, arguments)
             except torch.OutOfMemoryError as error:
                 if len(batch) == 1:
                     raise ModelError(
@@ -68,10 +72,14 @@ def as_arguments(network: Any, batch: Sequence[Encoded]) -> dict[str, Any]:
     return arguments
 
 
-def logits_for(network: Any, arguments: dict[str, Any]) -> Floats:
+def logits_for(
+    network: Any, arguments: dict[str, Any], modes: Sequence[AbstractContextManager[Any]] = ()
+) -> Floats:
     """One forward pass, which must give one row of logits per input."""
     try:
-        with at_rest(network):
+        with at_rest(network), ExitStack() as stack:
+            for mode in modes:
+                stack.enter_context(mode)
             logits = getattr(network(**arguments), "logits", None)
     except torch.OutOfMemoryError:
         raise

@@ -25,6 +25,8 @@ def describe(checkpoint: Checkpoint, options: Options, **more: Any) -> ModelInfo
             precision=health.precision(checkpoint),
             device=network.device.type,
             hypothesis_template=options.hypothesis_template,
+            windows=options.windows,
+            steady=True,
             libraries=("torch", "transformers"),
             **more,
         )

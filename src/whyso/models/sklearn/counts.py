@@ -37,14 +37,13 @@ class MaskVectoriser:
         self, vectoriser: Any, layout: Layout, tokens: list[list[str]], masked: list[str]
     ) -> None:
         """`tokens` are those of each piece, and `masked` those that stand in for a piece."""
-        self._vectoriser = vectoriser
+        self.vectoriser = vectoriser
         self._layout = layout
         stop_words = vectoriser.get_stop_words() or ()
         kept = [
-            (at, stands_in, word)
+            (at, place >= len(own), word)
             for at, own in enumerate(tokens)
-            for stands_in, words in ((False, own), (True, masked))
-            for word in words
+            for place, word in enumerate(own + masked)
             if word not in stop_words
         ]
         self._pieces = np.array([at for at, _, _ in kept], dtype=np.intp)
@@ -74,11 +73,17 @@ class MaskVectoriser:
 
     def __call__(self, masks: Masks) -> Any:
         kept = self._layout.kept(masks)[:, self._pieces] ^ self._stand_in
-        shortest, longest = self._vectoriser.ngram_range
+        shortest, longest = self.vectoriser.ngram_range
         counts = self._word_counts(kept if shortest == 1 else np.zeros_like(kept))
         if longest > 1:
             counts = counts + self._phrase_counts(kept, shortest, longest)
         return self._weigh(counts)
+
+    def tokens(self) -> tuple[Indices, Indices, Masks]:
+        """Of each token in the vocabulary: its feature, its column, and whether it stands in."""
+        columns = self._columns[self._ids]
+        known = columns >= 0
+        return self._layout.owners[self._pieces[known]], columns[known], self._stand_in[known]
 
     def _word_counts(self, kept: Masks) -> Any:
         known = np.flatnonzero(self._columns[self._ids] >= 0)
@@ -119,7 +124,7 @@ class MaskVectoriser:
         return counts
 
     def _weigh(self, counts: Any) -> Any:
-        vectoriser = self._vectoriser
+        vectoriser = self.vectoriser
         if vectoriser.binary:
             counts.data.fill(1)
         counts = counts.astype(vectoriser.dtype)
@@ -133,11 +138,11 @@ class MaskVectoriser:
         return weigher.transform(counts, copy=False)
 
     def _look_up(self, terms: list[str]) -> Indices:
-        vocabulary = self._vectoriser.vocabulary_
+        vocabulary = self.vectoriser.vocabulary_
         return np.array([vocabulary.get(term, -1) for term in terms], dtype=np.intp)
 
     def _shape(self, kept: Masks) -> tuple[int, int]:
-        return len(kept), len(self._vectoriser.vocabulary_)
+        return len(kept), len(self.vectoriser.vocabulary_)
 
 
 def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
@@ -146,6 +151,8 @@ def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
         return True
     # Only pieces with no white space between them can ever touch.
     runs = np.cumsum([bool(gap) for gap in layout.gaps[:-1]]).tolist()
+    guards = (layout.keep_apart & (layout.starts == Edge.WORD)).tolist()
+    fixed, odd_ends = (layout.owners == FIXED).tolist(), (layout.ends != Edge.WORD).tolist()
     for _, members in groupby(range(len(pieces)), key=runs.__getitem__):
         run = list(members)
         if len(run) == 1:
@@ -154,16 +161,15 @@ def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
             return True
         open_end = unguarded_end = touching = False
         for at in run:
-            guarded = layout.keep_apart and layout.starts[at] == Edge.WORD
             if _WORD_CHARACTER.match(pieces[at][0]) and (
-                touching or unguarded_end or (open_end and not guarded)
+                touching or unguarded_end or (open_end and not guards[at])
             ):
                 return True
             touching = _WORD_CHARACTER.match(pieces[at][-1]) is not None
-            if layout.owners[at] == FIXED:  # It always stands between those before and after it.
+            if fixed[at]:  # It always stands between those before and after it.
                 open_end = unguarded_end = False
             open_end |= touching
-            unguarded_end |= touching and layout.ends[at] != Edge.WORD
+            unguarded_end |= touching and odd_ends[at]
     return False
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import is_regressor
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import NotFittedError
@@ -25,6 +26,7 @@ from whyso.core.segments import Segments
 from whyso.core.types import Input, Label, Output, Scores, Span, Task
 from whyso.models.options import Options, as_labels
 from whyso.models.sklearn.counts import MaskVectoriser, is_plain
+from whyso.models.sklearn.linear import LinearScores
 from whyso.models.sklearn.transparent import used_spans, with_random_weights
 
 METHODS = ("predict_proba", "decision_function", "predict")
@@ -75,6 +77,8 @@ class SklearnModel:
                 own_threshold=self._method != "predict" and isinstance(final, _THRESHOLDED),
                 batch_size=512,
                 takes="text" if isinstance(self._steps[0], CountVectorizer) else None,
+                cheap=is_plain(self._steps[0]),
+                steady=is_plain(self._steps[0]) and _is_stock(self._steps),
                 libraries=("scikit-learn",),
             )
         )
@@ -88,7 +92,9 @@ class SklearnModel:
             batch = pandas.DataFrame(batch)
         if self._inner_margins:
             return Answer(self._finish(batch, self._steps))
-        return Answer(self._columns(getattr(self._whole, self._method)(batch)))
+        # It was fitted with these parameters, and checking them anew is a third of a short call.
+        with config_context(skip_parameter_validation=True):
+            return Answer(self._columns(getattr(self._whole, self._method)(batch)))
 
     def read(self, document: Document) -> Reading:
         if document.form != "text" and isinstance(self._steps[0], CountVectorizer):
@@ -105,6 +111,10 @@ class SklearnModel:
         vectorise = MaskVectoriser.of(self._steps[0], segments) if len(self._steps) > 1 else None
         if vectorise is None:
             return None
+        if len(self._steps) == 2 and (
+            linear := LinearScores.of(vectorise, self._steps[1], self._method, len(segments))
+        ):
+            return Shortcut("coefficients", linear, vectorise.batch_size, linear.switched)
         return Shortcut(
             "count-vectors",
             lambda masks: self._finish(vectorise(masks), self._steps[1:]),
@@ -201,6 +211,12 @@ def _check(estimator: Any, steps: list[Any]) -> None:
             f"{name} takes numbers, not text. Pass it together with its vectoriser: "
             "make_pipeline(vectoriser, classifier)."
         )
+
+
+def _is_stock(steps: list[Any]) -> bool:
+    """Of the library's own steps, only the dummy answers at random."""
+    modules = [type(step).__module__ for step in steps]
+    return all(name.startswith("sklearn.") and name != "sklearn.dummy" for name in modules)
 
 
 def _pairwise(final: Any) -> bool:

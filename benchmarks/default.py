@@ -1,0 +1,186 @@
+"""The default explanation beside lime and shap on DistilBERT: time and quality together."""
+
+import argparse
+import hashlib
+import json
+import re
+from collections import Counter, defaultdict
+from importlib.metadata import version
+
+import numpy as np
+
+import whyso
+from benchmarks import peers
+from benchmarks.common import ROOT, batched_predict, distilbert, machine, rows, timed
+from benchmarks.effort import counting, peak_flops, plot
+from whyso.core.document import Document
+from whyso.core.segments import Removal
+from whyso.evaluation.weights import weights_for
+from whyso.units.segment import Cutter
+
+STEPS = 16
+PADDED = "lime, padded batches"
+
+
+def sentences():
+    return [r["text"] for r in rows("sst2/dev")[400:] if 15 <= len(r["text"].split()) <= 30][:30]
+
+
+def reviews():
+    """The first six of up to 200 words and the first two longer ones, shortest first."""
+    texts = [*dict.fromkeys(row["text"] for row in rows("reviews/dvd"))]
+    shorter = [text for text in texts if 150 <= len(text.split()) <= 200][:6]
+    longer = [text for text in texts if 200 < len(text.split()) <= 300][:2]
+    return sorted(shorter + longer, key=lambda text: len(text.split()))
+
+
+def words_of(text, token=None):
+    return Cutter(Document.of(text), removal=Removal("mask" if token else "delete", token)).cut(
+        "word"
+    )
+
+
+def faithfulness(text, label, weights):
+    """The mean over k of p(top k kept) - p(top k removed), under deletion and under masking."""
+    size, places = len(weights), np.argsort(np.argsort(-weights, kind="stable"))
+    every = np.arange(1, size)
+    # A long text's curve is read at some k, most closely where it moves, and joined by lines.
+    read = (
+        every
+        if size <= 50
+        else np.unique(1 + (size - 2) * np.linspace(0, 1, STEPS) ** 2).astype(int)
+    )
+    tops, found = places < read[:, None], []
+    for token in (None, distilbert()[1].mask_token):
+        edits = words_of(text, token).build(np.concatenate([tops, ~tops]))
+        kept, removed = np.split(peers.Predict()(edits)[:, label], 2)
+        found.append(np.interp(every, read, kept - removed).mean())
+    return found
+
+
+def kept(peer, text, seed, compute, *, anew=False):
+    """A peer's weights, which are kept on disk."""
+    name = f"{hashlib.sha256(text.encode()).hexdigest()[:16]}-{seed}.json"
+    path = ROOT / ".cache" / f"{peer}-{version(peer)}" / name
+    if anew or not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(compute()))
+    return json.loads(path.read_text())
+
+
+def placed(text, by_word):
+    """lime's weight for a word is shared among its occurrences."""
+    counts = Counter(re.findall(r"\w+", text))
+    spans = [(*m.span(), by_word[m[0]] / counts[m[0]]) for m in re.finditer(r"\w+", text)]
+    return weights_for(spans, words_of(text))
+
+
+def distance(one, other):
+    return 2 * np.linalg.norm(one - other) / (np.linalg.norm(one) + np.linalg.norm(other))
+
+
+class Trial:
+    """Per method and measure, a figure for each text that has one, by the text's position."""
+
+    def __init__(self):
+        self.figures = defaultdict(lambda: defaultdict(dict))
+        self.model = whyso.model(distilbert())
+        whyso.explain(self.model, "warming up the libraries , and all that they keep for later")
+
+    def clocked(self, name, at, function):
+        with counting() as work:
+            result, self.figures[name]["seconds"][at] = timed(function)
+        self.figures[name]["flops"][at] = work.flops
+        return result
+
+    def rate(self, name, at, text, label, weights):
+        own = self.figures[name]
+        own["deletion"][at], own["masking"][at] = faithfulness(text, label, weights)
+
+    def run(self, at, text, options):
+        why = self.clocked("whyso", at, lambda: whyso.explain(self.model, text))
+        label, live = why.labels.index(why.target), at < options.timed
+        self.figures["whyso"]["calls"][at] = why.calls
+        self.figures["whyso"]["level"][at] = why.trust.level
+        self.figures["whyso"]["precision"][at] = why.run.precision
+        self.rate("whyso", at, text, label, why.weights)
+        for budget in options.budgets:
+            name = f"whyso at {budget} calls"
+            other = self.clocked(
+                name, at, lambda b=budget: whyso.explain(self.model, text, budget=b)
+            )
+            self.rate(name, at, text, label, other.weights)
+
+        def lime(seed=0, predict=None):
+            return peers.lime_weights(text, label, predict or peers.Predict(), seed=seed)
+
+        def shap():
+            return peers.shap_weights(text, label, peers.Predict())
+
+        def first(peer, compute):
+            run = (lambda: self.clocked(peer, at, compute)) if live else compute
+            return kept(peer, text, 0, run, anew=live)
+
+        theirs = first("lime", lime)
+        self.rate("lime", at, text, label, placed(text, theirs))
+        self.rate("shap", at, text, label, weights_for(first("shap", shap), words_of(text)))
+        if at < options.padded:
+            self.clocked(PADDED, at, lambda: lime(predict=batched_predict))
+        if at < options.steady:
+            again = kept("lime", text, 1, lambda: lime(seed=1))
+            both = np.array([(weight, again[word]) for word, weight in theirs.items()])
+            self.figures["lime"]["distance"][at] = distance(*both.T)
+            second = whyso.explain(self.model, text, seed=1).weights
+            self.figures["whyso"]["distance"][at] = distance(why.weights, second)
+
+    def report(self, peak):
+        print(
+            "| method | texts timed | seconds | beside whyso | of the peak "
+            "| deletion | masking | between seeds |"
+        )
+        print("|---" * 8 + "|")
+        ours = self.figures["whyso"]
+        for name, own in self.figures.items():
+            seconds = sum(own["seconds"].values()) or np.nan
+            cells = [
+                name,
+                len(own["seconds"]),
+                f"{seconds / (len(own['seconds']) or 1):.3g}",
+                f"{seconds / (sum(ours['seconds'][at] for at in own['seconds']) or 1):.1f}×",
+                f"{sum(own['flops'].values()) / seconds / peak:.0%}",
+                *(_cell(own[each], ours[each]) for each in ("deletion", "masking", "distance")),
+            ]
+            print(f"| {' | '.join(map(str, cells))} |")
+        levels, precisions = (dict(Counter(ours[each].values())) for each in ("level", "precision"))
+        print(f"\nwhyso: {np.mean([*ours['calls'].values()]):,.0f} calls; {levels}; {precisions}")
+
+
+def _cell(own, ours):
+    """A mean, and the standard error of its difference from whyso's."""
+    gaps = [value - ours[at] for at, value in own.items()]
+    error = f" ± {np.std(gaps, ddof=1) / len(gaps) ** 0.5:.3f}" if any(gaps[1:]) else ""
+    return f"{np.mean([*own.values()]):.3f}{error}" if own else ""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("texts", choices=["sentences", "reviews"])
+    parser.add_argument("--timed", type=int, default=30, help="texts on which the peers run anew")
+    parser.add_argument("--padded", type=int, default=0, help="texts for lime in padded batches")
+    parser.add_argument("--steady", type=int, default=0, help="texts that get a second seed")
+    parser.add_argument("--budgets", type=int, nargs="*", default=[], help="more points for whyso")
+    parser.add_argument("--plot", help="save the plot, with the other texts' latest run, here")
+    options = parser.parse_args()
+    trial, peak = Trial(), peak_flops()
+    print(f"{machine()}; matrix products peak at {peak / 1e9:.0f} GFLOP/s\n", flush=True)
+    for at, text in enumerate(sentences() if options.texts == "sentences" else reviews()):
+        trial.run(at, text, options)
+        saved = {"peak": peak, "figures": trial.figures}
+        (ROOT / ".cache" / f"default-{options.texts}.json").write_text(json.dumps(saved))
+    trial.report(peak)
+    if options.plot:
+        plot(sorted((ROOT / ".cache").glob("default-*.json"), reverse=True), options.plot)
+
+
+if __name__ == "__main__":
+    main()

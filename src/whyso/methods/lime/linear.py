@@ -1,0 +1,143 @@
+"""The default recipe, a weight for every feature: choosing the estimator that suits the work."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from whyso.core.errors import ModelError
+from whyso.core.objective import Objective
+from whyso.core.segments import Segments
+from whyso.glassbox.logistic import BLENDED, IDENTITY, Link
+from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.lime import closed, long, steered
+from whyso.methods.lime.blame import with_blame
+from whyso.methods.lime.plain import plain_estimate
+from whyso.methods.lime.proximity import Proximity
+from whyso.methods.lime.representation import size_chances
+from whyso.methods.lime.sampling import Weigher
+from whyso.methods.rounds import in_rounds
+from whyso.methods.sampling import Sample, Sampler
+from whyso.methods.scoring import Scorer
+from whyso.methods.stability import is_settled
+
+_STEADY = 0.085  # The length of the errors beside that of the weights: lime's, at 5,000 calls.
+
+
+class LinearLime:
+    def __init__(
+        self,
+        objective: Objective,
+        allowance: Allowance,
+        cost: Cost,
+        proximity: Proximity,
+        fidelity: str,
+        rng: np.random.Generator,
+    ) -> None:
+        game = objective.game
+        self._objective, self._game, self._allowance, self._cost = objective, game, allowance, cost
+        self._proximity, self._fidelity, self._rng = proximity, fidelity, rng
+        self._mass = size_chances(game.size) * proximity.by_size(game.size)
+        self._sampler = Sampler(self._mass, rng)
+        # An enumeration has no sampling error in which a rounding error could hide.
+        self._scorer = Scorer(objective, allowance, rough=allowance.calls < cost.complete)
+        self._usual = proximity.is_default and not game.noise
+        self._short = game.size <= steered.MOST_FEATURES
+        self._long = self._usual and not self._short and fidelity != "blended-loss"
+        self._sample: Sample
+
+    def estimate(self) -> Estimate:
+        self._link(self._objective)  # Refuses a loss that this model cannot have, before the work.
+        name, found = self._by_the_best_way()
+        blended = self._link(self._objective.pin(found.scale)) is BLENDED
+        chosen = {"fidelity": "blended-loss" if blended else "squared-error"}
+        found = replace(found, chosen=chosen, estimator=name)
+        return with_blame(found, self._objective, self._sample)
+
+    def _by_the_best_way(self) -> tuple[str, Estimate]:
+        game, calls, cheap = self._game, self._allowance.calls, self._game.runner.model.info.cheap
+        if cheap and self._long and (found := self._in_closed_form()):
+            return "closed-form", found
+        steerable = steered.FEWEST_CALLS <= calls < min(steered.MOST_CALLS, self._cost.complete)
+        if not cheap and self._usual and self._short and steerable:
+            return "steered", self._steered()
+        thin = self._allowance.until_stable or long.is_thin(game.size, calls)
+        if not cheap and self._long and thin and _has_short_excerpts(game.segments):
+            return "excerpts", self._by_excerpts()
+        return "sampled", self._sampled()
+
+    def _link(self, objective: Objective) -> Link:
+        in_log_odds = objective.scale == "log-odds"
+        if self._fidelity == "blended-loss" and not in_log_odds:
+            raise ModelError(
+                "The blended loss needs log-odds, and this model is explained by its "
+                f'{objective.scale}. Use fidelity="auto".'
+            )
+        # A long text's few edits hold too few changes of decision for log loss to learn from.
+        suits = self._fidelity == "auto" and in_log_odds and self._short
+        return BLENDED if suits or self._fidelity == "blended-loss" else IDENTITY
+
+    def _in_closed_form(self) -> Estimate | None:
+        game, sample = self._game, self._sampler.grow(closed.EDITS)
+        game(sample.masks)
+        self._sample = sample
+        if not (game.shortcut and game.shortcut.switched):
+            return None
+        return closed.closed_estimate(self._objective, sample, self._mass, game.shortcut.switched)
+
+    def _steered(self) -> Estimate:
+        objective, calls = self._objective, (self._cost.least, self._allowance.calls)
+        source = steered.Steered(objective, self._mass, self._link, self._scorer, self._rng, *calls)
+
+        def settled(estimate: Estimate) -> bool:
+            weights, stderr = estimate.row(objective.target)
+            steady = stderr is None or np.linalg.norm(stderr) <= _STEADY * np.linalg.norm(weights)
+            return bool(steady) and is_settled(estimate, objective.target)
+
+        found = self._in_rounds(source.draw, settled)
+        self._sample = source.sample
+        return self._scorer.vouched(found, source.estimate)
+
+    def _by_excerpts(self) -> Estimate:
+        source = long.Long(self._objective, self._allowance, self._sampler, self._scorer, self._rng)
+        found = source.run()
+        self._sample = source.sample
+        return self._scorer.vouched(found, source.estimate)
+
+    def _sampled(self) -> Estimate:
+        game, scorer, proximity = self._game, self._scorer, self._proximity
+        weigh = Weigher(proximity.by_mask(game.segments), evenly=proximity.is_default)
+        least = long.FEWEST_EDITS if self._long else self._cost.least
+
+        def fit(stopped: Stop) -> Estimate:
+            objective = self._objective.pin(self._objective.scale)
+            if scorer.cut and len(self._sample.masks) < self._cost.least and self._long:
+                return long.screened_estimate(objective, self._sample, None, stopped)
+            stopped = "complete" if self._sampler.exhausted and not scorer.cut else stopped
+            return plain_estimate(objective, self._sample, self._link(objective), stopped)
+
+        def draw(total: int) -> Callable[[Stop], Estimate]:
+            sample = weigh(self._sampler.grow(total), noisy=bool(game.noise))
+            self._sample = scorer.sample(sample, least)
+            return fit
+
+        found = self._in_rounds(draw, partial(is_settled, target=self._objective.target))
+        return scorer.vouched(found, fit)
+
+    def _in_rounds(
+        self, draw: Callable[[int], Callable[[Stop], Estimate]], settled: Callable[[Estimate], bool]
+    ) -> Estimate:
+        return in_rounds(self._allowance, self._cost, self._scorer, self._game.size, draw, settled)
+
+
+def _has_short_excerpts(segments: Segments) -> bool:
+    """Only deleting makes an excerpt short, and only in a single text that is mostly features."""
+    removal = segments.removal
+    if segments.picture or removal.filler or removal.token or len(segments.document.texts) != 1:
+        return False
+    covered, fixed = (
+        sum(end - start for each in features for start, end in each.spans)
+        for features in (segments.features, segments.fixed)
+    )
+    return fixed < covered / 4

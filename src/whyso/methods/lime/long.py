@@ -1,0 +1,117 @@
+"""LIME for a long text, with fewer edits of the whole than it has features."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from whyso.core.objective import Objective
+from whyso.core.types import Floats
+from whyso.glassbox.losses import SQUARED
+from whyso.methods.base import Allowance, Estimate, Stop
+from whyso.methods.lime.closeup import draw_closeups, sharpened
+from whyso.methods.lime.excerpts import PER_FEATURE, Excerpts, Hints
+from whyso.methods.lime.plain import distinct_values, estimate_of
+from whyso.methods.lime.screening import Screening
+from whyso.methods.sampling import Sample, Sampler
+from whyso.methods.scoring import Scorer
+from whyso.methods.stability import expected_agreement, is_settled
+
+FEWEST_EDITS = 24
+_USUAL_EDITS = 44
+_USUAL_CELLS = 7_000  # Edits times features: a shorter text gets more edits for the same work.
+_MOST_EDITS = 2_000
+
+
+def is_thin(features: int, calls: int) -> bool:
+    """Whether so many edits are too few to do without hints."""
+    return calls < max(2 * features + 10, min(8 * features, _MOST_EDITS))
+
+
+class Long:
+    """Excerpts and close-ups give hints, which edits from the neighbourhood scale and judge."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        allowance: Allowance,
+        sampler: Sampler,
+        scorer: Scorer,
+        rng: np.random.Generator,
+    ) -> None:
+        self._objective, self._allowance = objective, allowance
+        self._sampler, self._scorer = sampler, scorer
+        size, left = objective.game.size, allowance.calls - objective.game.size
+        usual = max(_USUAL_EDITS, _USUAL_CELLS // size)
+        closeups = min(usual, left // 4)
+        excerpts = min(PER_FEATURE * size, left - closeups - min(usual, left // 2))
+        self._spent, self._most = size + excerpts + closeups, left - excerpts - closeups
+        self._usual = min(usual, self._most)
+        # The few edits that are needed go first, in case time runs out.
+        self._draw(self._usual if allowance.deadline is None else FEWEST_EDITS)
+        self._excerpts = Excerpts(objective.game, excerpts, scorer, rng)
+        masks = draw_closeups(self._pushes(), closeups, rng)
+        self._closeups = masks[scorer(masks, 0)]
+
+    def run(self) -> Estimate:
+        """With no budget and no time limit it ends after the usual edits, settled or not."""
+        allowance = self._allowance
+        edits = self._usual if allowance.until_stable else self._most
+        while not self._scorer.cut:
+            self._draw(edits)
+            if self._scorer.cut:
+                break
+            found = self.estimate("budget")
+            if allowance.until_stable and is_settled(found, self._objective.target):
+                return replace(found, stopped="stable")
+            if edits == self._most or allowance.deadline is None:
+                return found
+            edits = min(2 * edits, self._most)
+        return self.estimate("seconds")
+
+    def estimate(self, stopped: Stop) -> Estimate:
+        objective = self._objective.pin(self._objective.scale)
+        values = distinct_values(objective, objective.game(self._closeups))[0]
+        hints = sharpened(self._excerpts.hints(objective), self._closeups, values)
+        return screened_estimate(objective, self.sample, hints, stopped)
+
+    def _pushes(self) -> Floats:
+        """The hints, signed so that positive is the way that the whole text moves the model."""
+        objective = self._objective.pin(self._objective.scale)
+        hints, (whole, row) = (
+            self._excerpts.hints(objective),
+            distinct_values(objective, objective.game.intact[None]),
+        )
+        return hints.together[:, row] * (1 if whole[0, row] >= hints.alone[:, row].mean() else -1)
+
+    def _draw(self, edits: int) -> None:
+        self._allowance.announce(self._spent + edits)
+        self.sample = self._scorer.sample(self._sampler.grow(edits), FEWEST_EDITS)
+
+
+def screened_estimate(
+    objective: Objective, sample: Sample, hints: Hints | None, stopped: Stop
+) -> Estimate:
+    """For a sample of any size."""
+    size = objective.game.size
+    # The sampler draws in proportion to weight, but for the untouched input.
+    masks = sample.masks[1:]
+    values, row = distinct_values(objective, objective.game(masks))
+    given = np.zeros((values.shape[1], size, 0))
+    spreads, doubts = np.ones(size), np.zeros(size)
+    if hints:
+        given = np.stack([hints.together.T, hints.alone.T], axis=2)
+        spreads, doubts = hints.spreads, hints.stderr[:, row]
+    screening = Screening(masks, spreads)
+    fits = [*map(screening.fit, values.T, given)]
+    own = fits[row]
+    estimate = estimate_of(
+        objective,
+        np.array([fit.weights for fit in fits]),
+        np.array([fit.stderr for fit in fits]),
+        np.array([fit.intercept for fit in fits]),
+        SQUARED.explained(values[:, row], own.held_out, np.ones(len(masks))),
+        stopped,
+    )
+    # Much of the error is the same under every seed, so it says little about stability.
+    wobble = np.hypot(own.wobble, own.multiples[:1].sum() * doubts) if hints else own.stderr
+    return replace(estimate, agreement=expected_agreement(own.weights, wobble))

@@ -1,0 +1,130 @@
+"""Weights for more features than there are edits, from hints and a few edits that test them.
+
+A weight is a common level, plus a multiple of each hint, plus a deviation of its own. Deviations
+are shrunk towards 0, except for the few features that screening finds to stand out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whyso.core.types import Floats, Masks
+from whyso.glassbox.logistic import is_exact
+
+_SHARES = np.linspace(0.05, 0.95, 19)  # Of what the hints leave over: the deviations' part.
+_USUAL_SHARE = (2.0, 5.0)  # A beta prior on it.
+_HINTED = 0.18  # The share of the variation that the first hint is expected to tell.
+_TRUST = (0.5, 0.3)  # The prior spread of each hint's multiple, beside the first one's mean.
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    intercept: float
+    weights: Floats
+    stderr: Floats  # From the exact weights.
+    wobble: Floats  # The part of that which another sample would change.
+    multiples: Floats
+    held_out: Floats
+
+
+class Screening:
+    """`spreads` holds each deviation's prior variance, up to a factor."""
+
+    def __init__(self, masks: Masks, spreads: Floats) -> None:
+        self._kept = masks.mean(axis=1)
+        self._centred, self._spreads = masks - self._kept[:, None], spreads
+        scaled = self._centred * np.sqrt(spreads)
+        wide = len(scaled) <= len(spreads)
+        powers, axes = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
+        real = powers > 1e-10 * powers.max()
+        self._powers = powers[real]
+        self._axes = axes[:, real] if wide else scaled @ axes[:, real] / np.sqrt(self._powers)
+
+    def fit(self, values: Floats, hints: Floats) -> Shrunk:
+        """`hints` is (features, at most 2). The first is expected to point the right way."""
+        count, size = self._centred.shape
+        hints = hints - hints.mean(axis=0)
+        told = self._centred @ hints
+        base = np.column_stack([np.ones(count), self._kept, told])
+        free, rest = self._screen(base, values)
+        fixed = np.column_stack([base, self._centred[:, free]])
+        effects = np.zeros((size, fixed.shape[1]))  # Of each fixed column, on the weights.
+        effects[:, 1], effects[:, 2 : base.shape[1]] = 1 / size, hints
+        effects[:, base.shape[1] :] = (np.arange(size)[:, None] == free) - 1 / size
+        if is_exact(values, values - rest):
+            found = np.linalg.lstsq(fixed, values)[0]
+            weights, zeros = effects @ found, np.zeros(size)
+            weights[np.abs(weights) <= 1e-9 * np.abs(weights).max()] = 0
+            return Shrunk(found[0], weights, zeros, zeros, 0 * found[2 : base.shape[1]], values)
+
+        left = rest @ rest / (count - fixed.shape[1])
+        ratio = self._ratio(fixed, values)
+        noise = left / (1 + ratio * self._powers.sum() / count)
+        inverse = np.eye(count) - (self._axes * self._shrinking(ratio)) @ self._axes.T
+        # The prior on each multiple counts as one more observation.
+        sized = np.sqrt(_HINTED * _beyond(base[:, :2], values).var() / (told.var(axis=0) + 1e-300))
+        pulls = np.zeros((hints.shape[1], fixed.shape[1]))
+        pulls[:, 2 : base.shape[1]] = np.diag(np.sqrt(noise) / (sized * _TRUST[: len(sized)]))
+        priors = np.sqrt(noise) / _TRUST[0] * (np.arange(len(sized)) == 0)
+        weighed = inverse @ fixed
+        solver = np.linalg.pinv(fixed.T @ weighed + pulls.T @ pulls, hermitian=True)
+        found = solver @ (weighed.T @ values + pulls.T @ priors)
+        duals = inverse @ values - weighed @ found
+
+        deviating = ratio * self._spreads[:, None] * self._centred.T
+        through = (effects - deviating @ weighed) @ solver
+        pull = through @ weighed.T + deviating @ inverse  # Of each value, on each weight.
+        unseen = inverse.diagonal() - np.einsum("ij,ij->i", weighed @ solver, weighed)
+        wobble = pull**2 @ (duals**2 / unseen)
+        reached = np.einsum("ij,ji->i", pull, self._centred)
+        missed = self._spreads * (1 - 2 * reached) + (pull @ self._axes) ** 2 @ self._powers
+        doubt = noise * (ratio * np.maximum(missed, 0) + ((through @ pulls.T) ** 2).sum(axis=1))
+        deviations = deviating @ duals
+        return Shrunk(
+            found[0],
+            effects @ found + deviations - deviations.mean(),
+            np.sqrt(wobble + doubt),
+            np.sqrt(wobble),
+            found[2 : base.shape[1]],
+            values - duals / unseen,
+        )
+
+    def _screen(self, base: Floats, values: Floats) -> tuple[list[int], Floats]:
+        """One by one, the features whose effect is beyond chance; and what they all leave over."""
+        count, size = self._centred.shape
+        rest, columns = _beyond(base, values), _beyond(base, self._centred)
+        free: list[int] = []
+        while len(free) < min(count // 5, 100) and not is_exact(values, values - rest):
+            lengths = np.einsum("ij,ij->j", columns, columns)
+            gains = (rest @ columns) ** 2 / np.where(lengths > 1e-9, lengths, np.inf)
+            best = int(gains.argmax())
+            left = (rest @ rest - gains[best]) / (count - base.shape[1] - len(free) - 1)
+            if gains[best] <= (2 * np.log(size) + 6) * left:
+                break
+            free.append(best)
+            axis = columns[:, best] / np.sqrt(lengths[best])
+            rest, columns = rest - axis * (axis @ rest), columns - np.outer(axis, axis @ columns)
+        return free, rest
+
+    def _ratio(self, fixed: Floats, values: Floats) -> float:
+        """The deviations' variance over the noise's: its mean, given the restricted likelihood."""
+        both = np.column_stack([fixed, values])
+        gram, along = both.T @ both, self._axes.T @ both
+        ratios = _SHARES / (1 - _SHARES) * len(values) / self._powers.sum()
+        beliefs = (_USUAL_SHARE[0] - 1) * np.log(_SHARES) + (_USUAL_SHARE[1] - 1) * np.log1p(
+            -_SHARES
+        )
+        for at, ratio in enumerate(ratios):
+            white = gram - (along.T * self._shrinking(ratio)) @ along
+            own, cross = white[:-1, :-1] + 1e-9 * np.eye(fixed.shape[1]), white[:-1, -1]
+            misfit = max(white[-1, -1] - cross @ np.linalg.solve(own, cross), 1e-300)
+            volume = np.log1p(ratio * self._powers).sum() + np.linalg.slogdet(own)[1]
+            beliefs[at] -= ((len(values) - len(cross)) * np.log(misfit) + volume) / 2
+        return float(np.exp(np.average(np.log(ratios), weights=np.exp(beliefs - beliefs.max()))))
+
+    def _shrinking(self, ratio: float) -> Floats:
+        return np.asarray(1 - 1 / (1 + ratio * self._powers))
+
+
+def _beyond(base: Floats, values: Floats) -> Floats:
+    return np.asarray(values - base @ (np.linalg.pinv(base, rcond=1e-10) @ values))
