@@ -19,6 +19,8 @@ from whyso.evaluation.weights import weights_for
 from whyso.units.segment import Cutter
 
 STEPS = 16
+CHECKS = ("stable", "fits", "matters")
+LEVELS = ("reliable", "partly checked", "doubtful", "unreliable")
 PADDED = "lime, padded batches"
 
 
@@ -97,19 +99,23 @@ class Trial:
         own = self.figures[name]
         own["deletion"][at], own["masking"][at] = faithfulness(text, label, weights)
 
+    def rate_own(self, name, at, why):
+        self.rate(name, at, why.input, why.labels.index(why.target), why.weights)
+        own = self.figures[name]
+        own["calls"][at], own["precision"][at] = why.calls, why.run.precision
+        own["level"][at] = why.trust.level
+        own["failed"][at] = [getattr(why.trust, check).passed is False for check in CHECKS]
+
     def run(self, at, text, options):
         why = self.clocked("whyso", at, lambda: whyso.explain(self.model, text))
         label, live = why.labels.index(why.target), at < options.timed
-        self.figures["whyso"]["calls"][at] = why.calls
-        self.figures["whyso"]["level"][at] = why.trust.level
-        self.figures["whyso"]["precision"][at] = why.run.precision
-        self.rate("whyso", at, text, label, why.weights)
+        self.rate_own("whyso", at, why)
         for budget in options.budgets:
             name = f"whyso at {budget} calls"
             other = self.clocked(
                 name, at, lambda b=budget: whyso.explain(self.model, text, budget=b)
             )
-            self.rate(name, at, text, label, other.weights)
+            self.rate_own(name, at, other)
 
         def lime(seed=0, predict=None):
             return peers.lime_weights(text, label, predict or peers.Predict(), seed=seed)
@@ -151,8 +157,28 @@ class Trial:
                 *(_cell(own[each], ours[each]) for each in ("deletion", "masking", "distance")),
             ]
             print(f"| {' | '.join(map(str, cells))} |")
-        levels, precisions = (dict(Counter(ours[each].values())) for each in ("level", "precision"))
-        print(f"\nwhyso: {np.mean([*ours['calls'].values()]):,.0f} calls; {levels}; {precisions}")
+
+    def report_verdicts(self):
+        """Per verdict, the number of texts and their mean faithfulness under deletion."""
+        print(
+            f"\n| run | calls | {' | '.join(LEVELS)} | failed: {' / '.join(CHECKS)} | precision |"
+        )
+        print("|---" * 8 + "|")
+        for name, own in self.figures.items():
+            if not own["level"]:
+                continue
+            groups = [
+                [own["deletion"][at] for at, found in own["level"].items() if found == level]
+                for level in LEVELS
+            ]
+            cells = [
+                name,
+                f"{np.mean([*own['calls'].values()]):,.0f}",
+                *(f"{len(each)} ({np.mean(each):.2f})" if each else "0" for each in groups),
+                " / ".join(map(str, np.sum([*own["failed"].values()], axis=0))),
+                ", ".join(sorted({*own["precision"].values()})),
+            ]
+            print(f"| {' | '.join(cells)} |")
 
 
 def _cell(own, ours):
@@ -178,6 +204,7 @@ def main():
         saved = {"peak": peak, "figures": trial.figures}
         (ROOT / ".cache" / f"default-{options.texts}.json").write_text(json.dumps(saved))
     trial.report(peak)
+    trial.report_verdicts()
     if options.plot:
         plot(sorted((ROOT / ".cache").glob("default-*.json"), reverse=True), options.plot)
 

@@ -19,6 +19,7 @@ from tests.support import Recorder, additive, chances, corpus, lime, rugged_game
 from whyso.api.job import STOP, Stopper
 from whyso.core.document import Document
 from whyso.core.segments import Removal
+from whyso.methods.lime.screening import Screening
 from whyso.units.segment import Cutter
 
 
@@ -114,6 +115,17 @@ def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
         errors.append((error(why, truth.weights), error(alike, truth.weights)))
     assert 0.9 <= np.mean(held) <= 0.995
     assert np.mean(errors, axis=0)[0] < np.mean(errors, axis=0)[1]
+
+
+def test_a_few_wild_answers_are_not_blamed_on_a_feature():
+    rng, largest = np.random.default_rng(0), []
+    for _ in range(30):
+        masks = rng.random((44, 200)) < rng.uniform(0.3, 1, (44, 1))
+        values = rng.normal(0, 0.1, 44) - 10 * (rng.random(44) < 0.1)
+        largest.append(
+            np.abs(Screening(masks, np.ones(200)).fit(values, np.zeros((200, 0))).weights).max()
+        )
+    assert max(largest) < 1
 
 
 def test_words_that_act_only_in_the_whole_text_are_screened_out_of_it():

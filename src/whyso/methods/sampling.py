@@ -10,6 +10,8 @@ from scipy.special import gammaln
 from whyso.core.game import mask_keys
 from whyso.core.types import Floats, Indices, Masks
 
+_FEW = 70  # So few masks take less time to score in closed form than to draw with care.
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -80,7 +82,7 @@ class Sampler:
             middle = (low + high) / 2
             drawn = self._rounded(at(middle)).sum()
             low, high = (middle, high) if drawn <= total else (low, middle)
-            if drawn == total:
+            if drawn == total < _FEW:
                 break
         return at(low)
 
@@ -139,7 +141,7 @@ def all_of_size(features: int, size: int) -> Masks:
 
 def random_masks(features: int, sizes: Indices, rng: np.random.Generator) -> Masks:
     """A uniform subset of each size. Many rows go by selection sampling, on all at once."""
-    if len(sizes) < min(features, 200):
+    if len(sizes) < _FEW < features:
         return rng.permuted(np.arange(features) < sizes[:, None], axis=1)
     columns = np.empty((features, len(sizes)), dtype=bool)
     needed = sizes.astype(np.float64)

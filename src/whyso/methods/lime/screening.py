@@ -14,7 +14,9 @@ from whyso.glassbox.logistic import is_exact
 _SHARES = np.linspace(0.05, 0.95, 19)  # Of what the hints leave over: the deviations' part.
 _USUAL_SHARE = (2.0, 5.0)  # A beta prior on it.
 _HINTED = 0.18  # The share of the variation that the first hint is expected to tell.
-_TRUST = (0.5, 0.3)  # The prior spread of each hint's multiple, beside the first one's mean.
+_CAUTION = 0.3
+_LOOK_AHEAD = 8
+_TRUST = (0.5, 0.15)  # The prior spread of each hint's multiple, beside the first one's mean.
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ class Screening:
         left = rest @ rest / (count - fixed.shape[1])
         ratio = self._ratio(fixed, values)
         noise = left / (1 + ratio * self._powers.sum() / count)
+        # Among few edits a wild answer misleads, so deviations are shrunk further than is best for
+        # normal noise. The errors still allow for their full size.
+        believed, ratio = ratio, ratio * np.clip(count / size, _CAUTION, 1)
         inverse = np.eye(count) - (self._axes * self._shrinking(ratio)) @ self._axes.T
         # The prior on each multiple counts as one more observation.
         sized = np.sqrt(_HINTED * _beyond(base[:, :2], values).var() / (told.var(axis=0) + 1e-300))
@@ -78,7 +83,7 @@ class Screening:
         wobble = pull**2 @ (duals**2 / unseen)
         reached = np.einsum("ij,ji->i", pull, self._centred)
         missed = self._spreads * (1 - 2 * reached) + (pull @ self._axes) ** 2 @ self._powers
-        doubt = noise * (ratio * np.maximum(missed, 0) + ((through @ pulls.T) ** 2).sum(axis=1))
+        doubt = noise * (believed * np.maximum(missed, 0) + ((through @ pulls.T) ** 2).sum(axis=1))
         deviations = deviating @ duals
         return Shrunk(
             found[0],
@@ -90,17 +95,23 @@ class Screening:
         )
 
     def _screen(self, base: Floats, values: Floats) -> tuple[list[int], Floats]:
-        """One by one, the features whose effect is beyond chance; and what they all leave over."""
+        """One by one, the features that tell most; and what they all leave over.
+
+        They count if together they tell everything, or else for as long as each is beyond chance.
+        """
         count, size = self._centred.shape
         rest, columns = _beyond(base, values), _beyond(base, self._centred)
         free: list[int] = []
-        while len(free) < min(count // 5, 100) and not is_exact(values, values - rest):
+        sure = None
+        while not is_exact(values, values - rest):
             lengths = np.einsum("ij,ij->j", columns, columns)
-            gains = (rest @ columns) ** 2 / np.where(lengths > 1e-9, lengths, np.inf)
-            best = int(gains.argmax())
-            left = (rest @ rest - gains[best]) / (count - base.shape[1] - len(free) - 1)
-            if gains[best] <= (2 * np.log(size) + 6) * left:
-                break
+            best = int(((rest @ columns) ** 2 / np.where(lengths > 1e-9, lengths, np.inf)).argmax())
+            # Judged by its own terms, since a few wild answers always go with some feature.
+            terms = rest * columns[:, best]
+            if not sure and terms.sum() ** 2 <= (2 * np.log(size) + 2) * (terms @ terms):
+                sure = [*free], rest
+            if len(free) >= min(count // 5, 100) or (sure and len(free) >= _LOOK_AHEAD):
+                return sure or (free, rest)
             free.append(best)
             axis = columns[:, best] / np.sqrt(lengths[best])
             rest, columns = rest - axis * (axis @ rest), columns - np.outer(axis, axis @ columns)
