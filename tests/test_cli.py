@@ -148,7 +148,7 @@ def test_a_skops_file_is_a_model(classifier):
         (("a b", "--format", "pdf"), "'terminal', 'text', 'html'"),
         (("a b", "--out", "none/why.html"), "folder does not exist"),
         (("a b", "--out", "why.html", "--format", "csv"), "does not match"),
-        (("a b", "--model", "models.py:other"), "'keyword', 'slow'"),
+        (("a b", "--model", "models.py:other"), "'keyword', 'plodding'"),
         (("a b", "--model", "none.py:f"), "no file"),
     ],
 )

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 import whyso
 from benchmarks.tables import Table, all_masks, exact_weights
-from tests.support import Recorder, additive, chances, corpus, lime, rugged_game, words
+from tests.support import Recorder, additive, chances, codes, corpus, lime, rugged_game, words
 from whyso.api.job import STOP, Stopper
 from whyso.core.document import Document
 from whyso.core.segments import Removal
@@ -145,6 +145,58 @@ def test_a_long_text_keeps_to_its_budget(size, budget):
     assert whyso.explain(model, words(size), budget=budget).calls == len(model.inputs) <= budget
 
 
+def of_words(rule):
+    return lambda texts: [rule(set(text.split())) for text in texts]
+
+
+RULES = {
+    "any of four": lambda kept: 3 * bool({"w1", "w5", "w7", "w8"} & kept) + ("w2" in kept),
+    "both": lambda kept: float({"w1", "w5"} <= kept),
+    "mixed": lambda kept: ("w1" in kept) + ("w2" in kept) / 2 + ({"w1", "w5"} <= kept),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_intervals_of_the_few_words_that_matter_hold_too(rule):
+    model = of_words(RULES[rule])
+    truth = whyso.explain(model, words(120), budget=20_000).weights
+    runs = [whyso.explain(model, words(120), seed=seed) for seed in range(12)]
+    assert np.mean([covered(why, truth)[truth > 0.15] for why in runs]) > 0.8
+
+
+def test_a_pair_that_there_was_no_time_to_find_is_not_called_reliable():
+    for seed in range(12):
+        why = whyso.explain(of_words(RULES["both"]), words(120), seconds=1e-9, seed=seed)
+        assert (codes(why), why.trust.level == "reliable") == (["few-edits"], False)
+
+
+def test_a_fit_that_misses_only_the_input_itself_is_not_exact():
+    why = whyso.explain(of_words(lambda kept: 5.0 * (len(kept) == 41)), words(41))
+    assert why.stderr.all()
+    assert why.trust.fits.passed is False
+
+
+@pytest.mark.parametrize("size", [14, 200])
+@pytest.mark.parametrize("unit", [2.0**-40, 2.0**40])
+def test_the_models_unit_changes_nothing_else(size, unit):
+    def rule(kept):
+        return ("w1" in kept) + ({"w1", "w5"} <= kept) + len(kept) ** 0.5
+
+    plain = whyso.explain(of_words(rule), words(size))
+    why = whyso.explain(of_words(lambda kept: unit * rule(kept)), words(size))
+    np.testing.assert_allclose(why.weights / unit, plain.weights, atol=1e-6)
+
+
+def test_a_closed_form_spends_a_budget_on_rare_edits():
+    model = make_pipeline(CountVectorizer(binary=True), Ridge(1e-6))
+    model.fit(["great", "fine", "dull", "x"], [5, 0.5, 0, 0])
+    text = f"{words(50)}{' great' * 6} fine"
+    why = whyso.explain(model, text, budget=5_000, seed=6)
+    sampled = whyso.explain(lambda texts: model.predict(texts), text, budget=20_000)
+    np.testing.assert_allclose(why.weights[-7:], sampled.weights[-7:], atol=0.05)
+    assert why.trust.fits.passed is sampled.trust.fits.passed is False
+
+
 def test_masking_takes_no_excerpts_since_they_would_not_be_short():
     why = whyso.explain(additive({"w3": 1.0}), words(60), removal="mask")
     assert why.run.estimator == "sampled"
@@ -194,7 +246,7 @@ def test_the_closed_form_gives_the_sampled_weights(posts, parts):
     vars(hidden[1][0]).update(vars(pipeline[1]))
     sampled = whyso.explain(hidden, text, budget=40_000)
     assert (why.run.estimator, sampled.run.estimator) == ("closed-form", "sampled")
-    assert why.calls < 100
+    assert why.calls < 300
     assert error(why, sampled.weights) < 0.08
     gaps = np.abs(why.weights - sampled.weights) / np.hypot(why.stderr, sampled.stderr)
     assert np.mean(gaps < 1.96) > 0.88

@@ -70,7 +70,7 @@ def halved(monkeypatch):
     monkeypatch.setattr(kernels, "_SMALLEST_WEIGHT", 1)
 
 
-@pytest.mark.parametrize("family", ["distilbert", "gpt2"])
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
 def test_edits_run_in_16_bits_and_all_that_is_shown_does_not(halved, family):
     pair = tiny(family, initializer_range=0.2)
     why = whyso.explain(pair, SENTENCE, budget=200)
@@ -145,6 +145,15 @@ def test_a_long_document_is_explained_in_windows_on_request(narrow):
     assert f"{len(windows)} windows" in why.warnings[0].message
     logits = torch.stack([direct_logits(*narrow, each) for each in windows])
     assert why.scores == pytest.approx(logits.mean(0).softmax(-1).tolist(), abs=1e-5)
+
+
+def test_a_window_of_white_space_is_passed_over():
+    network, tokenizer = tiny("gpt2", n_positions=32)
+    why = whyso.explain(whyso.model((network, tokenizer), windows=True), f"good{' ' * 300}film")
+    logits = (
+        direct_logits(network, tokenizer, "good") + direct_logits(network, tokenizer, "film")
+    ) / 2
+    assert why.scores == pytest.approx(logits.softmax(-1).tolist(), abs=1e-5)
 
 
 def test_a_text_that_fits_is_the_same_with_windows(narrow):

@@ -154,11 +154,11 @@ def test_a_decoder_with_no_pad_token_works_and_is_left_as_found(interrupt):
 
     def watch(module, arguments, keywords, output):
         batches.append(keywords["input_ids"].shape[0])
-        assert not output.logits.requires_grad
-        if interrupt and len(batches) == 3:
+        learning.append(output.logits.requires_grad)
+        if interrupt and len(batches) >= 3:
             raise interrupt
 
-    batches, before = [], state()
+    batches, learning, before = [], [], state()
     network.register_forward_hook(watch, with_kwargs=True)
     if interrupt:
         with pytest.raises((KeyboardInterrupt, whyso.ModelError)):
@@ -166,6 +166,8 @@ def test_a_decoder_with_no_pad_token_works_and_is_left_as_found(interrupt):
     else:
         whyso.explain((network, tokenizer), "nice soup and warm bread")
         assert max(batches) > 1
+    assert sum(learning) == 1  # The pass that finds what the head never reads.
+    assert all(each.requires_grad and each.grad is None for each in network.parameters())
     assert network.config.pad_token_id is None
     assert state() == before
 
@@ -183,7 +185,7 @@ def test_batches_hold_no_padding_and_stay_under_the_token_cap():
     text = " ".join(sorted(word for word in tokenizer.vocab if word.isalpha())[500:530])
     why = whyso.explain((network, tokenizer), text, budget=3_000)
     assert all(mask.all() and mask.numel() <= 2_048 for mask in masks)
-    assert sum(map(len, masks)) == why.calls
+    assert 0 <= sum(map(len, masks)) - why.calls < 15  # Each round runs one edit in two more ways.
     assert len(masks) < why.calls / 20
 
 

@@ -40,6 +40,7 @@ _BEYOND_PAIRS = (
 _RANDOM = Check("failed", None, STABLE, "the model gave different answers to the same input")
 _FAULTS = {
     "incomplete": "they do not add up as they should",
+    "few-edits": "so few edits may have missed something",
     "fixed-intercept": "the fixed intercept distorts them",
 }
 

@@ -11,16 +11,21 @@ import numpy as np
 from whyso.core.objective import Objective
 from whyso.core.types import Floats, Masks, Scores
 from whyso.glassbox.losses import SQUARED
-from whyso.methods.base import Estimate
+from whyso.methods.base import Estimate, Stop
 from whyso.methods.lime.plain import distinct_values, estimate_of
 from whyso.methods.sampling import Sample
 
-EDITS = 64
+FIRST_EDITS = 64
+MOST_EFFECTS = 20_000_000  # Edits times features times labels.
 _CELLS = 1_000_000
 
 
 def closed_estimate(
-    objective: Objective, sample: Sample, mass: Floats, switched: Callable[[Masks], Scores]
+    objective: Objective,
+    sample: Sample,
+    mass: Floats,
+    switched: Callable[[Masks], Scores],
+    stopped: Stop,
 ) -> Estimate | None:
     """None where a probability is rounded to 0 or 1, since its effects are then lost."""
     objective, size = objective.pin(objective.scale), objective.game.size
@@ -50,7 +55,9 @@ def closed_estimate(
     rest = values - masks @ found.T
     levels = weights @ rest
     fit = SQUARED.explained(values[:, row], (values - rest + levels)[:, row], sample.emphasis)
-    return estimate_of(objective, found, stderr, levels, fit, "stable")
+    # The weights come from these very edits, which flatters them by as much as their errors tell.
+    fit -= stderr[row] @ stderr[row] / 2 / (values[:, row].var() or np.inf)
+    return estimate_of(objective, found, stderr, levels, fit, stopped)
 
 
 def _mean(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -42,11 +42,11 @@ def sharpened(hints: Hints, masks: Masks, values: Floats) -> Hints:
     pull = spreads[:, None] * design.T @ np.linalg.inv(kernel + noise * np.eye(len(masks)))
 
     values, told = beyond @ values, design @ hints.together[varied]
-    length = np.maximum((told**2).sum(axis=0), 1e-300)
+    length = np.where(told.any(axis=0), (told**2).sum(axis=0), np.inf)
     least = np.sqrt(_HINTED * (values**2).sum(axis=0) / length)
     scale = np.maximum((told * values).sum(axis=0) / length, least)
     # Where either side is silent, the two cannot be put on one scale.
-    usable = (scale > 0) & told.any(axis=0)
+    usable = scale > 1e-9
     rest = np.where(usable, values / np.where(usable, scale, 1) - told, 0)
     together, stderr = hints.together.copy(), hints.stderr.copy()
     together[varied] += (change := pull @ rest)

@@ -79,12 +79,21 @@ class LinearLime:
         return BLENDED if suits or self._fidelity == "blended-loss" else IDENTITY
 
     def _in_closed_form(self) -> Estimate | None:
-        game, sample = self._game, self._sampler.grow(closed.EDITS)
-        game(sample.masks)
-        self._sample = sample
-        if not (game.shortcut and game.shortcut.switched):
-            return None
-        return closed.closed_estimate(self._objective, sample, self._mass, game.shortcut.switched)
+        game, allowance, edits = self._game, self._allowance, closed.FIRST_EDITS
+        most = min(allowance.calls, closed.MOST_EFFECTS // game.size // len(game.intact))
+        while True:
+            sample = self._sample = self._sampler.grow(edits)
+            game(sample.masks)
+            if not (game.shortcut and (switched := game.shortcut.switched)):
+                return None
+            found = closed.closed_estimate(self._objective, sample, self._mass, switched, "budget")
+            if found is None or edits >= most:
+                return found
+            if allowance.until_stable and is_settled(found, self._objective.target):
+                return replace(found, stopped="stable")
+            if allowance.seconds_left() <= 0:
+                return replace(found, stopped="seconds")
+            edits = min(4 * edits, most)
 
     def _steered(self) -> Estimate:
         objective, calls = self._objective, (self._cost.least, self._allowance.calls)

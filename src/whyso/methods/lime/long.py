@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from whyso.core.objective import Objective
+from whyso.core.records import Notice
 from whyso.core.types import Floats
+from whyso.glassbox.logistic import is_exact
 from whyso.glassbox.losses import SQUARED
 from whyso.methods.base import Allowance, Estimate, Stop
 from whyso.methods.lime.closeup import draw_closeups, sharpened
 from whyso.methods.lime.excerpts import PER_FEATURE, Excerpts, Hints
 from whyso.methods.lime.plain import distinct_values, estimate_of
-from whyso.methods.lime.screening import Screening
+from whyso.methods.lime.screening import Screening, Shrunk
 from whyso.methods.sampling import Sample, Sampler
 from whyso.methods.scoring import Scorer
 from whyso.methods.stability import expected_agreement, is_settled
@@ -20,6 +22,7 @@ FEWEST_EDITS = 24
 _USUAL_EDITS = 44
 _USUAL_CELLS = 7_000  # Edits times features: a shorter text gets more edits for the same work.
 _MOST_EDITS = 2_000
+_OVERLOOKED = 4  # An effect on one edit in n, over a feature's variance of about ¼.
 
 
 def is_thin(features: int, calls: int) -> bool:
@@ -103,15 +106,45 @@ def screened_estimate(
         spreads, doubts = hints.spreads, hints.stderr[:, row]
     screening = Screening(masks, spreads)
     fits = [*map(screening.fit, values.T, given)]
-    own = fits[row]
+    fits = [
+        fit if fit.stderr.any() else _doubted(objective, fit, at) for at, fit in enumerate(fits)
+    ]
+    own, whole = fits[row], distinct_values(objective, objective.game.intact[None])[0][0, row]
+    predicted = np.r_[own.held_out, own.intercept + own.weights.sum()]
     estimate = estimate_of(
         objective,
         np.array([fit.weights for fit in fits]),
         np.array([fit.stderr for fit in fits]),
         np.array([fit.intercept for fit in fits]),
-        SQUARED.explained(values[:, row], own.held_out, np.ones(len(masks))),
+        SQUARED.explained(np.r_[values[:, row], whole], predicted, np.ones(len(predicted))),
         stopped,
     )
     # Much of the error is the same under every seed, so it says little about stability.
     wobble = np.hypot(own.wobble, own.multiples[:1].sum() * doubts) if hints else own.stderr
-    return replace(estimate, agreement=expected_agreement(own.weights, wobble))
+    message = f"Time ran out after {len(masks)} edits of the whole text. Allow more seconds."
+    hurried = stopped == "seconds" and len(sample.masks) < _USUAL_EDITS
+    return replace(
+        estimate,
+        agreement=expected_agreement(own.weights, wobble),
+        warnings=(Notice("few-edits", message),) * hurried,
+    )
+
+
+def _doubted(objective: Objective, fit: Shrunk, column: int) -> Shrunk:
+    """A fit without a miss is exact only if the other edits that were run bear it out.
+
+    What they show beyond it may hold on as many edits as a sample of this size can overlook.
+    """
+    masks, values = (
+        objective.game.masks,
+        distinct_values(objective, objective.game.seen)[0][:, column],
+    )
+    predicted = fit.intercept + np.einsum("ij,j->i", masks, fit.weights)
+    if is_exact(values, predicted):
+        return fit
+    misses = values - predicted
+    stderr = np.full(masks.shape[1], np.abs(misses).max() / masks.shape[1])
+    alone = masks.sum(axis=1) == 1
+    stderr[masks[alone].argmax(axis=1)] += np.abs(misses[alone] - np.median(misses))
+    stderr *= _OVERLOOKED / len(fit.held_out)
+    return replace(fit, stderr=stderr, wobble=stderr)

@@ -7,6 +7,7 @@ are shrunk towards 0, except for the few features that screening finds to stand 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from whyso.core.types import Floats, Masks
 from whyso.glassbox.logistic import is_exact
@@ -14,6 +15,7 @@ from whyso.glassbox.logistic import is_exact
 _SHARES = np.linspace(0.05, 0.95, 19)  # Of what the hints leave over: the deviations' part.
 _USUAL_SHARE = (2.0, 5.0)  # A beta prior on it.
 _HINTED = 0.18  # The share of the variation that the first hint is expected to tell.
+_STANDING_OUT = 0.3  # The share of what is left over that such a feature would tell.
 _CAUTION = 0.3
 _LOOK_AHEAD = 8
 _TRUST = (0.5, 0.15)  # The prior spread of each hint's multiple, beside the first one's mean.
@@ -35,6 +37,7 @@ class Screening:
     def __init__(self, masks: Masks, spreads: Floats) -> None:
         self._kept = masks.mean(axis=1)
         self._centred, self._spreads = masks - self._kept[:, None], spreads
+        self._odds = spreads**2 / (spreads @ spreads)  # Of being a feature that stands out.
         scaled = self._centred * np.sqrt(spreads)
         wide = len(scaled) <= len(spreads)
         powers, axes = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
@@ -44,8 +47,20 @@ class Screening:
 
     def fit(self, values: Floats, hints: Floats) -> Shrunk:
         """`hints` is (features, at most 2). The first is expected to point the right way."""
+        unit, units = float(np.ptp(values)) or 1.0, np.ptp(hints, axis=0)
+        units = np.where(units > 1e-9 * np.abs(hints).max(axis=0, initial=0), units, np.inf)
+        found = self._fit((values - values.mean()) / unit, (hints - hints.mean(axis=0)) / units)
+        return Shrunk(
+            values.mean() + unit * found.intercept,
+            unit * found.weights,
+            unit * found.stderr,
+            unit * found.wobble,
+            unit * found.multiples / units,
+            values.mean() + unit * found.held_out,
+        )
+
+    def _fit(self, values: Floats, hints: Floats) -> Shrunk:
         count, size = self._centred.shape
-        hints = hints - hints.mean(axis=0)
         told = self._centred @ hints
         base = np.column_stack([np.ones(count), self._kept, told])
         free, rest = self._screen(base, values)
@@ -67,7 +82,7 @@ class Screening:
         believed, ratio = ratio, ratio * np.clip(count / size, _CAUTION, 1)
         inverse = np.eye(count) - (self._axes * self._shrinking(ratio)) @ self._axes.T
         # The prior on each multiple counts as one more observation.
-        sized = np.sqrt(_HINTED * _beyond(base[:, :2], values).var() / (told.var(axis=0) + 1e-300))
+        sized = np.sqrt(_HINTED * _beyond(base[:, :2], values).var() / (told.var(axis=0) + 1e-12))
         pulls = np.zeros((hints.shape[1], fixed.shape[1]))
         pulls[:, 2 : base.shape[1]] = np.diag(np.sqrt(noise) / (sized * _TRUST[: len(sized)]))
         priors = np.sqrt(noise) / _TRUST[0] * (np.arange(len(sized)) == 0)
@@ -80,7 +95,7 @@ class Screening:
         through = (effects - deviating @ weighed) @ solver
         pull = through @ weighed.T + deviating @ inverse  # Of each value, on each weight.
         unseen = inverse.diagonal() - np.einsum("ij,ij->i", weighed @ solver, weighed)
-        wobble = pull**2 @ (duals**2 / unseen)
+        wobble = pull**2 @ (duals**2 / unseen) + self._overlooked(fixed, rest, left)
         reached = np.einsum("ij,ji->i", pull, self._centred)
         missed = self._spreads * (1 - 2 * reached) + (pull @ self._axes) ** 2 @ self._powers
         doubt = noise * (believed * np.maximum(missed, 0) + ((through @ pulls.T) ** 2).sum(axis=1))
@@ -99,7 +114,7 @@ class Screening:
 
         They count if together they tell everything, or else for as long as each is beyond chance.
         """
-        count, size = self._centred.shape
+        count = len(values)
         rest, columns = _beyond(base, values), _beyond(base, self._centred)
         free: list[int] = []
         sure = None
@@ -108,7 +123,9 @@ class Screening:
             best = int(((rest @ columns) ** 2 / np.where(lengths > 1e-9, lengths, np.inf)).argmax())
             # Judged by its own terms, since a few wild answers always go with some feature.
             terms = rest * columns[:, best]
-            if not sure and terms.sum() ** 2 <= (2 * np.log(size) + 2) * (terms @ terms):
+            if not sure and terms.sum() ** 2 <= (2 - 2 * np.log(self._odds[best])) * (
+                terms @ terms
+            ):
                 sure = [*free], rest
             if len(free) >= min(count // 5, 100) or (sure and len(free) >= _LOOK_AHEAD):
                 return sure or (free, rest)
@@ -116,6 +133,16 @@ class Screening:
             axis = columns[:, best] / np.sqrt(lengths[best])
             rest, columns = rest - axis * (axis @ rest), columns - np.outer(axis, axis @ columns)
         return free, rest
+
+    def _overlooked(self, fixed: Floats, rest: Floats, left: float) -> Floats:
+        """The variance from the chance that a feature stands out, though screening passed it."""
+        columns = _beyond(fixed, self._centred)
+        lengths = np.einsum("ij,ij->j", columns, columns)
+        lengths = np.where(lengths > 1e-9, lengths, np.inf)
+        effects, gain = rest @ columns / lengths, _STANDING_OUT * len(rest)
+        evidence = (effects * (rest @ columns) / left * gain / (1 + gain) - np.log1p(gain)) / 2
+        chance = special.expit(np.log(2 * self._odds) + evidence)
+        return np.asarray(chance * (effects**2 + left / lengths))
 
     def _ratio(self, fixed: Floats, values: Floats) -> float:
         """The deviations' variance over the noise's: its mean, given the restricted likelihood."""

@@ -7,14 +7,12 @@ that it was not shown corrects that fit, and gives its errors.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from whyso.core.objective import Objective
 from whyso.core.types import Floats, Indices, Masks
-from whyso.glassbox.linear import LinearFit, fit_linear
-from whyso.glassbox.logistic import Link, design_of, is_exact
+from whyso.glassbox.logistic import Link, design_of, fit_linked, is_exact
 from whyso.methods.base import Estimate, Stop
 from whyso.methods.lime.plain import distinct_values, estimate_of, plain_estimate
 from whyso.methods.lime.proxy import Kernel, Proxy, described
@@ -27,6 +25,7 @@ MOST_CALLS = 8_000  # With more, plain sampling is precise enough.
 _POOL = 16_384
 _POOL_PER_CALL = 8
 _PROXY_ROWS = 1_500  # Its cost grows with the cube of this.
+_LABELS = 5
 _CURIOSITY = 0.1  # Every mask keeps a chance, however sure the proxy is of it.
 _CORRECTION = 0.5  # All of it would remove the proxy's bias, but add more noise than that.
 
@@ -67,7 +66,6 @@ class Steered:
         self._kernel: Kernel | None = None
         self._tuned_at = 0
         self._guessed: tuple[Floats, Floats, Floats] | None = None
-        self._starts: dict[int, Floats] = {}
 
     @property
     def sample(self) -> Sample:
@@ -113,8 +111,8 @@ class Steered:
             self._guessed = values, *self._predicted(values, focus)
         predicted, held_out = (each[:, column] for each in self._guessed[1:])
         # The proxy's misses on masks that it rated alike tell what a rating may turn out to be.
-        grid = np.linspace(predicted.min(), predicted.max() + 1e-12, 40)
-        alike = np.exp(-0.5 * ((grid[:, None] - held_out) / (0.3 * held_out.std() + 1e-12)) ** 2)
+        grid = np.linspace(predicted.min(), predicted.max(), 40)
+        alike = np.exp(-0.5 * ((grid[:, None] - held_out) / (0.3 * held_out.std() or 1)) ** 2)
         alike = (alike + 1e-3) / (alike + 1e-3).sum(axis=1, keepdims=True)
         outcomes = link(grid[:, None] + values[:, column] - held_out)
         mean = (alike * outcomes).sum(axis=1)
@@ -146,28 +144,30 @@ class Steered:
         values, row = distinct_values(objective, objective.game(sample.masks))
         if self._is_additive(values):
             return plain_estimate(objective, sample, link, stopped)
-        plain = fit_linear(sample.masks, values, sample.weights, sample.chance)
-        fit = partial(self._fit, values, plain, row, link)
-        fits = [fit(column) for column in range(values.shape[1])]
-        found, stderr = (np.array([each[at] for each in fits]) for at in (0, 1))
-        intercepts = found[:, 0] - found[:, 1:].sum(axis=1) / 2
-        return estimate_of(objective, found[:, 1:], stderr, intercepts, fits[row][2], stopped)
+        fit = fit_linked(link, sample.masks, values, sample.weights, sample.chance)
+        levels, weights, stderr = fit.intercepts, fit.coefficients, fit.stderr
+        leading = np.argsort(-values[0], kind="stable")[:_LABELS].tolist()
+        shares = {}
+        # The other labels keep the fit to the sample alone.
+        for column in {*leading, row}:
+            start = np.r_[levels[column] + weights[column].sum() / 2, weights[column]]
+            found, stderr[column], shares[column] = self._fit(values, column, row, link, start)
+            levels[column], weights[column] = found[0] - found[1:].sum() / 2, found[1:]
+        return estimate_of(objective, weights, stderr, levels, shares[row], stopped)
 
     def _fit(
-        self, values: Floats, plain: LinearFit, focus: int, link: Link, column: int
+        self, values: Floats, column: int, focus: int, link: Link, start: Floats
     ) -> tuple[Floats, Floats, float]:
         """One label's coefficients, their errors, and the share of its variation that they tell."""
         pool, run, design = self._pool, self._run, self._design
-        slopes = plain.coefficients[column]
-        start = np.r_[plain.intercepts[column] + slopes.sum() / 2, slopes]
         if self._is_additive(values[:, [column]]):
-            return start, np.zeros(len(slopes)), 1.0
+            return start, np.zeros(len(start) - 1), 1.0
         guess, others = self._guess(values, column, focus, link), 1 / self._chance[run] - 1
         known = link(values[:, column])
         linked = guess.mean.copy()
         linked[run] = known + _CORRECTION * others * guess.misses
-        found = link.solve(design, linked, pool.weights, self._starts.setdefault(column, start))
-        self._starts[column], fitted = found, design @ found
+        found = link.solve(design, linked, pool.weights, start)
+        fitted = design @ found
 
         # The misses that were seen speak for the masks like them; the spread, for rare ones.
         seen = np.zeros(len(linked))

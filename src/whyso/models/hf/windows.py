@@ -28,9 +28,10 @@ def in_windows(encoder: Encoder, texts: Texts) -> list[Texts]:
             break
         cuts = [0, *(_cut(text, starts, at / number, number) for at in range(1, number)), len(text)]
         windows = [
-            (*texts[:which], text[start:end].strip(), *texts[which + 1 :])
+            (*texts[:which], part, *texts[which + 1 :])
             for start, end in pairwise(cuts)
-        ]
+            if (part := text[start:end].strip())
+        ] or [(*texts[:which], "", *texts[which + 1 :])]
         if all(map(encoder.fits, windows)):
             return windows
     raise InputError(
