@@ -96,6 +96,8 @@ class LinearLime:
             edits = min(4 * edits, most)
 
     def _steered(self) -> Estimate:
+        if self._allowance.until_stable and self._allowance.deadline is None:
+            self._allowance = replace(self._allowance, calls=steered.USUAL_CALLS)
         objective, calls = self._objective, (self._cost.least, self._allowance.calls)
         source = steered.Steered(objective, self._mass, self._link, self._scorer, self._rng, *calls)
 

@@ -21,6 +21,7 @@ from whyso.methods.scoring import Scorer
 
 MOST_FEATURES = 40  # With more, a sample is too thin for the proxy to learn from.
 FEWEST_CALLS = 100
+USUAL_CALLS = 700  # As steady as lime's 5,000, on sentences of 15 to 30 words.
 MOST_CALLS = 8_000  # With more, plain sampling is precise enough.
 _POOL = 16_384
 _POOL_PER_CALL = 8
