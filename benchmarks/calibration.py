@@ -25,9 +25,10 @@ def error(weights, truth):
 def measure(games, fidelity, scale, budget):
     covered, errors, faithful, calls, promised, kept = [], [], [], [], [], []
     for game in games:
-        truth = exact_weights(game.values(scale), blended=fidelity == "auto")
         method = whyso.Lime(scale=scale, fidelity=fidelity)
         runs = [whyso.explain(game, game.text, method=method, budget=budget, seed=s) for s in SEEDS]
+        loss = runs[0].run.settings["fidelity"]
+        truth = exact_weights(game.values(scale), blended=loss == "blended-loss")
         for why in runs:
             covered.extend(np.abs(why.weights - truth) <= 1.96 * why.stderr)
             errors.append(error(why.weights, truth))
@@ -37,7 +38,7 @@ def measure(games, fidelity, scale, budget):
         kept.extend(agreement(a.weights, b.weights[None]) for a, b in permutations(runs, 2))
     spent = f"{budget:,}" if budget else f"default ({np.mean(calls):,.0f})"
     print(
-        f"| {why.run.settings['fidelity']}, {scale} | {spent} "
+        f"| {loss}, {scale} | {spent} "
         f"| {np.mean(errors):.3f} | {np.mean(faithful):.1%} | {np.mean(covered):.1%} "
         f"| {np.mean(promised):.0%} | {np.mean(kept):.0%} |",
         flush=True,

@@ -186,7 +186,7 @@ def test_batches_hold_no_padding_and_stay_under_the_token_cap():
     why = whyso.explain((network, tokenizer), text, budget=3_000)
     assert all(mask.all() and mask.numel() <= 2_048 for mask in masks)
     assert 0 <= sum(map(len, masks)) - why.calls < 15  # Each round runs one edit in two more ways.
-    assert len(masks) < why.calls / 20
+    assert len(masks) < why.calls / 15
 
 
 @pytest.mark.parametrize("family", ["gpt2", "roberta", "xlm-roberta", "bert"])

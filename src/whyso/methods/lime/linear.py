@@ -22,6 +22,7 @@ from whyso.methods.sampling import Sample, Sampler
 from whyso.methods.scoring import Scorer
 from whyso.methods.stability import is_settled
 
+_BLENDED_FROM = 200
 _STEADY = 0.085  # The length of the errors beside that of the weights: lime's, at 5,000 calls.
 
 
@@ -45,6 +46,7 @@ class LinearLime:
         self._usual = proximity.is_default and not game.noise
         self._short = game.size <= steered.MOST_FEATURES
         self._long = self._usual and not self._short and fidelity != "blended-loss"
+        self._drawn = 0
         self._sample: Sample
 
     def estimate(self) -> Estimate:
@@ -74,8 +76,10 @@ class LinearLime:
                 "The blended loss needs log-odds, and this model is explained by its "
                 f'{objective.scale}. Use fidelity="auto".'
             )
-        # A long text's few edits hold too few changes of decision for log loss to learn from.
-        suits = self._fidelity == "auto" and in_log_odds and self._short
+        # Few edits hold too few changes of decision for log loss to learn from.
+        edits = len(self._game.seen) if self._scorer.cut else self._drawn
+        enough = self._short and edits >= min(_BLENDED_FROM, self._cost.complete)
+        suits = self._fidelity == "auto" and in_log_odds and enough
         return BLENDED if suits or self._fidelity == "blended-loss" else IDENTITY
 
     def _in_closed_form(self) -> Estimate | None:
@@ -139,7 +143,12 @@ class LinearLime:
     def _in_rounds(
         self, draw: Callable[[int], Callable[[Stop], Estimate]], settled: Callable[[Estimate], bool]
     ) -> Estimate:
-        return in_rounds(self._allowance, self._cost, self._scorer, self._game.size, draw, settled)
+        def counted(total: int) -> Callable[[Stop], Estimate]:
+            self._drawn = total
+            return draw(total)
+
+        size = self._game.size
+        return in_rounds(self._allowance, self._cost, self._scorer, size, counted, settled)
 
 
 def _has_short_excerpts(segments: Segments) -> bool:

@@ -48,7 +48,8 @@ class Lime:
         width: Of the kernel, on distances from 0 to 100.
         fidelity: "squared-error", "absolute-error", "log-loss", "blended-loss", or a function
             from the model's values and the surrogate's to a loss for each. "auto" is the blended
-            loss for the log-odds of up to 40 features that all get a weight, else squared error.
+            loss for the log-odds of up to 40 features that all get a weight, given 200 edits or
+            all that there are. Otherwise it is squared error.
         scale: "log-odds", "probability" or "auto".
 
     Raises:
