@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace as replace_field
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import MultinomialNB
@@ -21,6 +22,7 @@ from whyso.core.document import Document
 from whyso.core.segments import Removal
 from whyso.methods.lime.screening import Screening
 from whyso.units.segment import Cutter
+from whyso.views.passage import strengths
 
 
 def error(why, truth):
@@ -115,6 +117,14 @@ def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
         errors.append((error(why, truth.weights), error(alike, truth.weights)))
     assert 0.9 <= np.mean(held) <= 0.995
     assert np.mean(errors, axis=0)[0] < np.mean(errors, axis=0)[1]
+
+
+def test_a_long_texts_strongest_words_are_shown_and_picked_despite_wide_intervals():
+    why = whyso.explain(review_like(160, 0), words(160))
+    wide = replace_field(why, body=replace_field(why.body, stderr=((9.0,) * 160,) * 2))
+    assert np.count_nonzero(strengths(wide)) == 20
+    assert "even where theirs hold zero" in " ".join(str(wide).split())
+    assert whyso.pick([wide], 1) == [wide]
 
 
 def test_a_few_wild_answers_are_not_blamed_on_a_feature():

@@ -41,6 +41,7 @@ def _by_word(why: Explanation) -> dict[Hashable, float]:
     weights: dict[Hashable, float] = defaultdict(float)
     for feature in why.top(_TOP):
         # A weight that may be noise would let any rare word count as something new.
-        if abs(feature.weight) > 2 * (feature.stderr or 0):
+        # From excerpts, though, even the largest have wide intervals.
+        if why.run.estimator == "excerpts" or abs(feature.weight) > 2 * (feature.stderr or 0):
             weights[feature.field, feature.text.casefold()] += abs(feature.weight)
     return weights

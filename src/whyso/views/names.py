@@ -74,6 +74,11 @@ def is_exact(why: Explanation) -> bool:
     return isinstance(why.body, Weights) and why.body.exact
 
 
+def is_ranking(why: Explanation) -> bool:
+    """Whether its order tells more than its intervals: few edits cannot pin a long text's down."""
+    return why.run.estimator == "excerpts" and why.stderr is not None and bool(why.stderr.any())
+
+
 def subject(why: Explanation) -> str:
     """What the whole input is."""
     return "image" if why.image else "text"

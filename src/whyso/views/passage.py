@@ -11,7 +11,7 @@ from whyso.core.bodies import CounterfactualBody, Selection
 from whyso.core.explanation import Explanation
 from whyso.core.phrases import per_word
 from whyso.core.records import Field
-from whyso.views.names import field_title, is_signed
+from whyso.views.names import field_title, is_ranking, is_signed
 from whyso.views.text import Z95, inert
 
 
@@ -82,6 +82,8 @@ def strengths(why: Explanation) -> list[float]:
     weights, stderr = why.weights, why.stderr
     # A weight whose interval holds zero may be noise, so it gets no colour.
     sure = abs(weights) > (0 if stderr is None else Z95 * stderr)
+    if is_ranking(why):
+        sure |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
     largest = abs(per_word(weights, why.features)).max() or 1
     return list((per_word(sure * weights, why.features) / largest).clip(-1, 1).tolist())
 

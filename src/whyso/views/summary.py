@@ -11,6 +11,7 @@ from whyso.views.decisions import answer
 from whyso.views.links import Links, links
 from whyso.views.names import (
     is_exact,
+    is_ranking,
     is_signed,
     label_name,
     method_line,
@@ -178,6 +179,9 @@ def _meaning(why: Explanation, target: str, rival: str | None) -> str:
                 f"{start}, with every {one} left out, to {end}."
             )
         where += "" if is_exact(why) else " Error bars are 95% intervals."
+        where += f" The strongest {one}s are coloured even where theirs hold zero." * is_ranking(
+            why
+        )
     return f"{effect}, {where}{' There is no sampling error.' * is_exact(why)}{shared}"
 
 

@@ -95,7 +95,7 @@ class Screening:
         through = (effects - deviating @ weighed) @ solver
         pull = through @ weighed.T + deviating @ inverse  # Of each value, on each weight.
         unseen = inverse.diagonal() - np.einsum("ij,ij->i", weighed @ solver, weighed)
-        wobble = pull**2 @ (duals**2 / unseen) + self._overlooked(fixed, rest, left)
+        wobble = pull**2 @ (duals**2 / unseen) + self._overlooked(fixed, rest)
         reached = np.einsum("ij,ji->i", pull, self._centred)
         missed = self._spreads * (1 - 2 * reached) + (pull @ self._axes) ** 2 @ self._powers
         doubt = noise * (believed * np.maximum(missed, 0) + ((through @ pulls.T) ** 2).sum(axis=1))
@@ -134,15 +134,18 @@ class Screening:
             rest, columns = rest - axis * (axis @ rest), columns - np.outer(axis, axis @ columns)
         return free, rest
 
-    def _overlooked(self, fixed: Floats, rest: Floats, left: float) -> Floats:
+    def _overlooked(self, fixed: Floats, rest: Floats) -> Floats:
         """The variance from the chance that a feature stands out, though screening passed it."""
         columns = _beyond(fixed, self._centred)
         lengths = np.einsum("ij,ij->j", columns, columns)
         lengths = np.where(lengths > 1e-9, lengths, np.inf)
         effects, gain = rest @ columns / lengths, _STANDING_OUT * len(rest)
-        evidence = (effects * (rest @ columns) / left * gain / (1 + gain) - np.log1p(gain)) / 2
+        # From each feature's own terms, so that a few wild answers do not pass for its effect.
+        terms = columns * (rest[:, None] - columns * effects)
+        noise = np.einsum("ij,ij->j", terms, terms) / lengths**2 + 1e-18
+        evidence = (effects**2 / noise * gain / (1 + gain) - np.log1p(gain)) / 2
         chance = special.expit(np.log(2 * self._odds) + evidence)
-        return np.asarray(chance * (effects**2 + left / lengths))
+        return np.asarray(chance * (effects**2 + noise))
 
     def _ratio(self, fixed: Floats, values: Floats) -> float:
         """The deviations' variance over the noise's: its mean, given the restricted likelihood."""
