@@ -80,10 +80,8 @@ class Long:
     def _pushes(self) -> Floats:
         """The hints, signed so that positive is the way that the whole text moves the model."""
         objective = self._objective.pin(self._objective.scale)
-        hints, (whole, row) = (
-            self._excerpts.hints(objective),
-            distinct_values(objective, objective.game.intact[None]),
-        )
+        hints = self._excerpts.hints(objective)
+        whole, row = distinct_values(objective, objective.game.intact[None])
         return hints.together[:, row] * (1 if whole[0, row] >= hints.alone[:, row].mean() else -1)
 
     def _draw(self, edits: int) -> None:
@@ -135,10 +133,8 @@ def _doubted(objective: Objective, fit: Shrunk, column: int) -> Shrunk:
 
     What they show beyond it may hold on as many edits as a sample of this size can overlook.
     """
-    masks, values = (
-        objective.game.masks,
-        distinct_values(objective, objective.game.seen)[0][:, column],
-    )
+    masks = objective.game.masks
+    values = distinct_values(objective, objective.game.seen)[0][:, column]
     predicted = fit.intercept + np.einsum("ij,j->i", masks, fit.weights)
     if is_exact(values, predicted):
         return fit

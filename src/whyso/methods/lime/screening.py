@@ -13,7 +13,7 @@ from whyso.core.types import Floats, Masks
 from whyso.glassbox.logistic import is_exact
 
 _SHARES = np.linspace(0.05, 0.95, 19)  # Of what the hints leave over: the deviations' part.
-_USUAL_SHARE = (2.0, 5.0)  # A beta prior on it.
+_BELIEFS = _SHARES * (1 - _SHARES) ** 4  # A beta prior on it.
 _HINTED = 0.18  # The share of the variation that the first hint is expected to tell.
 _STANDING_OUT = 0.3  # The share of what is left over that such a feature would tell.
 _CAUTION = 0.3
@@ -123,9 +123,8 @@ class Screening:
             best = int(((rest @ columns) ** 2 / np.where(lengths > 1e-9, lengths, np.inf)).argmax())
             # Judged by its own terms, since a few wild answers always go with some feature.
             terms = rest * columns[:, best]
-            if not sure and terms.sum() ** 2 <= (2 - 2 * np.log(self._odds[best])) * (
-                terms @ terms
-            ):
+            bar = 2 - 2 * np.log(self._odds[best])
+            if not sure and terms.sum() ** 2 <= bar * (terms @ terms):
                 sure = [*free], rest
             if len(free) >= min(count // 5, 100) or (sure and len(free) >= _LOOK_AHEAD):
                 return sure or (free, rest)
@@ -152,9 +151,7 @@ class Screening:
         both = np.column_stack([fixed, values])
         gram, along = both.T @ both, self._axes.T @ both
         ratios = _SHARES / (1 - _SHARES) * len(values) / self._powers.sum()
-        beliefs = (_USUAL_SHARE[0] - 1) * np.log(_SHARES) + (_USUAL_SHARE[1] - 1) * np.log1p(
-            -_SHARES
-        )
+        beliefs = np.log(_BELIEFS)
         for at, ratio in enumerate(ratios):
             white = gram - (along.T * self._shrinking(ratio)) @ along
             own, cross = white[:-1, :-1] + 1e-9 * np.eye(fixed.shape[1]), white[:-1, -1]
