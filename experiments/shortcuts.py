@@ -38,8 +38,12 @@ def main(given=None):
                 each and f"{np.mean(each(texts).argmax(dim=1).numpy() == labels):.1%}"
                 for each in (model, clean)
             ]
-            methods = {name: name for name in ("lime", "shapley", "occlusion")} | {
-                "attention": attention
+            methods = {
+                "lime": "lime",
+                "squared error": whyso.Lime(fidelity="squared-error"),
+                "shapley": "shapley",
+                "occlusion": "occlusion",
+                "attention": attention,
             }
             found = results[kind] = whyso.evaluate(
                 model, planted, methods, measures=["truth"], sample=5 if quick else 60, budget=500
@@ -58,6 +62,7 @@ def main(given=None):
             "accuracy",
             "a clean model's",
             "lime",
+            "with squared error",
             "shapley",
             "occlusion",
             "attention",

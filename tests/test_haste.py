@@ -40,10 +40,12 @@ def scores_and_work(model, *batches):
 )
 def test_unread_work_is_skipped_and_the_scores_stay(family, saves):
     model = whyso.model(deep(family))
-    model.score(EDITS)
-    together, work = scores_and_work(model, EDITS)
-    _, full = scores_and_work(model, *([text] for text in EDITS))
-    np.testing.assert_allclose(together, own_scores(deep(family), EDITS), atol=1e-5)
+    np.testing.assert_allclose(
+        model.score(EDITS).scores, own_scores(deep(family), EDITS), atol=1e-5
+    )
+    alike = [EDITS[-1].replace("fine", word, 1) for word in ("good", "bad", "long", "new")] * 8
+    _, work = scores_and_work(model, alike)
+    _, full = scores_and_work(model, *([text] for text in alike))
     assert (work < full) == saves
 
 
@@ -54,6 +56,15 @@ def test_skipping_what_is_read_is_caught_by_the_check(monkeypatch):
     monkeypatch.setitem(haste._known, pair[0], wrong)
     scores = whyso.model(pair).score(EDITS).scores
     np.testing.assert_allclose(scores, own_scores(pair, EDITS), atol=1e-5)
+
+
+def test_a_network_that_ignores_its_mask_gets_no_padding():
+    network, tokenizer = tiny("bert")
+    network.register_forward_pre_hook(
+        lambda _, given, named: (given, {**named, "attention_mask": None}), with_kwargs=True
+    )
+    scores = whyso.model((network, tokenizer)).score(EDITS).scores
+    np.testing.assert_allclose(scores, own_scores((network, tokenizer), EDITS), atol=1e-5)
 
 
 def test_a_decoder_that_pools_before_typed_padding_runs_in_full():

@@ -176,7 +176,7 @@ def test_a_decoder_gets_a_stated_stand_in_for_an_empty_text():
     assert codes(whyso.explain(tiny("gpt2"), "you fool")) == ["empty-input"]
 
 
-def test_batches_hold_no_padding_and_stay_under_the_token_cap():
+def test_batches_hold_little_padding_and_stay_under_the_token_cap():
     network, tokenizer = tiny("bert")
     masks = []
     network.register_forward_pre_hook(
@@ -184,8 +184,8 @@ def test_batches_hold_no_padding_and_stay_under_the_token_cap():
     )
     text = " ".join(sorted(word for word in tokenizer.vocab if word.isalpha())[500:530])
     why = whyso.explain((network, tokenizer), text, budget=3_000)
-    assert all(mask.all() and mask.numel() <= 2_048 for mask in masks)
-    assert 0 <= sum(map(len, masks)) - why.calls < 15  # Each round runs one edit in two more ways.
+    assert all((mask == 0).sum() <= 100 and mask.numel() <= 2_048 for mask in masks)
+    assert 0 <= sum(map(len, masks)) - why.calls <= 3  # To find and check the faster pass.
     assert len(masks) < why.calls / 15
 
 

@@ -16,10 +16,10 @@ from whyso.core.pooling import Pooling
 from whyso.core.records import Notice
 from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
 from whyso.models.hf import health
-from whyso.models.hf.encoding import Encoder, Texts
+from whyso.models.hf.encoding import Encoded, Encoder, Texts
 from whyso.models.hf.forward import logits_of
 from whyso.models.hf.halves import Halves, faster_type
-from whyso.models.hf.haste import Haste
+from whyso.models.hf.haste import WORTH_IT, Haste
 from whyso.models.hf.head import activate, describe
 from whyso.models.hf.inside.pooling import pooling_of
 from whyso.models.hf.inside.slopes import Slopes, focused
@@ -46,6 +46,7 @@ class Classifier:
         )
         self._full_precision = options.full_precision
         self._halves: Halves | None = None
+        self._haste: Haste | None = None
         if options.windows and not self.tokenizer.is_fast:
             raise ModelError(
                 "Windows need a tokenizer that tells where its tokens lie. Load it with "
@@ -69,8 +70,8 @@ class Classifier:
                 at for at, e in zip(owners, encoded, strict=True) if not e["input_ids"].size
             ]:
                 raise EmptyInputs(empty)
-            haste = Haste.of(self.source, self._encoder, encoded, self._halves)
-            return logits_of(self.source, encoded, self.info.batch_size, haste)
+            haste = replace(self._haste_for(encoded), halves=self._halves)
+            return logits_of(self.source, encoded, self.info.batch_size, haste, haste.padding)
 
         logits = np.empty((len(inputs), width, 0))
         done = np.zeros((len(inputs), width), dtype=bool)
@@ -84,7 +85,7 @@ class Classifier:
                 yield ready, activate(self._label_logits(logits[ready]), self.info.task)
 
     def read(self, document: Document) -> Reading:
-        names = self._field_order(document)
+        names, self._haste = self._field_order(document), None
         windows: dict[FieldName, Span] = {}
         warnings = [*health.warnings_for(self._checkpoint), *self._typed_controls(document)]
         if (count := self._window_count(document)) > 1:
@@ -134,6 +135,7 @@ class Classifier:
     def randomised(self, seed: int) -> "Classifier":
         twin = copy.copy(self)
         network = twin.source = copy.deepcopy(self.source)
+        twin._haste = None
         generator = torch.Generator().manual_seed(seed)
         with torch.no_grad():
             for parameter in network.parameters():
@@ -146,6 +148,13 @@ class Classifier:
         if isinstance(item, Mapping):
             return [tuple(item[str(key)] for key in _in_order(tuple(item)))]
         return [values_of(item)]
+
+    def _haste_for(self, encoded: Sequence[Encoded]) -> Haste:
+        """Checked on the first set of edits of each input. A few texts run plainly."""
+        if len(encoded) < WORTH_IT:
+            return Haste()
+        self._haste = self._haste or Haste.of(self.source, self._encoder, encoded)
+        return self._haste
 
     def _windows(self, texts: Texts) -> list[Texts]:
         return in_windows(self._encoder, texts) if self.info.windows else [texts]

@@ -1,4 +1,4 @@
-"""Running a network on encoded texts, in batches that need no padding."""
+"""Running a network on encoded texts, in batches that need little or no padding."""
 
 import inspect
 from collections import defaultdict
@@ -19,6 +19,7 @@ from whyso.models.torch.module import resting
 # Tokens per batch. On a processor, larger batches only take more memory.
 _CPU_TOKENS = 2_048
 _GPU_TOKENS = 65_536
+_WASTE = 100  # Tokens of padding. Any batch costs as much, just to read the weights from memory.
 
 
 def logits_of(
@@ -26,14 +27,21 @@ def logits_of(
     encoded: Sequence[Encoded],
     batch_size: int,
     run: Callable[[Any, dict[str, Any]], Floats] | None = None,
+    padding: int | None = None,
 ) -> Iterator[tuple[list[int], Floats]]:
-    """Yield the positions of some of the encoded texts and their logits, until all are done."""
+    """Yield the positions of some of the encoded texts and their logits, until all are done.
+
+    Given a `padding` token, texts of nearly the same length share a batch.
+    """
     tokens = _CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS
-    for (length, _), rows in sorted(_alike(network, encoded).items(), reverse=True):
+    for length, rows in _groups(network, encoded, merged=padding is not None):
         while rows:
             batch = rows[: max(1, min(batch_size, tokens // length))]
             try:
-                arguments = as_arguments(network, [encoded[row] for row in batch])
+                some = [encoded[row] for row in batch]
+                arguments = as_arguments(
+                    network, some if padding is None else padded(some, padding)
+                )
                 logits = (run or logits_for)(network, arguments)
             except torch.OutOfMemoryError as error:
                 if len(batch) == 1:
@@ -46,6 +54,32 @@ def logits_of(
             rows = rows[len(batch) :]
             trim_now_and_then()
             yield batch, logits
+
+
+def padded(batch: Sequence[Encoded], token: int, extra: int = 0) -> list[Encoded]:
+    """On the right, to the length of the longest and so many more."""
+    length = max(len(each["input_ids"]) for each in batch) + extra
+    fills = {key: np.full(length, token * (key == "input_ids"), np.int32) for key in batch[0]}
+    return [
+        {key: np.concatenate([own, fills[key][len(own) :]]) for key, own in each.items()}
+        for each in batch
+    ]
+
+
+def _groups(
+    network: Any, encoded: Sequence[Encoded], *, merged: bool
+) -> list[tuple[int, list[int]]]:
+    """Each group's longest length, and its rows, longest first."""
+    groups: list[tuple[int, list[int]]] = []
+    for (length, _), rows in sorted(_alike(network, encoded).items(), reverse=True):
+        if merged and groups:
+            longest, others = groups[-1]
+            waste = sum(longest - len(encoded[row]["input_ids"]) for row in (*others, *rows))
+            if waste <= _WASTE:
+                others.extend(rows)
+                continue
+        groups.append((length, rows))
+    return groups
 
 
 def _alike(network: Any, encoded: Sequence[Encoded]) -> dict[tuple[int, int], list[int]]:

@@ -1,6 +1,6 @@
 """Faster passes for edits, each checked against the network's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +12,11 @@ import torch
 from whyso.core.errors import ModelError
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded, Encoder
-from whyso.models.hf.forward import as_arguments, at_rest, logits_for
+from whyso.models.hf.forward import as_arguments, at_rest, logits_for, padded
 from whyso.models.hf.halves import Halves
 from whyso.models.hf.thinning import Thinning
 
-_WORTH_IT = 16  # Fewer texts would not repay the check.
+WORTH_IT = 16  # Fewer texts would not repay the check.
 _TRIAL = "Only one of these words is read at last."
 _known: WeakKeyDictionary[Any, Thinning | None] = WeakKeyDictionary()
 
@@ -25,41 +25,43 @@ _known: WeakKeyDictionary[Any, Thinning | None] = WeakKeyDictionary()
 class Haste:
     """Called like `logits_for`."""
 
-    thinning: Thinning | None
-    halves: Halves | None
+    thinning: Thinning | None = None
+    halves: Halves | None = None
+    padding: int | None = None  # The token to pad with, where that is known to change nothing.
 
     @classmethod
-    def of(
-        cls, network: Any, encoder: Encoder, encoded: Sequence[Encoded], halves: Halves | None
-    ) -> "Haste":
-        """Thinned, if one of these very texts then gets the network's own logits."""
-        thinning = _thinning_of(network, encoder) if len(encoded) >= _WORTH_IT else None
-        if thinning:
+    def of(cls, network: Any, encoder: Encoder, encoded: Sequence[Encoded]) -> "Haste":
+        """Thinned and padded, if one of these very texts then gets the network's own logits."""
+        if thinning := _thinning_of(network, encoder):
             by_length = sorted(encoded, key=lambda each: len(each["input_ids"]))
-            arguments = as_arguments(network, [by_length[len(encoded) // 8]])
-            if not _agree(network, arguments, cls(thinning, None)):
-                thinning = None
-        return cls(thinning, halves)
+            text, longest = by_length[len(encoded) // 8], len(by_length[-1]["input_ids"])
+            own = logits_for(network, as_arguments(network, [text]))
+            token, extra = encoder.tokenizer.pad_token_id, min(8, longest - len(text["input_ids"]))
+            masks = thinning.position == 0 and "attention_mask" in text and token is not None
+            for padding in (token, None) if masks and extra else (None,):
+                trial = [text] if padding is None else padded([text], padding, extra)
+                if cls(thinning)._gives(network, as_arguments(network, trial), own):
+                    return cls(thinning, padding=padding)
+        return cls()
 
     def __call__(self, network: Any, arguments: dict[str, Any]) -> Floats:
         ids = arguments["input_ids"]
         modes: list[AbstractContextManager[Any]] = [self.halves.applied()] if self.halves else []
         # A decoder pools the last token that is not padding, wherever that stands.
-        padding = getattr(network.config.get_text_config(), "pad_token_id", None)
-        if self.thinning and (padding is None or not (ids == padding).any()):
+        token = getattr(network.config.get_text_config(), "pad_token_id", None)
+        holds_padding = token is not None and bool((ids == token).any())
+        if self.thinning and not (holds_padding and self.thinning.position):
             modes.append(self.thinning.applied(ids.shape[1]))
         logits = logits_for(network, arguments, modes)
         overflowed = self.halves and not np.isfinite(logits).all()
         return logits_for(network, arguments) if overflowed else logits
 
-
-def _agree(network: Any, arguments: dict[str, Any], other: Callable[..., Floats]) -> bool:
-    own = logits_for(network, arguments)
-    tolerance = max(1e-4, 4 * torch.finfo(network.dtype).eps)
-    try:
-        return np.allclose(other(network, arguments), own, rtol=tolerance, atol=tolerance)
-    except ModelError:
-        return False
+    def _gives(self, network: Any, arguments: dict[str, Any], own: Floats) -> bool:
+        tolerance = max(1e-4, 4 * torch.finfo(network.dtype).eps)
+        try:
+            return np.allclose(self(network, arguments), own, rtol=tolerance, atol=tolerance)
+        except ModelError:
+            return False
 
 
 def _thinning_of(network: Any, encoder: Encoder) -> Thinning | None:
