@@ -61,7 +61,7 @@ def plot(runs, path):
             axes.plot(seconds, heights[0], "o", color=colour)
             axes.plot(seconds, heights[1], "o", color=colour, mfc="white")
             label = f"{name.replace(' at ', ', ').replace(', ', chr(10))}\n{share:.0%} of peak"
-            above = family != "lime" or name == family
+            above = family == "whyso" or name == "lime"
             place = {"xytext": (0, 7 if above else -8), "va": "bottom" if above else "top"}
             spot = seconds, max(heights) if above else min(heights)
             axes.annotate(label, spot, textcoords="offset points", ha="center", size=8, **place)

@@ -11,7 +11,9 @@ from whyso.models.hf.products import Intercepting, Product
 
 def faster_type(network: Any) -> torch.dtype | None:
     """None where 16 bits would gain nothing."""
-    if network.dtype != torch.float32:
+    layers = (each for each in network.modules() if not isinstance(each, torch.nn.Embedding))
+    weights = (weight for layer in layers for weight in layer.parameters(recurse=False))
+    if network.dtype != torch.float32 or not any(map(is_large_float32, weights)):
         return None
     if network.device.type == "cuda":
         tensor_cores = torch.cuda.get_device_capability(network.device) >= (7, 0)
