@@ -334,7 +334,7 @@ def test_a_model_given_by_name_runs_on_the_gpu(sst2):
 
 
 def test_the_other_matrix_library_gives_the_same_scores(sst2, monkeypatch):
-    text = "The plot is thin, but the acting is a joy."
+    text = "The plot is thin, but the acting is a joy to watch, and so is the end."
     found = []
     for wanted in (False, torch.backends.mkldnn.is_available()):
         monkeypatch.setattr(kernels, "_onednn_is_faster", lambda wanted=wanted: wanted)
