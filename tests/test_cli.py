@@ -161,15 +161,19 @@ def test_a_mistake_gets_one_line_and_exit_status_2(arguments, message):
     assert "\x1b" not in line
 
 
-def test_ctrl_c_stops_cleanly_and_keeps_the_old_file(folder):
-    (folder / "why.json").write_text("old")
-    with subprocess.Popen(
-        [*COMMAND, "a b", "--model", "models.py:stuck", "--out", "why.json"],
+def interruptible(*arguments):
+    return subprocess.Popen(
+        [*COMMAND, *arguments],
         stderr=subprocess.PIPE,
         text=True,
         # A shell starts background jobs with this signal ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    )
+
+
+def test_ctrl_c_stops_cleanly_and_keeps_the_old_file(folder):
+    (folder / "why.json").write_text("old")
+    with interruptible("a b", "--model", "models.py:stuck", "--out", "why.json") as process:
         assert process.stderr.readline() == "started\n"
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().strip() == "whyso: interrupted."
@@ -180,12 +184,7 @@ def test_ctrl_c_stops_cleanly_and_keeps_the_old_file(folder):
 def test_ctrl_c_gives_the_best_answer_so_far(folder):
     text = " ".join(f"w{index}" for index in range(30))
     options = ["--model", "models.py:plodding", "--budget", "1000000", "--out", "why.json"]
-    with subprocess.Popen(
-        [*COMMAND, text, *options],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with interruptible(text, *options) as process:
         assert process.stderr.readline() == "sampling\n"
         process.send_signal(signal.SIGINT)
         assert "best answer so far" in process.stderr.read()

@@ -9,7 +9,7 @@ from whyso.core.model import ScoresMasks, Shortcut
 from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
-from whyso.core.types import Input, Masks, Scores
+from whyso.core.types import Indices, Input, Masks, Scores
 
 _SHORTCUT_FROM = 32  # Fewer masks than this cost less than setting a shortcut up.
 _PROBES = 6
@@ -64,7 +64,9 @@ class Game:
     def confirm(self, masks: Masks) -> Scores:
         """Like a call, but never an answer in lower precision."""
         scores, step = self(masks), self.segments.at_once
-        for start in range(0, len(masks) * self.runner.any_rough, step):
+        if not self.runner.any_rough:
+            return scores
+        for start in range(0, len(masks), step):
             some = masks[start : start + step]
             scores[start : start + step] = self.runner.confirm(self.segments.build(some))
             self.seen[[self._rows[key] for key in mask_keys(some)]] = scores[start : start + step]
@@ -118,9 +120,8 @@ class Game:
 
     def _adopt(self, shortcut: Shortcut, masks: Masks) -> Scores:
         """Score a spread of the masks as texts, and the rest by the shortcut if it agrees."""
-        by_size = np.argsort(masks.sum(axis=1), kind="stable")
         probes = np.zeros(len(masks), dtype=bool)
-        probes[by_size[np.linspace(0, len(masks) - 1, _PROBES).astype(int)]] = True
+        probes[spread_by_size(masks, _PROBES)] = True
         scores = np.empty((len(masks), self.seen.shape[1]))
         scores[probes] = self._score_texts(masks[probes])
         if self.runner.agrees(shortcut, masks[probes], scores[probes]):
@@ -132,6 +133,12 @@ class Game:
         step = self.segments.at_once
         chunks = (masks[start : start + step] for start in range(0, len(masks), step))
         return np.concatenate([self.runner.score(self.segments.build(chunk)) for chunk in chunks])
+
+
+def spread_by_size(masks: Masks, count: int) -> Indices:
+    """The positions of so many masks, from the one that keeps least to the one that keeps most."""
+    by_size = np.argsort(masks.sum(axis=1), kind="stable")
+    return by_size[np.linspace(0, len(masks) - 1, count).astype(np.intp)]
 
 
 def mask_keys(masks: Masks) -> list[bytes]:

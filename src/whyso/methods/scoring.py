@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from whyso.core.game import spread_by_size
 from whyso.core.model import Roughens
 from whyso.core.objective import Objective
 from whyso.core.types import Indices, Masks
@@ -99,8 +100,7 @@ class Scorer:
         twin = model.rough() if isinstance(model, Roughens) and not game.noise else None
         if twin is None or self._allowance.seconds_left() <= 0:
             return
-        by_size = np.argsort(masks.sum(axis=1), kind="stable")
-        probes = masks[by_size[np.linspace(0, len(masks) - 1, _PROBES).astype(int)]]
+        probes = masks[spread_by_size(masks, _PROBES)]
         own = self._objective.focus(game(probes))
         rough = self._objective.focus(game.runner.second_opinion(twin, game.segments.build(probes)))
         self._gap = float(np.sqrt(np.mean((rough - own) ** 2)))
