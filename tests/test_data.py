@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import whyso
 from benchmarks.common import DATA
 from tests.support import corpus
-from whyso.data.sources import label_column, read_examples
+from whyso.data.labels import label_column
+from whyso.data.sources import read_examples
 
 ROWS = [("good; fine, “nice”\nreally", "pos"), ("NA", "neg"), ("007", "pos")]
 

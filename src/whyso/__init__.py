@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from whyso.api.explain import explain, explain_many
     from whyso.api.pick import pick
     from whyso.api.sources import model
+    from whyso.audits.audit import audit
     from whyso.core.attention import Attention
+    from whyso.core.audit import Audit
     from whyso.core.comparison import Comparison
     from whyso.core.evaluation import Evaluation
     from whyso.core.explanation import Explanation
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Anchor",
     "Attention",
+    "Audit",
     "BudgetError",
     "Case",
     "Comparison",
@@ -55,6 +58,7 @@ __all__ = [
     "Shapley",
     "Sufficient",
     "__version__",
+    "audit",
     "compare",
     "evaluate",
     "evaluate_attention",
@@ -70,6 +74,7 @@ __all__ = [
 _HOMES = {
     "Anchor": "methods.search.anchor",
     "Attention": "core.attention",
+    "Audit": "core.audit",
     "Case": "evaluation.case",
     "Comparison": "core.comparison",
     "Counterfactual": "methods.search.counterfactual",
@@ -83,6 +88,7 @@ _HOMES = {
     "PoorReasons": "units.reasons",
     "Shapley": "methods.shapley",
     "Sufficient": "methods.search.sufficient",
+    "audit": "audits.audit",
     "compare": "api.compare",
     "evaluate": "evaluation.evaluate",
     "evaluate_attention": "evaluation.attention.evaluate",

@@ -56,6 +56,7 @@ class Job:
     poor_reasons: PoorReasons | None = None
     shared: SharedAnswers | None = None
     usual_target: Label | None = None  # Where `target` is None, and the model has this label.
+    full_precision: bool = False
 
     def explain(self, document: Document, progress: Progress) -> Explanation:
         deadline = None if self.seconds is None else time.monotonic() + self.seconds
@@ -66,7 +67,9 @@ class Job:
         game = Game(segments, runner)
         objective = Objective.of(game, self._target(runner), self.versus, self.method.scale)
         started = time.monotonic()
-        game.repeat(repeats := min(calls.repeats, 1) if self.model.info.steady else calls.repeats)
+        info = self.model.info
+        repeats = 0 if info.certain else min(calls.repeats, 1) if info.steady else calls.repeats
+        game.repeat(repeats)
         if deadline and self.seconds and repeats and not isinstance(self.method, Searches):
             # The removal check comes after the method, and its time is part of the budget too.
             checking = CONTROLS * (time.monotonic() - started) / repeats
@@ -76,7 +79,13 @@ class Job:
         if stop := STOP.get():
             stop.heeded = True
         allowance = Allowance(
-            calls.method, self.budget is None, deadline, self.seed, progress.expect, stop
+            calls.method,
+            self.budget is None,
+            deadline,
+            self.seed,
+            progress.expect,
+            stop,
+            self.full_precision,
         )
         outcome = outcome_of(self.method, objective, allowance)
         report = reporter() if reporter else None

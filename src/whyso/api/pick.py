@@ -34,10 +34,11 @@ def pick(explanations: Iterable[Explanation | Error], n: int) -> list[Explanatio
             f"Weights on the scales {listing(scales)} cannot be added up. Explain every input on "
             'one scale, as with whyso.Lime(scale="probability").'
         )
-    return [usable[at] for at in submodular_pick([*map(_by_word, usable)], n)]
+    return [usable[at] for at in submodular_pick([*map(by_word, usable)], n)]
 
 
-def _by_word(why: Explanation) -> dict[Hashable, float]:
+def by_word(why: Explanation) -> dict[Hashable, float]:
+    """The sizes of the weights that count for a pick."""
     weights: dict[Hashable, float] = defaultdict(float)
     for feature in why.top(_TOP):
         # A weight that may be noise would let any rare word count as something new.

@@ -3,8 +3,11 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from whyso.core.errors import ModelError, SettingError, brief, require
 from whyso.core.files import expand
@@ -19,6 +22,39 @@ from whyso.views.progress import new_progress
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
 _SCRIPT = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)
 _PICKLES = (".pkl", ".pickle", ".joblib")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A model that was given by name, before it is loaded."""
+
+    name: str
+    path: Path | None  # Of its file or folder.
+    options: Options
+    trusted: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, options: Options, trusted: Sequence[str]) -> "Origin":
+        script = _SCRIPT.fullmatch(name)
+        path = expand(script[1] if script else name).absolute()
+        exists = name and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long names)
+        return cls(name, path if exists else None, options, (*trusted,))
+
+    def anywhere(self) -> "Origin":
+        """The same, for a process in another folder."""
+        script = _SCRIPT.fullmatch(self.name)
+        whole = f"{self.path}:{script[2]}" if script and script[2] else str(self.path)
+        return replace(self, name=whole) if self.path else self
+
+    def load(self) -> Model:
+        with new_progress().step(f"Loading {self.name}"):
+            loaded = _from_name(self.name, self.options, self.trusted)
+        with suppress(TypeError):  # A model of the user's own class may not be hashable.
+            _origins[loaded] = self
+        return loaded
+
+
+_origins: WeakKeyDictionary[Model, Origin] = WeakKeyDictionary()
 
 
 def model(
@@ -70,10 +106,16 @@ def model(
         full_precision,
     )
     if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        with new_progress().step(f"Loading {name}"):
-            return _from_name(name, options, [trusted] if isinstance(trusted, str) else trusted)
+        vouched = [trusted] if isinstance(trusted, str) else trusted
+        source = Origin.of(os.fspath(source), options, vouched)
+    if isinstance(source, Origin):
+        return source.load()
     return _from_object(source, options)
+
+
+def origin_of(model: Model) -> Origin | None:
+    """None for a model that was not given by name."""
+    return next((origin for own, origin in _origins.items() if own is model), None)
 
 
 def located(name: str, trusted: Sequence[str] = ()) -> Any:

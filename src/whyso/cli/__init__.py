@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from whyso.cli import attention, evaluate
+from whyso.cli import attention, audit, evaluate
 from whyso.cli.explain import EXAMPLE, explain
 from whyso.cli.messages import tell
 from whyso.core.errors import Error
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.command(epilog=EXAMPLE)(explain)
 app.command(epilog=attention.EXAMPLE)(attention.attention)
 app.command(epilog=evaluate.EXAMPLE)(evaluate.evaluate)
+app.command(epilog=audit.EXAMPLE)(audit.audit)
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,10 +2,9 @@
 
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import whyso
 from whyso.cli import options
@@ -23,16 +22,9 @@ _MEASURES = ("faithfulness", "truth", "randomisation", "stability", "plausibilit
 
 
 def evaluate(
-    file: Annotated[
-        Path,
-        Argument(
-            metavar="FILE",
-            help='CSV, TSV, JSON, JSON Lines or a text per line. "-" reads standard input.',
-            show_default=False,
-        ),
-    ],
-    text: Annotated[list[str] | None, option("COLUMN", "Of the texts. Give two for pairs.")] = None,
-    label: Annotated[str | None, option("COLUMN", "Of the labels.")] = None,
+    file: options.Data,
+    text: options.TextColumns = None,
+    label: options.LabelColumn = None,
     encoding: options.Encoding = None,
     model: Annotated[
         str | None, option("SOURCE", "A hub name, a folder, a .skops file or file.py:name.")
@@ -117,8 +109,7 @@ def _method(name: str) -> Any:
 
 
 def _column(examples: "list[Example]", name: str) -> list[Any]:
-    from whyso.data.examples import find_column
-    from whyso.data.tables import parsed
+    from whyso.data.rows import find_column, parsed
 
     columns = dict.fromkeys(key for example in examples for key in example.values)
     column = str(find_column(columns, [name], needed=True))

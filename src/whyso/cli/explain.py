@@ -93,15 +93,10 @@ def explain(
     confidence: Annotated[
         float | None, option("N", "The share that a sufficient set keeps; by default 0.9.")
     ] = None,
-    poor_word: Annotated[
-        list[str] | None,
-        option("WORD", "A word or phrase that should not decide. Can be repeated."),
-    ] = None,
-    poor_pattern: Annotated[list[str] | None, option("REGEX", "Likewise, a pattern.")] = None,
+    poor_word: options.PoorWords = None,
+    poor_pattern: options.PoorPatterns = None,
     poor_field: Annotated[list[str] | None, option("NAME", "Likewise, a field.")] = None,
-    poor_group: Annotated[
-        list[str] | None, option("A,B", "Likewise, words to swap for each other, as in he,she.")
-    ] = None,
+    poor_group: options.PoorGroups = None,
     scale: Annotated[
         str, option("NAME", "Of the weights.", "auto", "log-odds", "probability")
     ] = "auto",
@@ -147,12 +142,6 @@ def explain(
     methods = by_names(names, **{k: v for k, v in parts.items() if v is not None})
     for each in methods:
         resolve_method(each, unit, removal)  # Before the model loads, which may take minutes.
-    poor: dict[str, Any] = {
-        "words": poor_word or (),
-        "patterns": poor_pattern or (),
-        "fields": poor_field or (),
-        "groups": [group.split(",") for group in poor_group or ()],
-    }
     choices: dict[str, Any] = {
         "target": target,
         "versus": versus,
@@ -161,7 +150,7 @@ def explain(
         "budget": budget,
         "seconds": seconds,
         "seed": seed,
-        "poor_reasons": whyso.PoorReasons(**poor) if any(poor.values()) else None,
+        "poor_reasons": options.poor_reasons(poor_word, poor_pattern, poor_group, poor_field),
     }
     if not model:
         model = [DEFAULT_IMAGE_MODEL if image else DEFAULT_MODEL]

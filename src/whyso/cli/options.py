@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import whyso
 from whyso.views import THEMES
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -25,6 +26,24 @@ Texts = Annotated[
 ]
 File = Annotated[Path | None, option("PATH", "Read the text from this file.")]
 Encoding = Annotated[str | None, option("NAME", "Of the file; by default UTF-8.")]
+Data = Annotated[
+    Path,
+    Argument(
+        metavar="FILE",
+        help="CSV, TSV, JSON, JSON Lines, xlsx, Parquet, a text per line, or a folder per label. "
+        '"-" reads standard input.',
+        show_default=False,
+    ),
+]
+TextColumns = Annotated[list[str] | None, option("COLUMN", "Of the texts. Give two for pairs.")]
+LabelColumn = Annotated[str | None, option("COLUMN", "Of the labels.")]
+PoorWords = Annotated[
+    list[str] | None, option("WORD", "A word or phrase that should not decide. Can be repeated.")
+]
+PoorPatterns = Annotated[list[str] | None, option("REGEX", "Likewise, a pattern.")]
+PoorGroups = Annotated[
+    list[str] | None, option("A,B", "Likewise, words to swap for each other, as in he,she.")
+]
 Device = Annotated[str | None, option("NAME", "By default a GPU, if there is one.")]
 Windows = Annotated[
     bool, Option("--windows", help="Read a text that is over the model's limit in windows.")
@@ -51,3 +70,17 @@ Trust = Annotated[list[str] | None, option("TYPE", "A type in a .skops file that
 def listed(names: str | None) -> list[str] | None:
     """From "a, b" to a list."""
     return None if names is None else [name.strip() for name in names.split(",")]
+
+
+def poor_reasons(
+    words: list[str] | None,
+    patterns: list[str] | None,
+    groups: list[str] | None,
+    fields: list[str] | None = None,
+) -> "whyso.PoorReasons | None":
+    if not (words or patterns or groups or fields):
+        return None
+    swaps = [group.split(",") for group in groups or ()]
+    return whyso.PoorReasons(
+        words=words or (), patterns=patterns or (), fields=fields or (), groups=swaps
+    )

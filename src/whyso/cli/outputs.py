@@ -13,7 +13,7 @@ from whyso import views
 from whyso.cli.messages import tell
 from whyso.core.errors import FileError, SettingError, unknown
 from whyso.core.files import check_writable, expand, write_bytes
-from whyso.views import attention, comparison, evaluation
+from whyso.views import attention, audit, comparison, evaluation
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Views:
 EXPLANATIONS = Views(views.FORMATS, views.render)
 COMPARISONS = Views(comparison.FORMATS, comparison.render)
 EVALUATIONS = Views(evaluation.FORMATS, evaluation.render)
+AUDITS = Views(audit.FORMATS, audit.render)
 ATTENTION = Views(attention.FORMATS, attention.render)
 NOTICES = Views(
     views.AUDIENCES["subject"],

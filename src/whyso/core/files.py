@@ -4,10 +4,13 @@ import codecs
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from whyso.core.errors import FileError, brief
 
+PARTIAL = ".whyso-"  # How the name of a file begins while it is being written.
 # UTF-32's marks come first, since one of them begins with UTF-16's.
 _MARKS = (
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
@@ -64,16 +67,23 @@ def check_writable(path: Path) -> None:
 
 def write_bytes(path: Path, data: bytes) -> None:
     """Replace a file in one step, so that a failure never leaves half of it."""
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes this one's place once the block has ended well."""
     check_writable(path)
     try:
         target = expand(path)
         if target.exists() and not target.is_file():
-            target.write_bytes(data)  # A pipe or a device must not be replaced.
+            yield target  # A pipe or a device must not be replaced.
             return
         target = target.resolve()
-        partial = target.with_name(f".whyso-{secrets.token_hex(6)}")
+        partial = target.with_name(f"{PARTIAL}{secrets.token_hex(6)}")
         try:
-            partial.write_bytes(data)
+            yield partial
             if target.exists():
                 shutil.copymode(target, partial)
             partial.replace(target)
@@ -81,5 +91,6 @@ def write_bytes(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(
-            f"Cannot write {brief(str(path), 200)}: {error.strerror}. Choose another place."
+            f"Cannot write {brief(str(path), 200)}: {error.strerror or error}. Free some space, "
+            "or choose another place."
         ) from None

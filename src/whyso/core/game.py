@@ -12,7 +12,7 @@ from whyso.core.segments import Segments
 from whyso.core.types import Indices, Input, Masks, Scores
 
 _SHORTCUT_FROM = 32  # Fewer masks than this cost less than setting a shortcut up.
-_PROBES = 6
+_PROBES = 4
 _NOISE = 1e-5
 
 
@@ -24,7 +24,7 @@ class Game:
         self.runner = runner
         self.size = len(segments)
         self.noise = 0.0
-        self.repeated = False
+        self.repeated = runner.model.info.certain
         self._rows: dict[bytes, int] = {}
         self.shortcut: Shortcut | None = None
         self._shortcut_tried = False

@@ -32,6 +32,8 @@ class ModelInfo:
     windows: bool = False
     cheap: bool = False  # A call costs less than choosing it with care would.
     steady: bool = False  # If it were random, a single repeat would show that.
+    certain: bool = False  # It is known not to be random, with no repeat.
+    size: int = 0  # The bytes of a network's weights.
     libraries: tuple[str, ...] = ()
 
 

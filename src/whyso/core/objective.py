@@ -141,7 +141,8 @@ class Objective:
             if not exclusive:
                 values -= np.log1p(-scores)
             elif self.versus is None:
-                values -= np.log(_sum_of_others(scores))
+                two = scores.shape[1] == 2
+                values = values - (values[:, ::-1] if two else np.log(_sum_of_others(scores)))
             return values if self.versus is None else values - values[:, [self.versus]]
 
 
@@ -167,8 +168,6 @@ def _check_threshold(model: ModelRecord, labels: int) -> None:
 
 def _sum_of_others(scores: Scores) -> Floats:
     # 1 - p would round to nothing for a confident model, so the other columns are added up.
-    if scores.shape[1] == 2:
-        return scores[:, ::-1]
     others = np.zeros_like(scores)
     others[:, 1:] += np.cumsum(scores[:, :-1], axis=1)
     others[:, :-1] += np.cumsum(scores[:, :0:-1], axis=1)[:, ::-1]

@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from whyso.core import attention_storage, comparison, evaluation
+from whyso.core import attention_storage, audit, comparison, evaluation
 from whyso.core.attention import Attention
+from whyso.core.audit import Audit, audit_faults
 from whyso.core.comparison import Comparison, comparison_faults
 from whyso.core.errors import FileError, brief, cause
 from whyso.core.evaluation import Evaluation, evaluation_faults
@@ -18,7 +19,7 @@ from whyso.core.explanation import FORMAT, VERSION, Explanation
 from whyso.core.faults import faults
 from whyso.core.files import decode, read_bytes
 
-Stored: TypeAlias = Explanation | Attention | Comparison | Evaluation
+Stored: TypeAlias = Explanation | Attention | Comparison | Evaluation | Audit
 
 # Legal in JSON, but a terminal would act on them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -30,14 +31,20 @@ def to_json(result: Stored) -> str:
         text = msgspec.json.encode(attention_storage.as_data(result)).decode()
     else:
         text = msgspec.json.format(msgspec.json.encode(result), indent=2).decode()
+    return json_line(text)
+
+
+def json_line(text: str) -> str:
+    """JSON that is safe to print, with its line end."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
 def schema() -> dict[str, Any]:
-    """The JSON Schema of a stored explanation, comparison or evaluation."""
-    references, parts = msgspec.json.schema_components([Explanation, Comparison, Evaluation])
-    for name in ("Explanation", "Comparison", "Evaluation"):
-        parts[name]["required"][:0] = ["format", "version"]
+    """The JSON Schema of a stored explanation, comparison, evaluation or audit."""
+    kinds = (Explanation, Comparison, Evaluation, Audit)
+    references, parts = msgspec.json.schema_components(kinds)
+    for kind in kinds:
+        parts[kind.__name__]["required"][:0] = ["format", "version"]
     generated = {"oneOf": references, "$defs": parts}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
@@ -95,6 +102,7 @@ _READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
     FORMAT: (VERSION, partial(_checked, Explanation, faults)),
     comparison.FORMAT: (comparison.VERSION, partial(_checked, Comparison, comparison_faults)),
     evaluation.FORMAT: (evaluation.VERSION, partial(_checked, Evaluation, evaluation_faults)),
+    audit.FORMAT: (audit.VERSION, partial(_checked, Audit, audit_faults)),
     attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data),
 }
 

@@ -10,8 +10,10 @@ import msgspec
 
 from whyso.core.errors import FileError, brief
 from whyso.core.types import FieldName, Span
+from whyso.data.decoding import read_text
 from whyso.data.examples import Example, Marks
-from whyso.data.tables import Row, read_rows, read_text
+from whyso.data.rows import Row
+from whyso.data.tables import read_rows
 
 
 class _Evidence(msgspec.Struct):

@@ -1,6 +1,6 @@
 """From rows to inputs, with their labels and marked spans."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -8,12 +8,8 @@ import numpy as np
 
 from whyso.core.errors import InputError, SettingError, brief, listing
 from whyso.core.types import FieldName, Input, Span
-from whyso.data.tables import Row, parsed
+from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, Row, find_column, folded, is_name, parsed
 
-_PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
-_TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
-# A name says more than a number, whose order may not be the model's.
-_LABELS = ("label_name", "label_text", "label", "gold_label", "classification", "class")
 _RATIONALES = ("rationales", "rationale", "highlights")
 
 
@@ -25,7 +21,7 @@ class Marks:
     fault: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     """One row. `rationale` is what people marked, and `truth` what the model is known to use."""
 
@@ -44,9 +40,9 @@ Columns: TypeAlias = str | Sequence[str] | None
 def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[Example]:
     """Columns are found by their usual names, in any letter case, unless they are named."""
     columns = [*dict.fromkeys(key for row in rows for key in row.values)]
-    texts = _text_columns(rows, columns, text)
-    labelled = find_column(columns, [label] if label else _LABELS, needed=bool(label))
-    named = find_column(columns, ["id", "pairid"])
+    texts = _text_columns(rows, columns, names_in(text), label)
+    labelled = find_column(columns, [label] if label else LABELS, needed=bool(label))
+    named = find_column(columns, IDS)
     fields: Sequence[FieldName] = ["text"] if len(texts) == 1 else range(len(texts))
     marked = [
         {
@@ -62,7 +58,7 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
     ]
     examples = []
     for row in rows:
-        values = [row.values.get(column) for column in texts]
+        values = [_as_text(row.values.get(column)) for column in texts]
         name = row.place + (f" ({row.values[named]})" if named and named in row.values else "")
         if row.fault or not all(isinstance(value, str) for value in values):
             examples.append(Example(name, fault=row.fault or "it has no text", values=row.values))
@@ -76,38 +72,35 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
     return examples
 
 
-def find_column(
-    columns: Iterable[str], names: Iterable[str], *, needed: bool = False
-) -> str | None:
-    """The first of these names that a column has."""
-    columns, names = [*columns], [*names]
-    folded = {_folded(column): column for column in reversed(columns)}
-    for name in names:
-        if found := name if name in columns else folded.get(_folded(name)):
-            return found
-    if needed:
-        raise InputError(
-            f"The data has no column {listing(names)}. Its columns are: {listing(columns)}."
-        )
-    return None
+def names_in(columns: Columns) -> list[str]:
+    """The columns of texts that the user named."""
+    if isinstance(columns, str | None):
+        return [] if columns is None else [columns]
+    if not isinstance(columns, list | tuple) or not 1 <= len(columns) <= 2:
+        raise SettingError(f"Name one column of texts, or two for pairs, not {brief(columns)}.")
+    return [*map(str, columns)]
 
 
-def _folded(name: str) -> str:
-    return "".join(filter(str.isalnum, str(name).casefold()))
+def _as_text(value: Any) -> Any:
+    """A typed format makes a number of the text 42."""
+    return str(value) if type(value) is int else value
 
 
-def _text_columns(rows: Sequence[Row], columns: list[str], given: Columns) -> list[str]:
-    if given is not None:
-        names = [given] if isinstance(given, str) else [*given]
-        if not 1 <= len(names) <= 2:
-            raise SettingError(f"Name one column of texts, or two for pairs, not {brief(given)}.")
+def _text_columns(
+    rows: Sequence[Row], columns: list[str], names: list[str], label: str | None
+) -> list[str]:
+    if names:
         return [str(find_column(columns, [name], needed=True)) for name in names]
-    for pair in _PAIRS:
+    for pair in PAIRS:
         if all(found := [find_column(columns, [name]) for name in pair]):
             return [*map(str, found)]
-    usual = [column for name in _TEXTS if (column := find_column(columns, [name]))]
-    if len(usual) == 1 or (usual and _folded(usual[0]) == "text"):
+    usual = [column for name in TEXTS if (column := find_column(columns, [name]))]
+    if len(usual) == 1 or (usual and folded(usual[0]) == "text"):
         return usual[:1]
+    others = [c for c in columns if not find_column([c], [*LABELS, *IDS, label or "label"])]
+    # With one column and no other to bear it out, the header may be the first text.
+    if len(others) == 1 < len(columns) and is_name(others[0]):
+        return others
     if not columns:
         raise InputError(
             f"No row can be read. In {rows[0].place}, {rows[0].fault or 'there is nothing'}."

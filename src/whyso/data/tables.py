@@ -1,89 +1,88 @@
-"""From a file to rows of named values."""
+"""From a file of any format to rows."""
 
-import ast
-import csv
-import gzip
-import io
 import json
-import sys
-import zlib
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from whyso.core.document import MAX_CHARACTERS
-from whyso.core.errors import FileError, brief, listing
-from whyso.core.files import decode, read_bytes
+from whyso.core.errors import FileError
+from whyso.data import binary, delimited
+from whyso.data.decoding import lines_of, name_of, read_data, text_of
+from whyso.data.folders import from_folders
+from whyso.data.grids import rows_of
+from whyso.data.rows import Row, as_row, names_a_text
 
-_DELIMITERS = ",;\t|"
-_SNIFFED_ROWS = 200
-
-
-@dataclass(frozen=True)
-class Row:
-    """`place` is where a user finds it, as in "line 7". One with a `fault` could not be read."""
-
-    place: str
-    values: dict[str, Any]
-    fault: str | None = None
+_JSON = (".json", ".jsonl", ".ndjson")
+_BINARY = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_SHEET = re.compile(r"(.+?\.(?:xls[xm]?|ods))#(.+)", re.IGNORECASE | re.DOTALL)
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{"])')
 
 
-def read_rows(path: Path, encoding: str | None = None) -> list[Row]:
-    """CSV, TSV, JSON, JSON Lines or a text per line, gzipped or not. "-" is standard input."""
-    name, text = brief(str(path), 200), read_text(path, encoding)
+def read_rows(path: Path, encoding: str | None = None, wanted: Sequence[str] = ()) -> list[Row]:
+    """Of a file, a folder, or "-" for standard input. `wanted` names the columns of texts."""
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
+        return from_folders(path, encoding)
+    sheet = None
+    if not os.path.lexists(path) and (match := _SHEET.fullmatch(str(path))):
+        path, sheet = Path(match[1]), match[2]
+    name, data = name_of(path), read_data(path)
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
-    if ending in (".json", ".jsonl", ".ndjson") or (not ending and text.lstrip()[:1] in ("{", "[")):
-        rows = _json(text, name)
-    elif ending in (".csv", ".tsv"):
-        rows = list(_delimited(text, name, "\t" if ending == ".tsv" else None))
-    elif ending in (".txt", ""):
-        rows = [Row(f"line {n}", {"text": line}) for n, line in _lines(text)]
+    if data.startswith(binary.SPREADSHEET_MARKS) and ending in ("", ".csv", *_BINARY):
+        rows = binary.from_spreadsheet(data, name, sheet, wanted)
+    elif data.startswith(binary.PARQUET_MARK) and (b"\0" in data or ending == ".parquet"):
+        rows = binary.from_parquet(data, name)
+    elif ending in _BINARY:
+        raise FileError(f"{name} is not the {ending} file that its name says. Save it again.")
+    elif ending in (*_JSON, ".csv", ".tsv", ".txt", ""):
+        rows = _from_text(text_of(data, name, encoding), name, ending, wanted)
     else:
         raise FileError(
-            f"Cannot tell the format of {name}. Give a .csv, .tsv, .json, .jsonl or .txt file."
+            f"Cannot tell the format of {name}. Give a .csv, .tsv, .json, .jsonl, .txt, .xlsx or "
+            ".parquet file, or a folder with a folder per label."
         )
     if not rows:
         raise FileError(f"{name} has no rows. Give a file with a text in each row.")
     return rows
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A file's text, unpacked where it is gzipped."""
-    name = brief(str(path), 200)
-    data = sys.stdin.buffer.read() if str(path) == "-" else read_bytes(path)
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error) as error:
-            raise FileError(f"{name} is a damaged gzip file ({error}). Restore it.") from None
-    return decode(data, name, "Name its encoding, as in --encoding cp1252.", encoding)
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    lines = enumerate(io.StringIO(text, newline=None), 1)
-    return ((number, line.rstrip("\n")) for number, line in lines if line.strip())
+def _from_text(text: str, name: str, ending: str, wanted: Sequence[str]) -> list[Row]:
+    if ending in _JSON or (not ending and _JSON_START.match(text)):
+        return _json(text, name)
+    if ending in (".csv", ".tsv") or delimited.is_table(text, wanted):
+        grid = delimited.grid_of(text, name, "\t" if ending == ".tsv" else None)
+        return [*rows_of(grid, name, wanted)]
+    return [Row(f"line {number}", {"text": line}) for number, line in lines_of(text)]
 
 
 def _json(text: str, name: str) -> list[Row]:
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:
-        rows = [_json_line(number, line) for number, line in _lines(text)]
-        if text.lstrip().startswith(("[{", "[\n", "[\r")) or 2 * sum(
-            bool(row.fault) for row in rows
-        ) > len(rows):
+        rows = [_json_line(number, line) for number, line in lines_of(text)]
+        broken = sum(bool(row.fault) for row in rows)
+        if text.lstrip().startswith(("[{", "[\n", "[\r")) or 2 * broken > len(rows):
             raise FileError(
                 f"{name} is neither JSON nor JSON Lines ({error}). Correct it."
             ) from None
         return rows
-    return [
-        as_row(f"item {n}", item)
-        for n, item in enumerate(whole if isinstance(whole, list) else [whole], 1)
-    ]
+    return [as_row(f"item {number}", item) for number, item in enumerate(_items(whole), 1)]
+
+
+def _items(whole: object) -> list[object]:
+    """A list of rows may be wrapped in an object, or stored by column as pandas does it."""
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else [whole]
+    if names_a_text([key for key, value in whole.items() if isinstance(value, str)], ()):
+        return [whole]
+    lists = [value for value in whole.values() if isinstance(value, list)]
+    tables = [each for each in lists if each and all(isinstance(item, dict) for item in each)]
+    if len(tables) == 1:
+        return [*tables[0]]
+    columns = [dict(enumerate(each)) if isinstance(each, list) else each for each in whole.values()]
+    if columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
+        return [dict(zip(whole, (c[key] for c in columns), strict=True)) for key in columns[0]]
+    return [whole]
 
 
 def _json_line(number: int, line: str) -> Row:
@@ -91,83 +90,3 @@ def _json_line(number: int, line: str) -> Row:
         return as_row(f"line {number}", json.loads(line))
     except (ValueError, RecursionError):
         return Row(f"line {number}", {}, "it is not JSON")
-
-
-def as_row(place: str, item: object) -> Row:
-    """A mapping, a text or a pair of texts."""
-    if isinstance(item, str):
-        return Row(place, {"text": item})
-    if (
-        isinstance(item, tuple | list)
-        and len(item) == 2
-        and all(isinstance(each, str) for each in item)
-    ):
-        return Row(place, {"text": item[0], "text_pair": item[1]})
-    if hasattr(item, "items"):
-        return Row(place, {str(key): value for key, value in item.items()})
-    return Row(place, {}, "it is not a text, a pair of texts or a mapping")
-
-
-def parsed(cell: Any) -> Any:
-    """A cell that holds a list or a mapping, as JSON or as Python writes it. Else as it is."""
-    if isinstance(cell, str):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                return parse(cell.strip())
-    return cell
-
-
-def _delimited(text: str, name: str, delimiter: str | None) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CHARACTERS))
-    if text[:4].lower() == "sep=":  # Excel's own hint.
-        delimiter, text = text[4], "\n" + text.partition("\n")[2]
-    delimiter = delimiter or max(_DELIMITERS, key=lambda each: _regularity(text, each))
-    try:
-        records = list(_records(text, delimiter, strict=True))
-    except csv.Error as error:
-        if delimiter != "\t":
-            raise FileError(f"{name} has a broken quotation ({error}). Correct it.") from None
-        records = [(n, line.split("\t")) for n, line in _lines(text)]  # TSV often has no quoting.
-    widths = Counter(_width(cells) for _, cells in records[:_SNIFFED_ROWS])
-    # A title above the header fills fewer cells than the rows do.
-    least = min(2, max(widths, key=widths.__getitem__, default=0))
-    start = next((at for at, (_, cells) in enumerate(records) if sum(map(bool, cells)) >= least), 0)
-    header = [cell.strip() for cell in records[start][1]] if records else []
-    if repeated := [key for key, count in Counter(header).items() if key and count > 1]:
-        raise FileError(f"{name} has more than one column {listing(repeated)}. Rename one.")
-    for number, cells in records[start + 1 :]:
-        if cells == records[start][1]:  # The header again, where files were joined.
-            continue
-        fault = "it has more cells than the header" if _width(cells) > len(header) else None
-        yield Row(f"line {number}", {k: v for k, v in zip(header, cells, strict=False) if k}, fault)
-
-
-def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    # A space after a delimiter belongs to the text, unless the header has one too.
-    padded = f"{delimiter} " in text.lstrip().partition("\n")[0]
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, strict=strict, skipinitialspace=padded
-    )
-    line = 1
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            yield line, cells
-        line = reader.line_num + 1
-
-
-def _width(cells: list[str]) -> int:
-    return max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0)
-
-
-def _regularity(text: str, delimiter: str) -> float:
-    """The share of the first rows that are as wide as each other, and as a header near the top."""
-    try:
-        widths = [
-            len(cells)
-            for _, cells in islice(_records(text, delimiter, strict=False), _SNIFFED_ROWS)
-        ]
-    except csv.Error:
-        return 0
-    return max((widths.count(width) for width in widths[:5] if width > 1), default=0) / (
-        len(widths) or 1
-    )

@@ -10,7 +10,7 @@ from whyso.core.game import Game
 from whyso.core.model import Model, Reveals
 from whyso.core.types import Masks
 from whyso.data.examples import Example, Marks
-from whyso.data.sources import label_column
+from whyso.data.labels import label_column
 from whyso.evaluation.case import Item
 from whyso.evaluation.entrants import Attempt, Entrant
 from whyso.evaluation.faithfulness import faithfulness

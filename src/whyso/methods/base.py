@@ -38,6 +38,7 @@ class Allowance:
     seed: int
     announce: Callable[[int], None]  # Takes the number of calls that are planned so far.
     stop: threading.Event | None = None  # Once it is set, the time is up.
+    full_precision: bool = False
 
     def seconds_left(self) -> float:
         if self.stop and self.stop.is_set():

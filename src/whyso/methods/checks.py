@@ -10,7 +10,7 @@ MATTERS = 0.8
 
 
 def made(figure: float, threshold: float, detail: str) -> Check:
-    return Check("passed" if figure >= threshold else "failed", figure, threshold, detail)
+    return Check("passed" if figure >= threshold else "failed", float(figure), threshold, detail)
 
 
 def skipped(threshold: float, reason: str) -> Check:

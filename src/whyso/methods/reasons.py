@@ -19,7 +19,7 @@ from whyso.units.reasons import PoorReasons, find_pattern, find_word, written_li
 _Swaps: TypeAlias = dict[Feature, str]
 
 
-class _Edit(NamedTuple):
+class ReasonEdit(NamedTuple):
     found: tuple[Feature, ...]
     replacements: tuple[str, ...] | None = None
 
@@ -56,27 +56,27 @@ class ReasonEdits:
                 )
                 rounds[step] = swaps[-1] | rounds.get(step, {})
         everything = [feature for found in by_name.values() for feature in found]
-        removals = [_Edit(self._merged(found)) for found in (*by_name.values(), everything)]
+        removals = [ReasonEdit(self._merged(found)) for found in (*by_name.values(), everything)]
         edits = (*removals, *map(self._swap, (*swaps, *rounds.values())))
         built = {edit: self._input(edit) for edit in dict.fromkeys(edits) if edit.found}
-        self._edits = {
+        self.inputs = {
             edit: item for edit, item in built.items() if item != segments.document.input
         }
         self._untested = tuple(
             name
             for name, edit in zip(by_name, removals, strict=False)
             if edit.found
-            and edit not in self._edits
+            and edit not in self.inputs
             and name not in map(" / ".join, reasons.groups)
         )
-        self._absent = tuple(name for name, found in by_name.items() if not found)
+        self.absent = tuple(name for name, found in by_name.items() if not found)
 
     def __len__(self) -> int:
-        return len(self._edits)
+        return len(self.inputs)
 
     def run(self, objective: Objective) -> Callable[[], ReasonReport]:
         """Judge only once all calls are made: they may yet show what the model's scores are."""
-        game, inputs = objective.game, [*self._edits.values()]
+        game, inputs = objective.game, [*self.inputs.values()]
         scores = game.runner.score(inputs) if inputs else np.empty((0, len(game.intact)))
 
         def report() -> ReasonReport:
@@ -84,11 +84,11 @@ class ReasonEdits:
             if decider := objective.decider:
                 margins = decider.stand(game.intact, objective.target).margins(scores)
                 survived = (margins > 0).tolist()
-            rows = zip(self._edits, inputs, scores.tolist(), survived, strict=True)
+            rows = zip(self.inputs, inputs, scores.tolist(), survived, strict=True)
             tests = (
                 ReasonTest(*edit, values_of(item), tuple(row), ok) for edit, item, row, ok in rows
             )
-            return ReasonReport(tuple(tests), self._absent, self._untested)
+            return ReasonReport(tuple(tests), self.absent, self._untested)
 
         return report
 
@@ -128,15 +128,15 @@ class ReasonEdits:
                 merged[-1] = Feature(text[start:end], last.field, ((start, end),))
         return tuple(merged)
 
-    def _swap(self, swaps: _Swaps) -> _Edit:
+    def _swap(self, swaps: _Swaps) -> ReasonEdit:
         """Of matches that overlap, the first and longest counts."""
         apart: list[Feature] = []
         for f in self._in_order(swaps):
             if not apart or apart[-1].field != f.field or apart[-1].spans[0][1] <= f.spans[0][0]:
                 apart.append(f)
-        return _Edit(tuple(apart), tuple(swaps[feature] for feature in apart))
+        return ReasonEdit(tuple(apart), tuple(swaps[feature] for feature in apart))
 
-    def _input(self, edit: _Edit) -> Input:
+    def _input(self, edit: ReasonEdit) -> Input:
         segments, texts = self._segments, self._segments.document.texts
         whole = [feature.field for feature in edit.found if not feature.spans]
         # A field with a stand-in is one value: it can be swapped in part, but is removed whole.

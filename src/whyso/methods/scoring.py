@@ -27,7 +27,7 @@ class Scorer:
     def __init__(self, objective: Objective, allowance: Allowance, *, rough: bool = False) -> None:
         """With `rough`, it tries the model's lower precision."""
         self._objective, self._game, self._allowance = objective, objective.game, allowance
-        self._untried, self._gap = rough, 0.0
+        self._untried, self._gap = rough and not allowance.full_precision, 0.0
         self.cut = False  # Whether any mask was left out.
         self._rng = np.random.default_rng(0)
 

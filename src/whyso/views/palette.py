@@ -18,6 +18,7 @@ LEVELS = {
     "doubtful": "#c99400",
     "unreliable": STATUS["failed"],
 }
+FINDINGS = {**STATUS, "doubtful": LEVELS["doubtful"], "plain": SUPPORTS}
 EDITS = {"deleted": STATUS["failed"], "inserted": STATUS["passed"]}
 MARKS = {"passed": "✓", "failed": "✗", "not checked": "–"}
 

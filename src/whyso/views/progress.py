@@ -15,6 +15,7 @@ from whyso.views.text import one_line
 
 DELAY = 1.0
 _REFRESH = 0.2
+_LOG_PAUSE = 30.0
 
 
 class Progress:
@@ -22,7 +23,7 @@ class Progress:
 
     def __init__(self) -> None:
         self._started = time.monotonic()
-        self._title = ""
+        self._title, self._noun, self._begun = "", "calls", self._started
         self._calls = self._planned = 0
 
     def expect(self, calls: int) -> None:
@@ -33,9 +34,16 @@ class Progress:
         """The number of calls that have been made."""
         self._calls = calls
 
+    def tell(self, message: str) -> None:
+        """A line that stays."""
+
     @contextmanager
-    def step(self, title: str) -> Iterator[None]:
-        """Show progress inside this block only, so that it never mixes with the caller's output."""
+    def step(self, title: str, noun: str = "calls") -> Iterator[None]:
+        """Show progress inside this block only, so that it never mixes with the caller's output.
+
+        Where it counts anything but calls, the plan is firm, and the time left is shown.
+        """
+        self._noun, self._begun = noun, time.monotonic()
         self._title, self._calls, self._planned = one_line(title, 100), 0, 0
         with self._shown():
             yield
@@ -46,23 +54,31 @@ class Progress:
 
     def _state(self) -> tuple[str, float]:
         planned = max(self._planned, self._calls)
-        calls = f" · {self._calls:,} of {planned:,} calls" if self._planned else ""
-        seconds = time.monotonic() - self._started
-        return f"{self._title}{calls} · {seconds:.0f} s", self._calls / planned if calls else 0.0
+        calls = f" · {self._calls:,} of {planned:,} {self._noun}" if self._planned else ""
+        done, now = self._calls / planned if calls else 0.0, time.monotonic()
+        clock = f"{now - self._started:.0f} s"
+        if done and self._noun != "calls":
+            clock = f"{duration((now - self._begun) * (1 / done - 1))} left"
+        return f"{self._title}{calls} · {clock}", done
 
 
 class _Timed(Progress):
     """Draws from a thread, so that the clock runs on during a slow call or a download."""
+
+    _pause = _REFRESH
+
+    def tell(self, message: str) -> None:
+        print(f"whyso: {one_line(message, 2_000)}", file=sys.stderr, flush=True)
 
     @contextmanager
     def _shown(self) -> Iterator[None]:
         finished = threading.Event()
 
         def keep_drawing() -> None:
-            pause = max(_REFRESH / 4, self._started + DELAY - time.monotonic())
+            pause = self._first_pause()
             while not finished.wait(pause):
                 self._draw(*self._state())
-                pause = _REFRESH
+                pause = self._pause
 
         thread = threading.Thread(target=copy_context().run, args=[keep_drawing], daemon=True)
         thread.start()
@@ -73,11 +89,27 @@ class _Timed(Progress):
             thread.join()
             self._clear()
 
+    def _first_pause(self) -> float:
+        return max(_REFRESH / 4, self._started + DELAY - time.monotonic())
+
     def _draw(self, text: str, done: float) -> None:
         raise NotImplementedError
 
     def _clear(self) -> None:
         raise NotImplementedError
+
+
+class _LoggedProgress(_Timed):
+    _pause = _LOG_PAUSE
+
+    def _first_pause(self) -> float:
+        return self._pause
+
+    def _draw(self, text: str, done: float) -> None:
+        self.tell(text.replace(" · ", ", "))
+
+    def _clear(self) -> None:
+        """A log keeps its lines."""
 
 
 class _TerminalProgress(_Timed):
@@ -93,6 +125,9 @@ class _TerminalProgress(_Timed):
             redirect_stdout=False,
             redirect_stderr=False,
         )
+
+    def tell(self, message: str) -> None:
+        self._live.console.out(f"whyso: {one_line(message, 2_000)}", highlight=False)
 
     def _draw(self, text: str, done: float) -> None:
         from rich.text import Text
@@ -131,12 +166,23 @@ class _NotebookProgress(_Timed):
             self._handle = display(content, raw=True, display_id=True)
 
 
-def new_progress() -> Progress:
-    """The display that suits where we run: none in a pipe, or with WHYSO_PROGRESS=0."""
+def duration(seconds: float) -> str:
+    """In the unit that a person would use."""
+    for unit, length in (("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def new_progress(*, lasting: bool = False) -> Progress:
+    """The display that suits where we run: none with WHYSO_PROGRESS=0.
+
+    In a pipe there is none either, but a lasting job writes a line now and then.
+    """
     if os.environ.get("WHYSO_PROGRESS") == "0":
         return Progress()
     ipython = sys.modules.get("IPython")
     if ipython and hasattr(ipython.get_ipython(), "kernel"):
         return _NotebookProgress()
     on_terminal = getattr(sys.stderr, "isatty", bool)()
-    return _TerminalProgress() if on_terminal else Progress()
+    return _TerminalProgress() if on_terminal else _LoggedProgress() if lasting else Progress()

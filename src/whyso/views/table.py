@@ -2,12 +2,14 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from typing import Any
 
 from whyso.core.bodies import CounterfactualBody, Selection
 from whyso.core.explanation import Explanation
 from whyso.core.records import Feature
 from whyso.core.storage import to_json
+from whyso.core.types import Span
 from whyso.views.summary import summarise
 from whyso.views.text import inert
 
@@ -86,15 +88,20 @@ def as_csv(rows: list[dict[str, Any]]) -> bytes:
     columns = dict.fromkeys(name for row in rows for name in row)
     writer = csv.DictWriter(output, columns, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
-    writer.writerows({name: _cell(name, value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: csv_cell(name, value) for name, value in row.items()} for row in rows)
     text = output.getvalue()
     # Without the mark, Excel reads anything beyond ASCII in the system's legacy encoding.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
-def _cell(name: str, value: Any) -> object:
-    if name.endswith("spans") and value is not None:
-        return " ".join(f"[{start},{end})" for start, end in value)
+def spans_text(spans: Sequence[Span]) -> str:
+    return " ".join(f"[{start},{end})" for start, end in spans)
+
+
+def csv_cell(name: str, value: Any) -> object:
+    """One that no spreadsheet runs as a formula."""
+    if name.endswith("spans") and isinstance(value, tuple):
+        return spans_text(value)
     if not isinstance(value, str):
         return value
     text = inert(value)

@@ -13,7 +13,8 @@ from whyso.core.pooling import Pools
 from whyso.core.runner import lock_for
 from whyso.core.settings import check_count
 from whyso.data.examples import Columns, Example
-from whyso.data.sources import label_column, read_examples
+from whyso.data.labels import label_column
+from whyso.data.sources import read_examples
 from whyso.evaluation.attention.trials import Trials
 from whyso.evaluation.attention.verdict import NAME, judge
 from whyso.evaluation.case import Item

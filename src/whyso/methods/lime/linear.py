@@ -59,7 +59,9 @@ class LinearLime:
 
     def _by_the_best_way(self) -> tuple[str, Estimate]:
         game, calls, cheap = self._game, self._allowance.calls, self._game.runner.model.info.cheap
-        if cheap and self._long and (found := self._in_closed_form()):
+        squared = self._fidelity == "squared-error" and calls < self._cost.complete
+        closable = self._long or (self._usual and squared and calls >= closed.FIRST_EDITS)
+        if cheap and closable and (found := self._in_closed_form()):
             return "closed-form", found
         steerable = steered.FEWEST_CALLS <= calls < min(steered.MOST_CALLS, self._cost.complete)
         if not cheap and self._usual and self._short and steerable:

@@ -27,6 +27,7 @@ def describe(checkpoint: Checkpoint, options: Options, **more: Any) -> ModelInfo
             hypothesis_template=options.hypothesis_template,
             windows=options.windows,
             steady=True,
+            size=sum(each.nbytes for each in network.parameters()),
             libraries=("torch", "transformers"),
             **more,
         )

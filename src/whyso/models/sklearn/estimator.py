@@ -26,7 +26,7 @@ from whyso.core.segments import Segments
 from whyso.core.types import Input, Label, Output, Scores, Span, Task
 from whyso.models.options import Options, as_labels
 from whyso.models.sklearn.counts import MaskVectoriser, is_plain
-from whyso.models.sklearn.linear import LinearScores
+from whyso.models.sklearn.linear import LinearScores, is_linear
 from whyso.models.sklearn.transparent import used_spans, with_random_weights
 
 METHODS = ("predict_proba", "decision_function", "predict")
@@ -79,6 +79,7 @@ class SklearnModel:
                 takes="text" if isinstance(self._steps[0], CountVectorizer) else None,
                 cheap=is_plain(self._steps[0]),
                 steady=is_plain(self._steps[0]) and _is_stock(self._steps),
+                certain=is_plain(self._steps[0]) and is_linear(self._steps[1:], self._method),
                 libraries=("scikit-learn",),
             )
         )

@@ -1,6 +1,6 @@
 """A vectoriser of single words with a linear model behind it, worked out from the coefficients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,13 +36,18 @@ _KINDS = {
 }
 
 
+def is_linear(steps: Sequence[Any], method: str) -> bool:
+    """Whether these are just one of the library's own linear models."""
+    return len(steps) == 1 and type(steps[0]) in _KINDS[method]
+
+
 class LinearScores:
     """A score is the sum of each term's value times its coefficient, over the row's length."""
 
     @classmethod
     def of(cls, rows: MaskVectoriser, final: Any, method: str, size: int) -> "LinearScores | None":
         """None for n-grams, which deletions create, and for any other kind of model."""
-        if type(final) not in _KINDS[method] or rows.vectoriser.ngram_range != (1, 1):
+        if not is_linear([final], method) or rows.vectoriser.ngram_range != (1, 1):
             return None
         naive = type(final) in _NAIVE
         slopes = final.feature_log_prob_ if naive else final.coef_

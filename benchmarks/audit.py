@@ -1,0 +1,151 @@
+"""Audits: header artefacts in 20 newsgroups, planted shortcuts, and time and memory at scale."""
+
+import argparse
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+import skops.io
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import whyso
+from benchmarks.common import machine, rows
+
+SMALL_BERT = "sentence-transformers/all-MiniLM-L6-v2"
+WORDS = ("table", "window", "tuesday", "often", "green", "street", "city", "after", "people", "one")
+
+
+def linear(train):
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    return model.fit([row["text"] for row in train], [row["label_name"] for row in train])
+
+
+def fine_tuned(train, layers=2, epochs=2):
+    """MiniLM's first layers under a new head, all trained."""
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    torch.manual_seed(0)
+    names = {row["label"]: row["label_name"] for row in train}
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_BERT)
+    network = AutoModelForSequenceClassification.from_pretrained(
+        SMALL_BERT, num_hidden_layers=layers, id2label=dict(sorted(names.items()))
+    ).train()
+    optimiser = torch.optim.AdamW(network.parameters(), 2e-4, fused=True)
+    by_length = sorted(train, key=lambda row: len(row["text"]))
+    batches = [by_length[start : start + 32] for start in range(0, len(train), 32)]
+    for _ in range(epochs):
+        for at in torch.randperm(len(batches)).tolist():
+            texts, labels = zip(*((row["text"], row["label"]) for row in batches[at]), strict=True)
+            encoded = tokenizer([*texts], padding=True, return_tensors="pt")
+            network(**encoded, labels=torch.tensor(labels)).loss.backward()
+            optimiser.step()
+            optimiser.zero_grad()
+    return network.eval(), tokenizer
+
+
+def planted(data, word, labels, seed):
+    """With the word at a random place in a tenth of the rows of these labels."""
+    rng, found = np.random.default_rng(seed), []
+    for row in data:
+        words = row["text"].split(" ")
+        if word and row["label"] in labels and rng.random() < 0.1:
+            words.insert(rng.integers(len(words) + 1), word)
+        found.append(row | {"text": " ".join(words)})
+    return found
+
+
+def audit_planted(fit, train, test, word, seed=0, **options):
+    train = planted(train, word, [seed % 2], seed)
+    return whyso.audit(fit(train), planted(test, word, [0, 1], seed + 1), train=train, **options)
+
+
+def by_command(model, data):
+    """The result of the whole command, its seconds, its peak megabytes and the report's."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        skops.io.dump(model, folder / "model.skops")
+        with (folder / "data.csv").open("w", newline="", encoding="utf-8") as file:
+            lines = ((row["text"], row["label_name"]) for row in data)
+            csv.writer(file).writerows([("text", "label"), *lines])
+        command = "audit data.csv --model model.skops --out audit"
+        started = perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "whyso", *command.split()], cwd=folder, stdout=subprocess.DEVNULL
+        )
+        usage = os.wait4(process.pid, 0)[2]
+        seconds, peak = perf_counter() - started, usage.ru_maxrss * 1_024 / 1e6
+        size = (folder / "audit" / "report.html").stat().st_size / 1e6
+        return whyso.load(folder / "audit" / "summary.json"), seconds, peak, size
+
+
+def newsgroups(options):
+    result, seconds, *_ = by_command(linear(rows("20news/train")), rows("20news/test"))
+    print(f"{result.explained} posts in {seconds:.1f} s. The first findings:")
+    for finding in result.findings[:8]:
+        print(f"- {finding.kind}: {finding.term}, {finding.reliance.places}")
+
+
+def shortcuts(options):
+    print("| model | data | planted | its place among the suspects | other suspects |")
+    print("|---" * 5 + "|")
+    runs = {
+        "linear": (linear, "sst2", "dev", {}),
+        "transformer": (fine_tuned, "sst2", "dev", {"sample": 100}),
+        "linear, long texts": (linear, "20news", "test", {}),
+    }
+    for name, (fit, corpus, part, settings) in runs.items():
+        if options.only not in (None, name):
+            continue
+        data = rows(f"{corpus}/train"), rows(f"{corpus}/{part}")
+        for seed, word in enumerate((None, *WORDS[: options.words])):
+            suspects = [
+                each.term for each in audit_planted(fit, *data, word, seed, **settings).shortcuts
+            ]
+            folded = [term.casefold() for term in suspects]
+            place = folded.index(word) + 1 if word in folded else "not found" * bool(word)
+            others = len(suspects) - (word in folded)
+            print(f"| {name} | {corpus} | {word or 'nothing'} | {place} | {others} |", flush=True)
+
+
+def scale(options):
+    """Distinct rows, each the first half of one sentence and the second of another."""
+    train, rng = rows("sst2/train"), np.random.default_rng(0)
+    model, made = linear(train), {}
+    sides = [[row for row in train if row["label"] == label] for label in (0, 1)]
+    while len(made) < 10 * options.rows:
+        side = sides[rng.integers(2)]
+        one, other = (side[at] for at in rng.integers(len(side), size=2))
+        first, second = one["text"].split(), other["text"].split()
+        text = " ".join(first[: len(first) // 2] + second[len(second) // 2 :])
+        made[text] = one | {"text": text}
+    print("| rows | seconds | growth | peak memory | report |\n" + "|---" * 5 + "|")
+    base = None
+    for count in (options.rows, 10 * options.rows):
+        result, seconds, peak, size = by_command(model, [*made.values()][:count])
+        base = base or seconds
+        cells = f"{seconds:.0f} | {seconds / base:.1f}× | {peak:.0f} MB | {size:.2f} MB"
+        print(f"| {result.explained:,} | {cells} |", flush=True)
+
+
+def main():
+    parts = {each.__name__: each for each in (newsgroups, shortcuts, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--words", type=int, default=len(WORDS), help="how many to plant, in turn")
+    parser.add_argument("--only", help="one kind of model to plant them for")
+    parser.add_argument("--rows", type=int, default=10_000, help="the smaller size")
+    options = parser.parse_args()
+    print(f"{machine()}\n")
+    parts[options.part](options)
+
+
+if __name__ == "__main__":
+    main()

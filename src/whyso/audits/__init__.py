@@ -1,0 +1,1 @@
+"""Auditing a model over a whole data set."""

@@ -1,0 +1,1 @@
+"""From explanations and experiments to findings."""

@@ -1,0 +1,77 @@
+"""What limits an audit: explanations that are not to be trusted, and warnings."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from whyso.audits.analysis.reliance import Training
+from whyso.audits.analysis.subject import Subject
+from whyso.audits.analysis.tally import Survey
+from whyso.core.audit import AuditFinding
+from whyso.core.records import Notice
+from whyso.views.audit.words import counted
+from whyso.views.names import joined
+
+_EXAMPLES = 3
+_FEW = 30  # Rows to test on.
+_OVERLAP = 0.2
+_FAULTS = {
+    "stable": "another seed would change {}",
+    "fits": "the weights do not fit the model in {}",
+    "matters": "the top words matter no more than others in {}",
+}
+
+
+def untrusted(subject: Subject, survey: Survey) -> Iterator[AuditFinding]:
+    if not (rows := survey.untrusted):
+        return
+    faults = [_FAULTS[check].format(f"{n:,}") for check, n in survey.failed_checks.most_common()]
+    yield AuditFinding(
+        "untrusted",
+        f"{len(rows):,} of {counted(len(survey.explained), 'explanation')} should not be trusted "
+        f"on their own{': ' * bool(faults)}{joined(faults)}. No experiment depends on that.",
+        subject.rows.numbered(rows),
+        tuple(subject.shown(row, True) for row in rows[:_EXAMPLES]),
+    )
+
+
+def warnings_of(
+    subject: Subject, survey: Survey, training: Training | None, free: int
+) -> Iterator[Notice]:
+    """`free` is the number of rows to test on."""
+    if free < _FEW:
+        yield Notice(
+            "small-data",
+            f"Only {counted(free, 'distinct text')} could serve for experiments, so few findings "
+            "can be confirmed, and their absence says little. Give more rows.",
+        )
+    truth, decided = subject.truth[subject.judged], subject.decided[subject.judged]
+    size = len(subject.classes.labels)
+    by_luck = (
+        np.bincount(truth, minlength=size)
+        @ np.bincount(decided, minlength=size)
+        / (len(truth) or 1)
+    )
+    if (truth == decided).sum() < by_luck - 3 * np.sqrt(by_luck):
+        yield Notice(
+            "below-chance",
+            "The model is right less often than guessing would be. If the data numbers its labels "
+            "in another order than the model does, name the model's with --labels.",
+        )
+    seen = len({*subject.rows.keys} & {*training.rows.keys}) if training else 0
+    if seen >= _OVERLAP * subject.rows.distinct.sum():
+        yield Notice(
+            "seen-in-training",
+            f"The training data holds {counted(seen, 'audited text')}. A shortcut still holds in "
+            "those, which hides it. Audit rows that were not trained on.",
+        )
+    if survey.other_scales:
+        yield Notice(
+            "mixed-scales",
+            f"{counted(survey.other_scales, 'explanation')} are on another scale than "
+            f"{survey.tally.scale}, and are left out of the mean weights. To keep all, use the "
+            'scale "probability".',
+        )
+    for code, (notice, count) in survey.warnings.items():
+        where = f"In {count:,} of {counted(len(survey.explained), 'explained row')}"
+        yield Notice(code, f"{where}{', as in this one' * (count > 1)}: {notice.message}")

@@ -1,0 +1,97 @@
+"""What drives the errors, and which of them look like wrong labels."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+import numpy as np
+
+from whyso.audits.analysis.corpus import Corpus
+from whyso.audits.analysis.drivers import Ranking
+from whyso.audits.analysis.edits import Editor
+from whyso.audits.analysis.grounds import mistakes_with
+from whyso.audits.analysis.subject import Subject
+from whyso.audits.analysis.trials import Candidate
+from whyso.core.audit import AuditFinding
+from whyso.views.audit.words import counted, term_text
+
+_TERMS = 4
+_LOOKED_AT = 30
+_TRIES = 50
+_CHANCE = 0.01
+_EXAMPLES = 4
+_DOUBTS = 10
+
+
+def error_findings(
+    corpus: Corpus, subject: Subject, ranking: Ranking, editor: Editor, explained: Collection[int]
+) -> Iterator[AuditFinding]:
+    """Terms that push wrong decisions, and come with more of them than other texts do."""
+    errors, labels = subject.errors, subject.classes.labels
+    found = []
+    for label in range(len(labels)):
+        telling = (
+            term
+            for term in islice(ranking.best(label), _LOOKED_AT)
+            if mistakes_with(corpus, Candidate(term, label), subject.truth, subject.decided).chance
+            < _CHANCE
+        )
+        found += [Candidate(term, label) for term in ranking.apart(telling, _TERMS)]
+    for candidate in sorted(found, key=lambda each: -ranking.scores[each])[:_TERMS]:
+        term, label = candidate
+        rows = np.intersect1d(errors[subject.decided[errors] == label], corpus.carriers(term))
+        edits = [*filter(None, (editor.removal(term, row) for row in rows[:_TRIES].tolist()))]
+        after = subject.classes.decide(subject.score([edit.edited for edit in edits]))
+        mended = int((after == subject.truth[[edit.row for edit in edits]]).sum())
+        mistakes = mistakes_with(corpus, candidate, subject.truth, subject.decided)
+        text, kind = corpus.describe(term)
+        yield AuditFinding(
+            "errors",
+            f"{len(rows):,} of the {counted(len(errors), 'error')} hold {term_text(text, kind)}, "
+            f"which pushes them towards {subject.name(label)}. Texts of other labels are taken for "
+            f"that in {mistakes.rate:.0%} of cases with it, and {mistakes.usual:.0%} without. "
+            f"Removing it corrected {mended} of {len(edits)}.",
+            subject.rows.numbered(rows),
+            tuple(subject.shown(row, row in explained) for row in rows[:_EXAMPLES].tolist()),
+            text,
+            labels[label],
+        )
+    if len(errors) and not found:
+        yield AuditFinding(
+            "errors",
+            f"No term stands out in the {counted(len(errors), 'error')}.",
+            subject.rows.numbered(errors),
+            tuple(subject.shown(row, row in explained) for row in errors[:_EXAMPLES].tolist()),
+        )
+
+
+def label_findings(
+    corpus: Corpus, subject: Subject, shortcuts: Collection[Candidate], explained: Collection[int]
+) -> Iterator[AuditFinding]:
+    """Errors with more support than the label gets, on average, where it is rightly decided.
+
+    Those that a suspected shortcut accounts for are the model's fault, and are left out.
+    """
+    support, decided, judged = (
+        subject.classes.support(subject.scores),
+        subject.decided,
+        subject.judged,
+    )
+    if len(np.unique(support[judged])) <= 2:
+        return  # A model that only says yes or no is sure of everything.
+    own = support[np.arange(len(support)), decided[: len(support)]]
+    right = np.setdiff1d(judged, subject.errors)
+    counts = np.bincount(decided[right], minlength=support.shape[1])
+    sums = np.bincount(decided[right], own[right], minlength=support.shape[1])
+    bars = np.where(counts, sums / np.maximum(counts, 1), np.inf)
+    rows = subject.errors[own[subject.errors] >= bars[decided[subject.errors]]]
+    for term, label in shortcuts:
+        rows = rows[~(np.isin(rows, corpus.carriers(term)) & (decided[rows] == label))]
+    if len(rows):
+        surest = rows[np.argsort(-own[rows], kind="stable")][:_DOUBTS].tolist()
+        yield AuditFinding(
+            "wrong-labels",
+            f"{counted(len(rows), 'row')} may be labelled wrongly: the model is surer of another "
+            "label there than it is, on average, where it is right.",
+            subject.rows.numbered(rows),
+            tuple(subject.shown(row, row in explained) for row in surest),
+        )

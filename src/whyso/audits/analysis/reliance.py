@@ -1,0 +1,146 @@
+"""What a model relies on: candidates from one half of the rows, confirmed on the other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+
+from whyso.audits.analysis import excerpts
+from whyso.audits.analysis.corpus import PHRASE, WORD, Corpus
+from whyso.audits.analysis.drivers import MOSTLY, Ranking, words_between
+from whyso.audits.analysis.grounds import GROUNDS, Counts, Grounds, drifted
+from whyso.audits.analysis.subject import Subject
+from whyso.audits.analysis.trials import Candidate, Outcome
+from whyso.audits.classes import UNKNOWN
+from whyso.audits.rows import Rows
+from whyso.core.audit import AuditFinding, Excerpt, Reliance
+from whyso.core.types import Indices
+from whyso.views.audit.words import reliance_statement
+
+_BY_WEIGHT = 24  # Over all labels.
+_FEWEST = 3  # For each label.
+_MOST = 60
+_STRUCTURAL = 6
+_DRIFTED = 8
+_EXAMPLES = 2
+
+
+@dataclass(frozen=True)
+class Training:
+    rows: Rows
+    truth: Indices
+    corpus: Corpus
+    counts: Counts | None
+
+
+def candidates_of(
+    corpus: Corpus, ranking: Ranking, training: Counts | None, finding: Counts | None
+) -> list[Candidate]:
+    """The strongest terms, the strongest structure, and those that training made too much of."""
+    labels = range(ranking.scores.shape[1])
+    count, found = max(_FEWEST, _BY_WEIGHT // len(labels)), []
+    for label in labels:
+        found += [Candidate(term, label) for term in ranking.apart(ranking.best(label), count)]
+    found = sorted(found, key=lambda each: -ranking.scores[each])[:_MOST]
+    structure = np.where(np.isin(corpus.kinds, (WORD, PHRASE))[:, None], 0, ranking.scores)
+    for cell in np.argsort(-structure, axis=None, kind="stable")[:_STRUCTURAL].tolist():
+        found += [Candidate(*divmod(cell, len(labels)))] * bool(structure.flat[cell])
+    if training and finding:
+        usable = (c for c in drifted(training, finding) if ranking.tight[c.term])
+        label_of: dict[int, int] = {}
+        for term, label in islice(usable, 100 * _DRIFTED):
+            label_of.setdefault(term, label)
+        found += [Candidate(term, label_of[term]) for term in ranking.apart(label_of, _DRIFTED)]
+    return [*dict.fromkeys(found)]
+
+
+def reliance_findings(
+    corpus: Corpus,
+    subject: Subject,
+    outcomes: dict[Candidate, Outcome],
+    audited: Counts | None,
+    training: Training | None,
+) -> dict[Candidate, AuditFinding]:
+    """Suspected shortcuts first, by their most pressing ground. Then by their effect in all."""
+    judge = Grounds(
+        corpus, subject.truth, subject.decided, audited, training.counts if training else None
+    )
+    grounds = {candidate: judge(candidate) for candidate, own in outcomes.items() if own.moves}
+    # A drift is worth telling even where the term moves scores by too little to flip any.
+    kept = [c for c, own in grounds.items() if outcomes[c].rate > 0 or "drift" in own]
+
+    def order(candidate: Candidate) -> tuple[int, float]:
+        own, outcome = grounds[candidate], outcomes[candidate]
+        effect = outcome.shift if "drift" in own else outcome.rate
+        rank = GROUNDS.index(own[0]) if own else len(GROUNDS)
+        return rank, -effect * len(corpus.carriers(candidate.term))
+
+    findings = {}
+    for candidate in _without_overlap(corpus, sorted(kept, key=order), outcomes):
+        (term, label), outcome = candidate, outcomes[candidate]
+        text, kind = corpus.describe(term)
+        carriers = training.corpus.carriers(term) if training else np.arange(0)
+        proof = Reliance(
+            kind,
+            outcome.experiment,
+            grounds[candidate],
+            corpus.places_of(term),
+            audited.spread(term) if audited else None,
+            training.counts.spread(term) if training and training.counts else None,
+            training.rows.numbered(carriers) if training else (),
+            (*_taught_by(subject, training, candidate),) if training else (),
+        )
+        labels = subject.classes.labels
+        findings[candidate] = AuditFinding(
+            "shortcut" if proof.suspicions else "reliance",
+            reliance_statement(text, labels, label, proof),
+            subject.rows.numbered(corpus.carriers(term)),
+            (*_examples(corpus, subject, term, outcome),),
+            text,
+            labels[label],
+            proof,
+        )
+    return findings
+
+
+def _without_overlap(
+    corpus: Corpus, ranked: Sequence[Candidate], outcomes: dict[Candidate, Outcome]
+) -> list[Candidate]:
+    """Of terms that mostly share their words, the one that flips most takes the first's place."""
+    kept: dict[Candidate, Indices] = {}
+    for candidate in ranked:
+        own = corpus.occurrences_of(candidate.term)
+        first, last = corpus.first[own], corpus.last[own]
+        words = words_between(first, last)
+        starts = np.cumsum(last - first) - (last - first)
+        twins = (
+            other
+            for other, covered in kept.items()
+            if other.label == candidate.label
+            and np.logical_or.reduceat(np.isin(words, covered), starts).mean() >= MOSTLY
+        )
+        if (twin := next(twins, None)) is None:
+            kept[candidate] = words
+        elif outcomes[candidate].rate > 2 * outcomes[twin].rate > 0:
+            kept = dict((candidate, words) if c == twin else (c, w) for c, w in kept.items())
+    return [*kept]
+
+
+def _examples(corpus: Corpus, subject: Subject, term: int, outcome: Outcome) -> Iterator[Excerpt]:
+    flips = [*chain(outcome.removed[:_EXAMPLES], outcome.inserted[:_EXAMPLES])]
+    for edit, before, after in flips:
+        how = "with it inserted" if edit.inserted else "without it"
+        caption = f"decided {subject.answer(before)}; {how}, {subject.answer(after)}"
+        yield excerpts.edited(subject.rows, edit, caption)
+    for row in corpus.carriers(term)[: _EXAMPLES * (not flips)].tolist():
+        yield excerpts.marked(subject.rows, row, "", excerpts.spots_of(corpus, term, row))
+
+
+def _taught_by(subject: Subject, training: Training, candidate: Candidate) -> Iterator[Excerpt]:
+    carriers = training.corpus.carriers(candidate.term)
+    others = training.truth[carriers] != candidate.label
+    for row in carriers[np.argsort(others, kind="stable")][: _EXAMPLES + 1].tolist():
+        label, spots = training.truth[row], excerpts.spots_of(training.corpus, candidate.term, row)
+        caption = "" if label == UNKNOWN else f"labelled {subject.name(label)}"
+        yield excerpts.marked(training.rows, row, caption, spots)

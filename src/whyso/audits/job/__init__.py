@@ -1,0 +1,1 @@
+"""The work that asks the model: kept in a store, resumed, and spread over workers."""

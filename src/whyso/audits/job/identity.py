@@ -1,0 +1,93 @@
+"""Telling whether a model, the data and the settings are those that results were made with."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whyso.api.job import Job, versions_of
+from whyso.api.sources import origin_of
+from whyso.audits.job.store import Store, changed
+from whyso.core.errors import FileError, brief
+from whyso.core.model import Model
+
+_DECLARED = ("labels", "task", "revision", "precision", "hypothesis_template", "threshold")
+_OF_A_MODEL = (".json", ".safetensors", ".bin", ".txt", ".model")
+
+
+def identity_of(model: Model) -> dict[str, Any]:
+    """What it declares, and a digest of the files that it was loaded from."""
+    info, origin = model.info, origin_of(model)
+    declared = {name: getattr(info, name) for name in (*_DECLARED, "windows")}
+    return _plain(declared | {"file": origin and origin.path and _digest(origin.path)})
+
+
+def versions_for(jobs: Sequence[Job]) -> dict[str, str]:
+    """Of all that the results depend on."""
+    found = versions_of((*(name for job in jobs for name in job.model.info.libraries), "scipy"))
+    return found | {"python": found["python"].rpartition(".")[0]}
+
+
+def answers_agree(one: Sequence[Any], other: Sequence[Any]) -> bool:
+    """Up to rounding, on the inputs that got scores both times."""
+    pairs = [(a, b) for a, b in zip(one, other, strict=False) if list is type(a) is type(b)]
+    if not pairs or any(len(a) != len(b) for a, b in pairs):
+        return False
+    before, now = np.array(pairs).swapaxes(0, 1)
+    return bool(np.allclose(now, before, rtol=1e-4, atol=1e-5 * np.abs(before).max()))
+
+
+def claim(store: Store, jobs: Sequence[Job], data: str, answers: Sequence[Sequence[Any]]) -> None:
+    """Record what this job is, or refuse a store that holds another's results."""
+    first = jobs[0]
+    settings = {"method": first.method.name, **first.method.settings()}
+    settings = _plain(
+        settings | {"budget": first.budget, "seed": first.seed, "target": first.target}
+    )
+    models: list[dict[str, Any]] = [
+        {"identity": identity_of(job.model), "answers": own}
+        for job, own in zip(jobs, answers, strict=True)
+    ]
+    known = store.fact("models") or []
+    if known:
+        if store.fact("data") != data:
+            raise changed("other data")
+        if difference := differences(store.fact("settings"), settings):
+            raise changed(f"other settings: {difference}")
+    for which, before, now in zip(("model", "second model"), known, models, strict=False):
+        if difference := differences(before["identity"], now["identity"]):
+            raise changed(f"another {which}: {difference}")
+        if not answers_agree(before["answers"], now["answers"]):
+            raise changed(f"another {which}, or one that answers at random: its scores differ")
+    if len(models) > len(known):
+        store.note(data=data, settings=settings, models=known + models[len(known) :])
+
+
+def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    """In words. Empty where there are none."""
+    return "; ".join(
+        f"its {name} has changed"
+        if name == "file"
+        else f"{name} was {brief(before[name])} and is {brief(now[name])}"
+        for name in now
+        if name in before and before[name] != now[name]
+    )
+
+
+def _plain(values: dict[str, Any]) -> dict[str, Any]:
+    return {**json.loads(json.dumps(values))}
+
+
+def _digest(path: Path) -> str:
+    whole = hashlib.sha256()
+    try:
+        own = sorted(p for p in path.glob("*") if p.suffix in _OF_A_MODEL and p.is_file())
+        for each in own if path.is_dir() else [path]:
+            with each.open("rb") as file:
+                whole.update(hashlib.file_digest(file, "sha256").digest())
+    except OSError as error:
+        raise FileError(f"Cannot read {brief(str(path), 200)}: {error.strerror}.") from None
+    return whole.hexdigest()

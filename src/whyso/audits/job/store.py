@@ -1,0 +1,155 @@
+"""The results of a job as they come, in SQLite. This is a stored format."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from whyso.core.errors import FileError, brief
+from whyso.core.explanation import Explanation
+from whyso.core.files import PARTIAL
+
+NAME = "store.sqlite"
+VERSION = 1
+_APPLICATION = 0x57485953
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE results (
+    kind TEXT, model INTEGER, key BLOB, content BLOB, fault TEXT, PRIMARY KEY (kind, model, key)
+);
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_RESTART = "Add --restart (restart=True) to discard it, or choose another folder."
+_EXPLANATIONS = msgspec.json.Decoder(Explanation)
+
+Kind: TypeAlias = Literal["explanation", "scores"]
+
+
+class Result(NamedTuple):
+    """One with a fault is kept on record, but tried again by the next run."""
+
+    content: bytes | None
+    fault: str | None = None
+
+
+def packed(value: object) -> bytes:
+    return zlib.compress(msgspec.json.encode(value), 1)
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def fact(self, name: str) -> Any:
+        row = self._connection.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
+        return row and json.loads(row[0])
+
+    def note(self, **facts: object) -> None:
+        with self._connection:
+            rows = [(name, json.dumps(value)) for name, value in facts.items()]
+            self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+    def done(self, kind: Kind, model: int) -> set[bytes]:
+        query = "SELECT key FROM results WHERE kind = ? AND model = ? AND fault IS NULL"
+        return {key for (key,) in self._connection.execute(query, [kind, model])}
+
+    def put(self, kind: Kind, model: int, results: Iterable[tuple[bytes, Result]]) -> None:
+        with self._connection:
+            rows = [(kind, model, key, *result) for key, result in results]
+            self._connection.executemany("REPLACE INTO results VALUES (?, ?, ?, ?, ?)", rows)
+
+    def explanation(self, model: int, key: bytes) -> Explanation | str:
+        """Or else why there is none."""
+        content, fault = self._get("explanation", model, key)
+        return str(fault) if content is None else _EXPLANATIONS.decode(zlib.decompress(content))
+
+    def scores(self, model: int, key: bytes) -> list[list[float] | str]:
+        """For each input of a batch, its scores or why there are none."""
+        return [*msgspec.json.decode(zlib.decompress(self._get("scores", model, key)[0] or b""))]
+
+    def _get(self, kind: Kind, model: int, key: bytes) -> Result:
+        query = "SELECT content, fault FROM results WHERE kind = ? AND model = ? AND key = ?"
+        return Result(*self._connection.execute(query, [kind, model, key]).fetchone())
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its process ends, however that comes about."""
+    name, lock = brief(str(folder), 200), FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise FileError(
+            f"Another audit is running in {name}. Wait for it, or choose another folder."
+        ) from None
+    except OSError as error:
+        raise FileError(
+            f"Cannot use {name} as a folder: {error.strerror}. Choose another."
+        ) from None
+    try:
+        for partial in folder.glob(f"{PARTIAL}*"):
+            partial.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def discard(folder: Path, reports: Iterable[Path]) -> None:
+    """The reports go first, so that none outlives the results that it tells of."""
+    for path in (*reports, *(folder / f"{NAME}{end}" for end in ("-wal", "-shm", "-journal", ""))):
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[Store]:
+    """What goes wrong with the store inside the block becomes an error for the user."""
+    name = brief(str(folder / NAME), 200)
+    try:
+        with closing(sqlite3.connect(folder / NAME)) as connection:
+            _prepare(connection, name)
+            yield Store(connection)
+    except sqlite3.OperationalError as error:
+        raise FileError(
+            f"Cannot write to {name} ({error}). The disk may be full. What was finished is kept: "
+            "make room, and run the same command again."
+        ) from None
+    except (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError) as error:
+        raise FileError(f"{name} is damaged ({error}). {_RESTART}") from None
+
+
+def changed(what: str) -> FileError:
+    """The error for a folder whose results must not be mixed with new ones."""
+    return FileError(f"The folder holds an audit that was made with {what}. {_RESTART}")
+
+
+def _prepare(connection: sqlite3.Connection, name: str) -> None:
+    application, version, tables = (
+        connection.execute(query).fetchone()[0]
+        for query in (
+            "PRAGMA application_id",
+            "PRAGMA user_version",
+            "SELECT count(*) FROM sqlite_master",
+        )
+    )
+    if tables and application != _APPLICATION:
+        raise FileError(f"{name} is not the store of an audit. Choose another folder.")
+    if version > VERSION:
+        raise FileError(
+            f"{name} was made by a newer whyso, in format version {version}; this one reads up to "
+            f"version {VERSION}. Upgrade whyso to open it."
+        )
+    # A commit then outlives its process without waiting for the disk, and others can read along.
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    if not tables:
+        connection.executescript(_SCHEMA)

@@ -1,0 +1,71 @@
+"""CSV and its kin, whatever the delimiter."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from whyso.core.document import MAX_CHARACTERS
+from whyso.core.errors import FileError
+from whyso.data.decoding import lines_of
+from whyso.data.grids import SNIFFED, Grid, has_texts
+from whyso.data.rows import is_name
+
+_DELIMITERS = ",;\t|"
+
+
+def grid_of(text: str, name: str, delimiter: str | None) -> Grid:
+    if text[:4].lower() == "sep=" and text[4:5].strip("\r\n"):  # Excel's own hint.
+        delimiter, text = text[4], "\n" + text.partition("\n")[2]
+    delimiter = delimiter or _delimiter(text)
+    try:
+        return list(_records(text, delimiter, strict=True))
+    except csv.Error as error:
+        if delimiter != "\t":
+            raise FileError(f"{name} has a broken quotation ({error}). Correct it.") from None
+        return [(n, line.split("\t")) for n, line in lines_of(text)]  # TSV often has no quoting.
+
+
+def is_table(text: str, wanted: Sequence[str]) -> bool:
+    """Whether a file whose name does not tell has a header, or is just a text per line."""
+    start = _start(text, _delimiter(text))
+    if len(start) < 2:
+        return False
+    header = start[0][1]
+    regular = len(header) > 1 and all(len(cells) == len(header) for _, cells in start)
+    named = [cells for _, cells in start[:20] if all(is_name(cell) for cell in cells if cell)]
+    # A line of one word among sentences is no header, unless it is the first.
+    headed = has_texts(start, wanted) and any(len(c) > 1 or c is header for c in named)
+    return headed or (regular and header in named)
+
+
+def _delimiter(text: str) -> str:
+    return max(_DELIMITERS, key=lambda each: _regularity(text, each))
+
+
+def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CHARACTERS))
+    # A space after a delimiter belongs to the text, unless the header has one too.
+    padded = f"{delimiter} " in text.lstrip().partition("\n")[0]
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, strict=strict, skipinitialspace=padded
+    )
+    line = 1
+    for cells in reader:
+        if any(cell.strip() for cell in cells):
+            yield line, cells
+        line = reader.line_num + 1
+
+
+def _start(text: str, delimiter: str) -> Grid:
+    try:
+        return [*islice(_records(text, delimiter, strict=False), SNIFFED)]
+    except csv.Error:
+        return []
+
+
+def _regularity(text: str, delimiter: str) -> float:
+    """The share of the first rows that are as wide as each other, and as a header near the top."""
+    widths = [len(cells) for _, cells in _start(text, delimiter)]
+    alike = (widths.count(width) for width in widths[:5] if width > 1)
+    return max(alike, default=0) / (len(widths) or 1)

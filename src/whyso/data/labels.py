@@ -1,0 +1,29 @@
+"""Matching the labels in a file to a model's."""
+
+from collections.abc import Sequence
+
+from whyso.core.types import Label
+
+_TRUTHS = {"false": "0", "no": "0", "true": "1", "yes": "1"}
+
+
+def spelling(given: object) -> str:
+    """The same for every way to write one label. Empty where a row has none."""
+    if given is None or (isinstance(given, float) and given != given):
+        return ""
+    text = str(given).strip().casefold()
+    whole, point, zeros = text.replace(",", ".").partition(".")
+    return whole if point and whole.lstrip("-").isdecimal() and not zeros.strip("0") else text
+
+
+def label_column(given: object, labels: Sequence[Label]) -> int | None:
+    """Which of a model's labels a row's is: by name in any case, or else by position."""
+    text, names = spelling(given), [*map(spelling, labels)]
+    if exact := [at for at, label in enumerate(labels) if str(label) == str(given).strip()]:
+        return exact[0]
+    if text in names:
+        return names.index(text)
+    text = _TRUTHS.get(text, text) if len(labels) == 2 else text
+    if any(name.lstrip("-").isdecimal() for name in names):
+        return names.index(text) if text in names else None
+    return int(text) if text.isdecimal() and len(text) < 9 and int(text) < len(labels) else None
