@@ -12,11 +12,11 @@ LABELLED = whyso.model(SENTIMENT, labels=["bad", "good"])
 
 def test_the_public_names():
     assert dir(whyso) == [
-        *("Anchor", "Attention", "BudgetError", "Case", "Comparison", "Counterfactual", "Error"),
-        "Evaluation",
+        *("Anchor", "Attention", "Audit", "BudgetError", "Case", "Comparison", "Counterfactual"),
+        *("Error", "Evaluation"),
         *("Explanation", "FileError", "InputError", "IntegratedGradients", "Interactions", "Lime"),
         *("ModelError", "Occlusion", "PooledAttention", "PoorReasons", "SettingError", "Shapley"),
-        *("Sufficient", "__version__", "compare", "evaluate", "evaluate_attention"),
+        *("Sufficient", "__version__", "audit", "compare", "evaluate", "evaluate_attention"),
         *("explain", "explain_many", "load", "model"),
         *("pick", "plant", "read_attention"),
     ]

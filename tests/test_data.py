@@ -3,6 +3,8 @@ import gzip
 import io
 import json
 
+import openpyxl
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -31,6 +33,16 @@ def as_lines(rows):
     return "\n".join(map(json.dumps, rows))
 
 
+def as_xlsx(**sheets):
+    book, output = openpyxl.Workbook(), io.BytesIO()
+    for title, lines in sheets.items():
+        sheet = book.create_sheet(title)
+        for line in lines:
+            sheet.append(line)
+    book.save(output)
+    return output.getvalue()
+
+
 def marked(example):
     texts = {"text": example.input} if isinstance(example.input, str) else example.input
     return [texts[field][a:b] for field, spans in example.rationale.spans.items() for a, b in spans]
@@ -47,6 +59,20 @@ RECORDS = [{"text": text, "label": label} for text, label in ROWS]
         ("a.CSV", ("My reviews;\n\n" + as_csv(ROWS, ";") + ";\n").encode("utf-16")),
         ("a.csv", "sep=|\n" + as_csv(ROWS, "|")),
         ("a.tsv", as_csv(ROWS, "\t")),
+        ("a.tsv", as_csv(ROWS, ";")),
+        ("a.csv", as_csv(ROWS).encode("utf-16-le")),
+        ("a.csv", "Exported,today\n" + as_csv(ROWS)),
+        ("a.csv", as_csv(ROWS, header=("Tweet", "Sentiment"))),
+        ("a.txt", as_csv(ROWS, "\t").encode("utf-16")),
+        ("piped", as_csv(ROWS, ";")),
+        (
+            "a.xlsx",
+            as_xlsx(Notes=[["made today"]], Data=[["Reviews"], [], ["Text", "label"], *ROWS]),
+        ),
+        ("piped", as_xlsx(Data=[["text", "label"], *ROWS])),
+        ("a.parquet", pandas.DataFrame(RECORDS).to_parquet()),
+        ("a.json", json.dumps({"count": 3, "data": RECORDS})),
+        ("a.json", pandas.DataFrame(RECORDS).to_json()),
         ("a.json", json.dumps(RECORDS, indent=2)),
         ("a.jsonl.gz", gzip.compress(as_lines(RECORDS).encode(), mtime=0)),
     ],
@@ -67,6 +93,49 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, delimiter):
     assert [each.input for each in read(tmp_path_factory.getbasetemp(), "a.csv", content)] == texts
 
 
+def test_windows_1252_is_read_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        found = read(tmp_path, "a.csv", as_csv(ROWS).encode("cp1252"))
+    assert [(each.input, each.label) for each in found] == ROWS
+
+
+def test_a_sheet_is_named_after_its_file_and_its_numbers_read_as_typed(tmp_path):
+    content = as_xlsx(Train=[["text"], ["a"]], Test=[["text", "label"], [42, 1], ["007", True]])
+    (tmp_path / "a.xlsx").write_bytes(content)
+    found = read_examples(tmp_path / "a.xlsx#test")
+    assert [(each.input, each.label) for each in found] == [("42", "1"), ("007", "True")]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["good, but slow", "dull, and long", "fine, really"],
+        ["a fine film", "review", "a dull one"],
+        ["[spoiler] he dies", "a dull one"],
+    ],
+)
+def test_plain_lines_are_not_taken_for_a_table(tmp_path, lines):
+    assert [each.input for each in read(tmp_path, "piped", "\n".join(lines))] == lines
+
+
+def test_a_label_that_is_a_usual_name_of_a_column_is_no_header(tmp_path):
+    rows = [("what a day", "comment"), ("how so", "question"), ("I agree", "comment")]
+    found = read(tmp_path, "a.csv", as_csv(rows, header=("tweet", "label")))
+    assert [(each.input, each.label) for each in found] == rows
+
+
+def test_a_folder_per_label(tmp_path):
+    for at, (text, label) in enumerate(ROWS):
+        (tmp_path / label).mkdir(exist_ok=True)
+        (tmp_path / label / f"{at}.txt").write_text(text + "\n", "utf-16", newline="\r\n")
+    (tmp_path / "pos" / ".DS_Store").write_bytes(b"\0")
+    (tmp_path / "README").write_text("about")
+    assert sorted((each.input, each.label) for each in read_examples(tmp_path)) == sorted(ROWS)
+    (tmp_path / "pos" / "more").mkdir()
+    with pytest.raises(whyso.FileError, match="'pos' hold"):
+        read_examples(tmp_path)
+
+
 def test_cells_and_pairs_as_python_writes_them(tmp_path):
     (row,) = read(tmp_path, "a.csv", 'text,rationales\na fine film,"[(2, 6)]"')
     assert marked(row) == ["fine"]
@@ -77,7 +146,7 @@ def test_cells_and_pairs_as_python_writes_them(tmp_path):
 
 
 def test_a_broken_row_is_kept_with_its_fault(tmp_path):
-    rows = read(tmp_path, "a.jsonl", '{"text": "a"}\n{"text": \n\n{"text": "b"}\n{"text": 7}')
+    rows = read(tmp_path, "a.jsonl", '{"text": "a"}\n{"text": \n\n{"text": "b"}\n{"text": null}')
     assert [(each.name, each.fault) for each in rows if each.fault] == [
         ("line 2", "it is not JSON"),
         ("line 5", "it has no text"),
@@ -94,12 +163,25 @@ def test_a_broken_row_is_kept_with_its_fault(tmp_path):
         ("a.csv", "review,comment\na,b", "Name it"),
         ("a.csv", "text,text\na,b", "more than one column"),
         ("a.csv", 'text,label\n"open,1\nb,0', "quotation"),
-        ("a.csv", "text\ncafé".encode("cp1252"), "--encoding"),
+        ("a.csv", "text\nОтличный фильм, всем советую".encode("cp1251"), "--encoding"),
+        (
+            "a.csv",
+            ("text\n" + "a plain line\n" * 200 + "café\n" * 2).encode() + b"\xe9",
+            "--encoding",
+        ),
+        ("a.csv", "a fine film,1\na dull one,0", "Name it"),
+        ("piped", "text,label", "no rows"),
+        ("piped", "title,plot\na,b", "Name it"),
+        ("a.xlsx", as_xlsx(A=[["text"], ["a"]], B=[["text"], ["b"]]), "FILE#SHEET.*'A', 'B'"),
+        ("a.xlsx", as_xlsx(A=[["text"], ["a"]])[:300], "Cannot open"),
+        ("a.xlsx", "text\na", "not the .xlsx file"),
+        ("a.parquet", b"PAR1\0\0", "Cannot open"),
         ("a.json", '[{"text": "a"},', "neither JSON"),
         ("a.jsonl.gz", b"\x1f\x8b\x08", "damaged"),
         ("a.docx", "x", "Cannot tell the format"),
         ("val.jsonl", '{"annotation_id": "a", "evidences": []}', "docs"),
     ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
 )
 def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, message):
     with pytest.raises(whyso.Error, match=message):

@@ -325,3 +325,16 @@ def test_time_is_kept_on_a_clock_that_only_the_model_moves(monkeypatch):
     why = whyso.explain(model, words(200), seconds=8)
     assert why.run.stopped == "seconds"
     assert 6 < now[0] < 8.8
+
+
+def test_the_closed_form_of_a_sentence_holds_the_enumerated_weights_and_can_be_saved(tmp_path):
+    rows = corpus("sst2/train")
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    model.fit([row["text"] for row in rows], [row["label"] for row in rows])
+    text, method = "a warm and funny film but too long by far for its thin story", "squared-error"
+    why, exact = (lime(model, text, budget, fidelity=method) for budget in (None, 2**14 + 30))
+    assert (why.run.estimator, exact.run.stopped) == ("closed-form", "complete")
+    assert (np.abs(why.weights - exact.weights) <= 3 * why.stderr).all()
+    assert np.linalg.norm(why.stderr) < 0.1 * np.linalg.norm(exact.weights)
+    why.save(tmp_path / "why.json")
+    assert whyso.load(tmp_path / "why.json") == why

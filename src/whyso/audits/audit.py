@@ -139,10 +139,12 @@ def audit(
         if restart:
             store.discard(place, outputs)
         kept = stack.enter_context(store.opened(place))
-        identity.claim(kept, jobs, key_of([key.hex() for key in rows.keys]).hex(), answers)
+        identity.claim(kept, jobs, rows.digest, answers)
         count = workers or usual_count(jobs, min(sample or len(rows), len(rows)))
         team = stack.enter_context(closing(_team(jobs, rows, count, scheduler, place)))
         progress = new_progress(lasting=True)
+        if news := identity.ask(kept, asked.facts(rows)):
+            progress.tell(f"changed since the last run: {news}. No explanation depends on that.")
         work = Work(jobs, [len(own.own) for _, own in models], kept, team, progress)
 
         examination = Examination(work, models, rows, asked)

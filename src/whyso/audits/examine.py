@@ -17,11 +17,12 @@ from whyso.audits.analysis.tally import Survey, survey
 from whyso.audits.analysis.trials import Candidate, Outcome, run_trials
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.job.work import Work
-from whyso.audits.rows import Rows
+from whyso.audits.rows import Rows, key_of
 from whyso.core.audit import Audit, Failure, Second
 from whyso.core.errors import Error, InputError
 from whyso.core.records import ModelRecord, Notice, Value
 from whyso.core.types import Indices
+from whyso.data.labels import spelling
 from whyso.methods.pick import submodular_pick
 from whyso.units.reasons import PoorReasons
 
@@ -39,6 +40,17 @@ class Brief:
     errors_only: bool
     poor_reasons: PoorReasons | None
     limit: float | None
+
+    def facts(self, rows: Rows) -> dict[str, object]:
+        """By which a later run tells what has changed."""
+        labels = [key_of([*map(spelling, own)]).hex() for own in rows.given.values()]
+        return {
+            "the labels": labels,
+            "the training data": self.train and self.train.digest,
+            "the rows to explain": [self.sample, self.errors_only],
+            "the poor reasons": repr(self.poor_reasons),
+            "the limit": self.limit,
+        }
 
 
 class Examination:

@@ -78,6 +78,11 @@ class Rows:
         return len(self.inputs)
 
     @property
+    def digest(self) -> str:
+        """Of the texts, in whatever order."""
+        return hashlib.blake2b(b"".join(sorted(self.keys)), digest_size=16).hexdigest()
+
+    @property
     def boundary(self) -> int:
         """The rows before it serve to find terms, and the distinct ones from it on to test them."""
         places = np.flatnonzero(self.distinct)

@@ -45,7 +45,7 @@ def schema() -> dict[str, Any]:
     references, parts = msgspec.json.schema_components(kinds)
     for kind in kinds:
         parts[kind.__name__]["required"][:0] = ["format", "version"]
-    generated = {"oneOf": references, "$defs": parts}
+    generated = {"oneOf": [*references], "$defs": parts}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
 

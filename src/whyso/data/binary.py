@@ -6,8 +6,8 @@ from typing import Any
 
 from whyso.core.errors import FileError, brief, cause, listing, require
 from whyso.data.decoding import with_plain_ends
-from whyso.data.grids import Grid, has_texts, rows_of
-from whyso.data.rows import Row, find_column
+from whyso.data.grids import Grid, header_of, rows_of
+from whyso.data.rows import Row, find_column, names_a_text
 
 SPREADSHEET_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET_MARK = b"PAR1"
@@ -31,7 +31,8 @@ def from_spreadsheet(data: bytes, name: str, sheet: str | None, wanted: Sequence
         ) from None
     grids = {title: grid for title, own in cells.items() if (grid := _grid(own))}
     if sheet is None:
-        likely = [title for title, grid in grids.items() if has_texts(grid, wanted)] or [*grids]
+        headers = {title: header_of(grid, wanted) for title, grid in grids.items()}
+        likely = [title for title in grids if names_a_text(headers[title], wanted)] or [*grids]
     elif not (likely := [*filter(None, [find_column(grids, [sheet])])]):
         raise FileError(f"{name} has no sheet {brief(sheet)} with rows. It has: {listing(grids)}.")
     if len(likely) > 1:

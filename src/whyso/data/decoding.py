@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import warnings
 import zlib
@@ -39,7 +40,8 @@ def text_of(data: bytes, name: str, encoding: str | None) -> str:
         return decode(data, name, _WAY_OUT, encoding)
     except FileError:
         candidates = ["utf_16_le", "utf_16_be"] if b"\0" in data else ["cp1252"]
-        if encoding or not (found := from_bytes(data, cp_isolation=candidates).best()):
+        found = None if encoding else from_bytes(data, cp_isolation=candidates).best()
+        if found is None or (found.encoding == "cp1252" and _is_damaged_utf8(data)):
             raise
     if found.encoding == "cp1252":
         warnings.warn(
@@ -47,6 +49,11 @@ def text_of(data: bytes, name: str, encoding: str | None) -> str:
             stacklevel=2,
         )
     return decode(data, name, _WAY_OUT, found.encoding)
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    beyond_ascii = re.findall("[^\0-\x7f]", data.decode(errors="replace"))
+    return 2 * beyond_ascii.count("\ufffd") <= len(beyond_ascii)
 
 
 def lines_of(text: str) -> Iterator[tuple[int, str]]:

@@ -8,8 +8,8 @@ from itertools import islice
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
 from whyso.data.decoding import lines_of
-from whyso.data.grids import SNIFFED, Grid, has_texts
-from whyso.data.rows import is_name
+from whyso.data.grids import SNIFFED, Grid, header_of
+from whyso.data.rows import is_name, names_a_text
 
 _DELIMITERS = ",;\t|"
 
@@ -28,15 +28,19 @@ def grid_of(text: str, name: str, delimiter: str | None) -> Grid:
 
 def is_table(text: str, wanted: Sequence[str]) -> bool:
     """Whether a file whose name does not tell has a header, or is just a text per line."""
-    start = _start(text, _delimiter(text))
-    if len(start) < 2:
+    start = _start(text, delimiter := _delimiter(text))
+    if not start:
         return False
-    header = start[0][1]
-    regular = len(header) > 1 and all(len(cells) == len(header) for _, cells in start)
-    named = [cells for _, cells in start[:20] if all(is_name(cell) for cell in cells if cell)]
-    # A line of one word among sentences is no header, unless it is the first.
-    headed = has_texts(start, wanted) and any(len(c) > 1 or c is header for c in named)
-    return headed or (regular and header in named)
+    header = header_of(start, wanted)
+    if names_a_text(header, wanted):
+        # A word alone on its line is no header, unless it comes first.
+        return header is start[0][1] or (
+            len(header) > 1 and all(map(is_name, filter(None, header)))
+        )
+    regular = len(start) > 1 < len(header) and all(len(cells) == len(header) for _, cells in start)
+    return (
+        regular and all(map(is_name, header)) and text.lstrip().startswith(delimiter.join(header))
+    )
 
 
 def _delimiter(text: str) -> str:

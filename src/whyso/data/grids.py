@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from whyso.core.errors import FileError, listing
-from whyso.data.rows import Row, names_a_text
+from whyso.data.rows import IDS, LABELS, TEXTS, Row, find_column, names_a_text
 
 SNIFFED = 200
 _TITLE_LINES = 20
@@ -29,28 +29,23 @@ def rows_of(grid: Grid, name: str, wanted: Sequence[str], line: str = "line") ->
         yield Row(f"{line} {number}", values, fault)
 
 
-def has_texts(grid: Grid, wanted: Sequence[str]) -> bool:
-    return bool(grid) and names_a_text(grid[_header_at(grid, wanted)][1], wanted)
+def header_of(grid: Grid, wanted: Sequence[str]) -> list[str]:
+    return grid[_header_at(grid, wanted)][1]
 
 
 def _header_at(grid: Grid, wanted: Sequence[str]) -> int:
-    """A title above the header fills fewer cells than the rows do, or names no column of texts."""
+    """A title above the header fills fewer cells than it does, or has none of the usual names."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in grid[:SNIFFED]]
     usual = Counter(filled).most_common(1)[0][0]
-    wide = [at for at, count in enumerate(filled) if count >= min(2, usual)]
-    # Below a line that is as full as the rows, a column's usual name may be a value.
-    last = next(at for at in wide if filled[at] >= usual)
-    reach = _TITLE_LINES if usual <= 2 else min(last + 1, _TITLE_LINES)
-    named = (at for at in wide if at < reach and _heads(grid, at, wanted))
-    return next(named, wide[0])
-
-
-def _heads(grid: Grid, at: int, wanted: Sequence[str]) -> bool:
-    """A word such as "comment" may also be a label, which then comes back in its column."""
-    cells = grid[at][1]
-    below = (row for _, row in grid[at + 1 : SNIFFED] if row != cells)
-    again = {cell for row in below for cell, own in zip(row, cells, strict=False) if cell == own}
-    return names_a_text([cell for cell in cells if not (at and cell in again)], wanted)
+    first = next(at for at, count in enumerate(filled) if count >= min(2, usual))
+    for at, (_, cells) in enumerate(grid[:_TITLE_LINES]):
+        known = sum(bool(find_column([c], [*wanted, *TEXTS, *LABELS, *IDS])) for c in cells)
+        fuller = filled[at] > max(filled[:at], default=0) and filled[at] >= usual
+        # One usual name alone may be a value, such as the label "comment".
+        sure = known > 1 or (usual == 1 and find_column(cells, wanted or ["text"]))
+        if sure or (known and fuller and names_a_text(cells, wanted)):
+            return at
+    return first
 
 
 def _width(cells: list[str]) -> int:

@@ -50,8 +50,10 @@ def _from_text(text: str, name: str, ending: str, wanted: Sequence[str]) -> list
     if ending in _JSON or (not ending and _JSON_START.match(text)):
         return _json(text, name)
     if ending in (".csv", ".tsv") or delimited.is_table(text, wanted):
-        grid = delimited.grid_of(text, name, "\t" if ending == ".tsv" else None)
-        return [*rows_of(grid, name, wanted)]
+        # A .tsv of one column has no tab, and a comma then belongs to the text.
+        single = names_a_text([text.lstrip().partition("\n")[0]], wanted)
+        tabbed = ending == ".tsv" and ("\t" in text or single)
+        return [*rows_of(delimited.grid_of(text, name, "\t" if tabbed else None), name, wanted)]
     return [Row(f"line {number}", {"text": line}) for number, line in lines_of(text)]
 
 

@@ -102,6 +102,20 @@ class Corpus:
         """The rows that hold a term, in order."""
         return np.unique(self.rows[self.occurrences_of(term)]).astype(np.intp)
 
+    def widest(self, term: int, limit: int, share: float) -> int:
+        """The longest phrase that this share of a term's occurrences before a row stand in."""
+        own = self.occurrences_of(term)
+        own, around = own[self.rows[own] < limit][:_LOOKED_AT], Counter[tuple[int, int]]()
+        for at in own.tolist():
+            near = self.occurrences_in(self.rows[at])
+            first, last, terms = self.first[near], self.last[near], self.terms[near]
+            wider = (
+                (first <= self.first[at]) & (last >= self.last[at]) & (self.kinds[terms] == PHRASE)
+            )
+            around.update(zip((last - first)[wider].tolist(), terms[wider].tolist(), strict=True))
+        common = (each for each, count in around.items() if count >= share * len(own))
+        return max(common, default=(0, term))[1]
+
     def counts(self, labels: Indices, size: int) -> Indices:
         """How many distinct texts of each label hold each term: (terms, labels)."""
         known = np.flatnonzero(self.distinct & (labels >= 0))
@@ -182,6 +196,8 @@ class Corpus:
                 for part in parts_of(text):
                     first, last = (base + bisect_left(spans, (bound,)) for bound in part.span)
                     placed.append((first, last, PLACES.index(part.place)))
+                    if part.kind in ("markup", "address"):  # Each is one whole, in no phrase.
+                        line_ends.extend(range(first, last + 1))
                     if part.kind and first < last:
                         self._names.setdefault(key := _key(part.kind, field, part.name), part.name)
                         named.append((key, first, last, KINDS.index(part.kind)))
@@ -192,7 +208,7 @@ class Corpus:
         starts, ends = np.array(bounds, dtype=np.int32).reshape(-1, 2).T.copy()
         types = (np.uint64, np.int32, np.int32, np.int8)
         columns: list[Any] = [np.array([n[at] for n in named], own) for at, own in enumerate(types)]
-        lines = np.searchsorted(line_ends, np.arange(len(keys)), side="right")
+        lines = np.searchsorted(np.sort(line_ends), np.arange(len(keys)), side="right")
         words = _Words(np.array(owners, dtype=np.int32), starts, ends, places)
         return words, np.array(keys, dtype=np.uint64), lines, _Occurrences(*columns)
 

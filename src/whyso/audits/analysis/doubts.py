@@ -15,6 +15,7 @@ from whyso.views.names import joined
 _EXAMPLES = 3
 _FEW = 30  # Rows to test on.
 _OVERLAP = 0.2
+_IDLE = "constant-output"
 _FAULTS = {
     "stable": "another seed would change {}",
     "fits": "the weights do not fit the model in {}",
@@ -26,6 +27,8 @@ def untrusted(subject: Subject, survey: Survey) -> Iterator[AuditFinding]:
     if not (rows := survey.untrusted):
         return
     faults = [_FAULTS[check].format(f"{n:,}") for check, n in survey.failed_checks.most_common()]
+    if _IDLE in survey.warnings:
+        faults.append(f"no edit moved the model in {len(survey.warnings[_IDLE][1]):,}")
     yield AuditFinding(
         "untrusted",
         f"{len(rows):,} of {counted(len(survey.explained), 'explanation')} should not be trusted "
@@ -72,6 +75,8 @@ def warnings_of(
             f"{survey.tally.scale}, and are left out of the mean weights. To keep all, use the "
             'scale "probability".',
         )
-    for code, (notice, count) in survey.warnings.items():
-        where = f"In {count:,} of {counted(len(survey.explained), 'explained row')}"
-        yield Notice(code, f"{where}{', as in this one' * (count > 1)}: {notice.message}")
+    for code, (notice, rows) in survey.warnings.items():
+        if code != _IDLE:
+            where = f"{len(rows):,} of {counted(len(survey.explained), 'explained row')}"
+            row = subject.rows.numbers[rows[0]]
+            yield Notice(code, f"This concerns {where}. For row {row}: {notice.message}")

@@ -22,7 +22,7 @@ class Ranking:
 
     def __init__(self, corpus: Corpus, sums: Sums, ends: Floats, least: int, limit: int) -> None:
         """Only the rows before `limit` are looked at."""
-        self._corpus, self._limit = corpus, limit
+        self._corpus, self.limit = corpus, limit
         self.support, self.means, self._margins = sums.support, sums.means, sums.margins
         self.tight = tight_phrases(corpus, ends)
         usable = (self.support >= least) & self.tight[:, None]
@@ -45,7 +45,7 @@ class Ranking:
             if len(chosen) == count:
                 break
             own = corpus.occurrences_of(term)
-            own = own[corpus.rows[own] < self._limit]
+            own = own[corpus.rows[own] < self.limit]
             first, last = corpus.first[own], corpus.last[own]
             if len(own) and (covered[first] & covered[last - 1]).mean() < MOSTLY:
                 chosen.append(term)

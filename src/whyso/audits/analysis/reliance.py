@@ -21,6 +21,7 @@ from whyso.views.audit.words import reliance_statement
 _BY_WEIGHT = 24  # Over all labels.
 _FEWEST = 3  # For each label.
 _MOST = 60
+_WIDENED = 8
 _STRUCTURAL = 6
 _DRIFTED = 8
 _EXAMPLES = 2
@@ -43,6 +44,11 @@ def candidates_of(
     for label in labels:
         found += [Candidate(term, label) for term in ranking.apart(ranking.best(label), count)]
     found = sorted(found, key=lambda each: -ranking.scores[each])[:_MOST]
+    # A word that seems idle may still be needed, as "bad" is in "not bad".
+    limit = ranking.limit
+    found += [
+        Candidate(corpus.widest(term, limit, MOSTLY), label) for term, label in found[:_WIDENED]
+    ]
     structure = np.where(np.isin(corpus.kinds, (WORD, PHRASE))[:, None], 0, ranking.scores)
     for cell in np.argsort(-structure, axis=None, kind="stable")[:_STRUCTURAL].tolist():
         found += [Candidate(*divmod(cell, len(labels)))] * bool(structure.flat[cell])

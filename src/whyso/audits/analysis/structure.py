@@ -40,7 +40,8 @@ def parts_of(text: str) -> Iterator[Part]:
         yield Part("signature", (last.start(), len(text)))
     if "@" in text or "://" in text or "www." in text:
         for name, pattern in _ADDRESSES.items():
-            yield from (Part("address", m.span(), "address", name) for m in pattern.finditer(text))
+            for match in pattern.finditer(text):
+                yield from (Part("address", match.span(), "address", n) for n in (name, match[0]))
     if "<" in text or "&" in text:
         for match in _MARKUP.finditer(text):
             name = f"<{match[1].lower()}>" if match[1] else match[0]

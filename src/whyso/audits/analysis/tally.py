@@ -77,7 +77,9 @@ class Survey:
     untrusted: list[int]
     failed_checks: Counter[str]
     faults: dict[int, str]
-    warnings: dict[str, tuple[Notice, int]]
+    warnings: dict[
+        str, tuple[Notice, list[int]]
+    ]  # The first of each kind, and the rows that got one.
     other_scales: int
 
 
@@ -99,8 +101,7 @@ def survey(
             continue
         found.explained.append(row)
         for notice in why.warnings:
-            first, count = found.warnings.get(notice.code, (notice, 0))
-            found.warnings[notice.code] = first, count + 1
+            found.warnings.setdefault(notice.code, (notice, []))[1].append(row)
         if why.trust.level == "unreliable":
             found.untrusted.append(row)
             checks = ("stable", "fits", "matters")

@@ -66,6 +66,13 @@ def claim(store: Store, jobs: Sequence[Job], data: str, answers: Sequence[Sequen
         store.note(data=data, settings=settings, models=known + models[len(known) :])
 
 
+def ask(store: Store, questions: Mapping[str, object]) -> str:
+    """Record what is asked of the results, and name what differs from the last time."""
+    before = store.fact("asked") or questions
+    store.note(asked=questions)
+    return ", ".join(name for name, value in questions.items() if before.get(name) != value)
+
+
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     """In words. Empty where there are none."""
     return "; ".join(

@@ -19,6 +19,7 @@ _TAGS = {
     "untrusted": "Trust",
 }
 _LEADING = {"shortcut": 8, "reliance": 4, "errors": 2}  # The most of a kind at the top.
+_CONTRASTS = 12
 _LISTED_ROWS = 200
 _LISTED_REASONS = 50
 
@@ -112,7 +113,7 @@ def report(audit: Audit) -> Report:
                 _pooled(c.first),
                 _pooled(c.second),
             )
-            for c in (audit.second.contrasts if audit.second else ())
+            for c in (audit.second.contrasts[:_CONTRASTS] if audit.second else ())
         ],
         _models(audit),
         [*map(_example, audit.representative)],

@@ -1,0 +1,290 @@
+"""Audits as jobs: real processes that are killed, and a real Dask cluster on loopback."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+import whyso
+from tests.audited import LABELS, lexicon, quickly, reviews
+from tests.support import Recorder
+from tests.tiny import deep
+
+DATA = reviews(150, planted=LABELS)
+SAMPLES = Path(__file__).parent / "samples"
+SCRIPT = """
+import math, os, time
+
+WEIGHTS = {"great": 2, "fine": 1.5, "dull": -1.5, "awful": -2, "table": 3}
+HERE = os.path.dirname(__file__)
+
+def note(name, line):
+    with open(os.path.join(HERE, name), "a") as log:
+        log.write(f"{line}\\n")
+
+note("loads", os.getpid())
+
+def predict(texts):
+    if len(texts) == 1:
+        note("calls", f"{os.getpid()} {texts[0]}")
+        time.sleep(0.01 * os.path.exists(os.path.join(HERE, "slow")))
+    odds = [math.exp(math.tanh(sum(WEIGHTS.get(w, 0) for w in t.split()) / 3)) for t in texts]
+    return [{"bad": 1 / (1 + x), "good": x / (1 + x)} for x in odds]
+"""
+AUDIT = "audit data.json --model model.py:predict --budget 60 --export jsonl --out"
+RESULTS = ("summary.json", "report.html", "explanations.jsonl")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "model.py").write_text(SCRIPT)
+    (tmp_path / "data.json").write_text(json.dumps(DATA))
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    (folder / "model.py").write_text(SCRIPT)
+    (folder / "data.json").write_text(json.dumps(DATA))
+    assert run(folder).returncode == 0
+    return results(folder)
+
+
+def command(*more):
+    return [sys.executable, "-m", "whyso", *AUDIT.split(), "out", *more]
+
+
+def run(folder, *more, **options):
+    options |= {"capture_output": True, "text": True, "timeout": 120}
+    return subprocess.run(command(*more), cwd=folder, check=False, **options)
+
+
+@contextmanager
+def started(arguments, folder):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(arguments, cwd=folder, **quiet) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def results(folder):
+    return [(folder / "out" / name).read_bytes() for name in RESULTS]
+
+
+def stored(folder):
+    path = (folder / "out" / "store.sqlite").as_uri() + "?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path, uri=True)) as store:
+        return store.execute("SELECT count(*) FROM results WHERE kind = 'explanation'").fetchone()[
+            0
+        ]
+    return 0
+
+
+def calls(folder):
+    """The process and the text of each call on one text, which is how an explanation begins."""
+    lines = (folder / "calls").read_text().splitlines() if (folder / "calls").exists() else []
+    texts = {row["text"] for row in DATA}
+    return [(int(pid), text) for pid, _, text in (x.partition(" ") for x in lines) if text in texts]
+
+
+def until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("more", [(), ("--workers", "2")])
+def test_a_killed_job_resumes_with_nothing_lost_or_done_twice(folder, unbroken, more):
+    (folder / "slow").touch()
+    with started(command(*more), folder) as job:
+        until(lambda: stored(folder) >= 20)
+        children = psutil.Process(job.pid).children(recursive=True)
+        job.send_signal(signal.SIGKILL)
+    until(lambda: all(not each.is_running() or each.status() == "zombie" for each in children))
+    kept = stored(folder)
+    assert 20 <= kept < len(DATA)
+    for name in ("slow", "calls"):
+        (folder / name).unlink()
+    resumed = run(folder)
+    assert f"{kept} of {len(DATA)} texts are explained already" in resumed.stderr
+    assert "to explain, at" in resumed.stderr
+    assert len({text for _, text in calls(folder)}) == len(DATA) - kept
+    assert results(folder) == unbroken
+
+
+def test_a_second_job_is_refused_and_ctrl_c_loses_nothing(folder, unbroken):
+    (folder / "slow").touch()
+    with started(command(), folder) as job:
+        until(lambda: stored(folder) >= 5)
+        job.send_signal(signal.SIGSTOP)
+        second = run(folder, "--restart")
+        assert (second.returncode, "Another audit is running" in second.stderr) == (2, True)
+        job.send_signal(signal.SIGCONT)
+        job.send_signal(signal.SIGINT)
+        assert job.wait(60) == 130
+    assert stored(folder) >= 5
+    (folder / "slow").unlink()
+    assert (run(folder).returncode, results(folder)) == (0, unbroken)
+
+
+def test_a_full_disk_is_an_error_that_harms_nothing(folder, unbroken):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    full = run(folder, preexec_fn=small_disk)
+    assert (full.returncode, "disk may be full" in full.stderr) == (2, True)
+    assert "Traceback" not in full.stderr
+    assert stored(folder) > 0
+    assert (run(folder).returncode, results(folder)) == (0, unbroken)
+
+
+def test_local_workers_load_the_model_once_and_outlive_one_of_them(folder, unbroken):
+    (folder / "slow").touch()
+    with started(command("--workers", "2"), folder) as job:
+        until(lambda: len({pid for pid, _ in calls(folder)}) == 2)
+        os.kill(calls(folder)[-1][0], signal.SIGKILL)
+        assert job.wait(120) == 0
+    assert results(folder) == unbroken
+    assert set(Counter((folder / "loads").read_text().split()).values()) == {1}
+
+
+def test_a_dask_cluster_outlives_one_of_its_workers(folder, unbroken, tmp_path_factory):
+    dask, elsewhere = [sys.executable, "-m", "dask"], tmp_path_factory.mktemp("cluster")
+    common = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file at"
+    (folder / "slow").touch()
+    with ExitStack() as stack:
+        stack.enter_context(started([*dask, "scheduler", "--port=0", *common.split()], elsewhere))
+        until(lambda: (elsewhere / "at").exists() and "}" in (elsewhere / "at").read_text()[-3:])
+        address = json.loads((elsewhere / "at").read_text())["address"]
+        worker = [*dask, "worker", "--nthreads=1", "--no-nanny", *common.split()]
+        workers = [stack.enter_context(started(worker, elsewhere)) for _ in range(2)]
+        job = stack.enter_context(started(command("--scheduler", address), folder))
+        until(lambda: {pid for pid, _ in calls(folder)} == {each.pid for each in workers})
+        workers[0].kill()
+        assert stored(folder) < len(DATA)
+        assert job.wait(120) == 0
+    assert results(folder) == unbroken
+    loads = sorted(map(int, (folder / "loads").read_text().split()))
+    assert loads == sorted(each.pid for each in (job, *workers))
+
+
+def test_a_transformer_gives_the_same_bits_on_any_number_of_workers(tmp_path):
+    texts = [row["text"] + " some more words to sample" for row in DATA[:6]]
+    for workers in (1, 2):
+        out = tmp_path / str(workers) / "out"
+        result = whyso.audit(
+            deep("bert"), texts, out=out, budget=150, export="jsonl", workers=workers
+        )
+        assert (result.explained, result.settings["precision"]) == (6, "float32")
+    assert results(tmp_path / "1") == results(tmp_path / "2")
+
+
+def test_a_worker_with_another_model_is_refused():
+    parent = os.getpid()
+
+    def model(texts):
+        return [[0.2, 0.8] if os.getpid() == parent else [0.3, 0.7] for _ in texts]
+
+    with pytest.raises(whyso.ModelError, match="other results"):
+        quickly(model, ["a b", "c d"], workers=2)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model": lexicon(table=3.1)}, "another model"),
+        ({"data": DATA[1:]}, "other data"),
+        ({"budget": 50}, "budget was None and is 50"),
+        ({"method": "lime"}, "method was 'occlusion' and is 'lime'"),
+        ({"seed": 1}, "seed was 0 and is 1"),
+    ],
+)
+def test_a_change_is_noticed_and_never_mixed_in(tmp_path, change, message):
+    usual = {"model": lexicon(table=3), "data": DATA, "out": tmp_path}
+    before = quickly(**usual)
+    with pytest.raises(whyso.FileError, match=f"{message}.*--restart"):
+        quickly(**usual | change)
+    assert whyso.load(tmp_path / "summary.json") == before == quickly(**usual)
+    assert quickly(**usual | change, restart=True) == quickly(**usual | change | {"out": None})
+
+
+def test_an_edited_script_is_another_model(folder):
+    options = {"out": folder / "out", "sample": 3}
+    quickly(f"{folder}/model.py:predict", DATA, **options)
+    (folder / "model.py").write_text(SCRIPT.replace('"table": 3', '"table": 3, "rare": 1'))
+    with pytest.raises(whyso.FileError, match="its file has changed"):
+        quickly(f"{folder}/model.py:predict", DATA, **options)
+
+
+def test_other_questions_reuse_the_explanations_and_equal_a_fresh_audit(tmp_path, capsys):
+    recorder = Recorder(lexicon(table=3).source)
+    model = whyso.model(recorder, labels=LABELS)
+    quickly(model, DATA, out=tmp_path)
+    recorder.batches.clear()
+    asked = {"sample": 80, "poor_reasons": ["table"], "train": reviews(99, 1, planted=["good"])}
+    again = quickly(model, DATA, out=tmp_path, **asked)
+    assert [batch for batch in recorder.batches if len(batch) == 1] == []
+    assert "last run: the training data, the rows to explain, the poor" in capsys.readouterr().err
+    assert again == quickly(model, DATA, **asked)
+
+
+def test_rows_that_failed_are_tried_again(tmp_path):
+    down = {DATA[7]["text"]}
+
+    def scores(texts):
+        if down & {*texts}:
+            raise ConnectionError
+        return lexicon().source(texts)
+
+    model = whyso.model(scores, labels=LABELS)
+    assert [each.row for each in quickly(model, DATA, out=tmp_path).failures] == [8]
+    down.clear()
+    assert quickly(model, DATA, out=tmp_path) == quickly(model, DATA)
+
+
+def test_a_store_of_version_1_opens_whole_but_takes_no_results_of_other_versions(tmp_path):
+    data = json.loads((SAMPLES / "audit-v1" / "data.json").read_bytes())
+    shutil.copy(SAMPLES / "audit-v1" / "store.sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as store, store:
+        store.execute("""REPLACE INTO facts VALUES ('versions', '{"whyso": "0.0"}')""")
+    assert quickly(lexicon(table=3), data, out=tmp_path, sample=12, export="jsonl").explained == 12
+    for line in (tmp_path / "explanations.jsonl").read_text().splitlines():
+        entry = json.loads(line)
+        assert entry["explanation"]["fields"][0]["value"] == data[entry["row"] - 1]["text"]
+    with pytest.raises(whyso.FileError, match="other versions: whyso was"):
+        quickly(lexicon(table=3), data, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (None, "damaged"),
+        ("CREATE TABLE mine (a)", "not the store"),
+        ("PRAGMA user_version=2", "newer"),
+    ],
+)
+def test_a_store_that_cannot_be_used_is_left_as_it_is(tmp_path, script, message):
+    path = tmp_path / "store.sqlite"
+    path.write_bytes(b"" if script else b"not a database" * 99)
+    if script:
+        with closing(sqlite3.connect(path)) as store:
+            store.execute(script)
+    before = path.read_bytes()
+    with pytest.raises(whyso.FileError, match=message):
+        quickly(lexicon(), DATA, out=tmp_path)
+    assert path.read_bytes() == before
