@@ -177,7 +177,7 @@ def test_explanations_that_fail_their_checks_are_listed():
     assert found.rows == tuple(at for at, w in enumerate(own, 1) if w.trust.level == "unreliable")
 
 
-@pytest.mark.parametrize("options", [{}, {"errors_only": True, "sample": 5}])
+@pytest.mark.parametrize("options", [{}, {"sample": 5}, {"errors_only": True, "sample": 5}])
 def test_the_limit_counts_the_decisions_that_explain_flags(options):
     model = lexicon(table=3)
     own = whyso.explain_many(model, TEXTS, method="occlusion", poor_reasons=["table"])
@@ -196,6 +196,28 @@ def test_what_cannot_be_tested_counts_against_the_limit():
     result = quickly(model, data, poor_reasons=["table"], limit=0.1)
     assert (result.gate.resting, result.passed) == (0, False)
     assert result.gate.untested == len(carrying(EVEN, "table"))
+
+
+def test_rows_without_a_decision_do_not_dilute_the_limit():
+    def scores(texts):
+        return lexicon(table=3).source([text if "great" not in text else 1 / 0 for text in texts])
+
+    result = quickly(scores, TEXTS, poor_reasons=["table"])
+    gone = {*carrying(EVEN, "great")} - {*carrying(EVEN, "table")}
+    assert result.gate.decisions == 400 - len(gone)
+    assert "many-failures" in codes(result)
+
+
+def test_a_model_that_guesses_is_no_judge_of_labels():
+    guess = whyso.model(lambda texts: chances([len(t) % 5 - 2.5 for t in texts]), labels=LABELS)
+    assert of_kind(quickly(guess, EVEN), "wrong-labels") == []
+
+
+def test_only_a_column_of_labels_stands_in_for_another():
+    numbered = [row | {"label_name": "x", "label": LABELS.index(row["label"])} for row in EVEN]
+    assert quickly(lexicon(), numbered).accuracy == 1
+    with pytest.raises(whyso.InputError, match="column 'label'"):
+        quickly(lexicon(), [row | {"label": "x", "category": 1} for row in EVEN])
 
 
 def test_a_second_model_with_its_labels_in_another_order():
@@ -232,6 +254,11 @@ def test_one_label_of_a_multi_label_model_and_a_regression_with_a_threshold():
     result = quickly(model, data, target="praise")
     assert (result.labels, result.accuracy) == (("not praise", "praise"), 1)
     assert {term: each.label for term, each in relied_on(result).items()} == {"great": "praise"}
+    listed = [row | {"label": ["furniture", *["praise"] * row["label"]]} for row in data]
+    apart = [{"text": row["text"], "praise": int(row["label"]), "label": "x"} for row in data]
+    assert (
+        quickly(model, listed, target="praise") == quickly(model, apart, target="praise") == result
+    )
     with pytest.raises(whyso.SettingError, match=r"--target.*'furniture', 'praise'"):
         quickly(model, data)
 
@@ -267,7 +294,7 @@ def test_repeated_rows_add_no_support():
     assert quickly(lexicon(), EVEN * 3).drivers == quickly(lexicon(), EVEN).drivers
 
 
-@pytest.mark.parametrize("names", [("1", "2"), ("neg", "pos"), ("-1", "1")])
+@pytest.mark.parametrize("names", [("1", "2"), ("neg", "pos"), ("-1", "1"), ("awful", "good")])
 def test_labels_that_are_not_the_models_are_refused(names):
     data = [row | {"label": names[row["label"] == "good"]} for row in EVEN]
     with pytest.raises(
@@ -281,6 +308,7 @@ def test_what_limits_an_audit_is_said():
     assert codes(quickly(lexicon(), turned)) == ["below-chance"]
     assert codes(quickly(lexicon(), EVEN, train=EVEN)) == ["seen-in-training"]
     assert codes(quickly(lexicon(), [*EVEN, {"text": "so", "label": "meh"}]))[0] == "unknown-labels"
+    assert codes(quickly(lexicon(), TEXTS, train=SKEWED)) == ["one-label"]
     unnamed = [{"text": row["text"], "stars": 3} for row in EVEN[:9]]
     assert codes(quickly(lexicon(), unnamed)) == ["no-labels", "small-data"]
 

@@ -194,6 +194,24 @@ def test_a_transformer_gives_the_same_bits_on_any_number_of_workers(tmp_path):
     assert results(tmp_path / "1") == results(tmp_path / "2")
 
 
+def test_a_row_that_kills_its_worker_is_recorded():
+    def model(texts):
+        if "kill" in texts:  # Only an edit reads so.
+            os.kill(os.getpid(), signal.SIGKILL)
+        return [[0.2, 0.8]] * len(texts)
+
+    result = quickly(model, ["a b", "kill me", "c d", "e f"], workers=2)
+    assert (result.explained, [each.row for each in result.failures]) == (3, [2])
+
+
+def test_a_failed_start_or_another_second_model_needs_no_restart(tmp_path):
+    with pytest.raises(whyso.InputError, match="--labels"):
+        quickly(lexicon().source, DATA, out=tmp_path)
+    for weight in (3, -3, 3):
+        both = {"model": lexicon(), "data": DATA, "against": lexicon(table=weight)}
+        assert quickly(**both, out=tmp_path) == quickly(**both)
+
+
 def test_a_worker_with_another_model_is_refused():
     parent = os.getpid()
 

@@ -132,6 +132,10 @@ def test_an_export_never_replaces_the_data(tmp_path):
     (path := tmp_path / "explanations.csv").write_text("text\na b")
     with pytest.raises(whyso.SettingError, match="replace its input"):
         quickly(lexicon(), path, out=tmp_path, export="csv")
+    with pytest.raises(whyso.SettingError, match="replace its input"):
+        quickly(lexicon(), tmp_path / "a.xlsx#Test", export=tmp_path / "a.xlsx")
+    with pytest.raises(whyso.SettingError, match="replace its input"):
+        quickly(lexicon(), tmp_path, out=tmp_path / "audit")
 
 
 @pytest.fixture(scope="module")

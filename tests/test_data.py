@@ -73,6 +73,14 @@ RECORDS = [{"text": text, "label": label} for text, label in ROWS]
         ("a.parquet", pandas.DataFrame(RECORDS).to_parquet()),
         ("a.json", json.dumps({"count": 3, "data": RECORDS})),
         ("a.json", pandas.DataFrame(RECORDS).to_json()),
+        ("a.json", pandas.DataFrame(RECORDS).to_json(orient="split")),
+        ("a.json", pandas.DataFrame(RECORDS).to_json(orient="index")),
+        ("a.jsonl", as_lines([RECORDS[0], {"Text": "NA", "LABEL": "neg"}, RECORDS[2]])),
+        (
+            "a.csv",
+            "Export,2024\n" + as_csv([(*row, 1) for row in ROWS], header=("text", "label", "n")),
+        ),
+        ("a.csv", as_csv([(*row, "0,5") for row in ROWS], ";", ("text", "label", "score, pct"))),
         ("a.json", json.dumps(RECORDS, indent=2)),
         ("a.jsonl.gz", gzip.compress(as_lines(RECORDS).encode(), mtime=0)),
     ],
@@ -124,6 +132,18 @@ def test_a_label_that_is_a_usual_name_of_a_column_is_no_header(tmp_path):
     assert [(each.input, each.label) for each in found] == rows
 
 
+def test_quotes_in_a_tsv_file_without_quoting_join_no_rows(tmp_path):
+    texts = ['"so he said', "fine", 'and left"']
+    content = "text\tlabel\n" + "".join(f"{text}\t1\n" for text in texts)
+    assert [each.input for each in read(tmp_path, "a.tsv", content)] == texts
+
+
+def test_a_title_as_wide_as_the_header(tmp_path):
+    content = "Export,2024\n" + as_csv(ROWS, header=("Tweet", "Mood"))
+    found = read(tmp_path, "a.csv", content, text="tweet", label="mood")
+    assert [(each.input, each.label) for each in found] == ROWS
+
+
 def test_a_folder_per_label(tmp_path):
     for at, (text, label) in enumerate(ROWS):
         (tmp_path / label).mkdir(exist_ok=True)
@@ -171,6 +191,8 @@ def test_a_broken_row_is_kept_with_its_fault(tmp_path):
         ),
         ("a.csv", "a fine film,1\na dull one,0", "Name it"),
         ("piped", "text,label", "no rows"),
+        ("a.csv", "question,sentence\nwho is it,it is me", "Name it"),
+        ("a.tsv", 'text\tlabel\n"a\nb"\t1\n"c"d\t0', "quotation"),
         ("piped", "title,plot\na,b", "Name it"),
         ("a.xlsx", as_xlsx(A=[["text"], ["a"]], B=[["text"], ["b"]]), "FILE#SHEET.*'A', 'B'"),
         ("a.xlsx", as_xlsx(A=[["text"], ["a"]])[:300], "Cannot open"),

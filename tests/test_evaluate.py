@@ -106,7 +106,7 @@ def test_a_truth_that_the_model_has_not_learnt_is_flagged():
     rows = [{"text": text, "label": n % 2} for n, text in enumerate(TEXTS * 3)]
     found = whyso.evaluate(SENTIMENT, whyso.plant(rows, share=1), ["occlusion"], measures="truth")
     assert codes(found) == ["truth-unlearnt"]
-    named = [row | {"label": "yes"} for row in whyso.plant(rows, share=1)]
+    named = [row | {"label": "maybe"} for row in whyso.plant(rows, share=1)]
     found = whyso.evaluate(SENTIMENT, named, ["occlusion"], measures="truth")
     assert len(found.unscored[0].rows) == 18
 

@@ -1,6 +1,7 @@
 """The faster passes, and windows, against the network's own forward pass."""
 
 import copy
+import json
 
 import numpy as np
 import pytest
@@ -94,6 +95,16 @@ def test_edits_run_in_16_bits_and_all_that_is_shown_does_not(halved, family):
     shown = own_scores(pair, [why.edited(edit) for edit in why.evidence])
     np.testing.assert_allclose([edit.scores for edit in why.evidence], shown, atol=1e-5)
     assert 0 < np.linalg.norm(why.weights - full.weights) < 2 * np.linalg.norm(full.stderr)
+
+
+def test_an_audit_keeps_full_precision(halved, tmp_path):
+    whyso.audit(
+        tiny("gpt2", initializer_range=0.2), [SENTENCE], budget=200, export=tmp_path / "a.jsonl"
+    )
+    assert (
+        json.loads((tmp_path / "a.jsonl").read_bytes())["explanation"]["run"]["precision"]
+        == "float32"
+    )
 
 
 def test_16_bits_are_refused_where_they_make_another_model(halved, monkeypatch):

@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +14,7 @@ from whyso.api.explain import resolve_method
 from whyso.api.job import Job
 from whyso.audits.classes import Classes
 from whyso.audits.examine import Brief, Examination
-from whyso.audits.exports import entries_of, export_path
+from whyso.audits.exports import FORMATS, STEM, entries_of, export_path
 from whyso.audits.exports import export as write_export
 from whyso.audits.job import identity, store
 from whyso.audits.job.tasks import on_one_thread, scored
@@ -30,6 +30,7 @@ from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label
 from whyso.data.examples import Columns
 from whyso.data.sources import read_examples
+from whyso.data.tables import with_sheet
 from whyso.methods.attention import PooledAttention
 from whyso.methods.base import Method, Weighs
 from whyso.methods.lime import Lime
@@ -37,8 +38,8 @@ from whyso.units.reasons import PoorReasons
 from whyso.views.progress import new_progress
 
 REPORT, SUMMARY = "report.html", "summary.json"
-_PROBES = 128  # The rows on which a model must answer as it did before.
-_CHEAP_PROBES = 2_048
+_PROBES = 1_024  # The rows on which a model must answer as it did before.
+_NETWORK_PROBES = 128  # A change in a network's weights shows on every row.
 
 
 def audit(
@@ -107,37 +108,29 @@ def audit(
     folder = None if out is None else expand(out)
     wanted = [export] if isinstance(export, str | os.PathLike) else export
     exports = [export_path(each, folder) for each in wanted]
+    outputs = [folder / SUMMARY, folder / REPORT] if folder else []
+    stale = [folder / f"{STEM}.{each}" for each in FORMATS] if folder and restart else []
+    _check_apart([*outputs, *exports, *stale], data, train)
 
-    rows = Rows.of(read_examples(data, text, label, encoding), label, seed, "the data")
-    taught = None if train is None else _training_rows(train, text, label, encoding, seed)
+    rows = Rows.of(read_examples(data, text, label, encoding), label, target, seed, "the data")
+    taught = None if train is None else _training_rows(train, text, label, target, encoding, seed)
     asked = Brief(taught, sample, bool(errors_only), reasons, limit)
     with ExitStack() as stack:
         place = folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
         stack.enter_context(store.locked(place))
-        outputs = [place / SUMMARY, place / REPORT] if folder else []
-        _check_outputs([*outputs, *exports], data, train)
+        for path in (*outputs, *exports):
+            check_writable(path)
         loaded = [sources.model(each) for each in (model, against) if each is not None]
         stack.enter_context(on_one_thread())
         answers, models = zip(*(_probed(each, rows, target) for each in loaded), strict=True)
         models = tuple((record, own.like(models[0][1])) for record, own in models)
+        usual = Job(loaded[0], weighing, None, None, "bag", "auto", None, budget, None, seed)
         jobs = [
-            Job(
-                own,
-                weighing,
-                classes.target,
-                None,
-                "bag",
-                "auto",
-                None,
-                budget,
-                None,
-                seed,
-                full_precision=True,
-            )
+            replace(usual, model=own, target=classes.target, full_precision=True)
             for own, (_, classes) in zip(loaded, models, strict=True)
         ]
         if restart:
-            store.discard(place, outputs)
+            store.discard(place, [*outputs, *stale])
         kept = stack.enter_context(store.opened(place))
         identity.claim(kept, jobs, rows.digest, answers)
         count = workers or usual_count(jobs, min(sample or len(rows), len(rows)))
@@ -191,7 +184,7 @@ def _check_scheduler(scheduler: object, workers: int | None) -> None:
 
 
 def _training_rows(
-    train: Any, text: Columns, label: str | None, encoding: str | None, seed: int
+    train: Any, text: Columns, label: str | None, target: object, encoding: str | None, seed: int
 ) -> Rows:
     try:
         examples = read_examples(train, text, label, encoding)
@@ -202,18 +195,21 @@ def _training_rows(
             examples, label = read_examples(train, encoding=encoding), None
         except InputError:
             raise InputError(f"In the training data: {error}") from None
-    return Rows.of(examples, label, seed, "the training data")
+    return Rows.of(examples, label, target, seed, "the training data")
 
 
-def _check_outputs(paths: Sequence[Path], *inputs: object) -> None:
-    for path in paths:
-        check_writable(path)
-        for given in inputs:
-            with suppress(OSError):
-                if isinstance(given, str | os.PathLike) and path.samefile(expand(given)):
-                    raise SettingError(
-                        f"The audit would replace its input {path.name!r}. Rename it."
-                    )
+def _check_apart(paths: Sequence[Path], *inputs: object) -> None:
+    """Nothing may be written over an input, or into a folder that is one."""
+    for given in inputs:
+        if not isinstance(given, str | os.PathLike):
+            continue
+        source = with_sheet(expand(given))[0].resolve()
+        for path in paths:
+            if path.resolve().is_relative_to(source):
+                raise SettingError(
+                    f"Writing {brief(str(path), 200)} would change or replace its input "
+                    f"{source.name!r}. Choose another place."
+                )
 
 
 def _probed(
@@ -222,7 +218,7 @@ def _probed(
     """The model's answers on the first rows, and what they show it to be."""
     if model.info.takes == "image":
         raise InputError("audit is for models of text. For an image, use whyso.explain.")
-    answers, runner = scored(model, rows.inputs[: _CHEAP_PROBES if model.info.cheap else _PROBES])
+    answers, runner = scored(model, rows.inputs[: _NETWORK_PROBES if model.info.size else _PROBES])
     if all(isinstance(each, str) for each in answers):
         raise ModelError(f"The model fails on every row. For row {rows.numbers[0]}: {answers[0]}")
     return answers, (runner.record, Classes.of(runner.record, runner.answers.labels, target))

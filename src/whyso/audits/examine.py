@@ -17,12 +17,12 @@ from whyso.audits.analysis.tally import Survey, survey
 from whyso.audits.analysis.trials import Candidate, Outcome, run_trials
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.job.work import Work
-from whyso.audits.rows import Rows, key_of
+from whyso.audits.rows import Rows
+from whyso.audits.truth import truth_of
 from whyso.core.audit import Audit, Failure, Second
 from whyso.core.errors import Error, InputError
 from whyso.core.records import ModelRecord, Notice, Value
 from whyso.core.types import Indices
-from whyso.data.labels import spelling
 from whyso.methods.pick import submodular_pick
 from whyso.units.reasons import PoorReasons
 
@@ -43,10 +43,9 @@ class Brief:
 
     def facts(self, rows: Rows) -> dict[str, object]:
         """By which a later run tells what has changed."""
-        labels = [key_of([*map(spelling, own)]).hex() for own in rows.given.values()]
         return {
-            "the labels": labels,
-            "the training data": self.train and self.train.digest,
+            "the labels": rows.label_digest,
+            "the training data": self.train and [self.train.digest, self.train.label_digest],
             "the rows to explain": [self.sample, self.errors_only],
             "the poor reasons": repr(self.poor_reasons),
             "the limit": self.limit,
@@ -65,10 +64,12 @@ class Examination:
     ) -> None:
         self._work, self._rows, self._brief = work, rows, brief
         self._records, (record, classes) = [own for own, _ in models], models[0]
-        truth, self._warnings = rows.truth(classes, record.task, "the data")
+        truth, self._warnings = truth_of(rows, classes, record.task, "the data")
         self._taught = None
         if brief.train:
-            self._taught, warnings = brief.train.truth(classes, record.task, "the training data")
+            self._taught, warnings = truth_of(
+                brief.train, classes, record.task, "the training data"
+            )
             self._warnings += warnings
         for own, need in ((truth, brief.errors_only), (self._taught, brief.train)):
             if need and own is not None and (own == UNKNOWN).all():
@@ -79,9 +80,8 @@ class Examination:
             Subject.of(work, at, own, rows, truth, count) for at, (_, own) in enumerate(models)
         ]
         first = self.subjects[0]
-        self.wanted = (first.errors if brief.errors_only else first.answered)[
-            : brief.sample
-        ].tolist()
+        eligible = first.errors if brief.errors_only else first.answered
+        self.wanted: list[int] = eligible[: brief.sample].tolist()
         for subject in self.subjects:
             work.explain(subject.index, {rows.keys[row]: rows.inputs[row] for row in self.wanted})
 
@@ -115,6 +115,7 @@ class Examination:
             findings.append(second.disagreement(first, self.subjects[1], contrasts, explained))
             other = Second(self._records[1], self.subjects[1].accuracy, (*contrasts,))
         ranking = Ranking(corpus, tally.every, tally.ends, least, len(rows))
+        failures = self._failures(surveys)
         return Audit(
             findings=(*findings, *doubts.untrusted(first, surveys[0])),
             gate=verdict.gate if verdict else None,
@@ -128,11 +129,11 @@ class Examination:
             audited=len(first.scores),
             explained=len(explained),
             accuracy=first.accuracy,
-            failures=self._failures(surveys),
+            failures=failures,
             warnings=(
                 *self._warnings,
                 *(verdict.warnings if verdict else ()),
-                *doubts.warnings_of(first, surveys[0], training, len(free)),
+                *doubts.warnings_of(first, surveys[0], training, len(free), len(failures)),
             ),
             model=self._records[0],
             second=other,
@@ -181,16 +182,11 @@ class Examination:
             ranking = Ranking(corpus, *own.tally.finding(), 2 + (len(self.wanted) >= 200), boundary)
             found += candidates_of(corpus, ranking, training.counts if training else None, counts)
         found, tries = [*dict.fromkeys(found)], int(np.clip(len(self.wanted), *_TRIES))
-        return [
-            dict(
-                zip(
-                    found,
-                    run_trials(corpus, editor, s.classes, s.score, found, free, tries),
-                    strict=True,
-                )
-            )
-            for s, editor in zip(self.subjects, editors, strict=True)
-        ]
+        trials = (
+            run_trials(corpus, editor, subject.classes, subject.score, found, free, tries)
+            for subject, editor in zip(self.subjects, editors, strict=True)
+        )
+        return [dict(zip(found, own, strict=True)) for own in trials]
 
     def _failures(self, surveys: Sequence[Survey]) -> tuple[Failure, ...]:
         found = [*self._rows.failures]

@@ -20,6 +20,7 @@ from whyso.core.files import expand, replacing
 from whyso.core.storage import json_line
 from whyso.views.table import csv_cell, spans_text
 
+STEM = "explanations"
 # The name and the Arrow type of each.
 _COLUMNS = {
     **dict.fromkeys(("model", "row"), "int64"),
@@ -67,14 +68,14 @@ def entries_of(
 def export_path(given: object, folder: Path | None) -> Path:
     """A format's name stands for a file in the audit's folder."""
     name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
-    if name.lower() in _WRITERS:
+    if name.lower() in FORMATS:
         if folder is None:
             raise SettingError(f"To export as {name}, give `out` too, or the path of a file.")
-        name = str(folder / f"explanations.{name.lower()}")
+        name = str(folder / f"{STEM}.{name.lower()}")
     ending = (path := expand(name)).suffix.lower()[1:]
-    if ending not in _WRITERS:
+    if ending not in FORMATS:
         raise SettingError(
-            f"Cannot export as {brief(given)}. Give one of {listing(_WRITERS)}, or a path that "
+            f"Cannot export as {brief(given)}. Give one of {listing(FORMATS)}, or a path that "
             "ends so."
         )
     if module := {"xlsx": "xlsxwriter", "parquet": "pyarrow"}.get(ending):
@@ -84,7 +85,7 @@ def export_path(given: object, folder: Path | None) -> Path:
 
 def export(path: Path, entries: Iterable[Entry]) -> None:
     with replacing(path) as partial:
-        _WRITERS[path.suffix.lower()[1:]](partial, entries)
+        FORMATS[path.suffix.lower()[1:]](partial, entries)
 
 
 def _lines(entries: Iterable[Entry]) -> Iterator[list[Any]]:
@@ -173,7 +174,7 @@ def _parquet(path: Path, entries: Iterable[Entry]) -> None:
             writer.write_table(pyarrow.table([*map(list, zip(*some, strict=True))], schema=schema))
 
 
-_WRITERS: dict[str, Callable[[Path, Iterable[Entry]], None]] = {
+FORMATS: dict[str, Callable[[Path, Iterable[Entry]], None]] = {
     "jsonl": _jsonl,
     "csv": _csv,
     "xlsx": _xlsx,

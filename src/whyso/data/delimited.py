@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -12,18 +13,25 @@ from whyso.data.grids import SNIFFED, Grid, header_of
 from whyso.data.rows import is_name, names_a_text
 
 _DELIMITERS = ",;\t|"
+_REGULAR = 0.9
 
 
 def grid_of(text: str, name: str, delimiter: str | None) -> Grid:
     if text[:4].lower() == "sep=" and text[4:5].strip("\r\n"):  # Excel's own hint.
         delimiter, text = text[4], "\n" + text.partition("\n")[2]
     delimiter = delimiter or _delimiter(text)
+    # A TSV file often has no quoting, and then every line is a whole row.
+    raw = [(n, line.split("\t")) for n, line in lines_of(text)] if delimiter == "\t" else []
+    widths = Counter(len(cells) for _, cells in raw)
     try:
-        return list(_records(text, delimiter, strict=True))
+        grid = list(_records(text, delimiter, strict=True))
     except csv.Error as error:
-        if delimiter != "\t":
+        if not raw or max(widths.values()) < _REGULAR * len(raw):
             raise FileError(f"{name} has a broken quotation ({error}). Correct it.") from None
-        return [(n, line.split("\t")) for n, line in lines_of(text)]  # TSV often has no quoting.
+        return raw
+    filled = [(n, cells) for n, cells in raw if any(map(str.strip, cells))]
+    whole_rows = len(widths) == 1 and 1 not in widths
+    return filled if whole_rows and len(grid) < len(filled) else grid
 
 
 def is_table(text: str, wanted: Sequence[str]) -> bool:
@@ -44,7 +52,12 @@ def is_table(text: str, wanted: Sequence[str]) -> bool:
 
 
 def _delimiter(text: str) -> str:
-    return max(_DELIMITERS, key=lambda each: _regularity(text, each))
+    def merit(delimiter: str) -> tuple[bool, float]:
+        start = _start(text, delimiter)
+        header = header_of(start, ()) if start else []
+        return len(header) > 1 and names_a_text(header, ()), _regularity(start)
+
+    return max(_DELIMITERS, key=merit)
 
 
 def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -68,8 +81,8 @@ def _start(text: str, delimiter: str) -> Grid:
         return []
 
 
-def _regularity(text: str, delimiter: str) -> float:
+def _regularity(start: Grid) -> float:
     """The share of the first rows that are as wide as each other, and as a header near the top."""
-    widths = [len(cells) for _, cells in _start(text, delimiter)]
+    widths = [len(cells) for _, cells in start]
     alike = (widths.count(width) for width in widths[:5] if width > 1)
     return max(alike, default=0) / (len(widths) or 1)

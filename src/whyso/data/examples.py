@@ -1,13 +1,14 @@
 """From rows to inputs, with their labels and marked spans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from whyso.core.errors import InputError, SettingError, brief, listing
 from whyso.core.types import FieldName, Input, Span
+from whyso.data.grids import SNIFFED
 from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, Row, find_column, folded, is_name, parsed
 
 _RATIONALES = ("rationales", "rationale", "highlights")
@@ -39,6 +40,7 @@ Columns: TypeAlias = str | Sequence[str] | None
 
 def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[Example]:
     """Columns are found by their usual names, in any letter case, unless they are named."""
+    rows = _in_one_case(rows)
     columns = [*dict.fromkeys(key for row in rows for key in row.values)]
     texts = _text_columns(rows, columns, names_in(text), label)
     labelled = find_column(columns, [label] if label else LABELS, needed=bool(label))
@@ -81,6 +83,25 @@ def names_in(columns: Columns) -> list[str]:
     return [*map(str, columns)]
 
 
+def _in_one_case(rows: Sequence[Row]) -> Sequence[Row]:
+    """Rows that were written by several hands may spell one key in several ways."""
+    keys = dict.fromkeys(key for row in rows for key in row.values)
+    first = {key.casefold(): key for key in reversed(keys)}
+    if len(first) == len(keys):
+        return rows
+    renamed = ({first[key.casefold()]: v for key, v in row.values.items()} for row in rows)
+    return [
+        replace(row, values=values) if len(values) == len(row.values) else row
+        for row, values in zip(rows, renamed, strict=True)
+    ]
+
+
+def _is_prose(rows: Sequence[Row], column: str) -> bool:
+    cells = [row.values.get(column) for row in rows[:SNIFFED]]
+    prose = {c for c in cells if isinstance(c, str) and len(c.split()) >= 3 and c[0] not in "[{"}
+    return 2 * len(prose) > len(cells)
+
+
 def _as_text(value: Any) -> Any:
     """A typed format makes a number of the text 42."""
     return str(value) if type(value) is int else value
@@ -95,7 +116,8 @@ def _text_columns(
         if all(found := [find_column(columns, [name]) for name in pair]):
             return [*map(str, found)]
     usual = [column for name in TEXTS if (column := find_column(columns, [name]))]
-    if len(usual) == 1 or (usual and folded(usual[0]) == "text"):
+    rivals = [c for c in columns if c not in usual[:1] and _is_prose(rows, c)] or usual[1:]
+    if usual and (folded(usual[0]) == "text" or not rivals):
         return usual[:1]
     others = [c for c in columns if not find_column([c], [*LABELS, *IDS, label or "label"])]
     # With one column and no other to bear it out, the header may be the first text.

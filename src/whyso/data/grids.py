@@ -41,11 +41,19 @@ def _header_at(grid: Grid, wanted: Sequence[str]) -> int:
     for at, (_, cells) in enumerate(grid[:_TITLE_LINES]):
         known = sum(bool(find_column([c], [*wanted, *TEXTS, *LABELS, *IDS])) for c in cells)
         fuller = filled[at] > max(filled[:at], default=0) and filled[at] >= usual
-        # One usual name alone may be a value, such as the label "comment".
-        sure = known > 1 or (usual == 1 and find_column(cells, wanted or ["text"]))
-        if sure or (known and fuller and names_a_text(cells, wanted)):
+        named = find_column(cells, wanted or ["text"]) or (
+            (fuller or usual == 1) and names_a_text(cells, wanted)
+        )
+        if known > 1 or (named and not _recurs(grid, at)):
             return at
     return first
+
+
+def _recurs(grid: Grid, at: int) -> bool:
+    """A usual name may be a value, such as the label "comment". Then it comes back below."""
+    cells = grid[at][1]
+    below = (row for _, row in grid[at + 1 : SNIFFED] if row != cells)
+    return any(own and own == cell for row in below for own, cell in zip(cells, row, strict=False))
 
 
 def _width(cells: list[str]) -> int:

@@ -23,7 +23,8 @@ def label_column(given: object, labels: Sequence[Label]) -> int | None:
         return exact[0]
     if text in names:
         return names.index(text)
-    text = _TRUTHS.get(text, text) if len(labels) == 2 else text
+    if len(labels) == 2:
+        text, names = _TRUTHS.get(text, text), [_TRUTHS.get(name, name) for name in names]
     if any(name.lstrip("-").isdecimal() for name in names):
         return names.index(text) if text in names else None
     return int(text) if text.isdecimal() and len(text) < 9 and int(text) < len(labels) else None

@@ -23,9 +23,7 @@ def read_rows(path: Path, encoding: str | None = None, wanted: Sequence[str] = (
     """Of a file, a folder, or "-" for standard input. `wanted` names the columns of texts."""
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
         return from_folders(path, encoding)
-    sheet = None
-    if not os.path.lexists(path) and (match := _SHEET.fullmatch(str(path))):
-        path, sheet = Path(match[1]), match[2]
+    path, sheet = with_sheet(path)
     name, data = name_of(path), read_data(path)
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
     if data.startswith(binary.SPREADSHEET_MARKS) and ending in ("", ".csv", *_BINARY):
@@ -44,6 +42,12 @@ def read_rows(path: Path, encoding: str | None = None, wanted: Sequence[str] = (
     if not rows:
         raise FileError(f"{name} has no rows. Give a file with a text in each row.")
     return rows
+
+
+def with_sheet(path: Path) -> tuple[Path, str | None]:
+    """The file, and the sheet that is named after a "#"."""
+    match = None if os.path.lexists(path) else _SHEET.fullmatch(str(path))
+    return (Path(match[1]), match[2]) if match else (path, None)
 
 
 def _from_text(text: str, name: str, ending: str, wanted: Sequence[str]) -> list[Row]:
@@ -72,11 +76,16 @@ def _json(text: str, name: str) -> list[Row]:
 
 
 def _items(whole: object) -> list[object]:
-    """A list of rows may be wrapped in an object, or stored by column as pandas does it."""
+    """A list of rows may be wrapped in an object, or stored in one of the ways of pandas."""
     if not isinstance(whole, dict):
         return whole if isinstance(whole, list) else [whole]
     if names_a_text([key for key, value in whole.items() if isinstance(value, str)], ()):
         return [whole]
+    if isinstance(names := whole.get("columns"), list) and isinstance(whole.get("data"), list):
+        lines = (line if isinstance(line, list) else [] for line in whole["data"])
+        return [dict(zip(map(str, names), line, strict=False)) for line in lines]
+    if all(isinstance(each, dict) and names_a_text(each, ()) for each in whole.values()):
+        return [*whole.values()]
     lists = [value for value in whole.values() if isinstance(value, list)]
     tables = [each for each in lists if each and all(isinstance(item, dict) for item in each)]
     if len(tables) == 1:

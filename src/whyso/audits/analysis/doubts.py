@@ -7,6 +7,7 @@ import numpy as np
 from whyso.audits.analysis.reliance import Training
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.tally import Survey
+from whyso.audits.classes import UNKNOWN
 from whyso.core.audit import AuditFinding
 from whyso.core.records import Notice
 from whyso.views.audit.words import counted
@@ -14,6 +15,7 @@ from whyso.views.names import joined
 
 _EXAMPLES = 3
 _FEW = 30  # Rows to test on.
+_FAILING = 0.1
 _OVERLAP = 0.2
 _IDLE = "constant-output"
 _FAULTS = {
@@ -39,9 +41,22 @@ def untrusted(subject: Subject, survey: Survey) -> Iterator[AuditFinding]:
 
 
 def warnings_of(
-    subject: Subject, survey: Survey, training: Training | None, free: int
+    subject: Subject, survey: Survey, training: Training | None, free: int, failed: int
 ) -> Iterator[Notice]:
     """`free` is the number of rows to test on."""
+    if failed > _FAILING * (len(subject.scores) + len(subject.rows.failures)):
+        yield Notice(
+            "many-failures",
+            f"{counted(failed, 'row')} failed, and the rest may not speak for them. Mend the "
+            "cause, and run the audit again.",
+        )
+    labelled = np.unique(subject.truth[subject.truth != UNKNOWN])
+    if len(labelled) < 2 and (training or len(labelled)):
+        yield Notice(
+            "one-label",
+            "The audited rows lack two labels to tell apart, so it is not known whether a term "
+            "still predicts its label. Only its place can make it a suspect.",
+        )
     if free < _FEW:
         yield Notice(
             "small-data",

@@ -91,7 +91,7 @@ class Grounds:
     def _drift(self, term: int, label: int) -> float:
         """The chance that, by luck, it tells the label under half as well as in training."""
         before, now = self._training, self._audited
-        if not (before and now):
+        if not (before and now and now.totals[label]):
             return 1.0
         lift = before.lifts[term, label]
         if (
@@ -107,7 +107,7 @@ class Grounds:
 
     def _unrelated(self, term: int, label: int) -> float:
         """The chance that, by luck, it tells nothing of the label and yet brings mistakes."""
-        if not (now := self._audited):
+        if not ((now := self._audited) and now.totals[label]):
             return 1.0
         lift, error = now.lifts[term, label], np.sqrt(now.variances[term, label])
         mistakes = mistakes_with(self._corpus, Candidate(term, label), self._truth, self._decided)

@@ -20,6 +20,7 @@ _TRIES = 50
 _CHANCE = 0.01
 _EXAMPLES = 4
 _DOUBTS = 10
+_RARE = 0.2  # A model that is wrong more often, even when sure, is no judge of labels.
 
 
 def error_findings(
@@ -67,7 +68,7 @@ def error_findings(
 def label_findings(
     corpus: Corpus, subject: Subject, shortcuts: Collection[Candidate], explained: Collection[int]
 ) -> Iterator[AuditFinding]:
-    """Errors with more support than the label gets, on average, where it is rightly decided.
+    """Errors with as much support as the label gets, on average, where it is rightly decided.
 
     Those that a suspected shortcut accounts for are the model's fault, and are left out.
     """
@@ -83,15 +84,16 @@ def label_findings(
     counts = np.bincount(decided[right], minlength=support.shape[1])
     sums = np.bincount(decided[right], own[right], minlength=support.shape[1])
     bars = np.where(counts, sums / np.maximum(counts, 1), np.inf)
-    rows = subject.errors[own[subject.errors] >= bars[decided[subject.errors]]]
+    sure = judged[own[judged] >= bars[decided[judged]] - 1e-9]
+    rows = np.intersect1d(sure, subject.errors)
     for term, label in shortcuts:
         rows = rows[~(np.isin(rows, corpus.carriers(term)) & (decided[rows] == label))]
-    if len(rows):
+    if 0 < len(rows) <= _RARE * len(sure):
         surest = rows[np.argsort(-own[rows], kind="stable")][:_DOUBTS].tolist()
         yield AuditFinding(
             "wrong-labels",
-            f"{counted(len(rows), 'row')} may be labelled wrongly: the model is surer of another "
-            "label there than it is, on average, where it is right.",
+            f"{counted(len(rows), 'row')} may be labelled wrongly: the model is at least as sure "
+            "of another label there as it is, on average, where it is right.",
             subject.rows.numbered(rows),
             tuple(subject.shown(row, row in explained) for row in surest),
         )

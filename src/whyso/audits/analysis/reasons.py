@@ -15,7 +15,7 @@ from whyso.core.document import Document
 from whyso.core.errors import Error, listing
 from whyso.core.records import Notice
 from whyso.core.segments import Segments
-from whyso.core.types import Scores
+from whyso.core.types import Input, Scores
 from whyso.methods.reasons import ReasonEdit, ReasonEdits
 from whyso.units.reasons import PoorReasons
 from whyso.views.audit.words import gate_statement
@@ -33,26 +33,31 @@ class Verdict:
 
 
 def judge_reasons(subject: Subject, reasons: PoorReasons, limit: float | None) -> Verdict:
-    """On every audited row, explained or not."""
-    resting, untested, examples = [], 0, list[Excerpt]()
+    """On every row, whatever the sample: only those that hold a reason cost any call."""
+    resting, examples, count = [], list[Excerpt](), len(subject.rows)
+    failed, untested = {*subject.faults}, set[int]()
     absent: set[str] | None = None
-    for start in range(0, len(subject.scores), _AT_ONCE):
-        rows = range(start, min(start + _AT_ONCE, len(subject.scores)))
-        tests = {row: ReasonEdits(reasons, _whole(subject, row)) for row in rows}
-        scores = subject.score([item for own in tests.values() for item in own.inputs.values()])
-        decided, done = subject.classes.decide(scores), 0
-        for row, own in tests.items():
+    for start in range(0, count, _AT_ONCE):
+        tests: dict[int, dict[ReasonEdit, Input]] = {}
+        for row in range(start, min(start + _AT_ONCE, count)):
+            own = ReasonEdits(reasons, _whole(subject, row))
             absent = {*own.absent} if absent is None else absent & {*own.absent}
-            after, first, done = decided[done : done + len(own)], done, done + len(own)
-            flips = np.flatnonzero((after != subject.decided[row]) & (after != UNKNOWN))
-            if len(flips) and subject.decided[row] != UNKNOWN:
+            tests |= {row: own.inputs} if own else {}
+        inputs = [
+            x for row, own in tests.items() for x in (subject.rows.inputs[row], *own.values())
+        ]
+        parts = np.split(subject.score(inputs), np.cumsum([1 + len(own) for own in tests.values()]))
+        for (row, edits), scores in zip(tests.items(), parts, strict=False):
+            before, *after = subject.classes.decide(scores).tolist()
+            flips = [at for at, decided in enumerate(after) if decided not in (before, UNKNOWN)]
+            if flips and before != UNKNOWN:
                 resting.append(row)
                 if len(examples) < _EXAMPLES:
-                    edit = [*own.inputs][flips[0]]
-                    examples.append(_example(subject, row, edit, scores[first + flips[0]]))
-            elif len(own) and UNKNOWN in (subject.decided[row], *after):
-                untested += 1
-    gate = Gate(len(subject.scores), len(resting), untested, limit)
+                    both = scores[[0, 1 + flips[0]]]
+                    examples.append(_example(subject, row, [*edits][flips[0]], both))
+            elif UNKNOWN in (before, *after):
+                untested.add(row)
+    gate = Gate(count - len(failed - untested - {*resting}), len(resting), len(untested), limit)
     finding = AuditFinding(
         "poor-reasons", gate_statement(gate), subject.rows.numbered(resting), (*examples,)
     )
@@ -67,7 +72,7 @@ def _whole(subject: Subject, row: int) -> Segments:
         return Segments(Document.of(item), (), "word")
 
 
-def _example(subject: Subject, row: int, edit: ReasonEdit, after: Scores) -> Excerpt:
+def _example(subject: Subject, row: int, edit: ReasonEdit, scores: Scores) -> Excerpt:
     texts = Document.of(subject.rows.inputs[row]).texts
     spots = [
         Spot(each.field, span)
@@ -76,8 +81,8 @@ def _example(subject: Subject, row: int, edit: ReasonEdit, after: Scores) -> Exc
     ]
     swapped = edit.replacements and f"with {listing(dict.fromkeys(edit.replacements), 4)} instead"
     caption = (
-        f"decided {subject.answer(subject.scores[row])}; {swapped or 'without it'}, "
-        f"{subject.answer(after)}"
+        f"decided {subject.answer(scores[0])}; {swapped or 'without it'}, "
+        f"{subject.answer(scores[1])}"
     )
     return excerpts.marked(subject.rows, row, caption, spots, Run("", edit="deleted"))
 
@@ -86,6 +91,6 @@ def _warnings(absent: set[str]) -> Iterator[Notice]:
     if absent:
         yield Notice(
             "absent-reason",
-            f"No audited row holds {listing(sorted(absent), 8)}, so nothing is known of the "
+            f"No row holds {listing(sorted(absent), 8)}, so nothing is known of the "
             "model's reliance on that. Check the spelling.",
         )

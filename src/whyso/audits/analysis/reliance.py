@@ -1,6 +1,6 @@
 """What a model relies on: candidates from one half of the rows, confirmed on the other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -25,6 +25,7 @@ _WIDENED = 8
 _STRUCTURAL = 6
 _DRIFTED = 8
 _EXAMPLES = 2
+_FAINT = 0.02  # Twice a lower rate of flips may be luck.
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def reliance_findings(
         return rank, -effect * len(corpus.carriers(candidate.term))
 
     findings = {}
-    for candidate in _without_overlap(corpus, sorted(kept, key=order), outcomes):
+    rates = {candidate: outcomes[candidate].rate for candidate in sorted(kept, key=order)}
+    for candidate in without_overlap(corpus, rates):
         (term, label), outcome = candidate, outcomes[candidate]
         text, kind = corpus.describe(term)
         carriers = training.corpus.carriers(term) if training else np.arange(0)
@@ -110,27 +112,30 @@ def reliance_findings(
     return findings
 
 
-def _without_overlap(
-    corpus: Corpus, ranked: Sequence[Candidate], outcomes: dict[Candidate, Outcome]
-) -> list[Candidate]:
-    """Of terms that mostly share their words, the one that flips most takes the first's place."""
+def without_overlap(corpus: Corpus, rates: dict[Candidate, float]) -> list[Candidate]:
+    """In the same order. A phrase takes the place of its words only if it flips twice as much."""
+
+    def length(candidate: Candidate) -> int:
+        at = corpus.occurrences_of(candidate.term)[0]
+        return int((corpus.last[at] - corpus.first[at]) * (corpus.kinds[candidate.term] == PHRASE))
+
     kept: dict[Candidate, Indices] = {}
-    for candidate in ranked:
+    for candidate in sorted(rates, key=length):
         own = corpus.occurrences_of(candidate.term)
         first, last = corpus.first[own], corpus.last[own]
-        words = words_between(first, last)
-        starts = np.cumsum(last - first) - (last - first)
-        twins = (
+        words, starts = words_between(first, last), np.cumsum(last - first) - (last - first)
+        twins = [
             other
             for other, covered in kept.items()
             if other.label == candidate.label
             and np.logical_or.reduceat(np.isin(words, covered), starts).mean() >= MOSTLY
-        )
-        if (twin := next(twins, None)) is None:
+        ]
+        if all(rates[candidate] > 2 * max(rates[twin], _FAINT) for twin in twins):
+            inside = (twin for twin in twins if np.isin(kept[twin], words).mean() >= MOSTLY)
+            for twin in [*inside]:
+                del kept[twin]
             kept[candidate] = words
-        elif outcomes[candidate].rate > 2 * outcomes[twin].rate > 0:
-            kept = dict((candidate, words) if c == twin else (c, w) for c, w in kept.items())
-    return [*kept]
+    return [candidate for candidate in rates if candidate in kept]
 
 
 def _examples(corpus: Corpus, subject: Subject, term: int, outcome: Outcome) -> Iterator[Excerpt]:

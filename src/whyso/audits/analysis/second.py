@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from whyso.audits.analysis.corpus import Corpus
+from whyso.audits.analysis.reliance import without_overlap
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.trials import Candidate, Outcome
 from whyso.audits.classes import UNKNOWN
@@ -28,13 +29,13 @@ def contrasts_of(
     corpus: Corpus, subject: Subject, one: dict[Candidate, Outcome], other: dict[Candidate, Outcome]
 ) -> dict[Contrast, tuple[float, float]]:
     """The terms that either relies on, with both rates of flips, the widest difference first."""
+    ranked = sorted(one, key=lambda each: -abs(one[each].rate - other[each].rate))
+    confirmed = [c for c in ranked if one[c].experiment.confirmed or other[c].experiment.confirmed]
     found = {}
-    for candidate in sorted(one, key=lambda each: -abs(one[each].rate - other[each].rate)):
-        both = one[candidate].experiment, other[candidate].experiment
-        if any(each.confirmed for each in both):
-            label = subject.classes.labels[candidate.label]
-            contrast = Contrast(*corpus.describe(candidate.term), label, *both)
-            found[contrast] = one[candidate].rate, other[candidate].rate
+    for each in without_overlap(corpus, {c: max(one[c].rate, other[c].rate) for c in confirmed}):
+        both, label = (one[each], other[each]), subject.classes.labels[each.label]
+        contrast = Contrast(*corpus.describe(each.term), label, *(own.experiment for own in both))
+        found[contrast] = both[0].rate, both[1].rate
     return found
 
 

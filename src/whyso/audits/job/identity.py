@@ -51,19 +51,36 @@ def claim(store: Store, jobs: Sequence[Job], data: str, answers: Sequence[Sequen
         {"identity": identity_of(job.model), "answers": own}
         for job, own in zip(jobs, answers, strict=True)
     ]
-    known = store.fact("models") or []
-    if known:
-        if store.fact("data") != data:
-            raise changed("other data")
-        if difference := differences(store.fact("settings"), settings):
-            raise changed(f"other settings: {difference}")
-    for which, before, now in zip(("model", "second model"), known, models, strict=False):
-        if difference := differences(before["identity"], now["identity"]):
-            raise changed(f"another {which}: {difference}")
-        if not answers_agree(before["answers"], now["answers"]):
-            raise changed(f"another {which}, or one that answers at random: its scores differ")
-    if len(models) > len(known):
-        store.note(data=data, settings=settings, models=known + models[len(known) :])
+    if not store.done("explanation", 0) and _conflict(store, data, settings, models[0]):
+        store.clear()  # A run that never got going must not stand in the way of its correction.
+    if conflict := _conflict(store, data, settings, models[0]):
+        raise changed(conflict)
+    known = store.fact("models") or models[:1]
+    for now in models[1:]:
+        # Each second model keeps its own results, so another can be tried at no loss.
+        same = [at for at, before in enumerate(known) if at and not _unlike(before, now)]
+        store.slots.append(same[0] if same else len(known))
+        known += [now] * (not same)
+    if known != store.fact("models"):
+        store.note(data=data, settings=settings, models=known)
+
+
+def _conflict(store: Store, data: str, settings: dict[str, Any], model: dict[str, Any]) -> str:
+    if not (known := store.fact("models")):
+        return ""
+    if store.fact("data") != data:
+        return "other data"
+    if difference := differences(store.fact("settings"), settings):
+        return f"other settings: {difference}"
+    return _unlike(known[0], model)
+
+
+def _unlike(before: dict[str, Any], now: dict[str, Any]) -> str:
+    if difference := differences(before["identity"], now["identity"]):
+        return f"another model: {difference}"
+    if not answers_agree(before["answers"], now["answers"]):
+        return "another model, or one that answers at random: its scores differ"
+    return ""
 
 
 def ask(store: Store, questions: Mapping[str, object]) -> str:

@@ -48,6 +48,7 @@ def packed(value: object) -> bytes:
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self.slots = [0]  # Under which number each of this run's models is stored.
 
     def fact(self, name: str) -> Any:
         row = self._connection.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
@@ -58,13 +59,16 @@ class Store:
             rows = [(name, json.dumps(value)) for name, value in facts.items()]
             self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 
+    def clear(self) -> None:
+        self._connection.executescript("BEGIN; DELETE FROM results; DELETE FROM facts; COMMIT;")
+
     def done(self, kind: Kind, model: int) -> set[bytes]:
         query = "SELECT key FROM results WHERE kind = ? AND model = ? AND fault IS NULL"
-        return {key for (key,) in self._connection.execute(query, [kind, model])}
+        return {key for (key,) in self._connection.execute(query, [kind, self.slots[model]])}
 
     def put(self, kind: Kind, model: int, results: Iterable[tuple[bytes, Result]]) -> None:
         with self._connection:
-            rows = [(kind, model, key, *result) for key, result in results]
+            rows = [(kind, self.slots[model], key, *result) for key, result in results]
             self._connection.executemany("REPLACE INTO results VALUES (?, ?, ?, ?, ?)", rows)
 
     def explanation(self, model: int, key: bytes) -> Explanation | str:
@@ -78,7 +82,7 @@ class Store:
 
     def _get(self, kind: Kind, model: int, key: bytes) -> Result:
         query = "SELECT content, fault FROM results WHERE kind = ? AND model = ? AND key = ?"
-        return Result(*self._connection.execute(query, [kind, model, key]).fetchone())
+        return Result(*self._connection.execute(query, [kind, self.slots[model], key]).fetchone())
 
 
 @contextmanager

@@ -30,6 +30,13 @@ class Task:
     keys: Sequence[bytes]
     inputs: Sequence[Input]
 
+    def parts(self) -> "list[Task]":
+        """A task for each key."""
+        if len(self.keys) == 1:
+            return [self]
+        pairs = zip(self.keys, self.inputs, strict=True)
+        return [Task(self.kind, self.model, [key], [item]) for key, item in pairs]
+
 
 @dataclass(frozen=True)
 class Done:

@@ -6,18 +6,19 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from itertools import chain
 from typing import Protocol
 
 import loky
 
 from whyso.api.job import Job
 from whyso.audits.job import shipping
+from whyso.audits.job.store import Result
 from whyso.audits.job.tasks import Done, Task, perform
 from whyso.core.errors import Error
 from whyso.core.types import Input
 
 _DEATHS = 3  # With no task finished between them.
+_KILLER = "A worker died on it: it may lack memory for this row, or the model may crash."
 _MOST_UNASKED = 8
 _WORTH_WORKERS = 8  # Rows, each of seconds.
 _RUNTIME_BYTES = 1e9
@@ -55,22 +56,31 @@ class Pool:
         self._executor: loky.ProcessPoolExecutor | None = None
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Done]]:
-        waiting, deaths = iter(tasks), 0
+        waiting = iter(tasks)
         while True:
             running: list[Task] = []
             try:
-                for finished in in_flight(self._submit, waiting, lambda: self.count, running):
-                    deaths = 0
-                    yield finished
+                yield from in_flight(self._submit, waiting, lambda: self.count, running)
                 return
             except BrokenExecutor:
                 self.close()
-                waiting, deaths = chain(running, waiting), deaths + 1
-            if deaths == _DEATHS:
+            yield from self._singly([part for task in running for part in task.parts()])
+
+    def _singly(self, tasks: list[Task]) -> Iterator[tuple[Task, Done]]:
+        """To find the row that kills a worker, if any does."""
+        deaths = 0
+        for task in tasks:
+            try:
+                done, deaths = self._submit(task).result(), 0
+            except BrokenExecutor:
+                self.close()
+                done, deaths = Done([Result(None, _KILLER)], 0), deaths + 1
+            if deaths == _DEATHS or (deaths and task.kind == "scores"):
                 raise Error(
                     "The workers keep dying: they may lack memory, or the model may crash. What "
                     "was finished is kept. Run again with fewer workers."
                 )
+            yield task, done
 
     def close(self) -> None:
         if self._executor:

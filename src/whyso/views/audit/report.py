@@ -141,12 +141,15 @@ def _verdict(audit: Audit) -> str:
             f"{gate}{count} of the terms that the model uses may be {what}. Experiments show the "
             "reliance; whether it is a fault is for you to judge."
         )
-    if not any(each.reliance for each in audit.findings):
+    proofs = [each.reliance for each in audit.findings if each.reliance]
+    if not audit.explained:
+        return f"{gate}The model made no error, so there was nothing to explain."
+    if not proofs:
         return f"{gate}No experiment confirmed that the model relies on any one term."
-    trained = any(each.reliance and each.reliance.training for each in audit.findings)
-    return f"{gate}Nothing that was tested gives grounds to suspect a shortcut." + (
-        " The training data would tell more (--train)." * (not trained)
-    )
+    if not proofs[0].audited:
+        return f"{gate}Without true labels, evidence cannot be told from a shortcut."
+    more = " The training data would tell more (--train)." * (not proofs[0].training)
+    return f"{gate}Nothing that was tested gives grounds to suspect a shortcut.{more}"
 
 
 def _card(audit: Audit, finding: AuditFinding, at: int, leads: bool) -> Card:
