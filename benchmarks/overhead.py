@@ -26,8 +26,9 @@ def linear_pipeline():
     whyso.explain(model, train[0]["text"])
     seconds, gaps, errors = [], [], []
     for post in posts:
-        why, ours = timed(whyso.explain, model, post)
-        seconds.append((timed(by_lime, post, model.predict_proba)[1], ours))
+        # A single pause of the garbage collector would outweigh several of whyso's runs.
+        runs = (by_lime, post, model.predict_proba), (whyso.explain, model, post)
+        seconds.append([np.median([timed(*run)[1] for _ in range(3)]) for run in runs])
     as_texts = whyso.model(lambda texts: model.predict_proba(texts))
     as_texts.info = replace(as_texts.info, cheap=True)  # For plain sampling, with no excerpts.
     for post in posts:

@@ -13,10 +13,19 @@ LABELLED = whyso.model(SENTIMENT, labels=["bad", "good"])
 def test_the_public_names():
     assert dir(whyso) == [
         *("Anchor", "Attention", "Audit", "BudgetError", "Case", "Comparison", "Counterfactual"),
-        *("Error", "Evaluation"),
+        *("Endpoint", "Error", "Evaluation"),
         *("Explanation", "FileError", "InputError", "IntegratedGradients", "Interactions", "Lime"),
-        *("ModelError", "Occlusion", "PooledAttention", "PoorReasons", "SettingError", "Shapley"),
-        *("Sufficient", "__version__", "audit", "compare", "evaluate", "evaluate_attention"),
+        *(
+            "ModelError",
+            "Occlusion",
+            "Output",
+            "PooledAttention",
+            "PoorReasons",
+            "SettingError",
+            "Shapley",
+        ),
+        *("Span", "Sufficient", "Testimony", "__version__", "audit", "compare", "cross_examine"),
+        *("evaluate", "evaluate_attention"),
         *("explain", "explain_many", "load", "model"),
         *("pick", "plant", "read_attention"),
     ]

@@ -59,6 +59,18 @@ def test_methods():
     assert {"lime", "the lime package", "shap", "captum", "random"} <= set(found.results)
 
 
+def test_alignment():
+    found = quick("alignment")
+    assert found["leave-one-out"][1] < found["diagonal"][1]
+    rate, gold = import_module("experiments.alignment").error_rate, [[0, 1], [1, 0]]
+    assert rate([{(0, 1), (1, 0)}], [{"target": "ab", "sure": gold, "possible": gold}]) == 0
+
+
+def test_reasons():
+    for found in quick("reasons").values():
+        assert [bool(each.said) for each in found.statements] == [True] * 3
+
+
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.py")), ids=lambda p: p.stem)
 def test_an_experiment_uses_the_public_interface_only(path):
     imports = (

@@ -19,10 +19,13 @@ if TYPE_CHECKING:
     from whyso.core.evaluation import Evaluation
     from whyso.core.explanation import Explanation
     from whyso.core.storage import load
+    from whyso.core.targets import Output, Span
+    from whyso.core.testimony import Testimony
     from whyso.evaluation.attention.evaluate import evaluate_attention
     from whyso.evaluation.case import Case
     from whyso.evaluation.evaluate import evaluate
     from whyso.evaluation.shortcuts import plant
+    from whyso.evaluation.words.examine import cross_examine
     from whyso.methods.attention import PooledAttention
     from whyso.methods.gradients import IntegratedGradients
     from whyso.methods.interactions import Interactions
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from whyso.methods.search.counterfactual import Counterfactual
     from whyso.methods.search.sufficient import Sufficient
     from whyso.methods.shapley import Shapley
+    from whyso.models.hosted.endpoint import Endpoint
     from whyso.units.reasons import PoorReasons
 
 __all__ = [
@@ -42,6 +46,7 @@ __all__ = [
     "Case",
     "Comparison",
     "Counterfactual",
+    "Endpoint",
     "Error",
     "Evaluation",
     "Explanation",
@@ -52,14 +57,18 @@ __all__ = [
     "Lime",
     "ModelError",
     "Occlusion",
+    "Output",
     "PooledAttention",
     "PoorReasons",
     "SettingError",
     "Shapley",
+    "Span",
     "Sufficient",
+    "Testimony",
     "__version__",
     "audit",
     "compare",
+    "cross_examine",
     "evaluate",
     "evaluate_attention",
     "explain",
@@ -78,18 +87,23 @@ _HOMES = {
     "Case": "evaluation.case",
     "Comparison": "core.comparison",
     "Counterfactual": "methods.search.counterfactual",
+    "Endpoint": "models.hosted.endpoint",
     "Evaluation": "core.evaluation",
     "Explanation": "core.explanation",
     "IntegratedGradients": "methods.gradients",
     "Interactions": "methods.interactions",
     "Lime": "methods.lime",
     "Occlusion": "methods.occlusion",
+    "Output": "core.targets",
     "PooledAttention": "methods.attention",
     "PoorReasons": "units.reasons",
     "Shapley": "methods.shapley",
+    "Span": "core.targets",
     "Sufficient": "methods.search.sufficient",
+    "Testimony": "core.testimony",
     "audit": "audits.audit",
     "compare": "api.compare",
+    "cross_examine": "evaluation.words.examine",
     "evaluate": "evaluation.evaluate",
     "evaluate_attention": "evaluation.attention.evaluate",
     "explain": "api.explain",

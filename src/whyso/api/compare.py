@@ -13,7 +13,8 @@ from whyso.core.comparison import Agreement, Comparison
 from whyso.core.errors import SettingError
 from whyso.core.explanation import Explanation
 from whyso.core.runner import SharedAnswers
-from whyso.core.types import Given, Label
+from whyso.core.targets import Target
+from whyso.core.types import Given
 from whyso.methods.agreement import agreement
 from whyso.methods.base import Method
 from whyso.units.choices import Unit
@@ -26,8 +27,8 @@ def compare(
     input: Given,
     *,
     methods: Sequence[str | Method] | Mapping[str, str | Method] = ("auto",),
-    target: Label | None = None,
-    versus: Label | None = None,
+    target: Target | None = None,
+    versus: Target | None = None,
     unit: Unit = "auto",
     removal: str = "auto",
     fixed: Any = None,
@@ -66,7 +67,7 @@ def compare(
         for name, method in zip(method_names, given_methods, strict=True)
     }
     found: dict[str, Explanation] = {}
-    progress = new_progress()
+    progress = new_progress(lasting=any(each.info.remote for each in loaded))
     for name, job in jobs.items():
         usual = next((why.target for why in found.values()), None)
         with progress.step(f"Explaining: {name}"):

@@ -19,7 +19,8 @@ from whyso.core.errors import (
 from whyso.core.explanation import Explanation
 from whyso.core.objective import find_label
 from whyso.core.settings import check_count, check_positive, split_name
-from whyso.core.types import Given, Label
+from whyso.core.targets import Output, Span, Target
+from whyso.core.types import Given
 from whyso.methods import METHODS, by_name
 from whyso.methods.base import Method, Represents, Searches, Weighs
 from whyso.units.choices import Unit, check_cutting
@@ -32,8 +33,8 @@ def explain(
     input: Given,
     *,
     method: str | Method = "auto",
-    target: Label | None = None,
-    versus: Label | None = None,
+    target: Target | None = None,
+    versus: Target | None = None,
     unit: Unit = "auto",
     removal: str = "auto",
     fixed: Any = None,
@@ -46,16 +47,16 @@ def explain(
 
     Args:
         model: Anything that `whyso.model` takes, or what it returned.
-        input: A text, a tuple of texts, a mapping of named fields, or an image (a `Path`, a
-            Pillow image or an array).
+        input: A text, a tuple of texts, a mapping of named fields, a list of chat messages, or an
+            image (a `Path`, a Pillow image or an array).
         method: "lime" (what "auto" picks), "occlusion", "shapley", "interactions", "anchor",
             "counterfactual", "sufficient", another name in the manual, or an object such as
             `whyso.Lime(surrogate="tree")`.
-        target: The label to explain. By default, the one that the model predicted.
-        versus: Another label, to ask why the target rather than that one.
+        target: The label, `whyso.Output` or `whyso.Span` to explain. By default, the model's own.
+        versus: Another label or output, to ask why the target rather than that one.
         unit: "word", "phrase", "bag", "token", "char", "sentence", "line", "paragraph",
-            "superpixel", a list of (start, end) spans, or a function from a text to such a list.
-            "auto" is words, or larger parts past 1,000 words.
+            "field", "superpixel", a list of (start, end) spans, or a function from a text to such
+            a list. "auto" is words, or larger parts past 1,000 words, and of a long prompt.
         removal: How a feature is left out: "delete" (what "auto" picks for text), "mask", "fill"
             by a masked language model, or for a region of an image its "mean" colour.
         fixed: Field names or spans that are never left out.
@@ -72,7 +73,7 @@ def explain(
     job = job_of(
         model, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
     )
-    progress = new_progress()
+    progress = new_progress(lasting=bool(job.model.info.remote))
     with progress.step("Explaining"):
         return job.explain(document_for(job.model, document), progress)
 
@@ -82,8 +83,8 @@ def explain_many(
     inputs: Iterable[Given],
     *,
     method: str | Method = "auto",
-    target: Label | None = None,
-    versus: Label | None = None,
+    target: Target | None = None,
+    versus: Target | None = None,
     unit: Unit = "auto",
     removal: str = "auto",
     fixed: Any = None,
@@ -125,7 +126,7 @@ def resolve_method(method: str | Method, unit: Unit, removal: str) -> tuple[Meth
 
 def _each(job: Job, inputs: Iterable[Given]) -> Iterator[Explanation | Error]:
     total = f" of {len(inputs):,}" if isinstance(inputs, Sized) else ""
-    progress = new_progress()
+    progress = new_progress(lasting=bool(job.model.info.remote))
     for number, item in enumerate(inputs, 1):
         result: Explanation | Error
         try:
@@ -139,8 +140,8 @@ def _each(job: Job, inputs: Iterable[Given]) -> Iterator[Explanation | Error]:
 def job_of(
     model: Any,
     method: str | Method,
-    target: Label | None,
-    versus: Label | None,
+    target: Target | None,
+    versus: Target | None,
     unit: Unit,
     removal: str,
     fixed: Any,
@@ -157,7 +158,7 @@ def job_of(
     poor_reasons = None if poor_reasons is None else PoorReasons.of(poor_reasons)
     loaded = sources.model(model)
     for label in (target, versus):
-        if label is not None and loaded.info.labels:
+        if not isinstance(label, Output | Span | None) and loaded.info.labels:
             find_label(loaded.info.labels, label)
     return Job(
         loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons

@@ -9,6 +9,7 @@ from whyso.api.sources import made_by
 from whyso.core.document import Document
 from whyso.core.errors import InputError, require
 from whyso.core.model import Model, Reading, Reads, Tokenizes
+from whyso.core.records import Feature
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.units.choices import Unit
@@ -40,7 +41,13 @@ def reading_of(model: Model, document: Document) -> Reading:
 
 
 def segments_of(
-    model: Model, document: Document, reading: Reading, unit: Unit, removal: str, fixed: object
+    model: Model,
+    document: Document,
+    reading: Reading,
+    unit: Unit,
+    removal: str,
+    fixed: object,
+    tracked: Feature | None = None,
 ) -> Segments:
     """The document, cut into features that are left out in this way."""
     if document.form == "image":
@@ -55,7 +62,8 @@ def segments_of(
             "or with --image."
         )
     tokens = model.token_spans if isinstance(model, Tokenizes) else None
-    return Cutter(document, fixed, reading.windows, _removal(model, removal), tokens).cut(unit)
+    way, dear = _removal(model, removal), model.info.task == "generation"
+    return Cutter(document, fixed, reading.windows, way, tokens, tracked, dear).cut(unit)
 
 
 def _image(given: Any) -> Document:

@@ -4,21 +4,23 @@ import platform
 import threading
 import time
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
 
 from whyso.api.budget import plan
 from whyso.api.inputs import reading_of, segments_of
 from whyso.api.notices import warnings_for
+from whyso.api.outputs import of_output
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
-from whyso.core.model import Model, Reading
+from whyso.core.model import Binds, Bound, Model, Reading
 from whyso.core.objective import Objective
-from whyso.core.records import Run
+from whyso.core.records import Feature, Run
 from whyso.core.runner import Runner, SharedAnswers, lock_for
 from whyso.core.segments import Segments
+from whyso.core.targets import Target
 from whyso.core.types import Label
 from whyso.core.version import __version__
 from whyso.methods.base import Allowance, Method, Searches
@@ -45,8 +47,8 @@ class Job:
 
     model: Model
     method: Method
-    target: Label | None
-    versus: Label | None
+    target: Target | None
+    versus: Target | None
     unit: Unit
     removal: str
     fixed: object
@@ -60,12 +62,37 @@ class Job:
 
     def explain(self, document: Document, progress: Progress) -> Explanation:
         deadline = None if self.seconds is None else time.monotonic() + self.seconds
-        segments, reading = self._cut(document)
+        model, target = self.model, self.target
+        if model.info.remote:
+            self._announce(document, progress)
+        if isinstance(model, Binds):
+            if target is None and model.info.task == "generation":
+                target = self.usual_target
+            with lock_for(model):
+                bound = model.bind(document, target, self.versus)
+        else:
+            bound = Bound.to_labels(model, target, self.versus, [])
+        why = replace(self, model=bound.model)._explain(document, bound, deadline, progress)
+        return of_output(why, bound) if bound.output else why
+
+    def _announce(self, document: Document, progress: Progress) -> None:
+        """Before the first request, since each may cost money."""
+        segments, info = self._cut(document, None)[0], self.model.info
+        reasons = len(ReasonEdits(self.poor_reasons, segments)) if self.poor_reasons else 0
+        most = plan(self.method, len(segments), self.budget, reasons).total
+        if info.task == "generation":
+            most = (most + 1) * (1 + (self.versus is not None)) + 1
+        progress.tell(f"this may make up to {most:,} calls to {info.remote}. `budget` limits them.")
+
+    def _explain(
+        self, document: Document, bound: Bound, deadline: float | None, progress: Progress
+    ) -> Explanation:
+        segments, reading = self._cut(document, bound.span)
         edits = ReasonEdits(self.poor_reasons, segments) if self.poor_reasons else None
         calls = plan(self.method, len(segments), self.budget, len(edits or ()))
         runner = Runner(self.model, calls.total, progress=progress.advance, shared=self.shared)
         game = Game(segments, runner)
-        objective = Objective.of(game, self._target(runner), self.versus, self.method.scale)
+        objective = Objective.of(game, self._target(runner, bound), bound.versus, self.method.scale)
         started = time.monotonic()
         info = self.model.info
         repeats = 0 if info.certain else min(calls.repeats, 1) if info.steady else calls.repeats
@@ -92,6 +119,7 @@ class Job:
         warnings = (
             *(warnings_of(report) if report else ()),
             *warnings_for(outcome.objective, reading),
+            *bound.notices,
             *outcome.warnings,
         )
 
@@ -114,20 +142,21 @@ class Job:
             run=self._run_record(game, outcome),
             image=segments.picture,
             poor_reasons=report,
+            span=bound.span,
         )
 
-    def _target(self, runner: Runner) -> Label | None:
+    def _target(self, runner: Runner, bound: Bound) -> Label | None:
         usable = self.usual_target in runner.answers.labels and not isinstance(
             self.method, Searches
         )
-        return self.usual_target if self.target is None and usable else self.target
+        return self.usual_target if bound.target is None and usable else bound.target
 
-    def _cut(self, document: Document) -> tuple[Segments, Reading]:
+    def _cut(self, document: Document, span: Feature | None) -> tuple[Segments, Reading]:
         model = self.model
         with lock_for(model):
             reading = reading_of(model, document)
             return segments_of(
-                model, document, reading, self.unit, self.removal, self.fixed
+                model, document, reading, self.unit, self.removal, self.fixed, span
             ), reading
 
     def _run_record(self, game: Game, outcome: Outcome) -> Run:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 from whyso.core.errors import ModelError, SettingError, brief, require
@@ -16,6 +16,7 @@ from whyso.core.records import Value
 from whyso.core.types import Label, Task
 from whyso.models.files import load_object, load_skops
 from whyso.models.function import FunctionModel
+from whyso.models.hosted.endpoint import Endpoint, is_address
 from whyso.models.options import Options, as_labels
 from whyso.views.progress import new_progress
 
@@ -61,9 +62,11 @@ def model(
     source: Any,
     *,
     labels: Sequence[Label] | None = None,
-    task: Task | None = None,
+    task: Task | Literal["similarity"] | None = None,
     threshold: float | None = None,
     hypothesis_template: str | None = None,
+    template: str | list[dict[str, str]] | None = None,
+    max_tokens: int | None = None,
     batch_size: int | None = None,
     mask_token: str | None = None,
     stand_ins: Mapping[str, Value] | None = None,
@@ -77,12 +80,16 @@ def model(
     Args:
         source: A hub name, a folder, a .skops file or "file.py:name"; a (model, tokenizer) or
             (model, image processor) pair; a transformers pipeline; a fitted scikit-learn pipeline;
-            or a function from a list of inputs to one row of scores each.
+            a function from a list of inputs to one row of scores each; or a `whyso.Endpoint`.
         labels: The name of each score, in order. For zero-shot, the labels to choose from.
-        task: "single-label", "multi-label" or "regression", where the model does not say.
+        task: "single-label", "multi-label", "regression", "generation" or "similarity", where the
+            model does not say.
         threshold: The score from which a label counts as decided; of two labels that exclude each
             other, the second. A regression has no decision without one.
         hypothesis_template: Makes an entailment model zero-shot, as in "This example is {}.".
+        template: A language model's prompt, as a text or chat messages, with {text} or each field's
+            name in braces. With `labels`, the model is a classifier.
+        max_tokens: The most that a language model writes. By default 40.
         batch_size: The most inputs per call.
         mask_token: What stands in for a feature under removal="mask".
         stand_ins: What each named field becomes when it is left out, in place of None. A text
@@ -104,13 +111,17 @@ def model(
         threshold,
         windows,
         full_precision,
+        template,
+        max_tokens,
     )
+    if is_address(source):
+        source = Endpoint(source)
     if isinstance(source, str | os.PathLike):
         vouched = [trusted] if isinstance(trusted, str) else trusted
         source = Origin.of(os.fspath(source), options, vouched)
     if isinstance(source, Origin):
         return source.load()
-    return _from_object(source, options)
+    return from_object(source, options)
 
 
 def origin_of(model: Model) -> Origin | None:
@@ -142,25 +153,29 @@ def located(name: str, trusted: Sequence[str] = ()) -> Any:
 
 def _from_name(name: str, options: Options, trusted: Sequence[str]) -> Model:
     if not isinstance(source := located(name, trusted), str):
-        return _from_object(source, options)
+        return from_object(source, options)
     require("hf", "A transformers model", "torch", "transformers")
     from whyso.models.hf.adapt import from_name
 
     return from_name(source, options)
 
 
-def _from_object(source: Any, options: Options) -> Model:
+def from_object(source: Any, options: Options) -> Model:
     if isinstance(source, Model):
         if options != Options():
             raise SettingError("This is a whyso model already. Give the options with its source.")
         return source
+    if isinstance(source, Endpoint):
+        from whyso.models.hosted.adapt import from_endpoint
+
+        return from_endpoint(source, options)
     if isinstance(source, type):
         raise ModelError(f"{source.__name__} is a class. Pass a fitted instance of it.")
     parts = source if isinstance(source, tuple) and len(source) == 2 else (source,)
     if any(made_by("transformers", part) for part in parts):
-        from whyso.models.hf.adapt import from_object
+        from whyso.models.hf import adapt
 
-        return from_object(source, options)
+        return adapt.from_object(source, options)
     owner = getattr(source, "__self__", source)
     if hasattr(owner, "__sklearn_tags__"):
         from whyso.models.sklearn.estimator import METHODS, SklearnModel

@@ -121,6 +121,14 @@ def audit(
         for path in (*outputs, *exports):
             check_writable(path)
         loaded = [sources.model(each) for each in (model, against) if each is not None]
+        progress = new_progress(lasting=True)
+        for place_of in filter(None, (each.info.remote for each in loaded)):
+            each_row = f"{budget:,}" if budget else "about 2,000 (see `budget`)"
+            count = min(sample or len(rows), len(rows))
+            progress.tell(
+                f"this may make up to {each_row} calls to {place_of} for each of {count:,} rows, "
+                "and some thousands for the experiments."
+            )
         stack.enter_context(on_one_thread())
         answers, models = zip(*(_probed(each, rows, target) for each in loaded), strict=True)
         models = tuple((record, own.like(models[0][1])) for record, own in models)
@@ -135,7 +143,6 @@ def audit(
         identity.claim(kept, jobs, rows.digest, answers)
         count = workers or usual_count(jobs, min(sample or len(rows), len(rows)))
         team = stack.enter_context(closing(_team(jobs, rows, count, scheduler, place)))
-        progress = new_progress(lasting=True)
         if news := identity.ask(kept, asked.facts(rows)):
             progress.tell(f"changed since the last run: {news}. No explanation depends on that.")
         work = Work(jobs, [len(own.own) for _, own in models], kept, team, progress)
@@ -218,7 +225,9 @@ def _probed(
     """The model's answers on the first rows, and what they show it to be."""
     if model.info.takes == "image":
         raise InputError("audit is for models of text. For an image, use whyso.explain.")
-    answers, runner = scored(model, rows.inputs[: _NETWORK_PROBES if model.info.size else _PROBES])
+    answers, runner = scored(
+        model, rows.inputs[: _NETWORK_PROBES if model.info.size or model.info.remote else _PROBES]
+    )
     if all(isinstance(each, str) for each in answers):
         raise ModelError(f"The model fails on every row. For row {rows.numbers[0]}: {answers[0]}")
     return answers, (runner.record, Classes.of(runner.record, runner.answers.labels, target))

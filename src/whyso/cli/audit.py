@@ -62,6 +62,10 @@ def audit(
         str | None, option("LABEL", "The one to audit, of a multi-label model.")
     ] = None,
     hypothesis_template: options.HypothesisTemplate = None,
+    template: options.Template = None,
+    served_model: options.ServedModel = None,
+    cache: options.Cache = None,
+    concurrency: options.Concurrency = None,
     device: options.Device = None,
     windows: options.Windows = False,
     trust: options.Trust = None,
@@ -74,7 +78,7 @@ def audit(
     format: Annotated[str | None, option("NAME", "What to print.", *AUDITS.choices)] = None,
 ) -> None:
     """Find what a model relies on across some data, and whether that may be a shortcut."""
-    from whyso.api.sources import Origin
+    from whyso.api.sources import Origin, from_object
     from whyso.models.options import Options, as_labels
 
     printer = Destination.of(AUDITS, format, [], "auto", None)
@@ -92,9 +96,16 @@ def audit(
         hypothesis_template=hypothesis_template,
         device=device,
         windows=windows,
+        template=template,
     )
     # They are loaded only once the data and the folder have been found sound.
-    first, *others = (Origin.of(name, declared, trust or ()) for name in model or [DEFAULT_MODEL])
+    first, *others = (
+        Origin.of(source, declared, trust or ())
+        if isinstance(source, str)
+        else from_object(source, declared)
+        for name in model or [DEFAULT_MODEL]
+        for source in [options.source_of(name, served_model, cache, concurrency)]
+    )
     with redirect_stdout(sys.stderr):
         result = whyso.audit(
             first,

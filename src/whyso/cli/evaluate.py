@@ -10,7 +10,7 @@ import whyso
 from whyso.cli import options
 from whyso.cli.messages import tell
 from whyso.cli.options import DEFAULT_MODEL, option
-from whyso.cli.outputs import EVALUATIONS, Destination
+from whyso.cli.outputs import EVALUATIONS, TESTIMONIES, Destination
 from whyso.core.errors import SettingError, listing
 from whyso.methods import by_name
 
@@ -33,6 +33,10 @@ def evaluate(
     task: options.Task = None,
     threshold: options.Threshold = None,
     hypothesis_template: options.HypothesisTemplate = None,
+    template: options.Template = None,
+    served_model: options.ServedModel = None,
+    cache: options.Cache = None,
+    concurrency: options.Concurrency = None,
     device: options.Device = None,
     windows: options.Windows = False,
     full_precision: options.FullPrecision = False,
@@ -40,6 +44,9 @@ def evaluate(
     attention: Annotated[
         bool, Option("--attention", help="Test whether attention is an explanation instead.")
     ] = False,
+    reasons: Annotated[
+        str | None, option("WHOSE", "Test explanations in words instead.", "model", "data")
+    ] = None,
     method: Annotated[
         list[str] | None,
         option("NAME", "As for explain, or your own file.py:name. Can be repeated."),
@@ -64,7 +71,9 @@ def evaluate(
     """Tell which method to believe, for a model on some data."""
     from whyso.data.sources import read_examples
 
-    destination = Destination.of(EVALUATIONS, format, out or [], theme, file)
+    destination = Destination.of(
+        TESTIMONIES if reasons else EVALUATIONS, format, out or [], theme, file
+    )
     given = {
         "--method": method,
         "--weights": weights,
@@ -72,8 +81,11 @@ def evaluate(
         "--unit": unit,
         "--budget": budget,
     }
-    if attention and (stray := [name for name, value in given.items() if value]):
-        raise SettingError(f"The tests of attention take no {listing(stray)}. Leave it out.")
+    if reasons not in (None, "model", "data") or (reasons and attention):
+        raise SettingError('--reasons is "model" or "data", and goes without --attention.')
+    if (attention or reasons) and (stray := [name for name, value in given.items() if value]):
+        what = "attention" if attention else "reasons"
+        raise SettingError(f"The tests of {what} take no {listing(stray)}. Leave it out.")
     if sample != "all" and not (sample.isdecimal() and int(sample)):
         raise SettingError('--sample is a number of rows from 1 up, or "all".')
     examples = read_examples(file, text or None, label, encoding)
@@ -84,7 +96,8 @@ def evaluate(
         if model is None:
             tell(f"no --model given, so using {DEFAULT_MODEL}")
         loaded = whyso.model(
-            model or DEFAULT_MODEL,
+            options.source_of(model or DEFAULT_MODEL, served_model, cache, concurrency),
+            template=template,
             labels=options.listed(labels),
             task=task,  # type: ignore[arg-type]
             threshold=threshold,
@@ -94,7 +107,10 @@ def evaluate(
             full_precision=full_precision,
             trusted=trust or (),
         )
-        if attention:
+        result: object
+        if reasons:
+            result = whyso.cross_examine(loaded, examples, given=reasons == "data", **common)
+        elif attention:
             result = whyso.evaluate_attention(loaded, examples, **common)
         else:
             common |= {"measures": measure or _MEASURES, "unit": unit or "auto", "budget": budget}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import whyso
 from whyso.cli import options
-from whyso.cli.inputs import named_values, read_input
+from whyso.cli.inputs import named_values, read_chat, read_input
 from whyso.cli.interrupt import stopping_early
 from whyso.cli.messages import tell
 from whyso.cli.options import DEFAULT_MODEL, option
@@ -29,6 +29,9 @@ def explain(
         list[str] | None,
         option("NAME=VALUE", "A named field of the input, such as stars=4. Can be repeated."),
     ] = None,
+    message: Annotated[
+        list[str] | None, option("ROLE=TEXT", "A chat message, as in user=Hello. Can be repeated.")
+    ] = None,
     stand_in: Annotated[
         list[str] | None,
         option("NAME=VALUE", "What a field becomes when it is left out. Can be repeated."),
@@ -37,13 +40,20 @@ def explain(
     model: Annotated[
         list[str] | None,
         option(
-            "SOURCE", "A hub name, a folder, a .skops file or file.py:name. Repeat it to compare."
+            "SOURCE",
+            "A hub name, a folder, a .skops file, file.py:name or an address. Repeat it to "
+            "compare.",
         ),
     ] = None,
     labels: options.Labels = None,
     task: options.Task = None,
     threshold: options.Threshold = None,
     hypothesis_template: options.HypothesisTemplate = None,
+    template: options.Template = None,
+    served_model: options.ServedModel = None,
+    cache: options.Cache = None,
+    concurrency: options.Concurrency = None,
+    max_tokens: options.MaxTokens = None,
     device: options.Device = None,
     windows: options.Windows = False,
     full_precision: options.FullPrecision = False,
@@ -52,6 +62,16 @@ def explain(
         list[str] | None, option("NAME", "By default lime. Repeat it to compare.", *METHODS)
     ] = None,
     target: Annotated[str | None, option("LABEL", "By default the predicted label.")] = None,
+    output: Annotated[
+        str | None, option("TEXT", "Explain this output. By default, what the model writes.")
+    ] = None,
+    span: Annotated[
+        str | None, option("START:END", "Explain this entity or answer, counted in characters.")
+    ] = None,
+    fixed: Annotated[
+        list[str] | None,
+        option("FIELD", "A field or role that is never left out. Can be repeated."),
+    ] = None,
     versus: Annotated[str | None, option("LABEL", "Why the target rather than this?")] = None,
     unit: Annotated[
         str, option("NAME", "What gets a weight.", *UNITS, names=("--unit", "--representation"))
@@ -112,7 +132,7 @@ def explain(
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:
-    """Explain a classifier's answer on a text or an image."""
+    """Explain a model's answer, or what it writes."""
     from whyso.api.explain import resolve_method
 
     names = method or ["auto"]
@@ -120,7 +140,13 @@ def explain(
     destination = Destination.of(
         _views(audience, comparing), format, out or [], theme, file or image
     )
-    given = read_input(text or [], file, encoding, image, field or [])
+    if message and (text or file or image or field):
+        raise SettingError("Give chat messages or another input, not both.")
+    given = (
+        read_chat(message)
+        if message
+        else read_input(text or [], file, encoding, image, field or [])
+    )
     parts = {
         "surrogate": surrogate,
         "complexity": complexity and named_values([f"n={complexity}"])["n"],
@@ -143,7 +169,8 @@ def explain(
     for each in methods:
         resolve_method(each, unit, removal)  # Before the model loads, which may take minutes.
     choices: dict[str, Any] = {
-        "target": target,
+        "target": _target(target, output, span),
+        "fixed": fixed or None,
         "versus": versus,
         "unit": unit,
         "removal": removal,
@@ -159,7 +186,9 @@ def explain(
     with redirect_stdout(sys.stderr):
         loaded = [
             whyso.model(
-                source,
+                options.source_of(source, served_model, cache, concurrency),
+                template=template,
+                max_tokens=max_tokens,
                 labels=options.listed(labels),
                 task=task,  # type: ignore[arg-type]
                 threshold=threshold,
@@ -172,7 +201,10 @@ def explain(
             )
             for source in model
         ]
-        named = dict(zip(model, loaded, strict=True))
+        names = [
+            each.info.name if each.info.remote else n for n, each in zip(model, loaded, strict=True)
+        ]
+        named = dict(zip(names, loaded, strict=True))
         with stopping_early() as stop:
             result = (
                 whyso.compare(named, given, methods=methods, **choices)
@@ -182,6 +214,19 @@ def explain(
     destination.send(result)
     if stop.is_set():
         raise KeyboardInterrupt
+
+
+def _target(label: str | None, output: str | None, span: str | None) -> Any:
+    if output is not None:
+        if label is not None or span is not None:
+            raise SettingError("--output is the target. Leave out --target and --span.")
+        return whyso.Output(output)
+    if span is None:
+        return label
+    start, _, end = span.partition(":")
+    if not (start.isdecimal() and end.isdecimal()):
+        raise SettingError("--span is two places in the text, such as 4:9.")
+    return whyso.Span(int(start), int(end), label)
 
 
 def _views(audience: str, comparing: bool) -> Views:

@@ -40,6 +40,14 @@ def read_input(
     return given
 
 
+def read_chat(pairs: list[str]) -> Given:
+    """ROLE=TEXT pairs."""
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(equals and role.isidentifier() for role, equals, _ in parts):
+        raise InputError('Give each message with its role, as in --message "user=Hello".')
+    return [{"role": role, "content": content} for role, _, content in parts]
+
+
 def named_values(pairs: list[str]) -> dict[str, Any]:
     """NAME=VALUE pairs. A value is a text, unless it is a number, true, false or null in JSON."""
     values: dict[str, Any] = {}

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import whyso
+from whyso.models.hosted.endpoint import is_address
 from whyso.views import THEMES
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -58,18 +59,44 @@ Labels = Annotated[
 ]
 Task = Annotated[
     str | None,
-    option("KIND", "Where the model does not say.", "single-label", "multi-label", "regression"),
+    option(
+        "KIND",
+        "Where the model does not say.",
+        "single-label",
+        "multi-label",
+        "regression",
+        "generation",
+        "similarity",
+    ),
 ]
 Threshold = Annotated[float | None, option("N", "The score from which a label is decided.")]
 HypothesisTemplate = Annotated[
     str | None, option("TEXT", 'For zero-shot, as in "This example is {}.".')
 ]
+Template = Annotated[
+    str | None,
+    option("TEXT", "A language model's prompt, with {text} in it. With --labels, it classifies."),
+]
+MaxTokens = Annotated[int | None, option("N", "The most that a model writes; by default 40.")]
+ServedModel = Annotated[str | None, option("NAME", "On the server whose address is --model.")]
+Cache = Annotated[Path | None, option("PATH", "Keep that server's replies in this file.")]
+Concurrency = Annotated[int | None, option("N", "The most requests to it at a time; by default 4.")]
 Trust = Annotated[list[str] | None, option("TYPE", "A type in a .skops file that you vouch for.")]
 
 
 def listed(names: str | None) -> list[str] | None:
     """From "a, b" to a list."""
     return None if names is None else [name.strip() for name in names.split(",")]
+
+
+def source_of(
+    name: str, served: str | None, cache: Path | None, concurrency: int | None
+) -> "str | whyso.Endpoint":
+    if is_address(name):
+        return whyso.Endpoint(
+            name, served, cache=cache, concurrency=4 if concurrency is None else concurrency
+        )
+    return name
 
 
 def poor_reasons(

@@ -13,7 +13,7 @@ from whyso import views
 from whyso.cli.messages import tell
 from whyso.core.errors import FileError, SettingError, unknown
 from whyso.core.files import check_writable, expand, write_bytes
-from whyso.views import attention, audit, comparison, evaluation
+from whyso.views import attention, audit, comparison, evaluation, testimony
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ EXPLANATIONS = Views(views.FORMATS, views.render)
 COMPARISONS = Views(comparison.FORMATS, comparison.render)
 EVALUATIONS = Views(evaluation.FORMATS, evaluation.render)
 AUDITS = Views(audit.FORMATS, audit.render)
+TESTIMONIES = Views(testimony.FORMATS, testimony.render)
 ATTENTION = Views(attention.FORMATS, attention.render)
 NOTICES = Views(
     views.AUDIENCES["subject"],

@@ -1,6 +1,7 @@
 """The user's input as named fields, and the way back to the form that the model takes."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -13,7 +14,30 @@ from whyso.core.types import FieldName, Input
 
 MAX_CHARACTERS = 1_000_000
 
-Form: TypeAlias = Literal["text", "tuple", "mapping", "image"]
+Form: TypeAlias = Literal["text", "tuple", "mapping", "image", "chat"]
+
+
+class Chat(dict[str, str]):
+    """Messages by role, where a role that comes again is numbered: "user (2)"."""
+
+    @classmethod
+    def of(cls, messages: Sequence[Any]) -> "Chat":
+        chat, seen = cls(), Counter[str]()
+        for each in messages:
+            sound = isinstance(each, Mapping) and {*each} == {"role", "content"}
+            if not (
+                sound and isinstance(each["content"], str) and str(each["role"]).isidentifier()
+            ):
+                raise InputError(
+                    f'A chat message has a "role" and a text as its "content", and nothing else, '
+                    f"unlike {brief(each)}."
+                )
+            seen[role := each["role"]] += 1
+            chat[role if seen[role] == 1 else f"{role} ({seen[role]})"] = each["content"]
+        return chat
+
+    def messages(self) -> list[dict[str, str]]:
+        return [{"role": name.partition(" ")[0], "content": text} for name, text in self.items()]
 
 
 @dataclass(frozen=True)
@@ -34,12 +58,20 @@ class Document:
         elif isinstance(given, Mapping) and given and all(isinstance(x, str) for x in given):
             values = tuple(plain(name, value) for name, value in given.items())
             document = cls("mapping", tuple(map(str, given)), values)
+        elif (
+            isinstance(given, list)
+            and given
+            and isinstance(given[0], Mapping)
+            and "role" in given[0]
+        ):
+            chat = Chat.of(given)
+            document = cls("chat", (*chat,), (*chat.values(),))
         else:
             hint = " For several inputs, use explain_many." if isinstance(given, list) else ""
             hint = " The model comes first, and the input second." if callable(given) else hint
             raise InputError(
-                "The input must be a text, a tuple of texts, a mapping of named fields or an "
-                f"image, not {brief(given)}.{hint}"
+                "The input must be a text, a tuple of texts, a mapping of named fields, chat "
+                f"messages or an image, not {brief(given)}.{hint}"
             )
         _check_texts(list(document.texts.values()))
         return document
@@ -58,10 +90,11 @@ class Document:
     def assemble(self, values: Sequence[Any]) -> Input:
         """An input of the user's own form, with these values in its fields."""
         if self.form == "text":
-            return str(values[0])
+            return values[0] if isinstance(values[0], str) else str(values[0])
         if self.form == "tuple":
             return tuple(values)
-        return dict(zip(map(str, self.names), values, strict=True))
+        kind = Chat if self.form == "chat" else dict
+        return kind(zip(map(str, self.names), values, strict=True))
 
     def find(self, name: object) -> FieldName:
         """The field of this name, or an error that lists the fields."""
@@ -78,6 +111,16 @@ def values_of(item: Input) -> tuple[Any, ...]:
     if isinstance(item, Mapping):
         return tuple(item.values())
     return item if isinstance(item, tuple) else (item,)
+
+
+def stored_values(item: Input) -> tuple[Any, ...]:
+    """The same, as plain data."""
+    return tuple(str(each) if isinstance(each, str) else each for each in values_of(item))
+
+
+def as_given(item: Input) -> Any:
+    """In the form that a user has, which for a chat is a list of messages."""
+    return item.messages() if isinstance(item, Chat) else item
 
 
 def plain(name: str, value: object) -> Value:

@@ -19,7 +19,7 @@ from whyso.core.bodies import (
     TreeBody,
     Weights,
 )
-from whyso.core.document import Document, Form
+from whyso.core.document import Document, Form, as_given
 from whyso.core.errors import Error, SettingError, brief, unknown
 from whyso.core.phrases import masks_without
 from whyso.core.picture import Picture
@@ -34,12 +34,13 @@ from whyso.core.records import (
     ReasonTest,
     Run,
     Trust,
+    Written,
     same_label,
 )
 from whyso.core.settings import check_count
 from whyso.core.shown import Shown
 from whyso.core.surrogates import Linear, Surrogate
-from whyso.core.types import Floats, Input, Label, Scale
+from whyso.core.types import Floats, Label, Scale
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,11 +86,13 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
     run: Run
     image: Picture | None = None
     poor_reasons: ReasonReport | None = None
+    output: Written | None = None  # Then `targets` are its words, and `target` is all of it.
+    span: Feature | None = None  # The entity or the answer that is explained.
 
     @property
-    def input(self) -> Input:
+    def input(self) -> Any:
         """The input, in the form in which it was given. Of an image, only its name."""
-        return self._document().input
+        return as_given(self._document().input)
 
     @property
     def prediction(self) -> dict[Label, float]:
@@ -104,7 +107,7 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
     @property
     def values(self) -> Floats:
         """The weights for every target: (targets, features)."""
-        return np.array(self._weighed().values)
+        return np.array(self._weighed().values[: len(self.targets)])
 
     @property
     def weights(self) -> Floats:
@@ -151,7 +154,7 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
         """A paragraph for someone who knows nothing of machine learning."""
         return str(self._views().describe(self))
 
-    def edited(self, evidence: Evidence | ReasonTest | None = None) -> Input:
+    def edited(self, evidence: Evidence | ReasonTest | None = None) -> Any:
         """The input that the model was given for one piece of evidence.
 
         By default, for the counterfactual or the sufficient set that was found.
@@ -170,7 +173,7 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
                 "An explanation does not keep edited images. The pixels that were left out are "
                 "numpy.isin(why.image.regions, evidence.removed)."
             )
-        return self._document().assemble(evidence.values)
+        return as_given(self._document().assemble(evidence.values))
 
     @property
     def surrogate(self) -> Surrogate | None:
@@ -270,4 +273,6 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
         return iter(found)
 
     def _row(self) -> int:
-        return next(i for i, each in enumerate(self.targets) if same_label(each, self.target))
+        """The row for a whole output comes after those of its words."""
+        rows = (at for at, each in enumerate(self.targets) if same_label(each, self.target))
+        return next(rows, len(self.targets))

@@ -20,9 +20,10 @@ def faults(why: Explanation) -> Iterator[str]:
         yield "it has no features"
     if len(why.scores) != len(why.labels) or len(set(why.labels)) < len(why.labels):
         yield "its scores do not match its labels"
-    if not any(same_label(why.target, each) for each in why.targets):
+    if not (why.output or any(same_label(why.target, each) for each in why.targets)):
         yield "its target is not among its targets"
-    if not {*why.targets, why.target if why.versus is None else why.versus} <= set(why.labels):
+    rival = why.target if why.versus is None or why.output else why.versus
+    if not {*why.targets, why.target, rival} <= set(why.labels):
         yield "a target is not among its labels"
     if (
         why.model.threshold is not None
@@ -56,6 +57,8 @@ def faults(why: Explanation) -> Iterator[str]:
             yield "its spans overlap or lie outside the text"
         if any(f.spans and not f.text.startswith(text[slice(*f.spans[0])]) for f in own):
             yield "a feature's text is not what its span holds"
+    if not _sound_focus(why):
+        yield "its output or its span does not match its text"
     if not _sound_surrogate(why):
         yield "its surrogate is not whole, or uses features that it does not have"
     if why.tradeoff and sum(each.chosen for each in why.tradeoff) != 1:
@@ -65,10 +68,11 @@ def faults(why: Explanation) -> Iterator[str]:
 
 
 def _weights(why: Explanation, body: Weights) -> Iterator[str]:
+    rows = len(why.targets) + (why.target not in why.targets)
     for table in (body.values, body.stderr):
-        if table is not None and [*map(len, table)] != [len(why.features)] * len(why.targets):
+        if table is not None and [*map(len, table)] != [len(why.features)] * rows:
             yield "its weights do not match its targets and features"
-    if body.intercepts is not None and len(body.intercepts) != len(why.targets):
+    if body.intercepts is not None and len(body.intercepts) != rows:
         yield "its intercepts do not match its targets"
     if not _within(body.blamed or (), len(why.features)):
         yield "a pair does not match its features"
@@ -89,6 +93,18 @@ def _selection(why: Explanation, body: Selection) -> Iterator[str]:
         yield "its evidence does not match what it chose"
     if Decider.of(why.model) is None:
         yield "its model has no decision to explain"
+
+
+def _sound_focus(why: Explanation) -> bool:
+    if (output := why.output) is not None:
+        bounds = [0, *(bound for span in output.spans for bound in span), len(output.text)]
+        if bounds != sorted(bounds) or isinstance(why.body, Selection) or not output.spans:
+            return False
+    if (span := why.span) is not None:
+        text = next((field.value for field in why.fields if field.name == span.field), None)
+        if not isinstance(text, str) or [text[a:b] for a, b in span.spans] != [span.text]:
+            return False
+    return (why.model.task == "generation") == (output is not None)
 
 
 def _sound_surrogate(why: Explanation) -> bool:

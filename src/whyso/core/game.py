@@ -104,7 +104,7 @@ class Game:
             self.repeated = True
             again = self.runner.rerun([self.segments.document.input])[0]
             difference = float(np.abs(again - self.intact).max())
-            if difference > _NOISE * np.abs(self.intact).max():
+            if difference > max(_NOISE * np.abs(self.intact).max(), self.runner.model.info.jitter):
                 self.noise = max(self.noise, difference)
 
     def _score(self, masks: Masks) -> Scores:

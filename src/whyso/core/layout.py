@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whyso.core.types import Indices, Masks, Span
 
@@ -40,6 +41,12 @@ class Edge(IntEnum):
         return cls.SIGN
 
 
+class Placed(str):
+    """An edited text that knows where its tracked character now stands."""
+
+    start: int
+
+
 class Layout:
     """Builds a text with some pieces left out, from slices of the user's own string.
 
@@ -50,10 +57,24 @@ class Layout:
     """
 
     def __init__(
-        self, text: str, owned: Iterable[tuple[Span, int]], window: Span, *, keep_apart: bool
+        self,
+        text: str,
+        owned: Iterable[tuple[Span, int]],
+        window: Span,
+        *,
+        keep_apart: bool,
+        tracked: int | None = None,
     ) -> None:
         placed = list(_with_fixed(text, sorted(owned), window))
         self.keep_apart = keep_apart
+        self._tracked = next(
+            (
+                (at, tracked - start)
+                for at, ((start, end), owner) in enumerate(placed)
+                if tracked is not None and owner == FIXED and start <= tracked < end
+            ),
+            None,
+        )
         self.pieces = [text[start:end] for (start, end), _ in placed]
         self.owners: Indices = np.array([owner for _, owner in placed], dtype=np.intp)
         bounds = [window[0], *(bound for span, _ in placed for bound in span), window[1]]
@@ -92,7 +113,7 @@ class Layout:
                 edges = pieces[at][-1:] + pieces[at + 1][:1]
                 if [*map(Edge.of, edges)] == [Edge.WORD] * 2:
                     parts[2 * at + 2] = " "
-            texts.append("".join(parts.tolist()))
+            texts.append(self._text(parts, None))
         return texts
 
     def _join(self, kept: Indices) -> str:
@@ -109,7 +130,17 @@ class Layout:
                 fused = (edge == self.starts[after]) & (edge != Edge.UNSPACED)
                 ranks[fused & (ranks == 0) & (after > before + 1)] = self._space
             parts[2:-1:2] = self._kinds[ranks]
-        return "".join(parts.tolist())
+        return self._text(parts, kept)
+
+    def _text(self, parts: NDArray[np.object_], kept: Indices | None) -> str:
+        text = "".join(parts.tolist())
+        if self._tracked is None:
+            return text
+        piece, offset = self._tracked
+        before = piece if kept is None else int(np.searchsorted(kept, piece))
+        placed = Placed(text)
+        placed.start = sum(map(len, parts[: 2 * before + 1])) + offset
+        return placed
 
 
 def trim(text: str, span: Span) -> Span | None:

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
+from whyso.core import targets
 from whyso.core.document import Document
-from whyso.core.records import Notice, Value
+from whyso.core.errors import SettingError, brief
+from whyso.core.records import Feature, Notice, Value, Written
 from whyso.core.segments import Segments
+from whyso.core.targets import Target
 from whyso.core.types import FieldName, Indices, Input, Label, Masks, Output, Scores, Span, Task
 
 
@@ -34,6 +37,9 @@ class ModelInfo:
     steady: bool = False  # If it were random, a single repeat would show that.
     certain: bool = False  # It is known not to be random, with no repeat.
     size: int = 0  # The bytes of a network's weights.
+    jitter: float = 0.0  # How far its scores for one input may differ, with no randomness meant.
+    remote: str | None = None  # The address that each call goes to.
+    template: str | None = None
     libraries: tuple[str, ...] = ()
 
 
@@ -56,6 +62,50 @@ class Model(Protocol):
         """The user's own object. Calls to one source never overlap."""
 
     def score(self, inputs: Sequence[Input]) -> Answer: ...
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A model for one input and one question. It may add `notices` as it answers."""
+
+    model: Model
+    target: Label | None
+    versus: Label | None = None
+    notices: list[Notice] = field(default_factory=list)
+    output: Written | None = None
+    foil: str | None = None  # The output that the scores are already set against.
+    span: Feature | None = None  # The part of the input that the scores are about.
+
+    @classmethod
+    def to_labels(
+        cls, model: Model, target: Target | None, versus: Target | None, notices: list[Notice]
+    ) -> "Bound":
+        """For a model whose labels are the same for every input."""
+        return cls(model, _label(target), _label(versus), notices)
+
+
+def _label(target: Target | None) -> Label | None:
+    if isinstance(target, targets.Output | targets.Span):
+        raise SettingError(
+            f"This model scores labels, so give one of those, not {brief(target)}. An Output is "
+            "for a model that writes text, and a Span for a tagger or for question answering."
+        )
+    return target
+
+
+@runtime_checkable
+class Binds(Protocol):
+    """A model whose scores depend on what is asked: a writer's output, or a tagger's span."""
+
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound: ...
+
+
+@runtime_checkable
+class Speaks(Protocol):
+    """A classifier that can be asked for its reasons."""
+
+    def reason(self, item: Input, label: Label, ask: object) -> str:
+        """What it says. `ask` is a template with a place for the label, or None for the usual."""
 
 
 class EmptyInputs(Exception):

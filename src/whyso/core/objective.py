@@ -75,7 +75,7 @@ class Objective:
     def targets(self) -> tuple[int, ...]:
         """The labels to explain: all of them, or of very many, the leading ones."""
         scores = self.game.intact
-        if len(scores) <= _MANY_LABELS:
+        if len(scores) <= _MANY_LABELS or self.game.runner.answers.task == "generation":
             return tuple(range(len(scores)))
         leading = np.argsort(-scores, kind="stable")[:_LEADING_LABELS].tolist()
         return tuple(sorted({*leading, self.target}))

@@ -46,6 +46,14 @@ class RankedFeature(Feature, frozen=True, kw_only=True):
     stderr: float | None
 
 
+class Written(Record, frozen=True):
+    """The output that is explained, with the span of each of its words."""
+
+    text: str
+    spans: tuple[Span, ...]
+    generated: bool  # False where the user gave it.
+
+
 EvidenceKind: TypeAlias = Literal[
     "top-removed",
     "random-removed",
@@ -141,6 +149,7 @@ class ModelRecord(Record, frozen=True):
     threshold: float | None = None
     own_threshold: bool = False  # It decides by a threshold that it does not tell.
     windows: bool = False  # A text over its limit is read in windows.
+    template: str | None = None  # Of its prompts. Chat messages are in JSON.
 
 
 class Run(Record, frozen=True):

@@ -13,6 +13,7 @@ import numpy as np
 from whyso.core.answers import AnswerLog
 from whyso.core.document import values_of
 from whyso.core.errors import BudgetError, Cancelled, Error, InputError, ModelError, brief, cause
+from whyso.core.layout import Placed
 from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams
 from whyso.core.records import ModelRecord
 from whyso.core.types import Input, Label, Masks, Scores
@@ -90,6 +91,7 @@ class Runner:
             threshold=info.threshold,
             own_threshold=info.own_threshold and info.threshold is None,
             windows=info.windows,
+            template=info.template,
         )
 
     def score(self, inputs: Sequence[Input]) -> Scores:
@@ -279,6 +281,8 @@ def _key(item: Input) -> Hashable:
 
 
 def _digest(value: Any) -> Hashable:
+    if isinstance(value, Placed):
+        return _digest(str(value)), value.start
     if isinstance(value, str) and len(value) > _LONG_TEXT:
         return hashlib.sha256(value.encode()).digest()
     return hashlib.sha256(value.tobytes()).digest() if hasattr(value, "tobytes") else value

@@ -8,7 +8,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from whyso.core.document import Document, values_of
+from whyso.core.document import Document, stored_values
 from whyso.core.layout import Layout
 from whyso.core.picture import Picture
 from whyso.core.records import Feature, Field, Notice, Value
@@ -56,6 +56,7 @@ class Segments:
     phrases: tuple[Feature, ...] = ()
     picture: Picture | None = None
     warnings: tuple[Notice, ...] = ()
+    tracked: Feature | None = None  # A fixed span, whose place each edited text tells.
 
     def __len__(self) -> int:
         return len(self.features)
@@ -74,6 +75,9 @@ class Segments:
                 ),
                 self.windows.get(name, (0, len(text))),
                 keep_apart=self.keep_apart,
+                tracked=self.tracked.spans[0][0]
+                if self.tracked and self.tracked.field == name
+                else None,
             )
             for name, text in self.document.texts.items()
             if str(name) not in self.removal.stand_ins
@@ -114,7 +118,7 @@ class Segments:
 
     def stored(self, mask: Masks) -> tuple[Value, ...]:
         """The fields of one mask's input, as evidence keeps them."""
-        return values_of(self.build(mask[None])[0])
+        return stored_values(self.build(mask[None])[0])
 
     def _column(self, name: FieldName, value: Value, masks: Masks) -> Sequence[Value]:
         if name not in self.layouts:

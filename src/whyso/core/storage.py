@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from whyso.core import attention_storage, audit, comparison, evaluation
+from whyso.core import attention_storage, audit, comparison, evaluation, testimony
 from whyso.core.attention import Attention
 from whyso.core.audit import Audit, audit_faults
 from whyso.core.comparison import Comparison, comparison_faults
@@ -18,8 +18,9 @@ from whyso.core.evaluation import Evaluation, evaluation_faults
 from whyso.core.explanation import FORMAT, VERSION, Explanation
 from whyso.core.faults import faults
 from whyso.core.files import decode, read_bytes
+from whyso.core.testimony import Testimony
 
-Stored: TypeAlias = Explanation | Attention | Comparison | Evaluation | Audit
+Stored: TypeAlias = Explanation | Attention | Comparison | Evaluation | Audit | Testimony
 
 # Legal in JSON, but a terminal would act on them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -40,8 +41,8 @@ def json_line(text: str) -> str:
 
 
 def schema() -> dict[str, Any]:
-    """The JSON Schema of a stored explanation, comparison, evaluation or audit."""
-    kinds = (Explanation, Comparison, Evaluation, Audit)
+    """The JSON Schema of a stored explanation, and of the other results but attention."""
+    kinds = (Explanation, Comparison, Evaluation, Audit, Testimony)
     references, parts = msgspec.json.schema_components(kinds)
     for kind in kinds:
         parts[kind.__name__]["required"][:0] = ["format", "version"]
@@ -103,6 +104,7 @@ _READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
     comparison.FORMAT: (comparison.VERSION, partial(_checked, Comparison, comparison_faults)),
     evaluation.FORMAT: (evaluation.VERSION, partial(_checked, Evaluation, evaluation_faults)),
     audit.FORMAT: (audit.VERSION, partial(_checked, Audit, audit_faults)),
+    testimony.FORMAT: (testimony.VERSION, partial(msgspec.convert, type=Testimony)),
     attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data),
 }
 

@@ -14,12 +14,20 @@ Label: TypeAlias = str | int | float | bool
 FieldName: TypeAlias = str | int
 Span: TypeAlias = tuple[int, int]
 Input: TypeAlias = Union[str, tuple[str, ...], Mapping[str, Any], NDArray[Any], "Image"]
-Given: TypeAlias = Union[Input, "os.PathLike[str]"]
+Given: TypeAlias = Union[Input, "os.PathLike[str]", list[dict[str, str]]]
 
-Task: TypeAlias = Literal["single-label", "multi-label", "regression"]
-Output: TypeAlias = Literal["probability", "margin", "score"]
+Task: TypeAlias = Literal["single-label", "multi-label", "regression", "generation"]
+Output: TypeAlias = Literal["probability", "margin", "score", "log-probability"]
 Scale: TypeAlias = Literal[
-    "log-odds", "probability", "margin", "score", "attention", "norm", "share", "gradient"
+    "log-odds",
+    "probability",
+    "margin",
+    "score",
+    "log-probability",
+    "attention",
+    "norm",
+    "share",
+    "gradient",
 ]
 
 Floats: TypeAlias = NDArray[np.float64]

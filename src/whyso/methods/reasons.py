@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from whyso.core.document import values_of
+from whyso.core.document import stored_values
 from whyso.core.errors import InputError, listing
 from whyso.core.objective import Objective
 from whyso.core.records import Feature, Notice, ReasonReport, ReasonTest
@@ -86,7 +86,8 @@ class ReasonEdits:
                 survived = (margins > 0).tolist()
             rows = zip(self.inputs, inputs, scores.tolist(), survived, strict=True)
             tests = (
-                ReasonTest(*edit, values_of(item), tuple(row), ok) for edit, item, row, ok in rows
+                ReasonTest(*edit, stored_values(item), tuple(row), ok)
+                for edit, item, row, ok in rows
             )
             return ReasonReport(tuple(tests), self.absent, self._untested)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from whyso.core.document import as_given
 from whyso.core.errors import ModelError, brief, listing
 from whyso.core.model import Answer, ModelInfo
 from whyso.core.types import Input, Label
@@ -27,7 +28,7 @@ class FunctionModel:
 
     def score(self, inputs: Sequence[Input]) -> Answer:
         # Copies, since the function may change what it is given.
-        copies: Any = [dict(item) if isinstance(item, Mapping) else item for item in inputs]
+        copies: Any = [dict(x) if isinstance(x, Mapping) else x for x in map(as_given, inputs)]
         if isinstance(inputs[0], np.ndarray):
             copies = np.stack(copies)
         return read_answer(self._function(copies), self.info.labels)

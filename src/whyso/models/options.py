@@ -1,8 +1,9 @@
 """What a user can declare about a model."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label, Task
 
+TASKS = (*get_args(Task), "similarity")
+
 
 @dataclass(frozen=True)
 class Options:
     """The arguments of `whyso.model`, checked. None leaves the choice to the model."""
 
     labels: tuple[Label, ...] | None = None
-    task: Task | None = None
+    task: Task | Literal["similarity"] | None = None
     hypothesis_template: str | None = None
     batch_size: int | None = None
     mask_token: str | None = None
@@ -28,10 +31,14 @@ class Options:
     threshold: float | None = None
     windows: bool = False
     full_precision: bool = False
+    template: Any = None
+    max_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        if self.task is not None and self.task not in get_args(Task):
-            raise unknown("task", self.task, get_args(Task))
+        if self.task is not None and self.task not in TASKS:
+            raise unknown("task", self.task, TASKS)
+        if self.max_tokens is not None:
+            check_count("max_tokens", self.max_tokens, least=1)
         if self.batch_size is not None:
             check_count("batch_size", self.batch_size, least=1)
         if self.threshold is not None:
@@ -46,6 +53,11 @@ class Options:
                 f'stand_ins must be a mapping like {{"stars": 3}}, not {brief(self.stand_ins)}.'
             )
 
+    @property
+    def is_prompted(self) -> bool:
+        """Whether a language model is to choose among labels."""
+        return self.template is not None and self.labels is not None
+
     def over(self, info: ModelInfo) -> ModelInfo:
         """What the model says of itself, with what the user declared on top."""
         pairs = zip(self.labels or (), info.labels or (), strict=False)
@@ -57,7 +69,10 @@ class Options:
         return replace(
             info,
             labels=self.labels or info.labels,
-            task=self.task or info.task,
+            task=info.task if self.task in (None, "similarity") else self.task,
+            template=json.dumps(self.template)
+            if isinstance(self.template, list)
+            else self.template,
             batch_size=self.batch_size or info.batch_size,
             mask_token=self.mask_token or info.mask_token,
             threshold=None if self.threshold is None else float(self.threshold),
@@ -66,7 +81,9 @@ class Options:
 
     def refuse_neural(self, kind: str) -> None:
         """Refuse the options that only a transformers model has."""
-        for name in ("hypothesis_template", "device", "windows"):
+        if self.task in ("generation", "similarity"):
+            raise SettingError(f"The task {self.task!r} is for transformers models, not {kind}.")
+        for name in ("hypothesis_template", "device", "windows", "template", "max_tokens"):
             if getattr(self, name) not in (None, False):
                 raise SettingError(f"{name} is for transformers models, not {kind}. Leave it out.")
 

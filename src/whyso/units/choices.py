@@ -14,7 +14,18 @@ Unit: TypeAlias = (
     str | OwnSpans | Mapping[FieldName, OwnSpans] | NDArray[Any] | Callable[[Any], Any]
 )
 
-TEXT_UNITS = ("word", "phrase", "bag", "lime-bag", "token", "char", "sentence", "line", "paragraph")
+TEXT_UNITS = (
+    "word",
+    "phrase",
+    "bag",
+    "lime-bag",
+    "token",
+    "char",
+    "sentence",
+    "line",
+    "paragraph",
+    "field",
+)
 UNITS = ("auto", *TEXT_UNITS, "superpixel")
 TEXT_REMOVALS = ("delete", "mask", "fill", "erase")
 IMAGE_REMOVALS = ("mask", "mean")

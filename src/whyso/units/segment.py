@@ -23,8 +23,11 @@ _BREAKS: dict[str, Callable[[str], list[Span]]] = {
     "sentence": breaks.sentences,
     "line": breaks.lines,
     "paragraph": breaks.paragraphs,
+    "field": lambda text: [*filter(None, [trim(text, (0, len(text)))])],
 }
 AUTO_FEATURES = 1_000  # Past this many, "auto" moves to a larger unit.
+_DEAR_WORDS = 40
+_DEAR_SENTENCES = 3
 _AUTO_FEWEST = 5  # A text with fewer sentences than this is probably not punctuated.
 
 
@@ -37,6 +40,8 @@ class Cutter:
     windows: Mapping[FieldName, Span] = field(default_factory=dict)
     removal: Removal = field(default_factory=Removal)
     token_spans: Callable[[str], list[Span] | None] | None = None
+    tracked: Feature | None = None
+    dear: bool = False  # Whether calls cost so much that "auto" soon moves on from words.
 
     def cut(self, unit: Unit) -> Segments:
         """The document in this unit. "auto" is words, or larger parts of a very long text."""
@@ -52,6 +57,10 @@ class Cutter:
 
     def _auto(self) -> Segments:
         tried = [self._cut("word")]
+        if self.dear and len(tried[0]) > _DEAR_WORDS:
+            sentences = self._cut("sentence")
+            if _DEAR_SENTENCES <= len(sentences) <= AUTO_FEATURES:
+                return sentences
         for unit in ("sentence", "paragraph", "line", "bag"):
             if len(tried[-1]) <= AUTO_FEATURES and (
                 len(tried) == 1 or len(tried[-1]) >= _AUTO_FEWEST
@@ -63,6 +72,8 @@ class Cutter:
     def _cut(self, unit: Unit) -> Segments:
         document, texts = self.document, self.document.texts
         fixed = fixed_parts(document, self.fixed)
+        if tracked := self.tracked:
+            fixed[tracked.field] = sorted([*fixed.get(tracked.field, []), *tracked.spans])
         name = split_name(unit)[0] or "span"
         given = self._called(unit) if callable(unit) else unit
         own = None if isinstance(given, str) else own_groups(document, given)
@@ -95,6 +106,7 @@ class Cutter:
                 _feature(key, texts.get(key, ""), tuple(spans)) for key, spans in fixed.items()
             ),
             phrases=tuple(_phrases(features, texts, count_in(unit))) if name == "phrase" else (),
+            tracked=self.tracked,
         )
 
     def _called(self, cut: Callable[[str], object]) -> dict[FieldName, object]:

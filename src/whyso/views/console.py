@@ -115,6 +115,8 @@ def legend(positive: str, negative: str, coloured: bool, *, signed: bool) -> Tex
 def style(run: Run) -> str:
     if run.unread:
         return "dim strike"
+    if run.focus:
+        return "bold underline"
     if run.edit:
         return f"bold {palette.EDITS[run.edit]}"
     positive, negative = (_SUPPORTS, _OPPOSES) if run.signed else (_UNSIGNED, _NEGATIVE)
@@ -178,7 +180,7 @@ def _sign(run: Run) -> str:
 
 def _marks(run: Run) -> str:
     """Up to three signs under each word of the run."""
-    signs = "..." if run.unread else _sign(run) * _level(run.strength)
+    signs = "..." if run.unread else "^^^" if run.focus else _sign(run) * _level(run.strength)
     widths = map(cell_len, run.text.split(" "))
     return " ".join(signs[:width].ljust(width) for width in widths)
 

@@ -1,6 +1,7 @@
 """The decision that some scores come to, in words."""
 
 from collections.abc import Sequence
+from math import exp
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from whyso.core.decision import Decider
 from whyso.core.explanation import Explanation
 from whyso.views.names import label_name, score_text
+from whyso.views.text import percent
 
 
 class Decision(NamedTuple):
@@ -43,6 +45,8 @@ def answer(why: Explanation) -> str:
     model, prediction, made = why.model, why.prediction, decision(why, why.scores)
     name, score = label_name(why, why.target), score_text(why, prediction[why.target])
     bar = "" if model.threshold is None else score_text(why, model.threshold)
+    if why.output:
+        return _of_output(why, prediction[why.target])
     if model.task == "regression":
         return f"The model gives {score}." + f" Its threshold is {bar}." * bool(bar)
     if model.task == "multi-label":
@@ -57,3 +61,16 @@ def answer(why: Explanation) -> str:
         return f"The model scores {name} highest, with a {model.output} of {score}."
     needs = f" {label_name(why, why.labels[-1])} needs {bar}." * bool(bar)
     return f"The model predicts {made.name}, with a {model.output} of {made.score}.{needs}"
+
+
+def _of_output(why: Explanation, value: float) -> str:
+    wrote = "The model wrote it. " * bool(why.output and why.output.generated)
+    if why.model.output == "score":
+        return wrote.strip() or f"Of this output, the model writes {value:.0%} itself."
+    if why.versus is None:
+        return (
+            f"{wrote}Its log-probability is {score_text(why, value)}, or "
+            f"{percent(exp(min(value, 0)))}."
+        )
+    times = f"{exp(min(abs(value), 700)):.3g} times"
+    return f"{wrote}It is {times} {'as likely as' if value >= 0 else 'less likely than'} the other."

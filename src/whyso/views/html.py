@@ -2,6 +2,8 @@
 
 from base64 import b64encode
 from functools import cache
+from hashlib import sha256
+from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -24,14 +26,16 @@ def card(why: Explanation) -> str:
 
 
 def page_file(why: Explanation, theme: str) -> bytes:
-    """One file with no script, that fetches nothing. "auto" follows the reader's theme."""
+    """One file that fetches nothing. "auto" follows the reader's theme."""
     summary = summarise(why)
     return page(summary.question, _card(why, summary), theme).encode()
 
 
 def page(title: str, body: str, theme: str) -> str:
     """A whole page around what `render` gave."""
-    return render("page.html", title=title, body=Markup(body), theme=theme)
+    digest = b64encode(sha256(_script().encode()).digest()).decode()
+    allowed = f"; script-src 'sha256-{digest}'" * ("<script>" in body)
+    return render("page.html", title=title, body=Markup(body), theme=theme, allowed=allowed)
 
 
 def render(template: str, **values: Any) -> str:
@@ -50,7 +54,7 @@ def inputs(why: Explanation, summary: Summary) -> str:
     largest = max((abs(each.weight) for each in every), default=0)
     tips = [" ".join(each.figures(largest)).strip() for each in every] or [""] * len(why.features)
     images = image_sources(summary.regions) if summary.regions else None
-    return Markup(render("inputs.html", view=summary, tips=tips, images=images))
+    return Markup(render("inputs.html", view=summary, tips=tips, images=images, script=_script()))
 
 
 def _card(why: Explanation, summary: Summary) -> str:
@@ -63,8 +67,14 @@ def image_sources(regions: Regions) -> list[str]:
     require("image", "Showing an image", "PIL")
     from whyso.views.overlay import as_jpeg, original, tinted
 
-    files = (as_jpeg(make(regions)) for make in (original, tinted))
-    return [f"data:image/jpeg;base64,{b64encode(file).decode()}" for file in files]
+    pictures = (as_jpeg(make(regions)) for make in (original, tinted))
+    return [f"data:image/jpeg;base64,{b64encode(file).decode()}" for file in pictures]
+
+
+@cache
+def _script() -> Markup:
+    """The only one that a page may run."""
+    return Markup((files("whyso.views") / "templates" / "output.js").read_text("utf-8"))
 
 
 @cache

@@ -29,7 +29,7 @@ class Lettering:
         x, y = MARGIN + 14.0, top + 8
         if summary.regions:
             y = self._panels.regions(summary.regions, x, y + 6, INNER - 28)
-        for passage in summary.passages:
+        for passage in summary.texts:
             if passage.title:
                 y = canvas.paragraph(x, y + 3, passage.title, INNER - 28, 8, self.muted) - 3
             y = self._passage(passage, x, y, size)

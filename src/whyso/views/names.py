@@ -26,11 +26,25 @@ _REMOVALS = {"delete": "deleting", "erase": "deleting", "fill": "filling in", "m
 
 def label_name(why: Explanation, label: Label) -> str:
     """A label as a reader would say it. A bare number would read as a quantity."""
+    if why.output:
+        return f"“{in_prose(label, 60)}”"
     if isinstance(label, str):
         return in_prose(label, 60) or '""'
     if why.model.task != "regression":
         return f"label {label}"
     return "the output" if len(why.labels) == 1 else f"output {label}"
+
+
+def quantity(why: Explanation) -> str:
+    """What the target's score is."""
+    target = label_name(why, why.target)
+    if why.model.task == "regression":
+        return target
+    if not why.output:
+        return f"{why.model.output} of {target}"
+    if why.model.output == "score":
+        return "share of the output that comes back"
+    return "log-probability of the output" + ", less its rival's" * (why.versus is not None)
 
 
 def score_text(why: Explanation, value: float) -> str:

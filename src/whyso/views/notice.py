@@ -73,7 +73,7 @@ def _sections(why: Explanation) -> list[tuple[str, str]]:
 
 
 def _keys(why: Explanation, shares: list[float]) -> tuple[str, str]:
-    target = f"“{label_name(why, why.target)}”"
+    target = "the output" if why.output else f"“{label_name(why, why.target)}”"
     up, down = f"counted for {target}", f"counted against {target}"
     if isinstance(why.body, Selection) or not is_signed(why):
         up = "named below"

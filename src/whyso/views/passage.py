@@ -25,6 +25,7 @@ class Run:
     unread: bool = False
     signed: bool = True  # Whether its sign means for or against the target.
     edit: Literal["deleted", "inserted"] | None = None
+    focus: bool = False  # Whether it is the span that is explained.
 
     @property
     def marked(self) -> bool:
@@ -120,12 +121,18 @@ def _runs(why: Explanation, field: Field, strengths: list[float]) -> Iterator[Ru
         yield Run(inert(str(text)), own[0], strengths[own[0]]) if own else Run(str(text))
         return
     marked = [(span, index) for index in own for span in why.features[index].spans]
+    if why.span and why.span.field == field.name:
+        marked.append((why.span.spans[0], -2))
     position = 0
     for (start, end), index in sorted(marked + [(span, -1) for span in field.unread]):
         if start > position:
             yield Run(inert(text[position:start]))
         piece = inert(text[start:end])
-        yield Run(piece, unread=True) if index < 0 else Run(piece, index, strengths[index])
+        yield (
+            Run(piece, unread=index == -1, focus=index == -2)
+            if index < 0
+            else Run(piece, index, strengths[index])
+        )
         position = end
     if position < len(text):
         yield Run(inert(text[position:]))

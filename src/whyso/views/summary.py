@@ -10,16 +10,19 @@ from whyso.views.chart import Bar, bars, entries, top_indices
 from whyso.views.decisions import answer
 from whyso.views.links import Links, links
 from whyso.views.names import (
+    feature_name,
     is_exact,
     is_ranking,
     is_signed,
     label_name,
     method_line,
     noun,
+    quantity,
     score_text,
     subject,
 )
 from whyso.views.outline import Outline, outline
+from whyso.views.output import OutputView, output_view, sources
 from whyso.views.passage import Passage, Run, passages
 from whyso.views.regions import Regions, regions
 from whyso.views.selection import found
@@ -52,6 +55,7 @@ class Summary:
     scores: list[Score]
     other_labels: int
     passages: list[Passage]
+    output: OutputView | None
     regions: Regions | None
     outline: Outline | None
     sizes: Sizes | None
@@ -74,6 +78,13 @@ class Summary:
     footer: str
 
     @property
+    def texts(self) -> list[Passage]:
+        """The input, and any output, for a view in which nothing can be chosen."""
+        return self.passages + (
+            [Passage(self.output.title, self.output.runs)] if self.output else []
+        )
+
+    @property
     def score_line(self) -> str:
         """The scores, for a view that draws no bars for them."""
         listed = [f"{score.label} {score.text}" for score in self.scores]
@@ -85,7 +96,7 @@ def summarise(why: Explanation) -> Summary:
     target = label_name(why, why.target)
     regression = why.model.task == "regression"
     rival = None if why.versus is None else label_name(why, why.versus)
-    scores = _scores(why)
+    scores = [] if why.output else _scores(why)
     every = entries(why)
     top, zero = bars([every[index] for index in top_indices(why)])
     trust, chosen = why.trust, found(why)
@@ -98,8 +109,13 @@ def summarise(why: Explanation) -> Summary:
         question = f"What drives {target}" + (f" minus {rival}?" if rival else "?")
     else:
         question = f"Why {target}" + (f" rather than {rival}?" if rival else "?")
+    if why.span:
+        named = f"“{feature_name(why.span.text)}”"
+        question = f"Why the answer {named}?" if regression else f"Why is {named} {question[4:]}"
     supports = f"raises {target}" if regression else f"supports {target}"
     opposes = "lowers it" if regression else f"supports {rival}" if rival else "opposes it"
+    if why.output:
+        supports, opposes = "makes the output likelier", opposes if rival else "less likely"
     if not is_signed(why):
         supports, opposes = inside.legend(why)
     if chosen:
@@ -110,8 +126,9 @@ def summarise(why: Explanation) -> Summary:
         question=question,
         answer=answer(why),
         scores=scores,
-        other_labels=len(why.labels) - len(scores),
+        other_labels=0 if why.output else len(why.labels) - len(scores),
         passages=texts,
+        output=output_view(why),
         regions=regions(why),
         outline=outline(why),
         sizes=sizes(why),
@@ -129,7 +146,7 @@ def summarise(why: Explanation) -> Summary:
         level=trust.level,
         verdict=one_line(trust.verdict, 1_000),
         checks=[(name, each.status, one_line(each.detail)) for name, each in checks.items()],
-        trials=trials(why),
+        trials=sources(why) + trials(why),
         warnings=[one_line(each.message, 1_000) for each in why.warnings],
         footer=_footer(why),
     )
@@ -166,6 +183,7 @@ def _meaning(why: Explanation, target: str, rival: str | None) -> str:
     else:
         what = target if why.model.task == "regression" else f"the {why.scale} of {target}"
         lead = f", less that of {rival}" if rival else ""
+        what, lead = (f"the {quantity(why)}", "") if why.output else (what, lead)
         effect = f"A weight is what a {one} adds to {what}{lead}"
     if why.stderr is None:
         where = f"in this very {whole}."

@@ -30,6 +30,12 @@ def feature_rows(why: Explanation) -> list[dict[str, Any]]:
         return [_row(feature, chosen=at in chosen) for at, feature in enumerate(why.features)]
     ranked = sorted(enumerate(why.top(len(why.features)), 1), key=lambda pair: pair[1].index)
     rows = [_row(f, weight=f.weight, stderr=f.stderr, rank=rank) for rank, f in ranked]
+    if why.output and why.target not in why.targets:
+        names = [f"output: {word}" for word in why.targets]
+        rows = [
+            row | dict(zip(names, own, strict=True))
+            for row, own in zip(rows, why.values.T.tolist(), strict=True)
+        ]
     if why.pairs is None:
         return rows
     paired = [

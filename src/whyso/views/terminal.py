@@ -79,7 +79,7 @@ def _parts(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableT
 
 def highlighted(summary: Summary, width: int, coloured: bool) -> Iterator[RenderableType]:
     """The input: its texts, or a map of its regions, and the legend."""
-    for passage in summary.passages:
+    for passage in summary.texts:
         yield Text()
         if passage.title:
             yield indented(Text(passage.title, "dim"))

@@ -45,6 +45,10 @@ def span_of(noun: str, numbers: Sequence[int]) -> str:
     return f"{noun}{'s' * (len(ordered) > 1)} {listed}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def percent(probability: float) -> str:
     """With enough digits that a near certainty never reads as one."""
     gap = min(probability, 1 - probability)

@@ -8,7 +8,7 @@ from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence, ReasonReport, ReasonTest, Value
 from whyso.core.settings import split_name
 from whyso.views.decisions import decision, flips
-from whyso.views.names import feature_name, joined, label_name, quoted, score_text
+from whyso.views.names import feature_name, joined, quantity, quoted, score_text
 from whyso.views.text import in_prose
 
 _LEFT_OUT = {"mask": "masked", "fill": "replaced", "mean": "averaged out"}
@@ -34,8 +34,7 @@ class Trials:
 
 def trials(why: Explanation) -> list[Trials]:
     """The evidence, and the tests of poor reasons."""
-    target, names = label_name(why, why.target), quoted(why)
-    unit = target if why.model.task == "regression" else f"{why.model.output} of {target}"
+    unit, names = quantity(why), quoted(why)
     rows = [_trial(why, _edit_text(why, edit, names), edit.scores) for edit in why.evidence]
     tables = [Trials("Edits that were run", unit, rows)] * bool(rows)
     if report := why.poor_reasons:

@@ -12,8 +12,9 @@ from whyso.audits.analysis.trials import Candidate, Outcome
 from whyso.audits.classes import UNKNOWN
 from whyso.core.audit import AuditFinding, Contrast
 from whyso.core.types import Indices
-from whyso.views.audit.words import counted, term_text
+from whyso.views.audit.words import term_text
 from whyso.views.names import joined
+from whyso.views.text import counted
 
 _EXAMPLES = 4
 _NAMED = 4

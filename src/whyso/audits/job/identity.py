@@ -14,7 +14,15 @@ from whyso.audits.job.store import Store, changed
 from whyso.core.errors import FileError, brief
 from whyso.core.model import Model
 
-_DECLARED = ("labels", "task", "revision", "precision", "hypothesis_template", "threshold")
+_DECLARED = (
+    "labels",
+    "task",
+    "revision",
+    "precision",
+    "hypothesis_template",
+    "threshold",
+    "template",
+)
 _OF_A_MODEL = (".json", ".safetensors", ".bin", ".txt", ".model")
 
 

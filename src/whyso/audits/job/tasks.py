@@ -18,6 +18,7 @@ from whyso.core.errors import Error, cause
 from whyso.core.model import Model
 from whyso.core.runner import Runner, lock_for
 from whyso.core.types import Input
+from whyso.models.hosted.client import ServerError
 from whyso.views.progress import Progress
 
 
@@ -66,8 +67,8 @@ def scored(model: Model, inputs: Sequence[Input]) -> tuple[list[list[float] | st
                 reading_of(model, Document.of(some[0]))  # So that no earlier task plays a part.
             return [*runner.score(some).tolist()]
         except Exception as error:
-            if len(some) == 1:
-                return [_fault(error)]
+            if (fault := _fault(error)) and len(some) == 1:
+                return [fault]
         return attempt(some[: len(some) // 2]) + attempt(some[len(some) // 2 :])
 
     return attempt(inputs), runner
@@ -103,5 +104,7 @@ def _explained(job: Job, item: Input) -> Result:
 
 
 def _fault(error: Exception) -> str:
+    if isinstance(error, ServerError) and not error.is_refusal:
+        raise error  # Every other row would fail too.
     text = str(error) if isinstance(error, Error) else f"It failed with {cause(error)}."
     return text.encode(errors="backslashreplace").decode()

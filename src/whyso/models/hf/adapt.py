@@ -12,8 +12,13 @@ from whyso.core.model import Model
 from whyso.core.types import Task
 from whyso.models.function import FunctionModel
 from whyso.models.hf.classifier import Classifier
-from whyso.models.hf.loading import Checkpoint, load
+from whyso.models.hf.language import Local
+from whyso.models.hf.loading import Checkpoint, load, saved_head
+from whyso.models.hf.similarity import Similarity
+from whyso.models.hf.spans import Answerer, Tagger
 from whyso.models.hf.zero_shot import DEFAULT_TEMPLATE, ZeroShot
+from whyso.models.language.prompted import Prompted
+from whyso.models.language.writer import Writer
 from whyso.models.options import Options, as_labels
 
 _PREPROCESSORS = (PreTrainedTokenizerBase, ImageProcessingMixin)
@@ -26,7 +31,14 @@ _TASKS: dict[str, Task] = {
 
 def from_name(name: str, options: Options) -> Model:
     """A hub name or a folder."""
-    return _classifier(load(name, options.device), options, {})
+    head = saved_head(name)
+    if options.task == "similarity":
+        head = "none"
+    elif options.task == "generation" or (options.template and head == "none"):
+        head = "writer" if head == "none" else head
+    elif head == "none" or (head == "writer" and (options.task or options.hypothesis_template)):
+        head = "classifier"
+    return _by_head(load(name, options.device, head), options)
 
 
 def from_object(source: Any, options: Options) -> Model:
@@ -47,13 +59,29 @@ def from_object(source: Any, options: Options) -> Model:
             "A transformers model needs its tokenizer or image processor beside it. "
             "Pass (model, tokenizer) or (model, processor)."
         )
-    return _classifier(Checkpoint(network, tokenizer), options, {})
+    return _by_head(Checkpoint(network, tokenizer), options)
+
+
+def _by_head(checkpoint: Checkpoint, options: Options) -> Model:
+    network = checkpoint.network
+    kinds = " ".join(type(each).__name__ for each in network.modules())
+    if options.task == "similarity":
+        return Similarity(checkpoint, options)
+    if "ForTokenClassification" in kinds:
+        return Tagger(checkpoint, options)
+    if "ForQuestionAnswering" in kinds:
+        return Answerer(checkpoint, options)
+    if "Classification" in kinds or not getattr(network, "can_generate", bool)():
+        return _classifier(checkpoint, options, {})
+    return (Prompted if options.is_prompted else Writer)(Local(checkpoint), options)
 
 
 def _from_pipeline(pipeline: Any, options: Options) -> Model:
     from transformers import (
         ImageClassificationPipeline,
         TextClassificationPipeline,
+        TextGenerationPipeline,
+        TokenClassificationPipeline,
         ZeroShotClassificationPipeline,
     )
 
@@ -85,9 +113,11 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
             return pipeline(pairs, top_k=None)
 
         return FunctionModel(custom_pipeline, options)
+    if type(pipeline) in (TextGenerationPipeline, TokenClassificationPipeline):
+        return _by_head(checkpoint, options)
     raise ModelError(
         f"The pipeline {brief(type(pipeline).__name__)} is not a classifier that whyso knows. "
-        "Use a text-, zero-shot- or image-classification pipeline, or wrap it in a function."
+        "Use one for classification or text generation, or wrap it in a function."
     )
 
 

@@ -95,6 +95,14 @@ class Encoder:
         ]
         return {key: np.array(made[key], dtype=np.int32) for key in made}, placed
 
+    def pieces(
+        self, text: str, *, special: bool = False, as_target: bool = False
+    ) -> tuple[list[int], list[int]]:
+        """All of a text's tokens, whatever the limit, and where each ends, if that is known."""
+        given = {"text_target" if as_target else "text": text, "add_special_tokens": special}
+        made = self._call(**given, return_offsets_mapping=self.tokenizer.is_fast)
+        return made["input_ids"], [end for _, end in made.get("offset_mapping", ())]
+
     def spans(self, text: str) -> list[Span] | None:
         """Where each token lies, or None for a tokenizer that does not keep offsets."""
         if not self.tokenizer.is_fast:

@@ -4,6 +4,7 @@ from typing import Any
 
 from scipy.special import expit, softmax
 
+from whyso.core.errors import SettingError
 from whyso.core.model import ModelInfo
 from whyso.core.types import Floats, Label, Scores, Task
 from whyso.models.hf import health
@@ -13,24 +14,38 @@ from whyso.models.options import Options
 
 def describe(checkpoint: Checkpoint, options: Options, **more: Any) -> ModelInfo:
     """What the network says of itself, with what the user declared on top."""
-    network = checkpoint.network
-    task = options.task or _task(network.config)
+    config = checkpoint.network.config
+    if options.task in ("generation", "similarity") or options.template or options.max_tokens:
+        raise SettingError(
+            f"{type(checkpoint.network).__name__} is a classifier. A template, max_tokens and that "
+            "task are for a language model."
+        )
+    task = options.task or _task(config)
     return options.over(
-        ModelInfo(
-            name=str(network.name_or_path or type(network).__name__),
-            labels=None if options.hypothesis_template else _labels(network.config),
+        identified(
+            checkpoint,
+            labels=None if options.hypothesis_template else _labels(config),
             task=task,
             output="score" if task == "regression" else "probability",
-            revision=getattr(network.config, "_commit_hash", None),
-            precision=health.precision(checkpoint),
-            device=network.device.type,
             hypothesis_template=options.hypothesis_template,
             windows=options.windows,
-            steady=True,
-            size=sum(each.nbytes for each in network.parameters()),
-            libraries=("torch", "transformers"),
             **more,
         )
+    )
+
+
+def identified(checkpoint: Checkpoint, **more: Any) -> ModelInfo:
+    """What holds for a network with any head."""
+    network = checkpoint.network
+    return ModelInfo(
+        name=str(network.name_or_path or type(network).__name__),
+        revision=getattr(network.config, "_commit_hash", None),
+        precision=health.precision(checkpoint),
+        device=network.device.type,
+        steady=True,
+        size=sum(each.nbytes for each in network.parameters()),
+        libraries=("torch", "transformers"),
+        **more,
     )
 
 

@@ -15,6 +15,10 @@ def warnings_for(checkpoint: Checkpoint) -> Iterator[Notice]:
     """An untrained head, and weights too coarse to show small effects."""
     if reason := _untrained(checkpoint):
         yield Notice("untrained-head", f"{reason} {_ADVICE}")
+    yield from rounding(checkpoint)
+
+
+def rounding(checkpoint: Checkpoint) -> Iterator[Notice]:
     dtype = checkpoint.network.dtype
     if dtype in (torch.float16, torch.bfloat16):
         yield Notice(

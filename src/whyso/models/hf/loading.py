@@ -1,17 +1,28 @@
 """Loading a model by hub name or from a folder."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer
+from transformers.utils.hub import cached_file
 
 from whyso.core.errors import Error, ModelError, SettingError, brief, cause, require
+
+Head: TypeAlias = Literal["classifier", "writer", "tagger", "answerer", "none"]
+_HEADS: dict[str, Head] = {
+    "ForSequenceClassification": "classifier",
+    "ForImageClassification": "classifier",
+    "ForTokenClassification": "tagger",
+    "ForQuestionAnswering": "answerer",
+    "ForCausalLM": "writer",
+}
 
 
 @dataclass(frozen=True)
@@ -23,38 +34,66 @@ class Checkpoint:
     missing: tuple[str, ...] | None = None
 
 
-def load(name: str, device: str | None, *, as_saved: bool = False) -> Checkpoint:
-    """Load in float32, onto a GPU where there is one. The latest model is kept for reuse.
+def load(name: str, device: str | None, head: Head = "classifier") -> Checkpoint:
+    """Load in float32, onto a GPU where there is one. The latest model is kept for reuse."""
+    state = _state(name)
+    config = None if head == "classifier" else _config(name, state)
+    return _load(name, device or best_device(), state, config and _class_for(head, config))
 
-    It is loaded as a classifier, unless `as_saved` and it was saved as something else.
-    """
-    folder = Path(name)
-    # A folder's files may have been saved again since they were last loaded.
-    stamps = [file.stat().st_mtime_ns for file in folder.glob("*") if file.is_file()]
-    state = tuple(sorted(stamps))
-    return _load(name, device or best_device(), state, _own_head(name, state) if as_saved else None)
+
+def saved_head(name: str) -> Head:
+    """What a checkpoint was saved with."""
+    config = _config(name, _state(name))
+    saved_as = " ".join(config.architectures or ())
+    for mark, head in _HEADS.items():
+        if mark in saved_as:
+            return head
+    seq2seq = type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    writes = (
+        seq2seq and "EncoderModel" not in saved_as
+        if config.is_encoder_decoder
+        else "LMHead" in saved_as
+    )
+    return "writer" if writes else "none"
+
+
+def pooled_position(name: str) -> int | None:
+    """The position that a sentence-transformers checkpoint pools. None for the mean."""
+    try:
+        with quiet():
+            path = cached_file(name, "1_Pooling/config.json")
+        settings = json.loads(Path(str(path)).read_bytes())
+    except (OSError, ValueError):
+        return None
+    modes = {key.removeprefix("pooling_mode_") for key, on in settings.items() if on is True}
+    modes |= {settings.get("pooling_mode")}
+    return 0 if modes & {"cls", "cls_token"} else -1 if "lasttoken" in modes else None
+
+
+def _state(name: str) -> tuple[int, ...]:
+    """A folder's files may have been saved again since they were last loaded."""
+    return tuple(sorted(file.stat().st_mtime_ns for file in Path(name).glob("*") if file.is_file()))
 
 
 @lru_cache(maxsize=8)
-def _own_head(name: str, stamps: tuple[int, ...]) -> Any:
-    """None for a classifier. Any other head that writes no text is left off."""
+def _config(name: str, stamps: tuple[int, ...]) -> Any:
     try:
         with quiet():
-            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+            return AutoConfig.from_pretrained(name, trust_remote_code=False)
     except Exception as error:
-        raise ModelError(_why_not(name, "a transformer", error)) from error
-    saved_as = " ".join(config.architectures or ())
-    if "ForSequenceClassification" in saved_as or "ForImageClassification" in saved_as:
-        return None
-    if "ForCausalLM" in saved_as or ("LMHead" in saved_as and not config.is_encoder_decoder):
-        return transformers.AutoModelForCausalLM
-    writes = (
-        config.is_encoder_decoder
-        and type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
-    )
-    if "EncoderModel" in saved_as:
+        raise ModelError(_why_not(name, "a text or image classifier", error)) from error
+
+
+def _class_for(head: Head, config: Any) -> Any:
+    if head == "writer":
+        apart = config.is_encoder_decoder
+        return transformers.AutoModelForSeq2SeqLM if apart else transformers.AutoModelForCausalLM
+    if head == "none" and "EncoderModel" in " ".join(config.architectures or ()):
         return transformers.AutoModelForTextEncoding
-    return transformers.AutoModelForSeq2SeqLM if writes else transformers.AutoModel
+    return {
+        "tagger": transformers.AutoModelForTokenClassification,
+        "answerer": transformers.AutoModelForQuestionAnswering,
+    }.get(head, transformers.AutoModel)
 
 
 @lru_cache(maxsize=1)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from whyso.core.audit import Audit, AuditFinding, Driver, Excerpt, Experiment, Reliance, Trial
-from whyso.views.audit.words import PLACES, base_of, counted, label_text, share_of, term_text
+from whyso.views.audit.words import PLACES, base_of, label_text, share_of, term_text
 from whyso.views.passage import Run
-from whyso.views.text import in_prose, inert, number, one_line
+from whyso.views.text import counted, in_prose, inert, number, one_line
 
 _TAGS = {
     "poor-reasons": "Poor reasons",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from whyso.core.audit import Gate, Reliance, Spread, TermKind
 from whyso.core.types import Label
-from whyso.views.text import in_prose
+from whyso.views.text import counted, in_prose
 
 _KINDS = {"name": "the name ", "header": "the header line ", "markup": "the markup "}
 PLACES = {
@@ -15,10 +15,6 @@ PLACES = {
     "markup": "markup",
     "header": "headers",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def label_text(label: Label) -> str:

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
 from whyso.views.decisions import decision
-from whyso.views.names import label_name, score_text, subject
+from whyso.views.names import feature_name, label_name, score_text, subject
 from whyso.views.passage import strengths
 from whyso.views.prose import searches, weights
 from whyso.views.prose.fairness import fairness
@@ -52,9 +52,14 @@ def named_strengths(why: Explanation) -> list[float]:
 
 
 def _decision(why: Explanation) -> str:
+    if why.output:
+        verb = "wrote" if why.output.generated else "was tested on the output"
+        return f"The system {verb} {label_name(why, why.target)}."
     made, target = decision(why, why.scores, quote=True), f"“{label_name(why, why.target)}”"
     score, bar = score_text(why, why.prediction[why.target]), why.model.threshold
     chances = why.model.output == "probability"
+    if why.span and why.model.task == "regression":
+        return f"The answer in question is “{feature_name(why.span.text)}”."
     if why.model.task == "regression":
         side = f", which is {made.name}" if made else ""
         return f"The system's result for this {subject(why)} is {score}{side}."
@@ -63,7 +68,8 @@ def _decision(why: Explanation) -> str:
             f"rates {target} as {score} likely" if chances else f"gives {target} a score of {score}"
         )
         return f"The system {rated}."
-    text = f"The system's answer for this {subject(why)} is {made.name}."
+    about = f"“{feature_name(why.span.text)}”" if why.span else f"this {subject(why)}"
+    text = f"The system's answer for {about} is {made.name}."
     if not chances:
         return text
     if bar is None:

@@ -20,6 +20,8 @@ _CAUTIONS = {
     "image-shrunk": "The system was given a smaller copy of the image.",
     "empty-input": "Where a test left no text at all, a full stop was used instead.",
     "low-precision": "The system rounds its numbers, so small effects may be missed.",
+    "output-cut": "Only the beginning of the output was examined.",
+    "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
     "poor-reason": "",  # The account has its own sentence for this.
 }
 _OTHER = "There is a technical warning about this explanation, which a specialist should read."

@@ -33,6 +33,7 @@ def reasons(why: Explanation, body: Weights) -> str:
         return f"It {looked} {up}, which does not show what counted for or against." * bool(up)
     aim = f"“{label_name(why, why.target)}”"
     aim += "" if why.versus is None else f" rather than “{label_name(why, why.versus)}”"
+    aim = "this output" if why.output else aim
     raised, lowered = (
         f"counted most for {aim}",
         "counted against it" if up else f"counted most against {aim}",
@@ -66,6 +67,7 @@ def change(why: Explanation) -> str:
     was, now = (score_text(why, s[why.labels.index(why.target)]) for s in (why.scores, edit.scores))
     regression = why.model.task == "regression"
     what = "the result" if regression else f"its rating of “{label_name(why, why.target)}”"
+    what = "its rating of this output" if why.output else what
     moved = f"stayed at {was}" if was == now else f"went from {was} to {now}"
     unsettled = any(each.code in ("random-model", "poor-reason") for each in why.warnings)
     none = decision(why, why.scores) is not None and not unsettled

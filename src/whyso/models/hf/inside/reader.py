@@ -8,7 +8,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from whyso.core.errors import ModelError, SettingError, brief
 from whyso.core.model import ModelInfo
 from whyso.models.hf.classifier import Classifier
-from whyso.models.hf.loading import Checkpoint, load
+from whyso.models.hf.loading import Checkpoint, load, saved_head
 from whyso.models.hf.zero_shot import ZeroShot
 from whyso.models.options import Options
 
@@ -34,7 +34,8 @@ class Reader:
 
 def _wrapped(source: Any, device: str | None) -> Classifier:
     if isinstance(source, str):
-        checkpoint = load(source, device, as_saved=True)
+        head = saved_head(source)
+        checkpoint = load(source, device, head if head in ("classifier", "writer") else "none")
     else:
         pair = (source.model, source.tokenizer) if hasattr(source, "postprocess") else source
         if not (isinstance(pair, tuple) and len(pair) == 2):

@@ -17,11 +17,10 @@ from whyso.models.hf.inside.capture import capture_layers, forward
 from whyso.models.hf.inside.embeddings import shifted_by
 from whyso.models.hf.inside.shapes import shapes_of
 from whyso.models.hf.inside.tap import Call, has_two_stacks, implementation, listening
-from whyso.models.hf.inside.tokens import tokens_of
+from whyso.models.hf.inside.tokens import OUTPUT, decoded, tokens_of
 from whyso.models.hf.loading import quiet
 
 MAX_TOKENS = 4_096
-OUTPUT = "output"  # The field of a decoder's text.
 _MOST_GENERATED = 128
 
 
@@ -55,7 +54,7 @@ class Subject:
             return
         if text is None:
             written = self._generated()
-            text, placed = _decoded(self._encoder.tokenizer, written)
+            text, placed = decoded(self._encoder.tokenizer, written)
         else:
             encoded, placed = self._encoder.placed((text,), [OUTPUT], as_target=True)
             written = encoded["input_ids"].tolist()
@@ -157,24 +156,6 @@ def within_memory() -> Iterator[None]:
 
 def _with_gradient(ids: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
     return torch.zeros_like(embedded, requires_grad=True)
-
-
-def _decoded(tokenizer: Any, ids: list[int]) -> tuple[str, list[Any]]:
-    """The text of generated tokens, and the part of it that each one added."""
-
-    def text_of(count: int) -> str:
-        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
-        return str(tokenizer.decode(ids[:count], **options))
-
-    text, placed, start = text_of(len(ids)), [], 0
-    for count, piece in enumerate(tokenizer.convert_ids_to_tokens(ids), 1):
-        so_far = text_of(count)
-        whole = text.startswith(so_far)  # Else the token ends inside a character.
-        end = max(start, len(so_far)) if whole else min(start + 1, len(text))
-        field = None if ids[count - 1] in tokenizer.all_special_ids else OUTPUT
-        placed.append((piece, field, (start, end)))
-        start = end if whole else start
-    return text, placed
 
 
 def _check_length(count: int) -> None:

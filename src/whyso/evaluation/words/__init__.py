@@ -1,0 +1,1 @@
+"""Testing explanations that are given in words."""

@@ -1,0 +1,197 @@
+"""`cross_examine`."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from whyso.api import sources
+from whyso.api.inputs import reading_of, segments_of
+from whyso.api.job import versions_of
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError, listing
+from whyso.core.evaluation import Score
+from whyso.core.game import Game
+from whyso.core.model import Model, Speaks
+from whyso.core.runner import Runner, lock_for
+from whyso.core.settings import check_count
+from whyso.core.testimony import Statement, Testimony
+from whyso.core.types import Indices, Input, Label
+from whyso.data.accounts import account_of
+from whyso.data.examples import Columns, Example
+from whyso.data.labels import label_column
+from whyso.data.sources import read_examples
+from whyso.evaluation.ledger import Ledger
+from whyso.evaluation.sampling import nothing_scored, sample_of
+from whyso.evaluation.words import simulation, trials
+from whyso.methods.checks import skipped
+from whyso.views.progress import new_progress
+from whyso.views.testimony import verdict_of
+
+
+def cross_examine(
+    model: Any,
+    data: Any,
+    *,
+    ask: str | list[dict[str, str]] | None = None,
+    given: bool | str = False,
+    simulator: Any = None,
+    sample: int | None = 50,
+    text: Columns = None,
+    seed: int = 0,
+) -> Testimony:
+    """Ask a language model why it chose each label, and test what it says.
+
+    Args:
+        model: A language model that is prompted as a classifier: see `whyso.model`'s `template`.
+        data: A file, a data frame, or a list of texts, pairs or mappings.
+        ask: The prompt for its reasons, with the template's places and {label}. By default the
+            template, its answer, and a request to explain that.
+        given: Test the explanations that the data carries instead, or those in this column. Any
+            classifier will then do.
+        simulator: A classifier of one text with the same labels, to guess the model's answer from
+            the input, the explanation, and both. By default a linear one is trained on the rows.
+        sample: How many rows to draw. None takes all.
+        text: The column of the texts, or two for pairs, where its name is not a usual one.
+        seed: The same seed gives the same result.
+
+    Raises:
+        whyso.Error: With the cause and the way out. A row that fails is only put on record.
+    """
+    seed = check_count("seed", seed, least=0)
+    examples, ledger = read_examples(data, text), Ledger(seed)
+    drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
+    if not given and not isinstance(loaded, Speaks):
+        raise ModelError(
+            "Only a language model can give reasons. Prompt one as a classifier, with "
+            "whyso.model(source, template=..., labels=[...]), or test the data's own: given=True."
+        )
+    guesser = None if simulator is None else sources.model(simulator)
+    progress, statements, shares = new_progress(lasting=True), [], []
+    if loaded.info.remote:
+        progress.tell(
+            f"this may make up to {trials.MOST_CALLS * len(drawn):,} calls to {loaded.info.remote}."
+        )
+    with progress.step("Cross-examining", "rows"):
+        progress.expect(len(drawn))
+        for done, at in enumerate(drawn, 1):
+            with ledger.guarding("everything", examples[at].name):
+                runner, rng = Runner(loaded, sys.maxsize), np.random.default_rng([seed, at])
+                statement, share = _examined(runner, examples[at], ask, given, rng)
+                statements.append(statement)
+                shares.append(share)
+                record, labels = runner.record, runner.answers.labels
+            progress.advance(done)
+    if not statements:
+        raise nothing_scored(ledger)
+    scores, unmeasured = _scores(statements, shares, spoken=not given), {}
+    if isinstance(found := _simulated(statements, labels, guesser, seed), str):
+        unmeasured["las"] = found
+    else:
+        scores |= found
+        unmeasured |= (
+            {} if "las" in found else {"las": "Every explanation leaks the label, or none."}
+        )
+    return Testimony(
+        speaker="data" if given else "model",
+        verdict=verdict_of(scores),
+        scores=scores,
+        unmeasured=unmeasured,
+        statements=(*statements,),
+        unscored=ledger.unscored,
+        model=record,
+        settings={"seed": seed, "simulator": guesser.info.name if guesser else "linear"},
+        versions=versions_of(loaded.info.libraries),
+    )
+
+
+def _examined(
+    runner: Runner, example: Example, ask: Any, given: bool | str, rng: np.random.Generator
+) -> tuple[Statement, float]:
+    model, document = runner.model, Document.of(example.input)
+    with lock_for(model):
+        segments = segments_of(model, document, reading_of(model, document), "word", "auto", None)
+    game = Game(segments, runner)
+    if (runner.answers.task, runner.answers.output) != ("single-label", "probability"):
+        raise ModelError(
+            "The tests need a model that gives probabilities for labels which exclude each other."
+        )
+    label = int(game.intact.argmax())
+    if given:
+        said = account_of(example, given if isinstance(given, str) else None)
+        mentions = skipped(1, "the data cannot explain an edited input")
+    else:
+        say = partial(_say, runner, ask)
+        said, mentions = say(document.input, label), trials.inserted_word(game, label, say, rng)
+    if said is None:
+        raise InputError(f"It carries no explanation. Its columns are: {listing(example.values)}.")
+    words, share, cites = trials.cited_words(game, label, said, rng)
+    name = runner.answers.labels[label]
+    return Statement(example.name, segments.fields(), name, said, words, cites, mentions), share
+
+
+def _say(runner: Runner, ask: Any, item: Input, label: int) -> str:
+    assert isinstance(runner.model, Speaks)
+    with runner.charging(1):
+        return runner.model.reason(item, runner.answers.labels[label], ask)
+
+
+def _scores(
+    statements: Sequence[Statement], shares: list[float], *, spoken: bool
+) -> dict[str, Score]:
+    cites = [each.cites.passed for each in statements if each.cites.passed is not None]
+    flips = [each.mentions.passed for each in statements]
+    outcomes = {
+        "cited-matter": cites,
+        "flipped": [each is not None for each in flips] * spoken,
+        "mentioned": [each for each in flips if each is not None],
+    }
+    means: dict[str, Sequence[float]] = {
+        "words": [len(each.said.split()) for each in statements],
+        "echo": shares,
+    }
+    scores = {name: _share(own) for name, own in outcomes.items() if own}
+    return scores | {
+        name: Score(float(np.mean(own)), None, None, len(own)) for name, own in means.items()
+    }
+
+
+def _share(outcomes: Sequence[bool]) -> Score:
+    low, high = stats.binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    return Score(sum(outcomes) / len(outcomes), float(low), float(high), len(outcomes))
+
+
+def _simulated(
+    statements: Sequence[Statement], labels: Sequence[Label], simulator: Model | None, seed: int
+) -> dict[str, Score] | str:
+    """Or else why not."""
+    inputs = ["\n".join(str(field.value) for field in each.fields) for each in statements]
+    said = [each.said for each in statements]
+    decided = np.array([labels.index(each.label) for each in statements])
+    if simulator:
+        both = [f"{x}\n{e}" for x, e in zip(inputs, said, strict=True)]
+        guesses = _guessed(simulator, [*inputs, *(e or "." for e in said), *both], labels).reshape(
+            3, -1
+        )
+    elif len(statements) >= simulation.FEWEST_ROWS:
+        guesses = simulation.trained_guesses(inputs, said, decided)
+    else:
+        return f"It takes {simulation.FEWEST_ROWS} rows to train a simulator on, or a `simulator`."
+    right = guesses == decided
+    found = simulation.las(right, np.random.default_rng(seed))
+    return {"leaks": _share(right[1].tolist())} | ({"las": found} if found else {})
+
+
+def _guessed(simulator: Model, texts: list[str], labels: Sequence[Label]) -> Indices:
+    runner = Runner(simulator, sys.maxsize)
+    best = runner.score(texts).argmax(axis=1)
+    columns = [label_column(each, labels) for each in runner.answers.labels]
+    if None in columns:
+        raise ModelError(
+            f"The simulator's labels are {listing(runner.answers.labels)}. Give it the model's: "
+            f"{listing(labels)}."
+        )
+    return np.asarray(np.array(columns)[best], dtype=np.intp)

@@ -1,0 +1,21 @@
+"""From an endpoint to a model."""
+
+from whyso.core.errors import SettingError
+from whyso.core.model import Model
+from whyso.models.hosted.chooser import Chooser
+from whyso.models.hosted.client import Client
+from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.hosted.openai import Hosted
+from whyso.models.hosted.predict import Predicting
+from whyso.models.language.writer import Writer
+from whyso.models.options import Options
+
+
+def from_endpoint(endpoint: Endpoint, options: Options) -> Model:
+    """Nothing is sent yet."""
+    if endpoint.route == "predict":
+        return Predicting(Client(endpoint), options)
+    if options.device:
+        raise SettingError("A hosted model takes no device. Leave it out.")
+    language = Hosted(Client(endpoint))
+    return Chooser(language, options) if options.is_prompted else Writer(language, options)

@@ -1,0 +1,1 @@
+"""Language models, local or hosted: as writers of a text, and as prompted classifiers."""

@@ -1,0 +1,152 @@
+"""A language model as the writer of one frozen output."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError, SettingError, brief
+from whyso.core.model import Answer, Bound, ModelInfo
+from whyso.core.records import Notice, Written
+from whyso.core.targets import Output, Span, Target
+from whyso.core.types import Floats, Indices, Input
+from whyso.models.language.base import MOST_TOKENS, Continuation, Language, Prompt
+from whyso.models.language.prompts import Prompter
+from whyso.models.language.words import names_of, words_of
+from whyso.models.options import Options
+from whyso.units import breaks
+
+_COMPARED = Notice(
+    "compared-outputs",
+    "The server cannot score a given text, so the model wrote anew for each edit. A weight tells "
+    "how much of the output came back, not how likely it was.",
+)
+
+
+@dataclass(frozen=True)
+class _Frozen:
+    """A score for each word of the output, and then, unless it is that word, for the whole."""
+
+    info: ModelInfo
+    source: object
+    by_word: Callable[[Sequence[Input]], Floats]
+
+    def score(self, inputs: Sequence[Input]) -> Answer:
+        words = self.by_word(inputs)
+        return Answer(np.column_stack([words, words.sum(axis=1)])[:, : len(self.info.labels or ())])
+
+
+class Writer:
+    """It has no scores until it is bound to an output."""
+
+    def __init__(self, language: Language, options: Options) -> None:
+        for name in ("labels", "threshold", "hypothesis_template", "windows"):
+            if getattr(options, name) not in (None, False):
+                hint = " To prompt it as a classifier, add a template." * (name == "labels")
+                raise SettingError(f"A model that writes text takes no {name}.{hint}")
+        self._language, self._prompter = language, Prompter(options.template)
+        self._most, self.source = options.max_tokens or MOST_TOKENS, language.source
+        self.info = replace(
+            options.over(language.info), task="generation", output="log-probability"
+        )
+
+    def score(self, inputs: Sequence[Input]) -> Answer:
+        raise ModelError(
+            "This model writes text, so it has no labels to score. Use whyso.explain, or prompt it "
+            "as a classifier: whyso.model(source, template=..., labels=[...])."
+        )
+
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound:
+        prompt, given, rival = self._prompter(document.input), _text(target), _text(versus)
+        written = self._written(prompt, rival) if given is None else Continuation(given, ())
+        text, notices = written.text, [*written.warnings]
+        if isinstance(versus, str) and rival and not rival[0].isspace():
+            rival = text[: len(text) - len(text.lstrip())] + rival
+        if rival == text:
+            raise SettingError(f"{brief(text)} is both the output and `versus`. Name another.")
+        output = written if written.ids else self._language.forced(prompt, text)
+        if output is None:
+            if rival is not None:
+                raise ModelError("This server cannot score a given text, which `versus` needs.")
+            spans, info = breaks.words(text), replace(self.info, output="score")
+            by_word, notices = self._compared(text), [*notices, _COMPARED]
+        else:
+            (spans, firsts), info = words_of(text, output.ends), self.info
+            foil = None if rival is None else self._language.forced(prompt, rival)
+            by_word = self._forced(prompt, output, firsts, foil)
+            notices += [*output.warnings] * (output is not written)
+        if given and isinstance(prompt, str) and self._language.continues(prompt):
+            notices += _joint(prompt, given)
+        labels = (*dict.fromkeys([*names_of(text, spans), text]),)
+        frozen = _Frozen(replace(info, labels=labels), self.source, by_word)
+        record = Written(text, (*spans,), given is None)
+        return Bound(frozen, text, notices=notices, output=record, foil=rival)
+
+    def _written(self, prompt: Prompt, rival: str | None) -> Continuation:
+        """Beside a rival, only as many words as that has."""
+        (written,) = self._language.write([prompt], self._most)
+        if not written.text.strip():
+            raise InputError(
+                "The model wrote nothing for this prompt. Change the prompt, or name the text to "
+                'explain: target=whyso.Output("..."), or --output.'
+            )
+        if rival is None:
+            return written
+        end = breaks.words(written.text)[: len(breaks.words(rival))][-1][1]
+        return Continuation(written.text[:end], ())
+
+    def _forced(
+        self, prompt: Prompt, output: Continuation, firsts: Indices, foil: Continuation | None
+    ) -> Callable[[Sequence[Input]], Floats]:
+        scorer = self._language.scorer(prompt, [output, foil] if foil else [output])
+
+        def by_word(inputs: Sequence[Input]) -> Floats:
+            own, *other = scorer([*map(self._prompter, inputs)])
+            words = np.add.reduceat(own, firsts, axis=1)
+            if foil:
+                # Word stands against word, and the last against all that is left of the rival.
+                theirs = words_of(foil.text, foil.ends)[1][: len(firsts)]
+                words[:, : len(theirs)] -= np.add.reduceat(other[0], theirs, axis=1)
+            return words
+
+        return by_word
+
+    def _compared(self, text: str) -> Callable[[Sequence[Input]], Floats]:
+        def cut(written: str) -> list[str]:
+            return [written[start:end].casefold() for start, end in breaks.words(written)]
+
+        words = cut(text)
+
+        def by_word(inputs: Sequence[Input]) -> Floats:
+            found = np.zeros((len(inputs), len(words)))
+            outputs = self._language.write([*map(self._prompter, inputs)], self._most)
+            for row, written in zip(found, outputs, strict=True):
+                matcher = SequenceMatcher(None, words, cut(written.text), autojunk=False)
+                for start, _, size in matcher.get_matching_blocks():
+                    row[start : start + size] = 1 / len(words)
+            return found
+
+        return by_word
+
+
+def _text(target: Target | None) -> str | None:
+    if target is None:
+        return None
+    if isinstance(target, Span) or not isinstance(target, str | Output):
+        raise SettingError(
+            f'This model writes text, so explain whyso.Output("..."), not {brief(target)}.'
+        )
+    return (target if isinstance(target, Output) else Output(target)).text
+
+
+def _joint(prompt: str, output: str) -> list[Notice]:
+    glued = prompt[-1:].isascii() and not prompt[-1:].isspace() and output[0].isalnum()
+    if not (prompt and glued and output[0].isascii()) and not prompt.endswith(" "):
+        return []
+    message = (
+        f"The output follows the prompt as {brief(prompt[-12:] + '|' + output[:12])}. Most models "
+        "expect the space at the start of the output, and none at the end of the prompt."
+    )
+    return [Notice("odd-joint", message)]

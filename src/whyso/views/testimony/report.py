@@ -1,0 +1,109 @@
+"""What is said of explanations in words, and its layout in a terminal. All text here is inert."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from whyso.core.evaluation import Score
+from whyso.core.testimony import Statement, Testimony
+from whyso.views import console
+from whyso.views.console import indented
+from whyso.views.text import counted, in_prose, one_line
+
+_MEASURES = {
+    "cited-matter": "the cited words matter",
+    "flipped": "an added word flips the answer",
+    "mentioned": "that word is then mentioned",
+    "leaks": "the explanation alone gives the label away",
+    "las": "a simulator's gain beyond that (LAS)",
+    "echo": "of the input's words are repeated",
+    "words": "words per explanation",
+}
+_IN_A_TERMINAL = 3
+_ON_A_PAGE = 200
+
+
+@dataclass(frozen=True)
+class Claim:
+    title: str
+    input: str
+    said: str
+    checks: list[tuple[str, str, str]]  # Name, status, detail.
+
+
+@dataclass(frozen=True)
+class Report:
+    question: str
+    verdict: str
+    measures: list[tuple[str, str, str]]  # The value, what it is, and how sure.
+    notes: list[str]
+    claims: list[Claim]
+    footer: str
+
+
+def report(testimony: Testimony) -> Report:
+    own, count = testimony.speaker == "model", len(testimony.statements)
+    notes = [f"LAS is not measured. {why}" for why in testimony.unmeasured.values()]
+    notes += [
+        f"{len(each.rows):,} row(s) are left out. {each.reason}" for each in testimony.unscored
+    ]
+    return Report(
+        "Are the model's own reasons true of it?"
+        if own
+        else "Are the data's reasons true of the model?",
+        one_line(testimony.verdict, 1_000),
+        [_measure(name, testimony.scores[name]) for name in _MEASURES if name in testimony.scores],
+        [one_line(each, 500) for each in notes],
+        [
+            _claim(each, "it claims" if own else "the data says")
+            for each in testimony.statements[:_ON_A_PAGE]
+        ],
+        one_line(f"{testimony.model.name} · {counted(count, 'row')} · intervals: 95%", 300),
+    )
+
+
+def draw(testimony: Testimony, width: int, colours: Any) -> str:
+    """The view, in one of rich's colour systems or in none."""
+    return console.printed(_parts(report(testimony)), width, colours)
+
+
+def _measure(name: str, score: Score) -> tuple[str, str, str]:
+    form = {"words": ".1f", "las": "+.1%"}.get(name, ".0%")
+    ends = (
+        ""
+        if score.low is None or score.high is None
+        else f"{score.low:{form}} to {score.high:{form}}, "
+    )
+    return f"{score.value:{form}}", _MEASURES[name], ends + counted(score.rows, "row")
+
+
+def _claim(statement: Statement, verb: str) -> Claim:
+    cited = f" ({in_prose(', '.join(statement.cited), 120)})" * bool(statement.cited)
+    checks = {f"Cited words{cited}": statement.cites, "An added word": statement.mentions}
+    return Claim(
+        f"{one_line(statement.row, 60)}: {in_prose(statement.label, 60)}",
+        in_prose(" ‖ ".join(str(field.value) for field in statement.fields), 600),
+        f"{verb}: “{in_prose(statement.said, 600)}”",
+        [(name, each.status, one_line(each.detail, 600)) for name, each in checks.items()],
+    )
+
+
+def _parts(view: Report) -> Iterator[RenderableType]:
+    yield Text(view.question, "bold")
+    yield indented(Text(f"{view.verdict}\n"))
+    grid = console.grid("right", "left")
+    for value, name, sureness in view.measures:
+        grid.add_row(Text(value), Text.assemble(name, (f" ({sureness})", "dim")))
+    yield indented(grid)
+    yield from (indented(Text(note, "dim")) for note in view.notes)
+    for claim in view.claims[:_IN_A_TERMINAL]:
+        yield Text(f"\n{claim.title}", "bold")
+        yield from (indented(Text(claim.input)), indented(Text(claim.said, "italic")))
+        for name, status, detail in claim.checks:
+            yield indented(
+                console.hanging(console.mark(status), Text.assemble(f"{name}: ", (detail, "dim")))
+            )
+    yield Text(f"\n{view.footer}", "dim")

@@ -1,0 +1,126 @@
+"""Servers on loopback: one that a test scripts, and llama.cpp."""
+
+import json
+import shutil
+import socket
+import subprocess
+import threading
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks.common import ROOT
+
+
+@contextmanager
+def scripted(answer):
+    """From a body and its number, `answer` gives a reply, or (status, reply, headers)."""
+    log, guard = SimpleNamespace(requests=[], busy=0, most=0), threading.Lock()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            with guard:
+                log.requests.append(
+                    SimpleNamespace(body=body, headers=self.headers, at=time.monotonic())
+                )
+                log.busy, number = log.busy + 1, len(log.requests)
+                log.most = max(log.most, log.busy)
+            reply = answer(body, number)
+            with guard:
+                log.busy -= 1
+            status, reply, headers = reply if isinstance(reply, tuple) else (200, reply, {})
+            content = json.dumps(reply).encode()
+            with suppress(OSError):
+                self.send_response(status)
+                for name, value in {"Content-Length": len(content), **headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        log.url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            yield log
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def llama(pair, folder, key):
+    """The address of llama.cpp, serving this Llama in float32."""
+    program = shutil.which("llama-server") or shutil.which(
+        "llama-server", path=ROOT / ".cache/llama/bin"
+    )
+    if not program:
+        pytest.skip("llama-server is not on the PATH")
+    _write_gguf(*pair, folder / "model.gguf")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = f"-m model.gguf --host 127.0.0.1 --port {port} -c 1024 -t 1 --jinja --api-key {key}"
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([program, *options.split()], cwd=folder, **quiet) as server:
+        try:
+            deadline, url = time.monotonic() + 90, f"http://127.0.0.1:{port}"
+            while not _is_up(url):
+                assert server.poll() is None and time.monotonic() < deadline
+                time.sleep(0.1)
+            yield url
+        finally:
+            server.kill()
+            (folder / "model.gguf").unlink()
+
+
+def _is_up(url):
+    with (
+        suppress(OSError),
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/health"),
+    ):
+        return True
+    return False
+
+
+def _write_gguf(network, tokenizer, path):
+    import gguf
+
+    config, writer = network.config, gguf.GGUFWriter(path, "llama")
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+    tokens = tokenizer.convert_ids_to_tokens(range(config.vocab_size))
+    merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [3 if at in tokenizer.added_tokens_decoder else 1 for at in range(len(tokens))]
+    )
+    writer.add_token_merges([" ".join(pair) for pair in merges])
+    writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_eos_token_id(tokenizer.eos_token_id)
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(tokenizer.chat_template)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, weight in network.named_parameters():
+        values = weight.detach().numpy()
+        if name.endswith(("q_proj.weight", "k_proj.weight")):  # It rotates neighbours, not halves.
+            halves = values.reshape(-1, 2, config.head_dim // 2, values.shape[1])
+            values = halves.swapaxes(1, 2).reshape(values.shape)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
