@@ -157,6 +157,16 @@ def test_every_occurrence_of_a_term_reads_the_same(texts):
         assert len(written) == 1
 
 
+def test_reading_the_rows_in_parts_changes_no_count(monkeypatch):
+    monkeypatch.setattr("whyso.audits.analysis.corpus._FIRST_CHARACTERS", 4_000)
+    monkeypatch.setattr("whyso.audits.analysis.corpus._CHARACTERS", 900)
+    (found,) = quickly(lexicon(table=3), EVEN, train=SKEWED).shortcuts
+    assert (found.rows, found.reliance.training_rows) == (
+        carrying(EVEN, "table"),
+        carrying(SKEWED, "table"),
+    )
+
+
 def test_confident_mistakes_are_the_labels_that_were_swapped():
     data = [dict(row) for row in EVEN]
     swapped = carrying(data, "great")[:3]

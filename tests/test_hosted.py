@@ -34,7 +34,8 @@ def predict(body, number):
     return [[{"label": a, "score": b} for a, b in sorted(row, key=lambda p: -p[1])] for row in rows]
 
 
-def chat(tops, text="pos"):
+def chat(tops, text=None):
+    text = text or max(tops, key=tops.get)
     listed = [{"token": token, "logprob": value} for token, value in tops.items()]
     logprobs = (
         {"content": [{"token": text, "logprob": 0, "top_logprobs": listed}]} if tops else None
@@ -178,6 +179,58 @@ def test_a_label_that_is_not_listed_is_unknown_and_not_zero():
         pytest.raises(whyso.Error, match="'Sure'"),
     ):
         explained(server, "chat/completions", declared=CLASSIFYING)
+
+
+@pytest.mark.parametrize(
+    ("labels", "tops", "reply", "decided", "warned"),
+    [
+        (["valid", "invalid"], {"I": -0.1, "valid": -4, "invalid": -7}, "I think", "valid", True),
+        (["negative", "neutral"], {"ne": -0.1, "negative": -4}, "Neutral.", "neutral", False),
+        (["no", "yes"], {"not": -0.1, "yes": -3, "no": -5}, "not sure", "yes", True),
+    ],
+)
+def test_a_token_counts_only_for_the_label_that_it_surely_begins(
+    labels, tops, reply, decided, warned
+):
+    with scripted(lambda *_: chat(tops, reply)) as server:
+        why = explained(server, "chat/completions", declared=CLASSIFYING | {"labels": labels})
+        with pytest.raises(whyso.SettingError, match="begin alike"):
+            explained(server, "chat/completions", declared=CLASSIFYING | {"labels": [1, 2, 10]})
+    assert (why.target, "off-label" in codes(why)) == (decided, warned)
+
+
+def test_an_edit_that_gets_no_label_does_not_end_the_run():
+    def picky(body, number):
+        whole = "but" in body["messages"][0]["content"]
+        return choosing(body, number) if whole else chat({"Please": -0.1}, "Please")
+
+    with scripted(picky) as server:
+        assert "off-label" in codes(explained(server, "chat/completions", declared=CLASSIFYING))
+
+
+def test_short_keys_and_queries_stay_out_of_errors_and_change_no_reply(monkeypatch):
+    monkeypatch.setenv("WHYSO_API_KEY", "good")
+    with scripted(predict) as server:
+        assert explained(server).target == "good"
+    with scripted(lambda *_: (404, "good at ?k=hush-hush", {})) as server:
+        with pytest.raises(whyso.ModelError, match="404") as error:
+            explained(server, "predict?k=hush-hush")
+        assert not re.search("good|hush", str(error.value))
+
+
+def test_the_cache_keeps_no_bad_reply_and_tells_queries_apart(tmp_path):
+    options = {"declared": CLASSIFYING, "cache": tmp_path / "cache"}
+    with scripted(lambda body, n: choosing(body, n) if n > 1 else {"choices": []}) as server:
+        with pytest.raises(whyso.ModelError):
+            explained(server, "chat/completions?v=1", **options)
+        calls = [explained(server, f"chat/completions?v={v}", **options).calls for v in (1, 2)]
+    assert len(server.requests) == 1 + sum(calls)
+
+
+def test_evaluate_says_what_it_may_cost_and_stops_at_a_refused_key(capsys):
+    with scripted(lambda *_: (401, {}, {})) as server, pytest.raises(whyso.ModelError, match="401"):
+        whyso.evaluate(f"{server.url}/predict", [f"great {n}" for n in range(9)])
+    assert (len(server.requests), "may make up to" in capsys.readouterr().err) == (1, True)
 
 
 @pytest.mark.parametrize("refuses", [False, True])

@@ -81,6 +81,8 @@ def test_an_extracted_answer():
     model = whyso.model(QA)
     why = whyso.explain(model, given, fixed="question")
     assert (why.span.text, why.top(1)[0].text) == ("Bob", "wrote")
+    renamed = {"text": given["context"], "Question": given["question"]}
+    assert whyso.explain(model, renamed, method="occlusion").span.text == "Bob"
     tokenizer = AutoTokenizer.from_pretrained(QA)
     for edit in why.evidence:
         ids = tokenizer(given["question"], why.edited(edit)["context"], return_tensors="pt")

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from whyso.core.evaluation import Score, Unscored
-from whyso.core.records import Check, Field, ModelRecord, Record, Value
+from whyso.core.records import Check, Field, ModelRecord, Notice, Record, Value
 from whyso.core.shown import Shown
 from whyso.core.types import Label
 
@@ -38,6 +38,7 @@ class Testimony(Shown, Struct, frozen=True, kw_only=True):
     unmeasured: dict[str, str]
     statements: tuple[Statement, ...]
     unscored: tuple[Unscored, ...]
+    warnings: tuple[Notice, ...]
     model: ModelRecord
     settings: dict[str, Value]
     versions: dict[str, str]

@@ -23,6 +23,7 @@ from whyso.evaluation.entrants import BASELINE, entrants_of
 from whyso.evaluation.ledger import Ledger
 from whyso.evaluation.rows import CURVE, EXPLAINED, FOLLOWS, KINDS, Judge, gold_of
 from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warnings_for
+from whyso.methods.rounds import usual_cap
 from whyso.units.choices import TEXT_UNITS
 from whyso.views.progress import new_progress
 
@@ -101,7 +102,12 @@ def evaluate(
     twin = _twin(loaded, randomised, seed) if "randomisation" in kinds else None
     judge = Judge(entrants, kinds, ledger, twin, _rationale_share(examples, items))
 
-    progress, record = new_progress(), None
+    progress, record = new_progress(lasting=bool(loaded.info.remote)), None
+    if loaded.info.remote:
+        # Each method explains a row up to three times, and its order is tested in four ways.
+        sizes = (len(item.segments) for item in items.values())
+        most = len(entrants) * sum(3 * (budget or usual_cap(size)) + 4 * size for size in sizes)
+        progress.tell(f"this may make up to about {most:,} calls to {loaded.info.remote}.")
     for done, (at, item) in enumerate(items.items(), 1):
         item = replace(item)  # Its answers are not kept past its row.
         with (

@@ -11,6 +11,7 @@ from scipy import stats
 from whyso.core.errors import BudgetError, Error, InputError, ModelError
 from whyso.core.evaluation import Score, Unscored
 from whyso.core.types import Floats
+from whyso.models.hosted.client import ServerError
 
 FEWEST_ROWS = 5
 _RESAMPLES = 4_000
@@ -38,6 +39,8 @@ class Ledger:
         try:
             yield
         except (InputError, BudgetError, ModelError) as error:
+            if isinstance(error, ServerError) and not error.is_refusal:
+                raise  # Every other row would fail too.
             self.first_error = self.first_error or error
             # Its message counts each row's features, which would make a reason of every length.
             too_few = isinstance(error, BudgetError)

@@ -26,7 +26,8 @@ KINDS: tuple[TermKind, ...] = get_args(TermKind)
 WORD, PHRASE = KINDS.index("word"), KINDS.index("phrase")
 
 _LONGEST = 6  # Words in a phrase.
-_CHARACTERS = 4_000_000  # At once. A term too rare to be found in the first so many is left out.
+_FIRST_CHARACTERS = 2_000_000  # A term too rare to be found in these is left out.
+_CHARACTERS = 500_000  # At once, after those.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _LOOKED_AT = 100  # Occurrences, to tell how a term is usually written.
 
@@ -66,22 +67,17 @@ class Corpus:
     def __init__(self, inputs: Sequence[Input], distinct: Masks, terms: _Keys | int) -> None:
         """`terms` are another corpus's, or else the number of distinct texts that a term needs."""
         self.inputs, self.distinct, self._names = inputs, distinct, dict[int, str]()
+        self.keys = np.zeros(0, dtype=np.uint64) if isinstance(terms, int) else terms
+        self.kinds = np.zeros(len(self.keys), dtype=np.int8)
         words, found, count = [], [], 0
         for rows in _chunks(inputs):
-            own, keys, lines, parts = self._cut(rows)
-            every = _joined([*_phrases(own, keys, lines, parts, distinct, terms)])
-            terms = np.unique(every.keys) if isinstance(terms, int) else terms
-            order = np.argsort(every.first, kind="stable")
-            first, last = every.first[order] + count, every.last[order] + count
-            found.append(_Occurrences(every.keys[order], first, last, every.kinds[order]))
+            own, occurrences = self._index(rows, self.keys if rows.start else terms)
+            occurrences[1:] += count
             words.append(own)
-            count += len(keys)
-        assert not isinstance(terms, int)
-        self.words, every = _joined(words), _joined(found)
-        self.keys, self.first, self.last = terms, every.first, every.last
-        self.terms = np.searchsorted(terms, every.keys).astype(np.int32)
-        self.kinds = np.zeros(len(terms), dtype=np.int8)
-        self.kinds[self.terms] = every.kinds
+            found.append(occurrences)
+            count += len(own.rows)
+        self.words = _joined(words)
+        self.terms, self.first, self.last = np.concatenate(found, axis=1)
         self.rows = self.words.rows[self.first]
         self._word_bounds, self._bounds = (
             np.searchsorted(own, np.arange(len(inputs) + 1)).tolist()
@@ -174,6 +170,18 @@ class Corpus:
                 titled.append(len(text) > 1 and text.istitle() and "'" not in text)
         return len(titled) >= 3 and sum(titled) >= 0.9 * len(titled)
 
+    def _index(self, rows: range, terms: _Keys | int) -> tuple[_Words, _Numbers]:
+        """The words of some rows; and of each occurrence its term, its first word and its end."""
+        words, keys, lines, parts = self._cut(rows)
+        every = _joined([*_phrases(words, keys, lines, parts, self.distinct, terms)])
+        if isinstance(terms, int):
+            self.keys = np.unique(every.keys)
+            self.kinds = np.zeros(len(self.keys), dtype=np.int8)
+        numbers = np.searchsorted(self.keys, every.keys).astype(np.int32)
+        self.kinds[numbers] = every.kinds
+        order = np.argsort(every.first, kind="stable")
+        return words, np.stack([numbers[order], every.first[order], every.last[order]])
+
     def _cut(self, rows: range) -> tuple[_Words, _Keys, Indices, _Occurrences]:
         """The words of some rows, their keys and lines, and the structural terms among them."""
         owners, bounds, keys, line_ends = array("i"), array("i"), array("Q"), []
@@ -247,7 +255,7 @@ def _chunks(inputs: Sequence[Input]) -> Iterator[range]:
     start = size = 0
     for end, item in enumerate(inputs, 1):
         size += sum(map(len, values_of(item)))
-        if size >= _CHARACTERS or end == len(inputs):
+        if size >= (_CHARACTERS if start else _FIRST_CHARACTERS) or end == len(inputs):
             yield range(start, end)
             start, size = end, 0
 

@@ -15,7 +15,8 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.evaluation import Score
 from whyso.core.game import Game
-from whyso.core.model import Model, Speaks
+from whyso.core.model import Binds, Model, Speaks
+from whyso.core.records import Notice
 from whyso.core.runner import Runner, lock_for
 from whyso.core.settings import check_count
 from whyso.core.testimony import Statement, Testimony
@@ -23,6 +24,7 @@ from whyso.core.types import Indices, Input, Label
 from whyso.data.accounts import account_of
 from whyso.data.examples import Columns, Example
 from whyso.data.labels import label_column
+from whyso.data.rows import find_column
 from whyso.data.sources import read_examples
 from whyso.evaluation.ledger import Ledger
 from whyso.evaluation.sampling import nothing_scored, sample_of
@@ -69,6 +71,11 @@ def cross_examine(
             "Only a language model can give reasons. Prompt one as a classifier, with "
             "whyso.model(source, template=..., labels=[...]), or test the data's own: given=True."
         )
+    if isinstance(given, str):
+        find_column(
+            dict.fromkeys(key for each in examples for key in each.values), [given], needed=True
+        )
+    warnings: dict[str, Notice] = {}
     guesser = None if simulator is None else sources.model(simulator)
     progress, statements, shares = new_progress(lasting=True), [], []
     if loaded.info.remote:
@@ -79,10 +86,14 @@ def cross_examine(
         progress.expect(len(drawn))
         for done, at in enumerate(drawn, 1):
             with ledger.guarding("everything", examples[at].name):
-                runner, rng = Runner(loaded, sys.maxsize), np.random.default_rng([seed, at])
+                document = Document.of(examples[at].input)
+                bound = loaded.bind(document, None, None) if isinstance(loaded, Binds) else None
+                runner = Runner(bound.model if bound else loaded, sys.maxsize)
+                rng = np.random.default_rng([seed, at])
                 statement, share = _examined(runner, examples[at], ask, given, rng)
                 statements.append(statement)
                 shares.append(share)
+                warnings |= {each.code: each for each in (bound.notices if bound else ())}
                 record, labels = runner.record, runner.answers.labels
             progress.advance(done)
     if not statements:
@@ -102,6 +113,7 @@ def cross_examine(
         unmeasured=unmeasured,
         statements=(*statements,),
         unscored=ledger.unscored,
+        warnings=(*warnings.values(),),
         model=record,
         settings={"seed": seed, "simulator": guesser.info.name if guesser else "linear"},
         versions=versions_of(loaded.info.libraries),
@@ -182,7 +194,10 @@ def _simulated(
         return f"It takes {simulation.FEWEST_ROWS} rows to train a simulator on, or a `simulator`."
     right = guesses == decided
     found = simulation.las(right, np.random.default_rng(seed))
-    return {"leaks": _share(right[1].tolist())} | ({"las": found} if found else {})
+    usual = (decided == np.bincount(decided).argmax()).tolist()
+    return {"leaks": _share(right[1].tolist()), "majority": _share(usual)} | (
+        {"las": found} if found else {}
+    )
 
 
 def _guessed(simulator: Model, texts: list[str], labels: Sequence[Label]) -> Indices:

@@ -11,6 +11,7 @@ from whyso.core.evaluation import Score
 from whyso.core.types import Indices, Masks
 
 FEWEST_ROWS = 50  # For a simulator that must be trained on them.
+_FEWEST_IN_A_GROUP = 15  # For an interval.
 _FOLDS = 5
 _DRAWS = 2_000
 
@@ -42,6 +43,9 @@ def las(right: Masks, rng: np.random.Generator) -> Score | None:
     groups = gains[leaks], gains[~leaks]
     if not all(map(len, groups)):
         return None
+    value = float(sum(own.mean() for own in groups) / 2)
+    if min(map(len, groups)) < _FEWEST_IN_A_GROUP:
+        return Score(value, None, None, len(gains))
     draws = sum(rng.choice(own, (_DRAWS, len(own))).mean(axis=1) for own in groups) / 2
     low, high = np.quantile(draws, [0.025, 0.975]).tolist()
-    return Score(float(sum(own.mean() for own in groups) / 2), low, high, len(gains))
+    return Score(value, low, high, len(gains))

@@ -1,5 +1,6 @@
 """The log-probabilities of given outputs after many prompts, with no work done twice."""
 
+import inspect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -118,7 +119,8 @@ class Forcing:
             lengths = torch.full_like(lengths, len(read))
         elif past is not None:
             # Padding is on the right, where no earlier position sees it, so it needs no mask.
-            arguments["past_key_values"] = past
+            named = "cache" in inspect.signature(network.forward).parameters  # Its newer name.
+            arguments["cache" if named else "past_key_values"] = past
         places = lengths[:, None] - steps + torch.arange(steps).to(ids)
         try:
             with at_rest(network), quiet(), _head_only_at(network, places) as gathered:

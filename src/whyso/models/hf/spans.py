@@ -22,8 +22,10 @@ from whyso.models.hf.forward import at_rest, logits_of
 from whyso.models.hf.head import identified
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.options import Options
+from whyso.units import breaks
 
 _SCHEME = re.compile(r"^[BIESLU]-")
+_PLACES = {"question": -1, "query": -1, "context": 1, "passage": 1}
 _LONGEST_ANSWER = 30  # Tokens.
 
 
@@ -150,7 +152,9 @@ class Tagger(_Pointer):
         if isinstance(target, targets.Output) or isinstance(versus, targets.Output | targets.Span):
             raise SettingError("A tagger's target is whyso.Span(start, end), and `versus` a tag.")
         if isinstance(target, targets.Span):
-            span, label = self._given(document, target, intact), target.label
+            start, end = self._given(document, target, intact)
+            words = [(a, b) for a, b in breaks.words(text) if a < end and b > start]
+            span, label = (words[0][0], words[-1][1]), target.label  # A tag is for a whole word.
         else:
             found = (own for own, kind in self._entities(text, intact) if target in (None, kind))
             if (span_found := next(found, None)) is None:
@@ -237,11 +241,7 @@ class Answerer(_Pointer):
                 'This model answers from a text. Give (question, context), or {"question": ..., '
                 '"context": ...}.'
             )
-        return (
-            ("question", "context")
-            if {*document.names} == {"question", "context"}
-            else document.names
-        )
+        return tuple(sorted(document.names, key=lambda name: _PLACES.get(str(name).lower(), 0)))
 
 
 def _begins(text: str, read: _Read) -> Any:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 import urllib3
@@ -20,6 +21,7 @@ from whyso.models.hosted.endpoint import Endpoint
 
 _AGAIN = (408, 409, 429, 500, 502, 503, 504)
 _LONGEST_WAIT = 120
+_LONG_KEY = 16
 _JITTER = 0.02  # A server's batches change its scores a little from call to call.
 
 _Reply = TypeVar("_Reply")
@@ -86,7 +88,7 @@ class Client:
             pool.shutdown(wait=bool(failures), cancel_futures=True)
 
     def _reply(self, content: bytes, again: int, kind: type[_Reply]) -> _Reply:
-        key = hashlib.sha256(b"%b %d %b" % (self.endpoint.place.encode(), again, content)).digest()
+        key = hashlib.sha256(b"%b %d %b" % (self.endpoint.url.encode(), again, content)).digest()
         kept = self._cache.get(key) if self._cache else None
         data = kept or self._fetch(content)
         try:
@@ -94,7 +96,7 @@ class Client:
         except (msgspec.DecodeError, UnicodeError) as error:
             raise ServerError(
                 f"{self.endpoint.place} sent a reply that this route does not give ({error}): "
-                f"{_said(data)}. Check the address."
+                f"{self._said(data)}. Check the address."
             ) from None
         if self._cache and not kept:
             self._cache.put(key, data)
@@ -124,14 +126,24 @@ class Client:
                 f"{endpoint.place} gave no whole reply in {endpoint.retries + 1} attempt(s) "
                 f"({type(reason).__name__}). Check that it is running, or raise `timeout`."
             ) from None
-        data = response.data.replace(key.encode(), b"[key]") if len(key) >= 8 else response.data
+        data = response.data
         if response.status != 200:
             raise ServerError(
-                f"{endpoint.place} answered with status {response.status}: {_said(data)}. "
+                f"{endpoint.place} answered with status {response.status}: {self._said(data)}. "
                 f"{self._advice(response.status)}",
                 response.status,
             )
-        return data
+        # A short key may be an ordinary word, which a model is free to write.
+        return data.replace(key.encode(), b"[secret]") if len(key) >= _LONG_KEY else data
+
+    def _said(self, data: bytes) -> str:
+        """A server may quote what it was sent."""
+        text, query = data[:20_000].decode(errors="replace"), urlsplit(self.endpoint.url).query
+        text = text.replace("\\/", "/")
+        secrets = {self._key(), query, *(value for _, value in parse_qsl(query) if len(value) > 3)}
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            text = text.replace(secret, "[secret]")
+        return brief(text, 300)
 
     @cached_property
     def _pool(self) -> urllib3.PoolManager:
@@ -162,7 +174,3 @@ class Client:
         if 300 <= status < 400:
             return "Redirects are not followed: give the final address."
         return "Check the address, the model's name and the length of the input."
-
-
-def _said(data: bytes) -> str:
-    return brief(data[:2_000].decode(errors="replace"), 300)

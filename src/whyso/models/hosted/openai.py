@@ -1,10 +1,10 @@
 """A language model behind an OpenAI-compatible chat or completions route."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from whyso.core.errors import InputError, ModelError
 from whyso.core.types import Floats
@@ -45,7 +45,7 @@ class _Choice(Struct):
 
 
 class _Reply(Struct):
-    choices: list[_Choice]
+    choices: Annotated[list[_Choice], Meta(min_length=1)]
 
 
 class Opening(NamedTuple):
@@ -87,7 +87,7 @@ class Hosted:
         try:
             (found,) = self._echoes([prompt], text)
         except ServerError as error:
-            if error.is_refusal:
+            if error.is_refusal and "context" not in str(error).lower():  # Else it is too long.
                 return None
             raise
         return None if found is None else Continuation(text, (*found[0].astype(int).tolist(),))
@@ -120,10 +120,6 @@ class Hosted:
             **more,
         }
         replies = self._client.post([self._body(prompt) | common for prompt in prompts], _Reply)
-        if not all(reply.choices for reply in replies):
-            raise ServerError(
-                f"{self.info.remote} sent a reply with no choice in it. Check the model's name."
-            )
         return [reply.choices[0] for reply in replies]
 
     def _body(self, prompt: Prompt) -> dict[str, Any]:

@@ -50,7 +50,10 @@ class Prompter:
     def asking_why(self, item: Input, label: object, ask: Any) -> Prompt:
         """The prompt for a model's reasons."""
         if ask is not None:
-            return Prompter(ask)._filled(_fields(item) | {"label": str(label)})
+            asking = Prompter(ask)
+            return asking(
+                _fields(item) | ({"label": str(label)} if "label" in asking._places else {})
+            )
         if isinstance(prompt := self(item), str):
             return f"{prompt} {label}\n{_WHY}"
         return [

@@ -89,8 +89,9 @@ class Writer:
         (written,) = self._language.write([prompt], self._most)
         if not written.text.strip():
             raise InputError(
-                "The model wrote nothing for this prompt. Change the prompt, or name the text to "
-                'explain: target=whyso.Output("..."), or --output.'
+                f"The model wrote nothing but {brief(written.text)} within {self._most} tokens. "
+                "Change "
+                'the prompt or max_tokens, or name an output: target=whyso.Output("..."), --output.'
             )
         if rival is None:
             return written

@@ -17,7 +17,8 @@ _MEASURES = {
     "cited-matter": "the cited words matter",
     "flipped": "an added word flips the answer",
     "mentioned": "that word is then mentioned",
-    "leaks": "the explanation alone gives the label away",
+    "leaks": "the label is guessed from the explanation alone",
+    "majority": "by always guessing the commonest label",
     "las": "a simulator's gain beyond that (LAS)",
     "echo": "of the input's words are repeated",
     "words": "words per explanation",
@@ -46,7 +47,8 @@ class Report:
 
 def report(testimony: Testimony) -> Report:
     own, count = testimony.speaker == "model", len(testimony.statements)
-    notes = [f"LAS is not measured. {why}" for why in testimony.unmeasured.values()]
+    notes = [f"Warning: {each.message}" for each in testimony.warnings]
+    notes += [f"LAS is not measured. {why}" for why in testimony.unmeasured.values()]
     notes += [
         f"{len(each.rows):,} row(s) are left out. {each.reason}" for each in testimony.unscored
     ]
