@@ -70,9 +70,11 @@ class Job:
                 target = self.usual_target
             with lock_for(model):
                 bound = model.bind(document, target, self.versus)
+            # Its scores and warnings belong to this one question.
+            job = replace(self, model=bound.model, shared=None)
         else:
-            bound = Bound.to_labels(model, target, self.versus, [])
-        why = replace(self, model=bound.model)._explain(document, bound, deadline, progress)
+            job, bound = self, Bound.to_labels(model, target, self.versus, [])
+        why = job._explain(document, bound, deadline, progress)
         return of_output(why, bound) if bound.output else why
 
     def _announce(self, document: Document, progress: Progress) -> None:

@@ -31,13 +31,13 @@ _TASKS: dict[str, Task] = {
 
 def from_name(name: str, options: Options) -> Model:
     """A hub name or a folder."""
-    head = saved_head(name)
-    if options.task == "similarity":
+    head, task = saved_head(name), options.task
+    if task == "similarity":
         head = "none"
-    elif options.task == "generation" or (options.template and head == "none"):
-        head = "writer" if head == "none" else head
-    elif head == "none" or (head == "writer" and (options.task or options.hypothesis_template)):
-        head = "classifier"
+    elif head in ("none", "writer"):
+        classifies = task not in (None, "generation") or options.hypothesis_template
+        writes = options.template or task == "generation" or (head == "writer" and not classifies)
+        head = "writer" if writes else "classifier"
     return _by_head(load(name, options.device, head), options)
 
 
