@@ -68,7 +68,7 @@ def audit_planted(fit, train, test, word, seed=0, **options):
 
 
 def by_command(model, data):
-    """The result of the whole command, its seconds, its peak megabytes and the report's."""
+    """The command's result, its seconds in all and busy, its peak megabytes and the report's."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         skops.io.dump(model, folder / "model.skops")
@@ -83,7 +83,8 @@ def by_command(model, data):
         usage = os.wait4(process.pid, 0)[2]
         seconds, peak = perf_counter() - started, usage.ru_maxrss * 1_024 / 1e6
         size = (folder / "audit" / "report.html").stat().st_size / 1e6
-        return whyso.load(folder / "audit" / "summary.json"), seconds, peak, size
+        busy = usage.ru_utime + usage.ru_stime
+        return whyso.load(folder / "audit" / "summary.json"), seconds, busy, peak, size
 
 
 def newsgroups(options):
@@ -126,10 +127,10 @@ def scale(options):
         first, second = one["text"].split(), other["text"].split()
         text = " ".join(first[: len(first) // 2] + second[len(second) // 2 :])
         made[text] = one | {"text": text}
-    print("| rows | seconds | growth | peak memory | report |\n" + "|---" * 5 + "|")
+    print("| rows | processor seconds | growth | peak memory | report |\n" + "|---" * 5 + "|")
     base = None
     for count in (options.rows, 10 * options.rows):
-        result, seconds, peak, size = by_command(model, [*made.values()][:count])
+        result, _, seconds, peak, size = by_command(model, [*made.values()][:count])
         base = base or seconds
         cells = f"{seconds:.0f} | {seconds / base:.1f}× | {peak:.0f} MB | {size:.2f} MB"
         print(f"| {result.explained:,} | {cells} |", flush=True)

@@ -60,7 +60,9 @@ def speed(options):
     def theirs():
         given = TextTemplateInput(instruction + "{}" * 10 + question, context, baselines=[""] * 10)
         ids = tokenizer(answer, add_special_tokens=False, return_tensors="pt")["input_ids"][0]
-        return LLMAttribution(FeatureAblation(network), tokenizer).attribute(given, target=ids)
+        # Its fastest mode. By default it runs a pass per token, and misuses today's cache.
+        method = LLMAttribution(FeatureAblation(network), tokenizer)
+        return method.attribute(given, target=ids, forward_in_tokens=False)
 
     ours(11)
     (why, bare), (checked, full), peak = timed(ours, 11), timed(ours, None), peak_megabytes()

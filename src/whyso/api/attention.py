@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from whyso.api.job import versions_of
 from whyso.api.notices import truncation
 from whyso.api.sources import located
 from whyso.attention import kinds as readings
@@ -17,6 +16,7 @@ from whyso.core.records import Field, Notice
 from whyso.core.runner import lock_for
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Label
+from whyso.core.version import versions_of
 from whyso.views.progress import new_progress
 
 if TYPE_CHECKING:

@@ -53,14 +53,16 @@ def compare(
         raise SettingError(
             'That is one explanation. Give methods=["lime", "shapley"], or several models.'
         )
-    resolved = [resolve_method(method, unit, removal)[0] for method in given_methods]
+    for method in given_methods:
+        resolve_method(method, unit, removal)  # Before the models load.
     loaded = [sources.model(each) for each in given_models]
     model_names = unique_names(models, [each.info.name for each in loaded])
-    method_names = unique_names(methods, [each.name for each in resolved])
     options = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
+    picked = [job_of(loaded[0], method, *options).method for method in given_methods]
+    method_names = unique_names(methods, [each.name for each in picked])
     caches = [SharedAnswers() for _ in loaded]
     jobs = {
-        ", ".join([model_name] * (len(loaded) > 1) + [name] * (len(resolved) > 1)): replace(
+        ", ".join([model_name] * (len(loaded) > 1) + [name] * (len(picked) > 1)): replace(
             job_of(model, method, *options), shared=cache
         )
         for model_name, model, cache in zip(model_names, loaded, caches, strict=True)

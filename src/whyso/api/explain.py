@@ -17,6 +17,7 @@ from whyso.core.errors import (
     unknown,
 )
 from whyso.core.explanation import Explanation
+from whyso.core.model import Works
 from whyso.core.objective import find_label
 from whyso.core.settings import check_count, check_positive, split_name
 from whyso.core.targets import Output, Span, Target
@@ -49,9 +50,9 @@ def explain(
         model: Anything that `whyso.model` takes, or what it returned.
         input: A text, a tuple of texts, a mapping of named fields, a list of chat messages, or an
             image (a `Path`, a Pillow image or an array).
-        method: "lime" (what "auto" picks), "occlusion", "shapley", "interactions", "anchor",
-            "counterfactual", "sufficient", another name in the manual, or an object such as
-            `whyso.Lime(surrogate="tree")`.
+        method: "lime", "occlusion", "shapley", "interactions", "anchor", "counterfactual",
+            "sufficient", another name in the manual, or an object such as
+            `whyso.Lime(surrogate="tree")`. "auto" is LIME, or for a glass box "exact".
         target: The label, `whyso.Output` or `whyso.Span` to explain. By default, the model's own.
         versus: Another label or output, to ask why the target rather than that one.
         unit: "word", "phrase", "bag", "token", "char", "sentence", "line", "paragraph",
@@ -151,12 +152,15 @@ def job_of(
     poor_reasons: Any,
 ) -> Job:
     """Check the arguments before the model is loaded, since that may take minutes."""
+    is_auto = isinstance(method, str) and method == "auto"
     method, unit, removal = resolve_method(method, unit, removal)
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)
     seed = check_count("seed", seed, least=0)
     poor_reasons = None if poor_reasons is None else PoorReasons.of(poor_reasons)
     loaded = sources.model(model)
+    if is_auto and isinstance(loaded, Works) and split_name(unit)[0] != "phrase":
+        method = by_name("exact")
     for label in (target, versus):
         if not isinstance(label, Output | Span | None) and loaded.info.labels:
             find_label(loaded.info.labels, label)

@@ -1,12 +1,9 @@
 """One explanation from start to finish."""
 
-import platform
 import threading
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib import metadata
 
 from whyso.api.budget import plan
 from whyso.api.inputs import reading_of, segments_of
@@ -22,7 +19,7 @@ from whyso.core.runner import Runner, SharedAnswers, lock_for
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
 from whyso.core.types import Label
-from whyso.core.version import __version__
+from whyso.core.version import versions_of
 from whyso.methods.base import Allowance, Method, Searches
 from whyso.methods.outcome import Outcome, outcome_of
 from whyso.methods.reasons import ReasonEdits, warnings_of
@@ -120,7 +117,7 @@ class Job:
         report = reporter() if reporter else None
         warnings = (
             *(warnings_of(report) if report else ()),
-            *warnings_for(outcome.objective, reading),
+            *warnings_for(outcome.objective, reading, outcome.body),
             *bound.notices,
             *outcome.warnings,
         )
@@ -182,17 +179,3 @@ class Job:
             estimator=outcome.estimator,
             precision=outcome.precision or self.model.info.precision,
         )
-
-
-def versions_of(libraries: tuple[str, ...]) -> dict[str, str]:
-    """Of all that a result depends on."""
-    found = {library: _version(library) for library in ("numpy", "icu4py", *libraries)}
-    return {"whyso": __version__, "python": platform.python_version(), **found}
-
-
-@cache
-def _version(library: str) -> str:
-    try:
-        return metadata.version(library)
-    except metadata.PackageNotFoundError:
-        return "unknown"

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from whyso.core.bodies import AccountBody, Body
 from whyso.core.model import Reading
 from whyso.core.objective import Objective
 from whyso.core.records import Field, Notice
 from whyso.core.runner import STAND_IN
 
 
-def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
+def warnings_for(objective: Objective, reading: Reading, body: Body) -> Iterator[Notice]:
     """Each has a stable code, listed in docs/trust.md."""
     game = objective.game
     yield from truncation(game.segments.fields(), reading)
@@ -19,7 +20,7 @@ def warnings_for(objective: Objective, reading: Reading) -> Iterator[Notice]:
             f"The model answers at random: its scores for the same input differed by up to "
             f"{game.noise:.2g}. Turn off dropout or sampling, or fix its seed.",
         )
-    elif not objective.moved:
+    elif not objective.moved and not isinstance(body, AccountBody):
         yield Notice(
             "constant-output",
             "The model's output never moved, in any edit that was tried. It may not know these "

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from whyso.core.errors import ModelError, SettingError, brief, require
 from whyso.core.files import expand
+from whyso.core.glassbox import GlassBox
 from whyso.core.model import Model
 from whyso.core.records import Value
 from whyso.core.types import Label, Task
@@ -80,7 +81,8 @@ def model(
     Args:
         source: A hub name, a folder, a .skops file or "file.py:name"; a (model, tokenizer) or
             (model, image processor) pair; a transformers pipeline; a fitted scikit-learn pipeline;
-            a function from a list of inputs to one row of scores each; or a `whyso.Endpoint`.
+            a glass box or its .json; a function from a list of inputs to one row of scores each; or
+            a `whyso.Endpoint`.
         labels: The name of each score, in order. For zero-shot, the labels to choose from.
         task: "single-label", "multi-label", "regression", "generation" or "similarity", where the
             model does not say.
@@ -138,6 +140,10 @@ def located(name: str, trusted: Sequence[str] = ()) -> Any:
         return load_object(Path(script[1]), script[2] or "")
     if path.suffix == ".skops":
         return load_skops(path, trusted)
+    if path.suffix.lower() == ".json":
+        from whyso.glassbox.text.classifiers import saved_box
+
+        return saved_box(path)
     if path.suffix in _PICKLES:
         raise ModelError(
             f"{brief(name, 200)} is a pickle, which can run code when it is loaded. Save the "
@@ -146,7 +152,7 @@ def located(name: str, trusted: Sequence[str] = ()) -> Any:
     if not _HUB_NAME.fullmatch(name) or path.is_file():
         raise ModelError(
             f"The model {brief(name, 200)} could not be found. Give a hub name, the folder of "
-            "a transformers model, a .skops file, or file.py:name."
+            "a transformers model, a .skops file, a glass box's .json, or file.py:name."
         )
     return name
 
@@ -177,6 +183,10 @@ def from_object(source: Any, options: Options) -> Model:
 
         return adapt.from_object(source, options)
     owner = getattr(source, "__self__", source)
+    if box := _box_in(source):
+        from whyso.glassbox.text.model import GlassBoxModel
+
+        return GlassBoxModel(box, options)
     if hasattr(owner, "__sklearn_tags__"):
         from whyso.models.sklearn.estimator import METHODS, SklearnModel
 
@@ -194,6 +204,15 @@ def from_object(source: Any, options: Options) -> Model:
         f"Cannot use {brief(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
         "pipeline from transformers or scikit-learn, or a function from a list of texts to scores."
     )
+
+
+def _box_in(source: Any) -> GlassBox | None:
+    """Also inside a search over settings, or a pipeline of one step."""
+    if made_by("sklearn", source):
+        source = getattr(source, "best_estimator_", source)
+        source = source[0] if len(getattr(source, "steps", ())) == 1 else source
+        source = getattr(source, "model_", None)
+    return source if isinstance(source, GlassBox) else None
 
 
 def made_by(library: str, value: object) -> bool:

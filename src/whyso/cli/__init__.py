@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from whyso.cli import attention, audit, evaluate
+from whyso.cli import attention, audit, evaluate, glassbox, probe
 from whyso.cli.explain import EXAMPLE, explain
 from whyso.cli.messages import tell
 from whyso.core.errors import Error
@@ -24,6 +24,8 @@ app.command(epilog=EXAMPLE)(explain)
 app.command(epilog=attention.EXAMPLE)(attention.attention)
 app.command(epilog=evaluate.EXAMPLE)(evaluate.evaluate)
 app.command(epilog=audit.EXAMPLE)(audit.audit)
+app.command(epilog=glassbox.EXAMPLE)(glassbox.glassbox)
+app.command(epilog=probe.EXAMPLE)(probe.probe)
 
 
 def _print_version(wanted: bool) -> None:

@@ -165,7 +165,9 @@ def explain(
         "confidence": confidence,
         "scale": None if scale == "auto" else scale,
     }
-    methods = by_names(names, **{k: v for k, v in parts.items() if v is not None})
+    settings = {name: value for name, value in parts.items() if value is not None}
+    # With no settings, "auto" is left for the model to decide.
+    methods = by_names(names, **settings) if settings else names
     for each in methods:
         resolve_method(each, unit, removal)  # Before the model loads, which may take minutes.
     choices: dict[str, Any] = {

@@ -38,6 +38,7 @@ Data = Annotated[
 ]
 TextColumns = Annotated[list[str] | None, option("COLUMN", "Of the texts. Give two for pairs.")]
 LabelColumn = Annotated[str | None, option("COLUMN", "Of the labels.")]
+Test = Annotated[Path | None, option("FILE", "Data to score on. By default a fifth is held out.")]
 PoorWords = Annotated[
     list[str] | None, option("WORD", "A word or phrase that should not decide. Can be repeated.")
 ]

@@ -13,7 +13,7 @@ from whyso import views
 from whyso.cli.messages import tell
 from whyso.core.errors import FileError, SettingError, unknown
 from whyso.core.files import check_writable, expand, write_bytes
-from whyso.views import attention, audit, comparison, evaluation, testimony
+from whyso.views import attention, audit, comparison, evaluation, sheets, testimony
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ COMPARISONS = Views(comparison.FORMATS, comparison.render)
 EVALUATIONS = Views(evaluation.FORMATS, evaluation.render)
 AUDITS = Views(audit.FORMATS, audit.render)
 TESTIMONIES = Views(testimony.FORMATS, testimony.render)
+OVERVIEWS = Views(sheets.OVERVIEWS.formats, sheets.OVERVIEWS.render)
+TRADEOFFS = Views(sheets.TRADEOFFS.formats, sheets.TRADEOFFS.render)
+PROBINGS = Views(sheets.PROBINGS.formats, sheets.PROBINGS.render)
 ATTENTION = Views(attention.FORMATS, attention.render)
 NOTICES = Views(
     views.AUDIENCES["subject"],
@@ -53,7 +56,7 @@ class Destination:
 
     @classmethod
     def of(
-        cls, kind: Views, format: str | None, out: list[Path], theme: str, source: Path | None
+        cls, kind: Views, format: str | None, out: list[Path], theme: str, *sources: Path | None
     ) -> "Destination":
         """With files, the format is theirs, and by default comes from their names."""
         if format not in (None, *kind.choices):
@@ -69,9 +72,12 @@ class Destination:
                     f"--format {format} does not match the name {path.name!r}. Leave it out."
                 )
             check_writable(path)
-            with suppress(OSError):
-                if source and expand(path).samefile(expand(source)):
-                    raise SettingError(f"--out would replace the input {path.name!r}. Rename it.")
+            for source in filter(None, sources):
+                with suppress(OSError):
+                    if expand(path).samefile(expand(source)):
+                        raise SettingError(
+                            f"--out would replace the input {path.name!r}. Rename it."
+                        )
         printed = None if files and format else wanted or "txt"
         for chosen in (*files.values(), printed or "txt"):
             views.check_view(chosen if chosen in views.FORMATS else "txt", theme)

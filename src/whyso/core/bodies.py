@@ -83,6 +83,27 @@ class PairsBody(Weights, frozen=True, tag="interactions"):
     pairs: tuple[Pair, ...]
 
 
+class Step(Record, frozen=True):
+    """What a model found in the input, and what that adds for the target."""
+
+    text: str
+    amount: float
+    features: tuple[int, ...]  # Empty where it is the lack of a word.
+
+
+class Account(Record, frozen=True):
+    """A model's own working. The start and the amounts add up to its answer."""
+
+    start: float
+    steps: tuple[Step, ...]
+
+
+class AccountBody(Weights, frozen=True, tag="account"):
+    """A weight is a feature's share of the steps that it takes part in."""
+
+    account: Account
+
+
 class Selection(Record, frozen=True, tag_field="kind"):
     """Some features, by position. None where a search found no set that does what was asked."""
 
@@ -118,6 +139,7 @@ Body: TypeAlias = (
     | RulesBody
     | InsideBody
     | PairsBody
+    | AccountBody
     | AnchorBody
     | CounterfactualBody
     | SufficientBody

@@ -9,6 +9,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from whyso.core.bodies import (
+    Account,
+    AccountBody,
     Body,
     Inside,
     InsideBody,
@@ -203,6 +205,11 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
     def inside(self) -> Inside | None:
         """For attention and gradients: whether they are signed, and the completeness gap."""
         return self.body.inside if isinstance(self.body, InsideBody) else None
+
+    @property
+    def account(self) -> Account | None:
+        """For a glass box: its start, and each step that it took."""
+        return self.body.account if isinstance(self.body, AccountBody) else None
 
     @property
     def tradeoff(self) -> tuple[Size, ...]:

@@ -76,6 +76,9 @@ def _weights(why: Explanation, body: Weights) -> Iterator[str]:
         yield "its intercepts do not match its targets"
     if not _within(body.blamed or (), len(why.features)):
         yield "a pair does not match its features"
+    for step in why.account.steps if why.account else ():
+        if not _within(step.features, len(why.features)):
+            yield "a step does not match its features"
     for pair in body.pairs if isinstance(body, PairsBody) else ():
         if not 0 <= pair.first < pair.second < len(why.features) or why.features[pair.second].parts:
             yield "a pair does not match its features"

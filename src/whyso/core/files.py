@@ -36,9 +36,14 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
         ) from None
 
 
+def marked_encoding(start: bytes) -> str:
+    """The one that a byte order mark names, or else UTF-8."""
+    return next((codec for marks, codec in _MARKS if start.startswith(marks)), "utf-8")
+
+
 def decode(data: bytes, name: str, way_out: str, encoding: str | None = None) -> str:
     """Text in the given encoding; else in the one that its byte order mark names, or UTF-8."""
-    marked = next((codec for marks, codec in _MARKS if data.startswith(marks)), "utf-8")
+    marked = marked_encoding(data)
     try:
         text = data.decode(encoding or marked).removeprefix("\ufeff")
     except LookupError:

@@ -10,7 +10,18 @@ from whyso.core.errors import SettingError, brief
 from whyso.core.records import Feature, Notice, Value, Written
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
-from whyso.core.types import FieldName, Indices, Input, Label, Masks, Output, Scores, Span, Task
+from whyso.core.types import (
+    FieldName,
+    Floats,
+    Indices,
+    Input,
+    Label,
+    Masks,
+    Output,
+    Scores,
+    Span,
+    Task,
+)
 
 
 @dataclass(frozen=True)
@@ -179,6 +190,23 @@ class Reveals(Protocol):
 
     def used(self, text: str) -> list[Span] | None:
         """None where it cannot tell."""
+
+
+Made = tuple[str, list[Span], Floats]  # What was found, where, and what it adds.
+
+
+class Working(NamedTuple):
+    """A score for each label, and steps that add to them. The softmax of the sum is the answer."""
+
+    start: Floats
+    steps: list[Made]
+
+
+@runtime_checkable
+class Works(Protocol):
+    """A model that can show all its working."""
+
+    def working(self, text: str) -> Working: ...
 
 
 @runtime_checkable

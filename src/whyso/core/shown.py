@@ -1,13 +1,12 @@
 """A result that draws itself."""
 
 import os
-from importlib import import_module
-from types import ModuleType
-from typing import ClassVar, Literal
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Literal
 
 
 class Shown:
-    """The one import that points upward: to the module of views that a subclass names."""
+    """The one import that points upward: to the views that a subclass names."""
 
     __slots__ = ()
     _VIEWS: ClassVar[str]
@@ -24,5 +23,5 @@ class Shown:
     def _repr_html_(self) -> str:
         return str(self._views().for_notebook(self))
 
-    def _views(self) -> ModuleType:
-        return import_module(self._VIEWS)
+    def _views(self) -> Any:
+        return resolve_name(self._VIEWS)

@@ -18,9 +18,40 @@ from whyso.core.evaluation import Evaluation, evaluation_faults
 from whyso.core.explanation import FORMAT, VERSION, Explanation
 from whyso.core.faults import faults
 from whyso.core.files import decode, read_bytes
+from whyso.core.glassbox import (
+    GlassBox,
+    Overview,
+    Tradeoff,
+    glassbox_faults,
+    overview_faults,
+    tradeoff_faults,
+)
+from whyso.core.probing import Probing, probing_faults
 from whyso.core.testimony import Testimony
 
-Stored: TypeAlias = Explanation | Attention | Comparison | Evaluation | Audit | Testimony
+_SCHEMED = (
+    Explanation,
+    Comparison,
+    Evaluation,
+    Audit,
+    Testimony,
+    GlassBox,
+    Overview,
+    Tradeoff,
+    Probing,
+)
+Stored: TypeAlias = (
+    Explanation
+    | Attention
+    | Comparison
+    | Evaluation
+    | Audit
+    | Testimony
+    | GlassBox
+    | Overview
+    | Tradeoff
+    | Probing
+)
 
 # Legal in JSON, but a terminal would act on them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -42,9 +73,8 @@ def json_line(text: str) -> str:
 
 def schema() -> dict[str, Any]:
     """The JSON Schema of a stored explanation, and of the other results but attention."""
-    kinds = (Explanation, Comparison, Evaluation, Audit, Testimony)
-    references, parts = msgspec.json.schema_components(kinds)
-    for kind in kinds:
+    references, parts = msgspec.json.schema_components(_SCHEMED)
+    for kind in _SCHEMED:
         parts[kind.__name__]["required"][:0] = ["format", "version"]
     generated = {"oneOf": [*references], "$defs": parts}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
@@ -59,8 +89,8 @@ def load(path: str | os.PathLike[str]) -> Stored:
     format = data.get("format") if isinstance(data, dict) else None
     if not isinstance(format, str) or format not in _READERS:
         raise FileError(
-            f"{name} is not a saved explanation. Only .json, and .npz for attention, can be "
-            'opened again: write it with save("why.json") or --out why.json.'
+            f"{name} is not a saved explanation or glass box. Only .json, and .npz for attention, "
+            'can be opened again: write it with save("why.json") or --out why.json.'
         )
     version, (newest, read) = data.get("version"), _READERS[format]
     if isinstance(version, int) and version > newest:
@@ -105,6 +135,10 @@ _READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
     evaluation.FORMAT: (evaluation.VERSION, partial(_checked, Evaluation, evaluation_faults)),
     audit.FORMAT: (audit.VERSION, partial(_checked, Audit, audit_faults)),
     testimony.FORMAT: (testimony.VERSION, partial(msgspec.convert, type=Testimony)),
+    "whyso.glassbox": (1, partial(_checked, GlassBox, glassbox_faults)),
+    "whyso.overview": (1, partial(_checked, Overview, overview_faults)),
+    "whyso.tradeoff": (1, partial(_checked, Tradeoff, tradeoff_faults)),
+    "whyso.probing": (1, partial(_checked, Probing, probing_faults)),
     attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data),
 }
 

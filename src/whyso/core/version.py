@@ -1,1 +1,22 @@
+"""The version of whyso, and of the libraries under it."""
+
+import platform
+from functools import cache
+
 __version__ = "0.1.0"
+
+
+def versions_of(libraries: tuple[str, ...]) -> dict[str, str]:
+    """Of all that a result depends on."""
+    found = {library: _version(library) for library in ("numpy", "icu4py", *libraries)}
+    return {"whyso": __version__, "python": platform.python_version(), **found}
+
+
+@cache
+def _version(library: str) -> str:
+    from importlib import metadata  # Slow to import, and `whyso --help` has no use for it.
+
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return "unknown"

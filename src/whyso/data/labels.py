@@ -1,5 +1,6 @@
 """Matching the labels in a file to a model's."""
 
+import re
 from collections.abc import Sequence
 
 from whyso.core.types import Label
@@ -28,3 +29,13 @@ def label_column(given: object, labels: Sequence[Label]) -> int | None:
     if any(name.lstrip("-").isdecimal() for name in names):
         return names.index(text) if text in names else None
     return int(text) if text.isdecimal() and len(text) < 9 and int(text) < len(labels) else None
+
+
+def in_one_spelling(given: Sequence[object]) -> list[Label]:
+    """Each as it was first written, or all as numbers where they are whole numbers."""
+    spelt, first = [*map(spelling, given)], dict[str, str]()
+    for key, label in zip(spelt, given, strict=True):
+        first.setdefault(key, str(label).strip())
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key) for key in first):
+        return [*map(int, spelt)]
+    return [first[key] for key in spelt]

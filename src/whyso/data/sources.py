@@ -1,15 +1,14 @@
 """From whatever data the user has to examples."""
 
 import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from whyso.core.errors import InputError, brief
 from whyso.core.files import expand
 from whyso.data import corpora
 from whyso.data.examples import Columns, Example, examples_of, names_in
-from whyso.data.rows import as_row
+from whyso.data.rows import Row, as_row
 from whyso.data.tables import read_rows
 
 
@@ -17,27 +16,30 @@ def read_examples(
     data: Any, text: Columns = None, label: str | None = None, encoding: str | None = None
 ) -> list[Example]:
     """A file, a folder, a data frame, or a list of texts, pairs or mappings."""
-    folder = None
-    if isinstance(data, str | os.PathLike):
-        path = expand(data)
-        rows, folder = read_rows(path, encoding, names_in(text)), path.parent
-    else:
-        items = _records(data)
-        if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
-            raise InputError(
-                f"The data must be a file, a data frame or a list of rows, not {brief(data)}."
-            )
-        items = [*items]
-        if items and all(isinstance(item, Example) for item in items):
-            return items
-        rows = [as_row(f"row {number}", item) for number, item in enumerate(items)]
-    if not rows:
-        raise InputError("The data has no rows. Give at least one text.")
+    items = data if isinstance(data, list | tuple) else ()
+    if items and all(isinstance(item, Example) for item in items):
+        return [*items]
+    rows = rows_in(data, names_in(text), encoding)
+    folder = expand(data).parent if isinstance(data, str | os.PathLike) else None
     if folder and text is None and corpora.is_eraser(rows):
-        return corpora.from_eraser(rows, Path(folder), encoding)
+        return corpora.from_eraser(rows, folder, encoding)
     if text is None and corpora.is_esnli(rows):
         return corpora.from_esnli(rows)
     return examples_of(rows, text, label)
+
+
+def rows_in(data: Any, texts: Sequence[str], encoding: str | None) -> list[Row]:
+    """The same, before any column is chosen."""
+    if isinstance(data, str | os.PathLike):
+        return read_rows(expand(data), encoding, texts)
+    items = _records(data)
+    if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
+        raise InputError(
+            f"The data must be a file, a data frame or a list of rows, not {brief(data)}."
+        )
+    if not (rows := [as_row(f"row {number}", item) for number, item in enumerate(items)]):
+        raise InputError("The data has no rows. Give at least one text.")
+    return rows
 
 
 def _records(data: Any) -> Any:

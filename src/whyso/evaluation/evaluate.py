@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from whyso.api import sources
-from whyso.api.job import versions_of
 from whyso.core.capture import Differentiates
 from whyso.core.errors import InputError, SettingError, unknown
 from whyso.core.evaluation import Evaluation, Result
 from whyso.core.model import Model, Randomises
 from whyso.core.records import Notice
 from whyso.core.settings import check_count
+from whyso.core.version import versions_of
 from whyso.data.examples import Columns, Example
 from whyso.data.sources import read_examples
 from whyso.evaluation.advice import recommend

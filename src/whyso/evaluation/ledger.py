@@ -10,7 +10,7 @@ from scipy import stats
 
 from whyso.core.errors import BudgetError, Error, InputError, ModelError
 from whyso.core.evaluation import Score, Unscored
-from whyso.core.types import Floats
+from whyso.core.types import Floats, Masks
 from whyso.models.hosted.client import ServerError
 
 FEWEST_ROWS = 5
@@ -85,7 +85,7 @@ class Ledger:
         for measure in measures:
             for method, figures in self.table(measure).items():
                 is_count = all(isinstance(x, bool) for x in self._figures[measure][method].values())
-                found[method][measure] = _wilson(figures) if is_count else self.interval(figures)
+                found[method][measure] = wilson(figures) if is_count else self.interval(figures)
         return found
 
     def interval(self, figures: Floats, risk: float = 0.05) -> Score:
@@ -105,13 +105,25 @@ class Ledger:
         return Score(value, min(low, value), max(high, value), count)
 
 
-def _wilson(figures: Floats) -> Score:
+def wilson(figures: Floats | Masks) -> Score:
     """For yes or no. A bootstrap would be sure of a share after a few rows that all agree."""
     count, share = len(figures), float(figures.mean())
     if count < FEWEST_ROWS:
         return Score(share, None, None, count)
     low, high = stats.binomtest(int(figures.sum()), count).proportion_ci(method="wilson")
     return Score(share, float(low), float(high), count)
+
+
+def paired(one: Masks, other: Masks) -> Score:
+    """The difference of two shares on the same rows, with the interval of Bonett and Price 2012."""
+    count = len(one)
+    only, only_other = ((int(x.sum()) + 1) / (count + 2) for x in (one & ~other, other & ~one))
+    lead = only - only_other
+    margin = 1.96 * float(np.sqrt((only + only_other - lead**2) / (count + 2)))
+    value = float(one.mean() - other.mean())
+    return Score(
+        value, min(max(lead - margin, -1), value), max(min(lead + margin, 1), value), count
+    )
 
 
 def _statistic(samples: Floats) -> Floats:

@@ -18,6 +18,7 @@ METHODS = {
     "lime": "whyso.methods.lime:Lime",
     "lime-paper": "whyso.methods.lime.presets:PaperLime",
     "lime-package": "whyso.methods.lime.presets:PackageLime",
+    "exact": "whyso.methods.exact:Exact",
     "occlusion": "whyso.methods.occlusion:Occlusion",
     "shapley": "whyso.methods.shapley:Shapley",
     "interactions": "whyso.methods.interactions:Interactions",

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_check
 
 import numpy as np
 
-from whyso.core.bodies import Body, Inside, Pair, Size
+from whyso.core.bodies import Account, Body, Inside, Pair, Size
 from whyso.core.objective import Objective
 from whyso.core.records import Check, Evidence, Feature, Notice, Value
 from whyso.core.surrogates import RuleList, Tree
@@ -71,6 +71,7 @@ class Estimate:
     tradeoff: tuple[Size, ...] = ()
     measure: Scale | None = None  # What the weights are, where they are not on `scale`.
     inside: Inside | None = None
+    account: Account | None = None
     pairs: tuple[Pair, ...] | None = None
     blamed: tuple[int, int] | None = None  # The pair behind a poor fit.
     warnings: tuple[Notice, ...] = ()

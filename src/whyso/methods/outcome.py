@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 from msgspec.structs import asdict
 
-from whyso.core.bodies import Body, InsideBody, PairsBody, RulesBody, TreeBody, Weights
+from whyso.core.bodies import AccountBody, Body, InsideBody, PairsBody, RulesBody, TreeBody, Weights
 from whyso.core.objective import Objective
 from whyso.core.records import Evidence, Feature, ModelRecord, Notice, Trust, Value
 from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats
 from whyso.methods.base import Allowance, Estimate, Method, Searches, Stop, Weighs
 from whyso.methods.removal import run_removal
-from whyso.methods.trust import judge, judge_finding
+from whyso.methods.trust import judge, judge_account, judge_finding
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def outcome_of(method: Method, objective: Objective, allowance: Allowance) -> Ou
         _body(objective, estimate),
         removal.evidence,
         estimate.stopped,
-        partial(judge, objective, estimate, removal),
+        partial(judge_account if estimate.account else judge, objective, estimate, removal),
         estimate.phrases,
         estimate.warnings,
         estimate.chosen,
@@ -87,6 +87,8 @@ def _body(objective: Objective, estimate: Estimate) -> Body:
         return TreeBody(**asdict(weights), surrogate=estimate.decider)
     if isinstance(estimate.decider, RuleList):
         return RulesBody(**asdict(weights), surrogate=estimate.decider)
+    if estimate.account:
+        return AccountBody(**asdict(weights), account=estimate.account)
     if estimate.pairs is not None:
         return PairsBody(**asdict(weights), pairs=estimate.pairs)
     return InsideBody(**asdict(weights), inside=estimate.inside) if estimate.inside else weights

@@ -98,6 +98,31 @@ def judge(
     return Trust(stable, fits, matters, *_verdict(checks, advice, codes, subject))
 
 
+def judge_account(
+    objective: Objective, estimate: Estimate, removal: Experiment, warnings: Sequence[Notice]
+) -> Trust:
+    """A model's own working is tested too: against its answer, and by experiment."""
+    stable = made(1.0, STABLE, "nothing was sampled, so every run gives these steps")
+    how = "add up" if estimate.fit else "do not add up"
+    fits = made(estimate.fit or 0, 1.0, f"the steps {how} to the model's answer")
+    checks = stable, fits, (matters := _matters(removal, _WEIGHTS))
+    if not fits.passed:
+        return Trust(*checks, "unreliable", "Do not rely on this: the model answers otherwise.")
+    own = "This is the model's own working"
+    if matters.passed is False:
+        return Trust(
+            *checks,
+            "doubtful",
+            f"{own}, but take the weights as a rough guide to edits: without the top words, "
+            "other steps take over.",
+        )
+    if not estimate.values.any():
+        return Trust(*checks, "reliable", f"{own}. Nothing that the text has adds to its answer.")
+    if matters.passed is None:
+        return Trust(*checks, "partly checked", f'{own}, but "matters" could not be checked.')
+    return Trust(*checks, "reliable", f"{own}, and it passed all three checks.")
+
+
 def judge_finding(finding: Finding, warnings: Sequence[Notice]) -> Trust:
     """A search makes its own checks. What is wrong with the model overrides its verdict."""
     checks = finding.stable, finding.fits, finding.matters

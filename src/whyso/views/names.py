@@ -16,6 +16,7 @@ _METHODS = {
     "lime-package": "LIME as in the lime package",
     "occlusion": "Leave-one-out",
     "gradient-x-input": "Gradient × input",
+    "exact": "The model's own working",
     "alti": "ALTI",
     "shapley": "Shapley values",
     "sufficient": "Sufficient set",
@@ -139,5 +140,8 @@ def method_line(why: Explanation) -> str:
             parts.append(f"{role} {run.settings[role]}")
     way = _REMOVALS.get(split_name(run.removal)[0] or "", "masking")
     return one_line(
-        ", ".join([*parts, f"{'checked by ' * bool(why.inside)}{way} by {run.unit}"]), 300
+        ", ".join(
+            [*parts, f"{'checked by ' * bool(why.inside or why.account)}{way} by {run.unit}"]
+        ),
+        300,
     )

@@ -1,12 +1,15 @@
-"""A tree or a rule list as rows to read from the top, with the input's own way marked."""
+"""A tree, a rule list or a model's working, as rows to read from the top."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from whyso.core.bodies import Account
 from whyso.core.explanation import Explanation
 from whyso.core.surrogates import RuleList, Tree
-from whyso.views.names import label_name, quoted, subject
-from whyso.views.text import number, percent
+from whyso.views.names import label_name, quoted, score_text, subject
+from whyso.views.text import number, one_line, percent
+
+_MOST_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Row:
     text: str
     taken: bool  # Whether the untouched input comes this way.
     value: str = ""
-    level: float = 0.0  # The value, from 0 to 1.
+    level: float = 0.0  # The value, from 0 to 1; or of a step, from -1.
     share: str = ""
 
     @property
@@ -40,6 +43,11 @@ class Outline:
     rows: list[Row]
     marker: str
     caption: str
+    share_title: str = "share"
+
+    @property
+    def columns(self) -> list[str]:
+        return [title for title in (self.value_title, self.share_title) if title]
 
     def as_text(self) -> str:
         return "\n".join(
@@ -51,7 +59,9 @@ class Outline:
 
 
 def outline(why: Explanation) -> Outline | None:
-    """None unless the surrogate is a tree or a rule list."""
+    """None unless there is a model's own working, or the surrogate is a tree or a rule list."""
+    if why.account:
+        return _working(why, why.account)
     surrogate = why.surrogate
     if not isinstance(surrogate, Tree | RuleList):
         return None
@@ -64,6 +74,29 @@ def outline(why: Explanation) -> Outline | None:
         reading = f"The first rule that fits an edit of the {what} decides, and the values fall."
     caption = f"{reading} A share is of the edits that end there, weighted by closeness."
     return Outline(title, _value_title(why), rows, f"this {what}", caption)
+
+
+def _working(why: Explanation, account: Account) -> Outline:
+    steps, target = account.steps, label_name(why, why.target)
+    ranked = sorted(
+        range(len(steps)), key=lambda at: (not steps[at].features, -abs(steps[at].amount))
+    )
+    rest = set(ranked[_MOST_STEPS - 1 :] if len(steps) > _MOST_STEPS else ())
+    lines = [("start", "before any word is read", account.start)]
+    for at, step in enumerate(steps):
+        if at not in rest:
+            lines.append(("", one_line(step.text), step.amount))
+        elif at == min(rest):
+            lines.append(("", f"{len(rest):,} other steps", sum(steps[i].amount for i in rest)))
+    total = sum(amount for _, _, amount in lines)
+    lines.append(("total", f"{target}: {score_text(why, why.prediction[why.target])}", total))
+    largest = max(abs(amount) for _, _, amount in lines)
+    rows = [
+        Row((), key or "add", text, key == "total", number(x, largest, "+"), x / (largest or 1))
+        for key, text, x in lines
+    ]
+    caption = "The steps add up to the model's answer. A word counts once, however often it comes."
+    return Outline("The model's working", _value_title(why), rows, "its answer", caption, "")
 
 
 class _Writer:

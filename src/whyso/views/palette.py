@@ -11,16 +11,16 @@ GREY = "#8b949e"
 FAINTEST = 0.04  # A weight under this share of the largest is not highlighted.
 
 # A status is always spelt out or drawn as well, so these colours only repeat it.
-STATUS = {"passed": "#1a9e77", "failed": "#e0435f", "not checked": GREY}
+STATUS = {"passed": "#1a9e77", "failed": "#e0435f", "not checked": GREY, "partly": "#c99400"}
 LEVELS = {
     "reliable": STATUS["passed"],
     "partly checked": GREY,
-    "doubtful": "#c99400",
+    "doubtful": STATUS["partly"],
     "unreliable": STATUS["failed"],
 }
 FINDINGS = {**STATUS, "doubtful": LEVELS["doubtful"], "plain": SUPPORTS}
 EDITS = {"deleted": STATUS["failed"], "inserted": STATUS["passed"]}
-MARKS = {"passed": "✓", "failed": "✗", "not checked": "–"}
+MARKS = {"passed": "✓", "failed": "✗", "not checked": "–", "partly": "~"}
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,7 @@ class Panels:
         return floor + 17
 
     def outline(self, outline: Outline, x: float, top: float, width: float) -> float:
-        title = f"{outline.value_title} · share"
+        title = " · ".join(outline.columns)
         self.canvas.text(x + width - 6, top + 8, title, 8, self.muted, align="right")
         top = self.heading(x, top, outline.title)
         for row in outline.rows:
@@ -148,7 +148,9 @@ class Panels:
             canvas.box(x, top, width, end - top, palette.SUPPORTS, 0.13, 4)
         if row.value:
             canvas.box(right - 190, top + 7.5, 100, 4, palette.GREY, 0.25, 2)
-            canvas.box(right - 190, top + 7.5, 100 * row.level, 4, palette.SUPPORTS, 1, 2)
+            canvas.box(
+                right - 190, top + 7.5, 100 * abs(row.level), 4, palette.side(row.level), 1, 2
+            )
             canvas.text(right - 34, top + 12.5, row.value, 9, self.ink, align="right")
             canvas.text(right, top + 12.5, row.share, 9, self.muted, align="right")
         return end

@@ -27,7 +27,7 @@ from whyso.views.passage import Passage, Run, passages
 from whyso.views.regions import Regions, regions
 from whyso.views.selection import found
 from whyso.views.sizes import Sizes, sizes
-from whyso.views.text import number, one_line
+from whyso.views.text import counted, number, one_line
 from whyso.views.trials import Trials, trials
 
 TOP_LABELS = 5
@@ -177,6 +177,9 @@ def _meaning(why: Explanation, target: str, rival: str | None) -> str:
     if isinstance(why.surrogate, Tree | RuleList):
         kind = "tree" if isinstance(why.surrogate, Tree) else "rule list"
         return f"A weight is how far the {kind}'s value falls without that {one} alone.{shared}"
+    if why.account:
+        lead = f" The margin is the score of {target}, less the mean of the other labels'."
+        return f"A weight is a {one}'s share of the steps above.{lead * (why.scale == 'margin')}"
     if why.scale == "log-odds":
         odds = f"{target} against {rival}" if rival else target
         effect = f"Weights are in log-odds: a {one} at +1 multiplies the odds of {odds} by 2.7"
@@ -208,7 +211,7 @@ def _footer(why: Explanation) -> str:
     parts = [
         one_line(why.model.name, 100),
         method_line(why),
-        f"{why.calls:,} calls{_STOPS.get(run.stopped, '')}",
+        counted(why.calls, "call") + _STOPS.get(run.stopped, ""),
         *[f"edits in {one_line(str(run.precision))}"]
         * (run.precision not in (None, why.model.precision)),
         f"seed={run.seed}",

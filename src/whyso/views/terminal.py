@@ -125,7 +125,7 @@ def _trials(trials: Trials) -> Iterator[RenderableType]:
 
 
 def _outline(outline: Outline, width: int) -> Iterator[RenderableType]:
-    yield Text.assemble((f"\n{outline.title}", "bold"), (f" ({outline.value_title}, share)", "dim"))
+    yield Text.assemble((f"\n{outline.title}", "bold"), (f" ({', '.join(outline.columns)})", "dim"))
     grid = console.grid("right", "right", "left")
     room = width - sum(
         max(len(getattr(r, n)) + 2 for r in outline.rows) for n in ("value", "share")

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from whyso.api.job import Job, versions_of
+from whyso.api.job import Job
 from whyso.api.sources import origin_of
 from whyso.audits.job.store import Store, changed
 from whyso.core.errors import FileError, brief
 from whyso.core.model import Model
+from whyso.core.version import versions_of
 
 _DECLARED = (
     "labels",

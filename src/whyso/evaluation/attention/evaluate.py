@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from whyso.api import sources
-from whyso.api.job import versions_of
 from whyso.core.errors import ModelError
 from whyso.core.evaluation import Evaluation, Result
 from whyso.core.pooling import Pools
 from whyso.core.runner import lock_for
 from whyso.core.settings import check_count
+from whyso.core.version import versions_of
 from whyso.data.examples import Columns, Example
 from whyso.data.labels import label_column
 from whyso.data.sources import read_examples

@@ -10,7 +10,6 @@ from scipy import stats
 
 from whyso.api import sources
 from whyso.api.inputs import reading_of, segments_of
-from whyso.api.job import versions_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.evaluation import Score
@@ -21,6 +20,7 @@ from whyso.core.runner import Runner, lock_for
 from whyso.core.settings import check_count
 from whyso.core.testimony import Statement, Testimony
 from whyso.core.types import Indices, Input, Label
+from whyso.core.version import versions_of
 from whyso.data.accounts import account_of
 from whyso.data.examples import Columns, Example
 from whyso.data.labels import label_column

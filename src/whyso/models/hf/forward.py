@@ -56,6 +56,13 @@ def logits_of(
             yield batch, logits
 
 
+def batches(network: Any, encoded: Sequence[Encoded]) -> Iterator[list[int]]:
+    """The positions of texts of one length, for a pass that keeps every layer's states."""
+    for length, rows in _groups(network, encoded, merged=False):
+        count = max(1, _CPU_TOKENS // length)
+        yield from (rows[start : start + count] for start in range(0, len(rows), count))
+
+
 def padded(batch: Sequence[Encoded], token: int, extra: int = 0) -> list[Encoded]:
     """On the right, to the length of the longest and so many more."""
     length = max(len(each["input_ids"]) for each in batch) + extra

@@ -41,6 +41,17 @@ def load(name: str, device: str | None, head: Head = "classifier") -> Checkpoint
     return _load(name, device or best_device(), state, config and _class_for(head, config))
 
 
+def checkpoint_of(source: Any, device: str | None) -> Checkpoint:
+    """To look inside: from a name, a pair in either order, or a pipeline. It is not checked."""
+    if isinstance(source, str):
+        head = saved_head(source)
+        return load(source, device, head if head in ("classifier", "writer") else "none")
+    pair = (source.model, source.tokenizer) if hasattr(source, "postprocess") else source
+    if not (isinstance(pair, tuple) and len(pair) == 2):
+        pair = (pair, None)
+    return Checkpoint(*(pair[::-1] if isinstance(pair[1], transformers.PreTrainedModel) else pair))
+
+
 def saved_head(name: str) -> Head:
     """What a checkpoint was saved with."""
     config = _config(name, _state(name))

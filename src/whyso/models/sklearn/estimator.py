@@ -48,9 +48,9 @@ class SklearnModel:
         options.refuse_neural("scikit-learn")
         self.source = estimator
         self._whole = getattr(estimator, "best_estimator_", estimator)
-        self._steps = _steps(self._whole)
-        final = self._steps[-1]
-        _check(self._whole, self._steps)
+        self.steps = _steps(self._whole)
+        final = self.steps[-1]
+        _check(self._whole, self.steps)
         self._method = method or next(name for name in METHODS if hasattr(self._whole, name))
         self._classes = None if is_regressor(final) else getattr(final, "classes_", None)
         if self._method == "decision_function" and _pairwise(final):
@@ -69,17 +69,17 @@ class SklearnModel:
         inner = [final, getattr(final, "estimator", None)]
         self.info = options.over(
             ModelInfo(
-                name=" + ".join(type(step).__name__ for step in self._steps),
+                name=" + ".join(type(step).__name__ for step in self.steps),
                 labels=self._labels(),
                 task=self._task(),
                 output=self._output(),
                 votes=any(isinstance(each, _VOTERS) for each in inner),
                 own_threshold=self._method != "predict" and isinstance(final, _THRESHOLDED),
                 batch_size=512,
-                takes="text" if isinstance(self._steps[0], CountVectorizer) else None,
-                cheap=is_plain(self._steps[0]),
-                steady=is_plain(self._steps[0]) and _is_stock(self._steps),
-                certain=is_plain(self._steps[0]) and is_linear(self._steps[1:], self._method),
+                takes="text" if isinstance(self.steps[0], CountVectorizer) else None,
+                cheap=is_plain(self.steps[0]),
+                steady=is_plain(self.steps[0]) and _is_stock(self.steps),
+                certain=is_plain(self.steps[0]) and is_linear(self.steps[1:], self._method),
                 libraries=("scikit-learn",),
             )
         )
@@ -92,13 +92,13 @@ class SklearnModel:
 
             batch = pandas.DataFrame(batch)
         if self._inner_margins:
-            return Answer(self._finish(batch, self._steps))
+            return Answer(self._finish(batch, self.steps))
         # It was fitted with these parameters, and checking them anew is a third of a short call.
         with config_context(skip_parameter_validation=True):
             return Answer(self._columns(getattr(self._whole, self._method)(batch)))
 
     def read(self, document: Document) -> Reading:
-        if document.form != "text" and isinstance(self._steps[0], CountVectorizer):
+        if document.form != "text" and isinstance(self.steps[0], CountVectorizer):
             raise InputError("This pipeline reads one text. Pass it alone, not in several fields.")
         if not self.info.own_threshold or self.info.threshold is not None:
             return Reading({})
@@ -109,34 +109,34 @@ class SklearnModel:
         return Reading({}, warnings=(Notice("own-threshold", message),))
 
     def shortcut(self, segments: Segments) -> Shortcut | None:
-        vectorise = MaskVectoriser.of(self._steps[0], segments) if len(self._steps) > 1 else None
+        vectorise = MaskVectoriser.of(self.steps[0], segments) if len(self.steps) > 1 else None
         if vectorise is None:
             return None
-        if len(self._steps) == 2 and (
-            linear := LinearScores.of(vectorise, self._steps[1], self._method, len(segments))
+        if len(self.steps) == 2 and (
+            linear := LinearScores.of(vectorise, self.steps[1], self._method, len(segments))
         ):
             return Shortcut("coefficients", linear, vectorise.batch_size, linear.switched)
         return Shortcut(
             "count-vectors",
-            lambda masks: self._finish(vectorise(masks), self._steps[1:]),
+            lambda masks: self._finish(vectorise(masks), self.steps[1:]),
             # A later step may make the rows dense, and as wide as the vocabulary.
-            vectorise.batch_size if len(self._steps) == 2 else self.info.batch_size,
+            vectorise.batch_size if len(self.steps) == 2 else self.info.batch_size,
         )
 
     def token_spans(self, text: str) -> list[Span] | None:
-        if not is_plain(self._steps[0]):
+        if not is_plain(self.steps[0]):
             return None
-        return [match.span() for match in re.finditer(self._steps[0].token_pattern, text)]
+        return [match.span() for match in re.finditer(self.steps[0].token_pattern, text)]
 
     def used(self, text: str) -> list[Span] | None:
-        return used_spans(self._steps, text)
+        return used_spans(self.steps, text)
 
     def randomised(self, seed: int) -> "SklearnModel | None":
-        if (final := with_random_weights(self._steps[-1], seed)) is None:
+        if (final := with_random_weights(self.steps[-1], seed)) is None:
             return None
         twin = copy.copy(self)
-        twin._steps = [*self._steps[:-1], final]
-        twin.source = twin._whole = make_pipeline(*twin._steps)
+        twin.steps = [*self.steps[:-1], final]
+        twin.source = twin._whole = make_pipeline(*twin.steps)
         return twin
 
     def _finish(self, rows: Any, steps: Sequence[Any]) -> Scores:
@@ -178,7 +178,7 @@ class SklearnModel:
         )
 
     def _task(self) -> Task | None:
-        final = self._steps[-1]
+        final = self.steps[-1]
         if is_regressor(final):
             return "regression"
         # Ridge and MLP classifiers record their task nowhere public.

@@ -43,6 +43,9 @@ def reasons(why: Explanation, body: Weights) -> str:
     sentences = [
         f"What {verb} was {named}." for verb, named in ((raised, up), (lowered, down)) if named
     ]
+    lacking = [step for step in why.account.steps if not step.features] if why.account else []
+    if abs(sum(step.amount for step in lacking)) > _NOTABLE * abs(why.weights).max():
+        sentences.append("It also counted that certain words were missing from the text.")
     if body.blamed:
         first, second = (names[at] for at in body.blamed)
         sentences.append(f"The effect of {first} depended on {second}.")

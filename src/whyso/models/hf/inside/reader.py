@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedTokenizerBase
 
 from whyso.core.errors import ModelError, SettingError, brief
 from whyso.core.model import ModelInfo
 from whyso.models.hf.classifier import Classifier
-from whyso.models.hf.loading import Checkpoint, load, saved_head
+from whyso.models.hf.loading import checkpoint_of
 from whyso.models.hf.zero_shot import ZeroShot
 from whyso.models.options import Options
 
@@ -33,14 +33,7 @@ class Reader:
 
 
 def _wrapped(source: Any, device: str | None) -> Classifier:
-    if isinstance(source, str):
-        head = saved_head(source)
-        checkpoint = load(source, device, head if head in ("classifier", "writer") else "none")
-    else:
-        pair = (source.model, source.tokenizer) if hasattr(source, "postprocess") else source
-        if not (isinstance(pair, tuple) and len(pair) == 2):
-            pair = (pair, None)
-        checkpoint = Checkpoint(*(pair[::-1] if isinstance(pair[1], PreTrainedModel) else pair))
+    checkpoint = checkpoint_of(source, device)
     has_config = hasattr(checkpoint.network, "config")
     if not (has_config and isinstance(checkpoint.preprocessor, PreTrainedTokenizerBase)):
         raise ModelError(

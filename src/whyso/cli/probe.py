@@ -1,0 +1,67 @@
+"""`whyso probe`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import whyso
+from whyso.cli import options
+from whyso.cli.messages import tell
+from whyso.cli.options import DEFAULT_MODEL, option
+from whyso.cli.outputs import PROBINGS, Destination
+
+EXAMPLE = (
+    "Example: whyso probe train.conllu --model google-bert/bert-base-uncased --out probes.html"
+)
+
+
+def probe(
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE",
+            help="A .conllu file, a treebank's folder, or a table with a label per text or word.",
+            show_default=False,
+        ),
+    ],
+    model: Annotated[str | None, option("SOURCE", "A hub name, a folder or file.py:name.")] = None,
+    task: Annotated[
+        list[str] | None,
+        option(
+            "NAME", "upos, xpos, deprel, feats:NAME, distance, depth, or a column. Can be repeated."
+        ),
+    ] = None,
+    test: options.Test = None,
+    layers: Annotated[str | None, option("LIST", "As in 0,3-5,-1. 0 is the embeddings.")] = None,
+    text: Annotated[str | None, option("COLUMN", "Of the texts, or of the words.")] = None,
+    encoding: options.Encoding = None,
+    cache: Annotated[Path | None, option("PATH", "Keep the hidden states in this folder.")] = None,
+    device: options.Device = None,
+    seed: Annotated[int, option("N", "By default 0.")] = 0,
+    format: Annotated[str | None, option("NAME", "By default terminal.", *PROBINGS.choices)] = None,
+    out: options.Out = None,
+    theme: options.Theme = "auto",
+) -> None:
+    """Tell what can be read from each layer of a transformer."""
+    from whyso.attention.kinds import parsed
+
+    destination = Destination.of(PROBINGS, format, out or [], theme, file, test)
+    if model is None:
+        tell(f"no --model given, so using {DEFAULT_MODEL}")
+    with redirect_stdout(sys.stderr):
+        result = whyso.probe(
+            model or DEFAULT_MODEL,
+            file,
+            task=task,
+            test=test,
+            layers=None if layers is None else parsed(layers),
+            text=text,
+            encoding=encoding,
+            cache=cache,
+            device=device,
+            seed=seed,
+        )
+    destination.send(result)

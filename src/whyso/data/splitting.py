@@ -1,0 +1,35 @@
+"""Holding rows out."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from whyso.core.records import Notice
+from whyso.core.types import Masks
+
+FOLDS = 5
+
+
+def held_out(keys: Sequence[Hashable], strata: Sequence[Hashable] | None, seed: int) -> Masks:
+    """A fifth of each stratum. Rows with one key, such as repeats of a text, stay together."""
+    stratum = dict(zip(keys, strata or [0] * len(keys), strict=True))
+    groups: dict[Hashable, list[Hashable]] = {}
+    distinct = [*stratum]
+    for at in np.random.default_rng(seed).permutation(len(distinct)).tolist():
+        groups.setdefault(stratum[distinct[at]], []).append(distinct[at])
+    # The first of each stratum is always trained on.
+    others = [key for own in groups.values() for key in own[1:]]
+    count = min(len(distinct) // FOLDS, len(others))
+    held = {others[at * len(others) // count] for at in range(count)}
+    return np.array([key in held for key in keys], dtype=bool)
+
+
+def overlap(trained: Sequence[Hashable], tested: Sequence[Hashable]) -> list[Notice]:
+    """A warning where enough test rows were trained on to flatter the scores."""
+    known = set(trained)
+    shared = sum(key in known for key in tested)
+    message = (
+        f"{shared:,} of the {len(tested):,} test rows are in the training data too, so the "
+        "scores are too high. Remove them from one of the two."
+    )
+    return [Notice("test-overlap", message)] * (20 * shared > len(tested))

@@ -1,0 +1,1 @@
+"""Glass boxes on a user's data, beside the user's own model."""

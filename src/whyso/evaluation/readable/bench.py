@@ -1,0 +1,177 @@
+"""Rows to train glass boxes on and rows to try them on, with the answers of the user's model."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from whyso.core.decision import Decider
+from whyso.core.errors import InputError, ModelError, brief, listing
+from whyso.core.evaluation import Unscored
+from whyso.core.glassbox import GlassBox, Trial
+from whyso.core.model import Binds, Model
+from whyso.core.records import Notice
+from whyso.core.runner import Runner
+from whyso.core.types import Label, Masks
+from whyso.data.examples import Example
+from whyso.data.labels import in_one_spelling, label_column, spelling
+from whyso.data.sources import read_examples
+from whyso.data.splitting import held_out, overlap
+from whyso.evaluation.ledger import FEWEST_ROWS, wilson
+from whyso.glassbox.text.running import Machine
+from whyso.glassbox.text.training import Lesson
+from whyso.views.progress import new_progress
+
+_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Usable rows, the test's last. A label is None where its row has none."""
+
+    texts: list[str]
+    labels: list[Label | None]
+    tested: int  # 0 where they are still to be held out.
+    unscored: tuple[Unscored, ...]
+
+    @classmethod
+    def read(cls, data: Any, test: Any, *, need_labels: bool, **columns: Any) -> "Rows":
+        left_out: dict[tuple[str, str], list[str]] = defaultdict(list)
+        parts = []
+        for what, given in {"the data": data, "the test data": test}.items():
+            examples = (
+                [] if given is None and what != "the data" else read_examples(given, **columns)
+            )
+            if any(not isinstance(each.input, str) for each in examples):
+                raise InputError(
+                    "A glass box reads one text, and these rows are pairs. Name one column with "
+                    "text= or --text, or join the two."
+                )
+            for each in examples:
+                if fault := _fault(each, need_labels):
+                    left_out[what, fault].append(each.name)
+            parts.append([each for each in examples if not _fault(each, need_labels)])
+            if examples and not parts[-1]:
+                raise InputError(
+                    f"No row of {what} has both a text and a label. Name their columns with --text "
+                    f"and --label (text= and label=), from: {listing(examples[0].values)}."
+                )
+        every = [*parts[0], *parts[1]]
+        named = iter(in_one_spelling([each.label for each in every if spelling(each.label)]))
+        return cls(
+            [str(each.input) for each in every],
+            [next(named) if spelling(each.label) else None for each in every],
+            len(parts[1]),
+            tuple(Unscored(*key, tuple(rows)) for key, rows in left_out.items()),
+        )
+
+
+def _fault(example: Example, need_labels: bool) -> str | None:
+    if example.fault or not str(example.input).strip():
+        return example.fault or "it has no text"
+    if isinstance(example.label, list | tuple | dict):
+        return "it has several labels"
+    return "it has no label" if need_labels and not spelling(example.label) else None
+
+
+class Bench:
+    """With `imitate`, the model's answers take the place of the labels in training."""
+
+    def __init__(self, rows: Rows, model: Model | None, imitate: bool, seed: int) -> None:
+        self.rows, self.imitate = rows, imitate
+        texts, self.warnings = rows.texts, list[Notice]()
+        self._answers: list[Label | None] = [None] * len(texts)
+        self._truth = rows.labels
+        if model and imitate:
+            self._ask(model, range(len(texts)))
+        self._taught = self._answers if imitate else rows.labels
+        self.held: Masks = np.arange(len(texts)) >= len(texts) - rows.tested
+        if not rows.tested:
+            self.held = held_out(texts, self._taught, seed)
+        self.lesson = Lesson(self._part(texts, ~self.held), self._part(self._taught, ~self.held))
+        self._texts = self._part(texts, self.held)
+        if len(self._texts) < FEWEST_ROWS:
+            raise InputError(
+                f"{len(self._texts)} row(s) are too few to test on. Give at least 25 different "
+                f"texts, or test data of {FEWEST_ROWS} rows or more."
+            )
+        if model and not imitate:
+            self._ask(model, np.flatnonzero(self.held).tolist())
+        self.warnings += overlap(self._part(texts, ~self.held), self._texts)
+        if strange := set(self._part(self._taught, self.held)) - set(self.lesson.labels):
+            message = (
+                f"The test data has labels that the training data lacks, such as "
+                f"{listing(sorted(map(str, strange)), 3)}. Those rows count as errors."
+            )
+            self.warnings.append(Notice("unknown-labels", message))
+
+    @cached_property
+    def majority(self) -> float:
+        ((commonest, _),) = Counter(self._part(self._taught, ~self.held)).most_common(1)
+        return float(np.mean([each == commonest for each in self._part(self._taught, self.held)]))
+
+    def whole(self) -> Lesson:
+        return Lesson(self.rows.texts, self._taught)
+
+    def tried(self, box: GlassBox) -> tuple[Trial, Masks]:
+        """With which test rows it got right, by the labels that it was taught."""
+        said = [box.labels[at] for at in Machine(box.body).chances(self._texts).argmax(axis=1)]
+        hits = self._hits(said, self._taught)
+        if not self.imitate:
+            return Trial(wilson(hits)), hits
+        right = self._hits(said, self._truth)
+        return Trial(wilson(right) if len(right) else None, wilson(hits)), hits
+
+    def yours(self) -> tuple[Trial, Masks]:
+        hits = self._hits(self._part(self._answers, self.held), self._truth)
+        return Trial(wilson(hits) if len(hits) else None), hits
+
+    def _hits(self, said: Sequence[Label], truth: Sequence[Label | None]) -> Masks:
+        pairs = zip(said, self._part(truth, self.held), strict=True)
+        return np.array([one == other for one, other in pairs if other is not None], dtype=bool)
+
+    @staticmethod
+    def _part(items: Sequence[Any], chosen: Masks) -> list[Any]:
+        return [items[at] for at in np.flatnonzero(chosen).tolist()]
+
+    def _ask(self, model: Model, rows: Sequence[int]) -> None:
+        """Its answers are put in the data's terms; or, to imitate it, the data in its terms."""
+        if isinstance(model, Binds) and not model.info.labels:
+            raise ModelError(f"{model.info.name} gives no one label for a text. Give a classifier.")
+        runner, progress, columns = Runner(model, len(rows)), new_progress(), list[int]()
+        own = [*dict.fromkeys(label for label in self.rows.labels if label is not None)]
+        with progress.step(f"Asking {model.info.name}", "texts"):
+            progress.expect(len(rows))
+            for start in range(0, len(rows), _AT_ONCE):
+                scores = runner.rerun(
+                    [self.rows.texts[at] for at in rows[start : start + _AT_ONCE]]
+                )
+                decider, labels = Decider.of(runner.record), runner.answers.labels
+                if decider is None or not decider.exclusive:
+                    raise ModelError(
+                        f"The scores of {model.info.name} do not tell one label for a text. Give "
+                        "a single-label classifier, or declare its task or its threshold."
+                    )
+                matched = {label: label_column(label, labels) for label in own}
+                strays = [label for label, at in matched.items() if at is None]
+                if strays and not self.imitate:
+                    raise InputError(
+                        f"The data's label {brief(strays[0])} is none of the model's: "
+                        f"{listing(labels)}. Name those with --labels, or use another column."
+                    )
+                columns += decider.leads(scores).argmax(axis=1).tolist()
+                progress.advance(len(columns))
+        names = [*labels]
+        if self.imitate:
+            known = {label: labels[at] for label, at in matched.items() if at is not None}
+            self._truth = [None if strays or x is None else known[x] for x in self.rows.labels]
+            message = f"The model lacks the labels {listing(strays, 3)}, so no accuracy is given."
+            self.warnings += [Notice("unknown-labels", message)] * bool(strays)
+        else:
+            by_column = {at: label for label, at in matched.items()}
+            names = [by_column.get(at, label) for at, label in enumerate(labels)]
+        for row, column in zip(rows, columns, strict=True):
+            self._answers[row] = names[column]

@@ -1,0 +1,179 @@
+"""The overview of a scikit-learn pipeline."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from sklearn.tree import BaseDecisionTree
+
+from whyso.core.glassbox import Card, Judgement, Overview
+from whyso.core.readable import Branch, Readable, WordTree, WordWeights
+from whyso.core.types import Floats
+from whyso.glassbox.text.cards import parts_of, simulatable
+from whyso.models.sklearn.estimator import SklearnModel
+
+_CONVEX = Judgement(
+    "yes", "Its training is convex, so the data and the settings decide the result."
+)
+# By the package of scikit-learn that the estimator comes from.
+_TRAINING = {
+    "linear_model": _CONVEX,
+    "svm": _CONVEX,
+    "naive_bayes": Judgement("yes", "Its weights come from counts, by a formula."),
+    "neighbors": Judgement("yes", "Training only stores the rows."),
+    "tree": Judgement(
+        "partly", "Each test is the best at its turn, which need not give the best tree."
+    ),
+    "ensemble": Judgement("partly", "Its members are grown greedily, often from random draws."),
+    "neural_network": Judgement("no", "It is trained by gradient descent, to one of many minima."),
+}
+_UNKNOWN = Judgement("unknown", "whyso does not know this kind of estimator.")
+_ONLINE = ("SGD", "Perceptron", "PassiveAggressive")
+
+
+def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
+    """It has a body where each of its inputs is a named term."""
+    *front, final = model.steps
+    terms, value = _terms(front)
+    weights, labels = _weights(final), model.info.labels or ("the output",)
+    body: Readable | None = None
+    if terms is not None and weights is not None and len(weights[0]) in (len(labels), 1):
+        bias, table = weights
+        order = np.argsort(-np.abs(table).max(axis=1), kind="stable")
+        listed = {terms[at]: tuple(table[at].tolist()) for at in order if table[at].any()}
+        body = WordWeights(tuple(bias.tolist()), listed)
+    elif terms is not None and isinstance(final, BaseDecisionTree) and final.n_outputs_ == 1:
+        body = _tree(final.tree_, terms)
+    parts = parts_of(body) if body else _parts(final)
+    steps = _steps(front, final, texts) if texts and front else None
+    card = Card(
+        _training(final), _meaning(final, terms, body), simulatable(parts, steps), parts, steps
+    )
+    info = model.info
+    exclusive = info.task == "single-label" and info.threshold is None
+    return Overview(
+        name=info.name, labels=labels, card=card, body=body, value=value, exclusive=exclusive
+    )
+
+
+def _family(estimator: Any) -> str:
+    package, _, rest = type(estimator).__module__.partition(".")
+    return rest.partition(".")[0] if package == "sklearn" else ""
+
+
+def _members(estimator: Any) -> list[Any]:
+    members = getattr(estimator, "estimators_", [])
+    return [*members.ravel()] if isinstance(members, np.ndarray) else [*members]
+
+
+def _training(final: Any) -> Judgement:
+    if _family(final) in ("multiclass", "multioutput") and (members := _members(final)):
+        return _training(members[0])
+    if _family(final) == "linear_model" and type(final).__name__.startswith(_ONLINE):
+        return Judgement(
+            "partly", "Its loss is convex, but the order of the rows sways the result."
+        )
+    return _TRAINING.get(_family(final), _UNKNOWN)
+
+
+def _meaning(final: Any, terms: list[str] | None, body: Readable | None) -> Judgement:
+    if body:
+        part = (
+            "a test of one term, or a leaf"
+            if isinstance(body, WordTree)
+            else "a weight for one term"
+        )
+        return Judgement("yes", f"Each part is {part}.")
+    if _family(final) == "neural_network":
+        return Judgement("no", "A hidden unit mixes all terms, and has no meaning of its own.")
+    if _training(final) is _UNKNOWN:
+        return _UNKNOWN
+    if terms is None:
+        return Judgement(
+            "partly", "Its inputs are not plain terms: they are hashed, mixed or derived."
+        )
+    return Judgement("partly", "Its inputs are terms, but no one part tells what a term does.")
+
+
+def _terms(front: Sequence[Any]) -> tuple[list[str] | None, str | None]:
+    """The names of the final step's columns, and what their values are."""
+    if not front or not isinstance(front[0], CountVectorizer):
+        return None, None
+    names = front[0].get_feature_names_out()
+    for step in front[1:]:
+        if hasattr(step, "get_support"):
+            names = names[step.get_support()]
+        elif not isinstance(step, TfidfTransformer):
+            return None, None
+    weighted = any(isinstance(step, TfidfVectorizer | TfidfTransformer) for step in front)
+    plain = "count, or 1 where it has any" if front[0].binary else "count"
+    return [*map(str, names)], "TF-IDF value" if weighted else plain
+
+
+def _weights(final: Any) -> tuple[Floats, Floats] | None:
+    """The bias and (terms, columns), where scores are their plain sum."""
+    if type(final) in (MultinomialNB, ComplementNB):
+        prior = final.class_log_prior_ * (type(final) is MultinomialNB)
+        bias, table = prior, final.feature_log_prob_.T
+        return (
+            (bias[1:] - bias[0], table[:, 1:] - table[:, :1]) if len(bias) == 2 else (bias, table)
+        )
+    if _family(final) == "multiclass" and hasattr(final, "label_binarizer_"):
+        members = _members(final)
+        own = [found for each in members if (found := _weights(each))]
+        biases, tables = zip(*own, strict=True) if len(own) == len(members) else ((), ())
+        return (np.concatenate(biases), np.hstack(tables)) if biases else None
+    pairwise = hasattr(final, "support_") and len(getattr(final, "classes_", ())) > 2
+    linked = hasattr(final, "_base_loss") or isinstance(final, BernoulliNB)
+    if (
+        _family(final) not in ("linear_model", "svm")
+        or pairwise
+        or linked
+        or not hasattr(final, "coef_")
+    ):
+        return None
+    table = np.atleast_2d(
+        final.coef_.toarray() if hasattr(final.coef_, "toarray") else final.coef_
+    ).T
+    return np.broadcast_to(final.intercept_, table.shape[1]), table
+
+
+def _tree(tree: Any, terms: Sequence[str]) -> WordTree:
+    nodes = []
+    for at, rows in enumerate(tree.n_node_samples.tolist()):
+        scores, present = tuple(tree.value[at, 0].tolist()), int(tree.children_right[at])
+        test = (
+            terms[tree.feature[at]],
+            present,
+            int(tree.children_left[at]),
+            float(tree.threshold[at]),
+        )
+        nodes.append(Branch(scores, rows) if present < 0 else Branch(scores, rows, *test))
+    return WordTree(tuple(nodes))
+
+
+def _parts(final: Any) -> int | None:
+    if isinstance(final, BaseDecisionTree):
+        return int(final.tree_.node_count)
+    if members := _members(final):
+        counts = [*map(_parts, members)]
+        return None if None in counts else sum(count or 0 for count in counts)
+    for name in ("coefs_", "coef_", "feature_log_prob_", "support_vectors_", "_fit_X"):
+        if (held := getattr(final, name, None)) is not None:
+            return sum(int((each != 0).sum()) for each in (held if name == "coefs_" else [held]))
+    return None
+
+
+def _steps(front: Sequence[Any], final: Any, texts: Sequence[str]) -> float | None:
+    rows: Any = texts
+    for step in front:
+        rows = step.transform(rows)
+    if (weights := _weights(final)) is not None:
+        return float(np.mean((rows != 0).astype(float) @ (weights[1] != 0).sum(axis=1)))
+    trees = _members(final) or [final]
+    if all(isinstance(t, BaseDecisionTree) and t.n_features_in_ == rows.shape[1] for t in trees):
+        return float(sum(tree.decision_path(rows).nnz / len(texts) - 1 for tree in trees))
+    parts = _parts(final)
+    return None if parts is None else float(parts)

@@ -1,0 +1,157 @@
+"""`fit_glassbox` and `size_up`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from whyso.api import sources
+from whyso.core.errors import SettingError
+from whyso.core.glassbox import Entry, GlassBox, Kind, Tradeoff
+from whyso.core.records import Notice
+from whyso.core.settings import check_count
+from whyso.core.types import Label, Masks
+from whyso.core.version import versions_of
+from whyso.evaluation.ledger import paired
+from whyso.evaluation.readable.bench import Bench, Rows
+from whyso.evaluation.readable.overview import overview
+from whyso.evaluation.readable.verdict import verdict_of
+from whyso.glassbox.text.training import KINDS, check_size
+from whyso.views.progress import Progress, new_progress
+
+_SIZES = {
+    "linear": (5, 20, 100, 500, 2_000),
+    "tree": (2, 5, 15, 50, 150),
+    "rules": (2, 5, 15, 50, 150),
+    "automaton": (5, 20, 100, 500),
+}
+_SEEN = Notice(
+    "held-out-seen",
+    "The rows were held out of the glass boxes only. If your model was trained on them, its "
+    "accuracy is too high: give test data that it has not seen.",
+)
+
+
+def fit_glassbox(
+    data: Any,
+    kind: Kind = "linear",
+    *,
+    size: int | None = None,
+    test: Any = None,
+    imitate: Any = None,
+    positive: Label | None = None,
+    text: str | None = None,
+    label: str | None = None,
+    encoding: str | None = None,
+    seed: int = 0,
+) -> GlassBox:
+    """Train a classifier that can be read whole, and measure it on rows that it has not seen.
+
+    Args:
+        data: A file, a data frame or a list of rows, with a text and a label in each.
+        kind: "linear", "tree", "rules" or "automaton".
+        size: The most words, tests, rules or arcs.
+        test: Rows to measure on. By default a fifth is held out, and the model is then trained
+            again on all rows.
+        imitate: A model whose answers take the place of the labels, for a global surrogate.
+        positive: For rules: the label whose chances fall.
+    """
+    size, seed = check_size(kind, size), check_count("seed", seed, least=0)
+    columns = {"text": text, "label": label, "encoding": encoding}
+    rows = Rows.read(data, test, need_labels=imitate is None, **columns)
+    model = None if imitate is None else sources.model(imitate)
+    bench = Bench(rows, model, model is not None, seed)
+    with new_progress().step("Training"):
+        box = bench.lesson.fit(kind, size, positive)
+        trial = bench.tried(box)[0]
+        if test is None:
+            box = bench.whole().fit(kind, size, positive)
+    score = trial.agreement or trial.accuracy
+    if score and score.low is not None and score.low <= bench.majority:
+        message = (
+            "It is not shown to beat always giving the commonest label, which scores "
+            f"{bench.majority:.1%}. Try a larger size, another kind or more rows."
+        )
+        bench.warnings.append(Notice("no-better", message))
+    return replace(
+        box,
+        trial=trial,
+        refitted=test is None,
+        imitates=model.info.name if model else None,
+        unscored=rows.unscored,
+        warnings=tuple(bench.warnings),
+    )
+
+
+def size_up(
+    data: Any,
+    model: Any = None,
+    *,
+    test: Any = None,
+    imitate: bool = False,
+    kinds: Sequence[Kind] | None = None,
+    sizes: Sequence[int] | None = None,
+    text: str | None = None,
+    label: str | None = None,
+    encoding: str | None = None,
+    seed: int = 0,
+) -> Tradeoff:
+    """Do you need the black box? Measure glass boxes of several sizes beside your own model.
+
+    Args:
+        data: As for `fit_glassbox`.
+        model: Anything that `whyso.model` takes.
+        test: Rows that no model was trained on. By default, a fifth of the data.
+        imitate: Train on the model's answers, and measure agreement with it.
+        kinds: By default all that suit the labels.
+        sizes: By default, a spread that suits each kind.
+    """
+    if imitate and model is None:
+        raise SettingError("There is no model to imitate. Give one.")
+    asked = [kinds] if isinstance(kinds, str) else kinds or KINDS
+    given = [sizes] if isinstance(sizes, int) else sizes
+    plan = {k: sorted({check_size(k, n) for n in given or _SIZES.get(k, [1])}) for k in asked}
+    seed, columns = check_count("seed", seed, least=0), {"text": text, "label": label}
+    rows = Rows.read(data, test, need_labels=not imitate, encoding=encoding, **columns)
+    loaded = None if model is None else sources.model(model)
+    bench = Bench(rows, loaded, bool(imitate), seed)
+    if not kinds and len(bench.lesson.labels) > 2:
+        del plan["rules"]
+    progress = new_progress()
+    with progress.step("Training", "models"):
+        progress.expect(sum(map(len, plan.values())))
+        found = [*_entries(bench, plan, progress)]
+    entries = [entry for entry, _ in found]
+    if loaded:
+        trial, own = bench.yours()
+        if not imitate:
+            entries = [replace(e, behind=paired(own, hits)) for e, hits in found]
+        entries.append(Entry("yours", None, overview(loaded).card.parts, trial))
+    return Tradeoff(
+        verdict=verdict_of(entries, bool(imitate), bench.majority),
+        entries=tuple(entries),
+        majority=bench.majority,
+        model=loaded.info.name if loaded else None,
+        imitated=bool(imitate),
+        trained=int((~bench.held).sum()),
+        tested=int(bench.held.sum()),
+        unscored=rows.unscored,
+        warnings=(*bench.warnings, *[_SEEN] * bool(loaded and test is None and not imitate)),
+        seed=seed,
+        versions=versions_of(("scikit-learn",)),
+    )
+
+
+def _entries(
+    bench: Bench, plan: dict[Any, list[int]], progress: Progress
+) -> Iterator[tuple[Entry, Masks]]:
+    done = 0
+    for kind, sizes in plan.items():
+        before = None
+        for size in sizes:
+            box = bench.lesson.fit(kind, size)
+            if box.body != before:  # The data may not fill a larger size.
+                trial, hits = bench.tried(box)
+                yield Entry(kind, box.size, box.card.parts, trial), hits
+            before, done = box.body, done + 1
+            progress.advance(done)

@@ -1,0 +1,1 @@
+"""Learning and running whole classifiers of text."""

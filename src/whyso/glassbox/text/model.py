@@ -1,0 +1,74 @@
+"""A glass box as a model that whyso can explain."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from whyso.core.document import Document
+from whyso.core.errors import InputError, SettingError
+from whyso.core.glassbox import GlassBox
+from whyso.core.model import Answer, Made, ModelInfo, Reading, Working
+from whyso.core.readable import WordRules
+from whyso.core.types import Input, Span
+from whyso.glassbox.text.running import Machine
+from whyso.models.options import Options
+from whyso.units import breaks
+from whyso.units.folding import folded
+
+
+class GlassBoxModel:
+    """It can give its own working."""
+
+    def __init__(self, box: GlassBox, options: Options) -> None:
+        options.refuse_neural("a glass box")
+        if options.task not in (None, "single-label"):
+            raise SettingError("A glass box chooses one label. Leave the task out.")
+        self.source, self._machine = box, Machine(box.body)
+        self.info = options.over(
+            ModelInfo(
+                name=f"glass box ({box.kind}, size {box.size:,})",
+                labels=box.labels,
+                task="single-label",
+                output="probability",
+                batch_size=512,
+                takes="text",
+                steady=True,
+                certain=True,
+            )
+        )
+
+    def score(self, inputs: Sequence[Input]) -> Answer:
+        texts = [item for item in inputs if isinstance(item, str)]
+        if len(texts) < len(inputs):
+            raise _not_one_text()
+        return Answer(self._machine.chances(texts))
+
+    def read(self, document: Document) -> Reading:
+        if document.form != "text":
+            raise _not_one_text()
+        return Reading({})
+
+    def working(self, text: str) -> Working:
+        spans = breaks.words(text)
+        steps = self._machine.steps([folded(text[start:end]) for start, end in spans])
+        made = [(found, [spans[at] for at in places], adds) for found, places, adds in steps]
+        if isinstance(self.source.body, WordRules):
+            made = [*_gathered(made)]
+        return Working(self._machine.start, [step for step in made if step[1] or step[2].any()])
+
+    def used(self, text: str) -> list[Span]:
+        return sorted({span for _, spans, _ in self.working(text).steps for span in spans})
+
+
+def _gathered(steps: list[Made]) -> Iterator[Made]:
+    """Rules in a row that fail for want of words make one step."""
+    numbered = enumerate(steps, 1)
+    for idle, run in groupby(numbered, lambda x: x[1][0].startswith("fails") and not x[1][1]):
+        numbers, own = zip(*run, strict=True)
+        if idle and len(own) > 1:
+            yield f"fails rules {numbers[0]} to {numbers[-1]}", [], sum(step[2] for step in own)
+        else:
+            yield from own
+
+
+def _not_one_text() -> InputError:
+    return InputError("A glass box reads one text. Pass it alone, not in several fields.")

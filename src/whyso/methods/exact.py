@@ -1,0 +1,82 @@
+"""A glass box's own working, as an explanation."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from whyso.core.bodies import Account, Step
+from whyso.core.errors import ModelError
+from whyso.core.model import Works
+from whyso.core.objective import Objective
+from whyso.core.records import Value
+from whyso.core.types import Floats
+from whyso.methods.base import Allowance, Cost, Estimate, Lead
+
+
+@dataclass(frozen=True)
+class Exact:
+    """Each step's amount is shared among the words that made it. Nothing is sampled."""
+
+    name: ClassVar[str] = "exact"
+    scale: ClassVar[str] = "auto"
+
+    def settings(self) -> dict[str, Value]:
+        return {}
+
+    def cost(self, features: int) -> Cost:
+        return Cost(1, 1, 1, by_masks=False)
+
+    def estimate(
+        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
+    ) -> Estimate:
+        game, target = objective.game, objective.target
+        if not isinstance(model := game.runner.model, Works):
+            raise ModelError(
+                f'The method "exact" reads a glass box, and {model.info.name} is none. Use '
+                '"lime", or train one with: whyso glassbox'
+            )
+        text = str(game.segments.document.input)
+        owners = np.full(len(text), -1)
+        for index, feature in enumerate(game.segments.features):
+            for start, end in feature.spans:
+                owners[start:end] = index
+
+        def contrast(scores: Floats) -> Floats:
+            """Of two labels, log-odds. Of more, those are no sum, and a lead over the mean is."""
+            if objective.versus is not None:
+                return np.asarray(scores - scores[objective.versus])
+            return np.asarray((scores - scores.mean()) * len(scores) / (len(scores) - 1))
+
+        working, steps = model.working(text), []
+        values = np.zeros((len(working.start), game.size))
+        for found, spans, adds in working.steps:
+            for start, end in spans:
+                under = owners[start:end]
+                share = contrast(adds) / len(spans) / len(under)
+                np.add.at(values.T, under[under >= 0], share)
+            features = {at for start, end in spans for at in owners[start:end].tolist()} - {-1}
+            steps.append(Step(found, float(contrast(adds)[target]), tuple(sorted(features))))
+
+        scores = sum((adds for _, _, adds in working.steps), working.start)
+        powers = np.exp(scores - scores.max())
+        adds_up = np.allclose(powers / powers.sum(), game.intact, rtol=1e-9, atol=1e-300)
+        in_odds = len(scores) == 2 or objective.versus is not None
+        return Estimate(
+            objective.scale,
+            objective.targets,
+            values[[*objective.targets]],
+            None,
+            "complete",
+            fit=float(adds_up),
+            lead=_lead(steps),
+            measure="log-odds" if in_odds else "margin",
+            account=Account(float(contrast(working.start)[target]), tuple(steps)),
+        )
+
+
+def _lead(steps: list[Step]) -> Lead:
+    """A step is undone only once all its words are gone, repeats included."""
+    made = [step for step in steps if step.features and step.amount]
+    best = max(made, key=lambda step: (step.amount > 0, abs(step.amount)), default=None)
+    return Lead(best.features, 1 if best.amount > 0 else -1) if best else Lead((), 1)

@@ -1,0 +1,194 @@
+"""`probe`."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whyso.api.sources import located
+from whyso.attention.kinds import numbers
+from whyso.core.errors import InputError, SettingError, brief, listing, require
+from whyso.core.files import expand
+from whyso.core.probing import Probe, Probing
+from whyso.core.records import Notice
+from whyso.core.settings import check_count
+from whyso.core.types import Indices
+from whyso.core.version import versions_of
+from whyso.data.splitting import held_out, overlap
+from whyso.probes.blocks import Blocks
+from whyso.probes.corpus import Corpus
+from whyso.probes.figures import Figures
+from whyso.probes.labelling import Labelling
+from whyso.probes.reading import Sentence, sentences_of, with_test
+from whyso.probes.store import Layer, Store
+from whyso.probes.structural import RANK, Structure
+from whyso.probes.verdict import verdict_of
+from whyso.views.progress import Progress, new_progress
+from whyso.views.text import counted
+
+if TYPE_CHECKING:
+    from whyso.models.hf.states import States
+
+Task = Labelling | Structure
+
+
+def probe(
+    model: Any,
+    data: Any,
+    *,
+    task: str | Sequence[str] | None = None,
+    test: Any = None,
+    layers: Sequence[int] | None = None,
+    text: str | None = None,
+    encoding: str | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    seed: int = 0,
+) -> Probing:
+    """Tell what can be decoded from each layer of a transformer, beside the controls.
+
+    Args:
+        model: A hub name, a folder, (model, tokenizer) or a pipeline: an encoder or a decoder.
+        data: A .conllu file, a treebank's folder, or a table with a label per text or per word.
+        task: One or several. Of a treebank: "upos", "xpos", "deprel", "feats:NAME", "distance",
+            "depth", or "tree" for those two; by default "upos" and "tree". Of a table: a column.
+        test: Data to score on. By default a fifth is held out.
+        layers: By default all. 0 is the embeddings, and -1 the last.
+        text: A table's column of texts, or of words.
+        cache: A folder that keeps the hidden states for later runs.
+    """
+    require("hf", "Probing", "torch", "transformers")
+    seed = check_count("seed", seed, least=0)
+    asked = [task] if isinstance(task, str) else task or []
+    if not isinstance(asked, list | tuple) or not all(isinstance(each, str) for each in asked):
+        raise SettingError(f'task is a name or a list of them, such as "upos", not {brief(task)}.')
+    data, test = with_test(data, test)
+    names, sentences = sentences_of(data, [*dict.fromkeys(asked)], text, encoding)
+    parts = {"the data": sentences}
+    if test is not None:
+        tested, parts["the test data"] = sentences_of(test, names, text, encoding)
+        if tested != names:
+            raise InputError(
+                f"The test data spells {listing(names)} otherwise. Rename its columns."
+            )
+    progress = new_progress()
+    states = _states(model, device, progress)
+    wanted, corpus, tokens = _layers(layers, len(states.widths)), Corpus(names), hashlib.sha256()
+    with progress.step("Reading the data"):
+        counts = [_read(corpus, own, source, states, tokens) for source, own in parts.items()]
+    train, held, warnings = _split(corpus, counts, seed)
+    tasks: dict[str, Task] = {
+        name: Labelling(name, corpus, train, held, seed)
+        if name in corpus.tasks
+        else Structure("distance" if name == "distance" else "depth", corpus, train, held, seed)
+        for name in names
+    }
+    figures: list[list[dict[str, Figures]]] = []
+    with nullcontext(cache) if cache else TemporaryDirectory(prefix="whyso-states-") as root:
+        per_word = not all(each.pooled for each in tasks.values())
+        store = Store(expand(root), corpus, tokens.hexdigest(), per_word=per_word)
+        for trained, whose in ((True, "the model"), (False, "the untrained model")):
+            with progress.step(f"Running {whose}", "sentences"):
+                stored = store.layers(
+                    states if trained else states.untrained(seed), wanted, progress
+                )
+            with progress.step(f"Probing {whose}", "layers"):
+                progress.expect(len(wanted))
+                figures.append([])
+                for done, layer in enumerate(stored.values(), 1):
+                    figures[-1].append(_measured(tasks, layer, train, held, trained))
+                    progress.advance(done)
+    probes, parse = {}, None
+    for name, each in tasks.items():
+        curves = each.curves(*([by_task[name] for by_task in own] for own in figures))
+        best = int(np.argmax(next(iter(curves.values())).values))
+        verdict = verdict_of(each.kind, curves, best, wanted[best])
+        probes[name] = Probe(each.kind, curves, wanted[best], verdict, each.classes)
+        parse = parse or (each.parse(best, wanted[best]) if isinstance(each, Structure) else None)
+    return Probing(
+        model=states.name,
+        layers=tuple(wanted),
+        probes=probes,
+        parse=parse,
+        trained=len(train),
+        tested=len(held),
+        unscored=corpus.unscored,
+        warnings=(*states.warnings, *warnings),
+        settings={"seed": seed, "pooling": "mean", "rank": RANK, "held_out": test is None},
+        versions=versions_of(("scipy", "torch", "transformers")),
+    )
+
+
+def _states(model: Any, device: str | None, progress: Progress) -> "States":
+    from whyso.models.hf.states import States
+
+    if not isinstance(model, str | os.PathLike):
+        return States.of(model, device)
+    with progress.step(f"Loading {os.fspath(model)}"):
+        return States.of(located(os.fspath(model)), device)
+
+
+def _layers(given: Any, count: int) -> list[int]:
+    return sorted(numbers("layer", given, count) or range(count))
+
+
+def _read(
+    corpus: Corpus, sentences: Iterable[Sentence], source: str, states: "States", tokens: Any
+) -> int:
+    """A sentence that the model cannot read whole is left out, and counted."""
+    before = len(corpus)
+    for sentence in sentences:
+        labelled = corpus.needs_trees or any(map(any, (sentence.labels or {}).values()))
+        fault = "it has no text" if not sentence.spans else None if labelled else "it has no label"
+        found = sentence.fault or fault or states.aligned(sentence.text, sentence.spans)
+        if isinstance(found, str):
+            corpus.left_out[source, found].append(sentence.name)
+        else:
+            tokens.update(found.signature)
+            corpus.add(sentence, source)
+    if len(corpus) == before:
+        reasons = [
+            f"{len(rows):,} where {why}"
+            for (what, why), rows in corpus.left_out.items()
+            if what == source
+        ]
+        raise InputError(
+            f"There is nothing to probe in {source}{': ' * bool(reasons)}{', '.join(reasons)}. "
+            "Check the file and the task."
+        )
+    return len(corpus) - before
+
+
+def _split(corpus: Corpus, counts: list[int], seed: int) -> tuple[Indices, Indices, list[Notice]]:
+    """The training sentences are shuffled, as the online code needs."""
+    keys, held = corpus.keys, np.arange(len(corpus)) >= counts[0]
+    by_text = [task for task, per_word in corpus.per_word.items() if not per_word]
+    strata = corpus.labels(by_text[0])[corpus.bounds[:-1]].tolist() if by_text else None
+    warnings = overlap(keys[: counts[0]], keys[counts[0] :])
+    if len(counts) == 1:
+        held = held_out(keys, strata, seed)
+    if long := sum(len(rows) for (_, why), rows in corpus.left_out.items() if "tokens" in why):
+        message = f"{counted(long, 'sentence')} did not fit the model, and had to be left out."
+        warnings.append(Notice("too-long", message))
+    return (
+        np.random.default_rng(seed).permutation(np.flatnonzero(~held)),
+        np.flatnonzero(held),
+        warnings,
+    )
+
+
+def _measured(
+    tasks: dict[str, Task], layer: Layer, train: Indices, held: Indices, trained: bool
+) -> dict[str, Figures]:
+    found: dict[str, Figures] = {}
+    for pooled in {each.pooled for each in tasks.values()}:
+        own = Blocks(layer, train, pooled)
+        tested = Blocks(layer, held, pooled, like=own)
+        alike = {name: each for name, each in tasks.items() if each.pooled == pooled}
+        found |= {name: each.measure(own, tested, trained=trained) for name, each in alike.items()}
+        del own, tested
+    return found

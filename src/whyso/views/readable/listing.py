@@ -1,0 +1,140 @@
+"""A readable model, line by line. A glass box can be run from these lines alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from whyso.core.readable import Arc, Automaton, Branch, Readable, WordRules, WordTree, WordWeights
+from whyso.core.spelling import condition_text, pattern_text, quoted, symbol_text
+from whyso.core.types import Label
+from whyso.views.readable.states import diagram
+from whyso.views.sheet import Block, Drawing, Line, Listing, Prose
+from whyso.views.text import counted, in_prose, inert, number
+
+_WORDS_SHOWN = 100
+_LINES_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Lister:
+    """`value` is what a term's value in a text is, for a model that is not a glass box."""
+
+    labels: Sequence[Label]
+    value: str | None
+    exclusive: bool
+
+    def blocks(self, body: Readable) -> Iterator[Block]:
+        if isinstance(body, WordTree):
+            test = f" A term stands for its {self.value} in the text." * bool(self.value)
+            yield Prose(f"Follow the first branch that fits the text.{test}")
+            yield Listing([*self._tree(body)], _LINES_SHOWN)
+        elif isinstance(body, WordRules):
+            yield Prose(
+                "The first rule that fits the text decides. The chance of "
+                f"{self._name(body.positive)} never rises down the list."
+            )
+            yield Listing([*self._rules(body)], _LINES_SHOWN)
+        else:
+            yield from self._weights(body)
+
+    def _name(self, column: int) -> str:
+        label = self.labels[column]
+        return in_prose(label, 60) if isinstance(label, str) else f"label {label}"
+
+    def _figure(self, weight: float, largest: float) -> str:
+        if self.value:
+            return number(weight, largest, "+")
+        return (f"{weight:+.2f}" if weight == round(weight, 2) else f"{weight:+}").replace("-", "−")
+
+    def _weights(self, body: WordWeights) -> Iterator[Block]:
+        patterns = body.patterns if isinstance(body, Automaton) else ()
+        rows = [*body.weights.values(), *(each.weights for each in patterns)]
+        largest = max((abs(x) for row in rows for x in row), default=0) or 1
+        shared = len(body.bias) < len(self.labels)
+        names = [*map(self._name, range(len(self.labels)))][-len(body.bias) :]
+
+        def line(text: str, weight: float) -> Line:
+            return Line(_safe(text), self._figure(weight, largest), weight / largest)
+
+        def figures(weights: Sequence[float]) -> str:
+            own = [(name, self._figure(x, largest)) for name, x in zip(names, weights, strict=True)]
+            return own[0][1] if len(own) == 1 else ", ".join(map(" ".join, own))
+
+        what = "word and each pattern" if patterns else "word"
+        added = (
+            f"each term's weight times its {self.value}"
+            if self.value
+            else f"the weight of each {what} that the text has, once"
+        )
+        ending = (
+            f" Above 0 the answer is {names[0]}, and else {self._name(0)}."
+            if shared
+            else " The highest score wins, and of equals the first."
+        )
+        yield Prose(
+            f"Start at {figures(body.bias)}. Add {added}.{ending * self.exclusive}", "plain"
+        )
+        if isinstance(body, Automaton):
+            yield from self._patterns(body, [figures(each.weights) for each in patterns], largest)
+        for column, name in enumerate(names):
+            lines = [line(quoted(w), own[column]) for w, own in body.weights.items() if own[column]]
+            lines.sort(key=lambda each: -abs(each.strength))
+            against = f"For {self._name(0)}" if shared else f"Against {name}"
+            for sign, title in ((1, f"For {name}"), (-1, against)):
+                if own := [each for each in lines if each.strength * sign > 0]:
+                    yield Listing(own, _WORDS_SHOWN // len(names) + 4, in_columns=True, title=title)
+
+    def _patterns(self, body: Automaton, figures: list[str], largest: float) -> Iterator[Block]:
+        if not body.patterns:
+            yield Prose("No order of words stood out from chance, so each pattern is one word.")
+        strengths = [
+            max(each.weights, key=abs if len(each.weights) == 1 else float) / largest
+            for each in body.patterns
+        ]
+        yield Drawing("states.html", diagram(body, figures, strengths))
+        if not body.patterns:
+            return
+        lines = map(Line, (_safe(pattern_text(each)) for each in body.patterns), figures, strengths)
+        yield Listing([*lines], _LINES_SHOWN, title="Patterns")
+        yield Prose("Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may.")
+        for name, words in body.classes.items():
+            members = " ".join(_safe(quoted(word)) for word in words)
+            yield Prose(f"{_safe(symbol_text(Arc(None, name)))} is any of: {members}")
+
+    def _outcome(self, text: str, scores: Sequence[float], rows: int, depth: int = 0) -> Line:
+        best = max(range(len(scores)), key=lambda at: round(scores[at], 12))
+        note = counted(rows, "row")
+        if len(scores) == 1:
+            return Line(text, number(scores[0], abs(scores[0])), 0, depth, note)
+        sign = -1 if len(scores) == 2 and not best else 1
+        return Line(
+            text, f"{self._name(best)} {scores[best]:.0%}", sign * scores[best], depth, note
+        )
+
+    def _tree(self, tree: WordTree) -> Iterator[Line]:
+        """A test on the absent side is an "else if", or a tree of words would run off the page."""
+        waiting: list[tuple[Branch, int, bool]] = [(tree.nodes[0], 0, True)]
+        while waiting:
+            node, depth, first = waiting.pop()
+            if node.word is None:
+                yield self._outcome("always:" if first else "else:", node.scores, node.rows, depth)
+                continue
+            word = _safe(quoted(node.word))
+            test = f"has {word}" if node.above is None else f"{word} > {node.above:.6g}"
+            text, child = f"{'if' if first else 'else if'} {test}:", tree.nodes[node.present]
+            waiting.append((tree.nodes[node.absent], depth, False))
+            if child.word is None:
+                yield self._outcome(text, child.scores, child.rows, depth)
+            else:
+                yield Line(text, depth=depth)
+                waiting.append((child, depth + 1, True))
+
+    def _rules(self, body: WordRules) -> Iterator[Line]:
+        for at, rule in enumerate(body.rules):
+            test = _safe(condition_text(rule))
+            text = " ".join(["else"] * bool(at) + [f"if {test}"] * bool(test)) or "always"
+            scores = (1 - rule.chance, rule.chance)[:: 1 if body.positive else -1]
+            yield self._outcome(f"{text}:", scores, rule.rows)
+
+
+def _safe(text: str) -> str:
+    return in_prose(inert(text), len(text) * 8)
