@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 from whyso.core.types import Floats, Indices, Masks, Singles
 
 Edges = set[tuple[int, int]]
+_SHORT = 40  # Up to here, comparing all pairs is faster than a call to SciPy.
 
 
 def ancestry(heads: Indices) -> Singles:
@@ -54,6 +55,12 @@ def spanning_edges(apart: Any, marks: Masks) -> Edges:
 
 def spearman(one: Any, other: Any) -> Floats:
     """Along the last axis. 0 where either is constant."""
-    a, b = (rankdata(each, axis=-1) - (each.shape[-1] + 1) / 2 for each in (one, other))
+    a, b = _centred_ranks(one), _centred_ranks(other)
     scale = np.sqrt((a**2).sum(axis=-1) * (b**2).sum(axis=-1))
     return np.asarray((a * b).sum(axis=-1) / np.maximum(scale, 1e-300))
+
+
+def _centred_ranks(values: Any) -> Any:
+    if (count := values.shape[-1]) > _SHORT:
+        return rankdata(values, axis=-1) - (count + 1) / 2
+    return np.sign(values[..., None] - values[..., None, :]).sum(axis=-1, dtype=float) / 2

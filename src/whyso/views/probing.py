@@ -92,7 +92,7 @@ def _table(probe: Probe, layers: Sequence[int]) -> Table:
         form = ".1%" if measure in _SHARES else ",.1f" if measure == "kilobits" else ".2f"
         named = {measure: curve.values, "untrained": curve.untrained, "control": curve.control}
         for name, own in named.items():
-            if own and (measure, name) != ("kilobits", "untrained"):
+            if own and (name == measure or measure not in ("compression", "kilobits")):
                 base = curve.baseline if name == measure else None
                 headers.append(one_line(name, 30))
                 columns.append(
