@@ -60,9 +60,8 @@ def speed(options):
     def theirs():
         given = TextTemplateInput(instruction + "{}" * 10 + question, context, baselines=[""] * 10)
         ids = tokenizer(answer, add_special_tokens=False, return_tensors="pt")["input_ids"][0]
-        # Its fastest mode. By default it runs a pass per token, and misuses today's cache.
         method = LLMAttribution(FeatureAblation(network), tokenizer)
-        return method.attribute(given, target=ids, forward_in_tokens=False)
+        return method.attribute(given, target=ids, forward_in_tokens=options.per_token)
 
     ours(11)
     (why, bare), (checked, full), peak = timed(ours, 11), timed(ours, None), peak_megabytes()
@@ -117,6 +116,7 @@ def main():
     parser.add_argument("--model", default=CHAT)
     parser.add_argument("--cases", type=int, default=40)
     parser.add_argument("--budget", type=int, default=48, help="for LIME")
+    parser.add_argument("--per-token", action="store_true", help="captum's default, and slower")
     options = parser.parse_args()
     print(f"{machine()}\n")
     parts[options.part](options)

@@ -11,24 +11,15 @@ LABELLED = whyso.model(SENTIMENT, labels=["bad", "good"])
 
 
 def test_the_public_names():
-    assert dir(whyso) == [
-        *("Anchor", "Attention", "Audit", "BudgetError", "Case", "Comparison", "Counterfactual"),
-        *("Endpoint", "Error", "Evaluation"),
-        *("Explanation", "FileError", "InputError", "IntegratedGradients", "Interactions", "Lime"),
-        *(
-            "ModelError",
-            "Occlusion",
-            "Output",
-            "PooledAttention",
-            "PoorReasons",
-            "SettingError",
-            "Shapley",
-        ),
-        *("Span", "Sufficient", "Testimony", "__version__", "audit", "compare", "cross_examine"),
-        *("evaluate", "evaluate_attention"),
-        *("explain", "explain_many", "load", "model"),
-        *("pick", "plant", "read_attention"),
-    ]
+    names = """
+        Anchor Attention Audit BudgetError Case Comparison Counterfactual Endpoint Error Evaluation
+        Explanation FileError GlassBox InputError IntegratedGradients Interactions Lime ModelError
+        Occlusion Output Overview PooledAttention PoorReasons Probing SettingError Shapley Span
+        Sufficient Testimony Tradeoff __version__ audit compare cross_examine evaluate
+        evaluate_attention explain explain_many fit_glassbox glassbox load model overview pick plant
+        probe read_attention size_up
+    """
+    assert dir(whyso) == names.split()
     assert all(getattr(whyso, name) for name in dir(whyso))
 
 

@@ -32,4 +32,4 @@ def overlap(trained: Sequence[Hashable], tested: Sequence[Hashable]) -> list[Not
         f"{shared:,} of the {len(tested):,} test rows are in the training data too, so the "
         "scores are too high. Remove them from one of the two."
     )
-    return [Notice("test-overlap", message)] * (20 * shared > len(tested))
+    return [Notice("seen-in-training", message)] * (20 * shared > len(tested))

@@ -1,0 +1,156 @@
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel
+
+import whyso
+from tests.boxes import reviews
+from tests.support import SST2, codes
+from tests.tiny import FAMILIES, deep, tiny
+from tests.treebanks import line, treebank
+from whyso.models.hf.states import States
+from whyso.views.sheets import PROBINGS
+
+
+@pytest.fixture(scope="module")
+def bank(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bank")
+    (folder / "xx-train.conllu").write_text(treebank(120))
+    (folder / "xx-dev.conllu").write_text(treebank(40, 1))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def probed(bank, sst2):
+    return whyso.probe(sst2, bank, layers=[0, 3])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_word_is_the_mean_of_its_tokens_in_the_models_own_pass(family):
+    network, tokenizer = deep(family)
+    words = ["An", "unremarkable", "zookeeper", "left"]
+    text = " ".join(words)
+    spans = [(text.index(word), text.index(word) + len(word)) for word in words]
+    states = States.of((network, tokenizer), None)
+    found = dict(states.pooled([("a b", [(0, 1)]), (text, spans)], [0, 2], per_word=True))[1]
+    body = network.base_model if family != "t5" else network.transformer
+    body = body.encoder if network.config.is_encoder_decoder else body
+    with torch.no_grad():
+        layers = body(**tokenizer(text, return_tensors="pt"), output_hidden_states=True).hidden_states
+    first = int(family in ("bert", "roberta", "xlm-roberta", "bart"))
+    ends = [first + len(tokenizer.tokenize(text[:end])) for _, end in spans]
+    for own, layer in zip(found, layers[::2], strict=True):
+        expected = [layer[0, a:b].mean(0) for a, b in zip([first, *ends], ends, strict=False)]
+        np.testing.assert_allclose(own, torch.stack(expected), atol=1e-4)
+    twins = [states.untrained(seed).digest for seed in (0, 0, 1)]
+    assert twins[0] == twins[1] and len({states.digest, *twins}) == 3
+
+
+def test_a_real_model_beats_its_controls(probed):
+    tags, tree = probed.probes["upos"], probed.probes["distance"].curves["uuas"]
+    accuracy = tags.curves["accuracy"]
+    assert (probed.layers, probed.trained, probed.tested, tags.best) == ((0, 3), 120, 40, 3)
+    assert accuracy.values[1] > 0.98 > max(accuracy.baseline, *accuracy.untrained)
+    assert tags.curves["compression"].values[1] > tags.curves["compression"].untrained[1]
+    assert tree.values[1] > max(tree.baseline, *tree.untrained) + 0.1
+    assert "not shown" not in tags.verdict
+
+
+def test_a_model_that_knows_nothing_is_not_credited(bank):
+    network, tokenizer = tiny("bert", trained=False)
+    found = whyso.probe((AutoModel.from_config(network.config), tokenizer), bank, task="upos")
+    assert "not shown to hold more than" in found.probes["upos"].verdict
+
+
+def test_the_report_draws_the_curves_and_the_tree(probed, browser, tmp_path):
+    probed.save(tmp_path / "a.html")
+    page = browser.new_page(viewport={"width": 380, "height": 800})
+    page.goto((tmp_path / "a.html").as_uri())
+    parse = probed.parse
+    assert page.locator(".whyso-parse path").count() == len(parse.gold) + len(parse.recovered)
+    wrong = page.locator(".whyso-parse path[stroke-dasharray]").count()
+    assert wrong == len({*parse.gold} ^ {*parse.recovered})
+    assert page.locator("polyline").count() == 4 + 3 * 5
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    for shown in (page.inner_text("main"), str(probed)):
+        assert "Decodable does not mean used" in shown
+    probed.save(tmp_path / "a.json")
+    assert whyso.load(tmp_path / "a.json") == probed
+    assert len(probed.to_frame()) == 2 * 8
+    assert PROBINGS.render(probed, "png").startswith(b"\x89PNG")
+
+
+def test_states_are_computed_once_and_never_stale(bank, tmp_path):
+    network, tokenizer = tiny("bert")
+    passes = []
+    network.base_model.register_forward_hook(lambda *_: passes.append(1))
+
+    def run(data=bank, task="upos"):
+        passes.clear()
+        return whyso.probe((network, tokenizer), data, task=task, cache=tmp_path), len(passes) > 1
+
+    first, ran = run()
+    assert ran and run() == (first, False) and not run(task="depth")[1]
+    assert run(bank / "xx-train.conllu")[1]
+    for path in tmp_path.glob("*/1.bf16"):
+        path.write_bytes(path.read_bytes()[:-2])
+    assert run() == (first, True)
+    network.base_model.embeddings.word_embeddings.weight.data *= 2
+    assert run()[1] and network.training
+
+
+def test_a_label_per_text_is_probed_and_nothing_is_left_on_disk(sst2, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    rows = [row for row in reviews(200) if "not" not in row["text"]]
+    found = whyso.probe(sst2, rows, layers=-1)
+    curve = found.probes["label"].curves["accuracy"]
+    assert (found.probes["label"].kind, found.layers, curve.baseline) == ("text", (6,), 1)
+    assert curve.values[0] > 0.9 and not [*tmp_path.glob("whyso*")]
+
+
+def test_what_the_model_cannot_read_is_counted(tmp_path):
+    long = "".join(line(n, "dog", "NOUN", n - 1) for n in range(1, 32))
+    fits = "".join(line(n, "dog", "NOUN", n - 1) for n in range(1, 31))
+    unseen = line(1, "\u200b")
+    (path := tmp_path / "a.conllu").write_text("\n".join([long, fits, unseen, treebank(50)]))
+    found = whyso.probe(tiny("bert", max_position_embeddings=32), path, task="upos")
+    assert (found.trained + found.tested, codes(found)) == (51, ["too-long"])
+    assert [each.rows for each in found.unscored] == [("line 1",), ("line 64",)]
+    assert "more than the model's 32 tokens" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ([row | {"label": "x"} for row in reviews(60)], {}, "Every label of 'label' is 'x'"),
+        (reviews(12), {}, "too few"),
+        (reviews(60), {"task": "distance"}, "needs trees"),
+        (reviews(60), {"task": "topic"}, "no column 'topic'"),
+        (reviews(60), {"layers": [5]}, "no layer 5"),
+        ([{"tokens": ["a", "b"], "tags": ["x"]}] * 40, {}, "40 where 'tags' has not one label"),
+        (treebank(9), {"task": "tree"}, "too few"),
+        (treebank(60), {"task": "lemma"}, "no task 'lemma'"),
+        (treebank(60), {"task": "xpos"}, "it has no label"),
+        ("", {}, "nothing to probe"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_what_cannot_be_probed_is_refused(data, options, message, tmp_path):
+    if isinstance(data, str):
+        (tmp_path / "a.conllu").write_text(data)
+        data = tmp_path / "a.conllu"
+    with pytest.raises(whyso.Error, match=message):
+        whyso.probe(deep("bert"), data, **options)
+
+
+def test_the_command(bank, tmp_path):
+    given = f"probe {bank} --model {SST2} --task upos --layers 1 --out a.csv"
+    done = subprocess.run(
+        [sys.executable, "-m", "whyso", *given.split()], cwd=tmp_path, capture_output=True, check=True
+    )
+    assert b"Layer 1 labels" in done.stdout
+    assert '"upos","selectivity",1,' in (tmp_path / "a.csv").read_text()
