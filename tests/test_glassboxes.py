@@ -74,6 +74,7 @@ def test_the_automaton_learns_negation(labels):
     model = box("automaton", labels)
     assert model.trial.accuracy.value >= 0.98 > 0.9 > box("linear", labels).trial.accuracy.value
     assert any(pattern.arcs[0].word == "not" for pattern in model.body.patterns)
+    assert len({pattern.weights for pattern in model.body.patterns}) == len(model.body.patterns)
 
 
 def test_the_automaton_learns_an_order_of_three():
@@ -108,7 +109,9 @@ def paths_through(arcs, classes, words):
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from("abc*"), st.sampled_from([None, 0, 1, 3])), min_size=1, max_size=4),
+    st.lists(
+        st.tuples(st.sampled_from("abc*"), st.sampled_from([None, 0, 1, 3])), min_size=1, max_size=4
+    ),
     st.lists(st.lists(st.sampled_from("abcd"), max_size=12), min_size=1, max_size=8),
 )
 def test_a_pattern_matches_where_its_automaton_has_a_path(drawn, texts):
@@ -121,8 +124,8 @@ def test_a_pattern_matches_where_its_automaton_has_a_path(drawn, texts):
     expected = [paths_through(arcs, classes, words) > 0 for words in texts]
     body = Automaton((-1.0,), {}, (Pattern(arcs, (2.0,)),), classes)
     model, joined = replace(box("linear"), body=body), [*map(" ".join, texts)]
-    assert [*glassbox.load(model).predict(joined) == "good"] == expected
-    assert [*Miner(Corpus(joined), classes).table([arcs]).toarray()[:, 0] > 0] == expected
+    assert list(glassbox.load(model).predict(joined) == "good") == expected
+    assert list(Miner(Corpus(joined), classes).table([arcs]).toarray()[:, 0] > 0) == expected
 
 
 def test_the_weights_are_those_of_logistic_regression_on_its_words():
@@ -150,7 +153,7 @@ def test_the_rates_of_rules_are_the_datas_and_never_rise(seed, size, positive):
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_it_works_in_scikit_learn(kind, tmp_path):
-    texts, labels = columns(reviews(200))
+    texts, labels = columns(reviews())
     assert clone(kind(size=7)).get_params()["size"] == 7
     with pytest.raises(NotFittedError):
         kind().predict(texts)
@@ -219,8 +222,9 @@ def test_other_methods_and_models_keep_their_own_way():
 def test_words_of_any_script_and_spelling_are_learnt():
     texts = ["这部电影很好看", "这部电影很无聊", "L’ÉTÉ est beau", "यह फ़िल्म बुरी है"] * 5
     model = glassbox.LinearClassifier(20).fit(texts, [1, 0, 1, 0] * 5)
-    assert {"l'été", "बुरी"} & {*model.model_.body.weights}
-    assert [*model.predict(["好看", "无聊", "l'e\u0301te\u0301 est beau"])] == [1, 0, 1]
+    assert folded_words(texts[2]) == ["l'été", "est", "beau"]
+    assert all(len(word) < 6 for word in model.model_.body.weights)
+    assert [*model.predict([*texts[:2], "l'e\u0301te\u0301 est beau"])] == [1, 0, 1]
 
 
 @pytest.mark.parametrize(

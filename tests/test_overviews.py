@@ -157,7 +157,7 @@ def test_repeats_of_a_text_cannot_flatter_the_held_out_score():
 
 
 def test_rows_that_cannot_be_used_are_counted_and_labels_keep_one_spelling():
-    rows = reviews(100) + [{"text": "fine", "label": " GOOD"}, {"text": "so", "label": ""}]
+    rows = [*reviews(100), {"text": "fine", "label": " GOOD"}, {"text": "so", "label": ""}]
     found = whyso.fit_glassbox([*rows, {"text": " ", "label": "bad"}])
     assert (found.labels, found.rows) == (("bad", "good"), 101)
     assert [each.rows for each in found.unscored] == [("row 101",), ("row 102",)]
@@ -185,7 +185,7 @@ def test_a_page_shows_words_and_labels_as_text(kind, browser, tmp_path):
 def test_a_stored_model_gives_the_answers_that_it_always_gave(kind):
     path = SAMPLES / f"glassbox-{kind}-v1.json"
     said = glassbox.load(path).predict(["a great film", "a dull film", "not so great"])
-    assert [*said] == ["good", "bad", "bad" if kind != "linear" else "good"]
+    assert [*said] == ["good", "bad", "bad" if kind in ("rules", "automaton") else "good"]
     assert json.loads(OVERVIEWS.render(whyso.load(path), "json")) == json.loads(path.read_bytes())
 
 

@@ -40,7 +40,9 @@ def test_a_word_is_the_mean_of_its_tokens_in_the_models_own_pass(family):
     body = network.base_model if family != "t5" else network.transformer
     body = body.encoder if network.config.is_encoder_decoder else body
     with torch.no_grad():
-        layers = body(**tokenizer(text, return_tensors="pt"), output_hidden_states=True).hidden_states
+        layers = body(
+            **tokenizer(text, return_tensors="pt"), output_hidden_states=True
+        ).hidden_states
     first = int(family in ("bert", "roberta", "xlm-roberta", "bart"))
     ends = [first + len(tokenizer.tokenize(text[:end])) for _, end in spans]
     for own, layer in zip(found, layers[::2], strict=True):
@@ -150,7 +152,10 @@ def test_what_cannot_be_probed_is_refused(data, options, message, tmp_path):
 def test_the_command(bank, tmp_path):
     given = f"probe {bank} --model {SST2} --task upos --layers 1 --out a.csv"
     done = subprocess.run(
-        [sys.executable, "-m", "whyso", *given.split()], cwd=tmp_path, capture_output=True, check=True
+        [sys.executable, "-m", "whyso", *given.split()],
+        cwd=tmp_path,
+        capture_output=True,
+        check=True,
     )
     assert b"Layer 1 labels" in done.stdout
     assert '"upos","selectivity",1,' in (tmp_path / "a.csv").read_text()

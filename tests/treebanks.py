@@ -34,7 +34,10 @@ def treebank(count, seed=0):
         words.append(["PUNCT", verb])
         places = {id(word): at for at, word in enumerate(words, 1)} | {id(None): 0}
         sentences.append(
-            "".join(line(at, rng.choice(_WORDS[t]), t, places[id(h)]) for at, (t, h) in enumerate(words, 1))
+            "".join(
+                line(at, rng.choice(_WORDS[t]), t, places[id(h)])
+                for at, (t, h) in enumerate(words, 1)
+            )
         )
     return "\n".join(sentences)
 

@@ -75,7 +75,7 @@ def probe(
             raise InputError(
                 f"The test data spells {listing(names)} otherwise. Rename its columns."
             )
-    progress = new_progress()
+    progress = new_progress(lasting=True)
     states = _states(model, device, progress)
     wanted, corpus, tokens = _layers(layers, len(states.widths)), Corpus(names), hashlib.sha256()
     with progress.step("Reading the data"):

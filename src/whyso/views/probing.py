@@ -136,4 +136,4 @@ def _parse(parse: Parse) -> Iterator[Block]:
     )
     lines = [" ".join(words), f"missed: {listed(parse.gold)}", f"wrong: {listed(parse.recovered)}"]
     yield Drawing("parse.html", view, lines)
-    yield Prose("Edges have no direction, and punctuation has none.")
+    yield Prose("Edges have no direction, and punctuation is left out.")

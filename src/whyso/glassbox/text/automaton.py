@@ -1,6 +1,8 @@
 """Learning a weighted automaton: patterns in order take the place of the least useful words."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import linalg, sparse
@@ -18,56 +20,92 @@ _IN_A_CLASS = 0.5  # How far a word's weight must favour the label.
 _USELESS = 0.05  # In log-likelihood.
 
 
-def fit_automaton(corpus: Corpus, labels: Indices, size: int, names: Sequence[str]) -> Automaton:
-    """`size` counts arcs: one for a word, and one for each place in a pattern."""
-    words = choose_words(corpus, labels, size)
-    table = corpus.present[:, words]
-    fit = Fit.of(table, labels)
-    strongest = words[np.argsort(-np.abs(fit.weights).max(axis=1), kind="stable")]
-    commonest = np.argsort(-corpus.frequency, kind="stable")
-    firsts = np.union1d(strongest[:_BEGINNINGS], commonest[:_BEGINNINGS])
-    truth = np.eye(len(names))[labels][:, -len(fit.bias) :]
-    chains: list[Chain] = []
-    classes = _classes(corpus, words, fit.weights, names)
-    miner = Miner(corpus, classes)
-    for _ in range(_ROUNDS):
-        # A class was chosen on these labels, so any pattern with it would look good. What its
-        # words do wherever they stand is therefore fitted first.
-        known = sparse.csc_array(sparse.hstack([table, miner.class_counts()]))
-        chances = Fit.of(known, labels).chances
-        errors, spreads = truth - chances, chances * (1 - chances)
-        beginnings = [*miner.starts(firsts), *(c for c in chains if len(c) < min(LONGEST, size))]
-        hopeful, looked = miner.hopeful(beginnings, errors, spreads, _SHORTLIST)
-        hopeful = [chain for chain in hopeful if chain not in chains and len(chain) <= size]
-        # The best of so many would gain about this much by chance alone.
-        luck = np.log(max(looked, 2)) + (truth.shape[1] - 1)
-        added = [hopeful[at] for at in _picked(known, miner.table(hopeful), errors, spreads, luck)]
-        if not added:
-            break
-        before = chains
-        words, chains = _pruned(corpus, miner, labels, words, chains + added, size)
-        # A class holds only words that the model lists anyway.
+@dataclass(frozen=True)
+class _Draft:
+    """The columns of `table` are the words, and then the chains."""
+
+    words: Indices
+    chains: list[Chain]
+    classes: dict[str, list[str]]
+    miner: Miner
+    table: Table
+    fit: Fit
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Corpus,
+        labels: Indices,
+        words: Indices,
+        chains: list[Chain],
+        classes: dict[str, list[str]],
+    ) -> "_Draft":
+        """A class holds only words that the model lists anyway."""
         kept = {corpus.words[at] for at in words}
         classes = {name: own for name, c in classes.items() if (own := [w for w in c if w in kept])}
         chains = [c for c in chains if all(arc.word or arc.among in classes for arc in c)]
         miner = Miner(corpus, classes)
         table = _table(corpus, miner, words, chains)
-        fit = Fit.of(table, labels)
-        if chains == before:
+        return cls(words, chains, classes, miner, table, Fit.of(table, labels))
+
+    def loss(self, labels: Indices) -> float:
+        chances = np.column_stack([1 - self.fit.chances[:, 0], self.fit.chances])
+        own = chances[np.arange(len(labels)), labels + (chances.shape[1] > 2)]
+        return float((self.fit.weights**2).sum() / 2 - np.log(np.maximum(own, 1e-300)).sum())
+
+
+def fit_automaton(corpus: Corpus, labels: Indices, size: int, names: Sequence[str]) -> Automaton:
+    """`size` counts arcs: one for a word, and one for each place in a pattern."""
+    words = choose_words(corpus, labels, size)
+    weights = Fit.of(corpus.present[:, words], labels).weights
+    strongest = words[np.argsort(-np.abs(weights).max(axis=1), kind="stable")]
+    commonest = np.argsort(-corpus.frequency, kind="stable")
+    firsts = np.union1d(strongest[:_BEGINNINGS], commonest[:_BEGINNINGS])
+    truth = np.eye(len(names))[labels][:, -weights.shape[1] :]
+    draft = _Draft.of(corpus, labels, words, [], _classes(corpus, words, weights, names))
+    for _ in range(_ROUNDS):
+        added, luck = _additions(draft, labels, truth, firsts, size)
+        if not added:
             break
-    patterns = [
-        Pattern(c, rounded(w)) for c, w in zip(chains, fit.weights[len(words) :], strict=True)
-    ]
-    patterns = sorted(
-        (p for p in patterns if any(p.weights)), key=lambda p: -max(map(abs, p.weights))
-    )
+        kept = _pruned(corpus, draft.miner, labels, draft.words, draft.chains + added, size)
+        following = _Draft.of(corpus, labels, *kept, draft.classes)
+        # The patterns must also make up for the words that they push out.
+        if following.loss(labels) > draft.loss(labels) - luck:
+            break
+        draft = following
+    fit, count = draft.fit, len(draft.words)
+    every = (Pattern(c, rounded(w)) for c, w in zip(draft.chains, fit.weights[count:], strict=True))
+    patterns = sorted((p for p in every if any(p.weights)), key=lambda p: -max(map(abs, p.weights)))
     used = {arc.among for pattern in patterns for arc in pattern.arcs}
     return Automaton(
         rounded(fit.bias),
-        by_word(corpus, words, fit.weights[: len(words)]),
+        by_word(corpus, draft.words, fit.weights[:count]),
         tuple(patterns),
-        {name: tuple(sorted(own)) for name, own in classes.items() if name in used},
+        {name: tuple(sorted(own)) for name, own in draft.classes.items() if name in used},
     )
+
+
+def _additions(
+    draft: _Draft, labels: Indices, truth: Floats, firsts: Indices, size: int
+) -> tuple[list[Chain], float]:
+    """New chains, and what the best of all candidates would gain by chance alone."""
+    miner, longest = draft.miner, min(LONGEST, size)
+    # A class was chosen on these labels, so any pattern with it would look good. What its words
+    # do wherever they stand is therefore fitted first.
+    known = sparse.csc_array(sparse.hstack([draft.table, miner.class_counts()]))
+    chances = Fit.of(known, labels).chances
+    errors, spreads = truth - chances, chances * (1 - chances)
+    beginnings = [c for c in (*miner.starts(firsts), *draft.chains) if len(c) < longest]
+    hopeful, looked = miner.hopeful(beginnings, errors, spreads, _SHORTLIST)
+    # Of chains that match the very same texts, the shortest and tightest stands for all.
+    hopeful.sort(key=lambda chain: (len(chain), sum(99 if a.gap is None else a.gap for a in chain)))
+    every = [*draft.chains, *hopeful]
+    table, first = miner.table(every), dict[bytes, int]()
+    for at, (start, end) in enumerate(pairwise(table.indptr)):
+        first.setdefault(table.indices[start:end].tobytes(), at)
+    new = [at for at in first.values() if at >= len(draft.chains)]
+    luck = float(np.log(max(looked, 2))) + (truth.shape[1] - 1)
+    return [every[new[at]] for at in _picked(known, table[:, new], errors, spreads, luck)], luck
 
 
 def _classes(

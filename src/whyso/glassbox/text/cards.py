@@ -31,7 +31,7 @@ _TRAINING = {
     ),
     "automaton": Judgement(
         "partly",
-        "Patterns come from a greedy search, which may miss some. Their weights are convex.",
+        "Patterns come from a greedy search, which may miss some. Weighing them is convex.",
     ),
 }
 _PARTS = {

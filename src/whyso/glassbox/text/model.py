@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+import numpy as np
+
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError
 from whyso.core.glassbox import GlassBox
@@ -65,7 +67,8 @@ def _gathered(steps: list[Made]) -> Iterator[Made]:
     for idle, run in groupby(numbered, lambda x: x[1][0].startswith("fails") and not x[1][1]):
         numbers, own = zip(*run, strict=True)
         if idle and len(own) > 1:
-            yield f"fails rules {numbers[0]} to {numbers[-1]}", [], sum(step[2] for step in own)
+            total = np.sum([adds for _, _, adds in own], axis=0)
+            yield f"fails rules {numbers[0]} to {numbers[-1]}", [], total
         else:
             yield from own
 

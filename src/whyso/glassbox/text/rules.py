@@ -12,7 +12,8 @@ from whyso.glassbox.text.corpus import Corpus, Table, ones_at
 
 _WORDS = 400
 _PAIRS = 1_000  # Of each kind.
-_TRIED = 60
+_TRIED = 30
+_SHRUNK = 0.9
 _COST = 2.0  # Of each word in a rule, in log-likelihood.
 
 Condition = tuple[tuple[int, ...], tuple[int, ...]]  # The words that a text has, and lacks.
@@ -41,16 +42,27 @@ def fit_rules(corpus: Corpus, labels: Indices, size: int, positive: Literal[0, 1
     def worth(made: _List) -> float:
         return float(_evidence(made.hits, made.rows).sum() - costs[made.order].sum())
 
+    def tidied(made: _List, before: _List) -> _List:
+        """Without the rules that break the fall, or that the new one has made idle."""
+        while (rises := np.flatnonzero(np.diff(made.chances) > 0)).size:
+            made = _ordered(np.delete(made.order, rises[0]).tolist(), table, wanted)
+        caught = dict(zip(before.order, before.rows, strict=False))
+        for rule, rows in zip(made.order, made.rows, strict=False):
+            if rows < _SHRUNK * caught.get(rule, 0):
+                less = _ordered([at for at in made.order if at != rule], table, wanted)
+                if worth(less) > worth(made) and (np.diff(less.chances) <= 0).all():
+                    made = less
+        return made
+
     best = _ordered([], table, wanted)
-    while len(best.order) < size:
+    while True:
         gains = _gains(best, table, wanted) - costs
         hopeful = [at for at in np.argsort(-gains, kind="stable")[:_TRIED] if gains[at] > 0]
-        tried = (_ordered([*best.order, int(at)], table, wanted) for at in hopeful)
-        falling = (each for each in tried if (np.diff(each.chances) <= 0).all())
-        better = next((each for each in falling if worth(each) > worth(best) + 1e-9), None)
-        if better is None:
+        tried = (tidied(_ordered([*best.order, int(at)], table, wanted), best) for at in hopeful)
+        better = (x for x in tried if len(x.order) <= size and worth(x) > worth(best) + 1e-9)
+        if (found := next(better, None)) is None:
             break
-        best = better
+        best = found
 
     def named(words: tuple[int, ...]) -> tuple[str, ...]:
         return tuple(corpus.words[word] for word in words)

@@ -42,7 +42,7 @@ def with_interval(score: Score) -> str:
 
 def _card(card: Card) -> Marks:
     named = {
-        "Training is understood": card.transparent,
+        "Transparent training": card.transparent,
         "Decomposable": card.decomposable,
         "Simulatable": card.simulatable,
     }
