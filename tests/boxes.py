@@ -77,7 +77,7 @@ def _follow(lines, words):
         tests = re.findall(rf"(has|lacks) ({WORD})", line)
         here = len(line) - len(line.lstrip()) == depth
         if here and all((json.loads(word) in words) == (verb == "has") for verb, word in tests):
-            if answer := re.search(r":  (\w+) \d+%", line):
+            if answer := re.search(r":  (\w+)(, at)? \d+%", line):
                 return answer[1]
             depth += 2
     raise AssertionError("The page gives no answer.")

@@ -14,9 +14,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.naive_bayes import ComplementNB, MultinomialNB
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -43,7 +45,7 @@ def degrees(card):
 
 def test_a_large_logistic_regression_is_decomposable_but_not_simulatable():
     texts = [" ".join(f"w{n}x{k}" for k in range(500)) for n in range(100)]
-    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, [0, 1] * 50)
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, [0, 1] * 50)
     found = whyso.overview(model, ["w1x1 w2x2 w2x2 new", "w3x3"])
     assert degrees(found.card) == ("yes", "yes", "no")
     assert (found.card.parts, found.card.steps) == (50_001, 1.5)
@@ -58,6 +60,8 @@ def test_a_large_logistic_regression_is_decomposable_but_not_simulatable():
         lambda: (CountVectorizer(), SelectKBest(k=9), LinearSVC()),
         lambda: (CountVectorizer(), MultinomialNB()),
         lambda: (CountVectorizer(), ComplementNB()),
+        lambda: (CountVectorizer(binary=True), BernoulliNB()),
+        lambda: (CountVectorizer(), MaxAbsScaler(), GridSearchCV(LinearSVC(), {"C": [1]})),
         lambda: (CountVectorizer(binary=True), RidgeClassifier()),
         lambda: (CountVectorizer(), OneVsRestClassifier(LogisticRegression())),
     ],
@@ -80,7 +84,10 @@ def test_a_trees_view_gives_its_predictions():
             above = values[0, model[0].vocabulary_[node.word]] > node.above
             node, steps = found.body.nodes[node.present if above else node.absent], steps + 1
         assert node.scores == pytest.approx(expected)
-    assert (degrees(found.card), found.card.steps) == (("partly", "yes", "yes"), steps / 80)
+    terms = model[0].transform(texts).nnz
+    assert degrees(found.card) == ("partly", "yes", "partly")
+    assert found.card.parts == model[1].tree_.node_count + len(model[0].vocabulary_)
+    assert found.card.steps == pytest.approx((steps + terms) / 80)
     assert "TF-IDF value" in str(found)
 
 
@@ -129,6 +136,28 @@ def test_the_verdict_needs_evidence_either_way():
     assert verdict(box("linear"), 20).startswith("These rows cannot tell")
     assert verdict(None, 400).startswith("The most accurate is a linear model")
     assert codes(whyso.size_up(reviews(), box("tree"), kinds="tree")) == ["held-out-seen"]
+
+
+def test_a_rare_label_does_not_make_a_constant_good_enough():
+    rows = [
+        {"text": f"t{n} {'plain' if n % 80 else f'k{n}'}", "label": n % 80 == 0}
+        for n in range(8_000)
+    ]
+
+    def model(texts):
+        return [[0.0, 1.0] if " k" in text else [1.0, 0.0] for text in texts]
+
+    rows = [row | {"text": row["text"].replace("plain", "")} for row in rows]
+    found = whyso.size_up(
+        rows[:4_000], model, test=rows[4_000:], sizes=np.array([2]), kinds="linear"
+    )
+    assert found.verdict.startswith("The black box is more accurate")
+
+
+@pytest.mark.parametrize("labels", [(False, True), ("0", "1"), (3, 5)])
+def test_labels_keep_their_type(labels):
+    found = whyso.fit_glassbox(reviews(100, labels=labels), size=5).labels
+    assert (found, [*map(type, found)]) == (labels, [*map(type, labels)])
 
 
 def test_the_interval_of_a_difference_holds_it():

@@ -114,6 +114,19 @@ def test_a_label_per_text_is_probed_and_nothing_is_left_on_disk(sst2, tmp_path, 
     assert curve.values[0] > 0.9 and not [*tmp_path.glob("whyso*")]
 
 
+def test_a_shared_beginning_does_not_give_the_control_away():
+    rows = [{"text": f"Review: w{n % 40} w{n % 7}x", "label": n % 3} for n in range(200)]
+    curve = whyso.probe(deep("bert"), rows, layers=0).probes["label"].curves["accuracy"]
+    assert curve.control[0] < 0.9
+
+
+def test_strange_words_and_labels_are_warned_of():
+    rows = [{"tokens": ["☃", f"w{n}", "a"], "tags": ["A", "B", -100]} for n in range(30)]
+    test = [{"tokens": ["☃", f"v{n}"], "tags": ["a", "B"]} for n in range(9)]
+    found = whyso.probe(deep("bert"), rows, test=test, layers=0)
+    assert (codes(found), found.probes["tags"].classes) == (["unknown-token", "unknown-labels"], 3)
+
+
 def test_what_the_model_cannot_read_is_counted(tmp_path):
     long = "".join(line(n, "dog", "NOUN", n - 1) for n in range(1, 32))
     fits = "".join(line(n, "dog", "NOUN", n - 1) for n in range(1, 31))

@@ -89,6 +89,7 @@ class Overview(Shown, Struct, frozen=True, kw_only=True):
     body: Readable | None
     value: str | None = None  # What a word's value in a text is, unless it is present or absent.
     exclusive: bool = True  # Whether the highest score decides.
+    threshold: float | None = None
 
     def __repr__(self) -> str:
         return f"<Overview of {self.name!r}>"

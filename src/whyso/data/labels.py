@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from whyso.core.types import Label
 
@@ -31,11 +32,15 @@ def label_column(given: object, labels: Sequence[Label]) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 9 and int(text) < len(labels) else None
 
 
-def in_one_spelling(given: Sequence[object]) -> list[Label]:
-    """Each as it was first written, or all as numbers where they are whole numbers."""
-    spelt, first = [*map(spelling, given)], dict[str, str]()
-    for key, label in zip(spelt, given, strict=True):
+def in_one_spelling(given: Sequence[Any], *, typed: bool) -> list[Label]:
+    """Each as it was first written. Unless they are `typed` already, whole numbers become ints."""
+    plain = [each.item() if hasattr(each, "item") else each for each in given]
+    if {*map(type, plain)} == {bool}:
+        return plain
+    spelt, first = [*map(spelling, plain)], dict[str, str]()
+    for key, label in zip(spelt, plain, strict=True):
         first.setdefault(key, str(label).strip())
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key) for key in first):
+    are_texts = typed and {*map(type, plain)} == {str}
+    if not are_texts and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key) for key in first):
         return [*map(int, spelt)]
     return [first[key] for key in spelt]

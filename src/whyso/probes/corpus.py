@@ -26,6 +26,7 @@ class Corpus:
         self.per_word: dict[str, bool] = {}
         self.vocabulary: dict[str, int] = {}
         self.left_out: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self.unknown = 0  # Words that the model cannot spell.
         self.keys = array("q")  # Alike for repeats of a text.
         self._texts, self._text_bounds = bytearray(), array("q", [0])
         self._bounds, self._spans = array("q", [0]), array("i")
@@ -51,7 +52,9 @@ class Corpus:
             self.left_out[f"the trees of {source}", "it has no tree with one root"].append(
                 sentence.name
             )
-        self.keys.append(int.from_bytes(hashlib.sha256(encoded).digest()[:8], signed=True))
+        self.keys.append(
+            int.from_bytes(hashlib.sha256(b"".join(encoded.split())).digest()[:8], signed=True)
+        )
         self._texts += encoded
         self._text_bounds.append(len(self._texts))
         self._bounds.append(self._bounds[-1] + count)

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from whyso.core.errors import InputError, brief
+from whyso.core.errors import InputError, brief, listing
 from whyso.core.probing import Curve
+from whyso.core.records import Notice
 from whyso.core.types import Indices
 from whyso.probes.blocks import Blocks
 from whyso.probes.corpus import Corpus, rows_of
@@ -27,8 +28,7 @@ class Labelling:
         self.classes: int | None = len(corpus.classes[name])
         self._labels, types, bounds = corpus.labels(name), corpus.types, corpus.bounds
         if self.pooled:
-            # A text's control label is that of its first word.
-            self._labels, types = self._labels[bounds[:-1]], types[bounds[:-1]]
+            self._labels, types = self._labels[bounds[:-1]], _key_words(types, bounds)
             bounds = np.arange(len(corpus) + 1)
         trained, self._tested = rows_of(bounds, train), rows_of(bounds, test)
         self._owners = np.repeat(np.arange(len(test)), np.diff(bounds)[test])
@@ -37,7 +37,15 @@ class Labelling:
             len(trained),
             np.bincount(self._labels[trained], minlength=self.classes),
         )
-        self._check(name, counts, [*corpus.classes[name]])
+        classes = [*corpus.classes[name]]
+        self._check(name, counts, classes)
+        tested = self._labels[self._tested]
+        new = tested[(tested >= 0) & (counts[tested] == 0)]
+        message = (
+            f"{len(new):,} test labels of {brief(name)} never occur in training, such as "
+            f"{listing(classes[at] for at in np.unique(new)[:3].tolist())}. They count as errors."
+        )
+        self.warnings = [Notice("unknown-labels", message)] * (100 * len(new) > len(tested))
         drawn = np.random.default_rng(seed).choice(
             self.classes, len(corpus.vocabulary), p=counts / self._rows
         )
@@ -89,7 +97,9 @@ class Labelling:
 
     def _check(self, name: str, counts: Indices, classes: Sequence[str]) -> None:
         tested = int((self._labels[self._tested] >= 0).sum())
-        if self._rows < FEWEST_TRAINED or tested < FEWEST_TESTED:
+        if self._rows < FEWEST_TRAINED or (
+            tested < FEWEST_TESTED and 2 * len(classes) <= self._rows
+        ):
             raise InputError(
                 f"The task {brief(name)} has {self._rows:,} label(s) to train on and {tested:,} to "
                 f"test on, which is too few. Give at least {FEWEST_TRAINED} and {FEWEST_TESTED}."
@@ -104,6 +114,14 @@ class Labelling:
                 f"The task {brief(name)} has {len(classes):,} different labels in {self._rows:,}. "
                 f"Give at most {_MOST_CLASSES:,} classes, with several examples of each."
             )
+
+
+def _key_words(types: Indices, bounds: Indices) -> Indices:
+    """Each text's commonest word, of those that are not so common as to be most texts' too."""
+    counts = np.bincount(types)
+    merit = np.where(counts <= (len(bounds) - 1) // 10, counts, -counts)
+    ranked = np.argsort(merit, kind="stable")
+    return np.asarray(ranked[np.maximum.reduceat(np.argsort(ranked)[types], bounds[:-1])])
 
 
 def _by_type(types: Indices, labels: Indices, trained: Indices, counts: Indices) -> Indices:

@@ -67,6 +67,8 @@ def probe(
     if not isinstance(asked, list | tuple) or not all(isinstance(each, str) for each in asked):
         raise SettingError(f'task is a name or a list of them, such as "upos", not {brief(task)}.')
     data, test = with_test(data, test)
+    if test is not None:
+        test = next(each for each in reversed(with_test(test, None)) if each is not None)
     names, sentences = sentences_of(data, [*dict.fromkeys(asked)], text, encoding)
     parts = {"the data": sentences}
     if test is not None:
@@ -117,7 +119,11 @@ def probe(
         trained=len(train),
         tested=len(held),
         unscored=corpus.unscored,
-        warnings=(*states.warnings, *warnings),
+        warnings=(
+            *states.warnings,
+            *warnings,
+            *(w for each in tasks.values() for w in each.warnings),
+        ),
         settings={"seed": seed, "pooling": "mean", "rank": RANK, "held_out": test is None},
         versions=versions_of(("scipy", "torch", "transformers")),
     )
@@ -150,6 +156,7 @@ def _read(
         else:
             tokens.update(found.signature)
             corpus.add(sentence, source)
+            corpus.unknown += found.unknown
     if len(corpus) == before:
         reasons = [
             f"{len(rows):,} where {why}"
@@ -158,7 +165,7 @@ def _read(
         ]
         raise InputError(
             f"There is nothing to probe in {source}{': ' * bool(reasons)}{', '.join(reasons)}. "
-            "Check the file and the task."
+            "Check the file, and the task with its letter case."
         )
     return len(corpus) - before
 
@@ -174,6 +181,12 @@ def _split(corpus: Corpus, counts: list[int], seed: int) -> tuple[Indices, Indic
     if long := sum(len(rows) for (_, why), rows in corpus.left_out.items() if "tokens" in why):
         message = f"{counted(long, 'sentence')} did not fit the model, and had to be left out."
         warnings.append(Notice("too-long", message))
+    if (unknown := corpus.unknown / corpus.bounds[-1]) > 0.05:
+        message = (
+            f"The model cannot spell {unknown:.0%} of the words, and reads them all alike. Use a "
+            "model of this language."
+        )
+        warnings.append(Notice("unknown-token", message))
     return (
         np.random.default_rng(seed).permutation(np.flatnonzero(~held)),
         np.flatnonzero(held),

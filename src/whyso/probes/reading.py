@@ -11,7 +11,7 @@ from whyso.core.errors import FileError, InputError, SettingError, brief, listin
 from whyso.core.files import expand
 from whyso.core.types import Span
 from whyso.data.conllu import Tree, is_conllu, read_trees
-from whyso.data.examples import examples_of
+from whyso.data.examples import Example, examples_of
 from whyso.data.labels import spelling
 from whyso.data.rows import LABELS, Row, find_column, parsed
 from whyso.data.sources import rows_in
@@ -22,7 +22,8 @@ _FIELDS = {"upos": 3, "xpos": 4, "deprel": 7}
 _ALIASES = {"pos": ("upos",), "tree": STRUCTURAL, "structural": STRUCTURAL}
 _WORDS = ("tokens", "words", "token", "word", "form")
 _TAGS = ("tags", "labels", "tag", "ner_tags", "pos_tags", "upos", "pos", "ner")
-_SENTENCES = ("sentence_id", "sent_id", "sentence_idx", "sentence")
+_SENTENCES = ("sentence_id", "sent_id", "sentence_idx", "sentence", "sent", "sid", "doc_id", "doc")
+_NO_LABEL = ("_", "-100")
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,8 @@ def _of_table(
         named = [usual]
     if not named:
         raise InputError(
-            f"Cannot tell which column to probe for. Name it as the task, from: {listing(columns)}."
+            f"Cannot tell what to probe for. Name a column as the task, from: {listing(columns)}. "
+            "A treebank's name must end in .conllu."
         )
     cells = [row.values.get(words) for row in rows if words in row.values] if words else []
     if words and any(_listed(cell) is not None for cell in cells[:100]):
@@ -120,22 +122,21 @@ def _of_table(
     examples = examples_of(rows, text or words, named[0])
     if any(not isinstance(each.input, str) for each in examples):
         raise InputError("A probe reads one text, and these rows are pairs. Name one with `text`.")
-    # Tags between spaces are for words where they mostly come one to a word.
-    spaced = {
-        task
-        for task in named
-        if 2
-        * sum(
-            1 < len(str(e.values.get(task)).split()) == len(str(e.input).split()) for e in examples
-        )
-        > len(examples)
-    }
+    spaced = {task for task in named if _is_spaced(examples, task)}
     return named, (
         Sentence(e.name, fault=e.fault)
         if e.fault
         else _of_text(e.name, str(e.input), e.values, named, spaced)
         for e in examples
     )
+
+
+def _is_spaced(examples: Sequence[Example], task: str) -> bool:
+    """Tags between spaces are for words where they mostly come one to a word, however many."""
+    counts = ((len(str(e.values.get(task)).split()), len(str(e.input).split())) for e in examples)
+    matched = [tags for tags, words in counts if tags == words]
+    varied = len(set(matched)) > 1 or min(matched, default=0) > 2
+    return varied and 2 * len(matched) > len(examples)
 
 
 def _listed(cell: Any) -> list[Any] | None:
@@ -147,6 +148,8 @@ def _listed(cell: Any) -> list[Any] | None:
 def _name(label: Any) -> str:
     """Numbers in one spelling. Letter case is kept, since it tells tags apart."""
     spelt = spelling(label)
+    if spelt in _NO_LABEL:
+        return ""
     return spelt if not spelt or spelt.lstrip("-").isdecimal() else str(label).strip()
 
 
@@ -160,7 +163,7 @@ def _of_text(
 
 
 def _of_words(name: str, cell: Any, values: dict[str, Any], tasks: Sequence[str]) -> Sentence:
-    words = [*map(str, _listed(cell) or ())]
+    words = [str(word).strip() for word in _listed(cell) or ()]
     labels: dict[str, str | list[str]] = {}
     for task in tasks:
         own = _listed(values.get(task))

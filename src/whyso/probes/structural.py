@@ -30,6 +30,7 @@ class Structure:
 
     pooled = False
     classes = None
+    warnings = ()
 
     def __init__(
         self,

@@ -131,8 +131,7 @@ def _parse(parse: Parse) -> Iterator[Block]:
     view = {"words": [*zip(middles, words, strict=True)], "gold": gold, "recovered": recovered}
     view |= {"above": above, "below": below, "width": 80 + sum(widths)}
     yield Prose(
-        f"A typical sentence: layer {parse.layer} gets {len(both)} of {len(parse.gold)} edges.",
-        "plain",
+        f"A typical sentence: layer {parse.layer} gets {len(both)} of {len(parse.gold)} edges."
     )
     lines = [" ".join(words), f"missed: {listed(parse.gold)}", f"wrong: {listed(parse.recovered)}"]
     yield Drawing("parse.html", view, lines)

@@ -1,5 +1,6 @@
 """Rows to train glass boxes on and rows to try them on, with the answers of the user's model."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,11 +57,12 @@ class Rows:
             parts.append([each for each in examples if not _fault(each, need_labels)])
             if examples and not parts[-1]:
                 raise InputError(
-                    f"No row of {what} has both a text and a label. Name their columns with --text "
-                    f"and --label (text= and label=), from: {listing(examples[0].values)}."
+                    f"No row of {what} can be used: {_fault(examples[0], need_labels)}. Name "
+                    f"the columns with --text and --label, from: {listing(examples[0].values)}."
                 )
         every = [*parts[0], *parts[1]]
-        named = iter(in_one_spelling([each.label for each in every if spelling(each.label)]))
+        typed = not isinstance(data, str | os.PathLike)
+        named = iter(in_one_spelling([e.label for e in every if spelling(e.label)], typed=typed))
         return cls(
             [str(each.input) for each in every],
             [next(named) if spelling(each.label) else None for each in every],
@@ -72,8 +74,8 @@ class Rows:
 def _fault(example: Example, need_labels: bool) -> str | None:
     if example.fault or not str(example.input).strip():
         return example.fault or "it has no text"
-    if isinstance(example.label, list | tuple | dict):
-        return "it has several labels"
+    if need_labels and isinstance(example.label, list | tuple | dict):
+        return "its label is a list"
     return "it has no label" if need_labels and not spelling(example.label) else None
 
 
@@ -87,6 +89,11 @@ class Bench:
         self._truth = rows.labels
         if model and imitate:
             self._ask(model, range(len(texts)))
+            if len(set(self._answers)) == 1:
+                raise InputError(
+                    f"The model answers {brief(self._answers[0])} for every row, so there is "
+                    "nothing to imitate. Give texts on which its answers differ."
+                )
         self._taught = self._answers if imitate else rows.labels
         self.held: Masks = np.arange(len(texts)) >= len(texts) - rows.tested
         if not rows.tested:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from whyso.api import sources
 from whyso.core.glassbox import Card, GlassBox, Judgement, Overview
 from whyso.core.model import Model, Tokenizes
+from whyso.core.runner import Runner
 from whyso.evaluation.readable.bench import Rows
 from whyso.evaluation.readable.pipelines import of_pipeline
 from whyso.glassbox.text.cards import SAMPLE, card_of, simulatable
@@ -35,12 +36,15 @@ def overview(
     loaded = sources.model(model)
     source, info = loaded.source, loaded.info
     if isinstance(loaded, SklearnModel):
+        if texts:
+            Runner(loaded, 1).rerun(texts[:1])  # If it cannot read them, this says so clearly.
         return of_pipeline(loaded, texts)
     unknown = Card(_HIDDEN, _HIDDEN, simulatable(None, None), None, None)
     found = Overview(name=info.name, labels=info.labels or (), card=unknown, body=None)
     if isinstance(source, GlassBox):
         card = card_of(source.body, texts) if texts else source.card
-        return replace(found, card=card, body=source.body, exclusive=info.threshold is None)
+        bar = info.threshold
+        return replace(found, card=card, body=source.body, exclusive=bar is None, threshold=bar)
     return replace(found, card=_network(loaded, texts)) if hasattr(source, "modules") else found
 
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 from sklearn.tree import BaseDecisionTree
 
-from whyso.core.glassbox import Card, Judgement, Overview
+from whyso.core.glassbox import Card, GlassBox, Judgement, Overview
 from whyso.core.readable import Branch, Readable, WordTree, WordWeights
 from whyso.core.types import Floats
 from whyso.glassbox.text.cards import parts_of, simulatable
-from whyso.models.sklearn.estimator import SklearnModel
+from whyso.models.sklearn.estimator import SklearnModel, steps_of
 
 _CONVEX = Judgement(
     "yes", "Its training is convex, so the data and the settings decide the result."
@@ -23,10 +25,10 @@ _TRAINING = {
     "svm": _CONVEX,
     "naive_bayes": Judgement("yes", "Its weights come from counts, by a formula."),
     "neighbors": Judgement("yes", "Training only stores the rows."),
-    "tree": Judgement(
-        "partly", "Each test is the best at its turn, which need not give the best tree."
+    "tree": Judgement("partly", "It is grown a test at a time, which need not give the best tree."),
+    "ensemble": Judgement(
+        "partly", "It joins several models, whose effect together is hard to foresee."
     ),
-    "ensemble": Judgement("partly", "Its members are grown greedily, often from random draws."),
     "neural_network": Judgement("no", "It is trained by gradient descent, to one of many minima."),
 }
 _UNKNOWN = Judgement("unknown", "whyso does not know this kind of estimator.")
@@ -35,8 +37,15 @@ _ONLINE = ("SGD", "Perceptron", "PassiveAggressive")
 
 def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
     """It has a body where each of its inputs is a named term."""
-    *front, final = model.steps
+    *front, last = model.steps
+    final = _unwrapped(last)
+    if isinstance(final, Pipeline):
+        *inner, final = steps_of(final)
+        front += inner
+    if isinstance(box := getattr(final, "model_", None), GlassBox):
+        return Overview(name=model.info.name, labels=box.labels, card=box.card, body=box.body)
     terms, value = _terms(front)
+    value = "presence, as 1 or 0" if value and isinstance(final, BernoulliNB) else value
     weights, labels = _weights(final), model.info.labels or ("the output",)
     body: Readable | None = None
     if terms is not None and weights is not None and len(weights[0]) in (len(labels), 1):
@@ -48,14 +57,47 @@ def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
         body = _tree(final.tree_, terms)
     parts = parts_of(body) if body else _parts(final)
     steps = _steps(front, final, texts) if texts and front else None
+    # A value that is scaled to the text's length depends on every term that the text has.
+    scaled = [each for each in _within(front) if getattr(each, "norm", None)]
+    if parts is not None:
+        tables = (each.idf_ for each in _within(front) if getattr(each, "use_idf", False))
+        parts += sum(len(table) if scaled else min(len(table), parts) for table in tables)
+    if steps is not None and scaled:
+        steps += float(np.mean((_rows(front, texts) != 0).sum(axis=1)))
     card = Card(
         _training(final), _meaning(final, terms, body), simulatable(parts, steps), parts, steps
     )
     info = model.info
-    exclusive = info.task == "single-label" and info.threshold is None
     return Overview(
-        name=info.name, labels=labels, card=card, body=body, value=value, exclusive=exclusive
+        name=info.name,
+        labels=labels,
+        card=card,
+        body=body,
+        value=value,
+        exclusive=info.task == "single-label" and info.threshold is None and not info.own_threshold,
+        threshold=info.threshold,
     )
+
+
+def _unwrapped(estimator: Any) -> Any:
+    """What a search over settings, or a threshold, has inside."""
+    if _family(estimator) != "model_selection":
+        return estimator
+    inner = (getattr(estimator, name, None) for name in ("best_estimator_", "estimator_"))
+    return next((_unwrapped(each) for each in inner if each is not None), estimator)
+
+
+def _within(steps: Sequence[Any]) -> list[Any]:
+    """With the members of each union in its place."""
+    unions = ([own for _, own in getattr(each, "transformer_list", [("", each)])] for each in steps)
+    return [inner for members in unions for each in members for inner in steps_of(each)]
+
+
+def _rows(front: Sequence[Any], texts: Sequence[str]) -> Any:
+    rows: Any = texts
+    for step in front:
+        rows = step.transform(rows)
+    return rows
 
 
 def _family(estimator: Any) -> str:
@@ -71,6 +113,8 @@ def _members(estimator: Any) -> list[Any]:
 def _training(final: Any) -> Judgement:
     if _family(final) in ("multiclass", "multioutput") and (members := _members(final)):
         return _training(members[0])
+    if _family(final) == "calibration":
+        return _training(final.calibrated_classifiers_[0].estimator)
     if _family(final) == "linear_model" and type(final).__name__.startswith(_ONLINE):
         return Judgement(
             "partly", "Its loss is convex, but the order of the rows sways the result."
@@ -99,24 +143,43 @@ def _meaning(final: Any, terms: list[str] | None, body: Readable | None) -> Judg
 
 def _terms(front: Sequence[Any]) -> tuple[list[str] | None, str | None]:
     """The names of the final step's columns, and what their values are."""
-    if not front or not isinstance(front[0], CountVectorizer):
+    named = (
+        at for at, each in enumerate(front) if isinstance(each, CountVectorizer | FeatureUnion)
+    )
+    if (start := next(named, None)) is None:
         return None, None
-    names = front[0].get_feature_names_out()
-    for step in front[1:]:
+    first, *rest = front[start:]
+    if isinstance(first, FeatureUnion):
+        members = [(name, _terms(steps_of(own))[0]) for name, own in first.transformer_list]
+        if any(terms is None for _, terms in members):
+            return None, None
+        names = np.array([f"{name}: {term}" for name, terms in members for term in terms or ()])
+        value = "value"
+    else:
+        names, value = (
+            first.get_feature_names_out(),
+            "presence, as 1 or 0" if first.binary else "count",
+        )
+    for step in (first, *rest):
         if hasattr(step, "get_support"):
             names = names[step.get_support()]
-        elif not isinstance(step, TfidfTransformer):
+        elif isinstance(step, TfidfVectorizer | TfidfTransformer):
+            value = "TF-IDF value"
+        elif isinstance(step, MaxAbsScaler | Normalizer | StandardScaler):
+            value = f"scaled {value}"
+        elif step is not first:
             return None, None
-    weighted = any(isinstance(step, TfidfVectorizer | TfidfTransformer) for step in front)
-    plain = "count, or 1 where it has any" if front[0].binary else "count"
-    return [*map(str, names)], "TF-IDF value" if weighted else plain
+    return [*map(str, names)], value
 
 
 def _weights(final: Any) -> tuple[Floats, Floats] | None:
     """The bias and (terms, columns), where scores are their plain sum."""
-    if type(final) in (MultinomialNB, ComplementNB):
-        prior = final.class_log_prior_ * (type(final) is MultinomialNB)
+    if type(final) in (MultinomialNB, ComplementNB, BernoulliNB):
+        prior = final.class_log_prior_ * (type(final) is not ComplementNB)
         bias, table = prior, final.feature_log_prob_.T
+        if type(final) is BernoulliNB:
+            absent = np.log1p(-np.exp(table))
+            bias, table = bias + absent.sum(axis=0), table - absent
         return (
             (bias[1:] - bias[0], table[:, 1:] - table[:, :1]) if len(bias) == 2 else (bias, table)
         )
@@ -126,7 +189,7 @@ def _weights(final: Any) -> tuple[Floats, Floats] | None:
         biases, tables = zip(*own, strict=True) if len(own) == len(members) else ((), ())
         return (np.concatenate(biases), np.hstack(tables)) if biases else None
     pairwise = hasattr(final, "support_") and len(getattr(final, "classes_", ())) > 2
-    linked = hasattr(final, "_base_loss") or isinstance(final, BernoulliNB)
+    linked = hasattr(final, "_base_loss")
     if (
         _family(final) not in ("linear_model", "svm")
         or pairwise
@@ -167,9 +230,7 @@ def _parts(final: Any) -> int | None:
 
 
 def _steps(front: Sequence[Any], final: Any, texts: Sequence[str]) -> float | None:
-    rows: Any = texts
-    for step in front:
-        rows = step.transform(rows)
+    rows = _rows(front, texts)
     if (weights := _weights(final)) is not None:
         return float(np.mean((rows != 0).astype(float) @ (weights[1] != 0).sum(axis=1)))
     trees = _members(final) or [final]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from whyso.api import sources
@@ -16,7 +17,7 @@ from whyso.evaluation.ledger import paired
 from whyso.evaluation.readable.bench import Bench, Rows
 from whyso.evaluation.readable.overview import overview
 from whyso.evaluation.readable.verdict import verdict_of
-from whyso.glassbox.text.training import KINDS, check_size
+from whyso.glassbox.text.training import KINDS, LARGEST, check_size
 from whyso.views.progress import Progress, new_progress
 
 _SIZES = {
@@ -104,13 +105,22 @@ def size_up(
         test: Rows that no model was trained on. By default, a fifth of the data.
         imitate: Train on the model's answers, and measure agreement with it.
         kinds: By default all that suit the labels.
-        sizes: By default, a spread that suits each kind.
+        sizes: By default, a spread that suits each kind. None goes past its own largest.
     """
     if imitate and model is None:
         raise SettingError("There is no model to imitate. Give one.")
     asked = [kinds] if isinstance(kinds, str) else kinds or KINDS
-    given = [sizes] if isinstance(sizes, int) else sizes
-    plan = {k: sorted({check_size(k, n) for n in given or _SIZES.get(k, [1])}) for k in asked}
+    given = (
+        None
+        if sizes is None
+        else [check_count("size", n, least=1) for n in np.ravel(sizes).tolist()]
+    )
+    plan = {
+        kind: sorted(
+            {check_size(kind, min(n, LARGEST.get(kind, 1))) for n in given or _SIZES.get(kind, [1])}
+        )
+        for kind in asked
+    }
     seed, columns = check_count("seed", seed, least=0), {"text": text, "label": label}
     rows = Rows.read(data, test, need_labels=not imitate, encoding=encoding, **columns)
     loaded = None if model is None else sources.model(model)

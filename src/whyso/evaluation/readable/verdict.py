@@ -6,6 +6,7 @@ from whyso.core.glassbox import Entry
 from whyso.views.readable import described
 
 CLOSE = 0.02
+_OF_THE_GAIN = 0.2
 
 
 def verdict_of(entries: Sequence[Entry], imitated: bool, majority: float) -> str:
@@ -30,11 +31,13 @@ def verdict_of(entries: Sequence[Entry], imitated: bool, majority: float) -> str
         rest = f" The smallest within {100 * CLOSE:.0f} points of it is {named(small)}."
         return f"The most accurate is {named(best)}, at {figure(best):.1%}.{rest * (small != best)}"
     yours = figure(entries[-1])
+    # Where one label is rare, a constant would be within any fixed number of points.
+    close = min(CLOSE, _OF_THE_GAIN * (yours - majority))
     for entry in boxes:
-        if entry.behind and entry.behind.high is not None and entry.behind.high <= CLOSE:
+        if entry.behind and entry.behind.high is not None and entry.behind.high <= close:
             return (
                 f"Not for accuracy: {named(entry)} scores {figure(entry):.1%} against your "
-                f"model's {yours:.1%}, and is at most {100 * CLOSE:.0f} points behind."
+                f"model's {yours:.1%}, and is at most {100 * max(close, 0):.2g} points behind."
             )
     both = (
         f"Your model scores {yours:.1%}, and the best glass box, {named(best)}, {figure(best):.1%}."

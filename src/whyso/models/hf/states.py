@@ -26,6 +26,7 @@ from whyso.models.hf.loading import Checkpoint, checkpoint_of, quiet
 class Aligned:
     encoded: Encoded
     members: list[list[int]]  # The tokens of each word.
+    unknown: int  # The words with a token that stands for anything unknown.
 
     @property
     def signature(self) -> bytes:
@@ -107,7 +108,9 @@ class States:
         under = (spans[:, 0] < bounds[:, 1:]) & (spans[:, 1] > bounds[:, :1])
         if not under.any(axis=1).all():
             return "the model's tokenizer drops one of its words"
-        return Aligned(encoded, [np.flatnonzero(row).tolist() for row in under])
+        strange = encoded["input_ids"] == self._encoder.tokenizer.unk_token_id
+        members = [np.flatnonzero(row).tolist() for row in under]
+        return Aligned(encoded, members, int((under & strange).any(axis=1).sum()))
 
     def pooled(
         self, texts: Sequence[tuple[str, Sequence[Span]]], layers: Sequence[int], *, per_word: bool

@@ -48,7 +48,7 @@ class SklearnModel:
         options.refuse_neural("scikit-learn")
         self.source = estimator
         self._whole = getattr(estimator, "best_estimator_", estimator)
-        self.steps = _steps(self._whole)
+        self.steps = steps_of(self._whole)
         final = self.steps[-1]
         _check(self._whole, self.steps)
         self._method = method or next(name for name in METHODS if hasattr(self._whole, name))
@@ -192,11 +192,11 @@ class SklearnModel:
         return "margin" if self._inner_margins or self._method == "decision_function" else "score"
 
 
-def _steps(estimator: Any) -> list[Any]:
+def steps_of(estimator: Any) -> list[Any]:
     if type(estimator) is not Pipeline:
         return [estimator]
     used = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return [inner for step in used for inner in _steps(step)]
+    return [inner for step in used for inner in steps_of(step)]
 
 
 def _check(estimator: Any, steps: list[Any]) -> None:

@@ -1,7 +1,7 @@
 """A readable model, line by line. A glass box can be run from these lines alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from whyso.core.readable import Arc, Automaton, Branch, Readable, WordRules, WordTree, WordWeights
 from whyso.core.spelling import condition_text, pattern_text, quoted, symbol_text
@@ -29,8 +29,8 @@ class Lister:
             yield Listing([*self._tree(body)], _LINES_SHOWN)
         elif isinstance(body, WordRules):
             yield Prose(
-                "The first rule that fits the text decides. The chance of "
-                f"{self._name(body.positive)} never rises down the list."
+                "The first rule that fits the text decides. Each figure is the chance of "
+                f"{self._name(body.positive)}, which never rises down the list."
             )
             yield Listing([*self._rules(body)], _LINES_SHOWN)
         else:
@@ -38,7 +38,7 @@ class Lister:
 
     def _name(self, column: int) -> str:
         label = self.labels[column]
-        return in_prose(label, 60) if isinstance(label, str) else f"label {label}"
+        return in_prose(label, 1_000) if isinstance(label, str) else f"label {label}"
 
     def _figure(self, weight: float, largest: float) -> str:
         if self.value:
@@ -133,7 +133,9 @@ class Lister:
             test = _safe(condition_text(rule))
             text = " ".join(["else"] * bool(at) + [f"if {test}"] * bool(test)) or "always"
             scores = (1 - rule.chance, rule.chance)[:: 1 if body.positive else -1]
-            yield self._outcome(f"{text}:", scores, rule.rows)
+            line = self._outcome(f"{text}:", scores, rule.rows)
+            answer = line.figure.rpartition(" ")[0]
+            yield replace(line, figure=f"{answer}, at {rule.chance:.0%}", strength=rule.chance)
 
 
 def _safe(text: str) -> str:

@@ -26,12 +26,16 @@ def sheet(result: GlassBox | Overview) -> Sheet:
     else:
         title, lister = (
             one_line(result.name, 100),
-            Lister(result.labels, result.value, result.exclusive),
+            Lister(result.labels, result.value and one_line(result.value), result.exclusive),
         )
         footer = "The three terms are those of Lipton 2016."
     blocks += [Prose("How readable it is", "heading"), _card(result.card)]
     if result.body is not None:
-        blocks += [Prose("The whole model", "heading"), *lister.blocks(result.body)]
+        blocks.append(Prose("The whole model", "heading"))
+        if isinstance(result, Overview) and result.threshold is not None:
+            told = f"Its threshold of {result.threshold:g} decides, and not the likeliest label."
+            blocks.append(Prose(told, "warning"))
+        blocks += lister.blocks(result.body)
     return Sheet(title, blocks, footer)
 
 
