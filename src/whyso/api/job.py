@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from whyso.api.budget import plan
+from whyso.api.drafts import first_look
 from whyso.api.inputs import reading_of, segments_of
 from whyso.api.notices import warnings_for
 from whyso.api.outputs import of_output
@@ -14,14 +15,14 @@ from whyso.core.explanation import Explanation
 from whyso.core.game import Game
 from whyso.core.model import Binds, Bound, Model, Reading
 from whyso.core.objective import Objective
-from whyso.core.records import Feature, Run
+from whyso.core.records import Feature, ReasonReport, Run
 from whyso.core.runner import Runner, SharedAnswers, lock_for
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
 from whyso.core.types import Label
 from whyso.core.version import versions_of
-from whyso.methods.base import Allowance, Method, Searches
-from whyso.methods.outcome import Outcome, outcome_of
+from whyso.methods.base import Allowance, Estimate, Method, Searches
+from whyso.methods.outcome import Outcome, draft_of, outcome_of
 from whyso.methods.reasons import ReasonEdits, warnings_of
 from whyso.methods.removal import CONTROLS
 from whyso.units.choices import Unit
@@ -71,8 +72,12 @@ class Job:
             job = replace(self, model=bound.model, shared=None)
         else:
             job, bound = self, Bound.to_labels(model, target, self.versus, [])
-        why = job._explain(document, bound, deadline, progress)
-        return of_output(why, bound) if bound.output else why
+        if progress.wants_drafts:
+            segments = job._cut(document, bound.span)[0]
+            if changes := first_look(job.method, segments, job.model.info):
+                rough = replace(job, poor_reasons=None, **changes)
+                rough._explain(document, bound, deadline, progress)
+        return job._explain(document, bound, deadline, progress)
 
     def _announce(self, document: Document, progress: Progress) -> None:
         """Before the first request, since each may cost money."""
@@ -102,6 +107,16 @@ class Job:
             deadline -= min(checking, self.seconds / 2)
         reporter = None if edits is None else edits.run(objective)
 
+        def finish(outcome: Outcome, report: ReasonReport | None = None) -> Explanation:
+            why = self._assembled(outcome, reading, bound, report)
+            why = of_output(why, bound) if bound.output else why
+            if progress.wants_drafts:
+                progress.show(why, outcome.objective)
+            return why
+
+        def draft(estimate: Estimate) -> None:
+            finish(draft_of(objective, estimate))
+
         if stop := STOP.get():
             stop.heeded = True
         allowance = Allowance(
@@ -112,19 +127,24 @@ class Job:
             progress.expect,
             stop,
             self.full_precision,
+            draft if progress.wants_drafts else None,
         )
         outcome = outcome_of(self.method, objective, allowance)
-        report = reporter() if reporter else None
+        return finish(outcome, reporter() if reporter else None)
+
+    def _assembled(
+        self, outcome: Outcome, reading: Reading, bound: Bound, report: ReasonReport | None
+    ) -> Explanation:
+        objective, game = outcome.objective, outcome.objective.game
+        segments, labels = game.segments, game.runner.answers.labels
         warnings = (
             *(warnings_of(report) if report else ()),
-            *warnings_for(outcome.objective, reading, outcome.body),
+            *warnings_for(objective, reading, outcome.body),
             *bound.notices,
             *outcome.warnings,
         )
-
-        labels = runner.answers.labels
         return Explanation(
-            form=document.form,
+            form=segments.document.form,
             fields=segments.fields(),
             features=(*segments.features, *outcome.phrases),
             labels=labels,
@@ -136,7 +156,7 @@ class Job:
             evidence=outcome.evidence,
             trust=outcome.judge(warnings),
             warnings=warnings,
-            calls=runner.calls,
+            calls=game.runner.calls,
             model=outcome.model,
             run=self._run_record(game, outcome),
             image=segments.picture,

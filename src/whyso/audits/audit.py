@@ -20,6 +20,7 @@ from whyso.audits.job import identity, store
 from whyso.audits.job.tasks import on_one_thread, scored
 from whyso.audits.job.work import Work
 from whyso.audits.job.workers import Alone, Pool, Workers, usual_count
+from whyso.audits.listing import SUMMARY, listed
 from whyso.audits.rows import Rows, key_of
 from whyso.core.audit import Audit
 from whyso.core.errors import InputError, ModelError, SettingError, brief, require
@@ -37,7 +38,7 @@ from whyso.methods.lime import Lime
 from whyso.units.reasons import PoorReasons
 from whyso.views.progress import new_progress
 
-REPORT, SUMMARY = "report.html", "summary.json"
+REPORT = "report.html"
 _PROBES = 1_024  # The rows on which a model must answer as it did before.
 _NETWORK_PROBES = 128  # A change in a network's weights shows on every row.
 
@@ -156,6 +157,8 @@ def audit(
         }
         settings |= {"errors_only": asked.errors_only, "precision": models[0][0].precision}
         result = examination.result(settings, kept.fact("versions") or identity.versions_for(jobs))
+        if folder:
+            kept.keep_rows(listed(examination.subjects[0]))
         for path in outputs:
             result.save(path)
         for path in exports:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from whyso.cli import attention, audit, evaluate, glassbox, probe
+from whyso.cli import attention, audit, evaluate, glassbox, probe, serve, study
 from whyso.cli.explain import EXAMPLE, explain
 from whyso.cli.messages import tell
 from whyso.core.errors import Error
@@ -26,6 +26,8 @@ app.command(epilog=evaluate.EXAMPLE)(evaluate.evaluate)
 app.command(epilog=audit.EXAMPLE)(audit.audit)
 app.command(epilog=glassbox.EXAMPLE)(glassbox.glassbox)
 app.command(epilog=probe.EXAMPLE)(probe.probe)
+app.command(epilog=serve.EXAMPLE)(serve.serve)
+app.add_typer(study.app, name="study")
 
 
 def _print_version(wanted: bool) -> None:

@@ -35,6 +35,7 @@ def audit(
     train: Annotated[Path | None, option("FILE", "The data that the model was trained on.")] = None,
     encoding: options.Encoding = None,
     poor_word: options.PoorWords = None,
+    poor_file: options.PoorFile = None,
     poor_pattern: options.PoorPatterns = None,
     poor_group: options.PoorGroups = None,
     limit: Annotated[
@@ -116,7 +117,7 @@ def audit(
             train=train,
             against=others[0] if others else None,
             target=target,
-            poor_reasons=options.poor_reasons(poor_word, poor_pattern, poor_group),
+            poor_reasons=options.poor_reasons(poor_word, poor_file, poor_pattern, poor_group),
             limit=None if limit is None else _share(limit),
             sample=sample,
             errors_only=errors_only,

@@ -114,6 +114,7 @@ def explain(
         float | None, option("N", "The share that a sufficient set keeps; by default 0.9.")
     ] = None,
     poor_word: options.PoorWords = None,
+    poor_file: options.PoorFile = None,
     poor_pattern: options.PoorPatterns = None,
     poor_field: Annotated[list[str] | None, option("NAME", "Likewise, a field.")] = None,
     poor_group: options.PoorGroups = None,
@@ -179,7 +180,9 @@ def explain(
         "budget": budget,
         "seconds": seconds,
         "seed": seed,
-        "poor_reasons": options.poor_reasons(poor_word, poor_pattern, poor_group, poor_field),
+        "poor_reasons": options.poor_reasons(
+            poor_word, poor_file, poor_pattern, poor_group, poor_field
+        ),
     }
     if not model:
         model = [DEFAULT_IMAGE_MODEL if image else DEFAULT_MODEL]

@@ -42,6 +42,7 @@ Test = Annotated[Path | None, option("FILE", "Data to score on. By default a fif
 PoorWords = Annotated[
     list[str] | None, option("WORD", "A word or phrase that should not decide. Can be repeated.")
 ]
+PoorFile = Annotated[Path | None, option("FILE", "Of such words, one on each line.")]
 PoorPatterns = Annotated[list[str] | None, option("REGEX", "Likewise, a pattern.")]
 PoorGroups = Annotated[
     list[str] | None, option("A,B", "Likewise, words to swap for each other, as in he,she.")
@@ -102,10 +103,14 @@ def source_of(
 
 def poor_reasons(
     words: list[str] | None,
+    file: Path | None,
     patterns: list[str] | None,
     groups: list[str] | None,
     fields: list[str] | None = None,
 ) -> "whyso.PoorReasons | None":
+    from whyso.data.words import read_words
+
+    words = [*(words or ()), *(read_words(file) if file else ())]
     if not (words or patterns or groups or fields):
         return None
     swaps = [group.split(",") for group in groups or ()]

@@ -39,6 +39,7 @@ class Allowance:
     announce: Callable[[int], None]  # Takes the number of calls that are planned so far.
     stop: threading.Event | None = None  # Once it is set, the time is up.
     full_precision: bool = False
+    draft: "Callable[[Estimate], None] | None" = None  # Takes each estimate on the way.
 
     def seconds_left(self) -> float:
         if self.stop and self.stop.is_set():

@@ -13,7 +13,7 @@ from whyso.core.records import Evidence, Feature, ModelRecord, Notice, Trust, Va
 from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats
 from whyso.methods.base import Allowance, Estimate, Method, Searches, Stop, Weighs
-from whyso.methods.removal import run_removal
+from whyso.methods.removal import Experiment, run_removal
 from whyso.methods.trust import judge, judge_account, judge_finding
 
 
@@ -52,8 +52,21 @@ def outcome_of(method: Method, objective: Objective, allowance: Allowance) -> Ou
         )
     assert isinstance(method, Weighs)
     estimate = method.estimate(objective, allowance, sampling)
-    objective, model = objective.pin(estimate.scale), runner.record
-    removal = run_removal(objective, estimate, checking)
+    model = runner.record
+    removal = run_removal(objective.pin(estimate.scale), estimate, checking)
+    return _weighed(objective, model, estimate, removal)
+
+
+def draft_of(objective: Objective, estimate: Estimate) -> Outcome:
+    """On the way to the last estimate, with no further call."""
+    removal = Experiment(obstacle="this is only a draft")
+    return _weighed(objective, objective.game.runner.record, estimate, removal)
+
+
+def _weighed(
+    objective: Objective, model: ModelRecord, estimate: Estimate, removal: Experiment
+) -> Outcome:
+    objective = objective.pin(estimate.scale)
     return Outcome(
         objective,
         model,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from math import ceil
 
 from whyso.methods.base import Allowance, Cost, Estimate, Stop
@@ -41,8 +42,11 @@ def in_rounds(
             return fit("seconds")
         if total >= most:
             return fit("budget")
-        if settled and total >= _FIRST_ROUND and settled(estimate := fit("stable")):
-            return estimate
+        if settled and total >= _FIRST_ROUND:
+            if settled(estimate := fit("stable")):
+                return estimate
+            if allowance.draft:
+                allowance.draft(replace(estimate, stopped="budget"))
         pace = total / max(time.monotonic() - started, 1e-9)
         more = min(total / 2 if settled else total, pace * allowance.seconds_left())
         if more < total / 20:

@@ -40,7 +40,7 @@ def page(title: str, body: str, theme: str) -> str:
 
 def render(template: str, **values: Any) -> str:
     """A template, with every value escaped."""
-    return _environment().get_template(template).render(**values)
+    return environment().get_template(template).render(**values)
 
 
 def progress_bar(text: str, done: float) -> str:
@@ -78,18 +78,18 @@ def _script() -> Markup:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    own = Environment(
         loader=PackageLoader("whyso.views"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["palette"] = palette
-    environment.filters["tint"] = _tint
-    environment.filters["share"] = lambda share: f"{100 * share:.2f}%"
-    return environment
+    own.globals["palette"] = palette
+    own.filters["tint"] = _tint
+    own.filters["share"] = lambda share: f"{100 * share:.2f}%"
+    return own
 
 
 def _tint(colour: str, opacity: float) -> str:

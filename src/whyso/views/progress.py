@@ -6,12 +6,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whyso.views import palette
 from whyso.views.text import one_line
+
+if TYPE_CHECKING:
+    from whyso.core.explanation import Explanation
+    from whyso.core.objective import Objective
 
 DELAY = 1.0
 _REFRESH = 0.2
@@ -20,6 +24,8 @@ _LOG_PAUSE = 30.0
 
 class Progress:
     """Follows the work, and shows nothing. A display is a subclass that draws and clears."""
+
+    wants_drafts = False
 
     def __init__(self) -> None:
         self._started = time.monotonic()
@@ -36,6 +42,9 @@ class Progress:
 
     def tell(self, message: str) -> None:
         """A line that stays."""
+
+    def show(self, why: "Explanation", objective: "Objective") -> None:
+        """With `wants_drafts`: each rough explanation on the way, and then the last."""
 
     @contextmanager
     def step(self, title: str, noun: str = "calls") -> Iterator[None]:
@@ -174,11 +183,26 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
+_watcher: ContextVar[Progress | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(progress: Progress) -> Iterator[None]:
+    """Inside this block, all work reports to it."""
+    token = _watcher.set(progress)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
 def new_progress(*, lasting: bool = False) -> Progress:
     """The display that suits where we run: none with WHYSO_PROGRESS=0.
 
     In a pipe there is none either, but a lasting job writes a line now and then.
     """
+    if watcher := _watcher.get():
+        return watcher
     if os.environ.get("WHYSO_PROGRESS") == "0":
         return Progress()
     ipython = sys.modules.get("IPython")

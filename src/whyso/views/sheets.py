@@ -80,10 +80,10 @@ class Sheets:
         return sheet
 
     def _own(self, name: str) -> Callable[[Any], Any]:
-        function: Callable[[Any], Any] = getattr(import_module(f"whyso.views.{self.module}"), name)
+        function: Callable[[Any], Any] = getattr(import_module(self.module), name)
         return function
 
 
-OVERVIEWS = Sheets("readable.overview", _PLAIN)
-TRADEOFFS = Sheets("readable.tradeoff", _FIGURES)
-PROBINGS = Sheets("probing", _FIGURES)
+OVERVIEWS = Sheets("whyso.views.readable.overview", _PLAIN)
+TRADEOFFS = Sheets("whyso.views.readable.tradeoff", _FIGURES)
+PROBINGS = Sheets("whyso.views.probing", _FIGURES)

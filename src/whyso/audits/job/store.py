@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from whyso.core.errors import FileError, brief
 from whyso.core.explanation import Explanation
 from whyso.core.files import PARTIAL
+from whyso.data.listing import Listed
 
 NAME = "store.sqlite"
 VERSION = 1
@@ -31,7 +32,7 @@ COMMIT;
 _RESTART = "Add --restart (restart=True) to discard it, or choose another folder."
 _EXPLANATIONS = msgspec.json.Decoder(Explanation)
 
-Kind: TypeAlias = Literal["explanation", "scores"]
+Kind: TypeAlias = Literal["explanation", "scores", "rows"]
 
 
 class Result(NamedTuple):
@@ -79,6 +80,14 @@ class Store:
     def scores(self, model: int, key: bytes) -> list[list[float] | str]:
         """For each input of a batch, its scores or why there are none."""
         return [*msgspec.json.decode(zlib.decompress(self._get("scores", model, key)[0] or b""))]
+
+    def keep_rows(self, rows: Iterable[Listed]) -> None:
+        """Those of the latest run, with the first model's decisions."""
+        self.put("rows", 0, [(b"", Result(packed([*rows])))])
+
+    def rows(self) -> list[Listed]:
+        content = self._get("rows", 0, b"").content if self.done("rows", 0) else None
+        return msgspec.json.decode(zlib.decompress(content), type=list[Listed]) if content else []
 
     def _get(self, kind: Kind, model: int, key: bytes) -> Result:
         query = "SELECT content, fault FROM results WHERE kind = ? AND model = ? AND key = ?"

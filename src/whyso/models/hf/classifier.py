@@ -71,7 +71,8 @@ class Classifier:
             ]:
                 raise EmptyInputs(empty)
             haste = replace(self._haste_for(encoded), halves=self._halves)
-            return logits_of(self.source, encoded, self.info.batch_size, haste, haste.padding)
+            rows, tokens = self.info.batch_size, self.info.batch_tokens
+            return logits_of(self.source, encoded, rows, haste, haste.padding, tokens)
 
         logits = np.empty((len(inputs), width, 0))
         done = np.zeros((len(inputs), width), dtype=bool)

@@ -28,12 +28,13 @@ def logits_of(
     batch_size: int,
     run: Callable[[Any, dict[str, Any]], Floats] | None = None,
     padding: int | None = None,
+    tokens: int | None = None,
 ) -> Iterator[tuple[list[int], Floats]]:
     """Yield the positions of some of the encoded texts and their logits, until all are done.
 
     Given a `padding` token, texts of nearly the same length share a batch.
     """
-    tokens = _CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS
+    tokens = tokens or (_CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS)
     for length, rows in _groups(network, encoded, merged=padding is not None):
         while rows:
             batch = rows[: max(1, min(batch_size, tokens // length))]

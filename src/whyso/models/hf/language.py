@@ -23,7 +23,7 @@ class Local:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         network = self.source = checkpoint.network
-        self._tokenizer = tokenizer = checkpoint.preprocessor
+        self.tokenizer = tokenizer = checkpoint.preprocessor
         self._encoder, self._apart = (
             Encoder(tokenizer, network, {}),
             network.config.is_encoder_decoder,
@@ -44,7 +44,7 @@ class Local:
         return [self._written(self._ids(prompt), most) for prompt in prompts]
 
     def forced(self, prompt: Prompt, text: str) -> Continuation:
-        if not self._tokenizer.is_fast:
+        if not self.tokenizer.is_fast:
             raise ModelError("This tokenizer does not tell where its tokens lie. Use a fast one.")
         before = "" if self._apart else self._rendered(prompt)
         (head, _), (ids, ends) = (self._encoder.pieces(each) for each in (before, before + text))
@@ -56,7 +56,7 @@ class Local:
         if not ids:
             raise InputError(f"The model finds no tokens in the output {brief(text)}.")
         warnings = self._warnings
-        if self._tokenizer.unk_token_id in ids and str(self._tokenizer.unk_token) not in text:
+        if self.tokenizer.unk_token_id in ids and str(self.tokenizer.unk_token) not in text:
             message = (
                 "The model cannot spell all of the output, and scores its unknown token there."
             )
@@ -72,11 +72,11 @@ class Local:
     def _rendered(self, prompt: Prompt) -> str:
         if isinstance(prompt, str):
             return prompt
-        if not self._tokenizer.chat_template:
+        if not self.tokenizer.chat_template:
             raise InputError("This model has no chat template. Give its prompt as one text.")
         try:
             return str(
-                self._tokenizer.apply_chat_template(
+                self.tokenizer.apply_chat_template(
                     prompt, add_generation_prompt=True, tokenize=False
                 )
             )
@@ -88,7 +88,7 @@ class Local:
     def _ids(self, prompt: Prompt) -> list[int]:
         """A chat template brings its own special tokens. An empty prompt is the start token."""
         ids = self._encoder.pieces(self._rendered(prompt), special=isinstance(prompt, str))[0]
-        start = (self._tokenizer.bos_token_id, self._tokenizer.eos_token_id, 0)
+        start = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, 0)
         return ids or [next(each for each in start if each is not None)]
 
     def _fitting(self, ids: list[int], output: int) -> list[int]:
@@ -116,12 +116,12 @@ class Local:
                 given, attention_mask=torch.ones_like(given), max_new_tokens=most, **plain
             )
         new = made[0, 1 if self._apart else len(ids) :].tolist()
-        special = {*self._tokenizer.all_special_ids}
+        special = {*self.tokenizer.all_special_ids}
         finished = len(new) < most or new[-1] in special
         lead = int(self._apart and new[0] == network.generation_config.forced_bos_token_id)
         new = new[lead:]
         while new and new[-1] in special:
             new.pop()
-        text, placed = decoded(self._tokenizer, new, [] if self._apart else ids[-4:])
+        text, placed = decoded(self.tokenizer, new, [] if self._apart else ids[-4:])
         warnings = self._warnings + (() if finished else (cut_short(most),))
         return Continuation(text, tuple(end for *_, (_, end) in placed), (*new,), warnings)

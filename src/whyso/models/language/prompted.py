@@ -23,6 +23,7 @@ class Chooses:
             raise SettingError("A prompted model chooses one label. Give two or more, and no task.")
         self._language, self._prompter = language, Prompter(options.template)
         self._most, self.source = options.max_tokens or MOST_TOKENS, language.source
+        self.tokenizer = getattr(language, "tokenizer", None)
         self.info = replace(options.over(language.info), task="single-label", output="probability")
 
     def reason(self, item: Input, label: Label, ask: object) -> str:

@@ -48,6 +48,7 @@ class Writer:
                 raise SettingError(f"A model that writes text takes no {name}.{hint}")
         self._language, self._prompter = language, Prompter(options.template)
         self._most, self.source = options.max_tokens or MOST_TOKENS, language.source
+        self.tokenizer = getattr(language, "tokenizer", None)
         self.info = replace(
             options.over(language.info), task="generation", output="log-probability"
         )

@@ -1,0 +1,31 @@
+"""A first look, for someone who is watching an explanation being made."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from whyso.core.model import ModelInfo
+from whyso.core.segments import Segments
+from whyso.methods.base import Method, Weighs
+from whyso.methods.occlusion import Occlusion
+
+_SHORT = 40
+_PARTS = 4
+
+
+def first_look(method: Method, segments: Segments, info: ModelInfo) -> dict[str, Any] | None:
+    """How a job changes to give one. None where it would save no time, or would cost money."""
+    cost, count = method.cost(len(segments)), len(segments)
+    slow = cost.by_masks and min(cost.default, cost.complete) > 4 * cost.least
+    if not (isinstance(method, Weighs) and slow) or info.cheap or info.remote:
+        return None
+    if count <= _SHORT:
+        return {"budget": cost.least}
+    if len(segments.document.names) > 1 or any(len(f.spans) != 1 for f in segments.features):
+        return None
+    # Each edit of a long text is dear, so only a few large parts are weighed.
+    spans = [feature.spans[0] for feature in segments.features]
+    cuts = np.linspace(0, count, _PARTS + 1).astype(int).tolist()
+    parts = [(spans[first][0], spans[end - 1][1]) for first, end in pairwise(cuts)]
+    return {"method": Occlusion(), "unit": parts, "budget": _PARTS + 1}

@@ -1,0 +1,89 @@
+"""`whyso study`."""
+
+import sys
+from contextlib import closing, redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from whyso.cli import options, serve
+from whyso.cli.messages import tell
+from whyso.cli.options import option
+from whyso.cli.outputs import Destination, Views
+from whyso.core.errors import SettingError
+from whyso.core.files import expand
+from whyso.views.sheets import Sheets
+
+app = Typer(
+    no_args_is_help=True,
+    help="Ask people whether explanations help them.",
+    epilog="Example: whyso study create --example flaw --out study",
+)
+_RESULTS = Sheets("whyso.studies.results", ("txt", "html", "csv"))
+_Folder = Annotated[Path, Argument(metavar="DIR", help="The study's folder.", show_default=False)]
+
+
+@app.command(epilog="Example: whyso study create study.toml --out study")
+def create(
+    file: Annotated[
+        Path | None, Argument(metavar="FILE", help="The study, in TOML.", show_default=False)
+    ] = None,
+    out: Annotated[Path | None, option("DIR", "For the study and its answers.")] = None,
+    example: Annotated[
+        str | None, option("NAME", "A ready study, in place of FILE.", "flaw", "choice")
+    ] = None,
+) -> None:
+    """Choose the items, and explain them in advance."""
+    from whyso.studies import store
+    from whyso.studies.examples import write_example
+    from whyso.studies.material import prepare
+    from whyso.studies.plan import read_plan
+
+    if out is None or (file is None) == (example is None):
+        raise SettingError("Give a study file or --example, and a folder with --out.")
+    plan = file and read_plan(file)
+    store.check_free(folder := expand(out))
+    file = file or write_example(str(example), folder)
+    with redirect_stdout(sys.stderr):
+        material = prepare(plan or read_plan(file), expand(file).parent)
+    store.create(folder, material)
+    tell(f"made a study of {len(material.items)} items. Next: whyso study serve {out}")
+
+
+@app.command(name="serve", epilog="Example: whyso study serve study --port 8000")
+def serve_study(
+    folder: _Folder,
+    port: serve.Port = None,
+    host: serve.Host = "127.0.0.1",
+    allow_host: serve.AllowHost = None,
+) -> None:
+    """Print the participants' link, and take their answers."""
+    listener = serve.listen(host, port, 8570, allow_host)
+    from whyso.studies.store import Store
+    from whyso.web.study import refuse, study_app
+
+    with closing(Store(folder)) as store:
+        serve.announce(listener.address(store.link), "the study")
+        listener.serve(
+            study_app(store, lambda message: tell(f"error: {message}")), store.link, refuse
+        )
+
+
+@app.command(epilog="Example: whyso study results study --out answers.csv")
+def results(
+    folder: _Folder,
+    format: Annotated[
+        str | None, option("NAME", "By default terminal.", "terminal", "html", "csv")
+    ] = None,
+    out: options.Out = None,
+    theme: options.Theme = "auto",
+) -> None:
+    """Give the counts, intervals and tests, or each answer as CSV."""
+    from whyso.studies.results import Results
+    from whyso.studies.store import NAME, Store
+
+    views = Views(_RESULTS.formats, _RESULTS.render, _RESULTS.for_stdout)
+    destination = Destination.of(views, format, out or [], theme, folder / NAME)
+    with closing(Store(folder)) as store:
+        destination.send(Results(store))

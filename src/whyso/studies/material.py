@@ -1,0 +1,178 @@
+"""What participants are shown, all made in advance."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whyso.api import sources
+from whyso.api.explain import explain, resolve_method
+from whyso.api.inputs import document_for, document_of
+from whyso.core.decision import Decider
+from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
+from whyso.core.explanation import Explanation
+from whyso.core.files import expand
+from whyso.core.model import Model
+from whyso.core.records import Record
+from whyso.core.runner import Runner
+from whyso.core.types import Label
+from whyso.data.examples import Example
+from whyso.data.labels import label_column, spelling
+from whyso.data.sources import read_examples
+from whyso.methods.base import Searches
+from whyso.studies.plan import Plan
+from whyso.views.progress import Progress, new_progress, watching
+
+_POOL = 1_000
+_AT_ONCE = 16
+
+
+class Item(Record, frozen=True):
+    """Labels are positions in `Material.labels`. The better model comes first."""
+
+    row: int
+    truth: int
+    answers: tuple[int, ...]
+    explanations: dict[str, tuple[Explanation, ...]]  # By condition.
+
+
+class Material(Record, frozen=True):
+    plan: Plan
+    labels: tuple[str, ...]
+    items: tuple[Item, ...]
+
+
+@dataclass(frozen=True)
+class _Row:
+    number: int
+    input: Any
+    truth: int
+    answers: tuple[int, ...]
+
+
+def prepare(plan: Plan, folder: Path) -> Material:
+    """Paths in the plan start from `folder`."""
+    for name in plan.methods:
+        if isinstance(resolve_method(name, "auto", "auto")[0], Searches):
+            raise SettingError(f'A study shows weights, and {name!r} gives none. Use "lime".')
+    data = folder / expand(plan.data)
+    examples = read_examples(data, plan.image or plan.text, plan.label)
+    names = filter(None, (plan.model, plan.worse_model))
+    models = [sources.model(_beside(folder, name), labels=plan.labels) for name in names]
+    rows, labels = _answered(plan, models, examples, data.parent)
+    chosen, progress, items = _chosen(plan, rows), new_progress(lasting=True), list[Item]()
+    with progress.step("Explaining", "items"), watching(Progress()):
+        progress.expect(len(chosen))
+        for row in chosen:
+            found = {
+                name: tuple(
+                    explain(model, row.input, method=name, budget=plan.budget, seed=plan.seed)
+                    for model in models
+                )
+                for name in plan.methods
+            }
+            items.append(Item(row.number, row.truth, row.answers, found))
+            progress.advance(len(items))
+    return Material(plan, tuple(map(str, labels)), tuple(items))
+
+
+def _beside(folder: Path, name: str) -> str:
+    own = folder / expand(name)
+    return (
+        str(own)
+        if os.path.lexists(str(own).rpartition(".py:")[0] + ".py" if ".py:" in name else own)
+        else name
+    )
+
+
+def _answered(
+    plan: Plan, models: Sequence[Model], examples: Sequence[Example], folder: Path
+) -> tuple[list[_Row], tuple[Label, ...]]:
+    """The named rows, or a random pool of distinct ones, with each model's answer."""
+    usable = [
+        at
+        for at, e in enumerate(examples)
+        if not e.fault and str(e.input).strip() and spelling(e.label)
+    ]
+    if not usable:
+        raise InputError(
+            f"No row of {brief(plan.data)} has both an input and a label. Name their columns "
+            f"with `text` or `image`, and `label`, from: {listing(examples[0].values)}."
+        )
+    if stray := {*plan.rows} - {at + 1 for at in usable}:
+        raise InputError(
+            f"Row {min(stray)} of the data is missing, or has no input or label. Name another."
+        )
+    distinct = [*{examples[at].input: at for at in usable}.values()]
+    drawn = np.random.default_rng(plan.seed).permutation(distinct)[:_POOL].tolist()
+    places = [number - 1 for number in plan.rows] or drawn
+    inputs = [
+        folder / str(examples[at].input) if plan.image else examples[at].input for at in places
+    ]
+    answers = [_decisions(model, inputs) for model in models]
+    labels = answers[0][1]
+
+    def column(label: object, whose: str) -> int:
+        if (found := label_column(label, labels)) is None:
+            raise InputError(
+                f"The label {brief(label)} of {whose} is none of the model's: {listing(labels)}. "
+                "Name the model's labels with `labels`."
+            )
+        return found
+
+    said = [[column(own[at], "the worse model") for at in columns] for columns, own in answers]
+    truths = [column(examples[at].label, "the data") for at in places]
+    numbers = (at + 1 for at in places)
+    return [*map(_Row, numbers, inputs, truths, zip(*said, strict=True))], labels
+
+
+def _decisions(model: Model, inputs: Sequence[Any]) -> tuple[list[int], tuple[Label, ...]]:
+    runner, progress, columns = Runner(model, len(inputs)), new_progress(lasting=True), list[int]()
+    with progress.step(f"Asking {model.info.name}", "rows"):
+        progress.expect(len(inputs))
+        for start in range(0, len(inputs), _AT_ONCE):
+            some = (
+                document_for(model, document_of(each)) for each in inputs[start : start + _AT_ONCE]
+            )
+            scores = runner.rerun([document.input for document in some])
+            if (decider := Decider.of(runner.record)) is None or not decider.exclusive:
+                raise ModelError(
+                    f"A study needs one label for each input, and {model.info.name} gives none."
+                )
+            columns += decider.leads(scores).argmax(axis=1).tolist()
+            progress.advance(len(columns))
+    return columns, runner.answers.labels
+
+
+def _chosen(plan: Plan, rows: list[_Row]) -> list[_Row]:
+    """So many that the model gets wrong, and all spread evenly over its answers."""
+    if plan.rows:
+        return rows
+    groups: dict[tuple[bool, int], list[_Row]] = defaultdict(list)
+    for row in rows:
+        groups[plan.wrong is not None and row.answers[0] != row.truth, row.answers[0]].append(row)
+    right, wrong = (
+        [
+            *filter(
+                None, chain(*zip_longest(*(own for key, own in groups.items() if key[0] == kind)))
+            )
+        ]
+        for kind in (False, True)
+    )
+    chosen = []
+    for count in (plan.taught, plan.items):
+        errors = round(count * (plan.wrong or 0))
+        for pool, wanted, noun in ((wrong, errors, "wrong"), (right, count - errors, "right")):
+            if len(pool) < wanted:
+                raise InputError(
+                    f"Of {len(rows):,} rows, too few have a {noun} answer from the model. Give "
+                    "more data, or change `items` or `wrong`."
+                )
+            chosen += pool[:wanted]
+            del pool[:wanted]
+    return chosen

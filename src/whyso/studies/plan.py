@@ -1,0 +1,110 @@
+"""The study file."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias, get_args
+
+import msgspec
+from msgspec import Meta
+
+from whyso.core.errors import FileError, brief, listing
+from whyso.core.records import Record
+from whyso.data.decoding import name_of, read_text
+from whyso.methods import ALIASES, METHODS
+
+Design: TypeAlias = Literal["trust", "choice", "simulation", "advice"]
+NONE = "none"  # The condition without explanations.
+
+_Text = Annotated[str, Meta(pattern=r"\S")]
+_Few = Annotated[int, Meta(ge=1, le=200)]
+_ONLY_FOR = {"worse_model": "choice", "keywords": "trust", "examples": "simulation"}
+_WRONG = {"trust": 0.2, "choice": None, "simulation": 0.5, "advice": 0.4}
+
+
+class Plan(Record, frozen=True, kw_only=True):
+    """It is kept in the study's store."""
+
+    design: Design
+    title: _Text
+    consent: _Text
+    data: _Text
+    model: _Text
+    worse_model: _Text | None = None
+    instructions: str | None = None
+    text: str | None = None
+    image: str | None = None
+    label: str | None = None
+    labels: tuple[str, ...] | None = None
+    conditions: tuple[str, ...] = ()
+    items: _Few = 6
+    examples: _Few = 8
+    rows: tuple[Annotated[int, Meta(ge=1)], ...] = ()
+    wrong: Annotated[float, Meta(ge=0, le=1)] | None = None
+    words: _Few = 6
+    keywords: tuple[_Text, ...] = ()
+    participants: Annotated[int, Meta(ge=1)] = 1_000
+    budget: Annotated[int, Meta(ge=1)] | None = None
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+    @property
+    def methods(self) -> list[str]:
+        return [name for name in self.conditions if name != NONE]
+
+    @property
+    def taught(self) -> int:
+        """How many of the items come first, to learn from."""
+        return self.examples if self.design == "simulation" else 0
+
+
+def read_plan(path: Path) -> Plan:
+    """With the defaults of its design filled in."""
+
+    def mistake(what: str) -> FileError:
+        return FileError(f"{name_of(path)} has a mistake: {what}. Correct it.")
+
+    try:
+        given = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise mistake(f"it is not TOML ({error})") from None
+    keys = Plan.__struct_fields__
+    for key in given.keys() - {*keys}:
+        near = get_close_matches(key, keys, 1)
+        hint = f"Did you mean {near[0]!r}" if near else f"The keys are {listing(keys)}"
+        raise FileError(
+            f"{name_of(path)} has an unknown key {brief(key)}. {hint}{'?' if near else '.'}"
+        )
+    if (design := given.get("design")) not in get_args(Design):
+        raise mistake(f"`design` is one of {listing(get_args(Design))}, not {brief(design)}")
+    usual = ("auto",) if design in ("trust", "choice") else (NONE, "auto")
+    try:
+        plan = msgspec.convert({"conditions": usual, "wrong": _WRONG[str(design)]} | given, Plan)
+    except msgspec.ValidationError as error:
+        told = str(error).replace("`$.", "`").replace("Object missing", "it lacks the")
+        raise mistake(
+            told.replace("Expected `str` matching regex '\\\\S'", "a text is empty")
+        ) from None
+    if fault := _fault(plan, {*given}):
+        raise mistake(fault)
+    return msgspec.structs.replace(plan, items=len(plan.rows) - plan.taught) if plan.rows else plan
+
+
+def _fault(plan: Plan, given: set[str]) -> str | None:
+    for key, design in _ONLY_FOR.items():
+        if key in given and plan.design != design:
+            return f"`{key}` is for the design {design!r} only"
+    if plan.design == "choice" and not plan.worse_model:
+        return "a choice needs `worse_model`, beside the better `model`"
+    if stray := [name for name in plan.methods if name not in (*METHODS, *ALIASES)]:
+        return f"the condition {brief(stray[0])} is none of {listing([NONE, 'auto', *METHODS])}"
+    if not plan.methods or len({*plan.conditions}) < len(plan.conditions):
+        return "`conditions` needs a method, and each only once"
+    if plan.design == "trust" and NONE in plan.conditions:
+        return f"a trust study starts without explanations anyway, so {NONE!r} is no condition"
+    if plan.text and plan.image:
+        return "it names both a column of texts and one of images"
+    if plan.rows and (both := given & {"items", "wrong"}):
+        return f"`rows` names the items, so `{both.pop()}` has no place"
+    if plan.rows and not plan.taught < len({*plan.rows}) == len(plan.rows):
+        return f"`rows` needs more than {plan.taught} row numbers, each only once"
+    return None

@@ -1,0 +1,1 @@
+"""Pages on a local server: the workbench, and a study's."""

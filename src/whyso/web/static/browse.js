@@ -1,0 +1,83 @@
+// The rows of a data set or of an audit.
+import { $, addressWith, api, counted, go, latest, make, mark, offer, say, state } from "./common.js";
+
+const PAGE = 25;
+const SHOWN = 300;
+const fields = $("#filters").elements;
+let source = null;
+let timer = null;
+let drawn = null;
+
+const offset = () => Math.max(Number.parseInt(state().get("offset")) || 0, 0);
+
+function line({ row, texts, label, decision, error }) {
+  const text = texts.join(" ⟶ ");
+  const fate = [label && `labelled ${label}`, decision && `predicted ${decision}`].filter(Boolean).join(", ");
+  const href = addressWith({ tab: "explain", text: texts[0], pair: texts[1], edit: "", target: "", output: "" });
+  const cells = [
+    make("span", { className: "number muted" }, row),
+    make("span", { className: "text", dir: "auto" }, text.length > SHOWN ? `${[...text].slice(0, SHOWN).join("")}…` : text),
+    make("span", { className: error ? "fate wrong" : "fate" }, fate),
+  ];
+  return make("li", {}, make("a", { href }, ...cells));
+}
+
+const load = latest(async (stale) => {
+  clearTimeout(timer);
+  const query = new URLSearchParams({ source });
+  for (const name of ["label", "errors", "feature", "finding"]) query.set(name, state().get(name) ?? "");
+  $("#table").href = `api/v1/rows.csv?${query}`;
+  try {
+    const { total, pending, problem, rows } = await api(`rows?${query}&offset=${offset()}`);
+    if (stale()) return;
+    const range = total > PAGE && rows.length ? `${offset() + 1}–${offset() + rows.length} of ` : "";
+    const waiting = pending ? ` The model has ${counted(pending, "row")} still to decide.` : "";
+    $("#count").textContent = (total ? `${range}${counted(total, "row")}.` : "No row fits these filters.") + waiting;
+    say($("#problem"), problem);
+    // Drawing the same rows again would take the focus from one.
+    const key = JSON.stringify([rows, location.hash]);
+    if (key !== drawn) $("#rows").replaceChildren(...rows.map(line));
+    drawn = key;
+    $("#previous").disabled = !offset();
+    $("#next").disabled = offset() + PAGE >= total;
+    if (pending && !$("#browse").hidden) timer = setTimeout(load, 700);
+  } catch (error) {
+    say($("#problem"), error.message);
+  }
+});
+
+function finding({ number, statement, term, rows }) {
+  const open = () => go({ finding: number, offset: "", label: "", errors: "", feature: "" });
+  const item = make("li", {}, statement);
+  if (rows) item.append(make("button", { onclick: open }, `Show ${counted(rows, "row")}`));
+  if (term) item.append(make("button", { onclick: () => mark(term) }, "Mark as a poor reason"));
+  return item;
+}
+
+export function showRows(name, { labels, findings, unread }) {
+  const now = state();
+  if (name !== source) {
+    $("#findings ol").replaceChildren(...findings.map(finding));
+    $("#rows").replaceChildren();
+    $("#count").textContent = "Loading…";
+    drawn = null;
+  }
+  source = name;
+  $("#findings").hidden = name !== "audit";
+  [...$("#findings ol").children].forEach((item, at) => (item.ariaCurrent = at + 1 === Number(now.get("finding")) || null));
+  say($("#unfind"), now.get("finding") && `Finding ${now.get("finding")} ×`);
+  say($("#unread"), unread ? `${counted(unread, "row")} of the file could not be read.` : "");
+  offer(fields.label, [["", "any"], ...labels.map((label) => [label, label])], now.get("label"));
+  fields.errors.checked = now.get("errors") === "1";
+  if (fields.feature.value !== (now.get("feature") ?? "")) fields.feature.value = now.get("feature") ?? "";
+  load();
+}
+
+$("#filters").addEventListener("submit", (event) => event.preventDefault());
+$("#filters").addEventListener("input", ({ target }) => {
+  const value = target.type === "checkbox" && !target.checked ? "" : target.value;
+  go({ [target.name]: value, offset: "" }, { replace: true });
+});
+$("#unfind").addEventListener("click", () => go({ finding: "", offset: "" }));
+$("#previous").addEventListener("click", () => go({ offset: Math.max(offset() - PAGE, 0) }));
+$("#next").addEventListener("click", () => go({ offset: offset() + PAGE }));

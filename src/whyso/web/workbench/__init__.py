@@ -1,0 +1,1 @@
+"""The workbench: JSON routes over the library, for the page in `static/`."""

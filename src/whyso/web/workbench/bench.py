@@ -1,0 +1,130 @@
+"""The models that the server was started with, and what the library is asked of them."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+from whyso.api.attention import read_attention
+from whyso.api.compare import compare
+from whyso.api.explain import explain
+from whyso.api.inputs import reading_of
+from whyso.api.whatif import WhatIf, what_if
+from whyso.core.decision import Decider
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError, SettingError, brief
+from whyso.core.model import Binds, Model
+from whyso.core.runner import Runner, lock_for
+from whyso.core.targets import Output
+from whyso.core.types import Input
+from whyso.web.workbench.jobs import Revision, Task
+from whyso.web.workbench.orders import Order
+from whyso.web.workbench.turns import Turns, in_short_batches
+
+_ATTENDED = 512
+
+
+class Bench:
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        for name, model in models.items():
+            if model.info.takes == "image":  # To such a model, a text is the name of a file.
+                raise ModelError(
+                    f"{brief(name)} reads images, not text. Use: whyso explain --image"
+                )
+        self.names = [*models]
+        self._models = [*map(in_short_batches, models.values())]
+        self._turns = [*map(Turns, self._models)]
+
+    def described(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "labels": [*map(str, model.info.labels or ())],
+                "predicts": self.predicts(at),
+                "writes": model.info.task == "generation",
+                "remote": bool(model.info.remote),
+            }
+            for at, (name, model) in enumerate(zip(self.names, self._models, strict=True))
+        ]
+
+    def predicts(self, index: int) -> bool:
+        """A writer or a tagger has no scores until it is explained."""
+        model = self._model(index)
+        return not isinstance(model, Binds) or bool(model.info.labels and model.info.template)
+
+    def predict(
+        self, index: int, inputs: list[Input], *, ahead: bool
+    ) -> tuple[Runner, Any, list[int] | None]:
+        """The scores, and the column of each decision where the model makes one."""
+        if not self.predicts(index):
+            raise SettingError("This model has no answer apart from its explanation. Start a job.")
+        runner = Runner(self._model(index), len(inputs), progress=None if ahead else self._give_way)
+        with self._turns[index].ahead() if ahead else nullcontext():
+            scores = runner.rerun([Document.of(each).input for each in inputs])
+        decider = Decider.of(runner.record)
+        decided = (
+            decider.leads(scores).argmax(axis=1).tolist() if decider and decider.exclusive else None
+        )
+        return runner, scores, decided
+
+    def read(self, index: int, given: Input) -> bool:
+        """Whether the model reads all of it. What it cannot take at all is an error."""
+        with self._turns[index].ahead():
+            return not reading_of(self._model(index), Document.of(given)).windows
+
+    def task(self, order: Order) -> Task:
+        order.check()
+        models = {self.names[at]: model for at in order.models for model in [self._model(at)]}
+        first, methods = self._model(order.models[0]), [*dict.fromkeys(order.methods)]
+        settings: dict[str, Any] = {
+            "target": Output(order.output) if order.output else order.target,
+            "unit": order.unit,
+            "poor_reasons": order.poor_words or None,
+        }
+        if order.view == "attention":
+            return Task(partial(_attention, first, order), self._turns, False)
+        if len(models) * len(methods) > 1:
+            return Task(
+                partial(compare, models, order.input, methods=methods, **settings),
+                self._turns,
+                False,
+            )
+        return Task(
+            partial(explain, first, order.input, method=methods[0], **settings), self._turns, True
+        )
+
+    def what_if(self, revision: Revision, edits: Mapping[int, str]) -> WhatIf:
+        if revision.objective is None:
+            raise SettingError(
+                "Only a single explanation can be edited. Choose one model and one method."
+            )
+        source = revision.objective.game.runner.model.source
+        index = next(at for at, model in enumerate(self._models) if model.source is source)
+        with self._turns[index].ahead():
+            return what_if(revision.result, revision.objective, edits)
+
+    def _give_way(self, calls: int) -> None:
+        for each in self._turns:
+            each.give_way()
+
+    def _model(self, index: int) -> Model:
+        if index >= len(self._models):
+            raise SettingError(
+                f"There is no model {index}. This server has {len(self._models)}, counted from 0."
+            )
+        return self._models[index]
+
+
+def _is_transformer(model: Model) -> bool:
+    return hasattr(model.source, "config") and getattr(model, "tokenizer", None) is not None
+
+
+def _attention(model: Any, order: Order) -> object:
+    if not _is_transformer(model):
+        raise ModelError(f"{model.info.name} has no attention to show. Choose a transformer.")
+    if len(model.tokenizer(*order.texts, verbose=False)["input_ids"]) > _ATTENDED:
+        raise InputError(
+            f"The workbench shows attention for up to {_ATTENDED} tokens. Give a part of the text."
+        )
+    with lock_for(model):
+        return read_attention((model.source, model.tokenizer), order.input, "all")

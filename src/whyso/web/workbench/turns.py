@@ -1,0 +1,47 @@
+"""Letting a quick question go ahead of a long explanation on the same model."""
+
+import copy
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from whyso.core.model import Model, Streams
+from whyso.core.runner import lock_for
+
+_TOKENS = 160  # A batch then takes about as long as two short texts do, one after the other.
+_PROMPTS = 4
+
+
+class Turns:
+    def __init__(self, model: Model) -> None:
+        self._changed, self._waiting = threading.Condition(lock_for(model)), list[None]()
+
+    @contextmanager
+    def ahead(self) -> Iterator[None]:
+        self._waiting.append(None)
+        with self._changed:
+            try:
+                yield
+            finally:
+                self._waiting.pop()
+                self._changed.notify_all()
+
+    def give_way(self) -> None:
+        """Between two batches. Waiting frees the model's lock, however deeply it is held."""
+        if self._waiting:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._waiting)
+
+
+def in_short_batches(model: Model) -> Model:
+    """On a processor, a network's usual batch would keep a question waiting for a second."""
+    info = model.info
+    if not info.size or info.device != "cpu":
+        return model
+    twin: Any = copy.copy(model)
+    rows = info.batch_size if isinstance(model, Streams) else min(info.batch_size, _PROMPTS)
+    twin.info = replace(info, batch_size=rows, batch_tokens=_TOKENS)
+    assert isinstance(twin, Model)
+    return twin
