@@ -18,7 +18,7 @@ def visiting(browser, address, **options):
         yield page
     finally:
         context.close()
-    assert faults == []
+    assert not faults, faults
 
 
 def look(page, name):

@@ -39,6 +39,13 @@ from whyso.web.study import refuse, study_app
 
 HEAD = 'title = "A <b>study</b>"\nconsent = "Agree?"\n'
 USUAL = f'{HEAD}data = "rows.csv"\nmodel = "box.json"\n'
+SNOW = """
+import numpy as np
+
+def snow(images):
+    white = np.array(images)[:, :8].mean((1, 2, 3)) / 255
+    return np.c_[1 - white, white]
+"""
 HTTP = urllib3.PoolManager(maxsize=100, retries=False, timeout=30)
 
 
@@ -207,9 +214,7 @@ def test_images_are_shown_without_their_names(browser, tmp_path):
     (tmp_path / "images.csv").write_text(
         "file,label\n" + "".join(f"wolf{n}.png,{n % 2}\n" for n in range(4))
     )
-    (tmp_path / "m.py").write_text(
-        "def snow(x):\n    p = x[:, :8].mean((1, 2, 3)) / 255\n    return [*zip(1 - p, p)]"
-    )
+    (tmp_path / "m.py").write_text(SNOW)
     text = (
         'design = "trust"\ndata = "images.csv"\nimage = "file"\nmodel = "m.py:snow"\nrows = [1, 2]'
     )

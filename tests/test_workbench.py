@@ -5,6 +5,9 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +22,11 @@ from benchmarks.workbench import Client, served
 from tests.boxes import box, reviews
 from tests.pages import look, visiting
 from tests.support import SENTIMENT, rugged_game, words
+from tests.tiny import deep
 from whyso import glassbox
 from whyso.data.words import read_words
 from whyso.views.progress import Progress, watching
+from whyso.web.workbench.turns import Turns, yielding
 
 MODELS = """
 import time
@@ -46,7 +51,7 @@ QUICK, SLOW, BROKEN, BERT, WRITER = range(1, 6)
 HOSTILE = "<img src=x onerror=alert(1)> not so great"
 ROWS = [*reviews(120, 3), {"text": HOSTILE, "label": "bad"}]
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="module")
@@ -225,8 +230,8 @@ def test_rows_are_filtered_and_a_finding_leads_to_its_own(browser, address, fold
         expect(page.locator(".number")).to_have_text([*map(str, sorted(finding.rows)[:25])])
         own.get_by_role("button", name="Mark").click()
         look(page, "audit-phone")
-        listed = download(page, "Export the list")
-    command = f"audit rows.csv --model box.json --method exact --poor-file {listed} --limit 0%"
+        (folder / "poor.txt").write_bytes(download(page, "Export the list").read_bytes())
+    command = "audit rows.csv --model box.json --method exact --poor-file poor.txt --limit 0%"
     gate = subprocess.run(
         [sys.executable, "-m", "whyso", *command.split()], cwd=folder, capture_output=True
     )
@@ -269,6 +274,29 @@ def test_drafts_get_closer_and_change_nothing():
     assert errors[0] > errors[1] > errors[-1]
 
 
+def test_an_edit_within_a_paused_pass_disturbs_neither():
+    model, text, answers = whyso.model(deep("bert")), words(12), []
+    turns, alone = Turns(model), model.score(["a b"]).scores
+
+    def ask():
+        with turns.ahead():
+            answers.append(twin.score(["a b"]).scores)
+
+    def pause():
+        if len(asked) < 40 and threading.current_thread() is threading.main_thread():
+            asked.append(pool.submit(ask))
+            while not (turns._waiting or asked[-1].done()):
+                time.sleep(0.001)
+        turns.give_way()
+
+    with ThreadPoolExecutor(1) as pool:
+        twin, asked = yielding(model, pause), []
+        why = whyso.explain(twin, text, method="shapley", budget=300)
+    np.testing.assert_allclose(answers, [alone] * 40, atol=1e-7)
+    expected = whyso.explain(model, text, method="shapley", budget=300).weights
+    np.testing.assert_allclose(why.weights, expected, atol=1e-3)
+
+
 def test_a_full_queue_refuses_and_an_edit_goes_ahead_of_it(client):
     [*client.revisions(edited := client.start("a b c", models=[SLOW]))]
     first = client.start(words(40), models=[SLOW])
@@ -288,7 +316,7 @@ def test_a_full_queue_refuses_and_an_edit_goes_ahead_of_it(client):
     [
         ("predict", {"texts": ["a"], "model": "box.json"}, 400, "Expected `int`"),
         ("predict", {"texts": ["a"], "model": 99}, 422, "no model 99"),
-        ("predict", {"texts": [" "]}, 422, "empty"),
+        ("predict", {"texts": ["a", "b"]}, 422, "reads one text"),
         ("predict", {"texts": ["a" * 20_001]}, 400, "at most 20,000 characters"),
         ("predict", {"texts": ["a" * 300_000]}, 413, "at most 256,000 bytes"),
         ("jobs", {"texts": ["a"], "removal": "fill:other"}, 400, "unknown field"),

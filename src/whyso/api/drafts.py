@@ -17,7 +17,7 @@ _PARTS = 4
 def first_look(method: Method, segments: Segments, info: ModelInfo) -> dict[str, Any] | None:
     """How a job changes to give one. None where it would save no time, or would cost money."""
     cost, count = method.cost(len(segments)), len(segments)
-    slow = cost.by_masks and min(cost.default, cost.complete) > 4 * cost.least
+    slow = cost.by_masks and (count > _SHORT or min(cost.default, cost.complete) > 4 * cost.least)
     if not (isinstance(method, Weighs) and slow) or info.cheap or info.remote:
         return None
     if count <= _SHORT:

@@ -1,16 +1,20 @@
 """An edit of the user's own, with the model's answer beside what the explanation expected."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from whyso.core.bodies import Weights
+from whyso.core.document import Document
 from whyso.core.errors import SettingError
 from whyso.core.explanation import Explanation
 from whyso.core.objective import Objective
-from whyso.core.records import Record, Value
+from whyso.core.records import Feature, Record, Value
 from whyso.core.runner import Runner
-from whyso.core.types import Scale
+from whyso.core.segments import Segments
+from whyso.core.types import FieldName, Scale, Span
 
 
 class WhatIf(Record, frozen=True):
@@ -31,8 +35,9 @@ def what_if(why: Explanation, objective: Objective, edits: Mapping[int, str]) ->
     if stray := [at for at in edits if not 0 <= at < game.size]:
         raise SettingError(f"There is no feature {stray[0]}. They run from 0 to {game.size - 1}.")
     replaced = any(edits.values())
-    segments = game.segments.replacing(edits) if replaced else game.segments
-    mask, runner = game.without([edits]), Runner(game.runner.model, 2)
+    segments = _rewritten(game.segments, {at: text for at, text in edits.items() if text})
+    mask = game.without([[at for at, text in edits.items() if not text]])
+    runner = Runner(game.runner.model, 2)
     runner.calls = 1  # The untouched input was answered, so an empty text may have its stand-in.
     scores = runner.rerun(segments.build(mask))
     before, actual = objective.focus(np.vstack([game.intact, scores])).tolist()
@@ -44,4 +49,31 @@ def what_if(why: Explanation, objective: Objective, edits: Mapping[int, str]) ->
     values = segments.stored(mask[0])
     return WhatIf(
         values, tuple(scores[0].tolist()), objective.scale, before, actual, expected, replaced
+    )
+
+
+def _rewritten(segments: Segments, new: Mapping[int, str]) -> Segments:
+    """With these texts in the features' places, so that the rest are left out in the usual way."""
+    if not new:
+        return segments
+    document, features = segments.document, segments.features
+    changes = [(features[at].field, *span, new[at]) for at in new for span in features[at].spans]
+    values = dict(zip(document.names, document.values, strict=True))
+    for field, start, end, text in sorted(changes, key=lambda change: -change[1]):
+        values[field] = str(values[field])[:start] + text + str(values[field])[end:]
+
+    def moved(field: FieldName, span: Span) -> Span:
+        own = [(end, len(text) - end + start) for f, start, end, text in changes if f == field]
+        first, last = (bound + sum(by for end, by in own if end <= bound) for bound in span)
+        return first, last
+
+    def shifted(feature: Feature) -> Feature:
+        return structs.replace(feature, spans=tuple(moved(feature.field, s) for s in feature.spans))
+
+    return replace(
+        segments,
+        document=Document(document.form, document.names, tuple(values.values())),
+        features=tuple(map(shifted, features)),
+        windows={field: moved(field, span) for field, span in segments.windows.items()},
+        tracked=segments.tracked and shifted(segments.tracked),
     )

@@ -34,7 +34,8 @@ class ModelInfo:
     output: Output | None = None
     votes: bool = False  # Its probabilities are shares of votes, which have no log-odds.
     batch_size: int = 64
-    batch_tokens: int | None = None  # The most in a batch, where a model forms its own.
+    # A classifier calls it within a pass, at moments when another thread may use the network.
+    pause: Callable[[], None] | None = None
     mask_token: str = "UNKWORDZ"
     stand_ins: Mapping[str, Value] = field(default_factory=dict)
     takes: Literal["text", "image"] | None = None

@@ -28,6 +28,7 @@ from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.windows import averaged, in_windows
 from whyso.models.options import Options
 
+_PAUSED_TOKENS = 768  # So that no one product takes long.
 _PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
 
 
@@ -70,8 +71,8 @@ class Classifier:
                 at for at, e in zip(owners, encoded, strict=True) if not e["input_ids"].size
             ]:
                 raise EmptyInputs(empty)
-            haste = replace(self._haste_for(encoded), halves=self._halves)
-            rows, tokens = self.info.batch_size, self.info.batch_tokens
+            haste = replace(self._haste_for(encoded), halves=self._halves, pause=self.info.pause)
+            rows, tokens = self.info.batch_size, _PAUSED_TOKENS if haste.pause else None
             return logits_of(self.source, encoded, rows, haste, haste.padding, tokens)
 
         logits = np.empty((len(inputs), width, 0))

@@ -1,6 +1,6 @@
 """Faster passes for edits, each checked against the network's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded, Encoder
 from whyso.models.hf.forward import as_arguments, at_rest, logits_for, padded
 from whyso.models.hf.halves import Halves
+from whyso.models.hf.products import Intercepting, Product
 from whyso.models.hf.thinning import Thinning
 
 WORTH_IT = 16  # Fewer texts would not repay the check.
@@ -28,6 +29,7 @@ class Haste:
     thinning: Thinning | None = None
     halves: Halves | None = None
     padding: int | None = None  # The token to pad with, where that is known to change nothing.
+    pause: Callable[[], None] | None = None
 
     @classmethod
     def of(cls, network: Any, encoder: Encoder, encoded: Sequence[Encoded]) -> "Haste":
@@ -46,7 +48,8 @@ class Haste:
 
     def __call__(self, network: Any, arguments: dict[str, Any]) -> Floats:
         ids = arguments["input_ids"]
-        modes: list[AbstractContextManager[Any]] = [self.halves.applied()] if self.halves else []
+        modes: list[AbstractContextManager[Any]] = [_pausing(self.pause)] if self.pause else []
+        modes += [self.halves.applied()] if self.halves else []
         # A decoder pools the last token that is not padding, wherever that stands.
         token = getattr(network.config.get_text_config(), "pad_token_id", None)
         holds_padding = token is not None and bool((ids == token).any())
@@ -62,6 +65,16 @@ class Haste:
             return np.allclose(self(network, arguments), own, rtol=tolerance, atol=tolerance)
         except ModelError:
             return False
+
+
+def _pausing(pause: Callable[[], None]) -> Intercepting:
+    """Every mode here is for this thread alone, so the network is as usual to any other."""
+
+    def paused(product: Product) -> torch.Tensor:
+        pause()
+        return product.result()
+
+    return Intercepting(paused)
 
 
 def _thinning_of(network: Any, encoder: Encoder) -> Thinning | None:

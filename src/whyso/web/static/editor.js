@@ -33,7 +33,16 @@ const ask = latest(async (stale) => {
     $("#outcome").replaceChildren(make("p", { className: "error" }, error.message));
   }
   $("#outcome").ariaBusy = false;
+  uncover();
 });
+
+// The editor floats over the foot of the window, so the chosen word is kept above it.
+function uncover() {
+  const word = chosen !== null && wordOf(chosen);
+  if (!word) return;
+  word.style.scrollMarginBottom = `${editor.offsetHeight + 90}px`;
+  word.scrollIntoView({ block: "nearest" });
+}
 
 export function showEdits() {
   const changed = edits().map(([at]) => at);
@@ -81,6 +90,7 @@ function choose(word) {
   input.value = "";
   reach(word);
   showEdits();
+  uncover();
 }
 
 function close() {

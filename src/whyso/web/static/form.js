@@ -15,7 +15,7 @@ const hint = (text, className = "muted") => $("#prediction").replaceChildren(mak
 
 function offerLabels() {
   const labels = model().labels.map((label) => [label, label]);
-  offer(fields.target, [["", "the predicted one"], ...labels], state().get("target"));
+  offer(fields.target, [["", "predicted"], ...labels], state().get("target"));
 }
 
 const predict = latest(async (stale) => {

@@ -27,7 +27,8 @@ function draw(job, reply) {
   const result = $("#result");
   const focused = result.contains(document.activeElement) && document.activeElement.dataset.feature;
   result.ariaBusy = false;
-  if (reply.html === null) result.replaceChildren(make("iframe", { src: file("html"), title: "Attention viewer" }));
+  // The viewer sizes its own frame, and hides what stands before it.
+  if (reply.html === null) result.replaceChildren(make("div", {}), make("iframe", { src: file("html"), title: "Attention viewer" }));
   else result.innerHTML = reply.html;
   // A script that comes as HTML does not run, so the view's own is loaded beside it.
   if (result.querySelector(".whyso-output")) result.append(make("script", { src: "static/output.js" }));

@@ -19,7 +19,7 @@ from whyso.core.targets import Output
 from whyso.core.types import Input
 from whyso.web.workbench.jobs import Revision, Task
 from whyso.web.workbench.orders import Order
-from whyso.web.workbench.turns import Turns, in_short_batches
+from whyso.web.workbench.turns import Turns, yielding
 
 _ATTENDED = 512
 
@@ -32,8 +32,8 @@ class Bench:
                     f"{brief(name)} reads images, not text. Use: whyso explain --image"
                 )
         self.names = [*models]
-        self._models = [*map(in_short_batches, models.values())]
-        self._turns = [*map(Turns, self._models)]
+        self._turns = [*map(Turns, models.values())]
+        self._models = [yielding(model, self._give_way) for model in models.values()]
 
     def described(self) -> list[dict[str, Any]]:
         return [
@@ -58,7 +58,7 @@ class Bench:
         """The scores, and the column of each decision where the model makes one."""
         if not self.predicts(index):
             raise SettingError("This model has no answer apart from its explanation. Start a job.")
-        runner = Runner(self._model(index), len(inputs), progress=None if ahead else self._give_way)
+        runner = Runner(self._model(index), len(inputs), progress=self._give_way)
         with self._turns[index].ahead() if ahead else nullcontext():
             scores = runner.rerun([Document.of(each).input for each in inputs])
         decider = Decider.of(runner.record)
@@ -69,8 +69,9 @@ class Bench:
 
     def read(self, index: int, given: Input) -> bool:
         """Whether the model reads all of it. What it cannot take at all is an error."""
+        model = self._model(index)
         with self._turns[index].ahead():
-            return not reading_of(self._model(index), Document.of(given)).windows
+            return not reading_of(model, Document.of(given)).windows
 
     def task(self, order: Order) -> Task:
         order.check()
@@ -82,15 +83,17 @@ class Bench:
             "poor_reasons": order.poor_words or None,
         }
         if order.view == "attention":
-            return Task(partial(_attention, first, order), self._turns, False)
+            return Task(partial(_attention, first, order), self._give_way, False)
         if len(models) * len(methods) > 1:
             return Task(
                 partial(compare, models, order.input, methods=methods, **settings),
-                self._turns,
+                self._give_way,
                 False,
             )
         return Task(
-            partial(explain, first, order.input, method=methods[0], **settings), self._turns, True
+            partial(explain, first, order.input, method=methods[0], **settings),
+            self._give_way,
+            True,
         )
 
     def what_if(self, revision: Revision, edits: Mapping[int, str]) -> WhatIf:
@@ -103,7 +106,7 @@ class Bench:
         with self._turns[index].ahead():
             return what_if(revision.result, revision.objective, edits)
 
-    def _give_way(self, calls: int) -> None:
+    def _give_way(self, calls: int = 0) -> None:
         for each in self._turns:
             each.give_way()
 

@@ -4,7 +4,7 @@ import secrets
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,7 +13,6 @@ from whyso.core.explanation import Explanation
 from whyso.core.objective import Objective
 from whyso.views.progress import Progress, watching
 from whyso.web.guard import Refusal
-from whyso.web.workbench.turns import Turns
 
 MOST_WAITING = 4
 _KEPT = 16
@@ -28,14 +27,12 @@ class Revision:
 class Task(Progress):
     """It watches its own work: that is where it takes drafts, gives way, and is cancelled."""
 
-    def __init__(self, work: Callable[[], object], turns: Sequence[Turns], drafts: bool) -> None:
+    def __init__(
+        self, work: Callable[[], object], give_way: Callable[[], None], drafts: bool
+    ) -> None:
         super().__init__()
-        self.id, self._work, self._turns, self.wants_drafts = (
-            secrets.token_hex(8),
-            work,
-            turns,
-            drafts,
-        )
+        self._work, self._give_way = work, give_way
+        self.id, self.wants_drafts = secrets.token_hex(8), drafts
         self.state: Literal["waiting", "running", "done", "cancelled", "failed"] = "waiting"
         self.revisions: list[Revision] = []
         self.error: str | None = None
@@ -50,8 +47,7 @@ class Task(Progress):
 
     def advance(self, calls: int) -> None:
         super().advance(calls)
-        for each in self._turns:
-            each.give_way()
+        self._give_way()
         if self._cancelled.is_set():
             raise Cancelled("Cancelled.")
 

@@ -2,16 +2,17 @@
 
 import copy
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
 from whyso.core.model import Model, Streams
 from whyso.core.runner import lock_for
 
-_TOKENS = 160  # A batch then takes about as long as two short texts do, one after the other.
 _PROMPTS = 4
+_ahead = ContextVar("ahead", default=False)
 
 
 class Turns:
@@ -22,26 +23,28 @@ class Turns:
     def ahead(self) -> Iterator[None]:
         self._waiting.append(None)
         with self._changed:
+            token = _ahead.set(True)
             try:
                 yield
             finally:
+                _ahead.reset(token)
                 self._waiting.pop()
                 self._changed.notify_all()
 
     def give_way(self) -> None:
-        """Between two batches. Waiting frees the model's lock, however deeply it is held."""
-        if self._waiting:
+        """Waiting frees the model's lock, however deeply it is held."""
+        if self._waiting and not _ahead.get():
             with self._changed:
                 self._changed.wait_for(lambda: not self._waiting)
 
 
-def in_short_batches(model: Model) -> Model:
+def yielding(model: Model, pause: Callable[[], None]) -> Model:
     """On a processor, a network's usual batch would keep a question waiting for a second."""
     info = model.info
     if not info.size or info.device != "cpu":
         return model
     twin: Any = copy.copy(model)
     rows = info.batch_size if isinstance(model, Streams) else min(info.batch_size, _PROMPTS)
-    twin.info = replace(info, batch_size=rows, batch_tokens=_TOKENS)
+    twin.info = replace(info, batch_size=rows, pause=pause)
     assert isinstance(twin, Model)
     return twin
