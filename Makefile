@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+# Python compiles only what is used, and must be free to keep that.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint format
 

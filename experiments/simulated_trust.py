@@ -40,7 +40,7 @@ def steps_of(kind, rows, words):
 
 def measure(corpus, kind, options):
     (texts, labels), (test, _) = reviews(corpus, options.data)
-    test = test[: 4 if options.quick else TEXTS]
+    test = test[: 2 if options.quick else TEXTS]
     vectoriser = CountVectorizer(lowercase=False, binary=True, dtype=float)
     rows, words = vectoriser.fit_transform(texts), vectoriser.get_feature_names_out()
     steps = steps_of(kind, rows, words)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 
@@ -11,10 +12,12 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from typer.testing import CliRunner
 
 import whyso
 from benchmarks import common
 from benchmarks.tables import Table, all_masks
+from whyso.cli import app
 
 SST2 = common.SST2
 MNLI = "facebook/bart-large-mnli"
@@ -91,6 +94,13 @@ def run_python(code, **options):
     return subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=False, **options
     )
+
+
+def whyso_says(line):
+    """The command, in this process, where torch is loaded already. It gives what it prints."""
+    done = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
 def good_and_not_bad(texts):

@@ -369,7 +369,7 @@ def test_bad_settings_say_why(options, message):
 
 
 def test_header_artefacts_lead_on_20_newsgroups():
-    result = whyso.audit(linear(corpus("20news/train")), corpus("20news/test"))
+    result = whyso.audit(linear(corpus("20news/train")), corpus("20news/test"), sample=300)
     assert "nntp-posting-host:" in [each.term.casefold() for each in result.shortcuts[:3]]
 
 

@@ -153,7 +153,7 @@ def run(folder, arguments, given=None):
 
 
 def test_the_limit_sets_the_exit_status(work):
-    asked = "data.csv --train train.parquet --out gate --poor-word great --limit"
+    asked = "data.csv --train train.parquet --out gate --method occlusion --poor-word great --limit"
     over, within, unclear = (run(work, f"{asked} {limit}") for limit in ("0", "90%", "0.5"))
     assert [each.returncode for each in (over, within, unclear)] == [1, 0, 2]
     assert b"fails your limit" in over.stdout
@@ -165,6 +165,9 @@ def test_a_messy_file_on_standard_input_gives_the_clean_files_summary(work):
     messy = io.StringIO()
     lines = [(row["text"], LABELS.index(row["label"])) for row in DATA]
     csv.writer(messy, delimiter=";").writerows([("Reviews",), (), ("Text", "LABEL"), (), *lines])
-    clean = run(work, "data.csv --format json")
+    clean = run(work, "data.csv --method occlusion --format json")
     assert json.loads(clean.stdout)["explained"] == 200
-    assert run(work, "- --format json", messy.getvalue().encode("utf-16")).stdout == clean.stdout
+    assert (
+        run(work, "- --method occlusion --format json", messy.getvalue().encode("utf-16")).stdout
+        == clean.stdout
+    )

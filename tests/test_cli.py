@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import whyso
-from tests.support import SST2, texts_of
+from tests.support import SST2, texts_of, whyso_says
 
 COMMAND = [sys.executable, "-m", "whyso", "explain"]
 SCRIPT = """
@@ -243,10 +243,9 @@ def test_an_image_gets_an_image_model(folder):
 
 
 def test_attention_prints_a_row_and_saves_every_kind_for_the_viewer(folder):
-    options = ("--query=unwatchable", "--words", "--layers=3-5", "--out=a.html", "--out=a.npz")
-    command = [*COMMAND[:-1], "attention", "it is unwatchable", *options]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "Raw attention from “unwatchable” (position 3)" in done.stdout
+    options = "--query=unwatchable --words --layers=3-5 --out=a.html --out=a.npz"
+    said = whyso_says(f"attention 'it is unwatchable' {options}")
+    assert "Raw attention from “unwatchable” (position 3)" in said
     saved = whyso.load("a.npz")
     assert (saved.layers, len(saved.kinds), saved.unit) == ((3, 4, 5), 6, "word")
     assert "<canvas" in (folder / "a.html").read_text("utf-8")

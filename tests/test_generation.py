@@ -1,8 +1,6 @@
 """Generated text, against each network's own loss."""
 
 import json
-import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 import whyso
 from benchmarks.generation import CHAT, case
-from tests.support import SENTIMENT, codes, damaged, texts_of
+from tests.support import SENTIMENT, codes, damaged, texts_of, whyso_says
 from tests.tiny import FAMILIES, GPT2
 from whyso.models.hf import forcing
 from whyso.models.language.words import words_of
@@ -280,17 +278,10 @@ def test_what_cannot_be_explained_says_why():
 
 
 def test_the_command():
-    arguments = [
-        "explain",
-        "The capital of Italy is",
-        "--output= Rome",
-        "--format=json",
-        f"--model={GPT2}",
-    ]
-    done = subprocess.run(
-        [sys.executable, "-m", "whyso", *arguments], capture_output=True, check=True
+    said = whyso_says(
+        f"explain 'The capital of Italy is' '--output= Rome' --format=json --model={GPT2}"
     )
-    assert json.loads(done.stdout)["output"] == {
+    assert json.loads(said)["output"] == {
         "text": " Rome",
         "spans": [[1, 5]],
         "generated": False,

@@ -1,8 +1,6 @@
 """Cards, global views, accuracy against size, and their command."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import whyso
 from tests.boxes import KINDS, box, page_of, reviews
-from tests.support import additive, codes, damaged
+from tests.support import additive, codes, damaged, whyso_says
 from tests.tiny import tiny
 from whyso import glassbox
 from whyso.evaluation.ledger import paired
@@ -234,25 +232,23 @@ def test_a_damaged_file_is_refused_or_works(tmp_path_factory, data):
         assert whyso.explain(found, "not so great a film").trust.fits.passed
 
 
-def command(folder, line):
-    given = [sys.executable, "-m", "whyso", *line.split()]
-    return subprocess.run(given, cwd=folder, capture_output=True, text=True, check=False)
-
-
-def test_the_command_trains_explains_and_compares(tmp_path):
-    pd.DataFrame(reviews()).to_csv(tmp_path / "a.csv", index=False)
-    trained = command(tmp_path, "glassbox a.csv --kind automaton --size 30 --out m.json")
-    assert "held-out rows" in trained.stdout and whyso.load(tmp_path / "m.json").rows == 600
-    explained = command(tmp_path, "explain great --model m.json --format json")
-    assert json.loads(explained.stdout)["run"]["method"] == "exact"
-    assert "Simulatable" in command(tmp_path, "glassbox --model m.json").stdout
-    compared = command(tmp_path, "glassbox a.csv --compare --model m.json --size 5 --out c.json")
-    assert len(whyso.load(tmp_path / "c.json").entries) == 5 and "your model" in compared.stdout
+def test_the_command_trains_explains_and_compares(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(reviews()).to_csv("a.csv", index=False)
+    assert "held-out rows" in whyso_says("glassbox a.csv --kind automaton --size 30 --out m.json")
+    assert whyso.load("m.json").rows == 600
+    explained = whyso_says("explain great --model m.json --format json")
+    assert json.loads(explained)["run"]["method"] == "exact"
+    assert "Simulatable" in whyso_says("glassbox --model m.json")
+    assert "your model" in whyso_says(
+        "glassbox a.csv --compare --model m.json --size 5 --out c.json"
+    )
+    assert len(whyso.load("c.json").entries) == 5
     for line, message in {
         "glassbox a.csv": "Give --kind",
         "glassbox a.csv --kind tree --model m.json": "Add --imitate",
         "glassbox --model m.json --out m.json": "would replace the input",
         "explain great --model c.json": "saved Tradeoff, not a model",
     }.items():
-        refused = command(tmp_path, line)
-        assert (refused.returncode, message in refused.stderr) == (2, True)
+        with pytest.raises(whyso.Error, match=message):
+            whyso_says(line)

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import tempfile
 
 import numpy as np
@@ -9,11 +7,13 @@ from transformers import AutoModel
 
 import whyso
 from tests.boxes import reviews
-from tests.support import SST2, codes
+from tests.support import codes, whyso_says
 from tests.tiny import FAMILIES, deep, tiny
 from tests.treebanks import line, treebank
 from whyso.models.hf.states import States
 from whyso.views.sheets import PROBINGS
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +25,8 @@ def bank(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def probed(bank, sst2):
-    return whyso.probe(sst2, bank, layers=[0, 3])
+def probed(bank):
+    return whyso.probe(MINILM, bank, layers=[0, 3])
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -163,12 +163,6 @@ def test_what_cannot_be_probed_is_refused(data, options, message, tmp_path):
 
 
 def test_the_command(bank, tmp_path):
-    given = f"probe {bank} --model {SST2} --task upos --layers 1 --out a.csv"
-    done = subprocess.run(
-        [sys.executable, "-m", "whyso", *given.split()],
-        cwd=tmp_path,
-        capture_output=True,
-        check=True,
-    )
-    assert b"Layer 1 labels" in done.stdout
+    given = f"probe {bank} --model {MINILM} --task upos --layers 1 --out {tmp_path}/a.csv"
+    assert "Layer 1 labels" in whyso_says(given)
     assert '"upos","selectivity",1,' in (tmp_path / "a.csv").read_text()

@@ -20,6 +20,7 @@ SAMPLES = [
     if json.loads(path.read_bytes())["format"] == "whyso.explanation"
 ]
 SCHEMA = json.loads((ROOT / "docs" / "explanation.schema.json").read_text())
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def test_saving_and_loading_changes_nothing(path, given, method, label):
     assert loaded == why
     assert loaded.input == given
     assert type(loaded.target) is type(label)
-    jsonschema.validate(json.loads(path.read_bytes()), SCHEMA)
+    VALIDATOR.validate(json.loads(path.read_bytes()))
 
 
 def test_the_published_schema_is_current():
@@ -65,7 +66,7 @@ def test_version_1_still_opens_whole():
     for sample in SAMPLES:
         stored = json.loads(sample.read_bytes())
         assert json.loads(views.render(whyso.load(sample), "json")) == stored
-        jsonschema.validate(stored, SCHEMA)
+        VALIDATOR.validate(stored)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -4,8 +4,6 @@ import re
 import shutil
 import socket
 import sqlite3
-import subprocess
-import sys
 import threading
 import time
 from collections import Counter
@@ -28,6 +26,7 @@ import whyso
 from benchmarks.workbench import served
 from tests.boxes import box, reviews
 from tests.pages import look, visiting
+from tests.support import whyso_says
 from whyso.studies import results, store
 from whyso.studies.designs import steps_for
 from whyso.studies.examples import write_example
@@ -86,11 +85,6 @@ def report(study):
     return " ".join(draw(results.sheet(results.Results(study)), 200, None).split())
 
 
-def command(folder, line):
-    given = [sys.executable, "-m", "whyso", "study", *line.split()]
-    return subprocess.run(given, cwd=folder, capture_output=True, text=True, check=False)
-
-
 def begin(page):
     page.get_by_label("I have read this").check()
     page.get_by_role("button", name="Start").click()
@@ -103,8 +97,9 @@ def leaf_through(page):
             page.locator("[rel=next]").press("Enter")
 
 
-def test_the_flaw_example_from_its_command_to_its_results(browser, tmp_path):
-    assert command(tmp_path, "create --example flaw --out s").returncode == 0
+def test_the_flaw_example_from_its_command_to_its_results(browser, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    whyso_says("study create --example flaw --out s")
     with (
         served("study", "serve", tmp_path / "s", "--port", 0) as (_, link),
         visiting(browser, link) as page,
@@ -121,17 +116,21 @@ def test_the_flaw_example_from_its_command_to_its_results(browser, tmp_path):
             look(page, f"trust-{trust}")
             with page.expect_navigation():
                 page.get_by_role("button").click()
+            if trust == "Yes":
+                page.go_back()
+                expect(page.get_by_role("heading", level=2)).to_have_text("Example 1 of 10")
             page.goto(link)
         code = page.inner_text(".code")
         look(page, "done")
-    told = " ".join(command(tmp_path, "results s --out a.csv").stdout.split())
+    told = " ".join(whyso_says("study results s --out a.csv").split())
     assert "0 changed to yes and 1 to no" in told and "1 changed to yes and 0 to no" in told
     table = pd.read_csv(tmp_path / "a.csv", dtype=str)
     assert ({*table["code"]}, [*table["answer"]]) == (
         {code},
         ["yes", "by the food", "no", "'=SUM(1) the day"],
     )
-    assert "holds a study already" in command(tmp_path, "create s/study.toml --out s").stderr
+    with pytest.raises(whyso.FileError, match="holds a study already"):
+        whyso_says("study create s/study.toml --out s")
     items = store.Store(tmp_path / "s").material.items
     assert sum(item.answers[0] != item.truth for item in items) == 2
     assert all(item.explanations["auto"][0].top(1)[0].text.endswith("day") for item in items)
@@ -321,6 +320,14 @@ def test_reliance_is_counted_by_whether_the_advice_was_right(tmp_path):
     assert len(orders) > 8
 
 
+@pytest.mark.parametrize("count", [2, 6, 10])
+def test_always_guessing_one_label_scores_a_half(count, tmp_path):
+    study = made(tmp_path, f'{USUAL}design = "simulation"\nitems = {count}\nexamples = 2')
+    for part in (study.material.items[:2], study.material.items[2:]):
+        assert np.mean([item.answers[0] for item in part]) == 0.5
+        assert np.mean([item.answers[0] == item.truth for item in part]) == 0.5
+
+
 def test_the_tests_agree_with_enumeration():
     before, after = [True] * 10 + [False] * 17, [True] * 2 + [False] * 8 + [True] + [False] * 16
     assert results.mcnemar(before, after) == (1, 8, pytest.approx(2 * (1 + 9) / 2**9))
@@ -346,7 +353,7 @@ def test_the_tests_agree_with_enumeration():
         ('design = "trust"\nkeywords = [" "]', "a text is empty"),
         ('design = "choice"', "needs `worse_model`"),
         ('design = "advice"\nkeywords = ["a"]', "for the design 'trust' only"),
-        ('design = "advice"\nconditions = ["lme"]', "condition 'lme' is none of"),
+        ('design = "advice"\nconditions = ["lme"]', "condition 'lme' is unknown"),
         ('design = "advice"\nconditions = ["anchor"]', "gives none"),
         ('design = "advice"\nrows = [1, 999]', "Row 999 of the data is missing"),
         ('design = "advice"\nitems = 70\nwrong = 1.0', "too few have a wrong answer"),

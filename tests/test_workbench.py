@@ -21,7 +21,7 @@ import whyso
 from benchmarks.workbench import Client, served
 from tests.boxes import box, reviews
 from tests.pages import look, visiting
-from tests.support import SENTIMENT, rugged_game, words
+from tests.support import SENTIMENT, codes, rugged_game, words
 from tests.tiny import deep
 from whyso import glassbox
 from whyso.data.words import read_words
@@ -141,6 +141,7 @@ def test_all_of_it_works_by_keyboard(browser, address):
         for key in ("Enter", "Tab", "Tab", "Tab", "Enter", "Escape"):
             page.keyboard.press(key)
         expect(page.locator("#marked")).to_have_text("great ×")
+        page.press("[name=text]", "Enter")
         expect(page.locator("#result")).to_contain_text("oor reason")
         assert not page.locator("img").count()
         assert read_words(download(page, "Export the list")) == ["great"]
@@ -157,7 +158,7 @@ def test_an_explanation_sharpens_and_can_be_cancelled(browser, address):
         look(page, "draft")
         page.get_by_role("button", name="Cancel").click()
         expect(page.locator("#status")).to_contain_text("Cancelled. This is only a rough draft.")
-        expect(page.locator("#result")).to_contain_text("Why label")
+        assert "draft" in codes(whyso.load(download(page, "JSON")))
 
 
 def test_choices_comparisons_and_failures(browser, address):
@@ -175,6 +176,14 @@ def test_choices_comparisons_and_failures(browser, address):
         look(page, "side-by-side")
         page.go_back()
         expect(page.locator("[name=beside]")).to_have_value("method:occlusion")
+        page.select_option("[name=beside]", "")
+        page.select_option("[name=method]", "counterfactual")
+        page.fill("[name=text]", "so great")
+        expect(page.locator("#stale")).to_be_visible()
+        explain(page, "so great", unit="word")
+        page.get_by_role("button", name="great").click()
+        expect(page.locator("#editor")).to_be_visible()
+        expect(page.locator("#stale")).to_be_hidden()
         page.select_option("[name=method]", "saliency")
         expect(page.locator("#failure")).to_contain_text("looks inside a transformers classifier")
         look(page, "failure")

@@ -1,14 +1,17 @@
 """A first look, for someone who is watching an explanation being made."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from whyso.core.model import ModelInfo
+from whyso.core.records import Notice
 from whyso.core.segments import Segments
 from whyso.methods.base import Method, Weighs
 from whyso.methods.occlusion import Occlusion
+from whyso.methods.outcome import Outcome
 
 _SHORT = 40
 _PARTS = 4
@@ -29,3 +32,9 @@ def first_look(method: Method, segments: Segments, info: ModelInfo) -> dict[str,
     cuts = np.linspace(0, count, _PARTS + 1).astype(int).tolist()
     parts = [(spans[first][0], spans[end - 1][1]) for first, end in pairwise(cuts)]
     return {"method": Occlusion(), "unit": parts, "budget": _PARTS + 1}
+
+
+def as_draft(outcome: Outcome) -> Outcome:
+    """It says so itself, since it may be saved."""
+    notice = Notice("draft", "This is a rough draft, from a part of the edits.")
+    return replace(outcome, warnings=(*dict.fromkeys([*outcome.warnings, notice]),))

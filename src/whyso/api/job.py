@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from whyso.api.budget import plan
-from whyso.api.drafts import first_look
+from whyso.api.drafts import as_draft, first_look
 from whyso.api.inputs import reading_of, segments_of
 from whyso.api.notices import warnings_for
 from whyso.api.outputs import of_output
@@ -57,6 +57,7 @@ class Job:
     shared: SharedAnswers | None = None
     usual_target: Label | None = None  # Where `target` is None, and the model has this label.
     full_precision: bool = False
+    is_draft: bool = False
 
     def explain(self, document: Document, progress: Progress) -> Explanation:
         deadline = None if self.seconds is None else time.monotonic() + self.seconds
@@ -75,7 +76,7 @@ class Job:
         if progress.wants_drafts:
             segments = job._cut(document, bound.span)[0]
             if changes := first_look(job.method, segments, job.model.info):
-                rough = replace(job, poor_reasons=None, **changes)
+                rough = replace(job, poor_reasons=None, is_draft=True, **changes)
                 rough._explain(document, bound, deadline, progress)
         return job._explain(document, bound, deadline, progress)
 
@@ -108,6 +109,8 @@ class Job:
         reporter = None if edits is None else edits.run(objective)
 
         def finish(outcome: Outcome, report: ReasonReport | None = None) -> Explanation:
+            if self.is_draft:
+                outcome = as_draft(outcome)
             why = self._assembled(outcome, reading, bound, report)
             why = of_output(why, bound) if bound.output else why
             if progress.wants_drafts:
@@ -115,7 +118,7 @@ class Job:
             return why
 
         def draft(estimate: Estimate) -> None:
-            finish(draft_of(objective, estimate))
+            finish(as_draft(draft_of(objective, estimate)))
 
         if stop := STOP.get():
             stop.heeded = True

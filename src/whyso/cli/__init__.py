@@ -1,5 +1,6 @@
 """The `whyso` command."""
 
+import gc
 import os
 import sys
 import warnings
@@ -48,6 +49,8 @@ def whyso(
 def main() -> None:
     """Exits with 2 after an error that the user can mend, and with 130 after Ctrl-C."""
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    # Python's usual collections take a third of the time to import torch, and seconds at the exit.
+    gc.set_threshold(100_000, 20, 50)
     try:
         app(prog_name="whyso")
     except Error as error:
@@ -60,3 +63,5 @@ def main() -> None:
             tell("interrupted.")
             sys.exit(130)
         raise
+    finally:
+        gc.freeze()

@@ -48,7 +48,7 @@ def create(
     with redirect_stdout(sys.stderr):
         material = prepare(plan or read_plan(file), expand(file).parent)
     store.create(folder, material)
-    tell(f"made a study of {len(material.items)} items. Next: whyso study serve {out}")
+    tell(f"made a study of {len(material.items)} item(s). Next: whyso study serve {out}")
 
 
 @app.command(name="serve", epilog="Example: whyso study serve study --port 8000")

@@ -1,10 +1,9 @@
 """What participants are shown, all made in advance."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +120,7 @@ def _answered(
         if (found := label_column(label, labels)) is None:
             raise InputError(
                 f"The label {brief(label)} of {whose} is none of the model's: {listing(labels)}. "
-                "Name the model's labels with `labels`."
+                "Spell them alike, in the data or in `labels`."
             )
         return found
 
@@ -156,23 +155,19 @@ def _chosen(plan: Plan, rows: list[_Row]) -> list[_Row]:
     groups: dict[tuple[bool, int], list[_Row]] = defaultdict(list)
     for row in rows:
         groups[plan.wrong is not None and row.answers[0] != row.truth, row.answers[0]].append(row)
-    right, wrong = (
-        [
-            *filter(
-                None, chain(*zip_longest(*(own for key, own in groups.items() if key[0] == kind)))
-            )
-        ]
-        for kind in (False, True)
-    )
-    chosen = []
+    chosen: list[_Row] = []
     for count in (plan.taught, plan.items):
-        errors = round(count * (plan.wrong or 0))
-        for pool, wanted, noun in ((wrong, errors, "wrong"), (right, count - errors, "right")):
-            if len(pool) < wanted:
+        errors, used = round(count * (plan.wrong or 0)), Counter[int]()
+        errors = max(errors, int(bool(plan.wrong) and count > 1))
+        for is_wrong in [True] * errors + [False] * (count - errors):
+            left = [answer for (kind, answer), own in groups.items() if kind == is_wrong and own]
+            if not left:
+                found = sum((row.answers[0] != row.truth) for row in rows)
                 raise InputError(
-                    f"Of {len(rows):,} rows, too few have a {noun} answer from the model. Give "
-                    "more data, or change `items` or `wrong`."
+                    f"The model is wrong on {found:,} of {len(rows):,} rows, so too few have a "
+                    f"{'wrong' if is_wrong else 'right'} answer. Give more data, or change `items` "
+                    f"or `wrong`, which is {plan.wrong}."
                 )
-            chosen += pool[:wanted]
-            del pool[:wanted]
+            used[answer := min(left, key=used.__getitem__)] += 1
+            chosen.append(groups[is_wrong, answer].pop(0))
     return chosen

@@ -75,12 +75,13 @@ def read_plan(path: Path) -> Plan:
             f"{name_of(path)} has an unknown key {brief(key)}. {hint}{'?' if near else '.'}"
         )
     if (design := given.get("design")) not in get_args(Design):
-        raise mistake(f"`design` is one of {listing(get_args(Design))}, not {brief(design)}")
+        raise mistake(f"`design` is one of {listing(get_args(Design))}, not {brief(design or '')}")
     usual = ("auto",) if design in ("trust", "choice") else (NONE, "auto")
     try:
         plan = msgspec.convert({"conditions": usual, "wrong": _WRONG[str(design)]} | given, Plan)
     except msgspec.ValidationError as error:
         told = str(error).replace("`$.", "`").replace("Object missing", "it lacks the")
+        told = told.replace("`array`", "a [list]").replace("`str | null`", "`str`")
         raise mistake(
             told.replace("Expected `str` matching regex '\\\\S'", "a text is empty")
         ) from None
@@ -95,8 +96,10 @@ def _fault(plan: Plan, given: set[str]) -> str | None:
             return f"`{key}` is for the design {design!r} only"
     if plan.design == "choice" and not plan.worse_model:
         return "a choice needs `worse_model`, beside the better `model`"
+    if plan.model == plan.worse_model:
+        return "`model` and `worse_model` are the same"
     if stray := [name for name in plan.methods if name not in (*METHODS, *ALIASES)]:
-        return f"the condition {brief(stray[0])} is none of {listing([NONE, 'auto', *METHODS])}"
+        return f"the condition {brief(stray[0])} is unknown. Use one of {listing([NONE, 'auto', *METHODS])}"
     if not plan.methods or len({*plan.conditions}) < len(plan.conditions):
         return "`conditions` needs a method, and each only once"
     if plan.design == "trust" and NONE in plan.conditions:

@@ -75,7 +75,7 @@ def sheet(results: Results) -> Sheet:
     if groups := {_name(name): own for name, own in groups.items() if own}:
         analyse = {"trust": _trust, "choice": _choice}.get(plan.design, _by_item)
         blocks += analyse(results, groups)
-    footer = "Intervals are 95%. Tests are two-sided, and not corrected for their number."
+    footer = "Intervals are 95%, and need five participants. Tests are two-sided, and uncorrected."
     return Sheet(one_line(plan.title), blocks, footer)
 
 
@@ -202,8 +202,8 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
         yield Table(["condition", "answers", "share", "points", "p"], table)
     wrong = sum(item.answers[0] != item.truth for item in material.items[material.plan.taught :])
     yield Prose(
-        f"The model is wrong on {wrong} of these {material.plan.items} items, which were chosen "
-        "so. Each condition is tested against the first, by permuting the participants."
+        f"The model is wrong on {wrong} of these {material.plan.items} items, which need not be its "
+        "usual rate. Each condition is tested against the first, by permuting the participants."
     )
 
 

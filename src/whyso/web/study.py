@@ -96,6 +96,8 @@ class _Pages:
         if len(answers) == len(steps):
             return self._page("done.html", code=self._store.code(who.id))
         step, asked = steps[len(answers)], request.query_params.get("example", "1")
+        if request.query_params.get("step") != str(len(answers) + 1):
+            asked = "1"  # Going back from a new step must not land at its end.
         at = min(max(int(asked[:6]) if asked.isdecimal() else 1, 1), len(step.items))
         shown = exhibit(self._material, step, step.items[at - 1])
         place = {"id": who.id, "at": at, "position": len(answers), "steps": len(steps)}

@@ -22,6 +22,7 @@ _CAUTIONS = {
     "low-precision": "The system rounds its numbers, so small effects may be missed.",
     "output-cut": "Only the beginning of the output was examined.",
     "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
+    "draft": "The search for reasons was not finished.",
     "poor-reason": "",  # The account has its own sentence for this.
 }
 _OTHER = "There is a technical warning about this explanation, which a specialist should read."

@@ -30,6 +30,7 @@ const load = latest(async (stale) => {
   try {
     const { total, pending, problem, rows } = await api(`rows?${query}&offset=${offset()}`);
     if (stale()) return;
+    if (offset() && !rows.length) return go({ offset: "" }, { replace: true });
     const range = total > PAGE && rows.length ? `${offset() + 1}–${offset() + rows.length} of ` : "";
     const waiting = pending ? ` The model has ${counted(pending, "row")} still to decide.` : "";
     $("#count").textContent = (total ? `${range}${counted(total, "row")}.` : "No row fits these filters.") + waiting;

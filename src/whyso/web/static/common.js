@@ -22,7 +22,7 @@ export async function api(route, body, method = body ? "POST" : "GET") {
   try {
     response = await fetch(`api/v1/${route}`, { method, body: body && JSON.stringify(body), keepalive: method === "DELETE" });
   } catch {
-    throw new Error("The server does not answer. Start it again with: whyso serve");
+    throw new Error("The server does not answer. Start it again, and open the address that it prints.");
   }
   const reply = await response.json().catch(() => ({}));
   if (!response.ok) throw new Error(reply.error ?? `The server answered with ${response.status}.`);

@@ -5,6 +5,7 @@ const editor = $("#editor");
 const input = editor.querySelector("input");
 let shown = null; // The job, its revision and its features.
 let chosen = null;
+let closed = false;
 
 const words = () => [...document.querySelectorAll("#result [data-feature]")];
 const wordOf = (feature) => $(`#result [data-feature="${Number(feature)}"]`);
@@ -46,7 +47,7 @@ function uncover() {
 
 export function showEdits() {
   const changed = edits().map(([at]) => at);
-  chosen ??= changed.at(-1) ?? null;
+  if (!closed) chosen ??= changed.at(-1) ?? null;
   editor.hidden = !shown || chosen === null;
   if (!shown) return;
   for (const word of words()) {
@@ -55,6 +56,7 @@ export function showEdits() {
   }
   $("#word").textContent = shown.features[chosen]?.slice(0, 60) ?? "";
   $("#remove").textContent = changed.includes(chosen) ? "put back" : "removed";
+  $("#mark").disabled = shown.features[chosen]?.length > 200;
   $("#undo").disabled = !changed.length;
   ask();
 }
@@ -74,6 +76,7 @@ export function attach(id, revision, features, focused) {
 
 export function detach() {
   shown = chosen = null;
+  closed = false;
   editor.hidden = true;
 }
 
@@ -95,8 +98,8 @@ function choose(word) {
 
 function close() {
   const word = wordOf(chosen);
-  chosen = null;
-  go({ edit: "" }, { replace: true });
+  [chosen, closed] = [null, true];
+  showEdits();
   word?.focus();
 }
 
@@ -133,6 +136,6 @@ editor.addEventListener("submit", (event) => {
   else input.focus();
 });
 $("#remove").addEventListener("click", toggle);
-$("#mark").addEventListener("click", () => mark(shown.features[chosen].slice(0, 200)));
+$("#mark").addEventListener("click", () => mark(shown.features[chosen]));
 $("#undo").addEventListener("click", () => go({ edit: "" }, { replace: true }));
 $("#close").addEventListener("click", close);

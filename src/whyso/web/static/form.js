@@ -1,5 +1,5 @@
 // The text, the choices, and the prediction that follows the typing.
-import { $, api, go, latest, make, offer, state } from "./common.js";
+import { $, addressWith, api, go, latest, make, offer, say, state } from "./common.js";
 
 const form = $("#ask");
 const fields = form.elements;
@@ -37,6 +37,12 @@ const predict = latest(async (stale) => {
   $("#prediction").ariaBusy = false;
 });
 
+const isStale = () => Object.entries(typed()).some(([name, text]) => text !== (state().get(name) ?? "").replaceAll("\r\n", "\n"));
+
+function showStaleness() {
+  $("#stale").hidden = !(state().get("text") && isStale());
+}
+
 function showPair(open) {
   $("#second").hidden = !open;
   $("#paired").textContent = open ? "Remove the second text" : "Add a second text";
@@ -59,6 +65,7 @@ form.addEventListener("keydown", (event) => {
 });
 // A server may charge for each call, so it is not asked at every key.
 form.addEventListener("input", (event) => event.target.matches("textarea") && !model().remote && predict());
+form.addEventListener("input", showStaleness);
 form.addEventListener("change", ({ target }) => {
   if (!target.matches("select")) return;
   const ofTheModel = target.name === "model" ? { target: "", output: "" } : {};
@@ -68,8 +75,15 @@ $("#paired").addEventListener("click", () => {
   showPair($("#second").hidden);
   fields.pair.value = "";
   fields[$("#second").hidden ? "text" : "pair"].focus();
+  showStaleness();
   predict();
 });
+// What is typed goes along to the other view.
+for (const link of document.querySelectorAll("nav a")) {
+  link.addEventListener("click", () => {
+    if (!$("#bench").hidden && isStale()) link.href = addressWith({ ...typed(), edit: "", tab: link.dataset.tab });
+  });
+}
 $("#sample").addEventListener("click", () => submit({ text: model().writes ? "The capital of Italy is" : EXAMPLE }));
 
 // Returns the order for the address, or null where it has no text.
@@ -87,7 +101,7 @@ export function showForm(setup, tab) {
   ];
   offer(fields.beside, [["", "nothing"], ...others], now.get("beside"));
   for (const label of form.querySelectorAll(".explaining")) label.hidden = tab === "attention";
-  $("#labelled").hidden ||= model().writes;
+  $("#labelled").hidden ||= model().writes || model().labels.length === 1;
   $("#written").hidden = !model().writes || tab === "attention";
   $("#go").textContent = tab === "attention" ? "Show attention" : "Explain";
 
@@ -101,6 +115,9 @@ export function showForm(setup, tab) {
     predict();
     if (!text) fields.text.focus();
   }
+  showStaleness();
+  const lost = ["model", "method", "unit"].find((name) => now.get(name) && now.get(name) !== fields[name].value);
+  say($("#trouble"), lost && `This server lacks the ${lost} that the address names, so its first is used.`);
   if (!text.trim()) return null;
   const order = { texts: textsOf(text, pair), models: [Number(fields.model.value)] };
   if (tab === "attention") return { ...order, view: "attention" };

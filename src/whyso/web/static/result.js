@@ -63,8 +63,12 @@ async function follow(job, order) {
 }
 
 export function showResult(order) {
-  const key = JSON.stringify(order);
-  if (key === current?.key) return showEdits();
+  // Marking a poor reason does not start the work again: the next run tests it.
+  const key = JSON.stringify(order && { ...order, poor_words: null });
+  if (key === current?.key) {
+    current.order = order;
+    return showEdits();
+  }
   cancel(current);
   detach();
   current = { key, order, revision: 0 };
@@ -85,9 +89,9 @@ function stop() {
 $("#cancel").addEventListener("click", stop);
 addEventListener("pagehide", stop);
 addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && stop());
-// Asking for the same again starts anew what failed or was cancelled.
+// Asking for the same again runs it anew.
 addEventListener("asked", () => {
-  if (!["failed", "cancelled"].includes(current?.state)) return;
+  if (!["done", "failed", "cancelled"].includes(current?.state)) return;
   current.key = null;
   showResult(current.order);
 });

@@ -38,10 +38,11 @@ def prediction(bench: Bench, asked: Question) -> dict[str, Any]:
     whole = bench.read(asked.model, asked.input)
     runner, (scores,), decided = bench.predict(asked.model, [asked.input], ahead=True)
     labels, chances = [*map(str, runner.answers.labels)], runner.answers.output == "probability"
+    alone = len(labels) == 1 and not isinstance(runner.answers.labels[0], str)
     best, largest = decided[0] if decided else None, abs(scores).max()
     bars = [
         Score(
-            one_line(labels[at], 60),
+            "the output" if alone else one_line(labels[at], 60),
             percent(x) if chances else number(x, largest),
             x if chances else None,
             at == best,
