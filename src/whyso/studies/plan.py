@@ -99,7 +99,8 @@ def _fault(plan: Plan, given: set[str]) -> str | None:
     if plan.model == plan.worse_model:
         return "`model` and `worse_model` are the same"
     if stray := [name for name in plan.methods if name not in (*METHODS, *ALIASES)]:
-        return f"the condition {brief(stray[0])} is unknown. Use one of {listing([NONE, 'auto', *METHODS])}"
+        choices = listing([NONE, "auto", *METHODS])
+        return f"the condition {brief(stray[0])} is unknown. Use one of {choices}"
     if not plan.methods or len({*plan.conditions}) < len(plan.conditions):
         return "`conditions` needs a method, and each only once"
     if plan.design == "trust" and NONE in plan.conditions:

@@ -202,8 +202,8 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
         yield Table(["condition", "answers", "share", "points", "p"], table)
     wrong = sum(item.answers[0] != item.truth for item in material.items[material.plan.taught :])
     yield Prose(
-        f"The model is wrong on {wrong} of these {material.plan.items} items, which need not be its "
-        "usual rate. Each condition is tested against the first, by permuting the participants."
+        f"The model is wrong on {wrong} of these {material.plan.items} items, which need not be "
+        "its usual rate. Each condition is tested against the first, by permuting the participants."
     )
 
 
