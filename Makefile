@@ -4,10 +4,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # Python compiles only what is used, and must be free to keep that.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format
+.PHONY: demo dev test lint format
 
 demo: .venv/.demo
 	$(BIN)/whyso explain "what a great sample sentence !"
+
+dev: .venv/.dev
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

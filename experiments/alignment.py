@@ -68,7 +68,7 @@ def matrices(pair):
 
 def main(given=None):
     options = arguments(__doc__, given)
-    first, count = (2, 3) if options.quick else (CHOSEN_ON, SCORED_ON)
+    first, count = (1, 2) if options.quick else (CHOSEN_ON, SCORED_ON)
     pairs = rows("alignment/deen", options.data)
     pairs = [pairs[at] for at in np.random.default_rng(0).permutation(len(pairs))[: first + count]]
     found = [{key: links(matrix) for key, matrix in matrices(pair).items()} for pair in pairs]

@@ -85,7 +85,7 @@ def main(given=None):
         train, test = (
             [
                 {"text": " ".join(row["text"].split()[-LAST_WORDS:]), "label": row["label"]}
-                for row in rows(f"{corpus}/{part}", options.data)[: 150 if quick else None]
+                for row in rows(f"{corpus}/{part}", options.data)[: 64 if quick else None]
             ]
             for part in ("train", "dev")
         )

@@ -79,7 +79,7 @@ def main(given=None):
         shares = []
         for image, inside in zip(shown[0], shown[2], strict=True):
             why = whyso.explain(
-                model, image, unit="superpixel:25", budget=100 if options.quick else 300
+                model, image, unit="superpixel:25", budget=60 if options.quick else 300
             )
             regions = why.image.regions
             outside = np.bincount(regions.ravel(), ~inside.ravel()) / np.bincount(regions.ravel())

@@ -17,7 +17,8 @@ OURS = (
 def main(given=None):
     options = arguments(__doc__, given)
     texts = [row["text"] for row in rows("sst2/dev", options.data)[400:]]
-    texts = [text for text in texts if 10 <= len(text.split()) <= 16][: 1 if options.quick else 50]
+    lengths = range(5, 6) if options.quick else range(10, 17)
+    texts = [text for text in texts if len(text.split()) in lengths][: 1 if options.quick else 50]
     theirs = {
         "the lime package": peers.kept(
             peers.by_lime, texts, **{"samples": 100} if options.quick else {}

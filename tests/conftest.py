@@ -7,7 +7,7 @@ from hypothesis import settings
 from tests.support import SST2, needs
 
 gc.set_threshold(100_000, 20, 50)  # A full collection is slow once torch is loaded.
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 

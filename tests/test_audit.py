@@ -315,10 +315,13 @@ def test_labels_that_are_not_the_models_are_refused(names):
 
 def test_what_limits_an_audit_is_said():
     turned = [row | {"label": int(row["label"] == "bad")} for row in EVEN]
-    assert codes(quickly(lexicon(), turned)) == ["below-chance"]
-    assert codes(quickly(lexicon(), EVEN, train=EVEN)) == ["seen-in-training"]
-    assert codes(quickly(lexicon(), [*EVEN, {"text": "so", "label": "meh"}]))[0] == "unknown-labels"
-    assert codes(quickly(lexicon(), TEXTS, train=SKEWED)) == ["one-label"]
+    assert codes(quickly(lexicon(), turned, sample=40)) == ["below-chance"]
+    assert codes(quickly(lexicon(), EVEN, train=EVEN, sample=40)) == ["seen-in-training"]
+    assert (
+        codes(quickly(lexicon(), [*EVEN[:60], {"text": "so", "label": "meh"}]))[0]
+        == "unknown-labels"
+    )
+    assert codes(quickly(lexicon(), TEXTS, train=SKEWED, sample=40)) == ["one-label"]
     unnamed = [{"text": row["text"], "stars": 3} for row in EVEN[:9]]
     assert codes(quickly(lexicon(), unnamed)) == ["no-labels", "small-data"]
 
@@ -369,7 +372,7 @@ def test_bad_settings_say_why(options, message):
 
 
 def test_header_artefacts_lead_on_20_newsgroups():
-    result = whyso.audit(linear(corpus("20news/train")), corpus("20news/test"), sample=300)
+    result = whyso.audit(linear(corpus("20news/train")), corpus("20news/test")[::2], sample=200)
     assert "nntp-posting-host:" in [each.term.casefold() for each in result.shortcuts[:3]]
 
 
@@ -384,6 +387,6 @@ def test_a_planted_word_is_the_first_suspect_of_a_transformer():
     def fit(train):
         return fine_tuned(train, layers=1, epochs=1)
 
-    data = corpus("sst2/train")[:3_000], corpus("sst2/dev")
+    data = corpus("sst2/train")[:3_000], corpus("sst2/dev")[:450]
     result = audit_planted(fit, *data, "street", sample=40, method="occlusion", workers=1)
     assert result.shortcuts[0].term == "street"

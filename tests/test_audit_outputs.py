@@ -12,12 +12,10 @@ import jsonschema
 import openpyxl
 import pandas
 import pytest
-import skops.io
 from hypothesis import given
 from hypothesis import strategies as st
 
 import whyso
-from benchmarks.audit import linear
 from tests.audited import LABELS, lexicon, quickly, reviews
 from tests.support import damaged
 from whyso.audits import exports
@@ -141,14 +139,14 @@ def test_an_export_never_replaces_the_data(tmp_path):
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("command")
-    skops.io.dump(linear([r | {"label_name": r["label"]} for r in TRAIN]), folder / "model.skops")
+    whyso.fit_glassbox(TRAIN).save(folder / "model.json")
     pandas.DataFrame(DATA).to_csv(folder / "data.csv", index=False)
     pandas.DataFrame(TRAIN).to_parquet(folder / "train.parquet")
     return folder
 
 
 def run(folder, arguments, given=None):
-    command = [sys.executable, "-m", "whyso", "audit", "--model=model.skops", *arguments.split()]
+    command = [sys.executable, "-m", "whyso", "audit", "--model=model.json", *arguments.split()]
     return subprocess.run(command, cwd=folder, input=given, capture_output=True, check=False)
 
 

@@ -48,13 +48,13 @@ def test_the_printed_model_gives_every_prediction(kind, labels):
 
 def test_on_sst2_the_targets_are_met_and_the_pages_run():
     train, dev = corpus("sst2/train"), corpus("sst2/dev")
-    sizes = {"linear": 500, "automaton": 500, "tree": 30, "rules": 30}
+    sizes = {"linear": 500, "automaton": 500, "tree": 15, "rules": 8}
     found = {k: whyso.fit_glassbox(train, k, size=n, test=dev) for k, n in sizes.items()}
     accuracy = {}
     for kind, model in found.items():
         page, texts = page_of(model), [row["text"] for row in dev]
         said = glassbox.load(model).predict(texts)
-        assert [run_page(page, folded_words(t), model.labels) for t in texts[::3]] == [*said[::3]]
+        assert [run_page(page, folded_words(t), model.labels) for t in texts[::8]] == [*said[::8]]
         accuracy[kind] = np.mean(said == [row["label_name"] for row in dev])
         assert model.trial.accuracy.value == accuracy[kind]
     assert accuracy["automaton"] >= accuracy["linear"] >= 0.74

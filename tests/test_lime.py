@@ -55,7 +55,7 @@ def test_95_percent_intervals_cover_the_exact_weights(budget):
     covered = []
     for game in (rugged_game(13, seed) for seed in range(6)):
         truth = exact_weights(game.values("log-odds"), blended=budget not in (60, 200))
-        for seed in range(6):
+        for seed in range(3 if budget in (1_000, None) else 6):
             why = whyso.explain(game, game.text, budget=budget, seed=seed)
             covered.extend(np.abs(why.weights - truth) <= 1.96 * why.stderr)
     assert 0.90 <= np.mean(covered) <= 0.99

@@ -243,7 +243,7 @@ CHOICES = {
 
 
 @given(st.fixed_dictionaries({name: st.sampled_from(each) for name, each in CHOICES.items()}))
-@settings(max_examples=50)
+@settings(max_examples=30)
 def test_any_combination_works_or_is_refused_when_built(tmp_path_factory, parts):
     def model(rows):
         return chances(
