@@ -23,9 +23,10 @@ def main(given=None):
         "the lime package": peers.kept(
             peers.by_lime, texts, **{"samples": 100} if options.quick else {}
         ),
-        "shap": peers.kept(peers.by_shap, texts),
         "captum": peers.kept(peers.by_captum, texts),
     }
+    if not options.quick:  # It takes 20 s to compile itself.
+        theirs["shap"] = peers.kept(peers.by_shap, texts)
     methods = {name: name for name in (OURS[::6] if options.quick else OURS)}
     methods |= {name: weights for name, (weights, _, _) in theirs.items()}
     found = whyso.evaluate(

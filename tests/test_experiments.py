@@ -56,7 +56,7 @@ def test_attention():
 def test_methods():
     found = quick("methods")
     assert not found.unscored
-    assert {"lime", "the lime package", "shap", "captum", "random"} <= set(found.results)
+    assert {"lime", "the lime package", "captum", "random"} <= set(found.results)
 
 
 def test_alignment():

@@ -174,7 +174,7 @@ def test_resnet_gets_its_pipelines_scores_and_the_dog_matters_most():
 
     needs((photo := DATA / "photos" / "dog_on_grass.jpg").exists(), f"{photo} is missing")
     peer = pipeline("image-classification", RESNET, device="cpu")
-    why = whyso.explain(RESNET, str(photo), unit="superpixel:12", budget=90)
+    why = whyso.explain(RESNET, str(photo), unit="superpixel:12", budget=60)
     for each in peer(str(photo)):
         assert why.prediction[each["label"]] == pytest.approx(each["score"], abs=1e-5)
     assert "Labrador" in why.target

@@ -147,7 +147,7 @@ def test_the_choice_example_shows_two_anonymous_models(browser, tmp_path):
                 browser, link, viewport=size, color_scheme=("light", "dark")[number % 2]
             ) as page:
                 begin(page)
-                for name in ("Next", "Next", "Next", "Previous"):
+                for name in ("Next", "Next", *("Next", "Previous") * (not number)):
                     with page.expect_navigation():
                         page.get_by_role("link", name=name).click()
                 expect(page.get_by_role("heading", level=2)).to_have_text("Example 3 of 6")

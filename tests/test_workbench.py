@@ -31,13 +31,12 @@ from whyso.web.workbench.turns import Turns, yielding
 MODELS = """
 import time
 from tests import tiny
-from tests.support import SENTIMENT as quick
-from tests.test_every_method import uneven
+from tests.support import SENTIMENT as quick, chances
 from transformers import AutoModelForCausalLM
 
 def slow(texts):
     time.sleep(0.01 * len(texts))
-    return uneven(texts)
+    return chances([sum(map(ord, text)) % 7 - 2.5 for text in texts])
 
 def broken(texts):
     raise RuntimeError("out of <b>order</b>")
