@@ -1,6 +1,5 @@
 import gc
 import shutil
-from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -10,12 +9,6 @@ from tests.support import SST2, needs
 gc.set_threshold(100_000, 20, 50)  # A full collection is slow once torch is loaded.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
-
-
-def pytest_collection_modifyitems(items):
-    """The slow installs first and the short files last, so that both processes end together."""
-    sizes = Counter(item.path for item in items)
-    items.sort(key=lambda item: (not item.get_closest_marker("install"), -sizes[item.path]))
 
 
 @pytest.fixture(scope="session")
