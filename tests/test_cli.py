@@ -125,7 +125,7 @@ def test_a_skops_file_is_a_model(classifier):
         ["great fun", "dull"] * 3, ["a", "b"] * 3
     )
     skops.io.dump(model, "model.skops")
-    trust = [f"--trust={name}" for name in skops.io.get_untrusted_types(file="model.skops")]
+    trust = [f"--trusted={name}" for name in skops.io.get_untrusted_types(file="model.skops")]
     assert run("great film", "--model", "model.skops", *trust, "--out", "why.json")[0] == 0
     why = whyso.load("why.json")
     assert why.scores == pytest.approx(model.predict_proba(["great film"])[0])
@@ -205,7 +205,7 @@ def test_slow_work_shows_progress_on_a_terminal_only():
 
 def test_limes_parts_are_options():
     parts = ("--surrogate=rules", "--complexity=2", "--penalty=0.02", "--fidelity=log-loss")
-    parts += ("--proximity=cosine", "--proximity=metadata", "--width=30", "--representation=phrase")
+    parts += ("--proximity=cosine", "--proximity=metadata", "--width=30", "--unit=phrase")
     fields = ("--field", "stars=4", "--field", "code=007", "--stand-in", "stars=3")
     code, out, _ = run("a great film", *KEYWORD, *parts, *fields, "--format=json")
     stored = json.loads(out)

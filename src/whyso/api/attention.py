@@ -29,14 +29,15 @@ def read_attention(
     model: Any,
     input: Input,
     kind: str | Sequence[str] = "raw",
+    *,
     layers: int | Iterable[int] | None = None,
     heads: int | Iterable[int] | None = None,
-    *,
     merge_heads: bool = False,
     part: str = "auto",
     output: str | None = None,
     ablate: bool = False,
     target: Label | None = None,
+    device: str | None = None,
 ) -> Attention:
     """Read where each position of a transformer looks.
 
@@ -52,6 +53,7 @@ def read_attention(
         output: The text that its decoder reads. By default, what the model writes.
         ablate: Also switch each selected head off in turn, and measure the prediction.
         target: The label, or the next token, to measure. By default, the predicted one.
+        device: Where a model given by name runs. By default a GPU, where there is one.
 
     Raises:
         whyso.Error: With the cause and the way out.
@@ -65,7 +67,7 @@ def read_attention(
         raise SettingError(
             "Attention is the same for every target. Add ablate=True, or leave it out."
         )
-    reader, progress = reader_of(model), new_progress()
+    reader, progress = _reader_of(model, device), new_progress()
     with progress.step("Reading attention"), lock_for(reader.model):
         reading, subject = reader.model.read(document), reader.model.subject(document, 0)
         selection = Selection.of(
@@ -138,20 +140,18 @@ def kinds_of(given: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*kinds, *["raw"] * ("effective" in kinds)]))
 
 
-def reader_of(model: Any, device: str | None = None) -> "Reader":
+def _reader_of(model: Any, device: str | None) -> "Reader":
     """Load the model, if it is given by name."""
     require("hf", "Reading attention", "torch", "transformers")
     from whyso.models.hf.inside.reader import Reader
 
-    if isinstance(model, Reader):
-        return model
-    if not isinstance(model, str | os.PathLike):
-        return Reader.of(model)
-    with new_progress().step(f"Loading {os.fspath(model)}"):
-        source = located(os.fspath(model))
-        if device and not isinstance(source, str):
-            raise SettingError("device is for a model given by name. Move your own model instead.")
-        return Reader.of(source, device)
+    source = located(os.fspath(model)) if isinstance(model, str | os.PathLike) else model
+    if isinstance(source, str):
+        with new_progress().step(f"Loading {source}"):
+            return Reader.of(source, device)
+    if device:
+        raise SettingError("device is for a model given by name. Move your own model instead.")
+    return Reader.of(source)
 
 
 class _Kinds:

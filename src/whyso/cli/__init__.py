@@ -8,26 +8,30 @@ from typing import Annotated
 
 import typer
 
-from whyso.cli import attention, audit, evaluate, glassbox, probe, serve, study
-from whyso.cli.explain import EXAMPLE, explain
+from whyso.cli import attention, audit, evaluate, explain, glassbox, probe, serve, study
 from whyso.cli.messages import tell
+from whyso.cli.sections import Sectioned, epilog, spread
 from whyso.core.errors import Error
 from whyso.core.version import __version__
 
 app = typer.Typer(
+    epilog=epilog(explain.EXAMPLE),
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(epilog=EXAMPLE)(explain)
-app.command(epilog=attention.EXAMPLE)(attention.attention)
-app.command(epilog=evaluate.EXAMPLE)(evaluate.evaluate)
-app.command(epilog=audit.EXAMPLE)(audit.audit)
-app.command(epilog=glassbox.EXAMPLE)(glassbox.glassbox)
-app.command(epilog=probe.EXAMPLE)(probe.probe)
-app.command(epilog=serve.EXAMPLE)(serve.serve)
+for command, example in (
+    (explain.explain, explain.EXAMPLE),
+    (attention.attention, attention.EXAMPLE),
+    (evaluate.evaluate, evaluate.EXAMPLE),
+    (audit.audit, audit.EXAMPLE),
+    (glassbox.glassbox, glassbox.EXAMPLE),
+    (probe.probe, probe.EXAMPLE),
+    (serve.serve, serve.EXAMPLE),
+):
+    app.command(cls=Sectioned, epilog=epilog(example))(spread(command))
 app.add_typer(study.app, name="study")
 
 

@@ -11,11 +11,11 @@ from typer import Option
 import whyso
 from whyso.cli import options
 from whyso.cli.inputs import read_input
-from whyso.cli.messages import tell
-from whyso.cli.options import DEFAULT_MODEL, option
+from whyso.cli.models import or_default
+from whyso.cli.options import option
 from whyso.cli.outputs import ATTENTION, Destination
 
-EXAMPLE = 'Example: whyso attention "the cat sat because it was tired" --query it --out view.html'
+EXAMPLE = 'whyso attention "the cat sat because it was tired" --query it --out view.html'
 _KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti", "all")
 
 
@@ -23,7 +23,7 @@ def attention(
     text: options.Texts = None,
     file: options.File = None,
     encoding: options.Encoding = None,
-    model: Annotated[str | None, option("SOURCE", "A hub name, a folder or file.py:name.")] = None,
+    model: options.Transformer = None,
     device: options.Device = None,
     kind: Annotated[
         list[str] | None,
@@ -44,14 +44,12 @@ def attention(
     words: Annotated[bool, Option("--words", help="Pool tokens to words.")] = False,
     ablate: Annotated[bool, Option("--ablate", help="Switch each head off in turn.")] = False,
     target: Annotated[str | None, option("LABEL", "What --ablate measures.")] = None,
-    format: Annotated[
-        str | None, option("NAME", "By default terminal.", *ATTENTION.choices)
-    ] = None,
+    format: Annotated[str | None, options.format_among(ATTENTION.choices)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:
     """Show where a transformer's positions look."""
-    from whyso.api.attention import kinds_of, reader_of
+    from whyso.api.attention import kinds_of
     from whyso.attention.kinds import parsed
 
     destination = Destination.of(ATTENTION, format, out or [], theme, file)
@@ -60,20 +58,20 @@ def attention(
     viewer = "html" in (*destination.files.values(), destination.printed)
     kinds = kind or ["all" if viewer else "raw"]
     kinds_of(kinds)
-    chosen = [None if each is None else parsed(each) for each in (layers, heads)]
-    if model is None:
-        tell(f"no --model given, so using {DEFAULT_MODEL}")
+    some_layers, some_heads = (None if each is None else parsed(each) for each in (layers, heads))
     with redirect_stdout(sys.stderr):
         result = whyso.read_attention(
-            reader_of(DEFAULT_MODEL if model is None else model, device),
+            or_default(model)[0],
             given,  # type: ignore[arg-type]
             kinds,
-            *chosen,
+            layers=some_layers,
+            heads=some_heads,
             merge_heads=merge_heads,
             part=part,
             output=output,
             ablate=ablate,
             target=target,
+            device=device,
         )
     result = result.words() if words else result
     if query is not None:

@@ -8,8 +8,8 @@ from typer import Option
 
 import whyso
 from whyso.cli import options
-from whyso.cli.messages import tell
-from whyso.cli.options import DEFAULT_MODEL, option
+from whyso.cli.models import SOURCES, ModelOptions, or_default
+from whyso.cli.options import option
 from whyso.cli.outputs import EVALUATIONS, TESTIMONIES, Destination
 from whyso.core.errors import SettingError, listing
 from whyso.methods import by_name
@@ -17,30 +17,17 @@ from whyso.methods import by_name
 if TYPE_CHECKING:
     from whyso.data.examples import Example
 
-EXAMPLE = "Example: whyso evaluate reviews.csv --method lime --method attention --out report.html"
+EXAMPLE = "whyso evaluate reviews.csv --method lime --method alti --out report.html"
 _MEASURES = ("faithfulness", "truth", "randomisation", "stability", "plausibility")
 
 
 def evaluate(
     file: options.Data,
+    *,
     text: options.TextColumns = None,
     label: options.LabelColumn = None,
     encoding: options.Encoding = None,
-    model: Annotated[
-        str | None, option("SOURCE", "A hub name, a folder, a .skops file or file.py:name.")
-    ] = None,
-    labels: options.Labels = None,
-    task: options.Task = None,
-    threshold: options.Threshold = None,
-    hypothesis_template: options.HypothesisTemplate = None,
-    template: options.Template = None,
-    served_model: options.ServedModel = None,
-    cache: options.Cache = None,
-    concurrency: options.Concurrency = None,
-    device: options.Device = None,
-    windows: options.Windows = False,
-    full_precision: options.FullPrecision = False,
-    trust: options.Trust = None,
+    model: Annotated[str | None, option("SOURCE", SOURCES)] = None,
     attention: Annotated[
         bool, Option("--attention", help="Test whether attention is an explanation instead.")
     ] = False,
@@ -58,15 +45,14 @@ def evaluate(
     measure: Annotated[
         list[str] | None, option("KIND", "By default all. Can be repeated.", *_MEASURES)
     ] = None,
-    unit: Annotated[str | None, option("NAME", "What gets a weight; by default a word.")] = None,
-    budget: Annotated[int | None, option("N", "The most model calls per explanation.")] = None,
+    unit: Annotated[str, option("NAME", "As for explain.")] = "auto",
+    budget: options.Budget = None,
     sample: Annotated[str, option("N", 'How many rows to draw, or "all". By default 50.')] = "50",
-    seed: Annotated[int, option("N", "By default 0.")] = 0,
-    format: Annotated[
-        str | None, option("NAME", "By default terminal.", *EVALUATIONS.choices)
-    ] = None,
+    seed: options.Seed = 0,
+    format: Annotated[str | None, options.format_among(EVALUATIONS.choices)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
+    about: ModelOptions,
 ) -> None:
     """Tell which method to believe, for a model on some data."""
     from whyso.data.sources import read_examples
@@ -78,42 +64,27 @@ def evaluate(
         "--method": method,
         "--weights": weights,
         "--measure": measure,
-        "--unit": unit,
+        "--unit": None if unit == "auto" else unit,
         "--budget": budget,
     }
     if reasons not in (None, "model", "data") or (reasons and attention):
         raise SettingError('--reasons is "model" or "data", and goes without --attention.')
-    if (attention or reasons) and (stray := [name for name, value in given.items() if value]):
+    if (attention or reasons) and (stray := options.given(given)):
         what = "attention" if attention else "reasons"
         raise SettingError(f"The tests of {what} take no {listing(stray)}. Leave it out.")
-    if sample != "all" and not (sample.isdecimal() and int(sample)):
-        raise SettingError('--sample is a number of rows from 1 up, or "all".')
+    common: dict[str, Any] = {"sample": options.sample_of(sample), "seed": seed}
     examples = read_examples(file, text or None, label, encoding)
-    common: dict[str, Any] = {"sample": None if sample == "all" else int(sample), "seed": seed}
     with redirect_stdout(sys.stderr):
         methods = {name: _method(name) for name in method or ()}
         methods |= {column: _column(examples, column) for column in weights or ()}
-        if model is None:
-            tell(f"no --model given, so using {DEFAULT_MODEL}")
-        loaded = whyso.model(
-            options.source_of(model or DEFAULT_MODEL, served_model, cache, concurrency),
-            template=template,
-            labels=options.listed(labels),
-            task=task,  # type: ignore[arg-type]
-            threshold=threshold,
-            hypothesis_template=hypothesis_template,
-            device=device,
-            windows=windows,
-            full_precision=full_precision,
-            trusted=trust or (),
-        )
+        loaded = about.load_one(or_default(model)[0])
         result: object
         if reasons:
             result = whyso.cross_examine(loaded, examples, given=reasons == "data", **common)
         elif attention:
             result = whyso.evaluate_attention(loaded, examples, **common)
         else:
-            common |= {"measures": measure or _MEASURES, "unit": unit or "auto", "budget": budget}
+            common |= {"measures": measure or _MEASURES, "unit": unit, "budget": budget}
             result = whyso.evaluate(loaded, examples, methods or None, **common)
     destination.send(result)
 

@@ -5,22 +5,21 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import whyso
 from whyso.cli import options
+from whyso.cli.models import ModelOptions
 from whyso.cli.options import option
 from whyso.cli.outputs import OVERVIEWS, TRADEOFFS, Destination
 from whyso.core.errors import SettingError, listing
 
-EXAMPLE = "Example: whyso glassbox reviews.csv --kind automaton --out model.json --out model.html"
+EXAMPLE = "whyso glassbox reviews.csv --kind automaton --out model.json"
 
 
 def glassbox(
-    file: Annotated[
-        Path | None,
-        Argument(metavar="FILE", help="Texts with labels, as for evaluate.", show_default=False),
-    ] = None,
+    file: Annotated[Path | None, options.argument("FILE", options.DATA)] = None,
+    *,
     kind: Annotated[
         list[str] | None, option("NAME", "To train.", "linear", "tree", "rules", "automaton")
     ] = None,
@@ -34,29 +33,19 @@ def glassbox(
         bool, Option("--imitate", help="Train on the model's answers, for a global surrogate.")
     ] = False,
     test: options.Test = None,
-    text: Annotated[str | None, option("COLUMN", "Of the texts.")] = None,
+    text: options.TextColumn = None,
     label: options.LabelColumn = None,
     encoding: options.Encoding = None,
     model: Annotated[
         str | None, option("SOURCE", "Your own. Alone, it gets a card of how readable it is.")
     ] = None,
-    labels: options.Labels = None,
-    task: options.Task = None,
-    threshold: options.Threshold = None,
-    hypothesis_template: options.HypothesisTemplate = None,
-    template: options.Template = None,
-    served_model: options.ServedModel = None,
-    device: options.Device = None,
-    windows: options.Windows = False,
-    trust: options.Trust = None,
-    seed: Annotated[int, option("N", "Of the rows that are held out. By default 0.")] = 0,
-    format: Annotated[
-        str | None, option("NAME", "By default terminal.", *TRADEOFFS.choices)
-    ] = None,
+    seed: options.Seed = 0,
+    format: Annotated[str | None, options.format_among(TRADEOFFS.choices)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
+    about: ModelOptions,
 ) -> None:
-    """Train a classifier that can be read whole, or see how readable your own is."""
+    """Train a classifier that can be read whole, or rate your own."""
     _check(file, kind or [], size or [], compare, imitate, model)
     views = TRADEOFFS if compare else OVERVIEWS
     saved = Path(model) if model and "\0" not in model else None
@@ -64,23 +53,13 @@ def glassbox(
     unused: dict[str, object] = {"--positive": positive} if compare else {}
     if not (compare or kind):
         unused = {"--size": size, "--positive": positive, "--test": test, "--label": label}
-    if stray := [name for name, value in unused.items() if value is not None]:
+    if stray := options.given(unused):
         raise SettingError(
             f"{listing(stray)} is for training one model, with --kind. Leave it out."
         )
     read: dict[str, Any] = {"text": text, "encoding": encoding}
     with redirect_stdout(sys.stderr):
-        loaded = model and whyso.model(
-            options.source_of(model, served_model, None, None),
-            template=template,
-            labels=options.listed(labels),
-            task=task,  # type: ignore[arg-type]
-            threshold=threshold,
-            hypothesis_template=hypothesis_template,
-            device=device,
-            windows=windows,
-            trusted=trust or (),
-        )
+        loaded = about.load_one(model) if model else None
         taught: dict[str, Any] = read | {"label": label, "test": test, "seed": seed}
         result: object
         if compare:

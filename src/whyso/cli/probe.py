@@ -5,29 +5,23 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 import whyso
 from whyso.cli import options
-from whyso.cli.messages import tell
-from whyso.cli.options import DEFAULT_MODEL, option
+from whyso.cli.models import or_default
+from whyso.cli.options import argument, option
 from whyso.cli.outputs import PROBINGS, Destination
 
-EXAMPLE = (
-    "Example: whyso probe train.conllu --model google-bert/bert-base-uncased --out probes.html"
-)
+EXAMPLE = "whyso probe train.conllu --model distilbert/distilgpt2 --out probes.html"
 
 
 def probe(
     file: Annotated[
         Path,
-        Argument(
-            metavar="FILE",
-            help="A .conllu file, a treebank's folder, or a table with a label per text or word.",
-            show_default=False,
+        argument(
+            "FILE", "A .conllu file, a treebank's folder, or a table with a label per text or word."
         ),
     ],
-    model: Annotated[str | None, option("SOURCE", "A hub name, a folder or file.py:name.")] = None,
+    model: options.Transformer = None,
     task: Annotated[
         list[str] | None,
         option(
@@ -40,8 +34,8 @@ def probe(
     encoding: options.Encoding = None,
     cache: Annotated[Path | None, option("PATH", "Keep the hidden states in this folder.")] = None,
     device: options.Device = None,
-    seed: Annotated[int, option("N", "By default 0.")] = 0,
-    format: Annotated[str | None, option("NAME", "By default terminal.", *PROBINGS.choices)] = None,
+    seed: options.Seed = 0,
+    format: Annotated[str | None, options.format_among(PROBINGS.choices)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:
@@ -49,11 +43,9 @@ def probe(
     from whyso.attention.kinds import parsed
 
     destination = Destination.of(PROBINGS, format, out or [], theme, file, test)
-    if model is None:
-        tell(f"no --model given, so using {DEFAULT_MODEL}")
     with redirect_stdout(sys.stderr):
         result = whyso.probe(
-            model or DEFAULT_MODEL,
+            or_default(model)[0],
             file,
             task=task,
             test=test,

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-import whyso
 from whyso.cli import options
 from whyso.cli.messages import tell
-from whyso.cli.options import DEFAULT_MODEL, option
+from whyso.cli.models import SOURCES, ModelOptions, or_default
+from whyso.cli.options import option
 from whyso.core.errors import SettingError, require
 
 if TYPE_CHECKING:
     from whyso.web.serving import Listener
 
-EXAMPLE = "Example: whyso serve --model my_model.skops --data reviews.csv"
+EXAMPLE = "whyso serve --model model.skops --data reviews.csv"
 
 Port = Annotated[int | None, option("N", "By default the first free one; 0 for any.")]
 Host = Annotated[str, option("ADDRESS", "To serve beyond this machine, as in 0.0.0.0.")]
@@ -31,7 +31,8 @@ AllowHost = Annotated[
 
 
 def serve(
-    model: Annotated[list[str] | None, option("SOURCE", "As for explain. Can be repeated.")] = None,
+    *,
+    model: Annotated[list[str] | None, option("SOURCE", f"{SOURCES} Can be repeated.")] = None,
     data: Annotated[Path | None, option("FILE", "Rows to browse.")] = None,
     audit: Annotated[Path | None, option("DIR", "An audit to browse.")] = None,
     text: options.TextColumns = None,
@@ -41,17 +42,7 @@ def serve(
     host: Host = "127.0.0.1",
     allow_host: AllowHost = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    labels: options.Labels = None,
-    task: options.Task = None,
-    threshold: options.Threshold = None,
-    hypothesis_template: options.HypothesisTemplate = None,
-    template: options.Template = None,
-    max_tokens: options.MaxTokens = None,
-    served_model: options.ServedModel = None,
-    cache: options.Cache = None,
-    device: options.Device = None,
-    windows: options.Windows = False,
-    trust: options.Trust = None,
+    about: ModelOptions,
 ) -> None:
     """Open a workbench in the browser."""
     listener = listen(host, port, 8470, allow_host)
@@ -71,27 +62,8 @@ def serve(
         )
     examples = None if data is None else read_examples(data, text or None, label, encoding)
     audited = None if audit is None else read_audit(audit)
-    if not model:
-        tell(f"no --model given, so using {DEFAULT_MODEL}")
     with redirect_stdout(sys.stderr):
-        loaded = [
-            whyso.model(
-                options.source_of(source, served_model, cache, None),
-                template=template,
-                max_tokens=max_tokens,
-                labels=options.listed(labels),
-                task=task,  # type: ignore[arg-type]
-                threshold=threshold,
-                hypothesis_template=hypothesis_template,
-                device=device,
-                windows=windows,
-                trusted=trust or (),
-            )
-            for source in model or [DEFAULT_MODEL]
-        ]
-    pairs = zip(model or [DEFAULT_MODEL], loaded, strict=True)
-    # An address may hold a secret.
-    bench = Bench({own.info.name if own.info.remote else name: own for name, own in pairs})
+        bench = Bench(about.load(or_default(model)))
     shelves = {} if examples is None else {"data": Shelf.of(examples, bench)}
     shelves |= (
         {"audit": Shelf(audited[1], audited[0], unread=audited[0].rows - len(audited[1]))}

@@ -5,12 +5,13 @@ from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Typer
 
 from whyso.cli import options, serve
 from whyso.cli.messages import tell
-from whyso.cli.options import option
+from whyso.cli.options import argument, option
 from whyso.cli.outputs import Destination, Views
+from whyso.cli.sections import epilog
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
 from whyso.views.sheets import Sheets
@@ -18,17 +19,15 @@ from whyso.views.sheets import Sheets
 app = Typer(
     no_args_is_help=True,
     help="Ask people whether explanations help them.",
-    epilog="Example: whyso study create --example flaw --out study",
+    epilog=epilog("whyso study create --example flaw --out study"),
 )
 _RESULTS = Sheets("whyso.studies.results", ("txt", "html", "csv"))
-_Folder = Annotated[Path, Argument(metavar="DIR", help="The study's folder.", show_default=False)]
+_Folder = Annotated[Path, argument("DIR", "The study's folder.")]
 
 
-@app.command(epilog="Example: whyso study create study.toml --out study")
+@app.command(epilog=epilog("whyso study create study.toml --out study"))
 def create(
-    file: Annotated[
-        Path | None, Argument(metavar="FILE", help="The study, in TOML.", show_default=False)
-    ] = None,
+    file: Annotated[Path | None, argument("FILE", "The study, in TOML.")] = None,
     out: Annotated[Path | None, option("DIR", "For the study and its answers.")] = None,
     example: Annotated[
         str | None, option("NAME", "A ready study, in place of FILE.", "flaw", "choice")
@@ -51,7 +50,7 @@ def create(
     tell(f"made a study of {len(material.items)} item(s). Next: whyso study serve {out}")
 
 
-@app.command(name="serve", epilog="Example: whyso study serve study --port 8000")
+@app.command(name="serve", epilog=epilog("whyso study serve study --port 8000"))
 def serve_study(
     folder: _Folder,
     port: serve.Port = None,
@@ -70,12 +69,10 @@ def serve_study(
         )
 
 
-@app.command(epilog="Example: whyso study results study --out answers.csv")
+@app.command(epilog=epilog("whyso study results study --out answers.csv"))
 def results(
     folder: _Folder,
-    format: Annotated[
-        str | None, option("NAME", "By default terminal.", "terminal", "html", "csv")
-    ] = None,
+    format: Annotated[str | None, options.format_among(["terminal", "html", "csv"])] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:
