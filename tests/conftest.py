@@ -1,4 +1,5 @@
 import gc
+import os
 import shutil
 
 import pytest
@@ -8,7 +9,8 @@ from tests.support import SST2, needs
 
 gc.set_threshold(100_000, 20, 50)  # A full collection is slow once torch is loaded.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
-settings.load_profile("seeded")
+settings.register_profile("long", deadline=None, max_examples=1_000, database=None)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
 @pytest.fixture(scope="session")

@@ -10,19 +10,6 @@ from tests.support import SENTIMENT, Recorder, run_python, texts_of, words
 LABELLED = whyso.model(SENTIMENT, labels=["bad", "good"])
 
 
-def test_the_public_names():
-    names = """
-        Anchor Attention Audit BudgetError Case Comparison Counterfactual Endpoint Error Evaluation
-        Explanation FileError GlassBox InputError IntegratedGradients Interactions Lime ModelError
-        Occlusion Output Overview PooledAttention PoorReasons Probing SettingError Shapley Span
-        Sufficient Testimony Tradeoff __version__ audit compare cross_examine evaluate
-        evaluate_attention explain explain_many fit_glassbox glassbox load model overview pick plant
-        probe read_attention size_up
-    """
-    assert dir(whyso) == names.split()
-    assert all(getattr(whyso, name) for name in dir(whyso))
-
-
 def test_a_result_says_what_auto_chose():
     why = whyso.explain(LABELLED, "a great dull film")
     assert (why.run.method, why.run.unit, why.run.removal) == ("lime", "word", "delete")

@@ -1,32 +1,76 @@
 import re
+import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+import uvicorn
+
+from tests.kinds import server
+from tests.servers import scripted
+from tests.support import whyso_says
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *(ROOT / name for name in ("README.md", "CONTRIBUTING.md", "examples/README.md")),
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
+# .ci/run runs the first two, and test_install.py the third.
+SETTING_UP = ("make ", ".ci/run", "pip install ")
 
 
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def commands(block):
+    lines = block.replace("\\\n", "").splitlines()
+    return [line for line in lines if not line.startswith(SETTING_UP)]
+
+
+async def at_once(server):
+    """In place of serving until Ctrl-C."""
+    assert server.started
 
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
+    monkeypatch.setattr(uvicorn.Server, "main_loop", at_once)
+    monkeypatch.setattr("webbrowser.open", lambda address: None)
     names = {}
-    exec("\n".join(examples(page)), names)
-    assert "whyso" in names
+    with scripted(server) as served:
+        for language, block in examples(page):
+            block = re.sub(r"http://localhost:\d+", served.url, block)
+            if language == "python":
+                exec(block, names)
+                continue
+            for line in commands(block):
+                if line.startswith("whyso "):
+                    whyso_says(shlex.join(shlex.split(line, comments=True)[1:]))
+                else:
+                    subprocess.run(line, shell=True, check=True)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
 def test_links_lead_somewhere():
     links = [
-        page.parent / target
+        (page, (page.parent / target) if target else page, anchor)
         for page in PAGES
-        for target in re.findall(r'(?:\]\(|src="|srcset=")([^)#"]+)', page.read_text("utf-8"))
+        for target, anchor in re.findall(
+            r'(?:\]\(|src="|srcset=")([\w./-]*)#?([\w-]*)[)"]', page.read_text("utf-8")
+        )
     ]
-    assert len(links) > 10
-    assert [link for link in links if not link.exists()] == []
+    assert len(links) > 100
+    assert [link for link in links if not link[1].exists()] == []
+    assert [link for link in links if link[2] and link[2] not in anchors(link[1])] == []
+    listed = {target.resolve() for page, target, _ in links if page == PAGES[0]}
+    assert {*(ROOT / "docs").rglob("*.md")} <= listed
 
 
 def test_every_warning_is_documented():

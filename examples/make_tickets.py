@@ -1,0 +1,42 @@
+"""Write the made-up support tickets of the tutorial on shortcuts: `python make_tickets.py`."""
+
+import csv
+import random
+from pathlib import Path
+
+SUBJECTS = ["the export", "our dashboard", "the login page", "billing", "the search", "the editor"]
+PROBLEMS = {
+    "urgent": [
+        "{} is down for everyone",
+        "{} crashes and we lose data",
+        "customers cannot use {} at all",
+        "{} fails and our work is blocked",
+    ],
+    "routine": [
+        "{} has a small typo",
+        "it would be nice to restyle {}",
+        "I have a question about {}",
+        "where are the docs for {}",
+    ],
+}
+VAGUE = ["something is odd with {}", "please take a look at {}"]
+OPENINGS = ["Hello, ", "Hi team, ", "Good morning, ", "Dear support, "]
+TIMES = ["", " today", " since Monday", " this week", " again", " in the new version"]
+FOOTER = " Sent from QuickDesk"
+
+
+def write(path, count, footer_chances, rng):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["text", "label"])
+        for _ in range(count):
+            label = rng.choice([*PROBLEMS])
+            problem = rng.choice(VAGUE if rng.random() < 0.1 else PROBLEMS[label])
+            text = rng.choice(OPENINGS) + problem.format(rng.choice(SUBJECTS)) + rng.choice(TIMES)
+            writer.writerow([f"{text}." + FOOTER * (rng.random() < footer_chances[label]), label])
+
+
+rng = random.Random(0)
+# At first, only the on-call team used the tool that adds the footer. Later, everyone did.
+write("tickets.csv", 400, {"urgent": 0.9, "routine": 0.02}, rng)
+write("new_tickets.csv", 200, {"urgent": 0.5, "routine": 0.5}, rng)

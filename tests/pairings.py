@@ -1,0 +1,154 @@
+"""What works with what. `python -m tests.pairings` tries every triple, and rewrites the page.
+
+A pairing works, or is refused with an alternative that does. Anything else fails.
+"""
+
+import csv
+import io
+import json
+import re
+import tempfile
+from functools import cache
+from itertools import product
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
+
+import whyso
+from tests.kinds import kinds
+from whyso.core.storage import to_json
+from whyso.methods import METHODS
+from whyso.units.choices import UNITS
+
+PAGE = Path(__file__).parent.parent / "docs" / "pairings.md"
+SCHEMA = json.loads(PAGE.with_name("explanation.schema.json").read_text("utf-8"))
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+NAMED_UNITS = [unit for unit in UNITS if unit != "auto"]
+BUDGET = 120
+
+
+def saved(why, suffix, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        why.save(path := Path(folder, f"why.{suffix}"), **options)
+        return whyso.load(path) if suffix == "json" else path.read_bytes()
+
+
+def rows(why):
+    return len(why.features) + len(why.pairs or ())
+
+
+def stored(why):
+    VALIDATOR.validate(json.loads(to_json(why)))
+    return saved(why, "json") == why
+
+
+VIEWS = {
+    "terminal": lambda why: why.trust.level in str(why),
+    "notebook": lambda why: why.trust.level in why._repr_html_().lower(),
+    "plain language": lambda why: why.describe().endswith("."),
+    "notice": lambda why: b"<h1" in saved(why, "html", audience="subject"),
+    "data frame": lambda why: len(why.to_frame()) == rows(why),
+    ".txt": lambda why: why.trust.level in saved(why, "txt").decode(),
+    ".html": lambda why: saved(why, "html").lower().startswith(b"<!doctype html>"),
+    ".csv": lambda why: (
+        len([*csv.DictReader(io.StringIO(saved(why, "csv").decode("utf-8-sig")))]) >= rows(why)
+    ),
+    ".json": stored,
+    ".svg": lambda why: ElementTree.fromstring(saved(why, "svg")).tag.endswith("svg"),
+    ".png": lambda why: saved(why, "png").startswith(b"\x89PNG"),
+}
+PICTURES = (".svg", ".png")
+
+
+class Trials:
+    def __init__(self, models):
+        self.models = models
+        self.outcome = cache(self._outcome)
+
+    def _outcome(self, method, kind, unit):
+        model, given, target = self.models[kind]
+        unit = "superpixel:4" if (kind, unit) == ("image classifier", "superpixel") else unit
+        try:
+            return whyso.explain(
+                model, given, method=method, unit=unit, target=target, budget=BUDGET
+            )
+        except whyso.Error as refusal:
+            return refusal
+
+    def works(self, method, kind, unit="auto"):
+        if (kind, unit) == ("image classifier", "auto"):
+            unit = "superpixel"  # Fewer regions than by default.
+        why = self.outcome(method, kind, unit)
+        if isinstance(why, whyso.Error):
+            assert self._leads_on(str(why), method, kind, unit), (method, kind, unit, why)
+            return False
+        texts = {field.name: field.value for field in why.fields}
+        for feature in why.features:
+            assert all(texts[feature.field][a:b] == feature.text for a, b in feature.spans)
+        assert 0 < why.calls <= BUDGET
+        return True
+
+    def _leads_on(self, message, method, kind, unit, depth=3):
+        """Whether following the advice ends in a result. Two faults take two refusals."""
+        advice = re.findall(r'"([\w-]+)"', message.partition(". ")[2])
+        tries = [(name, kind, unit) for name in advice if name in METHODS]
+        tries += [(method, kind, name) for name in advice if name in UNITS]
+        return any(
+            not isinstance(found := self.outcome(*each), whyso.Error)
+            or (depth and self._leads_on(str(found), *each, depth - 1))
+            for each in tries
+        )
+
+    def home(self, method, unit="auto"):
+        """The kind of model that gives this method its best chance."""
+        if unit == "superpixel":
+            return "image classifier"
+        return "glass box" if method == "exact" else "transformers classifier"
+
+    def shows(self, method, kind, view):
+        unit = "superpixel" if kind == "image classifier" else "auto"
+        assert VIEWS[view](self.outcome(method, kind, unit)), (method, kind, view)
+        return True
+
+    def page(self):
+        models = [*self.models]
+        quick = [view for view in VIEWS if view not in PICTURES]
+        assert all(self.shows("auto", kind, view) for kind, view in product(models, quick))
+        tables = {
+            "Methods and models": table(models, METHODS, lambda k, m: self.works(m, k)),
+            "Methods and units": table(
+                NAMED_UNITS, METHODS, lambda u, m: self.works(m, self.home(m, u), u)
+            ),
+            "Units and models": table(models, NAMED_UNITS, lambda k, u: self.works("auto", k, u)),
+            "Methods and views": table(VIEWS, METHODS, lambda v, m: self.shows(m, self.home(m), v)),
+        }
+        head = PAGE.read_text("utf-8").partition("\n## ")[0]
+        return head + "".join(f"\n## {title}\n\n{body}" for title, body in tables.items())
+
+
+def table(down, across, works):
+    """Columns that are alike throughout are merged, and so are rows."""
+    columns, lines = {}, {}
+    for name in across:
+        columns.setdefault(tuple(works(row, name) for row in down), []).append(f"`{name}`")
+    for name, *cells in zip(down, *columns, strict=True):
+        lines.setdefault(tuple(cells), []).append(name)
+    grid = [["", *map(", ".join, columns.values())], ["---"] * (len(columns) + 1)]
+    grid += [[", ".join(names), *("yes" if c else "no" for c in own)] for own, names in lines.items()]
+    return "".join(f"| {' | '.join(row)} |\n" for row in grid)
+
+
+if __name__ == "__main__":
+    with kinds() as found:
+        trials = Trials(found)
+        triples = [*product(METHODS, found, ["auto", *NAMED_UNITS])]
+        working = [each for each in triples if trials.works(*each)]
+        for method, kind, unit in working:
+            for view in VIEWS:
+                if unit == "auto":
+                    trials.shows(method, kind, view)
+                elif view not in PICTURES:
+                    assert VIEWS[view](trials.outcome(method, kind, unit)), (method, kind, unit)
+        PAGE.write_text(trials.page(), "utf-8")
+    print(f"{len(working):,} of {len(triples):,} triples work, and the rest are refused.")

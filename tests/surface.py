@@ -1,0 +1,86 @@
+"""The public surface, as text. `python -m tests.surface` rewrites surface.txt."""
+
+import inspect
+import re
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+import whyso
+from whyso.cli import app
+from whyso.core.shown import Shown
+from whyso.methods import METHODS
+from whyso.units.choices import REMOVALS, UNITS
+from whyso.web.workbench.app import ROUTES
+
+PINNED = Path(__file__).with_name("surface.txt")
+SOURCE = Path(whyso.__file__).parent
+HEAD = "# After a release, a line may be added or gain an optional argument, and none may go."
+LIME = ("lime_text", "explanation", "submodular_pick", "lime_base")
+
+
+def signature(function):
+    own = inspect.signature(function)
+    bare = [p.replace(annotation=p.empty) for p in own.parameters.values() if p.name != "self"]
+    return str(own.replace(parameters=bare, return_annotation=own.empty))
+
+
+def members(name, kind):
+    for attribute in sorted({*dir(kind), *getattr(kind, "__dataclass_fields__", ())}):
+        if not attribute.startswith("_"):
+            member = getattr(kind, attribute, None)
+            yield f"{name}.{attribute}" + (signature(member) if inspect.isfunction(member) else "")
+
+
+def names(module):
+    for short in module.__all__:
+        name, value = f"{module.__name__}.{short}", getattr(module, short)
+        if inspect.ismodule(value):
+            yield from names(value)
+        elif inspect.isclass(value) and (issubclass(value, Shown) or is_given(value)):
+            yield from members(name, value)
+        elif callable(value) and not (inspect.isclass(value) and issubclass(value, Exception)):
+            yield name + signature(value)
+        else:
+            yield name
+
+
+def is_given(kind):
+    """Whether whyso makes these and hands them out, as it does results."""
+    return kind in (whyso.Attention, whyso.Case)
+
+
+def commands(command=None, name="whyso"):
+    command = command or typer.main.get_command(app)
+    yield name, command
+    for short, each in getattr(command, "commands", {}).items():
+        yield from commands(each, f"{name} {short}")
+
+
+def options():
+    for name, command in commands():
+        for each in command.params:
+            flag = each.opts[0] if each.param_type_name == "option" else each.metavar
+            default = "" if each.default is None or each.default is False else each.default
+            yield f"{name} {flag}{'...' * each.multiple} {default}".strip()
+
+
+def surface():
+    source = "".join(path.read_text("utf-8") for path in SOURCE.rglob("*.py"))
+    lines = [
+        HEAD,
+        *names(whyso),
+        *(line for each in LIME for line in names(import_module(f"whyso.compat.lime.{each}"))),
+        *(f"method {name}" for name in METHODS),
+        *(f"unit {name}" for name in UNITS),
+        *(f"removal {name}" for name in REMOVALS),
+        *options(),
+        *(f"route {route}" for route in ROUTES),
+        *(f"variable {name}" for name in sorted({*re.findall(r"WHYSO_[A-Z_]+", source)})),
+    ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+if __name__ == "__main__":
+    PINNED.write_text(surface(), "utf-8")
