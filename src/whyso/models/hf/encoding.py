@@ -1,5 +1,6 @@
 """Texts to tokens, exactly as the model's own pipeline would make them."""
 
+import threading
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ Encoded: TypeAlias = dict[str, NDArray[np.int32]]
 
 _UNSET_LIMIT = 10**9
 _TEXTS_AT_ONCE = 128
+_tokenizing = threading.Lock()  # Several networks, each with its own lock, may share a tokenizer.
 
 
 class Encoder:
@@ -136,7 +138,7 @@ class Encoder:
         return windows
 
     def _call(self, *texts: Any, **arguments: Any) -> Any:
-        with _settings_kept(self.tokenizer):
+        with _tokenizing, _settings_kept(self.tokenizer):
             return self.tokenizer(*texts, **{**arguments, "verbose": False})
 
 

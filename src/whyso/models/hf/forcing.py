@@ -15,7 +15,7 @@ from whyso.core.errors import ModelError, cause
 from whyso.core.types import Floats
 from whyso.models.hf.forward import at_rest
 from whyso.models.hf.heap import trim_now_and_then
-from whyso.models.hf.loading import quiet
+from whyso.models.hf.library import quiet
 
 Ids: TypeAlias = Sequence[int]
 

@@ -11,6 +11,7 @@ import torch
 from whyso.core.errors import ModelError, brief, cause
 from whyso.models.hf.encoding import Encoder
 from whyso.models.hf.kernels import fastest_kernels
+from whyso.models.hf.library import BUILDING
 from whyso.models.hf.loading import best_device, fetch
 
 _TOKENS_AT_ONCE = 1_024
@@ -64,7 +65,10 @@ class Helper:
             ) from error
 
 
-@lru_cache(maxsize=2)
+_kept = lru_cache(maxsize=2)(Helper)
+
+
 def helper(name: str, head: Any, kind: str) -> Helper:
     """Loaded once, and kept for the next explanation."""
-    return Helper(name, head, kind)
+    with BUILDING:
+        return _kept(name, head, kind)

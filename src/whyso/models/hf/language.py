@@ -14,7 +14,8 @@ from whyso.models.hf.forcing import Forcing
 from whyso.models.hf.forward import at_rest
 from whyso.models.hf.head import identified
 from whyso.models.hf.inside.tokens import decoded
-from whyso.models.hf.loading import Checkpoint, quiet
+from whyso.models.hf.library import quiet
+from whyso.models.hf.loading import Checkpoint
 from whyso.models.language.base import Continuation, Prompt, Scorer, cut_short
 
 

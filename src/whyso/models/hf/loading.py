@@ -1,8 +1,6 @@
 """Loading a model by hub name or from a folder."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +12,7 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils.hub import cached_file
 
 from whyso.core.errors import Error, ModelError, SettingError, brief, cause, require
+from whyso.models.hf.library import BUILDING, building, quiet
 
 Head: TypeAlias = Literal["classifier", "writer", "tagger", "answerer", "none"]
 _HEADS: dict[str, Head] = {
@@ -38,7 +37,8 @@ def load(name: str, device: str | None, head: Head = "classifier") -> Checkpoint
     """Load in float32, onto a GPU where there is one. The latest model is kept for reuse."""
     state = _state(name)
     config = None if head == "classifier" else _config(name, state)
-    return _load(name, device or best_device(), state, config and _class_for(head, config))
+    with BUILDING:  # Outside the cache, so that two threads get one network.
+        return _load(name, device or best_device(), state, config and _class_for(head, config))
 
 
 def checkpoint_of(source: Any, device: str | None) -> Checkpoint:
@@ -127,9 +127,7 @@ def fetch(name: str, head: Any, kind: str) -> tuple[Any, Any, tuple[str, ...]]:
     `head` is one of the library's Auto classes, or None for whichever classifier fits.
     """
     try:
-        # A head that is missing is filled at random: alike each time, with the user's seed intact.
-        with quiet(), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
+        with building(seed=0):  # A head that is missing is filled at random.
             of_images = head is None and _is_for_images(name)
             if of_images:
                 require("image", "An image classifier", "PIL", "skimage")
@@ -184,19 +182,3 @@ def _why_not(name: str, kind: str, error: Exception) -> str:
         + " Load any other yourself, and pass a function or (model, tokenizer)."
         * ("classifier" in kind)
     )
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Hold back the library's reports and bars: whyso has its own warnings and progress."""
-    logging: Any = transformers.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    if bars:
-        logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

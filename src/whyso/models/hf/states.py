@@ -19,7 +19,8 @@ from whyso.models.hf.encoding import Encoded, Encoder
 from whyso.models.hf.forward import as_arguments, at_rest, batches
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.inside.subject import MAX_TOKENS, within_memory
-from whyso.models.hf.loading import Checkpoint, checkpoint_of, quiet
+from whyso.models.hf.library import building, quiet
+from whyso.models.hf.loading import Checkpoint, checkpoint_of
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,7 @@ class States:
         """The same architecture, as its own code starts it."""
         twin, own = copy.copy(self), self._network
         vars(twin).pop("digest", None)
-        with quiet(), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with building(seed):
             twin._network = type(own)(copy.deepcopy(own.config)).to(own.device, own.dtype)
         return twin
 

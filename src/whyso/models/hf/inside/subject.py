@@ -18,7 +18,7 @@ from whyso.models.hf.inside.embeddings import shifted_by
 from whyso.models.hf.inside.shapes import shapes_of
 from whyso.models.hf.inside.tap import Call, has_two_stacks, implementation, listening
 from whyso.models.hf.inside.tokens import OUTPUT, decoded, tokens_of
-from whyso.models.hf.loading import quiet
+from whyso.models.hf.library import quiet
 
 MAX_TOKENS = 4_096
 _MOST_GENERATED = 128
