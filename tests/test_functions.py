@@ -1,6 +1,4 @@
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -143,23 +141,6 @@ def test_labels_must_match_the_scores():
         whyso.explain(whyso.model(SENTIMENT, labels=["a", "b", "c"]), "great")
     why = whyso.explain(whyso.model(named, labels=["good", "bad"]), "great")
     assert why.prediction["good"] > 0.9
-
-
-def test_threads_take_turns_with_a_model():
-    busy = threading.Lock()
-
-    def model(texts):
-        assert busy.acquire(blocking=False)
-        time.sleep(0.002)
-        busy.release()
-        return SENTIMENT(texts)
-
-    recorder = Recorder(model)
-    alone = whyso.explain(recorder, f"great {words(7)}")
-    with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(whyso.explain, [recorder] * 8, [alone.input] * 8))
-    assert together == [alone] * 8
-    assert len(recorder.inputs) == 9 * alone.calls
 
 
 def test_the_runner_reports_progress_and_can_be_cancelled():

@@ -26,9 +26,14 @@ _locks_guard = threading.Lock()
 
 
 def lock_for(model: Model) -> threading.RLock:
-    """The lock shared by all who use this model's source. It lives while someone holds it."""
+    """The lock shared by all who use this model's source."""
+    return lock_on(model.source)
+
+
+def lock_on(source: object) -> threading.RLock:
+    """One for each object of the user's. It lives while someone holds it."""
     with _locks_guard:
-        return _locks.setdefault(id(model.source), threading.RLock())
+        return _locks.setdefault(id(source), threading.RLock())
 
 
 @dataclass

@@ -112,7 +112,9 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
             pairs = [{"text": x[0], "text_pair": x[1]} if type(x) is tuple else x for x in inputs]
             return pipeline(pairs, top_k=None)
 
-        return FunctionModel(custom_pipeline, options)
+        model = FunctionModel(custom_pipeline, options)
+        model.source = pipeline.model  # The function is new each time, so it cannot be the lock.
+        return model
     if type(pipeline) in (TextGenerationPipeline, TokenClassificationPipeline):
         return _by_head(checkpoint, options)
     raise ModelError(

@@ -1,9 +1,11 @@
 """A transformers sequence classifier as a model."""
 
 import copy
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -14,6 +16,7 @@ from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.model import Answer, EmptyInputs, Reading
 from whyso.core.pooling import Pooling
 from whyso.core.records import Notice
+from whyso.core.runner import lock_on
 from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoded, Encoder, Texts
@@ -32,6 +35,16 @@ _PAUSED_TOKENS = 768  # So that no one product takes long.
 _PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
 
 
+class _Checked(threading.local):
+    """What each classifier may skip for its present input. Each thread has an input of its own."""
+
+    def __init__(self) -> None:
+        self.hastes: WeakKeyDictionary[Classifier, Haste] = WeakKeyDictionary()
+
+
+_checked = _Checked()
+
+
 class Classifier:
     """Gives the scores of the text-classification pipeline, from the network's own forward pass."""
 
@@ -47,7 +60,6 @@ class Classifier:
         )
         self._full_precision = options.full_precision
         self._halves: Halves | None = None
-        self._haste: Haste | None = None
         if options.windows and not self.tokenizer.is_fast:
             raise ModelError(
                 "Windows need a tokenizer that tells where its tokens lie. Load it with "
@@ -87,7 +99,8 @@ class Classifier:
                 yield ready, activate(self._label_logits(logits[ready]), self.info.task)
 
     def read(self, document: Document) -> Reading:
-        names, self._haste = self._field_order(document), None
+        names = self._field_order(document)
+        _checked.hastes.pop(self, None)
         windows: dict[FieldName, Span] = {}
         warnings = [*health.warnings_for(self._checkpoint), *self._typed_controls(document)]
         if (count := self._window_count(document)) > 1:
@@ -112,6 +125,8 @@ class Classifier:
             return None
         twin = copy.copy(self)
         twin._halves = Halves(dtype)
+        if self in _checked.hastes:
+            _checked.hastes[twin] = _checked.hastes[self]
         twin.info = replace(self.info, precision=str(dtype).removeprefix("torch."))
         return twin
 
@@ -136,8 +151,8 @@ class Classifier:
 
     def randomised(self, seed: int) -> "Classifier":
         twin = copy.copy(self)
-        network = twin.source = copy.deepcopy(self.source)
-        twin._haste = None
+        with lock_on(self.source):  # Or the copy would keep another thread's hooks.
+            network = twin.source = copy.deepcopy(self.source)
         generator = torch.Generator().manual_seed(seed)
         with torch.no_grad():
             for parameter in network.parameters():
@@ -155,8 +170,9 @@ class Classifier:
         """Checked on the first set of edits of each input. A few texts run plainly."""
         if len(encoded) < WORTH_IT:
             return Haste()
-        self._haste = self._haste or Haste.of(self.source, self._encoder, encoded)
-        return self._haste
+        if self not in _checked.hastes:
+            _checked.hastes[self] = Haste.of(self.source, self._encoder, encoded)
+        return _checked.hastes[self]
 
     def _windows(self, texts: Texts) -> list[Texts]:
         return in_windows(self._encoder, texts) if self.info.windows else [texts]

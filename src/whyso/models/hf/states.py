@@ -13,6 +13,7 @@ from transformers import PreTrainedTokenizerBase
 
 from whyso.core.errors import ModelError, SettingError, brief, cause, listing
 from whyso.core.records import Notice
+from whyso.core.runner import lock_on
 from whyso.core.types import Singles, Span
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.encoding import Encoded, Encoder
@@ -129,7 +130,7 @@ class States:
 
     def _run(self, batch: Sequence[Encoded]) -> Any:
         network, count = self._network, len(batch[0]["input_ids"])
-        with within_memory(), at_rest(network), quiet():
+        with lock_on(self._checkpoint.network), within_memory(), at_rest(network), quiet():
             try:
                 found = network(
                     **as_arguments(network, batch), output_hidden_states=True
