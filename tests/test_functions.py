@@ -1,5 +1,3 @@
-import threading
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,14 +142,14 @@ def test_labels_must_match_the_scores():
 
 
 def test_the_runner_reports_progress_and_can_be_cancelled():
-    cancel, reported = threading.Event(), []
+    reported = []
 
     def progress(calls):
         reported.append(calls)
         if calls >= 20:
-            cancel.set()
+            raise Cancelled("Enough.")
 
-    runner = Runner(whyso.model(Recorder(), batch_size=10), 100, progress=progress, cancel=cancel)
+    runner = Runner(whyso.model(Recorder(), batch_size=10), 100, progress=progress)
     with pytest.raises(Cancelled):
         runner.score(words(50).split())
     assert reported == [10, 20]

@@ -12,7 +12,7 @@ import numpy as np
 
 from whyso.core.answers import AnswerLog
 from whyso.core.document import values_of
-from whyso.core.errors import BudgetError, Cancelled, Error, InputError, ModelError, brief, cause
+from whyso.core.errors import BudgetError, Error, InputError, ModelError, brief, cause
 from whyso.core.layout import Placed
 from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams
 from whyso.core.records import ModelRecord
@@ -52,10 +52,9 @@ class _BatchFailed(Exception):
 class Runner:
     """Scores inputs for one explanation: once each, in batches, within the budget, checked.
 
-    `progress` is called with the number of calls so far, after each batch. Setting `cancel`
-    stops the work before the next one. An answer in `shared`, which other explanations by the
-    same model have filled, is not run again but is charged all the same. While `twin` is set,
-    it answers in the model's place.
+    `progress` is called with the number of calls so far, after each batch, and may raise to stop
+    the work. An answer in `shared`, which other explanations by the same model have filled, is not
+    run again but is charged all the same. While `twin` is set, it answers in the model's place.
     """
 
     def __init__(
@@ -64,7 +63,6 @@ class Runner:
         budget: int,
         *,
         progress: Callable[[int], None] | None = None,
-        cancel: threading.Event | None = None,
         shared: SharedAnswers | None = None,
     ) -> None:
         self.model = model
@@ -74,7 +72,6 @@ class Runner:
         self.used_stand_in = False
         self.twin: Model | None = None
         self._progress = progress
-        self._cancel = cancel
         self._lock = lock_for(model)
         self._batch_size = model.info.batch_size
         self._cache: dict[Hashable, Scores] = {}
@@ -262,7 +259,6 @@ class Runner:
         return self.answers.accept(answer, len(batch), batch.__getitem__)
 
     def _afford(self, count: int) -> None:
-        self._stop_if_cancelled()
         if self.calls + count > self.budget:
             raise BudgetError(
                 f"The method needs {self.calls + count:,} calls, and the budget is "
@@ -273,11 +269,6 @@ class Runner:
         self.calls += count
         if self._progress:
             self._progress(self.calls)
-        self._stop_if_cancelled()
-
-    def _stop_if_cancelled(self) -> None:
-        if self._cancel and self._cancel.is_set():
-            raise Cancelled(f"Cancelled after {self.calls:,} calls.")
 
 
 def _key(item: Input) -> Hashable:
