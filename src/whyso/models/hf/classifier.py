@@ -85,7 +85,9 @@ class Classifier:
                 raise EmptyInputs(empty)
             haste = replace(self._haste_for(encoded), halves=self._halves, pause=self.info.pause)
             rows, tokens = self.info.batch_size, _PAUSED_TOKENS if haste.pause else None
-            return logits_of(self.source, encoded, rows, haste, haste.padding, tokens)
+            return logits_of(
+                self.source, encoded, rows, run=haste, padding=haste.padding, tokens=tokens
+            )
 
         logits = np.empty((len(inputs), width, 0))
         done = np.zeros((len(inputs), width), dtype=bool)

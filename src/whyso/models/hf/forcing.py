@@ -16,6 +16,7 @@ from whyso.core.types import Floats
 from whyso.models.hf.forward import at_rest
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.library import quiet
+from whyso.models.torch.running import as_floats
 
 Ids: TypeAlias = Sequence[int]
 
@@ -177,4 +178,4 @@ def _at(states: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
 
 
 def _picked(table: torch.Tensor, ids: Ids) -> Floats:
-    return np.asarray(table[:, range(len(ids)), [*ids]].cpu().double().numpy())
+    return as_floats(table[:, range(len(ids)), [*ids]])

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from whyso.core.errors import ModelError, cause
+from whyso.core.errors import Error, ModelError, cause
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.kernels import fastest_kernels
-from whyso.models.torch.module import resting
+from whyso.models.torch.running import as_floats, resting
 
 # Tokens per batch. On a processor, larger batches only take more memory.
 _CPU_TOKENS = 2_048
@@ -26,6 +26,7 @@ def logits_of(
     network: Any,
     encoded: Sequence[Encoded],
     batch_size: int,
+    *,
     run: Callable[[Any, dict[str, Any]], Floats] | None = None,
     padding: int | None = None,
     tokens: int | None = None,
@@ -118,24 +119,36 @@ def logits_for(
     network: Any, arguments: dict[str, Any], modes: Sequence[AbstractContextManager[Any]] = ()
 ) -> Floats:
     """One forward pass, which must give one row of logits per input."""
-    try:
-        with at_rest(network), ExitStack() as stack:
-            for mode in modes:
-                stack.enter_context(mode)
-            logits = getattr(network(**arguments), "logits", None)
-    except torch.OutOfMemoryError:
-        raise
-    except Exception as error:
-        raise ModelError(
-            f"{type(network).__name__} failed on its input ({cause(error)}). Check that it is a "
-            "classifier, and that the tokenizer or image processor is its own."
-        ) from error
+    advice = "Check that it is a classifier, and that the tokenizer or image processor is its own."
+    with _in_words(network, advice), at_rest(network), ExitStack() as stack:
+        for mode in modes:
+            stack.enter_context(mode)
+        logits = getattr(network(**arguments), "logits", None)
     if logits is None or logits.ndim != 2:
         raise ModelError(
             f"{type(network).__name__} does not give one row of logits per input. Load it with "
             "AutoModelForSequenceClassification or AutoModelForImageClassification."
         )
-    return np.asarray(logits.cpu().double().numpy())
+    return as_floats(logits)
+
+
+def forward(network: Any, arguments: dict[str, Any]) -> Any:
+    """A plain pass over text, with any head."""
+    with _in_words(network, "Check that it reads text, and that the tokenizer is its own."):
+        return network(**arguments)
+
+
+@contextmanager
+def _in_words(network: Any, advice: str) -> Iterator[None]:
+    """A failure becomes a ModelError, but for a full GPU: the caller may try a smaller batch."""
+    try:
+        yield
+    except (Error, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"{type(network).__name__} failed on its input ({cause(error)}). {advice}"
+        ) from error
 
 
 @contextmanager

@@ -25,10 +25,8 @@ class Local:
     def __init__(self, checkpoint: Checkpoint) -> None:
         network = self.source = checkpoint.network
         self.tokenizer = tokenizer = checkpoint.preprocessor
-        self._encoder, self._apart = (
-            Encoder(tokenizer, network, {}),
-            network.config.is_encoder_decoder,
-        )
+        self._encoder = Encoder(tokenizer, network, {})
+        self._apart = network.config.is_encoder_decoder
         # T5's positions are relative, so its tokenizer's limit is only a habit.
         relative = hasattr(network.config, "relative_attention_num_buckets")
         self._limit = None if relative else self._encoder.limit
@@ -97,16 +95,13 @@ class Local:
         if self._limit and needed > self._limit:
             raise InputError(
                 f"The prompt has {len(ids):,} tokens and the output {output:,}, and the model "
-                "reads "
-                f"at most {self._limit:,}. Shorten them."
+                f"reads at most {self._limit:,}. Shorten them."
             )
         return ids
 
     def _written(self, ids: list[int], most: int) -> Continuation:
-        network, given = (
-            self.source,
-            torch.tensor([self._fitting(ids, 1)], device=self.source.device),
-        )
+        network = self.source
+        given = torch.tensor([self._fitting(ids, 1)], device=network.device)
         if self._limit:
             most = min(most, self._limit - (2 if self._apart else len(ids) - 1))
         # The checkpoint's own settings may sample, or punish repeats.

@@ -12,10 +12,11 @@ from whyso.core.model import Answer, Reading
 from whyso.core.types import Floats, Input
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder
-from whyso.models.hf.forward import at_rest, logits_of
+from whyso.models.hf.forward import at_rest, forward, logits_of
 from whyso.models.hf.head import identified
 from whyso.models.hf.loading import Checkpoint, pooled_position
 from whyso.models.options import Options
+from whyso.models.torch.running import as_floats
 
 
 class Similarity:
@@ -34,9 +35,8 @@ class Similarity:
         pairs = [values_of(item) for item in inputs]
         texts = [*dict.fromkeys(text for pair in pairs for text in pair)]
         vectors: dict[str, Floats] = {}
-        for rows, some in logits_of(
-            self.source, self._encoder.encode([(t,) for t in texts]), 256, self._pooled
-        ):
+        encoded = self._encoder.encode([(text,) for text in texts])
+        for rows, some in logits_of(self.source, encoded, 256, run=self._pooled):
             vectors |= dict(zip((texts[row] for row in rows), some, strict=True))
         return Answer(np.array([[vectors[one] @ vectors[other]] for one, other in pairs]))
 
@@ -49,6 +49,6 @@ class Similarity:
 
     def _pooled(self, network: Any, arguments: dict[str, Any]) -> Floats:
         with at_rest(network):
-            states = network.base_model(**arguments).last_hidden_state.cpu().double().numpy()
+            states = as_floats(forward(network.base_model, arguments).last_hidden_state)
         vectors = states.mean(axis=1) if self._position is None else states[:, self._position]
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

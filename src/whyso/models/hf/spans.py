@@ -11,17 +11,18 @@ from scipy.special import softmax
 
 from whyso.core import targets
 from whyso.core.document import Document, values_of
-from whyso.core.errors import InputError, ModelError, SettingError, brief, cause, listing
+from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
 from whyso.core.layout import Placed, trim
 from whyso.core.model import Answer, Bound, ModelInfo, Reading
 from whyso.core.records import Feature
 from whyso.core.types import FieldName, Floats, Indices, Input, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder
-from whyso.models.hf.forward import at_rest, logits_of
+from whyso.models.hf.forward import at_rest, forward, logits_of
 from whyso.models.hf.head import identified
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.options import Options
+from whyso.models.torch.running import as_floats
 from whyso.units import breaks
 
 _SCHEME = re.compile(r"^[BIESLU]-")
@@ -51,7 +52,7 @@ class _Pinned:
 class _Pointer:
     """The span is never left out, and is followed to where it stands in each edit."""
 
-    def __init__(self, checkpoint: Checkpoint, options: Options, truncation: object) -> None:
+    def __init__(self, checkpoint: Checkpoint, options: Options, *, truncation: bool | str) -> None:
         for name in ("labels", "task", "hypothesis_template", "template", "windows"):
             if getattr(options, name) not in (None, False):
                 raise SettingError(f"A model that points at a span takes no {name}. Leave it out.")
@@ -82,7 +83,8 @@ class _Pointer:
             self._encoder.placed(tuple(values_of(x)[at] for at in order), names) for x in inputs
         ]
         found: dict[int, _Read] = {}
-        for rows, logits in logits_of(self.source, [each for each, _ in made], 256, _token_logits):
+        encoded = [each for each, _ in made]
+        for rows, logits in logits_of(self.source, encoded, 256, run=_token_logits):
             for row, own in zip(rows, logits, strict=True):
                 tokens = [
                     (at, *span) for at, (_, f, span) in enumerate(made[row][1]) if f == names[-1]
@@ -125,16 +127,15 @@ class _Pointer:
                 raise InputError("An edit pushes the span past the model's limit. Delete instead.")
             return Answer(np.array([scores(read, own) for read, own in pairs]))
 
-        return _Pinned(info, self.source, score, self.read), Feature(
-            whole[slice(*span)], field, (span,)
-        )
+        feature = Feature(whole[slice(*span)], field, (span,))
+        return _Pinned(info, self.source, score, self.read), feature
 
 
 class Tagger(_Pointer):
     """A span's scores are the mean over its words' first tokens, with B- and I- added up."""
 
     def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
-        super().__init__(checkpoint, options, True)
+        super().__init__(checkpoint, options, truncation=True)
         self._tags = [
             str(self.source.config.id2label[at]) for at in range(self.source.config.num_labels)
         ]
@@ -185,10 +186,8 @@ class Tagger(_Pointer):
     def _entities(self, text: str, read: _Read) -> Iterator[tuple[Span, str]]:
         words, found = np.flatnonzero(_begins(text, read)), list[tuple[Span, str]]()
         for first, after in zip(words, [*words[1:], len(read.starts)], strict=False):
-            tag, span = (
-                self._tags[read.logits[first].argmax()],
-                (read.starts[first], read.ends[after - 1]),
-            )
+            tag = self._tags[read.logits[first].argmax()]
+            span = read.starts[first], read.ends[after - 1]
             kind = _SCHEME.sub("", tag)
             if found and found[-1][1] == kind and tag[:2] in ("I-", "E-", "L-"):
                 span = found.pop()[0][0], span[1]
@@ -203,7 +202,7 @@ class Answerer(_Pointer):
     """
 
     def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
-        super().__init__(checkpoint, options, "only_second")
+        super().__init__(checkpoint, options, truncation="only_second")
         self.info = replace(self.info, task="regression", output="score")
 
     def bind(
@@ -253,16 +252,9 @@ def _begins(text: str, read: _Read) -> Any:
 
 
 def _token_logits(network: Any, arguments: dict[str, Any]) -> Floats:
-    try:
-        with at_rest(network):
-            made = network(**arguments)
-    except torch.OutOfMemoryError:
-        raise
-    except Exception as error:
-        raise ModelError(
-            f"{type(network).__name__} failed on its input ({cause(error)})."
-        ) from error
+    with at_rest(network):
+        made = forward(network, arguments)
     logits = (
         made.logits if "logits" in made else torch.stack([made.start_logits, made.end_logits], -1)
     )
-    return np.asarray(logits.cpu().double().numpy())
+    return as_floats(logits)

@@ -26,8 +26,7 @@ class Prompter:
         if template is not None and not self._places:
             raise SettingError(
                 "A template is a text, or chat messages, with a place such as {text} for each "
-                "field "
-                f"of the input, not {brief(template)}."
+                f"field of the input, not {brief(template)}."
             )
 
     def __call__(self, item: Input) -> Prompt:

@@ -91,8 +91,8 @@ class Writer:
         if not written.text.strip():
             raise InputError(
                 f"The model wrote nothing but {brief(written.text)} within {self._most} tokens. "
-                "Change "
-                'the prompt or max_tokens, or name an output: target=whyso.Output("..."), --output.'
+                "Change the prompt or max_tokens, or name an output: "
+                'target=whyso.Output("..."), --output.'
             )
         if rival is None:
             return written

@@ -1,7 +1,7 @@
 """A plain PyTorch module whose `forward` takes a list of inputs."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from whyso.core.model import Answer
 from whyso.core.pooling import Imposed
 from whyso.core.types import Floats, Input, Scores
 from whyso.models.function import FunctionModel
-from whyso.models.torch.pooling import TorchPooling, as_floats, chances
+from whyso.models.torch.pooling import TorchPooling, chances
+from whyso.models.torch.running import as_floats, resting
 
 _STAGES = ("embed", "encode", "decode")
 _CONTRACT = (
@@ -88,18 +89,3 @@ class ModulePooling(TorchPooling):
 
     def everywhere(self, kind: Imposed, rng: np.random.Generator) -> None:
         return None
-
-
-@contextmanager
-def resting(module: Any, *, gradients: bool) -> Iterator[None]:
-    """No dropout; afterwards, each part is in the mode that it was in."""
-    training = [each for each in module.modules() if each.training]
-    try:
-        for each in training:
-            each.training = False
-        # Not inference mode: a buffer that a model caches in it could never be trained through.
-        with torch.inference_mode(False), torch.set_grad_enabled(gradients):
-            yield
-    finally:
-        for each in training:
-            each.training = True

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from whyso.core.types import Floats, Masks, Scores
+from whyso.models.torch.running import as_floats
 
 # Jain and Wallace's settings.
 _ADVERSARIES = 5
@@ -75,10 +76,6 @@ def chances(logits: Tensor) -> Tensor:
     return (logits if logits.shape[1] > 1 else torch.nn.functional.pad(logits, (1, 0))).softmax(
         dim=1
     )
-
-
-def as_floats(tensor: Tensor) -> Floats:
-    return np.asarray(tensor.detach().cpu().double().numpy())
 
 
 def _divergence(one: Tensor, other: Tensor) -> Tensor:

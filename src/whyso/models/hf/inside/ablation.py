@@ -13,8 +13,7 @@ from whyso.core.errors import ModelError, SettingError, brief
 from whyso.core.model import ModelInfo
 from whyso.core.objective import find_label
 from whyso.core.types import Label
-from whyso.models.hf.forward import at_rest
-from whyso.models.hf.inside.capture import forward
+from whyso.models.hf.forward import at_rest, forward
 from whyso.models.hf.inside.slopes import focused
 from whyso.models.hf.inside.subject import Subject, within_memory
 from whyso.models.hf.inside.tap import Call, listening

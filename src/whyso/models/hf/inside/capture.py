@@ -8,7 +8,8 @@ from weakref import WeakSet
 import torch
 
 from whyso.core.capture import Depth, Layer, Part, Shape
-from whyso.core.errors import Error, ModelError, cause
+from whyso.core.errors import Error, ModelError
+from whyso.models.hf.forward import forward
 from whyso.models.hf.inside import wiring
 from whyso.models.hf.inside.tap import Call, implementation, listening
 from whyso.models.hf.inside.wiring import Event, agree, as_array
@@ -62,19 +63,6 @@ def capture_layers(
     starts.append(len(events))
     layers = [_layer(call, events, range(*starts[at : at + 2]), depth) for call, at in calls]
     return layers, plain and len(starts) - 1 == sum(shape.layers for shape in shapes.values())
-
-
-def forward(network: Any, arguments: dict[str, Any]) -> Any:
-    """A plain pass, with a failure put in words."""
-    try:
-        return network(**arguments)
-    except (Error, torch.OutOfMemoryError):
-        raise
-    except Exception as error:
-        raise ModelError(
-            f"{type(network).__name__} failed on its input ({cause(error)}). Check that it reads "
-            "text, and that the tokenizer is its own."
-        ) from error
 
 
 def _layer(call: Call, events: list[Event], span: range, depth: Depth) -> Layer:

@@ -11,12 +11,13 @@ from torch import Tensor
 from whyso.core.errors import ModelError
 from whyso.core.pooling import Imposed
 from whyso.core.types import Floats, Scores
-from whyso.models.hf.forward import at_rest, logits_of
-from whyso.models.hf.inside.capture import forward, visible
+from whyso.models.hf.forward import at_rest, forward, logits_of
+from whyso.models.hf.inside.capture import visible
 from whyso.models.hf.inside.embeddings import shifted_by
 from whyso.models.hf.inside.subject import Subject
 from whyso.models.hf.inside.tap import Call, has_two_stacks, listening
-from whyso.models.torch.pooling import TorchPooling, as_floats, chances
+from whyso.models.torch.pooling import TorchPooling, chances
+from whyso.models.torch.running import as_floats
 
 
 def pooling_of(subject: Subject) -> "TransformerPooling":

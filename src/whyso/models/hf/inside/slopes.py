@@ -11,11 +11,11 @@ from whyso.core.capture import Focus, Token
 from whyso.core.errors import ModelError, SettingError, brief, cause
 from whyso.core.types import FieldName, Floats, Masks, Task
 from whyso.models.hf.encoding import Encoder, Texts
-from whyso.models.hf.forward import as_arguments, at_rest
-from whyso.models.hf.inside.capture import forward
+from whyso.models.hf.forward import as_arguments, at_rest, forward
 from whyso.models.hf.inside.embeddings import shifted_by, tables_of
 from whyso.models.hf.inside.subject import within_memory
 from whyso.models.hf.inside.tokens import tokens_of
+from whyso.models.torch.running import as_floats
 
 _CPU_TOKENS = 512
 _GPU_TOKENS = 8_192
@@ -56,7 +56,7 @@ class Slopes:
 
     def at_input(self) -> tuple[Floats, Floats]:
         _, (gradient,) = self._run(np.ones(1), gradients=True)
-        return _array(gradient.norm(dim=-1)), _array((gradient * self._embedded).sum(dim=-1))
+        return as_floats(gradient.norm(dim=-1)), as_floats((gradient * self._embedded).sum(dim=-1))
 
     def set_baseline(self, name: str, moving: Masks) -> str:
         tokenizer = self._tokenizer
@@ -77,7 +77,7 @@ class Slopes:
 
     def along(self, steps: Floats) -> tuple[Floats, Floats]:
         values, gradients = self._run(steps, gradients=True)
-        return values, _array((gradients * self._way).sum(dim=-1))
+        return values, as_floats((gradients * self._way).sum(dim=-1))
 
     def _embed(self, ids: list[int]) -> Tensor:
         with at_rest(self._network):
@@ -102,7 +102,7 @@ class Slopes:
                 ) from error
         if not (values.isfinite().all() and found.isfinite().all()):
             raise ModelError("The model's gradients hold NaN or infinity. Load it in float32.")
-        return _array(values), found.detach()
+        return as_floats(values), found.detach()
 
     def _logits(self, encoded: Any, shift: Tensor) -> Tensor:
         arguments = as_arguments(self._network, [encoded] * len(shift))
@@ -133,7 +133,3 @@ def focused(logits: Tensor, task: Task | None, focus: Focus) -> Tensor:
         others = [column for column in range(logits.shape[1]) if column != focus.target]
         return own - logits[:, others].logsumexp(dim=1)
     return own
-
-
-def _array(tensor: Tensor) -> Floats:
-    return np.asarray(tensor.detach().cpu().double().numpy())

@@ -12,8 +12,8 @@ from whyso.core.capture import Capture, Depth, Part, Shape, Token
 from whyso.core.errors import InputError, ModelError, SettingError, brief
 from whyso.core.types import FieldName, Floats
 from whyso.models.hf.encoding import Encoder, Texts
-from whyso.models.hf.forward import as_arguments, at_rest
-from whyso.models.hf.inside.capture import capture_layers, forward
+from whyso.models.hf.forward import as_arguments, at_rest, forward
+from whyso.models.hf.inside.capture import capture_layers
 from whyso.models.hf.inside.embeddings import shifted_by
 from whyso.models.hf.inside.shapes import shapes_of
 from whyso.models.hf.inside.tap import Call, has_two_stacks, implementation, listening
