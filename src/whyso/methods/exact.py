@@ -12,6 +12,7 @@ from whyso.core.objective import Objective
 from whyso.core.records import Value
 from whyso.core.types import Floats
 from whyso.methods.base import Allowance, Cost, Estimate, Lead
+from whyso.methods.tokenwise import owners_of
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,7 @@ class Exact:
                 '"lime", or train one with: whyso glassbox'
             )
         text = str(game.segments.document.input)
-        owners = np.full(len(text), -1)
-        for index, feature in enumerate(game.segments.features):
-            for start, end in feature.spans:
-                owners[start:end] = index
+        (owners,) = owners_of(game.segments).values()
 
         def contrast(scores: Floats) -> Floats:
             """Of two labels, log-odds. Of more, those are no sum, and a lead over the mean is."""

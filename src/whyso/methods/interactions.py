@@ -17,9 +17,8 @@ from whyso.core.types import Floats, Indices, Masks
 from whyso.glassbox.linear import LinearFit, fit_linear
 from whyso.glassbox.losses import SQUARED
 from whyso.methods.base import Allowance, Cost, Estimate, Lead, Stop
-from whyso.methods.lime.representation import check_features
 from whyso.methods.pairs import beyond_chance, likely_pairs
-from whyso.methods.rounds import in_rounds, usual_cap
+from whyso.methods.rounds import check_features, in_rounds, usual_cap
 from whyso.methods.sampling import every_mask
 from whyso.methods.scoring import Scorer
 from whyso.methods.stability import expected_agreement
@@ -53,7 +52,7 @@ class Interactions:
         return {"pairs": int(self.pairs), "scale": self.scale}
 
     def cost(self, features: int) -> Cost:
-        check_features(features)
+        check_features(features, self.name)
         least = min(4 * features + 40, 2**features)
         return Cost(least, 2**features, max(usual_cap(features), 2 * least))
 

@@ -5,12 +5,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
 
+from whyso.core.errors import InputError
 from whyso.methods.base import Allowance, Cost, Estimate, Stop
 from whyso.methods.scoring import Scorer
 
+_MOST_FEATURES = 5_000  # A fit holds a few square matrices of this size.
 _FIRST_ROUND = 250
 _CAP = 2_000
 _CAP_PER_FEATURE = 5
+
+
+def check_features(count: int, method: str) -> None:
+    """Refuse more features than can be fitted."""
+    if count > _MOST_FEATURES:
+        raise InputError(
+            f'The input has {count:,} features, and the method "{method}" fits at most '
+            f'{_MOST_FEATURES:,}. Use a larger unit, such as "sentence" or "bag", or the method '
+            '"occlusion".'
+        )
 
 
 def usual_cap(features: int) -> int:

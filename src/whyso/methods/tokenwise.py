@@ -9,7 +9,7 @@ from whyso.core.capture import Token
 from whyso.core.errors import ModelError
 from whyso.core.objective import Objective
 from whyso.core.segments import Segments
-from whyso.core.types import Floats
+from whyso.core.types import FieldName, Floats, Indices
 
 _Capability = TypeVar("_Capability")
 
@@ -25,14 +25,20 @@ def capable(objective: Objective, capability: type[_Capability], method: str) ->
     return model
 
 
+def owners_of(segments: Segments) -> dict[FieldName, Indices]:
+    """For each text, the feature that each of its characters belongs to, or -1."""
+    owners = {name: np.full(len(text), -1) for name, text in segments.document.texts.items()}
+    for index, feature in enumerate(segments.features):
+        for start, end in feature.spans:
+            owners[feature.field][start:end] = index
+    return owners
+
+
 class Shares:
     """Each token is shared among the features that it overlaps, by their number of characters."""
 
     def __init__(self, tokens: Sequence[Token], segments: Segments) -> None:
-        owners = {name: np.full(len(text), -1) for name, text in segments.document.texts.items()}
-        for index, feature in enumerate(segments.features):
-            for start, end in feature.spans:
-                owners[feature.field][start:end] = index
+        owners = owners_of(segments)
         self._size, self._cells = len(segments), []
         for at, token in enumerate(tokens):
             if token.field is not None:

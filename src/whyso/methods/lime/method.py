@@ -21,10 +21,10 @@ from whyso.methods.lime.fidelity import loss_of
 from whyso.methods.lime.fitting import Recipe
 from whyso.methods.lime.linear import LinearLime
 from whyso.methods.lime.proximity import Proximity
-from whyso.methods.lime.representation import check_features, size_chances
+from whyso.methods.lime.representation import size_chances
 from whyso.methods.lime.sampling import Grows, Weigher
 from whyso.methods.lime.surrogate import Linears, family_of
-from whyso.methods.rounds import in_rounds, usual_cap
+from whyso.methods.rounds import check_features, in_rounds, usual_cap
 from whyso.methods.sampling import Sampler
 from whyso.methods.scoring import Scorer
 from whyso.units.choices import Unit, check_cutting
@@ -131,7 +131,7 @@ class Lime:
         }
 
     def cost(self, features: int) -> Cost:
-        check_features(features)
+        check_features(features, self.name)
         complete = 2**features - int(size_chances(features)[0] == 0)
         # Half as many masks would fix the weights, and leave nothing to judge their errors by.
         least = min(2 * features + 10, complete)
@@ -141,7 +141,7 @@ class Lime:
         self, objective: Objective, allowance: Allowance, rng: np.random.Generator
     ) -> Estimate:
         game, recipe = objective.game, self._recipe()
-        check_features(game.size + len(game.segments.phrases))
+        check_features(game.size + len(game.segments.phrases), self.name)
         recipe.scale(objective)  # Refuses a scale that this model cannot have, before the work.
         cost, proximity = self.cost(game.size), self._proximity()
         if recipe.is_plain:

@@ -14,8 +14,7 @@ from whyso.core.records import Value
 from whyso.core.types import Floats, Masks
 from whyso.glassbox.linear import LinearFit, fit_linear
 from whyso.methods.base import Allowance, Cost, Estimate, Stop
-from whyso.methods.lime.representation import check_features
-from whyso.methods.rounds import in_rounds, usual_cap
+from whyso.methods.rounds import check_features, in_rounds, usual_cap
 from whyso.methods.sampling import PairSampler, Sample, every_mask
 from whyso.methods.scoring import Scorer
 from whyso.methods.shapley.proxy import Kernel, Proxy
@@ -43,7 +42,7 @@ class Shapley:
         return {"scale": self.scale}
 
     def cost(self, features: int) -> Cost:
-        check_features(features)
+        check_features(features, self.name)
         return Cost(min(4 * features + 20, 2**features), 2**features, usual_cap(features))
 
     def estimate(
