@@ -77,7 +77,6 @@ class PooledAttention:
             pooled = subject.pooled()
         row, notices = self._row(capture, selection, pooled)
         shares = Shares(capture.tokens, game.segments)
-        where = "all" if pooled.all() else "first" if pooled[0] else "last"
         return Estimate(
             objective.scale,
             (objective.target,),
@@ -85,7 +84,13 @@ class PooledAttention:
             None,
             "complete",
             measure=_MEASURES.get(kind, "share"),
-            inside=Inside(False, False, shares.elsewhere(row), selection.layers, where),  # type: ignore[arg-type]
+            inside=Inside(
+                signed=False,
+                class_specific=False,
+                elsewhere=shares.elsewhere(row),
+                layers=selection.layers,
+                pooled="all" if pooled.all() else "first" if pooled[0] else "last",
+            ),
             warnings=notices,
         )
 

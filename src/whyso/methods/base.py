@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -47,6 +47,12 @@ class Allowance:
         return np.inf if self.deadline is None else self.deadline - time.monotonic()
 
 
+class Checks(NamedTuple):
+    stable: Check
+    fits: Check
+    matters: Check
+
+
 class Lead(NamedTuple):
     """Features whose removal should move the model far, and 1 if it should fall or else -1."""
 
@@ -63,6 +69,7 @@ class Estimate:
     values: Floats  # (targets, features)
     stderr: Floats | None
     stopped: Stop
+    _: KW_ONLY
     intercepts: Floats | None = None
     fit: float | None = None  # The share of the model's variation that a surrogate predicts.
     agreement: float | None = None  # With reruns, where the errors do not tell it.
@@ -86,7 +93,7 @@ class Estimate:
         return self.values[at], None if self.stderr is None else self.stderr[at]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """What a search found, and how it stood up to the three checks."""
 
@@ -94,9 +101,7 @@ class Finding:
     body: Body
     evidence: tuple[Evidence, ...]
     stopped: Stop
-    stable: Check
-    fits: Check
-    matters: Check
+    checks: Checks
     verdict: str
 
 

@@ -1,8 +1,8 @@
 """Saliency, gradient × input and integrated gradients, at the word embeddings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from whyso.core.capture import Differentiates, Focus, Slopes
 from whyso.core.errors import SettingError, brief
 from whyso.core.objective import Objective, check_scale
 from whyso.core.records import Notice, Value
+from whyso.core.runner import Runner
 from whyso.core.settings import check_count, check_positive
 from whyso.core.types import Floats
 from whyso.methods.base import Allowance, Cost, Estimate
@@ -44,7 +45,8 @@ class Saliency:
     ) -> Estimate:
         slopes, shares = _slopes(objective, self.name)
         with objective.game.runner.charging(1):
-            per_token = slopes.at_input()[self.signed]
+            lengths, times_input = slopes.at_input()
+        per_token = times_input if self.signed else lengths
         return Estimate(
             objective.scale,
             (objective.target,),
@@ -52,7 +54,9 @@ class Saliency:
             None,
             "complete",
             measure=None if self.signed else "gradient",
-            inside=Inside(self.signed, True, shares.elsewhere(per_token)),
+            inside=Inside(
+                signed=self.signed, class_specific=True, elsewhere=shares.elsewhere(per_token)
+            ),
         )
 
 
@@ -118,8 +122,8 @@ class IntegratedGradients:
 
         def along(steps: Floats) -> tuple[Floats, Floats]:
             allowance.announce(runner.calls + len(steps))
-            values, shares = zip(*_batched(slopes, steps, runner.charging), strict=True)
-            return np.concatenate(values), np.concatenate(shares)
+            values, per_token = zip(*_batched(slopes, steps, runner), strict=True)
+            return np.concatenate(values), np.concatenate(per_token)
 
         if self.steps:
             with runner.charging(1):
@@ -136,7 +140,7 @@ class IntegratedGradients:
             shares(found.shares)[None],
             None,
             "complete",
-            inside=Inside(True, True, 0.0, path=path),
+            inside=Inside(signed=True, class_specific=True, elsewhere=0.0, path=path),
             warnings=tuple(self._warnings(found, gap)),
         )
 
@@ -159,11 +163,9 @@ def _slopes(objective: Objective, method: str) -> tuple[Slopes, Shares]:
     return slopes, Shares(slopes.tokens, game.segments)
 
 
-def _batched(
-    slopes: Slopes, steps: Floats, charging: Callable[[int], Any]
-) -> Iterator[tuple[Floats, Floats]]:
+def _batched(slopes: Slopes, steps: Floats, runner: Runner) -> Iterator[tuple[Floats, Floats]]:
     for start in range(0, len(steps), slopes.batch_size):
         some = steps[start : start + slopes.batch_size]
-        with charging(len(some)):
+        with runner.charging(len(some)):
             found = slopes.along(some)
         yield found

@@ -17,7 +17,7 @@ from whyso.methods.removal import Experiment, run_removal
 from whyso.methods.trust import judge, judge_account, judge_finding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """The parts of an explanation that depend on its method."""
 
@@ -40,15 +40,14 @@ def outcome_of(method: Method, objective: Objective, allowance: Allowance) -> Ou
     runner = objective.game.runner
     if isinstance(method, Searches):
         found = method.search(objective, allowance, sampling)
-        verdict = partial(judge_finding, found)
         return Outcome(
-            found.objective,
-            runner.record,
-            (objective.target,),
-            found.body,
-            found.evidence,
-            found.stopped,
-            verdict,
+            objective=found.objective,
+            model=runner.record,
+            targets=(objective.target,),
+            body=found.body,
+            evidence=found.evidence,
+            stopped=found.stopped,
+            judge=partial(judge_finding, found),
         )
     assert isinstance(method, Weighs)
     estimate = method.estimate(objective, allowance, sampling)
@@ -68,18 +67,18 @@ def _weighed(
 ) -> Outcome:
     objective = objective.pin(estimate.scale)
     return Outcome(
-        objective,
-        model,
-        estimate.targets,
-        _body(objective, estimate),
-        removal.evidence,
-        estimate.stopped,
-        partial(judge_account if estimate.account else judge, objective, estimate, removal),
-        estimate.phrases,
-        estimate.warnings,
-        estimate.chosen,
-        estimate.estimator,
-        estimate.precision,
+        objective=objective,
+        model=model,
+        targets=estimate.targets,
+        body=_body(objective, estimate),
+        evidence=removal.evidence,
+        stopped=estimate.stopped,
+        judge=partial(judge_account if estimate.account else judge, objective, estimate, removal),
+        phrases=estimate.phrases,
+        warnings=estimate.warnings,
+        chosen=estimate.chosen,
+        estimator=estimate.estimator,
+        precision=estimate.precision,
     )
 
 

@@ -83,7 +83,9 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
         return Experiment(evidence, obstacle=_NO_CALLS)
     resolution = objective.resolution
     beaten = sum(moves[group] <= moves[top] + resolution for group in ranked)
-    return Experiment(evidence, len(top), len(ranked), beaten, moves[top] > resolution)
+    return Experiment(
+        evidence, count=len(top), controls=len(ranked), beaten=beaten, moved=moves[top] > resolution
+    )
 
 
 def _smallest_flip(objective: Objective) -> Group | None:

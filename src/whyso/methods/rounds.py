@@ -36,6 +36,7 @@ def in_rounds(
     scorer: Scorer,
     features: int,
     draw: Callable[[int], Callable[[Stop], Estimate]],
+    *,
     settled: Callable[[Estimate], bool] | None = None,
 ) -> Estimate:
     """`draw` scores so many masks in all, and returns the way to fit them."""

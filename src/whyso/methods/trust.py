@@ -66,13 +66,10 @@ def judge(
     objective: Objective, estimate: Estimate, removal: Experiment, warnings: Sequence[Notice]
 ) -> Trust:
     """Make the checks that can be made, and say in plain words what they come to."""
-    subject = (
-        _SUBJECTS[type(estimate.decider)]
-        if estimate.decider
-        else _PAIRS
-        if estimate.pairs
-        else _WEIGHTS
-    )
+    if estimate.decider:
+        subject = _SUBJECTS[type(estimate.decider)]
+    else:
+        subject = _PAIRS if estimate.pairs else _WEIGHTS
     if objective.moved:
         stable = _stable(objective, estimate, subject)
         fits, matters = _fits(estimate, subject), _matters(removal, subject)
@@ -125,11 +122,11 @@ def judge_account(
 
 def judge_finding(finding: Finding, warnings: Sequence[Notice]) -> Trust:
     """A search makes its own checks. What is wrong with the model overrides its verdict."""
-    checks = finding.stable, finding.fits, finding.matters
+    checks = finding.checks
     codes, outcomes = {each.code for each in warnings}, [check.passed for check in checks]
     if "random-model" in codes:
         verdict = "Do not rely on this: the model answers at random."
-        return Trust(_RANDOM, *checks[1:], "unreliable", verdict)
+        return Trust(_RANDOM, checks.fits, checks.matters, "unreliable", verdict)
     if "constant-output" in codes:
         return Trust(
             *checks, "unreliable", "This says nothing: no edit that was tried moved the model."

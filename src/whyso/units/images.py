@@ -57,7 +57,7 @@ def image_document(given: Any) -> ImageDocument:
     pixels = np.asarray(image)
     _check(pixels)
     shrunk = size if size != image.size else None
-    return ImageDocument("image", ("image",), (name,), pixels, False, shrunk)
+    return ImageDocument("image", ("image",), (name,), pixels, is_array=False, shrunk_from=shrunk)
 
 
 def value_range(pixels: NDArray[Any]) -> tuple[float, float]:

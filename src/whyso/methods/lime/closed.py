@@ -57,7 +57,7 @@ def closed_estimate(
     fit = SQUARED.explained(values[:, row], (values - rest + levels)[:, row], sample.emphasis)
     # The weights come from these very edits, which flatters them by as much as their errors tell.
     fit -= stderr[row] @ stderr[row] / 2 / (values[:, row].var() or np.inf)
-    return estimate_of(objective, found, stderr, levels, fit, stopped)
+    return estimate_of(objective, found, stderr, stopped, levels=levels, fit=fit)
 
 
 def _mean(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -104,8 +104,16 @@ class LinearLime:
     def _steered(self) -> Estimate:
         if self._allowance.until_stable and self._allowance.deadline is None:
             self._allowance = replace(self._allowance, calls=steered.USUAL_CALLS)
-        objective, calls = self._objective, (self._cost.least, self._allowance.calls)
-        source = steered.Steered(objective, self._mass, self._link, self._scorer, self._rng, *calls)
+        objective = self._objective
+        source = steered.Steered(
+            objective,
+            self._mass,
+            self._link,
+            self._scorer,
+            self._rng,
+            least=self._cost.least,
+            most=self._allowance.calls,
+        )
 
         def settled(estimate: Estimate) -> bool:
             weights, stderr = estimate.row(objective.target)
@@ -150,7 +158,7 @@ class LinearLime:
             return draw(total)
 
         size = self._game.size
-        return in_rounds(self._allowance, self._cost, self._scorer, size, counted, settled)
+        return in_rounds(self._allowance, self._cost, self._scorer, size, counted, settled=settled)
 
 
 def _has_short_excerpts(segments: Segments) -> bool:

@@ -113,9 +113,9 @@ def screened_estimate(
         objective,
         np.array([fit.weights for fit in fits]),
         np.array([fit.stderr for fit in fits]),
-        np.array([fit.intercept for fit in fits]),
-        SQUARED.explained(np.r_[values[:, row], whole], predicted, np.ones(len(predicted))),
         stopped,
+        levels=np.array([fit.intercept for fit in fits]),
+        fit=SQUARED.explained(np.r_[values[:, row], whole], predicted, np.ones(len(predicted))),
     )
     # Much of the error is the same under every seed, so it says little about stability.
     wobble = np.hypot(own.wobble, own.multiples[:1].sum() * doubts) if hints else own.stderr

@@ -14,7 +14,9 @@ def plain_estimate(objective: Objective, sample: Sample, link: Link, stopped: St
     values, row = distinct_values(objective, objective.game(sample.masks))
     fit = fit_linked(link, sample.masks, values, sample.weights, sample.chance)
     share = SQUARED.explained(link(values[:, row]), link(fit.held_out[:, row]), sample.emphasis)
-    return estimate_of(objective, fit.coefficients, fit.stderr, fit.intercepts, share, stopped)
+    return estimate_of(
+        objective, fit.coefficients, fit.stderr, stopped, levels=fit.intercepts, fit=share
+    )
 
 
 def distinct_values(objective: Objective, scores: Scores) -> tuple[Floats, int]:
@@ -26,13 +28,21 @@ def distinct_values(objective: Objective, scores: Scores) -> tuple[Floats, int]:
 
 
 def estimate_of(
-    objective: Objective, weights: Floats, stderr: Floats, levels: Floats, fit: float, stopped: Stop
+    objective: Objective,
+    weights: Floats,
+    stderr: Floats,
+    stopped: Stop,
+    *,
+    levels: Floats,
+    fit: float,
 ) -> Estimate:
     """From a row for each column of `distinct_values`."""
     if _is_mirrored(objective):
         signs = np.where(np.arange(2) == objective.target, 1.0, -1.0)
         weights, stderr, levels = signs[:, None] * weights, stderr[[0, 0]], signs * levels
-    return Estimate(objective.scale, objective.targets, weights, stderr, stopped, levels, fit)
+    return Estimate(
+        objective.scale, objective.targets, weights, stderr, stopped, intercepts=levels, fit=fit
+    )
 
 
 def _is_mirrored(objective: Objective) -> bool:

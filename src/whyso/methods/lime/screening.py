@@ -21,7 +21,7 @@ _LOOK_AHEAD = 8
 _TRUST = (0.5, 0.15)  # The prior spread of each hint's multiple, beside the first one's mean.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Shrunk:
     intercept: float
     weights: Floats
@@ -51,12 +51,12 @@ class Screening:
         units = np.where(units > 1e-9 * np.abs(hints).max(axis=0, initial=0), units, np.inf)
         found = self._fit((values - values.mean()) / unit, (hints - hints.mean(axis=0)) / units)
         return Shrunk(
-            values.mean() + unit * found.intercept,
-            unit * found.weights,
-            unit * found.stderr,
-            unit * found.wobble,
-            unit * found.multiples / units,
-            values.mean() + unit * found.held_out,
+            intercept=values.mean() + unit * found.intercept,
+            weights=unit * found.weights,
+            stderr=unit * found.stderr,
+            wobble=unit * found.wobble,
+            multiples=unit * found.multiples / units,
+            held_out=values.mean() + unit * found.held_out,
         )
 
     def _fit(self, values: Floats, hints: Floats) -> Shrunk:
@@ -72,7 +72,14 @@ class Screening:
             found = np.linalg.lstsq(fixed, values)[0]
             weights, zeros = effects @ found, np.zeros(size)
             weights[np.abs(weights) <= 1e-9 * np.abs(weights).max()] = 0
-            return Shrunk(found[0], weights, zeros, zeros, 0 * found[2 : base.shape[1]], values)
+            return Shrunk(
+                intercept=found[0],
+                weights=weights,
+                stderr=zeros,
+                wobble=zeros,
+                multiples=np.zeros(hints.shape[1]),
+                held_out=values,
+            )
 
         left = rest @ rest / (count - fixed.shape[1])
         ratio = self._ratio(fixed, values)
@@ -101,12 +108,12 @@ class Screening:
         doubt = noise * (believed * np.maximum(missed, 0) + ((through @ pulls.T) ** 2).sum(axis=1))
         deviations = deviating @ duals
         return Shrunk(
-            found[0],
-            effects @ found + deviations - deviations.mean(),
-            np.sqrt(wobble + doubt),
-            np.sqrt(wobble),
-            found[2 : base.shape[1]],
-            values - duals / unseen,
+            intercept=found[0],
+            weights=effects @ found + deviations - deviations.mean(),
+            stderr=np.sqrt(wobble + doubt),
+            wobble=np.sqrt(wobble),
+            multiples=found[2 : base.shape[1]],
+            held_out=values - duals / unseen,
         )
 
     def _screen(self, base: Floats, values: Floats) -> tuple[list[int], Floats]:

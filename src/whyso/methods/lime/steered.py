@@ -48,6 +48,7 @@ class Steered:
         link_for: Callable[[Objective], Link],
         scorer: Scorer,
         rng: np.random.Generator,
+        *,
         least: int,
         most: int,
     ) -> None:
@@ -154,7 +155,7 @@ class Steered:
             start = np.r_[levels[column] + weights[column].sum() / 2, weights[column]]
             found, stderr[column], shares[column] = self._fit(values, column, row, link, start)
             levels[column], weights[column] = found[0] - found[1:].sum() / 2, found[1:]
-        return estimate_of(objective, weights, stderr, levels, shares[row], stopped)
+        return estimate_of(objective, weights, stderr, stopped, levels=levels, fit=shares[row])
 
     def _fit(
         self, values: Floats, column: int, focus: int, link: Link, start: Floats

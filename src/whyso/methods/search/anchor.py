@@ -10,10 +10,10 @@ from whyso.core.bodies import AnchorBody
 from whyso.core.decision import Stand
 from whyso.core.game import Game
 from whyso.core.objective import Objective
-from whyso.core.records import Check, Evidence, Value
+from whyso.core.records import Evidence, Value
 from whyso.core.settings import check_between
 from whyso.core.types import Floats, Masks
-from whyso.methods.base import Allowance, Cost, Finding, Stop
+from whyso.methods.base import Allowance, Checks, Cost, Finding, Stop
 from whyso.methods.checks import STABLE, made, percent, skipped, stable_for_sure
 from whyso.methods.sampling import every_mask
 from whyso.methods.search.stands import to_hold
@@ -92,24 +92,29 @@ class Anchor:
             measured = edits.measure(anchor, fresh)
         chosen = tuple(np.flatnonzero(anchor).tolist())
         body = AnchorBody(
-            chosen,
-            len(chosen) * complete,
-            measured.precision,
-            measured.lower_bound,
-            len(measured.held),
-            measured.exact,
-            baseline,
+            chosen=chosen,
+            at_least=len(chosen) if complete else 0,
+            precision=measured.precision,
+            lower_bound=measured.lower_bound,
+            samples=len(measured.held),
+            exact=measured.exact,
+            baseline=baseline,
         )
         stopped: Stop = (
             "complete" if complete else "seconds" if allowance.seconds_left() <= 0 else "budget"
         )
+        evidence = _examples(game, measured)
+        checks, verdict = self._judged(game, body, complete)
         return Finding(
-            objective, body, _examples(game, measured), stopped, *self._judged(game, body, complete)
+            objective=objective,
+            body=body,
+            evidence=evidence,
+            stopped=stopped,
+            checks=checks,
+            verdict=verdict,
         )
 
-    def _judged(
-        self, game: Game, body: AnchorBody, complete: bool
-    ) -> tuple[Check, Check, Check, str]:
+    def _judged(self, game: Game, body: AnchorBody, complete: bool) -> tuple[Checks, str]:
         if complete:
             stable = stable_for_sure(game, "every subset was tried, so no smaller anchor exists")
         else:
@@ -141,7 +146,7 @@ class Anchor:
                 if complete
                 else " on fresh edits. There may be others."
             )
-        return stable, fits, matters, verdict
+        return Checks(stable, fits, matters), verdict
 
 
 class _Edits:

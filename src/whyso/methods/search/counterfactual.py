@@ -17,6 +17,10 @@ from whyso.methods.search.stands import aim_of, to_reach
 from whyso.methods.search.verify import Wording, search_and_verify, search_cost
 
 _MOST_CANDIDATES = 200
+_WITH_THESE_WORDS = {
+    True: "This change {}, and needs every edit. Other words may do it with fewer.",
+    False: "No change that {} was found. Try more candidates, or deleting.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,32 +67,25 @@ class Counterfactual:
             allowance=allowance,
             rng=rng,
         )
-        (stable, fits, matters), verdict, found = result.checks, result.verdict, result.found
+        checks, verdict, found = result.checks, result.verdict, result.found
         at_least, stopped = found.at_least, found.stopped
         if filler and not (found.works and found.members.sum() == 1):
             # The search ruled out smaller changes with these words only.
             at_least, stopped = 1, "budget" if stopped == "complete" else stopped
-            stable = skipped(STABLE, "other words than those tried may make a smaller change")
-            if found.proven and fits.passed is not False:
+            reason = "other words than those tried may make a smaller change"
+            checks = checks._replace(stable=skipped(STABLE, reason))
+            if found.proven and checks.fits.passed is not False:
                 verdict = _WITH_THESE_WORDS[found.works].format(does)
         chosen = result.chosen
         body = CounterfactualBody(chosen, at_least, tuple(replacements[at] for at in chosen or ()))
         return Finding(
-            replace(objective, game=game),
-            body,
-            result.evidence,
-            stopped,
-            stable,
-            fits,
-            matters,
-            verdict,
+            objective=replace(objective, game=game),
+            body=body,
+            evidence=result.evidence,
+            stopped=stopped,
+            checks=checks,
+            verdict=verdict,
         )
-
-
-_WITH_THESE_WORDS = {
-    True: "This change {}, and needs every edit. Other words may do it with fewer.",
-    False: "No change that {} was found. Try more candidates, or deleting.",
-}
 
 
 def _stand_ins(segments: Segments) -> dict[int, str]:

@@ -125,10 +125,10 @@ class _Search:
         proven = at_least >= (members.sum() if working else self._size + 1)
         return Smallest(
             members,
-            bool(working),
-            lean is not None,
-            at_least,
-            "complete" if proven else stopped,
+            works=bool(working),
+            lean=lean is not None,
+            at_least=at_least,
+            stopped="complete" if proven else stopped,
         )
 
     def _try(self, sets: Masks) -> None:

@@ -65,5 +65,10 @@ class Sufficient:
         )
         body = SufficientBody(result.chosen, result.found.at_least, float(self.confidence))
         return Finding(
-            objective, body, result.evidence, result.found.stopped, *result.checks, result.verdict
+            objective=objective,
+            body=body,
+            evidence=result.evidence,
+            stopped=result.found.stopped,
+            checks=result.checks,
+            verdict=result.verdict,
         )

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from whyso.core.game import Game
-from whyso.core.records import Check, Evidence
+from whyso.core.records import Evidence
 from whyso.core.types import Floats, Masks, Scores
-from whyso.methods.base import Allowance, Cost
+from whyso.methods.base import Allowance, Checks, Cost
 from whyso.methods.checks import STABLE, made, skipped, stable_for_sure
 from whyso.methods.search.smallest import Smallest, each_less, smallest
 
@@ -26,7 +26,7 @@ class Wording(NamedTuple):
 class Verified(NamedTuple):
     found: Smallest
     evidence: tuple[Evidence, ...]
-    checks: tuple[Check, Check, Check]
+    checks: Checks
     verdict: str
 
     @property
@@ -74,9 +74,7 @@ def search_and_verify(
     return Verified(found, evidence, *_judged(game, found, wording, holds=holds))
 
 
-def _judged(
-    game: Game, found: Smallest, wording: Wording, *, holds: bool
-) -> tuple[tuple[Check, Check, Check], str]:
+def _judged(game: Game, found: Smallest, wording: Wording, *, holds: bool) -> tuple[Checks, str]:
     thing, does, part = wording
     if found.proven:
         stable = stable_for_sure(game, f"every smaller {thing} was run, so no seed can find one")
@@ -107,17 +105,17 @@ def _judged(
         verdict = (
             f"This {thing} {does}, and needs every {part}. A larger budget may find a smaller one."
         )
-    return (stable, fits, matters), verdict
+    return Checks(stable, fits, matters), verdict
 
 
-def _none_found(
-    game: Game, found: Smallest, wording: Wording
-) -> tuple[tuple[Check, Check, Check], str]:
+def _none_found(game: Game, found: Smallest, wording: Wording) -> tuple[Checks, str]:
     thing, does, _ = wording
     nothing = skipped(1.0, f"there is no {thing} to check")
     if found.proven:
         stable = stable_for_sure(game, f"every {thing} of this kind was run")
-        return (stable, nothing, nothing), f"No {thing} of this kind {does}: every one was run."
+        return Checks(
+            stable, nothing, nothing
+        ), f"No {thing} of this kind {does}: every one was run."
     stable = skipped(STABLE, f"not every {thing} was run, so another seed may find one")
     verdict = f"No {thing} that {does} was found, but there may be one. Try a larger budget."
-    return (stable, nothing, nothing), verdict
+    return Checks(stable, nothing, nothing), verdict

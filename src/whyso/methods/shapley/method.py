@@ -65,7 +65,7 @@ class Shapley:
             return partial(shares.by_regression, shares.draw(total // 2), smooth)
 
         settled = partial(is_settled, target=objective.target)
-        return in_rounds(allowance, cost, scorer, game.size, draw, settled)
+        return in_rounds(allowance, cost, scorer, game.size, draw, settled=settled)
 
 
 class _Shares:
@@ -170,7 +170,9 @@ class _Shares:
         shares = shares + (whole - empty - shares.sum(axis=1))[:, None] / size
         dust = 1e-9 * np.abs(shares).max()
         shares, stderr = (np.where(np.abs(each) > dust, each, 0.0) for each in (shares, stderr))
-        return Estimate(objective.scale, objective.targets, shares, stderr, stopped, empty)
+        return Estimate(
+            objective.scale, objective.targets, shares, stderr, stopped, intercepts=empty
+        )
 
 
 def _left_out_weight(masks: Masks) -> float:
