@@ -86,13 +86,8 @@ def _open(path: Path) -> tuple[Image.Image, tuple[int, int]]:
             is_jpeg = data.startswith(b"\xff\xd8\xff")
             image = (JpegImagePlugin.JpegImageFile if is_jpeg else Image.open)(io.BytesIO(data))
             full = max(image.size)
-            image.draft(
-                "RGB",
-                (
-                    max(1, image.width * LONGEST_SIDE // full),
-                    max(1, image.height * LONGEST_SIDE // full),
-                ),
-            )
+            wide, high = (max(1, side * LONGEST_SIDE // full) for side in image.size)
+            image.draft("RGB", (wide, high))
             factor = full / max(image.size)
             prepared, (width, height) = _prepared(image)
             return prepared, (round(width * factor), round(height * factor))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from scipy import linalg, sparse
@@ -159,9 +159,8 @@ def _pruned(
     table = _table(corpus, miner, words, chains)
     fit, table = Fit.of(table, labels), _with_bias(table)
     spreads, identity = (fit.chances * (1 - fit.chances)).T, np.eye(table.shape[1])
-    errors = np.array([linalg.inv(_curvature(table, table, s) + identity) for s in spreads])[
-        :, :-1, :-1
-    ]
+    inverses = np.array([linalg.inv(_curvature(table, table, s) + identity) for s in spreads])
+    errors = inverses[:, :-1, :-1]  # Without the bias.
     weights, arcs = fit.weights.T, np.array([1] * len(words) + [*map(len, chains)])
     kept = np.ones(len(arcs), dtype=bool)
     while kept.any():
@@ -172,6 +171,4 @@ def _pruned(
         kept[at], along = False, errors[:, at] / own[:, [at]]
         weights = weights - along * weights[:, [at]]
         errors -= along[:, :, None] * errors[:, [at]]
-    return words[kept[: len(words)]], [
-        c for c, keep in zip(chains, kept[len(words) :], strict=True) if keep
-    ]
+    return words[kept[: len(words)]], [*compress(chains, kept[len(words) :])]

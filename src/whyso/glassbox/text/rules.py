@@ -12,6 +12,7 @@ from whyso.glassbox.text.corpus import Corpus, Table, ones_at
 
 _WORDS = 400
 _PAIRS = 1_000  # Of each kind.
+_LACKED = 20  # Words whose absence alone is a condition.
 _TRIED = 30
 _SHRUNK = 0.9
 _COST = 2.0  # Of each word in a rule, in log-likelihood.
@@ -107,14 +108,10 @@ def _mined(corpus: Corpus, wanted: Floats) -> tuple[list[Condition], Table]:
         pairs = np.column_stack(np.unravel_index(top[scores.flat[top] > 0], scores.shape))
         return [*words[pairs].tolist()]
 
+    against = np.argsort(own_hits[:, 0] - own_rows[:, 0] * wanted.mean())[:_LACKED]
     conditions: list[Condition] = [
         *(((word,), ()) for word in words.tolist()),
-        *(
-            ((), (word,))
-            for word in words[
-                np.argsort(own_hits[:, 0] - own_rows[:, 0] * wanted.mean())[:20]
-            ].tolist()
-        ),
+        *(((), (word,)) for word in words[against].tolist()),
         *dict.fromkeys(((min(pair), max(pair)), ()) for pair in best(split * together)),
         *(((one,), (other,)) for one, other in best(split * ~together)),
     ]
@@ -160,9 +157,8 @@ def _gains(current: _List, table: Table, wanted: Floats) -> Floats:
     def onward(values: Floats) -> Floats:
         return np.cumsum(values[:, ::-1], axis=1)[:, ::-1]
 
-    relief = _evidence(current.hits - hits, current.rows - rows) - _evidence(
-        current.hits, current.rows
-    )
+    remaining = _evidence(current.hits - hits, current.rows - rows)
+    relief = remaining - _evidence(current.hits, current.rows)
     hits, rows = onward(hits), onward(rows)
     fits = (_chance(hits, rows) >= current.chances) & (rows > 0)
     gains = (_evidence(hits, rows) + onward(relief))[np.arange(len(rows)), fits.argmax(axis=1)]

@@ -126,9 +126,9 @@ def _match(arcs: Sequence[Arc], places_of: Callable[[Arc], list[int]]) -> list[i
     if not len(reached[-1]):
         return []
     for at in reversed(range(len(arcs) - 1)):
-        reached[at] = -_following(-reached[at][::-1], -reached[at + 1][::-1], arcs[at + 1].gap)[
-            ::-1
-        ]
+        # The same test, with the text read backwards.
+        own, later = -reached[at][::-1], -reached[at + 1][::-1]
+        reached[at] = -_following(own, later, arcs[at + 1].gap)[::-1]
     return sorted(set(np.concatenate(reached).tolist()))
 
 

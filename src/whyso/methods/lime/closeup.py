@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from whyso.core.types import Floats, Masks
+from whyso.glassbox.data import strongest
 from whyso.methods.lime.excerpts import Hints
 
 _LEADING = 0.2  # As a share of all features.
@@ -20,9 +21,7 @@ _FEWEST = 8
 
 def draw_closeups(strength: Floats, count: int, rng: np.random.Generator) -> Masks:
     """`strength` tells how far each feature seems to push the model the way that it leans."""
-    leading = np.argsort(-strength, kind="stable")[
-        : min(int(_LEADING * len(strength)), _MOST_LEADING)
-    ]
+    leading = strongest(strength, min(int(_LEADING * len(strength)), _MOST_LEADING))
     masks = np.ones((count, len(strength)), dtype=bool)
     masks[:, leading] = rng.random((count, len(leading))) < rng.uniform(*_KEPT, (count, 1))
     return masks

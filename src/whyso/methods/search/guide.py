@@ -15,11 +15,8 @@ class Guide:
 
     def __init__(self, sets: Masks, margins: Floats) -> None:
         # The first trials span every feature, and the latest lie where the search is.
-        rows = np.unique(
-            np.r_[: _REMEMBERED // 2, len(sets) - _REMEMBERED // 2 : len(sets)].clip(
-                0, len(sets) - 1
-            )
-        )
+        half, count = _REMEMBERED // 2, len(sets)
+        rows = np.unique(np.r_[:half, count - half : count].clip(0, count - 1))
         self._sets = sets[rows].astype(float)
         self._middle = float(margins[rows].mean())
         self._values = margins[rows] - self._middle

@@ -73,9 +73,8 @@ class TorchPooling(ABC):
 def chances(logits: Tensor) -> Tensor:
     """One logit is the log-odds of the second of two labels."""
     logits = logits.cpu().double()
-    return (logits if logits.shape[1] > 1 else torch.nn.functional.pad(logits, (1, 0))).softmax(
-        dim=1
-    )
+    both = logits if logits.shape[1] > 1 else torch.nn.functional.pad(logits, (1, 0))
+    return both.softmax(dim=1)
 
 
 def _divergence(one: Tensor, other: Tensor) -> Tensor:
