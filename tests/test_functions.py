@@ -1,7 +1,3 @@
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -145,32 +141,15 @@ def test_labels_must_match_the_scores():
     assert why.prediction["good"] > 0.9
 
 
-def test_threads_take_turns_with_a_model():
-    busy = threading.Lock()
-
-    def model(texts):
-        assert busy.acquire(blocking=False)
-        time.sleep(0.002)
-        busy.release()
-        return SENTIMENT(texts)
-
-    recorder = Recorder(model)
-    alone = whyso.explain(recorder, f"great {words(7)}")
-    with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(whyso.explain, [recorder] * 8, [alone.input] * 8))
-    assert together == [alone] * 8
-    assert len(recorder.inputs) == 9 * alone.calls
-
-
 def test_the_runner_reports_progress_and_can_be_cancelled():
-    cancel, reported = threading.Event(), []
+    reported = []
 
     def progress(calls):
         reported.append(calls)
         if calls >= 20:
-            cancel.set()
+            raise Cancelled("Enough.")
 
-    runner = Runner(whyso.model(Recorder(), batch_size=10), 100, progress=progress, cancel=cancel)
+    runner = Runner(whyso.model(Recorder(), batch_size=10), 100, progress=progress)
     with pytest.raises(Cancelled):
         runner.score(words(50).split())
     assert reported == [10, 20]

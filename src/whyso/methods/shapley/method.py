@@ -14,8 +14,7 @@ from whyso.core.records import Value
 from whyso.core.types import Floats, Masks
 from whyso.glassbox.linear import LinearFit, fit_linear
 from whyso.methods.base import Allowance, Cost, Estimate, Stop
-from whyso.methods.lime.representation import check_features
-from whyso.methods.rounds import in_rounds, usual_cap
+from whyso.methods.rounds import check_features, in_rounds, usual_cap
 from whyso.methods.sampling import PairSampler, Sample, every_mask
 from whyso.methods.scoring import Scorer
 from whyso.methods.shapley.proxy import Kernel, Proxy
@@ -43,7 +42,7 @@ class Shapley:
         return {"scale": self.scale}
 
     def cost(self, features: int) -> Cost:
-        check_features(features)
+        check_features(features, self.name)
         return Cost(min(4 * features + 20, 2**features), 2**features, usual_cap(features))
 
     def estimate(
@@ -66,7 +65,7 @@ class Shapley:
             return partial(shares.by_regression, shares.draw(total // 2), smooth)
 
         settled = partial(is_settled, target=objective.target)
-        return in_rounds(allowance, cost, scorer, game.size, draw, settled)
+        return in_rounds(allowance, cost, scorer, game.size, draw, settled=settled)
 
 
 class _Shares:
@@ -171,7 +170,9 @@ class _Shares:
         shares = shares + (whole - empty - shares.sum(axis=1))[:, None] / size
         dust = 1e-9 * np.abs(shares).max()
         shares, stderr = (np.where(np.abs(each) > dust, each, 0.0) for each in (shares, stderr))
-        return Estimate(objective.scale, objective.targets, shares, stderr, stopped, empty)
+        return Estimate(
+            objective.scale, objective.targets, shares, stderr, stopped, intercepts=empty
+        )
 
 
 def _left_out_weight(masks: Masks) -> float:

@@ -13,13 +13,15 @@ from transformers import PreTrainedTokenizerBase
 
 from whyso.core.errors import ModelError, SettingError, brief, cause, listing
 from whyso.core.records import Notice
+from whyso.core.runner import lock_on
 from whyso.core.types import Singles, Span
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.encoding import Encoded, Encoder
 from whyso.models.hf.forward import as_arguments, at_rest, batches
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.inside.subject import MAX_TOKENS, within_memory
-from whyso.models.hf.loading import Checkpoint, checkpoint_of, quiet
+from whyso.models.hf.library import building, quiet
+from whyso.models.hf.loading import Checkpoint, checkpoint_of
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,7 @@ class States:
         """The same architecture, as its own code starts it."""
         twin, own = copy.copy(self), self._network
         vars(twin).pop("digest", None)
-        with quiet(), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with building(seed):
             twin._network = type(own)(copy.deepcopy(own.config)).to(own.device, own.dtype)
         return twin
 
@@ -129,7 +130,7 @@ class States:
 
     def _run(self, batch: Sequence[Encoded]) -> Any:
         network, count = self._network, len(batch[0]["input_ids"])
-        with within_memory(), at_rest(network), quiet():
+        with lock_on(self._checkpoint.network), within_memory(), at_rest(network), quiet():
             try:
                 found = network(
                     **as_arguments(network, batch), output_hidden_states=True
