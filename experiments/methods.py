@@ -10,7 +10,8 @@ OURS = (
     *("lime", "lime-paper", "lime-package", "shapley", "interactions", "occlusion"),
     *("anchor", "counterfactual", "sufficient"),
     *("integrated-gradients", "gradient-x-input", "saliency"),
-    *("attention", "effective", "norm", "residual-norm", "rollout", "alti"),
+    *(f"{kind}-attention" for kind in ("raw", "effective", "norm", "residual-norm")),
+    *("rollout", "alti"),
 )
 
 

@@ -135,7 +135,9 @@ def table(down, across, works):
     for name, *cells in zip(down, *columns, strict=True):
         lines.setdefault(tuple(cells), []).append(name)
     grid = [["", *map(", ".join, columns.values())], ["---"] * (len(columns) + 1)]
-    grid += [[", ".join(names), *("yes" if c else "no" for c in own)] for own, names in lines.items()]
+    grid += [
+        [", ".join(names), *("yes" if c else "no" for c in own)] for own, names in lines.items()
+    ]
     return "".join(f"| {' | '.join(row)} |\n" for row in grid)
 
 

@@ -10,7 +10,7 @@ import typer
 import whyso
 from whyso.cli import app
 from whyso.core.shown import Shown
-from whyso.methods import METHODS
+from whyso.methods import ALIASES, METHODS
 from whyso.units.choices import REMOVALS, UNITS
 from whyso.web.workbench.app import ROUTES
 
@@ -72,7 +72,7 @@ def surface():
         HEAD,
         *names(whyso),
         *(line for each in LIME for line in names(import_module(f"whyso.compat.lime.{each}"))),
-        *(f"method {name}" for name in METHODS),
+        *(f"method {name}" for name in (*METHODS, *ALIASES)),
         *(f"unit {name}" for name in UNITS),
         *(f"removal {name}" for name in REMOVALS),
         *options(),

@@ -30,14 +30,14 @@ def test_a_result_says_what_auto_chose():
     [
         {},
         {"surrogate": "rules", "penalty": 0.05, "fidelity": "absolute-error"},
-        {"complexity": "k-lasso", "proximity": ("cosine", "cosine"), "width": 40},
+        {"selection": "k-lasso", "proximity": ("cosine", "cosine"), "width": 40},
     ],
 )
 def test_a_result_records_enough_to_run_it_again(parts):
     def model(texts):
         return [len(set(text)) for text in texts]
 
-    method = whyso.Lime(representation="bag", removal="mask", **parts)
+    method = whyso.Lime(unit="bag", removal="mask", **parts)
     why = whyso.explain(model, words(15), method=method, budget=90, seed=7)
     run = why.run
     options = {"unit": run.unit, "removal": run.removal, "budget": run.budget, "seed": run.seed}

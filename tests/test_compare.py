@@ -52,7 +52,7 @@ def test_models_are_explained_for_one_label():
 
 def test_inputs_that_were_cut_differently_are_compared_by_word():
     model = additive({"a": 3, "b": -1, "c": 2})
-    methods = {"words": "lime", "bags": whyso.Lime(representation="bag")}
+    methods = {"words": "lime", "bags": whyso.Lime(unit="bag")}
     (match,) = whyso.compare(model, "a b c b d", methods=methods).agreement
     assert (match.overlap, match.correlation) == (1, pytest.approx(1))
 

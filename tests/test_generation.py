@@ -128,7 +128,7 @@ def test_the_words_add_up_to_the_whole(options):
         "lime-package",
         "interactions",
         whyso.Lime(surrogate="tree"),
-        whyso.Lime(representation="phrase"),
+        whyso.Lime(unit="phrase"),
     ],
     ids=str,
 )

@@ -51,7 +51,7 @@ def test_a_tree_works_on_regions():
     def both(images):
         return [float(image[5, 5, 1] == 0 and image[50, 70, 1] == 0) for image in images]
 
-    why = lime(both, scene(), representation=GRID, surrogate="tree")
+    why = lime(both, scene(), unit=GRID, surrogate="tree")
     assert why.surrogate.used == (0, 11)
     assert "with region 11" in str(why)
 

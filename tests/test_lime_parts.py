@@ -83,13 +83,13 @@ def test_a_phrase_takes_the_weight_that_its_words_have_only_together():
             2.0 * ("fine" in t) - 5 * ("not" in t and "very" in t and "fine" in t) for t in texts
         ]
 
-    why = lime(model, "it is, sadly, not very fine", representation="phrase")
+    why = lime(model, "it is, sadly, not very fine", unit="phrase")
     assert {k: v for k, v in by_text(why).items() if v} == pytest.approx(
         {"not very fine": -5, "fine": 2}
     )
     assert why.top(1)[0].spans == ((14, 27),)
     assert why.predict(without="very") == pytest.approx(2)
-    assert "not very fine" not in by_text(lime(model, why.input, representation="phrase:2"))
+    assert "not very fine" not in by_text(lime(model, why.input, unit="phrase:2"))
 
 
 @pytest.mark.parametrize("selection", ["k-lasso", "forward-selection", "highest-weights"])
@@ -233,7 +233,7 @@ def own_closeness(original, edits):
 
 
 CHOICES = {
-    "representation": ["word", "bag", "phrase", "char", "sentence", lambda text: [(0, 4), (5, 9)]],
+    "unit": ["word", "bag", "phrase", "char", "sentence", lambda text: [(0, 4), (5, 9)]],
     "removal": ["delete", "mask", "fill"],
     "surrogate": ["linear", "tree", "rules", DecisionTreeRegressor(random_state=0)],
     "complexity": ["auto", 2, "penalty", "k-lasso", "highest-weights", lambda size: size**2 / 99],
@@ -253,7 +253,7 @@ def test_any_combination_works_or_is_refused_when_built(tmp_path_factory, parts)
     selects = (
         parts["complexity"] in ("k-lasso", "highest-weights") and parts["surrogate"] != "linear"
     )
-    if selects or (parts["representation"], parts["removal"]) == ("char", "fill"):
+    if selects or (parts["unit"], parts["removal"]) == ("char", "fill"):
         with pytest.raises(whyso.SettingError):
             whyso.Lime(**parts)
         return
@@ -278,9 +278,9 @@ def test_any_combination_works_or_is_refused_when_built(tmp_path_factory, parts)
         ({"complexity": 0.1}, "penalty=0.1"),
         ({"complexity": lambda size: size, "penalty": 1}, "is the penalty"),
         ({"proximity": own_closeness, "width": 3}, "no kernel"),
-        ({"proximity": "embedding", "representation": "superpixel"}, "not for superpixels"),
-        ({"representation": "superpixel", "removal": "fill"}, "is for text"),
-        ({"representation": "phrase:99"}, "from 2 to 8"),
+        ({"proximity": "embedding", "unit": "superpixel"}, "not for superpixels"),
+        ({"unit": "superpixel", "removal": "fill"}, "is for text"),
+        ({"unit": "phrase:99"}, "from 2 to 8"),
         ({"fidelity": "log-loss", "scale": "probability"}, "log-odds"),
         ({"fidelity": "log-loss", "surrogate": LinearRegression()}, "its own loss"),
         ({"fidelity": lambda a, b: -np.abs(a - b)}, "from 0 up"),
@@ -301,7 +301,7 @@ def test_faults_that_only_a_run_can_show_are_named():
     with pytest.raises(whyso.ModelError, match="needs probabilities"):
         lime(Recorder(), words(5), fidelity="log-loss")
     with pytest.raises(whyso.SettingError, match="Give only one"):
-        whyso.explain(SENTIMENT, "a b", unit="char", method=whyso.Lime(representation="bag"))
+        whyso.explain(SENTIMENT, "a b", unit="char", method=whyso.Lime(unit="bag"))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,22 @@ from whyso.units.choices import TEXT_UNITS
 
 AWKWARD = [
     *" \t\n\r\0\x1b\x85\xa0\xad\u0301\u200b\u200d\u202e\u2028\ufeff\ufffd\U0010ffff.!'",
-    *("\r\n", "\n\n", "İ", "ß", "ﬃ", "ΟΣ", "👩‍👩‍👧", "🇳🇴", "𝒳", "ไม่ดี", "喜欢", "क्षि", "[SEP]", "good"),
+    *(
+        "\r\n",
+        "\n\n",
+        "İ",
+        "ß",
+        "ﬃ",
+        "ΟΣ",
+        "👩‍👩‍👧",
+        "🇳🇴",
+        "𝒳",
+        "ไม่ดี",
+        "喜欢",
+        "क्षि",
+        "[SEP]",
+        "good",
+    ),
 ]
 TEXTS = st.lists(st.sampled_from(AWKWARD) | st.characters(), max_size=12).map("".join)
 INPUTS = TEXTS | st.tuples(TEXTS, TEXTS) | st.dictionaries(TEXTS, TEXTS, min_size=1, max_size=2)

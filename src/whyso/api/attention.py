@@ -30,8 +30,8 @@ def read_attention(
     input: Input,
     kind: str | Sequence[str] = "raw",
     *,
-    layers: int | Iterable[int] | None = None,
-    heads: int | Iterable[int] | None = None,
+    layers: int | Iterable[int] | str | None = None,
+    heads: int | Iterable[int] | str | None = None,
     merge_heads: bool = False,
     part: str = "auto",
     output: str | None = None,
@@ -46,7 +46,7 @@ def read_attention(
         input: A text, or a pair.
         kind: "raw", "effective", "norm", "residual-norm", "rollout" or "alti"; a list of them;
             or "all" for each that this model and selection allow.
-        layers: A number or several, as the model counts them. Negative ones count from the end.
+        layers: A number or several, as the model counts them, or a text such as "0,3-5,-1".
         heads: Likewise.
         merge_heads: Average the heads. Under "norm", their vectors are added first.
         part: Of an encoder-decoder: "encoder" (what "auto" picks), "decoder" or "cross".
@@ -61,7 +61,7 @@ def read_attention(
     if isinstance(input, list):
         raise InputError("Attention is read for one input. Give a text, or a tuple for a pair.")
     document = Document.of(input)
-    kinds = kinds_of(kind)
+    kinds = _kinds_of(kind)
     layers, heads = readings.numbers("layer", layers, None), readings.numbers("head", heads, None)
     if target is not None and not ablate:
         raise SettingError(
@@ -131,7 +131,7 @@ def read_attention(
     )
 
 
-def kinds_of(given: object) -> tuple[str, ...]:
+def _kinds_of(given: object) -> tuple[str, ...]:
     """Effective attention brings raw along, since the rest of it is their difference."""
     listed = list(given) if isinstance(given, list | tuple) and given else [given]
     kinds: list[Any] = list(KINDS) if listed == ["all"] else listed

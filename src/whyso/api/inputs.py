@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from whyso.api.sources import made_by
+from whyso.api.kinds import made_by
 from whyso.core.document import Document
 from whyso.core.errors import InputError, require
 from whyso.core.model import Model, Reading, Reads, Tokenizes
@@ -58,8 +58,8 @@ def segments_of(
         return cut_image(document, unit, removal, fixed)
     if split_name(unit)[0] == "superpixel" or removal == "mean":
         raise InputError(
-            'Superpixels and the removal "mean" are for images. Give a file as a pathlib.Path, '
-            "or with --image."
+            'Superpixels and the removal "mean" are for images. For a text, use "word" and '
+            '"delete". Give an image file as a pathlib.Path, or with --image.'
         )
     tokens = model.token_spans if isinstance(model, Tokenizes) else None
     way, dear = _removal(model, removal), model.info.task == "generation"

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from whyso.core.errors import ModelError, SettingError, brief, require
+from whyso.api.kinds import from_object
+from whyso.core.errors import ModelError, brief, require
 from whyso.core.files import expand
-from whyso.core.glassbox import GlassBox
 from whyso.core.model import Model
 from whyso.core.records import Value
 from whyso.core.types import Label, Task
 from whyso.models.files import load_object, load_skops
-from whyso.models.function import FunctionModel
 from whyso.models.hosted.endpoint import Endpoint, is_address
 from whyso.models.options import Options, as_labels
 from whyso.views.progress import new_progress
@@ -101,20 +100,19 @@ def model(
         full_precision: Never score a transformer's edits in 16 bits.
         trusted: The types in a .skops file that you vouch for.
     """
-    names = None if labels is None else as_labels(labels)
     options = Options(
-        names,
-        task,
-        hypothesis_template,
-        batch_size,
-        mask_token,
-        device,
-        stand_ins,
-        threshold,
-        windows,
-        full_precision,
-        template,
-        max_tokens,
+        labels=None if labels is None else as_labels(labels),
+        task=task,
+        threshold=threshold,
+        hypothesis_template=hypothesis_template,
+        template=template,
+        max_tokens=max_tokens,
+        batch_size=batch_size,
+        mask_token=mask_token,
+        stand_ins=stand_ins,
+        device=device,
+        windows=windows,
+        full_precision=full_precision,
     )
     if is_address(source):
         source = Endpoint(source)
@@ -164,57 +162,3 @@ def _from_name(name: str, options: Options, trusted: Sequence[str]) -> Model:
     from whyso.models.hf.adapt import from_name
 
     return from_name(source, options)
-
-
-def from_object(source: Any, options: Options) -> Model:
-    if isinstance(source, Model):
-        if options != Options():
-            raise SettingError("This is a whyso model already. Give the options with its source.")
-        return source
-    if isinstance(source, Endpoint):
-        from whyso.models.hosted.adapt import from_endpoint
-
-        return from_endpoint(source, options)
-    if isinstance(source, type):
-        raise ModelError(f"{source.__name__} is a class. Pass a fitted instance of it.")
-    parts = source if isinstance(source, tuple) and len(source) == 2 else (source,)
-    if any(made_by("transformers", part) for part in parts):
-        from whyso.models.hf import adapt
-
-        return adapt.from_object(source, options)
-    owner = getattr(source, "__self__", source)
-    if box := _box_in(source):
-        from whyso.glassbox.text.model import GlassBoxModel
-
-        return GlassBoxModel(box, options)
-    if hasattr(owner, "__sklearn_tags__"):
-        from whyso.models.sklearn.estimator import METHODS, SklearnModel
-
-        if owner is source:
-            return SklearnModel(source, options)
-        if source.__name__ in METHODS:
-            return SklearnModel(owner, options, source.__name__)
-    if made_by("torch", source) and hasattr(source, "modules"):
-        from whyso.models.torch.module import ModuleModel
-
-        return ModuleModel(source, options)
-    if callable(source):
-        return FunctionModel(source, options)
-    raise ModelError(
-        f"Cannot use {brief(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
-        "pipeline from transformers or scikit-learn, or a function from a list of texts to scores."
-    )
-
-
-def _box_in(source: Any) -> GlassBox | None:
-    """Also inside a search over settings, or a pipeline of one step."""
-    if made_by("sklearn", source):
-        source = getattr(source, "best_estimator_", source)
-        source = source[0] if len(getattr(source, "steps", ())) == 1 else source
-        source = getattr(source, "model_", None)
-    return source if isinstance(source, GlassBox) else None
-
-
-def made_by(library: str, value: object) -> bool:
-    """By module name, so that the library is never imported just to ask."""
-    return any(kind.__module__.split(".")[0] == library for kind in type(value).__mro__)

@@ -49,7 +49,8 @@ def numbers(noun: str, given: Any, count: int | None) -> tuple[int, ...] | None:
     """Layers or heads as the model numbers them. Negative ones count from the end."""
     if given is None:
         return None
-    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    given = _parsed(given) if isinstance(given, str) else given
+    items = list(given) if isinstance(given, Iterable) else [given]
     if not items or not all(isinstance(n, Integral) and not isinstance(n, bool) for n in items):
         raise SettingError(f"{noun}s must be a whole number or a list of them, not {brief(given)}.")
     if count and (stray := [n for n in items if not -count <= n < count]):
@@ -57,7 +58,7 @@ def numbers(noun: str, given: Any, count: int | None) -> tuple[int, ...] | None:
     return tuple(dict.fromkeys(int(n) % count if count else int(n) for n in items))
 
 
-def parsed(text: str) -> list[int]:
+def _parsed(text: str) -> list[int]:
     """Numbers as they are typed: "0,3-5,-1"."""
     found: list[int] = []
     for item in text.split(","):

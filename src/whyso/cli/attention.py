@@ -49,23 +49,18 @@ def attention(
     theme: options.Theme = "auto",
 ) -> None:
     """Show where a transformer's positions look."""
-    from whyso.api.attention import kinds_of
-    from whyso.attention.kinds import parsed
-
     destination = Destination.of(ATTENTION, format, out or [], theme, file)
     given = read_input(text or [], file, encoding, None, [])
     assert not isinstance(given, Path)
     viewer = "html" in (*destination.files.values(), destination.printed)
     kinds = kind or ["all" if viewer else "raw"]
-    kinds_of(kinds)
-    some_layers, some_heads = (None if each is None else parsed(each) for each in (layers, heads))
     with redirect_stdout(sys.stderr):
         result = whyso.read_attention(
             or_default(model)[0],
             given,  # type: ignore[arg-type]
             kinds,
-            layers=some_layers,
-            heads=some_heads,
+            layers=layers,
+            heads=heads,
             merge_heads=merge_heads,
             part=part,
             output=output,

@@ -87,7 +87,8 @@ class ModelOptions:
 
     def origins(self, names: list[str]) -> "list[Origin | Model]":
         """What `whyso.model` takes, checked. Nothing slow is loaded yet."""
-        from whyso.api.sources import Origin, from_object
+        from whyso.api.kinds import from_object
+        from whyso.api.sources import Origin
         from whyso.models.options import Options, as_labels
 
         server = {

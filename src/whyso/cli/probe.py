@@ -40,8 +40,6 @@ def probe(
     theme: options.Theme = "auto",
 ) -> None:
     """Tell what can be read from each layer of a transformer."""
-    from whyso.attention.kinds import parsed
-
     destination = Destination.of(PROBINGS, format, out or [], theme, file, test)
     with redirect_stdout(sys.stderr):
         result = whyso.probe(
@@ -49,7 +47,7 @@ def probe(
             file,
             task=task,
             test=test,
-            layers=None if layers is None else parsed(layers),
+            layers=layers,
             text=text,
             encoding=encoding,
             cache=cache,

@@ -34,7 +34,6 @@ ALIASES = {
     "auto": "lime",
     "leave-one-out": "occlusion",
     "attention": "raw-attention",
-    **{kind: name for name, kind in _ATTENTION.items() if kind != name},
 }
 
 

@@ -47,7 +47,6 @@ class PooledAttention:
             raise SettingError(f"The kind {self.kind!r} merges all heads. Leave `heads` out.")
         for noun in ("layer", "head"):
             given = getattr(self, f"{noun}s")
-            given = kinds.parsed(given) if isinstance(given, str) else given
             object.__setattr__(self, f"{noun}s", kinds.numbers(noun, given, None))
 
     @property

@@ -34,7 +34,7 @@ class Exact:
         game, target = objective.game, objective.target
         if not isinstance(model := game.runner.model, Works):
             raise ModelError(
-                f'The method "exact" reads a glass box, and {model.info.name} is none. Use '
+                f'The method "exact" reads a glass box, and {model.info.name} is not one. Use '
                 '"lime", or train one with: whyso glassbox'
             )
         text = str(game.segments.document.input)

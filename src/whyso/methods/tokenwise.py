@@ -19,8 +19,8 @@ def capable(objective: Objective, capability: type[_Capability], method: str) ->
     model = objective.game.runner.model
     if not isinstance(model, capability):
         raise ModelError(
-            f"The method {method!r} looks inside a transformers classifier of text, and "
-            f'{model.info.name} is none. Use "lime" or "occlusion".'
+            f'The method "{method}" looks inside a transformers classifier of text, and '
+            f'{model.info.name} is not one. Use "lime" or "occlusion".'
         )
     return model
 

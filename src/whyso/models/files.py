@@ -26,7 +26,7 @@ def load_skops(path: Path, trusted: Sequence[str]) -> object:
         ) from error
     raise ModelError(
         f"{name} holds types that could run code or crash when loaded: {listing(untrusted)}. "
-        "If you trust the file, name each with --trust, or in whyso.model(path, trusted=[...])."
+        "If you trust the file, name each with --trusted, or in whyso.model(path, trusted=[...])."
     )
 
 

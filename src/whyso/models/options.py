@@ -83,9 +83,17 @@ class Options:
         """Refuse the options that only a transformers model has."""
         if self.task in ("generation", "similarity"):
             raise SettingError(f"The task {self.task!r} is for transformers models, not {kind}.")
-        for name in ("hypothesis_template", "device", "windows", "template", "max_tokens"):
-            if getattr(self, name) not in (None, False):
-                raise SettingError(f"{name} is for transformers models, not {kind}. Leave it out.")
+        for name in self._given("hypothesis_template device windows template max_tokens"):
+            raise SettingError(f"{name} is for transformers models, not {kind}. Leave it out.")
+
+    def refuse(self, kind: str, names: str) -> None:
+        """Refuse options that would else be ignored."""
+        for name in self._given(names):
+            raise SettingError(f"A model that {kind} takes no {name}. Leave it out.")
+
+    def _given(self, names: str) -> list[str]:
+        usual = Options()
+        return [name for name in names.split() if getattr(self, name) != getattr(usual, name)]
 
 
 def as_labels(given: Any) -> tuple[Label, ...]:

@@ -50,14 +50,14 @@ def count_in(unit: object) -> int:
     return int(argument or default)
 
 
-def check_cutting(unit: object, removal: object, role: str = "unit") -> None:
+def check_cutting(unit: object, removal: object) -> None:
     """Refuse a unit or a removal that no input could have, and a pair that makes no sense."""
     name, way = split_name(unit)[0], split_name(removal)[0]
     own = name is None and (hasattr(unit, "__len__") or callable(unit))
     if name in _COUNTED:
         count_in(unit)
     elif not own and unit not in UNITS:
-        raise unknown(role, unit, UNITS)
+        raise unknown("unit", unit, UNITS)
     if way is None or not (removal in REMOVALS or (way == "fill" and split_name(removal)[1])):
         raise unknown("removal", removal, REMOVALS)
     if name == "superpixel" and way not in ("auto", *IMAGE_REMOVALS):

@@ -47,10 +47,10 @@ class PoorReasons:
         if not any(settled.values()):
             raise SettingError("List at least one poor reason, or leave `poor_reasons` out.")
 
-    @classmethod
-    def of(cls, given: Any) -> "PoorReasons":
-        """A plain list is one of words."""
-        return given if isinstance(given, cls) else cls(words=given)
+
+def reasons_of(given: Any) -> PoorReasons | None:
+    """A plain list is one of words."""
+    return given if isinstance(given, PoorReasons | None) else PoorReasons(words=given)
 
 
 def find_word(word: str, text: str) -> Iterator[Span]:

@@ -75,7 +75,8 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
         )
     if split_name(unit)[0] == "lime-bag":
         raise InputError(
-            '"lime-bag" and the presets that use it are for text. Use the method "lime".'
+            '"lime-bag" and the presets that use it are for text. Use the method "lime", with '
+            'the unit "superpixel".'
         )
     if removal not in ("auto", *IMAGE_REMOVALS):
         raise InputError(f'The removal {brief(removal)} is for text. Use "mask" or "mean".')

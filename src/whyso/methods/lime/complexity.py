@@ -8,10 +8,9 @@ from typing import Any
 
 from whyso.core.errors import SettingError, brief, cause, unknown
 from whyso.core.settings import check_count, check_positive
-from whyso.glassbox.sparse import SELECTIONS
 from whyso.methods.lime.surrogate import Sizes
 
-COMPLEXITIES = ("auto", "unlimited", "penalty", *SELECTIONS)
+COMPLEXITIES = ("auto", "unlimited", "penalty")
 _USUAL_PENALTY = 0.01
 
 

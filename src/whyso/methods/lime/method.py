@@ -35,7 +35,7 @@ class Lime:
     """Fits a readable surrogate to the model's answers on edits of the input.
 
     Args:
-        representation: A unit, as `explain` takes it; "phrase" adds n-grams to the words.
+        unit: The representation, as `explain` takes it; "phrase" adds n-grams to the words.
         removal: How a feature is left out: "delete", "mask" or "fill" (a masked language model).
         surrogate: "linear", "tree", "rules", or a linear or tree regressor of your own.
         complexity: The most features, levels or rules; "penalty"; or a function from a size to
@@ -57,7 +57,7 @@ class Lime:
     """
 
     name: ClassVar[str] = "lime"
-    representation: Unit = "auto"
+    unit: Unit = "auto"
     removal: str = "auto"
     surrogate: Any = "linear"
     complexity: str | int | Callable[[int], float] = "auto"
@@ -72,9 +72,9 @@ class Lime:
 
     def __post_init__(self) -> None:
         check_scale(self.scale)
-        check_cutting(self.representation, self.removal, "representation")
+        check_cutting(self.unit, self.removal)
         recipe, text_only = self._recipe(), self._proximity().needs_text
-        if text_only and split_name(self.representation)[0] == "superpixel":
+        if text_only and split_name(self.unit)[0] == "superpixel":
             raise SettingError(f'The proximity {text_only!r} is not for superpixels. Use "cosine".')
         if self.fidelity == "blended-loss" and (not recipe.is_plain or self.scale == "probability"):
             raise SettingError(
@@ -96,7 +96,7 @@ class Lime:
 
     def cutting(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
         changes: dict[str, Any] = {}
-        for role, given in (("representation", unit), ("removal", removal)):
+        for role, given in (("unit", unit), ("removal", removal)):
             own = getattr(self, role)
             if _is_auto(own):
                 changes[role] = given
@@ -105,10 +105,10 @@ class Lime:
             ):
                 raise SettingError(
                     f"The method's {role} is {brief(own)}, and {brief(given)} was asked for too. "
-                    "Give only one."
+                    f'Leave one out, or use the method "lime", which takes any {role}.'
                 )
         merged = replace(self, **changes)
-        return merged, merged.representation, merged.removal
+        return merged, merged.unit, merged.removal
 
     def settings(self) -> dict[str, Value]:
         recipe, proximity = self._recipe(), self._proximity()
@@ -170,10 +170,6 @@ class Lime:
         family, selection = family_of(self.surrogate), self.selection
         if not isinstance(selection, str) or selection not in ("auto", *SELECTIONS):
             raise unknown("selection", selection, SELECTIONS)
-        if isinstance(self.complexity, str) and self.complexity in SELECTIONS:
-            if selection not in ("auto", self.complexity):
-                raise SettingError("`complexity` and `selection` name two selections. Give one.")
-            selection = self.complexity
         if selection != "auto":
             if not isinstance(family, Linears):
                 raise SettingError(
@@ -181,7 +177,7 @@ class Lime:
                     "or a rule list picks its own, so leave it out."
                 )
             family = replace(family, selection=selection)
-        phrases = split_name(self.representation)[0] == "phrase"
+        phrases = split_name(self.unit)[0] == "phrase"
         limited = phrases or selection != "auto" or not isinstance(family, Linears)
         complexity = complexity_of(self.complexity, self.penalty, family.sizes, needs_limit=limited)
         return Recipe(family, complexity, loss_of(self.fidelity))

@@ -27,7 +27,7 @@ class _Preset(Lime):
 
     samples: ClassVar[int]
     may_empty: ClassVar[bool]
-    representation: Unit = "lime-bag"
+    unit: Unit = "lime-bag"
     removal: str = "erase"
     complexity: str | int | Callable[[int], float] = 10
 
@@ -45,7 +45,7 @@ class _Preset(Lime):
         if not isinstance(recipe.family, Linears):
             return recipe
         changes = self._linear(recipe.complexity.cap or 10)
-        if self.selection != "auto" or self.complexity == recipe.family.selection:
+        if self.selection != "auto":
             del changes["selection"]
         return replace(recipe, family=replace(recipe.family, **changes))
 

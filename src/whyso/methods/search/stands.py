@@ -51,7 +51,9 @@ def _ahead(objective: Objective, rival: int) -> bool:
 
 def _decider(objective: Objective, method: str) -> Decider:
     if objective.game.runner.answers.task == "generation":
-        raise ModelError(f'The method "{method}" needs a decision, and a text is none. Use "lime".')
+        raise ModelError(
+            f'The method "{method}" needs a decision, and this model writes text. Use "lime".'
+        )
     if (decider := objective.decider) is None:
         raise ModelError(
             f'The method "{method}" needs a decision, and this model\'s scores do not tell one. '

@@ -8,6 +8,7 @@ import torch
 from whyso.core.errors import InputError, ModelError, brief, cause
 from whyso.core.model import ModelInfo
 from whyso.core.records import Notice
+from whyso.core.types import Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder
 from whyso.models.hf.forcing import Forcing
@@ -35,6 +36,9 @@ class Local:
         self.info: ModelInfo = identified(
             checkpoint, takes="text", batch_size=256, mask_token=mask or "_"
         )
+
+    def token_spans(self, text: str) -> list[Span] | None:
+        return self._encoder.spans(text)
 
     def continues(self, prompt: Prompt) -> bool:
         return isinstance(prompt, str) and not self._apart

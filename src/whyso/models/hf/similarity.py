@@ -9,7 +9,7 @@ import numpy as np
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError
 from whyso.core.model import Answer, Reading
-from whyso.core.types import Floats, Input
+from whyso.core.types import Floats, Input, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder
 from whyso.models.hf.forward import at_rest, forward, logits_of
@@ -23,6 +23,7 @@ class Similarity:
     """The cosine of the two texts' vectors, pooled as the checkpoint says, or else by the mean."""
 
     def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
+        options.refuse("compares texts", "hypothesis_template template max_tokens windows")
         self.source, self._checkpoint = checkpoint.network, checkpoint
         self._encoder = Encoder(checkpoint.preprocessor, self.source, {})
         self._position = pooled_position(self.source.name_or_path)
@@ -39,6 +40,9 @@ class Similarity:
         for rows, some in logits_of(self.source, encoded, 256, run=self._pooled):
             vectors |= dict(zip((texts[row] for row in rows), some, strict=True))
         return Answer(np.array([[vectors[one] @ vectors[other]] for one, other in pairs]))
+
+    def token_spans(self, text: str) -> list[Span] | None:
+        return self._encoder.spans(text)
 
     def read(self, document: Document) -> Reading:
         if len(document.texts) != 2 or len(document.names) != 2:

@@ -47,15 +47,16 @@ class _Pinned:
     source: object
     score: Callable[[Sequence[Input]], Answer]
     read: Callable[[Document], Reading]
+    token_spans: Callable[[str], list[Span] | None]
 
 
 class _Pointer:
     """The span is never left out, and is followed to where it stands in each edit."""
 
     def __init__(self, checkpoint: Checkpoint, options: Options, *, truncation: bool | str) -> None:
-        for name in ("labels", "task", "hypothesis_template", "template", "windows"):
-            if getattr(options, name) not in (None, False):
-                raise SettingError(f"A model that points at a span takes no {name}. Leave it out.")
+        options.refuse(
+            "points at a span", "labels task hypothesis_template template max_tokens windows"
+        )
         self.source, self._checkpoint = checkpoint.network, checkpoint
         self._encoder = Encoder(checkpoint.preprocessor, self.source, {"truncation": truncation})
         mask = checkpoint.preprocessor.mask_token or "_"
@@ -128,7 +129,7 @@ class _Pointer:
             return Answer(np.array([scores(read, own) for read, own in pairs]))
 
         feature = Feature(whole[slice(*span)], field, (span,))
-        return _Pinned(info, self.source, score, self.read), feature
+        return _Pinned(info, self.source, score, self.read, self._encoder.spans), feature
 
 
 class Tagger(_Pointer):

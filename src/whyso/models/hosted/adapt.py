@@ -4,7 +4,7 @@ from whyso.core.errors import SettingError
 from whyso.core.model import Model
 from whyso.models.hosted.chooser import Chooser
 from whyso.models.hosted.client import Client
-from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.hosted.endpoint import Endpoint, route_of
 from whyso.models.hosted.openai import Hosted
 from whyso.models.hosted.predict import Predicting
 from whyso.models.language.writer import Writer
@@ -13,7 +13,7 @@ from whyso.models.options import Options
 
 def from_endpoint(endpoint: Endpoint, options: Options) -> Model:
     """Nothing is sent yet."""
-    if endpoint.route == "predict":
+    if route_of(endpoint) == "predict":
         return Predicting(Client(endpoint), options)
     if options.device:
         raise SettingError("A hosted model takes no device. Leave it out.")

@@ -17,7 +17,7 @@ from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError
 from whyso.core.errors import ModelError, SettingError, brief
 from whyso.core.model import ModelInfo
 from whyso.models.hosted.cache import Cache
-from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.hosted.endpoint import Endpoint, is_openai, place_of
 
 _AGAIN = (408, 409, 429, 500, 502, 503, 504)
 _LONGEST_WAIT = 120
@@ -55,9 +55,9 @@ class Client:
         self._key()
         self._cache = None if endpoint.cache is None else Cache(endpoint.cache)
         self._last: tuple[list[bytes], int] = [], 0
-        name = f"{endpoint.model} at {endpoint.place}" if endpoint.model else endpoint.place
+        name = f"{endpoint.model} at {place_of(endpoint)}" if endpoint.model else place_of(endpoint)
         self.info = ModelInfo(
-            name, takes="text", mask_token="_", jitter=_JITTER, remote=endpoint.place
+            name, takes="text", mask_token="_", jitter=_JITTER, remote=place_of(endpoint)
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class Client:
             reply = msgspec.json.decode(data, type=kind)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise ServerError(
-                f"{self.endpoint.place} sent a reply that this route does not give ({error}): "
+                f"{place_of(self.endpoint)} sent a reply that this route does not give ({error}): "
                 f"{self._said(data)}. Check the address."
             ) from None
         if self._cache and not kept:
@@ -123,13 +123,13 @@ class Client:
         except HTTPError as error:
             reason = error.reason if isinstance(error, MaxRetryError) else error
             raise ServerError(
-                f"{endpoint.place} gave no whole reply in {endpoint.retries + 1} attempt(s) "
+                f"{place_of(endpoint)} gave no whole reply in {endpoint.retries + 1} attempt(s) "
                 f"({type(reason).__name__}). Check that it is running, or raise `timeout`."
             ) from None
         data = response.data
         if response.status != 200:
             raise ServerError(
-                f"{endpoint.place} answered with status {response.status}: {self._said(data)}. "
+                f"{place_of(endpoint)} answered with status {response.status}: {self._said(data)}. "
                 f"{self._advice(response.status)}",
                 response.status,
             )
@@ -151,7 +151,7 @@ class Client:
 
     def _key(self) -> str:
         named = self.endpoint.key_env
-        usual = ["WHYSO_API_KEY", *["OPENAI_API_KEY"] * self.endpoint.is_openai]
+        usual = ["WHYSO_API_KEY", *["OPENAI_API_KEY"] * is_openai(self.endpoint)]
         key = next(filter(None, map(os.environ.get, [named] if named else usual)), "").strip()
         if named and not key:
             raise SettingError(

@@ -66,19 +66,19 @@ class Endpoint:
         check_count("retries", self.retries, least=0)
         check_positive("timeout", self.timeout)
 
-    @property
-    def route(self) -> Literal["chat", "completions", "predict"]:
-        path = urlsplit(self.url).path.rstrip("/")
-        return next(route for ending, route in _ROUTES.items() if path.endswith(ending))
-
-    @property
-    def place(self) -> str:
-        """The address as results and messages give it, without its query."""
-        return urlsplit(self.url)._replace(query="", fragment="").geturl()
-
-    @property
-    def is_openai(self) -> bool:
-        return urlsplit(self.url).hostname == "api.openai.com"
-
     def __repr__(self) -> str:
-        return f"Endpoint({self.place!r}, {self.model!r})"
+        return f"Endpoint({place_of(self)!r}, {self.model!r})"
+
+
+def route_of(endpoint: Endpoint) -> Literal["chat", "completions", "predict"]:
+    path = urlsplit(endpoint.url).path.rstrip("/")
+    return next(route for ending, route in _ROUTES.items() if path.endswith(ending))
+
+
+def place_of(endpoint: Endpoint) -> str:
+    """The address as results and messages give it, without its query."""
+    return urlsplit(endpoint.url)._replace(query="", fragment="").geturl()
+
+
+def is_openai(endpoint: Endpoint) -> bool:
+    return urlsplit(endpoint.url).hostname == "api.openai.com"

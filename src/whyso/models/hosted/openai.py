@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from whyso.core.errors import InputError, ModelError
 from whyso.core.types import Floats
 from whyso.models.hosted.client import Client, ServerError
+from whyso.models.hosted.endpoint import is_openai, route_of
 from whyso.models.language.base import Continuation, Prompt, Scorer, cut_short
 
 _PLACEHOLDER = -9_999  # It stands for a value that the server does not know.
@@ -60,7 +61,10 @@ class Hosted:
 
     def __init__(self, client: Client) -> None:
         self._client, self.source, self.info = client, client, client.info
-        self._chats = client.endpoint.route == "chat"
+        self._chats = route_of(client.endpoint) == "chat"
+
+    def token_spans(self, text: str) -> None:
+        """A server does not tell."""
 
     def continues(self, prompt: Prompt) -> bool:
         return not self._chats
@@ -74,7 +78,7 @@ class Hosted:
         ]
 
     def openings(self, prompts: Sequence[Prompt], most: int) -> list[Opening]:
-        count = 5 if self._client.endpoint.is_openai and not self._chats else 20
+        count = 5 if is_openai(self._client.endpoint) and not self._chats else 20
         wanted = {"logprobs": True, "top_logprobs": count} if self._chats else {"logprobs": count}
         return [
             Opening(each.written, _tops(each.logprobs))
@@ -113,7 +117,7 @@ class Hosted:
 
     def _ask(self, prompts: Sequence[Prompt], most: int, **more: Any) -> list[_Choice]:
         # OpenAI's newer chat models refuse the name that all other servers know.
-        newer = self._chats and self._client.endpoint.is_openai
+        newer = self._chats and is_openai(self._client.endpoint)
         common = {
             "max_completion_tokens" if newer else "max_tokens": most,
             "temperature": 0,

@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 from whyso.core.model import ModelInfo
 from whyso.core.records import Notice
-from whyso.core.types import Floats
+from whyso.core.types import Floats, Span
 
 MOST_TOKENS = 40  # Of an output, where the user sets no limit.
 
@@ -35,6 +35,9 @@ class Language(Protocol):
 
     def continues(self, prompt: Prompt) -> bool:
         """Whether an output is joined right on to this prompt, as it is not in a chat."""
+
+    def token_spans(self, text: str) -> list[Span] | None:
+        """None where it cannot tell."""
 
     def write(self, prompts: Sequence[Prompt], most: int) -> list[Continuation]:
         """The likeliest token each time, at most so many."""

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from whyso.core.errors import SettingError
 from whyso.core.model import Answer
-from whyso.core.types import Input, Label
+from whyso.core.types import Input, Label, Span
 from whyso.models.language.base import MOST_TOKENS, Language, Scorer
 from whyso.models.language.prompts import Prompter
 from whyso.models.options import Options
@@ -21,10 +21,14 @@ class Chooses:
     def __init__(self, language: Language, options: Options) -> None:
         if len(options.labels or ()) < 2 or options.task not in (None, "single-label"):
             raise SettingError("A prompted model chooses one label. Give two or more, and no task.")
+        options.refuse("is prompted", "hypothesis_template windows")
         self._language, self._prompter = language, Prompter(options.template)
         self._most, self.source = options.max_tokens or MOST_TOKENS, language.source
         self.tokenizer = getattr(language, "tokenizer", None)
         self.info = replace(options.over(language.info), task="single-label", output="probability")
+
+    def token_spans(self, text: str) -> list[Span] | None:
+        return self._language.token_spans(text)
 
     def reason(self, item: Input, label: Label, ask: object) -> str:
         prompt = self._prompter.asking_why(item, label, ask)

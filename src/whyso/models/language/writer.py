@@ -32,6 +32,7 @@ class _Frozen:
     info: ModelInfo
     source: object
     by_word: Callable[[Sequence[Input]], Floats]
+    token_spans: Callable[[str], list[tuple[int, int]] | None]
 
     def score(self, inputs: Sequence[Input]) -> Answer:
         words = self.by_word(inputs)
@@ -42,10 +43,12 @@ class Writer:
     """It has no scores until it is bound to an output."""
 
     def __init__(self, language: Language, options: Options) -> None:
-        for name in ("labels", "threshold", "hypothesis_template", "windows"):
-            if getattr(options, name) not in (None, False):
-                hint = " To prompt it as a classifier, add a template." * (name == "labels")
-                raise SettingError(f"A model that writes text takes no {name}.{hint}")
+        if options.labels:
+            raise SettingError(
+                "A model that writes text takes no labels. To prompt it as a classifier, add a "
+                "template."
+            )
+        options.refuse("writes text", "threshold hypothesis_template windows")
         self._language, self._prompter = language, Prompter(options.template)
         self._most, self.source = options.max_tokens or MOST_TOKENS, language.source
         self.tokenizer = getattr(language, "tokenizer", None)
@@ -81,7 +84,9 @@ class Writer:
         if given and isinstance(prompt, str) and self._language.continues(prompt):
             notices += _joint(prompt, given)
         labels = (*dict.fromkeys([*names_of(text, spans), text]),)
-        frozen = _Frozen(replace(info, labels=labels), self.source, by_word)
+        frozen = _Frozen(
+            replace(info, labels=labels), self.source, by_word, self._language.token_spans
+        )
         record = Written(text, (*spans,), given is None)
         return Bound(frozen, text, notices=notices, output=record, foil=rival)
 

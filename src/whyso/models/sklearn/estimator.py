@@ -20,10 +20,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, require
-from whyso.core.model import Answer, ModelInfo, Reading, Shortcut
+from whyso.core.model import Answer, Model, ModelInfo, Reading, Shortcut
 from whyso.core.records import Notice
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Label, Output, Scores, Span, Task
+from whyso.models.function import FunctionModel
 from whyso.models.options import Options, as_labels
 from whyso.models.sklearn.counts import MaskVectoriser, is_plain
 from whyso.models.sklearn.linear import LinearScores, is_linear
@@ -39,6 +40,16 @@ _VOTERS = (
     RadiusNeighborsClassifier,
     RandomForestClassifier,
 )
+
+
+def from_estimator(source: Any, options: Options) -> Model:
+    """An estimator, or a method of one."""
+    owner = getattr(source, "__self__", source)
+    if owner is source:
+        return SklearnModel(source, options)
+    if source.__name__ in METHODS:
+        return SklearnModel(owner, options, source.__name__)
+    return FunctionModel(source, options)
 
 
 class SklearnModel:
