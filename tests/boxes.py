@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 import whyso
-from whyso.views.sheets import OVERVIEWS
+from whyso.views.kinds import OVERVIEWS
 
 KINDS = ("linear", "tree", "rules", "automaton")
 FILLER = "the a film plot was very and it cast , story of this so".split()  # noqa: SIM905

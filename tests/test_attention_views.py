@@ -17,8 +17,8 @@ from tests.support import damaged
 from tests.test_attention import TEXT
 from tests.test_views import HOSTILE
 from tests.tiny import deep
-from whyso.views import attention as views
 from whyso.views.attention import packing, terminal
+from whyso.views.kinds import ATTENTION as views
 
 SAMPLE = Path(__file__).parent / "samples" / "attention-v1.json"
 

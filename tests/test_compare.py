@@ -10,7 +10,7 @@ from scipy import stats
 import whyso
 from tests.support import Recorder, additive, codes, damaged, rugged_game
 from tests.tiny import deep
-from whyso.views import comparison as views
+from whyso.views.kinds import COMPARISONS as views
 
 SAMPLE = Path(__file__).parent / "samples" / "comparison-v1.json"
 METHODS = ["lime", "shapley", "occlusion", "counterfactual", "anchor"]

@@ -11,7 +11,7 @@ from lime.lime_text import LimeTextExplainer
 
 import whyso
 from tests.support import SENTIMENT, codes, damaged, xor
-from whyso.views import evaluation as views
+from whyso.views.kinds import EVALUATIONS as views
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("evaluation-*-v1.json"))
 TEXTS = [f"a {'very ' * n}great but dull film" for n in range(6)]

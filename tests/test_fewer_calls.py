@@ -22,7 +22,7 @@ from whyso.core.document import Document
 from whyso.core.segments import Removal
 from whyso.methods.lime.screening import Screening
 from whyso.units.segment import Cutter
-from whyso.views.passage import strengths
+from whyso.views.explanation.weights import strengths
 
 
 def error(why, truth):

@@ -9,7 +9,7 @@ import pytest
 import whyso
 from tests.support import SENTIMENT, chances, words
 from whyso import views
-from whyso.views import terminal
+from whyso.views.explanation import terminal
 
 
 def negation(texts):

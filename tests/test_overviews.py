@@ -26,7 +26,7 @@ from tests.support import additive, codes, damaged, whyso_says
 from tests.tiny import tiny
 from whyso import glassbox
 from whyso.evaluation.ledger import paired
-from whyso.views.sheets import OVERVIEWS, TRADEOFFS
+from whyso.views.kinds import OVERVIEWS, TRADEOFFS
 
 SAMPLES = Path(__file__).parent / "samples"
 KEYWORDS = additive({"great": 2, "fine": 2, "moving": 2}, -1)

@@ -11,7 +11,7 @@ from tests.support import codes, whyso_says
 from tests.tiny import FAMILIES, deep, tiny
 from tests.treebanks import line, treebank
 from whyso.models.hf.states import States
-from whyso.views.sheets import PROBINGS
+from whyso.views.kinds import PROBINGS
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -32,7 +32,7 @@ from whyso.studies.designs import steps_for
 from whyso.studies.examples import write_example
 from whyso.studies.material import prepare
 from whyso.studies.plan import read_plan
-from whyso.views.sheet_terminal import draw
+from whyso.views.sheet.terminal import draw
 from whyso.web.guard import Guard
 from whyso.web.study import refuse, study_app
 

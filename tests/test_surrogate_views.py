@@ -7,7 +7,7 @@ from rich.cells import cell_len
 import whyso
 from tests.support import SENTIMENT, good_and_not_bad, lime, rugged_game
 from whyso import views
-from whyso.views import terminal
+from whyso.views.explanation import terminal
 
 TEXT = "a good plot , a bad cast"
 

@@ -2,6 +2,7 @@ import csv
 import io
 import re
 import unicodedata
+from contextlib import redirect_stdout
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,8 +16,9 @@ from rich.cells import cell_len
 import whyso
 from tests.support import Recorder, chances, needs
 from whyso import views
-from whyso.views import palette, terminal
-from whyso.views.canvas import visual_order
+from whyso.views import palette
+from whyso.views.explanation import terminal
+from whyso.views.lines import visual_order
 from whyso.views.passage import Run
 from whyso.views.text import number, percent
 
@@ -93,15 +95,19 @@ def test_colour_is_only_for_a_terminal(monkeypatch):
         def isatty(self):
             return True
 
+    def printed(stream):
+        with redirect_stdout(stream):
+            return str(why)
+
     for name in ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TERM", "xterm-256color")
     why = explained()
-    assert "\x1b[" in terminal.for_stream(why, Terminal())
-    assert "\x1b" not in terminal.for_stream(why, io.StringIO())
-    assert terminal.for_stream(why, io.TextIOWrapper(io.BytesIO(), "ascii")).isascii()
+    assert "\x1b[" in printed(Terminal())
+    assert "\x1b" not in printed(io.StringIO())
+    assert printed(io.TextIOWrapper(io.BytesIO(), "ascii")).isascii()
     monkeypatch.setenv("NO_COLOR", "1")
-    assert "\x1b" not in terminal.for_stream(why, Terminal())
+    assert "\x1b" not in printed(Terminal())
 
 
 @given(st.text(max_size=60) | st.just("长" * 70 + " x"), st.text(), st.sampled_from([40, 60, 80]))

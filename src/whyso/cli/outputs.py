@@ -13,7 +13,12 @@ from whyso import views
 from whyso.cli.messages import tell
 from whyso.core.errors import FileError, SettingError, unknown
 from whyso.core.files import check_writable, expand, write_bytes
-from whyso.views import attention, audit, comparison, evaluation, sheets, testimony
+from whyso.views import kinds as sheets
+from whyso.views.kinds import ATTENTION as attention
+from whyso.views.kinds import AUDITS as audit
+from whyso.views.kinds import COMPARISONS as comparison
+from whyso.views.kinds import EVALUATIONS as evaluation
+from whyso.views.kinds import TESTIMONIES as testimony
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from whyso.cli.options import option
 from whyso.cli.outputs import Destination, Views
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
-from whyso.views.sheets import Sheets
+from whyso.views.kinds import Sheets
 
 app = Typer(
     no_args_is_help=True,

@@ -47,7 +47,7 @@ class Attention(Shown):
     `tokens` are the keys, and `queries` the rows. They differ only in cross-attention.
     """
 
-    _VIEWS: ClassVar[str] = "whyso.views.attention"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:ATTENTION"
 
     kind: str
     part: Part

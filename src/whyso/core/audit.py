@@ -144,7 +144,7 @@ class Failure(Record, frozen=True):
 class Audit(Shown, Struct, frozen=True, kw_only=True):
     """What a model relies on across some data, the most pressing findings first."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.audit"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:AUDITS"
 
     format: Literal["whyso.audit"] = "whyso.audit"
     version: Literal[1] = 1

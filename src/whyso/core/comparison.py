@@ -29,7 +29,7 @@ class Agreement(Record, frozen=True):
 class Comparison(Shown, Struct, frozen=True, kw_only=True):
     """Explanations of one input by several methods or models. Like them, it is plain data."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.comparison"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:COMPARISONS"
 
     format: Literal["whyso.comparison"] = "whyso.comparison"
     version: Literal[1] = 1

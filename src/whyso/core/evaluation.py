@@ -54,7 +54,7 @@ class Finding(Record, frozen=True):
 class Evaluation(Shown, Struct, frozen=True, kw_only=True):
     """Scores for methods of explanation, or for a model's attention, and what they come to."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.evaluation"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:EVALUATIONS"
 
     format: Literal["whyso.evaluation"] = "whyso.evaluation"
     version: Literal[1] = 1

@@ -67,7 +67,7 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
     It holds plain data only, never the model.
     """
 
-    _VIEWS: ClassVar[str] = "whyso.views"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:EXPLANATIONS"
 
     format: Literal["whyso.explanation"] = "whyso.explanation"
     version: Literal[1] = 1

@@ -48,7 +48,7 @@ class Trial(Record, frozen=True):
 class GlassBox(Shown, Struct, frozen=True, kw_only=True):
     """A classifier of text that can be read whole. `whyso.explain` takes it as a model."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.sheets:OVERVIEWS"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:OVERVIEWS"
 
     format: Literal["whyso.glassbox"] = "whyso.glassbox"
     version: Literal[1] = 1
@@ -79,7 +79,7 @@ class GlassBox(Shown, Struct, frozen=True, kw_only=True):
 class Overview(Shown, Struct, frozen=True, kw_only=True):
     """How readable a model is, with the whole of it where it can be read."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.sheets:OVERVIEWS"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:OVERVIEWS"
 
     format: Literal["whyso.overview"] = "whyso.overview"
     version: Literal[1] = 1
@@ -108,7 +108,7 @@ class Entry(Record, frozen=True):
 class Tradeoff(Shown, Struct, frozen=True, kw_only=True):
     """Held-out accuracy against size, for each kind of glass box and the user's own model."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.sheets:TRADEOFFS"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:TRADEOFFS"
 
     format: Literal["whyso.tradeoff"] = "whyso.tradeoff"
     version: Literal[1] = 1

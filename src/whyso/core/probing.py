@@ -49,7 +49,7 @@ class Parse(Record, frozen=True):
 class Probing(Shown, Struct, frozen=True, kw_only=True):
     """What can be decoded from each layer. That is no proof that the model uses it."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.sheets:PROBINGS"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:PROBINGS"
 
     format: Literal["whyso.probing"] = "whyso.probing"
     version: Literal[1] = 1

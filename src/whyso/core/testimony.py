@@ -28,7 +28,7 @@ class Statement(Record, frozen=True):
 class Testimony(Shown, Struct, frozen=True, kw_only=True):
     """What a model says of its own decisions, and how that stands up to experiments."""
 
-    _VIEWS: ClassVar[str] = "whyso.views.testimony"
+    _VIEWS: ClassVar[str] = "whyso.views.kinds:TESTIMONIES"
 
     format: Literal["whyso.testimony"] = "whyso.testimony"
     version: Literal[1] = 1

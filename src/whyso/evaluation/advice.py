@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from whyso.core.evaluation import Result
 from whyso.evaluation.entrants import BASELINE
 from whyso.evaluation.ledger import FEWEST_ROWS, Ledger
-from whyso.views.names import joined
+from whyso.views.text import joined
 
 # Of correlations with the randomised model's weights. True sizes are alike in any two models that
 # skip the same words, so their bar is higher.

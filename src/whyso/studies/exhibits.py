@@ -6,10 +6,12 @@ from whyso.core.explanation import Explanation
 from whyso.studies.designs import Step
 from whyso.studies.material import Material
 from whyso.views.chart import Bar, Entry, bars
-from whyso.views.html import image_sources
-from whyso.views.names import field_title, is_signed
-from whyso.views.passage import Passage, Run, passages, strengths
-from whyso.views.regions import regions
+from whyso.views.explanation.highlights import passages
+from whyso.views.explanation.names import field_title, is_signed
+from whyso.views.explanation.page import image_sources
+from whyso.views.explanation.regions import regions
+from whyso.views.explanation.weights import strengths
+from whyso.views.passage import Passage, Run
 from whyso.views.text import inert, one_line
 
 

@@ -17,7 +17,7 @@ from whyso.studies.plan import NONE
 from whyso.studies.store import Answers, Store
 from whyso.units.reasons import find_word
 from whyso.views.readable.overview import with_interval
-from whyso.views.sheet import Block, Prose, Sheet, Table
+from whyso.views.sheet.blocks import Block, Prose, Sheet, Table
 from whyso.views.text import counted, one_line
 
 _RESAMPLES = 19_999

@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
-from whyso.core.bodies import Selection
-from whyso.core.explanation import Explanation
 from whyso.views import palette
-from whyso.views.names import feature_name, is_exact, is_signed, whereabouts
-from whyso.views.text import Z95, number
+from whyso.views.text import feature_name, number
 
 TOP_FEATURES = 10
 
@@ -46,25 +42,6 @@ class Entry:
     def figures(self, largest: float) -> tuple[str, str]:
         error = "" if self.reach is None else f"± {number(self.reach, largest)}"
         return number(self.weight, largest, "+" * self.signed), error
-
-
-def entries(why: Explanation) -> list[Entry]:
-    """Every feature, in reading order."""
-    if isinstance(why.body, Selection):
-        return []
-    stderr = None if is_exact(why) else why.stderr
-    reaches = [None] * len(why.features) if stderr is None else (Z95 * stderr).tolist()
-    texts = (feature.text for feature in why.features)
-    return list(
-        map(Entry, texts, why.weights.tolist(), reaches, whereabouts(why), repeat(is_signed(why)))
-    )
-
-
-def top_indices(why: Explanation) -> list[int]:
-    """The features that get a bar."""
-    if isinstance(why.body, Selection):
-        return []
-    return [each.index for each in why.top(TOP_FEATURES) if each.weight]
 
 
 def bars(shown: Sequence[Entry]) -> tuple[list[Bar], float]:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import IO, Any
 
 from rich.cells import cell_len
@@ -14,8 +13,8 @@ from rich.text import Text
 
 from whyso.views import palette
 from whyso.views.chart import Bar
-from whyso.views.links import Diagram
-from whyso.views.passage import Run, wrap
+from whyso.views.lines import wrap
+from whyso.views.passage import Run
 
 _WIDEST = 100
 _NARROWEST = 30
@@ -74,32 +73,6 @@ def bracketed(run: Run, glue: str = "") -> Run:
         return run
     before, after = _BRACKETS[run.edit]
     return replace(run, text=glue.join([*before, run.text, *after]))
-
-
-def linked(diagram: Diagram) -> Iterator[Text]:
-    """A line of text under its links."""
-    widths = [cell_len(cell.text) for cell in diagram.cells]
-    middles = [end - width // 2 - 1 for end, width in zip(accumulate(widths), widths, strict=True)]
-    for level in reversed(range(diagram.levels)):
-        row = [(" ", "")] * (sum(widths) + 1)
-        for link in sorted(diagram.links, key=lambda each: -each.level):
-            left, right, colour = (
-                middles[link.left],
-                middles[link.right],
-                palette.side(link.strength),
-            )
-            if link.level > level:
-                row[left] = row[right] = ("│", colour)
-            elif link.level == level:
-                sign = "+" if link.strength > 0 else "−"
-                label = next((t for t in (f" {link.label} ", sign) if len(t) < right - left), "")
-                ends = ("┌" if row[left][0] == " " else "├", "┐" if row[right][0] == " " else "┤")
-                drawn = ends[0] + label.center(right - left - 1, "─") + ends[1]
-                row[left : left + len(drawn)] = [(character, colour) for character in drawn]
-        yield Text.assemble("  ", *row[: sum(widths)])
-    yield Text.assemble(
-        "  ", *((c.text, "dim" if c.feature is None else "bold") for c in diagram.cells)
-    )
 
 
 def legend(positive: str, negative: str, coloured: bool, *, signed: bool) -> Text:

@@ -1,4 +1,4 @@
-"""The view for a notebook, and the same as one self-contained page."""
+"""What the HTML views are made of: templates that escape every value, and a page around them."""
 
 from base64 import b64encode
 from functools import cache
@@ -8,32 +8,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from rich.cells import cell_len
 
-from whyso.core.errors import require
-from whyso.core.explanation import Explanation
 from whyso.views import palette
-from whyso.views.chart import entries
-from whyso.views.regions import Regions
-from whyso.views.summary import Summary, summarise
-
-_LINE = 84  # The characters in a line under links.
-
-
-def card(why: Explanation) -> str:
-    """Inline styles only, which an untrusted notebook keeps, over the host's own colours."""
-    return _card(why, summarise(why))
-
-
-def page_file(why: Explanation, theme: str) -> bytes:
-    """One file that fetches nothing. "auto" follows the reader's theme."""
-    summary = summarise(why)
-    return page(summary.question, _card(why, summary), theme).encode()
 
 
 def page(title: str, body: str, theme: str) -> str:
     """A whole page around what `render` gave."""
-    digest = b64encode(sha256(_script().encode()).digest()).decode()
+    digest = b64encode(sha256(script().encode()).digest()).decode()
     allowed = f"; script-src 'sha256-{digest}'" * ("<script>" in body)
     return render("page.html", title=title, body=Markup(body), theme=theme, allowed=allowed)
 
@@ -48,31 +29,8 @@ def progress_bar(text: str, done: float) -> str:
     return render("progress.html", text=text, done=done)
 
 
-def inputs(why: Explanation, summary: Summary) -> str:
-    """The highlighted input with its legend."""
-    every = entries(why)
-    largest = max((abs(each.weight) for each in every), default=0)
-    tips = [" ".join(each.figures(largest)).strip() for each in every] or [""] * len(why.features)
-    images = image_sources(summary.regions) if summary.regions else None
-    return Markup(render("inputs.html", view=summary, tips=tips, images=images, script=_script()))
-
-
-def _card(why: Explanation, summary: Summary) -> str:
-    diagram = summary.links.diagram(_LINE, cell_len) if summary.links else None
-    return render("card.html", view=summary, inputs=inputs(why, summary), diagram=diagram)
-
-
-def image_sources(regions: Regions) -> list[str]:
-    """The image, plain and tinted, to embed in a page."""
-    require("image", "Showing an image", "PIL")
-    from whyso.views.overlay import as_jpeg, original, tinted
-
-    pictures = (as_jpeg(make(regions)) for make in (original, tinted))
-    return [f"data:image/jpeg;base64,{b64encode(file).decode()}" for file in pictures]
-
-
 @cache
-def _script() -> Markup:
+def script() -> Markup:
     """The only one that a page may run."""
     return Markup((files("whyso.views") / "templates" / "output.js").read_text("utf-8"))
 

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from whyso.core.probing import Curve, Edge, Parse, Probe, Probing
 from whyso.views import palette
-from whyso.views.sheet import Block, Drawing, Plot, Plots, Prose, Series, Sheet, Table, notes
+from whyso.views.sheet.blocks import Block, Drawing, Plot, Plots, Prose, Series, Sheet, Table, notes
 from whyso.views.text import in_prose, one_line
 
 CAVEAT = (
@@ -134,5 +134,5 @@ def _parse(parse: Parse) -> Iterator[Block]:
         f"A typical sentence: layer {parse.layer} gets {len(both)} of {len(parse.gold)} edges."
     )
     lines = [" ".join(words), f"missed: {listed(parse.gold)}", f"wrong: {listed(parse.recovered)}"]
-    yield Drawing("parse.html", view, lines)
+    yield Drawing("sheet/parse.html", view, lines)
     yield Prose("Edges have no direction, and punctuation is left out.")

@@ -72,3 +72,16 @@ def number(value: float, largest: float, sign: str = "") -> str:
     if round(value, places) == 0:
         return f"{0:.{places}f}"
     return f"{value:{sign},.{places}f}".replace("-", "−")
+
+
+def joined(names: Sequence[str], most: int = 8) -> str:
+    """As in "a, b and c"."""
+    shown = (
+        [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    )
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def feature_name(text: str, most: int = 48) -> str:
+    """Never blank, even for white space."""
+    return in_prose(text, most) or ascii(text)[:most]

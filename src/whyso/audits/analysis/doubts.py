@@ -10,8 +10,7 @@ from whyso.audits.analysis.tally import Survey
 from whyso.audits.classes import UNKNOWN
 from whyso.core.audit import AuditFinding
 from whyso.core.records import Notice
-from whyso.views.names import joined
-from whyso.views.text import counted
+from whyso.views.text import counted, joined
 
 _EXAMPLES = 3
 _FEW = 30  # Rows to test on.

@@ -12,7 +12,9 @@ from whyso.core.audit import Excerpt, Piece
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.types import Span
-from whyso.views.passage import Passage, Run, passages, strengths
+from whyso.views.explanation.highlights import passages
+from whyso.views.explanation.weights import strengths
+from whyso.views.passage import Passage, Run
 from whyso.views.text import inert
 
 _SHORT = 400  # Characters. A longer text is cut down to what is marked.

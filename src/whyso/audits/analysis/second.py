@@ -13,8 +13,7 @@ from whyso.audits.classes import UNKNOWN
 from whyso.core.audit import AuditFinding, Contrast
 from whyso.core.types import Indices
 from whyso.views.audit.words import term_text
-from whyso.views.names import joined
-from whyso.views.text import counted
+from whyso.views.text import counted, joined
 
 _EXAMPLES = 4
 _NAMED = 4

@@ -8,10 +8,9 @@ import numpy as np
 from whyso.compat.lime._pieces import Indexed
 from whyso.views import html, palette
 from whyso.views.chart import Entry, bars
-from whyso.views.names import feature_name
+from whyso.views.explanation.summary import TOP_LABELS, Score
 from whyso.views.passage import Passage, Run
-from whyso.views.summary import TOP_LABELS, Score
-from whyso.views.text import in_prose, inert, number, percent
+from whyso.views.text import feature_name, in_prose, inert, number, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whyso.core.glassbox import Entry
-from whyso.views.readable import described
+from whyso.views.readable.names import described
 
 CLOSE = 0.02
 _OF_THE_GAIN = 0.2

@@ -31,7 +31,7 @@ from whyso.evaluation.sampling import nothing_scored, sample_of
 from whyso.evaluation.words import simulation, trials
 from whyso.methods.checks import skipped
 from whyso.views.progress import new_progress
-from whyso.views.testimony import verdict_of
+from whyso.views.testimony.verdict import verdict_of
 
 
 def cross_examine(

@@ -14,6 +14,10 @@ from whyso.views.chart import TOP_FEATURES, Entry, bars
 from whyso.views.console import indented
 
 
+def text_file(attention: Attention, theme: str) -> str:
+    return draw(attention, 80, None) + "\n"
+
+
 def draw(attention: Attention, width: int, colours: Any) -> str:
     """The view, in one of rich's colour systems or in none."""
     return console.printed(_parts(attention, width, bool(colours)), width, colours)

@@ -18,7 +18,7 @@ from whyso.views.text import one_line
 _SCRIPTS = ("data", "paint", "grid", "panel", "app")
 
 
-def page(attention: Attention, theme: str) -> str:
+def page_file(attention: Attention, theme: str) -> str:
     """Only its own script may run, by its hash."""
     return _page(attention, theme, _card(attention))
 

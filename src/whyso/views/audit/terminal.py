@@ -17,6 +17,10 @@ _LABELS = 10
 _FAILURES = 3
 
 
+def text_file(audit: Audit, theme: str) -> str:
+    return draw(audit, 100, None) + "\n"
+
+
 def draw(audit: Audit, width: int, colours: Any) -> str:
     """The view, in one of rich's colour systems or in none."""
     return console.printed(_parts(report(audit)), width, colours)

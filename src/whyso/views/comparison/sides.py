@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from whyso.core.comparison import Comparison
-from whyso.views.summary import Summary, summarise
+from whyso.views.explanation.summary import Summary, summarise
 from whyso.views.text import number, one_line
 
 _LEADING = 5

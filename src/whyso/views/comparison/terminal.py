@@ -1,6 +1,7 @@
 """A comparison for a terminal or a pipe."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -9,10 +10,19 @@ from whyso.core.comparison import Comparison
 from whyso.views import console, palette
 from whyso.views.comparison.sides import sides
 from whyso.views.console import indented
-from whyso.views.terminal import highlighted
+from whyso.views.explanation.terminal import highlighted
 
 
-def parts(comparison: Comparison, width: int, coloured: bool) -> Iterator[RenderableType]:
+def text_file(comparison: Comparison, theme: str) -> str:
+    return draw(comparison, 80, None) + "\n"
+
+
+def draw(comparison: Comparison, width: int, colours: Any) -> str:
+    """The view, in one of rich's colour systems or in none."""
+    return console.printed(_parts(comparison, width, bool(colours)), width, colours)
+
+
+def _parts(comparison: Comparison, width: int, coloured: bool) -> Iterator[RenderableType]:
     view = sides(comparison)
     for side in view.sides:
         summary = side.summary

@@ -11,9 +11,13 @@ from whyso.core.evaluation import Evaluation
 from whyso.views import console
 from whyso.views.console import indented
 from whyso.views.evaluation.report import Report, Table, report
-from whyso.views.names import joined
+from whyso.views.text import joined
 
 _NAMED_ROWS = 10
+
+
+def text_file(evaluation: Evaluation, theme: str) -> str:
+    return draw(evaluation, 100, None) + "\n"
 
 
 def draw(evaluation: Evaluation, width: int, colours: Any) -> str:

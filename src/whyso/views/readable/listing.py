@@ -7,7 +7,7 @@ from whyso.core.readable import Arc, Automaton, Branch, Readable, WordRules, Wor
 from whyso.core.spelling import condition_text, pattern_text, quoted, symbol_text
 from whyso.core.types import Label
 from whyso.views.readable.states import diagram
-from whyso.views.sheet import Block, Drawing, Line, Listing, Prose
+from whyso.views.sheet.blocks import Block, Drawing, Line, Listing, Prose
 from whyso.views.text import counted, in_prose, inert, number
 
 _WORDS_SHOWN = 100
@@ -90,7 +90,7 @@ class Lister:
             max(each.weights, key=abs if len(each.weights) == 1 else float) / largest
             for each in body.patterns
         ]
-        yield Drawing("states.html", diagram(body, figures, strengths))
+        yield Drawing("sheet/states.html", diagram(body, figures, strengths))
         if not body.patterns:
             return
         lines = map(Line, (_safe(pattern_text(each)) for each in body.patterns), figures, strengths)

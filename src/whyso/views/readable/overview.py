@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from whyso.core.evaluation import Score
 from whyso.core.glassbox import Card, GlassBox, Overview
-from whyso.views.readable import described
 from whyso.views.readable.listing import Lister
-from whyso.views.sheet import Block, Marks, Prose, Sheet, notes
+from whyso.views.readable.names import described
+from whyso.views.sheet.blocks import Block, Marks, Prose, Sheet, notes
 from whyso.views.text import counted, one_line
 
 _STATUS = {"yes": "passed", "partly": "partly", "no": "failed", "unknown": "not checked"}

@@ -8,9 +8,9 @@ from msgspec.structs import asdict
 from whyso.core.evaluation import Score
 from whyso.core.glassbox import Entry, Tradeoff
 from whyso.views import palette
-from whyso.views.readable import NOUNS
+from whyso.views.readable.names import NOUNS
 from whyso.views.readable.overview import with_interval
-from whyso.views.sheet import COLOURS, Plot, Plots, Prose, Series, Sheet, Table, notes
+from whyso.views.sheet.blocks import COLOURS, Plot, Plots, Prose, Series, Sheet, Table, notes
 from whyso.views.text import counted, one_line
 
 _DASHES = ((), (6, 3), (2, 2), (8, 2, 2, 2))

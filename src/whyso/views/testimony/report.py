@@ -1,16 +1,9 @@
-"""What is said of explanations in words, and its layout in a terminal. All text here is inert."""
+"""What every view of explanations in words says. All text here is inert."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
-
-from rich.console import RenderableType
-from rich.text import Text
 
 from whyso.core.evaluation import Score
 from whyso.core.testimony import Statement, Testimony
-from whyso.views import console
-from whyso.views.console import indented
 from whyso.views.text import counted, in_prose, one_line
 
 _MEASURES = {
@@ -23,7 +16,6 @@ _MEASURES = {
     "echo": "of the input's words are repeated",
     "words": "words per explanation",
 }
-_IN_A_TERMINAL = 3
 _ON_A_PAGE = 200
 
 
@@ -67,11 +59,6 @@ def report(testimony: Testimony) -> Report:
     )
 
 
-def draw(testimony: Testimony, width: int, colours: Any) -> str:
-    """The view, in one of rich's colour systems or in none."""
-    return console.printed(_parts(report(testimony)), width, colours)
-
-
 def _measure(name: str, score: Score) -> tuple[str, str, str]:
     form = {"words": ".1f", "las": "+.1%"}.get(name, ".0%")
     ends = (
@@ -91,21 +78,3 @@ def _claim(statement: Statement, verb: str) -> Claim:
         f"{verb}: “{in_prose(statement.said, 600)}”",
         [(name, each.status, one_line(each.detail, 600)) for name, each in checks.items()],
     )
-
-
-def _parts(view: Report) -> Iterator[RenderableType]:
-    yield Text(view.question, "bold")
-    yield indented(Text(f"{view.verdict}\n"))
-    grid = console.grid("right", "left")
-    for value, name, sureness in view.measures:
-        grid.add_row(Text(value), Text.assemble(name, (f" ({sureness})", "dim")))
-    yield indented(grid)
-    yield from (indented(Text(note, "dim")) for note in view.notes)
-    for claim in view.claims[:_IN_A_TERMINAL]:
-        yield Text(f"\n{claim.title}", "bold")
-        yield from (indented(Text(claim.input)), indented(Text(claim.said, "italic")))
-        for name, status, detail in claim.checks:
-            yield indented(
-                console.hanging(console.mark(status), Text.assemble(f"{name}: ", (detail, "dim")))
-            )
-    yield Text(f"\n{view.footer}", "dim")

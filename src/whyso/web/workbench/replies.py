@@ -12,9 +12,9 @@ from whyso.core.attention import Attention
 from whyso.core.errors import unknown
 from whyso.core.explanation import Explanation
 from whyso.data.listing import Listed
-from whyso.views.summary import TOP_LABELS, Score
+from whyso.views.explanation.summary import TOP_LABELS, Score
+from whyso.views.explanation.whatif import outcome
 from whyso.views.text import number, one_line, percent
-from whyso.views.whatif import outcome
 from whyso.web import files
 from whyso.web.workbench.bench import Bench
 from whyso.web.workbench.jobs import Task

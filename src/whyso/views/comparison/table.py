@@ -1,0 +1,10 @@
+"""A comparison as rows: those of each explanation, one after another."""
+
+from whyso.core.comparison import Comparison
+from whyso.views.explanation.table import csv_rows
+from whyso.views.table import as_csv
+
+
+def csv_file(comparison: Comparison, theme: str) -> bytes:
+    named = comparison.explanations.items()
+    return as_csv([{"explanation": name} | row for name, why in named for row in csv_rows(why)])

@@ -1,0 +1,1 @@
+"""What the PNG and SVG views are made of. It needs matplotlib."""

@@ -1,0 +1,76 @@
+"""The decision that some scores come to, in words."""
+
+from collections.abc import Sequence
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+
+from whyso.core.decision import Decider
+from whyso.core.explanation import Explanation
+from whyso.views.explanation.names import label_name, score_text
+from whyso.views.text import percent
+
+
+class Decision(NamedTuple):
+    name: str
+    label: str  # The label that `score` is for.
+    score: str
+
+
+def decision(why: Explanation, scores: Sequence[float], *, quote: bool = False) -> Decision | None:
+    """None where the model's scores do not tell one."""
+    if (decider := Decider.of(why.model)) is None:
+        return None
+    stand = decider.stand(np.array(scores), why.labels.index(why.target))
+    name = label = label_name(why, why.labels[stand.label])
+    if why.model.task == "regression":
+        name = f"{'at least' if stand.side > 0 else 'under'} {decider.threshold:g}"
+    else:
+        label = f"“{label}”" if quote else label
+        name = "not " * (stand.side < 0) + label
+    return Decision(name, label, score_text(why, scores[stand.label]))
+
+
+def flips(why: Explanation, scores: Sequence[float]) -> bool:
+    """Whether these scores decide otherwise than the untouched input's."""
+    if (decider := Decider.of(why.model)) is None:
+        return False
+    stand = decider.stand(np.array(why.scores), why.labels.index(why.target))
+    return bool(stand.margins(np.array([scores]))[0] < 0)
+
+
+def answer(why: Explanation) -> str:
+    """What the model said of the untouched input."""
+    model, prediction, made = why.model, why.prediction, decision(why, why.scores)
+    name, score = label_name(why, why.target), score_text(why, prediction[why.target])
+    bar = "" if model.threshold is None else score_text(why, model.threshold)
+    if why.output:
+        return _of_output(why, prediction[why.target])
+    if model.task == "regression":
+        return f"The model gives {score}." + f" Its threshold is {bar}." * bool(bar)
+    if model.task == "multi-label":
+        apart = " Each label is scored on its own." * (len(prediction) > 1)
+        return (
+            f"The model gives {name} a {model.output} of {score}.{apart}"
+            + f" Its threshold is {bar}." * bool(bar)
+        )
+    if made is None:
+        best = max(prediction, key=prediction.__getitem__)
+        name, score = label_name(why, best), score_text(why, prediction[best])
+        return f"The model scores {name} highest, with a {model.output} of {score}."
+    needs = f" {label_name(why, why.labels[-1])} needs {bar}." * bool(bar)
+    return f"The model predicts {made.name}, with a {model.output} of {made.score}.{needs}"
+
+
+def _of_output(why: Explanation, value: float) -> str:
+    wrote = "The model wrote it. " * bool(why.output and why.output.generated)
+    if why.model.output == "score":
+        return wrote.strip() or f"Of this output, the model writes {value:.0%} itself."
+    if why.versus is None:
+        return (
+            f"{wrote}Its log-probability is {score_text(why, value)}, or "
+            f"{percent(exp(min(value, 0)))}."
+        )
+    times = f"{exp(min(abs(value), 700)):.3g} times"
+    return f"{wrote}It is {times} {'as likely as' if value >= 0 else 'less likely than'} the other."

@@ -1,0 +1,133 @@
+"""What a reader calls the labels, the features and the method of an explanation."""
+
+from collections import Counter
+
+from whyso.core.bodies import Weights
+from whyso.core.explanation import Explanation
+from whyso.core.settings import split_name
+from whyso.core.types import Label
+from whyso.views.text import feature_name, in_prose, number, one_line, percent
+
+_NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
+_METHODS = {
+    "lime": "LIME",
+    "lime-paper": "LIME as in the paper",
+    "lime-package": "LIME as in the lime package",
+    "occlusion": "Leave-one-out",
+    "gradient-x-input": "Gradient × input",
+    "exact": "The model's own working",
+    "alti": "ALTI",
+    "shapley": "Shapley values",
+    "sufficient": "Sufficient set",
+}
+_USUAL = {"proximity": ("cosine",), "fidelity": ("squared-error", "blended-loss")}
+_REMOVALS = {"delete": "deleting", "erase": "deleting", "fill": "filling in", "mean": "averaging"}
+
+
+def label_name(why: Explanation, label: Label) -> str:
+    """A label as a reader would say it. A bare number would read as a quantity."""
+    if why.output:
+        return f"“{in_prose(label, 60)}”"
+    if isinstance(label, str):
+        return in_prose(label, 60) or '""'
+    if why.model.task != "regression":
+        return f"label {label}"
+    return "the output" if len(why.labels) == 1 else f"output {label}"
+
+
+def quantity(why: Explanation) -> str:
+    """What the target's score is."""
+    target = label_name(why, why.target)
+    if why.model.task == "regression":
+        return target
+    if not why.output:
+        return f"{why.model.output} of {target}"
+    if why.model.output == "score":
+        return "share of the output that comes back"
+    return "log-probability of the output" + ", less its rival's" * (why.versus is not None)
+
+
+def score_text(why: Explanation, value: float) -> str:
+    """One of the model's scores."""
+    if why.model.output == "probability":
+        return percent(value)
+    every = [*why.scores, *(score for edit in why.evidence for score in edit.scores)]
+    return number(value, max(map(abs, every)))
+
+
+def field_title(name: str | int) -> str:
+    """What a reader calls a field."""
+    return f"text {name + 1}" if isinstance(name, int) else in_prose(name, 30)
+
+
+def noun(why: Explanation) -> str:
+    """What one feature is."""
+    if why.image:
+        return "region"
+    if not all(feature.spans and not feature.parts for feature in why.features):
+        return "feature"
+    unit = split_name(why.run.unit)[0] or ""
+    return _NOUNS.get(unit) or one_line(unit)
+
+
+def is_signed(why: Explanation) -> bool:
+    """Whether a positive weight supports the target."""
+    return why.inside is None or why.inside.signed
+
+
+def is_exact(why: Explanation) -> bool:
+    """Whether it has weights without sampling error."""
+    return isinstance(why.body, Weights) and why.body.exact
+
+
+def is_ranking(why: Explanation) -> bool:
+    """Whether its order tells more than its intervals: few edits cannot pin a long text's down."""
+    return why.run.estimator == "excerpts" and why.stderr is not None and bool(why.stderr.any())
+
+
+def subject(why: Explanation) -> str:
+    """What the whole input is."""
+    return "image" if why.image else "text"
+
+
+def whereabouts(why: Explanation) -> list[str]:
+    """For each feature, what tells it from others that read the same."""
+    totals = Counter((feature.field, feature.text) for feature in why.features)
+    seen: Counter[object] = Counter()
+    found = []
+    for feature in why.features:
+        key = feature.field, feature.text
+        seen[key] += 1
+        notes = [field_title(feature.field)] if len(why.fields) > 1 and feature.spans else []
+        if totals[key] > 1:
+            notes.append(f"{seen[key]} of {totals[key]}")
+        elif why.run.unit.endswith("bag") and len(feature.spans) > 1:
+            notes.append(f"×{len(feature.spans)}")
+        found.append(", ".join(notes))
+    return found
+
+
+def quoted(why: Explanation) -> list[str]:
+    """Each feature, as it is named inside a sentence."""
+    if why.image:
+        return [f"region {index}" for index in range(len(why.features))]
+    return [
+        f"“{feature_name(feature.text, 24)}”" + f" ({note})" * bool(note)
+        for feature, note in zip(why.features, whereabouts(why), strict=True)
+    ]
+
+
+def method_line(why: Explanation) -> str:
+    """The method, each choice that differs from the usual, and how the input was edited."""
+    run = why.run
+    parts = [_METHODS.get(run.method) or run.method.replace("-", " ").capitalize()]
+    for role, usual in _USUAL.items():
+        if role in run.settings and run.settings[role] not in usual:
+            parts.append(f"{role} {run.settings[role]}")
+    way = _REMOVALS.get(split_name(run.removal)[0] or "", "masking")
+    return one_line(
+        ", ".join(
+            [*parts, f"{'checked by ' * bool(why.inside or why.account)}{way} by {run.unit}"]
+        ),
+        300,
+    )

@@ -1,0 +1,1 @@
+"""An explanation as a picture, for papers and slides."""

@@ -1,0 +1,50 @@
+"""The checks and the warnings, in everyday words."""
+
+from whyso.core.bodies import Selection
+from whyso.core.explanation import Explanation
+from whyso.views.explanation.prose import searches
+from whyso.views.text import joined
+
+_FAILED = {
+    "stable": "a second run could name other reasons",
+    "fits": "the parts affect each other in ways that a list of reasons cannot show",
+    "matters": "taking out the main reasons mattered little more than taking out other parts",
+}
+_CAUTIONS = {
+    "truncated": "The system read only a part of the text, because it is too long.",
+    "random-model": "The system gave different ratings when it was asked the same thing again.",
+    "untrained-head": "The system does not seem to have been set up for this task.",
+    "constant-output": "The search for reasons met no change that affected the system.",
+    "own-threshold": "The system turns its ratings into an answer by a rule of its own.",
+    "control-token": "The system read a piece of the text as an instruction rather than as words.",
+    "image-shrunk": "The system was given a smaller copy of the image.",
+    "empty-input": "Where a test left no text at all, a full stop was used instead.",
+    "low-precision": "The system rounds its numbers, so small effects may be missed.",
+    "output-cut": "Only the beginning of the output was examined.",
+    "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
+    "draft": "The search for reasons was not finished.",
+    "poor-reason": "",  # The account has its own sentence for this.
+}
+_OTHER = "There is a technical warning about this explanation, which a specialist should read."
+
+
+def sureness(why: Explanation) -> str:
+    """How far to believe the account."""
+    trust = why.trust
+    if isinstance(why.body, Selection) and trust.level in ("reliable", "partly checked"):
+        return searches.sureness(why, why.body)
+    failed = [text for name, text in _FAILED.items() if getattr(trust, name).passed is False]
+    because = f", because {joined(failed)}" * bool(failed and not isinstance(why.body, Selection))
+    return {
+        "reliable": "This explanation passed all of its checks.",
+        "partly checked": "This explanation failed no check, but not every check could be made.",
+        "doubtful": f"This explanation is only a rough guide{because}.",
+        "unreliable": f"No dependable reasons were found{because}.",
+    }[trust.level]
+
+
+def cautions(why: Explanation) -> str:
+    """Each warning."""
+    return " ".join(
+        filter(None, dict.fromkeys(_CAUTIONS.get(w.code, _OTHER) for w in why.warnings))
+    )

@@ -1,0 +1,43 @@
+"""An explanation's weights as they are shown: which get a bar, and how strong a colour."""
+
+from itertools import repeat
+
+from whyso.core.bodies import Selection
+from whyso.core.explanation import Explanation
+from whyso.core.phrases import per_word
+from whyso.views.chart import TOP_FEATURES, Entry
+from whyso.views.explanation.names import is_exact, is_ranking, is_signed, whereabouts
+from whyso.views.text import Z95
+
+
+def entries(why: Explanation) -> list[Entry]:
+    """Every feature, in reading order."""
+    if isinstance(why.body, Selection):
+        return []
+    stderr = None if is_exact(why) else why.stderr
+    reaches = [None] * len(why.features) if stderr is None else (Z95 * stderr).tolist()
+    texts = (feature.text for feature in why.features)
+    return list(
+        map(Entry, texts, why.weights.tolist(), reaches, whereabouts(why), repeat(is_signed(why)))
+    )
+
+
+def top_indices(why: Explanation) -> list[int]:
+    """The features that get a bar."""
+    if isinstance(why.body, Selection):
+        return []
+    return [each.index for each in why.top(TOP_FEATURES) if each.weight]
+
+
+def strengths(why: Explanation) -> list[float]:
+    """Each word's or region's weight, with its share of its phrases', beside the largest."""
+    if isinstance(why.body, Selection):
+        chosen = set(why.body.chosen or ())
+        return [float(index in chosen) for index in range(len(why.features))]
+    weights, stderr = why.weights, why.stderr
+    # A weight whose interval holds zero may be noise, so it gets no colour.
+    sure = abs(weights) > (0 if stderr is None else Z95 * stderr)
+    if is_ranking(why):
+        sure |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
+    largest = abs(per_word(weights, why.features)).max() or 1
+    return list((per_word(sure * weights, why.features) / largest).clip(-1, 1).tolist())
