@@ -16,7 +16,7 @@ def as_csv(rows: list[dict[str, Any]]) -> bytes:
     output = io.StringIO()
     columns = dict.fromkeys(name for row in rows for name in row)
     writer = csv.DictWriter(output, columns, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
+    writer.writerow({name: csv_cell("", name) for name in columns})  # A name can hold a text too.
     writer.writerows({name: csv_cell(name, value) for name, value in row.items()} for row in rows)
     text = output.getvalue()
     # Without the mark, Excel reads anything beyond ASCII in the system's legacy encoding.

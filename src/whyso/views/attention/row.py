@@ -82,12 +82,9 @@ def footer(attention: Attention) -> str:
 def ablation_title(attention: Attention) -> str:
     """What the ablation measured."""
     assert attention.ablation
-    scale, target, intact = (
-        attention.ablation.scale,
-        attention.ablation.target,
-        attention.ablation.intact,
-    )
-    name = f"“{in_prose(target, 60)}”" if scale == "log-probability" else in_prose(target, 60)
+    scale, intact = attention.ablation.scale, attention.ablation.intact
+    name = in_prose(attention.ablation.target, 60)
+    name = f"“{name}”" if scale == "log-probability" else name
     return f"What the {scale} of {name}, {number(intact, abs(intact))}, loses without each head"
 
 

@@ -32,7 +32,9 @@ def _page(attention: Attention, theme: str, card: Markup) -> str:
         data=_data(attention),
         script=Markup(script),
         digest=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        warnings=[(each.code, one_line(each.message, 1_000)) for each in attention.warnings],
+        warnings=[
+            (one_line(each.code), one_line(each.message, 1_000)) for each in attention.warnings
+        ],
         blind=BLIND,
         footer=footer(attention),
         card=card,
