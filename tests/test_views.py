@@ -3,6 +3,7 @@ import io
 import re
 import unicodedata
 from contextlib import redirect_stdout
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -164,6 +165,23 @@ def test_no_cell_of_a_csv_is_a_formula():
     assert [row["weight"] for row in rows] == why.weights.tolist()
     cells = [cell for row in rows for cell in row.values() if isinstance(cell, str)]
     assert not [cell for cell in cells if cell.startswith(tuple("=+-@\t\r"))]
+
+
+@pytest.mark.parametrize(
+    ("sample", "name", "reason"),
+    [
+        ("audit-v1/summary.json", "a.png", "an audit is not drawn as a picture"),
+        ("attention-v1.json", "a.csv", "attention is not one table"),
+        ("probing-v1.json", "a.docx", "a probing has no such format"),
+        ("explanation-v1.json", "a.pdf", "print the .html"),
+        ("comparison-v1.json", "a", "no ending"),
+    ],
+)
+def test_an_unsuitable_name_is_refused_with_the_endings_that_work(sample, name, reason, tmp_path):
+    result = whyso.load(Path(__file__).parent / "samples" / sample)
+    with pytest.raises(whyso.SettingError, match=f"{reason}.* End the name in: '.txt', .*'.json'"):
+        result.save(tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(("theme", "ground"), [("auto", "#ffffff"), ("dark", palette.DARK.card)])

@@ -14,19 +14,18 @@ from whyso.views import palette
 
 def page(title: str, body: str, theme: str) -> str:
     """A whole page around what `render` gave."""
-    digest = b64encode(sha256(script().encode()).digest()).decode()
-    allowed = f"; script-src 'sha256-{digest}'" * ("<script>" in body)
+    allowed = allowing(script()) * ("<script>" in body)
     return render("page.html", title=title, body=Markup(body), theme=theme, allowed=allowed)
+
+
+def allowing(code: str) -> str:
+    """The end of a content security policy that lets this script run, and no other."""
+    return f"; script-src 'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'"
 
 
 def render(template: str, **values: Any) -> str:
     """A template, with every value escaped."""
     return environment().get_template(template).render(**values)
-
-
-def progress_bar(text: str, done: float) -> str:
-    """A bar for a notebook, filled to the share that is done."""
-    return render("progress.html", text=text, done=done)
 
 
 @cache

@@ -159,9 +159,10 @@ class _NotebookProgress(_Timed):
     _handle: Any = None
 
     def _draw(self, text: str, done: float) -> None:
-        from whyso.views.html import progress_bar
+        from whyso.views.html import render
 
-        self._show({"text/html": progress_bar(text, done), "text/plain": text})
+        bar = render("progress.html", text=text, done=done)
+        self._show({"text/html": bar, "text/plain": text})
 
     def _clear(self) -> None:
         if self._handle:

@@ -3,10 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby, islice
 
 from icu4py.breakers import CharacterBreaker
+
+from whyso.core.records import Notice
+from whyso.core.types import Label
 
 Z95 = 1.96  # Standard errors to each side, in a 95% interval.
 
@@ -35,6 +38,16 @@ def in_prose(text: object, most: int) -> str:
     line = one_line(text, most)
     backward = any(unicodedata.bidirectional(character) in ("R", "AL") for character in line)
     return f"\u200e{line}\u200e" if backward else line
+
+
+def messages(warnings: Iterable[Notice]) -> list[str]:
+    """What each warning says."""
+    return [one_line(each.message, 1_000) for each in warnings]
+
+
+def label_text(label: Label, most: int = 60) -> str:
+    """A bare number would read as a quantity."""
+    return in_prose(label, most) if isinstance(label, str) else f"label {label}"
 
 
 def span_of(noun: str, numbers: Sequence[int]) -> str:

@@ -13,8 +13,7 @@ from whyso.core.audit import Excerpt
 from whyso.core.explanation import Explanation
 from whyso.core.model import Model
 from whyso.core.types import Indices, Input, Scores
-from whyso.views.audit.words import label_text
-from whyso.views.text import number, percent
+from whyso.views.text import label_text, number, percent
 
 
 @dataclass(frozen=True)

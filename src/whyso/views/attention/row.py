@@ -7,7 +7,7 @@ from whyso.core.attention import Attention
 from whyso.core.capture import Token
 from whyso.views.chart import TOP_FEATURES, Bar, Entry, bars
 from whyso.views.passage import Passage, Run
-from whyso.views.text import in_prose, inert, number, one_line, span_of
+from whyso.views.text import counted, in_prose, inert, messages, number, one_line, span_of
 
 # A title, and what a weight means.
 KINDS = {
@@ -74,8 +74,7 @@ def footer(attention: Attention) -> str:
     part = {"self": "self-attention", "cross": "cross-attention"}.get(
         attention.part, attention.part
     )
-    count = len(attention.tokens)
-    units = f"{count:,} {attention.unit}{'s' * (count > 1)}"
+    units = counted(len(attention.tokens), attention.unit)
     return f"{one_line(attention.model, 100)} · {part} · {units}"
 
 
@@ -115,10 +114,10 @@ def row_of(attention: Attention) -> Row:
         Passage(None, runs),
         min(row) < 0,
         *bars(entries),
-        [
-            one_line(each.message, 1_000)
+        messages(
+            each
             for each in attention.warnings
             if each.code != "equals-raw" or attention.kind == "effective"
-        ],
+        ),
         footer(attention),
     )

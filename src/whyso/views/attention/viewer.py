@@ -1,7 +1,5 @@
 """The interactive viewer: one page that fetches nothing."""
 
-import hashlib
-from base64 import b64encode
 from dataclasses import astuple, replace
 from importlib.resources import files
 from typing import Any
@@ -12,7 +10,7 @@ from whyso.core.attention import Attention
 from whyso.core.capture import Token
 from whyso.views.attention.packing import packed
 from whyso.views.attention.row import BLIND, KINDS, ablation_title, footer, row_of, shown
-from whyso.views.html import render
+from whyso.views.html import allowing, render
 from whyso.views.text import one_line
 
 _SCRIPTS = ("data", "paint", "grid", "panel", "app")
@@ -31,7 +29,7 @@ def _page(attention: Attention, theme: str, card: Markup) -> str:
         theme=theme,
         data=_data(attention),
         script=Markup(script),
-        digest=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        allowed=Markup(allowing(script)),
         warnings=[
             (one_line(each.code), one_line(each.message, 1_000)) for each in attention.warnings
         ],

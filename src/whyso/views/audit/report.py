@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from whyso.core.audit import Audit, AuditFinding, Driver, Excerpt, Experiment, Reliance, Trial
-from whyso.views.audit.words import PLACES, base_of, label_text, share_of, term_text
+from whyso.views.audit.words import PLACES, base_of, share_of, term_text
 from whyso.views.passage import Run
-from whyso.views.text import counted, in_prose, inert, number, one_line
+from whyso.views.text import counted, in_prose, inert, label_text, messages, number, one_line
 
 _TAGS = {
     "poor-reasons": "Poor reasons",
@@ -98,7 +98,7 @@ def report(audit: Audit) -> Report:
         _scope(audit),
         _verdict(audit),
         "failed" if not audit.passed else "doubtful" if audit.shortcuts else "plain",
-        [one_line(each.message, 1_000) for each in audit.warnings],
+        messages(audit.warnings),
         cards,
         {
             label_text(label): [_bar(each, largest) for each in own]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from whyso.core.audit import Gate, Reliance, Spread, TermKind
 from whyso.core.types import Label
-from whyso.views.text import counted, in_prose
+from whyso.views.text import counted, in_prose, label_text
 
 _KINDS = {"name": "the name ", "header": "the header line ", "markup": "the markup "}
 PLACES = {
@@ -15,11 +15,6 @@ PLACES = {
     "markup": "markup",
     "header": "headers",
 }
-
-
-def label_text(label: Label) -> str:
-    """A bare number would read as a quantity."""
-    return in_prose(label, 60) if isinstance(label, str) else f"label {label}"
 
 
 def term_text(term: str, kind: TermKind) -> str:

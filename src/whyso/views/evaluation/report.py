@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from whyso.core.evaluation import Evaluation, Result, Score, Unscored
 from whyso.views.evaluation import sections
 from whyso.views.evaluation.sections import Section
-from whyso.views.text import number, one_line
+from whyso.views.text import counted, messages, number, one_line
 
 _STATUS = {True: "passed", False: "failed", None: "not checked"}
 _COLOURS = ("#2f81f7", "#e8710a", "#10a38c", "#8957e5", "#e0435f", "#c99400")
@@ -82,7 +82,7 @@ def report(evaluation: Evaluation) -> Report:
             (one_line(f.name), _STATUS[f.passed], one_line(f.detail, 500))
             for f in evaluation.findings
         ],
-        [one_line(each.message, 1_000) for each in evaluation.warnings],
+        messages(evaluation.warnings),
         _method_tables(evaluation) if of_methods else _attention_tables(evaluation),
         _plots(evaluation),
         [
@@ -95,10 +95,8 @@ def report(evaluation: Evaluation) -> Report:
 
 
 def _left_out(unscored: Unscored) -> str:
-    count = len(unscored.rows)
-    return one_line(
-        f"{count:,} row{'s' * (count != 1)} left out of {unscored.what}. {unscored.reason}", 600
-    )
+    rows = counted(len(unscored.rows), "row")
+    return one_line(f"{rows} left out of {unscored.what}. {unscored.reason}", 600)
 
 
 def _ranked(evaluation: Evaluation) -> dict[str, Result]:

@@ -6,7 +6,7 @@ from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.settings import split_name
 from whyso.core.types import Label
-from whyso.views.text import feature_name, in_prose, number, one_line, percent
+from whyso.views.text import feature_name, in_prose, label_text, number, one_line, percent
 
 _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
 _METHODS = {
@@ -28,10 +28,8 @@ def label_name(why: Explanation, label: Label) -> str:
     """A label as a reader would say it. A bare number would read as a quantity."""
     if why.output:
         return f"“{in_prose(label, 60)}”"
-    if isinstance(label, str):
-        return in_prose(label, 60) or '""'
-    if why.model.task != "regression":
-        return f"label {label}"
+    if isinstance(label, str) or why.model.task != "regression":
+        return label_text(label) or '""'
     return "the output" if len(why.labels) == 1 else f"output {label}"
 
 
@@ -68,6 +66,11 @@ def noun(why: Explanation) -> str:
         return "feature"
     unit = split_name(why.run.unit)[0] or ""
     return _NOUNS.get(unit) or one_line(unit)
+
+
+def removal(why: Explanation) -> str:
+    """How an edit leaves a feature out, without the options of that way."""
+    return split_name(why.run.removal)[0] or ""
 
 
 def is_signed(why: Explanation) -> bool:
@@ -124,7 +127,7 @@ def method_line(why: Explanation) -> str:
     for role, usual in _USUAL.items():
         if role in run.settings and run.settings[role] not in usual:
             parts.append(f"{role} {run.settings[role]}")
-    way = _REMOVALS.get(split_name(run.removal)[0] or "", "masking")
+    way = _REMOVALS.get(removal(why), "masking")
     return one_line(
         ", ".join(
             [*parts, f"{'checked by ' * bool(why.inside or why.account)}{way} by {run.unit}"]

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from whyso.core.bodies import AnchorBody, CounterfactualBody, SufficientBody
 from whyso.core.explanation import Explanation
-from whyso.core.settings import split_name
 from whyso.views.explanation.decisions import Decision, decision
-from whyso.views.explanation.names import label_name, noun, quoted
+from whyso.views.explanation.names import label_name, noun, quoted, removal
 from whyso.views.explanation.trials import left_out
 from whyso.views.text import feature_name, joined, rounded_down
 
@@ -29,15 +28,15 @@ def found(why: Explanation) -> Found | None:
     """None where the body is weights."""
     body, made = why.body, decision(why, why.scores)
     if made and isinstance(body, AnchorBody):
-        return _anchor(why, body, held(why, made))
+        return _anchor(why, body, _held(why, made))
     if made and isinstance(body, CounterfactualBody):
         return _counterfactual(why, body)
     if made and isinstance(body, SufficientBody):
-        return _sufficient(why, body, held(why, made))
+        return _sufficient(why, body, _held(why, made))
     return None
 
 
-def held(why: Explanation, made: Decision) -> str:
+def _held(why: Explanation, made: Decision) -> str:
     """What an anchor or a sufficient set keeps."""
     if why.versus is None:
         return made.name
@@ -74,7 +73,7 @@ def besides(why: Explanation) -> str:
 
 def change(why: Explanation, body: CounterfactualBody, most: int = 8) -> str:
     """As in "Deleting “a” and “b”"."""
-    names, way = quoted(why), split_name(why.run.removal)[0] or ""
+    names, way = quoted(why), removal(why)
     edits = [*zip((names[index] for index in body.chosen or ()), body.replacements, strict=True)]
     if way in _VERBS or not any(new for _, new in edits):
         return f"{_VERBS.get(way, 'Removing')} {joined([name for name, _ in edits], most)}"

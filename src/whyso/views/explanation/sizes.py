@@ -18,7 +18,7 @@ class Step:
 @dataclass(frozen=True)
 class Sizes:
     noun: str
-    measure: str
+    edits: str  # Those on which the fit was measured.
     steps: list[Step]
 
     @property
@@ -28,7 +28,10 @@ class Sizes:
     @property
     def caption(self) -> str:
         (chosen,) = (step.size for step in self.steps if step.chosen)
-        return f"{self.measure}. This explanation may have up to {chosen}."
+        return (
+            f"The share of the variation that it predicts on {self.edits}. "
+            f"This explanation may have up to {chosen}."
+        )
 
 
 def sizes(why: Explanation) -> Sizes | None:
@@ -41,4 +44,4 @@ def sizes(why: Explanation) -> Sizes | None:
     for each in why.tradeoff:
         height = min(max(each.fit, 0), 1)
         steps.append(Step(each.size, rounded_down(height), height, each.chosen))
-    return Sizes(noun, f"The share of the variation that it predicts on {edits}", steps)
+    return Sizes(noun, edits, steps)

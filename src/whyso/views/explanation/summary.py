@@ -29,7 +29,7 @@ from whyso.views.explanation.sizes import Sizes, sizes
 from whyso.views.explanation.trials import Trials, trials
 from whyso.views.explanation.weights import entries, top_indices
 from whyso.views.passage import Passage, Run
-from whyso.views.text import counted, feature_name, number, one_line
+from whyso.views.text import counted, feature_name, messages, number, one_line
 
 TOP_LABELS = 5
 _STOPS = {
@@ -148,7 +148,7 @@ def summarise(why: Explanation) -> Summary:
         verdict=one_line(trust.verdict, 1_000),
         checks=[(name, each.status, one_line(each.detail)) for name, each in checks.items()],
         trials=sources(why) + trials(why),
-        warnings=[one_line(each.message, 1_000) for each in why.warnings],
+        warnings=messages(why.warnings),
         footer=_footer(why),
     )
 

@@ -14,9 +14,8 @@ def draw_tradeoff(why: Explanation, sizes: Sizes, ax: Axes | None) -> Axes:
     if ax is None:
         _, ax = pyplot.subplots(figsize=(6, 3.6), layout="constrained")
     xs = [each.size for each in why.tradeoff]
-    edits = "all edits" if why.run.stopped == "complete" else "held-out edits"
     fits, saved = [each.fit for each in why.tradeoff], [1 - each.loss for each in why.tradeoff]
-    ax.plot(xs, fits, "o-", color=palette.SUPPORTS, label=f"R² on {edits}", zorder=3)
+    ax.plot(xs, fits, "o-", color=palette.SUPPORTS, label=f"R² on {sizes.edits}", zorder=3)
     ax.plot(xs, saved, "s--", color=palette.OPPOSES, markersize=4, label="loss saved in fitting")
     (chosen,) = (each.size for each in why.tradeoff if each.chosen)
     ax.axvline(chosen, color=palette.GREY, linestyle=":", label=f"chosen: {chosen}")

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from whyso.core.bodies import CounterfactualBody, Selection, SufficientBody
 from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence, ReasonReport, ReasonTest, Value
-from whyso.core.settings import split_name
 from whyso.views.explanation.decisions import decision, flips
-from whyso.views.explanation.names import quantity, quoted, score_text
-from whyso.views.text import feature_name, in_prose, joined
+from whyso.views.explanation.names import quantity, quoted, removal, score_text
+from whyso.views.text import counted, feature_name, in_prose, joined
 
 _LEFT_OUT = {"mask": "masked", "fill": "replaced", "mean": "averaged out"}
 _NOTES = {"random-removed": " (at random, to compare)", "nearest": " (the nearest miss)"}
@@ -48,14 +47,14 @@ def without(
     why: Explanation, removed: Sequence[int], names: Sequence[str], most: int = _MOST_NAMES
 ) -> str:
     """As in "without “a” and “b”", for the way that this explanation leaves things out."""
-    way = _LEFT_OUT.get(split_name(why.run.removal)[0] or "")
+    way = _LEFT_OUT.get(removal(why))
     listed = _listed(why, removed, names, most)
     return f"with {listed} {way}" if way else f"without {listed}"
 
 
 def left_out(why: Explanation) -> str:
     """What became of a feature that an edit did not keep."""
-    return _LEFT_OUT.get(split_name(why.run.removal)[0] or "", "left out")
+    return _LEFT_OUT.get(removal(why), "left out")
 
 
 def reason_edit(why: Explanation, test: ReasonTest, most: int = 6) -> str:
@@ -105,7 +104,7 @@ def _edit_text(why: Explanation, edit: Evidence, names: list[str]) -> str:
     text += " (and the fixed text)" * (
         text.startswith(("with only", "with nothing")) and bool(why.run.fixed)
     )
-    filled = split_name(why.run.removal)[0] == "fill"
+    filled = removal(why) == "fill"
     shown = filled or (isinstance(why.body, Selection) and edit.kind == "found" and not keeps)
     if shown and not why.image and len(whole := _whole(edit.values)) <= _SHORT_TEXT:
         text += f", as in “{in_prose(whole, _SHORT_TEXT)}”"
@@ -131,7 +130,7 @@ def _reasons_caption(report: ReasonReport) -> str:
     elif report.tests[0].survived is None:
         text = "The model has no decision to survive. For a verdict, declare its threshold."
     elif failed:
-        text = f"The decision changes in {failed:,} of {count:,} test{'s' * (count > 1)}."
+        text = f"The decision changes in {failed:,} of {counted(count, 'test')}."
     else:
         text = f"The decision survives {f'all {count:,} tests' if count > 1 else 'this test'}."
     text += f" {_MOST_TESTS} are shown." * (count > _MOST_TESTS)

@@ -8,7 +8,7 @@ from whyso.core.spelling import condition_text, pattern_text, quoted, symbol_tex
 from whyso.core.types import Label
 from whyso.views.readable.states import diagram
 from whyso.views.sheet.blocks import Block, Drawing, Line, Listing, Prose
-from whyso.views.text import counted, in_prose, inert, number
+from whyso.views.text import counted, in_prose, inert, label_text, number
 
 _WORDS_SHOWN = 100
 _LINES_SHOWN = 60
@@ -37,8 +37,7 @@ class Lister:
             yield from self._weights(body)
 
     def _name(self, column: int) -> str:
-        label = self.labels[column]
-        return in_prose(label, 1_000) if isinstance(label, str) else f"label {label}"
+        return label_text(self.labels[column], 1_000)
 
     def _figure(self, weight: float, largest: float) -> str:
         if self.value:

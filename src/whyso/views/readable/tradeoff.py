@@ -10,9 +10,10 @@ from whyso.core.glassbox import Entry, Tradeoff
 from whyso.views import palette
 from whyso.views.readable.names import NOUNS
 from whyso.views.readable.overview import with_interval
-from whyso.views.sheet.blocks import COLOURS, Plot, Plots, Prose, Series, Sheet, Table, notes
+from whyso.views.sheet.blocks import Plot, Plots, Prose, Series, Sheet, Table, notes
 from whyso.views.text import counted, one_line
 
+_COLOURS = (palette.SUPPORTS, palette.OPPOSES, palette.UNSIGNED, palette.NEGATIVE)
 _DASHES = ((), (6, 3), (2, 2), (8, 2, 2, 2))
 
 
@@ -75,7 +76,7 @@ def _series(result: Tradeoff) -> Iterator[Series]:
     def ends(score: Score) -> tuple[float, float]:
         return score.value if score.low is None else score.low, score.high or score.value
 
-    for (kind, (name, _)), colour, dashes in zip(NOUNS.items(), COLOURS, _DASHES, strict=True):
+    for (kind, (name, _)), colour, dashes in zip(NOUNS.items(), _COLOURS, _DASHES, strict=True):
         if own := scored(kind):
             xs, ys = [max(e.parts or 1, 1) for e, _ in own], [s.value for _, s in own]
             yield Series(name, colour, xs, ys, dashes, [ends(s) for _, s in own])

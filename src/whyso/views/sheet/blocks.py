@@ -7,10 +7,8 @@ from typing import TypeAlias
 
 from whyso.core.evaluation import Unscored
 from whyso.core.records import Notice
-from whyso.views import palette
-from whyso.views.text import counted, one_line
+from whyso.views.text import counted, messages, one_line
 
-COLOURS = (palette.SUPPORTS, palette.OPPOSES, palette.UNSIGNED, palette.NEGATIVE)
 _ROWS_NAMED = 5
 
 
@@ -145,7 +143,7 @@ class Sheet:
 
 def notes(warnings: Iterable[Notice], unscored: Iterable[Unscored]) -> Iterator[Prose]:
     """The warnings, and the rows that were left out."""
-    yield from (Prose(one_line(each.message, 1_000), "warning") for each in warnings)
+    yield from (Prose(message, "warning") for message in messages(warnings))
     for each in unscored:
         named = ", ".join(each.rows[:_ROWS_NAMED]) + ", …" * (len(each.rows) > _ROWS_NAMED)
         told = f"Left out of {each.what}: {counted(len(each.rows), 'row')}, where {each.reason}"

@@ -42,7 +42,7 @@ def report(testimony: Testimony) -> Report:
     notes = [f"Warning: {each.message}" for each in testimony.warnings]
     notes += [f"LAS is not measured. {why}" for why in testimony.unmeasured.values()]
     notes += [
-        f"{len(each.rows):,} row(s) are left out. {each.reason}" for each in testimony.unscored
+        f"{counted(len(each.rows), 'row')} left out. {each.reason}" for each in testimony.unscored
     ]
     return Report(
         "Are the model's own reasons true of it?"
