@@ -2,6 +2,8 @@ import csv
 import io
 import re
 import unicodedata
+from contextlib import redirect_stdout
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,8 +17,9 @@ from rich.cells import cell_len
 import whyso
 from tests.support import Recorder, chances, needs
 from whyso import views
-from whyso.views import palette, terminal
-from whyso.views.canvas import visual_order
+from whyso.views import palette
+from whyso.views.explanation import terminal
+from whyso.views.lines import visual_order
 from whyso.views.passage import Run
 from whyso.views.text import number, percent
 
@@ -93,15 +96,19 @@ def test_colour_is_only_for_a_terminal(monkeypatch):
         def isatty(self):
             return True
 
+    def printed(stream):
+        with redirect_stdout(stream):
+            return str(why)
+
     for name in ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TERM", "xterm-256color")
     why = explained()
-    assert "\x1b[" in terminal.for_stream(why, Terminal())
-    assert "\x1b" not in terminal.for_stream(why, io.StringIO())
-    assert terminal.for_stream(why, io.TextIOWrapper(io.BytesIO(), "ascii")).isascii()
+    assert "\x1b[" in printed(Terminal())
+    assert "\x1b" not in printed(io.StringIO())
+    assert printed(io.TextIOWrapper(io.BytesIO(), "ascii")).isascii()
     monkeypatch.setenv("NO_COLOR", "1")
-    assert "\x1b" not in terminal.for_stream(why, Terminal())
+    assert "\x1b" not in printed(Terminal())
 
 
 @given(st.text(max_size=60) | st.just("长" * 70 + " x"), st.text(), st.sampled_from([40, 60, 80]))
@@ -158,6 +165,23 @@ def test_no_cell_of_a_csv_is_a_formula():
     assert [row["weight"] for row in rows] == why.weights.tolist()
     cells = [cell for row in rows for cell in row.values() if isinstance(cell, str)]
     assert not [cell for cell in cells if cell.startswith(tuple("=+-@\t\r"))]
+
+
+@pytest.mark.parametrize(
+    ("sample", "name", "reason"),
+    [
+        ("audit-v1/summary.json", "a.png", "an audit is not drawn as a picture"),
+        ("attention-v1.json", "a.csv", "attention is not one table"),
+        ("probing-v1.json", "a.docx", "a probing has no such format"),
+        ("explanation-v1.json", "a.pdf", "print the .html"),
+        ("comparison-v1.json", "a", "no ending"),
+    ],
+)
+def test_an_unsuitable_name_is_refused_with_the_endings_that_work(sample, name, reason, tmp_path):
+    result = whyso.load(Path(__file__).parent / "samples" / sample)
+    with pytest.raises(whyso.SettingError, match=f"{reason}.* End the name in: '.txt', .*'.json'"):
+        result.save(tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(("theme", "ground"), [("auto", "#ffffff"), ("dark", palette.DARK.card)])
