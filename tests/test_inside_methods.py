@@ -45,7 +45,7 @@ def log_odds(logits, column):
 )
 @pytest.mark.parametrize("kind", ["raw", "effective", "norm", "residual-norm", "rollout", "alti"])
 def test_attention_explains_from_the_position_that_is_pooled(family, row, kind):
-    why = whyso.explain(deep(family), TEXT, method=kind)
+    why = whyso.explain(deep(family), TEXT, method=whyso.PooledAttention(kind=kind))
     attention = whyso.read_attention(deep(family), TEXT, kind, merge_heads=True)
     expected = np.atleast_2d(attention.weights[-1, 0, row]).mean(axis=0)
     np.testing.assert_allclose(

@@ -1,6 +1,7 @@
 """What holds for any text at all, from the input to the saved file."""
 
 from functools import cache
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -15,23 +16,8 @@ from tests.tiny import FAMILIES, tiny
 from whyso.units.choices import TEXT_UNITS
 
 AWKWARD = [
-    *" \t\n\r\0\x1b\x85\xa0\xad\u0301\u200b\u200d\u202e\u2028\ufeff\ufffd\U0010ffff.!'",
-    *(
-        "\r\n",
-        "\n\n",
-        "İ",
-        "ß",
-        "ﬃ",
-        "ΟΣ",
-        "👩‍👩‍👧",
-        "🇳🇴",
-        "𝒳",
-        "ไม่ดี",
-        "喜欢",
-        "क्षि",
-        "[SEP]",
-        "good",
-    ),
+    *" \t\n\r\0\x1b\x85\xa0\xad\u0301\u200b\u200d\u202e\u2028\ufeff\ufffd\U0010ffff.!'İßﬃ𝒳",
+    *("\r\n", "\n\n", "ΟΣ", "👩\u200d👧", "🇳🇴", "ไม่ดี", "喜欢", "क्षि", "[SEP]", "good"),
 ]
 TEXTS = st.lists(st.sampled_from(AWKWARD) | st.characters(), max_size=12).map("".join)
 INPUTS = TEXTS | st.tuples(TEXTS, TEXTS) | st.dictionaries(TEXTS, TEXTS, min_size=1, max_size=2)
@@ -91,4 +77,4 @@ def tokenising(name):
 def test_a_models_own_tokens_slice_the_input(text, name, removal):
     if why := explained(tokenising(name), text, "token", removal):
         spans = [span for feature in why.features for span in feature.spans]
-        assert all(one[1] <= other[0] for one, other in zip(spans, spans[1:], strict=False))
+        assert all(one[1] <= other[0] for one, other in pairwise(spans))

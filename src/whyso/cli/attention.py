@@ -13,7 +13,8 @@ from whyso.cli import options
 from whyso.cli.inputs import read_input
 from whyso.cli.models import or_default
 from whyso.cli.options import option
-from whyso.cli.outputs import ATTENTION, Destination
+from whyso.cli.outputs import Destination
+from whyso.views.kinds import ATTENTION
 
 EXAMPLE = 'whyso attention "the cat sat because it was tired" --query it --out view.html'
 _KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti", "all")
@@ -44,7 +45,7 @@ def attention(
     words: Annotated[bool, Option("--words", help="Pool tokens to words.")] = False,
     ablate: Annotated[bool, Option("--ablate", help="Switch each head off in turn.")] = False,
     target: Annotated[str | None, option("LABEL", "What --ablate measures.")] = None,
-    format: Annotated[str | None, options.format_among(ATTENTION.choices)] = None,
+    format: Annotated[str | None, options.format_among(ATTENTION)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:

@@ -13,9 +13,10 @@ from whyso.cli.messages import tell
 from whyso.cli.methods import MethodOptions
 from whyso.cli.models import SOURCES, ModelOptions, or_default
 from whyso.cli.options import option
-from whyso.cli.outputs import AUDITS, Destination
+from whyso.cli.outputs import Destination
 from whyso.cli.reasons import PoorOptions
 from whyso.core.errors import SettingError, brief
+from whyso.views.kinds import AUDITS
 
 EXAMPLE = "whyso audit reviews.csv --model model.skops --train train.csv --out audit"
 
@@ -47,7 +48,7 @@ def audit(
     ] = None,
     scheduler: Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")] = None,
     restart: Annotated[bool, Option("--restart", help="Discard the results in DIR.")] = False,
-    format: Annotated[str | None, options.format_among(AUDITS.choices)] = None,
+    format: Annotated[str | None, options.format_among(AUDITS)] = None,
     out: Annotated[
         Path | None,
         option("DIR", "For the report, the summary and the store. A job resumes there."),

@@ -10,9 +10,10 @@ import whyso
 from whyso.cli import options
 from whyso.cli.models import SOURCES, ModelOptions, or_default
 from whyso.cli.options import option
-from whyso.cli.outputs import EVALUATIONS, TESTIMONIES, Destination
+from whyso.cli.outputs import Destination
 from whyso.core.errors import SettingError, listing
 from whyso.methods import by_name
+from whyso.views.kinds import EVALUATIONS, TESTIMONIES
 
 if TYPE_CHECKING:
     from whyso.data.examples import Example
@@ -49,7 +50,7 @@ def evaluate(
     budget: options.Budget = None,
     sample: Annotated[str, option("N", 'How many rows to draw, or "all". By default 50.')] = "50",
     seed: options.Seed = 0,
-    format: Annotated[str | None, options.format_among(EVALUATIONS.choices)] = None,
+    format: Annotated[str | None, options.format_among(EVALUATIONS)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
     about: ModelOptions,

@@ -12,12 +12,13 @@ from whyso.cli.interrupt import stopping_early
 from whyso.cli.methods import MethodOptions
 from whyso.cli.models import DEFAULT_IMAGE_MODEL, DEFAULT_MODEL, SOURCES, ModelOptions, or_default
 from whyso.cli.options import option
-from whyso.cli.outputs import COMPARISONS, EXPLANATIONS, NOTICES, Destination, Views
+from whyso.cli.outputs import Destination
 from whyso.cli.reasons import PoorOptions
 from whyso.core.errors import SettingError, unknown
 from whyso.methods import METHODS
 from whyso.units.choices import REMOVALS, UNITS
-from whyso.views import AUDIENCES
+from whyso.views.formats import Views
+from whyso.views.kinds import AUDIENCES, COMPARISONS, EXPLANATIONS, NOTICES
 
 EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
 
@@ -59,7 +60,7 @@ def explain(
     audience: Annotated[
         str, option("NAME", "A subject gets a one-page notice.", *AUDIENCES)
     ] = "analyst",
-    format: Annotated[str | None, options.format_among(EXPLANATIONS.choices)] = None,
+    format: Annotated[str | None, options.format_among(EXPLANATIONS)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
     about: ModelOptions,

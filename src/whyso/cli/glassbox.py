@@ -11,8 +11,9 @@ import whyso
 from whyso.cli import options
 from whyso.cli.models import ModelOptions
 from whyso.cli.options import option
-from whyso.cli.outputs import OVERVIEWS, TRADEOFFS, Destination
+from whyso.cli.outputs import Destination
 from whyso.core.errors import SettingError, listing
+from whyso.views.kinds import OVERVIEWS, TRADEOFFS
 
 EXAMPLE = "whyso glassbox reviews.csv --kind automaton --out model.json"
 
@@ -40,7 +41,7 @@ def glassbox(
         str | None, option("SOURCE", "Your own. Alone, it gets a card of how readable it is.")
     ] = None,
     seed: options.Seed = 0,
-    format: Annotated[str | None, options.format_among(TRADEOFFS.choices)] = None,
+    format: Annotated[str | None, options.format_among(TRADEOFFS)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
     about: ModelOptions,

@@ -1,13 +1,13 @@
 """The options that more than one command has, so that each reads the same everywhere."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from whyso.cli.outputs import choices
 from whyso.core.errors import SettingError
-from whyso.views import THEMES
+from whyso.views.formats import THEMES, Views
 
 
 def option(metavar: str, help: str, *choices: str) -> Any:
@@ -19,8 +19,8 @@ def argument(metavar: str, help: str) -> Any:
     return Argument(metavar=metavar, help=help, show_default=False)
 
 
-def format_among(choices: Iterable[str]) -> Any:
-    return option("NAME", "By default terminal.", *choices)
+def format_among(kind: Views) -> Any:
+    return option("NAME", "By default terminal.", *choices(kind))
 
 
 DATA = (

@@ -2,52 +2,19 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-from whyso import views
 from whyso.cli.messages import tell
 from whyso.core.errors import FileError, SettingError, unknown
 from whyso.core.files import check_writable, expand, write_bytes
-from whyso.views import kinds as sheets
-from whyso.views.kinds import ATTENTION as attention
-from whyso.views.kinds import AUDITS as audit
-from whyso.views.kinds import COMPARISONS as comparison
-from whyso.views.kinds import EVALUATIONS as evaluation
-from whyso.views.kinds import TESTIMONIES as testimony
+from whyso.views.formats import Views, check_view, format_of
 
 
-@dataclass(frozen=True)
-class Views:
-    """The formats of one kind of result."""
-
-    formats: Collection[str]
-    render: Callable[[Any, str, str], bytes]
-    show: Callable[[Any], str] = str
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        return ("terminal", *(name for name in self.formats if name != "txt"))
-
-
-EXPLANATIONS = Views(views.FORMATS, views.render)
-COMPARISONS = Views(comparison.FORMATS, comparison.render)
-EVALUATIONS = Views(evaluation.FORMATS, evaluation.render)
-AUDITS = Views(audit.FORMATS, audit.render)
-TESTIMONIES = Views(testimony.FORMATS, testimony.render)
-OVERVIEWS = Views(sheets.OVERVIEWS.formats, sheets.OVERVIEWS.render)
-TRADEOFFS = Views(sheets.TRADEOFFS.formats, sheets.TRADEOFFS.render)
-PROBINGS = Views(sheets.PROBINGS.formats, sheets.PROBINGS.render)
-ATTENTION = Views(attention.FORMATS, attention.render)
-NOTICES = Views(
-    views.AUDIENCES["subject"],
-    partial(views.render, audience="subject"),
-    lambda why: views.render(why, "txt", audience="subject").decode().rstrip(),
-)
+def choices(kind: Views) -> tuple[str, ...]:
+    """What --format takes for this kind of result."""
+    return ("terminal", *(name for name in kind.formats if name != "txt"))
 
 
 @dataclass(frozen=True)
@@ -64,10 +31,10 @@ class Destination:
         cls, kind: Views, format: str | None, out: list[Path], theme: str, *sources: Path | None
     ) -> "Destination":
         """With files, the format is theirs, and by default comes from their names."""
-        if format not in (None, *kind.choices):
-            raise unknown("format", format, kind.choices)
+        if format not in (None, *choices(kind)):
+            raise unknown("format", format, choices(kind))
         wanted = "txt" if format == "terminal" else format
-        files = {path: wanted or views.format_of(path, kind.formats) for path in out}
+        files = {path: wanted or format_of(path, kind.formats, kind.noun) for path in out}
         for path, chosen in files.items():
             if path.suffix.lower()[1:] in set(kind.formats) - {
                 "txt" if chosen == "text" else chosen,
@@ -85,7 +52,7 @@ class Destination:
                         )
         printed = None if files and format else wanted or "txt"
         for chosen in (*files.values(), printed or "txt"):
-            views.check_view(chosen if chosen in views.FORMATS else "txt", theme)
+            check_view(chosen, theme)
         if printed in ("png", "npz") and sys.stdout.isatty():
             raise SettingError(
                 f"A terminal cannot show {printed.upper()}. Add --out why.{printed}."
@@ -108,7 +75,7 @@ class Destination:
     def _print(self, result: object) -> None:
         try:
             if self.printed == "txt":
-                print(self.kind.show(result))
+                print(self.kind.for_stdout(result))
             elif self.printed:
                 sys.stdout.buffer.write(self.kind.render(result, self.printed, self.theme))
             sys.stdout.flush()

@@ -9,7 +9,8 @@ import whyso
 from whyso.cli import options
 from whyso.cli.models import or_default
 from whyso.cli.options import argument, option
-from whyso.cli.outputs import PROBINGS, Destination
+from whyso.cli.outputs import Destination
+from whyso.views.kinds import PROBINGS
 
 EXAMPLE = "whyso probe train.conllu --model distilbert/distilgpt2 --out probes.html"
 
@@ -35,7 +36,7 @@ def probe(
     cache: Annotated[Path | None, option("PATH", "Keep the hidden states in this folder.")] = None,
     device: options.Device = None,
     seed: options.Seed = 0,
-    format: Annotated[str | None, options.format_among(PROBINGS.choices)] = None,
+    format: Annotated[str | None, options.format_among(PROBINGS)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:

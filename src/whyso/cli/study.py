@@ -10,7 +10,7 @@ from typer import Typer
 from whyso.cli import options, serve
 from whyso.cli.messages import tell
 from whyso.cli.options import argument, option
-from whyso.cli.outputs import Destination, Views
+from whyso.cli.outputs import Destination
 from whyso.cli.sections import epilog
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
@@ -21,7 +21,7 @@ app = Typer(
     help="Ask people whether explanations help them.",
     epilog=epilog("whyso study create --example flaw --out study"),
 )
-_RESULTS = Sheets("whyso.studies.results", ("txt", "html", "csv"))
+_RESULTS = Sheets("whyso.studies.results", ("txt", "html", "csv"), "a study's result")
 _Folder = Annotated[Path, argument("DIR", "The study's folder.")]
 
 
@@ -72,7 +72,7 @@ def serve_study(
 @app.command(epilog=epilog("whyso study results study --out answers.csv"))
 def results(
     folder: _Folder,
-    format: Annotated[str | None, options.format_among(["terminal", "html", "csv"])] = None,
+    format: Annotated[str | None, options.format_among(_RESULTS)] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
 ) -> None:
@@ -80,7 +80,6 @@ def results(
     from whyso.studies.results import Results
     from whyso.studies.store import NAME, Store
 
-    views = Views(_RESULTS.formats, _RESULTS.render, _RESULTS.for_stdout)
-    destination = Destination.of(views, format, out or [], theme, folder / NAME)
+    destination = Destination.of(_RESULTS, format, out or [], theme, folder / NAME)
     with closing(Store(folder)) as store:
         destination.send(Results(store))

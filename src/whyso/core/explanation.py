@@ -244,7 +244,7 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
             top = ", ".join(f"{brief(each.text, 24)} {each.weight:+.3g}" for each in self.top(3))
         else:
             texts = [each.text for each in self.chosen or ()]
-            top = f"{self.run.method} {'not found' if self.chosen is None else brief(texts)}"
+            top = f"{brief(self.run.method)} {'not found' if self.chosen is None else brief(texts)}"
         return f"<Explanation of {brief(self.target)}, {self.trust.level}: {top}>"
 
     def _weighed(self) -> Weights:

@@ -9,15 +9,12 @@ medium each, and `text`, `passage`, `lines`, `chart` and `palette` for all.
 from typing import TYPE_CHECKING
 
 from whyso.views import kinds
-from whyso.views.formats import THEMES, check_view, format_of
+from whyso.views.formats import THEMES
 
 if TYPE_CHECKING:
     from whyso.core.explanation import Explanation
 
-__all__ = ["AUDIENCES", "FORMATS", "THEMES", "check_view", "format_of", "render"]
-
-FORMATS = kinds.EXPLANATIONS.formats
-AUDIENCES = {audience: views.formats for audience, views in kinds.AUDIENCES.items()}
+__all__ = ["THEMES", "render"]
 
 
 def render(

@@ -43,11 +43,6 @@ class Views:
     notebook: Callable[[Any], str]
     rows: Callable[[Any], list[dict[str, Any]]] | None = None
 
-    @property
-    def FORMATS(self) -> Collection[str]:
-        """The endings alone, as the command and the workbench ask for them."""
-        return self.formats.keys()
-
     def render(self, result: Any, format: str, theme: str = "auto") -> bytes:
         """The content of a file in this format."""
         if format not in self.formats:
@@ -86,7 +81,7 @@ def view(name: str, **options: Any) -> Callable[..., Any]:
     return lambda *arguments: resolve_name(f"whyso.views.{name}")(*arguments, **options)
 
 
-def format_of(path: Path, formats: Collection[str], noun: str = "this result") -> str:
+def format_of(path: Path, formats: Collection[str], noun: str) -> str:
     """The one of these formats that a file's name asks for."""
     ending = path.suffix.lower().removeprefix(".")
     format = "html" if ending == "htm" else ending

@@ -115,4 +115,4 @@ def file(result: Any, request: Request) -> Response:
 
 
 def _formats(result: Any) -> list[str]:
-    return [name for name in _TYPES if name in resolve_name(result._VIEWS).FORMATS]
+    return [name for name in _TYPES if name in resolve_name(result._VIEWS).formats]
