@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from whyso.api import sources
+from whyso.api.decisions import decisions
 from whyso.api.explain import explain, resolve_method
 from whyso.api.inputs import document_for, document_of
-from whyso.core.decision import Decider
-from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
+from whyso.core.errors import InputError, SettingError, brief, listing
 from whyso.core.explanation import Explanation
 from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.records import Record
-from whyso.core.runner import Runner
 from whyso.core.types import Label
 from whyso.data.examples import Example
 from whyso.data.labels import label_column, spelling
@@ -131,21 +130,8 @@ def _answered(
 
 
 def _decisions(model: Model, inputs: Sequence[Any]) -> tuple[list[int], tuple[Label, ...]]:
-    runner, progress, columns = Runner(model, len(inputs)), new_progress(lasting=True), list[int]()
-    with progress.step(f"Asking {model.info.name}", "rows"):
-        progress.expect(len(inputs))
-        for start in range(0, len(inputs), _AT_ONCE):
-            some = (
-                document_for(model, document_of(each)) for each in inputs[start : start + _AT_ONCE]
-            )
-            scores = runner.rerun([document.input for document in some])
-            if (decider := Decider.of(runner.record)) is None or not decider.exclusive:
-                raise ModelError(
-                    f"A study needs one label for each input, and {model.info.name} gives none."
-                )
-            columns += decider.leads(scores).argmax(axis=1).tolist()
-            progress.advance(len(columns))
-    return columns, runner.answers.labels
+    read = (document_for(model, document_of(each)).input for each in inputs)
+    return decisions(model, read, len(inputs), new_progress(lasting=True), at_once=_AT_ONCE)
 
 
 def _chosen(plan: Plan, rows: list[_Row]) -> list[_Row]:

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from whyso.core.decision import Decider
-from whyso.core.errors import InputError, ModelError, brief, listing
+from whyso.api.decisions import decisions
+from whyso.core.errors import InputError, brief, listing
 from whyso.core.evaluation import Unscored
 from whyso.core.glassbox import GlassBox, Trial
-from whyso.core.model import Binds, Model
+from whyso.core.model import Model
 from whyso.core.records import Notice
-from whyso.core.runner import Runner
 from whyso.core.types import Label, Masks
 from whyso.data.examples import Example
 from whyso.data.labels import in_one_spelling, label_column, spelling
@@ -146,31 +145,22 @@ class Bench:
 
     def _ask(self, model: Model, rows: Sequence[int]) -> None:
         """Its answers are put in the data's terms; or, to imitate it, the data in its terms."""
-        if isinstance(model, Binds) and not model.info.labels:
-            raise ModelError(f"{model.info.name} gives no one label for a text. Give a classifier.")
-        runner, progress, columns = Runner(model, len(rows)), new_progress(), list[int]()
         own = [*dict.fromkeys(label for label in self.rows.labels if label is not None)]
-        with progress.step(f"Asking {model.info.name}", "texts"):
-            progress.expect(len(rows))
-            for start in range(0, len(rows), _AT_ONCE):
-                scores = runner.rerun(
-                    [self.rows.texts[at] for at in rows[start : start + _AT_ONCE]]
-                )
-                decider, labels = Decider.of(runner.record), runner.answers.labels
-                if decider is None or not decider.exclusive:
-                    raise ModelError(
-                        f"The scores of {model.info.name} do not tell one label for a text. Give "
-                        "a single-label classifier, or declare its task or its threshold."
-                    )
-                matched = {label: label_column(label, labels) for label in own}
-                strays = [label for label, at in matched.items() if at is None]
-                if strays and not self.imitate:
+
+        def check(labels: Sequence[Label]) -> None:
+            for label in () if self.imitate else own:
+                if label_column(label, labels) is None:
                     raise InputError(
-                        f"The data's label {brief(strays[0])} is none of the model's: "
+                        f"The data's label {brief(label)} is none of the model's: "
                         f"{listing(labels)}. Name those with --labels, or use another column."
                     )
-                columns += decider.leads(scores).argmax(axis=1).tolist()
-                progress.advance(len(columns))
+
+        texts = (self.rows.texts[at] for at in rows)
+        columns, labels = decisions(
+            model, texts, len(rows), new_progress(), at_once=_AT_ONCE, check=check
+        )
+        matched = {label: label_column(label, labels) for label in own}
+        strays = [label for label, at in matched.items() if at is None]
         names = [*labels]
         if self.imitate:
             known = {label: labels[at] for label, at in matched.items() if at is not None}

@@ -7,16 +7,16 @@ from typing import Any
 
 from whyso.api.attention import read_attention
 from whyso.api.compare import compare
+from whyso.api.decisions import decided, predicts
 from whyso.api.explain import explain
 from whyso.api.inputs import reading_of
 from whyso.api.whatif import WhatIf, what_if
-from whyso.core.decision import Decider
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief
-from whyso.core.model import Binds, Model
+from whyso.core.model import Model
 from whyso.core.runner import Runner, lock_for
 from whyso.core.targets import Output
-from whyso.core.types import Input
+from whyso.core.types import Input, Scores
 from whyso.web.workbench.jobs import Revision, Task
 from whyso.web.workbench.orders import Order
 from whyso.web.workbench.turns import Turns, yielding
@@ -48,24 +48,18 @@ class Bench:
         ]
 
     def predicts(self, index: int) -> bool:
-        """A writer or a tagger has no scores until it is explained."""
-        model = self._model(index)
-        return not isinstance(model, Binds) or bool(model.info.labels and model.info.template)
+        return predicts(self._model(index))
 
     def predict(
         self, index: int, inputs: list[Input], *, ahead: bool
-    ) -> tuple[Runner, Any, list[int] | None]:
+    ) -> tuple[Runner, Scores, list[int] | None]:
         """The scores, and the column of each decision where the model makes one."""
         if not self.predicts(index):
             raise SettingError("This model has no answer apart from its explanation. Start a job.")
         runner = Runner(self._model(index), len(inputs), progress=self._give_way)
         with self._turns[index].ahead() if ahead else nullcontext():
             scores = runner.rerun([Document.of(each).input for each in inputs])
-        decider = Decider.of(runner.record)
-        decided = (
-            decider.leads(scores).argmax(axis=1).tolist() if decider and decider.exclusive else None
-        )
-        return runner, scores, decided
+        return runner, scores, decided(runner, scores)
 
     def read(self, index: int, given: Input) -> bool:
         """Whether the model reads all of it. What it cannot take at all is an error."""

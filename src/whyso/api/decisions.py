@@ -1,0 +1,55 @@
+"""The one label that a classifier decides on, for each of some inputs."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from whyso.core.decision import Decider
+from whyso.core.errors import ModelError
+from whyso.core.model import Binds, Model
+from whyso.core.runner import Runner
+from whyso.core.types import Input, Label, Scores
+from whyso.views.progress import Progress
+
+
+def predicts(model: Model) -> bool:
+    """A writer or a tagger has no scores until it is explained."""
+    return not isinstance(model, Binds) or bool(model.info.labels and model.info.template)
+
+
+def decided(runner: Runner, scores: Scores) -> list[int] | None:
+    """The column of each row's decision. None where the model does not choose one label."""
+    decider = Decider.of(runner.record)
+    if decider is None or not decider.exclusive:
+        return None
+    return [*decider.leads(scores).argmax(axis=1).tolist()]
+
+
+def decisions(
+    model: Model,
+    inputs: Iterable[Input],
+    count: int,
+    progress: Progress,
+    *,
+    at_once: int,
+    check: Callable[[tuple[Label, ...]], None] | None = None,
+) -> tuple[list[int], tuple[Label, ...]]:
+    """The column of each decision, and the model's labels.
+
+    `check` sees those labels after each batch, so that a long run can fail early.
+    """
+    if not predicts(model):
+        raise ModelError(f"{model.info.name} gives no one label for an input. Give a classifier.")
+    runner, waiting, columns = Runner(model, count), iter(inputs), list[int]()
+    with progress.step(f"Asking {model.info.name}", "rows"):
+        progress.expect(count)
+        while some := [*islice(waiting, at_once)]:
+            if (found := decided(runner, runner.rerun(some))) is None:
+                raise ModelError(
+                    f"The scores of {model.info.name} do not tell one label for an input. Give a "
+                    "single-label classifier, or declare its task or its threshold."
+                )
+            if check:
+                check(runner.answers.labels)
+            columns += found
+            progress.advance(len(columns))
+    return columns, runner.answers.labels
