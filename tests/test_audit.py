@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas
 import pytest
@@ -7,6 +9,7 @@ from scipy import stats
 
 import whyso
 from benchmarks.audit import audit_planted, fine_tuned, linear
+from tests import boxes
 from tests.audited import EVIDENCE, LABELS, carrying, lexicon, of_kind, quickly, relied_on, reviews
 from tests.support import Recorder, chances, codes, corpus
 from whyso.audits.analysis.corpus import Corpus
@@ -20,6 +23,11 @@ SKEWED = reviews(600, seed=1, planted=["good"])
 @pytest.fixture(scope="module")
 def taught():
     return whyso.audit(lexicon(table=3), EVEN, train=SKEWED)
+
+
+def runs_in(folder):
+    lines = (folder / "explanations.jsonl").read_text().splitlines()
+    return [json.loads(line)["explanation"]["run"] for line in lines]
 
 
 def test_drivers_are_the_models_own_weights(taught):
@@ -369,6 +377,21 @@ def test_any_texts_give_an_audit_or_a_clear_error(texts):
 def test_bad_settings_say_why(options, message):
     with pytest.raises(whyso.Error, match=message):
         quickly(lexicon(), EVEN[:20], **options)
+
+
+def test_auto_reads_a_glass_box_exactly_as_explain_does(tmp_path):
+    box, data = boxes.box("linear"), boxes.reviews(30, 4)
+    assert whyso.audit(box, data) == whyso.audit(box, data, method="exact")
+    both = {"model": lexicon(), "data": data[:5], "against": box, "budget": 60, "export": "jsonl"}
+    for method, second in (("auto", "exact"), ("lime", "lime")):
+        whyso.audit(**both, method=method, out=tmp_path)
+        assert [run["method"] for run in runs_in(tmp_path)] == ["lime"] * 5 + [second] * 5
+
+
+def test_a_methods_own_removal_is_used(tmp_path):
+    method, options = whyso.Lime(removal="mask"), {"budget": 60, "export": "jsonl"}
+    whyso.audit(lexicon(), EVEN[:5], method=method, out=tmp_path, **options)
+    assert {run["removal"] for run in runs_in(tmp_path)} == {"mask"}
 
 
 def test_header_artefacts_lead_on_20_newsgroups():

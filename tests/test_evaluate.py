@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from lime.lime_text import LimeTextExplainer
 
 import whyso
+from tests.boxes import box, reviews
 from tests.support import SENTIMENT, codes, damaged, xor
 from whyso.views import evaluation as views
 
@@ -19,6 +20,14 @@ TEXTS = [f"a {'very ' * n}great but dull film" for n in range(6)]
 
 def faithfulness(found):
     return {name: result.scores["faithfulness"].value for name, result in found.results.items()}
+
+
+def test_a_glass_box_is_also_read_exactly_which_is_what_auto_means():
+    given = {"model": box("linear"), "data": reviews(3, 5), "measures": ["faithfulness"]}
+    usual = whyso.evaluate(**given, budget=100).results
+    assert [*usual] == ["exact", "lime", "shapley", "occlusion", "random"]
+    auto = whyso.evaluate(**given, methods=["auto"], budget=100).results["auto"]
+    assert (auto.scores, auto.calls) == (usual["exact"].scores, usual["exact"].calls)
 
 
 def test_weights_in_every_form_mean_the_same():

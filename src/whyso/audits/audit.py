@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from whyso.api import sources
-from whyso.api.explain import resolve_method
+from whyso.api.explain import job_of, resolve_method
 from whyso.api.job import Job
 from whyso.audits.classes import Classes
 from whyso.audits.examine import Brief, Examination
@@ -81,7 +81,7 @@ def audit(
         limit: The share of decisions, from 0 to 1, that may rest on them. It sets `passed`.
         sample: Explain only so many rows, drawn at random.
         errors_only: Explain only the rows that the model gets wrong.
-        method: One that gives weights. "auto" is LIME under squared error.
+        method: One that gives weights. "auto" is LIME, or for a glass box "exact".
         budget: The most model calls for each row's explanation.
         seed: The same seed gives the same result.
         export: "jsonl", "csv", "xlsx" or "parquet", or a path that ends so, or several.
@@ -97,7 +97,7 @@ def audit(
         raise SettingError(f"out is the path of a folder, not {brief(out)}.")
     if limit is not None and poor_reasons is None:
         raise SettingError("A limit is on the decisions that rest on poor reasons. List those too.")
-    weighing = _weighing(method)
+    _weighing(resolve_method(method, "bag", "auto")[0])  # Refused before any model is loaded.
     seed = check_count("seed", seed, least=0)
     budget, sample, workers = (
         None if value is None else check_count(name, value, least=1)
@@ -133,9 +133,8 @@ def audit(
         stack.enter_context(on_one_thread())
         answers, models = zip(*(_probed(each, rows, target) for each in loaded), strict=True)
         models = tuple((record, own.like(models[0][1])) for record, own in models)
-        usual = Job(loaded[0], weighing, None, None, "bag", "auto", None, budget, None, seed)
         jobs = [
-            replace(usual, model=own, target=classes.target, full_precision=True)
+            _job(own, method, target=classes.target, budget=budget, seed=seed)
             for own, (_, classes) in zip(loaded, models, strict=True)
         ]
         if restart:
@@ -150,7 +149,7 @@ def audit(
 
         examination = Examination(work, models, rows, asked)
         settings: dict[str, Value] = {
-            "method": weighing.name,
+            "method": jobs[0].method.name,
             "budget": budget,
             "seed": seed,
             "sample": sample,
@@ -169,18 +168,37 @@ def audit(
         return result
 
 
-def _weighing(method: str | Method) -> Method:
+def _job(
+    model: Model, method: str | Method, *, target: Label | None, budget: int | None, seed: int
+) -> Job:
+    """As `explain` would make it, so that "auto" means the same here."""
+    job = job_of(
+        model,
+        method=method,
+        target=None,
+        versus=None,
+        unit="bag",
+        removal="auto",
+        fixed=None,
+        budget=budget,
+        seconds=None,
+        seed=seed,
+        poor_reasons=None,
+    )
+    return replace(job, method=_weighing(job.method), target=target, full_precision=True)
+
+
+def _weighing(method: Method) -> Method:
     """The default loss depends on a text's length. One loss puts all weights on one footing."""
-    found = resolve_method(method, "bag", "auto")[0]
-    if type(found) is Lime and found.fidelity == "auto":
-        return replace(found, fidelity="squared-error")
-    unsigned = isinstance(found, PooledAttention) or not getattr(found, "signed", True)
-    if unsigned or not isinstance(found, Weighs):
+    if type(method) is Lime and method.fidelity == "auto":
+        return replace(method, fidelity="squared-error")
+    unsigned = isinstance(method, PooledAttention) or not getattr(method, "signed", True)
+    if unsigned or not isinstance(method, Weighs):
         raise SettingError(
-            f"An audit adds up weights for and against a label, and {found.name} gives none. "
+            f"An audit adds up weights for and against a label, and {method.name} gives none. "
             'Use "lime", "shapley", "occlusion" or "integrated-gradients".'
         )
-    return found
+    return method
 
 
 def _check_scheduler(scheduler: object, workers: int | None) -> None:

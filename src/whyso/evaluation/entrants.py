@@ -42,7 +42,8 @@ def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entran
     for given in listed:
         if isinstance(given, str | type | Method):
             method = resolve_method(given, "auto", "auto")[0]  # type: ignore[arg-type]
-            entrants.append(_Ours(method, budget))
+            # What "auto" stands for is known only with the model.
+            entrants.append(_Ours(given if isinstance(given, str) else method, budget))
             own.append(given if isinstance(given, str) else method.name)
         elif callable(given):
             entrants.append(_Own(given))
@@ -63,32 +64,30 @@ def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entran
 
 @dataclass(frozen=True)
 class _Ours:
-    method: Method
+    method: str | Method
     budget: int | None
 
     def __call__(self, item: Item) -> Attempt:
         # A method with a unit of its own keeps it, and its weights are moved over afterwards.
-        own = getattr(self.method, "representation", "auto")
+        own = getattr(resolve_method(self.method, "auto", "auto")[0], "representation", "auto")
         unit = item.unit if isinstance(own, str) and own == "auto" else "auto"
         job = job_of(
             item.model,
-            self.method,
-            item.target,
-            None,
-            unit,
-            "auto",
-            None,
-            self.budget,
-            None,
-            item.seed,
-            None,
+            method=self.method,
+            target=item.target,
+            versus=None,
+            unit=unit,
+            removal="auto",
+            fixed=None,
+            budget=self.budget,
+            seconds=None,
+            seed=item.seed,
+            poor_reasons=None,
         )
         started = time.perf_counter()
         why = job.explain(item.document, Progress())
-        seconds, seedless = (
-            time.perf_counter() - started,
-            why.run.stopped == "complete" and why.trust.stable.passed,
-        )
+        seconds = time.perf_counter() - started
+        seedless = why.run.stopped == "complete" and why.trust.stable.passed
         return Attempt(weights_for(why, item.segments), why.calls, seconds, bool(seedless))
 
 

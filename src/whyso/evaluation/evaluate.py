@@ -11,7 +11,7 @@ from whyso.api import sources
 from whyso.core.capture import Differentiates
 from whyso.core.errors import InputError, SettingError, unknown
 from whyso.core.evaluation import Evaluation, Result
-from whyso.core.model import Model, Randomises
+from whyso.core.model import Model, Randomises, Works
 from whyso.core.records import Notice
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
@@ -92,8 +92,7 @@ def evaluate(
     drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
     if loaded.info.takes == "image":
         raise InputError("evaluate is for models of text. For an image, use whyso.compare.")
-    usual = _BLACK_BOX + _INSIDE * isinstance(loaded, Differentiates)
-    entrants = entrants or entrants_of(usual, len(examples), budget)
+    entrants = entrants or entrants_of(_usual_methods(loaded), len(examples), budget)
     items = items_of(loaded, examples, drawn, unit, seed, ledger)
     unmeasured = {}
     if "plausibility" in kinds and unit.endswith("bag"):
@@ -155,6 +154,11 @@ def _kinds(given: Any) -> list[str]:
     if not listed:
         raise SettingError('Give at least one kind of measure, such as "faithfulness".')
     return [kind for kind in KINDS if kind in listed]
+
+
+def _usual_methods(model: Model) -> list[str]:
+    own = ["exact"] if isinstance(model, Works) else []
+    return [*own, *_BLACK_BOX, *(_INSIDE if isinstance(model, Differentiates) else ())]
 
 
 def _twin(model: Model, given: Any, seed: int) -> Model | None:

@@ -58,6 +58,8 @@ def claim(store: Store, jobs: Sequence[Job], data: str, answers: Sequence[Sequen
     )
     models: list[dict[str, Any]] = [
         {"identity": identity_of(job.model), "answers": own}
+        # Under "auto", only one of two models may be a glass box.
+        | ({} if job.method.name == first.method.name else {"method": job.method.name})
         for job, own in zip(jobs, answers, strict=True)
     ]
     if not store.done("explanation", 0) and _conflict(store, data, settings, models[0]):
@@ -67,7 +69,11 @@ def claim(store: Store, jobs: Sequence[Job], data: str, answers: Sequence[Sequen
     known = store.fact("models") or models[:1]
     for now in models[1:]:
         # Each second model keeps its own results, so another can be tried at no loss.
-        same = [at for at, before in enumerate(known) if at and not _unlike(before, now)]
+        same = [
+            at
+            for at, before in enumerate(known)
+            if at and before.get("method") == now.get("method") and not _unlike(before, now)
+        ]
         store.slots.append(same[0] if same else len(known))
         known += [now] * (not same)
     if known != store.fact("models"):
