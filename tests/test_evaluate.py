@@ -11,7 +11,9 @@ from lime.lime_text import LimeTextExplainer
 
 import whyso
 from tests.boxes import box, reviews
+from tests.servers import scripted
 from tests.support import SENTIMENT, codes, damaged, xor
+from tests.test_hosted import CLASSIFYING, chat
 from whyso.views import evaluation as views
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("evaluation-*-v1.json"))
@@ -28,6 +30,18 @@ def test_a_glass_box_is_also_read_exactly_which_is_what_auto_means():
     assert [*usual] == ["exact", "lime", "shapley", "occlusion", "random"]
     auto = whyso.evaluate(**given, methods=["auto"], budget=100).results["auto"]
     assert (auto.scores, auto.calls) == (usual["exact"].scores, usual["exact"].calls)
+
+
+@pytest.mark.parametrize("method", ["occlusion", lambda case: [1, 3, 2]])
+def test_a_hosted_classifier_warns_and_may_give_an_edit_no_label(method):
+    def reply(body, number):
+        telling = "great" in body["messages"][0]["content"]
+        return chat({"pos": -0.2, "the": -4.0} if telling else {"Sure": -0.1})
+
+    with scripted(reply) as server:
+        model = whyso.model(whyso.Endpoint(f"{server.url}/chat/completions"), **CLASSIFYING)
+        found = whyso.evaluate(model, ["a great film"], [method], measures=["faithfulness"])
+    assert (sorted(codes(found)), found.unscored) == (["label-unlisted", "off-label"], ())
 
 
 def test_weights_in_every_form_mean_the_same():

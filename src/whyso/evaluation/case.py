@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from whyso.api.decisions import predicts
 from whyso.api.inputs import reading_of, segments_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError
 from whyso.core.game import Game
-from whyso.core.model import Model, Reading
+from whyso.core.model import Binds, Bound, Model, Reading
 from whyso.core.objective import Objective
 from whyso.core.records import Feature
 from whyso.core.runner import Runner, lock_for
@@ -42,8 +43,16 @@ class Item:
         return self.cut("delete")
 
     @cached_property
+    def bound(self) -> Bound:
+        """Only once it is bound does a hosted classifier warn, or take an edit with no label."""
+        if not (isinstance(self.model, Binds) and predicts(self.model)):
+            return Bound(self.model, None)
+        with lock_for(self.model):
+            return self.model.bind(self.document, None, None)
+
+    @cached_property
     def game(self) -> Game:
-        return Game(self.segments, Runner(self.model, sys.maxsize))
+        return Game(self.segments, Runner(self.bound.model, sys.maxsize))
 
     @cached_property
     def column(self) -> int:

@@ -11,6 +11,7 @@ from whyso.api.compare import unique_names
 from whyso.api.explain import job_of, resolve_method
 from whyso.core.errors import Error, InputError, SettingError, cause
 from whyso.core.explanation import Explanation
+from whyso.core.records import Notice
 from whyso.core.settings import name_of
 from whyso.core.types import Floats
 from whyso.evaluation.case import Case, Item
@@ -19,6 +20,8 @@ from whyso.methods.base import Method
 from whyso.views.progress import Progress
 
 BASELINE = "random"
+# An explanation's other warnings are about its method, which the measures judge.
+_OF_THE_SCORES = ("label-unlisted", "off-label", "compared-outputs")
 
 
 class Attempt(NamedTuple):
@@ -26,6 +29,7 @@ class Attempt(NamedTuple):
     calls: int | None = None
     seconds: float | None = None
     seedless: bool = False  # Whether it is known that no seed could change it.
+    warnings: Sequence[Notice] = ()  # About the scores that it was given.
 
 
 Entrant: TypeAlias = Callable[[Item], Attempt | None]  # None where it cannot be run anew.
@@ -88,7 +92,13 @@ class _Ours:
         why = job.explain(item.document, Progress())
         seconds = time.perf_counter() - started
         seedless = why.run.stopped == "complete" and why.trust.stable.passed
-        return Attempt(weights_for(why, item.segments), why.calls, seconds, bool(seedless))
+        return Attempt(
+            weights_for(why, item.segments),
+            calls=why.calls,
+            seconds=seconds,
+            seedless=bool(seedless),
+            warnings=[each for each in why.warnings if each.code in _OF_THE_SCORES],
+        )
 
 
 @dataclass(frozen=True)
@@ -108,7 +118,7 @@ class _Own:
             ) from error
         seconds, counted = time.perf_counter() - started, fresh.game.runner.calls - 1
         calls = counted + found.calls if isinstance(found, Explanation) else counted or None
-        return Attempt(_for_target(found, item), calls, seconds)
+        return Attempt(_for_target(found, item), calls, seconds, warnings=fresh.bound.notices)
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,7 @@ def evaluate(
         warnings=(
             *failed.values(),
             *_doubts(ledger, len(common)),
+            *ledger.warnings,
             *warnings_for([*items.values()]),
         ),
         model=record,

@@ -10,6 +10,7 @@ from scipy import stats
 
 from whyso.core.errors import BudgetError, Error, InputError, ModelError
 from whyso.core.evaluation import Score, Unscored
+from whyso.core.records import Notice
 from whyso.core.types import Floats, Masks
 from whyso.models.hosted.client import ServerError
 
@@ -24,6 +25,7 @@ class Ledger:
         self._seed = seed
         self._figures: dict[str, dict[str, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
         self._left_out: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._warnings: dict[str, Notice] = {}
         self.first_error: Error | None = None
 
     def add(self, method: str, row: int, figures: Mapping[str, Any], suffix: str = "") -> None:
@@ -32,6 +34,9 @@ class Ledger:
 
     def leave_out(self, what: str, row: str, reason: str) -> None:
         self._left_out[what, reason].append(row)
+
+    def warn(self, notices: Iterable[Notice]) -> None:
+        self._warnings |= {each.code: each for each in notices}
 
     @contextmanager
     def guarding(self, what: str, row: str) -> Iterator[None]:
@@ -51,6 +56,11 @@ class Ledger:
     @property
     def unscored(self) -> tuple[Unscored, ...]:
         return tuple(Unscored(*key, tuple(rows)) for key, rows in self._left_out.items())
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        """One of each kind."""
+        return tuple(self._warnings.values())
 
     @property
     def measures(self) -> list[str]:

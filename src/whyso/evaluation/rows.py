@@ -70,11 +70,13 @@ class _Row:
                 attempt = entrant(self.item)
                 assert attempt
                 self.attempts[name] = attempt
+                self.ledger.warn(attempt.warnings)
                 cost = {EXPLAINED: 1, "calls": attempt.calls, "seconds": attempt.seconds}
                 self.ledger.add(name, self.number, {k: v for k, v in cost.items() if v is not None})
         for kind in self.judge.kinds:
             with self.ledger.guarding(kind, self.example.name):
                 getattr(self, kind)()
+        self.ledger.warn(self.item.bound.notices)
 
     def faithfulness(self) -> None:
         item = self.item

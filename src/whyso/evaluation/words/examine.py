@@ -15,7 +15,6 @@ from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.evaluation import Score
 from whyso.core.game import Game
 from whyso.core.model import Binds, Model, Speaks
-from whyso.core.records import Notice
 from whyso.core.runner import Runner, lock_for
 from whyso.core.settings import check_count
 from whyso.core.testimony import Statement, Testimony
@@ -75,7 +74,6 @@ def cross_examine(
         find_column(
             dict.fromkeys(key for each in examples for key in each.values), [given], needed=True
         )
-    warnings: dict[str, Notice] = {}
     guesser = None if simulator is None else sources.model(simulator)
     progress, statements, shares = new_progress(lasting=True), [], []
     if loaded.info.remote:
@@ -93,7 +91,7 @@ def cross_examine(
                 statement, share = _examined(runner, examples[at], ask, given, rng)
                 statements.append(statement)
                 shares.append(share)
-                warnings |= {each.code: each for each in (bound.notices if bound else ())}
+                ledger.warn(bound.notices if bound else ())
                 record, labels = runner.record, runner.answers.labels
             progress.advance(done)
     if not statements:
@@ -113,7 +111,7 @@ def cross_examine(
         unmeasured=unmeasured,
         statements=(*statements,),
         unscored=ledger.unscored,
-        warnings=(*warnings.values(),),
+        warnings=ledger.warnings,
         model=record,
         settings={"seed": seed, "simulator": guesser.info.name if guesser else "linear"},
         versions=versions_of(loaded.info.libraries),
