@@ -25,7 +25,7 @@ from tests.boxes import KINDS, box, page_of, reviews
 from tests.support import additive, codes, damaged, whyso_says
 from tests.tiny import tiny
 from whyso import glassbox
-from whyso.evaluation.ledger import paired
+from whyso.evaluation.intervals import paired
 from whyso.views.sheets import OVERVIEWS, TRADEOFFS
 
 SAMPLES = Path(__file__).parent / "samples"

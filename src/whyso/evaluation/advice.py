@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from whyso.core.evaluation import Result
 from whyso.evaluation.entrants import BASELINE
-from whyso.evaluation.ledger import FEWEST_ROWS, Ledger
+from whyso.evaluation.intervals import FEWEST_ROWS
+from whyso.evaluation.ledger import Ledger
 from whyso.views.names import joined
 
 # Of correlations with the randomised model's weights. True sizes are alike in any two models that

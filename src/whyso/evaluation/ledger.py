@@ -1,4 +1,4 @@
-"""Every row's figures, every row that was left out, and the intervals over them."""
+"""Every row's figures, and every row that was left out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,16 +6,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from whyso.core.errors import BudgetError, Error, InputError, ModelError
 from whyso.core.evaluation import Score, Unscored
 from whyso.core.records import Notice
-from whyso.core.types import Floats, Masks
+from whyso.core.types import Floats
+from whyso.evaluation.intervals import bootstrap, wilson
 from whyso.models.hosted.client import ServerError
-
-FEWEST_ROWS = 5
-_RESAMPLES = 4_000
 
 
 class Ledger:
@@ -99,45 +96,4 @@ class Ledger:
         return found
 
     def interval(self, figures: Floats, risk: float = 0.05) -> Score:
-        """The mean; or of precisions and recalls, (rows, 2), the F1 of their means."""
-        count = len(figures)
-        value = float(_statistic(figures[None])[0])
-        if count < FEWEST_ROWS:
-            return Score(value, None, None, count)
-        rng = np.random.default_rng(self._seed)
-        parts = np.array_split(np.arange(_RESAMPLES), 1 + count * _RESAMPLES // 4_000_000)
-        resampled = [
-            _statistic(figures[rng.integers(count, size=(len(part), count))]) for part in parts
-        ]
-        # Plain percentiles are too narrow on few rows, so they are widened (Hesterberg 2015).
-        tail = stats.norm.cdf(np.sqrt(count / (count - 1)) * stats.t.ppf(risk / 2, count - 1))
-        low, high = np.quantile(np.concatenate(resampled), [tail, 1 - tail]).tolist()
-        return Score(value, min(low, value), max(high, value), count)
-
-
-def wilson(figures: Floats | Masks) -> Score:
-    """For yes or no. A bootstrap would be sure of a share after a few rows that all agree."""
-    count, share = len(figures), float(figures.mean())
-    if count < FEWEST_ROWS:
-        return Score(share, None, None, count)
-    low, high = stats.binomtest(int(figures.sum()), count).proportion_ci(method="wilson")
-    return Score(share, float(low), float(high), count)
-
-
-def paired(one: Masks, other: Masks) -> Score:
-    """The difference of two shares on the same rows, with the interval of Bonett and Price 2012."""
-    count = len(one)
-    only, only_other = ((int(x.sum()) + 1) / (count + 2) for x in (one & ~other, other & ~one))
-    lead = only - only_other
-    margin = 1.96 * float(np.sqrt((only + only_other - lead**2) / (count + 2)))
-    value = float(one.mean() - other.mean())
-    return Score(
-        value, min(max(lead - margin, -1), value), max(min(lead + margin, 1), value), count
-    )
-
-
-def _statistic(samples: Floats) -> Floats:
-    means = samples.mean(axis=1)
-    if means.ndim == 1:
-        return np.asarray(means)
-    return np.asarray(2 * means.prod(axis=1) / np.maximum(means.sum(axis=1), 1e-300))
+        return bootstrap(figures, self._seed, risk)

@@ -10,7 +10,7 @@ from scipy import stats
 
 from whyso.core.evaluation import Score
 from whyso.core.types import Floats
-from whyso.evaluation.ledger import Ledger, wilson
+from whyso.evaluation.intervals import bootstrap, wilson
 from whyso.studies.designs import Participant, steps_for
 from whyso.studies.material import Item
 from whyso.studies.plan import NONE
@@ -210,11 +210,9 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
 def _mean(hits: Any) -> Score:
     """A bootstrap would be sure of its figure where all participants happen to agree."""
     means = hits.mean(axis=1)
-    return (
-        Ledger(0).interval(means)
-        if np.ptp(means)
-        else Score(float(means[0]), None, None, len(means))
-    )
+    if not np.ptp(means):
+        return Score(float(means[0]), None, None, len(means))
+    return bootstrap(means, seed=0)
 
 
 def permuted(one: Floats, other: Floats) -> float:

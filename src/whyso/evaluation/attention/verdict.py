@@ -2,7 +2,7 @@
 
 from whyso.core.evaluation import Finding, Score
 from whyso.evaluation.attention.trials import TOLERANCE
-from whyso.evaluation.ledger import FEWEST_ROWS
+from whyso.evaluation.intervals import FEWEST_ROWS
 
 NAME = "attention"
 _AGREES = 0.5

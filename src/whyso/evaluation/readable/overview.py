@@ -10,8 +10,8 @@ from whyso.api import sources
 from whyso.core.glassbox import Card, GlassBox, Judgement, Overview
 from whyso.core.model import Model, Tokenizes
 from whyso.core.runner import Runner
-from whyso.evaluation.readable.bench import Rows
 from whyso.evaluation.readable.pipelines import of_pipeline
+from whyso.evaluation.readable.rows import Rows
 from whyso.glassbox.text.cards import SAMPLE, card_of, simulatable
 from whyso.models.sklearn.estimator import SklearnModel
 

@@ -13,9 +13,10 @@ from whyso.core.records import Notice
 from whyso.core.settings import check_count
 from whyso.core.types import Label, Masks
 from whyso.core.version import versions_of
-from whyso.evaluation.ledger import paired
-from whyso.evaluation.readable.bench import Bench, Rows
+from whyso.evaluation.intervals import paired
+from whyso.evaluation.readable.bench import Bench
 from whyso.evaluation.readable.overview import overview
+from whyso.evaluation.readable.rows import Rows
 from whyso.evaluation.readable.verdict import verdict_of
 from whyso.glassbox.text.training import KINDS, LARGEST, check_size
 from whyso.views.progress import Progress, new_progress

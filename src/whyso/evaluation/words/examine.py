@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from whyso.api import sources
 from whyso.api.inputs import reading_of, segments_of
@@ -25,6 +24,7 @@ from whyso.data.examples import Columns, Example
 from whyso.data.labels import label_column
 from whyso.data.rows import find_column
 from whyso.data.sources import read_examples
+from whyso.evaluation.intervals import wilson
 from whyso.evaluation.ledger import Ledger
 from whyso.evaluation.sampling import nothing_scored, sample_of
 from whyso.evaluation.words import simulation, trials
@@ -170,8 +170,7 @@ def _scores(
 
 
 def _share(outcomes: Sequence[bool]) -> Score:
-    low, high = stats.binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
-    return Score(sum(outcomes) / len(outcomes), float(low), float(high), len(outcomes))
+    return wilson(np.array(outcomes), fewest=1)
 
 
 def _simulated(
