@@ -367,6 +367,7 @@ def test_any_texts_give_an_audit_or_a_clear_error(texts):
         ({"method": "attention"}, "gives none"),
         ({"sample": 0}, "sample"),
         ({"export": "pdf"}, "'jsonl', 'csv'"),
+        ({"export": True}, "'jsonl', 'csv'"),
         ({"export": "csv"}, "give `out`"),
         ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
         ({"budget": 2}, "No row could be explained.*budget"),

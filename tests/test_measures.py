@@ -208,3 +208,8 @@ def test_the_intervals_cover_the_mean(rows):
     rng = np.random.default_rng(0)
     scores = [Ledger(seed).interval(rng.beta(2, 4, rows)) for seed in range(300)]
     assert 0.91 < np.mean([each.low <= 1 / 3 <= each.high for each in scores]) < 0.985
+
+
+def test_nothing_is_planted_in_rows_with_several_labels():
+    with pytest.raises(whyso.InputError, match="one label"):
+        whyso.plant([{"text": "a b", "label": ["x", "y"]}, {"text": "c d", "label": ["x"]}])

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -107,8 +107,9 @@ def audit(
     reasons = None if poor_reasons is None else PoorReasons.of(poor_reasons)
     limit = None if limit is None else check_between("limit", limit, 0, 1)
     folder = None if out is None else expand(out)
-    wanted = [export] if isinstance(export, str | os.PathLike) else export
-    exports = [export_path(each, folder) for each in wanted]
+    several = isinstance(export, Iterable) and not isinstance(export, str)
+    wanted: Any = export if several else [export]
+    exports = [export_path(each, folder) for each in wanted if each is not None]
     outputs = [folder / SUMMARY, folder / REPORT] if folder else []
     stale = [folder / f"{STEM}.{each}" for each in FORMATS] if folder and restart else []
     _check_apart([*outputs, *exports, *stale], data, train)

@@ -1,6 +1,7 @@
 """`plant`: data in which it is known what a model must use (Bastings et al. 2022)."""
 
 import re
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from whyso.core.errors import InputError, listing, unknown
 from whyso.core.settings import check_between, check_count
 from whyso.data.examples import Columns
+from whyso.data.labels import spelling
 from whyso.data.sources import read_examples
 
 _KINDS = ("single", "context", "order")
@@ -36,14 +38,13 @@ def plant(
     """
     if kind not in _KINDS:
         raise unknown("kind of shortcut", kind, _KINDS)
-    share, rng = (
-        check_between("share", share, 0, 1),
-        np.random.default_rng(check_count("seed", seed, least=0)),
-    )
+    share = check_between("share", share, 0, 1)
+    rng = np.random.default_rng(check_count("seed", seed, least=0))
     examples = read_examples(data, text, label)
     for example in examples:
-        if example.fault or not isinstance(example.input, str) or example.label in (None, ""):
-            raise InputError(f"Each row needs one text and a label, and {example.name} has not.")
+        labelled = isinstance(example.label, Hashable) and spelling(example.label)
+        if example.fault or not isinstance(example.input, str) or not labelled:
+            raise InputError(f"Each row needs one text and one label, and {example.name} has not.")
         if any(word in example.input.lower() for word in (_FIRST, _SECOND, _CONTEXT)):
             raise InputError(f"{example.name} holds a planted word already. Give clean rows.")
     labels = sorted({example.label for example in examples}, key=str)
