@@ -29,14 +29,14 @@ from whyso.core.model import Model
 from whyso.core.records import ModelRecord, Value
 from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label
-from whyso.data.examples import Columns
+from whyso.data.examples import Columns, Example
 from whyso.data.sources import read_examples
 from whyso.data.tables import with_sheet
 from whyso.methods.attention import PooledAttention
 from whyso.methods.base import Method, Weighs
 from whyso.methods.lime import Lime
 from whyso.units.reasons import PoorReasons
-from whyso.views.progress import new_progress
+from whyso.views.progress import Progress, new_progress
 
 REPORT = "report.html"
 _PROBES = 1_024  # The rows on which a model must answer as it did before.
@@ -114,9 +114,24 @@ def audit(
     stale = [folder / f"{STEM}.{each}" for each in FORMATS] if folder and restart else []
     _check_apart([*outputs, *exports, *stale], data, train)
 
-    rows = Rows.of(read_examples(data, text, label, encoding), label, target, seed, "the data")
-    taught = None if train is None else _training_rows(train, text, label, target, encoding, seed)
-    asked = Brief(taught, sample, bool(errors_only), reasons, limit)
+    rows = Rows.of(
+        read_examples(data, text, label, encoding),
+        "the data",
+        label=label,
+        target=target,
+        seed=seed,
+    )
+    taught = None
+    if train is not None:
+        examples, column = _training_examples(train, text, label, encoding)
+        taught = Rows.of(examples, "the training data", label=column, target=target, seed=seed)
+    asked = Brief(
+        train=taught,
+        sample=sample,
+        errors_only=bool(errors_only),
+        poor_reasons=reasons,
+        limit=limit,
+    )
     with ExitStack() as stack:
         place = folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
         stack.enter_context(store.locked(place))
@@ -124,13 +139,8 @@ def audit(
             check_writable(path)
         loaded = [sources.model(each) for each in (model, against) if each is not None]
         progress = new_progress(lasting=True)
-        for place_of in filter(None, (each.info.remote for each in loaded)):
-            each_row = f"{budget:,}" if budget else "about 2,000 (see `budget`)"
-            count = min(sample or len(rows), len(rows))
-            progress.tell(
-                f"this may make up to {each_row} calls to {place_of} for each of {count:,} rows, "
-                "and some thousands for the experiments."
-            )
+        most = min(sample or len(rows), len(rows))
+        _announce(loaded, most, budget, progress)
         stack.enter_context(on_one_thread())
         answers, models = zip(*(_probed(each, rows, target) for each in loaded), strict=True)
         models = tuple((record, own.like(models[0][1])) for record, own in models)
@@ -142,7 +152,7 @@ def audit(
             store.discard(place, [*outputs, *stale])
         kept = stack.enter_context(store.opened(place))
         identity.claim(kept, jobs, rows.digest, answers)
-        count = workers or usual_count(jobs, min(sample or len(rows), len(rows)))
+        count = workers or usual_count(jobs, most)
         team = stack.enter_context(closing(_team(jobs, rows, count, scheduler, place)))
         if news := identity.ask(kept, asked.facts(rows)):
             progress.tell(f"changed since the last run: {news}. No explanation depends on that.")
@@ -154,8 +164,9 @@ def audit(
             "budget": budget,
             "seed": seed,
             "sample": sample,
+            "errors_only": asked.errors_only,
+            "precision": models[0][0].precision,
         }
-        settings |= {"errors_only": asked.errors_only, "precision": models[0][0].precision}
         result = examination.result(settings, kept.fact("versions") or identity.versions_for(jobs))
         if folder:
             kept.keep_rows(listed(examination.subjects[0]))
@@ -212,19 +223,19 @@ def _check_scheduler(scheduler: object, workers: int | None) -> None:
     require("cluster", "Running on Dask", "distributed")
 
 
-def _training_rows(
-    train: Any, text: Columns, label: str | None, target: object, encoding: str | None, seed: int
-) -> Rows:
+def _training_examples(
+    train: Any, text: Columns, label: str | None, encoding: str | None
+) -> tuple[Sequence[Example], str | None]:
+    """With the column of their labels, where that is the one that was named."""
     try:
-        examples = read_examples(train, text, label, encoding)
+        return read_examples(train, text, label, encoding), label
     except InputError as error:
         if (text is None and label is None) or str(train) == "-":
             raise InputError(f"In the training data: {error}") from None
         try:  # Its columns may have the usual names, where the audited data's do not.
-            examples, label = read_examples(train, encoding=encoding), None
+            return read_examples(train, encoding=encoding), None
         except InputError:
             raise InputError(f"In the training data: {error}") from None
-    return Rows.of(examples, label, target, seed, "the training data")
 
 
 def _check_apart(paths: Sequence[Path], *inputs: object) -> None:
@@ -239,6 +250,16 @@ def _check_apart(paths: Sequence[Path], *inputs: object) -> None:
                     f"Writing {brief(str(path), 200)} would change or replace its input "
                     f"{source.name!r}. Choose another place."
                 )
+
+
+def _announce(models: Sequence[Model], rows: int, budget: int | None, progress: Progress) -> None:
+    """Before the first request, since each may cost money."""
+    calls = f"{budget:,}" if budget else "about 2,000 (see `budget`)"
+    for place in filter(None, (each.info.remote for each in models)):
+        progress.tell(
+            f"this may make up to {calls} calls to {place} for each of {rows:,} rows, and some "
+            "thousands for the experiments."
+        )
 
 
 def _probed(

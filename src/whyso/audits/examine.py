@@ -28,6 +28,7 @@ from whyso.units.reasons import PoorReasons
 
 _DRIVERS = 12
 _PICKED = 5
+_MANY = 200  # From so many explanations on, a term needs more texts to count.
 _TRIES = (40, 100)  # As many as there are explanations, within this range.
 
 
@@ -87,7 +88,7 @@ class Examination:
 
     def result(self, settings: dict[str, Value], versions: dict[str, str]) -> Audit:
         rows, brief, first = self._rows, self._brief, self.subjects[0]
-        labels, least = first.classes.labels, 5 if len(self.wanted) >= 200 else 3
+        labels, least = first.classes.labels, 5 if len(self.wanted) >= _MANY else 3
         corpus = Corpus(rows.inputs, rows.distinct, least)
         training = self._training(corpus)
         surveys = [self._survey(corpus, subject) for subject in self.subjects]
@@ -102,7 +103,7 @@ class Examination:
         relied = reliance_findings(corpus, first, outcomes[0], audited, training)
         shortcuts = [each for each, finding in relied.items() if finding.kind == "shortcut"]
         verdict = brief.poor_reasons and judge_reasons(first, brief.poor_reasons, brief.limit)
-        of_errors = Ranking(corpus, tally.errors, tally.ends, 3, len(rows))
+        of_errors = Ranking(corpus, tally.errors, tally.ends, least=3, limit=len(rows))
         findings = [
             *([verdict.finding] if verdict else ()),
             *relied.values(),
@@ -114,7 +115,7 @@ class Examination:
             contrasts = second.contrasts_of(corpus, first, *outcomes)
             findings.append(second.disagreement(first, self.subjects[1], contrasts, explained))
             other = Second(self._records[1], self.subjects[1].accuracy, (*contrasts,))
-        ranking = Ranking(corpus, tally.every, tally.ends, least, len(rows))
+        ranking = Ranking(corpus, tally.every, tally.ends, least=least, limit=len(rows))
         failures = self._failures(surveys)
         return Audit(
             findings=(*findings, *doubts.untrusted(first, surveys[0])),
@@ -123,7 +124,8 @@ class Examination:
             drivers=tuple(ranking.drivers(label, _DRIVERS) for label in range(len(labels))),
             scale=tally.scale,
             representative=tuple(
-                first.shown(tally.rows[at], True) for at in submodular_pick(tally.leading, _PICKED)
+                first.shown(tally.rows[at], explained=True)
+                for at in submodular_pick(tally.leading, _PICKED)
             ),
             rows=len(rows) + len(rows.failures),
             audited=len(first.scores),
@@ -133,7 +135,9 @@ class Examination:
             warnings=(
                 *self._warnings,
                 *(verdict.warnings if verdict else ()),
-                *doubts.warnings_of(first, surveys[0], training, len(free), len(failures)),
+                *doubts.warnings_of(
+                    first, surveys[0], training, free=len(free), failed=len(failures)
+                ),
             ),
             model=self._records[0],
             second=other,
@@ -156,9 +160,13 @@ class Examination:
     def _survey(self, corpus: Corpus, subject: Subject) -> Survey:
         mistaken = np.full(len(self._rows), UNKNOWN)
         mistaken[subject.errors] = subject.decided[subject.errors]
-        boundary = self._rows.boundary
         found = survey(
-            corpus, subject.classes, self.wanted, boundary, mistaken, subject.explanation
+            corpus,
+            subject.classes,
+            self.wanted,
+            boundary=self._rows.boundary,
+            mistaken=mistaken,
+            explanation=subject.explanation,
         )
         if self.wanted and not found.explained:
             row, fault = next(iter(found.faults.items()))
@@ -178,12 +186,13 @@ class Examination:
         truth = np.where(np.arange(len(self._rows)) < boundary, first.truth, UNKNOWN)
         counts = Counts.of(corpus, truth, len(first.classes.labels))
         found: list[Candidate] = []
+        least = 3 if len(self.wanted) >= _MANY else 2
         for own in surveys:
-            ranking = Ranking(corpus, *own.tally.finding(), 2 + (len(self.wanted) >= 200), boundary)
+            ranking = Ranking(corpus, *own.tally.finding(), least=least, limit=boundary)
             found += candidates_of(corpus, ranking, training.counts if training else None, counts)
         found, tries = [*dict.fromkeys(found)], int(np.clip(len(self.wanted), *_TRIES))
         trials = (
-            run_trials(corpus, editor, subject.classes, subject.score, found, free, tries)
+            run_trials(corpus, editor, subject, found, free=free, tries=tries)
             for subject, editor in zip(self.subjects, editors, strict=True)
         )
         return [dict(zip(found, own, strict=True)) for own in trials]

@@ -38,7 +38,7 @@ class Rows:
 
     @classmethod
     def of(
-        cls, examples: Sequence[Example], label: str | None, target: object, seed: int, what: str
+        cls, examples: Sequence[Example], what: str, *, label: str | None, target: object, seed: int
     ) -> "Rows":
         failures, lots, seen = [], [], Counter[bytes]()
         for at, example in enumerate(examples):
@@ -66,14 +66,14 @@ class Rows:
             if not find_column([name], known) and kept[0].values.get(name) != kept[0].input
         ]
         return cls(
-            [example.input for example in kept],
-            keys,
-            np.array([at + 1 for *_, at in lots]),
-            [_id(example.values.get(named or "")) for example in kept],
-            distinct,
-            given,
-            others,
-            tuple(failures),
+            inputs=[example.input for example in kept],
+            keys=keys,
+            numbers=np.array([at + 1 for *_, at in lots]),
+            ids=[_id(example.values.get(named or "")) for example in kept],
+            distinct=distinct,
+            given=given,
+            others=others,
+            failures=tuple(failures),
         )
 
     def __len__(self) -> int:

@@ -93,7 +93,7 @@ def evaluate(
     if loaded.info.takes == "image":
         raise InputError("evaluate is for models of text. For an image, use whyso.compare.")
     entrants = entrants or entrants_of(_usual_methods(loaded), len(examples), budget)
-    items = items_of(loaded, examples, drawn, unit, seed, ledger)
+    items = items_of(loaded, examples, drawn, ledger, unit=unit, seed=seed)
     unmeasured = {}
     if "plausibility" in kinds and unit.endswith("bag"):
         kinds.remove("plausibility")
@@ -173,11 +173,8 @@ def _rationale_share(examples: Sequence[Example], items: Mapping[int, Item]) -> 
     shares = []
     for at, item in items.items():
         with suppress(InputError):  # It is put on record when its row is scored.
-            shares += (
-                [gold_of(marks, item, "rationale").mean()]
-                if (marks := examples[at].rationale)
-                else []
-            )
+            if marks := examples[at].rationale:
+                shares.append(gold_of(marks, item, "rationale").mean())
     return float(np.mean(shares)) if shares else 0.0
 
 
@@ -200,9 +197,8 @@ def _doubts(ledger: Ledger, common: int) -> Iterator[Notice]:
             f"Only {common:,} of {rows:,} rows were explained by every method. They are compared "
             "on those, which may be the easier ones.",
         )
-    if (
-        follows := ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
-    ) is not None and follows < _MOSTLY:
+    follows = ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
+    if follows is not None and follows < _MOSTLY:
         yield Notice(
             "truth-unlearnt",
             f"The model predicts the label of only {follows:.0%} of the rows that have a truth, so "

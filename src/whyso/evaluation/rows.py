@@ -54,13 +54,8 @@ def gold_of(marks: Marks, item: Item, noun: str) -> Masks:
 
 class _Row:
     def __init__(self, judge: Judge, number: int, example: Example, item: Item) -> None:
-        self.judge, self.ledger, self.number, self.example, self.item = (
-            judge,
-            judge.ledger,
-            number,
-            example,
-            item,
-        )
+        self.judge, self.ledger = judge, judge.ledger
+        self.number, self.example, self.item = number, example, item
         self.attempts: dict[str, Attempt] = {}
 
     def run(self) -> None:

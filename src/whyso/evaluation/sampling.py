@@ -35,9 +35,10 @@ def items_of(
     model: Model,
     examples: Sequence[Example],
     drawn: Sequence[int],
+    ledger: Ledger,
+    *,
     unit: Unit,
     seed: int,
-    ledger: Ledger,
 ) -> dict[int, Item]:
     """Those that can be cut into features."""
     items = {}

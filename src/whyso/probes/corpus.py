@@ -4,13 +4,12 @@ import hashlib
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from whyso.core.errors import InputError, brief
 from whyso.core.evaluation import Unscored
-from whyso.core.types import Indices, Span
+from whyso.core.types import Indices, Masks, Span
 from whyso.probes.reading import STRUCTURAL, Sentence
 
 NO_TREE = -2
@@ -39,9 +38,8 @@ class Corpus:
     def add(self, sentence: Sentence, source: str) -> None:
         count, encoded = len(sentence.spans), sentence.text.encode(errors="replace")
         for task, given in (sentence.labels or {}).items():
-            if given and self.per_word.setdefault(task, isinstance(given, list)) != isinstance(
-                given, list
-            ):
+            per_word = isinstance(given, list)
+            if given and self.per_word.setdefault(task, per_word) != per_word:
                 raise InputError(
                     f"The column {brief(task)} has a label per word in some rows, and one for the "
                     f"text in others ({sentence.name}). Give it one form."
@@ -87,7 +85,7 @@ class Corpus:
     def words_of(self, sentence: int) -> slice:
         return slice(self._bounds[sentence], self._bounds[sentence + 1])
 
-    def marks(self, sentence: int) -> Any:
+    def marks(self, sentence: int) -> Masks:
         """Which of its words are punctuation."""
         return np.array(self._marks[self.words_of(sentence)], dtype=bool)
 

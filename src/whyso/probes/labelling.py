@@ -33,10 +33,8 @@ class Labelling:
         trained, self._tested = rows_of(bounds, train), rows_of(bounds, test)
         self._owners = np.repeat(np.arange(len(test)), np.diff(bounds)[test])
         trained = trained[self._labels[trained] >= 0]
-        self._rows, counts = (
-            len(trained),
-            np.bincount(self._labels[trained], minlength=self.classes),
-        )
+        self._rows = len(trained)
+        counts = np.bincount(self._labels[trained], minlength=self.classes)
         classes = [*corpus.classes[name]]
         self._check(name, counts, classes)
         tested = self._labels[self._tested]
@@ -77,16 +75,18 @@ class Labelling:
         return {
             "accuracy": Curve(
                 row("accuracy"),
-                row("margin"),
-                row("accuracy", untrained),
-                row("control"),
-                self._baseline,
+                margins=row("margin"),
+                untrained=row("accuracy", untrained),
+                control=row("control"),
+                baseline=self._baseline,
             ),
             "selectivity": Curve(tuple(each["accuracy"] - each["control"] for each in own)),
             "compression": Curve(
-                row("compression"), None, row("compression", untrained), None, 1.0
+                row("compression"), untrained=row("compression", untrained), baseline=1.0
             ),
-            "kilobits": Curve(row("kilobits"), None, row("kilobits", untrained), None, uniform),
+            "kilobits": Curve(
+                row("kilobits"), untrained=row("kilobits", untrained), baseline=uniform
+            ),
         }
 
     def _accuracy(self, guesses: Indices, labels: Indices) -> tuple[float, float]:

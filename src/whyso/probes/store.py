@@ -33,10 +33,8 @@ class Layer:
     bounds: Indices
 
     def read(self, sentences: Indices) -> Singles:
-        starts, lengths = (
-            self.bounds[sentences],
-            self.bounds[sentences + 1] - self.bounds[sentences],
-        )
+        starts = self.bounds[sentences]
+        lengths = self.bounds[sentences + 1] - starts
         halves = np.empty((lengths.sum(), self.width), dtype="<u2")
         with self.path.open("rb", buffering=0) as file:
             for start, length, end in zip(starts, lengths, np.cumsum(lengths), strict=True):

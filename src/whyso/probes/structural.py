@@ -68,10 +68,9 @@ class Structure:
         return {
             name: Curve(
                 tuple(each[name] for each in own),
-                tuple(each["margin"] for each in own) if name == first else None,
-                tuple(each[name] for each in untrained),
-                None,
-                self._baseline[name],
+                margins=tuple(each["margin"] for each in own) if name == first else None,
+                untrained=tuple(each[name] for each in untrained),
+                baseline=self._baseline[name],
             )
             for name in (first, "spearman")
         }

@@ -79,14 +79,17 @@ def steps_for(material: Material, who: Participant) -> list[Step]:
             Question("choice", "Which system will do better on new examples?", sides),
             Question("why", "Why?"),
         )
-        return [Step("choice", "Two systems", items, asked, (0, 1)[::turn], method)]
+        return [Step("choice", "Two systems", items, asked, models=(0, 1)[::turn], method=method)]
     labels = tuple((str(at), label) for at, label in enumerate(material.labels))[::turn]
     if plan.design == "advice":
         decide = (Question("label", "What is the right answer?", labels),)
-        return [Step(str(at), "Your decision", (at,), decide, (0,), method, False) for at in items]
+        return [
+            Step(str(at), "Your decision", (at,), decide, method=method, shows_truth=False)
+            for at in items
+        ]
     # An explanation of the item itself would give the answer away, so only the examples have one.
     guess = (Question("label", "What does the system predict?", labels),)
     return [
         Step("learn", "Learn how the system behaves", taught, method=method),
-        *(Step(str(at), "Your guess", (at,), guess, (), None, False) for at in items),
+        *(Step(str(at), "Your guess", (at,), guess, models=(), shows_truth=False) for at in items),
     ]

@@ -80,12 +80,10 @@ def prepare(plan: Plan, folder: Path) -> Material:
 
 
 def _beside(folder: Path, name: str) -> str:
-    own = folder / expand(name)
-    return (
-        str(own)
-        if os.path.lexists(str(own).rpartition(".py:")[0] + ".py" if ".py:" in name else own)
-        else name
-    )
+    """A model's file in this folder, where there is one. Any other name is left as it is."""
+    own = str(folder / expand(name))
+    file = own.rpartition(".py:")[0] + ".py" if ".py:" in name else own
+    return own if os.path.lexists(file) else name
 
 
 def _answered(

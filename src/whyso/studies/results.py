@@ -103,13 +103,7 @@ def rows(results: Results) -> list[dict[str, Any]]:
 
 
 def _name(condition: str) -> str:
-    return (
-        "no explanations"
-        if condition == NONE
-        else "explanations"
-        if condition == "auto"
-        else one_line(condition)
-    )
+    return {NONE: "no explanations", "auto": "explanations"}.get(condition) or one_line(condition)
 
 
 def _p(value: float) -> str:
@@ -185,16 +179,11 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
         }
         first, table = next(iter(hits.values())), []
         for name, own in hits.items():
-            lead = (
-                ""
-                if own is first
-                else f"{100 * (own.mean() - first.mean()):+.1f}".replace("-", "−")
-            )
-            p = (
-                ""
-                if own is first or min(len(own), len(first)) < 2
-                else _p(permuted(first.mean(axis=1), own.mean(axis=1)))
-            )
+            lead = p = ""
+            if own is not first:
+                lead = f"{100 * (own.mean() - first.mean()):+.1f}".replace("-", "−")
+                if min(len(own), len(first)) > 1:
+                    p = _p(permuted(first.mean(axis=1), own.mean(axis=1)))
             table.append(
                 [name, f"{own.sum():,} of {own.size:,}", with_interval(_mean(own)), lead, p]
             )

@@ -91,9 +91,8 @@ class Guard:
                 403,
                 "This address is incomplete or out of date. Use the whole link.",
             )
-        if (length := headers.get("content-length", "0")).isdecimal() and int(
-            length[:18]
-        ) > MOST_BYTES:
+        length = headers.get("content-length", "0")
+        if length.isdecimal() and int(length[:18]) > MOST_BYTES:
             raise _too_large()
 
 

@@ -50,15 +50,10 @@ class Listener:
         return not is_loopback(self.host)
 
     def address(self, token: str) -> str:
-        everywhere = self.host in ("0.0.0.0", "::", "")
-        host = (
-            next(iter(self.names), "127.0.0.1" if self.host != "::" else "::1")
-            if everywhere
-            else self.host
-        )
-        return (
-            f"http://{f'[{host}]' if ':' in host else host}:{self.socket.getsockname()[1]}/{token}/"
-        )
+        host, port = self.host, self.socket.getsockname()[1]
+        if host in ("0.0.0.0", "::", ""):
+            host = next(iter(self.names), "::1" if host == "::" else "127.0.0.1")
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}/{token}/"
 
     def serve(self, app: ASGIApp, token: str, refuse: Callable[[int, str], Response]) -> None:
         """Until Ctrl-C. No request is logged."""

@@ -36,12 +36,12 @@ def untrusted(subject: Subject, survey: Survey) -> Iterator[AuditFinding]:
         f"{len(rows):,} of {counted(len(survey.explained), 'explanation')} should not be trusted "
         f"on their own{': ' * bool(faults)}{joined(faults)}. No experiment depends on that.",
         subject.rows.numbered(rows),
-        tuple(subject.shown(row, True) for row in rows[:_EXAMPLES]),
+        tuple(subject.shown(row, explained=True) for row in rows[:_EXAMPLES]),
     )
 
 
 def warnings_of(
-    subject: Subject, survey: Survey, training: Training | None, free: int, failed: int
+    subject: Subject, survey: Survey, training: Training | None, *, free: int, failed: int
 ) -> Iterator[Notice]:
     """`free` is the number of rows to test on."""
     if failed > _FAILING * (len(subject.scores) + len(subject.rows.failures)):

@@ -20,7 +20,7 @@ class Ranking:
     The first keeps a lucky term down, and the second one that is strong but rare.
     """
 
-    def __init__(self, corpus: Corpus, sums: Sums, ends: Floats, least: int, limit: int) -> None:
+    def __init__(self, corpus: Corpus, sums: Sums, ends: Floats, *, least: int, limit: int) -> None:
         """Only the rows before `limit` are looked at."""
         self._corpus, self.limit = corpus, limit
         self.support, self.means, self._margins = sums.support, sums.means, sums.margins

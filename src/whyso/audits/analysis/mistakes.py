@@ -54,8 +54,8 @@ def error_findings(
             f"Removing it corrected {mended} of {len(edits)}.",
             subject.rows.numbered(rows),
             tuple(subject.shown(row, row in explained) for row in rows[:_EXAMPLES].tolist()),
-            text,
-            labels[label],
+            term=text,
+            label=labels[label],
         )
     if len(errors) and not found:
         yield AuditFinding(
@@ -73,11 +73,8 @@ def label_findings(
 
     Those that a suspected shortcut accounts for are the model's fault, and are left out.
     """
-    support, decided, judged = (
-        subject.classes.support(subject.scores),
-        subject.decided,
-        subject.judged,
-    )
+    support = subject.classes.support(subject.scores)
+    decided, judged = subject.decided, subject.judged
     if len(np.unique(support[judged])) <= 2:
         return  # A model that only says yes or no is sure of everything.
     own = support[np.arange(len(support)), decided[: len(support)]]

@@ -90,14 +90,14 @@ def reliance_findings(
         text, kind = corpus.describe(term)
         carriers = training.corpus.carriers(term) if training else np.arange(0)
         proof = Reliance(
-            kind,
-            outcome.experiment,
-            grounds[candidate],
-            corpus.places_of(term),
-            audited.spread(term) if audited else None,
-            training.counts.spread(term) if training and training.counts else None,
-            training.rows.numbered(carriers) if training else (),
-            (*_taught_by(subject, training, candidate),) if training else (),
+            kind=kind,
+            experiment=outcome.experiment,
+            suspicions=grounds[candidate],
+            places=corpus.places_of(term),
+            audited=audited.spread(term) if audited else None,
+            training=training.counts.spread(term) if training and training.counts else None,
+            training_rows=training.rows.numbered(carriers) if training else (),
+            training_examples=(*_taught_by(subject, training, candidate),) if training else (),
         )
         labels = subject.classes.labels
         findings[candidate] = AuditFinding(
@@ -105,9 +105,9 @@ def reliance_findings(
             reliance_statement(text, labels, label, proof),
             subject.rows.numbered(corpus.carriers(term)),
             (*_examples(corpus, subject, term, outcome),),
-            text,
-            labels[label],
-            proof,
+            term=text,
+            label=labels[label],
+            reliance=proof,
         )
     return findings
 

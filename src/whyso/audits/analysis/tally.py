@@ -73,27 +73,27 @@ class Survey:
     """What one model's explanations come to."""
 
     tally: Tally
-    explained: list[int]
-    untrusted: list[int]
-    failed_checks: Counter[str]
-    faults: dict[int, str]
-    warnings: dict[
-        str, tuple[Notice, list[int]]
-    ]  # The first of each kind, and the rows that got one.
-    other_scales: int
+    explained: list[int] = field(default_factory=list)
+    untrusted: list[int] = field(default_factory=list)
+    failed_checks: Counter[str] = field(default_factory=Counter)
+    faults: dict[int, str] = field(default_factory=dict)
+    # The first of each kind, and the rows that got one.
+    warnings: dict[str, tuple[Notice, list[int]]] = field(default_factory=dict)
+    other_scales: int = 0
 
 
 def survey(
     corpus: Corpus,
     classes: Classes,
     rows: Iterable[int],
+    *,
     boundary: int,
     mistaken: Indices,
     explanation: Callable[[int], Explanation | str],
 ) -> Survey:
     """`mistaken` holds each row's decision where that is wrong."""
     shape = len(corpus.keys), len(classes.labels)
-    found = Survey(Tally.empty(None, *shape), [], [], Counter(), {}, {}, 0)
+    found = Survey(Tally.empty(None, *shape))
     tallies: dict[Scale, Tally] = {}
     for row in rows:
         if isinstance(why := explanation(row), str):

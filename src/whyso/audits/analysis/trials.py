@@ -1,22 +1,21 @@
 """Experiments on rows that played no part in finding a term."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from whyso.audits.analysis.corpus import Corpus
 from whyso.audits.analysis.edits import Edit, Editor
+from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.core.audit import Experiment, Trial
-from whyso.core.types import Floats, Indices, Input, Scores
+from whyso.core.types import Floats, Indices, Scores
 
 _CHANCE = 0.05  # That any term of those tried is taken to move the model by luck.
-
-Score: TypeAlias = Callable[[Sequence[Input]], Scores]
 
 
 class Candidate(NamedTuple):
@@ -55,13 +54,14 @@ class Outcome:
 def run_trials(
     corpus: Corpus,
     editor: Editor,
-    classes: Classes,
-    score: Score,
+    subject: Subject,
     candidates: Sequence[Candidate],
+    *,
     free: Indices,
     tries: int,
 ) -> list[Outcome]:
     """Each candidate is removed from up to `tries` of the free rows, and inserted into as many."""
+    classes, score = subject.classes, subject.score
     carriers = [np.intersect1d(corpus.carriers(term), free) for term, _ in candidates]
     hosts = free[: 4 * tries]
     rows = np.unique(np.concatenate([hosts, *(own[: 2 * tries] for own in carriers)]))
@@ -93,7 +93,16 @@ def run_trials(
         luck = special.bdtrc(wins - 1, wins + losses, 0.5) if wins else 1
         moves = bool(luck < _CHANCE / len(candidates))
         shift = float(gaps.sum() / (len(gaps) or 1))
-        outcomes.append(Outcome(out.trial, into.trial, moves, shift, out.flips, into.flips))
+        outcomes.append(
+            Outcome(
+                removal=out.trial,
+                insertion=into.trial,
+                moves=moves,
+                shift=shift,
+                removed=out.flips,
+                inserted=into.flips,
+            )
+        )
     return outcomes
 
 

@@ -39,15 +39,15 @@ def pack(jobs: Sequence[Job], probes: Sequence[Input]) -> tuple[str, bytes]:
     """A token for this run, and all that a worker needs."""
     sources: list[Any] = [_source(job.model) for job in jobs]
     parcel = _Parcel(
-        [replace(job, model=source) for job, source in zip(jobs, sources, strict=True)],
-        [job.model.info.name for job in jobs],
-        [
+        jobs=[replace(job, model=source) for job, source in zip(jobs, sources, strict=True)],
+        names=[job.model.info.name for job in jobs],
+        identities=[
             identity_of(job.model) if isinstance(source, Origin) else None
             for job, source in zip(jobs, sources, strict=True)
         ],
-        probes[:_PROBES],
-        [scored(job.model, probes[:_PROBES])[0] for job in jobs],
-        versions_for(jobs),
+        probes=probes[:_PROBES],
+        answers=[scored(job.model, probes[:_PROBES])[0] for job in jobs],
+        versions=versions_for(jobs),
     )
     try:
         return secrets.token_hex(8), cloudpickle.dumps(parcel)

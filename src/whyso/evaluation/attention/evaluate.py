@@ -47,7 +47,7 @@ def evaluate_attention(
             f"{loaded.info.name} has no attention to test. Give a transformers classifier of "
             "text, or a PyTorch module."
         )
-    items = items_of(loaded, examples, drawn, "auto", seed, ledger)
+    items = items_of(loaded, examples, drawn, ledger, unit="auto", seed=seed)
     labelled = any(example.label not in (None, "") for example in examples)
     progress, record, place = new_progress(), None, ""
     for done, (at, item) in enumerate(items.items(), 1):

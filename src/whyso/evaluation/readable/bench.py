@@ -27,7 +27,7 @@ _AT_ONCE = 256
 class Bench:
     """With `imitate`, the model's answers take the place of the labels in training."""
 
-    def __init__(self, rows: Rows, model: Model | None, imitate: bool, seed: int) -> None:
+    def __init__(self, rows: Rows, model: Model | None, *, imitate: bool, seed: int) -> None:
         self.rows, self.imitate = rows, imitate
         texts, self.warnings = rows.texts, list[Notice]()
         self._answers: list[Label | None] = [None] * len(texts)

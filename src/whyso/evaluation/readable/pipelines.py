@@ -156,10 +156,8 @@ def _terms(front: Sequence[Any]) -> tuple[list[str] | None, str | None]:
         names = np.array([f"{name}: {term}" for name, terms in members for term in terms or ()])
         value = "value"
     else:
-        names, value = (
-            first.get_feature_names_out(),
-            "presence, as 1 or 0" if first.binary else "count",
-        )
+        names = first.get_feature_names_out()
+        value = "presence, as 1 or 0" if first.binary else "count"
     for step in (first, *rest):
         if hasattr(step, "get_support"):
             names = names[step.get_support()]

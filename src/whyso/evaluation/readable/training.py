@@ -59,10 +59,11 @@ def fit_glassbox(
         positive: For rules: the label whose chances fall.
     """
     size, seed = check_size(kind, size), check_count("seed", seed, least=0)
-    columns = {"text": text, "label": label, "encoding": encoding}
-    rows = Rows.read(data, test, need_labels=imitate is None, **columns)
+    rows = Rows.read(
+        data, test, need_labels=imitate is None, text=text, label=label, encoding=encoding
+    )
     model = None if imitate is None else sources.model(imitate)
-    bench = Bench(rows, model, model is not None, seed)
+    bench = Bench(rows, model, imitate=model is not None, seed=seed)
     with new_progress().step("Training"):
         box = bench.lesson.fit(kind, size, positive)
         trial = bench.tried(box)[0]
@@ -122,10 +123,10 @@ def size_up(
         )
         for kind in asked
     }
-    seed, columns = check_count("seed", seed, least=0), {"text": text, "label": label}
-    rows = Rows.read(data, test, need_labels=not imitate, encoding=encoding, **columns)
+    seed = check_count("seed", seed, least=0)
+    rows = Rows.read(data, test, need_labels=not imitate, text=text, label=label, encoding=encoding)
     loaded = None if model is None else sources.model(model)
-    bench = Bench(rows, loaded, bool(imitate), seed)
+    bench = Bench(rows, loaded, imitate=bool(imitate), seed=seed)
     if not kinds and len(bench.lesson.labels) > 2:
         del plan["rules"]
     progress = new_progress()

@@ -101,9 +101,8 @@ def cross_examine(
         unmeasured["las"] = found
     else:
         scores |= found
-        unmeasured |= (
-            {} if "las" in found else {"las": "Every explanation leaks the label, or none."}
-        )
+        if "las" not in found:
+            unmeasured["las"] = "Every explanation leaks the label, or none."
     return Testimony(
         speaker="data" if given else "model",
         verdict=verdict_of(scores),
@@ -139,8 +138,16 @@ def _examined(
     if said is None:
         raise InputError(f"It carries no explanation. Its columns are: {listing(example.values)}.")
     words, share, cites = trials.cited_words(game, label, said, rng)
-    name = runner.answers.labels[label]
-    return Statement(example.name, segments.fields(), name, said, words, cites, mentions), share
+    statement = Statement(
+        row=example.name,
+        fields=segments.fields(),
+        label=runner.answers.labels[label],
+        said=said,
+        cited=words,
+        cites=cites,
+        mentions=mentions,
+    )
+    return statement, share
 
 
 def _say(runner: Runner, ask: Any, item: Input, label: int) -> str:

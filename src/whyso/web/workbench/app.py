@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from starlette.applications import Starlette
@@ -17,6 +17,7 @@ from starlette.routing import Route
 
 from whyso.core.errors import Error
 from whyso.core.version import __version__
+from whyso.data.listing import Listed
 from whyso.data.words import words_file
 from whyso.methods import METHODS
 from whyso.views.table import as_csv
@@ -112,16 +113,9 @@ class _Routes:
 
     async def watch(self, request: Request) -> Response:
         """With `after`, it waits a moment for a later revision."""
-        task, after, end = (
-            self._task(request),
-            _number(request, "after"),
-            time.monotonic() + _PATIENCE,
-        )
-        while (
-            after == len(task.revisions)
-            and task.state in ("waiting", "running")
-            and time.monotonic() < end
-        ):
+        task, after = self._task(request), _number(request, "after")
+        end = time.monotonic() + _PATIENCE
+        while after == len(task.revisions) and not task.has_ended and time.monotonic() < end:
             await asyncio.sleep(_GLANCE)
         return _json(await run_in_threadpool(replies.job, task, after))
 
@@ -184,18 +178,19 @@ class _Routes:
             raise Refusal(404, "There are no such rows. Start the server with --data or --audit.")
         return shelf
 
-    def _chosen(self, request: Request) -> list[Any]:
+    def _chosen(self, request: Request) -> list[Listed]:
         asked = request.query_params
-        label, feature = asked.get("label") or None, asked.get("feature", "").strip()
         return self._shelf(request).chosen(
-            label, asked.get("errors") == "1", feature, _number(request, "finding")
+            label=asked.get("label") or None,
+            errors=asked.get("errors") == "1",
+            feature=asked.get("feature", "").strip(),
+            finding=_number(request, "finding"),
         )
 
 
 def _number(request: Request, name: str) -> int | None:
-    if (given := request.query_params.get(name, "")) and not (
-        given.isdecimal() and len(given) < 12
-    ):
+    given = request.query_params.get(name, "")
+    if given and not (given.isdecimal() and len(given) < 12):
         raise Refusal(400, f"`{name}` must be a whole number.")
     return int(given) if given else None
 

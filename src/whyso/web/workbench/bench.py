@@ -61,34 +61,29 @@ class Bench:
             scores = runner.rerun([Document.of(each).input for each in inputs])
         return runner, scores, decided(runner, scores)
 
-    def read(self, index: int, given: Input) -> bool:
-        """Whether the model reads all of it. What it cannot take at all is an error."""
+    def reads_whole(self, index: int, given: Input) -> bool:
+        """What the model cannot take at all is an error."""
         model = self._model(index)
         with self._turns[index].ahead():
             return not reading_of(model, Document.of(given)).windows
 
     def task(self, order: Order) -> Task:
         order.check()
-        models = {self.names[at]: model for at in order.models for model in [self._model(at)]}
-        first, methods = self._model(order.models[0]), [*dict.fromkeys(order.methods)]
+        chosen = [*map(self._model, order.models)]
+        models = {self.names[at]: model for at, model in zip(order.models, chosen, strict=True)}
+        first, methods = chosen[0], [*dict.fromkeys(order.methods)]
         settings: dict[str, Any] = {
             "target": Output(order.output) if order.output else order.target,
             "unit": order.unit,
             "poor_reasons": order.poor_words or None,
         }
         if order.view == "attention":
-            return Task(partial(_attention, first, order), self._give_way, False)
+            return Task(partial(_attention, first, order), self._give_way, drafts=False)
         if len(models) * len(methods) > 1:
-            return Task(
-                partial(compare, models, order.input, methods=methods, **settings),
-                self._give_way,
-                False,
-            )
-        return Task(
-            partial(explain, first, order.input, method=methods[0], **settings),
-            self._give_way,
-            True,
-        )
+            comparing = partial(compare, models, order.input, methods=methods, **settings)
+            return Task(comparing, self._give_way, drafts=False)
+        explaining = partial(explain, first, order.input, method=methods[0], **settings)
+        return Task(explaining, self._give_way, drafts=True)
 
     def what_if(self, revision: Revision, edits: Mapping[int, str]) -> WhatIf:
         if revision.objective is None:

@@ -28,7 +28,7 @@ class Task(Progress):
     """It watches its own work: that is where it takes drafts, gives way, and is cancelled."""
 
     def __init__(
-        self, work: Callable[[], object], give_way: Callable[[], None], drafts: bool
+        self, work: Callable[[], object], give_way: Callable[[], None], *, drafts: bool
     ) -> None:
         super().__init__()
         self._work, self._give_way = work, give_way
@@ -41,6 +41,10 @@ class Task(Progress):
     @property
     def counts(self) -> tuple[int, int]:
         return self._calls, max(self._planned, self._calls)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("waiting", "running")
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -69,10 +73,8 @@ class Task(Progress):
             self.error, self.state = str(error), "failed"
         except Exception as error:  # One job's fault must not end the server.
             traceback.print_exc()
-            self.error, self.state = (
-                f"whyso failed ({cause(error)}). The terminal has the details.",
-                "failed",
-            )
+            self.error = f"whyso failed ({cause(error)}). The terminal has the details."
+            self.state = "failed"
 
 
 class Jobs:
@@ -91,9 +93,7 @@ class Jobs:
                 raise Refusal(
                     429, f"{MOST_WAITING} explanations are waiting already. Try again in a moment."
                 )
-            ended = [
-                key for key, own in self._tasks.items() if own.state not in ("waiting", "running")
-            ]
+            ended = [key for key, own in self._tasks.items() if own.has_ended]
             for key in ended[:-_KEPT]:
                 del self._tasks[key]
             self._tasks[task.id] = task

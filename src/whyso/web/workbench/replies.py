@@ -35,7 +35,7 @@ _OF_A_FILE = "frame-ancestors 'self'"
 
 
 def prediction(bench: Bench, asked: Question) -> dict[str, Any]:
-    whole = bench.read(asked.model, asked.input)
+    whole = bench.reads_whole(asked.model, asked.input)
     runner, (scores,), decided = bench.predict(asked.model, [asked.input], ahead=True)
     labels, chances = [*map(str, runner.answers.labels)], runner.answers.output == "probability"
     alone = len(labels) == 1 and not isinstance(runner.answers.labels[0], str)

@@ -43,7 +43,7 @@ class Shelf:
             )
             for n, e in usable
         ]
-        return cls(rows, None, len(rows) * bench.predicts(0), len(examples) - len(rows))
+        return cls(rows, pending=len(rows) * bench.predicts(0), unread=len(examples) - len(rows))
 
     @cached_property
     def labels(self) -> list[str]:
@@ -61,7 +61,7 @@ class Shelf:
         return bool(self.pending)
 
     def chosen(
-        self, label: str | None, errors: bool, feature: str | None, finding: int | None
+        self, *, label: str | None, errors: bool, feature: str | None, finding: int | None
     ) -> list[Listed]:
         findings = self.audit.findings if self.audit else ()
         if finding is not None and not 1 <= finding <= len(findings):
