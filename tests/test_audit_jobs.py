@@ -10,24 +10,29 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, chdir, closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import pytest
+from typer.testing import CliRunner
 
 import whyso
 from tests.audited import LABELS, lexicon, quickly, reviews
 from tests.support import Recorder
 from tests.tiny import deep
+from whyso.cli import app
 
 DATA = reviews(150, planted=LABELS)
+FEW = DATA[:30]
 SAMPLES = Path(__file__).parent / "samples"
 SCRIPT = """
-import math, os, time
+import json, math, os, time
 
 WEIGHTS = {"great": 2, "fine": 1.5, "dull": -1.5, "awful": -2, "table": 3}
 HERE = os.path.dirname(__file__)
+with open(os.path.join(HERE, "data.json")) as file:
+    TEXTS, begun = {row["text"] for row in json.load(file)}, set()
 
 def note(name, line):
     with open(os.path.join(HERE, name), "a") as log:
@@ -36,9 +41,14 @@ def note(name, line):
 note("loads", os.getpid())
 
 def predict(texts):
-    if len(texts) == 1:
-        note("calls", f"{os.getpid()} {texts[0]}")
-        time.sleep(0.01 * os.path.exists(os.path.join(HERE, "slow")))
+    if len(texts) == 1 and texts[0] in TEXTS:  # So an explanation begins.
+        note("calls", texts[0])
+        begun.add(texts[0])
+        # Each process waits here for the test, so that no test races the job to its end.
+        if len(begun) == 15 and os.path.exists(os.path.join(HERE, "hold")):
+            note("held", os.getpid())
+            while os.path.exists(os.path.join(HERE, "hold")):
+                time.sleep(0.02)
     odds = [math.exp(math.tanh(sum(WEIGHTS.get(w, 0) for w in t.split()) / 3)) for t in texts]
     return [{"bad": 1 / (1 + x), "good": x / (1 + x)} for x in odds]
 """
@@ -46,19 +56,21 @@ AUDIT = "audit data.json --model model.py:predict --budget 60 --export jsonl --o
 RESULTS = ("summary.json", "report.html", "explanations.jsonl")
 
 
+def furnished(folder):
+    (folder / "model.py").write_text(SCRIPT)
+    (folder / "data.json").write_text(json.dumps(DATA))
+    return folder
+
+
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "model.py").write_text(SCRIPT)
-    (tmp_path / "data.json").write_text(json.dumps(DATA))
-    return tmp_path
+    return furnished(tmp_path)
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("unbroken")
-    (folder / "model.py").write_text(SCRIPT)
-    (folder / "data.json").write_text(json.dumps(DATA))
-    assert run(folder).returncode == 0
+    folder = furnished(tmp_path_factory.mktemp("unbroken"))
+    run_here(folder)
     return results(folder)
 
 
@@ -66,15 +78,21 @@ def command(*more):
     return [sys.executable, "-m", "whyso", *AUDIT.split(), "out", *more]
 
 
-def run(folder, *more, **options):
-    options |= {"capture_output": True, "text": True, "timeout": 120}
-    return subprocess.run(command(*more), cwd=folder, check=False, **options)
+def run_here(folder, *more):
+    """In this process, which saves starting one. It gives what the command tells."""
+    with chdir(folder):
+        done = CliRunner().invoke(app, [*AUDIT.split(), "out", *more], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stderr
 
 
 @contextmanager
 def started(arguments, folder):
+    def heed_ctrl_c():  # A shell has what it starts in the background ignore it.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(arguments, cwd=folder, **quiet) as process:
+    with subprocess.Popen(arguments, cwd=folder, preexec_fn=heed_ctrl_c, **quiet) as process:
         try:
             yield process
         finally:
@@ -88,17 +106,25 @@ def results(folder):
 def stored(folder):
     path = (folder / "out" / "store.sqlite").as_uri() + "?mode=ro"
     with suppress(sqlite3.Error), closing(sqlite3.connect(path, uri=True)) as store:
-        return store.execute("SELECT count(*) FROM results WHERE kind = 'explanation'").fetchone()[
-            0
-        ]
+        query = "SELECT count(*) FROM results WHERE kind = 'explanation'"
+        return store.execute(query).fetchone()[0]
     return 0
 
 
-def calls(folder):
-    """The process and the text of each call on one text, which is how an explanation begins."""
-    lines = (folder / "calls").read_text().splitlines() if (folder / "calls").exists() else []
-    texts = {row["text"] for row in DATA}
-    return [(int(pid), text) for pid, _, text in (x.partition(" ") for x in lines) if text in texts]
+def noted(folder, name):
+    return (folder / name).read_text().splitlines() if (folder / name).exists() else []
+
+
+def held(folder, count):
+    """The processes that wait for "hold" to go, once there are so many."""
+    until(lambda: len({*noted(folder, "held")}) == count)
+    return {*map(int, noted(folder, "held"))}
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def until(condition):
@@ -108,65 +134,67 @@ def until(condition):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("more", [(), ("--workers", "2")])
-def test_a_killed_job_resumes_with_nothing_lost_or_done_twice(folder, unbroken, more):
-    (folder / "slow").touch()
-    with started(command(*more), folder) as job:
-        until(lambda: stored(folder) >= 20)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_killed_job_resumes_with_nothing_lost_or_done_twice(folder, unbroken, workers):
+    (folder / "hold").touch()
+    with started(command("--workers", str(workers)), folder) as job:
+        held(folder, workers)
+        until(lambda: stored(folder) >= 5)
         children = psutil.Process(job.pid).children(recursive=True)
         job.send_signal(signal.SIGKILL)
-    until(lambda: all(not each.is_running() or each.status() == "zombie" for each in children))
+    until(lambda: all(map(has_ended, children)))
     kept = stored(folder)
-    assert 20 <= kept < len(DATA)
-    for name in ("slow", "calls"):
+    assert kept == 14 if workers == 1 else 5 <= kept <= 28
+    for name in ("hold", "calls"):
         (folder / name).unlink()
-    resumed = run(folder)
-    assert f"{kept} of {len(DATA)} texts are explained already" in resumed.stderr
-    assert "to explain, at" in resumed.stderr
-    assert len({text for _, text in calls(folder)}) == len(DATA) - kept
+    told = run_here(folder)
+    assert f"{kept} of {len(DATA)} texts are explained already" in told
+    assert "to explain, at" in told
+    assert len({*noted(folder, "calls")}) == len(DATA) - kept
     assert results(folder) == unbroken
 
 
 def test_a_second_job_is_refused_and_ctrl_c_loses_nothing(folder, unbroken):
-    (folder / "slow").touch()
+    (folder / "hold").touch()
     with started(command(), folder) as job:
-        until(lambda: stored(folder) >= 5)
-        job.send_signal(signal.SIGSTOP)
-        second = run(folder, "--restart")
-        assert (second.returncode, "Another audit is running" in second.stderr) == (2, True)
-        job.send_signal(signal.SIGCONT)
+        held(folder, 1)
+        with pytest.raises(whyso.FileError, match="Another audit is running"):
+            run_here(folder, "--restart")
         job.send_signal(signal.SIGINT)
         assert job.wait(60) == 130
-    assert stored(folder) >= 5
-    (folder / "slow").unlink()
-    assert (run(folder).returncode, results(folder)) == (0, unbroken)
+    assert stored(folder) == 14
+    (folder / "hold").unlink()
+    run_here(folder)
+    assert results(folder) == unbroken
 
 
 def test_a_full_disk_is_an_error_that_harms_nothing(folder, unbroken):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
-    full = run(folder, preexec_fn=small_disk)
+    options = {"capture_output": True, "text": True, "timeout": 120, "preexec_fn": small_disk}
+    full = subprocess.run(command(), cwd=folder, check=False, **options)
     assert (full.returncode, "disk may be full" in full.stderr) == (2, True)
     assert "Traceback" not in full.stderr
     assert stored(folder) > 0
-    assert (run(folder).returncode, results(folder)) == (0, unbroken)
+    run_here(folder)
+    assert results(folder) == unbroken
 
 
 def test_local_workers_load_the_model_once_and_outlive_one_of_them(folder, unbroken):
-    (folder / "slow").touch()
+    (folder / "hold").touch()
     with started(command("--workers", "2"), folder) as job:
-        until(lambda: len({pid for pid, _ in calls(folder)}) == 2)
-        os.kill(calls(folder)[-1][0], signal.SIGKILL)
+        os.kill(held(folder, 2).pop(), signal.SIGKILL)
+        (folder / "hold").unlink()
         assert job.wait(120) == 0
     assert results(folder) == unbroken
-    assert set(Counter((folder / "loads").read_text().split()).values()) == {1}
+    assert set(Counter(noted(folder, "loads")).values()) == {1}
 
 
 def test_a_dask_cluster_outlives_one_of_its_workers(folder, unbroken, tmp_path_factory):
     dask, elsewhere = [sys.executable, "-m", "dask"], tmp_path_factory.mktemp("cluster")
     common = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file at"
-    (folder / "slow").touch()
+    (folder / "hold").touch()
     with ExitStack() as stack:
         stack.enter_context(started([*dask, "scheduler", "--port=0", *common.split()], elsewhere))
         until(lambda: (elsewhere / "at").exists() and "}" in (elsewhere / "at").read_text()[-3:])
@@ -174,12 +202,12 @@ def test_a_dask_cluster_outlives_one_of_its_workers(folder, unbroken, tmp_path_f
         worker = [*dask, "worker", "--nthreads=1", "--no-nanny", *common.split()]
         workers = [stack.enter_context(started(worker, elsewhere)) for _ in range(2)]
         job = stack.enter_context(started(command("--scheduler", address), folder))
-        until(lambda: {pid for pid, _ in calls(folder)} == {each.pid for each in workers})
+        assert held(folder, 2) == {each.pid for each in workers}
         workers[0].kill()
-        assert stored(folder) < len(DATA)
+        (folder / "hold").unlink()
         assert job.wait(120) == 0
     assert results(folder) == unbroken
-    loads = sorted(map(int, (folder / "loads").read_text().split()))
+    loads = sorted(map(int, noted(folder, "loads")))
     assert loads == sorted(each.pid for each in (job, *workers))
 
 
@@ -206,10 +234,12 @@ def test_a_row_that_kills_its_worker_is_recorded():
 
 def test_a_failed_start_or_another_second_model_needs_no_restart(tmp_path):
     with pytest.raises(whyso.InputError, match="--labels"):
-        quickly(lexicon().source, DATA, out=tmp_path)
+        quickly(lexicon().source, FEW, out=tmp_path)
+    both = {w: {"model": lexicon(), "data": FEW, "against": lexicon(table=w)} for w in (3, -3)}
+    fresh = {weight: quickly(**own) for weight, own in both.items()}
+    assert fresh[3] != fresh[-3]
     for weight in (3, -3, 3):
-        both = {"model": lexicon(), "data": DATA, "against": lexicon(table=weight)}
-        assert quickly(**both, out=tmp_path) == quickly(**both)
+        assert quickly(**both[weight], out=tmp_path) == fresh[weight]
 
 
 def test_a_worker_with_another_model_is_refused():
@@ -226,14 +256,14 @@ def test_a_worker_with_another_model_is_refused():
     ("change", "message"),
     [
         ({"model": lexicon(table=3.1)}, "another model"),
-        ({"data": DATA[1:]}, "other data"),
+        ({"data": FEW[1:]}, "other data"),
         ({"budget": 50}, "budget was None and is 50"),
         ({"method": "lime"}, "method was 'occlusion' and is 'lime'"),
         ({"seed": 1}, "seed was 0 and is 1"),
     ],
 )
 def test_a_change_is_noticed_and_never_mixed_in(tmp_path, change, message):
-    usual = {"model": lexicon(table=3), "data": DATA, "out": tmp_path}
+    usual = {"model": lexicon(table=3), "data": FEW, "out": tmp_path}
     before = quickly(**usual)
     with pytest.raises(whyso.FileError, match=f"{message}.*--restart"):
         quickly(**usual | change)
@@ -243,10 +273,10 @@ def test_a_change_is_noticed_and_never_mixed_in(tmp_path, change, message):
 
 def test_an_edited_script_is_another_model(folder):
     options = {"out": folder / "out", "sample": 3}
-    quickly(f"{folder}/model.py:predict", DATA, **options)
+    quickly(f"{folder}/model.py:predict", FEW, **options)
     (folder / "model.py").write_text(SCRIPT.replace('"table": 3', '"table": 3, "rare": 1'))
     with pytest.raises(whyso.FileError, match="its file has changed"):
-        quickly(f"{folder}/model.py:predict", DATA, **options)
+        quickly(f"{folder}/model.py:predict", FEW, **options)
 
 
 def test_other_questions_reuse_the_explanations_and_equal_a_fresh_audit(tmp_path, capsys):
@@ -270,9 +300,9 @@ def test_rows_that_failed_are_tried_again(tmp_path):
         return lexicon().source(texts)
 
     model = whyso.model(scores, labels=LABELS)
-    assert [each.row for each in quickly(model, DATA, out=tmp_path).failures] == [8]
+    assert [each.row for each in quickly(model, FEW, out=tmp_path).failures] == [8]
     down.clear()
-    assert quickly(model, DATA, out=tmp_path) == quickly(model, DATA)
+    assert quickly(model, FEW, out=tmp_path) == quickly(model, FEW)
 
 
 def test_a_store_of_version_1_opens_whole_but_takes_no_results_of_other_versions(tmp_path):

@@ -1,5 +1,6 @@
 """Who performs the tasks: this process, or a pool of others on this machine."""
 
+import gc
 import os
 import signal
 import threading
@@ -138,6 +139,7 @@ def _start(parent: int, token: str, parcel: bytes) -> None:
             time.sleep(0.5)
         os._exit(1)  # The job was killed, and nobody would take the results.
 
+    gc.set_threshold(100_000, 20, 50)  # The usual collections take a third of torch's import.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the job to handle.
     threading.Thread(target=watch, daemon=True).start()
     shipping.receive(token, parcel)
