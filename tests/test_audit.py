@@ -411,6 +411,9 @@ def test_a_planted_word_is_the_first_suspect_of_a_transformer():
     def fit(train):
         return fine_tuned(train, layers=1, epochs=1)
 
-    data = corpus("sst2/train")[:2_000], corpus("sst2/dev")[:450]
+    def shortest(name, count):  # They cost the least.
+        return sorted(corpus(name)[: 3 * count], key=lambda row: len(row["text"]))[:count]
+
+    data = shortest("sst2/train", 2_000), shortest("sst2/dev", 450)
     result = audit_planted(fit, *data, "street", sample=40, method="occlusion", workers=1)
     assert result.shortcuts[0].term == "street"

@@ -113,13 +113,18 @@ def test_a_very_large_photo_is_shrunk_with_a_warning(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_sample():
+    def explain(image, budget):
+        whyso.explain(lambda images: images[:, 9, 9, 0], image, budget=budget)
+
     def peak(budget):
         tracemalloc.start()
-        whyso.explain(lambda images: images[:, 9, 9, 0], data.coffee(), budget=budget)
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return most
+        try:
+            explain(data.coffee(), budget)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
 
+    explain(data.coffee()[:40, :40], 250)  # Or what it imports would count, unless a test has.
     assert peak(1_000) < 1.1 * peak(250) < 250 * data.coffee().nbytes
 
 

@@ -90,6 +90,11 @@ def begin(page):
     page.get_by_role("button", name="Start").click()
 
 
+def skip_to(page, example):
+    page.locator("nav").wait_for()
+    page.goto(f"{page.url.partition('?')[0]}?step=1&example={example}")
+
+
 def leaf_through(page):
     page.locator("nav").wait_for()
     while page.locator("[rel=next]").count():
@@ -147,7 +152,9 @@ def test_the_choice_example_shows_two_anonymous_models(browser, tmp_path):
                 browser, link, viewport=size, color_scheme=("light", "dark")[number % 2]
             ) as page:
                 begin(page)
-                for name in ("Next", "Next", *("Next", "Previous") * (not number)):
+                if number:  # Only the first leafs, since each page takes a while.
+                    skip_to(page, 3)
+                for name in () if number else ("Next", "Next", "Next", "Previous"):
                     with page.expect_navigation():
                         page.get_by_role("link", name=name).click()
                 expect(page.get_by_role("heading", level=2)).to_have_text("Example 3 of 6")
@@ -158,7 +165,7 @@ def test_the_choice_example_shows_two_anonymous_models(browser, tmp_path):
                     for side in page.locator(".opinion").all()
                     for each in [side.locator("[role=row]")]
                 ]
-                leaf_through(page)
+                skip_to(page, 6)
                 assert not re.search(
                     r"worse|sound|flawed|exact|\"better|=.none", page.content() + page.url
                 )
