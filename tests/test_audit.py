@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas
 import pytest
@@ -7,6 +9,7 @@ from scipy import stats
 
 import whyso
 from benchmarks.audit import audit_planted, fine_tuned, linear
+from tests import boxes
 from tests.audited import EVIDENCE, LABELS, carrying, lexicon, of_kind, quickly, relied_on, reviews
 from tests.support import Recorder, chances, codes, corpus
 from whyso.audits.analysis.corpus import Corpus
@@ -20,6 +23,11 @@ SKEWED = reviews(600, seed=1, planted=["good"])
 @pytest.fixture(scope="module")
 def taught():
     return whyso.audit(lexicon(table=3), EVEN, train=SKEWED)
+
+
+def runs_in(folder):
+    lines = (folder / "explanations.jsonl").read_text().splitlines()
+    return [json.loads(line)["explanation"]["run"] for line in lines]
 
 
 def test_drivers_are_the_models_own_weights(taught):
@@ -359,6 +367,7 @@ def test_any_texts_give_an_audit_or_a_clear_error(texts):
         ({"method": "attention"}, "gives none"),
         ({"sample": 0}, "sample"),
         ({"export": "pdf"}, "'jsonl', 'csv'"),
+        ({"export": True}, "'jsonl', 'csv'"),
         ({"export": "csv"}, "give `out`"),
         ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
         ({"budget": 2}, "No row could be explained.*budget"),
@@ -369,6 +378,21 @@ def test_any_texts_give_an_audit_or_a_clear_error(texts):
 def test_bad_settings_say_why(options, message):
     with pytest.raises(whyso.Error, match=message):
         quickly(lexicon(), EVEN[:20], **options)
+
+
+def test_auto_reads_a_glass_box_exactly_as_explain_does(tmp_path):
+    box, data = boxes.box("linear"), boxes.reviews(30, 4)
+    assert whyso.audit(box, data) == whyso.audit(box, data, method="exact")
+    both = {"model": lexicon(), "data": data[:5], "against": box, "budget": 60, "export": "jsonl"}
+    for method, second in (("auto", "exact"), ("lime", "lime")):
+        whyso.audit(**both, method=method, out=tmp_path)
+        assert [run["method"] for run in runs_in(tmp_path)] == ["lime"] * 5 + [second] * 5
+
+
+def test_a_methods_own_removal_is_used(tmp_path):
+    method, options = whyso.Lime(removal="mask"), {"budget": 60, "export": "jsonl"}
+    whyso.audit(lexicon(), EVEN[:5], method=method, out=tmp_path, **options)
+    assert {run["removal"] for run in runs_in(tmp_path)} == {"mask"}
 
 
 def test_header_artefacts_lead_on_20_newsgroups():
@@ -387,6 +411,9 @@ def test_a_planted_word_is_the_first_suspect_of_a_transformer():
     def fit(train):
         return fine_tuned(train, layers=1, epochs=1)
 
-    data = corpus("sst2/train")[:2_000], corpus("sst2/dev")[:450]
+    def shortest(name, count):  # They cost the least.
+        return sorted(corpus(name)[: 3 * count], key=lambda row: len(row["text"]))[:count]
+
+    data = shortest("sst2/train", 2_000), shortest("sst2/dev", 450)
     result = audit_planted(fit, *data, "street", sample=40, method="occlusion", workers=1)
     assert result.shortcuts[0].term == "street"

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from whyso.api import sources
-from whyso.api.explain import resolve_method
+from whyso.api.explain import job_of, resolve_method
 from whyso.api.job import Job
 from whyso.audits.classes import Classes
 from whyso.audits.examine import Brief, Examination
@@ -29,14 +29,14 @@ from whyso.core.model import Model
 from whyso.core.records import ModelRecord, Value
 from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label
-from whyso.data.examples import Columns
+from whyso.data.examples import Columns, Example
 from whyso.data.sources import read_examples
 from whyso.data.tables import with_sheet
 from whyso.methods.attention import PooledAttention
 from whyso.methods.base import Method, Weighs
 from whyso.methods.lime import Lime
 from whyso.units.reasons import PoorReasons
-from whyso.views.progress import new_progress
+from whyso.views.progress import Progress, new_progress
 
 REPORT = "report.html"
 _PROBES = 1_024  # The rows on which a model must answer as it did before.
@@ -81,7 +81,7 @@ def audit(
         limit: The share of decisions, from 0 to 1, that may rest on them. It sets `passed`.
         sample: Explain only so many rows, drawn at random.
         errors_only: Explain only the rows that the model gets wrong.
-        method: One that gives weights. "auto" is LIME under squared error.
+        method: One that gives weights. "auto" is LIME, or for a glass box "exact".
         budget: The most model calls for each row's explanation.
         seed: The same seed gives the same result.
         export: "jsonl", "csv", "xlsx" or "parquet", or a path that ends so, or several.
@@ -97,7 +97,7 @@ def audit(
         raise SettingError(f"out is the path of a folder, not {brief(out)}.")
     if limit is not None and poor_reasons is None:
         raise SettingError("A limit is on the decisions that rest on poor reasons. List those too.")
-    weighing = _weighing(method)
+    _weighing(resolve_method(method, "bag", "auto")[0])  # Refused before any model is loaded.
     seed = check_count("seed", seed, least=0)
     budget, sample, workers = (
         None if value is None else check_count(name, value, least=1)
@@ -107,15 +107,31 @@ def audit(
     reasons = None if poor_reasons is None else PoorReasons.of(poor_reasons)
     limit = None if limit is None else check_between("limit", limit, 0, 1)
     folder = None if out is None else expand(out)
-    wanted = [export] if isinstance(export, str | os.PathLike) else export
-    exports = [export_path(each, folder) for each in wanted]
+    several = isinstance(export, Iterable) and not isinstance(export, str)
+    wanted: Any = export if several else [export]
+    exports = [export_path(each, folder) for each in wanted if each is not None]
     outputs = [folder / SUMMARY, folder / REPORT] if folder else []
     stale = [folder / f"{STEM}.{each}" for each in FORMATS] if folder and restart else []
     _check_apart([*outputs, *exports, *stale], data, train)
 
-    rows = Rows.of(read_examples(data, text, label, encoding), label, target, seed, "the data")
-    taught = None if train is None else _training_rows(train, text, label, target, encoding, seed)
-    asked = Brief(taught, sample, bool(errors_only), reasons, limit)
+    rows = Rows.of(
+        read_examples(data, text, label, encoding),
+        "the data",
+        label=label,
+        target=target,
+        seed=seed,
+    )
+    taught = None
+    if train is not None:
+        examples, column = _training_examples(train, text, label, encoding)
+        taught = Rows.of(examples, "the training data", label=column, target=target, seed=seed)
+    asked = Brief(
+        train=taught,
+        sample=sample,
+        errors_only=bool(errors_only),
+        poor_reasons=reasons,
+        limit=limit,
+    )
     with ExitStack() as stack:
         place = folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
         stack.enter_context(store.locked(place))
@@ -123,26 +139,20 @@ def audit(
             check_writable(path)
         loaded = [sources.model(each) for each in (model, against) if each is not None]
         progress = new_progress(lasting=True)
-        for place_of in filter(None, (each.info.remote for each in loaded)):
-            each_row = f"{budget:,}" if budget else "about 2,000 (see `budget`)"
-            count = min(sample or len(rows), len(rows))
-            progress.tell(
-                f"this may make up to {each_row} calls to {place_of} for each of {count:,} rows, "
-                "and some thousands for the experiments."
-            )
+        most = min(sample or len(rows), len(rows))
+        _announce(loaded, most, budget, progress)
         stack.enter_context(on_one_thread())
         answers, models = zip(*(_probed(each, rows, target) for each in loaded), strict=True)
         models = tuple((record, own.like(models[0][1])) for record, own in models)
-        usual = Job(loaded[0], weighing, None, None, "bag", "auto", None, budget, None, seed)
         jobs = [
-            replace(usual, model=own, target=classes.target, full_precision=True)
+            _job(own, method, target=classes.target, budget=budget, seed=seed)
             for own, (_, classes) in zip(loaded, models, strict=True)
         ]
         if restart:
             store.discard(place, [*outputs, *stale])
         kept = stack.enter_context(store.opened(place))
         identity.claim(kept, jobs, rows.digest, answers)
-        count = workers or usual_count(jobs, min(sample or len(rows), len(rows)))
+        count = workers or usual_count(jobs, most)
         team = stack.enter_context(closing(_team(jobs, rows, count, scheduler, place)))
         if news := identity.ask(kept, asked.facts(rows)):
             progress.tell(f"changed since the last run: {news}. No explanation depends on that.")
@@ -150,12 +160,13 @@ def audit(
 
         examination = Examination(work, models, rows, asked)
         settings: dict[str, Value] = {
-            "method": weighing.name,
+            "method": jobs[0].method.name,
             "budget": budget,
             "seed": seed,
             "sample": sample,
+            "errors_only": asked.errors_only,
+            "precision": models[0][0].precision,
         }
-        settings |= {"errors_only": asked.errors_only, "precision": models[0][0].precision}
         result = examination.result(settings, kept.fact("versions") or identity.versions_for(jobs))
         if folder:
             kept.keep_rows(listed(examination.subjects[0]))
@@ -169,18 +180,37 @@ def audit(
         return result
 
 
-def _weighing(method: str | Method) -> Method:
+def _job(
+    model: Model, method: str | Method, *, target: Label | None, budget: int | None, seed: int
+) -> Job:
+    """As `explain` would make it, so that "auto" means the same here."""
+    job = job_of(
+        model,
+        method=method,
+        target=None,
+        versus=None,
+        unit="bag",
+        removal="auto",
+        fixed=None,
+        budget=budget,
+        seconds=None,
+        seed=seed,
+        poor_reasons=None,
+    )
+    return replace(job, method=_weighing(job.method), target=target, full_precision=True)
+
+
+def _weighing(method: Method) -> Method:
     """The default loss depends on a text's length. One loss puts all weights on one footing."""
-    found = resolve_method(method, "bag", "auto")[0]
-    if type(found) is Lime and found.fidelity == "auto":
-        return replace(found, fidelity="squared-error")
-    unsigned = isinstance(found, PooledAttention) or not getattr(found, "signed", True)
-    if unsigned or not isinstance(found, Weighs):
+    if type(method) is Lime and method.fidelity == "auto":
+        return replace(method, fidelity="squared-error")
+    unsigned = isinstance(method, PooledAttention) or not getattr(method, "signed", True)
+    if unsigned or not isinstance(method, Weighs):
         raise SettingError(
-            f"An audit adds up weights for and against a label, and {found.name} gives none. "
+            f"An audit adds up weights for and against a label, and {method.name} gives none. "
             'Use "lime", "shapley", "occlusion" or "integrated-gradients".'
         )
-    return found
+    return method
 
 
 def _check_scheduler(scheduler: object, workers: int | None) -> None:
@@ -193,19 +223,19 @@ def _check_scheduler(scheduler: object, workers: int | None) -> None:
     require("cluster", "Running on Dask", "distributed")
 
 
-def _training_rows(
-    train: Any, text: Columns, label: str | None, target: object, encoding: str | None, seed: int
-) -> Rows:
+def _training_examples(
+    train: Any, text: Columns, label: str | None, encoding: str | None
+) -> tuple[Sequence[Example], str | None]:
+    """With the column of their labels, where that is the one that was named."""
     try:
-        examples = read_examples(train, text, label, encoding)
+        return read_examples(train, text, label, encoding), label
     except InputError as error:
         if (text is None and label is None) or str(train) == "-":
             raise InputError(f"In the training data: {error}") from None
         try:  # Its columns may have the usual names, where the audited data's do not.
-            examples, label = read_examples(train, encoding=encoding), None
+            return read_examples(train, encoding=encoding), None
         except InputError:
             raise InputError(f"In the training data: {error}") from None
-    return Rows.of(examples, label, target, seed, "the training data")
 
 
 def _check_apart(paths: Sequence[Path], *inputs: object) -> None:
@@ -220,6 +250,16 @@ def _check_apart(paths: Sequence[Path], *inputs: object) -> None:
                     f"Writing {brief(str(path), 200)} would change or replace its input "
                     f"{source.name!r}. Choose another place."
                 )
+
+
+def _announce(models: Sequence[Model], rows: int, budget: int | None, progress: Progress) -> None:
+    """Before the first request, since each may cost money."""
+    calls = f"{budget:,}" if budget else "about 2,000 (see `budget`)"
+    for place in filter(None, (each.info.remote for each in models)):
+        progress.tell(
+            f"this may make up to {calls} calls to {place} for each of {rows:,} rows, and some "
+            "thousands for the experiments."
+        )
 
 
 def _probed(

@@ -11,6 +11,7 @@ from whyso.api.compare import unique_names
 from whyso.api.explain import job_of, resolve_method
 from whyso.core.errors import Error, InputError, SettingError, cause
 from whyso.core.explanation import Explanation
+from whyso.core.records import Notice
 from whyso.core.settings import name_of
 from whyso.core.types import Floats
 from whyso.evaluation.case import Case, Item
@@ -19,6 +20,8 @@ from whyso.methods.base import Method
 from whyso.views.progress import Progress
 
 BASELINE = "random"
+# An explanation's other warnings are about its method, which the measures judge.
+_OF_THE_SCORES = ("label-unlisted", "off-label", "compared-outputs")
 
 
 class Attempt(NamedTuple):
@@ -26,6 +29,7 @@ class Attempt(NamedTuple):
     calls: int | None = None
     seconds: float | None = None
     seedless: bool = False  # Whether it is known that no seed could change it.
+    warnings: Sequence[Notice] = ()  # About the scores that it was given.
 
 
 Entrant: TypeAlias = Callable[[Item], Attempt | None]  # None where it cannot be run anew.
@@ -42,7 +46,8 @@ def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entran
     for given in listed:
         if isinstance(given, str | type | Method):
             method = resolve_method(given, "auto", "auto")[0]  # type: ignore[arg-type]
-            entrants.append(_Ours(method, budget))
+            # What "auto" stands for is known only with the model.
+            entrants.append(_Ours(given if isinstance(given, str) else method, budget))
             own.append(given if isinstance(given, str) else method.name)
         elif callable(given):
             entrants.append(_Own(given))
@@ -63,33 +68,37 @@ def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entran
 
 @dataclass(frozen=True)
 class _Ours:
-    method: Method
+    method: str | Method
     budget: int | None
 
     def __call__(self, item: Item) -> Attempt:
         # A method with a unit of its own keeps it, and its weights are moved over afterwards.
-        own = getattr(self.method, "representation", "auto")
+        own = getattr(resolve_method(self.method, "auto", "auto")[0], "representation", "auto")
         unit = item.unit if isinstance(own, str) and own == "auto" else "auto"
         job = job_of(
             item.model,
-            self.method,
-            item.target,
-            None,
-            unit,
-            "auto",
-            None,
-            self.budget,
-            None,
-            item.seed,
-            None,
+            method=self.method,
+            target=item.target,
+            versus=None,
+            unit=unit,
+            removal="auto",
+            fixed=None,
+            budget=self.budget,
+            seconds=None,
+            seed=item.seed,
+            poor_reasons=None,
         )
         started = time.perf_counter()
         why = job.explain(item.document, Progress())
-        seconds, seedless = (
-            time.perf_counter() - started,
-            why.run.stopped == "complete" and why.trust.stable.passed,
+        seconds = time.perf_counter() - started
+        seedless = why.run.stopped == "complete" and why.trust.stable.passed
+        return Attempt(
+            weights_for(why, item.segments),
+            calls=why.calls,
+            seconds=seconds,
+            seedless=bool(seedless),
+            warnings=[each for each in why.warnings if each.code in _OF_THE_SCORES],
         )
-        return Attempt(weights_for(why, item.segments), why.calls, seconds, bool(seedless))
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,7 @@ class _Own:
             ) from error
         seconds, counted = time.perf_counter() - started, fresh.game.runner.calls - 1
         calls = counted + found.calls if isinstance(found, Explanation) else counted or None
-        return Attempt(_for_target(found, item), calls, seconds)
+        return Attempt(_for_target(found, item), calls, seconds, warnings=fresh.bound.notices)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from whyso.api import sources
 from whyso.core.capture import Differentiates
 from whyso.core.errors import InputError, SettingError, unknown
 from whyso.core.evaluation import Evaluation, Result
-from whyso.core.model import Model, Randomises
+from whyso.core.model import Model, Randomises, Works
 from whyso.core.records import Notice
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
@@ -92,9 +92,8 @@ def evaluate(
     drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
     if loaded.info.takes == "image":
         raise InputError("evaluate is for models of text. For an image, use whyso.compare.")
-    usual = _BLACK_BOX + _INSIDE * isinstance(loaded, Differentiates)
-    entrants = entrants or entrants_of(usual, len(examples), budget)
-    items = items_of(loaded, examples, drawn, unit, seed, ledger)
+    entrants = entrants or entrants_of(_usual_methods(loaded), len(examples), budget)
+    items = items_of(loaded, examples, drawn, ledger, unit=unit, seed=seed)
     unmeasured = {}
     if "plausibility" in kinds and unit.endswith("bag"):
         kinds.remove("plausibility")
@@ -139,6 +138,7 @@ def evaluate(
         warnings=(
             *failed.values(),
             *_doubts(ledger, len(common)),
+            *ledger.warnings,
             *warnings_for([*items.values()]),
         ),
         model=record,
@@ -157,6 +157,11 @@ def _kinds(given: Any) -> list[str]:
     return [kind for kind in KINDS if kind in listed]
 
 
+def _usual_methods(model: Model) -> list[str]:
+    own = ["exact"] if isinstance(model, Works) else []
+    return [*own, *_BLACK_BOX, *(_INSIDE if isinstance(model, Differentiates) else ())]
+
+
 def _twin(model: Model, given: Any, seed: int) -> Model | None:
     if given is not None:
         return sources.model(given)
@@ -168,11 +173,8 @@ def _rationale_share(examples: Sequence[Example], items: Mapping[int, Item]) -> 
     shares = []
     for at, item in items.items():
         with suppress(InputError):  # It is put on record when its row is scored.
-            shares += (
-                [gold_of(marks, item, "rationale").mean()]
-                if (marks := examples[at].rationale)
-                else []
-            )
+            if marks := examples[at].rationale:
+                shares.append(gold_of(marks, item, "rationale").mean())
     return float(np.mean(shares)) if shares else 0.0
 
 
@@ -195,9 +197,8 @@ def _doubts(ledger: Ledger, common: int) -> Iterator[Notice]:
             f"Only {common:,} of {rows:,} rows were explained by every method. They are compared "
             "on those, which may be the easier ones.",
         )
-    if (
-        follows := ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
-    ) is not None and follows < _MOSTLY:
+    follows = ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
+    if follows is not None and follows < _MOSTLY:
         yield Notice(
             "truth-unlearnt",
             f"The model predicts the label of only {follows:.0%} of the rows that have a truth, so "

@@ -54,13 +54,8 @@ def gold_of(marks: Marks, item: Item, noun: str) -> Masks:
 
 class _Row:
     def __init__(self, judge: Judge, number: int, example: Example, item: Item) -> None:
-        self.judge, self.ledger, self.number, self.example, self.item = (
-            judge,
-            judge.ledger,
-            number,
-            example,
-            item,
-        )
+        self.judge, self.ledger = judge, judge.ledger
+        self.number, self.example, self.item = number, example, item
         self.attempts: dict[str, Attempt] = {}
 
     def run(self) -> None:
@@ -70,11 +65,13 @@ class _Row:
                 attempt = entrant(self.item)
                 assert attempt
                 self.attempts[name] = attempt
+                self.ledger.warn(attempt.warnings)
                 cost = {EXPLAINED: 1, "calls": attempt.calls, "seconds": attempt.seconds}
                 self.ledger.add(name, self.number, {k: v for k, v in cost.items() if v is not None})
         for kind in self.judge.kinds:
             with self.ledger.guarding(kind, self.example.name):
                 getattr(self, kind)()
+        self.ledger.warn(self.item.bound.notices)
 
     def faithfulness(self) -> None:
         item = self.item

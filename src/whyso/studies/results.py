@@ -10,7 +10,7 @@ from scipy import stats
 
 from whyso.core.evaluation import Score
 from whyso.core.types import Floats
-from whyso.evaluation.ledger import Ledger, wilson
+from whyso.evaluation.intervals import bootstrap, wilson
 from whyso.studies.designs import Participant, steps_for
 from whyso.studies.material import Item
 from whyso.studies.plan import NONE
@@ -103,13 +103,7 @@ def rows(results: Results) -> list[dict[str, Any]]:
 
 
 def _name(condition: str) -> str:
-    return (
-        "no explanations"
-        if condition == NONE
-        else "explanations"
-        if condition == "auto"
-        else one_line(condition)
-    )
+    return {NONE: "no explanations", "auto": "explanations"}.get(condition) or one_line(condition)
 
 
 def _p(value: float) -> str:
@@ -185,16 +179,11 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
         }
         first, table = next(iter(hits.values())), []
         for name, own in hits.items():
-            lead = (
-                ""
-                if own is first
-                else f"{100 * (own.mean() - first.mean()):+.1f}".replace("-", "−")
-            )
-            p = (
-                ""
-                if own is first or min(len(own), len(first)) < 2
-                else _p(permuted(first.mean(axis=1), own.mean(axis=1)))
-            )
+            lead = p = ""
+            if own is not first:
+                lead = f"{100 * (own.mean() - first.mean()):+.1f}".replace("-", "−")
+                if min(len(own), len(first)) > 1:
+                    p = _p(permuted(first.mean(axis=1), own.mean(axis=1)))
             table.append(
                 [name, f"{own.sum():,} of {own.size:,}", with_interval(_mean(own)), lead, p]
             )
@@ -210,11 +199,9 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
 def _mean(hits: Any) -> Score:
     """A bootstrap would be sure of its figure where all participants happen to agree."""
     means = hits.mean(axis=1)
-    return (
-        Ledger(0).interval(means)
-        if np.ptp(means)
-        else Score(float(means[0]), None, None, len(means))
-    )
+    if not np.ptp(means):
+        return Score(float(means[0]), None, None, len(means))
+    return bootstrap(means, seed=0)
 
 
 def permuted(one: Floats, other: Floats) -> float:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from whyso.api import sources
 from whyso.api.inputs import reading_of, segments_of
@@ -15,7 +14,6 @@ from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.evaluation import Score
 from whyso.core.game import Game
 from whyso.core.model import Binds, Model, Speaks
-from whyso.core.records import Notice
 from whyso.core.runner import Runner, lock_for
 from whyso.core.settings import check_count
 from whyso.core.testimony import Statement, Testimony
@@ -26,6 +24,7 @@ from whyso.data.examples import Columns, Example
 from whyso.data.labels import label_column
 from whyso.data.rows import find_column
 from whyso.data.sources import read_examples
+from whyso.evaluation.intervals import wilson
 from whyso.evaluation.ledger import Ledger
 from whyso.evaluation.sampling import nothing_scored, sample_of
 from whyso.evaluation.words import simulation, trials
@@ -75,7 +74,6 @@ def cross_examine(
         find_column(
             dict.fromkeys(key for each in examples for key in each.values), [given], needed=True
         )
-    warnings: dict[str, Notice] = {}
     guesser = None if simulator is None else sources.model(simulator)
     progress, statements, shares = new_progress(lasting=True), [], []
     if loaded.info.remote:
@@ -93,7 +91,7 @@ def cross_examine(
                 statement, share = _examined(runner, examples[at], ask, given, rng)
                 statements.append(statement)
                 shares.append(share)
-                warnings |= {each.code: each for each in (bound.notices if bound else ())}
+                ledger.warn(bound.notices if bound else ())
                 record, labels = runner.record, runner.answers.labels
             progress.advance(done)
     if not statements:
@@ -103,9 +101,8 @@ def cross_examine(
         unmeasured["las"] = found
     else:
         scores |= found
-        unmeasured |= (
-            {} if "las" in found else {"las": "Every explanation leaks the label, or none."}
-        )
+        if "las" not in found:
+            unmeasured["las"] = "Every explanation leaks the label, or none."
     return Testimony(
         speaker="data" if given else "model",
         verdict=verdict_of(scores),
@@ -113,7 +110,7 @@ def cross_examine(
         unmeasured=unmeasured,
         statements=(*statements,),
         unscored=ledger.unscored,
-        warnings=(*warnings.values(),),
+        warnings=ledger.warnings,
         model=record,
         settings={"seed": seed, "simulator": guesser.info.name if guesser else "linear"},
         versions=versions_of(loaded.info.libraries),
@@ -141,8 +138,16 @@ def _examined(
     if said is None:
         raise InputError(f"It carries no explanation. Its columns are: {listing(example.values)}.")
     words, share, cites = trials.cited_words(game, label, said, rng)
-    name = runner.answers.labels[label]
-    return Statement(example.name, segments.fields(), name, said, words, cites, mentions), share
+    statement = Statement(
+        row=example.name,
+        fields=segments.fields(),
+        label=runner.answers.labels[label],
+        said=said,
+        cited=words,
+        cites=cites,
+        mentions=mentions,
+    )
+    return statement, share
 
 
 def _say(runner: Runner, ask: Any, item: Input, label: int) -> str:
@@ -172,8 +177,7 @@ def _scores(
 
 
 def _share(outcomes: Sequence[bool]) -> Score:
-    low, high = stats.binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
-    return Score(sum(outcomes) / len(outcomes), float(low), float(high), len(outcomes))
+    return wilson(np.array(outcomes), fewest=1)
 
 
 def _simulated(

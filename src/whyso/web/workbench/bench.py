@@ -7,16 +7,16 @@ from typing import Any
 
 from whyso.api.attention import read_attention
 from whyso.api.compare import compare
+from whyso.api.decisions import decided, predicts
 from whyso.api.explain import explain
 from whyso.api.inputs import reading_of
 from whyso.api.whatif import WhatIf, what_if
-from whyso.core.decision import Decider
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief
-from whyso.core.model import Binds, Model
+from whyso.core.model import Model
 from whyso.core.runner import Runner, lock_for
 from whyso.core.targets import Output
-from whyso.core.types import Input
+from whyso.core.types import Input, Scores
 from whyso.web.workbench.jobs import Revision, Task
 from whyso.web.workbench.orders import Order
 from whyso.web.workbench.turns import Turns, yielding
@@ -48,53 +48,42 @@ class Bench:
         ]
 
     def predicts(self, index: int) -> bool:
-        """A writer or a tagger has no scores until it is explained."""
-        model = self._model(index)
-        return not isinstance(model, Binds) or bool(model.info.labels and model.info.template)
+        return predicts(self._model(index))
 
     def predict(
         self, index: int, inputs: list[Input], *, ahead: bool
-    ) -> tuple[Runner, Any, list[int] | None]:
+    ) -> tuple[Runner, Scores, list[int] | None]:
         """The scores, and the column of each decision where the model makes one."""
         if not self.predicts(index):
             raise SettingError("This model has no answer apart from its explanation. Start a job.")
         runner = Runner(self._model(index), len(inputs), progress=self._give_way)
         with self._turns[index].ahead() if ahead else nullcontext():
             scores = runner.rerun([Document.of(each).input for each in inputs])
-        decider = Decider.of(runner.record)
-        decided = (
-            decider.leads(scores).argmax(axis=1).tolist() if decider and decider.exclusive else None
-        )
-        return runner, scores, decided
+        return runner, scores, decided(runner, scores)
 
-    def read(self, index: int, given: Input) -> bool:
-        """Whether the model reads all of it. What it cannot take at all is an error."""
+    def reads_whole(self, index: int, given: Input) -> bool:
+        """What the model cannot take at all is an error."""
         model = self._model(index)
         with self._turns[index].ahead():
             return not reading_of(model, Document.of(given)).windows
 
     def task(self, order: Order) -> Task:
         order.check()
-        models = {self.names[at]: model for at in order.models for model in [self._model(at)]}
-        first, methods = self._model(order.models[0]), [*dict.fromkeys(order.methods)]
+        chosen = [*map(self._model, order.models)]
+        models = {self.names[at]: model for at, model in zip(order.models, chosen, strict=True)}
+        first, methods = chosen[0], [*dict.fromkeys(order.methods)]
         settings: dict[str, Any] = {
             "target": Output(order.output) if order.output else order.target,
             "unit": order.unit,
             "poor_reasons": order.poor_words or None,
         }
         if order.view == "attention":
-            return Task(partial(_attention, first, order), self._give_way, False)
+            return Task(partial(_attention, first, order), self._give_way, drafts=False)
         if len(models) * len(methods) > 1:
-            return Task(
-                partial(compare, models, order.input, methods=methods, **settings),
-                self._give_way,
-                False,
-            )
-        return Task(
-            partial(explain, first, order.input, method=methods[0], **settings),
-            self._give_way,
-            True,
-        )
+            comparing = partial(compare, models, order.input, methods=methods, **settings)
+            return Task(comparing, self._give_way, drafts=False)
+        explaining = partial(explain, first, order.input, method=methods[0], **settings)
+        return Task(explaining, self._give_way, drafts=True)
 
     def what_if(self, revision: Revision, edits: Mapping[int, str]) -> WhatIf:
         if revision.objective is None:
