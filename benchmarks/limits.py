@@ -52,7 +52,10 @@ def attention(tokens, *suffixes, layers=1):
     config = AutoConfig.for_model(
         "llama", vocab_size=50_257, num_hidden_layers=layers, max_position_embeddings=8_192, **sizes
     )
-    pair = AutoModel.from_config(config), AutoTokenizer.from_pretrained("openai-community/gpt2", model_max_length=8_192)
+    pair = (
+        AutoModel.from_config(config),
+        AutoTokenizer.from_pretrained("openai-community/gpt2", model_max_length=8_192),
+    )
     shown(whyso.read_attention(pair, "a" + " a" * (tokens - 1)), *suffixes)
 
 

@@ -17,7 +17,7 @@ def main(given=None):
     data = rows("esnli/dev", options.data)
     found = {
         "the model's": whyso.cross_examine(model, data, ask=ASK, sample=count),
-        "people's": whyso.cross_examine(model, data, given=True, sample=count),
+        "people's": whyso.cross_examine(model, data, reasons="data", sample=count),
     }
 
     def cell(result, measure):

@@ -18,6 +18,7 @@ import whyso
 from benchmarks import common
 from benchmarks.tables import Table, all_masks
 from whyso.cli import app
+from whyso.views.kinds import for_audience
 
 SST2 = common.SST2
 MNLI = "facebook/bart-large-mnli"
@@ -88,6 +89,10 @@ def texts_of(why):
 
 def codes(why):
     return [warning.code for warning in why.warnings]
+
+
+def rendered(why, format, theme="auto", audience="analyst"):
+    return for_audience(audience).render(why, format, theme)
 
 
 def run_python(code, **options):

@@ -1,7 +1,9 @@
+import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,3 +80,26 @@ def test_every_warning_is_documented():
     documented = (ROOT / "docs" / "trust.md").read_text("utf-8").split("## Warnings")[1]
     codes = set(re.findall(r'Notice\(\s*"([\w-]+)"', source))
     assert codes == set(re.findall(r"^\| `([\w-]+)`", documented, re.MULTILINE))
+
+
+def test_a_method_a_model_and_a_view_each_take_one_file_and_one_line(tmp_path):
+    page = PAGES[1].read_text("utf-8")
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    files = re.findall(r"```py\n# (\S+)\n(.*?)```", page, re.DOTALL)
+    lines = re.findall(r"^\| `(\S+\.py)` \| `(\w+)` \| `(.*)` \|$", page, re.MULTILINE)
+    assert len(files) == len(lines) == 3
+    for name, code in files:
+        assert not (tmp_path / name).exists()
+        (tmp_path / name).write_text(code, "utf-8")
+    for name, table, line in lines:
+        path = tmp_path / "src" / "whyso" / name
+        source = path.read_text("utf-8")
+        at = source.index("{\n", source.index(f"\n{table}")) + 2
+        path.write_text(f"{source[:at]}{line}\n{source[at:]}", "utf-8")
+
+    (tmp_path / "own.py").write_text('model = {"great": 3.0, "dull": -1.0}')
+    given = ["great but dull", "--model=own.py:model", "--method=alone", "--out=why.words"]
+    environment = os.environ | {"PYTHONPATH": "src"}
+    command = [sys.executable, "-m", "whyso", "explain", *given]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "why.words").read_text() == "+3.0 great\n-1.0 dull\n+0.0 but\n"

@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import whyso
-from tests.support import Recorder, chances, words
+from tests.support import Recorder, chances, rendered, words
 from tests.tiny import deep
-from whyso import views
 
 WEIGHING = ("lime", "lime-paper", "lime-package", "occlusion", "shapley", "interactions")
 METHODS = (*WEIGHING, "anchor", "counterfactual", "sufficient")
@@ -55,8 +54,8 @@ def test_it_takes_every_form_of_input_to_every_view(method, given, tmp_path):
     why = whyso.explain(uneven, given, method=method)
     why.save(tmp_path / "why.json")
     assert whyso.load(tmp_path / "why.json") == why
-    shown = [views.render(why, format) for format in ("txt", "text", "html", "csv")]
-    shown += [views.render(why, format, audience="subject") for format in ("txt", "html")]
+    shown = [rendered(why, format) for format in ("txt", "text", "html", "csv")]
+    shown += [rendered(why, format, audience="subject") for format in ("txt", "html")]
     assert not any(b"\x1b" in each for each in shown)
     assert b"<b>" not in shown[2] + shown[-1]
     assert len(why.to_frame()) == len(why.features) + len(why.pairs or ())
@@ -75,8 +74,8 @@ def test_it_takes_an_image(method):
     named = why.body.chosen if why.chosen else [each.index for each in why.top(2)]
     assert set(named) <= {0, 3}
     assert f"region {named[0]}" in why.describe()
-    assert views.render(why, "png").startswith(b"\x89PNG")
-    assert b"data:image/jpeg" in views.render(why, "html", audience="subject")
+    assert rendered(why, "png").startswith(b"\x89PNG")
+    assert b"data:image/jpeg" in rendered(why, "html", audience="subject")
 
 
 @pytest.mark.parametrize("method", METHODS[4:])

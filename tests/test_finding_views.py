@@ -7,8 +7,7 @@ from itertools import pairwise
 import pytest
 
 import whyso
-from tests.support import SENTIMENT, chances, words
-from whyso import views
+from tests.support import SENTIMENT, chances, rendered, words
 from whyso.views.explanation import terminal
 
 
@@ -46,7 +45,7 @@ def test_a_link_joins_the_middles_of_its_two_words(between, browser, tmp_path):
 
 def test_pairs_have_rows_of_their_own():
     why = whyso.explain(negation, "not bad", method="interactions")
-    *_, row = csv.DictReader(io.StringIO(views.render(why, "csv").decode("utf-8-sig")))
+    *_, row = csv.DictReader(io.StringIO(rendered(why, "csv").decode("utf-8-sig")))
     assert (row["text"], row["partner_text"], row["partner_spans"]) == ("not", "bad", "[4,7)")
     assert float(row["weight"]) == pytest.approx(4)
 
@@ -63,7 +62,7 @@ def test_a_diff_shows_what_went_and_what_came(browser, tmp_path):
 @pytest.mark.parametrize("method", ["interactions", "counterfactual", "anchor"])
 def test_a_picture_holds_the_finding(method):
     why = whyso.explain(negation, "it is not bad", method=method, poor_reasons=["it"])
-    drawn = views.render(why, "svg").decode()
+    drawn = rendered(why, "svg").decode()
     titles = {
         "interactions": "PAIRS THAT ACT",
         "counterfactual": "LEAST CHANGE",

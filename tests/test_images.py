@@ -8,8 +8,7 @@ from skimage import data
 
 import whyso
 from benchmarks.common import DATA
-from tests.support import SST2, Recorder, codes, lime, needs
-from whyso import views
+from tests.support import SST2, Recorder, codes, lime, needs, rendered
 
 RESNET = "microsoft/resnet-50"
 GRID = np.arange(12).reshape(3, 4).repeat(20, axis=0).repeat(20, axis=1)
@@ -166,7 +165,7 @@ def test_the_overlay_tints_each_region_by_its_sign(browser, tmp_path):
 
 def test_a_picture_shows_the_image_upright():
     why = whyso.explain(red_less_blue, scene(), unit=GRID)
-    pixels = np.asarray(Image.open(io.BytesIO(views.render(why, "png"))).convert("RGB"), dtype=int)
+    pixels = np.asarray(Image.open(io.BytesIO(rendered(why, "png"))).convert("RGB"), dtype=int)
     red, blue = (
         np.argwhere(np.abs(pixels - colour).sum(axis=2) < 20).mean(axis=0)
         for colour in ((255, 0, 0), (0, 0, 255))

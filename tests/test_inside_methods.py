@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import whyso
-from tests.support import SENTIMENT, SST2, codes
+from tests.support import SENTIMENT, SST2, codes, rendered
 from tests.tiny import deep, tiny
-from whyso import views
 from whyso.methods.quadrature import adaptive
 
 TEXT = "the unwatchable plot drags, but a fine cast shines"
@@ -67,7 +66,7 @@ def test_an_encoder_decoders_shares_add_up_over_the_input(family):
 def test_views_say_what_a_method_cannot_tell(format):
     def shown(method):
         why = whyso.explain(deep("bert"), TEXT, method=method)
-        return " ".join(views.render(why, format).decode("utf-8-sig").split())
+        return " ".join(rendered(why, format).decode("utf-8-sig").split())
 
     attention, saliency, signed = map(shown, ("rollout", "saliency", "gradient-x-input"))
     assert ["blind to the" in each for each in (attention, saliency, signed)] == [

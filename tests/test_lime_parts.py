@@ -23,11 +23,11 @@ from tests.support import (
     chances,
     good_and_not_bad,
     lime,
+    rendered,
     rugged_game,
     words,
     xor,
 )
-from whyso import views
 
 LONG = "the plot is good and the cast is bad " + words(16)
 ROOT = Path(__file__).parent.parent
@@ -262,7 +262,7 @@ def test_any_combination_works_or_is_refused_when_built(tmp_path_factory, parts)
     path = tmp_path_factory.mktemp("parts") / "why.json"
     why.save(path)
     assert whyso.load(path) == why
-    assert all(b"label 1" in views.render(why, name) for name in ("txt", "html", "csv"))
+    assert all(b"label 1" in rendered(why, name) for name in ("txt", "html", "csv"))
 
 
 @pytest.mark.parametrize(

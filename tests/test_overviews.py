@@ -113,7 +113,7 @@ def test_a_regression_is_not_said_to_decide():
 def test_the_tradeoff_scores_each_model_on_the_same_rows():
     train, test = reviews(), reviews(400, 1)
     model = fitted(CountVectorizer(), LogisticRegression())
-    found = whyso.size_up(train, model, test=test, sizes=[2, 30])
+    found = whyso.size_up(train, against=model, test=test, sizes=[2, 30])
     texts, truth = [row["text"] for row in test], np.array([row["label"] for row in test])
     own = np.mean(model.predict(texts) == truth)
     assert [entry.kind for entry in found.entries] == [*np.repeat(KINDS, 2), "yours"]
@@ -128,12 +128,14 @@ def test_the_tradeoff_scores_each_model_on_the_same_rows():
 
 def test_the_verdict_needs_evidence_either_way():
     def verdict(model, count):
-        return whyso.size_up(reviews(), model, test=reviews(count, 1), kinds="linear").verdict
+        return whyso.size_up(
+            reviews(), against=model, test=reviews(count, 1), kinds="linear"
+        ).verdict
 
     assert verdict(box("automaton"), 400).startswith("The black box is more accurate")
     assert verdict(box("linear"), 20).startswith("These rows cannot tell")
     assert verdict(None, 400).startswith("The most accurate is a linear model")
-    assert codes(whyso.size_up(reviews(), box("tree"), kinds="tree")) == ["held-out-seen"]
+    assert codes(whyso.size_up(reviews(), against=box("tree"), kinds="tree")) == ["held-out-seen"]
 
 
 def test_a_rare_label_does_not_make_a_constant_good_enough():
@@ -147,7 +149,7 @@ def test_a_rare_label_does_not_make_a_constant_good_enough():
 
     rows = [row | {"text": row["text"].replace("plain", "")} for row in rows]
     found = whyso.size_up(
-        rows[:4_000], model, test=rows[4_000:], sizes=np.array([2]), kinds="linear"
+        rows[:4_000], against=model, test=rows[4_000:], sizes=np.array([2]), kinds="linear"
     )
     assert found.verdict.startswith("The black box is more accurate")
 
@@ -172,7 +174,7 @@ def test_a_surrogate_learns_the_models_answers_and_not_the_labels():
     assert {rule.has for rule in found.body.rules} == {("great",), ("fine",), ("moving",), ()}
     assert found.trial.agreement.value == 1
     assert found.trial.accuracy.value == np.mean(said == [row["label"] for row in test]) < 0.8
-    bare = whyso.size_up([row["text"] for row in reviews()], model, imitate=True, kinds=["tree"])
+    bare = whyso.size_up([row["text"] for row in reviews()], imitate=model, kinds=["tree"])
     assert [entry.trial.accuracy for entry in bare.entries] == [None] * 3
     assert "agrees with your model on 100.0%" in bare.verdict and "agreement" in str(bare)
 

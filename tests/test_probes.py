@@ -64,7 +64,7 @@ def test_a_real_model_beats_its_controls(probed):
 
 def test_a_model_that_knows_nothing_is_not_credited(bank):
     network, tokenizer = tiny("bert", trained=False)
-    found = whyso.probe((AutoModel.from_config(network.config), tokenizer), bank, task="upos")
+    found = whyso.probe((AutoModel.from_config(network.config), tokenizer), bank, annotation="upos")
     assert "not shown to hold more than" in found.probes["upos"].verdict
 
 
@@ -91,12 +91,14 @@ def test_states_are_computed_once_and_never_stale(bank, tmp_path):
     passes = []
     network.base_model.register_forward_hook(lambda *_: passes.append(1))
 
-    def run(data=bank, task="upos"):
+    def run(data=bank, annotation="upos"):
         passes.clear()
-        return whyso.probe((network, tokenizer), data, task=task, cache=tmp_path), len(passes) > 1
+        return whyso.probe((network, tokenizer), data, annotation=annotation, cache=tmp_path), len(
+            passes
+        ) > 1
 
     first, ran = run()
-    assert ran and run() == (first, False) and not run(task="depth")[1]
+    assert ran and run() == (first, False) and not run(annotation="depth")[1]
     assert run(bank / "xx-train.conllu")[1]
     for path in tmp_path.glob("*/1.bf16"):
         path.write_bytes(path.read_bytes()[:-2])
@@ -132,7 +134,7 @@ def test_what_the_model_cannot_read_is_counted(tmp_path):
     fits = "".join(line(n, "dog", "NOUN", n - 1) for n in range(1, 31))
     unseen = line(1, "\u200b")
     (path := tmp_path / "a.conllu").write_text("\n".join([long, fits, unseen, treebank(50)]))
-    found = whyso.probe(tiny("bert", max_position_embeddings=32), path, task="upos")
+    found = whyso.probe(tiny("bert", max_position_embeddings=32), path, annotation="upos")
     assert (found.trained + found.tested, codes(found)) == (51, ["too-long"])
     assert [each.rows for each in found.unscored] == [("line 1",), ("line 64",)]
     assert "more than the model's 32 tokens" in " ".join(str(found).split())
@@ -163,6 +165,6 @@ def test_what_cannot_be_probed_is_refused(data, options, message, tmp_path):
 
 
 def test_the_command(bank, tmp_path):
-    given = f"probe {bank} --model {MINILM} --task upos --layers 1 --out {tmp_path}/a.csv"
+    given = f"probe {bank} --model {MINILM} --annotation upos --layers 1 --out {tmp_path}/a.csv"
     assert "Layer 1 labels" in whyso_says(given)
     assert '"upos","selectivity",1,' in (tmp_path / "a.csv").read_text()

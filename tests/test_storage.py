@@ -8,8 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import whyso
-from tests.support import SENTIMENT, Recorder, by_text, damaged
-from whyso import views
+from tests.support import SENTIMENT, Recorder, by_text, damaged, rendered
 from whyso.core.storage import schema
 
 ROOT = Path(__file__).parent.parent
@@ -65,7 +64,7 @@ def test_version_1_still_opens_whole():
     jsonschema.validate(json.loads(SAMPLE.with_stem("comparison-v1").read_bytes()), SCHEMA)
     for sample in SAMPLES:
         stored = json.loads(sample.read_bytes())
-        assert json.loads(views.render(whyso.load(sample), "json")) == stored
+        assert json.loads(rendered(whyso.load(sample), "json")) == stored
         VALIDATOR.validate(stored)
 
 
@@ -112,10 +111,8 @@ def test_whatever_loads_can_be_shown(path, data):
     path.write_text(damaged(data.draw(st.sampled_from(SAMPLES)), data))
     with suppress(whyso.FileError):
         why = whyso.load(path)
-        assert not any(
-            b"\x1b" in views.render(why, name) for name in ("txt", "text", "html", "csv")
-        )
-        assert b"\x1b" not in views.render(why, "html", audience="subject")
+        assert not any(b"\x1b" in rendered(why, name) for name in ("txt", "text", "html", "csv"))
+        assert b"\x1b" not in rendered(why, "html", audience="subject")
 
 
 def test_a_missing_file_or_folder_is_named(tmp_path):

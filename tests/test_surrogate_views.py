@@ -5,8 +5,7 @@ from matplotlib import pyplot
 from rich.cells import cell_len
 
 import whyso
-from tests.support import SENTIMENT, good_and_not_bad, lime, rugged_game
-from whyso import views
+from tests.support import SENTIMENT, good_and_not_bad, lime, rendered, rugged_game
 from whyso.views.explanation import terminal
 
 TEXT = "a good plot , a bad cast"
@@ -41,7 +40,7 @@ def test_a_page_marks_what_decides_the_input(browser, tmp_path, surrogate, decid
 
 @pytest.mark.parametrize("format", ["txt", "csv", "svg"])
 def test_every_view_holds_the_rule(format):
-    shown = views.render(explained("rules"), format).decode("utf-8-sig")
+    shown = rendered(explained("rules"), format).decode("utf-8-sig")
     assert "“good” is kept and “bad” is left out" in shown
 
 

@@ -85,10 +85,12 @@ def test_a_simulator_that_ignores_explanations_gains_nothing():
         for w in ("great", "dull")
     ]
     for simulator in (None, SENTIMENT):
-        found = whyso.cross_examine(SENTIMENT, rows, given=True, simulator=simulator, sample=None)
+        found = whyso.cross_examine(
+            SENTIMENT, rows, reasons="data", simulator=simulator, sample=None
+        )
         assert values(found, "las") == [0]
     leaky = [row | {"explanation": row["text"].split()[0]} for row in rows]
-    found = whyso.cross_examine(SENTIMENT, leaky, given=True, sample=None)
+    found = whyso.cross_examine(SENTIMENT, leaky, reasons="data", sample=None)
     assert (values(found, "leaks", "las"), [*found.unmeasured]) == ([1, None], ["las"])
 
 
@@ -111,10 +113,10 @@ def test_data_carries_free_structured_or_highlighted_explanations(columns, said)
 
 
 def test_what_cannot_be_examined_says_why():
-    with pytest.raises(whyso.ModelError, match="given=True"):
+    with pytest.raises(whyso.ModelError, match='reasons="data'):
         whyso.cross_examine(SENTIMENT, TEXTS)
     with pytest.raises(whyso.InputError, match="carries no explanation"):
-        whyso.cross_examine(SENTIMENT, TEXTS, given=True)
+        whyso.cross_examine(SENTIMENT, TEXTS, reasons="data")
 
 
 def test_version_1_still_opens_whole(tmp_path):

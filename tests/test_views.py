@@ -15,8 +15,7 @@ from PIL import Image
 from rich.cells import cell_len
 
 import whyso
-from tests.support import Recorder, chances, needs
-from whyso import views
+from tests.support import Recorder, chances, needs, rendered
 from whyso.views import palette
 from whyso.views.explanation import terminal
 from whyso.views.lines import visual_order
@@ -77,7 +76,7 @@ def worst_contrast(page):
 @pytest.mark.parametrize("format", ["txt", "html", "csv", "svg"])
 def test_each_view_holds_the_whole_story(format):
     why = explained()
-    shown = " ".join(views.render(why, format).decode("utf-8-sig").split())
+    shown = " ".join(rendered(why, format).decode("utf-8-sig").split())
     top = why.top(1)[0]
     parts = ["stale", "supports good", "log-odds", percent(why.prediction["good"]), "rely"]
     parts += [str(top.stderr)] if format == "csv" else [f"± {1.96 * top.stderr:.2f}"]
@@ -117,7 +116,7 @@ def test_any_text_stays_inert_and_within_the_width(text, label, width):
     why = whyso.explain(whyso.model(Recorder(), labels=[label]), text, budget=200)
     shown = terminal.draw(why, width, None)
     assert max(map(cell_len, shown.split("\n"))) <= width
-    for output in (shown, why._repr_html_(), repr(why), views.render(why, "json").decode()):
+    for output in (shown, why._repr_html_(), repr(why), rendered(why, "json").decode()):
         assert not [c for c in output if unicodedata.category(c) == "Cc" and c not in "\n\t"]
 
 
@@ -156,7 +155,7 @@ def test_a_weight_within_its_error_gets_no_colour():
 
 def test_no_cell_of_a_csv_is_a_formula():
     why = whyso.explain(whyso.model(Recorder(), labels=["@cmd"]), "=1+1 é\n-2\n\t+x", unit="line")
-    content = views.render(why, "csv")
+    content = rendered(why, "csv")
     rows = list(
         csv.DictReader(io.StringIO(content.decode("utf-8-sig")), quoting=csv.QUOTE_NONNUMERIC)
     )
@@ -186,7 +185,7 @@ def test_an_unsuitable_name_is_refused_with_the_endings_that_work(sample, name, 
 
 @pytest.mark.parametrize(("theme", "ground"), [("auto", "#ffffff"), ("dark", palette.DARK.card)])
 def test_a_png_is_drawn_in_its_theme(theme, ground):
-    image = Image.open(io.BytesIO(views.render(explained(), "png", theme))).convert("RGB")
+    image = Image.open(io.BytesIO(rendered(explained(), "png", theme))).convert("RGB")
     counts = {"#" + bytes(colour).hex(): n for n, colour in image.getcolors(10**6)}
     assert max(counts, key=counts.get) == ground
     assert counts[palette.SUPPORTS] > counts[palette.OPPOSES] > 500
@@ -194,21 +193,21 @@ def test_a_png_is_drawn_in_its_theme(theme, ground):
 
 def test_a_picture_takes_hostile_text_as_text():
     why = explained(HOSTILE + " --> & 👍🏽", ["a", "$x^$ <b>"])
-    tree = ElementTree.fromstring(views.render(why, "svg"))
+    tree = ElementTree.fromstring(rendered(why, "svg"))
     assert not [node for node in tree.iter() if node.tag.endswith(("script", "}b"))]
-    assert views.render(why, "png").startswith(b"\x89PNG")
+    assert rendered(why, "png").startswith(b"\x89PNG")
 
 
 @pytest.mark.filterwarnings("error")
 def test_a_picture_finds_fonts_for_other_scripts():
     installed = " ".join(font_manager.findSystemFonts())
     needs("NotoSansThai" in installed and "NotoSansCJK" in installed, "no Noto fonts")
-    assert views.render(explained(f"อร่อย 喜欢 अच्छी {ARABIC}"), "png")
+    assert rendered(explained(f"อร่อย 喜欢 अच्छी {ARABIC}"), "png")
 
 
 def test_a_picture_warns_of_what_it_cannot_draw():
     with pytest.warns(UserWarning, match="No installed font"):
-        views.render(explained("great \U0010fffd"), "png")
+        rendered(explained("great \U0010fffd"), "png")
 
 
 def test_a_picture_orders_mixed_directions():

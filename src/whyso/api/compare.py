@@ -57,16 +57,26 @@ def compare(
         resolve_method(method, unit, removal)  # Before the models load.
     loaded = [sources.model(each) for each in given_models]
     model_names = unique_names(models, [each.info.name for each in loaded])
-    options = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
-    picked = [job_of(loaded[0], method, *options).method for method in given_methods]
-    method_names = unique_names(methods, [each.name for each in picked])
+    options: dict[str, Any] = {
+        "target": target,
+        "versus": versus,
+        "unit": unit,
+        "removal": removal,
+        "fixed": fixed,
+        "budget": budget,
+        "seconds": seconds,
+        "seed": seed,
+        "poor_reasons": poor_reasons,
+    }
+    grid = [[job_of(model, method=each, **options) for each in given_methods] for model in loaded]
+    method_names = unique_names(methods, [job.method.name for job in grid[0]])
     caches = [SharedAnswers() for _ in loaded]
     jobs = {
-        ", ".join([model_name] * (len(loaded) > 1) + [name] * (len(picked) > 1)): replace(
-            job_of(model, method, *options), shared=cache
+        ", ".join([model_name] * (len(grid) > 1) + [name] * (len(row) > 1)): replace(
+            job, shared=cache
         )
-        for model_name, model, cache in zip(model_names, loaded, caches, strict=True)
-        for name, method in zip(method_names, given_methods, strict=True)
+        for model_name, row, cache in zip(model_names, grid, caches, strict=True)
+        for name, job in zip(method_names, row, strict=True)
     }
     found: dict[str, Explanation] = {}
     progress = new_progress(lasting=any(each.info.remote for each in loaded))

@@ -25,7 +25,7 @@ from whyso.core.types import Given
 from whyso.methods import METHODS, by_name
 from whyso.methods.base import Method, Represents, Searches, Weighs
 from whyso.units.choices import Unit, check_cutting
-from whyso.units.reasons import PoorReasons
+from whyso.units.reasons import PoorReasons, reasons_of
 from whyso.views.progress import new_progress
 
 
@@ -72,7 +72,17 @@ def explain(
     """
     document = document_of(input)
     job = job_of(
-        model, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
+        model,
+        method=method,
+        target=target,
+        versus=versus,
+        unit=unit,
+        removal=removal,
+        fixed=fixed,
+        budget=budget,
+        seconds=seconds,
+        seed=seed,
+        poor_reasons=poor_reasons,
     )
     progress = new_progress(lasting=bool(job.model.info.remote))
     with progress.step("Explaining"):
@@ -106,7 +116,17 @@ def explain_many(
             'explain; for a data frame, pass a column or to_dict("records").'
         )
     job = job_of(
-        model, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
+        model,
+        method=method,
+        target=target,
+        versus=versus,
+        unit=unit,
+        removal=removal,
+        fixed=fixed,
+        budget=budget,
+        seconds=seconds,
+        seed=seed,
+        poor_reasons=poor_reasons,
     )
     return _each(job, inputs)
 
@@ -140,16 +160,17 @@ def _each(job: Job, inputs: Iterable[Given]) -> Iterator[Explanation | Error]:
 
 def job_of(
     model: Any,
+    *,
     method: str | Method,
-    target: Target | None,
-    versus: Target | None,
-    unit: Unit,
-    removal: str,
-    fixed: Any,
-    budget: int | None,
-    seconds: float | None,
-    seed: int,
-    poor_reasons: Any,
+    target: Target | None = None,
+    versus: Target | None = None,
+    unit: Unit = "auto",
+    removal: str = "auto",
+    fixed: Any = None,
+    budget: int | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    poor_reasons: Any = None,
 ) -> Job:
     """Check the arguments before the model is loaded, since that may take minutes."""
     is_auto = isinstance(method, str) and method == "auto"
@@ -157,7 +178,7 @@ def job_of(
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)
     seed = check_count("seed", seed, least=0)
-    poor_reasons = None if poor_reasons is None else PoorReasons.of(poor_reasons)
+    poor_reasons = reasons_of(poor_reasons)
     loaded = sources.model(model)
     if is_auto and isinstance(loaded, Works) and split_name(unit)[0] != "phrase":
         method = by_name("exact")

@@ -35,7 +35,7 @@ from whyso.data.tables import with_sheet
 from whyso.methods.attention import PooledAttention
 from whyso.methods.base import Method, Weighs
 from whyso.methods.lime import Lime
-from whyso.units.reasons import PoorReasons
+from whyso.units.reasons import PoorReasons, reasons_of
 from whyso.views.progress import Progress, new_progress
 
 REPORT = "report.html"
@@ -104,7 +104,7 @@ def audit(
         for name, value in (("budget", budget), ("sample", sample), ("workers", workers))
     )
     _check_scheduler(scheduler, workers)
-    reasons = None if poor_reasons is None else PoorReasons.of(poor_reasons)
+    reasons = reasons_of(poor_reasons)
     limit = None if limit is None else check_between("limit", limit, 0, 1)
     folder = None if out is None else expand(out)
     several = isinstance(export, Iterable) and not isinstance(export, str)
@@ -187,15 +187,9 @@ def _job(
     job = job_of(
         model,
         method=method,
-        target=None,
-        versus=None,
         unit="bag",
-        removal="auto",
-        fixed=None,
         budget=budget,
-        seconds=None,
         seed=seed,
-        poor_reasons=None,
     )
     return replace(job, method=_weighing(job.method), target=target, full_precision=True)
 

@@ -33,7 +33,8 @@ def evaluate(
         bool, Option("--attention", help="Test whether attention is an explanation instead.")
     ] = False,
     reasons: Annotated[
-        str | None, option("WHOSE", "Test explanations in words instead.", "model", "data")
+        str | None,
+        option("WHOSE", 'Test explanations in words instead: "model", "data" or a column.'),
     ] = None,
     method: Annotated[
         list[str] | None,
@@ -68,8 +69,8 @@ def evaluate(
         "--unit": None if unit == "auto" else unit,
         "--budget": budget,
     }
-    if reasons not in (None, "model", "data") or (reasons and attention):
-        raise SettingError('--reasons is "model" or "data", and goes without --attention.')
+    if reasons and attention:
+        raise SettingError("Give --reasons or --attention, not both.")
     if (attention or reasons) and (stray := options.given(given)):
         what = "attention" if attention else "reasons"
         raise SettingError(f"The tests of {what} take no {listing(stray)}. Leave it out.")
@@ -81,7 +82,7 @@ def evaluate(
         loaded = about.load_one(or_default(model)[0])
         result: object
         if reasons:
-            result = whyso.cross_examine(loaded, examples, given=reasons == "data", **common)
+            result = whyso.cross_examine(loaded, examples, reasons=reasons, **common)
         elif attention:
             result = whyso.evaluate_attention(loaded, examples, **common)
         else:

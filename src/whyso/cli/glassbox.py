@@ -64,8 +64,8 @@ def glassbox(
         taught: dict[str, Any] = read | {"label": label, "test": test, "seed": seed}
         result: object
         if compare:
-            taught |= {"kinds": kind, "sizes": size}
-            result = whyso.size_up(file, loaded, imitate=imitate, **taught)
+            taught |= {"kinds": kind, "sizes": size, "imitate" if imitate else "against": loaded}
+            result = whyso.size_up(file, **taught)
         elif kind:
             taught |= {"kind": kind[0], "size": size[0] if size else None}
             result = whyso.fit_glassbox(file, imitate=loaded, positive=positive, **taught)

@@ -23,7 +23,7 @@ def probe(
         ),
     ],
     model: options.Transformer = None,
-    task: Annotated[
+    annotation: Annotated[
         list[str] | None,
         option(
             "NAME", "upos, xpos, deprel, feats:NAME, distance, depth, or a column. Can be repeated."
@@ -46,7 +46,7 @@ def probe(
         result = whyso.probe(
             or_default(model)[0],
             file,
-            task=task,
+            annotation=annotation,
             test=test,
             layers=layers,
             text=text,

@@ -65,7 +65,7 @@ class Probing(Shown, Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
 
     def to_frame(self) -> "DataFrame":
-        """A pandas data frame with one row per task, measure and layer."""
+        """A pandas data frame with one row per annotation, measure and layer."""
         frame: DataFrame = self._views().to_frame(self)
         return frame
 

@@ -73,20 +73,15 @@ class _Ours:
 
     def __call__(self, item: Item) -> Attempt:
         # A method with a unit of its own keeps it, and its weights are moved over afterwards.
-        own = getattr(resolve_method(self.method, "auto", "auto")[0], "representation", "auto")
+        own = getattr(resolve_method(self.method, "auto", "auto")[0], "unit", "auto")
         unit = item.unit if isinstance(own, str) and own == "auto" else "auto"
         job = job_of(
             item.model,
             method=self.method,
             target=item.target,
-            versus=None,
             unit=unit,
-            removal="auto",
-            fixed=None,
             budget=self.budget,
-            seconds=None,
             seed=item.seed,
-            poor_reasons=None,
         )
         started = time.perf_counter()
         why = job.explain(item.document, Progress())

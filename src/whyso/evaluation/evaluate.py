@@ -28,7 +28,7 @@ from whyso.units.choices import TEXT_UNITS
 from whyso.views.progress import new_progress
 
 _BLACK_BOX = ("lime", "shapley", "occlusion")
-_INSIDE = ("integrated-gradients", "gradient-x-input", "attention")
+_INSIDE = ("integrated-gradients", "gradient-x-input", "raw-attention")
 _MOSTLY = 0.9
 _UNITS = ("auto", *(unit for unit in TEXT_UNITS if unit != "phrase"))
 # For each kind: a measure that it gives, and what it would take to get it.
@@ -60,6 +60,7 @@ def evaluate(
     randomised: Any = None,
     text: Columns = None,
     label: str | None = None,
+    encoding: str | None = None,
     seed: int = 0,
 ) -> Evaluation:
     """Tell which method of explanation to believe, for this model on this data.
@@ -77,6 +78,7 @@ def evaluate(
             made for transformers and linear scikit-learn models.
         text: The column of the texts, or two for pairs, where its name is not a usual one.
         label: Likewise, of the labels.
+        encoding: Of the files, where it is neither Unicode nor Windows-1252.
         seed: The same seed gives the same scores.
 
     Raises:
@@ -87,7 +89,7 @@ def evaluate(
         raise unknown("unit", unit, _UNITS)
     seed = check_count("seed", seed, least=0)
     budget = None if budget is None else check_count("budget", budget, least=1)
-    examples, ledger = read_examples(data, text, label), Ledger(seed)
+    examples, ledger = read_examples(data, text, label, encoding), Ledger(seed)
     entrants = None if methods is None else entrants_of(methods, len(examples), budget)
     drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
     if loaded.info.takes == "image":

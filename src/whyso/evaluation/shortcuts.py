@@ -24,6 +24,7 @@ def plant(
     share: float = 0.2,
     text: Columns = None,
     label: str | None = None,
+    encoding: str | None = None,
     seed: int = 0,
 ) -> list[dict[str, Any]]:
     """The rows of two-label data, with made-up words that decide the label in a share of them.
@@ -40,7 +41,7 @@ def plant(
         raise unknown("kind of shortcut", kind, _KINDS)
     share = check_between("share", share, 0, 1)
     rng = np.random.default_rng(check_count("seed", seed, least=0))
-    examples = read_examples(data, text, label)
+    examples = read_examples(data, text, label, encoding)
     for example in examples:
         labelled = isinstance(example.label, Hashable) and spelling(example.label)
         if example.fault or not isinstance(example.input, str) or not labelled:

@@ -101,7 +101,7 @@ class Labelling:
             tested < FEWEST_TESTED and 2 * len(classes) <= self._rows
         ):
             raise InputError(
-                f"The task {brief(name)} has {self._rows:,} label(s) to train on and {tested:,} to "
+                f"{brief(name)} has {self._rows:,} label(s) to train on and {tested:,} to "
                 f"test on, which is too few. Give at least {FEWEST_TRAINED} and {FEWEST_TESTED}."
             )
         if np.count_nonzero(counts) == 1:
@@ -111,7 +111,7 @@ class Labelling:
             )
         if len(classes) > min(_MOST_CLASSES, self._rows // 2):
             raise InputError(
-                f"The task {brief(name)} has {len(classes):,} different labels in {self._rows:,}. "
+                f"{brief(name)} has {len(classes):,} different labels in {self._rows:,}. "
                 f"Give at most {_MOST_CLASSES:,} classes, with several examples of each."
             )
 

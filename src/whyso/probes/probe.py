@@ -40,9 +40,9 @@ def probe(
     model: Any,
     data: Any,
     *,
-    task: str | Sequence[str] | None = None,
+    annotation: str | Sequence[str] | None = None,
     test: Any = None,
-    layers: Sequence[int] | None = None,
+    layers: int | Sequence[int] | str | None = None,
     text: str | None = None,
     encoding: str | None = None,
     cache: str | os.PathLike[str] | None = None,
@@ -54,8 +54,9 @@ def probe(
     Args:
         model: A hub name, a folder, (model, tokenizer) or a pipeline: an encoder or a decoder.
         data: A .conllu file, a treebank's folder, or a table with a label per text or per word.
-        task: One or several. Of a treebank: "upos", "xpos", "deprel", "feats:NAME", "distance",
-            "depth", or "tree" for those two; by default "upos" and "tree". Of a table: a column.
+        annotation: What to read, one or several. Of a table, a column. Of a treebank: "upos",
+            "xpos", "deprel", "feats:NAME", "distance", "depth", or "tree" for those two; by
+            default "upos" and "tree".
         test: Data to score on. By default a fifth is held out.
         layers: By default all. 0 is the embeddings, and -1 the last.
         text: A table's column of texts, or of words.
@@ -63,9 +64,11 @@ def probe(
     """
     require("hf", "Probing", "torch", "transformers")
     seed = check_count("seed", seed, least=0)
-    asked = [task] if isinstance(task, str) else task or []
+    asked = [annotation] if isinstance(annotation, str) else annotation or []
     if not isinstance(asked, list | tuple) or not all(isinstance(each, str) for each in asked):
-        raise SettingError(f'task is a name or a list of them, such as "upos", not {brief(task)}.')
+        raise SettingError(
+            f'annotation is a name or a list of them, such as "upos", not {brief(annotation)}.'
+        )
     data, test = with_test(data, test)
     if test is not None:
         test = next(each for each in reversed(with_test(test, None)) if each is not None)
@@ -165,7 +168,7 @@ def _read(
         ]
         raise InputError(
             f"There is nothing to probe in {source}{': ' * bool(reasons)}{', '.join(reasons)}. "
-            "Check the file, and the task with its letter case."
+            "Check the file, and the annotation with its letter case."
         )
     return len(corpus) - before
 

@@ -64,7 +64,7 @@ def sentences_of(
         named = [task if task.startswith("feats:") else task.lower() for task in named]
         for task in named:
             if task not in (*_FIELDS, *STRUCTURAL) and not task.startswith("feats:"):
-                raise unknown("task", task, (*_FIELDS, "feats:NAME", *STRUCTURAL, "tree"))
+                raise unknown("annotation", task, (*_FIELDS, "feats:NAME", *STRUCTURAL, "tree"))
         return named, (_of_tree(tree, named) for tree in read_trees(expand(data), encoding))
     return _of_table(rows_in(data, [text] if text else [], encoding), tasks, text)
 
@@ -108,7 +108,7 @@ def _of_table(
         named = [usual]
     if not named:
         raise InputError(
-            f"Cannot tell what to probe for. Name a column as the task, from: {listing(columns)}. "
+            f"Cannot tell which column to probe for. Name the annotation: {listing(columns)}. "
             "A treebank's name must end in .conllu."
         )
     cells = [row.values.get(words) for row in rows if words in row.values] if words else []

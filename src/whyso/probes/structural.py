@@ -48,7 +48,7 @@ class Structure:
             raise InputError(
                 f"There are {self._trained:,} tree(s) to train on and {len(tested):,} to test on, "
                 f"which is too few. Give at least {FEWEST_TRAINED} and {FEWEST_TESTED}, or "
-                "another task."
+                "another annotation."
             )
         places = ((at, np.arange(np.diff(corpus.bounds[at : at + 2])[0])) for at in tested.tolist())
         self._baseline = self._scores(

@@ -52,7 +52,7 @@ def sheet(result: Probing) -> Sheet:
 def rows(result: Probing) -> list[dict[str, Any]]:
     return [
         {
-            "task": task,
+            "annotation": task,
             "measure": measure,
             "layer": layer,
             "value": curve.values[at],

@@ -20,6 +20,7 @@ _LOOKED_AT = 30
 _TRIES = 50
 _CHANCE = 0.01
 _EXAMPLES = 4
+_LISTED = 20
 _DOUBTS = 10
 _RARE = 0.2  # A model that is wrong more often, even when sure, is no judge of labels.
 
@@ -29,7 +30,7 @@ def error_findings(
 ) -> Iterator[AuditFinding]:
     """Terms that push wrong decisions, and come with more of them than other texts do."""
     errors, labels = subject.errors, subject.classes.labels
-    found = []
+    found, rest = [], errors
     for label in range(len(labels)):
         telling = (
             term
@@ -41,6 +42,7 @@ def error_findings(
     for candidate in sorted(found, key=lambda each: -ranking.scores[each])[:_TERMS]:
         term, label = candidate
         rows = np.intersect1d(errors[subject.decided[errors] == label], corpus.carriers(term))
+        rest = np.setdiff1d(rest, rows)
         edits = [*filter(None, (editor.removal(term, row) for row in rows[:_TRIES].tolist()))]
         after = subject.classes.decide(subject.score([edit.edited for edit in edits]))
         mended = int((after == subject.truth[[edit.row for edit in edits]]).sum())
@@ -57,12 +59,13 @@ def error_findings(
             term=text,
             label=labels[label],
         )
-    if len(errors) and not found:
+    if len(rest):
+        listed = sorted(rest.tolist(), key=lambda row: row not in explained)[:_LISTED]
         yield AuditFinding(
             "errors",
-            f"No term stands out in the {counted(len(errors), 'error')}.",
-            subject.rows.numbered(errors),
-            tuple(subject.shown(row, row in explained) for row in errors[:_EXAMPLES].tolist()),
+            f"No term stands out in the {counted(len(rest), 'other error' if found else 'error')}.",
+            subject.rows.numbered(rest),
+            tuple(subject.shown(row, row in explained) for row in listed),
         )
 
 

@@ -25,6 +25,7 @@ _WIDENED = 8
 _STRUCTURAL = 6
 _DRIFTED = 8
 _EXAMPLES = 2
+_CLEARLY = 1.2  # Beside words that seldom stand outside it. Beside others, twice.
 _FAINT = 0.02  # Twice a lower rate of flips may be luck.
 
 
@@ -113,7 +114,7 @@ def reliance_findings(
 
 
 def without_overlap(corpus: Corpus, rates: dict[Candidate, float]) -> list[Candidate]:
-    """In the same order. A phrase takes the place of its words only if it flips twice as much."""
+    """In the same order. A phrase takes the place of its words only if it flips clearly more."""
 
     def length(candidate: Candidate) -> int:
         at = corpus.occurrences_of(candidate.term)[0]
@@ -130,9 +131,10 @@ def without_overlap(corpus: Corpus, rates: dict[Candidate, float]) -> list[Candi
             if other.label == candidate.label
             and np.logical_or.reduceat(np.isin(words, covered), starts).mean() >= MOSTLY
         ]
-        if all(rates[candidate] > 2 * max(rates[twin], _FAINT) for twin in twins):
-            inside = (twin for twin in twins if np.isin(kept[twin], words).mean() >= MOSTLY)
-            for twin in [*inside]:
+        inside = [twin for twin in twins if np.isin(kept[twin], words).mean() >= MOSTLY]
+        bars = ((_CLEARLY if twin in inside else 2) * max(rates[twin], _FAINT) for twin in twins)
+        if all(rates[candidate] > bar for bar in bars):
+            for twin in inside:
                 del kept[twin]
             kept[candidate] = words
     return [candidate for candidate in rates if candidate in kept]

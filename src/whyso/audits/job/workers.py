@@ -21,7 +21,8 @@ from whyso.core.types import Input
 _DEATHS = 3  # With no task finished between them.
 _KILLER = "A worker died on it: it may lack memory for this row, or the model may crash."
 _MOST_UNASKED = 8
-_WORTH_WORKERS = 8  # Rows, each of seconds.
+_USUAL_CALLS = 700
+_WORTH_WORKERS = 8 * _USUAL_CALLS  # Fewer take less time than starting them does.
 _RUNTIME_BYTES = 1e9
 
 
@@ -123,7 +124,8 @@ def in_flight(
 def usual_count(jobs: Sequence[Job], rows: int) -> int:
     """A transformer on a processor gets a worker per core, as far as half of the memory allows."""
     infos = [job.model.info for job in jobs]
-    if rows < _WORTH_WORKERS or not all(info.device == "cpu" and info.size for info in infos):
+    calls = rows * (jobs[0].budget or _USUAL_CALLS)
+    if calls < _WORTH_WORKERS or not all(info.device == "cpu" and info.size for info in infos):
         return 1
     try:
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -14,6 +14,8 @@ from whyso.core.files import write_bytes
 from whyso.core.types import Floats
 from whyso.views.html import page
 
+__all__ = ["DomainMapper", "Explanation"]
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 

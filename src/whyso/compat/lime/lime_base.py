@@ -14,6 +14,8 @@ from whyso.glassbox.losses import SQUARED
 from whyso.glassbox.sparse import TRACE_OF_RIDGE, Moments, forward_selection, lasso_knots
 from whyso.methods.lime.presets import package_selection
 
+__all__ = ["LimeBase"]
+
 SELECTIONS = ("auto", "forward_selection", "highest_weights", "lasso_path", "none")
 
 

@@ -11,6 +11,8 @@ from whyso.compat.lime.explanation import Explanation
 from whyso.core.errors import unknown
 from whyso.methods.pick import submodular_pick
 
+__all__ = ["SubmodularPick"]
+
 
 class SubmodularPick:
     """Explains `data` into `explanations`. `sp_explanations` are those picked, at positions `V`."""

@@ -30,6 +30,7 @@ def evaluate_attention(
     sample: int | None = 50,
     text: Columns = None,
     label: str | None = None,
+    encoding: str | None = None,
     seed: int = 0,
 ) -> Evaluation:
     """Tell whether attention is an explanation for this model, by the published tests.
@@ -40,7 +41,7 @@ def evaluate_attention(
     The other arguments are those of `evaluate`.
     """
     seed = check_count("seed", seed, least=0)
-    examples, ledger = read_examples(data, text, label), Ledger(seed)
+    examples, ledger = read_examples(data, text, label, encoding), Ledger(seed)
     drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
     if not isinstance(loaded, Pools):
         raise ModelError(

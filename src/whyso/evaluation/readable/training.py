@@ -88,10 +88,10 @@ def fit_glassbox(
 
 def size_up(
     data: Any,
-    model: Any = None,
     *,
+    against: Any = None,
+    imitate: Any = None,
     test: Any = None,
-    imitate: bool = False,
     kinds: Sequence[Kind] | None = None,
     sizes: Sequence[int] | None = None,
     text: str | None = None,
@@ -103,14 +103,15 @@ def size_up(
 
     Args:
         data: As for `fit_glassbox`.
-        model: Anything that `whyso.model` takes.
+        against: Your model, as `whyso.model` takes it.
+        imitate: Or a model whose answers take the place of the labels, to measure agreement.
         test: Rows that no model was trained on. By default, a fifth of the data.
-        imitate: Train on the model's answers, and measure agreement with it.
         kinds: By default all that suit the labels.
         sizes: By default, a spread that suits each kind. None goes past its own largest.
     """
-    if imitate and model is None:
-        raise SettingError("There is no model to imitate. Give one.")
+    if against is not None and imitate is not None:
+        raise SettingError("Give your model as `against` or as `imitate`, not both.")
+    model, imitating = against if imitate is None else imitate, imitate is not None
     asked = [kinds] if isinstance(kinds, str) else kinds or KINDS
     given = (
         None
@@ -124,9 +125,11 @@ def size_up(
         for kind in asked
     }
     seed = check_count("seed", seed, least=0)
-    rows = Rows.read(data, test, need_labels=not imitate, text=text, label=label, encoding=encoding)
+    rows = Rows.read(
+        data, test, need_labels=not imitating, text=text, label=label, encoding=encoding
+    )
     loaded = None if model is None else sources.model(model)
-    bench = Bench(rows, loaded, imitate=bool(imitate), seed=seed)
+    bench = Bench(rows, loaded, imitate=imitating, seed=seed)
     if not kinds and len(bench.lesson.labels) > 2:
         del plan["rules"]
     progress = new_progress()
@@ -136,15 +139,15 @@ def size_up(
     entries = [entry for entry, _ in found]
     if loaded:
         trial, own = bench.yours()
-        if not imitate:
+        if not imitating:
             entries = [replace(e, behind=paired(own, hits)) for e, hits in found]
         entries.append(Entry("yours", None, overview(loaded).card.parts, trial))
     return Tradeoff(
-        verdict=verdict_of(entries, bool(imitate), bench.majority),
+        verdict=verdict_of(entries, imitating, bench.majority),
         entries=tuple(entries),
         majority=bench.majority,
         model=loaded.info.name if loaded else None,
-        imitated=bool(imitate),
+        imitated=imitating,
         trained=int((~bench.held).sum()),
         tested=int(bench.held.sum()),
         unscored=rows.unscored,

@@ -10,7 +10,7 @@ import numpy as np
 from whyso.api import sources
 from whyso.api.inputs import reading_of, segments_of
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, listing
+from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
 from whyso.core.evaluation import Score
 from whyso.core.game import Game
 from whyso.core.model import Binds, Model, Speaks
@@ -38,10 +38,11 @@ def cross_examine(
     data: Any,
     *,
     ask: str | list[dict[str, str]] | None = None,
-    given: bool | str = False,
+    reasons: str = "model",
     simulator: Any = None,
     sample: int | None = 50,
     text: Columns = None,
+    encoding: str | None = None,
     seed: int = 0,
 ) -> Testimony:
     """Ask a language model why it chose each label, and test what it says.
@@ -51,24 +52,29 @@ def cross_examine(
         data: A file, a data frame, or a list of texts, pairs or mappings.
         ask: The prompt for its reasons, with the template's places and {label}. By default the
             template, its answer, and a request to explain that.
-        given: Test the explanations that the data carries instead, or those in this column. Any
-            classifier will then do.
+        reasons: Whose to test: the "model"'s, or those that the "data" carries, or the name of
+            their column. For the last two, any classifier will do.
         simulator: A classifier of one text with the same labels, to guess the model's answer from
             the input, the explanation, and both. By default a linear one is trained on the rows.
         sample: How many rows to draw. None takes all.
         text: The column of the texts, or two for pairs, where its name is not a usual one.
+        encoding: Of the files, where it is neither Unicode nor Windows-1252.
         seed: The same seed gives the same result.
 
     Raises:
         whyso.Error: With the cause and the way out. A row that fails is only put on record.
     """
     seed = check_count("seed", seed, least=0)
-    examples, ledger = read_examples(data, text), Ledger(seed)
+    if not isinstance(reasons, str) or not reasons:
+        raise SettingError(f'reasons is "model", "data" or a column, not {brief(reasons)}.')
+    given = {"model": False, "data": True}.get(reasons, reasons)
+    examples, ledger = read_examples(data, text, encoding=encoding), Ledger(seed)
     drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
     if not given and not isinstance(loaded, Speaks):
         raise ModelError(
             "Only a language model can give reasons. Prompt one as a classifier, with "
-            "whyso.model(source, template=..., labels=[...]), or test the data's own: given=True."
+            "whyso.model(source, template=..., labels=[...]), or test the data's own: "
+            'reasons="data".'
         )
     if isinstance(given, str):
         find_column(

@@ -79,6 +79,7 @@ class Report:
     contrasts: list[tuple[str, Meter, Meter]]
     models: str
     representative: list[Example]
+    mistakes: list[Example]  # Where they are what was asked about.
     failures: list[tuple[str, str]]
     footer: str
 
@@ -117,6 +118,12 @@ def report(audit: Audit) -> Report:
         ],
         _models(audit),
         [*map(_example, audit.representative)],
+        [
+            example
+            for finding, card in zip(audit.findings, cards, strict=True)
+            if of_errors and finding.kind == "errors"
+            for example in card.examples
+        ],
         _failures(audit),
         one_line(" · ".join([audit.model.name, *settings]), 500),
     )

@@ -8,13 +8,15 @@ from rich.text import Text
 
 from whyso.core.audit import Audit
 from whyso.views import console, palette
-from whyso.views.audit.report import Report, report
+from whyso.views.audit.report import Example, Report, report
 from whyso.views.console import indented
 from whyso.views.text import one_line
 
 _DRIVERS = 8
 _LABELS = 10
 _FAILURES = 3
+_MISTAKES = 12
+_STRONG = 0.5  # Of the largest weight for the decision.
 
 
 def text_file(audit: Audit, theme: str) -> str:
@@ -44,6 +46,11 @@ def _parts(view: Report) -> Iterator[RenderableType]:
         yield indented(grid)
     if more := len(view.cards) - len(leading):
         yield indented(Text(f"And {more} more, in the report.", "dim"))
+    if view.mistakes:
+        yield Text("\nMistakes, with the words that push them [in brackets]", "bold")
+    for example in view.mistakes[:_MISTAKES]:
+        yield indented(_pushed(example))
+        yield indented(indented(Text(f"{example.title}: {example.caption}", "dim")))
     if view.drivers:
         yield Text("\nWhat drives each label", "bold")
     for label, bars in [*view.drivers.items()][:_LABELS]:
@@ -54,3 +61,12 @@ def _parts(view: Report) -> Iterator[RenderableType]:
     for rows, reason in view.failures[:_FAILURES]:
         yield indented(Text(f"{one_line(rows, 40)}. {reason}"))
     yield Text(f"\n{view.scope} · {view.footer}", "dim")
+
+
+def _pushed(example: Example) -> Text:
+    bar = _STRONG * max((run.strength for run in example.runs), default=0)
+    line = Text()
+    for run in example.runs:
+        text = " ".join(run.text.split("\n"))
+        line.append(*(f"[{text}]", "bold") if run.strength >= bar > 0 else (text,))
+    return line

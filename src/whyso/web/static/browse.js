@@ -25,7 +25,7 @@ function line({ row, texts, label, decision, error }) {
 const load = latest(async (stale) => {
   clearTimeout(timer);
   const query = new URLSearchParams({ source });
-  for (const name of ["label", "errors", "feature", "finding"]) query.set(name, state().get(name) ?? "");
+  for (const name of ["label", "errors_only", "word", "finding"]) query.set(name, state().get(name) ?? "");
   $("#table").href = `api/v1/rows.csv?${query}`;
   try {
     const { total, pending, problem, rows } = await api(`rows?${query}&offset=${offset()}`);
@@ -48,7 +48,7 @@ const load = latest(async (stale) => {
 });
 
 function finding({ number, statement, term, rows }) {
-  const open = () => go({ finding: number, offset: "", label: "", errors: "", feature: "" });
+  const open = () => go({ finding: number, offset: "", label: "", errors_only: "", word: "" });
   const item = make("li", {}, statement);
   if (rows) item.append(make("button", { onclick: open }, `Show ${counted(rows, "row")}`));
   if (term) item.append(make("button", { onclick: () => mark(term) }, "Mark as a poor reason"));
@@ -69,8 +69,8 @@ export function showRows(name, { labels, findings, unread }) {
   say($("#unfind"), now.get("finding") && `Finding ${now.get("finding")} ×`);
   say($("#unread"), unread ? `${counted(unread, "row")} of the file could not be read.` : "");
   offer(fields.label, [["", "any"], ...labels.map((label) => [label, label])], now.get("label"));
-  fields.errors.checked = now.get("errors") === "1";
-  if (fields.feature.value !== (now.get("feature") ?? "")) fields.feature.value = now.get("feature") ?? "";
+  fields.errors_only.checked = now.get("errors_only") === "1";
+  if (fields.word.value !== (now.get("word") ?? "")) fields.word.value = now.get("word") ?? "";
   load();
 }
 

@@ -129,6 +129,6 @@ export function showForm(setup, tab) {
     unit: fields.unit.value,
     target: model().writes ? null : now.get("target"),
     output: model().writes ? output || null : null,
-    poor_words: now.getAll("poor"),
+    poor_reasons: now.getAll("poor"),
   };
 }

@@ -64,7 +64,7 @@ async function follow(job, order) {
 
 export function showResult(order) {
   // Marking a poor reason does not start the work again: the next run tests it.
-  const key = JSON.stringify(order && { ...order, poor_words: null });
+  const key = JSON.stringify(order && { ...order, poor_reasons: null });
   if (key === current?.key) {
     current.order = order;
     return showEdits();

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import MethodType
 from typing import TypeVar
 
 import msgspec
@@ -55,25 +56,12 @@ def workbench_app(bench: Bench, shelves: Mapping[str, Shelf]) -> Iterator[Starle
     # One thread, since torch would start a team of its own for each.
     with ThreadPoolExecutor(1) as quick:
         own = _Routes(bench, shelves, jobs, quick)
-        api = {
-            "GET setup": own.setup,
-            "POST predict": own.predict,
-            "POST jobs": own.start,
-            "GET jobs/{id}": own.watch,
-            "DELETE jobs/{id}": own.cancel,
-            "GET jobs/{id}/result.{format}": own.export,
-            "POST jobs/{id}/what-if": own.what_if,
-            "GET rows": own.rows,
-            "GET rows.csv": own.rows_file,
-            "GET audit.{format}": own.audit,
-            "GET poor-reasons.txt": own.poor_reasons,
-        }
         routes = [
             Route("/", lambda request: HTMLResponse(files.render("workbench.html"))),
             Route("/static/{name}", lambda request: files.static(request.path_params["name"])),
             *(
-                Route(f"/api/v1/{key.split()[1]}", f, methods=key.split()[:1])
-                for key, f in api.items()
+                Route(f"/api/v1/{key.split()[1]}", MethodType(f, own), methods=key.split()[:1])
+                for key, f in ROUTES.items()
             ),
         ]
         try:
@@ -182,8 +170,8 @@ class _Routes:
         asked = request.query_params
         return self._shelf(request).chosen(
             label=asked.get("label") or None,
-            errors=asked.get("errors") == "1",
-            feature=asked.get("feature", "").strip(),
+            errors=asked.get("errors_only") == "1",
+            feature=asked.get("word", "").strip(),
             finding=_number(request, "finding"),
         )
 
@@ -199,3 +187,18 @@ def _revision(task: Task, number: int | None) -> Revision:
     if not 1 <= (number or len(task.revisions)) <= len(task.revisions):
         raise Refusal(409, "There is no such result yet. Wait for the job.")
     return task.revisions[(number or 0) - 1]
+
+
+ROUTES: dict[str, Callable[..., Any]] = {
+    "GET setup": _Routes.setup,
+    "POST predict": _Routes.predict,
+    "POST jobs": _Routes.start,
+    "GET jobs/{id}": _Routes.watch,
+    "DELETE jobs/{id}": _Routes.cancel,
+    "GET jobs/{id}/result.{format}": _Routes.export,
+    "POST jobs/{id}/what-if": _Routes.what_if,
+    "GET rows": _Routes.rows,
+    "GET rows.csv": _Routes.rows_file,
+    "GET audit.{format}": _Routes.audit,
+    "GET poor-reasons.txt": _Routes.poor_reasons,
+}

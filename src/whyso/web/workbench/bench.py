@@ -75,7 +75,7 @@ class Bench:
         settings: dict[str, Any] = {
             "target": Output(order.output) if order.output else order.target,
             "unit": order.unit,
-            "poor_reasons": order.poor_words or None,
+            "poor_reasons": order.poor_reasons or None,
         }
         if order.view == "attention":
             return Task(partial(_attention, first, order), self._give_way, drafts=False)

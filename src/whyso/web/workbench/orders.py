@@ -39,7 +39,7 @@ class Order(_Asked, frozen=True, kw_only=True):
     target: _Text | None = None
     output: _Text | None = None
     unit: str = "auto"
-    poor_words: Annotated[
+    poor_reasons: Annotated[
         tuple[Annotated[str, Meta(max_length=200)], ...], Meta(max_length=200)
     ] = ()
 

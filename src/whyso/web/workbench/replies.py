@@ -101,7 +101,7 @@ def shelf(own: Shelf) -> dict[str, Any]:
 
 
 def row(own: Listed) -> dict[str, Any]:
-    return {**msgspec.structs.asdict(own), "error": own.is_error}
+    return {**msgspec.structs.asdict(own), "wrong": own.is_error}
 
 
 def file(result: Any, request: Request) -> Response:
