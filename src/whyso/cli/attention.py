@@ -16,7 +16,7 @@ from whyso.cli.options import option
 from whyso.cli.outputs import Destination
 from whyso.views.kinds import ATTENTION
 
-EXAMPLE = 'whyso attention "the cat sat because it was tired" --query it --out view.html'
+EXAMPLE = 'whyso attention "the cat sat because it was tired" --query it --out it.html'
 _KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti", "all")
 
 

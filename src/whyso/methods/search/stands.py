@@ -57,6 +57,7 @@ def _decider(objective: Objective, method: str) -> Decider:
     if (decider := objective.decider) is None:
         raise ModelError(
             f'The method "{method}" needs a decision, and this model\'s scores do not tell one. '
-            "Say from which score it counts: whyso.model(..., threshold=N), or --threshold N."
+            "Say from which score it counts: whyso.model(..., threshold=N), or --threshold N. "
+            'Or use "lime".'
         )
     return decider
