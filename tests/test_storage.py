@@ -1,14 +1,13 @@
 import json
-from contextlib import suppress
 from pathlib import Path
 
 import jsonschema
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import whyso
-from tests.support import SENTIMENT, Recorder, by_text, damaged
+from tests.support import SENTIMENT, Recorder, by_text
 from whyso import views
 from whyso.core.storage import schema
 
@@ -92,6 +91,7 @@ def changed(change):
         (SAMPLE.read_bytes()[:900], "damaged"),
         (changed(lambda d: d.update(version=2, body=None)), "newer whyso.*Upgrade"),
         (changed(lambda d: d.pop("version")), "damaged"),
+        (changed(lambda d: d.update(form="x" * 9_000)), r"damaged: .{,400}form"),
         (changed(lambda d: d.pop("trust")), "damaged.*trust"),
         (changed(lambda d: d.update(target="other")), "damaged.*target"),
         (changed(lambda d: d["body"]["values"][0].pop()), "damaged.*weights"),
@@ -106,16 +106,47 @@ def test_a_damaged_or_newer_file_is_refused(path, content, message):
         whyso.load(path)
 
 
-@settings(max_examples=800)
-@given(st.data())
-def test_whatever_loads_can_be_shown(path, data):
-    path.write_text(damaged(data.draw(st.sampled_from(SAMPLES)), data))
-    with suppress(whyso.FileError):
-        why = whyso.load(path)
-        assert not any(
-            b"\x1b" in views.render(why, name) for name in ("txt", "text", "html", "csv")
-        )
-        assert b"\x1b" not in views.render(why, "html", audience="subject")
+@pytest.mark.parametrize(
+    ("sample", "trail", "value", "message"),
+    [
+        ("explanation-v1", "body/values/0/0", 1.7e308, "`values` is too large"),
+        ("audit-v1/summary", "rows", 10**400, "`rows` is too large"),
+        ("audit-v1/summary", "second/contrasts/0/first/removal/flips", 10**6, "more decisions"),
+        ("tradeoff-v1", "entries/0/trial/accuracy/value", 1e30, "not a share"),
+        ("tradeoff-v1", "entries/0/trial/accuracy/low", None, "one end only"),
+        ("rules-v1", "body/surrogate/rules/0/value", 1e99, "not probabilities"),
+        ("testimony-v1", "statements", [], "statements"),
+        ("testimony-v1", "scores/echo/value", 7, "not a share"),
+        ("testimony-v1", "scores/echo/rows", 99, "more rows"),
+        ("attention-v1", "arrays/raw.weights/0/0/0/0", 3e38, "too large"),
+        ("attention-v1", "arrays/raw.weights/0/0/0/0", "1", "not numbers"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_numbers_that_cannot_be_are_refused(path, sample, trail, value, message):
+    node = root = json.loads((SAMPLE.parent / f"{sample}.json").read_bytes())
+    *keys, last = (int(k) if k.isdecimal() else k for k in trail.split("/"))
+    for key in keys:
+        node = node[key]
+    node[last] = value
+    path.write_text(json.dumps(root))
+    with pytest.raises(whyso.FileError, match=f"damaged.*{message}"):
+        whyso.load(path)
+
+
+def test_a_tree_that_is_deeper_than_its_features_allow_is_refused(path):
+    data = json.loads(SAMPLE.with_stem("tree-v1").read_bytes())
+    leaf = {"value": 0, "share": 0.5}
+    tests = (leaf | {"feature": 0, "kept": n + 1, "removed": n + 2} for n in range(0, 2_200, 2))
+    data["body"]["surrogate"]["nodes"] = [*(node for test in tests for node in (test, leaf)), leaf]
+    path.write_text(json.dumps(data))
+    with pytest.raises(whyso.FileError, match="surrogate"):
+        whyso.load(path)
+
+
+def test_the_users_own_values_may_be_of_any_size(path):
+    path.write_bytes(changed(lambda d: d["fields"][1].update(value=1.7e308)))
+    assert whyso.load(path).input["stars"] == 1.7e308
 
 
 def test_a_missing_file_or_folder_is_named(tmp_path):

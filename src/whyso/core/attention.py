@@ -154,8 +154,8 @@ class Attention(Shown):
         words = []
         for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
             word, members = tokens[start], tokens[start:end]
-            if len(members) > 1 and word.field is not None:
-                bounds = [bound for each in members for span in each.spans for bound in span]
+            bounds = [bound for each in members for span in each.spans for bound in span]
+            if len(members) > 1 and word.field is not None and bounds:
                 text, whole = texts[word.field], (min(bounds), max(bounds))
                 span, piece = trim(text, whole) or whole, " ".join(each.piece for each in members)
                 word = changed(word, text=text[slice(*span)], spans=(span,), piece=piece)

@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -12,11 +13,13 @@ import numpy as np
 from whyso.core.attention import KINDS, Ablation, Attention, Map
 from whyso.core.capture import Part, Token
 from whyso.core.errors import FileError
+from whyso.core.figures import figure_faults
 from whyso.core.records import Field, Notice, Record
 
 FORMAT = "whyso.attention"
 VERSION = 1
 MOST_IN_JSON = 5_000_000
+_LARGEST = 1e30  # Sums of these still fit in single precision.
 _TYPES = {"weights": np.float32, "null_size": np.int32, "mixing": np.float32}
 
 
@@ -78,7 +81,7 @@ def from_data(data: Mapping[str, Any]) -> Attention:
     if header.kind not in header.kinds or not set(header.kinds) <= set(KINDS):
         raise ValueError("its kinds are not known")
     maps = {kind: _map(header, kind, stored) for kind in header.kinds}
-    if fault := next(_faults(header, maps), None):
+    if fault := next(chain(figure_faults(header), _faults(header, maps)), None):
         raise ValueError(fault)
     return Attention(**{name: getattr(header, name) for name in _SHARED}, maps=maps)
 
@@ -100,7 +103,10 @@ def _map(header: _Header, kind: str, stored: Mapping[str, Any]) -> Map:
     try:
         with np.errstate(over="ignore"):
             arrays: dict[str, Any] = {
-                n: np.asarray(stored[f"{kind}.{n}"], _TYPES[n]) for n in ["weights", *extra]
+                n: np.asarray(stored[f"{kind}.{n}"]).astype(
+                    _TYPES[n], casting="same_kind", copy=False
+                )
+                for n in ["weights", *extra]
             }
     except (KeyError, TypeError, ValueError, OverflowError):
         raise ValueError(f"its {kind} arrays are missing, or are not numbers") from None
@@ -110,9 +116,13 @@ def _map(header: _Header, kind: str, stored: Mapping[str, Any]) -> Map:
         shape[2:] != (len(header.queries), len(header.tokens))
         or shape[0] not in (1, len(header.layers))
         or shape[1] not in (1, len(header.heads))
-        or any(a.shape != expected[n] or not np.isfinite(a).all() for n, a in arrays.items())
+        or any(a.shape != expected[n] for n, a in arrays.items())
     ):
         raise ValueError(f"its {kind} weights do not match its tokens, layers and heads")
+    if not all(
+        -_LARGEST < a.min(initial=0) <= a.max(initial=0) < _LARGEST for a in arrays.values()
+    ):
+        raise ValueError(f"its {kind} weights are too large, or are not numbers")
     return Map(**arrays)
 
 
@@ -131,7 +141,7 @@ def _faults(header: _Header, maps: Mapping[str, Map]) -> Iterator[str]:
             isinstance(text, str) and text[slice(*token.spans[0])] == token.text
         ):
             yield "a token's text is not what its span holds"
-        if token.special != (token.field is None):
+        if token.special != (token.field is None) or token.field not in (None, *texts):
             yield "a token belongs to no field"
     sizes = [len(header.heads)] * len(header.layers)
     if header.ablation and [*map(len, header.ablation.drops)] != sizes:

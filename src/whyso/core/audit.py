@@ -8,15 +8,14 @@ from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from whyso.core.readable import Count
 from whyso.core.records import ModelRecord, Notice, Record, Value
 from whyso.core.shown import Shown
+from whyso.core.surrogates import Share
 from whyso.core.types import Label, Scale
 
 FORMAT = "whyso.audit"
 VERSION = 1
-
-_Count = Annotated[int, Meta(ge=0)]
-_Share = Annotated[float, Meta(ge=0, le=1)]
 
 TermKind: TypeAlias = Literal[
     "word", "name", "punctuation", "phrase", "header", "markup", "address"
@@ -38,7 +37,7 @@ class Piece(Record, frozen=True, omit_defaults=True):
 class Excerpt(Record, frozen=True):
     """The telling part of one row, and what became of it."""
 
-    row: _Count
+    row: Count
     id: str | None
     caption: str
     pieces: tuple[Piece, ...]
@@ -49,7 +48,7 @@ class Driver(Record, frozen=True):
 
     term: str
     kind: TermKind
-    support: _Count
+    support: Count
     weight: float
     low: float
     high: float
@@ -58,9 +57,9 @@ class Driver(Record, frozen=True):
 class Trial(Record, frozen=True):
     """How many decisions an edit flipped, and how many the same edit of random words did."""
 
-    tried: _Count
-    flips: _Count
-    control: _Count
+    tried: Count
+    flips: Count
+    control: Count
 
 
 class Experiment(Record, frozen=True):
@@ -74,8 +73,8 @@ class Experiment(Record, frozen=True):
 class Spread(Record, frozen=True):
     """For each label: the distinct texts that carry a term, and all that have that label."""
 
-    carriers: tuple[_Count, ...]
-    totals: tuple[_Count, ...]
+    carriers: tuple[Count, ...]
+    totals: tuple[Count, ...]
 
 
 class Reliance(Record, frozen=True):
@@ -84,10 +83,10 @@ class Reliance(Record, frozen=True):
     kind: TermKind
     experiment: Experiment
     suspicions: tuple[Ground, ...]
-    places: dict[str, _Share]
+    places: dict[str, Share]
     audited: Spread | None
     training: Spread | None
-    training_rows: tuple[_Count, ...] = ()
+    training_rows: tuple[Count, ...] = ()
     training_examples: tuple[Excerpt, ...] = ()
 
 
@@ -96,7 +95,7 @@ class AuditFinding(Record, frozen=True):
 
     kind: FindingKind
     statement: str
-    rows: tuple[_Count, ...]
+    rows: tuple[Count, ...]
     examples: tuple[Excerpt, ...]
     term: str | None = None
     label: Label | None = None
@@ -106,10 +105,10 @@ class AuditFinding(Record, frozen=True):
 class Gate(Record, frozen=True):
     """Of so many decisions, those that rest on a poor reason and those that could not be tested."""
 
-    decisions: _Count
-    resting: _Count
-    untested: _Count
-    limit: _Share | None
+    decisions: Count
+    resting: Count
+    untested: Count
+    limit: Share | None
 
     @property
     def passed(self) -> bool:
@@ -132,12 +131,12 @@ class Second(Record, frozen=True):
     """The model that was set beside the audited one."""
 
     model: ModelRecord
-    accuracy: _Share | None
+    accuracy: Share | None
     contrasts: tuple[Contrast, ...]
 
 
 class Failure(Record, frozen=True):
-    row: _Count
+    row: Count
     reason: str
 
 
@@ -154,10 +153,10 @@ class Audit(Shown, Struct, frozen=True, kw_only=True):
     drivers: tuple[tuple[Driver, ...], ...]  # For each label.
     scale: Scale | None  # Of their weights.
     representative: tuple[Excerpt, ...]
-    rows: _Count  # In the data.
-    audited: _Count
-    explained: _Count
-    accuracy: _Share | None
+    rows: Count  # In the data.
+    audited: Count
+    explained: Count
+    accuracy: Share | None
     failures: tuple[Failure, ...]
     warnings: tuple[Notice, ...]
     model: ModelRecord
@@ -189,3 +188,9 @@ def audit_faults(audit: Audit) -> Iterator[str]:
             yield "a finding's counts do not match the labels"
     if any(each.reliance and None in (each.term, each.label) for each in audit.findings):
         yield "a finding lacks its term"
+    contrasts = audit.second.contrasts if audit.second else ()
+    experiments = [proof.experiment for proof in proofs]
+    experiments += [each for contrast in contrasts for each in (contrast.first, contrast.second)]
+    for trial in (each for own in experiments for each in (own.removal, own.insertion)):
+        if max(trial.flips, trial.control) > trial.tried:
+            yield "an experiment flipped more decisions than it tried"

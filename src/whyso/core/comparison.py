@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from whyso.core.errors import listing, unknown
 from whyso.core.explanation import Explanation
 from whyso.core.faults import faults
+from whyso.core.readable import Count
 from whyso.core.records import Record
 from whyso.core.shown import Shown
 from whyso.core.surrogates import Share
@@ -35,7 +36,7 @@ class Comparison(Shown, Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     explanations: dict[str, Explanation]
     agreement: tuple[Agreement, ...]
-    calls: Annotated[int, Meta(ge=0)]  # Those that were really made: an answer is asked for once.
+    calls: Count  # Those that were really made: an answer is asked for once.
 
     def __getitem__(self, name: str) -> Explanation:
         if name not in self.explanations:

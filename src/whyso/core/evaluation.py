@@ -1,10 +1,11 @@
 """Which explanations to believe on some data. These structs are a stored format."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
+from whyso.core.readable import Count
 from whyso.core.records import ModelRecord, Notice, Record, Value
 from whyso.core.shown import Shown
 
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 FORMAT = "whyso.evaluation"
 VERSION = 1
 
-_Count = Annotated[int, Meta(ge=0)]
-
 
 class Score(Record, frozen=True):
     """A figure over some rows, with its 95% interval where there are enough of them."""
@@ -23,7 +22,7 @@ class Score(Record, frozen=True):
     value: float
     low: float | None
     high: float | None
-    rows: _Count
+    rows: Count
 
 
 class Result(Record, frozen=True):
@@ -63,8 +62,8 @@ class Evaluation(Shown, Struct, frozen=True, kw_only=True):
     recommended: tuple[str, ...]  # The methods that tie for the best, the cheapest first.
     results: dict[str, Result]
     findings: tuple[Finding, ...] = ()
-    rows: _Count  # In the data.
-    sampled: _Count
+    rows: Count  # In the data.
+    sampled: Count
     unscored: tuple[Unscored, ...]
     unmeasured: dict[str, str]  # Why, for each kind of measure that was asked for and not made.
     warnings: tuple[Notice, ...]
@@ -86,7 +85,5 @@ def evaluation_faults(evaluation: Evaluation) -> Iterator[str]:
     if not evaluation.results or not set(evaluation.recommended) <= set(evaluation.results):
         yield "its recommendation does not match its methods"
     for result in evaluation.results.values():
-        if any((score.low is None) != (score.high is None) for score in result.scores.values()):
-            yield "an interval has one end only"
         if any(len(curve) < 2 for curve in result.curves.values()):
             yield "a curve has fewer than two points"

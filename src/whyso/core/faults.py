@@ -61,6 +61,8 @@ def faults(why: Explanation) -> Iterator[str]:
         yield "its output or its span does not match its text"
     if not _sound_surrogate(why):
         yield "its surrogate is not whole, or uses features that it does not have"
+    if not _sound_chances(why):
+        yield "its surrogate's values are not probabilities"
     if why.tradeoff and sum(each.chosen for each in why.tradeoff) != 1:
         yield "its trade-off does not name one size as chosen"
     if not _sound_image(why):
@@ -120,12 +122,23 @@ def _sound_surrogate(why: Explanation) -> bool:
         downward = all(at < min(node.kept, node.removed) for at, node in tests)
         if not (surrogate.nodes and downward and children == [*range(1, len(surrogate.nodes))]):
             return False
+        if surrogate.size > surrogate.features:  # No path tests a feature twice.
+            return False
     if isinstance(surrogate, RuleList):
         rules = surrogate.rules
         rises = any(one.value < following.value for one, following in pairwise(rules))
         if not rules or rules[-1].kept or rules[-1].removed or rises:
             return False
     return surrogate is None or _within(surrogate.used, len(why.features))
+
+
+def _sound_chances(why: Explanation) -> bool:
+    """Leaves and rules hold means of probabilities, or of the differences of two."""
+    surrogate = why.surrogate
+    if not isinstance(surrogate, Tree | RuleList) or why.scale != "probability":
+        return True
+    parts = surrogate.nodes if isinstance(surrogate, Tree) else surrogate.rules
+    return all(abs(part.value) < 2 for part in parts)
 
 
 def _sound_image(why: Explanation) -> bool:

@@ -17,6 +17,7 @@ from whyso.core.readable import (
 )
 from whyso.core.records import Notice, Record
 from whyso.core.shown import Shown
+from whyso.core.surrogates import Share
 from whyso.core.types import Label
 
 Kind: TypeAlias = Literal["linear", "tree", "rules", "automaton"]
@@ -114,7 +115,7 @@ class Tradeoff(Shown, Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     verdict: str
     entries: Annotated[tuple[Entry, ...], Meta(min_length=1)]
-    majority: Annotated[float, Meta(ge=0, le=1)]  # What the commonest training answer scores.
+    majority: Share  # What the commonest training answer scores.
     model: str | None
     imitated: bool
     trained: Count
@@ -150,3 +151,6 @@ def tradeoff_faults(tradeoff: Tradeoff) -> Iterator[str]:
         own = entry.trial.agreement if tradeoff.imitated else entry.trial.accuracy
         if entry.kind != "yours" and None in (own, entry.size, entry.parts):
             yield "a glass box lacks its size or its score"
+        scores = (entry.trial.accuracy, entry.trial.agreement)
+        if not all(0 <= score.value <= 1 for score in scores if score):
+            yield "a score is not a share of its rows"

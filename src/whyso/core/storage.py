@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,6 +18,7 @@ from whyso.core.errors import FileError, brief, cause
 from whyso.core.evaluation import Evaluation, evaluation_faults
 from whyso.core.explanation import FORMAT, VERSION, Explanation
 from whyso.core.faults import faults
+from whyso.core.figures import figure_faults
 from whyso.core.files import decode, read_bytes
 from whyso.core.glassbox import (
     GlassBox,
@@ -27,7 +29,7 @@ from whyso.core.glassbox import (
     tradeoff_faults,
 )
 from whyso.core.probing import Probing, probing_faults
-from whyso.core.testimony import Testimony
+from whyso.core.testimony import Testimony, testimony_faults
 
 _SCHEMED = (
     Explanation,
@@ -124,7 +126,7 @@ def _parsed(path: Path, name: str) -> Any:
 
 def _checked(kind: Any, faults_of: Callable[[Any], Iterator[str]], data: Any) -> Stored:
     result: Stored = msgspec.convert(data, kind)
-    if fault := next(faults_of(result), None):
+    if fault := next(chain(figure_faults(result), faults_of(result)), None):
         raise ValueError(fault)
     return result
 
@@ -134,7 +136,7 @@ _READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
     comparison.FORMAT: (comparison.VERSION, partial(_checked, Comparison, comparison_faults)),
     evaluation.FORMAT: (evaluation.VERSION, partial(_checked, Evaluation, evaluation_faults)),
     audit.FORMAT: (audit.VERSION, partial(_checked, Audit, audit_faults)),
-    testimony.FORMAT: (testimony.VERSION, partial(msgspec.convert, type=Testimony)),
+    testimony.FORMAT: (testimony.VERSION, partial(_checked, Testimony, testimony_faults)),
     "whyso.glassbox": (1, partial(_checked, GlassBox, glassbox_faults)),
     "whyso.overview": (1, partial(_checked, Overview, overview_faults)),
     "whyso.tradeoff": (1, partial(_checked, Tradeoff, tradeoff_faults)),
@@ -144,4 +146,6 @@ _READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
 
 
 def _damaged(name: str, fault: str) -> FileError:
+    if len(fault) > 400:  # It quotes a long value, and ends with where that is.
+        fault = f"{fault[:200]}...{fault[-100:]}"
     return FileError(f"{name} is damaged: {fault}. Restore it from a copy, or make it again.")

@@ -1,5 +1,6 @@
 """Explanations in words, each with its tests. These structs are a stored format."""
 
+from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ from whyso.core.types import Label
 
 FORMAT = "whyso.testimony"
 VERSION = 1
+
+_SHARES = ("cited-matter", "flipped", "mentioned", "leaks", "majority", "echo")
 
 
 class Statement(Record, frozen=True):
@@ -45,3 +48,14 @@ class Testimony(Shown, Struct, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         return f"<Testimony on {len(self.statements):,} rows>"
+
+
+def testimony_faults(testimony: Testimony) -> Iterator[str]:
+    """What the types cannot tell of a stored testimony."""
+    if not testimony.statements or not all(each.fields for each in testimony.statements):
+        yield "its statements or their inputs are missing"
+    for name, score in testimony.scores.items():
+        if name in _SHARES and not 0 <= score.value <= 1:
+            yield "a score is not a share of its rows"
+        if score.rows > len(testimony.statements):
+            yield "a score counts more rows than it has statements"

@@ -1,0 +1,39 @@
+"""What holds for the numbers in a stored result of any kind."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, get_args
+
+from msgspec import Struct
+from msgspec.structs import fields
+
+from whyso.core.evaluation import Score
+from whyso.core.records import Value
+from whyso.core.types import Label
+
+_LARGEST = 1e150  # Far above any score that a model may give, and its square is still finite.
+
+
+def figure_faults(part: object, name: str = "") -> Iterator[str]:
+    """Views calculate with these numbers, so none may overflow."""
+    if isinstance(part, int | float):
+        if not abs(part) <= _LARGEST:
+            yield f"a number in `{name}` is too large"
+    elif isinstance(part, tuple | dict):
+        for each in part.values() if isinstance(part, dict) else part:
+            yield from figure_faults(each, name)
+    elif isinstance(part, Struct):
+        if isinstance(part, Score) and (part.low is None) != (part.high is None):
+            yield "an interval has one end only"
+        for own in _measured(type(part)):
+            yield from figure_faults(getattr(part, own), own)
+
+
+@cache
+def _measured(kind: type[Struct]) -> list[str]:
+    """All fields but labels and the user's own values, which may be of any size."""
+    return [field.name for field in fields(kind) if not _is_given(field.type)]
+
+
+def _is_given(annotation: Any) -> bool:
+    return annotation in (Value, Label) or any(map(_is_given, get_args(annotation)))
