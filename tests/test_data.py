@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import json
+import os
+import sys
 
 import openpyxl
 import pandas
@@ -82,6 +84,9 @@ RECORDS = [{"text": text, "label": label} for text, label in ROWS]
         ),
         ("a.csv", as_csv([(*row, "0,5") for row in ROWS], ";", ("text", "label", "score, pct"))),
         ("a.json", json.dumps(RECORDS, indent=2)),
+        ("a.csv", f"```csv\n{as_csv(ROWS)}```\n"),
+        ("piped", f"\n~~~\n{as_lines(RECORDS)}\n~~~"),
+        ("a.csv", "Review\n" + as_csv(ROWS, ";", ("Tweet", "Sentiment"))),
         ("a.jsonl.gz", gzip.compress(as_lines(RECORDS).encode(), mtime=0)),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
@@ -138,6 +143,37 @@ def test_quotes_in_a_tsv_file_without_quoting_join_no_rows(tmp_path):
     assert [each.input for each in read(tmp_path, "a.tsv", content)] == texts
 
 
+def test_a_tsv_file_with_a_quoted_header_has_quoting(tmp_path):
+    (row,) = read(tmp_path, "a.tsv", '"text"\t"label"\n"a\tb\nc"\t"1"')
+    assert row.input == "a\tb\nc"
+
+
+@pytest.mark.parametrize(("header", "text"), [("text", None), ("Review", None), ("post", "post")])
+def test_a_delimiter_in_the_only_column_belongs_to_the_text(tmp_path, header, text):
+    texts = ["good; but slow", "dull, and long", "this | that"]
+    content = as_csv([[each] for each in texts], header=[header])
+    assert [each.input for each in read(tmp_path, "a.csv", content, text=text)] == texts
+
+
+def test_a_markdown_table_keeps_its_line_numbers(tmp_path):
+    content = '```\n| text | label |\n|:--|--:|\n| "so" a \\| b | pos |\n```'
+    (row,) = read(tmp_path, "a.txt", content)
+    assert (row.name, row.input, row.label) == ("line 4", '"so" a | b', "pos")
+
+
+def test_half_a_character_is_replaced(tmp_path):
+    content = as_lines([{"id": "\udc4d", "text": "👍 \\ud83d \ud83d"}])
+    (row,) = read(tmp_path, "a.jsonl", content)
+    assert (row.name, row.input) == ("item 1 (\ufffd)", "👍 \\ud83d \ufffd")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_folder_that_is_named_in_another_encoding(tmp_path):
+    (folder := tmp_path / os.fsdecode(b"n\xe9g")).mkdir()
+    (folder / "a.txt").write_text("dull")
+    assert [each.label for each in read_examples(tmp_path)] == ["n\ufffdg"]
+
+
 def test_a_title_as_wide_as_the_header(tmp_path):
     content = "Export,2024\n" + as_csv(ROWS, header=("Tweet", "Mood"))
     found = read(tmp_path, "a.csv", content, text="tweet", label="mood")
@@ -182,7 +218,7 @@ def test_a_broken_row_is_kept_with_its_fault(tmp_path):
         ("a.csv", "title,plot\na,b", "Name it.*'title', 'plot'"),
         ("a.csv", "review,comment\na,b", "Name it"),
         ("a.csv", "text,text\na,b", "more than one column"),
-        ("a.csv", 'text,label\n"open,1\nb,0', "quotation"),
+        ("a.csv", 'text,label\n"open,1\nb,0', "quotation.*line 2"),
         ("a.csv", "text\nОтличный фильм, всем советую".encode("cp1251"), "--encoding"),
         (
             "a.csv",

@@ -15,6 +15,7 @@ from whyso.core.errors import FileError, brief
 from whyso.core.files import decode, read_bytes
 
 _WAY_OUT = "Name its encoding, as in --encoding cp1251, or save it as UTF-8."
+_FENCE = re.compile(r"(`{3,}|~{3,})[ \w+-]*")
 
 
 def name_of(path: Path) -> str:
@@ -60,6 +61,18 @@ def lines_of(text: str) -> Iterator[tuple[int, str]]:
     """Those that are not blank, with their numbers."""
     lines = enumerate(io.StringIO(text, newline=None), 1)
     return ((number, line.rstrip("\n")) for number, line in lines if line.strip())
+
+
+def unfenced(text: str) -> str:
+    """Without a Markdown code fence around the whole of it. Every line keeps its number."""
+    if not text.rstrip().endswith(("```", "~~~")):
+        return text
+    lines = with_plain_ends(text).rstrip().split("\n")
+    first, *others = (at for at, line in enumerate(lines) if line.strip())
+    opening = _FENCE.fullmatch(lines[first].strip())
+    if not (opening and others and lines[-1].strip() == opening[1]):
+        return text
+    return "\n" * (first + 1) + "\n".join(lines[first + 1 : -1])
 
 
 def with_plain_ends(text: str) -> str:

@@ -2,24 +2,29 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
 from whyso.data.decoding import lines_of
 from whyso.data.grids import SNIFFED, Grid, header_of
-from whyso.data.rows import is_name, names_a_text
+from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, find_column, is_name, names_a_text
 
 _DELIMITERS = ",;\t|"
 _REGULAR = 0.9
+_RULE = re.compile(r"\|?(?: *:?-{2,}:? *\|)+(?: *:?-{2,}:?)?")  # Under a Markdown table's header.
+_BAR = re.compile(r"(?<!\\)\|")
 
 
-def grid_of(text: str, name: str, delimiter: str | None) -> Grid:
+def grid_of(text: str, name: str, delimiter: str | None, wanted: Sequence[str]) -> Grid:
+    if grid := _markdown(text):
+        return grid
     if text[:4].lower() == "sep=" and text[4:5].strip("\r\n"):  # Excel's own hint.
         delimiter, text = text[4], "\n" + text.partition("\n")[2]
-    delimiter = delimiter or _delimiter(text)
+    delimiter = delimiter or _delimiter(text, wanted)
     # A TSV file often has no quoting, and then every line is a whole row.
     raw = [(n, line.split("\t")) for n, line in lines_of(text)] if delimiter == "\t" else []
     widths = Counter(len(cells) for _, cells in raw)
@@ -27,16 +32,22 @@ def grid_of(text: str, name: str, delimiter: str | None) -> Grid:
         grid = list(_records(text, delimiter, strict=True))
     except csv.Error as error:
         if not raw or max(widths.values()) < _REGULAR * len(raw):
-            raise FileError(f"{name} has a broken quotation ({error}). Correct it.") from None
+            raise FileError(
+                f"{name} has a broken quotation in the row that begins on line {error}. Close it, "
+                "and double each quotation mark inside it."
+            ) from None
         return raw
     filled = [(n, cells) for n, cells in raw if any(map(str.strip, cells))]
-    whole_rows = len(widths) == 1 and 1 not in widths
+    # Quotation marks around a name in the header show that the file does have quoting.
+    whole_rows = len(widths) == 1 and 1 not in widths and not raw[0][1][0].endswith('"')
     return filled if whole_rows and len(grid) < len(filled) else grid
 
 
 def is_table(text: str, wanted: Sequence[str]) -> bool:
     """Whether a file whose name does not tell has a header, or is just a text per line."""
-    start = _start(text, delimiter := _delimiter(text))
+    if _markdown(text):
+        return True
+    start = _start(text, delimiter := _delimiter(text, wanted))
     if not start:
         return False
     header = header_of(start, wanted)
@@ -51,16 +62,39 @@ def is_table(text: str, wanted: Sequence[str]) -> bool:
     )
 
 
-def _delimiter(text: str) -> str:
-    def merit(delimiter: str) -> tuple[bool, float]:
-        start = _start(text, delimiter)
-        header = header_of(start, ()) if start else []
-        return len(header) > 1 and names_a_text(header, ()), _regularity(start)
+def _markdown(text: str) -> Grid:
+    """Empty unless it is a table with a rule under its header. Such a table has no quoting."""
+    top = [line.strip() for _, line in islice(lines_of(text), 2)]
+    if len(top) < 2 or "|" not in top[0] or not _RULE.fullmatch(top[1]):
+        return []
+    header, _, *lines = lines_of(text)
+    split = ((n, _BAR.split(line.strip().removeprefix("|"))) for n, line in (header, *lines))
+    grid = ((n, [cell.strip().replace("\\|", "|") for cell in cells]) for n, cells in split)
+    return [(n, cells) for n, cells in grid if any(cells)]
 
-    return max(_DELIMITERS, key=merit)
+
+def _delimiter(text: str, wanted: Sequence[str]) -> str:
+    starts = {delimiter: _start(text, delimiter) for delimiter in _DELIMITERS}
+    headers = {key: header_of(start, wanted) if start else [] for key, start in starts.items()}
+
+    def merit(delimiter: str) -> tuple[bool, float]:
+        header = headers[delimiter]
+        return len(header) > 1 and names_a_text(header, wanted), _regularity(starts[delimiter])
+
+    best = max(_DELIMITERS, key=merit)
+    first = text.lstrip().partition("\n")[0]
+    if not names_a_text([first], wanted) or any(each in first for each in _DELIMITERS):
+        return best
+    # A name alone on the first line heads the only column, unless it is a title above a header.
+    header = [cell.strip() for cell in headers[best] if cell.strip()]
+    named = find_column(header, [*wanted, *TEXTS, *LABELS, *IDS, *chain(*PAIRS)])
+    if len(header) > 1 and named and _regularity(starts[best]) >= 0.5:
+        return best
+    return min(_DELIMITERS, key=lambda each: sum(len(cells) > 1 for _, cells in starts[each]))
 
 
 def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """An error holds the number of the line on which the broken row begins."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CHARACTERS))
     # A space after a delimiter belongs to the text, unless the header has one too.
     padded = f"{delimiter} " in text.lstrip().partition("\n")[0]
@@ -68,10 +102,13 @@ def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, 
         io.StringIO(text, newline=None), delimiter=delimiter, strict=strict, skipinitialspace=padded
     )
     line = 1
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            yield line, cells
-        line = reader.line_num + 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise csv.Error(line) from None
 
 
 def _start(text: str, delimiter: str) -> Grid:

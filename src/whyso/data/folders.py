@@ -1,5 +1,6 @@
 """A folder per label, with a text in each file."""
 
+import os
 import warnings
 from pathlib import Path
 
@@ -40,7 +41,9 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _row(path: Path, encoding: str | None) -> Row:
-    values = {"id": f"{path.parent.name}/{path.name}", "label": path.parent.name}
+    # A name in another encoding could be neither printed nor saved.
+    label, name = (os.fsencode(part).decode(errors="replace") for part in path.parts[-2:])
+    values = {"id": f"{label}/{name}", "label": label}
     try:
         text = with_plain_ends(read_text(path, encoding)).rstrip("\n")
     except FileError as error:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ LABELS = (
     *("sentiment", "category", "target"),
 )
 IDS = ("id", "pairid", "idx")
+# Escapes that are whole are matched too, so that no match begins inside one.
+_HALF = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +46,15 @@ def as_row(place: str, item: object) -> Row:
     return Row(place, {}, "it is not a text, a pair of texts or a mapping")
 
 
+def from_json(text: str) -> Any:
+    """Half of a character, as where a tweet was cut inside an emoji, becomes U+FFFD."""
+    return json.loads(_HALF.sub(lambda match: r"\ufffd" if match[1] else match[0], text))
+
+
 def parsed(cell: Any) -> Any:
     """A cell that holds a list or a mapping, as JSON or as Python writes it. Else as it is."""
     if isinstance(cell, str):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (from_json, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 return parse(cell.strip())
     return cell

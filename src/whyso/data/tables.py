@@ -1,6 +1,5 @@
 """From a file of any format to rows."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -8,10 +7,10 @@ from pathlib import Path
 
 from whyso.core.errors import FileError
 from whyso.data import binary, delimited
-from whyso.data.decoding import lines_of, name_of, read_data, text_of
+from whyso.data.decoding import lines_of, name_of, read_data, text_of, unfenced
 from whyso.data.folders import from_folders
 from whyso.data.grids import rows_of
-from whyso.data.rows import Row, as_row, names_a_text
+from whyso.data.rows import Row, as_row, from_json, names_a_text
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _BINARY = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
@@ -33,7 +32,7 @@ def read_rows(path: Path, encoding: str | None = None, wanted: Sequence[str] = (
     elif ending in _BINARY:
         raise FileError(f"{name} is not the {ending} file that its name says. Save it again.")
     elif ending in (*_JSON, ".csv", ".tsv", ".txt", ""):
-        rows = _from_text(text_of(data, name, encoding), name, ending, wanted)
+        rows = _from_text(unfenced(text_of(data, name, encoding)), name, ending, wanted)
     else:
         raise FileError(
             f"Cannot tell the format of {name}. Give a .csv, .tsv, .json, .jsonl, .txt, .xlsx or "
@@ -57,13 +56,14 @@ def _from_text(text: str, name: str, ending: str, wanted: Sequence[str]) -> list
         # A .tsv of one column has no tab, and a comma then belongs to the text.
         single = names_a_text([text.lstrip().partition("\n")[0]], wanted)
         tabbed = ending == ".tsv" and ("\t" in text or single)
-        return [*rows_of(delimited.grid_of(text, name, "\t" if tabbed else None), name, wanted)]
+        grid = delimited.grid_of(text, name, "\t" if tabbed else None, wanted)
+        return [*rows_of(grid, name, wanted)]
     return [Row(f"line {number}", {"text": line}) for number, line in lines_of(text)]
 
 
 def _json(text: str, name: str) -> list[Row]:
     try:
-        whole = json.loads(text)
+        whole = from_json(text)
     except (ValueError, RecursionError) as error:
         rows = [_json_line(number, line) for number, line in lines_of(text)]
         broken = sum(bool(row.fault) for row in rows)
@@ -98,6 +98,6 @@ def _items(whole: object) -> list[object]:
 
 def _json_line(number: int, line: str) -> Row:
     try:
-        return as_row(f"line {number}", json.loads(line))
+        return as_row(f"line {number}", from_json(line))
     except (ValueError, RecursionError):
         return Row(f"line {number}", {}, "it is not JSON")
