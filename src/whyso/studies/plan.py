@@ -1,5 +1,6 @@
 """The study file."""
 
+import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,16 +11,32 @@ from msgspec import Meta
 
 from whyso.core.errors import FileError, brief, listing
 from whyso.core.records import Record
-from whyso.data.decoding import name_of, read_text
+from whyso.data.decoding import name_of, read_text, unfenced, with_plain_ends
 from whyso.methods import ALIASES, METHODS
 
 Design: TypeAlias = Literal["trust", "choice", "simulation", "advice"]
 NONE = "none"  # The condition without explanations.
 
 _Text = Annotated[str, Meta(pattern=r"\S")]
-_Few = Annotated[int, Meta(ge=1, le=200)]
+_MOST = 200
+_Few = Annotated[int, Meta(ge=1, le=_MOST)]
 _ONLY_FOR = {"worse_model": "choice", "keywords": "trust", "examples": "simulation"}
 _WRONG = {"trust": 0.2, "choice": None, "simulation": 0.5, "advice": 0.4}
+_BACKSLASH = "write a path with / in place of \\"
+# What a word processor or Windows puts in a line, and TOML does not take.
+_SLIPS = {
+    "[\u201c-\u201e\u2018\u2019]": 'a text needs straight quotation marks, as in "this"',
+    r"[^\S \t]": "the line has an unusual space, such as a no-break one",
+    r"\\": _BACKSLASH,
+}
+# From msgspec's terms to those of someone who writes a study file.
+_TERMS = {
+    "Expected `str` matching regex '\\\\S'": "a text is empty",
+    "Object missing required field": "it lacks the required field",
+    "`$.": "`",
+    " | null": "",
+    "`array`": "a [list]",
+}
 
 
 class Plan(Record, frozen=True, kw_only=True):
@@ -63,34 +80,46 @@ def read_plan(path: Path) -> Plan:
     def mistake(what: str) -> FileError:
         return FileError(f"{name_of(path)} has a mistake: {what}. Correct it.")
 
+    text = with_plain_ends(unfenced(read_text(path)))
     try:
-        given = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise mistake(f"it is not TOML ({error})") from None
+        given = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise mistake(f"it is not TOML ({error}){_slip(text, str(error))}") from None
     keys = Plan.__struct_fields__
-    for key in given.keys() - {*keys}:
+    for key in sorted(given.keys() - {*keys}):
         near = get_close_matches(key, keys, 1)
         hint = f"Did you mean {near[0]!r}" if near else f"The keys are {listing(keys)}"
         raise FileError(
             f"{name_of(path)} has an unknown key {brief(key)}. {hint}{'?' if near else '.'}"
         )
     if (design := given.get("design")) not in get_args(Design):
-        raise mistake(f"`design` is one of {listing(get_args(Design))}, not {brief(design or '')}")
+        found = "and it is missing" if design is None else f"not {brief(design)}"
+        raise mistake(f"`design` is one of {listing(get_args(Design))}, {found}")
     usual = ("auto",) if design in ("trust", "choice") else (NONE, "auto")
     try:
         plan = msgspec.convert({"conditions": usual, "wrong": _WRONG[str(design)]} | given, Plan)
     except msgspec.ValidationError as error:
-        told = str(error).replace("`$.", "`").replace("Object missing", "it lacks the")
-        told = told.replace("`array`", "a [list]").replace("`str | null`", "`str`")
-        raise mistake(
-            told.replace("Expected `str` matching regex '\\\\S'", "a text is empty")
-        ) from None
+        told = str(error)
+        for term, plain in _TERMS.items():
+            told = told.replace(term, plain)
+        raise mistake(told) from None
     if fault := _fault(plan, {*given}):
         raise mistake(fault)
     return msgspec.structs.replace(plan, items=len(plan.rows) - plan.taught) if plan.rows else plan
 
 
+def _slip(text: str, error: str) -> str:
+    """The likely cause, in the line that the error names."""
+    place = re.search(r"at line ([0-9]+), column [0-9]+\)$", error)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    return next((f"; {told}" for slip, told in _SLIPS.items() if re.search(slip, line)), "")
+
+
 def _fault(plan: Plan, given: set[str]) -> str | None:
+    for key in ("data", "model", "worse_model"):
+        # TOML reads "data\reviews.csv" as "data", a carriage return and "eviews.csv".
+        if re.search("[\0-\x1f]", getattr(plan, key) or ""):
+            return f"`{key}` holds a control character; {_BACKSLASH}"
     for key, design in _ONLY_FOR.items():
         if key in given and plan.design != design:
             return f"`{key}` is for the design {design!r} only"
@@ -108,7 +137,9 @@ def _fault(plan: Plan, given: set[str]) -> str | None:
     if plan.text and plan.image:
         return "it names both a column of texts and one of images"
     if plan.rows and (both := given & {"items", "wrong"}):
-        return f"`rows` names the items, so `{both.pop()}` has no place"
+        return f"`rows` names the items, so `{min(both)}` has no place"
     if plan.rows and not plan.taught < len({*plan.rows}) == len(plan.rows):
         return f"`rows` needs more than {plan.taught} row numbers, each only once"
+    if len(plan.rows) > plan.taught + _MOST:
+        return f"`rows` names more than {_MOST} items"
     return None
