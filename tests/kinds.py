@@ -92,6 +92,6 @@ def kinds():
             ),
             "image classifier": Kind(whyso.model((resnet, processor)), pixels),
             "hosted classifier": Kind(whyso.model(f"{served.url}/predict")),
-            "hosted, prompted": Kind(whyso.model(chat, **asked)),
+            "hosted prompted classifier": Kind(whyso.model(chat, **asked)),
             "hosted writer": Kind(whyso.model(chat)),
         }

@@ -1,4 +1,4 @@
-"""What works with what. `python -m tests.pairings` tries every triple, and rewrites the page.
+"""What works with what. `python -m tests.pairings` rewrites the page; `--all` tries every triple.
 
 A pairing works, or is refused with an alternative that does. Anything else fails.
 """
@@ -7,6 +7,7 @@ import csv
 import io
 import json
 import re
+import sys
 import tempfile
 from functools import cache
 from itertools import product
@@ -127,6 +128,10 @@ class Trials:
         return head + "".join(f"\n## {title}\n\n{body}" for title, body in tables.items())
 
 
+def quoted(name):
+    return f"`{name}`" if name in UNITS else name
+
+
 def table(down, across, works):
     """Columns that are alike throughout are merged, and so are rows."""
     columns, lines = {}, {}
@@ -136,21 +141,25 @@ def table(down, across, works):
         lines.setdefault(tuple(cells), []).append(name)
     grid = [["", *map(", ".join, columns.values())], ["---"] * (len(columns) + 1)]
     grid += [
-        [", ".join(names), *("yes" if c else "no" for c in own)] for own, names in lines.items()
+        [", ".join(map(quoted, names)), *("yes" if c else "no" for c in own)]
+        for own, names in lines.items()
     ]
     return "".join(f"| {' | '.join(row)} |\n" for row in grid)
 
 
+def try_all(trials):
+    triples = [*product(METHODS, trials.models, UNITS)]
+    working = [each for each in triples if trials.works(*each)]
+    for (method, kind, unit), view in product(working, VIEWS):
+        if unit == "auto":
+            trials.shows(method, kind, view)
+        elif view not in PICTURES:
+            assert VIEWS[view](trials.outcome(method, kind, unit)), (method, kind, unit, view)
+    print(f"{len(working):,} of {len(triples):,} triples work, and the rest are refused.")
+
+
 if __name__ == "__main__":
     with kinds() as found:
-        trials = Trials(found)
-        triples = [*product(METHODS, found, ["auto", *NAMED_UNITS])]
-        working = [each for each in triples if trials.works(*each)]
-        for method, kind, unit in working:
-            for view in VIEWS:
-                if unit == "auto":
-                    trials.shows(method, kind, view)
-                elif view not in PICTURES:
-                    assert VIEWS[view](trials.outcome(method, kind, unit)), (method, kind, unit)
-        PAGE.write_text(trials.page(), "utf-8")
-    print(f"{len(working):,} of {len(triples):,} triples work, and the rest are refused.")
+        PAGE.write_text(Trials(found).page(), "utf-8")
+        if "--all" in sys.argv:
+            try_all(Trials(found))

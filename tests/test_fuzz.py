@@ -21,9 +21,9 @@ import pytest
 from pyarrow import parquet
 
 import whyso
+from tests.support import rendered
 from tests.test_data import as_lines, as_xlsx, evidence, marked
 from tests.treebanks import treebank
-from tests.support import rendered
 from whyso.data.accounts import account_of
 from whyso.data.conllu import read_trees
 from whyso.data.sources import read_examples

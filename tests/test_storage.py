@@ -7,8 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import whyso
-from tests.support import SENTIMENT, Recorder, by_text
-from tests.support import rendered
+from tests.support import SENTIMENT, Recorder, by_text, rendered
 from whyso.core.storage import schema
 
 ROOT = Path(__file__).parent.parent

@@ -1,11 +1,13 @@
 """Studies, on real servers. Every participant here is simulated."""
 
+import json
 import re
 import shutil
 import socket
 import sqlite3
 import threading
 import time
+import tomllib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -13,6 +15,7 @@ from itertools import combinations
 from math import comb
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -388,3 +391,13 @@ def test_version_1_of_the_store_opens_whole(tmp_path):
         raw.execute("PRAGMA user_version = 2")
     with pytest.raises(whyso.FileError, match="newer whyso"):
         store.Store(tmp_path)
+
+
+def test_a_study_file_of_version_1_opens_whole_and_a_newer_one_is_refused(tmp_path):
+    sample = Path(__file__).with_name("samples") / "study-v1.toml"
+    plan, written = msgspec.to_builtins(read_plan(sample)), tomllib.loads(sample.read_text())
+    assert written.pop("version") == 1
+    assert json.loads(json.dumps({key: plan[key] for key in written})) == written
+    (newer := tmp_path / "study.toml").write_text("version = 2\nunheard_of = true")
+    with pytest.raises(whyso.FileError, match="newer whyso"):
+        read_plan(newer)

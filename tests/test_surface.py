@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import whyso
@@ -83,3 +84,14 @@ def test_each_help_has_an_example_with_real_options(name):
     assert {*re.findall(r"--[\w-]+", example)} <= {each.opts[0] for each in meant.params}
     assert max(map(len, shown.splitlines())) <= 80
     assert name != "whyso" or len(shown.splitlines()) < 24
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.json")), ids=lambda path: path.stem)
+def test_a_result_is_a_data_frame_just_where_it_is_a_csv(sample, tmp_path):
+    result = whyso.load(sample)
+    if hasattr(result, "to_frame"):
+        result.save(tmp_path / "a.csv")
+        assert len(result.to_frame()) == len(pd.read_csv(tmp_path / "a.csv"))
+    else:
+        with pytest.raises(whyso.SettingError, match=r"not one table.*\.html"):
+            result.save(tmp_path / "a.csv")

@@ -11,7 +11,7 @@ from whyso.core.explanation import Explanation
 from whyso.core.faults import faults
 from whyso.core.readable import Count
 from whyso.core.records import Record
-from whyso.core.shown import Shown
+from whyso.core.shown import Tabled
 from whyso.core.surrogates import Share
 
 FORMAT = "whyso.comparison"
@@ -27,7 +27,7 @@ class Agreement(Record, frozen=True):
     correlation: Annotated[float, Meta(ge=-1, le=1)] | None  # Spearman's, of the weights.
 
 
-class Comparison(Shown, Struct, frozen=True, kw_only=True):
+class Comparison(Tabled, Struct, frozen=True, kw_only=True):
     """Explanations of one input by several methods or models. Like them, it is plain data."""
 
     _VIEWS: ClassVar[str] = "whyso.views.kinds:COMPARISONS"

@@ -49,7 +49,9 @@ def cause(error: BaseException) -> str:
     """Another library's exception, cut to one line."""
     lines = str(error).strip().splitlines()
     name = type(error).__name__
-    return f"{name}: {lines[0][:240].rstrip('. ')}" if lines else name
+    first = lines[0][:240].rstrip(". ") if lines else ""
+    shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in first)
+    return f"{name}: {shown}" if lines else name
 
 
 def unknown(what: str, value: object, choices: Iterable[object]) -> SettingError:

@@ -1,16 +1,13 @@
 """Which explanations to believe on some data. These structs are a stored format."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
 from whyso.core.readable import Count
 from whyso.core.records import ModelRecord, Notice, Record, Value
-from whyso.core.shown import Shown
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from whyso.core.shown import Tabled
 
 FORMAT = "whyso.evaluation"
 VERSION = 1
@@ -50,7 +47,7 @@ class Finding(Record, frozen=True):
     detail: str
 
 
-class Evaluation(Shown, Struct, frozen=True, kw_only=True):
+class Evaluation(Tabled, Struct, frozen=True, kw_only=True):
     """Scores for methods of explanation, or for a model's attention, and what they come to."""
 
     _VIEWS: ClassVar[str] = "whyso.views.kinds:EVALUATIONS"
@@ -70,11 +67,6 @@ class Evaluation(Shown, Struct, frozen=True, kw_only=True):
     model: ModelRecord
     settings: dict[str, Value]
     versions: dict[str, str]
-
-    def to_frame(self) -> "DataFrame":
-        """A pandas data frame with one row per method and measure."""
-        frame: DataFrame = self._views().to_frame(self)
-        return frame
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.subject} on {self.sampled:,} rows>"

@@ -40,13 +40,12 @@ from whyso.core.records import (
     same_label,
 )
 from whyso.core.settings import check_count
-from whyso.core.shown import Shown
+from whyso.core.shown import Tabled
 from whyso.core.surrogates import Linear, Surrogate
 from whyso.core.types import Floats, Label, Scale
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from pandas import DataFrame
 
 FORMAT = "whyso.explanation"
 VERSION = 1
@@ -61,7 +60,7 @@ class FeaturePair(NamedTuple):
     stderr: float
 
 
-class Explanation(Shown, Struct, frozen=True, kw_only=True):
+class Explanation(Tabled, Struct, frozen=True, kw_only=True):
     """What mattered to a model's answer, with the evidence and a verdict on how far to believe it.
 
     It holds plain data only, never the model.
@@ -220,11 +219,6 @@ class Explanation(Shown, Struct, frozen=True, kw_only=True):
         """Plot the surrogate's fidelity against its size, on these matplotlib axes or new ones."""
         axes: Axes = self._views().plot_tradeoff(self, ax)
         return axes
-
-    def to_frame(self) -> "DataFrame":
-        """A pandas data frame with one row per feature, in reading order."""
-        frame: DataFrame = self._views().to_frame(self)
-        return frame
 
     def save(
         self,

@@ -16,7 +16,7 @@ from whyso.core.readable import (
     size_of,
 )
 from whyso.core.records import Notice, Record
-from whyso.core.shown import Shown
+from whyso.core.shown import Shown, Tabled
 from whyso.core.surrogates import Share
 from whyso.core.types import Label
 
@@ -106,7 +106,7 @@ class Entry(Record, frozen=True):
     behind: Score | None = None  # The user's model's accuracy less its own, on the same rows.
 
 
-class Tradeoff(Shown, Struct, frozen=True, kw_only=True):
+class Tradeoff(Tabled, Struct, frozen=True, kw_only=True):
     """Held-out accuracy against size, for each kind of glass box and the user's own model."""
 
     _VIEWS: ClassVar[str] = "whyso.views.kinds:TRADEOFFS"

@@ -1,17 +1,14 @@
 """What a model's layers hold, as probes tell it. These structs are a stored format."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
 from whyso.core.evaluation import Unscored
 from whyso.core.readable import Count
 from whyso.core.records import Notice, Record, Value
-from whyso.core.shown import Shown
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from whyso.core.shown import Tabled
 
 Figure: TypeAlias = Annotated[float, Meta(ge=-1e12, le=1e12)]
 Edge: TypeAlias = tuple[Count, Count]
@@ -46,7 +43,7 @@ class Parse(Record, frozen=True):
     recovered: tuple[Edge, ...]
 
 
-class Probing(Shown, Struct, frozen=True, kw_only=True):
+class Probing(Tabled, Struct, frozen=True, kw_only=True):
     """What can be decoded from each layer. That is no proof that the model uses it."""
 
     _VIEWS: ClassVar[str] = "whyso.views.kinds:PROBINGS"
@@ -63,11 +60,6 @@ class Probing(Shown, Struct, frozen=True, kw_only=True):
     warnings: tuple[Notice, ...]
     settings: dict[str, Value]
     versions: dict[str, str]
-
-    def to_frame(self) -> "DataFrame":
-        """A pandas data frame with one row per annotation, measure and layer."""
-        frame: DataFrame = self._views().to_frame(self)
-        return frame
 
     def __repr__(self) -> str:
         return f"<Probing of {self.model!r}: {', '.join(map(repr, self.probes))}>"

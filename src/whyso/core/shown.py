@@ -2,7 +2,10 @@
 
 import os
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Shown:
@@ -25,3 +28,14 @@ class Shown:
 
     def _views(self) -> Any:
         return resolve_name(self._VIEWS)
+
+
+class Tabled(Shown):
+    """A result that is also one table."""
+
+    __slots__ = ()
+
+    def to_frame(self) -> "DataFrame":
+        """A pandas data frame, with a row for each row of the .csv file."""
+        frame: DataFrame = self._views().to_frame(self)
+        return frame

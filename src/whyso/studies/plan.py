@@ -15,6 +15,7 @@ from whyso.data.decoding import name_of, read_text, unfenced, with_plain_ends
 from whyso.methods import ALIASES, METHODS
 
 Design: TypeAlias = Literal["trust", "choice", "simulation", "advice"]
+VERSION = 1
 NONE = "none"  # The condition without explanations.
 
 _Text = Annotated[str, Meta(pattern=r"\S")]
@@ -85,6 +86,10 @@ def read_plan(path: Path) -> Plan:
         given = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise mistake(f"it is not TOML ({error}){_slip(text, str(error))}") from None
+    if type(version := given.pop("version", VERSION)) is not int or version < 1:
+        raise mistake(f"`version` is that of the file's format, {VERSION}, not {brief(version)}")
+    if version > VERSION:
+        raise FileError(f"{name_of(path)} is for a newer whyso. Upgrade whyso to read it.")
     keys = Plan.__struct_fields__
     for key in sorted(given.keys() - {*keys}):
         near = get_close_matches(key, keys, 1)

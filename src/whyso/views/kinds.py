@@ -113,6 +113,7 @@ COMPARISONS = Views(
     },
     terminal=view("comparison.terminal:draw"),
     notebook=view("comparison.page:card"),
+    rows=view("comparison.table:rows"),
 )
 EVALUATIONS = Views(
     "an evaluation",

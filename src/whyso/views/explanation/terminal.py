@@ -126,6 +126,7 @@ def _outline(outline: Outline, width: int) -> Iterator[RenderableType]:
     room = width - sum(
         max(len(getattr(r, n)) + 2 for r in outline.rows) for n in ("value", "share")
     )
+    room = max(room, 8)
     for row in outline.rows:
         style, drawn = "bold" if row.taken else "", row.drawn[-(room // 2) :]
         text = row.text + f"  ◀ {outline.marker}" * row.decides
