@@ -378,7 +378,7 @@ def test_text_past_the_limit_is_reported():
     [
         ({"kind": "flow"}, "no kind 'flow'"),
         ({"layers": 2}, "from 0 to 1"),
-        ({"heads": "0"}, "whole number"),
+        ({"heads": 0.5}, "whole number"),
         ({"kind": "alti", "heads": 0}, "merges all heads"),
         ({"part": "cross"}, "encoder-decoder"),
         ({"output": "x"}, "encoder-decoder"),

@@ -1,5 +1,6 @@
 """Audits as jobs: real processes that are killed, and a real Dask cluster on loopback."""
 
+import copy
 import json
 import os
 import resource
@@ -213,11 +214,11 @@ def test_a_dask_cluster_outlives_one_of_its_workers(folder, unbroken, tmp_path_f
 
 def test_a_transformer_gives_the_same_bits_on_any_number_of_workers(tmp_path):
     texts = [row["text"] + " some more words to sample" for row in DATA[:6]]
+    network, tokenizer = model = copy.deepcopy(deep("bert"))
+    network(**tokenizer("a", return_tensors="pt"), output_hidden_states=True)  # It leaves hooks.
     for workers in (1, 2):
         out = tmp_path / str(workers) / "out"
-        result = whyso.audit(
-            deep("bert"), texts, out=out, budget=150, export="jsonl", workers=workers
-        )
+        result = whyso.audit(model, texts, out=out, budget=150, export="jsonl", workers=workers)
         assert (result.explained, result.settings["precision"]) == (6, "float32")
     assert results(tmp_path / "1") == results(tmp_path / "2")
 

@@ -263,7 +263,10 @@ def test_what_cannot_be_explained_says_why():
         (lambda: whyso.explain(pair, chat), "no chat template"),
         (lambda: whyso.explain(pair, [{"role": "user"}]), '"content"'),
         (lambda: whyso.explain(pair, "a b", target=OUTPUT, versus=OUTPUT), "both the output"),
-        (lambda: whyso.explain(pair, "a b", target=OUTPUT, method="anchor"), "a text is none"),
+        (
+            lambda: whyso.explain(pair, "a b", target=OUTPUT, method="anchor"),
+            "this model writes text",
+        ),
         (lambda: whyso.explain(pair, "a b", target=OUTPUT, method="attention"), "(?i)lime"),
         (lambda: whyso.explain(pair, "a b", target=whyso.Span(0, 1)), "Output"),
         (lambda: whyso.explain(SENTIMENT, "a b", target=OUTPUT), "scores labels"),

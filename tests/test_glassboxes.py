@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline
 import whyso
 from benchmarks.glassboxes import in_order
 from tests.boxes import KINDS, box, page_of, reviews, run_page
-from tests.support import by_text, codes, corpus
-from whyso import glassbox, views
+from tests.support import by_text, codes, corpus, rendered
+from whyso import glassbox
 from whyso.core.readable import Arc, Automaton, Pattern
 from whyso.glassbox.text.corpus import Corpus
 from whyso.glassbox.text.patterns import Miner
@@ -202,11 +202,11 @@ def test_a_working_reaches_every_view(kind, tmp_path):
         why = whyso.explain(box(kind), text)
         why.save(tmp_path / "why.json")
         assert whyso.load(tmp_path / "why.json") == why
-        shown = [views.render(why, format) for format in ("txt", "html", "text", "csv")]
+        shown = [rendered(why, format) for format in ("txt", "html", "text", "csv")]
         assert all(b"before any word is read" in each for each in shown[:2])
         assert b"<b>" not in shown[1] and not any(b"\x1b" in each for each in shown)
         assert not why.warnings
-    assert views.render(why, "png").startswith(b"\x89PNG")
+    assert rendered(why, "png").startswith(b"\x89PNG")
 
 
 def test_other_methods_and_models_keep_their_own_way():

@@ -236,7 +236,8 @@ CHOICES = {
     "unit": ["word", "bag", "phrase", "char", "sentence", lambda text: [(0, 4), (5, 9)]],
     "removal": ["delete", "mask", "fill"],
     "surrogate": ["linear", "tree", "rules", DecisionTreeRegressor(random_state=0)],
-    "complexity": ["auto", 2, "penalty", "k-lasso", "highest-weights", lambda size: size**2 / 99],
+    "complexity": ["auto", 2, "penalty", lambda size: size**2 / 99],
+    "selection": ["auto", "auto", "k-lasso", "highest-weights"],
     "proximity": ["cosine", "embedding", "metadata", own_closeness, ("cosine", "metadata")],
     "fidelity": ["squared-error", "absolute-error", "log-loss", lambda a, b: (a - b) ** 4],
 }
@@ -250,9 +251,7 @@ def test_any_combination_works_or_is_refused_when_built(tmp_path_factory, parts)
             [3 * ("good" in r["text"]) - ("sad" in r["text"]) + bool(r["n"]) for r in rows]
         )
 
-    selects = (
-        parts["complexity"] in ("k-lasso", "highest-weights") and parts["surrogate"] != "linear"
-    )
+    selects = parts["selection"] != "auto" and parts["surrogate"] != "linear"
     if selects or (parts["unit"], parts["removal"]) == ("char", "fill"):
         with pytest.raises(whyso.SettingError):
             whyso.Lime(**parts)
@@ -300,7 +299,7 @@ def test_faults_that_only_a_run_can_show_are_named():
         lime(SENTIMENT, words(5), width=0.01)
     with pytest.raises(whyso.ModelError, match="needs probabilities"):
         lime(Recorder(), words(5), fidelity="log-loss")
-    with pytest.raises(whyso.SettingError, match="Give only one"):
+    with pytest.raises(whyso.SettingError, match="Leave one out"):
         whyso.explain(SENTIMENT, "a b", unit="char", method=whyso.Lime(unit="bag"))
 
 

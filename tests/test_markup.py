@@ -44,7 +44,8 @@ TEXTS = st.lists(st.sampled_from(ATTACKS) | st.text(max_size=6), min_size=1, max
 ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 FORMULA, NUMBER = re.compile(r"\t|\s*[=+\-@]"), re.compile(r"-[\d.]+(e[+-]\d+)?")
 # Bold, dim, italic, underline, strike and colours: what the views use themselves.
-STYLE = re.compile(r"\x1b\[(?:[0-49];)*(?:[0-49]|[34]8;2(?:;\d+){3}(?:;48;2(?:;\d+){3})?)m")
+# rich keeps a style's codes from its first use, which may have been in 256 colours.
+STYLE = re.compile(r"\x1b\[(?:(?:[0-49]|[34]8;5;\d+|[34]8;2(?:;\d+){3})(?:;|(?=m)))+m")
 
 
 @cache
@@ -141,6 +142,7 @@ def check(name, text):
             for cell in (cell for row in csv.reader(io.StringIO(table)) for cell in row):
                 assert NUMBER.fullmatch(cell) or not FORMULA.match(cell)
                 assert not ACTIVE.search(cell)
+    assert not ACTIVE.search(repr(result))
     fragment = Page(result._repr_html_())
     assert not fragment.mathematics
     assert "q" not in fragment.markup

@@ -105,6 +105,7 @@ def test_states_are_computed_once_and_never_stale(bank, tmp_path):
     assert run() == (first, True)
     network.base_model.embeddings.word_embeddings.weight.data *= 2
     assert run()[1] and network.training
+    assert not any(module._forward_hooks for module in network.base_model.encoder.modules())
 
 
 def test_a_label_per_text_is_probed_and_nothing_is_left_on_disk(sst2, tmp_path, monkeypatch):
@@ -145,13 +146,13 @@ def test_what_the_model_cannot_read_is_counted(tmp_path):
     [
         ([row | {"label": "x"} for row in reviews(60)], {}, "Every label of 'label' is 'x'"),
         (reviews(12), {}, "too few"),
-        (reviews(60), {"task": "distance"}, "needs trees"),
-        (reviews(60), {"task": "topic"}, "no column 'topic'"),
+        (reviews(60), {"annotation": "distance"}, "needs trees"),
+        (reviews(60), {"annotation": "topic"}, "no column 'topic'"),
         (reviews(60), {"layers": [5]}, "no layer 5"),
         ([{"tokens": ["a", "b"], "tags": ["x"]}] * 40, {}, "40 where 'tags' has not one label"),
-        (treebank(9), {"task": "tree"}, "too few"),
-        (treebank(60), {"task": "lemma"}, "no task 'lemma'"),
-        (treebank(60), {"task": "xpos"}, "it has no label"),
+        (treebank(9), {"annotation": "tree"}, "too few"),
+        (treebank(60), {"annotation": "lemma"}, "no annotation 'lemma'"),
+        (treebank(60), {"annotation": "xpos"}, "it has no label"),
         ("", {}, "nothing to probe"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

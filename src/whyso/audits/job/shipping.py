@@ -1,11 +1,14 @@
 """Getting a job's models to another process, where they are loaded once and checked."""
 
+import io
 import secrets
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from contextvars import Context, ContextVar
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import cloudpickle
@@ -35,6 +38,18 @@ class _Parcel:
     versions: dict[str, str]
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """A transformer that was ever asked for its states has hooks that hold a context variable."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, ContextVar):
+            return super().reducer_override(value)
+        try:
+            return partial(ContextVar, default=Context().run(value.get)), (value.name,)
+        except LookupError:
+            return ContextVar, (value.name,)
+
+
 def pack(jobs: Sequence[Job], probes: Sequence[Input]) -> tuple[str, bytes]:
     """A token for this run, and all that a worker needs."""
     sources: list[Any] = [_source(job.model) for job in jobs]
@@ -50,12 +65,13 @@ def pack(jobs: Sequence[Job], probes: Sequence[Input]) -> tuple[str, bytes]:
         versions=versions_for(jobs),
     )
     try:
-        return secrets.token_hex(8), cloudpickle.dumps(parcel)
+        _Pickler(content := io.BytesIO()).dump(parcel)
     except Exception as error:
         raise ModelError(
             f"The model cannot be sent to a worker ({cause(error)}). Give it by name, as a folder "
             "or as file.py:name, or use one worker."
         ) from error
+    return secrets.token_hex(8), content.getvalue()
 
 
 def receive(token: str, parcel: bytes) -> None:

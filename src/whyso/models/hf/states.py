@@ -20,7 +20,7 @@ from whyso.models.hf.encoding import Encoded, Encoder
 from whyso.models.hf.forward import as_arguments, at_rest, batches
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.inside.subject import MAX_TOKENS, within_memory
-from whyso.models.hf.library import building, quiet
+from whyso.models.hf.library import building, quiet, reporting
 from whyso.models.hf.loading import Checkpoint, checkpoint_of
 
 
@@ -132,9 +132,9 @@ class States:
         network, count = self._network, len(batch[0]["input_ids"])
         with lock_on(self._checkpoint.network), within_memory(), at_rest(network), quiet():
             try:
-                found = network(
-                    **as_arguments(network, batch), output_hidden_states=True
-                ).hidden_states
+                with reporting(network):
+                    output = network(**as_arguments(network, batch), output_hidden_states=True)
+                found = output.hidden_states
             except (TypeError, ValueError, IndexError, AttributeError) as error:
                 raise ModelError(
                     f"{type(network).__name__} failed on its input ({cause(error)}). Check that "

@@ -13,6 +13,7 @@ from whyso.models.hf.forward import forward
 from whyso.models.hf.inside import wiring
 from whyso.models.hf.inside.tap import Call, implementation, listening
 from whyso.models.hf.inside.wiring import Event, agree, as_array
+from whyso.models.hf.library import reporting
 
 _FIELDS: dict[Part, str] = {
     "self": "attentions",
@@ -107,7 +108,7 @@ def _reported(
     expected: Any,
 ) -> Iterator[Layer]:
     """The raw weights of a model that bypasses the interface, as it reports them itself."""
-    with implementation(network, "eager"):
+    with implementation(network, "eager"), reporting(network):
         output = forward(network, {**arguments, "output_attentions": True})
     keys = arguments["input_ids"].shape[1]
     rows = arguments.get("decoder_input_ids", arguments["input_ids"]).shape[1]

@@ -18,7 +18,7 @@ from whyso.models.hf.inside.embeddings import shifted_by
 from whyso.models.hf.inside.shapes import shapes_of
 from whyso.models.hf.inside.tap import Call, has_two_stacks, implementation, listening
 from whyso.models.hf.inside.tokens import OUTPUT, decoded, tokens_of
-from whyso.models.hf.library import quiet
+from whyso.models.hf.library import quiet, reporting
 
 MAX_TOKENS = 4_096
 _MOST_GENERATED = 128
@@ -112,7 +112,7 @@ class Subject:
             with listening(network, hear):
                 output = forward(network, self.arguments())
             if not heard:
-                with implementation(network, "eager"):
+                with implementation(network, "eager"), reporting(network):
                     output = forward(network, {**self.arguments(), "output_attentions": True})
                 heard += getattr(output, "cross_attentions", None) or output.attentions
             uneven = torch.arange(1, output[0].shape[-1] + 1).to(output[0]).sqrt()
