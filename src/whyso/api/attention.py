@@ -12,8 +12,8 @@ from whyso.core.attention import KINDS, Attention, Map
 from whyso.core.capture import Capture, Part, Shape
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief, require, unknown
+from whyso.core.locks import lock_for
 from whyso.core.records import Field, Notice
-from whyso.core.runner import lock_for
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Label
 from whyso.core.version import versions_of

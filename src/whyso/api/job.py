@@ -13,10 +13,11 @@ from whyso.api.outputs import of_output
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
+from whyso.core.locks import lock_for
 from whyso.core.model import Binds, Bound, Model, Reading
 from whyso.core.objective import Objective
 from whyso.core.records import Feature, ReasonReport, Run
-from whyso.core.runner import Runner, SharedAnswers, lock_for
+from whyso.core.runner import Runner, SharedAnswers
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
 from whyso.core.types import Label

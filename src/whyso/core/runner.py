@@ -1,12 +1,10 @@
 """The only caller of a model."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -14,26 +12,13 @@ from whyso.core.answers import AnswerLog
 from whyso.core.document import values_of
 from whyso.core.errors import BudgetError, Error, InputError, ModelError, brief, cause
 from whyso.core.layout import Placed
+from whyso.core.locks import lock_for
 from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams
 from whyso.core.records import ModelRecord
 from whyso.core.types import Input, Label, Masks, Scores
 
 STAND_IN = "."  # Sent in place of an empty text, to a model that cannot take one.
 _LONG_TEXT = 2_000
-
-_locks: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
-_locks_guard = threading.Lock()
-
-
-def lock_for(model: Model) -> threading.RLock:
-    """The lock shared by all who use this model's source."""
-    return lock_on(model.source)
-
-
-def lock_on(source: object) -> threading.RLock:
-    """One for each object of the user's. It lives while someone holds it."""
-    with _locks_guard:
-        return _locks.setdefault(id(source), threading.RLock())
 
 
 @dataclass

@@ -13,10 +13,11 @@ from whyso.api.inputs import reading_of, segments_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError
 from whyso.core.game import Game
+from whyso.core.locks import lock_for
 from whyso.core.model import Binds, Bound, Model, Reading
 from whyso.core.objective import Objective
 from whyso.core.records import Feature
-from whyso.core.runner import Runner, lock_for
+from whyso.core.runner import Runner
 from whyso.core.segments import Segments
 from whyso.core.types import Floats, Input, Label, Scores
 from whyso.units.choices import Unit

@@ -9,9 +9,9 @@ from whyso.api.inputs import reading_of
 from whyso.audits.analysis.corpus import KINDS, Corpus, Spot
 from whyso.core.document import Document
 from whyso.core.layout import Edge
+from whyso.core.locks import lock_for
 from whyso.core.model import Model
 from whyso.core.records import Feature
-from whyso.core.runner import lock_for
 from whyso.core.segments import Segments
 from whyso.core.types import FieldName, Input
 

@@ -15,8 +15,9 @@ from whyso.api.job import Job
 from whyso.audits.job.store import Kind, Result, packed
 from whyso.core.document import Document, values_of
 from whyso.core.errors import Error, cause
+from whyso.core.locks import lock_for
 from whyso.core.model import Model
-from whyso.core.runner import Runner, lock_for
+from whyso.core.runner import Runner
 from whyso.core.types import Input
 from whyso.models.hosted.client import ServerError
 from whyso.views.progress import Progress

@@ -8,8 +8,8 @@ import numpy as np
 from whyso.api import sources
 from whyso.core.errors import ModelError
 from whyso.core.evaluation import Evaluation, Result
+from whyso.core.locks import lock_for
 from whyso.core.pooling import Pools
-from whyso.core.runner import lock_for
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
 from whyso.data.examples import Columns, Example

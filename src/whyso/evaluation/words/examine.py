@@ -13,8 +13,9 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
 from whyso.core.evaluation import Score
 from whyso.core.game import Game
+from whyso.core.locks import lock_for
 from whyso.core.model import Binds, Model, Speaks
-from whyso.core.runner import Runner, lock_for
+from whyso.core.runner import Runner
 from whyso.core.settings import check_count
 from whyso.core.testimony import Statement, Testimony
 from whyso.core.types import Indices, Input, Label

@@ -13,10 +13,10 @@ import torch
 from whyso.core.capture import Focus
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError, listing
+from whyso.core.locks import lock_on
 from whyso.core.model import Answer, EmptyInputs, Reading
 from whyso.core.pooling import Pooling
 from whyso.core.records import Notice
-from whyso.core.runner import lock_on
 from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoded, Encoder, Texts

@@ -12,8 +12,8 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from whyso.core.errors import ModelError, SettingError, brief, cause, listing
+from whyso.core.locks import lock_on
 from whyso.core.records import Notice
-from whyso.core.runner import lock_on
 from whyso.core.types import Singles, Span
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.encoding import Encoded, Encoder

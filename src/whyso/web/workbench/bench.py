@@ -13,8 +13,9 @@ from whyso.api.inputs import reading_of
 from whyso.api.whatif import WhatIf, what_if
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief
+from whyso.core.locks import lock_for
 from whyso.core.model import Model
-from whyso.core.runner import Runner, lock_for
+from whyso.core.runner import Runner
 from whyso.core.targets import Output
 from whyso.core.types import Input, Scores
 from whyso.web.workbench.jobs import Revision, Task

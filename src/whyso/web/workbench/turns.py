@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
+from whyso.core.locks import lock_for
 from whyso.core.model import Model, Streams
-from whyso.core.runner import lock_for
 
 _PROMPTS = 4
 _ahead = ContextVar("ahead", default=False)
