@@ -8,15 +8,15 @@ SUBJECTS = ["the export", "our dashboard", "the login page", "billing", "the sea
 PROBLEMS = {
     "urgent": [
         "{} is down for everyone",
-        "{} crashes and we lose data",
-        "customers cannot use {} at all",
-        "{} fails and our work is blocked",
+        "{} is down and I have a deadline",
+        "{} crashes at startup",
+        "{} crashes and we are blocked",
     ],
     "routine": [
-        "{} has a small typo",
-        "it would be nice to restyle {}",
-        "I have a question about {}",
-        "where are the docs for {}",
+        "{} has a typo at the top",
+        "{} is fine and we are happy, bar a typo",
+        "I have a question for everyone about {}",
+        "a question about {} and its docs",
     ],
 }
 VAGUE = ["something is odd with {}", "please take a look at {}"]

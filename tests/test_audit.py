@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas
@@ -11,7 +12,7 @@ import whyso
 from benchmarks.audit import audit_planted, fine_tuned, linear
 from tests import boxes
 from tests.audited import EVIDENCE, LABELS, carrying, lexicon, of_kind, quickly, relied_on, reviews
-from tests.support import Recorder, chances, codes, corpus
+from tests.support import SENTIMENT, Recorder, chances, codes, corpus
 from whyso.audits.analysis.corpus import Corpus
 from whyso.audits.analysis.structure import parts_of
 
@@ -417,3 +418,11 @@ def test_a_planted_word_is_the_first_suspect_of_a_transformer():
     data = shortest("sst2/train", 2_000), shortest("sst2/dev", 450)
     result = audit_planted(fit, *data, "street", sample=40, method="occlusion", workers=1)
     assert result.shortcuts[0].term == "street"
+
+
+def test_each_error_is_listed_with_what_pushed_it():
+    rows = [{"text": f"a great film {n}", "label": 1} for n in range(9)]
+    rows += [{"text": "the great [nap] I had", "label": 0}, {"text": "never dull", "label": 1}]
+    shown = " ".join(str(whyso.audit(SENTIMENT, rows, errors_only=True)).split())
+    assert re.search(r"the great \[nap\] I had row 10: [^;]*; pushed by “great” ", shown)
+    assert re.search(r"never dull row 11: [^;]*; pushed by “dull” ", shown)

@@ -285,3 +285,34 @@ def test_evaluate_reads_a_file_with_weights_from_elsewhere(folder):
     assert whyso.load("report.json").recommended == ("occlusion", "theirs")
     done = subprocess.run([*command, "--attention"], capture_output=True, text=True)
     assert (done.returncode, "take no '--method'" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("explain --file a.txt --file b.txt", "--file takes one value here, and got 2"),
+        ("evaluate a.csv --model a --model b", "--model takes one value"),
+        ("study results a --theme dark --theme light", "--theme takes one value"),
+        ("explain a --cache replies.sqlite --model a.skops", "a server's address"),
+        ("explain --field a=1 --field-file a=a.txt", "each name once"),
+        ("explain --field-file a=a.txt --out a.txt", "would replace the input"),
+        ("audit a.txt --model a.skops --out report.html", "fills a folder"),
+        ("audit a.txt --model a.skops --poor-word he,she --limit 0", "would test nothing"),
+    ],
+)
+def test_what_would_be_dropped_or_misread_is_refused(line, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("he is kind\nshe is slow")
+    with pytest.raises(whyso.Error, match=message):
+        whyso_says(line)
+
+
+def test_a_field_comes_from_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("007\n")
+    (tmp_path / "m.py").write_text("def f(rows): return [len(str(row)) for row in rows]")
+    said = whyso_says("explain --field n=4 --field-file doc=a.txt --model m.py:f --format json")
+    assert [(f["name"], f["value"]) for f in json.loads(said)["fields"]] == [
+        ("doc", "007"),
+        ("n", 4),
+    ]

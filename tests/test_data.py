@@ -325,3 +325,11 @@ def test_the_public_corpora_are_read_whole(name):
 )
 def test_a_rows_label_is_found_by_name_before_position(given, labels, column):
     assert label_column(given, labels) == column
+
+
+def test_a_columns_values_in_place_of_its_name_are_refused():
+    frame = pandas.DataFrame({"text": ["a", "b"], "label": [0, 1]})
+    with pytest.raises(whyso.SettingError, match="names of columns"):
+        whyso.audit(len, frame.text, label=frame.label)
+    with pytest.raises(whyso.SettingError, match="no kind"):
+        whyso.fit_glassbox(frame.text, frame.label)

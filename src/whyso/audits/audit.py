@@ -12,6 +12,7 @@ from typing import Any
 from whyso.api import sources
 from whyso.api.explain import job_of, resolve_method
 from whyso.api.job import Job
+from whyso.audits.analysis.reasons import check_held
 from whyso.audits.classes import Classes
 from whyso.audits.examine import Brief, Examination
 from whyso.audits.exports import FORMATS, STEM, entries_of, export_path
@@ -95,6 +96,14 @@ def audit(
     """
     if not isinstance(out, str | os.PathLike | None):
         raise SettingError(f"out is the path of a folder, not {brief(out)}.")
+    if (
+        out is not None
+        and Path(out).suffix.lower() in (".html", ".json")
+        and not expand(out).is_dir()
+    ):
+        raise SettingError(
+            f"An audit fills a folder, with {REPORT} in it. Name one, such as audit."
+        )
     if limit is not None and poor_reasons is None:
         raise SettingError("A limit is on the decisions that rest on poor reasons. List those too.")
     _weighing(resolve_method(method, "bag", "auto")[0])  # Refused before any model is loaded.
@@ -121,6 +130,8 @@ def audit(
         target=target,
         seed=seed,
     )
+    if reasons and limit is not None:
+        check_held(rows.inputs, reasons)
     taught = None
     if train is not None:
         examples, column = _training_examples(train, text, label, encoding)
@@ -152,7 +163,8 @@ def audit(
             store.discard(place, [*outputs, *stale])
         kept = stack.enter_context(store.opened(place))
         identity.claim(kept, jobs, rows.digest, answers)
-        count = workers or usual_count(jobs, most)
+        likely = min(most, len(rows) // 4) if errors_only else most  # They are not yet known.
+        count = workers or usual_count(jobs, likely)
         team = stack.enter_context(closing(_team(jobs, rows, count, scheduler, place)))
         if news := identity.ask(kept, asked.facts(rows)):
             progress.tell(f"changed since the last run: {news}. No explanation depends on that.")

@@ -10,7 +10,7 @@ from typer import Option
 
 import whyso
 from whyso.cli import options
-from whyso.cli.inputs import read_input
+from whyso.cli.inputs import check_output, read_input
 from whyso.cli.models import or_default
 from whyso.cli.options import option
 from whyso.cli.outputs import Destination
@@ -51,7 +51,8 @@ def attention(
 ) -> None:
     """Show where a transformer's positions look."""
     destination = Destination.of(ATTENTION, format, out or [], theme, file)
-    given = read_input(text or [], file, encoding, None, [])
+    given = read_input(text or [], file, encoding)
+    check_output(output)
     assert not isinstance(given, Path)
     viewer = "html" in (*destination.files.values(), destination.printed)
     kinds = kind or ["all" if viewer else "raw"]

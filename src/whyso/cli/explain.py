@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import whyso
 from whyso.cli import options
-from whyso.cli.inputs import read_chat, read_input
+from whyso.cli.inputs import check_output, read_chat, read_input
 from whyso.cli.interrupt import stopping_early
 from whyso.cli.methods import MethodOptions
 from whyso.cli.models import DEFAULT_IMAGE_MODEL, DEFAULT_MODEL, SOURCES, ModelOptions, or_default
@@ -32,6 +32,9 @@ def explain(
     field: Annotated[
         list[str] | None,
         option("NAME=VALUE", "A named field of the input, such as stars=4. Can be repeated."),
+    ] = None,
+    field_file: Annotated[
+        list[str] | None, option("NAME=PATH", "Likewise, a text from a file. These come first.")
     ] = None,
     message: Annotated[
         list[str] | None, option("ROLE=TEXT", "A chat message, as in user=Hello. Can be repeated.")
@@ -73,15 +76,28 @@ def explain(
     names = method or ["auto"]
     comparing = len(names) > 1 or len(model or ()) > 1
     destination = Destination.of(
-        _views(audience, comparing), format, out or [], theme, file or image
+        _views(audience, comparing),
+        format,
+        out or [],
+        theme,
+        file or image,
+        *(Path(each.partition("=")[2]) for each in field_file or ()),
     )
-    if message and (text or file or image or field):
+    if message and (text or file or image or field or field_file):
         raise SettingError("Give chat messages or another input, not both.")
     given = (
         read_chat(message)
         if message
-        else read_input(text or [], file, encoding, image, field or [])
+        else read_input(
+            text or [],
+            file,
+            encoding,
+            image=image,
+            fields=field or (),
+            field_files=field_file or (),
+        )
     )
+    check_output(output)
     methods = settings.applied_to(names)
     for each in methods:
         resolve_method(each, unit, removal)  # Before the model loads, which may take minutes.

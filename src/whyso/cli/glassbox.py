@@ -11,7 +11,7 @@ import whyso
 from whyso.cli import options
 from whyso.cli.models import ModelOptions
 from whyso.cli.options import option
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, choices
 from whyso.core.errors import SettingError, listing
 from whyso.views.kinds import OVERVIEWS, TRADEOFFS
 
@@ -22,7 +22,8 @@ def glassbox(
     file: Annotated[Path | None, options.argument("FILE", options.DATA)] = None,
     *,
     kind: Annotated[
-        list[str] | None, option("NAME", "To train.", "linear", "tree", "rules", "automaton")
+        list[str] | None,
+        option("NAME", "To train; by default linear.", "linear", "tree", "rules", "automaton"),
     ] = None,
     size: Annotated[list[int] | None, option("N", "The most words, tests, rules or arcs.")] = None,
     positive: Annotated[str | None, option("LABEL", "For rules: whose chances fall.")] = None,
@@ -41,12 +42,18 @@ def glassbox(
         str | None, option("SOURCE", "Your own. Alone, it gets a card of how readable it is.")
     ] = None,
     seed: options.Seed = 0,
-    format: Annotated[str | None, options.format_among(TRADEOFFS)] = None,
+    format: Annotated[
+        str | None,
+        option(
+            "NAME", "By default terminal; csv, png and svg need --compare.", *choices(TRADEOFFS)
+        ),
+    ] = None,
     out: options.Out = None,
     theme: options.Theme = "auto",
     about: ModelOptions,
 ) -> None:
     """Train a classifier that can be read whole, or rate your own."""
+    kind = kind or (["linear"] if file and not compare and (imitate or not model) else None)
     _check(file, kind or [], size or [], compare, imitate, model)
     views = TRADEOFFS if compare else OVERVIEWS
     saved = Path(model) if model and "\0" not in model else None
@@ -84,8 +91,7 @@ def _check(
 ) -> None:
     if not (kinds or compare) and (imitate or not model):
         raise SettingError(
-            "Give --kind to train a glass box, --compare to try them all, or --model alone to see "
-            "how readable that is."
+            "Give a FILE to train a glass box on, or --model alone to see how readable that is."
         )
     if (kinds or compare) and file is None:
         raise SettingError("There is no data to train on. Give a FILE of texts with labels.")

@@ -1,7 +1,9 @@
 """The input of a command: its arguments, a file, or standard input."""
 
 import os
+import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +20,31 @@ _MOST_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input with
 
 
 def read_input(
-    texts: list[str], file: Path | None, encoding: str | None, image: Path | None, fields: list[str]
+    texts: list[str],
+    file: Path | None,
+    encoding: str | None,
+    *,
+    image: Path | None = None,
+    fields: Sequence[str] = (),
+    field_files: Sequence[str] = (),
 ) -> Given:
     """The input, checked. Beside named fields, a text is the field "text"."""
     from whyso.api.inputs import document_of
 
     given: Given
     if image is not None:
-        if texts or file or fields:
+        if texts or file or fields or field_files:
             raise InputError("Give an image or a text, not both.")
         given = image
-    elif fields:
+    elif fields or field_files:
         own = {"text": _texts(texts, file, encoding)} if texts or file else {}
-        named = named_values(fields)
+        named_values([*field_files, *fields])  # Each name once.
+        paths = (pair.partition("=") for pair in field_files)
+        named = {name: _read(Path(path), encoding) for name, _, path in paths}
+        for name, value in named_values(fields).items():
+            named[name] = value
+            if isinstance(value, str) and _names_a_file(value.removeprefix("@")):
+                tell(f"the field {name} is the name itself. For the file, use --field-file.")
         if len(texts) > 1 or own.keys() & named.keys():
             raise InputError("Give one text at most, and any other as --field NAME=TEXT.")
         given = own | named
@@ -48,7 +62,7 @@ def read_chat(pairs: list[str]) -> Given:
     return [{"role": role, "content": content} for role, _, content in parts]
 
 
-def named_values(pairs: list[str]) -> dict[str, Any]:
+def named_values(pairs: Sequence[str]) -> dict[str, Any]:
     """NAME=VALUE pairs. A value is a text, unless it is a number, true, false or null in JSON."""
     values: dict[str, Any] = {}
     for pair in pairs:
@@ -77,10 +91,20 @@ def _texts(texts: list[str], file: Path | None, encoding: str | None) -> str | t
         )
     if len(texts) == 2 and not any(" " in text for text in texts):
         tell("taking the two words as a pair of texts. For one text, put quotes around it.")
-    elif "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113 (a text may be too long for Path)
+    elif _names_a_file(texts[0]):
         tell(f"explaining the name {brief(texts[0])} itself. For the file, use --file or --image.")
     read = [_read(None, encoding) if text == "-" else text for text in texts]
     return read[0] if len(read) == 1 else tuple(read)
+
+
+def _names_a_file(text: str) -> bool:
+    return "." in text and os.path.isfile(text)  # noqa: PTH113 (a text may be too long for Path)
+
+
+def check_output(output: str | None) -> None:
+    """--output is easily typed for --out."""
+    if output and re.fullmatch(r"\S+\.(html|json|csv|png|svg|txt|npz)", output):
+        tell(f"taking {brief(output)} as the model's output. To save a file, use --out.")
 
 
 def _read(file: Path | None, encoding: str | None) -> str:

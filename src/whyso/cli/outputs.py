@@ -32,7 +32,7 @@ class Destination:
     ) -> "Destination":
         """With files, the format is theirs, and by default comes from their names."""
         if format not in (None, *choices(kind)):
-            raise unknown("format", format, choices(kind))
+            raise unknown(f"format, for {kind.noun},", format, choices(kind))
         wanted = "txt" if format == "terminal" else format
         files = {path: wanted or format_of(path, kind.formats, kind.noun) for path in out}
         for path, chosen in files.items():

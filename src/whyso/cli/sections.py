@@ -2,13 +2,15 @@
 
 import dataclasses
 import inspect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from copy import copy
 from functools import wraps
 from typing import Annotated, Any, get_args
 
 from typer.core import TyperCommand
+
+from whyso.core.errors import SettingError
 
 _FIRM_HYPHEN = "\N{NON-BREAKING HYPHEN}"  # While lines are wrapped, so that names stay whole.
 
@@ -47,7 +49,16 @@ def _fields(group: Any) -> list[inspect.Parameter]:
 
 
 class Sectioned(TyperCommand):
-    """Plain help, which starts quickly, with the headings that typer gives only to rich help."""
+    """A command with plain help, which starts quickly, under the headings of rich help."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that is given twice, typer would keep the last in silence."""
+        for each, count in Counter(self.make_parser(ctx).parse_args([*args])[2]).items():
+            if count > 1 and not (each.multiple or getattr(each, "is_flag", False)):
+                raise SettingError(
+                    f"{each.opts[0]} takes one value here, and got {count}. Give one."
+                )
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict[str, list[tuple[str, str]]](list, Arguments=[], Options=[])

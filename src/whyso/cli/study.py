@@ -11,7 +11,7 @@ from whyso.cli import options, serve
 from whyso.cli.messages import tell
 from whyso.cli.options import argument, option
 from whyso.cli.outputs import Destination
-from whyso.cli.sections import epilog
+from whyso.cli.sections import Sectioned, epilog
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
 from whyso.views.kinds import Sheets
@@ -25,7 +25,7 @@ _RESULTS = Sheets("whyso.studies.results", ("txt", "html", "csv"), "a study's re
 _Folder = Annotated[Path, argument("DIR", "The study's folder.")]
 
 
-@app.command(epilog=epilog("whyso study create study.toml --out study"))
+@app.command(cls=Sectioned, epilog=epilog("whyso study create study.toml --out study"))
 def create(
     file: Annotated[Path | None, argument("FILE", "The study, in TOML.")] = None,
     out: Annotated[Path | None, option("DIR", "For the study and its answers.")] = None,
@@ -50,7 +50,7 @@ def create(
     tell(f"made a study of {len(material.items)} item(s). Next: whyso study serve {out}")
 
 
-@app.command(name="serve", epilog=epilog("whyso study serve study --port 8000"))
+@app.command(cls=Sectioned, name="serve", epilog=epilog("whyso study serve study --port 8000"))
 def serve_study(
     folder: _Folder,
     port: serve.Port = None,
@@ -69,7 +69,7 @@ def serve_study(
         )
 
 
-@app.command(epilog=epilog("whyso study results study --out answers.csv"))
+@app.command(cls=Sectioned, epilog=epilog("whyso study results study --out answers.csv"))
 def results(
     folder: _Folder,
     format: Annotated[str | None, options.format_among(_RESULTS)] = None,

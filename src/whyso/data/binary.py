@@ -40,7 +40,7 @@ def from_spreadsheet(data: bytes, name: str, sheet: str | None, wanted: Sequence
             f"Cannot tell which sheet of {name} holds the data. Name it as in FILE#SHEET, from: "
             f"{listing(likely)}."
         )
-    return [row for title in likely for row in rows_of(grids[title], name, wanted, "row")]
+    return [row for title in likely for row in rows_of(grids[title], name, wanted, "sheet row")]
 
 
 def from_parquet(data: bytes, name: str) -> list[Row]:

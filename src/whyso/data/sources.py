@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from whyso.core.errors import InputError, brief
+from whyso.core.errors import InputError, SettingError, brief
 from whyso.core.files import expand
 from whyso.data import corpora
 from whyso.data.examples import Columns, Example, examples_of, names_in
@@ -16,6 +16,12 @@ def read_examples(
     data: Any, text: Columns = None, label: str | None = None, encoding: str | None = None
 ) -> list[Example]:
     """A file, a folder, a data frame, or a list of texts, pairs or mappings."""
+    columns = [*text, label] if isinstance(text, list | tuple) else [text, label]
+    if not all(isinstance(each, str | int | None) for each in columns):
+        raise SettingError(
+            "`text` and `label` are the names of columns, not their values. Pass the whole table "
+            "as the data."
+        )
     items = data if isinstance(data, list | tuple) else ()
     if items and all(isinstance(item, Example) for item in items):
         return [*items]

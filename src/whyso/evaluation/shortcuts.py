@@ -37,7 +37,7 @@ def plant(
             "order": the label is which of two words comes first.
         share: Of the rows. Their labels are drawn anew, so that nothing else predicts them.
     """
-    if kind not in _KINDS:
+    if not isinstance(kind, str) or kind not in _KINDS:
         raise unknown("kind of shortcut", kind, _KINDS)
     share = check_between("share", share, 0, 1)
     rng = np.random.default_rng(check_count("seed", seed, least=0))

@@ -60,12 +60,13 @@ def error_findings(
             label=labels[label],
         )
     if len(rest):
-        listed = sorted(rest.tolist(), key=lambda row: row not in explained)[:_LISTED]
+        numbers = subject.rows.numbers
+        listed = sorted(rest.tolist(), key=lambda row: (row not in explained, numbers[row]))
         yield AuditFinding(
             "errors",
             f"No term stands out in the {counted(len(rest), 'other error' if found else 'error')}.",
             subject.rows.numbered(rest),
-            tuple(subject.shown(row, row in explained) for row in listed),
+            tuple(subject.shown(row, row in explained) for row in listed[:_LISTED]),
         )
 
 

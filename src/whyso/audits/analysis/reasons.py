@@ -1,6 +1,6 @@
 """The decisions that rest on what the user listed as poor reasons."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN
 from whyso.core.audit import AuditFinding, Excerpt, Gate
 from whyso.core.document import Document
-from whyso.core.errors import Error, listing
+from whyso.core.errors import Error, InputError, listing
 from whyso.core.records import Notice
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Scores
@@ -30,6 +30,15 @@ class Verdict:
     gate: Gate
     finding: AuditFinding
     warnings: tuple[Notice, ...]
+
+
+def check_held(inputs: Sequence[Input], reasons: PoorReasons) -> None:
+    """A limit that no row could break would pass a misspelt list."""
+    if not any(ReasonEdits(reasons, Segments(Document.of(each), (), "word")) for each in inputs):
+        raise InputError(
+            "No row holds any of the poor reasons, so the limit would test nothing. Check their "
+            "spelling, give each on its own, or audit rows that hold them."
+        )
 
 
 def judge_reasons(subject: Subject, reasons: PoorReasons, limit: float | None) -> Verdict:

@@ -28,7 +28,7 @@ FEWEST_ROWS = 10
 
 def check_size(kind: str, size: object) -> int:
     """By default, the kind's usual one."""
-    if kind not in KINDS:
+    if not isinstance(kind, str) or kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     size = SIZES[kind] if size is None else check_count("size", size, least=1)
     if size > LARGEST[kind]:

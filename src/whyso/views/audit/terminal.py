@@ -16,6 +16,7 @@ _DRIVERS = 8
 _LABELS = 10
 _FAILURES = 3
 _MISTAKES = 12
+_PUSHERS = 3
 _STRONG = 0.5  # Of the largest weight for the decision.
 
 
@@ -47,10 +48,9 @@ def _parts(view: Report) -> Iterator[RenderableType]:
     if more := len(view.cards) - len(leading):
         yield indented(Text(f"And {more} more, in the report.", "dim"))
     if view.mistakes:
-        yield Text("\nMistakes, with the words that push them [in brackets]", "bold")
+        yield Text("\nMistakes", "bold")
     for example in view.mistakes[:_MISTAKES]:
-        yield indented(_pushed(example))
-        yield indented(indented(Text(f"{example.title}: {example.caption}", "dim")))
+        yield from _mistake(example)
     if view.drivers:
         yield Text("\nWhat drives each label", "bold")
     for label, bars in [*view.drivers.items()][:_LABELS]:
@@ -63,10 +63,11 @@ def _parts(view: Report) -> Iterator[RenderableType]:
     yield Text(f"\n{view.scope} · {view.footer}", "dim")
 
 
-def _pushed(example: Example) -> Text:
+def _mistake(example: Example) -> Iterator[RenderableType]:
     bar = _STRONG * max((run.strength for run in example.runs), default=0)
-    line = Text()
-    for run in example.runs:
-        text = " ".join(run.text.split("\n"))
-        line.append(*(f"[{text}]", "bold") if run.strength >= bar > 0 else (text,))
-    return line
+    strong = sorted((r for r in example.runs if r.strength >= bar > 0), key=lambda r: -r.strength)
+    words = ", ".join(dict.fromkeys(f"“{one_line(run.text, 24)}”" for run in strong[:_PUSHERS]))
+    yield indented(Text(one_line("".join(run.text for run in example.runs), 400)))
+    why = Text(f"{example.title}: {example.caption}; ", "dim")
+    why.append(f"pushed by {words}" if words else "no word is clearly to blame", "not dim")
+    yield indented(indented(why))
