@@ -237,8 +237,8 @@ def test_an_image_gets_an_image_model(folder):
     from skimage import data
 
     Image.fromarray(data.coffee()).save("cup.jpg")
-    code, out, err = run("--image=cup.jpg", "--unit=superpixel:4", "--out=why.html")
-    assert (code, "using microsoft/resnet-50" in err, "Why espresso?" in out) == (0, True, True)
+    said = whyso_says("explain --image=cup.jpg --unit=superpixel:4 --out=why.html")
+    assert "Why espresso?" in said and "microsoft/resnet-50" in said
     assert (folder / "why.html").read_text("utf-8").count("data:image/jpeg") == 2
 
 

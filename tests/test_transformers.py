@@ -87,7 +87,7 @@ def test_zero_shot_agrees_with_the_pipeline(mnli, multi_label):
         candidate_labels=labels,
         **arguments,
     )
-    why = whyso.explain(built, "we won football")
+    why = whyso.explain(built, "our football")
     assert_own_scores(why, own)
     assert (why.target, why.top(1)[0].text) == ("sport", "football")
     task = "multi-label" if multi_label else None

@@ -85,7 +85,7 @@ def probe(
     wanted, corpus, tokens = _layers(layers, len(states.widths)), Corpus(names), hashlib.sha256()
     with progress.step("Reading the data"):
         counts = [_read(corpus, own, source, states, tokens) for source, own in parts.items()]
-    train, held, warnings = _split(corpus, counts, seed)
+    train, held, warnings = _split(corpus, counts, states.too_long, seed)
     tasks: dict[str, Task] = {
         name: Labelling(name, corpus, train, held, seed)
         if name in corpus.tasks
@@ -173,7 +173,9 @@ def _read(
     return len(corpus) - before
 
 
-def _split(corpus: Corpus, counts: list[int], seed: int) -> tuple[Indices, Indices, list[Notice]]:
+def _split(
+    corpus: Corpus, counts: list[int], too_long: str, seed: int
+) -> tuple[Indices, Indices, list[Notice]]:
     """The training sentences are shuffled, as the online code needs."""
     keys, held = corpus.keys, np.arange(len(corpus)) >= counts[0]
     by_text = [task for task, per_word in corpus.per_word.items() if not per_word]
@@ -181,7 +183,7 @@ def _split(corpus: Corpus, counts: list[int], seed: int) -> tuple[Indices, Indic
     warnings = overlap(keys[: counts[0]], keys[counts[0] :])
     if len(counts) == 1:
         held = held_out(keys, strata, seed)
-    if long := sum(len(rows) for (_, why), rows in corpus.left_out.items() if "tokens" in why):
+    if long := sum(len(rows) for (_, why), rows in corpus.left_out.items() if too_long in why):
         message = f"{counted(long, 'sentence')} did not fit the model, and had to be left out."
         warnings.append(Notice("too-long", message))
     if (unknown := corpus.unknown / corpus.bounds[-1]) > 0.05:

@@ -51,6 +51,7 @@ class States:
         self._encoder = Encoder(checkpoint.preprocessor, whole, {})
         self.name: str = whole.name_or_path or type(whole).__name__
         self.limit = min(self._encoder.limit or MAX_TOKENS, MAX_TOKENS)
+        self.too_long = f"it has more than the model's {self.limit:,} tokens"
         sample = self._run([self._encoder.placed(("one two three",), ["text"])[0]])
         self.widths: list[int] = [layer.shape[-1] for layer in sample]
 
@@ -103,7 +104,7 @@ class States:
         """Or why the model cannot read each of these words."""
         encoded, placed = self._encoder.placed((text,), ["text"])
         if len(placed) >= self.limit and self._encoder.length((text,)) > self.limit:
-            return f"it has more than the model's {self.limit:,} tokens"
+            return self.too_long
         spans = np.array([span if field else (0, 0) for _, field, span in placed]).reshape(-1, 2)
         bounds = np.array(words)
         under = (spans[:, 0] < bounds[:, 1:]) & (spans[:, 1] > bounds[:, :1])
