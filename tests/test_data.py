@@ -333,3 +333,8 @@ def test_a_columns_values_in_place_of_its_name_are_refused():
         whyso.audit(len, frame.text, label=frame.label)
     with pytest.raises(whyso.SettingError, match="no kind"):
         whyso.fit_glassbox(frame.text, frame.label)
+
+
+def test_a_quoted_tab_and_a_quoted_line_break_do_not_make_two_rows(tmp_path):
+    (path := tmp_path / "a.tsv").write_text('text\tnote\tid\n"a\tb"\t"c\nd"\t"e\tf"\n')
+    assert [each.input for each in read_examples(path)] == ["a\tb"]

@@ -40,7 +40,13 @@ def grid_of(text: str, name: str, delimiter: str | None, wanted: Sequence[str]) 
     filled = [(n, cells) for n, cells in raw if any(map(str.strip, cells))]
     # Quotation marks around a name in the header show that the file does have quoting.
     whole_rows = len(widths) == 1 and 1 not in widths and not raw[0][1][0].endswith('"')
-    return filled if whole_rows and len(grid) < len(filled) else grid
+    return filled if whole_rows and len(grid) < len(filled) and _swallows(grid) else grid
+
+
+def _swallows(grid: Grid) -> bool:
+    """Stray quotation marks join rows: into one of another width, or within a single cell."""
+    uneven = len({len(cells) for _, cells in grid}) > 1
+    return uneven or any("\t" in cell and "\n" in cell for _, cells in grid for cell in cells)
 
 
 def is_table(text: str, wanted: Sequence[str]) -> bool:
