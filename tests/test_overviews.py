@@ -247,7 +247,7 @@ def test_the_command_trains_explains_and_compares(tmp_path, monkeypatch):
     )
     assert len(whyso.load("c.json").entries) == 5
     for line, message in {
-        "glassbox a.csv": "Give --kind",
+        "glassbox": "Give a FILE",
         "glassbox a.csv --kind tree --model m.json": "Add --imitate",
         "glassbox --model m.json --out m.json": "would replace the input",
         "explain great --model c.json": "saved Tradeoff, not a model",
