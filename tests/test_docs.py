@@ -23,7 +23,7 @@ SETTING_UP = ("make ", ".ci/run", "pip install ")
 
 
 def examples(page):
-    return re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return re.findall(r"```(python|sh|toml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 def commands(block):
@@ -38,7 +38,9 @@ async def at_once(server):
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
+    for name in re.findall(r"^!(.*)", (ROOT / "examples/.gitignore").read_text(), re.MULTILINE):
+        shutil.copy(ROOT / "examples" / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(uvicorn.Server, "main_loop", at_once)
     monkeypatch.setattr("webbrowser.open", lambda address: None)
     names = {}
@@ -48,6 +50,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             if language == "python":
                 exec(block, names)
                 continue
+            if language == "toml":
+                Path("own.toml").write_text(block, "utf-8")
+                block = "whyso study create own.toml --out own"
             for line in commands(block):
                 if line.startswith("whyso "):
                     whyso_says(shlex.join(shlex.split(line, comments=True)[1:]))
