@@ -92,15 +92,17 @@ def tabulate(words, device):
     return Table(len(words), np.load(path))
 
 
-def tables(size, count, device="cpu"):
-    """The first `count` SST-2 development sentences of `size` words, from row 100 on."""
+def tables(size, skipped, device="cpu"):
+    """Ten SST-2 development sentences of `size` words, from row 100 on."""
     sentences = [row["text"].split() for row in rows("sst2/dev")[100:]]
-    return [tabulate(words, device) for words in [s for s in sentences if len(s) == size][:count]]
+    return [
+        tabulate(words, device) for words in [s for s in sentences if len(s) == size][skipped:][:10]
+    ]
 
 
 def held_out_tables():
     """Games of 12 to 14 words, by size. The first few of 12 and 14 words served for tuning."""
-    return {12: tables(12, 23)[13:], 13: tables(13, 10), 14: tables(14, 12)[2:]}
+    return {12: tables(12, 13), 13: tables(13, 0), 14: tables(14, 2)}
 
 
 def exact_shapley(values):
