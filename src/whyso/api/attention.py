@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from whyso.models.hf.inside.reader import Reader
 
 MAX_WEIGHTS = 500_000_000
+_FEWER = "Select fewer layers or kinds, or give a shorter text."
 
 
 def read_attention(
@@ -89,7 +90,10 @@ def read_attention(
 
         job = _Kinds(kinds, selection, optional=kind in ("all", ["all"], ("all",)))
         capture = subject.capture(job.wanted(), readings.depth_for(kinds))
-        maps = job.read(capture)
+        try:
+            maps = job.read(capture)
+        except MemoryError:
+            raise InputError(f"There is too little memory for these weights. {_FEWER}") from None
         found = {layer.number for layer in capture.layers if layer.part == selection.part}
         numbers = tuple(number for number in selection.layers if number in found)
         ablation = None
@@ -196,8 +200,7 @@ def _check_size(kinds: Sequence[str], selection: Selection, cells: int) -> None:
     count = cells * len(selection.layers) * max(per_head, selection.shapes[selection.part].heads)
     if count > MAX_WEIGHTS:
         raise InputError(
-            f"That would be {count:,} weights, and the limit is {MAX_WEIGHTS:,}. Select fewer "
-            "layers or kinds, or give a shorter text."
+            f"That would be {count:,} weights, and the limit is {MAX_WEIGHTS:,}. {_FEWER}"
         )
 
 
