@@ -96,11 +96,8 @@ def audit(
     """
     if not isinstance(out, str | os.PathLike | None):
         raise SettingError(f"out is the path of a folder, not {brief(out)}.")
-    if (
-        out is not None
-        and Path(out).suffix.lower() in (".html", ".json")
-        and not expand(out).is_dir()
-    ):
+    folder = None if out is None else expand(out)
+    if folder and folder.suffix.lower() in (".html", ".json") and not folder.is_dir():
         raise SettingError(
             f"An audit fills a folder, with {REPORT} in it. Name one, such as audit."
         )
@@ -115,7 +112,6 @@ def audit(
     _check_scheduler(scheduler, workers)
     reasons = reasons_of(poor_reasons)
     limit = None if limit is None else check_between("limit", limit, 0, 1)
-    folder = None if out is None else expand(out)
     several = isinstance(export, Iterable) and not isinstance(export, str)
     wanted: Any = export if several else [export]
     exports = [export_path(each, folder) for each in wanted if each is not None]

@@ -49,9 +49,11 @@ def cause(error: BaseException) -> str:
     """Another library's exception, cut to one line."""
     lines = str(error).strip().splitlines()
     name = type(error).__name__
-    first = lines[0][:240].rstrip(". ") if lines else ""
+    if not lines:
+        return name
+    first = lines[0][:240].rstrip(". ")
     shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in first)
-    return f"{name}: {shown}" if lines else name
+    return f"{name}: {shown}"
 
 
 def unknown(what: str, value: object, choices: Iterable[object]) -> SettingError:

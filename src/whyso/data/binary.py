@@ -50,8 +50,7 @@ def from_parquet(data: bytes, name: str) -> list[Row]:
     try:
         items = parquet.ParquetFile(BufferReader(data)).read().to_pylist()
     except Exception as error:
-        told = brief(cause(error), 240)  # It may quote the file's own bytes.
-        raise FileError(f"Cannot open {name} as Parquet ({told}). Restore it.") from None
+        raise FileError(f"Cannot open {name} as Parquet ({cause(error)}). Restore it.") from None
     return [Row(f"item {number}", item) for number, item in enumerate(items, 1)]
 
 
