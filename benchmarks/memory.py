@@ -1,5 +1,7 @@
 """Peak memory on an input that fills DistilBERT's window, and growth over 200 explanations."""
 
+import ctypes
+
 import psutil
 
 import whyso
@@ -8,6 +10,12 @@ from benchmarks.common import SST2, machine, peak_megabytes, rows
 
 def megabytes():
     return psutil.Process().memory_info().rss / 1e6
+
+
+def megabytes_held():
+    """Without the freed memory that glibc keeps for later, which would hide or feign a leak."""
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+    return megabytes()
 
 
 def main():
@@ -19,7 +27,7 @@ def main():
         if isinstance(why, whyso.Error):
             raise why
         if done % 50 == 20:
-            marks.append(f"{megabytes():.0f} MB after {done}")
+            marks.append(f"{megabytes():.0f} MB ({megabytes_held():.0f} held) after {done}")
     print("Resident:", ", ".join(marks), flush=True)
 
     review = max((row["text"] for row in rows("movie_rationales/dev")), key=len)
