@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections import Counter, defaultdict
+from contextlib import nullcontext
 from importlib.metadata import version
 
 import numpy as np
@@ -66,7 +67,8 @@ def kept(peer, text, seed, compute, *, anew=False):
     path = ROOT / ".cache" / f"{peer}-{version(peer)}" / name
     if anew or not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(compute()))
+        with nullcontext() if anew else peers.hurried():  # A timed peer runs as its users run it.
+            path.write_text(json.dumps(compute()))
     return json.loads(path.read_text())
 
 
@@ -141,10 +143,10 @@ class Trial:
 
     def report(self, peak):
         print(
-            "| method | texts timed | seconds | beside whyso | of the peak "
+            "| method | texts timed | seconds | beside whyso | arithmetic | of the peak "
             "| deletion | masking | between seeds |"
         )
-        print("|---" * 8 + "|")
+        print("|---" * 9 + "|")
         ours = self.figures["whyso"]
         for name, own in self.figures.items():
             seconds = sum(own["seconds"].values()) or np.nan
@@ -152,7 +154,7 @@ class Trial:
                 name,
                 len(own["seconds"]),
                 f"{seconds / (len(own['seconds']) or 1):.3g}",
-                f"{seconds / (sum(ours['seconds'][at] for at in own['seconds']) or 1):.1f}×",
+                *(_ratio(own[each], ours[each]) for each in ("seconds", "flops")),
                 f"{sum(own['flops'].values()) / seconds / peak:.0%}",
                 *(_cell(own[each], ours[each]) for each in ("deletion", "masking", "distance")),
             ]
@@ -179,6 +181,10 @@ class Trial:
                 ", ".join(sorted({*own["precision"].values()})),
             ]
             print(f"| {' | '.join(cells)} |")
+
+
+def _ratio(own, ours):
+    return f"{sum(own.values()) / sum(ours[at] for at in own):.1f}×" if own else ""
 
 
 def _cell(own, ours):

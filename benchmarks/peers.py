@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks.common import batched_predict, distilbert
+from whyso.models.hf.kernels import fastest_kernels
 
 _TOKENS_AT_ONCE = 2_048
 
@@ -21,6 +22,11 @@ class Predict:
             batch = int(np.clip(_TOKENS_AT_ONCE // np.mean(lengths), 8, 64))
             self.known.update(zip(fresh, batched_predict(fresh, batch=batch), strict=True))
         return np.array([self.known[text] for text in texts])
+
+
+def hurried():
+    """The matrix library that whyso would choose. It gives the same float32 scores, sooner."""
+    return fastest_kernels(distilbert()[0])
 
 
 def lime_weights(text, label, predict, samples=5_000, seed=0):

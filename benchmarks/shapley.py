@@ -10,6 +10,7 @@ import numpy as np
 
 import whyso
 from benchmarks.common import SST2, batched_predict, rows
+from benchmarks.peers import hurried
 from benchmarks.tables import CACHE, exact_shapley, held_out_tables
 
 BUDGETS = (500, 2_000)
@@ -47,13 +48,15 @@ class Live:
         path = CACHE / f"shapley-{hashlib.sha256(self.text.encode()).hexdigest()[:16]}.npy"
         if not path.exists():
             why = whyso.explain(model, self.text, method="shapley", budget=REFERENCE_CALLS, seed=99)
+            CACHE.mkdir(parents=True, exist_ok=True)
             np.save(path, [why.weights, why.stderr])
         self.truth, self.doubt = np.load(path)
 
     def values(self, masks):
         texts = [" ".join(compress(self._words, mask > 0.5)) for mask in np.atleast_2d(masks)]
         if fresh := sorted(set(texts) - set(self._known), key=len):
-            odds = np.log(batched_predict(fresh, batch=32))
+            with hurried():
+                odds = np.log(batched_predict(fresh, batch=32))
             self._known.update(
                 zip(fresh, odds[:, self._label] - odds[:, 1 - self._label], strict=True)
             )

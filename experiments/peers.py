@@ -8,7 +8,7 @@ from importlib.metadata import version
 import numpy as np
 
 from benchmarks.common import ROOT, batched_predict, distilbert
-from benchmarks.peers import Predict, lime_weights, shap_weights
+from benchmarks.peers import Predict, hurried, lime_weights, shap_weights
 
 _VERSIONS = "-".join(map(version, ("lime", "shap", "captum")))
 CACHE = ROOT / ".cache" / f"peers-{_VERSIONS}"
@@ -16,12 +16,14 @@ CACHE = ROOT / ".cache" / f"peers-{_VERSIONS}"
 
 def by_lime(text, label, samples=5_000):
     predict = Predict()
-    return lime_weights(text, label, predict, samples), len(predict.known)
+    with hurried():
+        return lime_weights(text, label, predict, samples), len(predict.known)
 
 
 def by_shap(text, label):
     predict = Predict()
-    return shap_weights(text, label, predict), len(predict.known)
+    with hurried():
+        return shap_weights(text, label, predict), len(predict.known)
 
 
 def by_captum(text, label, steps=50):
