@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 
@@ -99,6 +100,11 @@ def run_python(code, **options):
     return subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=False, **options
     )
+
+
+def heed_ctrl_c():
+    """A child's `preexec_fn`, since a shell has what it starts in the background ignore Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def whyso_says(line):

@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 
 import whyso
 from tests.audited import LABELS, lexicon, quickly, reviews
-from tests.support import Recorder
+from tests.support import Recorder, heed_ctrl_c
 from tests.tiny import deep
 from whyso.cli import app
 
@@ -89,9 +89,6 @@ def run_here(folder, *more):
 
 @contextmanager
 def started(arguments, folder):
-    def heed_ctrl_c():  # A shell has what it starts in the background ignore it.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(arguments, cwd=folder, preexec_fn=heed_ctrl_c, **quiet) as process:
         try:

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import whyso
-from tests.support import SST2, texts_of, whyso_says
+from tests.support import SST2, heed_ctrl_c, texts_of, whyso_says
 
 COMMAND = [sys.executable, "-m", "whyso", "explain"]
 SCRIPT = """
@@ -166,8 +166,7 @@ def interruptible(*arguments):
         [*COMMAND, *arguments],
         stderr=subprocess.PIPE,
         text=True,
-        # A shell starts background jobs with this signal ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     )
 
 

@@ -21,7 +21,7 @@ import whyso
 from benchmarks.workbench import Client, served
 from tests.boxes import box, reviews
 from tests.pages import look, visiting
-from tests.support import SENTIMENT, codes, rugged_game, words
+from tests.support import SENTIMENT, codes, heed_ctrl_c, rugged_game, words
 from tests.tiny import deep
 from whyso import glassbox
 from whyso.data.words import read_words
@@ -68,10 +68,8 @@ def address(folder):
     models = ["box.json", *(f"models.py:{name}" for name in NAMES)]
     options = ["serve", "--data", "rows.csv", "--audit", "audit", "--port", "0", "--no-browser"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path.cwd()), *sys.path])}
-    with served(*options, *(f"--model={m}" for m in models), cwd=folder, env=environment) as (
-        process,
-        own,
-    ):
+    options += [f"--model={model}" for model in models]
+    with served(*options, cwd=folder, env=environment, preexec_fn=heed_ctrl_c) as (process, own):
         yield own
         Client(own).start(words(30), models=[SLOW])
         process.send_signal(signal.SIGINT)
