@@ -14,9 +14,6 @@ from whyso.core.shown import Shown
 from whyso.core.surrogates import Share
 from whyso.core.types import Label, Scale
 
-FORMAT = "whyso.audit"
-VERSION = 1
-
 TermKind: TypeAlias = Literal[
     "word", "name", "punctuation", "phrase", "header", "markup", "address"
 ]

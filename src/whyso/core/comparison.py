@@ -14,9 +14,6 @@ from whyso.core.records import Record
 from whyso.core.shown import Tabled
 from whyso.core.surrogates import Share
 
-FORMAT = "whyso.comparison"
-VERSION = 1
-
 
 class Agreement(Record, frozen=True):
     """Of two explanations, by name. A figure is None where it has no meaning for them."""

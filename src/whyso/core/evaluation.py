@@ -9,9 +9,6 @@ from whyso.core.readable import Count
 from whyso.core.records import ModelRecord, Notice, Record, Value
 from whyso.core.shown import Tabled
 
-FORMAT = "whyso.evaluation"
-VERSION = 1
-
 
 class Score(Record, frozen=True):
     """A figure over some rows, with its 95% interval where there are enough of them."""

@@ -47,9 +47,6 @@ from whyso.core.types import Floats, Label, Scale
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FORMAT = "whyso.explanation"
-VERSION = 1
-
 
 class FeaturePair(NamedTuple):
     """What two features add together, beyond the sum of what each adds alone."""

@@ -30,6 +30,9 @@ class ModelInfo:
 
     name: str
     labels: tuple[Label, ...] | None = None
+    # What data may call each label instead: its index where the model declares an order, or the
+    # model's own name for one that was renamed. None where numbers in data would be a guess.
+    label_ids: tuple[Label, ...] | None = None
     task: Task | None = None
     output: Output | None = None
     votes: bool = False  # Its probabilities are shares of votes, which have no log-odds.
@@ -176,6 +179,14 @@ class ScoresMasks(Protocol):
 
     def shortcut(self, segments: Segments) -> Shortcut | None:
         """None wherever the result could differ from scoring the texts."""
+
+
+@runtime_checkable
+class SupportsUncached(Protocol):
+    """A model that may answer from stored replies, and can be made not to."""
+
+    def uncached(self) -> Model:
+        """The same model, which neither reads nor writes its cache."""
 
 
 @runtime_checkable

@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from whyso.core import attention_storage, audit, comparison, evaluation, testimony
+from whyso.core import attention_storage
 from whyso.core.attention import Attention
 from whyso.core.audit import Audit, audit_faults
 from whyso.core.comparison import Comparison, comparison_faults
 from whyso.core.errors import FileError, brief, cause
 from whyso.core.evaluation import Evaluation, evaluation_faults
-from whyso.core.explanation import FORMAT, VERSION, Explanation
+from whyso.core.explanation import Explanation
 from whyso.core.faults import faults
 from whyso.core.figures import figure_faults
 from whyso.core.files import decode, read_bytes
@@ -31,17 +31,17 @@ from whyso.core.glassbox import (
 from whyso.core.probing import Probing, probing_faults
 from whyso.core.testimony import Testimony, testimony_faults
 
-_SCHEMED = (
-    Explanation,
-    Comparison,
-    Evaluation,
-    Audit,
-    Testimony,
-    GlassBox,
-    Overview,
-    Tradeoff,
-    Probing,
-)
+_SCHEMED: dict[type, Callable[[Any], Iterator[str]]] = {
+    Explanation: faults,
+    Comparison: comparison_faults,
+    Evaluation: evaluation_faults,
+    Audit: audit_faults,
+    Testimony: testimony_faults,
+    GlassBox: glassbox_faults,
+    Overview: overview_faults,
+    Tradeoff: tradeoff_faults,
+    Probing: probing_faults,
+}
 Stored: TypeAlias = (
     Explanation
     | Attention
@@ -131,18 +131,15 @@ def _checked(kind: Any, faults_of: Callable[[Any], Iterator[str]], data: Any) ->
     return result
 
 
+def _default(kind: Any, name: str) -> Any:
+    return next(each.default for each in msgspec.structs.fields(kind) if each.name == name)
+
+
+# By format: the newest version, and the function that reads any version up to it.
 _READERS: dict[str, tuple[int, Callable[[Any], Stored]]] = {
-    FORMAT: (VERSION, partial(_checked, Explanation, faults)),
-    comparison.FORMAT: (comparison.VERSION, partial(_checked, Comparison, comparison_faults)),
-    evaluation.FORMAT: (evaluation.VERSION, partial(_checked, Evaluation, evaluation_faults)),
-    audit.FORMAT: (audit.VERSION, partial(_checked, Audit, audit_faults)),
-    testimony.FORMAT: (testimony.VERSION, partial(_checked, Testimony, testimony_faults)),
-    "whyso.glassbox": (1, partial(_checked, GlassBox, glassbox_faults)),
-    "whyso.overview": (1, partial(_checked, Overview, overview_faults)),
-    "whyso.tradeoff": (1, partial(_checked, Tradeoff, tradeoff_faults)),
-    "whyso.probing": (1, partial(_checked, Probing, probing_faults)),
-    attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data),
-}
+    _default(kind, "format"): (_default(kind, "version"), partial(_checked, kind, faults_of))
+    for kind, faults_of in _SCHEMED.items()
+} | {attention_storage.FORMAT: (attention_storage.VERSION, attention_storage.from_data)}
 
 
 def _damaged(name: str, fault: str) -> FileError:

@@ -10,9 +10,6 @@ from whyso.core.records import Check, Field, ModelRecord, Notice, Record, Value
 from whyso.core.shown import Shown
 from whyso.core.types import Label
 
-FORMAT = "whyso.testimony"
-VERSION = 1
-
 _SHARES = ("cited-matter", "flipped", "mentioned", "leaks", "majority", "echo")
 
 
