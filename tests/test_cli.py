@@ -1,10 +1,12 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import skops.io
@@ -315,3 +317,59 @@ def test_a_field_comes_from_a_file(tmp_path, monkeypatch):
         ("doc", "007"),
         ("n", 4),
     ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "explain great --model box.json --out box.json",
+        "explain great --model ./box.json --out link.json",
+        "explain great --model loads.py:box --out box.json",
+        "explain great --model models.py:keyword --poor-file p.txt --out p.txt",
+        "explain great --model models.py:keyword --format text --out models.py",
+        "explain great --model models.py:keyword --format text --out beside.py",
+        "explain great --model folder --out folder/config.json",
+        "explain great --model http://127.0.0.1:9/predict --cache new.json --out new.json",
+        "attention great --model folder --out folder/config.json",
+        "probe rows.csv --model folder --out folder/config.json",
+        "evaluate rows.csv --model box.json --out box.json",
+        "evaluate rows.csv --model box.json --method beside.py:x --format json --out beside.py",
+        "glassbox rows.csv --imitate --model models.py:keyword --format json --out models.py",
+    ],
+)
+def test_no_output_replaces_an_input(line, folder):
+    shutil.copy(Path(__file__).with_name("samples") / "glassbox-linear-v1.json", "box.json")
+    (folder / "link.json").symlink_to("box.json")
+    (folder / "loads.py").write_text("import whyso; box = whyso.load('box.json')")
+    (folder / "p.txt").write_text("great")
+    (folder / "rows.csv").write_text("text,label\ngreat,1\ndull,0\n")
+    (folder / "folder").mkdir()
+    (folder / "folder" / "config.json").write_text("{}")
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    before = [path.read_bytes() for path in files]
+    if "out beside.py" in line and "explain" in line:  # This process may have imported it already.
+        assert run(*line.split()[1:])[0] == 2
+    else:
+        with pytest.raises(whyso.SettingError, match="would replace the input"):
+            whyso_says(line)
+    assert [path.read_bytes() for path in files] == before
+
+
+def test_an_output_does_not_replace_standard_input_but_does_an_earlier_output(folder):
+    (folder / "a.txt").write_text("a great film")
+    with (folder / "a.txt").open() as given:
+        done = subprocess.run(
+            [*COMMAND, "-", *KEYWORD, "--out", "a.txt"], stdin=given, capture_output=True
+        )
+    assert (done.returncode, (folder / "a.txt").read_text()) == (2, "a great film")
+    assert run("great", *KEYWORD, "--out", "a.txt")[0] == 0
+    assert "Verdict" in (folder / "a.txt").read_text("utf-8")
+
+
+@pytest.mark.parametrize("ending", ["sys.exit(0)", "raise BaseException", "raise GeneratorExit"])
+def test_a_model_that_ends_the_program_has_failed(ending, folder):
+    (folder / "quits.py").write_text(f"import sys\ndef model(texts):\n    {ending}")
+    (folder / "early.py").write_text(f"import sys\n{ending}")
+    for name, told in (("quits.py:model", "'model' tried to end"), ("early.py:x", "failed as it")):
+        with pytest.raises(whyso.ModelError, match=told):
+            whyso_says(f"explain great --model {name}")

@@ -241,9 +241,7 @@ def test_a_threshold_decides_as_scikit_learns_does():
     pipeline = make_pipeline(CountVectorizer(), inner).fit(
         ["good fine", "bad poor"] * 4, [1, 0] * 4
     )
-    with pytest.raises(whyso.ModelError, match="threshold"):
-        whyso.explain(pipeline, "good fine", method="counterfactual")
-    model = whyso.model(pipeline, threshold=0.7)
+    model = whyso.model(pipeline)
     why = whyso.explain(model, "good fine", method="counterfactual")
     assert pipeline.predict([why.input, why.edited()]).tolist() == [1, 0]
     assert pipeline.predict_proba([why.edited()])[0, 1] > 0.5

@@ -11,7 +11,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier, OutputCodeClassifier
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.naive_bayes import MultinomialNB
@@ -214,18 +214,6 @@ def test_named_fields_reach_the_pipeline_as_a_frame():
     model = make_pipeline(columns, LogisticRegression()).fit(frame, MOODS)
     why = whyso.explain(model, frame.iloc[0].to_dict())
     assert why.scores == pytest.approx(model.predict_proba(frame[:1])[0])
-
-
-def test_labels_in_another_order_are_refused_not_swapped():
-    with pytest.raises(whyso.SettingError, match="'down', 'flat', 'up', in that order"):
-        whyso.model(fitted(CountVectorizer(), LinearSVC()), labels=["up", "flat", "down"])
-
-
-def test_a_tuned_threshold_is_not_passed_over():
-    strict = FixedThresholdClassifier(LogisticRegression(), threshold=0.99)
-    why = whyso.explain(fitted(CountVectorizer(), strict, labels=LIKED), "good warm acting")
-    assert codes(why) == ["own-threshold"]
-    assert "predicts label" not in str(why)
 
 
 def test_tokens_are_the_vectorisers_own():

@@ -43,7 +43,8 @@ def decisions(
     with progress.step(f"Asking {model.info.name}", "rows"):
         progress.expect(count)
         while some := [*islice(waiting, at_once)]:
-            if (found := decided(runner, runner.rerun(some))) is None:
+            runner.check_decisions(some, scores := runner.rerun(some))
+            if (found := decided(runner, scores)) is None:
                 raise ModelError(
                     f"The scores of {model.info.name} do not tell one label for an input. Give a "
                     "single-label classifier, or declare its task or its threshold."

@@ -5,18 +5,21 @@ import time
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from whyso.api.budget import plan
 from whyso.api.drafts import as_draft, first_look
 from whyso.api.inputs import reading_of, segments_of
 from whyso.api.notices import warnings_for
 from whyso.api.outputs import of_output
+from whyso.api.untested import untested_fields
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
 from whyso.core.locks import lock_for
 from whyso.core.model import Binds, Bound, Model, Reading
 from whyso.core.objective import Objective
-from whyso.core.records import Feature, ReasonReport, Run
+from whyso.core.records import Evidence, Feature, ReasonReport, ReasonTest, Run
 from whyso.core.runner import Runner, SharedAnswers
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
@@ -141,7 +144,9 @@ class Job:
     ) -> Explanation:
         objective, game = outcome.objective, outcome.objective.game
         segments, labels = game.segments, game.runner.answers.labels
+        _check_decisions(game, [*outcome.evidence, *(report.tests if report else ())])
         warnings = (
+            *untested_fields(segments),
             *(warnings_of(report) if report else ()),
             *warnings_for(objective, reading, outcome.body),
             *bound.notices,
@@ -203,3 +208,13 @@ class Job:
             estimator=outcome.estimator,
             precision=outcome.precision or self.model.info.precision,
         )
+
+
+def _check_decisions(game: Game, edits: list[Evidence | ReasonTest]) -> None:
+    """Check every decision that the explanation will tell against the model's own."""
+    document = game.segments.document
+    edits = [] if game.segments.picture else edits
+    game.runner.check_decisions(
+        [document.input, *(document.assemble(edit.values) for edit in edits)],
+        np.array([game.intact, *(edit.scores for edit in edits)]),
+    )

@@ -15,13 +15,13 @@ from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.records import Value
 from whyso.core.types import Label, Task
-from whyso.models.files import load_object, load_skops
+from whyso.models.files import SCRIPT, load_object, load_skops
 from whyso.models.hosted.endpoint import Endpoint, is_address
-from whyso.models.options import Options, as_labels
+from whyso.models.labels import as_labels
+from whyso.models.options import Options
 from whyso.views.progress import new_progress
 
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
-_SCRIPT = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)
 _PICKLES = (".pkl", ".pickle", ".joblib")
 
 
@@ -36,14 +36,14 @@ class Origin:
 
     @classmethod
     def of(cls, name: str, options: Options, trusted: Sequence[str]) -> "Origin":
-        script = _SCRIPT.fullmatch(name)
+        script = SCRIPT.fullmatch(name)
         path = expand(script[1] if script else name).absolute()
         exists = name and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long names)
         return cls(name, path if exists else None, options, (*trusted,))
 
     def anywhere(self) -> "Origin":
         """The same, for a process in another folder."""
-        script = _SCRIPT.fullmatch(self.name)
+        script = SCRIPT.fullmatch(self.name)
         whole = f"{self.path}:{script[2]}" if script and script[2] else str(self.path)
         return replace(self, name=whole) if self.path else self
 
@@ -61,7 +61,7 @@ _origins: WeakKeyDictionary[Model, Origin] = WeakKeyDictionary()
 def model(
     source: Any,
     *,
-    labels: Sequence[Label] | None = None,
+    labels: Sequence[Label] | Mapping[Label, Label] | None = None,
     task: Task | Literal["similarity"] | None = None,
     threshold: float | None = None,
     hypothesis_template: str | None = None,
@@ -82,7 +82,9 @@ def model(
             (model, image processor) pair; a transformers pipeline; a fitted scikit-learn pipeline;
             a glass box or its .json; a function from a list of inputs to one row of scores each; or
             a `whyso.Endpoint`.
-        labels: The name of each score, in order. For zero-shot, the labels to choose from.
+        labels: The name of each score, in order; or a mapping from the model's own names to new
+            ones. Names that the model has are matched in any case. For zero-shot, the labels to
+            choose from.
         task: "single-label", "multi-label", "regression", "generation" or "similarity", where the
             model does not say.
         threshold: The score from which a label counts as decided; of two labels that exclude each
@@ -101,7 +103,8 @@ def model(
         trusted: The types in a .skops file that you vouch for.
     """
     options = Options(
-        labels=None if labels is None else as_labels(labels),
+        labels=None if labels is None or isinstance(labels, Mapping) else as_labels(labels),
+        renamed=dict(labels) if isinstance(labels, Mapping) else None,
         task=task,
         threshold=threshold,
         hypothesis_template=hypothesis_template,
@@ -134,7 +137,7 @@ def located(name: str, trusted: Sequence[str] = ()) -> Any:
     path = expand(name)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
         return str(path)
-    if script := _SCRIPT.fullmatch(str(path)):
+    if script := SCRIPT.fullmatch(str(path)):
         return load_object(Path(script[1]), script[2] or "")
     if path.suffix == ".skops":
         return load_skops(path, trusted)

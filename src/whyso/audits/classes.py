@@ -10,7 +10,7 @@ from whyso.core.explanation import Explanation
 from whyso.core.objective import find_label
 from whyso.core.records import ModelRecord
 from whyso.core.types import Floats, Indices, Label, Scores
-from whyso.data.labels import label_column
+from whyso.data.labels import ModelLabels
 
 UNKNOWN = -1  # In place of a label: a row has none, or the model failed on it.
 
@@ -20,46 +20,47 @@ class Classes:
     """`columns` holds the model's column for each label, or the one that yes and no are about."""
 
     labels: tuple[Label, ...]
-    own: tuple[Label, ...]  # The model's names for its columns.
+    own: ModelLabels  # The model's names for its columns.
     columns: tuple[int, ...]
     decider: Decider
 
     @classmethod
-    def of(cls, model: ModelRecord, own: tuple[Label, ...], target: Label | None) -> "Classes":
+    def of(cls, model: ModelRecord, own: ModelLabels, target: Label | None) -> "Classes":
+        names = own.names
         if (decider := Decider.of(model)) is None:
             raise ModelError(
                 "An audit counts decisions, and this model's scores do not tell them. Declare the "
                 "score from which it says yes, with threshold= or --threshold."
             )
         if decider.exclusive:
-            if target is not None or (decider.threshold is not None and len(own) != 2):
+            if target is not None or (decider.threshold is not None and len(names) != 2):
                 raise SettingError(
                     "This model's labels exclude each other, so all are audited together, by the "
                     "highest score. Leave out the target, and for over two labels the threshold."
                 )
-            return cls(own, own, (*range(len(own)),), decider)
-        if target is None and len(own) > 1:
+            return cls(names, own, (*range(len(names)),), decider)
+        if target is None and len(names) > 1:
             raise SettingError(
                 "This model decides each label on its own. Name the one to audit with target= or "
-                f"--target, from: {listing(own)}."
+                f"--target, from: {listing(names)}."
             )
-        column = 0 if target is None else find_label(own, target)
-        name = own[column]
+        column = 0 if target is None else find_label(names, target)
+        name = names[column]
         labels = (f"not {name}", name) if isinstance(name, str) else ("no", "yes")
         return cls(labels, own, (column,), decider)
 
     @property
     def target(self) -> Label | None:
         """What each row's explanation is about, where that is not its decision."""
-        return self.own[self.columns[0]] if len(self.columns) == 1 else None
+        return self.own.names[self.columns[0]] if len(self.columns) == 1 else None
 
     def like(self, other: "Classes") -> "Classes":
         """The same decisions, under the other's labels and in their order."""
         if len(self.columns) == len(other.columns) == 1:
             return replace(self, labels=other.labels)
         if len(self.columns) == len(other.columns):
-            ours = [label_column(label, other.labels) for label in self.labels]
-            theirs = [label_column(label, self.labels) for label in other.labels]
+            ours = [*map(other.own.find, self.labels)]
+            theirs = [*map(self.own.find, other.labels)]
             everything = {*range(len(self.labels))}
             if {*ours} == everything:
                 theirs = [*map(ours.index, range(len(ours)))]
@@ -90,4 +91,4 @@ class Classes:
             return np.outer(why.weights, [-1, 1])
         values = np.zeros((len(why.labels), len(why.features)))
         values[[why.labels.index(target) for target in why.targets]] = why.values
-        return values[[why.labels.index(self.own[at]) for at in self.columns]].T
+        return values[[why.labels.index(self.own.names[at]) for at in self.columns]].T

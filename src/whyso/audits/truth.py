@@ -1,90 +1,77 @@
 """The true label of each row, among the decisions that a model can make."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.rows import Rows
-from whyso.core.errors import InputError, listing
+from whyso.audits.tags import target_flags
+from whyso.core.errors import listing
 from whyso.core.records import Notice
 from whyso.core.types import Indices
-from whyso.data.labels import label_column, spelling
-from whyso.data.rows import parsed
+from whyso.data.labels import spelling
 
 _STRAY = 0.1  # The share of rows that may have a label which the model lacks.
 
 
 def truth_of(rows: Rows, classes: Classes, task: str, what: str) -> tuple[Indices, list[Notice]]:
-    """From the column that matches best."""
-    columns = {name: own for name, own in rows.given.items() if any(map(spelling, own))}
-    if not columns:
+    """The column of each row's label among `classes.labels`, and any warnings about them."""
+    if (name := label_source(rows, classes)) is None:
         message = (
             f"No column of {what} is taken for its labels, so errors are not audited. If one "
             f"of {listing(rows.others)} holds them, name it with label= or --label."
         )
         return np.full(len(rows), UNKNOWN), [Notice("no-labels", message)] * bool(rows.others)
-    truths = {name: _matched(values, classes, task) for name, values in columns.items()}
-    name = max(truths, key=lambda each: np.count_nonzero(truths[each] != UNKNOWN))
-    truth, spelt = truths[name], np.array([*map(spelling, columns[name])], dtype=object)
+    cells = rows.given[name]
+    found = _matched(cells, name, classes, task, what)
+    truth = np.array([UNKNOWN if column is None else column for column in found])
+    spelt = np.array([*map(spelling, cells)], dtype=object)
     known, stray = {*spelt[truth != UNKNOWN]}, Counter(filter(None, spelt[truth == UNKNOWN]))
-    by_position = task == "single-label" and not known & {*map(spelling, classes.labels)}
     every = len({*truth.tolist()} - {UNKNOWN}) == len(classes.labels)
-    # Labels 1 and 2 are not the model's second label and a third.
-    shifted = (by_position or not every) and any(map(str.isdecimal, stray))
+    # Labels 1 and 2 are not the second of a model's labels 0 and 1, and a third.
+    shifted = not every and any(map(str.isdecimal, stray))
     if shifted or not (every or stray.total() <= _STRAY * np.count_nonzero(spelt)):
-        raise InputError(
-            f"The labels of {what}, in the column {name!r}, are "
-            f"{listing(sorted({*known, *stray}), 8)}, and the model's are "
-            f"{listing(classes.labels, 8)}. Name the model's labels as the data does, in the "
-            "model's order, with --labels or whyso.model(..., labels=[...])."
-        )
-    unsure = sorted(known) if by_position and not every and len(classes.labels) > 2 else []
-    return truth, [*_warnings(stray, unsure, classes, what)]
-
-
-def _matched(values: Sequence[Any], classes: Classes, task: str) -> Indices:
-    texts = [str(each.tolist() if isinstance(each, np.ndarray) else each) for each in values]
-    found = {text: _column(text, classes, task) for text in dict.fromkeys(texts)}
-    return np.array(
-        [found[t] if spelling(v) else UNKNOWN for t, v in zip(texts, values, strict=True)]
+        raise classes.own.mismatch(sorted({*known, *stray}), f"{what}, in the column {name!r},")
+    message = (
+        f"{stray.total():,} row(s) of {what} have a label that the model lacks "
+        f"({listing(sorted(stray), 5)}). They count as unlabelled."
     )
+    return truth, [Notice("unknown-labels", message)] * bool(stray)
 
 
-def _column(text: str, classes: Classes, task: str) -> int:
+def label_source(rows: Rows, classes: Classes) -> str | None:
+    """The column of labels. Of several, the one that matches best, and names before numbers."""
+    own = classes.own
+
+    def matches(name: str) -> tuple[bool, int]:
+        counts = Counter(map(spelling, rows.given[name]))
+        found = sum(count for text, count in counts.items() if own.find(text) is not None)
+        return found > (1 - _STRAY) * counts.total() and not own.uses_ids(counts), found
+
+    filled = [name for name, cells in rows.given.items() if any(map(spelling, cells))]
+    return max(filled, key=matches, default=None)
+
+
+def _matched(
+    cells: Sequence[Any], column: str, classes: Classes, task: str, what: str
+) -> list[int | None]:
     if task == "regression":
-        try:
-            return int(float(text.replace(",", ".")) >= (classes.decider.threshold or 0))
-        except ValueError:
-            return UNKNOWN
-    if (found := label_column(text, classes.labels)) is not None:
-        return found
-    if classes.target is None:
-        return UNKNOWN
-    # A row of multi-label data names all that apply.
-    tags = cell if isinstance(cell := parsed(text), list) else re.split("[,;|]", text)
-    columns = [label_column(tag, classes.own) for tag in tags]
-    if len(tags) == len(classes.own) > 2 and {*map(spelling, tags)} <= {"0", "1"}:
-        return int(spelling(tags[classes.columns[0]]))
-    return UNKNOWN if None in columns else int(classes.columns[0] in columns)
+        return [_side(cell, classes.decider.threshold or 0) for cell in cells]
+    if classes.target is not None:
+        return target_flags(cells, column, classes, what)
+    classes.own.check_numbering(cells, f"{what}, in the column {column!r},")
+    texts = [str(cell) if spelling(cell) else "" for cell in cells]
+    found = {text: classes.own.find(text) if text else None for text in dict.fromkeys(texts)}
+    return [found[text] for text in texts]
 
 
-def _warnings(
-    stray: Counter[str], unsure: list[str], classes: Classes, what: str
-) -> Iterator[Notice]:
-    if stray:
-        yield Notice(
-            "unknown-labels",
-            f"{stray.total():,} row(s) of {what} have a label that the model lacks "
-            f"({listing(sorted(stray), 5)}). They count as unlabelled.",
-        )
-    if unsure:
-        taken = [classes.labels[label_column(each, classes.labels) or 0] for each in unsure]
-        yield Notice(
-            "labels-by-position",
-            f"The labels {listing(unsure, 5)} of {what} were taken for {listing(taken, 5)}, though "
-            "the model has more. If that is wrong, write their names in the data.",
-        )
+def _side(cell: Any, threshold: float) -> int | None:
+    """Whether a regression's true value reaches its threshold."""
+    try:
+        value = float(str(cell).replace(",", "."))
+    except ValueError:
+        return None
+    return None if np.isnan(value) else int(value >= threshold)

@@ -13,7 +13,7 @@ from whyso.cli import options
 from whyso.cli.inputs import check_output, read_input
 from whyso.cli.models import or_default
 from whyso.cli.options import option
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, model_files
 from whyso.views.kinds import ATTENTION
 
 EXAMPLE = 'whyso attention "the cat sat because it was tired" --query it --out it.html'
@@ -50,7 +50,7 @@ def attention(
     theme: options.Theme = "auto",
 ) -> None:
     """Show where a transformer's positions look."""
-    destination = Destination.of(ATTENTION, format, out or [], theme, file)
+    destination = Destination.of(ATTENTION, format, out or [], theme, file, *model_files(model))
     given = read_input(text or [], file, encoding)
     check_output(output)
     assert not isinstance(given, Path)

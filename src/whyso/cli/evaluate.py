@@ -10,7 +10,7 @@ import whyso
 from whyso.cli import options
 from whyso.cli.models import SOURCES, ModelOptions, or_default
 from whyso.cli.options import option
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, model_files
 from whyso.core.errors import SettingError, listing
 from whyso.methods import by_name
 from whyso.views.kinds import EVALUATIONS, TESTIMONIES
@@ -59,9 +59,9 @@ def evaluate(
     """Tell which method to believe, for a model on some data."""
     from whyso.data.sources import read_examples
 
-    destination = Destination.of(
-        TESTIMONIES if reasons else EVALUATIONS, format, out or [], theme, file
-    )
+    sources = file, about.cache, *model_files(model, method)
+    views = TESTIMONIES if reasons else EVALUATIONS
+    destination = Destination.of(views, format, out or [], theme, *sources)
     given = {
         "--method": method,
         "--weights": weights,

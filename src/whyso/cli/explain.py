@@ -12,7 +12,7 @@ from whyso.cli.interrupt import stopping_early
 from whyso.cli.methods import MethodOptions
 from whyso.cli.models import DEFAULT_IMAGE_MODEL, DEFAULT_MODEL, SOURCES, ModelOptions, or_default
 from whyso.cli.options import option
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, model_files
 from whyso.cli.reasons import PoorOptions
 from whyso.core.errors import SettingError, unknown
 from whyso.methods import METHODS
@@ -81,6 +81,9 @@ def explain(
         out or [],
         theme,
         file or image,
+        about.cache,
+        *model_files(model),
+        *(poor.poor_file or ()),
         *(Path(each.partition("=")[2]) for each in field_file or ()),
     )
     if message and (text or file or image or field or field_file):

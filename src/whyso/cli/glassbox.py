@@ -11,7 +11,7 @@ import whyso
 from whyso.cli import options
 from whyso.cli.models import ModelOptions
 from whyso.cli.options import option
-from whyso.cli.outputs import Destination, choices
+from whyso.cli.outputs import Destination, choices, model_files
 from whyso.core.errors import SettingError, listing
 from whyso.views.kinds import OVERVIEWS, TRADEOFFS
 
@@ -56,8 +56,8 @@ def glassbox(
     kind = kind or (["linear"] if file and not compare and (imitate or not model) else None)
     _check(file, kind or [], size or [], compare, imitate, model)
     views = TRADEOFFS if compare else OVERVIEWS
-    saved = Path(model) if model and "\0" not in model else None
-    destination = Destination.of(views, format, out or [], theme, file, test, saved)
+    sources = file, test, about.cache, *model_files(model)
+    destination = Destination.of(views, format, out or [], theme, *sources)
     unused: dict[str, object] = {"--positive": positive} if compare else {}
     if not (compare or kind):
         unused = {"--size": size, "--positive": positive, "--test": test, "--label": label}

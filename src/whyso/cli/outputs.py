@@ -2,14 +2,24 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from whyso.cli.messages import tell
-from whyso.core.errors import FileError, SettingError, unknown
-from whyso.core.files import check_writable, expand, write_bytes
+from whyso.cli.reads import ReadWatcher
+from whyso.core.errors import Error, FileError, SettingError, unknown
+from whyso.core.files import check_writable, write_bytes
+from whyso.core.protection import refuse_overwrite
+from whyso.models.files import SCRIPT
 from whyso.views.formats import Views, check_view, format_of
+
+
+def model_files(*names: str | Iterable[str] | None) -> list[Path]:
+    """The files and folders behind the values of --model, or of an option like it."""
+    flat = [name for each in names if each for name in ([each] if isinstance(each, str) else each)]
+    paths = [(script[1] if (script := SCRIPT.fullmatch(name)) else name) for name in flat]
+    return [Path(path) for path in paths if os.path.exists(os.path.expanduser(path))]  # noqa: PTH110, PTH111
 
 
 def choices(kind: Views) -> tuple[str, ...]:
@@ -25,12 +35,16 @@ class Destination:
     files: dict[Path, str]
     printed: str | None
     theme: str
+    reads: ReadWatcher
 
     @classmethod
     def of(
         cls, kind: Views, format: str | None, out: list[Path], theme: str, *sources: Path | None
     ) -> "Destination":
-        """With files, the format is theirs, and by default comes from their names."""
+        """With files, the format is theirs, and by default comes from their names.
+
+        `sources` are the files and folders that the run is known to read.
+        """
         if format not in (None, *choices(kind)):
             raise unknown(f"format, for {kind.noun},", format, choices(kind))
         wanted = "txt" if format == "terminal" else format
@@ -44,12 +58,7 @@ class Destination:
                     f"--format {format} does not match the name {path.name!r}. Leave it out."
                 )
             check_writable(path)
-            for source in filter(None, sources):
-                with suppress(OSError):
-                    if expand(path).samefile(expand(source)):
-                        raise SettingError(
-                            f"--out would replace the input {path.name!r}. Rename it."
-                        )
+        refuse_overwrite(files, sources)
         printed = None if files and format else wanted or "txt"
         for chosen in (*files.values(), printed or "txt"):
             check_view(chosen, theme)
@@ -57,16 +66,18 @@ class Destination:
             raise SettingError(
                 f"A terminal cannot show {printed.upper()}. Add --out why.{printed}."
             )
-        return cls(kind, files, printed, theme)
+        return cls(kind, files, printed, theme, ReadWatcher(files))
 
     def send(self, result: object) -> None:
         """Write the files first: a closed pipe must not cost them."""
-        failure = None
+        failure: Error | None = None
+        was_read = [*self.reads.opened]
         for path, chosen in self.files.items():
             try:
+                refuse_overwrite([path], was_read)
                 write_bytes(path, self.kind.render(result, chosen, self.theme))
                 tell(f"saved {path}")
-            except FileError as error:
+            except (FileError, SettingError) as error:
                 failure = error
         self._print(result)
         if failure:

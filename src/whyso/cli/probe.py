@@ -9,7 +9,7 @@ import whyso
 from whyso.cli import options
 from whyso.cli.models import or_default
 from whyso.cli.options import argument, option
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, model_files
 from whyso.views.kinds import PROBINGS
 
 EXAMPLE = "whyso probe train.conllu --model distilbert/distilgpt2 --out probes.html"
@@ -41,7 +41,8 @@ def probe(
     theme: options.Theme = "auto",
 ) -> None:
     """Tell what can be read from each layer of a transformer."""
-    destination = Destination.of(PROBINGS, format, out or [], theme, file, test)
+    sources = file, test, cache, *model_files(model)
+    destination = Destination.of(PROBINGS, format, out or [], theme, *sources)
     with redirect_stdout(sys.stderr):
         result = whyso.probe(
             or_default(model)[0],

@@ -10,7 +10,7 @@ from typing import Annotated, Any, get_args
 
 from typer.core import TyperCommand
 
-from whyso.core.errors import SettingError
+from whyso.core.errors import Error, SettingError, cause
 
 _FIRM_HYPHEN = "\N{NON-BREAKING HYPHEN}"  # While lines are wrapped, so that names stay whole.
 
@@ -59,6 +59,16 @@ class Sectioned(TyperCommand):
                     f"{each.opts[0]} takes one value here, and got {count}. Give one."
                 )
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """The exit status is the command's own, also where a user's code calls `sys.exit`."""
+        try:
+            return super().invoke(ctx)
+        except SystemExit as error:
+            raise Error(
+                f"The code that whyso was given ended the program ({cause(error)}), before there "
+                "was a result. Remove its call of sys.exit."
+            ) from error
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict[str, list[tuple[str, str]]](list, Arguments=[], Options=[])

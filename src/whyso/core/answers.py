@@ -8,7 +8,7 @@ from whyso.core.errors import ModelError, brief, listing
 from whyso.core.model import Answer, ModelInfo
 from whyso.core.types import Input, Label, Output, Scores, Task
 
-_ROUNDING = 1e-6
+_ROUNDING = 1e-3  # Some libraries smooth their probabilities to just past 0 and 1.
 _LARGEST = 1e100  # Beyond this, squares overflow.
 _SUM_TOLERANCE = 1e-2  # Probabilities may have been rounded, or computed in half precision.
 

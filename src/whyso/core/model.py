@@ -182,6 +182,14 @@ class ScoresMasks(Protocol):
 
 
 @runtime_checkable
+class SupportsDecisions(Protocol):
+    """A model that makes its decisions apart from its scores, so that the two could disagree."""
+
+    def check_decisions(self, inputs: Sequence[Input], decided: Masks) -> None:
+        """Raise a ModelError unless it decides on just these labels: (inputs, labels)."""
+
+
+@runtime_checkable
 class SupportsUncached(Protocol):
     """A model that may answer from stored replies, and can be made not to."""
 

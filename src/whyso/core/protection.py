@@ -35,8 +35,8 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> 
         for source in sources:
             if _is_part_of(expand(output), source):
                 raise SettingError(
-                    f"The output {brief(str(output), 200)} would replace an input of this run. "
-                    "Write it under another name."
+                    f"The output {brief(str(output), 200)} would replace the input "
+                    f"{brief(str(source), 200)}. Write it under another name."
                 )
 
 

@@ -147,7 +147,7 @@ class ModelRecord(Record, frozen=True):
     device: str | None = None
     hypothesis_template: str | None = None
     threshold: float | None = None
-    own_threshold: bool = False  # It decides by a threshold that it does not tell.
+    own_threshold: bool = False  # In files of whyso 0.1: it has a threshold that is not known.
     windows: bool = False  # A text over its limit is read in windows.
     template: str | None = None  # Of its prompts. Chat messages are in JSON.
 

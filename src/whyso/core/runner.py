@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from whyso.core.answers import AnswerLog
+from whyso.core.decision import Decider
 from whyso.core.document import values_of
 from whyso.core.errors import BudgetError, Error, InputError, ModelError, brief, cause
 from whyso.core.layout import Placed
 from whyso.core.locks import lock_for
-from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams
+from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams, SupportsDecisions
 from whyso.core.records import ModelRecord
 from whyso.core.types import Input, Label, Masks, Scores
 
@@ -76,7 +77,6 @@ class Runner:
             device=info.device,
             hypothesis_template=info.hypothesis_template,
             threshold=info.threshold,
-            own_threshold=info.own_threshold and info.threshold is None,
             windows=info.windows,
             template=info.template,
         )
@@ -127,7 +127,7 @@ class Runner:
         """Score distinct masks by the model's shortcut, under the same budget and checks."""
         self._afford(len(masks))
         parts = []
-        with self._lock:
+        with self._calling():
             for start in range(0, len(masks), shortcut.batch_size):
                 batch = masks[start : start + shortcut.batch_size]
 
@@ -143,14 +143,39 @@ class Runner:
     def charging(self, count: int) -> Iterator[None]:
         """For a look inside the model: under its lock, and counted as so many calls."""
         self._afford(count)
-        with self._lock:
+        with self._calling():
             yield
         self._charge(count)
 
     def agrees(self, shortcut: Shortcut, masks: Masks, scores: Scores) -> bool:
         """Whether a shortcut gives these scores, which the masks' own texts got."""
-        with self._lock:
+        with self._calling():
             return np.allclose(shortcut.score(masks), scores, rtol=1e-6, atol=1e-7)
+
+    def check_decisions(self, inputs: Sequence[Input], scores: Scores) -> None:
+        """Raise where the model decides otherwise than these scores of it say.
+
+        Call it before a decision is reported. Only a model with a rule of its own is asked.
+        """
+        decider = Decider.of(self.record)
+        if not (decider and len(inputs) and isinstance(self.model, SupportsDecisions)):
+            return
+        with self._calling():
+            self.model.check_decisions(inputs, decider.leads(scores) > 0)
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        """Hold the model's lock. A model that ends the program has failed, whatever its status."""
+        try:
+            with self._lock:
+                yield
+        except (Exception, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            raise ModelError(
+                f"The model {brief(self.model.info.name)} tried to end the program "
+                f"({cause(error)}). It must return one row of scores for each input."
+            ) from error
 
     def _borrow(
         self, shared: SharedAnswers, wanted: dict[Hashable, Input]
@@ -168,7 +193,7 @@ class Runner:
     def _run(self, model: Model, inputs: Sequence[Input], *, charged: bool) -> Scores:
         order: list[int] = []
         parts = []
-        with self._lock:
+        with self._calling():
             for positions, scores in self._batches(model, inputs):
                 order.extend(positions)
                 parts.append(scores)

@@ -1,9 +1,11 @@
 """Matching the labels in a file to a model's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from whyso.core.errors import InputError, listing
 from whyso.core.types import Label
 
 _TRUTHS = {"false": "0", "no": "0", "true": "1", "yes": "1"}
@@ -18,18 +20,75 @@ def spelling(given: object) -> str:
     return whole if point and whole.lstrip("-").isdecimal() and not zeros.strip("0") else text
 
 
-def label_column(given: object, labels: Sequence[Label]) -> int | None:
-    """Which of a model's labels a row's is: by name in any case, or else by position."""
-    text, names = spelling(given), [*map(spelling, labels)]
+@dataclass(frozen=True)
+class ModelLabels:
+    """A model's labels, to look the labels of some data up in.
+
+    A label is found by name, in any case, or else by its id: see `ModelInfo.label_ids`.
+    """
+
+    names: tuple[Label, ...]
+    ids: tuple[Label, ...] | None = None
+
+    def find(self, given: object) -> int | None:
+        """The model's column for one label, or None where it has no such label."""
+        if (found := _find(given, self.names)) is not None:
+            return found
+        # Beside labels that are numbers, a number is a name and never an id.
+        is_name = _is_number(given) and any(map(_is_number, self.names))
+        return None if is_name else _find(given, self.ids or ())
+
+    def uses_ids(self, values: Iterable[object]) -> bool:
+        """Whether any of these labels is found only by its id."""
+        texts = {*map(spelling, values)}
+        return any(_find(x, self.names) is None and self.find(x) is not None for x in texts)
+
+    def check_numbering(self, values: Iterable[object], what: str) -> None:
+        """Raise where a column numbers its labels, and the numbers may not be the model's.
+
+        That is so where the model declares no numbers, where a number is not among them, and
+        where the data's are a whole, shorter numbering, such as 0 and 1 for three labels.
+        """
+        spelt = {*map(spelling, values)} - {""}
+        if any(_find(text, self.names) is not None for text in spelt):
+            return
+        numbers = {text for text in spelt if _is_number(text)}
+        if {"0", "1"} <= numbers and self.find(-1) is None:
+            numbers -= {"-1"}  # The usual mark of a row with no label.
+        columns = [*map(self.find, numbers)]
+        known = sorted(column for column in columns if column is not None)
+        is_shorter = 1 < len(known) < len(self.names) and numbers == {*map(str, range(len(known)))}
+        if None in columns or is_shorter:
+            raise self.mismatch(sorted(spelt), what)
+
+    def mismatch(self, values: Sequence[str], what: str) -> InputError:
+        """The error that asks which of the data's labels is which of the model's."""
+        first, last = self.names[0], self.names[-1]
+        return InputError(
+            f"The labels of {what} are {listing(values, 8)}, and the model's are "
+            f"{listing(self.names, 8)}. It is not known which stands for which. Write the model's "
+            "names in the data. Or give the model the data's names, as in "
+            f"--labels {first}=NAME,{last}=NAME or whyso.model(..., labels={{{first!r}: ...}})."
+            + " For numbers from 0, it is enough to list the model's names in their order."
+            * (self.ids is None and all(map(_is_number, values)))
+        )
+
+
+def _is_number(label: object) -> bool:
+    return isinstance(label, bool) or spelling(label).lstrip("-").isdecimal()
+
+
+def _find(given: object, labels: Sequence[Label]) -> int | None:
     if exact := [at for at, label in enumerate(labels) if str(label) == str(given).strip()]:
         return exact[0]
-    if text in names:
-        return names.index(text)
-    if len(labels) == 2:
+    text, names = spelling(given), [*map(spelling, labels)]
+    if text not in names and len(labels) == 2:
         text, names = _TRUTHS.get(text, text), [_TRUTHS.get(name, name) for name in names]
-    if any(name.lstrip("-").isdecimal() for name in names):
-        return names.index(text) if text in names else None
-    return int(text) if text.isdecimal() and len(text) < 9 and int(text) < len(labels) else None
+    return names.index(text) if text in names else None
+
+
+def label_column(given: object, labels: Sequence[Label]) -> int | None:
+    return ModelLabels((*labels,), (*range(len(labels)),)).find(given)
 
 
 def in_one_spelling(given: Sequence[Any], *, typed: bool) -> list[Label]:

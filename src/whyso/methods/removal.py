@@ -7,10 +7,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from whyso.core.main_reasons import main_reasons, relative_weights
 from whyso.core.objective import Objective
 from whyso.core.phrases import per_word
 from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.types import Floats
+from whyso.methods import flips
 from whyso.methods.base import Estimate, Lead
 from whyso.methods.stability import TOP, top_features
 
@@ -55,7 +57,14 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
         extras = {pair[:1]: "one-removed", pair[1:]: "one-removed", pair: "pair-removed"}
     extras = {rest: "top-kept", **extras} if rest else extras
 
-    groups = list(dict.fromkeys([top, *controls, *extras]))
+    named = () if unsigned else _named_reasons(objective, estimate)
+    if named:
+        extras.setdefault(named, "one-removed" if len(named) == 1 else "top-removed")
+
+    # In the order in which a small budget is spent.
+    first = [top, *controls[:_FEWEST_CONTROLS], *[named] * bool(named), *controls]
+    of_pair = [group for group in extras if estimate.pairs and group != rest]
+    groups = list(dict.fromkeys([*first, *of_pair, *extras]))
     masks = game.without(groups)
     left = game.runner.budget - game.runner.calls
     fresh = ~game.knows(masks)
@@ -74,7 +83,7 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     if ranked:
         shown[ranked[len(ranked) // 2]] = "random-removed"
     shown |= {g: kind for g, kind in extras.items() if g in scores and g not in shown}
-    if (flip := _smallest_flip(objective)) is not None:
+    if (flip := _smallest_flip(objective, estimate)) is not None:
         shown.setdefault(flip, "flip")
     evidence = tuple(game.evidence(kind, game.without([g])[0]) for g, kind in shown.items())
     if not controls:
@@ -88,17 +97,31 @@ def run_removal(objective: Objective, estimate: Estimate, rng: np.random.Generat
     )
 
 
-def _smallest_flip(objective: Objective) -> Group | None:
-    """Among the edits that have been run, so it costs no call."""
+def _named_reasons(objective: Objective, estimate: Estimate) -> Group:
+    """The features that plain language names as the main reasons for the target."""
+    weights, stderr = estimate.row(objective.target)
+    features = (*objective.game.segments.features, *estimate.phrases)
+    is_ranking = estimate.estimator == "excerpts" and stderr is not None and bool(stderr.any())
+    shares = relative_weights(weights, stderr, features, is_ranking=is_ranking)
+    return tuple(sorted(main_reasons(shares, 1)))
+
+
+def _smallest_flip(objective: Objective, estimate: Estimate) -> Group | None:
+    """The fewest removals found to change the decision, with the calls that are left over."""
     game, decider = objective.game, objective.decider
     if decider is None or game.noise:
         return None
-    stand = decider.stand(game.intact, objective.target)
-    margins = stand.margins(game.seen)
-    masks = game.masks
-    best = np.lexsort((margins, -masks.sum(axis=1), margins >= 0))[0]
-    flips = margins[best] < 0 and stand.margins(game.confirm(masks[[best]]))[0] < 0
-    return tuple(np.flatnonzero(~masks[best]).tolist()) if flips else None
+    decision = decider.stand(game.intact, objective.target)
+    if decision.label in estimate.targets and decision.label != objective.versus:
+        support = decision.side * estimate.row(decision.label)[0]
+    else:
+        support = -estimate.row(objective.target)[0]
+    if estimate.inside and not estimate.inside.signed:
+        support = np.abs(support)
+    support = per_word(support, (*game.segments.features, *estimate.phrases))
+    left = 0 if estimate.stopped == "seconds" else game.runner.budget - game.runner.calls
+    mask = flips.smallest_flip(game, decision, support, min(left, flips.MOST_CALLS))
+    return None if mask is None else tuple(np.flatnonzero(~mask).tolist())
 
 
 def _lead(weights: Floats) -> Lead:

@@ -1,6 +1,7 @@
 """Models that live in a file: a skops archive, or an object in a Python script."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Sequence
 from importlib.util import module_from_spec, spec_from_file_location
@@ -8,6 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from whyso.core.errors import ModelError, brief, cause, listing
+
+SCRIPT = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)  # "file.py:name"
 
 
 def load_skops(path: Path, trusted: Sequence[str]) -> object:
@@ -45,7 +48,9 @@ def load_object(path: Path, attribute: str) -> object:
     arguments, sys.argv = sys.argv, [str(path)]  # It may parse arguments, and ours are not its.
     try:
         spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         raise ModelError(f"{name} failed as it ran ({cause(error)}). Fix it first.") from error
     finally:
         sys.argv = arguments

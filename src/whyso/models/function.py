@@ -10,7 +10,8 @@ from whyso.core.document import as_given
 from whyso.core.errors import ModelError, brief, listing
 from whyso.core.model import Answer, ModelInfo
 from whyso.core.types import Input, Label
-from whyso.models.options import Options, as_labels
+from whyso.models.labels import as_labels
+from whyso.models.options import Options
 
 
 class FunctionModel:

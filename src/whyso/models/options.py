@@ -13,6 +13,8 @@ from whyso.core.model import ModelInfo
 from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label, Task
+from whyso.models.labels import NamedLabels, match_labels, rename_labels
+from whyso.models.labels import as_labels as as_labels
 
 TASKS = (*get_args(Task), "similarity")
 
@@ -33,6 +35,7 @@ class Options:
     full_precision: bool = False
     template: Any = None
     max_tokens: int | None = None
+    renamed: Mapping[Label, Label] | None = None  # `labels`, where it was given as a mapping.
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
@@ -60,22 +63,18 @@ class Options:
 
     def over(self, info: ModelInfo) -> ModelInfo:
         """What the model says of itself, with what the user declared on top."""
-        pairs = zip(self.labels or (), info.labels or (), strict=False)
-        if any(given != own and given in (info.labels or ()) for given, own in pairs):
-            raise SettingError(
-                f"The model's own labels are {listing(info.labels or ())}, in that order. "
-                "Give them in that order, give other names, or leave `labels` out."
-            )
+        names, ids = self._named(info)
         return replace(
             info,
-            labels=self.labels or info.labels,
+            labels=names,
+            label_ids=ids,
             task=info.task if self.task in (None, "similarity") else self.task,
             template=json.dumps(self.template)
             if isinstance(self.template, list)
             else self.template,
             batch_size=self.batch_size or info.batch_size,
             mask_token=self.mask_token or info.mask_token,
-            threshold=None if self.threshold is None else float(self.threshold),
+            threshold=info.threshold if self.threshold is None else float(self.threshold),
             stand_ins={name: plain(name, value) for name, value in (self.stand_ins or {}).items()},
         )
 
@@ -91,17 +90,19 @@ class Options:
         for name in self._given(names):
             raise SettingError(f"A model that {kind} takes no {name}. Leave it out.")
 
+    def _named(self, info: ModelInfo) -> NamedLabels:
+        if self.renamed:
+            return rename_labels(info, self.renamed)
+        if not self.labels:
+            return NamedLabels(info.labels, info.label_ids)
+        named = match_labels(info, self.labels)
+        if self.threshold is not None and len(self.labels) == 2 and named.names != self.labels:
+            raise SettingError(
+                f"A threshold is for the second of two labels, and the model's order is "
+                f"{listing(info.labels or ())}. Give `labels` in that order, or leave it out."
+            )
+        return named
+
     def _given(self, names: str) -> list[str]:
         usual = Options()
         return [name for name in names.split() if getattr(self, name) != getattr(usual, name)]
-
-
-def as_labels(given: Any) -> tuple[Label, ...]:
-    """Labels as plain Python values, each once."""
-    if isinstance(given, str | set | dict) or not hasattr(given, "__iter__"):
-        raise SettingError(f"labels must be a list, in the order of the scores: {brief(given)}.")
-    plain = (label.item() if isinstance(label, np.generic) else label for label in given)
-    labels = tuple(x if type(x) in (str, int, float, bool) else str(x) for x in plain)
-    if not labels or len(set(labels)) < len(labels):
-        raise SettingError(f"Give at least one label, and each only once, not {brief(labels)}.")
-    return labels

@@ -16,10 +16,11 @@ class Run:
     signed: bool = True  # Whether its sign means for or against the target.
     edit: Literal["deleted", "inserted"] | None = None
     focus: bool = False  # Whether it is the span that is explained.
+    struck: bool = False  # Whether a test left it out. It keeps its highlight.
 
     @property
     def marked(self) -> bool:
-        return bool(self.strength or self.edit)
+        return bool(self.strength or self.edit or self.struck)
 
 
 @dataclass(frozen=True)

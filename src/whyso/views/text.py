@@ -4,14 +4,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
+from operator import eq
 
 from icu4py.breakers import CharacterBreaker
 
+from whyso.core.main_reasons import Z95 as Z95
 from whyso.core.records import Notice
 from whyso.core.types import Label
-
-Z95 = 1.96  # Standard errors to each side, in a 95% interval.
 
 # Controls, and the marks that reorder what follows them. Line feeds and tabs are left alone.
 _ACTIVE = re.compile(
@@ -31,6 +31,24 @@ def one_line(text: object, most: int = 200) -> str:
         return flat
     shown = list(islice(CharacterBreaker(flat, "en"), most + 1))
     return flat if len(shown) <= most else "".join(shown[: most - 1]).rstrip() + "…"
+
+
+def abridged(text: str, others: Iterable[str], most: int) -> str:
+    """One line of at most so many characters, which shows where it parts from the other texts."""
+    flat = " ".join(text.split())
+    rivals = {" ".join(other.split()) for other in others} - {flat}
+    shared = max((sum(takewhile(bool, map(eq, flat, other))) for other in rivals), default=0)
+    if len(flat) <= most or shared < most // 2:
+        return one_line(flat, most)
+    head = flat[: most // 3].rpartition(" ")[0]
+    start = flat.rfind(" ", shared - most // 3, shared + 1) + 1 or shared
+    return one_line(f"{head} … {flat[start:]}".strip(), most)
+
+
+def ordinal(count: int) -> str:
+    """As in "1st" and "12th"."""
+    endings = {} if count % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}
+    return f"{count:,}{endings.get(count % 10, 'th')}"
 
 
 def in_prose(text: object, most: int) -> str:

@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import is_regressor
+from sklearn.base import is_outlier_detector, is_regressor
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, require
+from whyso.core.errors import InputError, ModelError, brief, require
 from whyso.core.model import Answer, Model, ModelInfo, Reading, Shortcut
-from whyso.core.records import Notice
 from whyso.core.segments import Segments
-from whyso.core.types import Input, Label, Output, Scores, Span, Task
+from whyso.core.types import Input, Label, Masks, Output, Scores, Span, Task
 from whyso.models.function import FunctionModel
-from whyso.models.options import Options, as_labels
+from whyso.models.labels import as_labels
+from whyso.models.options import Options
 from whyso.models.sklearn.counts import MaskVectoriser, is_plain
+from whyso.models.sklearn.decisions import decision_rule
 from whyso.models.sklearn.linear import LinearScores, is_linear
 from whyso.models.sklearn.transparent import used_spans, with_random_weights
 
 METHODS = ("predict_proba", "decision_function", "predict")
-_THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 _VOTERS = (
     BaggingClassifier,
     DecisionTreeClassifier,
@@ -53,7 +53,10 @@ def from_estimator(source: Any, options: Options) -> Model:
 
 
 class SklearnModel:
-    """Explains probabilities where the estimator has them, else margins, else its decisions."""
+    """An estimator, scored by the method that its `predict` decides by.
+
+    That is `predict_proba` for most, else `decision_function`, else `predict` itself.
+    """
 
     def __init__(self, estimator: Any, options: Options, method: str | None = None) -> None:
         options.refuse_neural("scikit-learn")
@@ -62,8 +65,15 @@ class SklearnModel:
         self.steps = steps_of(self._whole)
         final = self.steps[-1]
         _check(self._whole, self.steps)
-        self._method = method or next(name for name in METHODS if hasattr(self._whole, name))
-        self._classes = None if is_regressor(final) else getattr(final, "classes_", None)
+        rule = decision_rule(self._whole)
+        usual = next(name for name in METHODS if hasattr(self._whole, name))
+        self._method = method or rule.method or usual
+        self._classes = _classes_of(final)
+        if self._classes is None and self._method == "predict" and not _gives_numbers(final):
+            raise ModelError(
+                f"{type(final).__name__} is neither a classifier nor a regression, so what its "
+                "`predict` returns is no score. Pass a function from a list of texts to scores."
+            )
         if self._method == "decision_function" and _pairwise(final):
             raise ModelError(
                 "This estimator gives a margin per pair of labels. "
@@ -81,11 +91,12 @@ class SklearnModel:
         self.info = options.over(
             ModelInfo(
                 name=" + ".join(type(step).__name__ for step in self.steps),
-                labels=self._labels(),
+                labels=(labels := self._labels()),
+                label_ids=(*range(len(labels or ())),) if isinstance(self._classes, list) else None,
                 task=self._task(),
                 output=self._output(),
                 votes=any(isinstance(each, _VOTERS) for each in inner),
-                own_threshold=self._method != "predict" and isinstance(final, _THRESHOLDED),
+                threshold=rule.threshold if self._method == rule.method else self._threshold(),
                 batch_size=512,
                 takes="text" if isinstance(self.steps[0], CountVectorizer) else None,
                 cheap=is_plain(self.steps[0]),
@@ -94,14 +105,17 @@ class SklearnModel:
                 libraries=("scikit-learn",),
             )
         )
+        # A threshold that the user declares is the decision, whatever `predict` does.
+        self._may_disagree = (
+            self._method != "predict"
+            and hasattr(self._whole, "predict")
+            and self._classes is not None
+            and (options.threshold, options.task) in ((None, None), (None, self._task()))
+            and not (type(self._whole) is Pipeline and is_linear([final], self._method))
+        )
 
     def score(self, inputs: Sequence[Input]) -> Answer:
-        batch: Any = list(inputs)
-        if isinstance(inputs[0], Mapping):
-            require("tables", "A scikit-learn pipeline over named fields", "pandas")
-            import pandas
-
-            batch = pandas.DataFrame(batch)
+        batch = _as_batch(inputs)
         if self._inner_margins:
             return Answer(self._finish(batch, self.steps))
         # It was fitted with these parameters, and checking them anew is a third of a short call.
@@ -111,13 +125,19 @@ class SklearnModel:
     def read(self, document: Document) -> Reading:
         if document.form != "text" and isinstance(self.steps[0], CountVectorizer):
             raise InputError("This pipeline reads one text. Pass it alone, not in several fields.")
-        if not self.info.own_threshold or self.info.threshold is not None:
-            return Reading({})
-        message = (
-            "The model decides by a threshold of its own, so its decision may not be the label "
-            "that scores highest. Declare it, as in whyso.model(pipeline, threshold=0.3)."
-        )
-        return Reading({}, warnings=(Notice("own-threshold", message),))
+        return Reading({})
+
+    def check_decisions(self, inputs: Sequence[Input], decided: Masks) -> None:
+        if not self._may_disagree:
+            return
+        differs = (self._indicators(self._whole.predict(_as_batch(inputs))) != decided).any(axis=1)
+        if differs.any():
+            raise ModelError(
+                f"For the input {brief(inputs[int(differs.argmax())])}, the model's `predict` "
+                f"does not follow its `{self._method}`, so those scores do not tell its decision. "
+                "Declare the score from which it decides, with threshold= or --threshold; or "
+                "explain the decision itself, by passing the method `predict` as the model."
+            )
 
     def shortcut(self, segments: Segments) -> Shortcut | None:
         vectorise = MaskVectoriser.of(self.steps[0], segments) if len(self.steps) > 1 else None
@@ -149,6 +169,30 @@ class SklearnModel:
         twin.steps = [*self.steps[:-1], final]
         twin.source = twin._whole = make_pipeline(*twin.steps)
         return twin
+
+    def _indicators(self, predicted: Any) -> Masks:
+        """What `predict` returned, as one flag per label: (inputs, labels)."""
+        predicted = predicted.toarray() if hasattr(predicted, "toarray") else np.asarray(predicted)
+        if isinstance(self._classes, list):
+            return np.column_stack(
+                [
+                    predicted[:, output] == label
+                    for output, own in enumerate(self._classes)
+                    for label in ([1] if _is_flag(own) else own)
+                ]
+            )
+        if self._task() == "multi-label":
+            return np.asarray(predicted != 0)
+        return np.asarray(predicted.reshape(-1, 1) == np.asarray(self._classes))
+
+    def _threshold(self) -> float | None:
+        """scikit-learn's rule for a tie, where it is not whyso's."""
+        if self._output() == "score":
+            return None
+        if is_outlier_detector(self.steps[-1]):
+            return 0.0
+        tie = 0.5 if self._output() == "probability" else 0.0
+        return tie + 1e-12 if self._task() == "multi-label" else None
 
     def _finish(self, rows: Any, steps: Sequence[Any]) -> Scores:
         for step in steps[:-1]:
@@ -201,6 +245,26 @@ class SklearnModel:
         if self._method == "predict_proba":
             return "probability"
         return "margin" if self._inner_margins or self._method == "decision_function" else "score"
+
+
+def _as_batch(inputs: Sequence[Input]) -> Any:
+    if not isinstance(inputs[0], Mapping):
+        return list(inputs)
+    require("tables", "A scikit-learn pipeline over named fields", "pandas")
+    import pandas
+
+    return pandas.DataFrame(list(inputs))
+
+
+def _classes_of(final: Any) -> Any:
+    if is_outlier_detector(final):
+        return np.array([-1, 1])
+    return None if is_regressor(final) else getattr(final, "classes_", None)
+
+
+def _gives_numbers(final: Any) -> bool:
+    """Of estimators with no classes, all but those that return the number of a cluster."""
+    return get_tags(final).estimator_type not in ("clusterer", "density_estimator")
 
 
 def steps_of(estimator: Any) -> list[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from whyso.core.decision import Decider
 from whyso.core.explanation import Explanation
-from whyso.views.explanation.names import label_name, score_text
+from whyso.views.explanation.names import gives_only_decisions, label_name, score_text
 from whyso.views.text import percent
 
 
@@ -40,15 +40,30 @@ def flips(why: Explanation, scores: Sequence[float]) -> bool:
     return bool(stand.margins(np.array([scores]))[0] < 0)
 
 
+def beside_threshold(why: Explanation, threshold: float) -> tuple[str, str]:
+    """The score that a threshold applies to, and the threshold, with digits to tell them apart."""
+    score = why.scores[-1] if why.model.task == "single-label" else why.prediction[why.target]
+    shown = score_text(why, score), score_text(why, threshold)
+    kind = "%" if why.model.output == "probability" else "f"
+    for places in range(2, 9):
+        if shown[0] == shown[1] and score < threshold - 1e-10:
+            shown = f"{score:.{places}{kind}}", f"{threshold:.{places}{kind}}"
+    return shown
+
+
 def answer(why: Explanation) -> str:
     """What the model said of the untouched input."""
     model, prediction, made = why.model, why.prediction, decision(why, why.scores)
     name, score = label_name(why, why.target), score_text(why, prediction[why.target])
-    bar = "" if model.threshold is None else score_text(why, model.threshold)
+    bar = ""
+    if model.threshold is not None and not why.output:
+        score, bar = beside_threshold(why, model.threshold)
     if why.output:
         return _of_output(why, prediction[why.target])
     if model.task == "regression":
         return f"The model gives {score}." + f" Its threshold is {bar}." * bool(bar)
+    if made and gives_only_decisions(why):
+        return f"The model predicts {made.name}."
     if model.task == "multi-label":
         apart = " Each label is scored on its own." * (len(prediction) > 1)
         return (
@@ -60,6 +75,8 @@ def answer(why: Explanation) -> str:
         name, score = label_name(why, best), score_text(why, prediction[best])
         return f"The model scores {name} highest, with a {model.output} of {score}."
     needs = f" {label_name(why, why.labels[-1])} needs {bar}." * bool(bar)
+    if bar and made.name == label_name(why, why.labels[-1]):
+        made = made._replace(score=score)
     return f"The model predicts {made.name}, with a {model.output} of {made.score}.{needs}"
 
 

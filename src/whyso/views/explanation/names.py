@@ -1,12 +1,12 @@
 """What a reader calls the labels, the features and the method of an explanation."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.settings import split_name
 from whyso.core.types import Label
-from whyso.views.text import feature_name, in_prose, label_text, number, one_line, percent
+from whyso.views.text import abridged, feature_name, in_prose, label_text, number, one_line, percent
 
 _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
 _METHODS = {
@@ -33,11 +33,22 @@ def label_name(why: Explanation, label: Label) -> str:
     return "the output" if len(why.labels) == 1 else f"output {label}"
 
 
+def gives_only_decisions(why: Explanation) -> bool:
+    """Whether every score is 0 or 1, as for a model that returns a label and no probability."""
+    if why.model.task not in ("single-label", "multi-label") or why.model.output == "margin":
+        return False
+    tests = why.poor_reasons.tests if why.poor_reasons else ()
+    rows = [why.scores, *(edit.scores for edit in why.evidence), *(test.scores for test in tests)]
+    return all({*scores} <= {0, 1} for scores in rows)
+
+
 def quantity(why: Explanation) -> str:
     """What the target's score is."""
     target = label_name(why, why.target)
     if why.model.task == "regression":
         return target
+    if gives_only_decisions(why):
+        return f"decision for {target}"
     if not why.output:
         return f"{why.model.output} of {target}"
     if why.model.output == "score":
@@ -47,6 +58,8 @@ def quantity(why: Explanation) -> str:
 
 def score_text(why: Explanation, value: float) -> str:
     """One of the model's scores."""
+    if value in (0, 1) and gives_only_decisions(why):
+        return "yes" if value else "no"
     if why.model.output == "probability":
         return percent(value)
     every = [*why.scores, *(score for edit in why.evidence for score in edit.scores)]
@@ -110,13 +123,27 @@ def whereabouts(why: Explanation) -> list[str]:
     return found
 
 
+def distinct_texts(why: Explanation, most: int) -> list[str]:
+    """Each feature's text. Those that would read alike at this length show where they differ."""
+    texts, alike = [feature.text for feature in why.features], defaultdict[str, set[str]](set)
+    cut = {text: one_line(text, most) for text in texts if len(text) > most}
+    for text, short in cut.items():
+        alike[short].add(text)
+    shown = {}
+    for group in map(sorted, alike.values()):
+        # In sorted order, a text shares its longest start with a neighbour.
+        for at, text in enumerate(group if len(group) > 1 else ()):
+            shown[text] = abridged(text, group[max(at - 1, 0) : at + 2], most)
+    return [shown.get(text, text) for text in texts]
+
+
 def quoted(why: Explanation) -> list[str]:
     """Each feature, as it is named inside a sentence."""
     if why.image:
         return [f"region {index}" for index in range(len(why.features))]
     return [
-        f"“{feature_name(feature.text, 24)}”" + f" ({note})" * bool(note)
-        for feature, note in zip(why.features, whereabouts(why), strict=True)
+        f"“{feature_name(text, 24)}”" + f" ({note})" * bool(note)
+        for text, note in zip(distinct_texts(why, 24), whereabouts(why), strict=True)
     ]
 
 

@@ -4,14 +4,19 @@ import textwrap
 from dataclasses import replace
 from functools import partial
 
-from whyso.core.bodies import Selection
+from whyso.core.bodies import CounterfactualBody, Selection
 from whyso.core.explanation import Explanation
 from whyso.views import html
+from whyso.views.explanation.decisions import flips
+from whyso.views.explanation.excerpt import excerpts
 from whyso.views.explanation.highlights import passages
 from whyso.views.explanation.names import is_signed, label_name, subject
 from whyso.views.explanation.page import image_sources
-from whyso.views.explanation.prose.account import account, named_strengths
+from whyso.views.explanation.prose.account import account, named_reasons, named_strengths
+from whyso.views.explanation.prose.weights import strongest_first, told_edit
+from whyso.views.explanation.prose.words import MOST_NAMES
 from whyso.views.explanation.regions import regions
+from whyso.views.explanation.trials import left_out
 from whyso.views.passage import Passage, Run
 
 TITLE = "Why this decision was made"
@@ -20,8 +25,7 @@ _LIMITS = (
     "This page describes how the system behaved in tests. It does not show that the answer is "
     "right or fair. If you think that it is wrong, tell whoever gave you this page."
 )
-_ROOM = 700  # The characters of the input that fit on the page.
-_MOST_FIELDS = 5
+_SHORTENED = "Only a part is shown here."
 
 
 def page_file(why: Explanation, theme: str) -> str:
@@ -34,8 +38,10 @@ def card(why: Explanation) -> str:
     if shown:
         named = [badge for badge in shown.badges if shares[badge.feature]]
         shown = replace(shown, strengths=shares, badges=named)
-    texts, shortened = _excerpts(passages(why, shares))
-    kinds = dict.fromkeys(run.edit for text in texts for run in text.runs if run.edit)
+    texts, shortened = _input(why)
+    runs = [run for text in texts for run in text.runs]
+    kinds = dict.fromkeys(run.edit for run in runs if run.edit)
+    struck = f"{left_out(why)} in the test that changed the answer"
     return html.render(
         "explanation/notice.html",
         title=TITLE,
@@ -44,7 +50,9 @@ def card(why: Explanation) -> str:
         view={"regions": shown},
         images=image_sources(shown) if shown else None,
         passages=texts,
-        shortened=shortened,
+        shortened=_SHORTENED * shortened,
+        has_unread=any(run.unread for run in runs),
+        left_out=struck * any(run.struck for run in runs),
         tips=[""] * len(why.features),
         keys=("", "") if kinds else _keys(why, shares),
         signed=is_signed(why),
@@ -56,13 +64,19 @@ def card(why: Explanation) -> str:
 
 
 def text_file(why: Explanation, theme: str) -> str:
-    """The same without the input, for a letter or a mail."""
+    """The same as plain text, for a letter or a mail."""
     return draw(why, 78, None) + "\n"
 
 
 def draw(why: Explanation, width: int, colours: object) -> str:
     filled = partial(textwrap.fill, width=width, break_on_hyphens=False)
     parts = [f"{TITLE}\n\n{filled(_INTRODUCTION.format(subject(why)))}"]
+    texts, shortened = _input(why)
+    if texts:
+        is_marked = any(run.marked for text in texts for run in text.runs)
+        notes = ["Square brackets mark the parts that this page is about."] * is_marked
+        lines = [*map(_bracketed, texts), " ".join(notes + [_SHORTENED] * shortened)]
+        parts.append("\n".join(["The text", *(filled(line) for line in lines if line)]))
     parts += [f"{heading}\n{filled(text)}" for heading, text in _sections(why)]
     return "\n\n".join([*parts, filled(_LIMITS)])
 
@@ -89,24 +103,25 @@ def _keys(why: Explanation, shares: list[float]) -> tuple[str, str]:
     return up * (max(shares) > 0), down * (min(shares) < 0)
 
 
-def _excerpts(texts: list[Passage]) -> tuple[list[Passage], bool]:
-    """The input, cut down around its marked parts until it fits, and whether it was cut."""
-    marked_first = sorted(texts, key=lambda text: not any(run.marked for run in text.runs))
-    kept = [text for text in texts if any(text is each for each in marked_first[:_MOST_FIELDS])]
-    room, cut = _ROOM // max(len(kept), 1), []
-    for text in kept:
-        tries = (text.excerpt(around) for around in (room, 160, 80, 40, 20, 0))
-        runs = next((each for each in tries if Passage(None, each).length <= room), text.excerpt(0))
-        cut.append(Passage(text.title, _at_most(runs, room)))
-    return cut, len(kept) < len(texts) or any(text.length > room for text in kept)
+def _input(why: Explanation) -> tuple[list[Passage], bool]:
+    """The input with the reasons and the change marked, and whether it had to be shortened."""
+    named, removed = named_reasons(why), list[int]()
+    if isinstance(why.body, Selection):
+        removed = [*(why.body.chosen or ())] * isinstance(why.body, CounterfactualBody)
+    elif (edit := told_edit(why)) and flips(why, edit.scores):
+        removed = strongest_first(why, edit.removed)
+    gone = {*removed}
+
+    def struck(run: Run) -> Run:
+        return replace(run, struck=run.feature in gone and not run.edit)
+
+    whole = passages(why, named_strengths(why))
+    texts = [Passage(text.title, [*map(struck, text.runs)]) for text in whole]
+    ranked = [*dict.fromkeys([*named, *removed])]
+    return excerpts(texts, ranked, min(len(ranked), MOST_NAMES))
 
 
-def _at_most(runs: list[Run], room: int) -> list[Run]:
-    shown: list[Run] = []
-    for run in runs:
-        text = run.text.replace("\n", " ")
-        if len(text) > room:
-            return [*shown, replace(run, text=text[:room] + "…")]
-        shown.append(replace(run, text=text))
-        room -= len(text)
-    return shown
+def _bracketed(text: Passage) -> str:
+    runs = [run for run in text.runs if run.edit != "inserted"]
+    line = " ".join("".join(f"[{r.text}]" if r.marked else r.text for r in runs).split())
+    return f"{text.title}: “{line}”" if text.title else f"“{line}”"

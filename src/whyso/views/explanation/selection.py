@@ -71,9 +71,9 @@ def besides(why: Explanation) -> str:
     return ", besides the fixed text" * bool(why.run.fixed)
 
 
-def change(why: Explanation, body: CounterfactualBody, most: int = 8) -> str:
+def change(why: Explanation, body: CounterfactualBody, names: list[str], most: int = 8) -> str:
     """As in "Deleting “a” and “b”"."""
-    names, way = quoted(why), removal(why)
+    way = removal(why)
     edits = [*zip((names[index] for index in body.chosen or ()), body.replacements, strict=True)]
     if way in _VERBS or not any(new for _, new in edits):
         return f"{_VERBS.get(way, 'Removing')} {joined([name for name, _ in edits], most)}"
@@ -108,7 +108,7 @@ def _counterfactual(why: Explanation, body: CounterfactualBody) -> Found:
         statement = f"None found: no edit that was tried would {wanted or 'flip the decision'}."
     else:
         made = outcome(why)
-        statement = f"{change(why, body)} " + (
+        statement = f"{change(why, body, quoted(why))} " + (
             f"flips the decision to {made}." if made else f"would {wanted}."
         )
     size = len(why.features) + 1 if body.chosen is None else len(body.chosen)

@@ -11,6 +11,7 @@ from whyso.views.explanation.decisions import answer
 from whyso.views.explanation.highlights import passages
 from whyso.views.explanation.links import Links, links
 from whyso.views.explanation.names import (
+    gives_only_decisions,
     is_exact,
     is_ranking,
     is_signed,
@@ -156,7 +157,7 @@ def summarise(why: Explanation) -> Summary:
 def _scores(why: Explanation) -> list[Score]:
     prediction = why.prediction
     ranked = sorted(prediction, key=prediction.__getitem__, reverse=True)
-    chance = why.model.output == "probability"
+    chance = why.model.output == "probability" and not gives_only_decisions(why)
     return [
         Score(
             label_name(why, label),
@@ -186,6 +187,8 @@ def _meaning(why: Explanation, target: str, rival: str | None) -> str:
         effect = f"Weights are in log-odds: a {one} at +1 multiplies the odds of {odds} by 2.7"
     else:
         what = target if why.model.task == "regression" else f"the {why.scale} of {target}"
+        if gives_only_decisions(why):
+            what = f"the decision for {target} (1 for yes, 0 for no)"
         lead = f", less that of {rival}" if rival else ""
         what, lead = (f"the {quantity(why)}", "") if why.output else (what, lead)
         effect = f"A weight is what a {one} adds to {what}{lead}"

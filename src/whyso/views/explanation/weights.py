@@ -4,9 +4,15 @@ from itertools import repeat
 
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
-from whyso.core.phrases import per_word
+from whyso.core.main_reasons import relative_weights
 from whyso.views.chart import TOP_FEATURES, Entry
-from whyso.views.explanation.names import is_exact, is_ranking, is_signed, whereabouts
+from whyso.views.explanation.names import (
+    distinct_texts,
+    is_exact,
+    is_ranking,
+    is_signed,
+    whereabouts,
+)
 from whyso.views.text import Z95
 
 
@@ -16,7 +22,7 @@ def entries(why: Explanation) -> list[Entry]:
         return []
     stderr = None if is_exact(why) else why.stderr
     reaches = [None] * len(why.features) if stderr is None else (Z95 * stderr).tolist()
-    texts = (feature.text for feature in why.features)
+    texts = distinct_texts(why, 48)
     return list(
         map(Entry, texts, why.weights.tolist(), reaches, whereabouts(why), repeat(is_signed(why)))
     )
@@ -34,10 +40,5 @@ def strengths(why: Explanation) -> list[float]:
     if isinstance(why.body, Selection):
         chosen = set(why.body.chosen or ())
         return [float(index in chosen) for index in range(len(why.features))]
-    weights, stderr = why.weights, why.stderr
-    # A weight whose interval holds zero may be noise, so it gets no colour.
-    sure = abs(weights) > (0 if stderr is None else Z95 * stderr)
-    if is_ranking(why):
-        sure |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
-    largest = abs(per_word(weights, why.features)).max() or 1
-    return list((per_word(sure * weights, why.features) / largest).clip(-1, 1).tolist())
+    shares = relative_weights(why.weights, why.stderr, why.features, is_ranking=is_ranking(why))
+    return list(shares.tolist())

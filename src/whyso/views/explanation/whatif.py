@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from whyso.core.explanation import Explanation
 from whyso.views.explanation.decisions import decision, flips
-from whyso.views.explanation.names import label_name, quantity
+from whyso.views.explanation.names import gives_only_decisions, label_name, quantity
 from whyso.views.text import inert, number, percent
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ def outcome(why: Explanation, edit: "WhatIf") -> Outcome:
     }
     values = {name: value for name, value in named.items() if value is not None}
     rows: list[tuple[str, str, float | None]]
-    if edit.scale in ("log-odds", "probability") and why.versus is None:
+    has_probabilities = edit.scale in ("log-odds", "probability") and not gives_only_decisions(why)
+    if has_probabilities and why.versus is None:
         odds = edit.scale == "log-odds"
         chances = (0.5 + 0.5 * tanh(x / 2) if odds else min(max(x, 0), 1) for x in values.values())
         rows = [(name, percent(x), x) for name, x in zip(values, chances, strict=True)]

@@ -4,8 +4,8 @@ from dataclasses import astuple, dataclass
 
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
-from whyso.views.explanation.decisions import decision
-from whyso.views.explanation.names import label_name, score_text, subject
+from whyso.views.explanation.decisions import beside_threshold, decision
+from whyso.views.explanation.names import gives_only_decisions, label_name, score_text, subject
 from whyso.views.explanation.prose import searches, weights
 from whyso.views.explanation.prose.fairness import fairness
 from whyso.views.explanation.prose.sureness import cautions, sureness
@@ -34,7 +34,7 @@ def account(why: Explanation) -> Account:
         reasons, change = searches.reasons(why, body), searches.change(why, body)
     else:
         reasons, change = weights.reasons(why, body), weights.change(why)
-    fair = fairness(why, why.poor_reasons) if why.poor_reasons else ""
+    fair = fairness(why, why.poor_reasons, named_reasons(why)) if why.poor_reasons else ""
     return Account(_decision(why), reasons, change, sureness(why), cautions(why), fair)
 
 
@@ -43,13 +43,17 @@ def text_file(why: Explanation, theme: str) -> str:
     return f"{account(why)}\n"
 
 
+def named_reasons(why: Explanation) -> list[int]:
+    """The features that the account names as reasons, the most important first."""
+    if isinstance(why.body, Selection):
+        return [] if why.trust.level == "unreliable" else [*(why.body.chosen or ())]
+    return weights.strongest_first(why, (*weights.leading(why, 1), *weights.leading(why, -1)))
+
+
 def named_strengths(why: Explanation) -> list[float]:
     """For each word or region: 1 where the account names it as for, -1 as against, and else 0."""
-    shares = strengths(why)
-    if isinstance(why.body, Selection):
-        return shares
-    named = [*weights.leading(why, 1), *weights.leading(why, -1)]
-    return [(1.0 if share > 0 else -1.0) * (at in named) for at, share in enumerate(shares)]
+    named = {*named_reasons(why)}
+    return [(1.0 if x > 0 else -1.0) * (at in named) for at, x in enumerate(strengths(why))]
 
 
 def _decision(why: Explanation) -> str:
@@ -63,7 +67,10 @@ def _decision(why: Explanation) -> str:
         return f"The answer in question is “{feature_name(why.span.text)}”."
     if why.model.task == "regression":
         side = f", which is {made.name}" if made else ""
+        score = score if bar is None else beside_threshold(why, bar)[0]
         return f"The system's result for this {subject(why)} is {score}{side}."
+    if made is None and gives_only_decisions(why):
+        return f"The system's answer on {target} is {score}."
     if made is None:
         rated = (
             f"rates {target} as {score} likely" if chances else f"gives {target} a score of {score}"
@@ -71,13 +78,14 @@ def _decision(why: Explanation) -> str:
         return f"The system {rated}."
     about = f"“{feature_name(why.span.text)}”" if why.span else f"this {subject(why)}"
     text = f"The system's answer for {about} is {made.name}."
-    if not chances:
+    if not chances or gives_only_decisions(why):
         return text
     if bar is None:
         rated = "this" if made.name == made.label else made.label
         return f"{text} It rates {rated} as {made.score} likely."
     if why.model.task == "single-label":
-        target, score = f"“{label_name(why, why.labels[-1])}”", score_text(why, why.scores[-1])
-    return (
-        f"{text} It rates {target} as {score} likely, and needs {score_text(why, bar)} to say so."
-    )
+        target = f"“{label_name(why, why.labels[-1])}”"
+    score, needed = beside_threshold(why, bar)
+    # At a tie that goes against the label, reaching the threshold is not enough.
+    more = "more than " * (score == needed and made.name != target)
+    return f"{text} It rates {target} as {score} likely, and needs {more}{needed} to say so."

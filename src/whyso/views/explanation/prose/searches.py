@@ -4,21 +4,17 @@ from whyso.core.bodies import AnchorBody, CounterfactualBody, Selection, Suffici
 from whyso.core.explanation import Explanation
 from whyso.views.explanation import selection
 from whyso.views.explanation.names import label_name
-from whyso.views.explanation.prose.words import MOST_NAMES, names_of, part_of
+from whyso.views.explanation.prose.words import MOST_NAMES, listed, names_of, part_of
 from whyso.views.explanation.trials import left_out
-from whyso.views.text import joined
 
 
 def reasons(why: Explanation, body: Selection) -> str:
-    one, names, gone = part_of(why), names_of(why), left_out(why)
-    listed, fixed = (
-        joined([names[at] for at in body.chosen or ()], MOST_NAMES),
-        selection.besides(why),
-    )
+    one, gone, fixed = part_of(why), left_out(why), selection.besides(why)
+    named = listed(why, body.chosen or ())
     if body.chosen is None or why.trust.level == "unreliable":
         return ""
     if isinstance(body, CounterfactualBody):
-        return f"The answer hinges on {listed}." * (selection.outcome(why) is not None)
+        return f"The answer hinges on {named}." * (selection.outcome(why) is not None)
     same = "gave the same answer"
     if why.versus is not None:
         same = f"put “{label_name(why, why.target)}” above “{label_name(why, why.versus)}”"
@@ -28,10 +24,10 @@ def reasons(why: Explanation, body: Selection) -> str:
         rate = (
             "every time" if body.precision == 1 else f"{_of_100(body.precision)} times out of 100"
         )
-        kept = f"{listed} kept{fixed}, and other" if listed else "any"
-        tests = f"{kept} {one}s {gone} at random{fixed * (not listed)}"
+        kept = f"{named} kept{fixed}, and other" if named else "any"
+        tests = f"{kept} {one}s {gone} at random{fixed * (not named)}"
         return f"In tests with {tests}, the system {same} {rate}."
-    left = f"only {listed} kept" if listed else f"every {one} {gone}"
+    left = f"only {named} kept" if named else f"every {one} {gone}"
     return f"In a test with {left}{fixed}, the system still {same}{_as_sure(body)}."
 
 
@@ -42,7 +38,7 @@ def change(why: Explanation, body: Selection) -> str:
         return f"A search for a change that would {_aim(why)} found none."
     made = selection.outcome(why, quote=True)
     did = f"changed the answer to {made}" if made else _aim(why)
-    return f"{selection.change(why, body, MOST_NAMES)} {did} when this was tried."
+    return f"{selection.change(why, body, names_of(why), MOST_NAMES)} {did} when this was tried."
 
 
 def sureness(why: Explanation, body: Selection) -> str:

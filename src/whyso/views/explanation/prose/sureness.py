@@ -2,6 +2,7 @@
 
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
+from whyso.views.explanation.names import field_title, subject
 from whyso.views.explanation.prose import searches
 from whyso.views.text import joined
 
@@ -22,8 +23,9 @@ _CAUTIONS = {
     "low-precision": "The system rounds its numbers, so small effects may be missed.",
     "output-cut": "Only the beginning of the output was examined.",
     "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
-    "draft": "The search for reasons was not finished.",
     "poor-reason": "",  # The account has its own sentence for this.
+    "untested-field": "",  # So has `cautions`.
+    "draft": "The search for reasons was not finished.",
 }
 _OTHER = "There is a technical warning about this explanation, which a specialist should read."
 
@@ -35,16 +37,29 @@ def sureness(why: Explanation) -> str:
         return searches.sureness(why, why.body)
     failed = [text for name, text in _FAILED.items() if getattr(trust, name).passed is False]
     because = f", because {joined(failed)}" * bool(failed and not isinstance(why.body, Selection))
+    passed = "This explanation failed no check, but not every check could be made."
+    if all(getattr(trust, name).passed for name in _FAILED):
+        passed = "This explanation passed all of its checks."
     return {
-        "reliable": "This explanation passed all of its checks.",
-        "partly checked": "This explanation failed no check, but not every check could be made.",
+        "reliable": passed,
+        "partly checked": passed,
         "doubtful": f"This explanation is only a rough guide{because}.",
         "unreliable": f"No dependable reasons were found{because}.",
     }[trust.level]
 
 
 def cautions(why: Explanation) -> str:
-    """Each warning."""
-    return " ".join(
-        filter(None, dict.fromkeys(_CAUTIONS.get(w.code, _OTHER) for w in why.warnings))
-    )
+    """Each warning, and what the tests never changed."""
+    told = [*dict.fromkeys(_CAUTIONS.get(each.code, _OTHER) for each in why.warnings)]
+    covered = {feature.field for feature in why.features}
+    unchanged = [
+        f"“{field_title(field.name)}”"
+        for field in why.fields
+        if field.name not in covered and field.value != "" and not field.unread
+    ]
+    if unchanged and not why.image:
+        it = "it" if len(unchanged) == 1 else "they"
+        told.append(f"The tests never changed {joined(unchanged, 4)}, so {it} may matter too.")
+    if any(feature.field in covered for feature in why.run.fixed) and not why.span:
+        told.append(f"The tests never changed a part of the {subject(why)}, which may matter too.")
+    return " ".join(filter(None, told))

@@ -1,29 +1,45 @@
 """The reasons that weights give, and the edits that back them."""
 
+import numpy as np
+
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
+from whyso.core.main_reasons import NOTABLE, main_reasons
+from whyso.core.phrases import per_word
+from whyso.core.records import Evidence
 from whyso.views.explanation.decisions import decision, flips
-from whyso.views.explanation.names import is_signed, label_name, score_text
-from whyso.views.explanation.prose.words import MOST_NAMES, names_of, part_of
-from whyso.views.explanation.trials import without
+from whyso.views.explanation.names import gives_only_decisions, is_signed, label_name, score_text
+from whyso.views.explanation.prose.words import listed, names_of, part_of
+from whyso.views.explanation.trials import left_out
 from whyso.views.explanation.weights import strengths
 from whyso.views.text import joined
-
-_FOR, _AGAINST = 3, 2
-_NOTABLE = 0.2  # As a share of the largest weight.
 
 
 def leading(why: Explanation, sign: int) -> list[int]:
     """The features to name. Of weights that fit poorly, only those that an edit bore out."""
-    shares = [sign * share for share in strengths(why)]
-    ranked = sorted(range(len(shares)), key=lambda at: -shares[at])
+    if why.trust.level == "unreliable" or (sign < 0 and not is_signed(why)):
+        return []
+    shares = np.array(strengths(why))
     if why.trust.fits.passed is False:
-        tested = {at for edit in why.evidence if edit.kind == "top-removed" for at in edit.removed}
-        ranked = [at for at in ranked if at in tested]
-    most = _FOR if sign > 0 else _AGAINST * is_signed(why)
-    return [
-        at for at in ranked[:most] if shares[at] >= _NOTABLE and why.trust.level != "unreliable"
-    ]
+        tested = next((edit.removed for edit in why.evidence if edit.kind == "top-removed"), ())
+        shares *= np.isin(np.arange(len(shares)), tested)
+    return main_reasons(shares, sign)
+
+
+def told_edit(why: Explanation) -> Evidence | None:
+    """The edit to tell of: the smallest that changed the answer, or else one of the reasons."""
+    flipped = [edit for edit in why.evidence if flips(why, edit.scores)]
+    tried = [edit for edit in why.evidence if edit.kind in ("top-removed", "one-removed")]
+    covering = [edit for edit in tried if {*leading(why, 1)} <= {*edit.removed}]
+    candidates = flipped or (covering if leading(why, 1) else []) or tried[:1]
+    return min(candidates, key=lambda edit: len(edit.removed), default=None)
+
+
+def strongest_first(why: Explanation, features: tuple[int, ...]) -> list[int]:
+    """These features, by the size of their weights."""
+    sizes = np.abs(per_word(why.weights, why.features))
+    shares = (sizes / (sizes.max() or 1)).round(6)  # Equal weights stay in reading order.
+    return sorted(sorted(features), key=lambda at: -shares[at])
 
 
 def reasons(why: Explanation, body: Weights) -> str:
@@ -45,7 +61,7 @@ def reasons(why: Explanation, body: Weights) -> str:
         f"What {verb} was {named}." for verb, named in ((raised, up), (lowered, down)) if named
     ]
     lacking = [step for step in why.account.steps if not step.features] if why.account else []
-    if abs(sum(step.amount for step in lacking)) > _NOTABLE * abs(why.weights).max():
+    if abs(sum(step.amount for step in lacking)) > NOTABLE * abs(why.weights).max():
         sentences.append("It also counted that certain words were missing from the text.")
     if body.blamed:
         first, second = (names[at] for at in body.blamed)
@@ -60,19 +76,22 @@ def reasons(why: Explanation, body: Weights) -> str:
 
 
 def change(why: Explanation) -> str:
-    flipped = [edit for edit in why.evidence if flips(why, edit.scores)]
-    tried = [edit for edit in why.evidence if edit.kind == "top-removed"]
-    if not flipped + tried:
+    """What happened in the edit that is told of."""
+    if (edit := told_edit(why)) is None:
         return ""
-    edit = min(flipped or tried, key=lambda each: len(each.removed))
-    start = f"In a test {without(why, edit.removed, names_of(why), MOST_NAMES)}"
-    if flipped and (after := decision(why, edit.scores, quote=True)):
+    gone, way = listed(why, strongest_first(why, edit.removed)), left_out(why)
+    start = f"In a test without {gone}" if way == "left out" else f"In a test with {gone} {way}"
+    if flips(why, edit.scores) and (after := decision(why, edit.scores, quote=True)):
         return f"{start}, the answer changed to {after.name}."
     was, now = (score_text(why, s[why.labels.index(why.target)]) for s in (why.scores, edit.scores))
     regression = why.model.task == "regression"
     what = "the result" if regression else f"its rating of “{label_name(why, why.target)}”"
     what = "its rating of this output" if why.output else what
-    moved = f"stayed at {was}" if was == now else f"went from {was} to {now}"
+    moved = f"{what} stayed at {was}" if was == now else f"{what} went from {was} to {now}"
+    if gives_only_decisions(why):
+        moved = "the answer stayed the same"
     unsettled = any(each.code in ("random-model", "poor-reason") for each in why.warnings)
-    none = decision(why, why.scores) is not None and not unsettled
-    return f"{start}, {what} {moved}." + " No change that was tried led to another answer." * none
+    # It would mislead where leaving out the reasons themselves was never tried.
+    has_tried = {*leading(why, 1)} <= {*edit.removed}
+    none = decision(why, why.scores) is not None and has_tried and not unsettled
+    return f"{start}, {moved}." + " No change that was tried led to another answer." * none

@@ -1,0 +1,32 @@
+"""Which features an explanation names as its main reasons. The checks remove just these."""
+
+import numpy as np
+
+from whyso.core.phrases import per_word
+from whyso.core.records import Feature
+from whyso.core.types import Floats
+
+Z95 = 1.96  # Standard errors to each side, in a 95% interval.
+MOST_FOR, MOST_AGAINST = 3, 2
+NOTABLE = 0.2  # As a share of the largest weight.
+
+
+def relative_weights(
+    weights: Floats, stderr: Floats | None, features: tuple[Feature, ...], *, is_ranking: bool
+) -> Floats:
+    """Each word's weight, with its part of its phrases', as a share of the largest.
+
+    A weight whose interval holds zero may be noise, and counts as 0. Where the weights only rank
+    the features, the strongest eighth count all the same.
+    """
+    clear = abs(weights) > (0 if stderr is None else Z95 * stderr)
+    if is_ranking:
+        clear |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
+    largest = abs(per_word(weights, features)).max() or 1
+    return np.asarray(per_word(clear * weights, features) / largest).clip(-1, 1)
+
+
+def main_reasons(shares: Floats, sign: int) -> list[int]:
+    """The few features that count most for the target (1) or against it (-1), strongest first."""
+    ranked = np.argsort(-sign * shares, kind="stable")[: MOST_FOR if sign > 0 else MOST_AGAINST]
+    return [at for at in ranked.tolist() if sign * shares[at] >= NOTABLE]
