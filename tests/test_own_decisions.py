@@ -166,6 +166,6 @@ def test_a_field_that_holds_its_stand_in_is_shown_as_not_tested(method, value, s
 
     model = whyso.model(deny, stand_ins=stand_ins)
     why = whyso.explain(model, {"text": "my parcel came late", "vip": value}, method=method)
-    assert (why.trust.level, codes(why)) == ("partly checked", ["untested-field"])
+    assert (why.trust.level, codes(why)) == ("partly checked", ["untested"])
     assert "Not tested: 'vip'" in str(why)
     assert "never changed “vip”" in why.describe()

@@ -107,3 +107,26 @@ def test_small_units_are_not_taken_for_no_movement():
     why = whyso.explain(lambda texts: [1e-12 * ("w1" in text) for text in texts], words(4))
     assert not why.warnings
     assert why.weights[1] == pytest.approx(1e-12, abs=1e-20)
+
+
+@pytest.mark.parametrize("budget", [None, 60])
+def test_a_model_that_draws_its_label_is_caught_on_a_short_text(budget):
+    rng = np.random.default_rng(0)
+    model = whyso.model(lambda texts: [rng.choice(["a", "b"]) for _ in texts], labels=["a", "b"])
+    for why in whyso.explain_many(model, ["one two three"] * 50, budget=budget):
+        assert "random-model" in codes(why)
+        assert why.calls <= (budget or 20)
+
+
+def test_a_region_that_its_removal_leaves_alone_is_shown_as_not_tested():
+    image = np.random.default_rng(0).integers(0, 200, (8, 8, 3), dtype=np.uint8)
+    image[:4] = 255
+    regions = np.arange(8)[:, None].repeat(8, axis=1) // 2
+
+    def brightness(images):
+        return images.reshape(len(images), -1).max(axis=1) + images[:, 7].std(axis=(1, 2))
+
+    why = whyso.explain(brightness, image, unit=regions, removal="mean")
+    assert (why.trust.level, codes(why)) == ("partly checked", ["untested"])
+    assert "region(s) 0, 1." in why.warnings[0].message
+    assert codes(whyso.explain(brightness, image, unit=regions)) == []

@@ -6,7 +6,8 @@ from whyso.core.errors import BudgetError
 from whyso.methods import removal
 from whyso.methods.base import Cost, Method, Searches
 
-_REPEATS = 4  # Two answers of a coin agree half of the time.
+_REPEATS = 4
+_LABEL_REPEATS = 12  # Two labels that are drawn at random often agree. Two scores seldom do.
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,18 @@ class Plan:
     method: int
 
 
-def plan(method: Method, features: int, budget: int | None, reasons: int = 0) -> Plan:
+def plan(
+    method: Method,
+    features: int,
+    budget: int | None,
+    reasons: int = 0,
+    *,
+    only_labels: bool = False,
+) -> Plan:
     """Set the checks' share aside first. The method keeps at least what it cannot do without.
 
-    `reasons` is the number of calls that test poor reasons.
+    `reasons` is the number of calls that test poor reasons. `only_labels` says that the model
+    gives no scores, so that it takes more repeats to show that it is not random.
     """
     cost = method.cost(features)
     if budget is not None and budget < cost.least + reasons:
@@ -36,6 +45,11 @@ def plan(method: Method, features: int, budget: int | None, reasons: int = 0) ->
         if isinstance(method, Searches)
         else _for_weights(cost, features, left)
     )
+    if only_labels and left is None:
+        rest = Plan(rest.total + _LABEL_REPEATS - rest.repeats, _LABEL_REPEATS, rest.method)
+    elif only_labels:
+        unplanned = rest.total - min(rest.method, cost.complete) - removal.MOST_CALLS
+        rest = replace(rest, repeats=max(rest.repeats, min(unplanned, _LABEL_REPEATS)))
     return replace(rest, total=rest.total + reasons)
 
 

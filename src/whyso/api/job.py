@@ -88,7 +88,7 @@ class Job:
         """Before the first request, since each may cost money."""
         segments, info = self._cut(document, None)[0], self.model.info
         reasons = len(ReasonEdits(self.poor_reasons, segments)) if self.poor_reasons else 0
-        most = plan(self.method, len(segments), self.budget, reasons).total
+        most = plan(self.method, len(segments), self.budget, reasons, only_labels=True).total
         if info.task == "generation":
             most = (most + 1) * (1 + (self.versus is not None)) + 1
         progress.tell(f"this may make up to {most:,} calls to {info.remote}. `budget` limits them.")
@@ -104,6 +104,11 @@ class Job:
         objective = Objective.of(game, self._target(runner, bound), bound.versus, self.method.scale)
         started = time.monotonic()
         info = self.model.info
+        if not info.steady and {*game.intact.tolist()} == {0, 1}:
+            calls = plan(
+                self.method, len(segments), self.budget, len(edits or ()), only_labels=True
+            )
+            runner.budget = calls.total
         repeats = 0 if info.certain else min(calls.repeats, 1) if info.steady else calls.repeats
         game.repeat(repeats)
         if deadline and self.seconds and repeats and not isinstance(self.method, Searches):

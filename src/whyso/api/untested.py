@@ -18,7 +18,7 @@ def untested_fields(segments: Segments) -> Iterator[Notice]:
     ]
     if names:
         yield Notice(
-            "untested-field",
+            "untested",
             f"Not tested: {listing(names)}. A field that already holds its stand-in cannot be left "
             f"out, so it has no weight, though it may decide the answer. To test it, give another "
             f"stand-in, as in stand_ins={{{brief(names[0])}: ...}} or --stand-in.",

@@ -31,6 +31,7 @@ from whyso.core.records import ModelRecord, Value
 from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label
 from whyso.data.examples import Columns, Example
+from whyso.data.labels import ModelLabels
 from whyso.data.sources import read_examples
 from whyso.data.tables import with_sheet
 from whyso.methods.attention import PooledAttention
@@ -164,7 +165,7 @@ def audit(
         team = stack.enter_context(closing(_team(jobs, rows, count, scheduler, place)))
         if news := identity.ask(kept, asked.facts(rows)):
             progress.tell(f"changed since the last run: {news}. No explanation depends on that.")
-        work = Work(jobs, [len(own.own) for _, own in models], kept, team, progress)
+        work = Work(jobs, [len(own.own.names) for _, own in models], kept, team, progress)
 
         examination = Examination(work, models, rows, asked)
         settings: dict[str, Value] = {
@@ -275,7 +276,10 @@ def _probed(
     )
     if all(isinstance(each, str) for each in answers):
         raise ModelError(f"The model fails on every row. For row {rows.numbers[0]}: {answers[0]}")
-    return answers, (runner.record, Classes.of(runner.record, runner.answers.labels, target))
+    return answers, (
+        runner.record,
+        Classes.of(runner.record, ModelLabels(runner.answers.labels, model.info.label_ids), target),
+    )
 
 
 def _team(

@@ -37,7 +37,7 @@ _BEYOND_PAIRS = (
     'More than two features act together. Try the method "anchor" or "counterfactual", or a larger '
     "unit."
 )
-_UNTESTED = "No check failed, but a field could not be tested, and may matter more."
+_UNTESTED = "No check failed, but a part of the input could not be tested, and may matter more."
 _RANDOM = Check("failed", None, STABLE, "the model gave different answers to the same input")
 _FAULTS = {
     "incomplete": "they do not add up as they should",
@@ -138,8 +138,8 @@ def judge_finding(finding: Finding, warnings: Sequence[Notice]) -> Trust:
         )
     if "untrained-head" in codes:
         return Trust(*checks, "doubtful", "No check failed, but the model seems untrained.")
-    if "untested-field" in codes:
-        return Trust(*checks, "partly checked", f"{finding.verdict} A field could not be tested.")
+    if "untested" in codes:
+        return Trust(*checks, "partly checked", f"{finding.verdict} A part was not tested.")
     return Trust(*checks, "partly checked" if None in outcomes else "reliable", finding.verdict)
 
 
@@ -175,7 +175,7 @@ def _verdict(
     if unmade:
         names = " and ".join(f'"{name}"' for name in unmade)
         return "partly checked", f"No check failed, but {names} could not be checked."
-    if "untested-field" in codes:
+    if "untested" in codes:
         return "partly checked", _UNTESTED
     return "reliable", f"You can rely on {this}: {subject.it} passed all three checks."
 

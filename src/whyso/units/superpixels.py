@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.segmentation import slic
 
-from whyso.core.errors import InputError, brief, cause
+from whyso.core.errors import InputError, brief, cause, listing
 from whyso.core.picture import Picture
 from whyso.core.records import Feature, Notice, Region, Value
 from whyso.core.segments import Removal, Segments
@@ -43,6 +43,15 @@ class Regions(Segments):
 
     def stored(self, mask: Masks) -> tuple[Value, ...]:
         return (None,)
+
+    def unchanged_regions(self) -> list[int]:
+        """The regions that already have the colour that they would be painted."""
+        colours = _colours(self.document.pixels)
+        return [
+            index
+            for index, (box, inside, colour) in enumerate(self._patches)
+            if (colours[box][inside] == colour).all()
+        ]
 
     def _painted(self, mask: Masks) -> NDArray[Any]:
         pixels = self.document.pixels.copy()
@@ -90,7 +99,7 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
     seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     preview = io.BytesIO()
     seen.save(preview, "JPEG", quality=88)
-    return Regions(
+    segments = Regions(
         document,
         tuple(_features(regions)),
         unit if name else "region",
@@ -98,6 +107,7 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
         picture=Picture.of(preview.getvalue(), regions),
         warnings=tuple(_warnings(document)),
     )
+    return replace(segments, warnings=(*segments.warnings, *_untested(segments)))
 
 
 def _colours(pixels: NDArray[Any]) -> NDArray[Any]:
@@ -155,6 +165,17 @@ def _features(regions: Indices) -> Iterator[Feature]:
         place = f"{_ROWS[3 * y // height]} {_COLUMNS[3 * x // width]}".strip() or "centre"
         box = (columns.start, rows.start, columns.stop, rows.stop)
         yield Feature(f"region {index} ({place})", "image", (), region=Region(box, (x, y)))
+
+
+def _untested(segments: Regions) -> Iterator[Notice]:
+    if regions := segments.unchanged_regions():
+        yield Notice(
+            "untested",
+            f"Not tested: region(s) {listing(regions, 8)}. They already have the colour that they "
+            "would be painted, so their weight is 0, though they may decide the answer."
+            + ' To test them, use removal="mask".'
+            * (segments.removal.name == "mean"),
+        )
 
 
 def _warnings(document: ImageDocument) -> Iterator[Notice]:

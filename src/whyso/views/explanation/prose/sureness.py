@@ -24,7 +24,7 @@ _CAUTIONS = {
     "output-cut": "Only the beginning of the output was examined.",
     "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
     "poor-reason": "",  # The account has its own sentence for this.
-    "untested-field": "",  # So has `cautions`.
+    "untested": "",  # So has `cautions`.
     "draft": "The search for reasons was not finished.",
 }
 _OTHER = "There is a technical warning about this explanation, which a specialist should read."
@@ -60,6 +60,8 @@ def cautions(why: Explanation) -> str:
     if unchanged and not why.image:
         it = "it" if len(unchanged) == 1 else "they"
         told.append(f"The tests never changed {joined(unchanged, 4)}, so {it} may matter too.")
+    if why.image and any(each.code == "untested" for each in why.warnings):
+        told.append("The tests never changed a part of the image, which may matter too.")
     if any(feature.field in covered for feature in why.run.fixed) and not why.span:
         told.append(f"The tests never changed a part of the {subject(why)}, which may matter too.")
     return " ".join(filter(None, told))
