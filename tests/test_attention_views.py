@@ -51,14 +51,22 @@ def page_of(attention):
     return views.render(attention, "html").decode()
 
 
-def row_in(page, panel=0):
+def ranges_in(page, panel=0):
+    """The two ends of each cell of the row. They are equal where it shows a figure."""
     titles = (
         page.locator(".panel")
         .nth(panel)
         .locator(".keys span")
         .evaluate_all("all => all.map(e => e.title)")
     )
-    return [float(title.replace("−", "-").lstrip("≈")) for title in titles]
+    ends = [title.replace("−", "-").split(" to ") for title in titles]
+    return np.array([(float(each[0]), float(each[-1])) for each in ends]).T
+
+
+def row_in(page, panel=0):
+    low, high = ranges_in(page, panel)
+    assert (low == high).all()
+    return low
 
 
 def assert_shown(found, expected):
@@ -126,11 +134,49 @@ def test_a_summary_keeps_the_largest_weights_and_says_so(view, monkeypatch):
     assert len(json.dumps(packing.packed({"raw": attention.weights}))) < 12_000 * 4 / 3 + 2_000
     page = view(page_of(attention))
     top = int(re.search(r"its (\d+) largest", page.inner_text("#summarised"))[1])
-    row, shown = attention.weights[0, 0, 60], np.array(row_in(page))
+    row, (low, high) = attention.weights[0, 0, 60], ranges_in(page)
     largest = np.argsort(-row)[:top]
-    assert_shown(shown[largest], row[largest])
-    assert not shown[61:].any()
-    assert page.locator(".keys span[title^='≈']").count() == 61 - top
+    assert [*np.flatnonzero(low < high)] == sorted({*range(61)} - {*largest})
+    assert_shown(low[largest], row[largest])
+    assert not high[61:].any()
+
+
+@pytest.mark.parametrize("unit", ["token", "word"])
+def test_summarised_kinds_keep_the_same_cells_and_bound_the_others(view, monkeypatch, unit):
+    attention = whyso.read_attention(deep("bert"), f"Unwatchable. {TEXT}" * 2, "all").at(9)
+    monkeypatch.setattr(packing, "MOST_BYTES", attention.weights.size * 3)
+    page = view(page_of(attention))
+    page.click(f"#units label:has([value={unit}])")
+    truth, kept = attention.words() if unit == "word" else attention, []
+    for kind in ("raw", "effective", "ineffective", "norm"):
+        page.select_option("#compare", kind)
+        row = (truth.ineffective if kind == "ineffective" else truth[kind].weights)[
+            0, 0, truth.query
+        ]
+        low, high = ranges_in(page, 1)
+        kept.append(exact := low == high)
+        assert_shown(low[exact], row[exact])
+        assert ((low <= row) & (row <= high))[~exact].all()
+        named = re.findall("“\u2068([^”]*)\u2069”\xa0", page.locator(".top").nth(1).text_content())
+        largest = np.argsort(-np.abs(row))[: len(named)]
+        assert named == [truth.tokens[at].text for at in largest] and (named or unit == "word")
+    assert (kept == kept[0]).all() and 0 < kept[0].mean() < 0.6
+
+
+def test_rows_where_effective_attention_is_raw_show_no_ineffective_part(view):
+    attention = whyso.read_attention(deep("gpt2"), TEXT, "effective").at(2)
+    assert not attention.ineffective[0, 0, 2].any() and attention.ineffective.any()
+    attention.weights[0, 0, -1, 0] = 1.7  # The two matrices then differ in their largest weight.
+    page = view(page_of(attention))
+    page.select_option("#compare", "ineffective")
+    assert not row_in(page, 1).any()
+
+
+def test_an_encoders_view_points_to_cross_attention():
+    attention = whyso.read_attention(deep("bart"), TEXT)
+    assert all("--part cross" in each for each in (page_of(attention), str(attention)))
+    classifying = whyso.read_attention(deep("bart"), TEXT, part="cross").at("old")
+    assert "from the step that reads “old”" in str(classifying)
 
 
 def test_cross_attention_picks_a_row_in_the_output(view):

@@ -44,7 +44,8 @@ class Ablation(Record, frozen=True):
 class Attention(Shown):
     """Where each position of a model looks. It holds plain data only, never the model.
 
-    `tokens` are the keys, and `queries` the rows. They differ only in cross-attention.
+    `tokens` are the keys, and `queries` the rows. They differ only in cross-attention, where a
+    row is named by the token that the decoder writes at that step.
     """
 
     _VIEWS: ClassVar[str] = "whyso.views.kinds:ATTENTION"

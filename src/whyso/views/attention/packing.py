@@ -1,6 +1,7 @@
 """Weights as 16-bit numbers for the viewer, summarised where they would not fit in its page."""
 
 from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Mapping
 from math import ceil
 from typing import Any
@@ -11,70 +12,103 @@ from whyso.core.types import Singles
 
 MOST_BYTES = 6_600_000  # In base 64, and with the rest of the page, that is under 10 MB.
 _BLOCKS = 32
+_LARGEST_CODE = 32_767
 
 
 def packed(kinds: Mapping[str, Singles]) -> dict[str, dict[str, Any]]:
-    """The smaller kinds stay whole for as long as they fit. The others share what is left."""
-    whole: dict[str, dict[str, Any]] = {}
-    room = MOST_BYTES
-    everything_fits = 2 * sum(each.size for each in kinds.values()) <= room
-    for kind, weights in sorted(kinds.items(), key=lambda pair: pair[1].size):
-        if everything_fits or 2 * weights.size <= room / (len(kinds) - len(whole)):
-            whole[kind], room = _whole(weights), room - 2 * weights.size
-    rest = [weights for kind, weights in kinds.items() if kind not in whole]
-    matrices = sum(each.shape[0] * each.shape[1] for each in rest)
-    blocks = min(_BLOCKS, int((room / 12 / max(matrices, 1)) ** 0.5))
-    rows = sum(each[..., 0].size for each in rest)
-    top = int((room - 2 * matrices * blocks**2) / 4 / max(rows, 1))
-    return {
-        kind: whole.get(kind) or _summarised(weights, min(top, weights.shape[3]), max(blocks, 1))
+    """Pack each kind. The smaller ones stay whole while they fit, and the others share the rest.
+
+    Summarised kinds of one shape keep the same cells, so that they can be compared and subtracted.
+    """
+    scales = {kind: _scales(weights) for kind, weights in kinds.items()}
+    if "effective" in kinds:  # On one scale, weights that are equal get equal codes.
+        scales["raw"] = scales["effective"] = np.maximum(scales["raw"], scales["effective"])
+    by_shape: dict[tuple[int, ...], dict[str, Singles]] = defaultdict(dict)
+    for kind, weights in kinds.items():
+        by_shape[weights.shape][kind] = weights
+    found: dict[str, dict[str, Any]] = {
+        kind: {"shape": weights.shape, "scales": scales[kind].ravel().tolist()}
         for kind, weights in kinds.items()
     }
+    room, left, large = MOST_BYTES, len(kinds), []
+    everything_fits = 2 * sum(each.size for each in kinds.values()) <= room
+    for shape, group in sorted(by_shape.items(), key=lambda pair: np.prod(pair[0])):
+        size = 2 * int(np.prod(shape))
+        if everything_fits or size <= room / left:
+            for kind, weights in group.items():
+                found[kind]["values"] = _text(_coded(weights, scales[kind][..., None, None]))
+            room, left = room - size * len(group), left - len(group)
+        else:
+            large.append((shape, group))
+    if large:
+        matrices = sum(shape[0] * shape[1] * len(group) for shape, group in large)
+        blocks = max(1, min(_BLOCKS, int((room / 12 / matrices) ** 0.5)))
+        # A row's kept cell takes a place and a value per kind. Its bounds take at most as much.
+        per_cell = sum(2 * (len(group) + 1) * int(np.prod(shape[:3])) for shape, group in large)
+        top = max(0, (room - 2 * matrices * blocks**2) // per_cell - 1)
+        for shape, group in large:
+            for kind, summary in _summarised(group, scales, min(top, shape[3]), blocks).items():
+                found.setdefault(kind, {}).update(summary)
+    return found
 
 
-def _whole(weights: Singles) -> dict[str, Any]:
-    scales = _scales(weights)
-    values = _coded(weights, scales[..., None, None])
-    return {"shape": weights.shape, "scales": scales.ravel().tolist(), "values": _text(values)}
-
-
-def _summarised(weights: Singles, top: int, blocks: int) -> dict[str, Any]:
-    """Each row's largest weights, and the mean of the others in each block."""
-    layers, heads, rows, keys = weights.shape
-    scales, side = _scales(weights), ceil(max(rows, keys) / blocks)
+def _summarised(
+    group: Mapping[str, Singles], scales: Mapping[str, Singles], top: int, blocks: int
+) -> dict[str, dict[str, Any]]:
+    """Some cells of each row, a bound on the size of its others, and their mean in each block."""
+    first_kind = next(iter(group))
+    layers, _, rows, keys = group[first_kind].shape
+    side = ceil(max(rows, keys) / blocks)
     edges = np.arange(0, rows, side), np.arange(0, keys, side)
 
     def block_sums(cells: Any) -> Any:
         across = np.add.reduceat(cells, edges[1], axis=-1, dtype=np.float32)
         return np.add.reduceat(across, edges[0], axis=-2)
 
-    places, values, means, reach, held = [], [], [], [], []
-    for layer, scale in zip(weights, scales[..., None, None], strict=True):
-        sizes = np.abs(layer)
-        seen = sizes.any(axis=0)
+    arrays: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    held: dict[str, list[float]] = defaultdict(list)
+    for at in range(layers):
+        sizes = {kind: np.abs(weights[at]) for kind, weights in group.items()}
+        if "effective" in group:
+            sizes["ineffective"] = np.abs(group["raw"][at] - group["effective"][at])
+        chosen = _largest_cells([*sizes.values()], top)
         # Keys that a row cannot see must not get a block's mean.
+        seen = np.any([each.any(axis=0) for each in sizes.values()], axis=0)
         first, end = seen.argmax(axis=1), keys - seen[:, ::-1].argmax(axis=1)
-        reach.append(np.column_stack([first, end]))
-        chosen = np.argpartition(sizes, keys - max(top, 1), axis=2)[..., keys - top :]
-        kept = np.take_along_axis(layer, chosen, axis=2)
         inside = (np.arange(keys) >= first[:, None]) & (np.arange(keys) < end[:, None])
-        others = np.broadcast_to(inside, layer.shape).copy()
+        others = np.broadcast_to(inside, sizes[first_kind].shape).copy()
         np.put_along_axis(others, chosen, False, axis=2)
-        means.append(_coded(block_sums(layer * others) / np.maximum(block_sums(others), 1), scale))
-        places.append(chosen.astype("<u2"))
-        values.append(_coded(kept, scale))
-        held.append(np.abs(kept).sum(axis=2) / np.maximum(sizes.sum(axis=2), 1e-30))
+        counts = np.maximum(block_sums(others), 1)
+        arrays[first_kind]["places"].append(chosen.astype("<u2"))
+        arrays[first_kind]["reach"].append(np.column_stack([first, end]).astype("<u2"))
+        for kind, size in sizes.items():
+            scale = scales["raw" if kind == "ineffective" else kind][at, :, None, None]
+            omitted = size * others
+            # Rounded up, and unsigned, since a difference can reach twice the scale.
+            bounds = np.ceil(np.sqrt(omitted.max(axis=2, keepdims=True) / scale) * _LARGEST_CODE)
+            arrays[kind]["bounds"].append(bounds.astype("<u2"))
+            held[kind].append(1 - np.mean(omitted.sum(2) / np.maximum(size.sum(2), 1e-30)))
+            if kind in group:
+                weights = group[kind][at]
+                arrays[kind]["values"].append(_coded(np.take_along_axis(weights, chosen, 2), scale))
+                arrays[kind]["means"].append(_coded(block_sums(weights * others) / counts, scale))
     return {
-        "shape": (layers, heads, rows, keys),
-        "scales": scales.ravel().tolist(),
-        "values": _text(np.stack(values)),
-        "top": top,
-        "held": float(np.mean(held)),
-        "side": side,
-        "places": _text(np.stack(places)),
-        "means": _text(np.stack(means)),
-        "reach": _text(np.stack(reach).astype("<u2")),
+        kind: {name: _text(np.stack(parts)) for name, parts in own.items()}
+        | {"top": top, "side": side, "held": float(np.mean(held[kind])), "cells": first_kind}
+        for kind, own in arrays.items()
     }
+
+
+def _largest_cells(sizes: list[Singles], top: int) -> Any:
+    """The positions of `top` cells in each row, among them an equal share of each kind's largest."""
+    keys = sizes[0].shape[2]
+    last = keys - max(top // len(sizes), 1)
+    merit = np.zeros_like(sizes[0])
+    for size in sizes:
+        cutoff = np.partition(size, last, axis=2)[..., last, None]
+        floor = np.float32(1e-8) * size.max() + 1e-37  # A row may have fewer cells than that.
+        merit = np.maximum(merit, size / np.maximum(cutoff, floor))
+    return np.argpartition(merit, keys - max(top, 1), axis=2)[..., keys - top :]
 
 
 def _scales(weights: Singles) -> Singles:
@@ -84,7 +118,8 @@ def _scales(weights: Singles) -> Singles:
 
 def _coded(weights: Any, scale: Any) -> Any:
     # By the square root, so that small weights keep their digits.
-    return np.rint(np.sign(weights) * np.sqrt(np.abs(weights) / scale) * 32_767).astype("<i2")
+    codes = np.sign(weights) * np.sqrt(np.abs(weights) / scale) * _LARGEST_CODE
+    return np.rint(codes).astype("<i2")
 
 
 def _text(array: Any) -> str:

@@ -26,6 +26,15 @@ KINDS = {
     "alti": ("ALTI", "Each token's share in a position's state, followed through the layers."),
 }
 BLIND = "Attention is the same for every label, and does not tell for from against."
+POOLING = "A word has the sum of its tokens' columns, and the mean of their rows."
+_PARTS = {
+    "self": "",
+    "encoder": "This is the encoder's attention within the input. The model also has "
+    "cross-attention, from its output to the input: choose the part “cross” (--part cross).",
+    "decoder": "This is the decoder's attention within the output. A row is the step that reads "
+    "its token and writes the next. For attention to the input, choose the part “cross”.",
+    "cross": "This is cross-attention, from the decoder to the input.",
+}
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,19 @@ def footer(attention: Attention) -> str:
     return f"{one_line(attention.model, 100)} · {part} · {units}"
 
 
+def origin(attention: Attention) -> str:
+    """The words that go before a row's token, to say which step of a decoder the row is."""
+    if attention.part != "cross":
+        return ""
+    # A start token, which belongs to no word, heads rows that are named by what they read.
+    return f"the step that {'reads' if attention.queries[0].word < 0 else 'writes'} "
+
+
+def part_note(attention: Attention) -> str:
+    """Which part of an encoder-decoder this is, and what else there is. Empty for other models."""
+    return _PARTS[attention.part]
+
+
 def ablation_title(attention: Attention) -> str:
     """What the ablation measured."""
     assert attention.ablation
@@ -108,9 +130,12 @@ def row_of(attention: Attention) -> Row:
     layers, heads = attention.weights.shape[:2]
     where = span_of("head", attention.heads) + " merged" * (heads < len(attention.heads))
     where = f"{span_of('layer', attention.layers)}, with {where}"
+    where = f"{'The mean over' if layers * heads > 1 else 'From'} {where}."
+    notes = (meaning, where, POOLING * (attention.unit == "word"), BLIND, part_note(attention))
+    source = f"{origin(attention)}“{in_prose(query.name, 40)}”"
     return Row(
-        f"{title} attention from “{in_prose(query.name, 40)}” (position {attention.query})",
-        f"{meaning} {'The mean over' if layers * heads > 1 else 'From'} {where}. {BLIND}",
+        f"{title} attention from {source} (position {attention.query})",
+        " ".join(filter(None, notes)),
         Passage(None, runs),
         min(row) < 0,
         *bars(entries),

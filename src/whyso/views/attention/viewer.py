@@ -9,7 +9,17 @@ from markupsafe import Markup
 from whyso.core.attention import Attention
 from whyso.core.capture import Token
 from whyso.views.attention.packing import packed
-from whyso.views.attention.row import BLIND, KINDS, ablation_title, footer, row_of, shown
+from whyso.views.attention.row import (
+    BLIND,
+    KINDS,
+    POOLING,
+    ablation_title,
+    footer,
+    origin,
+    part_note,
+    row_of,
+    shown,
+)
 from whyso.views.html import allowing, render
 from whyso.views.text import one_line
 
@@ -34,6 +44,7 @@ def _page(attention: Attention, theme: str, card: Markup) -> str:
             (one_line(each.code), one_line(each.message, 1_000)) for each in attention.warnings
         ],
         blind=BLIND,
+        part=part_note(attention),
         footer=footer(attention),
         card=card,
     )
@@ -71,6 +82,8 @@ def _data(attention: Attention) -> dict[str, Any]:
         "about": [[kind, *texts] for kind, texts in KINDS.items()],
         "unit": attention.unit,
         "cross": attention.part == "cross",
+        "from": f"From {origin(attention)}".strip(),
+        "pooling": POOLING,
         "query": attention.query,
         "layers": attention.layers,
         "heads": attention.heads,

@@ -1,7 +1,7 @@
 // The controls, and the one state that every part is drawn from.
 
 const byId = (id) => document.getElementById(id);
-const offered = data.about.filter(([kind]) => stored(kind) && !(kind === "ineffective" && ["raw", kind].some(isSummarised)));
+const offered = data.about.filter(([kind]) => stored(kind));
 const state = {
   kind: data.kind, compare: "", unit: data.unit, specials: true, ablation: false,
   layer: 0, head: 0, query: data.query, column: 0,
@@ -34,12 +34,12 @@ function saySummary() {
   const cut = offered.filter(([kind]) => shown.includes(kind) && isSummarised(kind));
   byId("summarised").hidden = !cut.length;
   if (!cut.length) return;
+  const held = cut.map(([kind, title]) => `${Math.floor(100 * data.kinds[kind].held)}% of ${title.toLowerCase()}`);
   const { top, side } = data.kinds[cut[0][0]];
-  const held = cut.map(([kind, title]) => `${Math.round(100 * data.kinds[kind].held)}% of ${title.toLowerCase()}`);
   byId("summarised").textContent =
-    `Summarised to keep this page small. Each row has its ${top} largest weights, which hold ${held.join(" and ")} attention. ` +
-    `The text is tinted by those alone, and the matrix shows the others as means over blocks of ${side} × ${side}. ` +
-    "To see every weight, read fewer layers, heads or kinds.";
+    `Summarised to keep this page small. Each row keeps its ${top} largest cells, shared out among the kinds. On average they hold ${held.join(" and ")} attention. ` +
+    `Any other cell has a range in place of a figure, is not tinted in the text, and in the matrix has the mean of such cells in its block of ${side} × ${side}. ` +
+    "To see every weight, give a shorter text, or read fewer layers, heads or kinds.";
 }
 
 function choice(id, name, options) {

@@ -20,30 +20,35 @@ const isSigned = (kind) => kind.endsWith("effective");
 
 const isSummarised = (kind) => stored(kind).top !== undefined;
 
+const weightOf = (code, scale) => (code * Math.abs(code) * scale) / 32767 ** 2;
+
+// The position of a head's matrix, also in a kind that merges layers or heads.
+function indexOf(kind, layer, head) {
+  const [layers, heads] = stored(kind).shape;
+  return Math.min(layer, layers - 1) * heads + Math.min(head, heads - 1);
+}
+
 // Where a kind is summarised, `exact` leaves the blocks' means out.
 function matrixOf(kind, layer, head, exact = false) {
   if (kind === "ineffective") {
-    const effective = matrixOf("effective", layer, head);
-    return matrixOf("raw", layer, head).map((weight, at) => weight - effective[at]);
+    const effective = matrixOf("effective", layer, head, exact);
+    return matrixOf("raw", layer, head, exact).map((weight, at) => weight - effective[at]);
   }
-  const { shape, scales, top, side } = data.kinds[kind];
-  const [layers, heads, rows, keys] = shape;
-  layer = Math.min(layer, layers - 1);
-  const index = layer * heads + Math.min(head, heads - 1);
-  const unit = scales[index] / 32767 ** 2;
-  const weight = (code) => code * Math.abs(code) * unit;
+  const { shape: [, heads, rows, keys], scales, top, side, cells } = data.kinds[kind];
+  const index = indexOf(kind, layer, head);
+  const weight = (code) => weightOf(code, scales[index]);
   const values = numbers(kind, "values", Int16Array);
   const matrix = new Float32Array(rows * keys);
   if (top === undefined) {
     for (let at = 0; at < matrix.length; at++) matrix[at] = weight(values[index * matrix.length + at]);
     return matrix;
   }
-  const places = numbers(kind, "places", Uint16Array);
+  const places = numbers(cells, "places", Uint16Array);
+  const reach = numbers(cells, "reach", Uint16Array);
   const means = numbers(kind, "means", Int16Array);
-  const reach = numbers(kind, "reach", Uint16Array);
   const [down, across] = [Math.ceil(rows / side), Math.ceil(keys / side)];
   for (let row = 0; row < rows; row++) {
-    const [first, end] = reach.subarray(2 * (layer * rows + row));
+    const [first, end] = reach.subarray(2 * (Math.floor(index / heads) * rows + row));
     const blocks = (index * down + Math.floor(row / side)) * across;
     for (let block = Math.floor(first / side); !exact && block * side < end; block++) {
       const [from, to] = [Math.max(first, block * side), Math.min(end, (block + 1) * side)];
@@ -52,6 +57,24 @@ function matrixOf(kind, layer, head, exact = false) {
     for (let at = (index * rows + row) * top, left = top; left; at++, left--) {
       matrix[row * keys + places[at]] = weight(values[at]);
     }
+  }
+  return matrix;
+}
+
+// For each cell that a summary left out, the most that its size can be. For the others, zero.
+function boundsOf(kind, layer, head) {
+  const { shape: [, heads, rows, keys], scales, top, cells } = stored(kind);
+  const matrix = new Float32Array(rows * keys);
+  if (top === undefined) return matrix;
+  const index = indexOf(kind, layer, head);
+  const places = numbers(cells, "places", Uint16Array);
+  const reach = numbers(cells, "reach", Uint16Array);
+  const bounds = numbers(kind, "bounds", Uint16Array);
+  for (let row = 0; row < rows; row++) {
+    const [first, end] = reach.subarray(2 * (Math.floor(index / heads) * rows + row));
+    const line = index * rows + row;
+    matrix.fill(weightOf(bounds[line], scales[index]), row * keys + first, row * keys + end);
+    for (const place of places.subarray(line * top, (line + 1) * top)) matrix[row * keys + place] = 0;
   }
   return matrix;
 }

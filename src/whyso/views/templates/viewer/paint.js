@@ -10,6 +10,17 @@ const depth = (weight, most) => (most ? Math.sqrt(Math.min(1, Math.abs(weight) /
 const hue = (weight) => (weight < 0 ? TEAL : VIOLET);
 const css = (colour, alpha) => `rgba(${colour},${alpha.toFixed(3)})`;
 const written = (weight) => (weight ? Number(weight.toPrecision(3)).toString().replace("-", "−") : "0");
+// Rounded outward, so that the range holds the weight.
+function writtenRange(low, high) {
+  const step = 10 ** (Math.floor(Math.log10(Math.max(-low, high))) - 2);
+  return `${written(Math.floor(low / step) * step)} to ${written(Math.ceil(high / step) * step)}`;
+}
+
+function writtenShare(share) {
+  if (share > 0 && share < 0.005) return "under 1%";
+  return share >= 0.995 && share < 1 ? "over 99%" : `${Math.round(100 * share)}%`;
+}
+
 const quoted = (item) => `“\u2068${item.name}\u2069”`;
 
 function element(name, properties = {}, attributes = {}) {

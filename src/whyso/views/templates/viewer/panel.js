@@ -49,6 +49,7 @@ class Panel {
     this.whole = matrixOf(kind, layer, head);
     this.weights = pooled(this.whole, rows, columns);
     this.exact = isSummarised(kind) ? pooled(matrixOf(kind, layer, head, true), rows, columns) : this.weights;
+    this.bounds = pooled(boundsOf(kind, layer, head), rows, columns);
     paint(this.picture, this.weights, rows.items.length, columns.items.length, 256 * devicePixelRatio);
     this.most = largest(this.weights);
     this.describe();
@@ -65,11 +66,13 @@ class Panel {
     const where = [some("layer", shape[0], data.layers, state.layer), some("head", shape[1], data.heads, state.head)];
     this.root.querySelector("h2").textContent = `${title} · ${where.join(", ")}`;
     const notes = [meaning];
+    if (state.unit === "word") notes.push(data.pooling);
     if (sizes) {
       const [least, most] = sizes.map((each) => each[state.layer * shape[1] + within(state.head, shape[1])]);
-      notes.push(most ? `Null space: ${least < most ? "up to " : ""}${most} of ${shape[3]} dimensions.` : "Null space: empty, so effective equals raw.");
+      const among = data.unit === "token" ? ` of ${shape[3]}` : "";
+      notes.push(most ? `Null space: ${least < most ? "up to " : ""}${most}${among} dimensions.` : "Null space: empty, so effective equals raw.");
     }
-    if (data.ablation && shape[1] === data.heads.length) {
+    if (data.ablation && shape[0] === data.layers.length && shape[1] === data.heads.length) {
       notes.push(`Ablation: ${written(data.ablation.drops[state.layer][state.head])}.`);
     }
     this.about.textContent = notes.join(" ");
@@ -97,16 +100,23 @@ class Panel {
     this.scale.firstElementChild.textContent = written(signed ? -most : 0);
     this.scale.lastElementChild.textContent = written(most);
 
-    const order = [...weights.keys()].filter((at) => weights[at]).sort((a, b) => Math.abs(weights[b]) - Math.abs(weights[a]));
+    // The list ends where a cell that was left out could be the next largest.
+    const bounds = this.bounds.subarray(row * width, (row + 1) * width);
+    const reach = (at) => Math.abs(weights[at]) + bounds[at];
+    const least = (at) => Math.abs(weights[at]) - (signed ? bounds[at] : 0);
+    const order = [...weights.keys()].filter(reach).sort((a, b) => reach(b) - reach(a));
+    const unsure = order.findIndex((at, rank) => least(at) <= 0 || (rank + 1 < order.length && least(at) < reach(order[rank + 1])));
+    const rest = order.length ? "no weight is known to be the largest" : "nothing";
+    if (unsure >= 0) order.length = unsure;
     const listed = order.slice(0, 5).map((at) => `${quoted(columns.items[at])}\u00a0${this.figure(row * width + at)}`);
-    let text = `From ${quoted(rows.items[row])}: ${listed.join(", ") || "nothing"}.`;
-    if (!specials) {
+    let text = `${data.from} ${quoted(rows.items[row])}: ${listed.join(", ") || rest}.`;
+    if (!specials && !isSummarised(this.kind)) {
       const everything = axisOf(data.keys, { unit: this.state.unit, specials: true });
       const count = everything.items.length;
       const full = pooled(this.whole, rows, everything).subarray(row * count, (row + 1) * count);
       const sum = (values) => values.reduce((total, weight) => total + Math.abs(weight), 0);
-      const left = sum(this.weights.subarray(row * width, (row + 1) * width)) / (sum(full) || 1);
-      text += ` Hidden special tokens take ${Math.round(100 * (1 - left))}% of this row.`;
+      const hidden = sum(full.filter((_, at) => everything.items[at].special));
+      text += ` Hidden special tokens take ${writtenShare(hidden / (sum(full) || 1))} of this row.`;
     }
     this.top.textContent = text;
   }
@@ -152,10 +162,11 @@ class Panel {
   read(row, column) {
     const { rows, columns } = this.state;
     const weight = this.figure(row * columns.items.length + column);
-    this.reading.textContent = `From ${quoted(rows.items[row])} to ${quoted(columns.items[column])}: ${weight}. The matrix's largest is ${written(this.most)}.`;
+    this.reading.textContent = `${data.from} ${quoted(rows.items[row])} to ${quoted(columns.items[column])}: ${weight}. The deepest colour stands for ${isSigned(this.kind) ? "±" : ""}${written(this.most)}.`;
   }
 
   figure(cell) {
-    return (this.weights[cell] === this.exact[cell] ? "" : "≈") + written(this.weights[cell]);
+    const [known, bound] = [this.exact[cell], this.bounds[cell]];
+    return bound ? writtenRange(isSigned(this.kind) ? known - bound : known, known + bound) : written(known);
   }
 }
