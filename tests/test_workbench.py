@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +22,15 @@ import whyso
 from benchmarks.workbench import Client, served
 from tests.boxes import box, reviews
 from tests.pages import look, visiting
+from tests.servers import scripted
 from tests.support import SENTIMENT, codes, heed_ctrl_c, rugged_game, words
 from tests.tiny import deep
 from whyso import glassbox
+from whyso.data.sources import read_examples
 from whyso.data.words import read_words
 from whyso.views.progress import Progress, watching
+from whyso.web.workbench.bench import Bench
+from whyso.web.workbench.rows import Shelf
 from whyso.web.workbench.turns import Turns, yielding
 
 MODELS = """
@@ -225,6 +230,7 @@ def test_rows_are_filtered_and_a_finding_leads_to_its_own(browser, address, fold
         page.get_by_label("Errors only").check()
         page.get_by_label("Has the word").fill("GREAT")
         expect(page.locator(".number")).to_have_text([*map(str, wrong)])
+        expect(page.locator("#rows .wrong")).to_have_count(len(wrong))
         look(page, "data")
         assert [*pd.read_csv(download(page, "Export CSV"))["row"]] == wrong
         page.locator("#rows a").last.click()
@@ -242,6 +248,97 @@ def test_rows_are_filtered_and_a_finding_leads_to_its_own(browser, address, fold
         [sys.executable, "-m", "whyso", *command.split()], cwd=folder, capture_output=True
     )
     assert gate.returncode == 1
+
+
+@contextmanager
+def serving(*options, cwd):
+    with served("serve", "--port", "0", "--no-browser", *options, cwd=cwd) as (_, own):
+        yield own
+
+
+def test_a_row_opens_with_the_model_that_decided_it(browser, folder):
+    opposite = [row | {"label": "bad" if row["label"] == "good" else "good"} for row in reviews()]
+    twin = whyso.fit_glassbox(opposite, size=30, test=reviews(200, 1))
+    assert whyso.model(twin).info.name == whyso.model(box("linear")).info.name
+    twin.save(folder / "twin.json")
+
+    def open_first(page, name):
+        expect(page.locator("#decider")).to_contain_text(name)
+        expect(page.locator(".fate").first).to_contain_text("predicted")
+        said = page.locator(".fate").first.inner_text().split()[-1]
+        page.locator("#rows a").first.click()
+        done(page)
+        return f"Why {said}?" in page.inner_text("#result")
+
+    options = ("--data=rows.csv", "--audit=audit", "--model=twin.json")
+    with (
+        serving(*options, "--model=box.json", cwd=folder) as own,
+        visiting(browser, f"{own}#tab=audit") as page,
+    ):
+        assert open_first(page, "box.json")
+        page.get_by_role("link", name="Data").click()
+        assert open_first(page, "twin.json")
+    with serving(*options, cwd=folder) as own, visiting(browser, f"{own}#tab=audit") as page:
+        expect(page.locator("#decider")).to_contain_text("None of this server's models")
+        look(page, "audit-unserved")
+        assert not open_first(page, "glass box")
+        expect(page.locator("#trouble")).to_contain_text("This is the answer of twin.json")
+        explain(page, "another text")
+        expect(page.locator("#trouble")).to_be_hidden()
+
+
+def test_nothing_goes_to_a_hosted_model_before_the_user_asks(browser, folder):
+    def reply(body, number):
+        return [
+            [{"label": "good", "score": float("great" in text)}, {"label": "bad", "score": 0.5}]
+            for (text,) in body["inputs"]
+        ]
+
+    def sent():
+        return sum(len(each.body["inputs"]) for each in server.requests)
+
+    with (
+        scripted(reply) as server,
+        serving(f"--model={server.url}/predict", "--data=rows.csv", cwd=folder) as own,
+        visiting(browser, f"{own}#text=a+great+film&edit=[1,%22great%22,%22%22]") as page,
+    ):
+        expect(page.locator("#status")).to_have_attribute("data-state", "held")
+        expect(page.locator("#cost")).to_contain_text("up to")
+        look(page, "hosted")
+        page.get_by_role("link", name="Data").click()
+        expect(page.locator("#send")).to_have_text("Send all 121 rows (121 calls)")
+        look(page, "hosted-data")
+        page.locator("#rows a").first.click()
+        page.select_option("[name=method]", "occlusion")
+        page.get_by_role("button", name="Add a second text").click()
+        page.get_by_role("link", name="Attention").click()
+        expect(page.locator("#failure")).to_contain_text("no attention")
+        page.goto(f"{own}#text=a+great+film&edit=[1,%22great%22,%22%22]")
+        page.reload()
+        expect(page.locator("#cost")).to_contain_text("up to")
+        assert not server.requests
+
+        most = int(page.inner_text("#cost").split("up to ")[1].split()[0])
+        page.get_by_role("button", name="Explain").click()
+        expect(page.locator(".edited")).to_have_text("a film")
+        expect(page.locator("#prediction")).to_contain_text("62.2%")
+        assert 8 <= (before := sent()) <= most + 1
+        page.get_by_role("link", name="Data").click()
+        page.get_by_role("link", name="Explain").click()
+        page.get_by_role("link", name="Data").click()
+        page.locator("#send").click()
+        expect(page.locator("#count")).to_have_text("1–25 of 121 rows.")
+        assert sent() - before == 121
+
+
+def test_a_label_that_the_model_lacks_makes_no_row_an_error():
+    rows = [{"text": "a great film", "label": label} for label in ("good", "bad", "thumbs up")]
+    shelf = Shelf.of(read_examples(rows), Bench({"box": whyso.model(box("linear"))}))
+    assert not shelf.decide_some() and shelf.rows[0].decision is None
+    shelf.requested = True
+    shelf.decide_some()
+    wrong = shelf.chosen(label=None, errors=True, feature=None, finding=None)
+    assert [row.label for row in wrong] == ["bad"] and "'thumbs up'" in shelf.problem
 
 
 def test_the_routes_give_the_librarys_own_results(client, tmp_path):

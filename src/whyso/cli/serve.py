@@ -65,11 +65,7 @@ def serve(
     with redirect_stdout(sys.stderr):
         bench = Bench(about.load(or_default(model)))
     shelves = {} if examples is None else {"data": Shelf.of(examples, bench)}
-    shelves |= (
-        {"audit": Shelf(audited[1], audited[0], unread=audited[0].rows - len(audited[1]))}
-        if audited
-        else {}
-    )
+    shelves |= {"audit": Shelf.of_audit(*audited, bench)} if audited else {}
     with workbench_app(bench, shelves) as app:
         announce(address := listener.address(token), "the workbench")
         if not no_browser and _has_screen():

@@ -26,8 +26,9 @@ function show(setup) {
   $("#bench").hidden = browsing;
   $("#browse").hidden = !browsing;
   showPoorReasons();
+  if (browsing) say($("#trouble"));
   if (browsing) showRows(tab, setup.sources[tab]);
-  else showResult(showForm(setup, tab));
+  else showResult(showForm(setup, tab), setup.models);
 }
 
 try {

@@ -6,6 +6,7 @@ const input = editor.querySelector("input");
 let shown = null; // The job, its revision and its features.
 let chosen = null;
 let closed = false;
+let answered = null; // The edits whose outcome is shown. A hosted model is not asked for them twice.
 
 const words = () => [...document.querySelectorAll("#result [data-feature]")];
 const wordOf = (feature) => $(`#result [data-feature="${Number(feature)}"]`);
@@ -22,14 +23,17 @@ function edits() {
   return state().getAll("edit").flatMap(read);
 }
 
-const ask = latest(async (stale) => {
+const ask = latest(async () => {
   const own = edits();
+  const key = JSON.stringify([shown?.id, shown?.revision, own]);
+  if (key === answered) return;
+  answered = key;
   if (!own.length) return $("#outcome").replaceChildren(make("p", { className: "muted" }, "The model's real answer will appear here, beside what the explanation expected."));
   const asked = { revision: shown.revision, edits: Object.fromEntries(own.map(([at, , word]) => [at, word])) };
   $("#outcome").ariaBusy = true;
   try {
     const { html } = await api(`jobs/${shown.id}/what-if`, asked);
-    if (!stale()) $("#outcome").innerHTML = html;
+    $("#outcome").innerHTML = html;
   } catch (error) {
     $("#outcome").replaceChildren(make("p", { className: "error" }, error.message));
   }

@@ -7,6 +7,7 @@ let current = null;
 function status(job, reply) {
   const busy = ["waiting", "running"].includes(reply.state);
   const told = {
+    held: "This is not explained yet: a hosted model is asked only when you press Enter.",
     waiting: "Waiting for its turn…",
     running: job.revision ? "A rough draft. It is getting sharper…" : "Working…",
     done: job.editable ? "Click a word to remove or replace it." : "Done.",
@@ -62,23 +63,28 @@ async function follow(job, order) {
   }
 }
 
-export function showResult(order) {
+// A hosted model's work is held until the user asks for it.
+export function showResult(order, models) {
   // Marking a poor reason does not start the work again: the next run tests it.
   const key = JSON.stringify(order && { ...order, poor_reasons: null });
   if (key === current?.key) {
     current.order = order;
     return showEdits();
   }
+  start(key, order, order?.view !== "attention" && order?.models.some((at) => models[at].remote));
+}
+
+function start(key, order, held) {
   cancel(current);
   detach();
   current = { key, order, revision: 0 };
   say($("#failure"));
   $("#empty").hidden = Boolean(order);
   $("#status").hidden = true;
-  $("#result").ariaBusy = Boolean(order);
-  if (!order) return $("#result").replaceChildren();
-  status(current, { state: "waiting" });
-  follow(current, order);
+  $("#result").ariaBusy = Boolean(order) && !held;
+  if (!order || held) $("#result").replaceChildren();
+  if (order) status(current, { state: held ? "held" : "waiting" });
+  if (order && !held) follow(current, order);
 }
 
 function stop() {
@@ -91,7 +97,5 @@ addEventListener("pagehide", stop);
 addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && stop());
 // Asking for the same again runs it anew.
 addEventListener("asked", () => {
-  if (!["done", "failed", "cancelled"].includes(current?.state)) return;
-  current.key = null;
-  showResult(current.order);
+  if (["held", "done", "failed", "cancelled"].includes(current?.state)) start(current.key, current.order, false);
 });

@@ -52,7 +52,7 @@ def workbench_app(bench: Bench, shelves: Mapping[str, Shelf]) -> Iterator[Starle
             return refuse(error.status_code, "There is no such route.")
         return refuse(error.status if isinstance(error, Refusal) else 422, str(error))
 
-    jobs = Jobs(lambda: "data" in shelves and shelves["data"].decide_some(bench))
+    jobs = Jobs(lambda: "data" in shelves and shelves["data"].decide_some())
     # One thread, since torch would start a team of its own for each.
     with ThreadPoolExecutor(1) as quick:
         own = _Routes(bench, shelves, jobs, quick)
@@ -99,6 +99,10 @@ class _Routes:
         self._jobs.add(task := self._bench.task(parsed(await request.body(), Order)))
         return _json({"id": task.id}, 202)
 
+    async def cost(self, request: Request) -> Response:
+        order = parsed(await request.body(), Order)
+        return _json({"calls": await run_in_threadpool(self._bench.most_calls, order)})
+
     async def watch(self, request: Request) -> Response:
         """With `after`, it waits a moment for a later revision."""
         task, after = self._task(request), _number(request, "after")
@@ -125,9 +129,17 @@ class _Routes:
 
     def rows(self, request: Request) -> Response:
         shelf, start = self._shelf(request), _number(request, "offset") or 0
-        pending, found = shelf.pending, self._chosen(request)
-        state = {"total": len(found), "pending": pending, "problem": shelf.problem}
-        return _json(state | {"rows": [*map(replies.row, found[start : start + PAGE])]})
+        if shelf.undecided and not self._bench.info(0).remote:
+            self.decide(request)
+        state = replies.progress(shelf)  # First, so that "none pending" comes with every decision.
+        found = self._chosen(request)
+        page = [replies.row(shelf, each) for each in found[start : start + PAGE]]
+        return _json(state | {"total": len(found), "rows": page})
+
+    def decide(self, request: Request) -> Response:
+        self._shelf(request).requested = True
+        self._jobs.wake()
+        return Response(status_code=204)
 
     def rows_file(self, request: Request) -> Response:
         table = [
@@ -193,11 +205,13 @@ ROUTES: dict[str, Callable[..., Any]] = {
     "GET setup": _Routes.setup,
     "POST predict": _Routes.predict,
     "POST jobs": _Routes.start,
+    "POST cost": _Routes.cost,
     "GET jobs/{id}": _Routes.watch,
     "DELETE jobs/{id}": _Routes.cancel,
     "GET jobs/{id}/result.{format}": _Routes.export,
     "POST jobs/{id}/what-if": _Routes.what_if,
     "GET rows": _Routes.rows,
+    "POST rows/decisions": _Routes.decide,
     "GET rows.csv": _Routes.rows_file,
     "GET audit.{format}": _Routes.audit,
     "GET poor-reasons.txt": _Routes.poor_reasons,

@@ -6,23 +6,27 @@ from functools import partial
 from typing import Any
 
 from whyso.api.attention import read_attention
+from whyso.api.budget import plan
 from whyso.api.compare import compare
 from whyso.api.decisions import decided, predicts
-from whyso.api.explain import explain
-from whyso.api.inputs import reading_of
+from whyso.api.explain import explain, job_of
+from whyso.api.inputs import reading_of, segments_of
+from whyso.api.job import Job
 from whyso.api.whatif import WhatIf, what_if
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief
 from whyso.core.locks import lock_for
-from whyso.core.model import Model
+from whyso.core.model import Model, ModelInfo
 from whyso.core.runner import Runner
 from whyso.core.targets import Output
 from whyso.core.types import Input, Scores
+from whyso.methods.reasons import ReasonEdits
 from whyso.web.workbench.jobs import Revision, Task
 from whyso.web.workbench.orders import Order
 from whyso.web.workbench.turns import Turns, yielding
 
 _ATTENDED = 512
+_PARTS = ("encoder", "cross", "decoder")
 
 
 class Bench:
@@ -44,9 +48,13 @@ class Bench:
                 "predicts": self.predicts(at),
                 "writes": model.info.task == "generation",
                 "remote": bool(model.info.remote),
+                "parts": _PARTS if _is_encoder_decoder(model) else [],
             }
             for at, (name, model) in enumerate(zip(self.names, self._models, strict=True))
         ]
+
+    def info(self, index: int) -> ModelInfo:
+        return self._model(index).info
 
     def predicts(self, index: int) -> bool:
         return predicts(self._model(index))
@@ -73,11 +81,7 @@ class Bench:
         chosen = [*map(self._model, order.models)]
         models = {self.names[at]: model for at, model in zip(order.models, chosen, strict=True)}
         first, methods = chosen[0], [*dict.fromkeys(order.methods)]
-        settings: dict[str, Any] = {
-            "target": Output(order.output) if order.output else order.target,
-            "unit": order.unit,
-            "poor_reasons": order.poor_reasons or None,
-        }
+        settings = _settings(order)
         if order.view == "attention":
             return Task(partial(_attention, first, order), self._give_way, drafts=False)
         if len(models) * len(methods) > 1:
@@ -85,6 +89,18 @@ class Bench:
             return Task(comparing, self._give_way, drafts=False)
         explaining = partial(explain, first, order.input, method=methods[0], **settings)
         return Task(explaining, self._give_way, drafts=True)
+
+    def most_calls(self, order: Order) -> dict[str, int]:
+        """The most calls that a job makes to each hosted model, by name. Nothing is sent."""
+        order.check()
+        hosted = [at for at in order.models if self.info(at).remote and order.view != "attention"]
+        return {
+            self.names[at]: sum(
+                _most_calls(job_of(self._model(at), method=method, **_settings(order)), order.input)
+                for method in {*order.methods}
+            )
+            for at in hosted
+        }
 
     def what_if(self, revision: Revision, edits: Mapping[int, str]) -> WhatIf:
         if revision.objective is None:
@@ -108,6 +124,27 @@ class Bench:
         return self._models[index]
 
 
+def _settings(order: Order) -> dict[str, Any]:
+    return {
+        "target": Output(order.output) if order.output else order.target,
+        "unit": order.unit,
+        "poor_reasons": order.poor_reasons or None,
+    }
+
+
+def _most_calls(job: Job, given: Input) -> int:
+    model, document = job.model, Document.of(given)
+    reading = reading_of(model, document)
+    segments = segments_of(model, document, reading, job.unit, job.removal, job.fixed, None)
+    reasons = len(ReasonEdits(job.poor_reasons, segments)) if job.poor_reasons else 0
+    most = plan(job.method, len(segments), job.budget, reasons).total
+    return most + 2 * (model.info.task == "generation")  # It writes its output first.
+
+
+def _is_encoder_decoder(model: Model) -> bool:
+    return bool(getattr(getattr(model.source, "config", None), "is_encoder_decoder", False))
+
+
 def _is_transformer(model: Model) -> bool:
     return hasattr(model.source, "config") and getattr(model, "tokenizer", None) is not None
 
@@ -120,4 +157,4 @@ def _attention(model: Any, order: Order) -> object:
             f"The workbench shows attention for up to {_ATTENDED} tokens. Give a part of the text."
         )
     with lock_for(model):
-        return read_attention((model.source, model.tokenizer), order.input, "all")
+        return read_attention((model.source, model.tokenizer), order.input, "all", part=order.part)

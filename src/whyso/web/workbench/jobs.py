@@ -83,7 +83,7 @@ class Jobs:
     def __init__(self, idle: Callable[[], bool]) -> None:
         self._tasks: dict[str, Task] = {}
         self._queue, self._changed, self._idle = deque[Task](), threading.Condition(), idle
-        self._closed = False
+        self._closed = self._has_idle_work = False
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
@@ -98,6 +98,12 @@ class Jobs:
                 del self._tasks[key]
             self._tasks[task.id] = task
             self._queue.append(task)
+            self._changed.notify()
+
+    def wake(self) -> None:
+        """Have `idle` called again."""
+        with self._changed:
+            self._has_idle_work = True
             self._changed.notify()
 
     def get(self, id: str) -> Task:
@@ -122,13 +128,12 @@ class Jobs:
         self._thread.join(10)
 
     def _work(self) -> None:
-        more = True
         while not self._closed:
             with self._changed:
-                if not more:
-                    self._changed.wait_for(lambda: self._queue or self._closed)
+                self._changed.wait_for(lambda: self._queue or self._has_idle_work or self._closed)
                 task = self._queue.popleft() if self._queue else None
+                self._has_idle_work &= task is not None
             if task:
                 task.run()
-            elif more:
-                more = self._idle()
+            elif not self._closed and self._idle():
+                self.wake()

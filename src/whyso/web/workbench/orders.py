@@ -18,12 +18,17 @@ _Index: TypeAlias = Annotated[int, Meta(ge=0)]
 _Body = TypeVar("_Body")
 
 
+def input_of(texts: tuple[str, ...]) -> str | tuple[str, ...]:
+    """One text alone, and several as a tuple."""
+    return texts if len(texts) > 1 else texts[0]
+
+
 class _Asked(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     texts: _Texts
 
     @property
     def input(self) -> str | tuple[str, ...]:
-        return self.texts if len(self.texts) > 1 else self.texts[0]
+        return input_of(self.texts)
 
 
 class Question(_Asked, frozen=True, kw_only=True):
@@ -34,6 +39,7 @@ class Order(_Asked, frozen=True, kw_only=True):
     """Two models, or two methods, make a comparison."""
 
     view: Literal["explanation", "attention"] = "explanation"
+    part: Literal["auto", "encoder", "decoder", "cross"] = "auto"
     models: Annotated[tuple[_Index, ...], Meta(min_length=1, max_length=2)] = (0,)
     methods: Annotated[tuple[str, ...], Meta(min_length=1, max_length=2)] = ("auto",)
     target: _Text | None = None

@@ -100,8 +100,21 @@ def shelf(own: Shelf) -> dict[str, Any]:
     }
 
 
-def row(own: Listed) -> dict[str, Any]:
-    return {**msgspec.structs.asdict(own), "wrong": own.is_error}
+def progress(own: Shelf) -> dict[str, Any]:
+    """Whose decisions the rows have, and how many are still to be made or to be asked for."""
+    undecided, requested = own.undecided, own.requested
+    return {
+        "pending": undecided * requested,
+        "unsent": undecided * (not requested),
+        "problem": own.problem,
+        "model": own.model,
+        "model_name": own.model_name,
+        "target": own.target,
+    }
+
+
+def row(source: Shelf, own: Listed) -> dict[str, Any]:
+    return {**msgspec.structs.asdict(own), "wrong": source.is_error(own)}
 
 
 def file(result: Any, request: Request) -> Response:

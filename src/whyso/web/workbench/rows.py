@@ -1,32 +1,37 @@
 """A data set or an audit, to browse."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from whyso.core.audit import Audit
 from whyso.core.document import values_of
-from whyso.core.errors import Error, ModelError, SettingError
+from whyso.core.errors import Error, ModelError, SettingError, listing
 from whyso.data.examples import Example
 from whyso.data.labels import in_one_spelling, label_column, spelling
 from whyso.data.listing import Listed
 from whyso.units.reasons import find_word
+from whyso.web.workbench.audited import find_audited
 from whyso.web.workbench.bench import Bench
+from whyso.web.workbench.orders import input_of
 
 _AT_ONCE = 16
 
 
 @dataclass
 class Shelf:
-    """The decisions on a data set are filled in while nothing else runs."""
+    """Rows with one model's decisions. A data set's are made on request, while nothing else runs."""
 
     rows: list[Listed]
+    bench: Bench
     audit: Audit | None = None
-    pending: int = 0
+    undecided: int = 0
+    requested: bool = False
     unread: int = 0
     problem: str | None = None
+    unknown_labels: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, examples: Sequence[Example], bench: Bench) -> "Shelf":
@@ -43,22 +48,51 @@ class Shelf:
             )
             for n, e in usable
         ]
-        return cls(rows, pending=len(rows) * bench.predicts(0), unread=len(examples) - len(rows))
+        unread = len(examples) - len(rows)
+        return cls(rows, bench, undecided=len(rows) * bench.predicts(0), unread=unread)
+
+    @classmethod
+    def of_audit(cls, audit: Audit, rows: list[Listed], bench: Bench) -> "Shelf":
+        return cls(rows, bench, audit, unread=audit.rows - len(rows))
 
     @cached_property
     def labels(self) -> list[str]:
         return sorted({row.label for row in self.rows if row.label})
 
-    def decide_some(self, bench: Bench) -> bool:
-        """By the first model. Tells whether any are left."""
-        start = len(self.rows) - self.pending
-        if some := self.rows[start : start + _AT_ONCE]:
+    @cached_property
+    def model(self) -> int | None:
+        """The position of the model that made the decisions. None where it is not being served."""
+        return find_audited(self.audit, self.rows, self.bench) if self.audit else 0
+
+    @property
+    def model_name(self) -> str:
+        if self.audit and self.model is None:
+            return self.audit.model.name
+        return self.bench.names[self.model or 0]
+
+    @property
+    def target(self) -> str | None:
+        """The label that an audit's yes and no are about, where the model has several."""
+        if self.audit is None or self.model is None or self.audit.model.task == "single-label":
+            return None
+        label = str(self.audit.labels[-1])
+        return label if label in map(str, self.bench.info(self.model).labels or ()) else None
+
+    def is_error(self, row: Listed) -> bool:
+        """A label that the model lacks may be another name for its decision, so it is no error."""
+        return row.is_error and row.label not in self.unknown_labels
+
+    def decide_some(self) -> bool:
+        """Have the first model decide the next few rows. Tells whether any are left."""
+        start = len(self.rows) - self.undecided
+        if self.requested and (some := self.rows[start : start + _AT_ONCE]):
             try:
-                self.rows[start : start + len(some)] = self._decided(some, bench)
-                self.pending -= len(some)
+                self.rows[start : start + len(some)] = self._decided(some)
+                self.undecided -= len(some)
             except Error as error:
-                self.problem, self.pending = f"No decisions from row {some[0].row} on. {error}", 0
-        return bool(self.pending)
+                self.problem = f"No decisions from row {some[0].row} on. {error}"
+                self.undecided = 0
+        return self.requested and bool(self.undecided)
 
     def chosen(
         self, *, label: str | None, errors: bool, feature: str | None, finding: int | None
@@ -72,21 +106,21 @@ class Shelf:
             for row in self.rows
             if (numbers is None or row.row in numbers)
             and label in (None, row.label)
-            and (row.is_error or not errors)
+            and (self.is_error(row) or not errors)
             and (not feature or any(any(find_word(feature, text)) for text in row.texts))
         ]
 
-    def _decided(self, some: list[Listed], bench: Bench) -> list[Listed]:
-        inputs = [row.texts if len(row.texts) > 1 else row.texts[0] for row in some]
-        runner, _, columns = bench.predict(0, [*inputs], ahead=False)
+    def _decided(self, some: list[Listed]) -> list[Listed]:
+        runner, _, columns = self.bench.predict(0, [input_of(r.texts) for r in some], ahead=False)
         if columns is None:
             raise ModelError("This model does not choose one label.")
         labels = runner.answers.labels
         matched = {label_column(label, labels): label for label in self.labels}
         if None in matched:
+            self.unknown_labels = {*self.labels} - {v for k, v in matched.items() if k is not None}
             self.problem = (
-                f"The label {matched[None]!r} is none of the model's, so its rows count as errors. "
-                "Name the model's labels with --labels."
+                f"The model has no label {listing(sorted(self.unknown_labels))}, so those rows are "
+                "marked neither right nor wrong. Name the model's labels with --labels."
             )
         # In the data's own spelling, so that the two can be compared.
         return [
