@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal, TypeAlias
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import replace
 
 from whyso.core.evaluation import Score, Unscored
 from whyso.core.readable import (
@@ -19,6 +20,7 @@ from whyso.core.records import Notice, Record
 from whyso.core.shown import Shown, Tabled
 from whyso.core.surrogates import Share
 from whyso.core.types import Label
+from whyso.core.vectorizer import Vectorizer
 
 Kind: TypeAlias = Literal["linear", "tree", "rules", "automaton"]
 Degree: TypeAlias = Literal["yes", "partly", "no", "unknown"]
@@ -37,6 +39,13 @@ class Card(Record, frozen=True):
     simulatable: Judgement  # Can a person run it?
     parts: Count | None
     steps: Annotated[float, Meta(ge=0, le=1e100)] | None  # Per prediction, on average.
+
+    def lacking(self, what: str) -> "Card":
+        """The card of a model whose page lacks something that a person would need to run it."""
+        if self.simulatable.degree == "no":
+            return self
+        reason = f"A person cannot run it from this page, which does not tell {what}."
+        return replace(self, simulatable=Judgement("unknown", reason))
 
 
 class Trial(Record, frozen=True):
@@ -83,7 +92,7 @@ class Overview(Shown, Struct, frozen=True, kw_only=True):
     _VIEWS: ClassVar[str] = "whyso.views.kinds:OVERVIEWS"
 
     format: Literal["whyso.overview"] = "whyso.overview"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     name: str
     labels: tuple[Label, ...]
     card: Card
@@ -91,6 +100,9 @@ class Overview(Shown, Struct, frozen=True, kw_only=True):
     value: str | None = None  # What a word's value in a text is, unless it is present or absent.
     exclusive: bool = True  # Whether the highest score decides.
     threshold: float | None = None
+    # From version 2. What is unset is not saved, so a file of version 1 saves again unchanged.
+    vectorizer: Vectorizer | UnsetType = UNSET  # How a pipeline gets the terms' values.
+    cutoff: float | UnsetType = UNSET  # The sum of weights from which a label is decided.
 
     def __repr__(self) -> str:
         return f"<Overview of {self.name!r}>"
@@ -143,6 +155,9 @@ def glassbox_faults(box: GlassBox) -> Iterator[str]:
 def overview_faults(overview: Overview) -> Iterator[str]:
     if overview.body is not None and not overview.labels:
         yield "it has no labels"
+    transforms = overview.vectorizer.transforms if overview.vectorizer else ()
+    if any(each.factors and each.kind not in ("idf", "scale") for each in transforms):
+        yield "a step of its vectoriser has factors that it cannot use"
     yield from readable_faults(overview.body, len(overview.labels)) if overview.body else ()
 
 

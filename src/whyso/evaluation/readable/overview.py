@@ -12,6 +12,7 @@ from whyso.core.model import Model, Tokenizes
 from whyso.core.runner import Runner
 from whyso.evaluation.readable.pipelines import of_pipeline
 from whyso.evaluation.readable.rows import Rows
+from whyso.evaluation.readable.thresholds import of_glassbox
 from whyso.glassbox.text.cards import SAMPLE, card_of, simulatable
 from whyso.models.sklearn.estimator import SklearnModel
 
@@ -42,9 +43,7 @@ def overview(
     unknown = Card(_HIDDEN, _HIDDEN, simulatable(None, None), None, None)
     found = Overview(name=info.name, labels=info.labels or (), card=unknown, body=None)
     if isinstance(source, GlassBox):
-        card = card_of(source.body, texts) if texts else source.card
-        bar = info.threshold
-        return replace(found, card=card, body=source.body, exclusive=bar is None, threshold=bar)
+        return of_glassbox(info, source, card_of(source.body, texts) if texts else source.card)
     return replace(found, card=_network(loaded, texts)) if hasattr(source, "modules") else found
 
 
@@ -64,7 +63,7 @@ def _network(model: Model, texts: Sequence[str]) -> Card:
             "beforehand which it will reach, or what it will have learnt.",
         ),
         Judgement("no", "A single weight or unit has no meaning that a person could name."),
-        simulatable(parts, steps),
+        simulatable(parts, steps, shown=False),
         parts,
         steps,
     )

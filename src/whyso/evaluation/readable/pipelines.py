@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
@@ -13,6 +15,8 @@ from sklearn.tree import BaseDecisionTree
 from whyso.core.glassbox import Card, GlassBox, Judgement, Overview
 from whyso.core.readable import Branch, Readable, WordTree, WordWeights
 from whyso.core.types import Floats
+from whyso.evaluation.readable.thresholds import cutoff_of, of_glassbox
+from whyso.evaluation.readable.vectorizer import vectorizer_of
 from whyso.glassbox.text.cards import parts_of, simulatable
 from whyso.models.sklearn.estimator import SklearnModel, steps_of
 
@@ -42,10 +46,13 @@ def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
     if isinstance(final, Pipeline):
         *inner, final = steps_of(final)
         front += inner
+    info = model.info
     if isinstance(box := getattr(final, "model_", None), GlassBox):
-        return Overview(name=model.info.name, labels=box.labels, card=box.card, body=box.body)
+        card = box.card.lacking("what the earlier steps do to a text") if front else box.card
+        return of_glassbox(info, box, card)
     terms, value = _terms(front)
-    value = "presence, as 1 or 0" if value and isinstance(final, BernoulliNB) else value
+    if value and isinstance(final, BernoulliNB) and final.binarize is not None:
+        value = "presence, as 1 or 0" if final.binarize == 0 else "value"
     weights, labels = _weights(final), model.info.labels or ("the output",)
     body: Readable | None = None
     if terms is not None and weights is not None and len(weights[0]) in (len(labels), 1):
@@ -64,10 +71,20 @@ def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
         parts += sum(len(table) if scaled else min(len(table), parts) for table in tables)
     if steps is not None and scaled:
         steps += float(np.mean((_rows(front, texts) != 0).sum(axis=1)))
-    card = Card(
-        _training(final), _meaning(final, terms, body), simulatable(parts, steps), parts, steps
+    vectorizer = vectorizer_of(front, final, _used(body)) if body else None
+    if vectorizer and parts is not None:
+        scales = (each.factors for each in vectorizer.transforms if each.kind == "scale")
+        parts += sum(map(len, (vectorizer.stop_words, vectorizer.vocabulary, *scales)))
+    by_size = simulatable(parts, steps, shown=body is not None)
+    card = Card(_training(final), _meaning(final, terms, body), by_size, parts, steps)
+    cutoff = (
+        cutoff_of(info, logistic=_is_logistic(final)) if isinstance(body, WordWeights) else UNSET
     )
-    info = model.info
+    untold = isinstance(body, WordWeights) and cutoff is UNSET
+    if body and not vectorizer:
+        card = card.lacking("how a text is cut into terms, or how those get their values")
+    elif body and (info.own_threshold if info.threshold is None else untold):
+        card = card.lacking("from which score a label is decided")
     return Overview(
         name=info.name,
         labels=labels,
@@ -76,7 +93,23 @@ def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
         value=value,
         exclusive=info.task == "single-label" and info.threshold is None and not info.own_threshold,
         threshold=info.threshold,
+        vectorizer=vectorizer or UNSET,
+        cutoff=cutoff,
     )
+
+
+def _used(body: Readable) -> set[str]:
+    if isinstance(body, WordTree):
+        return {node.word for node in body.nodes if node.word is not None}
+    return set(body.weights) if isinstance(body, WordWeights) else set()
+
+
+def _is_logistic(final: Any) -> bool:
+    """Whether the sum of its weights is the log-odds of its probability."""
+    if _family(final) == "multiclass":
+        return all(map(_is_logistic, _members(final)))
+    by_loss = _family(final) == "linear_model" and getattr(final, "loss", None) == "log_loss"
+    return by_loss or isinstance(final, LogisticRegression) or _family(final) == "naive_bayes"
 
 
 def _unwrapped(estimator: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whyso.core.glassbox import Card, Judgement
+from whyso.core.glassbox import Card, Degree, Judgement
 from whyso.core.readable import Automaton, Readable, WordRules, WordTree, kind_of
 from whyso.glassbox.text.running import Machine
 from whyso.units.folding import folded_words
@@ -65,7 +65,8 @@ def parts_of(body: Readable) -> int:
     return parts
 
 
-def simulatable(parts: int | None, steps: float | None) -> Judgement:
+def simulatable(parts: int | None, steps: float | None, *, shown: bool = True) -> Judgement:
+    """Judge by the counts of parts and steps. `shown` is whether the page lists the model."""
     if parts is None:
         return Judgement("unknown", "Its parts cannot be counted from outside.")
     counted = f"It has {parts:,} part{'s' * (parts != 1)}"
@@ -75,8 +76,12 @@ def simulatable(parts: int | None, steps: float | None) -> Judgement:
         counted += f", and a prediction takes {steps:,.{int(steps < 10)}f} steps on average"
     if parts > ON_PAPER or (steps or 0) > STEPS:
         return Judgement("no", f"{counted}: too many for a person to take in.")
+    degree: Degree = "partly" if parts > IN_MIND else "yes"
+    if not shown:
+        where = "for a few pages" if parts > IN_MIND else "to hold in mind"
+        return Judgement(degree, f"{counted}: few enough {where}, but this page cannot list them.")
     if parts > IN_MIND:
         return Judgement(
-            "partly", f"{counted}: a person can run it from its page, but not recall it."
+            degree, f"{counted}: a person can run it from its page, but not recall it."
         )
-    return Judgement("yes", f"{counted}: a person can hold it in mind.")
+    return Judgement(degree, f"{counted}: a person can hold it in mind.")

@@ -1,14 +1,15 @@
 """A readable model, line by line. A glass box can be run from these lines alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from whyso.core.readable import Arc, Automaton, Branch, Readable, WordRules, WordTree, WordWeights
 from whyso.core.spelling import condition_text, pattern_text, quoted, symbol_text
 from whyso.core.types import Label
 from whyso.views.readable.states import diagram
+from whyso.views.shares import percentage
 from whyso.views.sheet.blocks import Block, Drawing, Line, Listing, Prose
-from whyso.views.text import counted, in_prose, inert, label_text, number
+from whyso.views.text import counted, in_prose, inert, label_text
 
 _WORDS_SHOWN = 100
 _LINES_SHOWN = 60
@@ -21,16 +22,19 @@ class Lister:
     labels: Sequence[Label]
     value: str | None
     exclusive: bool
+    threshold: float | None = None  # On the second label's probability.
+    cutoff: float | None = None  # The same, on a sum of weights.
 
     def blocks(self, body: Readable) -> Iterator[Block]:
         if isinstance(body, WordTree):
             test = f" A term stands for its {self.value} in the text." * bool(self.value)
-            yield Prose(f"Follow the first branch that fits the text.{test}")
+            chance = " Each figure is the chance of the answer beside it." * (len(self.labels) > 1)
+            yield Prose(f"Follow the first branch that fits the text.{test}{chance}")
             yield Listing([*self._tree(body)], _LINES_SHOWN)
         elif isinstance(body, WordRules):
             yield Prose(
-                "The first rule that fits the text decides. Each figure is the chance of "
-                f"{self._name(body.positive)}, which never rises down the list."
+                "The first rule that fits the text decides. Each figure is the chance of the "
+                f"answer beside it. That of {self._name(body.positive)} never rises down the list."
             )
             yield Listing([*self._rules(body)], _LINES_SHOWN)
         else:
@@ -39,9 +43,9 @@ class Lister:
     def _name(self, column: int) -> str:
         return label_text(self.labels[column], 1_000)
 
-    def _figure(self, weight: float, largest: float) -> str:
+    def _figure(self, weight: float) -> str:
         if self.value:
-            return number(weight, largest, "+")
+            return significant(weight, sign=True)
         return (f"{weight:+.2f}" if weight == round(weight, 2) else f"{weight:+}").replace("-", "−")
 
     def _weights(self, body: WordWeights) -> Iterator[Block]:
@@ -52,10 +56,10 @@ class Lister:
         names = [*map(self._name, range(len(self.labels)))][-len(body.bias) :]
 
         def line(text: str, weight: float) -> Line:
-            return Line(_safe(text), self._figure(weight, largest), weight / largest)
+            return Line(safe(text), self._figure(weight), weight / largest)
 
         def figures(weights: Sequence[float]) -> str:
-            own = [(name, self._figure(x, largest)) for name, x in zip(names, weights, strict=True)]
+            own = [(name, self._figure(x)) for name, x in zip(names, weights, strict=True)]
             return own[0][1] if len(own) == 1 else ", ".join(map(" ".join, own))
 
         what = "word and each pattern" if patterns else "word"
@@ -64,14 +68,11 @@ class Lister:
             if self.value
             else f"the weight of each {what} that the text has, once"
         )
-        ending = (
-            f" Above 0 the answer is {names[0]}, and else {self._name(0)}."
-            if shared
-            else " The highest score wins, and of equals the first."
-        )
-        yield Prose(
-            f"Start at {figures(body.bias)}. Add {added}.{ending * self.exclusive}", "plain"
-        )
+        yield Prose(f"Start at {figures(body.bias)}. Add {added}.{self._ending(shared)}", "plain")
+        if self.value:
+            yield Prose(
+                "Figures are rounded to four digits, which can tip a sum that is all but tied."
+            )
         if isinstance(body, Automaton):
             yield from self._patterns(body, [figures(each.weights) for each in patterns], largest)
         for column, name in enumerate(names):
@@ -82,9 +83,20 @@ class Lister:
                 if own := [each for each in lines if each.strength * sign > 0]:
                     yield Listing(own, _WORDS_SHOWN // len(names) + 4, in_columns=True, title=title)
 
+    def _ending(self, shared: bool) -> str:
+        """How the sums decide. With `shared`, two labels have one sum."""
+        if self.cutoff is None and not self.exclusive:
+            return ""
+        start = "Above 0" if self.cutoff is None else f"From {significant(self.cutoff)} up"
+        if shared:
+            return f" {start} the answer is {self._name(1)}, and else {self._name(0)}."
+        if self.cutoff is None:
+            return " The highest score wins, and of equals the first."
+        return f" {start} a label counts as decided."
+
     def _patterns(self, body: Automaton, figures: list[str], largest: float) -> Iterator[Block]:
         if not body.patterns:
-            yield Prose("No order of words stood out from chance, so each pattern is one word.")
+            yield Prose("It learnt no pattern of several words.")
         strengths = [
             max(each.weights, key=abs if len(each.weights) == 1 else float) / largest
             for each in body.patterns
@@ -92,22 +104,23 @@ class Lister:
         yield Drawing("sheet/states.html", diagram(body, figures, strengths))
         if not body.patterns:
             return
-        lines = map(Line, (_safe(pattern_text(each)) for each in body.patterns), figures, strengths)
+        lines = map(Line, (safe(pattern_text(each)) for each in body.patterns), figures, strengths)
         yield Listing([*lines], _LINES_SHOWN, title="Patterns")
         yield Prose("Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may.")
         for name, words in body.classes.items():
-            members = " ".join(_safe(quoted(word)) for word in words)
-            yield Prose(f"{_safe(symbol_text(Arc(None, name)))} is any of: {members}")
+            members = " ".join(safe(quoted(word)) for word in words)
+            yield Prose(f"{safe(symbol_text(Arc(None, name)))} is any of: {members}")
 
     def _outcome(self, text: str, scores: Sequence[float], rows: int, depth: int = 0) -> Line:
         best = max(range(len(scores)), key=lambda at: round(scores[at], 12))
         note = counted(rows, "row")
         if len(scores) == 1:
-            return Line(text, number(scores[0], abs(scores[0])), 0, depth, note)
+            return Line(text, significant(scores[0]), 0, depth, note)
+        if self.threshold is not None and len(scores) == 2:
+            best = int(scores[1] >= self.threshold)
         sign = -1 if len(scores) == 2 and not best else 1
-        return Line(
-            text, f"{self._name(best)} {scores[best]:.0%}", sign * scores[best], depth, note
-        )
+        figure = f"{self._name(best)} {percentage(scores[best], 0)}"
+        return Line(text, figure, sign * scores[best], depth, note)
 
     def _tree(self, tree: WordTree) -> Iterator[Line]:
         """A test on the absent side is an "else if", or a tree of words would run off the page."""
@@ -117,7 +130,7 @@ class Lister:
             if node.word is None:
                 yield self._outcome("always:" if first else "else:", node.scores, node.rows, depth)
                 continue
-            word = _safe(quoted(node.word))
+            word = safe(quoted(node.word))
             test = f"has {word}" if node.above is None else f"{word} > {node.above:.6g}"
             text, child = f"{'if' if first else 'else if'} {test}:", tree.nodes[node.present]
             waiting.append((tree.nodes[node.absent], depth, False))
@@ -129,13 +142,17 @@ class Lister:
 
     def _rules(self, body: WordRules) -> Iterator[Line]:
         for at, rule in enumerate(body.rules):
-            test = _safe(condition_text(rule))
+            test = safe(condition_text(rule))
             text = " ".join(["else"] * bool(at) + [f"if {test}"] * bool(test)) or "always"
             scores = (1 - rule.chance, rule.chance)[:: 1 if body.positive else -1]
-            line = self._outcome(f"{text}:", scores, rule.rows)
-            answer = line.figure.rpartition(" ")[0]
-            yield replace(line, figure=f"{answer}, at {rule.chance:.0%}", strength=rule.chance)
+            yield self._outcome(f"{text}:", scores, rule.rows)
 
 
-def _safe(text: str) -> str:
+def significant(value: float, *, sign: bool = False) -> str:
+    """A number to four significant digits."""
+    return f"{value:{'+' * sign}.4g}".replace("-", "−")
+
+
+def safe(text: str) -> str:
+    """A word or a rule, uncut, as text that cannot act on what is around it."""
     return in_prose(inert(text), len(text) * 8)

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from msgspec import UNSET
+
 from whyso.core.evaluation import Score
 from whyso.core.glassbox import Card, GlassBox, Overview
+from whyso.views.readable import terms
 from whyso.views.readable.listing import Lister
 from whyso.views.readable.names import described
+from whyso.views.shares import percentage
 from whyso.views.sheet.blocks import Block, Marks, Prose, Sheet, notes
 from whyso.views.text import counted, one_line
 
@@ -13,35 +17,39 @@ _STATUS = {"yes": "passed", "partly": "partly", "no": "failed", "unknown": "not 
 
 
 def sheet(result: GlassBox | Overview) -> Sheet:
-    blocks: list[Block] = []
+    blocks, card, body = list[Block](), result.card, result.body
     if isinstance(result, GlassBox):
-        title, lister = (
-            described(result.kind, result.size).capitalize(),
-            Lister(result.labels, None, True),
-        )
+        title = described(result.kind, result.size).capitalize()
+        lister, vectorizer = Lister(result.labels, None, True), None
         blocks += [*_trial(result), *notes(result.warnings, result.unscored)]
-        footer = (
-            f"Trained on {counted(result.rows, 'row')}. It reads words and signs, in lower case."
-        )
+        footer = f"Trained on {counted(result.rows, 'row')}."
     else:
-        title, lister = (
-            one_line(result.name, 100),
-            Lister(result.labels, result.value and one_line(result.value), result.exclusive),
-        )
+        title, vectorizer = one_line(result.name, 100), result.vectorizer or None
+        value = result.value and one_line(result.value)
+        cutoff = None if result.cutoff is UNSET else result.cutoff
+        lister = Lister(result.labels, value, result.exclusive, result.threshold, cutoff)
         footer = "The three terms are those of Lipton 2016."
-    blocks += [Prose("How readable it is", "heading"), _card(result.card)]
-    if result.body is not None:
-        blocks.append(Prose("The whole model", "heading"))
-        if isinstance(result, Overview) and result.threshold is not None:
-            told = f"Its threshold of {result.threshold:g} decides, and not the likeliest label."
-            blocks.append(Prose(told, "warning"))
-        blocks += lister.blocks(result.body)
+        if result.version == 1 and (value or body is None) and card.simulatable.degree != "unknown":
+            card = card.lacking("all of the model. Make the overview again")
+    blocks += [Prose("How readable it is", "heading"), _card(card)]
+    if body is None:
+        return Sheet(title, blocks, footer)
+    if is_whole := bool(vectorizer or not lister.value):
+        blocks.append(Prose("How it reads a text", "heading"))
+        by_hand = (Prose(each, "plain") for each in terms.GLASS_BOX)
+        blocks += terms.instructions(vectorizer) if vectorizer else by_hand
+    blocks.append(Prose("The whole model" if is_whole else "Its last step", "heading"))
+    if lister.threshold is not None:
+        told = f"Its threshold of {lister.threshold:g} decides, and not the likeliest label."
+        blocks.append(Prose(told, "warning"))
+    blocks += [*lister.blocks(body), *(terms.tables(vectorizer) if vectorizer else ())]
     return Sheet(title, blocks, footer)
 
 
 def with_interval(score: Score) -> str:
-    known = score.low is not None and score.high is not None
-    return f"{score.value:.1%}" + (f" ({score.low:.1%} to {score.high:.1%})" if known else "")
+    if score.low is None or score.high is None:
+        return percentage(score.value)
+    return f"{percentage(score.value)} ({percentage(score.low)} to {percentage(score.high)})"
 
 
 def _card(card: Card) -> Marks:
