@@ -29,12 +29,14 @@ import whyso
 from benchmarks.workbench import served
 from tests.boxes import box, reviews
 from tests.pages import look, visiting
+from tests.servers import scripted
 from tests.support import whyso_says
 from whyso.studies import results, store
 from whyso.studies.designs import steps_for
 from whyso.studies.examples import write_example
 from whyso.studies.material import prepare
 from whyso.studies.plan import read_plan
+from whyso.views.progress import Progress, watching
 from whyso.views.sheet.terminal import draw
 from whyso.web.guard import Guard
 from whyso.web.study import refuse, study_app
@@ -401,3 +403,44 @@ def test_a_study_file_of_version_1_opens_whole_and_a_newer_one_is_refused(tmp_pa
     (newer := tmp_path / "study.toml").write_text("version = 2\nunheard_of = true")
     with pytest.raises(whyso.FileError, match="newer whyso"):
         read_plan(newer)
+
+
+def test_a_store_is_private_and_results_replace_no_input(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (plans := tmp_path / "plans").mkdir()
+    made(plans, f'design = "advice"\n{USUAL}').close()
+    whyso_says("study create plans/study.toml --out out/s")
+    own = tmp_path / "out/s/study.sqlite"
+    assert not (own.stat().st_mode | own.parent.stat().st_mode) & 0o077
+    own.chmod(0o644)
+    before = {path: path.read_bytes() for path in (own, *plans.iterdir())}
+    for name in ("plans/rows.csv", "plans/box.json", "plans/study.toml", "out/s/study.sqlite"):
+        with pytest.raises(whyso.SettingError, match="would replace"):
+            whyso_says(f"study results out/s --format csv --out {name}")
+    for _ in range(2):
+        whyso_says("study results out/s --out plans/answers.csv")
+    assert before == {path: path.read_bytes() for path in before}
+    assert not own.stat().st_mode & 0o077
+
+
+def test_a_hosted_models_calls_are_told_before_they_are_made(tmp_path):
+    class Listener(Progress):
+        def tell(self, message):
+            told.append((int(re.search(r"([\d,]+) calls", message)[1].replace(",", "")), sent()))
+
+    def reply(body, number):
+        return [
+            [{"label": "good", "score": float("great" in text)}, {"label": "bad", "score": 0.5}]
+            for (text,) in body["inputs"]
+        ]
+
+    def sent():
+        return sum(len(each.body["inputs"]) for each in server.requests)
+
+    told = []
+    with scripted(reply) as server, watching(Listener()):
+        address = f"{server.url}/predict?key=secret"
+        text = f'design = "trust"\nitems = 2\nbudget = 40\n{USUAL.replace("box.json", address)}'
+        made(tmp_path, text).close()
+    assert told == [(80, 0), (80, 80)] and 80 < sent() <= 160
+    assert b"key=secret" not in (tmp_path / "study.sqlite").read_bytes()

@@ -1,9 +1,10 @@
 """`whyso study`."""
 
+import os
 import sys
 from contextlib import closing, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Typer
 
@@ -14,7 +15,11 @@ from whyso.cli.outputs import Destination
 from whyso.cli.sections import Sectioned, epilog
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
+from whyso.core.protection import refuse_overwrite
 from whyso.views.kinds import Sheets
+
+if TYPE_CHECKING:
+    from whyso.studies.plan import Plan
 
 app = Typer(
     no_args_is_help=True,
@@ -82,4 +87,15 @@ def results(
 
     destination = Destination.of(_RESULTS, format, out or [], theme, folder / NAME)
     with closing(Store(folder)) as store:
+        refuse_overwrite(out or [], _inputs(store.material.plan, expand(folder), out or []))
         destination.send(Results(store))
+
+
+def _inputs(plan: "Plan", folder: Path, outputs: list[Path]) -> list[Path]:
+    """The files that a study was made from, as far as its store tells them."""
+    from whyso.studies.material import input_files
+
+    # A store does not name its study file, and an older one has paths from that file's folder.
+    study_files = [expand(path) for path in outputs if path.suffix.lower() == ".toml"]
+    named = [path for start in (folder, folder / "..", Path()) for path in input_files(plan, start)]
+    return [path for path in (*study_files, *named) if os.path.exists(path)]  # noqa: PTH110

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from whyso.api import sources
+from whyso.api.cost import most_calls
 from whyso.api.decisions import decisions
-from whyso.api.explain import explain, resolve_method
+from whyso.api.explain import explain, job_of, resolve_method
 from whyso.api.inputs import document_for, document_of
 from whyso.core.errors import InputError, SettingError, brief, listing
 from whyso.core.explanation import Explanation
@@ -54,16 +56,18 @@ class _Row:
 
 
 def prepare(plan: Plan, folder: Path) -> Material:
-    """Paths in the plan start from `folder`."""
+    """Paths in the plan start from `folder`. In the result they are absolute."""
     for name in plan.methods:
         if isinstance(resolve_method(name, "auto", "auto")[0], Searches):
             raise SettingError(f'A study shows weights, and {name!r} gives none. Use "lime".')
+    folder = folder.absolute()
     data = folder / expand(plan.data)
     examples = read_examples(data, plan.image or plan.text, plan.label)
-    names = filter(None, (plan.model, plan.worse_model))
-    models = [sources.model(_beside(folder, name), labels=plan.labels) for name in names]
+    names = [_beside(folder, name) for name in (plan.model, plan.worse_model) if name]
+    models = [sources.model(name, labels=plan.labels) for name in names]
     rows, labels = _answered(plan, models, examples, data.parent)
     chosen, progress, items = _chosen(plan, rows), new_progress(lasting=True), list[Item]()
+    _announce(plan, models, chosen, progress)
     with progress.step("Explaining", "items"), watching(Progress()):
         progress.expect(len(chosen))
         for row in chosen:
@@ -76,14 +80,35 @@ def prepare(plan: Plan, folder: Path) -> Material:
             }
             items.append(Item(row.number, row.truth, row.answers, found))
             progress.advance(len(items))
-    return Material(plan, tuple(map(str, labels)), tuple(items))
+    # An address may hold a secret, so the store gets the one that results show.
+    first, *second = (model.info.remote or name for model, name in zip(models, names, strict=True))
+    located = replace(plan, data=str(data), model=first, worse_model=next(iter(second), None))
+    return Material(located, tuple(map(str, labels)), tuple(items))
+
+
+def input_files(plan: Plan, folder: Path) -> list[Path]:
+    """The paths that may be a stored plan's data and models. Relative ones start from `folder`."""
+    names = (plan.data, plan.model, plan.worse_model)
+    return [folder / expand(_file_of(name)) for name in names if name]
+
+
+def _announce(
+    plan: Plan, models: Sequence[Model], rows: Sequence[_Row], progress: Progress
+) -> None:
+    for model in (each for each in models if each.info.remote):
+        jobs = [job_of(model, method=name, budget=plan.budget) for name in plan.methods]
+        most = sum(most_calls(job, row.input) for job in jobs for row in rows)
+        progress.tell(f"explaining may make up to {most:,} calls to {model.info.remote}.")
+
+
+def _file_of(name: str) -> str:
+    return name.rpartition(".py:")[0] + ".py" if ".py:" in name else name
 
 
 def _beside(folder: Path, name: str) -> str:
     """A model's file in this folder, where there is one. Any other name is left as it is."""
     own = str(folder / expand(name))
-    file = own.rpartition(".py:")[0] + ".py" if ".py:" in name else own
-    return own if os.path.lexists(file) else name
+    return own if os.path.lexists(folder / expand(_file_of(name))) else name
 
 
 def _answered(
@@ -129,7 +154,10 @@ def _answered(
 
 def _decisions(model: Model, inputs: Sequence[Any]) -> tuple[list[int], tuple[Label, ...]]:
     read = (document_for(model, document_of(each)).input for each in inputs)
-    return decisions(model, read, len(inputs), new_progress(lasting=True), at_once=_AT_ONCE)
+    progress = new_progress(lasting=True)
+    if model.info.remote:
+        progress.tell(f"choosing the items makes {len(inputs):,} calls to {model.info.remote}.")
+    return decisions(model, read, len(inputs), progress, at_once=_AT_ONCE)
 
 
 def _chosen(plan: Plan, rows: list[_Row]) -> list[_Row]:

@@ -3,12 +3,13 @@
 import hashlib
 import hmac
 import json
+import os
 import secrets
 import sqlite3
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import product
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import msgspec
 
 from whyso.core.errors import FileError, brief
 from whyso.core.files import expand, replacing
+from whyso.core.protection import make_private_file, make_private_folder
 from whyso.studies.designs import Participant
 from whyso.studies.material import Material
 
@@ -38,10 +40,10 @@ Answers = dict[str, dict[str, str]]  # By step, and by question.
 
 def check_free(folder: Path) -> None:
     """Answers cannot be made again, so a study is never replaced."""
-    if (folder / NAME).exists():
+    if os.path.lexists(folder / NAME):
         raise FileError(f"{brief(str(folder), 200)} holds a study already. Choose another folder.")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
     except OSError as error:
         raise FileError(
             f"Cannot use {brief(str(folder), 200)} as a folder: {error.strerror}."
@@ -50,14 +52,11 @@ def check_free(folder: Path) -> None:
 
 def create(folder: Path, material: Material) -> None:
     check_free(folder)
-    with (
-        replacing(folder / NAME) as path,
-        _told(path),
-        closing(sqlite3.connect(path)) as connection,
-    ):
-        connection.executescript(_SCHEMA)
-        row = secrets.token_urlsafe(16), secrets.token_hex(16), msgspec.json.encode(material)
-        with connection:
+    row = secrets.token_urlsafe(16), secrets.token_hex(16), msgspec.json.encode(material)
+    with replacing(folder / NAME) as path, _told(path):
+        make_private_file(path)
+        with closing(sqlite3.connect(path)) as connection, connection:
+            connection.executescript(_SCHEMA)
             connection.execute("INSERT INTO study VALUES (?, ?, ?)", row)
 
 
@@ -78,6 +77,8 @@ class Store:
                 raise FileError(f"{name} is not the store of a study. Name another folder.")
             if version > VERSION:
                 raise FileError(f"{name} was made by a newer whyso. Upgrade whyso to open it.")
+            with suppress(OSError):  # A copy that is another's, or read-only, can still be read.
+                make_private_file(self._path)
             own.execute("PRAGMA synchronous = EXTRA")
             link, secret, material = own.execute("SELECT * FROM study").fetchone()
             self.link: str = link

@@ -5,6 +5,7 @@ The flawed model learnt from reviews in which every good meal was on a weekend d
 
 import csv
 import io
+import os
 from importlib.resources import files
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def write_example(name: str, folder: Path) -> Path:
         "reviews.csv": table.getvalue().encode(),
     }
     models = {"flawed.json": (1.0, 8)} | ({"sound.json": (0.5, 16)} if name == "choice" else {})
-    if taken := [each for each in (*made, *models) if (folder / each).exists()]:
+    if taken := [each for each in (*made, *models) if os.path.lexists(folder / each)]:
         raise FileError(f"The example would replace {brief(taken[0])}. Choose an empty folder.")
     for file, content in made.items():
         write_bytes(folder / file, content)

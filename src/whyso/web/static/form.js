@@ -51,7 +51,7 @@ const showCost = latest(async (stale) => {
     if (stale()) return;
     if (model().remote && model().predicts) calls[model().name] = (calls[model().name] ?? 0) + 1;
     const each = Object.entries(calls).map(([name, count]) => `${counted(count, "call")} to ${name}`);
-    say($("#cost"), each.length ? `Enter makes up to ${each.join(" and ")}. Editing a word afterwards makes more.` : "");
+    say($("#cost"), each.length ? `Enter makes up to ${each.join(" and ")}. Edits of words make more.` : "");
   } catch (error) {
     say($("#cost"), error.message);
   }

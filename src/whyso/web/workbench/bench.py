@@ -6,12 +6,11 @@ from functools import partial
 from typing import Any
 
 from whyso.api.attention import read_attention
-from whyso.api.budget import plan
 from whyso.api.compare import compare
+from whyso.api.cost import most_calls
 from whyso.api.decisions import decided, predicts
 from whyso.api.explain import explain, job_of
-from whyso.api.inputs import reading_of, segments_of
-from whyso.api.job import Job
+from whyso.api.inputs import reading_of
 from whyso.api.whatif import WhatIf, what_if
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief
@@ -20,7 +19,6 @@ from whyso.core.model import Model, ModelInfo
 from whyso.core.runner import Runner
 from whyso.core.targets import Output
 from whyso.core.types import Input, Scores
-from whyso.methods.reasons import ReasonEdits
 from whyso.web.workbench.jobs import Revision, Task
 from whyso.web.workbench.orders import Order
 from whyso.web.workbench.turns import Turns, yielding
@@ -96,7 +94,7 @@ class Bench:
         hosted = [at for at in order.models if self.info(at).remote and order.view != "attention"]
         return {
             self.names[at]: sum(
-                _most_calls(job_of(self._model(at), method=method, **_settings(order)), order.input)
+                most_calls(job_of(self._model(at), method=method, **_settings(order)), order.input)
                 for method in {*order.methods}
             )
             for at in hosted
@@ -130,15 +128,6 @@ def _settings(order: Order) -> dict[str, Any]:
         "unit": order.unit,
         "poor_reasons": order.poor_reasons or None,
     }
-
-
-def _most_calls(job: Job, given: Input) -> int:
-    model, document = job.model, Document.of(given)
-    reading = reading_of(model, document)
-    segments = segments_of(model, document, reading, job.unit, job.removal, job.fixed, None)
-    reasons = len(ReasonEdits(job.poor_reasons, segments)) if job.poor_reasons else 0
-    most = plan(job.method, len(segments), job.budget, reasons).total
-    return most + 2 * (model.info.task == "generation")  # It writes its output first.
 
 
 def _is_encoder_decoder(model: Model) -> bool:

@@ -22,7 +22,7 @@ _AT_ONCE = 16
 
 @dataclass
 class Shelf:
-    """Rows with one model's decisions. A data set's are made on request, while nothing else runs."""
+    """Rows with one model's decisions. A data set's are made on request, between jobs."""
 
     rows: list[Listed]
     bench: Bench
