@@ -14,6 +14,9 @@ from tests.boxes import box, reviews
 from tests.servers import scripted
 from tests.support import SENTIMENT, codes, damaged, xor
 from tests.test_hosted import CLASSIFYING, chat
+from whyso.core.evaluation import Result
+from whyso.evaluation.advice import recommend
+from whyso.evaluation.ledger import Ledger
 from whyso.views.kinds import EVALUATIONS as views
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("evaluation-*-v1.json"))
@@ -125,13 +128,26 @@ def test_a_method_that_mostly_fails_does_not_cost_the_others_their_rows():
     assert "few explained 2 of 6 rows" in found.warnings[0].message
 
 
-def test_a_truth_that_the_model_has_not_learnt_is_flagged():
+def test_a_truth_that_the_model_has_not_learnt_is_not_scored():
     rows = [{"text": text, "label": n % 2} for n, text in enumerate(TEXTS * 3)]
     found = whyso.evaluate(SENTIMENT, whyso.plant(rows, share=1), ["occlusion"], measures="truth")
-    assert codes(found) == ["truth-unlearnt"]
+    assert not found.results["occlusion"].scores and "of only 72%" in found.unmeasured["truth"]
     named = [row | {"label": "maybe"} for row in whyso.plant(rows, share=1)]
     found = whyso.evaluate(SENTIMENT, named, ["occlusion"], measures="truth")
     assert len(found.unscored[0].rows) == 18
+
+
+@pytest.mark.parametrize(
+    ("lead", "advice"), [(0.003, "Use lime, which takes the fewest calls"), (0.05, "Use shapley")]
+)
+def test_a_sure_but_trifling_lead_is_a_tie_that_the_cheaper_method_wins(lead, advice):
+    ledger, rng = Ledger(0), np.random.default_rng(0)
+    for row, own in enumerate(rng.normal(0.334, 0.1, 50)):
+        for name, figure in {"shapley": own + lead, "lime": own, "random": own - 0.334}.items():
+            ledger.add(name, row, {"faithfulness": figure + rng.normal(0, 0.001)})
+    results = {"shapley": Result({}, calls=520), "lime": Result({}, calls=200)}
+    recommended, verdict = recommend(ledger, results)
+    assert advice in verdict and verdict.startswith("A tie") == (len(recommended) == 2)
 
 
 def test_nothing_is_recommended_without_grounds():

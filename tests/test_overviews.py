@@ -135,7 +135,24 @@ def test_the_verdict_needs_evidence_either_way():
     assert verdict(box("automaton"), 400).startswith("The black box is more accurate")
     assert verdict(box("linear"), 20).startswith("These rows cannot tell")
     assert verdict(None, 400).startswith("The most accurate is a linear model")
-    assert codes(whyso.size_up(reviews(), against=box("tree"), kinds="tree")) == ["held-out-seen"]
+
+
+def test_a_model_that_may_remember_the_rows_is_never_called_more_accurate():
+    rows = [{"text": f"row{n} plain", "label": n % 3 == 0} for n in range(300)]
+    texts, labels = zip(*(row.values() for row in rows), strict=True)
+    memoriser = make_pipeline(CountVectorizer(), LinearSVC()).fit(texts, labels)
+    found = whyso.size_up(rows, against=memoriser, kinds="linear", sizes=5)
+    assert found.entries[0].behind.low > 0.1
+    assert found.verdict.startswith(
+        "These rows cannot tell, since your model may have been trained"
+    )
+
+
+def test_glass_boxes_that_the_rows_cannot_tell_apart_are_called_a_tie():
+    def verdict(*sizes):
+        return whyso.size_up(reviews(), test=reviews(400, 1), kinds="linear", sizes=sizes).verdict
+
+    assert "That is a tie" in verdict(6, 30) and "tie" not in verdict(1, 30)
 
 
 def test_a_rare_label_does_not_make_a_constant_good_enough():
@@ -182,7 +199,20 @@ def test_a_surrogate_learns_the_models_answers_and_not_the_labels():
 def test_repeats_of_a_text_cannot_flatter_the_held_out_score():
     rows = [{"text": f"row{n}", "label": n % 2} for n in range(100)] * 4
     assert whyso.fit_glassbox(rows).trial.accuracy.value == 0.5
-    assert codes(whyso.fit_glassbox(rows, test=rows)) == ["seen-in-training"]
+    with pytest.raises(whyso.InputError, match="400 of the 400 test rows are in the training data"):
+        whyso.fit_glassbox(rows, test=rows)
+    repeats = [row | {"text": row["text"].upper()} for row in rows[:30]]
+    new = [{"text": f"new{n}", "label": n % 2} for n in range(20)]
+    found = whyso.fit_glassbox(rows, test=repeats + new)
+    assert (found.trial.accuracy.value, found.trial.accuracy.rows) == (0.5, 20)
+    assert len(found.unscored[0].rows) == 30
+
+
+def test_test_labels_in_another_spelling_are_refused_but_a_rare_one_is_an_error():
+    with pytest.raises(whyso.InputError, match="never occur in the training data"):
+        whyso.fit_glassbox(reviews(100), test=reviews(50, 1, ("bad", "fine")))
+    test = [*reviews(50, 1), {"text": "an odd one", "label": "odd"}]
+    assert "unknown-labels" in codes(whyso.fit_glassbox(reviews(100), test=test))
 
 
 def test_rows_that_cannot_be_used_are_counted_and_labels_keep_one_spelling():

@@ -10,7 +10,9 @@ from tests.boxes import reviews
 from tests.support import codes, whyso_says
 from tests.tiny import FAMILIES, deep, tiny
 from tests.treebanks import line, treebank
+from whyso.core.probing import Curve
 from whyso.models.hf.states import States
+from whyso.probes.verdict import verdict_of
 from whyso.views.kinds import PROBINGS
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -125,9 +127,34 @@ def test_a_shared_beginning_does_not_give_the_control_away():
 
 def test_strange_words_and_labels_are_warned_of():
     rows = [{"tokens": ["☃", f"w{n}", "a"], "tags": ["A", "B", -100]} for n in range(30)]
-    test = [{"tokens": ["☃", f"v{n}"], "tags": ["a", "B"]} for n in range(9)]
+    test = [{"tokens": ["☃", f"v{n}"], "tags": ["A" if n else "a", "B"]} for n in range(12)]
     found = whyso.probe(deep("bert"), rows, test=test, layers=0)
     assert (codes(found), found.probes["tags"].classes) == (["unknown-token", "unknown-labels"], 3)
+    with pytest.raises(whyso.InputError, match="12 of the test data's 24 labels never occur"):
+        whyso.probe(deep("bert"), rows, test=[row | {"tags": ["a", "B"]} for row in test], layers=0)
+
+
+def test_test_rows_that_were_trained_on_are_not_scored_and_the_cache_is_private(tmp_path):
+    rows, cache = reviews(60), tmp_path / "states"
+    found = whyso.probe(deep("bert"), rows, test=rows[:25] + reviews(10, 1), layers=0, cache=cache)
+    assert (found.tested, len(found.unscored[0].rows)) == (10, 25)
+    assert [path for path in (cache, *cache.rglob("*")) if path.stat().st_mode & 0o077] == []
+    assert [*cache.rglob("*.bf16")]
+    with pytest.raises(whyso.InputError, match="in the training data too"):
+        whyso.probe(deep("bert"), rows, test=rows, layers=0)
+
+
+def test_a_verdict_has_the_figures_of_its_own_layer_and_tells_ties():
+    def verdict(values, untrained):
+        curve = Curve(values, (0.02,) * 3, untrained, baseline=0.5)
+        return verdict_of("word", {"accuracy": curve}, 1, [0, 3, 4])
+
+    assert verdict((0.7, 0.9996, 0.8), (0.75, 0.6, 0.55)) == (
+        "Layer 3 labels 99.96% (±2.0) rightly, against 50.0% for each word's commonest label and "
+        "60.0% for an untrained model."
+    )
+    tied = verdict((0.7, 0.9, 0.89), (0.89, 0.6, 0.55))
+    assert "ties with layer 4," in tied and "than layer 0 of an untrained model would" in tied
 
 
 def test_what_the_model_cannot_read_is_counted(tmp_path):

@@ -26,10 +26,12 @@ from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warni
 from whyso.methods.rounds import usual_cap
 from whyso.units.choices import TEXT_UNITS
 from whyso.views.progress import new_progress
+from whyso.views.text import rounded_down
 
 _BLACK_BOX = ("lime", "shapley", "occlusion")
 _INSIDE = ("integrated-gradients", "gradient-x-input", "raw-attention")
 _MOSTLY = 0.9
+_TRUTH_MEASURES = ("recall", "precision", "depth")
 _UNITS = ("auto", *(unit for unit in TEXT_UNITS if unit != "phrase"))
 # For each kind: a measure that it gives, and what it would take to get it.
 _NEEDS = {
@@ -96,7 +98,7 @@ def evaluate(
         raise InputError("evaluate is for models of text. For an image, use whyso.compare.")
     entrants = entrants or entrants_of(_usual_methods(loaded), len(examples), budget)
     items = items_of(loaded, examples, drawn, ledger, unit=unit, seed=seed)
-    unmeasured = {}
+    unmeasured = dict[str, str]()
     if "plausibility" in kinds and unit.endswith("bag"):
         kinds.remove("plausibility")
         unmeasured["plausibility"] = 'Rationales mark positions. Use the unit "word".'
@@ -122,11 +124,18 @@ def evaluate(
     if record is None or names == [BASELINE]:
         raise nothing_scored(ledger)
     common = set.intersection(*(ledger.rows_of(EXPLAINED, name) for name in names))
+    follows = ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
+    if follows is not None and follows < _MOSTLY:
+        ledger.forget(_TRUTH_MEASURES)
+        unmeasured["truth"] = (
+            f"The model predicts the label of only {rounded_down(follows)} of the rows that have a "
+            f"truth, so it may not be using that truth. Train it until that is {_MOSTLY:.0%}."
+        )
     results = _results(ledger, names, common)
     tried = {each.what for each in ledger.unscored} | ({"randomisation"} if twin else set())
     for kind, (measure, need) in _NEEDS.items():
         if kind in kinds and measure not in ledger.measures:
-            unmeasured[kind] = "No row could be scored." if kind in tried else need
+            unmeasured.setdefault(kind, "No row could be scored." if kind in tried else need)
     recommended, verdict = recommend(ledger, results)
     return Evaluation(
         subject="methods",
@@ -198,13 +207,6 @@ def _doubts(ledger: Ledger, common: int) -> Iterator[Notice]:
             "few-rows",
             f"Only {common:,} of {rows:,} rows were explained by every method. They are compared "
             "on those, which may be the easier ones.",
-        )
-    follows = ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
-    if follows is not None and follows < _MOSTLY:
-        yield Notice(
-            "truth-unlearnt",
-            f"The model predicts the label of only {follows:.0%} of the rows that have a truth, so "
-            "it may not be using that truth at all. Do not rely on the scores against it.",
         )
 
 

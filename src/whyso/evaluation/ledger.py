@@ -70,6 +70,10 @@ class Ledger:
         for by_method in self._figures.values():
             by_method.pop(method, None)
 
+    def forget(self, measures: Iterable[str]) -> None:
+        for measure in measures:
+            self._figures.pop(measure, None)
+
     def mean(self, measure: str, method: str, rows: Iterable[int]) -> float | None:
         """Over those of these rows that the method has."""
         own = self._figures.get(measure, {}).get(method, {})

@@ -50,9 +50,7 @@ class Corpus:
             self.left_out[f"the trees of {source}", "it has no tree with one root"].append(
                 sentence.name
             )
-        self.keys.append(
-            int.from_bytes(hashlib.sha256(b"".join(encoded.split())).digest()[:8], signed=True)
-        )
+        self.keys.append(key_of(sentence.text))
         self._texts += encoded
         self._text_bounds.append(len(self._texts))
         self._bounds.append(self._bounds[-1] + count)
@@ -94,6 +92,12 @@ class Corpus:
         bounds = self._spans[2 * own.start : 2 * own.stop]
         text = self._texts[self._text_bounds[sentence] : self._text_bounds[sentence + 1]].decode()
         return text, [*zip(bounds[::2], bounds[1::2], strict=True)]
+
+
+def key_of(text: str) -> int:
+    """A number that is alike for repeats of a text, however they are spaced."""
+    unspaced = b"".join(text.encode(errors="replace").split())
+    return int.from_bytes(hashlib.sha256(unspaced).digest()[:8], signed=True)
 
 
 def rows_of(bounds: Indices, sentences: Indices) -> Indices:

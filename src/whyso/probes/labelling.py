@@ -10,6 +10,7 @@ from whyso.core.errors import InputError, brief, listing
 from whyso.core.probing import Curve
 from whyso.core.records import Notice
 from whyso.core.types import Indices
+from whyso.data.holdout import check_labels
 from whyso.probes.blocks import Blocks
 from whyso.probes.corpus import Corpus, rows_of
 from whyso.probes.figures import Figures, share
@@ -22,7 +23,16 @@ FEWEST_TRAINED, FEWEST_TESTED = 20, 5
 class Labelling:
     """Checked when it is made, before any state is computed."""
 
-    def __init__(self, name: str, corpus: Corpus, train: Indices, test: Indices, seed: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        corpus: Corpus,
+        train: Indices,
+        test: Indices,
+        seed: int,
+        *,
+        own_test: bool = False,
+    ) -> None:
         self.pooled = not corpus.per_word.get(name, True)
         self.kind: Literal["word", "text"] = "text" if self.pooled else "word"
         self.classes: int | None = len(corpus.classes[name])
@@ -39,9 +49,12 @@ class Labelling:
         self._check(name, counts, classes)
         tested = self._labels[self._tested]
         new = tested[(tested >= 0) & (counts[tested] == 0)]
+        names = [classes[at] for at in np.unique(new).tolist()]
+        if own_test:  # Held-out rows cannot spell their labels otherwise.
+            check_labels(len(new), int((tested >= 0).sum()), names)
         message = (
             f"{len(new):,} test labels of {brief(name)} never occur in training, such as "
-            f"{listing(classes[at] for at in np.unique(new)[:3].tolist())}. They count as errors."
+            f"{listing(names[:3])}. They count as errors."
         )
         self.warnings = [Notice("unknown-labels", message)] * (100 * len(new) > len(tested))
         drawn = np.random.default_rng(seed).choice(

@@ -18,9 +18,10 @@ from whyso.core.records import Notice
 from whyso.core.settings import check_count
 from whyso.core.types import Indices
 from whyso.core.version import versions_of
-from whyso.data.splitting import held_out, overlap
+from whyso.data.holdout import SEEN, check_unseen
+from whyso.data.splitting import held_out
 from whyso.probes.blocks import Blocks
-from whyso.probes.corpus import Corpus
+from whyso.probes.corpus import Corpus, key_of
 from whyso.probes.figures import Figures
 from whyso.probes.labelling import Labelling
 from whyso.probes.reading import Sentence, sentences_of, with_test
@@ -28,6 +29,7 @@ from whyso.probes.store import Layer, Store
 from whyso.probes.structural import RANK, Structure
 from whyso.probes.verdict import verdict_of
 from whyso.views.progress import Progress, new_progress
+from whyso.views.shares import percentage
 from whyso.views.text import counted
 
 if TYPE_CHECKING:
@@ -87,7 +89,7 @@ def probe(
         counts = [_read(corpus, own, source, states, tokens) for source, own in parts.items()]
     train, held, warnings = _split(corpus, counts, states.too_long, seed)
     tasks: dict[str, Task] = {
-        name: Labelling(name, corpus, train, held, seed)
+        name: Labelling(name, corpus, train, held, seed, own_test=test is not None)
         if name in corpus.tasks
         else Structure("distance" if name == "distance" else "depth", corpus, train, held, seed)
         for name in names
@@ -111,7 +113,7 @@ def probe(
     for name, each in tasks.items():
         curves = each.curves(*([by_task[name] for by_task in own] for own in figures))
         best = int(np.argmax(next(iter(curves.values())).values))
-        verdict = verdict_of(each.kind, curves, best, wanted[best])
+        verdict = verdict_of(each.kind, curves, best, wanted)
         probes[name] = Probe(each.kind, curves, wanted[best], verdict, each.classes)
         parse = parse or (each.parse(best, wanted[best]) if isinstance(each, Structure) else None)
     return Probing(
@@ -148,11 +150,12 @@ def _layers(given: Any, count: int) -> list[int]:
 def _read(
     corpus: Corpus, sentences: Iterable[Sentence], source: str, states: "States", tokens: Any
 ) -> int:
-    """A sentence that the model cannot read whole is left out, and counted."""
-    before = len(corpus)
+    """A sentence that the model cannot read whole, or that earlier data has, is only counted."""
+    before, trained = len(corpus), set(corpus.keys)
     for sentence in sentences:
         labelled = corpus.needs_trees or any(map(any, (sentence.labels or {}).values()))
         fault = "it has no text" if not sentence.spans else None if labelled else "it has no label"
+        fault = fault or (SEEN if key_of(sentence.text) in trained else None)
         found = sentence.fault or fault or states.aligned(sentence.text, sentence.spans)
         if isinstance(found, str):
             corpus.left_out[source, found].append(sentence.name)
@@ -160,6 +163,7 @@ def _read(
             tokens.update(found.signature)
             corpus.add(sentence, source)
             corpus.unknown += found.unknown
+    check_unseen(len(corpus) - before, len(corpus.left_out.get((source, SEEN), ())))
     if len(corpus) == before:
         reasons = [
             f"{len(rows):,} where {why}"
@@ -180,7 +184,7 @@ def _split(
     keys, held = corpus.keys, np.arange(len(corpus)) >= counts[0]
     by_text = [task for task, per_word in corpus.per_word.items() if not per_word]
     strata = corpus.labels(by_text[0])[corpus.bounds[:-1]].tolist() if by_text else None
-    warnings = overlap(keys[: counts[0]], keys[counts[0] :])
+    warnings = list[Notice]()
     if len(counts) == 1:
         held = held_out(keys, strata, seed)
     if long := sum(len(rows) for (_, why), rows in corpus.left_out.items() if too_long in why):
@@ -188,8 +192,8 @@ def _split(
         warnings.append(Notice("too-long", message))
     if (unknown := corpus.unknown / corpus.bounds[-1]) > 0.05:
         message = (
-            f"The model cannot spell {unknown:.0%} of the words, and reads them all alike. Use a "
-            "model of this language."
+            f"The model cannot spell {percentage(unknown, 0)} of the words, and reads them all "
+            "alike. Use a model of this language."
         )
         warnings.append(Notice("unknown-token", message))
     return (

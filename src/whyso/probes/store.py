@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from whyso.core.errors import FileError, ModelError, brief
 from whyso.core.files import PARTIAL
+from whyso.core.protection import make_private_file, make_private_folder
 from whyso.core.types import Indices, Singles
 from whyso.probes.corpus import Corpus
 from whyso.views.progress import Progress
@@ -59,8 +60,11 @@ class Store:
         folder = self._root / f"states-{VERSION}-{hashlib.sha256(key).hexdigest()[:24]}"
         found = {n: Layer(folder / f"{n}.bf16", states.widths[n], self.bounds) for n in wanted}
         with _on_disk(self._root):
-            folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / "lock"):
+            make_private_folder(self._root)
+            make_private_folder(folder)
+            # Texts can be worked out from their states, so an older, open cache is closed too.
+            folder.chmod(0o700)
+            with FileLock(folder / "lock", mode=0o600):
                 missing = {
                     n: layer
                     for n, layer in found.items()
@@ -86,6 +90,7 @@ class Store:
         with ExitStack() as stack:
             for path in partial.values():
                 stack.callback(path.unlink, missing_ok=True)
+                make_private_file(path)
             files = {n: stack.enter_context(path.open("wb")) for n, path in partial.items()}
             for start in range(0, total, _WINDOW):
                 texts = [*map(self._corpus.text, range(start, min(start + _WINDOW, total)))]

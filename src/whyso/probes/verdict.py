@@ -1,8 +1,11 @@
 """What a probe's curves come to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import hypot
 
 from whyso.core.probing import Curve
+from whyso.views.shares import percentage
+from whyso.views.text import span_of
 
 _BASELINES = {
     "word": "each word's commonest label",
@@ -13,19 +16,30 @@ _BASELINES = {
 _FOUND = {"distance": "recovers {} of the edges", "depth": "finds {} of the roots"}
 
 
-def verdict_of(kind: str, curves: Mapping[str, Curve], at: int, layer: int) -> str:
-    """The untrained model is taken at its own best layer. A lead must clear both intervals."""
+def verdict_of(kind: str, curves: Mapping[str, Curve], at: int, layers: Sequence[int]) -> str:
+    """The figures of the layer at this position, and its ties. A lead must clear both intervals."""
     curve = next(iter(curves.values()))
     assert curve.margins and curve.untrained and curve.baseline is not None
     value, margin = curve.values[at], curve.margins[at]
-    controls = {_BASELINES[kind]: curve.baseline, "an untrained model": max(curve.untrained)}
-    found = _FOUND.get(kind, "labels {} rightly").format(f"{value:.1%} (±{100 * margin:.1f})")
-    beside = " and ".join(f"{figure:.1%} for {name}" for name, figure in controls.items())
-    told = f"Layer {layer} {found}, against {beside}."
+
+    def is_level(figure: float, its_margin: float = margin) -> bool:
+        return value - figure < hypot(margin, its_margin)
+
+    controls = {_BASELINES[kind]: curve.baseline, "an untrained model": curve.untrained[at]}
+    found = _FOUND.get(kind, "labels {} rightly").format(
+        f"{percentage(value)} (±{100 * margin:.1f})"
+    )
+    beside = " and ".join(f"{percentage(figure)} for {name}" for name, figure in controls.items())
+    told = [f"Layer {layers[at]} {found}, against {beside}."]
     if curve.control:
-        told += f" Its selectivity is {100 * (value - curve.control[at]):.0f} points.".replace(
-            "-", "−"
-        )
-    if level := [name for name, figure in controls.items() if value - figure < 2**0.5 * margin]:
-        told += f" It is not shown to hold more than {' or '.join(level)} would give."
-    return told
+        points = str(round(100 * (value - curve.control[at]))).replace("-", "−")
+        told.append(f"Its selectivity is {points} points.")
+    others = zip(layers, curve.values, curve.margins, strict=True)
+    if tied := [n for n, *figures in others if n != layers[at] and is_level(*figures)]:
+        told.append(f"It ties with {span_of('layer', tied)}, within the error.")
+    level = [name for name, figure in controls.items() if is_level(figure)]
+    if not is_level(curve.untrained[at]) and is_level(best := max(curve.untrained)):
+        level.append(f"layer {layers[curve.untrained.index(best)]} of an untrained model")
+    if level:
+        told.append(f"It is not shown to hold more than {' or '.join(level)} would give.")
+    return " ".join(told)

@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from whyso.core.probing import Curve, Edge, Parse, Probe, Probing
 from whyso.views import palette
+from whyso.views.shares import percentage
 from whyso.views.sheet.blocks import Block, Drawing, Plot, Plots, Prose, Series, Sheet, Table, notes
 from whyso.views.text import in_prose, one_line
 
@@ -89,16 +90,21 @@ def _plot(probe: Probe, measure: str, curve: Curve, layers: Sequence[int]) -> Pl
 def _table(probe: Probe, layers: Sequence[int]) -> Table:
     headers, columns = ["layer"], [[*map(str, layers), "baseline"]]
     for measure, curve in probe.curves.items():
-        form = ".1%" if measure in _SHARES else ",.1f" if measure == "kilobits" else ".2f"
         named = {measure: curve.values, "untrained": curve.untrained, "control": curve.control}
         for name, own in named.items():
             if own and (name == measure or measure not in ("compression", "kilobits")):
                 base = curve.baseline if name == measure else None
                 headers.append(one_line(name, 30))
-                columns.append(
-                    [*(f"{x:{form}}" for x in own), "" if base is None else f"{base:{form}}"]
-                )
+                columns.append([_figure(measure, x) for x in (*own, base)])
     return Table(headers, [[*row] for row in zip(*columns, strict=True)], layers.index(probe.best))
+
+
+def _figure(measure: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    if measure in _SHARES:
+        return percentage(value)
+    return f"{value:,.1f}" if measure == "kilobits" else f"{value:.2f}"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from whyso.core.evaluation import Finding, Score
 from whyso.evaluation.attention.trials import TOLERANCE
 from whyso.evaluation.intervals import FEWEST_ROWS
+from whyso.views.shares import percentage
 
 NAME = "attention"
 _AGREES = 0.5
@@ -17,7 +18,7 @@ def judge(scores: dict[str, Score]) -> tuple[tuple[Finding, ...], str]:
         Finding(
             "It agrees with deleting tokens",
             _above(tau, _AGREES) if tau else None,
-            f"Kendall's τ is {tau.value:.2f}, and {_AGREES} would pass."
+            f"Kendall's τ is {tau.value:.2f}, and over {_AGREES} would pass."
             if tau
             else "No row gave both an order.",
         ),
@@ -36,13 +37,14 @@ def judge(scores: dict[str, Score]) -> tuple[tuple[Finding, ...], str]:
         Finding(
             "The model needs it",
             _opposite(_above(kept, _NEEDED)),
-            f"With uniform weights, {kept.value:.0%} of the decisions stay. Under {_NEEDED:.0%} "
-            "would pass.",
+            f"With uniform weights, {percentage(kept.value, 0)} of the decisions stay. "
+            f"Under {_NEEDED:.0%} would pass.",
         ),
     )
     outcomes = [finding.passed for finding in findings]
     passed, failed = outcomes.count(True), outcomes.count(False)
     tally = f"It passed {passed} of the 4 tests and failed {failed}."
+    tally += " A test is decided only where its whole interval is on one side." * (None in outcomes)
     if rival.low is None:
         return findings, f"Cannot tell: that takes at least {FEWEST_ROWS} rows."
     if passed == len(findings):
@@ -61,7 +63,8 @@ def _flips(scores: dict[str, Score], order: str) -> str:
     if (erased := scores.get(f"erased/{order}")) is None:
         return "flips no decision"
     share = 1 - scores[f"never-flips/{order}"].value
-    return f"flips {share:.0%} of the decisions, after {erased.value:.0%} of the weights"
+    flipped, after = percentage(share, 0), percentage(erased.value, 0)
+    return f"flips {flipped} of the decisions, on average after {after} of the weights"
 
 
 def _above(score: Score, bar: float) -> bool | None:

@@ -13,10 +13,11 @@ from whyso.core.glassbox import GlassBox, Trial
 from whyso.core.model import Model
 from whyso.core.records import Notice
 from whyso.core.types import Label, Masks
+from whyso.data.holdout import check_labels
 from whyso.data.labels import label_column
-from whyso.data.splitting import held_out, overlap
+from whyso.data.splitting import held_out
 from whyso.evaluation.intervals import FEWEST_ROWS, wilson
-from whyso.evaluation.readable.rows import Rows
+from whyso.evaluation.readable.rows import Rows, text_key
 from whyso.glassbox.text.running import Machine
 from whyso.glassbox.text.training import Lesson
 from whyso.views.progress import new_progress
@@ -42,7 +43,7 @@ class Bench:
         self._taught = self._answers if imitate else rows.labels
         self.held: Masks = np.arange(len(texts)) >= len(texts) - rows.tested
         if not rows.tested:
-            self.held = held_out(texts, self._taught, seed)
+            self.held = held_out([*map(text_key, texts)], self._taught, seed)
         self.lesson = Lesson(self._part(texts, ~self.held), self._part(self._taught, ~self.held))
         self._texts = self._part(texts, self.held)
         if len(self._texts) < FEWEST_ROWS:
@@ -50,15 +51,18 @@ class Bench:
                 f"{len(self._texts)} row(s) are too few to test on. Give at least 25 different "
                 f"texts, or test data of {FEWEST_ROWS} rows or more."
             )
-        if model and not imitate:
-            self._ask(model, np.flatnonzero(self.held).tolist())
-        self.warnings += overlap(self._part(texts, ~self.held), self._texts)
-        if strange := set(self._part(self._taught, self.held)) - set(self.lesson.labels):
+        tested = self._part(self._taught, self.held)
+        if strange := set(tested) - set(self.lesson.labels):
+            if rows.tested and not imitate:
+                unknown = sum(label in strange for label in tested)
+                check_labels(unknown, len(tested), sorted(map(str, strange)))
             message = (
                 f"The test data has labels that the training data lacks, such as "
                 f"{listing(sorted(map(str, strange)), 3)}. Those rows count as errors."
             )
             self.warnings.append(Notice("unknown-labels", message))
+        if model and not imitate:
+            self._ask(model, np.flatnonzero(self.held).tolist())
 
     @cached_property
     def majority(self) -> float:

@@ -9,6 +9,7 @@ from whyso.core.errors import InputError, listing
 from whyso.core.evaluation import Unscored
 from whyso.core.types import Label
 from whyso.data.examples import Example
+from whyso.data.holdout import SEEN, check_unseen
 from whyso.data.labels import in_one_spelling, spelling
 from whyso.data.sources import read_examples
 
@@ -44,6 +45,11 @@ class Rows:
                     f"No row of {what} can be used: {_fault(examples[0], need_labels)}. Name "
                     f"the columns with --text and --label, from: {listing(examples[0].values)}."
                 )
+        trained = {text_key(str(each.input)) for each in parts[0]} if parts[1] else set()
+        if seen := [each.name for each in parts[1] if text_key(str(each.input)) in trained]:
+            left_out["the test data", SEEN] = seen
+            parts[1] = [each for each in parts[1] if text_key(str(each.input)) not in trained]
+            check_unseen(len(parts[1]), len(seen))
         every = [*parts[0], *parts[1]]
         typed = not isinstance(data, str | os.PathLike)
         named = iter(in_one_spelling([e.label for e in every if spelling(e.label)], typed=typed))
@@ -53,6 +59,11 @@ class Rows:
             len(parts[1]),
             tuple(Unscored(*key, tuple(rows)) for key, rows in left_out.items()),
         )
+
+
+def text_key(text: str) -> str:
+    """Alike for repeats of a text, also in another letter case or spacing."""
+    return " ".join(text.lower().split())
 
 
 def _fault(example: Example, need_labels: bool) -> str | None:

@@ -17,9 +17,10 @@ from whyso.evaluation.intervals import paired
 from whyso.evaluation.readable.bench import Bench
 from whyso.evaluation.readable.overview import overview
 from whyso.evaluation.readable.rows import Rows
-from whyso.evaluation.readable.verdict import verdict_of
+from whyso.evaluation.readable.verdict import against_yours, among_boxes
 from whyso.glassbox.text.training import KINDS, LARGEST, check_size
 from whyso.views.progress import Progress, new_progress
+from whyso.views.shares import percentage
 
 _SIZES = {
     "linear": (5, 20, 100, 500, 2_000),
@@ -27,11 +28,6 @@ _SIZES = {
     "rules": (2, 5, 15, 50, 150),
     "automaton": (5, 20, 100, 500),
 }
-_SEEN = Notice(
-    "held-out-seen",
-    "The rows were held out of the glass boxes only. If your model was trained on them, its "
-    "accuracy is too high: give test data that it has not seen.",
-)
 
 
 def fit_glassbox(
@@ -73,7 +69,7 @@ def fit_glassbox(
     if score and score.low is not None and score.low <= bench.majority:
         message = (
             "It is not shown to beat always giving the commonest label, which scores "
-            f"{bench.majority:.1%}. Try a larger size, another kind or more rows."
+            f"{percentage(bench.majority)}. Try a larger size, another kind or more rows."
         )
         bench.warnings.append(Notice("no-better", message))
     return replace(
@@ -143,7 +139,9 @@ def size_up(
             entries = [replace(e, behind=paired(own, hits)) for e, hits in found]
         entries.append(Entry("yours", None, overview(loaded).card.parts, trial))
     return Tradeoff(
-        verdict=verdict_of(entries, imitating, bench.majority),
+        verdict=against_yours(entries, bench.majority, unseen=test is not None)
+        if loaded and not imitating
+        else among_boxes(found, imitating, bench.majority),
         entries=tuple(entries),
         majority=bench.majority,
         model=loaded.info.name if loaded else None,
@@ -151,7 +149,7 @@ def size_up(
         trained=int((~bench.held).sum()),
         tested=int(bench.held.sum()),
         unscored=rows.unscored,
-        warnings=(*bench.warnings, *[_SEEN] * bool(loaded and test is None and not imitate)),
+        warnings=tuple(bench.warnings),
         seed=seed,
         versions=versions_of(("scikit-learn",)),
     )

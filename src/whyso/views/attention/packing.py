@@ -100,7 +100,7 @@ def _summarised(
 
 
 def _largest_cells(sizes: list[Singles], top: int) -> Any:
-    """The positions of `top` cells in each row, among them an equal share of each kind's largest."""
+    """The positions of `top` cells in each row, with an equal share of each kind's largest."""
     keys = sizes[0].shape[2]
     last = keys - max(top // len(sizes), 1)
     merit = np.zeros_like(sizes[0])

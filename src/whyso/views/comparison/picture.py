@@ -27,6 +27,8 @@ def _draw(view: Sides, canvas: Canvas, theme: Theme) -> float:
         canvas.text(right - width / 2, top + 11, summary.level, 9, ink, align="center")
         top = canvas.paragraph(MARGIN, top, side.name, INNER - 100, 13, ink, bold=True)
         top = canvas.paragraph(MARGIN, top, f"{summary.question} {summary.answer}", INNER, 9, muted)
+        if side.doubt:
+            top = canvas.paragraph(MARGIN, top + 2, side.doubt, INNER, 9, ink)
         for warning in summary.warnings:
             top = canvas.paragraph(MARGIN, top + 2, f"Warning. {warning}", INNER, 9, ink)
         top = Lettering(canvas, theme).draw(summary, top + 5)

@@ -20,6 +20,11 @@ class Side:
     summary: Summary
 
     @property
+    def doubt(self) -> str:
+        """The verdict in full, unless it is simply that the explanation is reliable."""
+        return "" if self.summary.level == "reliable" else self.summary.verdict
+
+    @property
     def finding(self) -> str:
         summary = self.summary
         bars = [*summary.bars[:_LEADING], *(summary.links.bars[:2] if summary.links else ())]

@@ -30,6 +30,8 @@ def _parts(comparison: Comparison, width: int, coloured: bool) -> Iterator[Rende
             (side.name, "bold"), " · ", (summary.level, palette.LEVELS[summary.level])
         )
         yield indented(Text(f"{summary.question} {summary.answer}", "dim"))
+        if side.doubt:
+            yield indented(Text(side.doubt))
         for warning in summary.warnings:
             yield indented(Text(f"Warning: {warning}"))
         yield from highlighted(summary, width, coloured)

@@ -156,7 +156,7 @@ def _attention_tables(evaluation: Evaluation) -> list[Table]:
 def _titled(section: Section, scores: list[Score]) -> str:
     counts = sorted({score.rows for score in scores})
     listed = " to ".join(f"{count:,}" for count in dict.fromkeys((counts[0], counts[-1])))
-    return f"{section.title} ({listed} rows)"
+    return f"{section.title} ({listed} row{'s' * (counts != [1])})"
 
 
 def _cells(scores: list[Score | None], reach: float = 0) -> list[Cell]:

@@ -56,7 +56,7 @@ METHODS = (
     Section(
         "Stability",
         "With another seed, and after deleting a word that the model all but ignores: the overlap "
-        "of the top 5 (Jaccard), and the rank correlation.",
+        "of the top 5, or of the top half in a short text (Jaccard), and the rank correlation.",
         {
             "top/seed": "seed: top ↑",
             "order/seed": "seed: order ↑",

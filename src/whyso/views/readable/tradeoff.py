@@ -10,6 +10,7 @@ from whyso.core.glassbox import Entry, Tradeoff
 from whyso.views import palette
 from whyso.views.readable.names import NOUNS
 from whyso.views.readable.overview import with_interval
+from whyso.views.shares import percentage
 from whyso.views.sheet.blocks import Plot, Plots, Prose, Series, Sheet, Table, notes
 from whyso.views.text import counted, one_line
 
@@ -19,7 +20,7 @@ _DASHES = ((), (6, 3), (2, 2), (8, 2, 2, 2))
 
 def sheet(result: Tradeoff) -> Sheet:
     what = "Agreement with your model" if result.imitated else "Accuracy"
-    plot = Plot(f"{what} on held-out rows", "parts to read", [*_series(result)], logarithmic=True)
+    plot = Plot(f"{what} on the test rows", "parts to read", [*_series(result)], logarithmic=True)
     measures = [
         m for m in ("agreement", "accuracy") if any(getattr(e.trial, m) for e in result.entries)
     ]
@@ -34,9 +35,12 @@ def sheet(result: Tradeoff) -> Sheet:
     ]
     title = "How large must a glass box be?" if result.model is None else "Do I need the black box?"
     caveat = (
-        f"Intervals are 95%. Always giving the commonest answer scores {result.majority:.1%}. The "
-        "best of many models was picked on these same rows, which flatters it a little."
+        f"Intervals are 95%. Always giving the commonest answer scores "
+        f"{percentage(result.majority)}. The best of many models was picked on these same rows, "
+        "which flatters it a little."
     )
+    if any(entry.kind == "yours" and entry.trial.accuracy for entry in result.entries):
+        caveat += " Your model's accuracy holds for new texts only if it was not trained on these."
     parts = [result.model, f"trained on {result.trained:,} rows, tested on {result.tested:,}"]
     return Sheet(
         "How well can a glass box imitate it?" if result.imitated else title,

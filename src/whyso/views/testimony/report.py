@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from whyso.core.evaluation import Score
 from whyso.core.testimony import Statement, Testimony
+from whyso.views.shares import percentage
 from whyso.views.text import counted, in_prose, one_line
 
 _MEASURES = {
@@ -34,7 +35,12 @@ class Report:
     measures: list[tuple[str, str, str]]  # The value, what it is, and how sure.
     notes: list[str]
     claims: list[Claim]
+    rows: int
     footer: str
+
+    def shown(self, count: int) -> str:
+        """What to say where a view has only so many of the claims."""
+        return f"These are the first {count:,} of {self.rows:,} rows." * (count < self.rows)
 
 
 def report(testimony: Testimony) -> Report:
@@ -55,18 +61,22 @@ def report(testimony: Testimony) -> Report:
             _claim(each, "it claims" if own else "the data says")
             for each in testimony.statements[:_ON_A_PAGE]
         ],
+        count,
         one_line(f"{testimony.model.name} · {counted(count, 'row')} · intervals: 95%", 300),
     )
 
 
 def _measure(name: str, score: Score) -> tuple[str, str, str]:
-    form = {"words": ".1f", "las": "+.1%"}.get(name, ".0%")
+    def written(value: float) -> str:
+        form = {"words": ".1f", "las": "+.1%"}.get(name)
+        return f"{value:{form}}" if form else percentage(value, 0)
+
     ends = (
         ""
         if score.low is None or score.high is None
-        else f"{score.low:{form}} to {score.high:{form}}, "
+        else f"{written(score.low)} to {written(score.high)}, "
     )
-    return f"{score.value:{form}}", _MEASURES[name], ends + counted(score.rows, "row")
+    return written(score.value), _MEASURES[name], ends + counted(score.rows, "row")
 
 
 def _claim(statement: Statement, verb: str) -> Claim:

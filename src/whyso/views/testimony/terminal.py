@@ -38,4 +38,6 @@ def _parts(view: Report) -> Iterator[RenderableType]:
             yield indented(
                 console.hanging(console.mark(status), Text.assemble(f"{name}: ", (detail, "dim")))
             )
+    if rest := view.shown(_IN_A_TERMINAL):
+        yield Text(f"\n{rest}", "dim")
     yield Text(f"\n{view.footer}", "dim")

@@ -1,0 +1,27 @@
+"""What test data must be for a score on it to hold: unseen, and labelled like the training data."""
+
+from collections.abc import Iterable
+
+from whyso.core.errors import InputError, listing
+
+SEEN = "its text is in the training data too"  # Why a test row is left out.
+_FEWEST = 5
+_RARE = 0.05
+
+
+def check_unseen(unseen: int, seen: int) -> None:
+    """Refuse test data that has too few rows left, without those that are trained on."""
+    if seen and unseen < _FEWEST:
+        raise InputError(
+            f"{seen:,} of the {seen + unseen:,} test rows are in the training data too, which "
+            "leaves too few to test on. Give other test data, or none to have a fifth held out."
+        )
+
+
+def check_labels(unknown: int, total: int, names: Iterable[str]) -> None:
+    """Refuse test data in which labels that training lacks are too common to be rare classes."""
+    if unknown > _RARE * total:
+        raise InputError(
+            f"{unknown:,} of the test data's {total:,} labels never occur in the training data, "
+            f"such as {listing(names, 3)}. Spell the labels alike in both, or take those rows out."
+        )
