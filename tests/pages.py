@@ -26,3 +26,15 @@ def look(page, name):
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     if folder := os.environ.get("WHYSO_SCREENSHOTS"):
         page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
+
+
+def likes_great(body, number):
+    """The reply of a /predict route behind a page."""
+    return [
+        [{"label": "good", "score": float("great" in text)}, {"label": "bad", "score": 0.5}]
+        for (text,) in body["inputs"]
+    ]
+
+
+def texts_sent(server):
+    return sum(len(each.body["inputs"]) for each in server.requests)

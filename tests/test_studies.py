@@ -28,7 +28,7 @@ from playwright.sync_api import expect
 import whyso
 from benchmarks.workbench import served
 from tests.boxes import box, reviews
-from tests.pages import look, visiting
+from tests.pages import likes_great, look, texts_sent, visiting
 from tests.servers import scripted
 from tests.support import whyso_says
 from whyso.studies import results, store
@@ -426,21 +426,14 @@ def test_a_store_is_private_and_results_replace_no_input(tmp_path, monkeypatch):
 def test_a_hosted_models_calls_are_told_before_they_are_made(tmp_path):
     class Listener(Progress):
         def tell(self, message):
-            told.append((int(re.search(r"([\d,]+) calls", message)[1].replace(",", "")), sent()))
-
-    def reply(body, number):
-        return [
-            [{"label": "good", "score": float("great" in text)}, {"label": "bad", "score": 0.5}]
-            for (text,) in body["inputs"]
-        ]
-
-    def sent():
-        return sum(len(each.body["inputs"]) for each in server.requests)
+            told.append(
+                (int(re.search(r"([\d,]+) calls", message)[1].replace(",", "")), texts_sent(server))
+            )
 
     told = []
-    with scripted(reply) as server, watching(Listener()):
+    with scripted(likes_great) as server, watching(Listener()):
         address = f"{server.url}/predict?key=secret"
         text = f'design = "trust"\nitems = 2\nbudget = 40\n{USUAL.replace("box.json", address)}'
         made(tmp_path, text).close()
-    assert told == [(80, 0), (80, 80)] and 80 < sent() <= 160
+    assert told == [(80, 0), (80, 80)] and 80 < texts_sent(server) <= 160
     assert b"key=secret" not in (tmp_path / "study.sqlite").read_bytes()

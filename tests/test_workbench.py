@@ -21,7 +21,7 @@ from scipy.special import logit
 import whyso
 from benchmarks.workbench import Client, served
 from tests.boxes import box, reviews
-from tests.pages import look, visiting
+from tests.pages import likes_great, look, texts_sent, visiting
 from tests.servers import scripted
 from tests.support import SENTIMENT, codes, heed_ctrl_c, rugged_game, words
 from tests.tiny import deep
@@ -46,12 +46,12 @@ def slow(texts):
 def broken(texts):
     raise RuntimeError("out of <b>order</b>")
 
-bert = tiny.deep("bert")
+bert, bart = tiny.deep("bert"), tiny.deep("bart")
 network, tokenizer = tiny.deep("gpt2")
 writer = AutoModelForCausalLM.from_config(network.config), tokenizer
 """
-NAMES = ("quick", "slow", "broken", "bert", "writer")
-QUICK, SLOW, BROKEN, BERT, WRITER = range(1, 6)
+NAMES = ("quick", "slow", "broken", "bert", "writer", "bart")
+QUICK, SLOW, BROKEN, BERT, WRITER, BART = range(1, 7)
 HOSTILE = "<img src=x onerror=alert(1)> not so great"
 ROWS = [*reviews(120, 3), {"text": HOSTILE, "label": "bad"}]
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
@@ -202,6 +202,9 @@ def test_pairs_attention_and_generated_text(browser, address):
             page.frame_locator("iframe").get_by_role("heading", name="All heads")
         ).to_be_visible()
         look(page, "attention")
+        page.select_option("[name=model]", str(BART))
+        page.select_option("[name=part]", "cross")
+        expect(page.frame_locator("iframe").locator("#part")).to_contain_text("This is cross")
         page.get_by_role("link", name="Explain").click()
         page.get_by_role("button", name="Remove the second text").click()
         page.select_option("[name=model]", str(WRITER))
@@ -288,17 +291,8 @@ def test_a_row_opens_with_the_model_that_decided_it(browser, folder):
 
 
 def test_nothing_goes_to_a_hosted_model_before_the_user_asks(browser, folder):
-    def reply(body, number):
-        return [
-            [{"label": "good", "score": float("great" in text)}, {"label": "bad", "score": 0.5}]
-            for (text,) in body["inputs"]
-        ]
-
-    def sent():
-        return sum(len(each.body["inputs"]) for each in server.requests)
-
     with (
-        scripted(reply) as server,
+        scripted(likes_great) as server,
         serving(f"--model={server.url}/predict", "--data=rows.csv", cwd=folder) as own,
         visiting(browser, f"{own}#text=a+great+film&edit=[1,%22great%22,%22%22]") as page,
     ):
@@ -322,13 +316,13 @@ def test_nothing_goes_to_a_hosted_model_before_the_user_asks(browser, folder):
         page.get_by_role("button", name="Explain").click()
         expect(page.locator(".edited")).to_have_text("a film")
         expect(page.locator("#prediction")).to_contain_text("62.2%")
-        assert 8 <= (before := sent()) <= most + 1
+        assert 8 <= (before := texts_sent(server)) <= most + 1
         page.get_by_role("link", name="Data").click()
         page.get_by_role("link", name="Explain").click()
         page.get_by_role("link", name="Data").click()
         page.locator("#send").click()
         expect(page.locator("#count")).to_have_text("1–25 of 121 rows.")
-        assert sent() - before == 121
+        assert texts_sent(server) - before == 121
 
 
 def test_a_label_that_the_model_lacks_makes_no_row_an_error():

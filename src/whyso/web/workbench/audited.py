@@ -28,9 +28,10 @@ def _is_audited(audit: Audit, rows: Sequence[Listed], bench: Bench, index: int) 
     # Two pipelines of one kind have one name, so the decisions must agree too.
     decided = [row for row in rows if row.decision is not None]
     most = _ROWS_TRIED_ON_A_NETWORK if info.size else _ROWS_TRIED
-    some, labels = decided[:: 1 + len(decided) // most], [*map(str, audit.labels)]
+    some = decided[:: 1 + len(decided) // most]
+    positions = {str(label): at for at, label in enumerate(audit.labels)}
     try:
         columns = bench.predict(index, [input_of(row.texts) for row in some], ahead=True)[2]
     except Error:
         return False
-    return columns is None or columns == [labels.index(str(row.decision)) for row in some]
+    return columns is None or columns == [positions.get(str(row.decision)) for row in some]

@@ -36,8 +36,10 @@ function saySummary() {
   if (!cut.length) return;
   const held = cut.map(([kind, title]) => `${Math.floor(100 * data.kinds[kind].held)}% of ${title.toLowerCase()}`);
   const { top, side } = data.kinds[cut[0][0]];
+  const several = offered.filter(([kind]) => isSummarised(kind)).length > 1;
+  const kept = several ? `${top} cells, chosen from the largest of each kind` : `its ${top} largest weights`;
   byId("summarised").textContent =
-    `Summarised to keep this page small. Each row keeps its ${top} largest cells, shared out among the kinds. On average they hold ${held.join(" and ")} attention. ` +
+    `Summarised to keep this page small. Each row keeps ${kept}. On average they hold ${held.join(" and ")} attention. ` +
     `Any other cell has a range in place of a figure, is not tinted in the text, and in the matrix has the mean of such cells in its block of ${side} × ${side}. ` +
     "To see every weight, give a shorter text, or read fewer layers, heads or kinds.";
 }

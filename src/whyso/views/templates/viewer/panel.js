@@ -108,7 +108,9 @@ class Panel {
     const unsure = order.findIndex((at, rank) => least(at) <= 0 || (rank + 1 < order.length && least(at) < reach(order[rank + 1])));
     const rest = order.length ? "no weight is known to be the largest" : "nothing";
     if (unsure >= 0) order.length = unsure;
-    const listed = order.slice(0, 5).map((at) => `${quoted(columns.items[at])}\u00a0${this.figure(row * width + at)}`);
+    const repeats = ({ name }) => columns.items.filter((item) => item.name === name).length > 1;
+    const place = (item) => (repeats(item) ? ` (${data.unit}\u00a0${item.tokens[0]})` : "");
+    const listed = order.slice(0, 5).map((at) => `${quoted(columns.items[at])}\u00a0${this.figure(row * width + at)}${place(columns.items[at])}`);
     let text = `${data.from} ${quoted(rows.items[row])}: ${listed.join(", ") || rest}.`;
     if (!specials && !isSummarised(this.kind)) {
       const everything = axisOf(data.keys, { unit: this.state.unit, specials: true });
