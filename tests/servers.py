@@ -1,12 +1,14 @@
 """Servers on loopback: one that a test scripts, and llama.cpp."""
 
 import json
+import math
 import shutil
 import socket
 import subprocess
 import threading
 import time
 import urllib.request
+from collections import Counter
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -17,11 +19,18 @@ from benchmarks.common import ROOT
 
 
 @contextmanager
-def scripted(answer):
-    """From a body and its number, `answer` gives a reply, or (status, reply, headers)."""
-    log, guard = SimpleNamespace(requests=[], busy=0, most=0), threading.Lock()
+def scripted(answer, info=None):
+    """From a body and its number, `answer` gives a reply, or (status, reply, headers).
+
+    A reply in bytes is sent as it is. `info` is served at /info.
+    """
+    log, guard = SimpleNamespace(requests=[], gets=[], busy=0, most=0), threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            log.gets.append(self.path)
+            self.send(info if info and self.path == "/info" else (404, {}, {}))
+
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             with guard:
@@ -33,8 +42,11 @@ def scripted(answer):
             reply = answer(body, number)
             with guard:
                 log.busy -= 1
+            self.send(reply)
+
+        def send(self, reply):
             status, reply, headers = reply if isinstance(reply, tuple) else (200, reply, {})
-            content = json.dumps(reply).encode()
+            content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
             with suppress(OSError):
                 self.send_response(status)
                 for name, value in {"Content-Length": len(content), **headers}.items():
@@ -52,6 +64,55 @@ def scripted(answer):
             yield log
         finally:
             server.shutdown()
+
+
+def prompt_of(body):
+    return body.get("prompt") or " ".join(each["content"] for each in body["messages"])
+
+
+def language_model(replies, context=None):
+    """An `answer` for both OpenAI routes, which decodes greedily and counts words as tokens.
+
+    From a prompt, `replies` gives each possible reply's probability, with "|" between its tokens.
+    Past `context` words, the start of a prompt is dropped without an error.
+    """
+
+    def answer(body, number):
+        words = prompt_of(body).split()[-(context or 0) :]
+        given = replies(" ".join(words))
+        given = {given: 1} if isinstance(given, str) else given
+        paths = {(*reply.split("|"), None): chance for reply, chance in given.items()}
+        written, steps, reason = (), [], "length"
+        while len(written) < body["max_tokens"]:
+            chances = Counter()
+            for path, chance in paths.items():
+                if path[: len(written)] == written:
+                    chances[path[len(written)]] += chance
+            ranked = [(x, math.log(p / chances.total())) for x, p in chances.most_common()]
+            if ranked[0][0] is None:
+                reason = "stop"
+                break
+            written += (ranked[0][0],)
+            count = body.get("top_logprobs") or body.get("logprobs") or 0
+            steps.append((*ranked[0], {x or "": value for x, value in ranked[:count]}))
+        choice = {"finish_reason": reason}
+        if "prompt" in body:
+            names = ("tokens", "token_logprobs", "top_logprobs")
+            logprobs = dict(zip(names, zip(*steps, strict=True), strict=False))
+            choice["text"] = "".join(written)
+        else:
+            logprobs = {"content": [_entry(x, value, top) for x, value, top in steps]}
+            choice["message"] = {"content": "".join(written), "refusal": None}
+        usage = {"prompt_tokens": len(words) + 2, "completion_tokens": len(written)}
+        choice["logprobs"] = logprobs if body.get("logprobs") else None
+        return {"choices": [choice], "usage": usage}
+
+    return answer
+
+
+def _entry(token, value, top):
+    listed = [{"token": x, "logprob": own, "bytes": [*x.encode()]} for x, own in top.items()]
+    return {"token": token, "logprob": value, "bytes": [*token.encode()], "top_logprobs": listed}
 
 
 @contextmanager

@@ -33,15 +33,17 @@ def test_a_glass_box_is_also_read_exactly_which_is_what_auto_means():
 
 
 @pytest.mark.parametrize("method", ["occlusion", lambda case: [1, 3, 2]])
-def test_a_hosted_classifier_warns_and_may_give_an_edit_no_label(method):
+def test_a_hosted_classifier_warns_and_a_row_with_no_answer_is_left_out(method):
     def reply(body, number):
-        telling = "great" in body["messages"][0]["content"]
-        return chat({"pos": -0.2, "the": -4.0} if telling else {"Sure": -0.1})
+        text = body["messages"][0]["content"]
+        return chat({}, "Sure" if "odd" in text else "positive" if "great" in text else "negative")
 
     with scripted(reply) as server:
         model = whyso.model(whyso.Endpoint(f"{server.url}/chat/completions"), **CLASSIFYING)
-        found = whyso.evaluate(model, ["a great film"], [method], measures=["faithfulness"])
-    assert (sorted(codes(found)), found.unscored) == (["label-unlisted", "off-label"], ())
+        texts = ["a great film", "an odd film"]
+        found = whyso.evaluate(model, texts, [method], measures=["faithfulness"])
+    assert "compared-outputs" in codes(found)
+    assert ["no answer for 'an odd film'" in each.reason for each in found.unscored] == [True]
 
 
 def test_weights_in_every_form_mean_the_same():

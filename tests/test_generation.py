@@ -163,8 +163,39 @@ def test_why_this_word_rather_than_that():
     assert one.prediction[one.target] == pytest.approx(gap, abs=1e-3)
     np.testing.assert_allclose(one.weights, -other.weights, atol=1e-4)
     assert (one.top(1)[0].text, one.versus, codes(one)) == ("Italy", " Paris", [])
-    assert codes(whyso.explain(pair, prompt, target=whyso.Output("Rome"))) == ["odd-joint"]
     assert len(whyso.explain(pair, prompt, versus="Paris").targets) == 1
+
+
+@pytest.mark.parametrize(
+    ("prompt", "typed", "scored"),
+    [
+        ("The capital of Italy is", "Rome", " Rome"),
+        ("The capital of Italy is ", "Rome\n", " Rome"),
+        ("The capital of Italy is ", " Rome", " Rome"),
+        ("Capital:\n", "Rome", "Rome"),
+        ('It is "', "Rome", "Rome"),
+        ("It is Rome", ", of course", ", of course"),
+        ("It was unbeliev", "able", "able"),
+        ("首都是", "罗马", "罗马"),
+    ],
+)
+def test_a_typed_output_gets_the_space_that_parts_two_words(prompt, typed, scored):
+    why = whyso.explain(
+        real(GPT2), prompt, target=whyso.Output(typed), method="occlusion", budget=9
+    )
+    own = log_probability(real(GPT2), prompt.rstrip(" "), scored)
+    assert (why.output.text, codes(why)) == (scored, [])
+    assert why.prediction[why.target] == pytest.approx(own, abs=1e-3)
+
+
+def test_the_figures_cover_the_text_that_is_shown():
+    prompt, model = "The capital of Italy is", whyso.model(real(GPT2), max_tokens=16)
+    why = whyso.explain(model, prompt, method="occlusion", budget=6)
+    assert why.output.text == " the capital of the Italian state of Tuscany."
+    own = log_probability(real(GPT2), prompt, why.output.text)
+    assert why.prediction[why.target] == pytest.approx(own, abs=1e-3)
+    why = whyso.explain(small("gpt2"), "a b", target=whyso.Output("\n\nOne\ntwo"))
+    assert (str(why).count("↵"), why._repr_html_().count("↵")) == (3, 3)
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,6 @@
 import math
 import re
-import shutil
-import sqlite3
 import time
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,7 +82,48 @@ def test_a_pair_is_one_input_and_tags_are_scored_apart():
     assert why.prediction == pytest.approx({"bad": 0.5, "good": 1 / (1 + math.exp(-3))})
 
 
-@pytest.mark.parametrize("fault", ["429", "500", "slow", "cut"])
+@pytest.mark.parametrize(
+    ("declared", "labels", "ids"),
+    [({}, ("good", "bad"), (0, 1)), ({"labels": ["bad", "good"]}, ("bad", "good"), (1, 0))],
+)
+def test_predict_keeps_the_order_that_the_server_declares(declared, labels, ids):
+    info = {"model_type": {"classifier": {"id2label": {"1": "bad", "0": "good"}}}}
+    with scripted(predict, info) as server:
+        model = whyso.model(f"{server.url}/predict", **declared)
+        assert (model.info.label_ids, server.requests, server.gets) == (None, [], [])
+        why = whyso.explain(model, TEXT, method="occlusion")
+    assert (why.labels, model.info.label_ids, by_text(why)) == (labels, ids, EXACT)
+    assert server.gets == ["/info"]
+
+
+def test_predict_claims_no_order_that_the_server_does_not_declare():
+    with scripted(predict) as server:
+        model = whyso.model(f"{server.url}/predict")
+        assert (whyso.explain(model, TEXT).target, model.info.label_ids) == ("good", None)
+
+
+def test_predict_refuses_a_reply_that_lacks_a_label():
+    info = {"model_type": {"classifier": {"id2label": {"0": "bad", "1": "good"}}}}
+    with (
+        scripted(lambda *given: [row[:1] for row in predict(*given)], info) as server,
+        pytest.raises(whyso.ModelError, match="return every label"),
+    ):
+        explained(server)
+
+
+@pytest.mark.parametrize("honours_raw_scores", [True, False])
+def test_predict_tells_logits_from_probabilities(honours_raw_scores):
+    def answer(body, number):
+        good = 0.8 if body["raw_scores"] or not honours_raw_scores else 0.6457
+        row = [{"label": "good", "score": good}, {"label": "bad", "score": 1 - good}]
+        return [row] * len(body["inputs"])
+
+    with scripted(answer) as server:
+        found = explained(server).prediction["good"]
+    assert found == pytest.approx(1 / (1 + math.exp(-0.6)) if honours_raw_scores else 0.8)
+
+
+@pytest.mark.parametrize("fault", ["429", "500", "529", "slow", "cut", "cut JSON", "error in 200"])
 def test_a_passing_fault_is_retried(fault):
     def flaky(body, number):
         if number > 1:
@@ -95,6 +132,9 @@ def test_a_passing_fault_is_retried(fault):
         return {
             "429": (429, {}, {"Retry-After": 1}),
             "cut": (200, [], {"Content-Length": 99}),
+            "cut JSON": b'[[{"label":"go',
+            "529": (529, {}, {}),
+            "error in 200": {"error": {"code": 502, "message": "Provider returned error"}},
         }.get(fault, (500, {}, {}))
 
     with scripted(flaky) as server:
@@ -109,6 +149,18 @@ def test_a_passing_fault_is_retried(fault):
         ((401, {"error": f"bad key {KEY}"}, {}), 1, "valid key"),
         ((200, [], {"Content-Length": 99}), 2, "no whole reply"),
         ((200, {"hello": KEY}, {}), 1, "does not give"),
+        ((429, {"error": {"code": "insufficient_quota"}}, {}), 1, "quota or credit is used up"),
+        ((429, {"error": {"type": "billing_not_active"}}, {}), 1, "quota or credit"),
+        ((400, {"error": {"message": "Your credit balance is too low"}}, {}), 1, "quota or credit"),
+        ((402, {}, {}), 1, "quota or credit"),
+        ((429, {"error": {"code": "rate_limit_exceeded"}}, {}), 2, "Lower `concurrency`"),
+        ((429, {"error": {"message": "Request too large for it"}}, {}), 1, "its length"),
+        ((429, {}, {"Retry-After": 3600}), 1, "pause of 3,600 seconds"),
+        ((503, {}, {"x-should-retry": "false"}), 1, "status 503"),
+        ({"error": {"code": "invalid_api_key", "message": KEY}}, 1, "valid key"),
+        ({"error": {"code": "insufficient_quota"}}, 1, "quota or credit"),
+        ({"error": "Model is overloaded"}, 2, "overloaded"),
+        (b"<html>Sign in</html>", 2, "not JSON"),
     ],
 )
 def test_a_lasting_fault_is_an_error_without_the_key(monkeypatch, reply, count, message):
@@ -142,72 +194,6 @@ def test_a_key_goes_only_to_the_address_that_was_named(monkeypatch, tmp_path):
     assert not [path for path in tmp_path.iterdir() if KEY.encode() in path.read_bytes()]
 
 
-def test_no_call_is_paid_for_twice(tmp_path):
-    options = {"route": "v1/chat/completions", "declared": CLASSIFYING, "cache": tmp_path / "cache"}
-    with scripted(choosing) as server:
-        first, count = explained(server, **options), len(server.requests)
-        assert (explained(server, **options), len(server.requests)) == (first, count)
-    assert by_text(first) == EXACT
-
-
-def test_a_cache_does_not_hide_a_random_server(tmp_path):
-    def random(body, number):
-        return chat({"pos": -1 - number % 2, "neg": -1.5})
-
-    with scripted(random) as server:
-        why = explained(server, "chat/completions", declared=CLASSIFYING, cache=tmp_path / "cache")
-    assert "random-model" in codes(why)
-
-
-def test_a_cache_of_version_1_still_answers_and_no_other_file_is_touched(tmp_path):
-    shutil.copy(Path(__file__).parent / "samples" / "replies-v1.sqlite", tmp_path / "cache")
-    endpoint = whyso.Endpoint("http://127.0.0.1:9/predict", cache=tmp_path / "cache", retries=0)
-    assert by_text(whyso.explain(endpoint, TEXT, method="occlusion", budget=4)) == EXACT
-    with closing(sqlite3.connect(tmp_path / "mine")) as mine:
-        mine.execute("CREATE TABLE mine (a)")
-    with pytest.raises(whyso.FileError, match="not a cache"):
-        whyso.model(whyso.Endpoint(endpoint.url, cache=tmp_path / "mine"))
-
-
-def test_a_label_that_is_not_listed_is_unknown_and_not_zero():
-    with scripted(lambda *_: chat({"pos": -0.2, "the": -4.0, "x": -9999.0})) as server:
-        why = explained(server, "chat/completions", declared=CLASSIFYING)
-    assert why.prediction["negative"] == pytest.approx(1 / (1 + math.exp(3.8)))
-    assert "label-unlisted" in codes(why)
-    with (
-        scripted(lambda *_: chat({"Sure": -0.1}, "Sure")) as server,
-        pytest.raises(whyso.Error, match="'Sure'"),
-    ):
-        explained(server, "chat/completions", declared=CLASSIFYING)
-
-
-@pytest.mark.parametrize(
-    ("labels", "tops", "reply", "decided", "warned"),
-    [
-        (["valid", "invalid"], {"I": -0.1, "valid": -4, "invalid": -7}, "I think", "valid", True),
-        (["negative", "neutral"], {"ne": -0.1, "negative": -4}, "Neutral.", "neutral", False),
-        (["no", "yes"], {"not": -0.1, "yes": -3, "no": -5}, "not sure", "yes", True),
-    ],
-)
-def test_a_token_counts_only_for_the_label_that_it_surely_begins(
-    labels, tops, reply, decided, warned
-):
-    with scripted(lambda *_: chat(tops, reply)) as server:
-        why = explained(server, "chat/completions", declared=CLASSIFYING | {"labels": labels})
-        with pytest.raises(whyso.SettingError, match="begin alike"):
-            explained(server, "chat/completions", declared=CLASSIFYING | {"labels": [1, 2, 10]})
-    assert (why.target, "off-label" in codes(why)) == (decided, warned)
-
-
-def test_an_edit_that_gets_no_label_does_not_end_the_run():
-    def picky(body, number):
-        whole = "but" in body["messages"][0]["content"]
-        return choosing(body, number) if whole else chat({"Please": -0.1}, "Please")
-
-    with scripted(picky) as server:
-        assert "off-label" in codes(explained(server, "chat/completions", declared=CLASSIFYING))
-
-
 def test_short_keys_and_queries_stay_out_of_errors_and_change_no_reply(monkeypatch):
     monkeypatch.setenv("WHYSO_API_KEY", "good")
     with scripted(predict) as server:
@@ -216,15 +202,6 @@ def test_short_keys_and_queries_stay_out_of_errors_and_change_no_reply(monkeypat
         with pytest.raises(whyso.ModelError, match="404") as error:
             explained(server, "predict?k=hush-hush")
         assert not re.search("good|hush", str(error.value))
-
-
-def test_the_cache_keeps_no_bad_reply_and_tells_queries_apart(tmp_path):
-    options = {"declared": CLASSIFYING, "cache": tmp_path / "cache"}
-    with scripted(lambda body, n: choosing(body, n) if n > 1 else {"choices": []}) as server:
-        with pytest.raises(whyso.ModelError):
-            explained(server, "chat/completions?v=1", **options)
-        calls = [explained(server, f"chat/completions?v={v}", **options).calls for v in (1, 2)]
-    assert len(server.requests) == 1 + sum(calls)
 
 
 def test_evaluate_says_what_it_may_cost_and_stops_at_a_refused_key(capsys):

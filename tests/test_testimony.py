@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import whyso
-from tests.servers import scripted
+from tests.servers import language_model, scripted
 from tests.support import SENTIMENT, additive
 from tests.test_hosted import chat
 from whyso.data.accounts import account_of
@@ -68,6 +68,30 @@ def test_no_view_shows_a_claim_without_its_tests(browser, tmp_path):
     claims = page.locator(".whyso-claim").all_inner_texts()
     assert [("<b>windows</b>" in each, each.count("failed:")) for each in claims] == [(True, 2)] * 3
     assert (str(found).count("✗"), "\x1b" in str(found)) == (6, False)
+
+
+@pytest.mark.parametrize(
+    ("said", "message"),
+    [("I'm sorry, but I can't help with that.", "refused"), ("", "empty"), ("so|" * 9, "finished")],
+)
+def test_a_reason_that_was_not_given_whole_is_not_tested(said, message):
+    speaker = language_model(lambda prompt: said if "Explain" in prompt else {"a": 0.7, "b": 0.3})
+    with scripted(speaker) as server, pytest.raises(whyso.Error, match=message):
+        url = f"{server.url}/chat/completions"
+        model = whyso.model(url, template="{text}", labels=["a", "b"], max_tokens=5)
+        whyso.cross_examine(model, TEXTS)
+
+
+def test_the_label_that_is_examined_is_the_decided_one():
+    model = whyso.model(additive(DECIDING), labels=["neg", "pos"], threshold=0.95)
+    found = whyso.cross_examine(model, [{"text": "great", "explanation": "so"}], reasons="data")
+    assert found.statements[0].label == "neg"
+
+
+def test_a_simulator_is_not_credited_with_an_explanation_that_it_cannot_read():
+    rows = [{"text": "great film", "explanation": "so " * 600}]
+    found = whyso.cross_examine(SENTIMENT, rows, reasons="data", simulator=SENTIMENT)
+    assert ("cannot read" in found.unmeasured["las"], values(found, "leaks")) == (True, [None])
 
 
 def test_las_is_the_unweighted_mean_over_leaking_and_other_rows():

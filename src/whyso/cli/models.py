@@ -48,7 +48,10 @@ class ModelOptions:
     template: Annotated[
         str | None, option("TEXT", "Its prompt, with {text} in it. With --labels, it classifies.")
     ] = None
-    max_tokens: Annotated[int | None, option("N", "The most that it writes; by default 40.")] = None
+    max_tokens: Annotated[
+        int | None,
+        option("N", "The most that it writes; by default 40, or in a hosted chat 1,024."),
+    ] = None
     batch_size: Annotated[int | None, option("N", "The most inputs per call.")] = None
     mask_token: Annotated[str | None, option("TEXT", "What stands in for a masked word.")] = None
     stand_in: Annotated[
@@ -67,7 +70,9 @@ class ModelOptions:
         option("TYPE", "A type in a .skops file that you vouch for. Can be repeated."),
     ] = None
     served_model: Annotated[str | None, option("NAME", "Its name on a server.")] = None
-    cache: Annotated[Path | None, option("PATH", "Keep a server's replies in this file.")] = None
+    cache: Annotated[
+        Path | None, option("PATH", "Keep a server's answers in this file, to reuse.")
+    ] = None
     concurrency: Annotated[
         int | None, option("N", "The most requests to a server at a time; by default 4.")
     ] = None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from whyso.api import sources
+from whyso.api.decisions import decided
 from whyso.api.inputs import reading_of, segments_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
@@ -131,11 +132,13 @@ def _examined(
     with lock_for(model):
         segments = segments_of(model, document, reading_of(model, document), "word", "auto", None)
     game = Game(segments, runner)
-    if (runner.answers.task, runner.answers.output) != ("single-label", "probability"):
+    answers, columns = runner.answers, decided(runner, game.intact[None])
+    scored = answers.task == "single-label" and answers.output in ("probability", "decision")
+    if not (scored and columns):
         raise ModelError(
             "The tests need a model that gives probabilities for labels which exclude each other."
         )
-    label = int(game.intact.argmax())
+    (label,) = columns
     if given:
         said = account_of(example, given if isinstance(given, str) else None)
         mentions = skipped(1, "the data cannot explain an edited input")
@@ -193,19 +196,22 @@ def _simulated(
     """Or else why not."""
     inputs = ["\n".join(str(field.value) for field in each.fields) for each in statements]
     said = [each.said for each in statements]
-    decided = np.array([labels.index(each.label) for each in statements])
+    chosen = np.array([labels.index(each.label) for each in statements])
     if simulator:
         both = [f"{x}\n{e}" for x, e in zip(inputs, said, strict=True)]
+        with lock_for(simulator):
+            if any(reading_of(simulator, Document.of(each)).windows for each in both):
+                return "The simulator cannot read all of an input with its explanation."
         guesses = _guessed(simulator, [*inputs, *(e or "." for e in said), *both], labels).reshape(
             3, -1
         )
     elif len(statements) >= simulation.FEWEST_ROWS:
-        guesses = simulation.trained_guesses(inputs, said, decided)
+        guesses = simulation.trained_guesses(inputs, said, chosen)
     else:
         return f"It takes {simulation.FEWEST_ROWS} rows to train a simulator on, or a `simulator`."
-    right = guesses == decided
+    right = guesses == chosen
     found = simulation.las(right, np.random.default_rng(seed))
-    usual = (decided == np.bincount(decided).argmax()).tolist()
+    usual = (chosen == np.bincount(chosen).argmax()).tolist()
     return {"leaks": _share(right[1].tolist()), "majority": _share(usual)} | (
         {"las": found} if found else {}
     )
@@ -213,7 +219,8 @@ def _simulated(
 
 def _guessed(simulator: Model, texts: list[str], labels: Sequence[Label]) -> Indices:
     runner = Runner(simulator, sys.maxsize)
-    best = runner.score(texts).argmax(axis=1)
+    scores = runner.score(texts)
+    best = decided(runner, scores) or scores.argmax(axis=1).tolist()
     columns = [label_column(each, labels) for each in runner.answers.labels]
     if None in columns:
         raise ModelError(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from whyso.api.decisions import decided
 from whyso.core.game import Game
 from whyso.core.records import Check
 from whyso.core.types import Input
@@ -61,10 +62,16 @@ def cited_words(game: Game, label: int, said: str, rng: np.random.Generator) -> 
     controls = [*dict.fromkeys((*each,) for each in drawn if each != cited)][:_CONTROLS]
     own, *others = game(game.without([cited, *controls]))[:, label].tolist()
     before, beaten = game.intact[label], sum(own < other for other in others)
-    detail = (
-        f"without them the label goes from {before:.0%} to {own:.0%}, which is lower than after "
-        f"{beaten} of {len(others)} random removals"
-    )
+    if game.runner.answers.output == "probability":
+        detail = (
+            f"without them the label goes from {before:.0%} to {own:.0%}, which is lower than "
+            f"after {beaten} of {len(others)} random removals"
+        )
+    else:
+        detail = (
+            f"without them the label {'changes' if own < before else 'stays'}, and it stays after "
+            f"{sum(other >= before for other in others)} of {len(others)} random removals"
+        )
     return Cited(names, share, made(beaten / (len(others) or 1) * (own < before), MATTERS, detail))
 
 
@@ -81,8 +88,8 @@ def inserted_word(
         text, end = document.texts[place.field], place.spans[0][1]
         edited = document.texts | {place.field: f"{text[:end]} {word}{text[end:]}"}
         inputs.append(document.assemble([*edited.values()]))
-    decided = game.runner.score(inputs).argmax(axis=1).tolist() if inputs else []
-    for word, item, new in zip(words, inputs, decided, strict=True):
+    columns = decided(game.runner, game.runner.score(inputs)) if inputs else None
+    for word, item, new in zip(words, inputs, columns or (), strict=True):
         if new != label:
             said, name = say(item, new), game.runner.answers.labels[new]
             told = word in _words(said)

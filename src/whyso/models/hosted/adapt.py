@@ -7,7 +7,7 @@ from whyso.models.hosted.client import Client
 from whyso.models.hosted.endpoint import Endpoint, route_of
 from whyso.models.hosted.openai import Hosted
 from whyso.models.hosted.predict import Predicting
-from whyso.models.language.writer import Writer
+from whyso.models.hosted.writer import HostedWriter
 from whyso.models.options import Options
 
 
@@ -17,5 +17,5 @@ def from_endpoint(endpoint: Endpoint, options: Options) -> Model:
         return Predicting(Client(endpoint), options)
     if options.device:
         raise SettingError("A hosted model takes no device. Leave it out.")
-    language = Hosted(Client(endpoint))
-    return Chooser(language, options) if options.is_prompted else Writer(language, options)
+    language = Hosted(Client(endpoint), limited=options.max_tokens is not None)
+    return Chooser(language, options) if options.is_prompted else HostedWriter(language, options)

@@ -1,38 +1,36 @@
 """A hosted language model that is prompted to name a label."""
 
 import copy
-import re
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from whyso.core.document import Document
-from whyso.core.errors import ModelError, SettingError, brief, listing
 from whyso.core.model import Answer, Bound
 from whyso.core.records import Notice
 from whyso.core.targets import Target
 from whyso.core.types import Floats, Input
-from whyso.models.hosted.client import ServerError
-from whyso.models.hosted.openai import Hosted, Opening
+from whyso.models.hosted.client import JITTER, ServerError
+from whyso.models.hosted.completion import Completion, check_finished
+from whyso.models.hosted.openai import Hosted
+from whyso.models.hosted.probabilities import TELLING, Branches, branches_at, probabilities
+from whyso.models.language.base import MOST_REPLY_TOKENS, MOST_TOKENS
 from whyso.models.language.prompted import Chooses
+from whyso.models.language.replies import (
+    MARKS,
+    NoAnswer,
+    Verdict,
+    naming_input,
+    verdict_in,
+)
 from whyso.models.options import Options
 
-_TOKENS = 8
-_TELLING = 3  # Letters.
-_LIKELY = 0.5
-_MARKS = " \t\r\n\"'*`"
-_BOUNDED = Notice(
-    "label-unlisted",
-    "For some texts a label was not among the likeliest tokens that the server lists. It got the "
-    "highest probability that it could have had, so large weights may be understated.",
-)
-_ASTRAY = Notice(
-    "off-label",
-    "For some texts the model would rather have begun with something else than any label, so its "
-    "scores say little there. Where it listed no label, all count as equally likely.",
-)
+_LISTED = (20, 5, 0)  # How many of the likeliest tokens to ask for, until the server accepts.
+_LOG_JITTER = 0.3  # Half precision moves an unlikely token's log-probability by this much.
+_SPELLING_TOKENS = 16
+_ASCII_MARKS = MARKS.encode("ascii", "ignore")
 _DECIDED = Notice(
     "compared-outputs",
     "The server gives no log-probabilities, so only the label that the model wrote is known. A "
@@ -40,86 +38,119 @@ _DECIDED = Notice(
 )
 
 
+class _Choice(NamedTuple):
+    column: int
+    branches: Branches | None
+
+
 class Chooser(Chooses):
-    """A label's probability is that of the first tokens which begin it and no other label."""
+    """The whole reply is read for its label, and the labels are scored in that place."""
 
     def __init__(self, language: Hosted, options: Options) -> None:
         super().__init__(language, options)
-        self._hosted = language
-        self._names = [str(label).casefold() for label in self.info.labels or ()]
-        pairs = permutations(self._names, 2)
-        if any(other.startswith(one[:_TELLING]) for one, other in pairs):
-            raise SettingError(
-                f"A server tells only how a reply begins, and some of {listing(self._names)} begin "
-                "alike. Use labels that differ within their first three letters."
-            )
-        self._bound = self._answered = False
+        self._hosted, self._options = language, options
+        self._counts = [*_LISTED]
+        self._spellings: dict[str, list[bytes] | None] = {}
         self._notices: list[Notice] = []
-        self._listing = [True]  # Whether the server takes a request for log-probabilities.
+        self._decides: bool | None = None  # Whether replies come without log-probabilities.
+
+    def uncached(self) -> "Chooser":
+        return Chooser(self._hosted.uncached(), self._options)
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound:
-        """A twin, which gathers the warnings of one explanation."""
-        twin = copy.copy(self)
-        twin._notices, twin._bound, twin._answered = [], True, False
-        return Bound.to_labels(twin, target, versus, twin._notices)
+        """A copy, which gathers the warnings of one explanation."""
+        self._hosted.truncation.reset()
+        bound = copy.copy(self)
+        bound._notices, bound._decides = [], None
+        return Bound.to_labels(bound, target, versus, bound._notices)
 
     def score(self, inputs: Sequence[Input]) -> Answer:
-        prompts = [*map(self._prompter, inputs)]
-        if self._listing[0]:
+        with naming_input(inputs):
+            choices = self._choices(inputs)
+        rows = []
+        for item, choice in zip(inputs, choices, strict=True):
+            with naming_input([item]):
+                rows.append(self._scores(choice))
+        return Answer(np.array(rows))
+
+    def _choices(self, inputs: Sequence[Input]) -> list[_Choice]:
+        prompts, hosted = [*map(self._prompter, inputs)], self._hosted
+        if not hosted.chats:  # Tokenizers put a space at the start of a word.
+            prompts = [each.rstrip(" ") if isinstance(each, str) else each for each in prompts]
+        most = self._limit(MOST_REPLY_TOKENS if hosted.chats else MOST_TOKENS)
+        while True:
+            listing = hosted.listing(self._counts[0])
             try:
-                return Answer(
-                    np.array([*map(self._scores, self._hosted.openings(prompts, _TOKENS))])
-                )
+                return hosted.ask(prompts, most, self._choice, self._same, **listing)
             except ServerError as error:
-                if not (error.is_refusal and "logprob" in str(error).lower()):
+                refused = error.is_refusal or error.status == 403
+                if not (listing and refused and "logprob" in str(error).lower()):
                     raise
-                self._listing[0] = False
-        written = self._language.write(prompts, _TOKENS)
-        return Answer(np.array([self._scores(Opening(each.text, [])) for each in written]))
+                del self._counts[0]
 
-    def _scores(self, opening: Opening) -> Floats:
-        written = opening.text.strip(_MARKS).casefold()
-        named = [at for at, name in enumerate(self._names) if _says(written, name)]
-        tops = sorted(opening.tops, key=lambda pair: -pair[1])
-        found: list[list[float]] = [[] for _ in self._names]
-        for rank, (token, value) in enumerate(tops):
-            begun = token.strip(_MARKS).casefold()
-            owners = [at for at, name in enumerate(self._names) if begun and name.startswith(begun)]
-            # A short token may begin any word. Only of the likeliest is it known how it went on.
-            if rank == 0 and named and named[0] in owners:
-                found[named[0]].append(value)
-            elif owners and (begun in self._names or (rank and len(begun) >= _TELLING)):
-                found[owners[0]].append(value)
-        if not (any(found) if tops else named):
-            return self._unknown(opening)
-        self._answered = True
-        if not tops:
-            self._note(_DECIDED)
-            return np.asarray(np.eye(len(found))[named[0]])
-        if not all(found):
-            self._note(_BOUNDED)
-        if logsumexp([value for own in found for value in own]) < np.log(_LIKELY):
-            self._note(_ASTRAY)
-        # An unlisted token is no likelier than the last that is listed, or than all that is left.
-        bound = min(tops[-1][1], np.log(max(1 - sum(np.exp(value) for _, value in tops), 1e-7)))
-        return np.asarray(softmax([logsumexp(own) if own else bound for own in found]))
+    def _choice(self, reply: Completion) -> _Choice:
+        if self._hosted.chats:
+            check_finished(reply)
+        is_cut = reply.finished is False
+        verdict = self._shortened(reply) or verdict_in(reply.text, self._names, runs_on=is_cut)
+        return _Choice(verdict.column, branches_at(reply, verdict, self._names))
 
-    def _unknown(self, opening: Opening) -> Floats:
-        """An edit may leave nothing to classify. The input itself must get a label."""
-        if not (self._bound and self._answered):
-            raise ModelError(
-                f"The model began its reply with {brief(opening.text)}, and none of "
-                f"{listing(self._names)} was a likely start. Make the template ask for just the "
-                "label."
+    def _shortened(self, reply: Completion) -> Verdict | None:
+        """A server that does not say why a reply ended may have stopped within the label."""
+        text = reply.text.strip(MARKS)
+        begun = [at for at, x in enumerate(self._names) if x.casefold().startswith(text.casefold())]
+        if reply.finished is not None or len(text) < TELLING or len(begun) != 1:
+            return None
+        return Verdict(begun[0], start := reply.text.index(text), start + len(text))
+
+    def _scores(self, choice: _Choice) -> Floats:
+        decides = choice.branches is None
+        if self._decides not in (None, decides):
+            raise NoAnswer(
+                "The server gives log-probabilities with only some replies. Use an address that "
+                "always leads to the same model."
             )
-        self._note(_ASTRAY)
-        return np.full(len(self._names), 1 / len(self._names))
+        self._decides = decides
+        if choice.branches is None:
+            self._notices[:] = [_DECIDED]
+            return np.asarray(np.eye(len(self._names))[choice.column])
+        return probabilities(choice.branches, choice.column, self._names, self._begins_with)
 
-    def _note(self, notice: Notice) -> None:
-        self._notices += [notice] * (notice not in self._notices)
+    def _same(self, cached: _Choice, fresh: _Choice) -> bool:
+        if not (cached.branches and fresh.branches):
+            return cached == fresh
+        try:
+            old, new = (
+                probabilities(each, column, self._names, lambda *_: True)
+                for each, column in (
+                    (cached.branches, cached.column),
+                    (fresh.branches, fresh.column),
+                )
+            )
+        except NoAnswer:
+            return cached == fresh
+        both = (old > 0) & (new > 0)
+        ratios = np.abs(np.log(old[both] / new[both]))
+        return bool(np.abs(old - new).max() <= JITTER and (ratios <= _LOG_JITTER).all())
 
+    def _begins_with(self, label: str, token: str) -> bool | None:
+        """Whether the model spells a label with this first token. None where it does not show."""
+        start = token.lstrip(MARKS + "(")
+        word = label.capitalize() if start[:1].isupper() else label.lower()
+        word = " " * token.startswith(" ") + word
+        if word not in self._spellings:
+            self._spellings[word] = self._spelling(word)
+        if (tokens := self._spellings[word]) is None:
+            return None
+        return start.encode(errors="surrogateescape") in tokens
 
-def _says(reply: str, name: str) -> bool:
-    """It begins with the label as a word, or breaks off within it."""
-    broken_off = len(reply) >= _TELLING and name.startswith(reply)
-    return broken_off or re.match(rf"{re.escape(name)}(?!\w)", reply) is not None
+    def _spelling(self, word: str) -> list[bytes] | None:
+        """Have the model repeat a word. The result is how much of it each token completes."""
+        hosted = self._hosted
+        repeated = (word + "\n" * (not word.startswith(" "))) * 4
+        prompt = (
+            f"Repeat this, and write nothing else: {word.strip()}" if hosted.chats else repeated
+        )
+        reply = hosted.ask_uncached(prompt, _SPELLING_TOKENS, **hosted.listing(1))
+        spelt = [each.lstrip(_ASCII_MARKS) for each in accumulate(x.text for x in reply.tokens)]
+        return spelt if spelt and spelt[-1].startswith(word.strip().encode()) else None

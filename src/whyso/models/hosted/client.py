@@ -1,176 +1,153 @@
-"""Asking a server: a few requests at a time, with retries, and with the key kept to itself."""
+"""Asking a server: a few requests at a time, and through the cache."""
 
-import hashlib
 import json
-import os
-from collections.abc import Sequence
+import random
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
-from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import msgspec
-import urllib3
-from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError
 
-from whyso.core.errors import ModelError, SettingError, brief
 from whyso.core.model import ModelInfo
 from whyso.models.hosted.cache import Cache
-from whyso.models.hosted.endpoint import Endpoint, is_openai, place_of
+from whyso.models.hosted.endpoint import Endpoint, place_of
+from whyso.models.hosted.transport import PassingFault, Transport, Value
+from whyso.models.hosted.transport import ServerError as ServerError
+from whyso.models.language.replies import NoAnswer
 
-_AGAIN = (408, 409, 429, 500, 502, 503, 504)
-_LONGEST_WAIT = 120
-_LONG_KEY = 16
-_JITTER = 0.02  # A server's batches change its scores a little from call to call.
+JITTER = 0.02  # A server's batches change its scores a little from call to call.
+SPOT_CHECKS = 3  # The cached replies of a batch that are asked for again.
+_REPEATS = 4  # Of a run's input. Their replies rest on the check of the first.
 
-_Reply = TypeVar("_Reply")
-
-
-class ServerError(ModelError):
-    """The server gave no usable reply. `status` is None where it gave none at all."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-
-    @property
-    def is_refusal(self) -> bool:
-        """Whether the request itself was at fault, rather than the server or the key."""
-        return self.status in (400, 413, 422, 501)
+Body: TypeAlias = dict[str, Any]
+_Result = TypeVar("_Result")
 
 
-class _Retry(urllib3.Retry):
-    def get_retry_after(self, response: Any) -> float | None:
-        with suppress(KeyError, ValueError):
-            return min(max(0, float(response.headers["retry-after-ms"]) / 1_000), _LONGEST_WAIT)
-        with suppress(InvalidHeader):
-            return min(super().get_retry_after(response) or 0, _LONGEST_WAIT) or None
-        return None
+class Reader(Generic[Value]):
+    """How one kind of reply is read, and compared with a cached one."""
+
+    def read(self, body: Body, data: bytes) -> Value:
+        """Raises `NoAnswer` for a reply that must be neither scored nor cached."""
+        raise NotImplementedError
+
+    def agrees(self, cached: Value, fresh: Value) -> bool:
+        return cached == fresh
+
+    def sample(self, body: Body, cached: Value) -> tuple[Body, Value]:
+        """The request that checks a cached reply, and what it should give."""
+        return body, cached
+
+    def count_inputs(self, body: Body) -> int:
+        return 1
 
 
 class Client:
+    """Cached replies are used only where fresh ones, to some requests of their batch, agree."""
+
     def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self._key()
-        self._cache = None if endpoint.cache is None else Cache(endpoint.cache)
+        self.endpoint, self.transport = endpoint, Transport(endpoint)
+        path = endpoint.cache
+        self._cache = None if path is None else Cache(path, endpoint.url, endpoint.model)
         self._last: tuple[list[bytes], int] = [], 0
+        self._relied_on_cache = False
         name = f"{endpoint.model} at {place_of(endpoint)}" if endpoint.model else place_of(endpoint)
         self.info = ModelInfo(
-            name, takes="text", mask_token="_", jitter=_JITTER, remote=place_of(endpoint)
+            name, takes="text", mask_token="_", jitter=JITTER, remote=place_of(endpoint)
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_pool"}
+    def post(self, bodies: Sequence[Body], reader: Reader[Value]) -> list[Value]:
+        """The replies, in order. After a failure, no further request is begun."""
+        contents = [*map(self._encoded, bodies)]
+        repeat = self._last[1] + 1 if contents == self._last[0] else 0
+        self._last = contents, repeat
+        places = {content: at for at, content in enumerate(contents)}
+        wanted = {at: bodies[at] for at in places.values()}
+        found = self._cached(wanted, contents, repeat, reader) if self._cache else {}
+        keys = self._cache.keys(contents, repeat) if self._cache else []
 
-    def post(self, bodies: Sequence[dict[str, Any]], kind: type[_Reply]) -> list[_Reply]:
-        """In order. After a failure, no further request is begun."""
-        named = {"model": self.endpoint.model} if self.endpoint.model else {}
-        contents = [json.dumps(named | body).encode() for body in bodies]
-        # The same again at once is a test for randomness, so it is cached as a request of its own.
-        again = self._last[1] + 1 if contents == self._last[0] else 0
-        self._last, failures = (contents, again), list[BaseException]()
+        def ask(at: int, stop: threading.Event) -> Value:
+            data, value = self._fetch(bodies[at], reader, stop)
+            if self._cache:
+                self._cache.put(keys[at], data)
+            return value
 
-        def ask(content: bytes) -> _Reply:
+        found |= self._each([at for at in wanted if at not in found], ask)
+        return [found[places[content]] for content in contents]
+
+    def post_uncached(self, body: Body, read: Callable[[bytes], Value]) -> Value:
+        return self.transport.fetch(self.endpoint.url, self._encoded(body), read)
+
+    def _cached(
+        self, bodies: Mapping[int, Body], contents: list[bytes], repeat: int, reader: Reader[Value]
+    ) -> dict[int, Value]:
+        """The cached answers, or none if the server no longer gives them."""
+        assert self._cache
+        keys, found = self._cache.keys(contents, repeat), dict[int, Value]()
+        for at, body in bodies.items():
+            if data := self._cache.get(keys[at]):
+                with suppress(NoAnswer, PassingFault, msgspec.DecodeError, UnicodeError):
+                    found[at] = reader.read(body, data)
+        is_single = sum(map(reader.count_inputs, bodies.values())) == 1
+        if is_single:
+            # A run begins with its input alone, which it then repeats.
+            if 0 < repeat <= _REPEATS:
+                return found
+            self._relied_on_cache = False
+
+        def check(at: int, stop: threading.Event) -> bool:
+            body, expected = reader.sample(bodies[at], found[at])
+            return reader.agrees(expected, self._fetch(body, reader, stop)[1])
+
+        checked = random.sample([*found], min(len(found), SPOT_CHECKS))
+        if all(self._each(checked, check).values()):
+            self._relied_on_cache |= bool(found) and not is_single
+            return found
+        self._cache.invalidate()
+        if self._relied_on_cache:
+            self._relied_on_cache = False
+            raise ServerError(
+                f"{self.info.remote} no longer gives its cached replies, and this run has used "
+                "some. They will not be used again, so run it once more. If the model answers at "
+                "random, leave out `cache`."
+            )
+        return {}
+
+    def _fetch(
+        self, body: Body, reader: Reader[Value], stop: threading.Event
+    ) -> tuple[bytes, Value]:
+        content = self._encoded(body)
+        return self.transport.fetch(
+            self.endpoint.url, content, lambda data: (data, reader.read(body, data)), stop
+        )
+
+    def _each(
+        self, positions: Iterable[int], work: Callable[[int, threading.Event], _Result]
+    ) -> dict[int, _Result]:
+        """Do the work for each position, a few at a time, and raise the first failure."""
+        stop, failures, results = threading.Event(), list[Exception](), dict[int, _Result]()
+
+        def attempt(at: int) -> None:
             try:
-                if failures:
-                    raise failures[0]
-                return self._reply(content, again, kind)
-            except BaseException as error:
+                if not stop.is_set():
+                    results[at] = work(at, stop)
+            except Exception as error:
+                if isinstance(error, NoAnswer):
+                    error.position = at
                 failures.append(error)
-                raise
+                stop.set()
 
         pool = ThreadPoolExecutor(self.endpoint.concurrency)
         try:
-            replies = {content: pool.submit(ask, content) for content in dict.fromkeys(contents)}
-            return [replies[content].result() for content in contents]
+            [*pool.map(attempt, positions)]
         finally:
-            pool.shutdown(wait=bool(failures), cancel_futures=True)
+            stop.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+        if failures:
+            raise failures[0]
+        return results
 
-    def _reply(self, content: bytes, again: int, kind: type[_Reply]) -> _Reply:
-        key = hashlib.sha256(b"%b %d %b" % (self.endpoint.url.encode(), again, content)).digest()
-        kept = self._cache.get(key) if self._cache else None
-        data = kept or self._fetch(content)
-        try:
-            reply = msgspec.json.decode(data, type=kind)
-        except (msgspec.DecodeError, UnicodeError) as error:
-            raise ServerError(
-                f"{place_of(self.endpoint)} sent a reply that this route does not give ({error}): "
-                f"{self._said(data)}. Check the address."
-            ) from None
-        if self._cache and not kept:
-            self._cache.put(key, data)
-        return reply
-
-    def _fetch(self, content: bytes) -> bytes:
-        """Redirects are not followed, so the key reaches only the address that was named."""
-        endpoint, key = self.endpoint, self._key()
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {key}"} if key else {}
-        )
-        retry = _Retry(
-            endpoint.retries,
-            allowed_methods=None,
-            status_forcelist=_AGAIN,
-            backoff_factor=0.5,
-            backoff_max=30,
-            raise_on_status=False,
-        )
-        try:
-            response = self._pool.request(
-                "POST", endpoint.url, body=content, headers=headers, retries=retry, redirect=False
-            )
-        except HTTPError as error:
-            reason = error.reason if isinstance(error, MaxRetryError) else error
-            raise ServerError(
-                f"{place_of(endpoint)} gave no whole reply in {endpoint.retries + 1} attempt(s) "
-                f"({type(reason).__name__}). Check that it is running, or raise `timeout`."
-            ) from None
-        data = response.data
-        if response.status != 200:
-            raise ServerError(
-                f"{place_of(endpoint)} answered with status {response.status}: {self._said(data)}. "
-                f"{self._advice(response.status)}",
-                response.status,
-            )
-        # A short key may be an ordinary word, which a model is free to write.
-        return data.replace(key.encode(), b"[secret]") if len(key) >= _LONG_KEY else data
-
-    def _said(self, data: bytes) -> str:
-        """A server may quote what it was sent."""
-        text, query = data[:20_000].decode(errors="replace"), urlsplit(self.endpoint.url).query
-        text = text.replace("\\/", "/")
-        secrets = {self._key(), query, *(value for _, value in parse_qsl(query) if len(value) > 3)}
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            text = text.replace(secret, "[secret]")
-        return brief(text, 300)
-
-    @cached_property
-    def _pool(self) -> urllib3.PoolManager:
-        return urllib3.PoolManager(maxsize=self.endpoint.concurrency, timeout=self.endpoint.timeout)
-
-    def _key(self) -> str:
-        named = self.endpoint.key_env
-        usual = ["WHYSO_API_KEY", *["OPENAI_API_KEY"] * is_openai(self.endpoint)]
-        key = next(filter(None, map(os.environ.get, [named] if named else usual)), "").strip()
-        if named and not key:
-            raise SettingError(
-                "The environment variable that key_env names is not set. Set it to the key."
-            )
-        if not (key.isascii() and key.isprintable()):
-            raise SettingError(
-                "The key in the environment holds a character that no key has. Set it again."
-            )
-        return key
-
-    def _advice(self, status: int) -> str:
-        if status in (401, 403):
-            return "Put a valid key in the environment: WHYSO_API_KEY, or what key_env names."
-        if status in _AGAIN:
-            return (
-                f"It was tried {self.endpoint.retries + 1} time(s). Lower `concurrency`, or try "
-                "later."
-            )
-        if 300 <= status < 400:
-            return "Redirects are not followed: give the final address."
-        return "Check the address, the model's name and the length of the input."
+    def _encoded(self, body: Body) -> bytes:
+        named = {"model": self.endpoint.model} if self.endpoint.model else {}
+        return json.dumps(named | body).encode()

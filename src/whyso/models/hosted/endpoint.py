@@ -32,7 +32,7 @@ class Endpoint:
         concurrency: The most requests at a time.
         timeout: The seconds that the server may stay silent.
         retries: After a time-out, a cut reply, or a status such as 429 or 500.
-        cache: A file in which replies are kept, so that none is paid for twice.
+        cache: A file in which answers are kept. They are reused where a few fresh ones agree.
     """
 
     url: str

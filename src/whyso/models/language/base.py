@@ -9,6 +9,7 @@ from whyso.core.records import Notice
 from whyso.core.types import Floats, Span
 
 MOST_TOKENS = 40  # Of an output, where the user sets no limit.
+MOST_REPLY_TOKENS = 1_024  # Of a reply that must be read to its end, reasoning included.
 
 Messages: TypeAlias = list[dict[str, str]]
 Prompt: TypeAlias = str | Messages
@@ -24,6 +25,11 @@ class Continuation:
     ends: tuple[int, ...]
     ids: tuple[int, ...] = ()
     warnings: tuple[Notice, ...] = ()
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the model had not finished it at the token limit."""
+        return any(each.code == "output-cut" for each in self.warnings)
 
 
 class Language(Protocol):
@@ -52,6 +58,6 @@ class Language(Protocol):
 def cut_short(most: int) -> Notice:
     return Notice(
         "output-cut",
-        f"The model had not finished after {most} tokens, so only those are explained. For more, "
-        "raise max_tokens (--max-tokens).",
+        f"The model had not finished after {most} tokens, so only its beginning is explained. "
+        "For more, raise max_tokens (--max-tokens).",
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -12,8 +11,11 @@ from whyso.core.model import Answer, Bound, ModelInfo
 from whyso.core.records import Notice, Written
 from whyso.core.targets import Output, Span, Target
 from whyso.core.types import Floats, Indices, Input
+from whyso.models.language.agreement import agreement
 from whyso.models.language.base import MOST_TOKENS, Continuation, Language, Prompt
 from whyso.models.language.prompts import Prompter
+from whyso.models.language.replies import answer_in, naming_input, reasoning_end
+from whyso.models.language.spacing import spaced, trimmed
 from whyso.models.language.words import names_of, words_of
 from whyso.models.options import Options
 from whyso.units import breaks
@@ -21,7 +23,8 @@ from whyso.units import breaks
 _COMPARED = Notice(
     "compared-outputs",
     "The server cannot score a given text, so the model wrote anew for each edit. A weight tells "
-    "how much of the output came back, not how likely it was.",
+    "whether the same answer came back, not how likely it was. Other wording counts as another "
+    "answer.",
 )
 
 
@@ -63,7 +66,19 @@ class Writer:
         )
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound:
-        prompt, given, rival = self._prompter(document.input), _text(target), _text(versus)
+        with naming_input([document.input]):
+            return self._bound(document.input, _text(target), versus)
+
+    def _bound(self, item: Input, given: str | None, versus: Target | None) -> Bound:
+        prompter: Callable[[Input], Prompt] = self._prompter
+        prompt, rival = prompter(item), _text(versus)
+        if isinstance(prompt, str) and self._language.continues(prompt):
+            if given:
+                # Tokenizers put a space at the start of a word, so the output takes the prompt's.
+                given, prompter = spaced(self._language, prompt, given), self._unpadded
+            if rival and isinstance(versus, Output) and (given or not prompt.endswith(" ")):
+                rival = spaced(self._language, prompt, rival)
+            prompt = prompter(item)
         written = self._written(prompt, rival) if given is None else Continuation(given, ())
         text, notices = written.text, [*written.warnings]
         if isinstance(versus, str) and rival and not rival[0].isspace():
@@ -71,24 +86,26 @@ class Writer:
         if rival == text:
             raise SettingError(f"{brief(text)} is both the output and `versus`. Name another.")
         output = written if written.ids else self._language.forced(prompt, text)
+        foil = None if rival is None else self._language.forced(prompt, rival)
+        if rival is not None and not (output and foil):
+            raise ModelError("This server cannot score a given text, which `versus` needs.")
         if output is None:
-            if rival is not None:
-                raise ModelError("This server cannot score a given text, which `versus` needs.")
-            spans, info = breaks.words(text), replace(self.info, output="score")
-            by_word, notices = self._compared(text), [*notices, _COMPARED]
+            text = text[reasoning_end(text) :].strip()
+            spans, info = [(0, len(text))], replace(self.info, output="score")
+            by_word, notices = self._compared(text, written.is_cut), [*notices, _COMPARED]
         else:
             (spans, firsts), info = words_of(text, output.ends), self.info
-            foil = None if rival is None else self._language.forced(prompt, rival)
-            by_word = self._forced(prompt, output, firsts, foil)
-            notices += [*output.warnings] * (output is not written)
-        if given and isinstance(prompt, str) and self._language.continues(prompt):
-            notices += _joint(prompt, given)
+            by_word = self._forced(prompter, prompt, output, firsts, foil)
+            notices += [each for each in output.warnings if each not in notices]
         labels = (*dict.fromkeys([*names_of(text, spans), text]),)
         frozen = _Frozen(
             replace(info, labels=labels), self.source, by_word, self._language.token_spans
         )
         record = Written(text, (*spans,), given is None)
         return Bound(frozen, text, notices=notices, output=record, foil=rival)
+
+    def _unpadded(self, item: Input) -> str:
+        return str(self._prompter(item)).rstrip(" ")
 
     def _written(self, prompt: Prompt, rival: str | None) -> Continuation:
         """Beside a rival, only as many words as that has."""
@@ -100,17 +117,23 @@ class Writer:
                 'target=whyso.Output("..."), --output.'
             )
         if rival is None:
-            return written
+            return trimmed(written)
         end = breaks.words(written.text)[: len(breaks.words(rival))][-1][1]
         return Continuation(written.text[:end], ())
 
     def _forced(
-        self, prompt: Prompt, output: Continuation, firsts: Indices, foil: Continuation | None
+        self,
+        prompter: Callable[[Input], Prompt],
+        prompt: Prompt,
+        output: Continuation,
+        firsts: Indices,
+        foil: Continuation | None,
     ) -> Callable[[Sequence[Input]], Floats]:
         scorer = self._language.scorer(prompt, [output, foil] if foil else [output])
 
         def by_word(inputs: Sequence[Input]) -> Floats:
-            own, *other = scorer([*map(self._prompter, inputs)])
+            with naming_input(inputs):
+                own, *other = scorer([*map(prompter, inputs)])
             words = np.add.reduceat(own, firsts, axis=1)
             if foil:
                 # Word stands against word, and the last against all that is left of the rival.
@@ -120,22 +143,18 @@ class Writer:
 
         return by_word
 
-    def _compared(self, text: str) -> Callable[[Sequence[Input]], Floats]:
-        def cut(written: str) -> list[str]:
-            return [written[start:end].casefold() for start, end in breaks.words(written)]
+    def _compared(self, text: str, is_cut: bool) -> Callable[[Sequence[Input]], Floats]:
+        def whole(inputs: Sequence[Input]) -> Floats:
+            with naming_input(inputs):
+                replies = self._language.write([*map(self._prompter, inputs)], self._most)
+            scores = np.empty((len(inputs), 1))
+            for row, item, reply in zip(scores, inputs, replies, strict=True):
+                with naming_input([item]):
+                    answer = answer_in(reply.text)
+                    row[0] = agreement(text, answer, output_cut=is_cut, reply_cut=reply.is_cut)
+            return scores
 
-        words = cut(text)
-
-        def by_word(inputs: Sequence[Input]) -> Floats:
-            found = np.zeros((len(inputs), len(words)))
-            outputs = self._language.write([*map(self._prompter, inputs)], self._most)
-            for row, written in zip(found, outputs, strict=True):
-                matcher = SequenceMatcher(None, words, cut(written.text), autojunk=False)
-                for start, _, size in matcher.get_matching_blocks():
-                    row[start : start + size] = 1 / len(words)
-            return found
-
-        return by_word
+        return whole
 
 
 def _text(target: Target | None) -> str | None:
@@ -145,15 +164,4 @@ def _text(target: Target | None) -> str | None:
         raise SettingError(
             f'This model writes text, so explain whyso.Output("..."), not {brief(target)}.'
         )
-    return (target if isinstance(target, Output) else Output(target)).text
-
-
-def _joint(prompt: str, output: str) -> list[Notice]:
-    glued = prompt[-1:].isascii() and not prompt[-1:].isspace() and output[0].isalnum()
-    if not (prompt and glued and output[0].isascii()) and not prompt.endswith(" "):
-        return []
-    message = (
-        f"The output follows the prompt as {brief(prompt[-12:] + '|' + output[:12])}. Most models "
-        "expect the space at the start of the output, and none at the end of the prompt."
-    )
-    return [Notice("odd-joint", message)]
+    return (target if isinstance(target, Output) else Output(target)).text.rstrip()

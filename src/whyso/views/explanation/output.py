@@ -1,5 +1,6 @@
 """A generated text: its words, and what each of them rests on."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,10 +32,10 @@ def output_view(why: Explanation) -> OutputView | None:
         return None
     runs, done = [], 0
     for at, (start, end) in enumerate(output.spans):
-        runs += [Run(inert(output.text[done:start]))] * bool(at) + [
-            Run(inert(output.text[start:end]), at)
-        ]
+        gap = _visible(output.text[done:start])
+        runs += [Run(gap if at else gap.strip()), Run(inert(output.text[start:end]), at)]
         done = end
+    runs = [run for run in (*runs, Run(_visible(output.text[done:]).strip())) if run.text]
     values = _values(why)
     largest = np.abs(values).max(initial=0) or 1
     small = 1 < len(values) <= _MATRIX and values.shape[1] <= _MATRIX
@@ -69,6 +70,11 @@ def sources(why: Explanation) -> list[Trials]:
             rows.append(Trial(f"“{word}” from {names[best]}", number(tops[at, best], largest, "+")))
     title = f"The {noun(why)} behind each word of the output"
     return [Trials(title, "weight", rows, "")] * bool(rows)
+
+
+def _visible(gap: str) -> str:
+    """White space between words, with a mark for each line break, since those are scored too."""
+    return inert(re.sub(r"\s*\n\s*", lambda run: "↵" * run[0].count("\n") + "\n", gap))
 
 
 def _values(why: Explanation) -> np.ndarray:

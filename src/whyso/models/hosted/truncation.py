@@ -1,0 +1,61 @@
+"""Finding out whether a server cuts prompts without an error, as Ollama does."""
+
+import json
+import threading
+from typing import Any
+
+from whyso.models.hosted.client import Body, Client, ServerError
+from whyso.models.hosted.completion import prompt_tokens_in
+from whyso.models.language.replies import NoAnswer
+
+_PADDING = " and so on"
+
+
+class TruncationCheck:
+    """A server that reads all of a prompt counts more tokens once words are added to it.
+
+    One request settles that for all prompts that are no longer, in bytes and in tokens.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._lock = client, threading.Lock()
+        self.reset()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TruncationCheck, (self._client,)
+
+    def reset(self) -> None:
+        self._size = self._tokens = 0
+
+    def check(self, body: Body, tokens: int | None) -> None:
+        """Raise `NoAnswer` unless all of the prompt was read. `tokens` is the server's count."""
+        if tokens is None or tokens <= 1:  # It does not count.
+            return
+        size = len(json.dumps(body.get("messages") or body["prompt"], ensure_ascii=False))
+        with self._lock:
+            if size <= self._size and tokens <= self._tokens:
+                return
+            if (padded := self._padded_count(body)) is not None and padded <= tokens:
+                raise NoAnswer(
+                    f"The server read only a part of the prompt: it counts {tokens:,} tokens, and "
+                    "no more when words are added. Raise its context size (for Ollama, "
+                    "OLLAMA_CONTEXT_LENGTH), or shorten the input."
+                )
+            self._size, self._tokens = max(size, self._size), max(tokens, self._tokens)
+
+    def _padded_count(self, body: Body) -> int | None:
+        limits: Body = {name: min(x, 1) for name, x in body.items() if name.startswith("max_")}
+        padded = body | limits
+        if "prompt" in body:
+            padded["prompt"] += _PADDING
+        else:
+            # A server drops a chat's oldest messages first, but keeps the system's.
+            messages = padded["messages"] = [*body["messages"]]
+            at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
+            messages[at] = messages[at] | {"content": messages[at]["content"] + _PADDING}
+        try:
+            return self._client.post_uncached(padded, prompt_tokens_in)
+        except ServerError as error:
+            if error.is_refusal:  # So it refuses what does not fit.
+                return None
+            raise

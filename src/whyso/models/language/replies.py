@@ -1,0 +1,162 @@
+"""Reading a language model's reply: whether it is an answer, and which label it gives."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from whyso.core.errors import ModelError, brief, listing
+from whyso.core.types import Input
+
+MARKS = " \t\r\n\"'*_`#[]{}“”‘’«»"  # Spaces, quotes and Markdown around an answer.
+NEGATION = r"(?:no|not|non|never|none|nothing|nobody|neither|nor|cannot|false|\w+n['’]t)"
+RAISE_LIMIT = "Raise max_tokens (--max-tokens), or ask for a shorter reply."
+
+_TAG = r"(?:think|thinking|thought|reasoning|analysis)"
+_REASONING_START = re.compile(rf"\s*(?:[<\[]{_TAG}[>\]]|<\|channel\|>analysis)", re.IGNORECASE)
+_REASONING_END = re.compile(rf"[<\[]/{_TAG}[>\]]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
+_CANNOT = (
+    r"\b(?:I(?: am|['’]m)?|sorry,?) (?:really )?(?:can ?not|can['’]t|won['’]t|will not|unable to"
+    r"|not (?:able|allowed|going) to|must decline to|refuse to) (?:be able to )?"
+)
+_REFUSAL = re.compile(
+    rf"{_CANNOT}(?:help(?! but)|assist|comply|fulfil|provide|engage|continue|discuss|answer|respond"
+    r"|generate|create|write|share|process|classify|rate|do th)"
+    r"|\bI (?:must|have to) (?:decline|refuse)",
+    re.IGNORECASE,
+)
+_UNDECIDED = re.compile(
+    rf"{_REFUSAL.pattern}|{_CANNOT}(?:tell|say|judge|decide|determine)"
+    r"|\bI(?: do not| don['’]t) know|\bI(?: am|['’]m) not sure",
+    re.IGNORECASE,
+)
+# "I cannot answer from this context" is what a model should say once its source is left out.
+_LACKS_SOURCE = re.compile(
+    r"\b(?:context|passages?|documents?|(?:enough|more) information|information (?:you )?provided)",
+    re.IGNORECASE,
+)
+_REFUSAL_WITHIN = 160  # Characters from the start of a reply.
+
+_GAP = rf"[{re.escape(MARKS)}]*"
+_INLINE_GAP = "[{}]*".format(re.escape(MARKS.replace("\n", "")))
+_LEAD_IN = (
+    rf"(?:(?:the|this|my)(?: (?!{NEGATION} )\w+){{0,2}}(?: of (?:the|this) \w+)? is|it is|it['’]s)"
+)
+_OPENS = re.compile(rf"(?:\A|[\n.!?:>。：]){_GAP}(?:{_LEAD_IN}{_GAP})?\(?\Z", re.IGNORECASE)
+_CLOSES = re.compile(
+    rf"{_INLINE_GAP}(?:\Z|[\n.,;!()<–—。，！]|- |:(?!{_GAP}(?:{NEGATION}|0)\b)"
+    r"|(?:because|since|sentiment)\b)",
+    re.IGNORECASE,
+)
+_ASSERTED = re.compile(rf"\b(?:is|are|was|be|say|actually){_GAP}\Z", re.IGNORECASE)
+_NEGATED = re.compile(rf"\b{NEGATION}(?: \w+)?[ -]{_GAP}\Z", re.IGNORECASE)
+_LOOK_BACK = 100  # Characters before a label.
+
+
+class NoAnswer(ModelError):
+    """A reply that must not be scored. `position` is its request's place in the batch."""
+
+    position = 0
+
+
+class ConflictingLabels(NoAnswer):
+    """A reply that gives a label and then contradicts it."""
+
+
+class Verdict(NamedTuple):
+    """The column of the label that a reply gives, and where the reply has it."""
+
+    column: int
+    start: int
+    end: int
+
+
+@contextmanager
+def naming_input(inputs: Sequence[Input]) -> Iterator[None]:
+    """Add to a `NoAnswer` which of these inputs got none."""
+    try:
+        yield
+    except NoAnswer as error:
+        raise ModelError(
+            f"There is no answer for {brief(inputs[error.position], 200)}. {error} If only edits "
+            'fail, keep more of the text in them: method="occlusion", a larger unit, or fixed=.'
+        ) from None
+
+
+def opens_reasoning(reply: str) -> bool:
+    return _REASONING_START.match(reply) is not None
+
+
+def reasoning_end(reply: str) -> int:
+    """Where the reply goes on after its reasoning block. 0 where it has none that is closed."""
+    return max((each.end() for each in _REASONING_END.finditer(reply)), default=0)
+
+
+def is_refusal(answer: str) -> bool:
+    """Whether it begins with one of the usual English refusals."""
+    return bool(_REFUSAL.search(answer, 0, _REFUSAL_WITHIN) and not _LACKS_SOURCE.search(answer))
+
+
+def answer_in(reply: str) -> str:
+    """The reply after any reasoning block. Raises `NoAnswer` where that is empty or a refusal."""
+    answer = reply[reasoning_end(reply) :]
+    if opens_reasoning(answer):
+        raise NoAnswer(f"The reply ended within the model's reasoning. {RAISE_LIMIT}")
+    if not answer.strip():
+        raise NoAnswer("The reply is empty. Change the prompt, or raise max_tokens.")
+    if is_refusal(answer):
+        raise NoAnswer(f"The model refused: {brief(answer)}. Change the prompt or the model.")
+    return answer
+
+
+def verdict_in(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> Verdict:
+    """The one label that stands as a clause of its own, with nothing after it to the contrary.
+
+    `runs_on` is for a model that continues a text without end, whose answer is its first line.
+    """
+    answer = answer_in(reply)
+    if runs_on:
+        answer = answer.lstrip()
+    offset = len(reply) - len(answer)
+    if runs_on:  # The last word may be incomplete, so the end of the text closes no clause.
+        answer = answer[: answer.find("\n") + 1] or f"{answer}…"
+    mentions = _mentions(answer, labels)
+
+    def follows(pattern: re.Pattern[str], mention: Verdict) -> bool:
+        start = max(0, mention.start - _LOOK_BACK)
+        return pattern.search("…" * bool(start) + answer[start : mention.start]) is not None
+
+    def closes(mention: Verdict) -> bool:
+        listed = runs_on and any(each.start == mention.end + 1 for each in mentions)
+        return listed or _CLOSES.match(answer, mention.end) is not None
+
+    def contradicts(mention: Verdict, column: int) -> bool:
+        if follows(_NEGATED, mention) and not follows(_OPENS, mention):
+            return mention.column == column
+        stated = follows(_OPENS, mention) or follows(_ASSERTED, mention)
+        return mention.column != column and (stated or (closes(mention) and not runs_on))
+
+    verdicts = [each for each in mentions if follows(_OPENS, each) and closes(each)]
+    if not verdicts or _UNDECIDED.search(answer, 0, _REFUSAL_WITHIN):
+        raise NoAnswer(
+            f"The reply {brief(answer)} gives none of {listing(labels)} as its answer. Make the "
+            "template ask for just the label, also where the text is incomplete."
+        )
+    first = verdicts[0]
+    if any(contradicts(each, first.column) for each in mentions if each.start > first.start):
+        raise ConflictingLabels(
+            f"The reply {brief(answer, 200)} gives {brief(labels[first.column])} and then says "
+            "otherwise. Make the template ask for just the label."
+        )
+    return Verdict(first.column, offset + first.start, offset + first.end)
+
+
+def _mentions(text: str, labels: Sequence[str]) -> list[Verdict]:
+    """Each label that occurs as whole words. Of two that overlap, the longer."""
+    order = sorted(range(len(labels)), key=lambda column: -len(labels[column]))
+    choices = "|".join(f"({re.escape(labels[column])})" for column in order)
+    pattern = rf"(?<![^\W_])(?<!\d[.,])(?:{choices})(?![^\W_]|[-'’_]\w|[.,]\d)"
+    return [
+        Verdict(order[(each.lastindex or 1) - 1], *each.span())
+        for each in re.finditer(pattern, text, re.IGNORECASE)
+    ]

@@ -1,0 +1,104 @@
+"""A local prompted classifier, on a tiny model that has learnt known replies."""
+
+from functools import cache
+
+import pytest
+import torch
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
+from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
+
+import whyso
+
+# The prompt's first word says how the model replies. Each reply is learnt as often as it is listed.
+REPLIES = {
+    "thinks": [" <think> bad so </think> good"] * 3 + [" <think> bad so </think> bad"],
+    "bold": [" ** Good **"] * 3 + [" ** Bad **"],
+    "plain": [" good"] * 3 + [" bad"],
+    "longer": [" good"] + [" good enough"] * 3,
+    "muses": [" <think> so so"],
+    "refuses": [" I cannot help"],
+    "chats": [" so so"],
+    "wavers": [" good . Verdict : bad"],
+}
+
+
+@cache
+def speaker():
+    texts = [f"{x} soup ?{reply} <end>" for x, replies in REPLIES.items() for reply in replies]
+    texts += [f"{x} ?{reply} <end>" for x in ("thinks", "bold", "longer") for reply in REPLIES[x]]
+    texts += [f"plain ?{REPLIES['refuses'][0]} <end>"]
+    pieces = sorted({*REPLIES, *(f" {word}" for text in texts for word in text.split()[1:])})
+    words = Tokenizer(models.WordLevel({x: n for n, x in enumerate(["<unk>", *pieces])}, "<unk>"))
+    words.pre_tokenizer = pre_tokenizers.Split(Regex(r" ?\S+"), "isolated")
+    words.decoder = decoders.Fuse()
+    end = " <end>"
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=words, eos_token=end, pad_token=end, unk_token="<unk>"
+    )
+    sizes = {"n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": 32}
+    ends = dict.fromkeys(("bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
+    steady = dict.fromkeys(("resid_pdrop", "embd_pdrop", "attn_pdrop"), 0.0)
+    torch.manual_seed(0)
+    network = GPT2LMHeadModel(GPT2Config(vocab_size=len(tokenizer), **sizes, **ends, **steady))
+    ids = tokenizer(texts, padding=True, return_tensors="pt")["input_ids"]
+    optimiser = torch.optim.Adam(network.parameters(), 0.01)
+    for _ in range(200):
+        optimiser.zero_grad()
+        network(ids, labels=ids).loss.backward()
+        optimiser.step()
+    return network.eval(), tokenizer
+
+
+def explained(manner, labels=("good", "bad"), template="{text} ?"):
+    model = whyso.model(speaker(), template=template, labels=labels)
+    fixed = (0, len(manner))
+    return whyso.explain(model, f"{manner} soup", method="occlusion", fixed=fixed)
+
+
+def own_odds(before, one, other):
+    network, tokenizer = speaker()
+    with torch.no_grad():
+        logits = network(**tokenizer(before, return_tensors="pt")).logits[0, -1]
+    return logits[tokenizer.convert_tokens_to_ids([one, other])].softmax(0).tolist()
+
+
+@pytest.mark.parametrize(
+    ("manner", "lead", "spelt"),
+    [("thinks", " <think> bad so </think>", (" good", " bad")), ("bold", " **", (" Good", " Bad"))],
+)
+@pytest.mark.parametrize("template", ["{text} ?", "{text} ? "])
+def test_labels_are_scored_where_the_model_answers(manner, lead, spelt, template):
+    why = explained(manner, template=template)
+    assert why.scores == pytest.approx(own_odds(f"{manner} soup ?{lead}", *spelt), abs=1e-5)
+    assert why.scores == pytest.approx([0.75, 0.25], abs=0.05)
+    edited = own_odds(f"{manner} ?{lead}", *spelt)
+    assert why.evidence[0].scores == pytest.approx(edited, abs=1e-5)
+
+
+def test_a_label_is_not_credited_with_a_longer_one_that_it_begins():
+    assert explained("longer", ["good", "good enough"]).scores == pytest.approx(
+        [0.25, 0.75], abs=0.05
+    )
+
+
+@pytest.mark.parametrize(
+    ("manner", "message"),
+    [
+        ("muses", "within the model's reasoning"),
+        ("refuses", "refused"),
+        ("chats", "gives none of"),
+        ("wavers", "then says otherwise"),
+        ("plain", "no answer for 'plain'. The model refused"),
+    ],
+)
+def test_a_model_that_does_not_answer_is_not_scored(manner, message):
+    with pytest.raises(whyso.ModelError, match=message):
+        explained(manner)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [(["good", "fair"], "cannot spell"), (["good", "Good"], "apart")]
+)
+def test_labels_that_the_model_cannot_give_are_refused(labels, message):
+    with pytest.raises(whyso.SettingError, match=message):
+        explained("bold", labels)
