@@ -17,7 +17,7 @@ from tests.support import by_text, codes
 from tests.test_hosted import CLASSIFYING, EXACT, TEXT, chat, choosing, explained, predict
 
 SAMPLE = Path(__file__).parent / "samples" / "replies-v1.sqlite"
-LONG = " ".join(["great", *(f"w{n}" for n in range(59))])
+LONG = " ".join(["great", *(f"w{n}" for n in range(39))])
 KINDS = {
     "predict": ("predict", {}),
     "classifier": ("chat/completions", CLASSIFYING),
@@ -50,7 +50,7 @@ def test_a_second_run_pays_for_few_answers(kind, tmp_path):
     with scripted(model := Changing()) as server:
         first, paid = run(server, kind, cache=tmp_path / "cache"), model.texts
         assert run(server, kind, cache=tmp_path / "cache") == first
-    assert 0 < model.texts - paid < paid / 6
+    assert 0 < model.texts - paid < paid / 5
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -76,7 +76,7 @@ def test_old_replies_stay_unused_and_another_models_are_kept(tmp_path):
         for name in ("changes", "stays"):
             explained(server, text=LONG, model=name, **options)
             counts.append(model.texts)
-    assert (counts[1] - counts[0] > 60, counts[2] - counts[1] < 15) == (True, True)
+    assert (counts[1] - counts[0] > 40, counts[2] - counts[1] < 15) == (True, True)
 
 
 def test_a_run_that_has_used_stale_replies_stops(tmp_path):

@@ -10,6 +10,7 @@ import whyso
 from tests.servers import language_model, scripted
 from tests.support import SENTIMENT, additive
 from tests.test_hosted import chat
+from tests.tiny import tiny
 from whyso.data.accounts import account_of
 from whyso.data.sources import read_examples
 from whyso.evaluation.words.simulation import las
@@ -90,7 +91,8 @@ def test_the_label_that_is_examined_is_the_decided_one():
 
 def test_a_simulator_is_not_credited_with_an_explanation_that_it_cannot_read():
     rows = [{"text": "great film", "explanation": "so " * 600}]
-    found = whyso.cross_examine(SENTIMENT, rows, reasons="data", simulator=SENTIMENT)
+    model = whyso.model(tiny("bert"))
+    found = whyso.cross_examine(model, rows, reasons="data", simulator=model)
     assert ("cannot read" in found.unmeasured["las"], values(found, "leaks")) == (True, [None])
 
 

@@ -75,8 +75,6 @@ class Chooser(Chooses):
 
     def _choices(self, inputs: Sequence[Input]) -> list[_Choice]:
         prompts, hosted = [*map(self._prompter, inputs)], self._hosted
-        if not hosted.chats:  # Tokenizers put a space at the start of a word.
-            prompts = [each.rstrip(" ") if isinstance(each, str) else each for each in prompts]
         most = self._limit(MOST_REPLY_TOKENS if hosted.chats else MOST_TOKENS)
         while True:
             listing = hosted.listing(self._counts[0])

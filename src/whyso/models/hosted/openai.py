@@ -12,7 +12,7 @@ from whyso.models.hosted.client import Body, Client, Reader, ServerError
 from whyso.models.hosted.completion import Completion, check_finished, completion_in
 from whyso.models.hosted.endpoint import is_openai, route_of
 from whyso.models.hosted.transport import Value
-from whyso.models.hosted.truncation import TruncationCheck
+from whyso.models.hosted.truncation import TruncationCheck, check_echo
 from whyso.models.language.base import Continuation, Prompt, Scorer, cut_short
 from whyso.models.language.replies import NoAnswer, answer_in
 
@@ -33,7 +33,10 @@ class _CompletionReader(Reader[tuple[int | None, Value]], Generic[Value]):
     def read(self, body: Body, data: bytes) -> tuple[int | None, Value]:
         completion = completion_in(data, self.most)
         self.truncation.check(body, completion.prompt_tokens)
-        return completion.prompt_tokens, self.interpret(completion)
+        value = self.interpret(completion)
+        if body.get("echo"):
+            check_echo(body["prompt"], completion)
+        return completion.prompt_tokens, value
 
     def agrees(self, cached: tuple[int | None, Value], fresh: tuple[int | None, Value]) -> bool:
         return cached[0] == fresh[0] and self.same(cached[1], fresh[1])

@@ -109,9 +109,9 @@ def probabilities(
     if not found.all() and branches.unlisted > _TOLERANCE * found.sum():
         share = branches.unlisted / (branches.unlisted + found.sum())
         raise NoAnswer(
-            f"The server did not list {brief(labels[int(found.argmin())])} among the likeliest tokens, "
-            f"and it may have up to {share:.1%}. "
-            "Make the template name the labels and ask for just one, or let the server list more."
+            f"The server did not list {brief(labels[int(found.argmin())])} among the likeliest "
+            f"tokens, and it may have up to {share:.1%}. Make the template name the labels and ask "
+            "for just one."
         )
     # Where a small probability is in doubt, it has no log-odds either.
     found[(doubts > found) & (found < _TOLERANCE * found.sum())] = 0

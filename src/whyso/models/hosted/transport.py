@@ -110,7 +110,9 @@ class Transport:
         )
         method = "GET" if content is None else "POST"
         try:
-            response = self._pool.request(method, url, body=content, headers=headers, retries=False)
+            response = self._pool.request(
+                method, url, body=content, headers=headers, retries=False, redirect=False
+            )
         except HTTPError as error:
             if any(isinstance(each, ssl.SSLCertVerificationError) for each in error.args):
                 raise ServerError(

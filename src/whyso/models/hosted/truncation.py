@@ -1,14 +1,26 @@
 """Finding out whether a server cuts prompts without an error, as Ollama does."""
 
 import json
+import re
 import threading
 from typing import Any
 
 from whyso.models.hosted.client import Body, Client, ServerError
-from whyso.models.hosted.completion import prompt_tokens_in
+from whyso.models.hosted.completion import Completion, prompt_tokens_in
 from whyso.models.language.replies import NoAnswer
 
 _PADDING = " and so on"
+_ADVICE = "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the input."
+
+
+def check_echo(prompt: str, echo: Completion) -> None:
+    """Raise `NoAnswer` where an echo lacks some of the prompt's ASCII letters and digits.
+
+    Servers differ in how they spell tokens with other characters.
+    """
+    sent, read = prompt.encode(), b"".join(token.text for token in echo.tokens)
+    if len(re.sub(rb"\W", b"", read)) < len(re.sub(rb"\W", b"", sent)):
+        raise NoAnswer(f"The server read only a part of the prompt, as its echo shows. {_ADVICE}")
 
 
 class TruncationCheck:
@@ -38,8 +50,7 @@ class TruncationCheck:
             if (padded := self._padded_count(body)) is not None and padded <= tokens:
                 raise NoAnswer(
                     f"The server read only a part of the prompt: it counts {tokens:,} tokens, and "
-                    "no more when words are added. Raise its context size (for Ollama, "
-                    "OLLAMA_CONTEXT_LENGTH), or shorten the input."
+                    f"no more when words are added. {_ADVICE}"
                 )
             self._size, self._tokens = max(size, self._size), max(tokens, self._tokens)
 

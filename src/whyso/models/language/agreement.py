@@ -6,6 +6,7 @@ from whyso.models.language.replies import NEGATION, RAISE_LIMIT, NoAnswer
 from whyso.units import breaks
 
 _MAY_REVERSE = re.compile(rf"{NEGATION}|but|however|except|unless|\?|.*\d.*", re.IGNORECASE)
+_STOP, _STOPS = ".", (".", ",", ";", "!", "。")
 _OUTER = " \t\r\n\"'*`“”"
 
 
@@ -15,23 +16,30 @@ def agreement(output: str, reply: str, *, output_cut: bool, reply_cut: bool) -> 
     Where one only goes on after the other, with no negation or number, it is 0.5. Of an output
     that was cut at the token limit, only that beginning is compared.
     """
-    ours, theirs = (_words(each, whole=not (output_cut or reply_cut)) for each in (output, reply))
+    ours, theirs = _words(output), _words(reply)
+    if output_cut:
+        # A beginning that ends a clause is matched by any end of that clause.
+        ours, theirs = ([_STOP if x in _STOPS else x for x in each] for each in (ours, theirs))
+        theirs += [_STOP] * (not reply_cut and theirs[-1:] != [_STOP])
+        if theirs[: len(ours)] == ours:
+            return 1
+    ours, theirs = _without_stop(ours), _without_stop(theirs)
     shared = min(len(ours), len(theirs))
-    if ours[:shared] != theirs[:shared]:
-        return 0
-    if output_cut and len(theirs) >= len(ours):
-        return 1
-    if any(map(_MAY_REVERSE.fullmatch, theirs[shared:])):
+    if ours[:shared] != theirs[:shared] or any(map(_MAY_REVERSE.fullmatch, theirs[shared:])):
         return 0
     if reply_cut and len(theirs) <= len(ours):
         raise NoAnswer(f"The reply was cut before it could be compared. {RAISE_LIMIT}")
-    if any(map(_MAY_REVERSE.fullmatch, ours[shared:])):
-        return 0
+    if not shared or any(map(_MAY_REVERSE.fullmatch, ours[shared:])):
+        return float(ours == theirs)
     return 1 if ours == theirs else 0.5
 
 
-def _words(text: str, *, whole: bool) -> list[str]:
-    """Without bold type, outer quotes or a last full stop. Mixed case, as in "mW", is kept."""
-    text = text.replace("**", "").lstrip(_OUTER).rstrip(_OUTER + ".!。" * whole) or text
+def _words(text: str) -> list[str]:
+    """Without bold type or outer quotes. Mixed case, as in "mW", is kept."""
+    text = text.replace("**", "").strip(_OUTER)
     words = (text[start:end] for start, end in breaks.words(text))
     return [word.casefold() if word.istitle() or word.isupper() else word for word in words]
+
+
+def _without_stop(words: list[str]) -> list[str]:
+    return words[:-1] if len(words) > 1 and words[-1] in _STOPS else words

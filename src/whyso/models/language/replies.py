@@ -48,7 +48,7 @@ _CLOSES = re.compile(
     r"|(?:because|since|sentiment)\b)",
     re.IGNORECASE,
 )
-_ASSERTED = re.compile(rf"\b(?:is|are|was|be|say|actually){_GAP}\Z", re.IGNORECASE)
+_ASSERTED = re.compile(rf"\b(?<!there )(?:is|are|was|be|say|actually){_GAP}\Z", re.IGNORECASE)
 _NEGATED = re.compile(rf"\b{NEGATION}(?: \w+)?[ -]{_GAP}\Z", re.IGNORECASE)
 _LOOK_BACK = 100  # Characters before a label.
 
