@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import whyso
 from tests.servers import language_model, prompt_of, scripted
 from tests.support import by_text, codes
+from tests.test_hosted import chat
 from whyso.models.language.agreement import agreement
 from whyso.models.language.replies import NoAnswer, verdict_in
 
@@ -135,6 +136,18 @@ def test_a_probability_that_the_server_does_not_tell_is_not_made_up(labels, repl
         pytest.raises(whyso.ModelError, match=message),
     ):
         explained(server, labels=labels)
+
+
+def test_a_server_that_joins_tokens_shows_no_spelling():
+    def answer(body, number):
+        if "fine" in prompt_of(body):
+            return chat({"Safe": math.log(0.6), "T": math.log(0.4)})
+        return chat({"Safe": math.log(0.4), "T": math.log(0.6)}, "Toxic")
+
+    with scripted(answer) as server:
+        assert explained(server, text="cold soup").scores == pytest.approx([0.4, 0.6])
+        with pytest.raises(whyso.ModelError, match="might have begun with 'T'"):
+            explained(server)
 
 
 @pytest.mark.parametrize("method", ["occlusion", "lime", "shapley"])

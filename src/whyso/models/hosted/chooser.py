@@ -150,5 +150,7 @@ class Chooser(Chooses):
             f"Repeat this, and write nothing else: {word.strip()}" if hosted.chats else repeated
         )
         reply = hosted.ask_uncached(prompt, _SPELLING_TOKENS, **hosted.listing(1))
+        if any(each.top and each.top[0][0] != each.text for each in reply.tokens):
+            return None  # Its entries are not single tokens.
         spelt = [each.lstrip(_ASCII_MARKS) for each in accumulate(x.text for x in reply.tokens)]
         return spelt if spelt and spelt[-1].startswith(word.strip().encode()) else None
