@@ -7,13 +7,19 @@ from whyso.core.decision import Decider
 from whyso.core.errors import ModelError
 from whyso.core.model import Binds, Model
 from whyso.core.runner import Runner
-from whyso.core.types import Input, Label, Scores
+from whyso.core.types import Input, Scores
+from whyso.data.labels import ModelLabels
 from whyso.views.progress import Progress
 
 
 def predicts(model: Model) -> bool:
     """A writer or a tagger has no scores until it is explained."""
     return not isinstance(model, Binds) or bool(model.info.labels and model.info.template)
+
+
+def labels_of(runner: Runner) -> ModelLabels:
+    """The labels of a model that has answered, to look those of some data up in."""
+    return ModelLabels(runner.answers.labels, runner.model.info.label_ids)
 
 
 def decided(runner: Runner, scores: Scores) -> list[int] | None:
@@ -31,8 +37,8 @@ def decisions(
     progress: Progress,
     *,
     at_once: int,
-    check: Callable[[tuple[Label, ...]], None] | None = None,
-) -> tuple[list[int], tuple[Label, ...]]:
+    check: Callable[[ModelLabels], None] | None = None,
+) -> tuple[list[int], ModelLabels]:
     """The column of each decision, and the model's labels.
 
     `check` sees those labels after each batch, so that a long run can fail early.
@@ -50,7 +56,7 @@ def decisions(
                     "single-label classifier, or declare its task or its threshold."
                 )
             if check:
-                check(runner.answers.labels)
+                check(labels_of(runner))
             columns += found
             progress.advance(len(columns))
-    return columns, runner.answers.labels
+    return columns, labels_of(runner)

@@ -86,12 +86,17 @@ class Job:
 
     def _announce(self, document: Document, progress: Progress) -> None:
         """Before the first request, since each may cost money."""
-        segments, info = self._cut(document, None)[0], self.model.info
+        most, place = self.most_calls(document), self.model.info.remote
+        progress.tell(f"this may make up to {most:,} calls to {place}. `budget` limits them.")
+
+    def most_calls(self, document: Document) -> int:
+        """An upper bound on the calls for one input, worked out without making any."""
+        segments = self._cut(document, None)[0]
         reasons = len(ReasonEdits(self.poor_reasons, segments)) if self.poor_reasons else 0
         most = plan(self.method, len(segments), self.budget, reasons, only_labels=True).total
-        if info.task == "generation":
-            most = (most + 1) * (1 + (self.versus is not None)) + 1
-        progress.tell(f"this may make up to {most:,} calls to {info.remote}. `budget` limits them.")
+        if self.model.info.task == "generation":
+            return (most + 1) * (1 + (self.versus is not None)) + 1
+        return most
 
     def _explain(
         self, document: Document, bound: Bound, deadline: float | None, progress: Progress
@@ -104,7 +109,8 @@ class Job:
         objective = Objective.of(game, self._target(runner, bound), bound.versus, self.method.scale)
         started = time.monotonic()
         info = self.model.info
-        if not info.steady and {*game.intact.tolist()} == {0, 1}:
+        is_rating = len(game.intact) == 1 and not info.remote
+        if not (info.steady or is_rating) and {*game.intact.tolist()} <= {0, 1}:
             calls = plan(
                 self.method, len(segments), self.budget, len(edits or ()), only_labels=True
             )

@@ -92,7 +92,7 @@ def model(
         hypothesis_template: Makes an entailment model zero-shot, as in "This example is {}.".
         template: A language model's prompt, as a text or chat messages, with {text} or each field's
             name in braces. With `labels`, the model is a classifier.
-        max_tokens: The most that a language model writes. By default 40.
+        max_tokens: The most that a language model writes. By default 40, or in a hosted chat 1,024.
         batch_size: The most inputs per call.
         mask_token: What stands in for a feature under removal="mask".
         stand_ins: What each named field becomes when it is left out, in place of None. A text

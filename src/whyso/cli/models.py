@@ -1,5 +1,6 @@
 """The options that describe a model, which are those of `whyso.model` and `whyso.Endpoint`."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -36,7 +37,8 @@ class ModelOptions:
     HEADING: ClassVar[str] = "About the model"
 
     labels: Annotated[
-        str | None, option("A,B", "Names for its scores, or zero-shot candidates.")
+        str | None,
+        option("A,B", "Names for its scores, or zero-shot candidates. OWN=NEW renames one."),
     ] = None
     task: Annotated[str | None, option("KIND", "Where it does not say.", *_TASKS)] = None
     threshold: Annotated[float | None, option("N", "The score from which a label is decided.")] = (
@@ -94,7 +96,8 @@ class ModelOptions:
         """What `whyso.model` takes, checked. Nothing slow is loaded yet."""
         from whyso.api.kinds import from_object
         from whyso.api.sources import Origin
-        from whyso.models.options import Options, as_labels
+        from whyso.models.labels import as_labels
+        from whyso.models.options import Options
 
         server = {
             "--served-model": self.served_model,
@@ -103,9 +106,13 @@ class ModelOptions:
         }
         if (stray := options.given(server)) and not any(map(is_address, names)):
             raise SettingError(f"{listing(stray)} is for a --model that is a server's address.")
-        labels = self.labels and as_labels([name.strip() for name in self.labels.split(",")])
+        listed = [name.strip() for name in self.labels.split(",")] if self.labels else []
+        pairs = [[part.strip() for part in name.split("=", 1)] for name in listed]
+        # A label may hold an equals sign itself, as "<=50K" does.
+        renames = bool(pairs) and all(re.fullmatch(r"[^=]*[^=<>!]=.+", name) for name in listed)
         declared = Options(
-            labels=labels or None,
+            labels=as_labels(listed) if listed and not renames else None,
+            renamed={own: new for own, new in pairs} if renames else None,
             task=self.task,  # type: ignore[arg-type]
             threshold=self.threshold,
             hypothesis_template=self.hypothesis_template,

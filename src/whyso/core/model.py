@@ -47,7 +47,6 @@ class ModelInfo:
     device: str | None = None
     hypothesis_template: str | None = None
     threshold: float | None = None
-    own_threshold: bool = False
     windows: bool = False
     cheap: bool = False  # A call costs less than choosing it with care would.
     steady: bool = False  # If it were random, a single repeat would show that.

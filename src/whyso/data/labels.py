@@ -1,7 +1,7 @@
 """Matching the labels in a file to a model's."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,28 +38,35 @@ class ModelLabels:
         is_name = _is_number(given) and any(map(_is_number, self.names))
         return None if is_name else _find(given, self.ids or ())
 
+    def find_all(self, values: Iterable[Label]) -> dict[Label, int | None]:
+        """The column for each label of a column. None for all, where its numbering is in doubt."""
+        distinct = dict.fromkeys(values)
+        is_unclear = self._is_numbering_unclear(distinct)
+        return {value: None if is_unclear else self.find(value) for value in distinct}
+
     def uses_ids(self, values: Iterable[object]) -> bool:
         """Whether any of these labels is found only by its id."""
         texts = {*map(spelling, values)}
         return any(_find(x, self.names) is None and self.find(x) is not None for x in texts)
 
-    def check_numbering(self, values: Iterable[object], what: str) -> None:
-        """Raise where a column numbers its labels, and the numbers may not be the model's.
+    def check_numbering(self, values: Collection[object], what: str) -> None:
+        """Raise where a column numbers its labels, and the numbers may not be the model's."""
+        if self._is_numbering_unclear(values):
+            raise self.mismatch(sorted({*map(spelling, values)} - {""}), what)
 
-        That is so where the model declares no numbers, where a number is not among them, and
-        where the data's are a whole, shorter numbering, such as 0 and 1 for three labels.
-        """
+    def _is_numbering_unclear(self, values: Iterable[object]) -> bool:
+        """Whether the model declares no numbers, or lacks one of these, or they are a whole but
+        shorter numbering, such as 0 and 1 for three labels."""
         spelt = {*map(spelling, values)} - {""}
         if any(_find(text, self.names) is not None for text in spelt):
-            return
+            return False
         numbers = {text for text in spelt if _is_number(text)}
         if {"0", "1"} <= numbers and self.find(-1) is None:
             numbers -= {"-1"}  # The usual mark of a row with no label.
         columns = [*map(self.find, numbers)]
         known = sorted(column for column in columns if column is not None)
         is_shorter = 1 < len(known) < len(self.names) and numbers == {*map(str, range(len(known)))}
-        if None in columns or is_shorter:
-            raise self.mismatch(sorted(spelt), what)
+        return None in columns or is_shorter
 
     def mismatch(self, values: Sequence[str], what: str) -> InputError:
         """The error that asks which of the data's labels is which of the model's."""
@@ -85,10 +92,6 @@ def _find(given: object, labels: Sequence[Label]) -> int | None:
     if text not in names and len(labels) == 2:
         text, names = _TRUTHS.get(text, text), [_TRUTHS.get(name, name) for name in names]
     return names.index(text) if text in names else None
-
-
-def label_column(given: object, labels: Sequence[Label]) -> int | None:
-    return ModelLabels((*labels,), (*range(len(labels)),)).find(given)
 
 
 def in_one_spelling(given: Sequence[Any], *, typed: bool) -> list[Label]:

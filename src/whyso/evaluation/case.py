@@ -45,7 +45,7 @@ class Item:
 
     @cached_property
     def bound(self) -> Bound:
-        """Only once it is bound does a hosted classifier warn, or take an edit with no label."""
+        """Only once it is bound does a prompted classifier warn, or have its whole reply read."""
         if not (isinstance(self.model, Binds) and predicts(self.model)):
             return Bound(self.model, None)
         with lock_for(self.model):

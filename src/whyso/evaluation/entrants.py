@@ -21,7 +21,7 @@ from whyso.views.progress import Progress
 
 BASELINE = "random"
 # An explanation's other warnings are about its method, which the measures judge.
-_OF_THE_SCORES = ("label-unlisted", "off-label", "compared-outputs")
+_OF_THE_SCORES = ("compared-outputs",)
 
 
 class Attempt(NamedTuple):

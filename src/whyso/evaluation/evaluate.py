@@ -16,6 +16,7 @@ from whyso.core.records import Notice
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
 from whyso.data.examples import Columns, Example
+from whyso.data.labels import spelling
 from whyso.data.sources import read_examples
 from whyso.evaluation.advice import recommend
 from whyso.evaluation.case import Item
@@ -103,7 +104,8 @@ def evaluate(
         kinds.remove("plausibility")
         unmeasured["plausibility"] = 'Rationales mark positions. Use the unit "word".'
     twin = _twin(loaded, randomised, seed) if "randomisation" in kinds else None
-    judge = Judge(entrants, kinds, ledger, twin, _rationale_share(examples, items))
+    labels = {spelling(example.label) for example in examples}
+    judge = Judge(entrants, kinds, ledger, twin, _rationale_share(examples, items), labels)
 
     progress, record = new_progress(lasting=bool(loaded.info.remote)), None
     if loaded.info.remote:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whyso.api.decisions import labels_of
 from whyso.core.errors import InputError
 from whyso.core.game import Game
 from whyso.core.model import Model, Reveals
 from whyso.core.types import Masks
 from whyso.data.examples import Example, Marks
-from whyso.data.labels import label_column
 from whyso.evaluation.case import Item
 from whyso.evaluation.entrants import Attempt, Entrant
 from whyso.evaluation.faithfulness import faithfulness
@@ -33,6 +33,7 @@ class Judge:
     ledger: Ledger
     twin: Model | None
     rationale_share: float
+    labels: Collection[str]  # All that the data has.
 
     def row(self, number: int, example: Example, item: Item) -> None:
         _Row(self, number, example, item).run()
@@ -104,8 +105,9 @@ class _Row:
             if marked(marks, item.segments.features).mean() > 0.5:
                 raise InputError("The model uses most of its words, so any method would find them.")
         elif any(marks.spans.values()) and label not in (None, ""):
-            column = label_column(label, item.game.runner.answers.labels)
-            if column is None:
+            own = labels_of(item.game.runner)
+            own.check_numbering(self.judge.labels, "the data")
+            if (column := own.find(label)) is None:
                 raise InputError(
                     "Its label is none of the model's. Name another column, or label the model."
                 )

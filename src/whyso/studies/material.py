@@ -11,10 +11,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from whyso.api import sources
-from whyso.api.cost import most_calls
 from whyso.api.decisions import decisions
 from whyso.api.explain import explain, job_of, resolve_method
 from whyso.api.inputs import document_for, document_of
+from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, brief, listing
 from whyso.core.explanation import Explanation
 from whyso.core.files import expand
@@ -22,7 +22,7 @@ from whyso.core.model import Model
 from whyso.core.records import Record
 from whyso.core.types import Label
 from whyso.data.examples import Example
-from whyso.data.labels import label_column, spelling
+from whyso.data.labels import ModelLabels, spelling
 from whyso.data.sources import read_examples
 from whyso.methods.base import Searches
 from whyso.studies.plan import Plan
@@ -97,7 +97,7 @@ def _announce(
 ) -> None:
     for model in (each for each in models if each.info.remote):
         jobs = [job_of(model, method=name, budget=plan.budget) for name in plan.methods]
-        most = sum(most_calls(job, row.input) for job in jobs for row in rows)
+        most = sum(job.most_calls(Document.of(row.input)) for job in jobs for row in rows)
         progress.tell(f"explaining may make up to {most:,} calls to {model.info.remote}.")
 
 
@@ -136,23 +136,27 @@ def _answered(
         folder / str(examples[at].input) if plan.image else examples[at].input for at in places
     ]
     answers = [_decisions(model, inputs) for model in models]
-    labels = answers[0][1]
+    lookup = answers[0][1]
+    labels = lookup.names
+    lookup.check_numbering([examples[at].label for at in usable], "the data")
 
     def column(label: object, whose: str) -> int:
-        if (found := label_column(label, labels)) is None:
+        if (found := lookup.find(label)) is None:
             raise InputError(
                 f"The label {brief(label)} of {whose} is none of the model's: {listing(labels)}. "
                 "Spell them alike, in the data or in `labels`."
             )
         return found
 
-    said = [[column(own[at], "the worse model") for at in columns] for columns, own in answers]
+    said = [
+        [column(own.names[at], "the worse model") for at in columns] for columns, own in answers
+    ]
     truths = [column(examples[at].label, "the data") for at in places]
     numbers = (at + 1 for at in places)
     return [*map(_Row, numbers, inputs, truths, zip(*said, strict=True))], labels
 
 
-def _decisions(model: Model, inputs: Sequence[Any]) -> tuple[list[int], tuple[Label, ...]]:
+def _decisions(model: Model, inputs: Sequence[Any]) -> tuple[list[int], ModelLabels]:
     read = (document_for(model, document_of(each)).input for each in inputs)
     progress = new_progress(lasting=True)
     if model.info.remote:

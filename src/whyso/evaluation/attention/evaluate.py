@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from whyso.api import sources
+from whyso.api.decisions import labels_of
 from whyso.core.errors import ModelError
 from whyso.core.evaluation import Evaluation, Result
 from whyso.core.locks import lock_for
@@ -13,7 +14,7 @@ from whyso.core.pooling import Pools
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
 from whyso.data.examples import Columns, Example
-from whyso.data.labels import label_column
+from whyso.data.labels import ModelLabels, spelling
 from whyso.data.sources import read_examples
 from whyso.evaluation.attention.trials import Trials
 from whyso.evaluation.attention.verdict import NAME, judge
@@ -49,7 +50,7 @@ def evaluate_attention(
             "text, or a PyTorch module."
         )
     items = items_of(loaded, examples, drawn, ledger, unit="auto", seed=seed)
-    labelled = any(example.label not in (None, "") for example in examples)
+    labels = {spelling(example.label) for example in examples} - {""}
     progress, record, place = new_progress(), None, ""
     for done, (at, item) in enumerate(items.items(), 1):
         name, item = examples[at].name, replace(item)
@@ -61,7 +62,7 @@ def evaluate_attention(
             pooling = loaded.pooling(item.document)
             trials = Trials(pooling, np.random.default_rng([seed, at]))
             _check(item, trials)
-            _record(ledger, at, examples[at], item, trials, labelled=labelled)
+            _record(ledger, at, examples[at], item, trials, labels)
             record, place = item.game.runner.record, pooling.place
     if record is None:
         raise nothing_scored(ledger)
@@ -76,7 +77,7 @@ def evaluate_attention(
         rows=len(examples),
         sampled=len(drawn),
         unscored=ledger.unscored,
-        unmeasured={} if labelled else {"accuracy": 'It takes a column "label".'},
+        unmeasured={} if labels else {"accuracy": 'It takes a column "label".'},
         warnings=tuple(warnings_for([*items.values()])),
         model=record,
         settings={"attention": place, "seed": seed},
@@ -94,7 +95,7 @@ def _check(item: Item, trials: Trials) -> None:
 
 
 def _record(
-    ledger: Ledger, at: int, example: Example, item: Item, trials: Trials, *, labelled: bool
+    ledger: Ledger, at: int, example: Example, item: Item, trials: Trials, labels: set[str]
 ) -> None:
     correlations, imposed = trials.correlations(), trials.imposed()
     ledger.add(NAME, at, trials.alternatives() | trials.erasure())
@@ -105,9 +106,12 @@ def _record(
         )
     else:
         ledger.add(NAME, at, correlations)
-    labels = item.game.runner.answers.labels
-    if (true := label_column(example.label, labels if len(labels) > 1 else (0, 1))) is not None:
+    own = labels_of(item.game.runner)
+    own = own if len(own.names) > 1 else ModelLabels((0, 1))
+    if (true := own.find_all(labels).get(spelling(example.label))) is not None:
         answers = {"own": trials.label, **imposed}
         ledger.add(NAME, at, {f"accuracy/{kind}": found == true for kind, found in answers.items()})
-    elif labelled:
-        ledger.leave_out("accuracy", example.name, "Its label is none of the model's.")
+    elif labels:
+        ledger.leave_out(
+            "accuracy", example.name, "Its label is not known to be one of the model's."
+        )

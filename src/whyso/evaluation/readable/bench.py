@@ -14,7 +14,7 @@ from whyso.core.model import Model
 from whyso.core.records import Notice
 from whyso.core.types import Label, Masks
 from whyso.data.holdout import check_labels
-from whyso.data.labels import label_column
+from whyso.data.labels import ModelLabels
 from whyso.data.splitting import held_out
 from whyso.evaluation.intervals import FEWEST_ROWS, wilson
 from whyso.evaluation.readable.rows import Rows, text_key
@@ -97,19 +97,18 @@ class Bench:
         """Its answers are put in the data's terms; or, to imitate it, the data in its terms."""
         own = [*dict.fromkeys(label for label in self.rows.labels if label is not None)]
 
-        def check(labels: Sequence[Label]) -> None:
-            for label in () if self.imitate else own:
-                if label_column(label, labels) is None:
-                    raise InputError(
-                        f"The data's label {brief(label)} is none of the model's: "
-                        f"{listing(labels)}. Name those with --labels, or use another column."
-                    )
+        def check(labels: ModelLabels) -> None:
+            if self.imitate:
+                return
+            labels.check_numbering(own, "the data")
+            if any(labels.find(label) is None for label in own):
+                raise labels.mismatch([*map(str, own)], "the data")
 
         texts = (self.rows.texts[at] for at in rows)
-        columns, labels = decisions(
+        columns, lookup = decisions(
             model, texts, len(rows), new_progress(), at_once=_AT_ONCE, check=check
         )
-        matched = {label: label_column(label, labels) for label in own}
+        labels, matched = lookup.names, lookup.find_all(own)
         strays = [label for label, at in matched.items() if at is None]
         names = [*labels]
         if self.imitate:

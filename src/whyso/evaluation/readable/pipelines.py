@@ -83,7 +83,7 @@ def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
     untold = isinstance(body, WordWeights) and cutoff is UNSET
     if body and not vectorizer:
         card = card.lacking("how a text is cut into terms, or how those get their values")
-    elif body and (info.own_threshold if info.threshold is None else untold):
+    elif body and info.threshold is not None and untold:
         card = card.lacking("from which score a label is decided")
     return Overview(
         name=info.name,
@@ -91,7 +91,7 @@ def of_pipeline(model: SklearnModel, texts: Sequence[str]) -> Overview:
         card=card,
         body=body,
         value=value,
-        exclusive=info.task == "single-label" and info.threshold is None and not info.own_threshold,
+        exclusive=info.task == "single-label" and info.threshold is None,
         threshold=info.threshold,
         vectorizer=vectorizer or UNSET,
         cutoff=cutoff,

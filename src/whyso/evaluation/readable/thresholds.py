@@ -15,7 +15,7 @@ def cutoff_of(info: ModelInfo, *, logistic: bool) -> float | UnsetType:
     decides, or nothing does, or the sum does not tell the probability.
     """
     if info.threshold is None:
-        return 0.0 if info.task == "multi-label" and not info.own_threshold else UNSET
+        return 0.0 if info.task == "multi-label" else UNSET
     if info.output != "probability":
         return float(info.threshold)
     return float(logit(info.threshold)) if logistic and 0 < info.threshold < 1 else UNSET

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from whyso.api import sources
-from whyso.api.decisions import decided
+from whyso.api.decisions import decided, labels_of
 from whyso.api.inputs import reading_of, segments_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
@@ -19,11 +19,11 @@ from whyso.core.model import Binds, Model, Speaks
 from whyso.core.runner import Runner
 from whyso.core.settings import check_count
 from whyso.core.testimony import Statement, Testimony
-from whyso.core.types import Indices, Input, Label
+from whyso.core.types import Indices, Input
 from whyso.core.version import versions_of
 from whyso.data.accounts import account_of
 from whyso.data.examples import Columns, Example
-from whyso.data.labels import label_column
+from whyso.data.labels import ModelLabels
 from whyso.data.rows import find_column
 from whyso.data.sources import read_examples
 from whyso.evaluation.intervals import wilson
@@ -100,7 +100,7 @@ def cross_examine(
                 statements.append(statement)
                 shares.append(share)
                 ledger.warn(bound.notices if bound else ())
-                record, labels = runner.record, runner.answers.labels
+                record, labels = runner.record, labels_of(runner)
             progress.advance(done)
     if not statements:
         raise nothing_scored(ledger)
@@ -133,11 +133,12 @@ def _examined(
         segments = segments_of(model, document, reading_of(model, document), "word", "auto", None)
     game = Game(segments, runner)
     answers, columns = runner.answers, decided(runner, game.intact[None])
-    scored = answers.task == "single-label" and answers.output in ("probability", "decision")
+    scored = answers.task == "single-label" and answers.output == "probability"
     if not (scored and columns):
         raise ModelError(
             "The tests need a model that gives probabilities for labels which exclude each other."
         )
+    runner.check_decisions([document.input], game.intact[None])
     (label,) = columns
     if given:
         said = account_of(example, given if isinstance(given, str) else None)
@@ -191,12 +192,12 @@ def _share(outcomes: Sequence[bool]) -> Score:
 
 
 def _simulated(
-    statements: Sequence[Statement], labels: Sequence[Label], simulator: Model | None, seed: int
+    statements: Sequence[Statement], labels: ModelLabels, simulator: Model | None, seed: int
 ) -> dict[str, Score] | str:
     """Or else why not."""
     inputs = ["\n".join(str(field.value) for field in each.fields) for each in statements]
     said = [each.said for each in statements]
-    chosen = np.array([labels.index(each.label) for each in statements])
+    chosen = np.array([labels.names.index(each.label) for each in statements])
     if simulator:
         both = [f"{x}\n{e}" for x, e in zip(inputs, said, strict=True)]
         with lock_for(simulator):
@@ -217,14 +218,14 @@ def _simulated(
     )
 
 
-def _guessed(simulator: Model, texts: list[str], labels: Sequence[Label]) -> Indices:
+def _guessed(simulator: Model, texts: list[str], labels: ModelLabels) -> Indices:
     runner = Runner(simulator, sys.maxsize)
     scores = runner.score(texts)
     best = decided(runner, scores) or scores.argmax(axis=1).tolist()
-    columns = [label_column(each, labels) for each in runner.answers.labels]
+    columns = [*map(labels.find, runner.answers.labels)]
     if None in columns:
         raise ModelError(
             f"The simulator's labels are {listing(runner.answers.labels)}. Give it the model's: "
-            f"{listing(labels)}."
+            f"{listing(labels.names)}."
         )
     return np.asarray(np.array(columns)[best], dtype=np.intp)

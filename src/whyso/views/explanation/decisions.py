@@ -83,7 +83,7 @@ def answer(why: Explanation) -> str:
 def _of_output(why: Explanation, value: float) -> str:
     wrote = "The model wrote it. " * bool(why.output and why.output.generated)
     if why.model.output == "score":
-        return wrote.strip() or f"Of this output, the model writes {value:.0%} itself."
+        return wrote.strip() or f"The model's own reply agrees with it to {value:.0%}."
     if why.versus is None:
         return (
             f"{wrote}Its log-probability is {score_text(why, value)}, or "

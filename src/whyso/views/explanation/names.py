@@ -52,7 +52,7 @@ def quantity(why: Explanation) -> str:
     if not why.output:
         return f"{why.model.output} of {target}"
     if why.model.output == "score":
-        return "share of the output that comes back"
+        return "agreement of the reply with the output"
     return "log-probability of the output" + ", less its rival's" * (why.versus is not None)
 
 

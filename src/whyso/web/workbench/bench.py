@@ -7,7 +7,6 @@ from typing import Any
 
 from whyso.api.attention import read_attention
 from whyso.api.compare import compare
-from whyso.api.cost import most_calls
 from whyso.api.decisions import decided, predicts
 from whyso.api.explain import explain, job_of
 from whyso.api.inputs import reading_of
@@ -66,6 +65,7 @@ class Bench:
         runner = Runner(self._model(index), len(inputs), progress=self._give_way)
         with self._turns[index].ahead() if ahead else nullcontext():
             scores = runner.rerun([Document.of(each).input for each in inputs])
+        runner.check_decisions(inputs, scores)
         return runner, scores, decided(runner, scores)
 
     def reads_whole(self, index: int, given: Input) -> bool:
@@ -91,10 +91,11 @@ class Bench:
     def most_calls(self, order: Order) -> dict[str, int]:
         """The most calls that a job makes to each hosted model, by name. Nothing is sent."""
         order.check()
+        document = Document.of(order.input)
         hosted = [at for at in order.models if self.info(at).remote and order.view != "attention"]
         return {
             self.names[at]: sum(
-                most_calls(job_of(self._model(at), method=method, **_settings(order)), order.input)
+                job_of(self._model(at), method=method, **_settings(order)).most_calls(document)
                 for method in {*order.methods}
             )
             for at in hosted

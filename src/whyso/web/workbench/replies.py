@@ -40,11 +40,18 @@ def prediction(bench: Bench, asked: Question) -> dict[str, Any]:
     labels, chances = [*map(str, runner.answers.labels)], runner.answers.output == "probability"
     alone = len(labels) == 1 and not isinstance(runner.answers.labels[0], str)
     best, largest = decided[0] if decided else None, abs(scores).max()
+    only_labels = best is not None and {*scores.tolist()} == {0, 1}
+
+    def written(score: float) -> str:
+        if only_labels:
+            return "yes" if score else "no"
+        return percent(score) if chances else number(score, largest)
+
     bars = [
         Score(
             "the output" if alone else one_line(labels[at], 60),
-            percent(x) if chances else number(x, largest),
-            x if chances else None,
+            written(x),
+            x if chances and not only_labels else None,
             at == best,
         )
         for at in (-scores).argsort(kind="stable")[:TOP_LABELS].tolist()

@@ -6,11 +6,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from whyso.api.decisions import labels_of
 from whyso.core.audit import Audit
 from whyso.core.document import values_of
 from whyso.core.errors import Error, ModelError, SettingError, listing
 from whyso.data.examples import Example
-from whyso.data.labels import in_one_spelling, label_column, spelling
+from whyso.data.labels import in_one_spelling, spelling
 from whyso.data.listing import Listed
 from whyso.units.reasons import find_word
 from whyso.web.workbench.audited import find_audited
@@ -115,9 +116,10 @@ class Shelf:
         if columns is None:
             raise ModelError("This model does not choose one label.")
         labels = runner.answers.labels
-        matched = {label_column(label, labels): label for label in self.labels}
+        found = labels_of(runner).find_all(self.labels)
+        matched = {column: str(label) for label, column in found.items()}
         if None in matched:
-            self.unknown_labels = {*self.labels} - {v for k, v in matched.items() if k is not None}
+            self.unknown_labels = {str(label) for label, at in found.items() if at is None}
             self.problem = (
                 f"The model has no label {listing(sorted(self.unknown_labels))}, so those rows are "
                 "marked neither right nor wrong. Name the model's labels with --labels."
