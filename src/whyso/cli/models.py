@@ -112,7 +112,7 @@ class ModelOptions:
         renames = bool(pairs) and all(re.fullmatch(r"[^=]*[^=<>!]=.+", name) for name in listed)
         declared = Options(
             labels=as_labels(listed) if listed and not renames else None,
-            renamed={own: new for own, new in pairs} if renames else None,
+            renamed=dict(pairs) if renames else None,
             task=self.task,  # type: ignore[arg-type]
             threshold=self.threshold,
             hypothesis_template=self.hypothesis_template,

@@ -35,7 +35,7 @@ class Options:
     full_precision: bool = False
     template: Any = None
     max_tokens: int | None = None
-    renamed: Mapping[Label, Label] | None = None  # `labels`, where it was given as a mapping.
+    renamed: Mapping[Any, Label] | None = None  # `labels`, where it was given as a mapping.
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
