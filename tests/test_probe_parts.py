@@ -80,7 +80,6 @@ def test_multi_word_tokens_and_empty_nodes_are_no_words(encode, tmp_path):
         (line(2, "b", head=9), "HEAD is '9'"),
         (line(2, "b", head="_"), "HEAD is '_'"),
         (line(2, "b", head=2), "circle"),
-        (line(2, "café"), "not utf-8"),
     ],
 )
 def test_a_broken_line_is_reported_with_its_number(broken, message, tmp_path):

@@ -12,9 +12,10 @@ import msgspec
 from whyso.cli.messages import tell
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import InputError, brief
-from whyso.core.files import decode, read_bytes
+from whyso.core.files import read_bytes
 from whyso.core.records import Value
 from whyso.core.types import Given
+from whyso.data.decoding import text_of
 
 _MOST_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
 
@@ -116,6 +117,4 @@ def _read(file: Path | None, encoding: str | None) -> str:
         raise InputError(
             f"{name} is over the limit of {MAX_CHARACTERS:,} characters. Explain it in parts."
         )
-    text = decode(data, name, "Name its encoding, as in --encoding cp1252.", encoding)
-    # As Python reads a text file, so that the result does not depend on who saved it.
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    return text_of(data, name, encoding).rstrip("\n")

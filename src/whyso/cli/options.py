@@ -31,7 +31,9 @@ Texts = Annotated[
     list[str] | None, argument("TEXT", 'The text, or two for a pair. "-" reads standard input.')
 ]
 File = Annotated[Path | None, option("PATH", "Read the text from this file.")]
-Encoding = Annotated[str | None, option("NAME", "Of the file; by default UTF-8.")]
+Encoding = Annotated[
+    str | None, option("NAME", "Of the file, such as cp1252. By default detected.")
+]
 Data = Annotated[Path, argument("FILE", DATA)]
 TextColumns = Annotated[list[str] | None, option("COLUMN", "Of the texts. Give two for pairs.")]
 TextColumn = Annotated[str | None, option("COLUMN", "Of the texts.")]

@@ -6,8 +6,10 @@ from typing import Any
 
 from whyso.core.errors import FileError, brief, cause, listing, require
 from whyso.data.decoding import with_plain_ends
-from whyso.data.grids import Grid, header_of, rows_of
-from whyso.data.rows import Row, find_column, names_a_text
+from whyso.data.features import with_label_names
+from whyso.data.grids import rows_of
+from whyso.data.headers import Grid, header_of
+from whyso.data.rows import Row, check_distinct, find_column, names_a_text
 
 SPREADSHEET_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET_MARK = b"PAR1"
@@ -20,10 +22,7 @@ def from_spreadsheet(data: bytes, name: str, sheet: str | None, wanted: Sequence
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        cells = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            for title in book.sheet_names
-        }
+        cells = {title: _cells(book.get_sheet_by_name(title)) for title in book.sheet_names}
     except Exception as error:
         raise FileError(
             f"Cannot open {name} as a spreadsheet ({cause(error)}). Save it again as .xlsx, "
@@ -40,7 +39,9 @@ def from_spreadsheet(data: bytes, name: str, sheet: str | None, wanted: Sequence
             f"Cannot tell which sheet of {name} holds the data. Name it as in FILE#SHEET, from: "
             f"{listing(likely)}."
         )
-    return [row for title in likely for row in rows_of(grids[title], name, wanted, "sheet row")]
+    return [
+        row for title in likely for row in rows_of(grids[title], name, wanted, line="sheet row")
+    ]
 
 
 def from_parquet(data: bytes, name: str) -> list[Row]:
@@ -48,10 +49,23 @@ def from_parquet(data: bytes, name: str) -> list[Row]:
     from pyarrow import BufferReader, parquet
 
     try:
-        items = parquet.ParquetFile(BufferReader(data)).read().to_pylist()
+        table = parquet.ParquetFile(BufferReader(data)).read()
+        items = table.to_pylist()
     except Exception as error:
         raise FileError(f"Cannot open {name} as Parquet ({cause(error)}). Restore it.") from None
-    return [Row(f"item {number}", item) for number, item in enumerate(items, 1)]
+    check_distinct(table.column_names, name)
+    rows = [Row(f"item {number}", item) for number, item in enumerate(items, 1)]
+    return with_label_names(rows, table)
+
+
+def _cells(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column, as a label of several rows is, counts for each."""
+    lines: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for line in lines[top + 1 : bottom + 1] if left == right else ():
+            if left < len(line) and any(cell != "" for cell in line):
+                line[left] = lines[top][left]
+    return lines
 
 
 def _grid(lines: Sequence[Sequence[Any]]) -> Grid:
@@ -60,7 +74,7 @@ def _grid(lines: Sequence[Sequence[Any]]) -> Grid:
 
 
 def _text(cell: Any) -> str:
-    """As the cell would be saved in a CSV file."""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
+    """A number has the 15 digits that a spreadsheet shows, and a date is in ISO 8601."""
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
     return with_plain_ends(str(cell))

@@ -1,24 +1,15 @@
 """Treebanks in CoNLL-U, a sentence at a time."""
 
-import codecs
-import gzip
-import io
 import re
-import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from whyso.core.errors import FileError, brief
-from whyso.core.files import expand, marked_encoding
-from whyso.data.decoding import name_of
+from whyso.data.decoding import all_lines, name_of, read_data, text_of
 
 ENDINGS = (".conllu", ".conll", ".conllu.gz", ".conll.gz")
 _ID = re.compile(r"([0-9]{1,6})(?:([-.])([0-9]{1,6}))?")
-_UNDECODED = re.compile("[\udc80-\udcff\0]")
 
 
 @dataclass(frozen=True)
@@ -35,11 +26,11 @@ def is_conllu(path: Path) -> bool:
 
 
 def read_trees(path: Path, encoding: str | None = None) -> Iterator[Tree]:
-    """The file is never held whole. A broken line is an error that gives its number."""
+    """The sentences of a file. A broken line is an error that gives its number."""
     name, first = name_of(path), 0
     rows: list[list[str]] = []
     numbers: list[int] = []
-    for number, line in _lines(path, encoding):
+    for number, line in all_lines(text_of(read_data(path), name, encoding)):
         if not line.strip():
             if rows:
                 yield Tree(first, rows, _heads(rows, numbers, name))
@@ -54,32 +45,6 @@ def read_trees(path: Path, encoding: str | None = None) -> Iterator[Tree]:
                 numbers.append(number)
     if rows:
         yield Tree(first, rows, _heads(rows, numbers, name))
-
-
-def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
-    name = name_of(path)
-    try:
-        with ExitStack() as stack:
-            raw: Any = sys.stdin.buffer
-            if str(path) != "-":
-                raw = stack.enter_context(expand(path).open("rb"))
-            if raw.peek(2).startswith(b"\x1f\x8b"):
-                raw = gzip.open(raw)  # noqa: SIM115 (it holds nothing but the file above)
-            codec = codecs.lookup(encoding or marked_encoding(raw.peek(4))).name
-            for number, line in enumerate(io.TextIOWrapper(raw, codec, "surrogateescape"), 1):
-                if _UNDECODED.search(line):
-                    raise FileError(
-                        f"Line {number} of {name} is not {codec} text. Name its encoding, as in "
-                        "--encoding cp1252, or save it as UTF-8."
-                    )
-                # Files that were joined end to end have a byte order mark each.
-                yield number, line.removeprefix("\ufeff")
-    except LookupError:
-        raise FileError(f"There is no encoding {brief(encoding)}. Try utf-8 or cp1252.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise FileError(f"{name} is damaged ({error}). Restore it.") from None
-    except OSError as error:
-        raise FileError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
 
 
 def _fault(line: str, fields: list[str], before: int) -> str | None:

@@ -1,8 +1,8 @@
 """Two layouts in which people's rationales are published: ERASER's, and e-SNLI's CSV."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,12 @@ import msgspec
 
 from whyso.core.errors import FileError, brief
 from whyso.core.types import FieldName, Span
-from whyso.data.decoding import read_text
+from whyso.data.decoding import name_of, read_data, text_of
 from whyso.data.examples import Example, Marks
 from whyso.data.rows import Row
 from whyso.data.tables import read_rows
+
+_SIDES = ("_premise", "_hypothesis")  # How the names of e-SNLI's two documents end.
 
 
 class _Evidence(msgspec.Struct):
@@ -40,15 +42,18 @@ def is_esnli(rows: Sequence[Row]) -> bool:
 
 def from_eraser(rows: Sequence[Row], folder: Path, encoding: str | None) -> list[Example]:
     """A query that differs from row to row is the second text of a pair."""
-    document = _documents(folder, encoding)
-    asks = len({str(row.values.get("query")) for row in rows if not row.fault}) > 1
+    documents = _Documents(folder, encoding)
+    asks = len({str(row.values.get("query") or "") for row in rows if not row.fault}) > 1
     examples = []
     for row in rows:
         try:
+            if row.fault:
+                raise FileError(row.fault)
             note = msgspec.convert(row.values, _Annotation)
-            examples.append(_eraser_example(row, note, document, asks=asks))
+            examples.append(_eraser_example(row, note, documents, asks=asks))
         except (msgspec.ValidationError, FileError) as error:
-            examples.append(Example(row.place, fault=row.fault or str(error), values=row.values))
+            raw = "\n".join([row.content, *documents.named_in(row.content)])
+            examples.append(Example(row.place, fault=str(error), values=row.values, raw=raw))
     return examples
 
 
@@ -69,49 +74,75 @@ def from_esnli(rows: Sequence[Row]) -> list[Example]:
                 starred = _starred(texts[int(match[1]) - 1], marked)
                 spans[int(match[1]) - 1] += starred or []
                 fault = f"{key} is not its sentence" if starred is None else fault
-        examples.append(
-            Example(
-                name, texts, values.get("gold_label"), Marks(spans, fault), None, row.fault, values
-            )
-        )
+        raw = row.content if row.fault or not all(map(str.strip, texts)) else ""
+        label, marks = values.get("gold_label"), Marks(spans, fault)
+        examples.append(Example(name, texts, label, marks, None, row.fault, values, raw))
     return examples
 
 
-def _documents(folder: Path, encoding: str | None) -> Callable[[str], str]:
-    if (folder / "docs.jsonl").is_file():
-        rows = read_rows(folder / "docs.jsonl", encoding)
-        known = {str(row.values.get("docid")): row.values.get("document") for row in rows}
-    elif (folder / "docs").is_dir():
-        known = {path.name: path for path in (folder / "docs").iterdir()}
-    else:
-        raise FileError(
-            "These are ERASER annotations, and their texts are missing. Put the folder docs or "
-            f"the file docs.jsonl beside them, in {brief(str(folder), 200)}."
-        )
+class _Documents:
+    """The texts that ERASER's annotations refer to, by name."""
 
-    @cache
-    def document(name: str) -> str:
-        if not isinstance(found := known.get(name), str | Path):
+    def __init__(self, folder: Path, encoding: str | None) -> None:
+        self._encoding = encoding
+        if (folder / "docs.jsonl").is_file():
+            rows = [row for row in read_rows(folder / "docs.jsonl", encoding) if not row.fault]
+            self._known = {str(row.values.get("docid")): row.values.get("document") for row in rows}
+        elif (folder / "docs").is_dir():
+            self._known = {path.name: path for path in (folder / "docs").iterdir()}
+        else:
+            raise FileError(
+                "These are ERASER annotations, and their texts are missing. Put the folder docs "
+                f"or the file docs.jsonl beside them, in {brief(str(folder), 200)}."
+            )
+
+    def text(self, name: str) -> str:
+        found = self._known.get(name)
+        if isinstance(found, Path):
+            found = self._known[name] = text_of(read_data(found), name_of(found), self._encoding)
+        if not isinstance(found, str):
             raise FileError(f"there is no document {brief(name)}")
-        text = read_text(found, encoding) if isinstance(found, Path) else found
-        return text.replace("\r\n", "\n").strip()
+        return found.replace("\r\n", "\n").strip()
 
-    return document
+    def names_for(self, note: _Annotation) -> list[str]:
+        """A row's documents, in order. Its evidence may lie in only one of a pair."""
+        cited = [each.docid for group in note.evidences for each in group]
+        names = [*dict.fromkeys(map(str, note.docids or cited))]
+        if not note.docids:
+            own = str(note.annotation_id)
+            stems = [
+                name.removesuffix(side) for name in names for side in _SIDES if name.endswith(side)
+            ]
+            stem = stems[0] if stems else own
+            if stems or any(stem + side in self._known for side in _SIDES):
+                names = [*dict.fromkeys([*(stem + side for side in _SIDES), *names])]
+            names = names or [own]
+        return sorted(names, key=lambda name: name.endswith("hypothesis"))
+
+    def named_in(self, content: str) -> list[str]:
+        """The readable documents that a broken row may refer to."""
+        words, texts = dict.fromkeys(re.split(r'[\s",\[\]]+', content)), []
+        for name in (word + side for word in words for side in ("", *_SIDES)):
+            with suppress(FileError):
+                texts += [self.text(name)] if name in self._known else []
+        return texts
 
 
-def _eraser_example(
-    row: Row, note: _Annotation, document: Callable[[str], str], *, asks: bool
-) -> Example:
+def _eraser_example(row: Row, note: _Annotation, documents: _Documents, *, asks: bool) -> Example:
     evidence = [each for group in note.evidences for each in group]
-    names = [
-        *dict.fromkeys(
-            map(str, note.docids or [each.docid for each in evidence] or [note.annotation_id])
+    names = documents.names_for(note)
+    texts = [*map(documents.text, names)]
+    tokens = {
+        name: [match.span() for match in re.finditer(r"[^ \n]+", text)]
+        for name, text in zip(names, texts, strict=True)
+    }
+    if asks and (note.query or len(names) == 1):
+        texts.append(note.query or "")
+    if len(texts) > 2:
+        raise FileError(
+            f"its documents and its query are {len(texts)} texts, where two can be read"
         )
-    ]
-    names.sort(key=lambda name: name.endswith("hypothesis"))
-    texts = [*map(document, names), *[note.query or ""] * (asks and len(names) == 1)]
     fields: Sequence[FieldName] = ["text"] if len(texts) == 1 else range(len(texts))
-    tokens = {name: [m.span() for m in re.finditer(r"[^ \n]+", document(name))] for name in names}
     spans: dict[FieldName, list[Span]] = {name: [] for name in fields}
     fault = None
     for each in evidence:

@@ -1,20 +1,19 @@
 """From a file to its bytes, and from those to text."""
 
 import gzip
-import io
 import re
 import sys
-import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from whyso.core.errors import FileError, brief
 from whyso.core.files import decode, read_bytes
 
-_WAY_OUT = "Name its encoding, as in --encoding cp1251, or save it as UTF-8."
+NAME_ENCODING = (
+    "Name it with encoding= or --encoding, as in --encoding cp1252, or save it as UTF-8."
+)
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _FENCE = re.compile(r"(`{3,}|~{3,})[ \w+-]*")
 
 
@@ -32,35 +31,24 @@ def read_data(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    return text_of(read_data(path), name_of(path), encoding)
+    """The text of a file for which there is no option to name an encoding, such as a list."""
+    return decode(read_data(path), name_of(path), "Save it as UTF-8.", encoding)
 
 
 def text_of(data: bytes, name: str, encoding: str | None) -> str:
-    """With no encoding named: Unicode, or else Windows-1252 where that gives plausible text."""
-    try:
-        return decode(data, name, _WAY_OUT, encoding)
-    except FileError:
-        candidates = ["utf_16_le", "utf_16_be"] if b"\0" in data else ["cp1252"]
-        found = None if encoding else from_bytes(data, cp_isolation=candidates).best()
-        if found is None or (found.encoding == "cp1252" and _is_damaged_utf8(data)):
-            raise
-    if found.encoding == "cp1252":
-        warnings.warn(
-            f"{name} is not UTF-8, so it was read as Windows-1252. For another encoding, name it.",
-            stacklevel=2,
-        )
-    return decode(data, name, _WAY_OUT, found.encoding)
-
-
-def _is_damaged_utf8(data: bytes) -> bool:
-    beyond_ascii = re.findall("[^\0-\x7f]", data.decode(errors="replace"))
-    return 2 * beyond_ascii.count("\ufffd") <= len(beyond_ascii)
+    """The text of a data file, with "\\n" for each line end."""
+    # Files that were joined end to end have a byte order mark each.
+    return with_plain_ends(decode(data, name, NAME_ENCODING, encoding)).replace("\n\ufeff", "\n")
 
 
 def lines_of(text: str) -> Iterator[tuple[int, str]]:
-    """Those that are not blank, with their numbers."""
-    lines = enumerate(io.StringIO(text, newline=None), 1)
-    return ((number, line.rstrip("\n")) for number, line in lines if line.strip())
+    """The lines that are not blank, with their numbers."""
+    return ((number, line) for number, line in all_lines(text) if line.strip())
+
+
+def all_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line with its number, with no second copy of the text in memory."""
+    return enumerate((match[1] for match in _LINE.finditer(text)), 1)
 
 
 def unfenced(text: str) -> str:

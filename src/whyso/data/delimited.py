@@ -1,7 +1,6 @@
 """CSV and its kin, whatever the delimiter."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,27 +8,42 @@ from itertools import chain, islice
 
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
+from whyso.data.cells import is_code, is_usual_label, resembles
 from whyso.data.decoding import lines_of
-from whyso.data.grids import SNIFFED, Grid, header_of
+from whyso.data.headers import SNIFFED, Grid, header_of
 from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, find_column, is_name, names_a_text
 
 _DELIMITERS = ",;\t|"
 _REGULAR = 0.9
 _RULE = re.compile(r"\|?(?: *:?-{2,}:? *\|)+(?: *:?-{2,}:?)?")  # Under a Markdown table's header.
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _BAR = re.compile(r"(?<!\\)\|")
 
 
-def grid_of(text: str, name: str, delimiter: str | None, wanted: Sequence[str]) -> Grid:
+def grid_of(text: str, name: str, delimiter: str | None, wanted: Sequence[str]) -> tuple[Grid, str]:
+    """The cells of each row, and what parts them, with the space after it if there is one."""
     if grid := _markdown(text):
-        return grid
-    if text[:4].lower() == "sep=" and text[4:5].strip("\r\n"):  # Excel's own hint.
+        return grid, " | "
+    if text[:4].lower() == "sep=" and text[4:5].strip("\n"):  # Excel's own hint.
         delimiter, text = text[4], "\n" + text.partition("\n")[2]
     delimiter = delimiter or _delimiter(text, wanted)
+    return _grid(text, name, delimiter), delimiter + " " * _is_padded(text, delimiter)
+
+
+def quoted_grid(text: str, delimiter: str) -> Grid:
+    """The cells of each row, with their spaces. Empty where the quoting is not that of CSV."""
+    try:
+        return _parted(text, delimiter, [*_records(text, delimiter, strict=True, padded=False)])
+    except csv.Error:
+        return []
+
+
+def _grid(text: str, name: str, delimiter: str) -> Grid:
     # A TSV file often has no quoting, and then every line is a whole row.
     raw = [(n, line.split("\t")) for n, line in lines_of(text)] if delimiter == "\t" else []
     widths = Counter(len(cells) for _, cells in raw)
     try:
-        grid = list(_records(text, delimiter, strict=True))
+        grid = [*_records(text, delimiter, strict=True, padded=_is_padded(text, delimiter))]
     except csv.Error as error:
         if not raw or max(widths.values()) < _REGULAR * len(raw):
             raise FileError(
@@ -40,7 +54,48 @@ def grid_of(text: str, name: str, delimiter: str | None, wanted: Sequence[str]) 
     filled = [(n, cells) for n, cells in raw if any(map(str.strip, cells))]
     # Quotation marks around a name in the header show that the file does have quoting.
     whole_rows = len(widths) == 1 and 1 not in widths and not raw[0][1][0].endswith('"')
-    return filled if whole_rows and len(grid) < len(filled) and _swallows(grid) else grid
+    if whole_rows and len(grid) < len(filled) and _swallows(grid):
+        return filled
+    return _parted(text, delimiter, grid)
+
+
+def _parted(text: str, delimiter: str, grid: Grid) -> Grid:
+    """With the rows apart that a pair of stray quotation marks joined into one cell.
+
+    Those are the rows of several lines, of which each has its own label or id at the same end.
+    """
+    spans = {
+        number: breaks + 1
+        for number, cells in grid
+        if len(cells) > 1 and (breaks := "".join(cells).count("\n"))
+    }
+    if not spans:
+        return grid
+    lines, parted = text.split("\n"), []
+    plain = [cells for number, cells in grid if number not in spans][:SNIFFED]
+    for number, cells in grid:
+        own = [
+            (n, lines[n - 1].split(delimiter))
+            for n in range(number, number + spans.get(number, 0))
+            if lines[n - 1].strip()
+        ]
+        if own and all(len(row) >= len(cells) for _, row in own):
+            ends = ([row[at] for row in (cells, *plain)] for at in (0, -1))
+            if any(
+                all(_is_value(row[at], column) for _, row in own)
+                for at, column in zip((0, -1), ends, strict=True)
+            ):
+                parted += own
+                continue
+        parted.append((number, cells))
+    return parted
+
+
+def _is_value(cell: str, column: Sequence[str]) -> bool:
+    """Whether a cell is a label or an id like those of a column."""
+    bare = cell.strip('"')
+    single = is_code(bare) or is_usual_label(column[0]) or bare.isidentifier()
+    return single and bare == cell and resembles(cell, column)
 
 
 def _swallows(grid: Grid) -> bool:
@@ -50,30 +105,33 @@ def _swallows(grid: Grid) -> bool:
 
 
 def is_table(text: str, wanted: Sequence[str]) -> bool:
-    """Whether a file whose name does not tell has a header, or is just a text per line."""
+    """Whether a file whose name does not tell begins with a header."""
     if _markdown(text):
         return True
     start = _start(text, delimiter := _delimiter(text, wanted))
-    if not start:
+    if not (start and (header := header_of(start, wanted))):
         return False
-    header = header_of(start, wanted)
+    names = all(is_name(cell.strip()) for cell in header if cell.strip())
     if names_a_text(header, wanted):
-        # A word alone on its line is no header, unless it comes first.
-        return header is start[0][1] or (
-            len(header) > 1 and all(map(is_name, filter(None, header)))
+        if len(header) == 1:  # A word alone on its line is no header, unless it comes first.
+            return header is start[0][1]
+        # "Review, please" is a text, where other lines have no comma.
+        return (names or header is start[0][1]) and (
+            _regularity(start) > 0.5 or bool(find_column(header, [*LABELS, *IDS, *wanted]))
         )
     regular = len(start) > 1 < len(header) and all(len(cells) == len(header) for _, cells in start)
-    return (
-        regular and all(map(is_name, header)) and text.lstrip().startswith(delimiter.join(header))
-    )
+    return regular and names and text.lstrip().startswith(delimiter.join(header))
 
 
 def _markdown(text: str) -> Grid:
     """Empty unless it is a table with a rule under its header. Such a table has no quoting."""
-    top = [line.strip() for _, line in islice(lines_of(text), 2)]
-    if len(top) < 2 or "|" not in top[0] or not _RULE.fullmatch(top[1]):
+    top = [line.strip() for _, line in islice(lines_of(text), 5)]  # A title may come first.
+    rule = next((at for at, line in enumerate(top) if _RULE.fullmatch(line)), 0)
+    if not rule or "|" not in top[rule - 1] or any("|" in line for line in top[: rule - 1]):
         return []
-    header, _, *lines = lines_of(text)
+    header, _, *lines = islice(lines_of(text), rule - 1, None)
+    if rule > 1 and not all("|" in line for _, line in lines):
+        return []  # A table within a longer text.
     split = ((n, _BAR.split(line.strip().removeprefix("|"))) for n, line in (header, *lines))
     grid = ((n, [cell.strip().replace("\\|", "|") for cell in cells]) for n, cells in split)
     return [(n, cells) for n, cells in grid if any(cells)]
@@ -99,14 +157,18 @@ def _delimiter(text: str, wanted: Sequence[str]) -> str:
     return min(_DELIMITERS, key=lambda each: sum(len(cells) > 1 for _, cells in starts[each]))
 
 
-def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _is_padded(text: str, delimiter: str) -> bool:
+    """A space after a delimiter belongs to the text, unless the first line has one too."""
+    return f"{delimiter} " in text[:10_000].lstrip().partition("\n")[0]
+
+
+def _records(
+    text: str, delimiter: str, *, strict: bool, padded: bool
+) -> Iterator[tuple[int, list[str]]]:
     """An error holds the number of the line on which the broken row begins."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CHARACTERS))
-    # A space after a delimiter belongs to the text, unless the header has one too.
-    padded = f"{delimiter} " in text.lstrip().partition("\n")[0]
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, strict=strict, skipinitialspace=padded
-    )
+    lines = (match[0] for match in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=padded)
     line = 1
     try:
         for cells in reader:
@@ -119,7 +181,8 @@ def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, 
 
 def _start(text: str, delimiter: str) -> Grid:
     try:
-        return [*islice(_records(text, delimiter, strict=False), SNIFFED)]
+        records = _records(text, delimiter, strict=False, padded=_is_padded(text, delimiter))
+        return [*islice(records, SNIFFED)]
     except csv.Error:
         return []
 

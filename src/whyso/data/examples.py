@@ -8,7 +8,9 @@ import numpy as np
 
 from whyso.core.errors import InputError, SettingError, brief, listing
 from whyso.core.types import FieldName, Input, Span
-from whyso.data.grids import SNIFFED
+from whyso.data.headerless import BY_POSITION
+from whyso.data.headers import SNIFFED
+from whyso.data.labels import spelling
 from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, Row, find_column, folded, is_name, parsed
 
 _RATIONALES = ("rationales", "rationale", "highlights")
@@ -24,7 +26,14 @@ class Marks:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One row. `rationale` is what people marked, and `truth` what the model is known to use."""
+    """One row as an input.
+
+    Attributes:
+        rationale: What people marked.
+        truth: What the model is known to use.
+        fault: Why the row could not be read, if so.
+        raw: All the text that the row holds, where it has a `fault` or its input is blank.
+    """
 
     name: str
     input: Input = ""
@@ -33,6 +42,7 @@ class Example:
     truth: Marks | None = None
     fault: str | None = None
     values: dict[str, Any] = field(default_factory=dict)
+    raw: str = ""
 
 
 Columns: TypeAlias = str | Sequence[str] | None
@@ -43,7 +53,9 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
     rows = _in_one_case(rows)
     columns = [*dict.fromkeys(key for row in rows for key in row.values)]
     texts = _text_columns(rows, columns, names_in(text), label)
-    labelled = find_column(columns, [label] if label else LABELS, needed=bool(label))
+    labelled = _label_column(rows, [c for c in columns if label or c not in texts], label)
+    _check_twins(rows, [c for c in (*texts, labelled) if c and c not in (*names_in(text), label)])
+    labels = _labels(rows, labelled)
     named = find_column(columns, IDS)
     fields: Sequence[FieldName] = ["text"] if len(texts) == 1 else range(len(texts))
     marked = [
@@ -59,18 +71,18 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
         for kinds in (_RATIONALES, ("truth",))
     ]
     examples = []
-    for row in rows:
+    for row, own_label in zip(rows, labels, strict=True):
         values = [_as_text(row.values.get(column)) for column in texts]
         name = row.place + (f" ({row.values[named]})" if named and named in row.values else "")
         if row.fault or not all(isinstance(value, str) for value in values):
-            examples.append(Example(name, fault=row.fault or "it has no text", values=row.values))
+            fault = row.fault or "it has no text"
+            examples.append(Example(name, fault=fault, values=row.values, raw=row.content))
             continue
         given = dict(zip(fields, map(str, values), strict=True))
         rationale, truth = (_marks(row, own, given) if own else None for own in marked)
         whole = given["text"] if len(texts) == 1 else tuple(given.values())
-        examples.append(
-            Example(name, whole, row.values.get(labelled or ""), rationale, truth, None, row.values)
-        )
+        raw = "" if all(map(str.strip, given.values())) else row.content
+        examples.append(Example(name, whole, own_label, rationale, truth, None, row.values, raw))
     return examples
 
 
@@ -81,6 +93,43 @@ def names_in(columns: Columns) -> list[str]:
     if not isinstance(columns, list | tuple) or not 1 <= len(columns) <= 2:
         raise SettingError(f"Name one column of texts, or two for pairs, not {brief(columns)}.")
     return [*map(str, columns)]
+
+
+def _label_column(rows: Sequence[Row], columns: list[str], label: str | None) -> str | None:
+    """The one that is named, or else the first with a usual name that is not empty."""
+    if label:
+        return find_column(columns, [label], needed=True)
+    usual = (column for name in LABELS if (column := find_column(columns, [name])))
+    return next((c for c in usual if any(spelling(row.values.get(c)) for row in rows)), None)
+
+
+def _labels(rows: Sequence[Row], column: str | None) -> list[Any]:
+    """Each row's label. Where all are lists of one, as labelling tools write them, it is that."""
+    given = [row.values.get(column or "") for row in rows]
+    single = []
+    for cell in given:
+        own = parsed(cell) if isinstance(cell, str) and cell.startswith("[") else cell
+        own = own.tolist() if isinstance(own, np.ndarray) else own
+        if isinstance(own, list | tuple) and len(own) <= 1:
+            single.append(own[0] if own else None)
+        elif spelling(own):
+            return given
+        else:
+            single.append(cell)
+    return single
+
+
+def _check_twins(rows: Sequence[Row], chosen: Sequence[str]) -> None:
+    """Refuse to choose between columns whose names differ only in case or punctuation."""
+    for column in chosen:
+        twins = [key for key in rows[0].values if folded(key) == folded(column)]
+        if len(twins) > 1 and any(
+            len({str(row.values.get(key)) for key in twins}) > 1 for row in rows
+        ):
+            raise InputError(
+                f"Cannot tell which to use of the columns {listing(twins)}. Name one exactly, "
+                "with --text or --label."
+            )
 
 
 def _in_one_case(rows: Sequence[Row]) -> Sequence[Row]:
@@ -129,7 +178,7 @@ def _text_columns(
         )
     raise InputError(
         "Cannot tell which column holds the text. Name it with text= or --text, from: "
-        f"{listing(columns)}."
+        f"{listing(columns)}. If the file has no header, {BY_POSITION}."
     )
 
 

@@ -1,14 +1,14 @@
 """A folder per label, with a text in each file."""
 
 import os
-import warnings
 from pathlib import Path
 
 from whyso.core.errors import FileError, listing
-from whyso.data.decoding import name_of, read_text, with_plain_ends
+from whyso.data.decoding import name_of, read_data, text_of
 from whyso.data.rows import Row
 
 _LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods", ".arrow")
 
 
 def from_folders(root: Path, encoding: str | None) -> list[Row]:
@@ -23,13 +23,13 @@ def from_folders(root: Path, encoding: str | None) -> list[Row]:
             f"In {name_of(root)}, {listing(nested)} hold(s) further folders. Name the folder that "
             "has one folder per label, with a text in each file."
         )
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        rows = [_row(path, encoding) for own in files.values() for path in own]
-    if caught:
-        others = f" So were {len(caught) - 1:,} more files." * (len(caught) > 1)
-        warnings.warn(f"{caught[0].message}{others}", stacklevel=2)
-    return rows
+    paths = [path for own in files.values() for path in own]
+    if all(Path(path.name.lower().removesuffix(".gz")).suffix in _TABLES for path in paths):
+        raise FileError(
+            f"The folders in {name_of(root)} hold tables, and not a text in each file. Name one "
+            f"of them, such as {name_of(paths[0])}."
+        )
+    return [_row(path, encoding) for path in paths]
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -44,8 +44,10 @@ def _row(path: Path, encoding: str | None) -> Row:
     # A name in another encoding could be neither printed nor saved.
     label, name = (os.fsencode(part).decode(errors="replace") for part in path.parts[-2:])
     values = {"id": f"{label}/{name}", "label": label}
+    data = b""
     try:
-        text = with_plain_ends(read_text(path, encoding)).rstrip("\n")
+        text = text_of(data := read_data(path), name_of(path), encoding).rstrip("\n")
     except FileError as error:
-        return Row("a file", values | {"text": None}, str(error))
+        raw = data.replace(b"\0", b"").decode(errors="replace")
+        return Row("a file", values | {"text": None}, str(error), raw)
     return Row("a file", values | {"text": text})

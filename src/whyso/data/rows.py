@@ -3,32 +3,73 @@
 import ast
 import json
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from whyso.core.errors import InputError, listing
+import numpy as np
+
+from whyso.core.errors import FileError, InputError, listing
 
 PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
 TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
 # A name says more than a number, whose order may not be the model's.
 LABELS = (
-    *("label_name", "label_text", "label", "gold_label", "classification", "class"),
-    *("sentiment", "category", "target"),
+    *("label_name", "label_text", "label", "gold_label", "label_names", "labels", "true_label"),
+    *("classification", "class", "sentiment", "category", "target", "class_name", "class_label"),
+    *("sentiment_label", "classes", "targets", "gold", "ground_truth", "polarity", "intent"),
+    *("emotion", "stance", "label_id", "class_id", "class_index", "y_true", "y"),
 )
 IDS = ("id", "pairid", "idx")
 # Escapes that are whole are matched too, so that no match begins inside one.
 _HALF = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_ITEM = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9][0-9.e+-]*+|True|False)"""
+_ARRAY = re.compile(rf"\[\s*{_ITEM}(?:\s+{_ITEM})+\s*\]")  # As NumPy prints one, with no commas.
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`place` is where a user finds it, as in "line 7". One with a `fault` could not be read."""
+    """A row of a table.
+
+    Attributes:
+        place: Where a user finds it, as in "line 7".
+        fault: Why it could not be read, if so.
+        raw: All the text of a row with a `fault`, which its `values` may lack.
+    """
 
     place: str
     values: dict[str, Any]
     fault: str | None = None
+    raw: str = ""
+
+    @property
+    def content(self) -> str:
+        """All the text that the row holds, in any column."""
+        return self.raw or text_in(self.values)
+
+
+def text_in(value: object) -> str:
+    """Every text and number in a value, however deeply it is nested."""
+    pieces, stack = [], [(value, "")]
+    while stack:
+        item, gap = stack.pop()
+        if isinstance(item, np.ndarray):
+            stack.append((item.tolist(), gap))
+        elif isinstance(item, Mapping):
+            stack += [(each, "\n") for each in reversed([*item.values()])]
+        elif isinstance(item, list | tuple):  # Perhaps the words of one text.
+            stack += [(item[at], " " if at else gap) for at in reversed(range(len(item)))]
+        elif item is not None:
+            pieces += [gap, item.decode(errors="replace") if isinstance(item, bytes) else str(item)]
+    return "".join(pieces[1:])
+
+
+def check_distinct(columns: Iterable[object], name: str) -> None:
+    """Refuse a table in which two columns have one name, since one would hide the other."""
+    if repeated := [key for key, count in Counter(map(str, columns)).items() if key and count > 1]:
+        raise FileError(f"{name} has more than one column {listing(repeated)}. Rename one.")
 
 
 def as_row(place: str, item: object) -> Row:
@@ -43,20 +84,23 @@ def as_row(place: str, item: object) -> Row:
         return Row(place, {"text": item[0], "text_pair": item[1]})
     if hasattr(item, "items"):
         return Row(place, {str(key): value for key, value in item.items()})
-    return Row(place, {}, "it is not a text, a pair of texts or a mapping")
+    return Row(place, {}, "it is not a text, a pair of texts or a mapping", text_in(item))
 
 
-def from_json(text: str) -> Any:
+def from_json(text: str, **options: Any) -> Any:
     """Half of a character, as where a tweet was cut inside an emoji, becomes U+FFFD."""
-    return json.loads(_HALF.sub(lambda match: r"\ufffd" if match[1] else match[0], text))
+    return json.loads(_HALF.sub(lambda match: r"\ufffd" if match[1] else match[0], text), **options)
 
 
 def parsed(cell: Any) -> Any:
-    """A cell that holds a list or a mapping, as JSON or as Python writes it. Else as it is."""
+    """A cell that holds a list or a mapping, as JSON, Python or NumPy writes it. Else as it is."""
     if isinstance(cell, str):
+        text = cell.strip()
+        if _ARRAY.fullmatch(text):  # Python would join its strings into one.
+            text = f"[{','.join(re.findall(_ITEM, text))}]"
         for parse in (from_json, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                return parse(cell.strip())
+                return parse(text)
     return cell
 
 

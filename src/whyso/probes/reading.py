@@ -114,7 +114,10 @@ def _of_table(
     cells = [row.values.get(words) for row in rows if words in row.values] if words else []
     if words and any(_listed(cell) is not None for cell in cells[:100]):
         return named, (
-            _of_words(row.place, row.values.get(words), row.values, named) for row in rows
+            Sentence(row.place, fault=row.fault)
+            if row.fault
+            else _of_words(row.place, row.values.get(words), row.values, named)
+            for row in rows
         )
     group = find_column([c for c in columns if c != words], _SENTENCES)
     if words and group and 2 * sum(" " in str(cell) for cell in cells) < len(cells):

@@ -1,0 +1,43 @@
+"""What a cell looks like, for tables whose columns have no names to go by."""
+
+import re
+from collections.abc import Sequence
+
+_USUAL_LABELS = {
+    *("0", "1", "-1", "+1", "true", "false", "yes", "no", "spam", "ham"),
+    *("pos", "neg", "neu", "positive", "negative", "neutral", "entailment", "contradiction"),
+}
+_CODE = re.compile(r"[A-Za-z_#+-]{0,12}[0-9][A-Za-z0-9_.:/-]{0,40}")
+_DIGIT = re.compile("[0-9]")
+
+
+def is_usual_label(cell: str) -> bool:
+    return cell.strip().casefold() in _USUAL_LABELS
+
+
+def is_code(cell: str) -> bool:
+    """Whether it is a number, an id such as "u17", or a usual label."""
+    return is_usual_label(cell) or bool(_CODE.fullmatch(cell.strip()))
+
+
+def is_short(cell: str) -> bool:
+    """Whether it could be a label, and is no sentence."""
+    cell = cell.strip()
+    return len(cell) <= 40 and len(cell.split()) <= 3 and not cell.endswith((".", "!", "?"))
+
+
+def repeats(column: Sequence[str]) -> bool:
+    """Whether a column holds a few short values again and again, as labels do."""
+    distinct = {*column}
+    return 3 * len(distinct) <= 2 * len(column) and all(map(is_short, distinct))
+
+
+def resembles(cell: str, column: Sequence[str]) -> bool:
+    """Whether a cell looks like one more value of a column, and not like its name."""
+    if not (cell := cell.strip()):
+        return False
+    others = [other.strip() for other in column]
+    if cell in others or (is_usual_label(cell) and any(map(is_usual_label, others))):
+        return True
+    shape = _DIGIT.sub("0", cell)
+    return shape != cell.replace("0", "") and any(_DIGIT.sub("0", o) == shape for o in others)

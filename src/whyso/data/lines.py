@@ -1,0 +1,138 @@
+"""Text files with no header: a text per line, perhaps with a label or an id beside it."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import TypeAlias
+
+from whyso.core.errors import InputError, brief
+from whyso.data import delimited
+from whyso.data.cells import is_code, is_usual_label, repeats
+from whyso.data.decoding import lines_of
+from whyso.data.grids import headerless_rows, rows_of
+from whyso.data.headerless import BY_POSITION, counts_up
+from whyso.data.headers import SNIFFED, Grid, by_position
+from whyso.data.rows import Row
+
+WHOLE_LINE = "line"  # As the column of texts, it has each line read whole.
+_QUOTED = ("|", ";", ",")
+_DELIMITERS = (" ||| ", "|||", *_QUOTED)
+_SEPARATORS = (*_DELIMITERS, "@", ": ", " - ")  # The last three count only beside a usual label.
+_ANSWERS = {"yes", "no", "true", "false"}
+_NO_PROSE = {"0", "1", "-1", "+1", "pos", "neg", "neu", "spam", "ham"}
+_FASTTEXT = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?: ?,)?\s*")
+_NUMBERED = re.compile(r"\s*([0-9]+)[.):]\s+(.*)")
+
+Lines: TypeAlias = Sequence[tuple[int, str]]
+
+
+def whole_lines(text: str, column: str = "text") -> list[Row]:
+    return [Row(f"line {number}", {column: line}) for number, line in lines_of(text)]
+
+
+def is_fasttext(text: str) -> bool:
+    """Whether most lines begin or end with a label such as __label__pos."""
+    ends = [line.split() for _, line in islice(lines_of(text), SNIFFED)]
+    marked = sum(own[0].startswith("__label__") or own[-1].startswith("__label__") for own in ends)
+    return 2 * marked >= len(ends) > 0
+
+
+def from_fasttext(text: str) -> list[Row]:
+    """Where any line has several labels, each row's are a list."""
+    lines = [(n, _FASTTEXT.sub("", s).strip(), _FASTTEXT.findall(s)) for n, s in lines_of(text)]
+    several = any(len(labels) > 1 for *_, labels in lines)
+    return [
+        Row(f"line {n}", {"text": own, "label": labels if several else next(iter(labels), None)})
+        for n, own, labels in lines
+    ]
+
+
+def from_lines(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
+    """The rows of a file that does not begin with a header."""
+    lines = [*lines_of(text)]
+    try:
+        if 2 * sum("\t" in line.strip() for _, line in lines) >= len(lines) > 0:
+            grid, delimiter = delimited.grid_of(text, name, "\t", wanted)
+            return [*rows_of(grid, name, wanted, delimiter)]
+        for separator in _SEPARATORS:
+            if grid := _with_fields(text, lines, separator):
+                return [*rows_of(grid, name, wanted, separator)]
+        if numbered := _numbered(lines):
+            return numbered
+        if grid := _with_word(lines, name, wanted):
+            return [*headerless_rows(grid, name, wanted)]
+    except InputError as error:
+        raise InputError(f"{error} To read each line whole, give --text {WHOLE_LINE}.") from None
+    return whole_lines(text)
+
+
+def _with_fields(text: str, lines: Lines, separator: str) -> Grid:
+    """Each line as its text and the labels or ids before and after it. Empty if it has none."""
+    if 2 * sum(separator in line for _, line in lines[:SNIFFED]) <= len(lines[:SNIFFED]):
+        return []
+    quoted = delimited.quoted_grid(text, separator) if separator in _QUOTED else []
+    grid = quoted or [(n, line.strip().split(separator)) for n, line in lines]
+
+    def is_field(at: int) -> bool:
+        cells = [row[at] for _, row in grid if len(row) > before + after + 1]
+        return _is_field(cells, len(grid), separator, first=at >= 0)
+
+    before = after = 0
+    while is_field(-after - 1):
+        after += 1
+    while is_field(before):
+        before += 1
+    if not before + after:
+        return []
+    ends = ((n, row, len(row) - after) for n, row in grid)
+    return [
+        (n, [*row[:before], separator.join(row[before:end]), *row[end:]] if end > before else row)
+        for n, row, end in ends
+    ]
+
+
+def _is_field(cells: Sequence[str], count: int, separator: str, *, first: bool) -> bool:
+    """Whether these cells, from one end of `count` lines, are labels or ids and not text."""
+    if 2 * len(cells) <= count:
+        return False
+    words = [cell.strip() for cell in cells]
+    # "No, thanks" begins with no label.
+    usual = [w for w in words if is_usual_label(w) and not (first and w.casefold() in _ANSWERS)]
+    if separator not in _DELIMITERS:
+        return len(usual) == count
+    if 2 * (len(usual) + sum(is_code(w) and not is_usual_label(w) for w in words)) > count:
+        return True
+    if separator == "," and (first or any(cell.startswith(" ") for cell in cells)):
+        return False  # Prose has commas.
+    named = all(re.fullmatch(r"[\w/-]+", word) for word in words)
+    return named and (repeats(words) or (len(words) == count > 1 and "".join(words).isascii()))
+
+
+def _numbered(lines: Lines) -> list[Row]:
+    """The items of a numbered list, without their numbers. Empty where it is not one."""
+    items = [(n, match) for n, line in lines if (match := _NUMBERED.fullmatch(line))]
+    if len(items) == len(lines) > 1 and counts_up([match[1] for _, match in items]):
+        return [Row(f"line {n}", {"text": match[2]}) for n, match in items]
+    return []
+
+
+def _with_word(lines: Lines, name: str, wanted: Sequence[str]) -> Grid:
+    """Each line in two, where its first or last word is a label or an id. Else empty."""
+    for end, split in ((0, str.split), (-1, str.rsplit)):
+        grid = [(n, split(line.strip(), None, 1)) for n, line in lines]
+        words = [cells[end] for _, cells in grid if len(cells) == 2]
+        distinct = {word.casefold() for word in words}
+        if len(words) < len(grid) or len(distinct) < 2:
+            continue
+        if distinct <= _NO_PROSE:
+            return grid
+        labels = all(is_usual_label(w.strip("[]()")) and w not in _ANSWERS for w in distinct)
+        codes = all(map(is_code, words)) and not distinct & _ANSWERS
+        if labels or (codes and (repeats(words) or (end == 0 and len(words) > 2))):
+            if by_position(wanted):
+                return grid
+            raise InputError(
+                f"Each line of {name} {'ends' if end else 'begins'} with what may be a label or "
+                f"an id, such as {brief(words[0])}. If it is one, {BY_POSITION}."
+            )
+    return []
