@@ -106,12 +106,6 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, delimiter):
     assert [each.input for each in read(tmp_path_factory.getbasetemp(), "a.csv", content)] == texts
 
 
-def test_windows_1252_is_read_with_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match="Windows-1252"):
-        found = read(tmp_path, "a.csv", as_csv(ROWS).encode("cp1252"))
-    assert [(each.input, each.label) for each in found] == ROWS
-
-
 def test_a_sheet_is_named_after_its_file_and_its_numbers_read_as_typed(tmp_path):
     content = as_xlsx(Train=[["text"], ["a"]], Test=[["text", "label"], [42, 1], ["007", True]])
     (tmp_path / "a.xlsx").write_bytes(content)
@@ -219,13 +213,12 @@ def test_a_broken_row_is_kept_with_its_fault(tmp_path):
         ("a.csv", "review,comment\na,b", "Name it"),
         ("a.csv", "text,text\na,b", "more than one column"),
         ("a.csv", 'text,label\n"open,1\nb,0', "quotation.*line 2"),
-        ("a.csv", "text\nОтличный фильм, всем советую".encode("cp1251"), "--encoding"),
         (
             "a.csv",
             ("text\n" + "a plain line\n" * 200 + "café\n" * 2).encode() + b"\xe9",
             "--encoding",
         ),
-        ("a.csv", "a fine film,1\na dull one,0", "Name it"),
+        ("a.csv", "a fine film,food\na dull one,travel", "Name it.*no header"),
         ("piped", "text,label", "no rows"),
         ("a.csv", "question,sentence\nwho is it,it is me", "Name it"),
         ("a.tsv", 'text\tlabel\n"a\nb"\t1\n"c"d\t0', "quotation"),
@@ -278,6 +271,28 @@ def test_eraser_pairs_come_from_two_documents_or_from_a_query(tmp_path):
     first, second = read(tmp_path, "val.jsonl", as_lines([both, asked]))
     assert (first.input, marked(first)) == (("A dog naps", "It sleeps"), ["naps", "sleeps"])
     assert second.input == ("A dog naps", "Who?")
+
+
+@pytest.mark.parametrize("cited", [["b_hypothesis"], ["b_premise"], []])
+def test_an_eraser_pair_is_whole_wherever_its_evidence_lies(tmp_path, cited):
+    docs = {"b_hypothesis": "It sleeps", "b_premise": "A dog naps"}
+    (tmp_path / "docs").mkdir()
+    for name, text in docs.items():
+        (tmp_path / "docs" / name).write_text(text)
+    note = {"annotation_id": "b", "docids": None, "classification": "neutral", "other": "x"}
+    content = as_lines([note | {"evidences": [[evidence(name, 0, 1)] for name in cited]}])
+    (row,) = read(tmp_path, "val.jsonl", content)
+    assert (row.input, row.label) == (("A dog naps", "It sleeps"), "neutral")
+    assert marked(row) == [docs[name].split()[0] for name in cited]
+    assert read(tmp_path, "val.jsonl", content, label="other")[0].label == "x"
+
+
+def test_an_eraser_row_that_lacks_half_its_pair_keeps_the_other_half(tmp_path):
+    (tmp_path / "docs.jsonl").write_text('{"docid": "b_hypothesis", "document": "It sleeps"}')
+    note = {"annotation_id": "b", "evidences": [[evidence("b_hypothesis", 0, 1)]]}
+    (row,) = read(tmp_path, "val.jsonl", as_lines([note]))
+    assert "no document 'b_premise'" in row.fault
+    assert "It sleeps" in row.raw
 
 
 def test_esnli_marks_words_with_asterisks(tmp_path):

@@ -30,7 +30,7 @@ from whyso.data.sources import read_examples
 from whyso.data.words import read_words, words_file
 from whyso.studies.plan import Plan, read_plan
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*Windows-1252", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 SECONDS = float(os.environ.get("WHYSO_FUZZ_SECONDS", "0"))
 SAMPLES = Path(__file__).parent / "samples"

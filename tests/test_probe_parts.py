@@ -83,7 +83,7 @@ def test_multi_word_tokens_and_empty_nodes_are_no_words(encode, tmp_path):
     ],
 )
 def test_a_broken_line_is_reported_with_its_number(broken, message, tmp_path):
-    (path := tmp_path / "a.conllu").write_text(f"{SPANISH}\n{line(1, 'a')}{broken}", "latin-1")
+    (path := tmp_path / "a.conllu").write_text(f"{SPANISH}\n{line(1, 'a')}{broken}", "utf-8")
     with pytest.raises(whyso.FileError, match=f"Line 11 of .*{message}"):
         [*read_trees(path)]
 

@@ -24,6 +24,7 @@ _NOT_LATIN = (
 # Limits on chardet's confidence, measured by benchmarks/encodings.py.
 _LEAD_SHARE, _LEAD = 0.2, 0.02  # The best must lead its rivals by the smaller of these.
 _LEAST_NOT_LATIN = 0.15  # A lone French accent can score nearly this as a Russian letter.
+_BINARY = "is binary, holds a null character, or is in an unknown encoding"
 _NOT_ASCII = re.compile(rb"[^\1-\x7f]")
 # Runs are cut by an even number of bytes, for the sake of UTF-16.
 _ASCII_RUN = re.compile(rb"(?<![\1-\x7f])([\1-\x7f]{16})(?:[\1-\x7f]{8}(?=[\1-\x7f]{16}))++")
@@ -66,7 +67,7 @@ def decode(data: bytes, name: str, way_out: str, encoding: str | None = None) ->
     except (LookupError, ValueError):
         raise FileError(f"There is no encoding {brief(encoding)}. Try utf-8 or cp1252.") from None
     if not encoding and "\0" in text:
-        raise FileError(f"{name} is binary, or its encoding is unclear. {way_out}")
+        raise FileError(f"{name} {_BINARY}. {way_out}")
     if not (encoding or codec in _UNICODE) and (line := _first_utf8_line(data)):
         raise FileError(
             f"{name} seems to mix encodings: line {line} reads as UTF-8, and the whole as "
@@ -88,7 +89,7 @@ def _detected(data: bytes, name: str, way_out: str) -> str:
     )
     best, confidence = ranked[0]["encoding"], ranked[0]["confidence"]
     if best is None:
-        raise FileError(f"{name} is binary, or its encoding is unclear. {way_out}")
+        raise FileError(f"{name} {_BINARY}. {way_out}")
     close = confidence - min(_LEAD, _LEAD_SHARE * confidence)
     rivals = [str(each["encoding"]) for each in ranked[1:] if each["confidence"] >= close]
     if (best in _NOT_LATIN and confidence < _LEAST_NOT_LATIN) or any(

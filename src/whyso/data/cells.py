@@ -3,10 +3,16 @@
 import re
 from collections.abc import Sequence
 
-_USUAL_LABELS = {
-    *("0", "1", "-1", "+1", "true", "false", "yes", "no", "spam", "ham"),
-    *("pos", "neg", "neu", "positive", "negative", "neutral", "entailment", "contradiction"),
-}
+_LABEL_SETS = (
+    {"0", "1", "-1", "+1"},
+    {"true", "false"},
+    {"yes", "no"},
+    {"spam", "ham"},
+    {"pos", "neg", "neu"},
+    {"positive", "negative", "neutral"},
+    {"entailment", "contradiction", "neutral"},
+)
+_USUAL_LABELS = {label for labels in _LABEL_SETS for label in labels}
 _CODE = re.compile(r"[A-Za-z_#+-]{0,12}[0-9][A-Za-z0-9_.:/-]{0,40}")
 _DIGIT = re.compile("[0-9]")
 
@@ -36,8 +42,15 @@ def resembles(cell: str, column: Sequence[str]) -> bool:
     """Whether a cell looks like one more value of a column, and not like its name."""
     if not (cell := cell.strip()):
         return False
-    others = [other.strip() for other in column]
-    if cell in others or (is_usual_label(cell) and any(map(is_usual_label, others))):
+    others = {other.strip() for other in column}
+    if cell in others:
+        return True
+    sets = [labels for labels in _LABEL_SETS if cell.casefold() in labels]
+    if any(other.casefold() in labels for labels in sets for other in others):
         return True
     shape = _DIGIT.sub("0", cell)
-    return shape != cell.replace("0", "") and any(_DIGIT.sub("0", o) == shape for o in others)
+    return has_digit(cell) and any(_DIGIT.sub("0", other) == shape for other in others)
+
+
+def has_digit(cell: str) -> bool:
+    return bool(_DIGIT.search(cell))

@@ -141,9 +141,14 @@ def _delimiter(text: str, wanted: Sequence[str]) -> str:
     starts = {delimiter: _start(text, delimiter) for delimiter in _DELIMITERS}
     headers = {key: header_of(start, wanted) if start else [] for key, start in starts.items()}
 
-    def merit(delimiter: str) -> tuple[bool, float]:
+    def merit(delimiter: str) -> tuple[bool, float, bool, bool]:
         header = headers[delimiter]
-        return len(header) > 1 and names_a_text(header, wanted), _regularity(starts[delimiter])
+        named = len(header) > 1 and names_a_text(header, wanted)
+        # The comma in the row "1;u7;soup, text" makes no header of it.
+        clean = not any(other in cell for cell in header for other in _DELIMITERS)
+        sure = named and (clean or bool(find_column(header, [*LABELS, *IDS])))
+        well_quoted = bool(_start(text, delimiter, strict=True))
+        return sure, _regularity(starts[delimiter]), well_quoted, named
 
     best = max(_DELIMITERS, key=merit)
     first = text.lstrip().partition("\n")[0]
@@ -179,9 +184,9 @@ def _records(
         raise csv.Error(line) from None
 
 
-def _start(text: str, delimiter: str) -> Grid:
+def _start(text: str, delimiter: str, *, strict: bool = False) -> Grid:
     try:
-        records = _records(text, delimiter, strict=False, padded=_is_padded(text, delimiter))
+        records = _records(text, delimiter, strict=strict, padded=_is_padded(text, delimiter))
         return [*islice(records, SNIFFED)]
     except csv.Error:
         return []

@@ -55,7 +55,7 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
     texts = _text_columns(rows, columns, names_in(text), label)
     labelled = _label_column(rows, [c for c in columns if label or c not in texts], label)
     _check_twins(rows, [c for c in (*texts, labelled) if c and c not in (*names_in(text), label)])
-    labels = _labels(rows, labelled)
+    labels = single_labels([row.values.get(labelled or "") for row in rows])
     named = find_column(columns, IDS)
     fields: Sequence[FieldName] = ["text"] if len(texts) == 1 else range(len(texts))
     marked = [
@@ -82,7 +82,11 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
         rationale, truth = (_marks(row, own, given) if own else None for own in marked)
         whole = given["text"] if len(texts) == 1 else tuple(given.values())
         raw = "" if all(map(str.strip, given.values())) else row.content
-        examples.append(Example(name, whole, own_label, rationale, truth, None, row.values, raw))
+        cells = row.values
+        # A number stays in its list, where it is surely an id and not a yes or a no.
+        if labelled and own_label is not cells.get(labelled) and is_name(str(own_label or "")):
+            cells = cells | {labelled: own_label}
+        examples.append(Example(name, whole, own_label, rationale, truth, None, cells, raw))
     return examples
 
 
@@ -103,9 +107,8 @@ def _label_column(rows: Sequence[Row], columns: list[str], label: str | None) ->
     return next((c for c in usual if any(spelling(row.values.get(c)) for row in rows)), None)
 
 
-def _labels(rows: Sequence[Row], column: str | None) -> list[Any]:
-    """Each row's label. Where all are lists of one, as labelling tools write them, it is that."""
-    given = [row.values.get(column or "") for row in rows]
+def single_labels(given: list[Any]) -> list[Any]:
+    """A column of labels, out of their lists where no row lists more than one."""
     single = []
     for cell in given:
         own = parsed(cell) if isinstance(cell, str) and cell.startswith("[") else cell

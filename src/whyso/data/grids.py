@@ -2,11 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
+from whyso.core.errors import InputError, listing
 from whyso.data.cells import is_code
-from whyso.data.headerless import columns_of
-from whyso.data.headers import SNIFFED, Grid, filled_in, header_at, is_data
+from whyso.data.headerless import BY_POSITION, columns_of
+from whyso.data.headers import (
+    SNIFFED,
+    Grid,
+    filled_in,
+    header_at,
+    is_like_rows,
+    is_set_apart,
+    is_surely_header,
+)
 from whyso.data.rows import Row, check_distinct
+
+_TITLE_LINES = 20
 
 
 def rows_of(
@@ -23,18 +35,20 @@ def rows_of(
         return
     start = header_at(grid, wanted)
     if start is None:
-        yield from headerless_rows(grid, name, wanted, delimiter, line)
+        yield from headerless_rows(grid[_title_lines(grid) :], name, wanted, delimiter, line)
         return
     header = [cell.strip() for cell in grid[start][1]]
     check_distinct(header, name)
+    if is_like_rows(grid, start, start + 1) and not is_surely_header(grid, start, wanted):
+        raise InputError(
+            f"In {name}, {line} {grid[start][0]} may be the header or a row: {listing(header)}. If "
+            "it is the header, name the column of texts with text= or --text. If there is no "
+            f"header, {BY_POSITION}."
+        )
     body = grid[start + 1 :]
     layout = _Layout(len(header), _width(header), body, delimiter)
-    above, are_rows = _above(grid, start)
-    for number, cells in above:
-        fault = layout.fault_of(cells) if are_rows else "it stands above the header"
-        yield _row(f"{line} {number}", header, cells, fault, delimiter)
     names = {*header}
-    for number, cells in body:
+    for number, cells in chain(_rows_above(grid, start, name, wanted, line), body):
         # The header again, where files were joined, perhaps in another order.
         if cells[0].strip() in names and sorted(map(str.strip, cells)) == sorted(header):
             header = [cell.strip() for cell in cells]
@@ -64,16 +78,37 @@ def _row(place: str, header: list[str], cells: list[str], fault: str | None, gap
     return Row(place, values, fault, (gap or "\n").join(cells) if whole else "")
 
 
-def _above(grid: Grid, start: int) -> tuple[Grid, bool]:
-    """The lines above the header that may be no title, and whether they are surely rows."""
-    width = filled_in(grid[start][1])
-    if width == 1:  # Only a blank line tells a title from a text.
-        return ([] if grid[start][0] > grid[start - 1][0] + 1 else grid[:start]), False
-    full = [at for at in range(start) if filled_in(grid[at][1]) > 1]
-    alike = [grid[at] for at in full if is_data(grid, at, start + 1)]
-    if 2 * len(alike) > len(full) > 1:  # As where a file was sorted with its header.
-        return grid[full[0] : start], True
-    return alike, False
+def _title_lines(grid: Grid) -> int:
+    """How many lines of one cell each are a title above a table with no header."""
+    first = next((at for at, (_, cells) in enumerate(grid) if filled_in(cells) > 1), 0)
+    return first if first <= _TITLE_LINES and _is_title(grid, first) else 0
+
+
+def _is_title(grid: Grid, end: int) -> bool:
+    """Whether the lines before `end` are comments, or are set apart by a blank line."""
+    return is_set_apart(grid, end) or all(cells[0].startswith("# ") for _, cells in grid[:end])
+
+
+def _rows_above(grid: Grid, start: int, name: str, wanted: Sequence[str], line: str) -> Grid:
+    """The lines above the header that are rows, as where a file was sorted with its header."""
+    if (width := filled_in(grid[start][1])) == 1:
+        unclear = [] if _is_title(grid, start) else [*range(start)]
+    else:
+        full = [at for at in range(start) if filled_in(grid[at][1]) > 1]
+        unclear = [at for at in full if is_like_rows(grid, at, start + 1)]
+        if start + 1 == len(grid) and len(full) > 1:  # There is no row below to compare with.
+            unclear = full
+        if 2 * len(unclear) > len(full) > 1:
+            return grid[full[0] : start]
+        if full and not is_surely_header(grid, start, wanted):
+            unclear += [at for at in full if filled_in(grid[at][1]) >= width]
+    if unclear or start > _TITLE_LINES:
+        raise InputError(
+            f"In {name}, {line} {grid[start][0]} looks like the header, but {line} "
+            f"{grid[unclear[0] if unclear else 0][0]} above it may be a row. Move the header to "
+            f"the top, or delete the title. If there is no header, {BY_POSITION}."
+        )
+    return []
 
 
 class _Layout:
@@ -97,7 +132,7 @@ class _Layout:
         longer = len(cells) > self.usual
         beyond = cells[self.named :]
         if any(map(str.strip, beyond)) and (
-            _width(cells) > self.length or longer or any(map(_continues, beyond))
+            _width(cells) > self.length or longer or any(map(_continues, cells[1:]))
         ):
             return "it has more cells than the header"
         # A delimiter or a line break that should have been quoted moves text to another column.

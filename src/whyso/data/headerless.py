@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whyso.core.errors import InputError, brief
-from whyso.data.cells import is_code, is_short, is_usual_label, repeats
+from whyso.data.cells import has_digit, is_code, is_short, is_usual_label, repeats
 from whyso.data.headers import by_position
 from whyso.data.rows import folded
 
@@ -28,7 +28,8 @@ def columns_of(
     else:
         texts = [*_texts(columns, filled, in_prose=in_prose)]
     others = [at for at in filled if at not in texts]
-    labels = [at for at in others if _holds_labels(columns[at], only=len(others) == 1)]
+    words = [at for at in others if not all(map(has_digit, columns[at]))]
+    labels = [at for at in others if _holds_labels(columns[at], only=[at] in (others, words))]
     if len(labels) > 1:  # A column of one value says nothing.
         labels = [at for at in labels if len({*columns[at]}) > 1] or labels
     if not by_position(wanted):
@@ -59,16 +60,15 @@ def _mostly(count: int, column: Sequence[str]) -> bool:
 
 
 def _holds_labels(column: Sequence[str], *, only: bool) -> bool:
-    """`only` tells that it is the only column beside the texts."""
+    """`only` tells that it is the only column beside the texts, or the only one of words."""
     distinct = {cell.strip() for cell in column}
     if repeats(column) or all(map(is_usual_label, distinct)):
         return True
     # Too few rows for a label to come back. Ids count up, or are long.
-    if not only or len(distinct) > 20 or not all(map(is_short, distinct)):
-        return False
-    if len(distinct) < len(column) or not any(map(is_code, distinct)):
-        return True
-    return all(len(cell) == 1 for cell in distinct) and not counts_up(column)
+    if distinct <= {*"0123456789"}:
+        return not counts_up(column)
+    few = only and len(distinct) <= 20 and all(map(is_short, distinct))
+    return few and (len(distinct) < len(column) or not any(map(has_digit, distinct)))
 
 
 def counts_up(column: Sequence[str]) -> bool:

@@ -17,8 +17,8 @@ from whyso.data.rows import Row
 WHOLE_LINE = "line"  # As the column of texts, it has each line read whole.
 _QUOTED = ("|", ";", ",")
 _DELIMITERS = (" ||| ", "|||", *_QUOTED)
-_SEPARATORS = (*_DELIMITERS, "@", ": ", " - ")  # The last three count only beside a usual label.
-_ANSWERS = {"yes", "no", "true", "false"}
+_SEPARATORS = (*_DELIMITERS, "@", ": ", " - ")
+_ANSWERS = {"yes", "no", "true", "false"}  # "No, thanks" begins with no label.
 _NO_PROSE = {"0", "1", "-1", "+1", "pos", "neg", "neu", "spam", "ham"}
 _FASTTEXT = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?: ?,)?\s*")
 _NUMBERED = re.compile(r"\s*([0-9]+)[.):]\s+(.*)")
@@ -74,8 +74,19 @@ def _with_fields(text: str, lines: Lines, separator: str) -> Grid:
     grid = quoted or [(n, line.strip().split(separator)) for n, line in lines]
 
     def is_field(at: int) -> bool:
-        cells = [row[at] for _, row in grid if len(row) > before + after + 1]
-        return _is_field(cells, len(grid), separator, first=at >= 0)
+        rows = [row for _, row in grid if len(row) > before + after + 1]
+        if 2 * len(rows) <= len(grid):
+            return False
+        # The cells on either side of the separator.
+        sides = [(row[at], row[at + 1]) if at >= 0 else (row[at - 1], row[at]) for row in rows]
+        cells = [row[at].strip() for row in rows]
+        if separator in _DELIMITERS and not (separator == "," and _is_punctuation(sides)):
+            return _is_field(cells, len(grid))
+        # Where the separator may be part of a text, only plain labels count.
+        digits = separator == "," and all(re.fullmatch("[0-9]", cell) for cell in cells)
+        answers = at >= 0 and _ANSWERS & {*map(str.casefold, cells)}
+        usual = all(map(is_usual_label, cells)) and not answers
+        return len(rows) == len(grid) and (digits or usual)
 
     before = after = 0
     while is_field(-after - 1):
@@ -84,28 +95,29 @@ def _with_fields(text: str, lines: Lines, separator: str) -> Grid:
         before += 1
     if not before + after:
         return []
-    ends = ((n, row, len(row) - after) for n, row in grid)
-    return [
-        (n, [*row[:before], separator.join(row[before:end]), *row[end:]] if end > before else row)
-        for n, row, end in ends
-    ]
+    joined = []
+    for number, row in grid:
+        if (end := len(row) - after) > before:
+            row = [*row[:before], separator.join(row[before:end]), *row[end:]]
+        joined.append((number, [cell.strip() for cell in row]))
+    return joined
 
 
-def _is_field(cells: Sequence[str], count: int, separator: str, *, first: bool) -> bool:
+def _is_punctuation(sides: Sequence[tuple[str, str]]) -> bool:
+    """Whether most of these commas come before a space, or within a number."""
+    count = sum(
+        right.startswith(" ") or (left[-1:].isdigit() and right[:1].isdigit() and not is_code(left))
+        for left, right in sides
+    )
+    return 2 * count > len(sides)
+
+
+def _is_field(cells: Sequence[str], count: int) -> bool:
     """Whether these cells, from one end of `count` lines, are labels or ids and not text."""
-    if 2 * len(cells) <= count:
-        return False
-    words = [cell.strip() for cell in cells]
-    # "No, thanks" begins with no label.
-    usual = [w for w in words if is_usual_label(w) and not (first and w.casefold() in _ANSWERS)]
-    if separator not in _DELIMITERS:
-        return len(usual) == count
-    if 2 * (len(usual) + sum(is_code(w) and not is_usual_label(w) for w in words)) > count:
+    if 2 * sum(map(is_code, cells)) > count:
         return True
-    if separator == "," and (first or any(cell.startswith(" ") for cell in cells)):
-        return False  # Prose has commas.
-    named = all(re.fullmatch(r"[\w/-]+", word) for word in words)
-    return named and (repeats(words) or (len(words) == count > 1 and "".join(words).isascii()))
+    words = all(re.fullmatch(r"[\w/-]+", cell) for cell in cells)
+    return words and (repeats(cells) or (len(cells) == count > 1 and "".join(cells).isascii()))
 
 
 def _numbered(lines: Lines) -> list[Row]:
