@@ -70,6 +70,7 @@ def soup(first, second):
             "so low;sad / so high;joy / x;sad",
             [("so low", "sad"), ("so high", "joy"), ("x", "sad")],
         ),
+        ("a.txt", '"a / b / c"\t1 / "d / e / f"\t0', [("a\nb\nc", "1"), ("d\ne\nf", "0")]),
         ("a.json", '[["good soup", "pos"], ["cold tea", "neg"]]', soup("pos", "neg")),
         ("a.json", '[["label", "text"], [1, "good soup"], [0, "cold tea"]]', soup(1, 0)),
         ("a.json", '{"message": "ok", "data": [{"text": "a"}]}', [("a", None)]),

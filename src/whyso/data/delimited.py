@@ -10,7 +10,7 @@ from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
 from whyso.data.cells import is_code, is_usual_label, resembles
 from whyso.data.decoding import lines_of
-from whyso.data.headers import SNIFFED, Grid, header_of
+from whyso.data.headers import SNIFFED, Grid, filled_in, header_of
 from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, find_column, is_name, names_a_text
 
 _DELIMITERS = ",;\t|"
@@ -36,6 +36,12 @@ def quoted_grid(text: str, delimiter: str) -> Grid:
         return _parted(text, delimiter, [*_records(text, delimiter, strict=True, padded=False)])
     except csv.Error:
         return []
+
+
+def share_parted(text: str, delimiter: str) -> float:
+    """The share of the first rows that have several filled cells, where quoting is that of CSV."""
+    start = _start(text, delimiter, strict=True)
+    return sum(filled_in(cells) > 1 for _, cells in start) / (len(start) or 1)
 
 
 def _grid(text: str, name: str, delimiter: str) -> Grid:

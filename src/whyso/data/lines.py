@@ -50,12 +50,13 @@ def from_fasttext(text: str) -> list[Row]:
 def from_lines(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
     """The rows of a file that does not begin with a header."""
     lines = [*lines_of(text)]
+    shares = {each: _share(text, lines, each) for each in _SEPARATORS}
     try:
-        if 2 * sum("\t" in line.strip() for _, line in lines) >= len(lines) > 0:
+        if _share(text, lines, "\t") >= 0.5:
             grid, delimiter = delimited.grid_of(text, name, "\t", wanted)
             return [*rows_of(grid, name, wanted, delimiter)]
-        for separator in _SEPARATORS:
-            if grid := _with_fields(text, lines, separator):
+        for separator in sorted(_SEPARATORS, key=lambda each: -shares[each]):
+            if shares[separator] > 0.5 and (grid := _with_fields(text, lines, separator)):
                 return [*rows_of(grid, name, wanted, separator)]
         if numbered := _numbered(lines):
             return numbered
@@ -66,10 +67,16 @@ def from_lines(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
     return whole_lines(text)
 
 
+def _share(text: str, lines: Lines, separator: str) -> float:
+    """The share of the first rows that hold a separator. A quoted row may have several lines."""
+    start = lines[:SNIFFED]
+    share = sum(separator in line.strip() for _, line in start) / (len(start) or 1)
+    quotable = separator in ("\t", *_QUOTED)
+    return max(share, delimited.share_parted(text, separator) if quotable else 0)
+
+
 def _with_fields(text: str, lines: Lines, separator: str) -> Grid:
     """Each line as its text and the labels or ids before and after it. Empty if it has none."""
-    if 2 * sum(separator in line for _, line in lines[:SNIFFED]) <= len(lines[:SNIFFED]):
-        return []
     quoted = delimited.quoted_grid(text, separator) if separator in _QUOTED else []
     grid = quoted or [(n, line.strip().split(separator)) for n, line in lines]
 
@@ -116,7 +123,7 @@ def _is_field(cells: Sequence[str], count: int) -> bool:
     """Whether these cells, from one end of `count` lines, are labels or ids and not text."""
     if 2 * sum(map(is_code, cells)) > count:
         return True
-    words = all(re.fullmatch(r"[\w/-]+", cell) for cell in cells)
+    words = all(re.fullmatch(r"[\w/-]+(?:\.[\w-]+)*", cell) for cell in cells)
     return words and (repeats(cells) or (len(cells) == count > 1 and "".join(cells).isascii()))
 
 
@@ -131,6 +138,8 @@ def _numbered(lines: Lines) -> list[Row]:
 def _with_word(lines: Lines, name: str, wanted: Sequence[str]) -> Grid:
     """Each line in two, where its first or last word is a label or an id. Else empty."""
     for end, split in ((0, str.split), (-1, str.rsplit)):
+        if not (lines and is_code(split(lines[0][1], None, 1)[end].strip("[]()"))):
+            continue
         grid = [(n, split(line.strip(), None, 1)) for n, line in lines]
         words = [cells[end] for _, cells in grid if len(cells) == 2]
         distinct = {word.casefold() for word in words}

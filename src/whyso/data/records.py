@@ -1,5 +1,6 @@
 """Rows from JSON, JSON Lines and Python lists."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -33,6 +34,15 @@ class _Repeated(dict[str, Any]):
         self.keys_twice = listing(k for k, n in Counter(k for k, _ in pairs).items() if n > 1)
 
 
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    plain = dict(pairs)
+    same = len(plain) == len(pairs) or all(plain[key] == value for key, value in pairs)
+    return plain if same else _Repeated(pairs)
+
+
+_LOADS = json.JSONDecoder(object_pairs_hook=_mapping).decode
+
+
 def is_json(text: str, *, named: bool) -> bool:
     """Whether a file is JSON, though its name does not say so. A `named` one must prove it."""
     if not _START.match(text):
@@ -47,7 +57,7 @@ def is_json(text: str, *, named: bool) -> bool:
 def from_json_text(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
     """The rows of a JSON or a JSON Lines file."""
     try:
-        whole = _parse(text)
+        whole = from_json(text, _LOADS)
     except (ValueError, RecursionError) as error:
         lines = [_line(f"line {number}", line) for number, line in lines_of(text)]
         broken = sum(isinstance(i, Row) or not isinstance(i, dict | list | str) for _, i in lines)
@@ -118,18 +128,9 @@ def _row(place: str, item: Any, header: Sequence[str]) -> Row:
     return Row(place, values, f"it has {len(item)} values, and not {len(header)}", text_in(item))
 
 
-def _parse(text: str) -> Any:
-    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        plain = dict(pairs)
-        same = len(plain) == len(pairs) or all(plain[key] == value for key, value in pairs)
-        return plain if same else _Repeated(pairs)
-
-    return from_json(text, object_pairs_hook=mapping)
-
-
 def _line(place: str, line: str) -> tuple[str, Any]:
     try:
-        return place, _parse(line)
+        return place, from_json(line, _LOADS)
     except (ValueError, RecursionError):
         raw = _ESCAPES.sub(lambda match: from_json(f'"{match[0]}"'), line)
         return place, Row(place, {}, "it is not JSON", raw)

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -87,9 +87,9 @@ def as_row(place: str, item: object) -> Row:
     return Row(place, {}, "it is not a text, a pair of texts or a mapping", text_in(item))
 
 
-def from_json(text: str, **options: Any) -> Any:
+def from_json(text: str, loads: Callable[[str], Any] = json.loads) -> Any:
     """Half of a character, as where a tweet was cut inside an emoji, becomes U+FFFD."""
-    return json.loads(_HALF.sub(lambda match: r"\ufffd" if match[1] else match[0], text), **options)
+    return loads(_HALF.sub(lambda match: r"\ufffd" if match[1] else match[0], text))
 
 
 def parsed(cell: Any) -> Any:
