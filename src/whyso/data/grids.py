@@ -1,59 +1,155 @@
-"""From lines of cells to rows: finding the header."""
+"""From lines of cells to rows."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from itertools import chain
 
-from whyso.core.errors import FileError, listing
-from whyso.data.rows import IDS, LABELS, TEXTS, Row, find_column, names_a_text
+from whyso.core.errors import InputError, listing
+from whyso.data.cells import is_code
+from whyso.data.headerless import BY_POSITION, columns_of
+from whyso.data.headers import (
+    SNIFFED,
+    Grid,
+    filled_in,
+    header_at,
+    is_like_rows,
+    is_set_apart,
+    is_surely_header,
+)
+from whyso.data.rows import Row, check_distinct
 
-SNIFFED = 200
 _TITLE_LINES = 20
 
-Grid: TypeAlias = list[tuple[int, list[str]]]  # The lines that are not blank, with their numbers.
 
+def rows_of(
+    grid: Grid, name: str, wanted: Sequence[str], delimiter: str = "", line: str = "line"
+) -> Iterator[Row]:
+    """The rows of a table, with or without a header.
 
-def rows_of(grid: Grid, name: str, wanted: Sequence[str], line: str = "line") -> Iterator[Row]:
-    """`wanted` names the columns of texts, where the user did."""
+    Args:
+        wanted: The columns of texts, where the user named them.
+        delimiter: What parted the cells. It is empty for a sheet, whose cells cannot slip.
+        line: The word for a line in a row's place.
+    """
     if not grid:
         return
-    start = _header_at(grid, wanted)
+    start = header_at(grid, wanted)
+    if start is None:
+        yield from headerless_rows(grid[_title_lines(grid) :], name, wanted, delimiter, line)
+        return
     header = [cell.strip() for cell in grid[start][1]]
-    if repeated := [key for key, count in Counter(header).items() if key and count > 1]:
-        raise FileError(f"{name} has more than one column {listing(repeated)}. Rename one.")
-    for number, cells in grid[start + 1 :]:
-        if cells == grid[start][1]:  # The header again, where files were joined.
-            continue
-        fault = "it has more cells than the header" if _width(cells) > len(header) else None
-        values = {key: cell for key, cell in zip(header, cells, strict=False) if key}
-        yield Row(f"{line} {number}", values, fault)
-
-
-def header_of(grid: Grid, wanted: Sequence[str]) -> list[str]:
-    return grid[_header_at(grid, wanted)][1]
-
-
-def _header_at(grid: Grid, wanted: Sequence[str]) -> int:
-    """A title above the header fills fewer cells than it does, or has none of the usual names."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in grid[:SNIFFED]]
-    usual = Counter(filled).most_common(1)[0][0]
-    first = next(at for at, count in enumerate(filled) if count >= min(2, usual))
-    for at, (_, cells) in enumerate(grid[:_TITLE_LINES]):
-        known = sum(bool(find_column([c], [*wanted, *TEXTS, *LABELS, *IDS])) for c in cells)
-        fuller = filled[at] > max(filled[:at], default=0) and filled[at] >= usual
-        named = find_column(cells, wanted or ["text"]) or (
-            (fuller or usual == 1) and names_a_text(cells, wanted)
+    check_distinct(header, name)
+    if is_like_rows(grid, start, start + 1) and not is_surely_header(grid, start, wanted):
+        raise InputError(
+            f"In {name}, {line} {grid[start][0]} may be the header or a row: {listing(header)}. If "
+            "it is the header, name the column of texts with text= or --text. If there is no "
+            f"header, {BY_POSITION}."
         )
-        if known > 1 or (named and not _recurs(grid, at)):
-            return at
-    return first
+    body = grid[start + 1 :]
+    layout = _Layout(len(header), _width(header), body, delimiter)
+    names = {*header}
+    for number, cells in chain(_rows_above(grid, start, name, wanted, line), body):
+        # The header again, where files were joined, perhaps in another order.
+        if cells[0].strip() in names and sorted(map(str.strip, cells)) == sorted(header):
+            header = [cell.strip() for cell in cells]
+            layout.coded = []
+        else:
+            yield _row(f"{line} {number}", header, cells, layout.fault_of(cells), delimiter)
 
 
-def _recurs(grid: Grid, at: int) -> bool:
-    """A usual name may be a value, such as the label "comment". Then it comes back below."""
-    cells = grid[at][1]
-    below = (row for _, row in grid[at + 1 : SNIFFED] if row != cells)
-    return any(own and own == cell for row in below for own, cell in zip(cells, row, strict=False))
+def headerless_rows(
+    grid: Grid, name: str, wanted: Sequence[str], delimiter: str = "", line: str = "line"
+) -> Iterator[Row]:
+    """The same, where every line is known to be a row."""
+    width = Counter(len(cells) for _, cells in grid).most_common(1)[0][0]
+    even = [cells for _, cells in grid if len(cells) == width]
+    columns = columns_of(even, name, wanted, in_prose=delimiter.endswith(" "))
+    layout = _Layout(width, width, grid, delimiter)
+    for number, cells in grid:
+        values = {key: cells[at] for key, at in columns.items() if at < len(cells)}
+        fault = layout.fault_of(cells) and "its cells do not match those of the other rows"
+        yield Row(f"{line} {number}", values, fault, delimiter.join(cells) if fault else "")
+
+
+def _row(place: str, header: list[str], cells: list[str], fault: str | None, gap: str) -> Row:
+    values = {key: cell for key, cell in zip(header, cells, strict=False) if key}
+    # Cells in unnamed columns are in no value, and a row with no text is reported by its content.
+    whole = fault or any(not key and cell for key, cell in zip(header, cells, strict=False))
+    return Row(place, values, fault, (gap or "\n").join(cells) if whole else "")
+
+
+def _title_lines(grid: Grid) -> int:
+    """How many lines of one cell each are a title above a table with no header."""
+    first = next((at for at, (_, cells) in enumerate(grid) if filled_in(cells) > 1), 0)
+    return first if first <= _TITLE_LINES and _is_title(grid, first) else 0
+
+
+def _is_title(grid: Grid, end: int) -> bool:
+    """Whether the lines before `end` are comments, or are set apart by a blank line."""
+    return is_set_apart(grid, end) or all(cells[0].startswith("# ") for _, cells in grid[:end])
+
+
+def _rows_above(grid: Grid, start: int, name: str, wanted: Sequence[str], line: str) -> Grid:
+    """The lines above the header that are rows, as where a file was sorted with its header."""
+    if (width := filled_in(grid[start][1])) == 1:
+        unclear = [] if _is_title(grid, start) else [*range(start)]
+    else:
+        full = [at for at in range(start) if filled_in(grid[at][1]) > 1]
+        unclear = [at for at in full if is_like_rows(grid, at, start + 1)]
+        if start + 1 == len(grid) and len(full) > 1:  # There is no row below to compare with.
+            unclear = full
+        if 2 * len(unclear) > len(full) > 1:
+            return grid[full[0] : start]
+        if full and not is_surely_header(grid, start, wanted):
+            unclear += [at for at in full if filled_in(grid[at][1]) >= width]
+    if unclear or start > _TITLE_LINES:
+        raise InputError(
+            f"In {name}, {line} {grid[start][0]} looks like the header, but {line} "
+            f"{grid[unclear[0] if unclear else 0][0]} above it may be a row. Move the header to "
+            f"the top, or delete the title. If there is no header, {BY_POSITION}."
+        )
+    return []
+
+
+class _Layout:
+    """What the rows of a table have in common, to tell one whose cells have slipped."""
+
+    def __init__(self, length: int, named: int, body: Grid, delimiter: str) -> None:
+        self.length, self.named, self.can_slip = length, named, bool(delimiter)
+        sample = [cells for _, cells in body[:SNIFFED]]
+        # Some programs end every row, but not the header, with a delimiter.
+        padded = Counter(len(cells) for cells in sample if _width(cells) <= named)
+        common, count = padded.most_common(1)[0] if padded else (length, 0)
+        self.usual = common if common > length and 2 * count > max(len(sample), 2) else length
+        even = [cells for cells in sample if len(cells) == self.usual]
+        self.coded = [
+            at for at in range(named) if 2 * sum(is_code(row[at]) for row in even) > len(even)
+        ]
+
+    def fault_of(self, cells: list[str]) -> str | None:
+        if not self.can_slip:
+            return None
+        longer = len(cells) > self.usual
+        beyond = cells[self.named :]
+        if any(map(str.strip, beyond)) and (
+            _width(cells) > self.length or longer or any(map(_continues, cells[1:]))
+        ):
+            return "it has more cells than the header"
+        # A delimiter or a line break that should have been quoted moves text to another column.
+        uneven = len(cells) != self.usual
+        stray = any(
+            (uneven or _continues(cells[at])) and cells[at].strip() and not is_code(cells[at])
+            for at in self.coded
+            if at < len(cells)
+        )
+        if stray or (longer and any(map(_continues, cells[1:]))):
+            return "its cells do not line up with the header"
+        return None
+
+
+def _continues(cell: str) -> bool:
+    """Whether it begins as a sentence goes on after a comma."""
+    return cell[:1] == " " and not cell.isspace()
 
 
 def _width(cells: list[str]) -> int:

@@ -1,0 +1,159 @@
+"""Text files with no header: a text per line, perhaps with a label or an id beside it."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import TypeAlias
+
+from whyso.core.errors import InputError, brief
+from whyso.data import delimited
+from whyso.data.cells import is_code, is_usual_label, repeats
+from whyso.data.decoding import lines_of
+from whyso.data.grids import headerless_rows, rows_of
+from whyso.data.headerless import BY_POSITION, counts_up
+from whyso.data.headers import SNIFFED, Grid, by_position
+from whyso.data.rows import Row
+
+WHOLE_LINE = "line"  # As the column of texts, it has each line read whole.
+_QUOTED = ("|", ";", ",")
+_DELIMITERS = (" ||| ", "|||", *_QUOTED)
+_SEPARATORS = (*_DELIMITERS, "@", ": ", " - ")
+_ANSWERS = {"yes", "no", "true", "false"}  # "No, thanks" begins with no label.
+_NO_PROSE = {"0", "1", "-1", "+1", "pos", "neg", "neu", "spam", "ham"}
+_FASTTEXT = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?: ?,)?\s*")
+_NUMBERED = re.compile(r"\s*([0-9]+)[.):]\s+(.*)")
+
+Lines: TypeAlias = Sequence[tuple[int, str]]
+
+
+def whole_lines(text: str, column: str = "text") -> list[Row]:
+    return [Row(f"line {number}", {column: line}) for number, line in lines_of(text)]
+
+
+def is_fasttext(text: str) -> bool:
+    """Whether most lines begin or end with a label such as __label__pos."""
+    ends = [line.split() for _, line in islice(lines_of(text), SNIFFED)]
+    marked = sum(own[0].startswith("__label__") or own[-1].startswith("__label__") for own in ends)
+    return 2 * marked >= len(ends) > 0
+
+
+def from_fasttext(text: str) -> list[Row]:
+    """Where any line has several labels, each row's are a list."""
+    lines = [(n, _FASTTEXT.sub("", s).strip(), _FASTTEXT.findall(s)) for n, s in lines_of(text)]
+    several = any(len(labels) > 1 for *_, labels in lines)
+    return [
+        Row(f"line {n}", {"text": own, "label": labels if several else next(iter(labels), None)})
+        for n, own, labels in lines
+    ]
+
+
+def from_lines(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
+    """The rows of a file that does not begin with a header."""
+    lines = [*lines_of(text)]
+    shares = {each: _share(text, lines, each) for each in _SEPARATORS}
+    try:
+        if _share(text, lines, "\t") >= 0.5:
+            grid, delimiter = delimited.grid_of(text, name, "\t", wanted)
+            return [*rows_of(grid, name, wanted, delimiter)]
+        for separator in sorted(_SEPARATORS, key=lambda each: -shares[each]):
+            if shares[separator] > 0.5 and (grid := _with_fields(text, lines, separator)):
+                return [*rows_of(grid, name, wanted, separator)]
+        if numbered := _numbered(lines):
+            return numbered
+        if grid := _with_word(lines, name, wanted):
+            return [*headerless_rows(grid, name, wanted)]
+    except InputError as error:
+        raise InputError(f"{error} To read each line whole, give --text {WHOLE_LINE}.") from None
+    return whole_lines(text)
+
+
+def _share(text: str, lines: Lines, separator: str) -> float:
+    """The share of the first rows that hold a separator. A quoted row may have several lines."""
+    start = lines[:SNIFFED]
+    share = sum(separator in line.strip() for _, line in start) / (len(start) or 1)
+    quotable = separator in ("\t", *_QUOTED)
+    return max(share, delimited.share_parted(text, separator) if quotable else 0)
+
+
+def _with_fields(text: str, lines: Lines, separator: str) -> Grid:
+    """Each line as its text and the labels or ids before and after it. Empty if it has none."""
+    quoted = delimited.quoted_grid(text, separator) if separator in _QUOTED else []
+    grid = quoted or [(n, line.strip().split(separator)) for n, line in lines]
+
+    def is_field(at: int) -> bool:
+        rows = [row for _, row in grid if len(row) > before + after + 1]
+        if 2 * len(rows) <= len(grid):
+            return False
+        # The cells on either side of the separator.
+        sides = [(row[at], row[at + 1]) if at >= 0 else (row[at - 1], row[at]) for row in rows]
+        cells = [row[at].strip() for row in rows]
+        if separator in _DELIMITERS and not (separator == "," and _is_punctuation(sides)):
+            return _is_field(cells, len(grid))
+        # Where the separator may be part of a text, only plain labels count.
+        digits = separator == "," and all(re.fullmatch("[0-9]", cell) for cell in cells)
+        answers = at >= 0 and _ANSWERS & {*map(str.casefold, cells)}
+        usual = all(map(is_usual_label, cells)) and not answers
+        return len(rows) == len(grid) and (digits or usual)
+
+    before = after = 0
+    while is_field(-after - 1):
+        after += 1
+    while is_field(before):
+        before += 1
+    if not before + after:
+        return []
+    joined = []
+    for number, row in grid:
+        if (end := len(row) - after) > before:
+            row = [*row[:before], separator.join(row[before:end]), *row[end:]]
+        joined.append((number, [cell.strip() for cell in row]))
+    return joined
+
+
+def _is_punctuation(sides: Sequence[tuple[str, str]]) -> bool:
+    """Whether most of these commas come before a space, or within a number."""
+    count = sum(
+        right.startswith(" ") or (left[-1:].isdigit() and right[:1].isdigit() and not is_code(left))
+        for left, right in sides
+    )
+    return 2 * count > len(sides)
+
+
+def _is_field(cells: Sequence[str], count: int) -> bool:
+    """Whether these cells, from one end of `count` lines, are labels or ids and not text."""
+    if 2 * sum(map(is_code, cells)) > count:
+        return True
+    words = all(re.fullmatch(r"[\w/-]+(?:\.[\w-]+)*", cell) for cell in cells)
+    return words and (repeats(cells) or (len(cells) == count > 1 and "".join(cells).isascii()))
+
+
+def _numbered(lines: Lines) -> list[Row]:
+    """The items of a numbered list, without their numbers. Empty where it is not one."""
+    items = [(n, match) for n, line in lines if (match := _NUMBERED.fullmatch(line))]
+    if len(items) == len(lines) > 1 and counts_up([match[1] for _, match in items]):
+        return [Row(f"line {n}", {"text": match[2]}) for n, match in items]
+    return []
+
+
+def _with_word(lines: Lines, name: str, wanted: Sequence[str]) -> Grid:
+    """Each line in two, where its first or last word is a label or an id. Else empty."""
+    for end, split in ((0, str.split), (-1, str.rsplit)):
+        if not (lines and is_code(split(lines[0][1], None, 1)[end].strip("[]()"))):
+            continue
+        grid = [(n, split(line.strip(), None, 1)) for n, line in lines]
+        words = [cells[end] for _, cells in grid if len(cells) == 2]
+        distinct = {word.casefold() for word in words}
+        if len(words) < len(grid) or len(distinct) < 2:
+            continue
+        if distinct <= _NO_PROSE:
+            return grid
+        labels = all(is_usual_label(w.strip("[]()")) and w not in _ANSWERS for w in distinct)
+        codes = all(map(is_code, words)) and not distinct & _ANSWERS
+        if labels or (codes and (repeats(words) or (end == 0 and len(words) > 2))):
+            if by_position(wanted):
+                return grid
+            raise InputError(
+                f"Each line of {name} {'ends' if end else 'begins'} with what may be a label or "
+                f"an id, such as {brief(words[0])}. If it is one, {BY_POSITION}."
+            )
+    return []
