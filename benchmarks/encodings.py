@@ -20,7 +20,7 @@ from random import Random
 
 from benchmarks import common
 from whyso.core.errors import FileError
-from whyso.core.files import decode
+from whyso.core.encoding import decode
 
 LOCALES = Path("/usr/share/locale")
 ROWS = (2, 10, 200)

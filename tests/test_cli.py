@@ -155,7 +155,7 @@ def test_a_skops_file_is_a_model(classifier):
     ],
 )
 def test_a_mistake_gets_one_line_and_exit_status_2(arguments, message):
-    code, out, err = run(*KEYWORD, *arguments, stdin=b"caf\xe9")
+    code, out, err = run(*KEYWORD, *arguments, stdin=b"\x81\xff")
     (line,) = [line for line in err.splitlines() if line != "chatter"]
     assert (code, out) == (2, "")
     assert line.startswith("whyso: error: ")

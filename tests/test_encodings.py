@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import whyso
 from tests.test_data import as_csv, read
 from tests.treebanks import line
-from whyso.core.files import decode
+from whyso.core.encoding import decode
 from whyso.data.conllu import read_trees
 from whyso.data.decoding import read_text
 from whyso.data.sources import read_examples

@@ -85,7 +85,7 @@ def changed(change):
         (b"", "damaged"),
         (b"[1, 2]", "not a saved explanation"),
         (b"<!doctype html>", "damaged.*malformed"),
-        (b"\x89PNG\xff", "not utf-8"),
+        (b"\x89PNG\xff", "encoding"),
         (b'{"a":' * 100_000, "damaged"),
         (SAMPLE.read_bytes()[:900], "damaged"),
         (changed(lambda d: d.update(version=2, body=None)), "newer whyso.*Upgrade"),

@@ -12,6 +12,7 @@ from whyso.audits.tags import target_flags
 from whyso.core.errors import listing
 from whyso.core.records import Notice
 from whyso.core.types import Indices
+from whyso.data.examples import single_labels
 from whyso.data.labels import spelling
 
 _STRAY = 0.1  # The share of rows that may have a label which the model lacks.
@@ -62,6 +63,7 @@ def _matched(
         return [_side(cell, classes.decider.threshold or 0) for cell in cells]
     if classes.target is not None:
         return target_flags(cells, column, classes, what)
+    cells = single_labels([*cells])
     classes.own.check_numbering(cells, f"{what}, in the column {column!r},")
     texts = [str(cell) if spelling(cell) else "" for cell in cells]
     found = {text: classes.own.find(text) if text else None for text in dict.fromkeys(texts)}

@@ -19,7 +19,8 @@ from whyso.core.evaluation import Evaluation, evaluation_faults
 from whyso.core.explanation import Explanation
 from whyso.core.faults import faults
 from whyso.core.figures import figure_faults
-from whyso.core.files import decode, read_bytes
+from whyso.core.encoding import decode
+from whyso.core.files import read_bytes
 from whyso.core.glassbox import (
     GlassBox,
     Overview,

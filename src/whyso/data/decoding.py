@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from whyso.core.errors import FileError, brief
-from whyso.core.files import decode, read_bytes
+from whyso.core.encoding import decode
+from whyso.core.files import read_bytes
 
 NAME_ENCODING = (
     "Name it with encoding= or --encoding, as in --encoding cp1252, or save it as UTF-8."

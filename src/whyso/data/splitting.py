@@ -22,14 +22,3 @@ def held_out(keys: Sequence[Hashable], strata: Sequence[Hashable] | None, seed: 
     count = min(len(distinct) // FOLDS, len(others))
     held = {others[at * len(others) // count] for at in range(count)}
     return np.array([key in held for key in keys], dtype=bool)
-
-
-def overlap(trained: Sequence[Hashable], tested: Sequence[Hashable]) -> list[Notice]:
-    """A warning where enough test rows were trained on to flatter the scores."""
-    known = set(trained)
-    shared = sum(key in known for key in tested)
-    message = (
-        f"{shared:,} of the {len(tested):,} test rows are in the training data too, so the "
-        "scores are too high. Remove them from one of the two."
-    )
-    return [Notice("seen-in-training", message)] * (20 * shared > len(tested))
