@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from whyso.api.notices import truncation
+from whyso.api.notices import unread_text
 from whyso.api.sources import located
 from whyso.attention import kinds as readings
 from whyso.attention.kinds import Selection
@@ -68,7 +68,7 @@ def read_attention(
         raise SettingError(
             "Attention is the same for every target. Add ablate=True, or leave it out."
         )
-    reader, progress = _reader_of(model, device), new_progress()
+    reader, progress = _reader_of(model, device, predicts=ablate), new_progress()
     with progress.step("Reading attention"), lock_for(reader.model):
         reading, subject = reader.model.read(document), reader.model.subject(document, 0)
         selection = Selection.of(
@@ -121,12 +121,8 @@ def read_attention(
         maps=maps,
         ablation=ablation,
         warnings=(
-            *truncation(fields, reading),
-            *(
-                w
-                for w in reading.warnings
-                if (ablate and reader.info) or w.code != "untrained-head"
-            ),
+            *unread_text(document, reading),
+            *reading.warnings,
             *job.skipped,
             *_about_effective(maps, capture),
         ),
@@ -144,7 +140,7 @@ def _kinds_of(given: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*kinds, *["raw"] * ("effective" in kinds)]))
 
 
-def _reader_of(model: Any, device: str | None) -> "Reader":
+def _reader_of(model: Any, device: str | None, *, predicts: bool) -> "Reader":
     """Load the model, if it is given by name."""
     require("hf", "Reading attention", "torch", "transformers")
     from whyso.models.hf.inside.reader import Reader
@@ -152,10 +148,10 @@ def _reader_of(model: Any, device: str | None) -> "Reader":
     source = located(os.fspath(model)) if isinstance(model, str | os.PathLike) else model
     if isinstance(source, str):
         with new_progress().step(f"Loading {source}"):
-            return Reader.of(source, device)
+            return Reader.of(source, device, predicts=predicts)
     if device:
         raise SettingError("device is for a model given by name. Move your own model instead.")
-    return Reader.of(source)
+    return Reader.of(source, None, predicts=predicts)
 
 
 class _Kinds:

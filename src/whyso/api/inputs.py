@@ -1,6 +1,7 @@
 """From what the user passed as an input to a document, and from that to segments."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,11 @@ def document_of(given: object) -> Document:
 
 
 def document_for(model: Model, document: Document) -> Document:
-    """To a model of images, a text is the name of a file."""
+    """To a model of images, a text is the name of a file, and RGB is what its pipeline makes."""
     takes = model.info.takes
-    if takes == "image" and document.form == "text":
-        return _image(document.input)
+    if takes == "image" and document.form in ("text", "image"):
+        image: Any = _image(document.input) if document.form == "text" else document
+        document = image if image.converted is None else replace(image, pixels=image.converted)
     if takes and (takes == "image") != (document.form == "image"):
         wanted, other = ("an image", "text") if takes == "image" else ("text", "images")
         raise InputError(f"This model reads {wanted}. Give it that, or use a model of {other}.")
@@ -63,7 +65,7 @@ def segments_of(
         )
     tokens = model.token_spans if isinstance(model, Tokenizes) else None
     way, dear = _removal(model, removal), model.info.task == "generation"
-    return Cutter(document, fixed, reading.windows, way, tokens, tracked, dear).cut(unit)
+    return Cutter(document, fixed, reading, way, tokens, tracked, dear).cut(unit)
 
 
 def _image(given: Any) -> Document:

@@ -1,18 +1,20 @@
 """Warnings about a run, for what its weights do not show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from whyso.core.bodies import AccountBody, Body
+from whyso.core.document import Document
+from whyso.core.errors import listing
 from whyso.core.model import Reading
 from whyso.core.objective import Objective
-from whyso.core.records import Field, Notice
+from whyso.core.records import Notice
 from whyso.core.runner import STAND_IN
 
 
 def warnings_for(objective: Objective, reading: Reading, body: Body) -> Iterator[Notice]:
     """Each has a stable code, listed in docs/trust.md."""
     game = objective.game
-    yield from truncation(game.segments.fields(), reading)
+    yield from unread_text(game.segments.document, reading)
     yield from (*game.segments.warnings, *reading.warnings)
     if game.noise:
         yield Notice(
@@ -35,13 +37,25 @@ def warnings_for(objective: Objective, reading: Reading, body: Body) -> Iterator
         )
 
 
-def truncation(fields: Sequence[Field], reading: Reading) -> Iterator[Notice]:
-    """A warning where some of the text is past the model's limit."""
-    if unread := sum(end - start for field in fields for start, end in field.unread):
-        length = sum(len(field.value) for field in fields if isinstance(field.value, str))
+def unread_text(document: Document, reading: Reading) -> Iterator[Notice]:
+    """A warning for each reason why the model does not read some of the text."""
+    texts = document.texts
+    rests = (
+        rest
+        for name, (start, end) in reading.windows.items()
+        for rest in (texts[name][:start], texts[name][end:])
+    )
+    if unread := sum(len(rest) for rest in rests if rest.strip()):
         yield Notice(
             "truncated",
             f"The model reads at most {reading.token_limit} tokens, so {unread:,} of the "
-            f"{length:,} characters are unread and get no weight. To cover them, load the "
-            "model with windows=True (--windows).",
+            f"{sum(map(len, texts.values())):,} characters are unread and get no weight. To cover "
+            "them with a classifier, load it with windows=True (--windows).",
+        )
+    parts = (texts[name][a:b] for name, spans in reading.unknown.items() for a, b in spans)
+    if unknown := [*dict.fromkeys(parts)]:
+        yield Notice(
+            "unknown-token",
+            f"The model cannot read {listing(unknown, 5)}: its tokenizer drops such text, or turns "
+            "all of it into the same unknown token. What the text says there plays no part.",
         )

@@ -1,9 +1,11 @@
 """One text as a row of pieces and white space, from which edited texts are put together."""
 
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,9 +44,10 @@ class Edge(IntEnum):
 
 
 class Placed(str):
-    """An edited text that knows where its tracked character now stands."""
+    """An edited text that knows where its tracked character and its windows now begin."""
 
-    start: int
+    start: int = 0
+    cuts: tuple[int, ...] = ()
 
 
 class Layout:
@@ -53,7 +56,8 @@ class Layout:
     Deleting leaves one gap where there were several, the one with the most line breaks, because
     a doubled space is a token of its own to many models. With `keep_apart`, neighbours that
     would fuse ("good,bad" without its comma) get a space. Only `window` of the text is used, so
-    that deleting words never draws in text that the model had not read.
+    that deleting words never draws in text that the model had not read. Each text tells where
+    the offsets `tracked` and `cuts` have moved to.
     """
 
     def __init__(
@@ -64,6 +68,7 @@ class Layout:
         *,
         keep_apart: bool,
         tracked: int | None = None,
+        cuts: Sequence[int] = (),
     ) -> None:
         placed = list(_with_fixed(text, sorted(owned), window))
         self.keep_apart = keep_apart
@@ -75,6 +80,12 @@ class Layout:
             ),
             None,
         )
+        # Each cut, as the first piece that ends after it and the offset in that piece.
+        after = (bisect_right(placed, cut, key=lambda each: each[0][1]) for cut in cuts)
+        self._cuts = [
+            (at, max(0, cut - placed[at][0][0]) if at < len(placed) else 0)
+            for at, cut in zip(after, cuts, strict=True)
+        ]
         self.pieces = [text[start:end] for (start, end), _ in placed]
         self.owners: Indices = np.array([owner for _, owner in placed], dtype=np.intp)
         bounds = [window[0], *(bound for span, _ in placed for bound in span), window[1]]
@@ -134,12 +145,21 @@ class Layout:
 
     def _text(self, parts: NDArray[np.object_], kept: Indices | None) -> str:
         text = "".join(parts.tolist())
-        if self._tracked is None:
+        if self._tracked is None and not self._cuts:
             return text
-        piece, offset = self._tracked
-        before = piece if kept is None else int(np.searchsorted(kept, piece))
+        starts = [0, *accumulate(map(len, parts.tolist()))]
+
+        def moved(piece: int, offset: int) -> int:
+            at = piece if kept is None else int(np.searchsorted(kept, piece))
+            start = starts[2 * at + 1]
+            if not offset or (kept is not None and piece not in kept[at : at + 1]):
+                return start
+            # What replaces a piece stays whole, on the side where the piece began.
+            return start + offset if parts[2 * at + 1] == self.pieces[piece] else starts[2 * at + 2]
+
         placed = Placed(text)
-        placed.start = sum(map(len, parts[: 2 * before + 1])) + offset
+        placed.start = moved(*self._tracked) if self._tracked else 0
+        placed.cuts = tuple(moved(*cut) for cut in self._cuts)
         return placed
 
 

@@ -141,11 +141,15 @@ class Streams(Protocol):
 
 @dataclass(frozen=True)
 class Reading:
-    """How a model reads one input: the span of each field that is cut short, and any warnings."""
+    """How a model reads one input."""
 
-    windows: dict[FieldName, Span]
+    windows: dict[FieldName, Span]  # For each field that is cut short, the span that is read.
     token_limit: int | None = None
     warnings: tuple[Notice, ...] = ()
+    # The characters that its tokenizer turns into the unknown token, or drops.
+    unknown: Mapping[FieldName, tuple[Span, ...]] = field(default_factory=dict)
+    # For a field that is read in several windows, where each but the first begins.
+    cuts: Mapping[FieldName, tuple[int, ...]] = field(default_factory=dict)
 
 
 @runtime_checkable

@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 import numpy as np
 
 from whyso.core.document import Document, stored_values
-from whyso.core.layout import Layout
+from whyso.core.layout import Layout, Placed
 from whyso.core.picture import Picture
 from whyso.core.records import Feature, Field, Notice, Value
 from whyso.core.types import FieldName, Input, Masks, Span
@@ -43,7 +43,9 @@ class Segments:
     """The features of a document, in reading order.
 
     `windows` holds, for each field that the model does not read to the end, the span that it
-    does read. `phrases` are further features that a surrogate may use, made of these.
+    does read; `unknown`, the parts within it that it has no tokens for, which stay in every edit;
+    and `cuts`, where a field that is read in several windows is cut. `phrases` are further
+    features that a surrogate may use, made of these.
     """
 
     document: Document
@@ -57,6 +59,8 @@ class Segments:
     picture: Picture | None = None
     warnings: tuple[Notice, ...] = ()
     tracked: Feature | None = None  # A fixed span, whose place each edited text tells.
+    unknown: Mapping[FieldName, tuple[Span, ...]] = field(default_factory=dict)
+    cuts: Mapping[FieldName, tuple[int, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.features)
@@ -78,6 +82,7 @@ class Segments:
                 tracked=self.tracked.spans[0][0]
                 if self.tracked and self.tracked.field == name
                 else None,
+                cuts=self.cuts.get(name, ()),
             )
             for name, text in self.document.texts.items()
             if str(name) not in self.removal.stand_ins
@@ -116,6 +121,16 @@ class Segments:
 
         return replace(self, removal=replace(self.removal, filler=filler))
 
+    def inserting(self, name: FieldName, at: int, words: str) -> Input:
+        """The whole input, with more words at this offset of one field. Its windows stay."""
+        document = self.document
+        values = dict(zip(document.names, document.values, strict=True))
+        values[name] = document.texts[name][:at] + words + document.texts[name][at:]
+        for own, cuts in self.cuts.items():
+            values[own] = placed = Placed(values[own])
+            placed.cuts = tuple(cut + len(words) * (own == name and cut > at) for cut in cuts)
+        return document.assemble([*values.values()])
+
     def stored(self, mask: Masks) -> tuple[Value, ...]:
         """The fields of one mask's input, as evidence keeps them."""
         return stored_values(self.build(mask[None])[0])
@@ -135,7 +150,7 @@ class Segments:
         return layout.replacing(masks, repeat(self.removal.token))
 
     def _unread(self, name: FieldName) -> tuple[Span, ...]:
-        if name not in self.windows:
-            return ()
-        text, (start, end) = self.document.texts[name], self.windows[name]
-        return tuple((a, b) for a, b in ((0, start), (end, len(text))) if text[a:b].strip())
+        text = self.document.texts.get(name, "")
+        start, end = self.windows.get(name, (0, len(text)))
+        spans = ((0, start), *self.unknown.get(name, ()), (end, len(text)))
+        return tuple((a, b) for a, b in spans if text[a:b].strip())

@@ -1,11 +1,14 @@
 """From a document and a choice of unit to Segments."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, brief, cause, listing
 from whyso.core.layout import trim
+from whyso.core.model import Reading
 from whyso.core.records import Feature
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
@@ -33,11 +36,11 @@ _AUTO_FEWEST = 5  # A text with fewer sentences than this is probably not punctu
 
 @dataclass(frozen=True)
 class Cutter:
-    """Cuts one document. No feature covers text that is fixed, or outside the model's windows."""
+    """Cuts one document. Text that is fixed, or that the model does not read, is no feature."""
 
     document: Document
     fixed: object = None
-    windows: Mapping[FieldName, Span] = field(default_factory=dict)
+    reading: Reading = field(default_factory=lambda: Reading({}))
     removal: Removal = field(default_factory=Removal)
     token_spans: Callable[[str], list[Span] | None] | None = None
     tracked: Feature | None = None
@@ -50,6 +53,11 @@ class Cutter:
             return segments
         if not any(text.strip() for text in self.document.texts.values()):
             raise InputError("The text is empty or only white space. Give a text with words in it.")
+        if segments.unknown and not segments.fixed:
+            raise InputError(
+                "All of the text is unread by the model: its tokenizer turns each word into the "
+                "unknown token, or drops it. Use a model of this language or script."
+            )
         raise InputError(
             "Nothing can be left out: all of the input is fixed, unread by the model, or outside "
             "the given spans. Leave some part of it free."
@@ -83,15 +91,24 @@ class Cutter:
                 f"{listing(document.names)}. Give the field, or drop its stand-in."
             )
         features: list[Feature] = []
+        unread: dict[FieldName, tuple[Span, ...]] = {}
         for key, value in zip(document.names, document.values, strict=True):
             if key in texts and key not in self.removal.stand_ins:
                 text = texts[key]
-                start, end = self.windows.get(key, (0, len(text)))
+                start, end = self.reading.windows.get(key, (0, len(text)))
                 holes = sorted([(0, start), *fixed.get(key, []), (end, len(text))])
                 groups = self._groups(name, text) if own is None else own.get(key, [])
                 if callable(unit):
                     groups = [g for g in groups if any(subtract(span, holes) for span in g)]
                 found = _features(key, text, groups, holes, split=own is None)
+                if unknown := self.reading.unknown.get(key):
+                    read, unread[key] = _without_unknown(text, found, unknown)
+                    if unread[key] and own is not None and not callable(unit):
+                        raise InputError(
+                            f"The model has no token for the unit at {unread[key][0]}, so it "
+                            "cannot get a weight. Leave it out."
+                        )
+                    found = iter(read)
                 features.extend(_bagged(found) if name.endswith("bag") else found)
             elif key not in fixed and value != self.removal.stand_ins.get(str(key)):
                 features.append(Feature(f"{key} = {value}", key, ()))
@@ -101,12 +118,14 @@ class Cutter:
             unit if isinstance(unit, str) else name,
             self.removal,
             keep_apart=name not in ("token", "char", "span", "lime-bag"),
-            windows=self.windows,
+            windows=self.reading.windows,
             fixed=tuple(
                 _feature(key, texts.get(key, ""), tuple(spans)) for key, spans in fixed.items()
             ),
             phrases=tuple(_phrases(features, texts, count_in(unit))) if name == "phrase" else (),
             tracked=self.tracked,
+            unknown=unread,
+            cuts=self.reading.cuts,
         )
 
     def _called(self, cut: Callable[[str], object]) -> dict[FieldName, object]:
@@ -149,6 +168,32 @@ def _features(
                 f"The unit at {list(group)} is empty, fixed, or past the model's limit, so it "
                 "cannot get a weight. Leave it out."
             )
+
+
+def _without_unknown(
+    text: str, features: Iterable[Feature], unknown: Sequence[Span]
+) -> tuple[list[Feature], tuple[Span, ...]]:
+    """The features that the model reads at least in part, and the stretches of the others."""
+    is_unknown = np.zeros(len(text), dtype=bool)
+    for start, end in unknown:
+        is_unknown[start:end] = True
+    read, lost = [], list[Span]()
+    for feature in features:
+        flags = [
+            is_unknown[at]
+            for span in feature.spans
+            for at in range(*span)
+            if not text[at].isspace()
+        ]
+        if flags and all(flags):
+            lost += feature.spans
+        else:
+            read.append(feature)
+    stretches: list[Span] = []
+    for start, end in sorted(lost):
+        touches = stretches and stretches[-1][1] == start
+        stretches.append((stretches.pop()[0] if touches else start, end))
+    return read, tuple(stretches)
 
 
 def _feature(name: FieldName, text: str, spans: Group) -> Feature:

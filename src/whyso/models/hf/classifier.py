@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from whyso.core.capture import Focus
-from whyso.core.document import Document, values_of
+from whyso.core.document import Chat, Document, values_of
 from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.locks import lock_on
 from whyso.core.model import Answer, EmptyInputs, Reading
@@ -28,7 +28,9 @@ from whyso.models.hf.inside.pooling import pooling_of
 from whyso.models.hf.inside.slopes import Slopes, focused
 from whyso.models.hf.inside.subject import Subject
 from whyso.models.hf.loading import Checkpoint
-from whyso.models.hf.windows import averaged, in_windows
+from whyso.models.hf.unknown import unknown_in
+from whyso.models.hf.windows import Cuts, averaged, shared_cuts, shares_of
+from whyso.models.hf.wrappers import has_own_forward
 from whyso.models.options import Options
 
 _PAUSED_TOKENS = 768  # So that no one product takes long.
@@ -49,15 +51,25 @@ class Classifier:
     """Gives the scores of the text-classification pipeline, from the network's own forward pass."""
 
     def __init__(
-        self, checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]
+        self,
+        checkpoint: Checkpoint,
+        options: Options,
+        arguments: Mapping[str, Any],
+        *,
+        raw: bool = False,
+        keeps_empty: bool = False,
     ) -> None:
+        """`arguments` and `keeps_empty` are for the `Encoder`. With `raw`, it scores logits."""
         network = self.source = checkpoint.network
-        self._checkpoint, self.tokenizer = checkpoint, checkpoint.preprocessor
-        self._encoder = Encoder(checkpoint.preprocessor, network, arguments)
-        mask_token = _mask_token(checkpoint.preprocessor)
-        self.info = describe(
-            checkpoint, options, takes="text", batch_size=4_096, mask_token=mask_token
+        tokenizer = self.tokenizer = checkpoint.preprocessor
+        self._encoder = Encoder(
+            tokenizer, network, arguments, within_context=options.windows, keeps_empty=keeps_empty
         )
+        mask_token = _mask_token(tokenizer)
+        self.info = describe(
+            checkpoint, options, raw=raw, takes="text", batch_size=4_096, mask_token=mask_token
+        )
+        self._has_own_forward = has_own_forward(network)
         self._full_precision = options.full_precision
         self._halves: Halves | None = None
         if options.windows and not self.tokenizer.is_fast:
@@ -74,17 +86,22 @@ class Classifier:
         """An input may take several passes; it is answered when the last of them is done."""
         passes = [self._passes(item) for item in inputs]
         width = len(passes[0])
-        groups = [self._windows(texts) for group in passes for texts in group]
+        groups = (
+            shares_of(self._encoder, passes)
+            if self.info.windows
+            else [[(texts, 1.0)] for group in passes for texts in group]
+        )
 
         def run(windows: list[Texts]) -> Iterator[tuple[list[int], Floats]]:
             encoded = self._encoder.encode(windows)
-            owners = (row // width for row, group in enumerate(groups) for _ in group)
-            if empty := [
-                at for at, e in zip(owners, encoded, strict=True) if not e["input_ids"].size
-            ]:
-                raise EmptyInputs(empty)
+            if empty := {
+                w for w, e in zip(windows, encoded, strict=True) if not e["input_ids"].size
+            }:
+                owners = (row for row, group in enumerate(groups) if group[0][0] in empty)
+                raise EmptyInputs([row // width for row in owners])
             haste = replace(self._haste_for(encoded), halves=self._halves, pause=self.info.pause)
-            rows, tokens = self.info.batch_size, _PAUSED_TOKENS if haste.pause else None
+            rows = 1 if haste.alone else self.info.batch_size
+            tokens = _PAUSED_TOKENS if haste.pause else None
             return logits_of(
                 self.source, encoded, rows, run=haste, padding=haste.padding, tokens=tokens
             )
@@ -98,26 +115,15 @@ class Classifier:
             logits[owners, slots], done[owners, slots] = batch, True
             ready = np.unique(owners[done[owners].all(axis=1)])
             if len(ready):
-                yield ready, activate(self._label_logits(logits[ready]), self.info.task)
+                yield ready, activate(self._label_logits(logits[ready]), self.info)
 
     def read(self, document: Document) -> Reading:
-        names = self._field_order(document)
         _checked.hastes.pop(self, None)
-        windows: dict[FieldName, Span] = {}
-        warnings = [*health.warnings_for(self._checkpoint), *self._typed_controls(document)]
-        if (count := self._window_count(document)) > 1:
-            message = (
-                f"The model reads at most {self._encoder.limit} tokens, so the text was read in "
-                f"{count} windows. The scores come from the mean of their logits, and so does "
-                "each edit's. What acts together across two windows is not seen."
-            )
-            return Reading({}, self._encoder.limit, (Notice("windows", message), *warnings))
-        cuts = [self._encoder.windows(texts) for texts in self._passes(document.input)]
-        for which, name in enumerate(names):
-            # Text counts as unread only where no pass reads it.
-            if all(which in cut for cut in cuts):
-                windows[name] = max((cut[which] for cut in cuts), key=lambda s: s[1] - s[0])
-        return Reading(windows, self._encoder.limit, tuple(warnings))
+        warnings = (*health.rounding(self.source), *self._typed_controls(document))
+        whole = Reading({}, self._encoder.limit, warnings)
+        reading = self._read_chat if document.form == "chat" else self._read_texts
+        found = reading(document, whole)
+        return replace(found, unknown=unknown_in(self._encoder, document, found.windows))
 
     def token_spans(self, text: str) -> list[Span] | None:
         return self._encoder.spans(text)
@@ -163,27 +169,58 @@ class Classifier:
                     parameter.copy_(noise * float(parameter.float().std().nan_to_num(1.0)))
         return twin
 
+    def _read_chat(self, document: Document, whole: Reading) -> Reading:
+        if not self._encoder.fits(texts := self._passes(document.input)[0]):
+            raise InputError(
+                f"The chat has {self._encoder.length(texts):,} tokens with its template, and the "
+                f"model reads at most {self._encoder.limit:,}. Shorten it."
+            )
+        return whole
+
+    def _read_texts(self, document: Document, whole: Reading) -> Reading:
+        names, passes = self._field_order(document), self._passes(document.input)
+        if cuts := self._cuts(document):
+            message = (
+                f"The model reads at most {self._encoder.limit} tokens, so the text was read in "
+                f"{len(cuts.offsets) + 1} windows. The scores come from the mean of their logits, "
+                "and each edit keeps these windows. What acts together across two is not seen."
+            )
+            warnings = (Notice("windows", message), *whole.warnings)
+            return replace(whole, warnings=warnings, cuts={names[cuts.which]: cuts.offsets})
+        read = [self._encoder.windows(texts) for texts in passes]
+        windows = {
+            name: max((each[which] for each in read), key=lambda span: span[1] - span[0])
+            for which, name in enumerate(names)
+            # Text counts as unread only where no pass reads it.
+            if all(which in each for each in read)
+        }
+        return replace(whole, windows=windows)
+
     def _passes(self, item: Input) -> list[Texts]:
-        if isinstance(item, Mapping):
-            return [tuple(item[str(key)] for key in _in_order(tuple(item)))]
-        return [values_of(item)]
+        if isinstance(item, Chat):
+            return [(self._encoder.rendered(item.messages()),)]
+        return [texts_of(item)]
 
     def _haste_for(self, encoded: Sequence[Encoded]) -> Haste:
         """Checked on the first set of edits of each input. A few texts run plainly."""
         if len(encoded) < WORTH_IT:
-            return Haste()
+            return Haste(alone=self._has_own_forward)
         if self not in _checked.hastes:
             _checked.hastes[self] = Haste.of(self.source, self._encoder, encoded)
         return _checked.hastes[self]
 
-    def _windows(self, texts: Texts) -> list[Texts]:
-        return in_windows(self._encoder, texts) if self.info.windows else [texts]
-
-    def _window_count(self, document: Document) -> int:
-        return max(len(self._windows(texts)) for texts in self._passes(document.input))
+    def _cuts(self, document: Document) -> Cuts | None:
+        return (
+            shared_cuts(self._encoder, self._passes(document.input)) if self.info.windows else None
+        )
 
     def _whole_passes(self, document: Document) -> list[Texts]:
-        if self._window_count(document) > 1:
+        if document.form == "chat":
+            raise InputError(
+                "Attention and gradients are read for a text or a pair, not for a chat. Use a "
+                'method that edits the text, such as "lime".'
+            )
+        if self._cuts(document):
             raise InputError(
                 "Attention and gradients describe one pass, and this text needs several windows. "
                 'Use a method that edits the text, such as "lime", or leave out `windows`.'
@@ -195,16 +232,11 @@ class Classifier:
         return logits[:, 0]
 
     def _field_order(self, document: Document) -> tuple[FieldName, ...]:
-        if len(document.names) > 2 or len(document.texts) < len(document.names):
-            raise InputError(
-                f"This model reads one text or a pair, not the fields {listing(document.names)}. "
-                "Pass only those, or wrap the model in a function that joins the fields."
-            )
-        return _in_order(document.names)
+        return field_order(document)
 
     def _typed_controls(self, document: Document) -> Iterator[Notice]:
         tokenizer = self.tokenizer
-        if getattr(tokenizer, "split_special_tokens", False):
+        if self._encoder.splits_controls:
             return
         texts = document.texts.values()
         typed = [token for token in tokenizer.all_special_tokens if any(token in t for t in texts)]
@@ -214,6 +246,23 @@ class Classifier:
                 f"The text holds {listing(typed)}, which the model reads as its own control "
                 "token, not as the characters that you see.",
             )
+
+
+def texts_of(item: Input) -> Texts:
+    """An input's text or pair, in the order in which a model takes them."""
+    if isinstance(item, Mapping):
+        return tuple(item[str(key)] for key in _in_order(tuple(item)))
+    return values_of(item)
+
+
+def field_order(document: Document) -> tuple[FieldName, ...]:
+    """The names of those texts. Any other input is refused."""
+    if len(document.names) > 2 or len(document.texts) < len(document.names):
+        raise InputError(
+            f"This model reads one text or a pair, not the fields {listing(document.names)}. "
+            "Pass only those, or wrap the model in a function that joins the fields."
+        )
+    return _in_order(document.names)
 
 
 def _in_order(names: tuple[FieldName, ...]) -> tuple[FieldName, ...]:

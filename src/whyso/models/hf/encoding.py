@@ -1,49 +1,85 @@
 """Texts to tokens, exactly as the model's own pipeline would make them."""
 
-import threading
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from transformers import PreTrainedTokenizerBase
 
-from whyso.core.errors import ModelError
+from whyso.core.errors import InputError, ModelError, cause
+from whyso.core.locks import lock_on
 from whyso.core.types import FieldName, Span
+from whyso.models.hf.limits import Limits
+from whyso.models.torch.running import Snapshot
 
 Texts: TypeAlias = tuple[str, ...]  # One text, or a pair.
 Encoded: TypeAlias = dict[str, NDArray[np.int32]]
 
-_UNSET_LIMIT = 10**9
 _TEXTS_AT_ONCE = 128
-_tokenizing = threading.Lock()  # Several networks, each with its own lock, may share a tokenizer.
+
+
+class Rendered(str):
+    """A chat, written out by its template. It holds its special tokens already."""
 
 
 class Encoder:
-    """Encodes without padding, within the model's limit, and leaves the tokenizer as it was."""
+    """Encodes without padding, within the model's limit, and leaves the tokenizer as it was.
 
-    def __init__(self, tokenizer: Any, network: Any, arguments: Mapping[str, Any]) -> None:
-        self.tokenizer = tokenizer
-        limits = [arguments.get("max_length") or tokenizer.model_max_length, _positions(network)]
-        self.limit = min((n for n in limits if n and 0 < n < _UNSET_LIMIT), default=None)
+    With `within_context`, the limit is the length that the model was made for, even if it could
+    read more. With `keeps_empty`, an empty second text is still encoded as half of a pair.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        network: Any,
+        arguments: Mapping[str, Any],
+        *,
+        within_context: bool = False,
+        keeps_empty: bool = False,
+    ) -> None:
+        self.tokenizer, self._keeps_empty = tokenizer, keeps_empty
+        limits = Limits.of(tokenizer, network, arguments)
+        self._limits = replace(limits, cut=limits.context) if within_context else limits
+        self.limit = self._limits.cut
         self._arguments = {**arguments, "padding": False, "max_length": self.limit}
         self._arguments["truncation"] = bool(self.limit) and (arguments.get("truncation") or True)
 
     def encode(self, items: Sequence[Texts]) -> list[Encoded]:
         """All that the tokenizer makes for each item, and nothing else."""
         encoded: dict[int, Encoded] = {}
-        # A direct call drops an empty second text. A batch would keep it, and score otherwise.
-        items = [item[:1] if item[1:] == ("",) else item for item in items]
-        for size in (1, 2):
-            rows = [row for row, item in enumerate(items) if len(item) == size]
+        items, groups = [*map(self._as_called, items)], defaultdict(list)
+        for row, item in enumerate(items):
+            groups[len(item), isinstance(item[0], Rendered)].append(row)
+        for rows in groups.values():
             for start in range(0, len(rows), _TEXTS_AT_ONCE):
                 chunk = rows[start : start + _TEXTS_AT_ONCE]
                 columns = zip(*(items[row] for row in chunk), strict=True)
-                made = self._call(*map(list, columns), **self._arguments)
+                made = self._call(*map(list, columns), **self._arguments_for(items[rows[0]]))
+                self._limits.check(max(map(len, made["input_ids"])))
                 for at, row in enumerate(chunk):
                     encoded[row] = {key: np.array(made[key][at], dtype=np.int32) for key in made}
         return [encoded[row] for row in range(len(items))]
+
+    def rendered(self, messages: list[dict[str, str]], **arguments: Any) -> Rendered:
+        """The messages, through the tokenizer's chat template."""
+        if not self.tokenizer.chat_template:
+            raise InputError(
+                "This model has no chat template. Give its input as one text, or as a pair."
+            )
+        try:
+            return Rendered(
+                self.tokenizer.apply_chat_template(messages, tokenize=False, **arguments)
+            )
+        except Exception as error:
+            raise InputError(
+                f"The model's chat template refuses these messages ({cause(error)})."
+            ) from error
 
     def length(self, texts: Texts) -> int:
         """The number of tokens, if there were no limit."""
@@ -58,7 +94,11 @@ class Encoder:
             return {}
         whole = self._whole(texts)
         if not self.tokenizer.is_fast:
-            return self._searched_windows(texts)
+            return searched_windows(
+                lambda own: self.encode([own])[0]["input_ids"].tolist(),
+                texts,
+                cuts_left=self.cuts_left,
+            )
         cut = self._call(*texts, **self._arguments, return_offsets_mapping=True)
         windows = {}
         for which, text in enumerate(texts):
@@ -66,7 +106,7 @@ class Encoder:
             spans = [span for span, owner in pairs if owner == which]
             if len(spans) < whole.sequence_ids().count(which):
                 start, end = (spans[0][0], spans[-1][1]) if spans else (0, 0)
-                windows[which] = (start, len(text)) if self._cuts_left and spans else (0, end)
+                windows[which] = (start, len(text)) if self.cuts_left and spans else (0, end)
         return windows
 
     def placed(
@@ -78,13 +118,14 @@ class Encoder:
                 "This tokenizer does not tell where its tokens lie in the text. Load it with "
                 "use_fast=True, or explain the model with LIME."
             )
-        texts = texts[:1] if texts[1:] == ("",) else texts
+        texts = self._as_called(texts)
         given = (
             {"text_target": texts[0]}
             if as_target
             else dict(zip(("text", "text_pair"), texts, strict=False))
         )
         made = self._call(**{**self._arguments, **given, "return_offsets_mapping": True})
+        self._limits.check(len(made["input_ids"]))
         fields = dict(enumerate(names))
         placed = [
             (piece, fields.get(owner), (start, end))
@@ -113,54 +154,73 @@ class Encoder:
         return [(start, end) for start, end in made["offset_mapping"]]
 
     @property
-    def _cuts_left(self) -> bool:
+    def cuts_left(self) -> bool:
+        """Whether a text that is too long loses its beginning."""
         return bool(self.tokenizer.truncation_side == "left")
 
+    @property
+    def splits_controls(self) -> bool:
+        """Whether a control token that is typed into a text is read as plain characters."""
+        own = getattr(self.tokenizer, "split_special_tokens", False)
+        return bool(self._arguments.get("split_special_tokens", own))
+
+    def _as_called(self, texts: Texts) -> Texts:
+        # A direct call drops an empty second text. A batch would keep it, and score otherwise.
+        return texts[:1] if texts[1:] == ("",) and not self._keeps_empty else texts
+
+    def _arguments_for(self, texts: Texts) -> dict[str, Any]:
+        is_chat = isinstance(texts[0], Rendered)
+        return self._arguments | ({"add_special_tokens": False} if is_chat else {})
+
     def _whole(self, texts: Texts) -> Any:
-        return self._call(*texts, **{**self._arguments, "truncation": False, "max_length": None})
-
-    def _searched_windows(self, texts: Texts) -> dict[int, Span]:
-        """Without offsets: the shortest part of each text that encodes as the whole does."""
-        wanted = self.encode([texts])[0]["input_ids"]
-        windows = {}
-        for which, text in enumerate(texts):
-
-            def window(size: int, text: str = text) -> Span:
-                return (len(text) - size, len(text)) if self._cuts_left else (0, size)
-
-            def enough(size: int, which: int = which) -> bool:
-                trial = (*texts[:which], texts[which][slice(*window(size))], *texts[which + 1 :])
-                return np.array_equal(self.encode([trial])[0]["input_ids"], wanted)
-
-            size = bisect_left(range(len(text)), True, key=enough)
-            if size < len(text):
-                windows[which] = window(size)
-        return windows
+        uncut = {"truncation": False, "max_length": None}
+        return self._call(*texts, **self._arguments_for(texts) | uncut)
 
     def _call(self, *texts: Any, **arguments: Any) -> Any:
-        with _tokenizing, _settings_kept(self.tokenizer):
+        with settings_kept(self.tokenizer):
             return self.tokenizer(*texts, **{**arguments, "verbose": False})
 
 
-def _positions(network: Any) -> int | None:
-    for name, module in network.named_modules():
-        # RoBERTa and its kin count positions from just past the padding id.
-        skipped = getattr(module, "padding_idx", None)
-        if name.endswith("position_embeddings") and skipped is not None:
-            return int(module.weight.shape[0] - skipped - 1)
-    return getattr(network.config.get_text_config(), "max_position_embeddings", None)
+def searched_windows(
+    ids: Callable[[Texts], Sequence[int]], texts: Texts, *, cuts_left: bool
+) -> dict[int, Span]:
+    """Without offsets: the shortest part of each text that gets the same `ids` as the whole."""
+    wanted, parts = ids(texts), [*texts]
+
+    def part(text: str, size: int) -> str:
+        return text[len(text) - size :] if cuts_left else text[:size]
+
+    # Which text of a pair loses a last token depends on which is longer, so each is tried twice.
+    for which in [*range(len(texts))] * len(texts):
+
+        def enough(size: int, which: int = which) -> bool:
+            return ids((*parts[:which], part(parts[which], size), *parts[which + 1 :])) == wanted
+
+        parts[which] = part(parts[which], bisect_left(range(len(parts[which])), True, key=enough))
+    return {
+        which: (len(text) - len(read), len(text)) if cuts_left else (0, len(read))
+        for which, (text, read) in enumerate(zip(texts, parts, strict=True))
+        if read.strip() != text.strip()
+    }
 
 
 @contextmanager
-def _settings_kept(tokenizer: Any) -> Iterator[None]:
-    # A call stores its truncation and padding in the backend, from where they would be saved.
-    backend = getattr(tokenizer, "backend_tokenizer", None)
-    if backend is None:
+def settings_kept(tokenizer: Any) -> Iterator[None]:
+    """For calls to a tokenizer, which store their truncation, padding and language in it."""
+    if not isinstance(tokenizer, PreTrainedTokenizerBase):
         yield
         return
-    truncation, padding = backend.truncation, backend.padding
-    try:
-        yield
-    finally:
-        backend.enable_truncation(**truncation) if truncation else backend.no_truncation()
-        backend.enable_padding(**padding) if padding else backend.no_padding()
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    # Several networks, each with its own lock, may share a tokenizer.
+    with lock_on(tokenizer if backend is None else backend), Snapshot([tokenizer]):
+        if backend is None:
+            yield
+            return
+        truncation, padding = backend.truncation, backend.padding
+        splits = backend.encode_special_tokens
+        try:
+            yield
+        finally:
+            backend.enable_truncation(**truncation) if truncation else backend.no_truncation()
+            backend.enable_padding(**padding) if padding else backend.no_padding()
+            backend.encode_special_tokens = splits

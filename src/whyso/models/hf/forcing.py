@@ -3,7 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -16,6 +16,7 @@ from whyso.core.types import Floats
 from whyso.models.hf.forward import at_rest
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.library import quiet
+from whyso.models.hf.wrappers import has_own_forward
 from whyso.models.torch.running import as_floats
 
 Ids: TypeAlias = Sequence[int]
@@ -31,12 +32,15 @@ _ON_A_GPU = 8
 class Forcing:
     """A causal model keeps what it computed for `usual`, and runs an edit from where it differs.
 
-    Outputs that differ only in their last token share a pass.
+    Outputs that differ only in their last token share a pass. A decoder reads `prefix` first.
     """
 
-    def __init__(self, network: Any, usual: Ids, outputs: Sequence[Ids]) -> None:
+    def __init__(self, network: Any, usual: Ids, outputs: Sequence[Ids], prefix: Ids) -> None:
+        self._prefix = prefix
         self._network, self._usual, self._outputs = network, [*usual], outputs
         self._apart = network.config.is_encoder_decoder
+        # Code of the user's own may depend on the length of a pass, or on all of its tokens.
+        self._plain = has_own_forward(network) or bool(network._forward_hooks)
 
     def __call__(self, prompts: Sequence[Ids]) -> list[Floats]:
         found = [np.empty((len(prompts), len(each))) for each in self._outputs]
@@ -76,7 +80,7 @@ class Forcing:
                 len(more) * n > scale * most
                 for n, most in zip(needs, (_TOKENS, _HELD, _LOGITS), strict=True)
             )
-            if rows and (full or waste > scale * _WASTE):
+            if rows and (self._plain or full or waste > scale * _WASTE):
                 yield rows, min(shared[at] for at in rows)
                 more = [row]
             rows = more
@@ -85,7 +89,7 @@ class Forcing:
     @cached_property
     def _kept(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Each layer's keys and values. Empty unless they give the network's own result."""
-        if self._apart:
+        if self._apart or self._plain:
             return []
         whole, start = DynamicCache(config=self._network.config), len(self._usual) - 4
         try:
@@ -114,17 +118,21 @@ class Forcing:
         )
         arguments: dict[str, Any] = {"input_ids": ids, "use_cache": past is not None}
         if self._apart:
-            read = [*self._lead(), *forced]
+            read = [*self._prefix, *forced]
             arguments["decoder_input_ids"] = ids.new_tensor([read] * len(rows))
             arguments["attention_mask"] = torch.arange(width).to(ids) < lengths[:, None]
-            lengths = torch.full_like(lengths, len(read))
-        elif past is not None:
+            lengths = torch.full_like(lengths, width)
+        elif past is None:
+            arguments["attention_mask"] = torch.ones_like(ids)
+        else:
             # Padding is on the right, where no earlier position sees it, so it needs no mask.
             named = "cache" in inspect.signature(network.forward).parameters  # Its newer name.
             arguments["cache" if named else "past_key_values"] = past
-        places = lengths[:, None] - steps + torch.arange(steps).to(ids)
+        # Counted from the end, since an adapter may put virtual tokens first.
+        places = lengths[:, None] - width - steps + torch.arange(steps).to(ids)
         try:
-            with at_rest(network), quiet(), _head_only_at(network, places) as gathered:
+            gathering: Any = nullcontext([]) if self._plain else _head_only_at(network, places)
+            with at_rest(network), quiet(), gathering as gathered:
                 logits = network(**arguments).logits
                 logits = logits if gathered else _at(logits, places)
                 return torch.log_softmax(logits.float(), dim=-1)
@@ -133,17 +141,6 @@ class Forcing:
                 f"{type(network).__name__} failed on its input ({cause(error)}). Check that the "
                 "tokenizer is its own, and that there is memory for the prompt."
             ) from error
-
-    def _lead(self) -> list[int]:
-        """What a decoder reads before any output."""
-        own, config = self._network.generation_config, self._network.config
-        starts = (
-            own.decoder_start_token_id,
-            getattr(config, "decoder_start_token_id", None),
-            own.bos_token_id,
-        )
-        start = next((each for each in starts if each is not None), config.pad_token_id)
-        return [start] if own.forced_bos_token_id is None else [start, own.forced_bos_token_id]
 
 
 def _cache_of(layers: Sequence[tuple[torch.Tensor, torch.Tensor]], length: int, copies: int) -> Any:

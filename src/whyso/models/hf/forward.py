@@ -14,7 +14,7 @@ from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.kernels import fastest_kernels
-from whyso.models.torch.running import as_floats, resting
+from whyso.models.torch.running import Snapshot, as_floats, resting
 
 # Tokens per batch. On a processor, larger batches only take more memory.
 _CPU_TOKENS = 2_048
@@ -156,12 +156,12 @@ def at_rest(network: Any, *, gradients: bool = False) -> Iterator[None]:
     """No dropout, and no gradient for its parameters; afterwards, it is as it was found."""
     learning = [each for each in network.parameters() if each.requires_grad] if gradients else []
     config = network.config.get_text_config()
-    unpadded = getattr(config, "pad_token_id", 0) is None
+    settings = (network.config, config, getattr(network, "generation_config", config))
     try:
-        if unpadded:
-            # A decoder refuses batches without a padding id. No token has this one.
-            config.pad_token_id = -1
-        with resting(network, gradients=gradients):
+        with Snapshot(filter(None, settings)), resting(network, gradients=gradients):
+            if getattr(config, "pad_token_id", 0) is None:
+                # A decoder refuses batches without a padding id. No token has this one.
+                config.pad_token_id = -1
             for parameter in learning:
                 parameter.requires_grad = False
             with nullcontext() if gradients else fastest_kernels(network):
@@ -169,5 +169,3 @@ def at_rest(network: Any, *, gradients: bool = False) -> Iterator[None]:
     finally:
         for parameter in learning:
             parameter.requires_grad = True
-        if unpadded:
-            config.pad_token_id = None

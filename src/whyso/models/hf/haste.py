@@ -12,12 +12,15 @@ import torch
 from whyso.core.errors import ModelError
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded, Encoder
-from whyso.models.hf.forward import as_arguments, at_rest, logits_for, padded
+from whyso.models.hf.forward import as_arguments, at_rest, batches, logits_for, padded
 from whyso.models.hf.halves import Halves
 from whyso.models.hf.products import Intercepting, Product
 from whyso.models.hf.thinning import Thinning
+from whyso.models.hf.wrappers import has_own_forward
+from whyso.models.torch.running import Snapshot
 
 WORTH_IT = 16  # Fewer texts would not repay the check.
+_BATCH_TRIAL = 8
 _TRIAL = "Only one of these words is read at last."
 _known: WeakKeyDictionary[Any, Thinning | None] = WeakKeyDictionary()
 
@@ -30,10 +33,13 @@ class Haste:
     halves: Halves | None = None
     padding: int | None = None  # The token to pad with, where that is known to change nothing.
     pause: Callable[[], None] | None = None
+    alone: bool = False  # Whether each text needs a pass of its own.
 
     @classmethod
     def of(cls, network: Any, encoder: Encoder, encoded: Sequence[Encoded]) -> "Haste":
         """Thinned and padded, if one of these very texts then gets the network's own logits."""
+        if has_own_forward(network):
+            return cls(alone=not cls()._batches_alike(network, encoded))
         if thinning := _thinning_of(network, encoder):
             by_length = sorted(encoded, key=lambda each: len(each["input_ids"]))
             text, longest = by_length[len(encoded) // 8], len(by_length[-1]["input_ids"])
@@ -59,12 +65,19 @@ class Haste:
         overflowed = self.halves and not np.isfinite(logits).all()
         return logits_for(network, arguments) if overflowed else logits
 
+    def _batches_alike(self, network: Any, encoded: Sequence[Encoded]) -> bool:
+        """Whether some of these texts get the same logits together as they do alone."""
+        batch = [encoded[row] for row in max(batches(network, encoded), key=len)[:_BATCH_TRIAL]]
+        own = np.concatenate([logits_for(network, as_arguments(network, [e])) for e in batch])
+        return len(batch) > 1 and self._gives(network, as_arguments(network, batch), own)
+
     def _gives(self, network: Any, arguments: dict[str, Any], own: Floats) -> bool:
         tolerance = max(1e-4, 4 * torch.finfo(network.dtype).eps)
         try:
-            return np.allclose(self(network, arguments), own, rtol=tolerance, atol=tolerance)
+            found = self(network, arguments)
         except ModelError:
             return False
+        return found.shape == own.shape and np.allclose(found, own, rtol=tolerance, atol=tolerance)
 
 
 def _pausing(pause: Callable[[], None]) -> Intercepting:
@@ -83,7 +96,10 @@ def _thinning_of(network: Any, encoder: Encoder) -> Thinning | None:
         length = arguments["input_ids"].shape[1]
         try:
             with at_rest(network, gradients=True):
+                before = Snapshot(network.modules())
                 found = Thinning.found_in(lambda: network(**arguments).logits, length)
+                # One that rebuilds itself for a short text, as BigBird does, runs others otherwise.
+                found = None if before.changed() else found
         except Exception:
             found = None  # A network without gradients, such as a quantised one, runs in full.
         # A compiled network would be compiled anew for each way of stepping in.

@@ -29,7 +29,7 @@ class Helper:
         ids, special = marked["input_ids"], marked["special_tokens_mask"]
         self.before = ids[: special.index(0)]
         self._after = ids[len(ids) - special[::-1].index(0) :]
-        limit = Encoder(self.tokenizer, network, {}).limit or _USUAL_LIMIT
+        limit = Encoder(self.tokenizer, network, {}, within_context=True).limit or _USUAL_LIMIT
         self.window = limit - len(self.before) - len(self._after)
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:

@@ -1,6 +1,7 @@
 """A transformers image classifier as a model."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from whyso.models.hf import health
 from whyso.models.hf.forward import logits_for
 from whyso.models.hf.head import activate, describe
 from whyso.models.hf.loading import Checkpoint
+from whyso.models.hf.wrappers import has_own_forward
 from whyso.models.options import Options
 from whyso.units.images import as_rgb
 
@@ -22,18 +24,24 @@ class ImageClassifier:
     """Gives the scores of the image-classification pipeline, through its own processor."""
 
     def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
+        options.refuse("classifies images", "hypothesis_template windows")
         network = self.source = checkpoint.network
         self._checkpoint = checkpoint
         batch = _CPU_BATCH if network.device.type == "cpu" else _GPU_BATCH
+        batch = 1 if has_own_forward(network) else batch
         self.info = describe(checkpoint, options, takes="image", batch_size=batch)
 
     def score(self, inputs: Sequence[Input]) -> Answer:
-        images = [as_rgb(item) if isinstance(item, np.ndarray) else item for item in inputs]
-        made = self._checkpoint.preprocessor(images=images, return_tensors="pt")
-        made = made.to(self.source.device).to(self.source.dtype)
-        return Answer(
-            activate(logits_for(self.source, {**made, "return_dict": True}), self.info.task)
+        made = self._checkpoint.preprocessor(
+            images=[*map(self._image, inputs)], return_tensors="pt"
         )
+        made = made.to(self.source.device).to(self.source.dtype)
+        return Answer(activate(logits_for(self.source, {**made, "return_dict": True}), self.info))
 
     def read(self, document: Document) -> Reading:
-        return Reading({}, warnings=tuple(health.warnings_for(self._checkpoint)))
+        return Reading({}, warnings=tuple(health.rounding(self.source)))
+
+    def _image(self, item: Any) -> Any:
+        """A processor that does not rescale expects an array's values as they are."""
+        rescales = getattr(self._checkpoint.preprocessor, "do_rescale", True)
+        return as_rgb(item) if isinstance(item, np.ndarray) and rescales else item

@@ -13,7 +13,6 @@ BUILDING = threading.RLock()
 
 _silence, _silence_guard = ExitStack(), threading.Lock()
 _quiet_blocks = 0
-_HOOKED = "_output_capturing_hooks_installed"
 
 
 @contextmanager
@@ -36,24 +35,10 @@ def quiet() -> Iterator[None]:
 
 @contextmanager
 def building(seed: int) -> Iterator[None]:
-    """To make a network: its random weights are alike each time, and the user's seed stays."""
+    """What is drawn in it (a new network's weights) is alike each time. The seed stays."""
     with BUILDING, quiet(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
-
-
-@contextmanager
-def reporting(network: Any) -> Iterator[None]:
-    """To ask for states or attention. The library hooks the network for that, and never unhooks."""
-    before = [(each, {*each._forward_hooks}, _HOOKED in vars(each)) for each in network.modules()]
-    try:
-        yield
-    finally:
-        for module, hooks, was_hooked in before:
-            for key in module._forward_hooks.keys() - hooks:
-                del module._forward_hooks[key]
-            if not was_hooked:
-                vars(module).pop(_HOOKED, None)
 
 
 @contextmanager

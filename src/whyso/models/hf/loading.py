@@ -1,20 +1,20 @@
 """Loading a model by hub name or from a folder."""
 
-import json
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer
-from transformers.utils.hub import cached_file
 
 from whyso.core.errors import Error, ModelError, SettingError, brief, cause, require
 from whyso.models.hf.library import BUILDING, building, quiet
 
 Head: TypeAlias = Literal["classifier", "writer", "tagger", "answerer", "none"]
+_FORMER_CLASSES = ("T5WithLMHeadModel",)
 _HEADS: dict[str, Head] = {
     "ForSequenceClassification": "classifier",
     "ForImageClassification": "classifier",
@@ -26,19 +26,19 @@ _HEADS: dict[str, Head] = {
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A network and its preprocessor. `missing` is None where someone else loaded them."""
+    """A network and its preprocessor. `missing` names the weights that its files lacked."""
 
     network: Any
     preprocessor: Any  # A tokenizer or an image processor.
-    missing: tuple[str, ...] | None = None
+    missing: tuple[str, ...] = ()
 
 
 def load(name: str, device: str | None, head: Head = "classifier") -> Checkpoint:
     """Load in float32, onto a GPU where there is one. The latest model is kept for reuse."""
-    state = _state(name)
-    config = None if head == "classifier" else _config(name, state)
+    config = None if head == "classifier" else config_of(name)
+    device, stamps = usable_device(device), file_stamps(name)
     with BUILDING:  # Outside the cache, so that two threads get one network.
-        return _load(name, device or best_device(), state, config and _class_for(head, config))
+        return _load(name, device, stamps, config and _class_for(head, config))
 
 
 def checkpoint_of(source: Any, device: str | None) -> Checkpoint:
@@ -54,7 +54,7 @@ def checkpoint_of(source: Any, device: str | None) -> Checkpoint:
 
 def saved_head(name: str) -> Head:
     """What a checkpoint was saved with."""
-    config = _config(name, _state(name))
+    config = config_of(name)
     saved_as = " ".join(config.architectures or ())
     for mark, head in _HEADS.items():
         if mark in saved_as:
@@ -68,22 +68,41 @@ def saved_head(name: str) -> Head:
     return "writer" if writes else "none"
 
 
-def pooled_position(name: str) -> int | None:
-    """The position that a sentence-transformers checkpoint pools. None for the mean."""
+def refuse_foreign_code(name: str) -> None:
+    """Refuse a checkpoint whose scores need more than the library's own classes give."""
+    known = {each.lower() for each in (*dir(transformers), *_FORMER_CLASSES)}
+    for saved_as in config_of(name).architectures or ():
+        if saved_as.removeprefix("FSDP").lower() not in known:
+            raise ModelError(
+                f"{brief(name, 200)} was saved from the class {brief(saved_as)}, which is not one "
+                "of transformers' own, and a stock class could give other scores. Load it "
+                "yourself, and pass (model, tokenizer)."
+            )
+    if Path(name, "adapter_config.json").is_file() and find_spec("peft") is None:
+        raise ModelError(f"{brief(name, 200)} holds an adapter, which needs: pip install peft")
+
+
+def config_of(name: str) -> Any:
+    """A checkpoint's configuration."""
+    return _config(name, file_stamps(name))
+
+
+def usable_device(device: str | None) -> str:
+    """The device that was asked for, or else the best one."""
+    device = device or best_device()
     try:
-        with quiet():
-            path = cached_file(name, "1_Pooling/config.json")
-        settings = json.loads(Path(str(path)).read_bytes())
-    except (OSError, ValueError):
-        return None
-    modes = {key.removeprefix("pooling_mode_") for key, on in settings.items() if on is True}
-    modes |= {settings.get("pooling_mode")}
-    return 0 if modes & {"cls", "cls_token"} else -1 if "lasttoken" in modes else None
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError, TypeError) as error:
+        raise SettingError(
+            f'Cannot use the device {brief(device)} ({cause(error)}). Try "cpu".'
+        ) from error
+    return device
 
 
-def _state(name: str) -> tuple[int, ...]:
+def file_stamps(name: str) -> tuple[int, ...]:
     """A folder's files may have been saved again since they were last loaded."""
-    return tuple(sorted(file.stat().st_mtime_ns for file in Path(name).glob("*") if file.is_file()))
+    files = (*Path(name).glob("*"), *Path(name).glob("[0-9]*_*/*"))  # Modules, as in 1_Pooling.
+    return tuple(sorted(file.stat().st_mtime_ns for file in files if file.is_file()))
 
 
 @lru_cache(maxsize=8)
@@ -109,12 +128,6 @@ def _class_for(head: Head, config: Any) -> Any:
 
 @lru_cache(maxsize=1)
 def _load(name: str, device: str, stamps: tuple[int, ...], head: Any) -> Checkpoint:
-    try:
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError, TypeError) as error:
-        raise SettingError(
-            f'Cannot use the device {brief(device)} ({cause(error)}). Try "cpu".'
-        ) from error
     network, preprocessor, missing = fetch(
         name, head, "a transformer" if head else "a text or image classifier"
     )

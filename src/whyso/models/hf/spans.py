@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +17,13 @@ from whyso.core.model import Answer, Bound, ModelInfo, Reading
 from whyso.core.records import Feature
 from whyso.core.types import FieldName, Floats, Indices, Input, Span
 from whyso.models.hf import health
+from whyso.models.hf.bound import BoundModel
 from whyso.models.hf.encoding import Encoder
 from whyso.models.hf.forward import at_rest, forward, logits_of
 from whyso.models.hf.head import identified
 from whyso.models.hf.loading import Checkpoint
+from whyso.models.hf.unknown import unknown_in
+from whyso.models.hf.wrappers import has_own_forward
 from whyso.models.options import Options
 from whyso.models.torch.running import as_floats
 from whyso.units import breaks
@@ -41,15 +44,6 @@ class _Read(NamedTuple):
         return np.flatnonzero((self.starts < span[1]) & (self.ends > span[0]))
 
 
-@dataclass(frozen=True)
-class _Pinned:
-    info: ModelInfo
-    source: object
-    score: Callable[[Sequence[Input]], Answer]
-    read: Callable[[Document], Reading]
-    token_spans: Callable[[str], list[Span] | None]
-
-
 class _Pointer:
     """The span is never left out, and is followed to where it stands in each edit."""
 
@@ -57,7 +51,8 @@ class _Pointer:
         options.refuse(
             "points at a span", "labels task hypothesis_template template max_tokens windows"
         )
-        self.source, self._checkpoint = checkpoint.network, checkpoint
+        self.source = checkpoint.network
+        self._batch_size = 1 if has_own_forward(self.source) else 256
         self._encoder = Encoder(checkpoint.preprocessor, self.source, {"truncation": truncation})
         mask = checkpoint.preprocessor.mask_token or "_"
         self.info = options.over(
@@ -71,7 +66,8 @@ class _Pointer:
         names = self._order(document)
         cut = self._encoder.windows(tuple(document.texts[name] for name in names))
         windows = {names[which]: span for which, span in cut.items()}
-        return Reading(windows, self._encoder.limit, (*health.rounding(self._checkpoint),))
+        unknown = unknown_in(self._encoder, document, windows)
+        return Reading(windows, self._encoder.limit, (*health.rounding(self.source),), unknown)
 
     def _order(self, document: Document) -> tuple[FieldName, ...]:
         """The fields as the network takes them. The span lies in the last."""
@@ -85,8 +81,13 @@ class _Pointer:
         ]
         found: dict[int, _Read] = {}
         encoded = [each for each, _ in made]
-        for rows, logits in logits_of(self.source, encoded, 256, run=_token_logits):
+        for rows, logits in logits_of(self.source, encoded, self._batch_size, run=_token_logits):
             for row, own in zip(rows, logits, strict=True):
+                if len(own) != len(made[row][1]):
+                    raise ModelError(
+                        f"The model gives logits for {len(own)} positions, and the text has "
+                        f"{len(made[row][1])} tokens. Use a model with one row for each token."
+                    )
                 tokens = [
                     (at, *span) for at, (_, f, span) in enumerate(made[row][1]) if f == names[-1]
                 ]
@@ -111,7 +112,7 @@ class _Pointer:
         span: Span,
         info: ModelInfo,
         scores: Callable[[_Read, Span], Floats],
-    ) -> tuple[_Pinned, Feature]:
+    ) -> tuple[BoundModel, Feature]:
         field = self._order(document)[-1]
         whole, slot = document.texts[field], document.names.index(field)
 
@@ -129,14 +130,26 @@ class _Pointer:
             return Answer(np.array([scores(read, own) for read, own in pairs]))
 
         feature = Feature(whole[slice(*span)], field, (span,))
-        return _Pinned(info, self.source, score, self.read, self._encoder.spans), feature
+        return BoundModel(info, self.source, score, self.read, self._encoder.spans), feature
 
 
 class Tagger(_Pointer):
-    """A span's scores are the mean over its words' first tokens, with B- and I- added up."""
+    """A span's scores are the mean over its words, with B- and I- added up.
 
-    def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
+    `aggregation` is a pipeline's way from a word's tokens to the word. With `strides`, that
+    pipeline reads a long text in overlapping parts.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        options: Options,
+        aggregation: str = "first",
+        *,
+        strides: bool = False,
+    ) -> None:
         super().__init__(checkpoint, options, truncation=True)
+        self._aggregation, self._strides = aggregation, strides
         self._tags = [
             str(self.source.config.id2label[at]) for at in range(self.source.config.num_labels)
         ]
@@ -151,6 +164,11 @@ class Tagger(_Pointer):
         self, document: Document, target: targets.Target | None, versus: targets.Target | None
     ) -> Bound:
         (intact,), text = self._run(document, [document.input]), str(document.input)
+        if self._strides and not self._encoder.fits((text,)):
+            raise InputError(
+                f"The pipeline reads a text of over {self._encoder.limit} tokens in overlapping "
+                "parts, which whyso does not do. Give the part that holds the span."
+            )
         if isinstance(target, targets.Output) or isinstance(versus, targets.Output | targets.Span):
             raise SettingError("A tagger's target is whyso.Span(start, end), and `versus` a tag.")
         if isinstance(target, targets.Span):
@@ -171,10 +189,10 @@ class Tagger(_Pointer):
         firsts = np.flatnonzero(np.r_[True, _begins(text, intact)[own[1:]]])
 
         def scores(read: _Read, at: Span) -> Floats:
-            logits = read.logits[read.within(at)]
-            return np.asarray(
-                softmax(logits[firsts[firsts < len(logits)]], axis=1).mean(axis=0) @ self._merging
-            )
+            tokens = softmax(read.logits[read.within(at)], axis=1)
+            words = np.split(tokens, firsts[firsts < len(tokens)][1:])
+            rows = tokens if self._aggregation == "simple" else [*map(self._of_word, words)]
+            return np.asarray(np.mean(rows, axis=0) @ self._merging)
 
         model, feature = self._pinned(document, span, self.info, scores)
         return Bound(model, label, versus, span=feature)
@@ -184,10 +202,16 @@ class Tagger(_Pointer):
             raise InputError("A tagger reads one text. Pass only that.")
         return document.names
 
+    def _of_word(self, tokens: Floats) -> Floats:
+        """A word's probabilities, from those of its tokens."""
+        if self._aggregation == "average":
+            return np.asarray(tokens.mean(axis=0))
+        return np.asarray(tokens[tokens.max(axis=1).argmax() if self._aggregation == "max" else 0])
+
     def _entities(self, text: str, read: _Read) -> Iterator[tuple[Span, str]]:
         words, found = np.flatnonzero(_begins(text, read)), list[tuple[Span, str]]()
         for first, after in zip(words, [*words[1:], len(read.starts)], strict=False):
-            tag = self._tags[read.logits[first].argmax()]
+            tag = self._tags[self._of_word(softmax(read.logits[first:after], axis=1)).argmax()]
             span = read.starts[first], read.ends[after - 1]
             kind = _SCHEME.sub("", tag)
             if found and found[-1][1] == kind and tag[:2] in ("I-", "E-", "L-"):

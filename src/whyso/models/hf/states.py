@@ -11,17 +11,18 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
-from whyso.core.errors import ModelError, SettingError, brief, cause, listing
+from whyso.core.errors import ModelError, SettingError, brief, cause
 from whyso.core.locks import lock_on
-from whyso.core.records import Notice
 from whyso.core.types import Singles, Span
+from whyso.models.hf import health
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.encoding import Encoded, Encoder
 from whyso.models.hf.forward import as_arguments, at_rest, batches
 from whyso.models.hf.heap import trim_now_and_then
 from whyso.models.hf.inside.subject import MAX_TOKENS, within_memory
-from whyso.models.hf.library import building, quiet, reporting
+from whyso.models.hf.library import building, quiet
 from whyso.models.hf.loading import Checkpoint, checkpoint_of
+from whyso.models.hf.wrappers import refuse_virtual_tokens
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,10 @@ class States:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         whole, self._checkpoint = checkpoint.network, checkpoint
+        refuse_virtual_tokens(whole, "its states cannot be probed")
         self._network = whole.get_encoder() if whole.config.is_encoder_decoder else whole.base_model
-        self._encoder = Encoder(checkpoint.preprocessor, whole, {})
+        health.refuse_missing(checkpoint, self._network)
+        self._encoder = Encoder(checkpoint.preprocessor, whole, {}, within_context=True)
         self.name: str = whole.name_or_path or type(whole).__name__
         self.limit = min(self._encoder.limit or MAX_TOKENS, MAX_TOKENS)
         self.too_long = f"it has more than the model's {self.limit:,} tokens"
@@ -70,20 +73,6 @@ class States:
                 "name, a folder, (model, tokenizer) or a pipeline."
             )
         return cls(checkpoint)
-
-    @property
-    def warnings(self) -> list[Notice]:
-        own = {id(each) for each in self._network.parameters()}
-        inside = {
-            name for name, each in self._checkpoint.network.named_parameters() if id(each) in own
-        }
-        lost = [
-            name
-            for name in self._checkpoint.missing or ()
-            if name in inside and "pooler" not in name
-        ]
-        message = f"The checkpoint lacks {listing(lost, 3)}, so those weights are random."
-        return [Notice("missing-weights", message)] * bool(lost)
 
     @cached_property
     def digest(self) -> str:
@@ -133,8 +122,7 @@ class States:
         network, count = self._network, len(batch[0]["input_ids"])
         with lock_on(self._checkpoint.network), within_memory(), at_rest(network), quiet():
             try:
-                with reporting(network):
-                    output = network(**as_arguments(network, batch), output_hidden_states=True)
+                output = network(**as_arguments(network, batch), output_hidden_states=True)
                 found = output.hidden_states
             except (TypeError, ValueError, IndexError, AttributeError) as error:
                 raise ModelError(

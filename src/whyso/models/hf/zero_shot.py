@@ -6,13 +6,13 @@ from typing import Any
 
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
+from whyso.core.model import Reading
 from whyso.core.types import FieldName, Floats, Input, Task
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.encoding import Texts
+from whyso.models.hf.head import DEFAULT_TEMPLATE
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.options import Options
-
-DEFAULT_TEMPLATE = "This example is {}."
 
 
 class ZeroShot(Classifier):
@@ -52,6 +52,9 @@ class ZeroShot(Classifier):
             return entailment
         # The pipeline takes the first column for contradiction, or the last if that one entails.
         return entailment - logits[:, :, 0 if self._entailment else -1]
+
+    def _read_chat(self, document: Document, whole: Reading) -> Reading:
+        return self._read_texts(document, whole)  # Its one message is a text like any other.
 
     def _field_order(self, document: Document) -> tuple[FieldName, ...]:
         if len(document.names) > 1:

@@ -79,7 +79,7 @@ def _logits(subject: Subject, part: Part, off: Sequence[tuple[int, int] | None])
 def _classified(info: ModelInfo, logits: Tensor, target: Label | None) -> _Prediction:
     labels = info.labels or ()
     column = int(logits[0].argmax()) if target is None else find_label(labels, target)
-    scale: Literal["score", "log-odds"] = "score" if info.task == "regression" else "log-odds"
+    scale: Literal["score", "log-odds"] = "score" if info.output == "score" else "log-odds"
     focus = Focus(column, None, scale)
     return _Prediction(labels[column], scale, lambda x: focused(x.cpu().double(), info.task, focus))
 

@@ -13,7 +13,6 @@ from whyso.models.hf.forward import forward
 from whyso.models.hf.inside import wiring
 from whyso.models.hf.inside.tap import Call, implementation, listening
 from whyso.models.hf.inside.wiring import Event, agree, as_array
-from whyso.models.hf.library import reporting
 
 _FIELDS: dict[Part, str] = {
     "self": "attentions",
@@ -100,6 +99,16 @@ def _same_output(found: torch.Tensor, expected: torch.Tensor) -> bool:
     return bool(gap <= tolerance * (expected.float().norm() + 1e-2))
 
 
+def _completed(weights: torch.Tensor, block: int, length: int) -> torch.Tensor:
+    """BigBird's weights, without its own padding, and with the share that its report leaves out.
+
+    Outside training, each of its random blocks is the first block again, which it reports once.
+    """
+    first, rest = weights[..., :length, :length].float().tensor_split([block], dim=-1)
+    share = (1 - rest.sum(dim=-1, keepdim=True)).clamp(min=0)
+    return torch.cat([share * torch.nn.functional.normalize(first, p=1, dim=-1), rest], dim=-1)
+
+
 def _reported(
     network: Any,
     arguments: dict[str, Any],
@@ -108,7 +117,7 @@ def _reported(
     expected: Any,
 ) -> Iterator[Layer]:
     """The raw weights of a model that bypasses the interface, as it reports them itself."""
-    with implementation(network, "eager"), reporting(network):
+    with implementation(network, "eager"):
         output = forward(network, {**arguments, "output_attentions": True})
     keys = arguments["input_ids"].shape[1]
     rows = arguments.get("decoder_input_ids", arguments["input_ids"]).shape[1]
@@ -116,6 +125,8 @@ def _reported(
     layers = []
     for part, shape in shapes.items():
         reported = getattr(output, _FIELDS[part], None) or ()
+        if getattr(network.config, "attention_type", None) == "block_sparse":
+            reported = [_completed(each, network.config.block_size, keys) for each in reported]
         sound = len(reported) == shape.layers and all(
             isinstance(each, torch.Tensor)
             and each.shape == (1, shape.heads, *sizes.get(part, (keys, keys)))

@@ -11,6 +11,7 @@ import torch
 from whyso.core.capture import Capture, Depth, Part, Shape, Token
 from whyso.core.errors import InputError, ModelError, SettingError, brief
 from whyso.core.types import FieldName, Floats
+from whyso.models.hf.decoder import decoder_prefix
 from whyso.models.hf.encoding import Encoder, Texts
 from whyso.models.hf.forward import as_arguments, at_rest, forward
 from whyso.models.hf.inside.capture import capture_layers
@@ -18,7 +19,8 @@ from whyso.models.hf.inside.embeddings import shifted_by
 from whyso.models.hf.inside.shapes import shapes_of
 from whyso.models.hf.inside.tap import Call, has_two_stacks, implementation, listening
 from whyso.models.hf.inside.tokens import OUTPUT, decoded, tokens_of
-from whyso.models.hf.library import quiet, reporting
+from whyso.models.hf.library import quiet
+from whyso.models.hf.wrappers import refuse_virtual_tokens
 
 MAX_TOKENS = 4_096
 _MOST_GENERATED = 128
@@ -30,6 +32,7 @@ class Subject:
     def __init__(
         self, network: Any, encoder: Encoder, texts: Texts, names: Sequence[FieldName]
     ) -> None:
+        refuse_virtual_tokens(network, "its attention cannot be placed in it")
         self.network, self._encoder = network, encoder
         self.encoded, placed = encoder.placed(texts, names)
         self.tokens = tokens_of(placed, dict(zip(names, texts, strict=False)))
@@ -112,7 +115,7 @@ class Subject:
             with listening(network, hear):
                 output = forward(network, self.arguments())
             if not heard:
-                with implementation(network, "eager"), reporting(network):
+                with implementation(network, "eager"):
                     output = forward(network, {**self.arguments(), "output_attentions": True})
                 heard += getattr(output, "cross_attentions", None) or output.attentions
             uneven = torch.arange(1, output[0].shape[-1] + 1).to(output[0]).sqrt()
@@ -133,9 +136,12 @@ class Subject:
 
     def _generated(self) -> list[int]:
         arguments = as_arguments(self.network, [self.encoded])
-        given = {
+        given: dict[str, Any] = {
             name: arguments[name] for name in ("input_ids", "attention_mask") if name in arguments
         }
+        prefix = decoder_prefix(self.network, self._encoder, self.encoded["input_ids"].tolist())
+        given["decoder_input_ids"] = given["input_ids"].new_tensor([prefix])
+        given["decoder_start_token_id"] = prefix[0]
         with at_rest(self.network), quiet():
             made = self.network.generate(
                 **given, max_new_tokens=_MOST_GENERATED, do_sample=False, num_beams=1
