@@ -101,14 +101,41 @@ def test_a_rotated_photo_is_explained_upright(tmp_path):
     assert why.image.regions.shape == (60, 80)
 
 
-def test_a_very_large_photo_is_shrunk_with_a_warning(tmp_path):
-    Image.fromarray(scene()).resize((8_000, 6_000), Image.Resampling.NEAREST).save(
-        tmp_path / "big.jpg"
+def test_a_large_photo_reaches_the_model_at_its_own_size(tmp_path):
+    Image.fromarray(scene()).resize((2_000, 1_500)).save(path := tmp_path / "big.jpg")
+    seen, why = first_input(path)
+    np.testing.assert_array_equal(seen, Image.open(path))
+    assert (why.image.regions.shape, codes(why)) == ((1_500, 2_000), [])
+    for at, feature in enumerate(why.features):
+        assert why.image.regions[feature.region.middle[::-1]] == at
+
+
+@pytest.mark.parametrize("kind", ["large", "transparent", "unscaled array"])
+@pytest.mark.parametrize("function", [None, "sigmoid"])
+def test_an_image_gets_its_pipelines_scores(kind, function):
+    import transformers as hf
+
+    hf.set_seed(0)
+    config = hf.ResNetConfig(embedding_size=4, hidden_sizes=[4], depths=[1])
+    processor = hf.ConvNextImageProcessorPil(
+        size={"shortest_edge": 16}, do_rescale=kind != "unscaled array"
     )
-    seen, why = first_input(tmp_path / "big.jpg")
-    assert seen.size == (1_024, 768)
-    assert codes(why) == ["image-shrunk"]
-    assert "8,000 × 6,000" in why.warnings[0].message
+    peer = hf.ImageClassificationPipeline(
+        model=hf.ResNetForImageClassification(config).eval(),
+        image_processor=processor,
+        device="cpu",
+        function_to_apply=function,
+    )
+    shape = (40, 1_300, 3) if kind == "large" else (30, 40, 4 if kind == "transparent" else 3)
+    pixels = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+    image = pixels.astype(np.float32) / 255 if kind == "unscaled array" else Image.fromarray(pixels)
+    why = whyso.explain(peer, image, unit=np.indices(shape[:2])[0] // 20, method="occlusion")
+    edit = np.array(image if kind == "unscaled array" else image.convert("RGB"))
+    grey = 0.5 if kind == "unscaled array" else 128
+    edit[np.isin(why.image.regions, why.evidence[0].removed)] = grey
+    for given, scores in ((image, why.scores), (edit, why.evidence[0].scores)):
+        own = {each["label"]: each["score"] for each in peer(given)}
+        assert scores == pytest.approx([own[label] for label in why.labels], abs=1e-6)
 
 
 def test_memory_does_not_grow_with_the_sample():

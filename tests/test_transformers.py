@@ -10,31 +10,14 @@ from transformers import AutoModel, ByT5Tokenizer, TextClassificationPipeline, p
 
 import whyso
 from tests.support import MNLI, SST2, by_text, codes, run_python, texts_of
-from tests.tiny import FAMILIES, direct_logits, tiny
+from tests.tiny import FAMILIES, assert_own_scores, direct_logits, pipeline_scores, tiny
 from whyso.models.hf import kernels
 
 PAIR = ("A dog sleeps.", "An animal rests.")
 
 
-def assert_own_scores(why, own, tolerance=1e-5):
-    """The prediction, and every edit that is shown, are what the model itself gives."""
-    assert why.evidence
-    assert why.scores == pytest.approx(own(why.input), abs=tolerance)
-    for edit in why.evidence:
-        assert edit.scores == pytest.approx(own(why.edited(edit)), abs=tolerance)
-
-
 def softmax_of(pair, **arguments):
     return lambda item: direct_logits(*pair, item, **arguments).softmax(-1).tolist()
-
-
-def pipeline_scores(pipe, labels):
-    def own(item):
-        given = item if isinstance(item, str) else {"text": item[0], "text_pair": item[1]}
-        scores = {each["label"]: each["score"] for each in pipe(given, top_k=None)}
-        return [scores[label] for label in labels]
-
-    return own
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +42,8 @@ def test_each_family_scores_as_its_own_forward_pass(family, given):
     why = whyso.explain(pair, given)
     assert_own_scores(why, softmax_of(pair))
     assert why.weights.any()
-    assert not why.warnings
+    lacks_the_parrot = family in ("bert", "xlm-roberta", "t5") and given != PAIR
+    assert codes(why) == ["unknown-token"] * lacks_the_parrot
 
 
 def test_three_labels_and_a_pair_agree_with_the_pipeline(mnli):
@@ -192,10 +176,11 @@ def test_batches_hold_little_padding_and_stay_under_the_token_cap():
 @pytest.mark.parametrize("family", ["gpt2", "roberta", "xlm-roberta", "bert"])
 def test_words_and_tokens_are_cut_from_the_users_string(family):
     text, pair = "The unhelpful concierge  shrugged 🦜 cafe\u0301", tiny(family)
-    assert texts_of(whyso.explain(pair, text)) == text.split()
+    words = [word for word in text.split() if word != "🦜" or family in ("gpt2", "roberta")]
+    assert texts_of(whyso.explain(pair, text)) == words
     tokens = texts_of(whyso.explain(pair, text, unit="token", method="occlusion"))
-    assert "".join(tokens) == "".join(text.split())
-    assert len(tokens) > len(text.split())
+    assert "".join(tokens) == "".join(words)
+    assert len(tokens) > len(words)
 
 
 def test_masking_uses_the_models_own_token(sst2):
@@ -254,14 +239,16 @@ def test_a_typed_control_token_is_reported():
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
-def test_an_untrained_head_is_reported_however_the_model_comes(family, tmp_path):
-    network, tokenizer = tiny(family, trained=False)
+def test_a_missing_head_is_refused_and_a_new_one_is_scored(family, tmp_path):
+    network, tokenizer = pair = tiny(family, trained=False)
     network.base_model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    for source in (tmp_path, (network, tokenizer)):
-        why = whyso.explain(source, "nice warm soup")
-        assert codes(why) == ["untrained-head"]
-        assert why.trust.level != "reliable"
+    with pytest.raises(whyso.ModelError, match=r"lacks the weights.*fine-tuned"):
+        whyso.explain(tmp_path, "nice warm soup")
+    assert whyso.read_attention(tmp_path, "nice warm soup").weights.any()
+    why = whyso.explain(pair, "nice warm soup")
+    assert {*codes(why)} <= {"empty-input"}
+    assert_own_scores(why, softmax_of(pair))
 
 
 def test_half_precision_is_reported_or_avoided(tmp_path):

@@ -3,8 +3,14 @@
 import copy
 from functools import cache
 
+import pytest
 import torch
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BertTokenizer,
+)
 
 from tests.support import MNLI, SST2
 
@@ -106,3 +112,46 @@ def direct_logits(network, tokenizer, item, **arguments):
     encoded = tokenizer(*texts, return_tensors="pt", **arguments).to(network.device)
     with torch.no_grad():
         return copy.deepcopy(network).eval()(**encoded).logits[0].double().cpu()
+
+
+WORDS = "the soup was good bad very hot cold rain why cat sat on mat word a . , ? yes no"
+
+
+def small_tokenizer(**settings):
+    """BERT's tokenizer with a few words, so that a model around it is quick to make and save."""
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS.split(), "##s", "##ly"]
+    return BertTokenizer(vocab={piece: at for at, piece in enumerate(pieces)}, **settings)
+
+
+def small(head, family="bert", **settings):
+    """A (model, tokenizer) pair in evaluation mode, with `small_tokenizer`."""
+    tokenizer = small_tokenizer()
+    sizes = (FAMILIES | _MORE).get(family, (None, _ENCODER))[1]
+    settings = {"vocab_size": len(tokenizer), "pad_token_id": 0, **sizes, **settings}
+    if family in ("llama", "gpt2", "t5", "bart"):
+        tokenizer.model_input_names = ["input_ids", "attention_mask"]
+    torch.manual_seed(0)
+    return head.from_config(AutoConfig.for_model(family, **settings)).eval(), tokenizer
+
+
+def saved(folder, *parts):
+    for part in parts:
+        part.save_pretrained(folder)
+    return folder
+
+
+def assert_own_scores(why, own, tolerance=1e-5):
+    """The prediction, and every edit that is shown, are what the model itself gives."""
+    assert why.evidence
+    assert why.scores == pytest.approx(own(why.input), abs=tolerance)
+    for edit in why.evidence:
+        assert edit.scores == pytest.approx(own(why.edited(edit)), abs=tolerance)
+
+
+def pipeline_scores(pipe, labels):
+    def own(item):
+        given = item if isinstance(item, str) else {"text": item[0], "text_pair": item[1]}
+        scores = {each["label"]: each["score"] for each in pipe(given, top_k=None)}
+        return [scores[label] for label in labels]
+
+    return own
