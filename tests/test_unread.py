@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 import whyso
 from tests.support import codes, texts_of
 from tests.tiny import assert_own_scores, direct_logits, pipeline_scores, small, tiny
-from whyso.audits.analysis.edits import uncut
 from whyso.core.document import Document
 from whyso.core.model import Reading
-from whyso.core.segments import Removal
+from whyso.core.segments import Removal, Segments
 from whyso.units.segment import Cutter
 
 THAI = "อาหารอร่อยมาก บริการดี"
@@ -98,11 +97,11 @@ def test_no_kind_of_model_credits_an_unknown_word(head, family, declared, asked)
     assert "stew" not in texts_of(why)
 
 
-def test_an_output_or_a_label_that_the_model_cannot_write_is_refused():
+def test_an_output_or_a_label_that_the_model_cannot_spell_is_refused():
     pair = small(hf.AutoModelForCausalLM, "llama")
-    with pytest.raises(whyso.InputError, match="cannot write ' stew'"):
+    with pytest.raises(whyso.SettingError, match="cannot spell ' stew'"):
         whyso.explain(pair, "the soup", target=whyso.Output(" stew"))
-    with pytest.raises(whyso.Error, match="cannot write ' stew'"):
+    with pytest.raises(whyso.SettingError, match="cannot spell ' stew'"):
         whyso.explain(whyso.model(pair, template="{text} was", labels=["stew", "good"]), "a soup")
 
 
@@ -143,7 +142,7 @@ def test_an_edit_keeps_the_windows_of_the_whole_text(narrow, removal, unit, othe
     np.testing.assert_allclose(why.weights, expected, atol=1e-4)
 
 
-def test_poor_reasons_and_an_audits_insertions_keep_the_windows(narrow):
+def test_poor_reasons_and_insertions_keep_the_windows(narrow):
     model, text = whyso.model(narrow, windows=True), " ".join(SENTENCES)
     half = " ".join(SENTENCES[:4])
     (test,) = whyso.explain(
@@ -153,10 +152,12 @@ def test_poor_reasons_and_an_audits_insertions_keep_the_windows(narrow):
     assert np.log(test.scores[1] / test.scores[0]) == pytest.approx(
         log_odds(narrow, [shorter] * 2), abs=1e-4
     )
-    (scores,) = model.score([uncut(model, text).inserting("text", 0, "cold cold ")]).scores
+    document = Document.of(text)
+    whole = Segments(document, (), "word", cuts=model.read(document).cuts)
+    (scores,) = model.score([whole.inserting("text", 0, "cold cold ")]).scores
     expected = log_odds(narrow, [f"cold cold {half}", half])
     assert np.log(scores[1] / scores[0]) == pytest.approx(expected, abs=1e-4)
-    (scores,) = model.score([uncut(model, text).inserting("text", 0, f"{half} ")]).scores
+    (scores,) = model.score([whole.inserting("text", 0, f"{half} ")]).scores
     assert np.log(scores[1] / scores[0]) == pytest.approx(log_odds(narrow, [half]), abs=1e-4)
 
 

@@ -8,7 +8,7 @@ import torch
 from transformers.utils.chat_template_utils import Chat
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, brief
+from whyso.core.errors import InputError, ModelError, SettingError, brief
 from whyso.core.locks import lock_on
 from whyso.core.model import Bound, Model, ModelInfo, Reading
 from whyso.core.targets import Target
@@ -86,8 +86,8 @@ class Local:
         if not ids:
             raise InputError(f"The model finds no tokens in the output {brief(text)}.")
         if self.tokenizer.unk_token_id in ids and str(self.tokenizer.unk_token) not in text:
-            raise InputError(
-                f"The model cannot write {brief(text)}: its tokenizer has no token for some of "
+            raise SettingError(
+                f"The model cannot spell {brief(text)}: its tokenizer has no token for some of "
                 "those characters. Give a text without them, or use a model of that language."
             )
         return Continuation(text, (*ends,), (*ids,))
