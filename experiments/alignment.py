@@ -52,7 +52,7 @@ def matrices(pair):
     queries = overlap(targets, [token.spans for token in read.queries])
     found = {}
     for kind in read.kinds:
-        for step, own in (("input", queries), ("output", np.roll(queries, -1, axis=1))):
+        for step, own in (("input", np.roll(queries, 1, axis=1)), ("output", queries)):
             for layer, weights in enumerate(read[kind].weights[:, 0]):
                 found[f"{kind}, at the step whose {step} is the word", layer] = (
                     own @ weights @ keys.T

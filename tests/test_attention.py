@@ -90,17 +90,12 @@ def test_cross_attention_follows_what_a_real_model_writes():
         attention, dissect(network, tokenizer, text, "cross", decoder_input_ids=ids), True
     )
 
-    written = whyso.read_attention(
-        T5, "translate English to German: The house is old.", part="cross"
-    )
-    assert [word.text for word in written.words().queries] == [
-        "<pad>",
-        "Das",
-        "Haus",
-        "ist",
-        "alt",
-        ".",
-    ]
+    text = "translate English to German: The black cat drinks milk in the garden."
+    written = whyso.read_attention(T5, text, "norm", part="cross").words()
+    assert [word.text for word in written.queries[:3]] == ["Die", "schwarze", "Katze"]
+    for german, english in {"schwarze": "black", "Katze": "cat", "Milch": "milk"}.items():
+        assert written.tokens[written.at(german).row.argmax()].text == english
+    assert "from the step that writes “Katze”" in str(written.at("Katze"))
 
 
 @pytest.mark.parametrize("family", ["bart", "t5"])

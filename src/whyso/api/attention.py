@@ -85,6 +85,8 @@ def read_attention(
         queries = (
             subject.tokens if selection.part in ("self", "encoder") else subject.decoder_tokens
         )
+        if selection.part == "cross":
+            queries = subject.output_tokens or queries
         keys = subject.decoder_tokens if selection.part == "decoder" else subject.tokens
         _check_size(kinds, selection, len(queries) * len(keys))
 
@@ -108,6 +110,9 @@ def read_attention(
 
     fields = Segments(document, (), "token", windows=reading.windows).fields()
     looks_back = not next(iter(maps.values())).weights[:, :, 0, 1:].any()
+    query = len(queries) - 1 if looks_back else 0
+    if selection.part == "cross":
+        query = next((at for at, token in enumerate(queries) if not token.special), 0)
     return Attention(
         kind=next(iter(maps)),
         part=selection.part,
@@ -115,7 +120,7 @@ def read_attention(
         fields=fields if subject.output is None else (*fields, Field("output", subject.output)),
         tokens=keys,
         queries=queries,
-        query=len(queries) - 1 if looks_back or selection.part == "cross" else 0,
+        query=query,
         layers=numbers,
         heads=selection.heads,
         maps=maps,

@@ -18,7 +18,9 @@ def made_by(library: str, value: object) -> bool:
 
 def _is_transformer(source: Any) -> bool:
     parts = source if isinstance(source, tuple) and len(source) == 2 else (source,)
-    return any(made_by("transformers", part) for part in parts)
+    return made_by("sentence_transformers", source) or any(
+        made_by("transformers", part) for part in parts
+    )
 
 
 def _is_estimator(source: Any) -> bool:

@@ -75,5 +75,9 @@ def _rewritten(segments: Segments, new: Mapping[int, str]) -> Segments:
         document=Document(document.form, document.names, tuple(values.values())),
         features=tuple(map(shifted, features)),
         windows={field: moved(field, span) for field, span in segments.windows.items()},
+        cuts={
+            field: tuple(moved(field, (cut, cut))[0] for cut in cuts)
+            for field, cuts in segments.cuts.items()
+        },
         tracked=segments.tracked and shifted(segments.tracked),
     )

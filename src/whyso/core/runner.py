@@ -288,7 +288,7 @@ def _key(item: Input) -> Hashable:
 
 def _digest(value: Any) -> Hashable:
     if isinstance(value, Placed):
-        return _digest(str(value)), value.start
+        return _digest(str(value)), value.start, value.cuts
     if isinstance(value, str) and len(value) > _LONG_TEXT:
         return hashlib.sha256(value.encode()).digest()
     return hashlib.sha256(value.tobytes()).digest() if hasattr(value, "tobytes") else value

@@ -14,12 +14,12 @@ from whyso.core import attention_storage
 from whyso.core.attention import Attention
 from whyso.core.audit import Audit, audit_faults
 from whyso.core.comparison import Comparison, comparison_faults
+from whyso.core.encoding import decode
 from whyso.core.errors import FileError, brief, cause
 from whyso.core.evaluation import Evaluation, evaluation_faults
 from whyso.core.explanation import Explanation
 from whyso.core.faults import faults
 from whyso.core.figures import figure_faults
-from whyso.core.encoding import decode
 from whyso.core.files import read_bytes
 from whyso.core.glassbox import (
     GlassBox,

@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from whyso.core.errors import FileError, brief
 from whyso.core.encoding import decode
+from whyso.core.errors import FileError, brief
 from whyso.core.files import read_bytes
 
 NAME_ENCODING = (

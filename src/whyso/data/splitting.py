@@ -4,7 +4,6 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from whyso.core.records import Notice
 from whyso.core.types import Masks
 
 FOLDS = 5

@@ -136,8 +136,6 @@ def judge_finding(finding: Finding, warnings: Sequence[Notice]) -> Trust:
         return Trust(
             *checks, "doubtful" if outcomes.count(False) == 1 else "unreliable", finding.verdict
         )
-    if "untrained-head" in codes:
-        return Trust(*checks, "doubtful", "No check failed, but the model seems untrained.")
     if "untested" in codes:
         return Trust(*checks, "partly checked", f"{finding.verdict} A part was not tested.")
     return Trust(*checks, "partly checked" if None in outcomes else "reliable", finding.verdict)
@@ -170,8 +168,6 @@ def _verdict(
     for code, fault in _FAULTS.items():
         if code in codes:
             return "doubtful", f"Take {this} as a rough guide: {fault}."
-    if "untrained-head" in codes:
-        return "doubtful", f"No check failed, but {this} describe{s} a model that seems untrained."
     if unmade:
         names = " and ".join(f'"{name}"' for name in unmade)
         return "partly checked", f"No check failed, but {names} could not be checked."

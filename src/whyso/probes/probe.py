@@ -125,7 +125,6 @@ def probe(
         tested=len(held),
         unscored=corpus.unscored,
         warnings=(
-            *states.warnings,
             *warnings,
             *(w for each in tasks.values() for w in each.warnings),
         ),

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, JpegImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from whyso.core.document import Document
 from whyso.core.errors import FileError, InputError, brief, cause
 from whyso.core.files import read_bytes
 from whyso.core.types import Input
 
-LONGEST_SIDE = 1_024
 _SMALLEST_SIDE = 2
 
 
@@ -26,7 +25,8 @@ class ImageDocument(Document):
 
     pixels: NDArray[Any]
     is_array: bool
-    shrunk_from: tuple[int, int] | None = None
+    # What Pillow's own conversion to RGB gives, where that differs: it ignores transparency.
+    converted: NDArray[Any] | None = None
 
     @property
     def texts(self) -> dict[Any, str]:
@@ -48,16 +48,19 @@ def image_document(given: Any) -> ImageDocument:
         return ImageDocument("image", ("image",), ("image",), given, is_array=True)
     if isinstance(given, str | os.PathLike):
         name = os.fsencode(given).decode(errors="replace")
-        image, size = _open(Path(given))
+        image = _open(Path(given))
     else:
         try:
-            name, (image, size) = "image", _prepared(given)
+            name, image = "image", ImageOps.exif_transpose(given)
         except Exception as error:
             raise InputError(f"Cannot read the image ({cause(error)}). Open it again.") from error
-    pixels = np.asarray(image)
+    is_deep = image.mode.startswith(("I", "F"))  # Converting these to RGB clips them at 255.
+    pixels = np.asarray(as_rgb(np.asarray(image)) if is_deep else _flattened(image))
     _check(pixels)
-    shrunk = size if size != image.size else None
-    return ImageDocument("image", ("image",), (name,), pixels, is_array=False, shrunk_from=shrunk)
+    converted = None
+    if is_deep or image.has_transparency_data:
+        converted = np.asarray(image.convert("RGB" if is_deep else "RGBA"))[..., :3]
+    return ImageDocument("image", ("image",), (name,), pixels, is_array=False, converted=converted)
 
 
 def value_range(pixels: NDArray[Any]) -> tuple[float, float]:
@@ -77,20 +80,12 @@ def as_rgb(pixels: NDArray[Any]) -> Image.Image:
     return _flattened(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
 
 
-def _open(path: Path) -> tuple[Image.Image, tuple[int, int]]:
+def _open(path: Path) -> Image.Image:
     name, data = brief(str(path), 200), read_bytes(path)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            # A JPEG is decoded at a fraction of its size, so Pillow's limit need not apply.
-            is_jpeg = data.startswith(b"\xff\xd8\xff")
-            image = (JpegImagePlugin.JpegImageFile if is_jpeg else Image.open)(io.BytesIO(data))
-            full = max(image.size)
-            wide, high = (max(1, side * LONGEST_SIDE // full) for side in image.size)
-            image.draft("RGB", (wide, high))
-            factor = full / max(image.size)
-            prepared, (width, height) = _prepared(image)
-            return prepared, (round(width * factor), round(height * factor))
+            return ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
     except UnidentifiedImageError:
         raise FileError(
             f"{name} is not an image that Pillow can read. Give a JPEG, PNG, WebP or TIFF file."
@@ -101,15 +96,6 @@ def _open(path: Path) -> tuple[Image.Image, tuple[int, int]]:
         raise FileError(
             f"{name} is a damaged image ({cause(error)}). Restore it from a copy."
         ) from error
-
-
-def _prepared(image: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
-    upright = ImageOps.exif_transpose(image)
-    if upright.mode.startswith(("I", "F")):  # Converting these to RGB would clip them at 255.
-        upright = as_rgb(np.asarray(upright))
-    size, flat = upright.size, _flattened(upright)
-    flat.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
-    return flat, size
 
 
 def _flattened(image: Image.Image) -> Image.Image:

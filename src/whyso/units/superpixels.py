@@ -19,10 +19,11 @@ from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.core.types import Indices, Input, Masks
 from whyso.units.choices import IMAGE_REMOVALS, count_in
-from whyso.units.images import LONGEST_SIDE, ImageDocument, as_rgb, value_range
+from whyso.units.images import ImageDocument, as_rgb, value_range
 
 _BYTES_AT_ONCE = 64_000_000
 _CUTTING_SIDE = 640
+_PREVIEW_SIDE = 1_024
 _MOST_REGIONS = 5_000
 _ROWS = ("top", "", "bottom")
 _COLUMNS = ("left", "", "right")
@@ -93,10 +94,10 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
     if name not in (None, "auto", "superpixel"):
         raise InputError(f'The unit {brief(unit)} is for text. For an image, use "superpixel".')
     unit = "superpixel" if name == "auto" else unit
-    regions = _in_reading_order(
-        _superpixels(seen, count_in(unit)) if name else _own(document, unit)
+    regions = (
+        _superpixels(seen, count_in(unit)) if name else _in_reading_order(_own(document, unit))
     )
-    seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    seen.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
     preview = io.BytesIO()
     seen.save(preview, "JPEG", quality=88)
     segments = Regions(
@@ -105,9 +106,8 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
         unit if name else "region",
         Removal("mask" if removal == "auto" else removal),
         picture=Picture.of(preview.getvalue(), regions),
-        warnings=tuple(_warnings(document)),
     )
-    return replace(segments, warnings=(*segments.warnings, *_untested(segments)))
+    return replace(segments, warnings=tuple(_untested(segments)))
 
 
 def _colours(pixels: NDArray[Any]) -> NDArray[Any]:
@@ -120,8 +120,8 @@ def _superpixels(image: Image.Image, count: int) -> Indices:
     small = image.copy()
     small.thumbnail((_CUTTING_SIDE, _CUTTING_SIDE))
     found = slic(np.asarray(small), count, compactness=20, sigma=1, start_label=0)
-    enlarged = Image.fromarray(found.astype(np.int32)).resize(image.size, Image.Resampling.NEAREST)
-    return np.asarray(enlarged, dtype=np.intp)
+    numbered = Image.fromarray(_in_reading_order(found).astype(np.int32))
+    return np.asarray(numbered.resize(image.size, Image.Resampling.NEAREST), dtype=np.intp)
 
 
 def _own(document: ImageDocument, unit: Any) -> Indices:
@@ -134,10 +134,9 @@ def _own(document: ImageDocument, unit: Any) -> Indices:
             "whole numbers, or a function from the pixels to one."
         ) from error
     if regions.shape != shape or regions.dtype.kind not in "biu":
-        shrunk = " The image was shrunk: pass it as an array to keep its size."
         raise InputError(
             f"The map of regions must hold whole numbers and be shaped {shape}, not "
-            f"{regions.dtype} shaped {regions.shape}.{shrunk * bool(document.shrunk_from)}"
+            f"{regions.dtype} shaped {regions.shape}."
         )
     return regions.astype(np.intp)
 
@@ -157,11 +156,12 @@ def _in_reading_order(regions: Indices) -> Indices:
 def _features(regions: Indices) -> Iterator[Feature]:
     height, width = regions.shape
     for index, (rows, columns) in enumerate(ndimage.find_objects(regions + 1)):
-        depth = np.asarray(
-            ndimage.distance_transform_edt(np.pad(regions[rows, columns] == index, 1))
-        )
+        # In a large image, the middle is sought among fewer pixels.
+        inside, step = regions[rows, columns] == index, -(-max(height, width) // _PREVIEW_SIDE)
+        step = step if inside[::step, ::step].any() else 1
+        depth = np.asarray(ndimage.distance_transform_edt(np.pad(inside[::step, ::step], 1)))
         down, across = np.unravel_index(depth.argmax(), depth.shape)
-        x, y = int(columns.start + across - 1), int(rows.start + down - 1)
+        x, y = int(columns.start + (across - 1) * step), int(rows.start + (down - 1) * step)
         place = f"{_ROWS[3 * y // height]} {_COLUMNS[3 * x // width]}".strip() or "centre"
         box = (columns.start, rows.start, columns.stop, rows.stop)
         yield Feature(f"region {index} ({place})", "image", (), region=Region(box, (x, y)))
@@ -175,15 +175,4 @@ def _untested(segments: Regions) -> Iterator[Notice]:
             "would be painted, so their weight is 0, though they may decide the answer."
             + ' To test them, use removal="mask".'
             * (segments.removal.name == "mean"),
-        )
-
-
-def _warnings(document: ImageDocument) -> Iterator[Notice]:
-    if document.shrunk_from:
-        height, width = document.pixels.shape[:2]
-        yield Notice(
-            "image-shrunk",
-            f"The image was shrunk from {document.shrunk_from[0]:,} × {document.shrunk_from[1]:,} "
-            f"to {width:,} × {height:,} pixels, and the scores are for that. To keep its size, "
-            "pass it as an array.",
         )

@@ -135,13 +135,7 @@ class Prompted(Chooses):
         return self._language.scorer(self._unpadded(self._prompter.blank()), self._labels)
 
     def _forced(self, prompt: Prompt, texts: Sequence[str]) -> list[Continuation]:
-        forced = [each for text in texts if (each := self._language.forced(prompt, text))]
-        for each in forced:
-            if any(notice.code == "unknown-token" for notice in each.warnings):
-                raise SettingError(
-                    f"The model cannot spell the label {brief(each.text)}. Choose other labels."
-                )
-        return forced
+        return [each for text in texts if (each := self._language.forced(prompt, text))]
 
     def _totals(self, prompts: Sequence[Prompt]) -> Floats:
         """The log-probability of each label right after each prompt."""

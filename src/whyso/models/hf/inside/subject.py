@@ -42,6 +42,7 @@ class Subject:
         self.output: str | None = None
         self.output_ids: list[int] = []
         self.decoder_tokens: tuple[Token, ...] = ()
+        self.output_tokens: tuple[Token, ...] = ()  # What each step of the decoder writes.
         self._decoder_ids: list[int] = []
         if has_two_stacks(network):
             self._decode(self.encoded["input_ids"].tolist(), self.tokens)
@@ -67,7 +68,8 @@ class Subject:
             )
         _check_length(len(written))
         self.output, self.output_ids = text, written
-        self._decode(written, tokens_of(placed, {OUTPUT: text}))
+        self.output_tokens = tokens_of(placed, {OUTPUT: text})
+        self._decode(written, self.output_tokens)
 
     def arguments(self, copies: int = 1) -> dict[str, Any]:
         """For a forward pass on so many copies of the input."""

@@ -13,6 +13,7 @@ _FAILED = {
 }
 _CAUTIONS = {
     "truncated": "The system read only a part of the text, because it is too long.",
+    "unknown-token": "The system could not read some of the words or signs in the text.",
     "random-model": "The system gave different ratings when it was asked the same thing again.",
     "untrained-head": "The system does not seem to have been set up for this task.",
     "constant-output": "The search for reasons met no change that affected the system.",
