@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import whyso
 from benchmarks.common import DATA
 from tests.support import corpus
-from whyso.data.labels import label_column
+from whyso.data.labels import ModelLabels
 from whyso.data.sources import read_examples
 
 ROWS = [("good; fine, “nice”\nreally", "pos"), ("NA", "neg"), ("007", "pos")]
@@ -339,7 +339,7 @@ def test_the_public_corpora_are_read_whole(name):
     ],
 )
 def test_a_rows_label_is_found_by_name_before_position(given, labels, column):
-    assert label_column(given, labels) == column
+    assert ModelLabels((*labels,), (*range(len(labels)),)).find(given) == column
 
 
 def test_a_columns_values_in_place_of_its_name_are_refused():

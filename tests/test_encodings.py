@@ -81,10 +81,12 @@ def test_any_unicode_text_is_read_as_it_is(text, encoding):
     assert decode(text.encode(encoding), "It", "") == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1250"])
-def test_the_first_accent_may_come_late(tmp_path, encoding):
+def test_a_late_first_accent_is_read_in_utf8_and_never_guessed_at_otherwise(tmp_path):
     texts = ["cold tea again " * 100] * 1_000 + POLISH * 3
-    assert texts_in(tmp_path, saved(texts, encoding)) == texts
+    assert texts_in(tmp_path, saved(texts, "utf-8")) == texts
+    with pytest.raises(whyso.FileError, match="--encoding"):
+        texts_in(tmp_path, saved(texts, "cp1250"))
+    assert texts_in(tmp_path, saved(texts, "cp1250"), encoding="cp1250") == texts
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_predict_keeps_the_order_that_the_server_declares(declared, labels, ids)
     info = {"model_type": {"classifier": {"id2label": {"1": "bad", "0": "good"}}}}
     with scripted(predict, info) as server:
         model = whyso.model(f"{server.url}/predict", **declared)
-        assert (model.info.label_ids, server.requests, server.gets) == (None, [], [])
+        assert (server.requests, server.gets) == ([], [])
         why = whyso.explain(model, TEXT, method="occlusion")
     assert (why.labels, model.info.label_ids, by_text(why)) == (labels, ids, EXACT)
     assert server.gets == ["/info"]

@@ -5,14 +5,18 @@ from whyso.core.errors import FileError, brief
 # What Windows, macOS, DOS and Unix save text in. Rarer candidates only cause wrong guesses.
 _CANDIDATES = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
-    *("cp850", "cp852", "cp857", "cp866", "mac-roman", "koi8-r"),
-    *("iso8859-2", "iso8859-5", "iso8859-7"),
-    *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
+    *("cp1250", "cp1252", "cp1254", "cp1257", "cp850", "cp852", "cp857", "iso8859-2", "mac-roman"),
+)
+_NOT_LATIN = (
+    *("cp1251", "cp1253", "cp1255", "cp1256", "cp866", "cp874", "koi8-r", "iso8859-5"),
+    *("iso8859-7", "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
 )
 # chardet's first choice must lead by the smaller of these, as a share of its confidence or in all.
 # benchmarks/encodings.py measures what that refuses.
 _LEAD_SHARE, _LEAD = 0.2, 0.02
+_LEAST_NOT_LATIN = 0.15  # Two French accents can score nearly this as Russian letters.
+# chardet takes a text with colour codes in it for binary.
+_WITHOUT_CONTROLS = bytes.maketrans(bytes([*range(1, 9), *range(14, 32)]), b" " * 26)
 
 
 def decode(data: bytes, name: str, way_out: str, encoding: str | None = None) -> str:
@@ -41,10 +45,10 @@ def _detected(data: bytes, name: str, way_out: str) -> str:
     from ftfy.badness import is_bad
 
     ranked = chardet.detect_all(
-        data,
+        data.translate(_WITHOUT_CONTROLS),
         ignore_threshold=True,
         compat_names=False,
-        include_encodings=_CANDIDATES,
+        include_encodings=(*_CANDIDATES, *_NOT_LATIN),
         no_match_encoding=None,
         max_bytes=len(data) + 1,
     )
@@ -54,7 +58,7 @@ def _detected(data: bytes, name: str, way_out: str) -> str:
     close = confidence - min(_LEAD, _LEAD_SHARE * confidence)
     likely = [str(each["encoding"]) for each in ranked if each["confidence"] >= close]
     texts = {data.decode(each, "replace") for each in likely}
-    if len(texts) > 1:
+    if len(texts) > 1 or (best in _NOT_LATIN and confidence < _LEAST_NOT_LATIN):
         raise FileError(
             f"Cannot tell the encoding of {name} (perhaps {', '.join(likely[:3])}). {way_out}"
         )

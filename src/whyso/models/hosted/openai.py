@@ -65,7 +65,9 @@ class Hosted:
 
     def write(self, prompts: Sequence[Prompt], most: int) -> list[Continuation]:
         def written(completion: Completion) -> Continuation:
-            answer_in(completion.text)
+            # A model that continues a text may well end it at once.
+            if self.chats or completion.text.strip() or not completion.finished:
+                answer_in(completion.text)
             if self.chats and not self._limited:
                 check_finished(completion)
             warnings = (cut_short(most),) * (completion.finished is False)

@@ -62,7 +62,7 @@ class _ScoreReader(Reader[_Rows]):
 class Predicting:
     """It asks for logits: the server would give even a multi-label model's a softmax.
 
-    `info.label_ids` is known once it has answered.
+    The server's `info.label_ids` are known once it has answered.
     """
 
     def __init__(self, client: Client, options: Options) -> None:
@@ -117,8 +117,8 @@ class Predicting:
             )
         self._names = [*ids] or sorted(row)
         columns = [*map(str, self.info.labels or self._names)]
-        known = ids.keys() == {*columns}
-        self.info = replace(self.info, label_ids=(*(ids[x] for x in columns),) if known else None)
+        if ids.keys() == {*columns}:
+            self.info = replace(self.info, label_ids=tuple(ids[name] for name in columns))
 
     def _declared_ids(self) -> dict[str, int]:
         """Each label's number, in that order. Empty where the server does not tell."""

@@ -150,7 +150,7 @@ class Writer:
             scores = np.empty((len(inputs), 1))
             for row, item, reply in zip(scores, inputs, replies, strict=True):
                 with naming_input([item]):
-                    answer = answer_in(reply.text)
+                    answer = reply.text.strip() and answer_in(reply.text)
                     row[0] = agreement(text, answer, output_cut=is_cut, reply_cut=reply.is_cut)
             return scores
 
