@@ -4,7 +4,7 @@ from whyso.core.errors import FileError, brief
 
 # What Windows, macOS, DOS and Unix save text in. Rarer candidates only cause wrong guesses.
 _CANDIDATES = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1252", "cp1254", "cp1257", "cp850", "cp852", "cp857", "iso8859-2", "mac-roman"),
 )
 _NOT_LATIN = (
