@@ -14,7 +14,7 @@ from tests import boxes
 from tests.audited import EVIDENCE, LABELS, carrying, lexicon, of_kind, quickly, relied_on, reviews
 from tests.support import SENTIMENT, Recorder, chances, codes, corpus
 from whyso.audits.analysis.corpus import Corpus
-from whyso.audits.analysis.structure import parts_of
+from whyso.units.structure import parts_of
 
 EVEN = reviews(400, planted=LABELS)
 TEXTS = [row["text"] for row in EVEN]

@@ -4,42 +4,43 @@ import os
 import socket
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from whyso.api import sources
-from whyso.api.explain import job_of, resolve_method
-from whyso.api.job import Job
+from whyso.api.explain import resolve_method
 from whyso.audits.analysis.reasons import check_held
 from whyso.audits.classes import Classes
 from whyso.audits.examine import Brief, Examination
-from whyso.audits.exports import FORMATS, STEM, entries_of, export_path
+from whyso.audits.exports import entries_of
 from whyso.audits.exports import export as write_export
-from whyso.audits.job import identity, store
-from whyso.audits.job.tasks import on_one_thread, scored
+from whyso.audits.folder import REPORT, Folder, locked
+from whyso.audits.job import identity
+from whyso.audits.job.dispatch import Dispatcher
+from whyso.audits.job.hosts import Worker
+from whyso.audits.job.isolation import choose_host
+from whyso.audits.job.models import Settings, weighing
+from whyso.audits.job.replay import replayed
+from whyso.audits.job.tasks import on_one_thread
 from whyso.audits.job.work import Work
-from whyso.audits.job.workers import Alone, Pool, Workers, usual_count
-from whyso.audits.listing import SUMMARY, listed
+from whyso.audits.job.workers import Pool, Workers, usual_count
+from whyso.audits.listing import listed
+from whyso.audits.paths import Outputs, model_source
 from whyso.audits.rows import Rows, key_of
 from whyso.core.audit import Audit
 from whyso.core.errors import InputError, ModelError, SettingError, brief, require
-from whyso.core.files import check_writable, expand
-from whyso.core.model import Model
+from whyso.core.files import check_writable
 from whyso.core.records import ModelRecord, Value
-from whyso.core.settings import check_between, check_count
+from whyso.core.settings import check_between, check_count, check_positive
 from whyso.core.types import Label
 from whyso.data.examples import Columns, Example
 from whyso.data.sources import read_examples
-from whyso.data.tables import with_sheet
-from whyso.methods.attention import PooledAttention
-from whyso.methods.base import Method, Weighs
-from whyso.methods.lime import Lime
+from whyso.methods.base import Method
 from whyso.units.reasons import PoorReasons, reasons_of
+from whyso.views.kinds import AUDITS
 from whyso.views.progress import Progress, new_progress
 
-REPORT = "report.html"
 _PROBES = 1_024  # The rows on which a model must answer as it did before.
 _NETWORK_PROBES = 128  # A change in a network's weights shows on every row.
 
@@ -64,6 +65,7 @@ def audit(
     export: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     workers: int | None = None,
     scheduler: str | None = None,
+    row_timeout: float | None = None,
     encoding: str | None = None,
     restart: bool = False,
 ) -> Audit:
@@ -88,22 +90,18 @@ def audit(
         export: "jsonl", "csv", "xlsx" or "parquet", or a path that ends so, or several.
         workers: Processes on this machine. By default one; for a transformer, one per core.
         scheduler: The address of a Dask scheduler, whose workers are used instead.
+        row_timeout: The most seconds for one row. By default, a row fails where a call takes over
+            a minute, and ten times as long as the model's first calls suggest.
         encoding: Of the files, where it is neither Unicode nor Windows-1252.
-        restart: Discard the results that `out` holds.
+        restart: Discard the results that `out` holds. Files that no audit wrote stay.
 
     Raises:
         whyso.Error: With the cause and the way out. A row that fails is only put on record.
     """
-    if not isinstance(out, str | os.PathLike | None):
-        raise SettingError(f"out is the path of a folder, not {brief(out)}.")
-    folder = None if out is None else expand(out)
-    if folder and folder.suffix.lower() in (".html", ".json") and not folder.is_dir():
-        raise SettingError(
-            f"An audit fills a folder, with {REPORT} in it. Name one, such as audit."
-        )
+    outputs = Outputs.of(out, export)
     if limit is not None and poor_reasons is None:
         raise SettingError("A limit is on the decisions that rest on poor reasons. List those too.")
-    _weighing(resolve_method(method, "bag", "auto")[0])  # Refused before any model is loaded.
+    weighing(resolve_method(method, "bag", "auto")[0])  # Refused before any model is loaded.
     seed = check_count("seed", seed, least=0)
     budget, sample, workers = (
         None if value is None else check_count(name, value, least=1)
@@ -112,12 +110,9 @@ def audit(
     _check_scheduler(scheduler, workers)
     reasons = reasons_of(poor_reasons)
     limit = None if limit is None else check_between("limit", limit, 0, 1)
-    several = isinstance(export, Iterable) and not isinstance(export, str)
-    wanted: Any = export if several else [export]
-    exports = [export_path(each, folder) for each in wanted if each is not None]
-    outputs = [folder / SUMMARY, folder / REPORT] if folder else []
-    stale = [folder / f"{STEM}.{each}" for each in FORMATS] if folder and restart else []
-    _check_apart([*outputs, *exports, *stale], data, train)
+    row_timeout = None if row_timeout is None else check_positive("row_timeout", row_timeout)
+    given = [model_source(each) for each in (model, against) if each is not None]
+    outputs.check_apart(data=[data, train], models=given)
 
     rows = Rows.of(
         read_examples(data, text, label, encoding),
@@ -127,7 +122,7 @@ def audit(
         seed=seed,
     )
     if reasons and limit is not None:
-        check_held(rows.inputs, reasons)
+        check_held(rows, reasons)
     taught = None
     if train is not None:
         examples, column = _training_examples(train, text, label, encoding)
@@ -140,79 +135,74 @@ def audit(
         limit=limit,
     )
     with ExitStack() as stack:
-        place = folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
-        stack.enter_context(store.locked(place))
-        for path in (*outputs, *exports):
-            check_writable(path)
-        loaded = [sources.model(each) for each in (model, against) if each is not None]
+        place = outputs.folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
         progress = new_progress(lasting=True)
+        folder = stack.enter_context(locked(place, progress.tell))
+        outputs = outputs.with_exports(() if restart else folder.earlier_exports())
+        outputs.check_apart(data=[data, train], models=given)
+        folder.check_replaceable(outputs.files)
+        for path in outputs.files:
+            check_writable(path)
         most = min(sample or len(rows), len(rows))
-        _announce(loaded, most, budget, progress)
+        with progress.step("Loading the model"):
+            parallel = bool(scheduler) or (workers or 1) > 1
+            host, jobs = choose_host(
+                given, Settings(method, budget, seed), rows.inputs, parallel=parallel
+            )
+            stack.enter_context(closing(host))
+            dispatcher = Dispatcher(host, row_timeout)
+        profiles = dispatcher.profiles
+        infos = [profile.info for profile in profiles]
+        _announce([info.remote for info in infos], most, budget, progress)
         stack.enter_context(on_one_thread())
-        answers, models = zip(*(_probed(each, rows, target) for each in loaded), strict=True)
+        probed = (_probed(dispatcher, at, rows, target) for at in range(len(given)))
+        answers, models = zip(*probed, strict=True)
         models = tuple((record, own.like(models[0][1])) for record, own in models)
-        jobs = [
-            _job(own, method, target=classes.target, budget=budget, seed=seed)
-            for own, (_, classes) in zip(loaded, models, strict=True)
-        ]
+        if isinstance(host, Worker):
+            host.check, host.check_timeout = dispatcher.check(), dispatcher.check_timeout()
+            if parallel and jobs:  # The worker has a copy of the caller's object.
+                host.check(jobs, lambda _: None)
         if restart:
-            store.discard(place, [*outputs, *stale])
-        kept = stack.enter_context(store.opened(place))
-        identity.claim(kept, jobs, rows.digest, answers)
+            folder.discard()
+        kept = stack.enter_context(folder.opened_store())
+        options = {"budget": budget, "seed": seed, "target": models[0][1].target}
+        identity.claim(kept, profiles, options, rows.digest, answers)
         likely = min(most, len(rows) // 4) if errors_only else most  # They are not yet known.
-        count = workers or usual_count(jobs, likely)
-        team = stack.enter_context(closing(_team(jobs, rows, count, scheduler, place)))
+        count = workers or usual_count(infos, likely, budget)
+        dispatcher.workers = stack.enter_context(
+            closing(_team(dispatcher, count, scheduler, place))
+        )
         if news := identity.ask(kept, asked.facts(rows)):
             progress.tell(f"changed since the last run: {news}. No explanation depends on that.")
-        work = Work(jobs, [len(own.own) for _, own in models], kept, team, progress)
+        work = Work(dispatcher, kept, progress, seed)
 
         examination = Examination(work, models, rows, asked)
         settings: dict[str, Value] = {
-            "method": jobs[0].method.name,
+            "method": profiles[0].method,
             "budget": budget,
             "seed": seed,
             "sample": sample,
             "errors_only": asked.errors_only,
             "precision": models[0][0].precision,
         }
-        result = examination.result(settings, kept.fact("versions") or identity.versions_for(jobs))
-        if folder:
+        result = examination.result(settings, kept.fact("versions") or identity.versions_for(infos))
+        if outputs.folder:
             kept.keep_rows(listed(examination.subjects[0]))
-        for path in outputs:
-            result.save(path)
-        for path in exports:
-            with progress.step(f"Writing {path.name}"):
-                write_export(
-                    path, entries_of(examination.subjects, examination.wanted, rows.failures)
-                )
+        _write(folder, outputs, result, examination, progress)
         return result
 
 
-def _job(
-    model: Model, method: str | Method, *, target: Label | None, budget: int | None, seed: int
-) -> Job:
-    """As `explain` would make it, so that "auto" means the same here."""
-    job = job_of(
-        model,
-        method=method,
-        unit="bag",
-        budget=budget,
-        seed=seed,
-    )
-    return replace(job, method=_weighing(job.method), target=target, full_precision=True)
-
-
-def _weighing(method: Method) -> Method:
-    """The default loss depends on a text's length. One loss puts all weights on one footing."""
-    if type(method) is Lime and method.fidelity == "auto":
-        return replace(method, fidelity="squared-error")
-    unsigned = isinstance(method, PooledAttention) or not getattr(method, "signed", True)
-    if unsigned or not isinstance(method, Weighs):
-        raise SettingError(
-            f"An audit adds up weights for and against a label, and {method.name} gives none. "
-            'Use "lime", "shapley", "occlusion" or "integrated-gradients".'
-        )
-    return method
+def _write(
+    folder: Folder, outputs: Outputs, result: Audit, examination: Examination, progress: Progress
+) -> None:
+    for path in outputs.reports:
+        content = AUDITS.render(result, "html" if path.name == REPORT else "json", "auto")
+        folder.write(path, partial(Path.write_bytes, data=content))
+    subjects = examination.subjects
+    for path in outputs.exports:
+        entries = entries_of(subjects, examination.wanted, subjects[0].rows.failures)
+        with progress.step(f"Writing {path.name}"):
+            folder.write(path, partial(write_export, path.suffix.lower()[1:], entries))
 
 
 def _check_scheduler(scheduler: object, workers: int | None) -> None:
@@ -240,24 +230,12 @@ def _training_examples(
             raise InputError(f"In the training data: {error}") from None
 
 
-def _check_apart(paths: Sequence[Path], *inputs: object) -> None:
-    """Nothing may be written over an input, or into a folder that is one."""
-    for given in inputs:
-        if not isinstance(given, str | os.PathLike):
-            continue
-        source = with_sheet(expand(given))[0].resolve()
-        for path in paths:
-            if path.resolve().is_relative_to(source):
-                raise SettingError(
-                    f"Writing {brief(str(path), 200)} would change or replace its input "
-                    f"{source.name!r}. Choose another place."
-                )
-
-
-def _announce(models: Sequence[Model], rows: int, budget: int | None, progress: Progress) -> None:
+def _announce(
+    remotes: Iterable[str | None], rows: int, budget: int | None, progress: Progress
+) -> None:
     """Before the first request, since each may cost money."""
     calls = f"{budget:,}" if budget else "about 2,000 (see `budget`)"
-    for place in filter(None, (each.info.remote for each in models)):
+    for place in filter(None, remotes):
         progress.tell(
             f"this may make up to {calls} calls to {place} for each of {rows:,} rows, and some "
             "thousands for the experiments."
@@ -265,25 +243,29 @@ def _announce(models: Sequence[Model], rows: int, budget: int | None, progress: 
 
 
 def _probed(
-    model: Model, rows: Rows, target: Label | None
+    dispatcher: Dispatcher, model: int, rows: Rows, target: Label | None
 ) -> tuple[list[Any], tuple[ModelRecord, Classes]]:
     """The model's answers on the first rows, and what they show it to be."""
-    if model.info.takes == "image":
-        raise InputError("audit is for models of text. For an image, use whyso.explain.")
-    answers, runner = scored(
-        model, rows.inputs[: _NETWORK_PROBES if model.info.size or model.info.remote else _PROBES]
-    )
-    if all(isinstance(each, str) for each in answers):
-        raise ModelError(f"The model fails on every row. For row {rows.numbers[0]}: {answers[0]}")
+    info = dispatcher.profiles[model].info
+    inputs = rows.inputs[: _NETWORK_PROBES if info.size or info.remote else _PROBES]
+    if not dispatcher.calibrate(model, inputs):
+        raise ModelError(
+            f"The model {brief(info.name)} fails on every row. For row {rows.numbers[0]}: "
+            f"{dispatcher.faults[model][inputs[0]]}"
+        )
+    ((_, answers),) = dispatcher.score(model, [inputs], fresh=True)
+    runner = replayed(info, dispatcher.labels(model), inputs, answers)
     return answers, (runner.record, Classes.of(runner.record, runner.answers.labels, target))
 
 
-def _team(
-    jobs: Sequence[Job], rows: Rows, count: int, scheduler: str | None, folder: Path
-) -> Workers:
+def _team(dispatcher: Dispatcher, count: int, scheduler: str | None, folder: Path) -> Workers:
     if scheduler:
         from whyso.audits.job.cluster import Cluster
 
         name = key_of([socket.gethostname(), str(folder.resolve())]).hex()
-        return Cluster(jobs, rows.inputs, scheduler, name)
-    return Pool(jobs, rows.inputs, count) if count > 1 else Alone(jobs)
+        return Cluster(dispatcher.worker_factory(), scheduler, name)
+    if count == 1:
+        return Pool([dispatcher.host])
+    first = [dispatcher.host] * isinstance(dispatcher.host, Worker)
+    new_worker = dispatcher.worker_factory()
+    return Pool([*first, *(new_worker() for _ in range(count - len(first)))])

@@ -84,7 +84,8 @@ class Examination:
         eligible = first.errors if brief.errors_only else first.answered
         self.wanted: list[int] = eligible[: brief.sample].tolist()
         for subject in self.subjects:
-            work.explain(subject.index, {rows.keys[row]: rows.inputs[row] for row in self.wanted})
+            wanted = {rows.keys[row]: rows.inputs[row] for row in self.wanted}
+            work.explain(subject.index, wanted, subject.classes.target)
 
     def result(self, settings: dict[str, Value], versions: dict[str, str]) -> Audit:
         rows, brief, first = self._rows, self._brief, self.subjects[0]
@@ -95,7 +96,8 @@ class Examination:
         tally, explained = surveys[0].tally, {*surveys[0].explained}
         free = np.flatnonzero(rows.distinct & (np.arange(len(rows)) >= rows.boundary))
         editors = [
-            Editor(corpus, s.model, rows.boundary, self._work.jobs[0].seed) for s in self.subjects
+            Editor(corpus, s.segments, rows.boundary, self._work.seed, s.failed)
+            for s in self.subjects
         ]
         outcomes = self._outcomes(corpus, surveys, editors, training, free)
 
@@ -135,9 +137,7 @@ class Examination:
             warnings=(
                 *self._warnings,
                 *(verdict.warnings if verdict else ()),
-                *doubts.warnings_of(
-                    first, surveys[0], training, free=len(free), failed=len(failures)
-                ),
+                *doubts.warnings_of(first, surveys[0], training, free=len(free), failed=failures),
             ),
             model=self._records[0],
             second=other,
@@ -201,6 +201,6 @@ class Examination:
         found = [*self._rows.failures]
         for subject, own in zip(self.subjects, surveys, strict=True):
             whose = "With the second model: " * subject.index
-            faults = (own.faults | subject.faults).items()
+            faults = (own.faults | subject.failed).items()
             found += [Failure(int(self._rows.numbers[row]), whose + fault) for row, fault in faults]
         return tuple(sorted(found, key=lambda each: each.row))

@@ -2,7 +2,9 @@
 
 import csv
 import os
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +18,7 @@ from whyso.core.audit import Failure
 from whyso.core.document import values_of
 from whyso.core.errors import SettingError, brief, listing, require
 from whyso.core.explanation import Explanation
-from whyso.core.files import expand, replacing
+from whyso.core.files import expand, read_bytes
 from whyso.core.storage import json_line
 from whyso.views.table import csv_cell, spans_text
 
@@ -34,6 +36,7 @@ _COLUMNS = {
 _SHEET_LINES = 1_048_576
 _CELL_LENGTH = 32_767
 _LINES_AT_ONCE = 20_000
+_HEAD_BYTES = 4_096
 
 
 class Entry(NamedTuple):
@@ -83,9 +86,25 @@ def export_path(given: object, folder: Path | None) -> Path:
     return path
 
 
-def export(path: Path, entries: Iterable[Entry]) -> None:
-    with replacing(path) as partial:
-        FORMATS[path.suffix.lower()[1:]](partial, entries)
+def export(format: str, entries: Iterable[Entry], path: Path) -> None:
+    FORMATS[format](path, entries)
+
+
+def is_export(path: Path) -> bool:
+    """Whether a file has the columns or the keys of an export."""
+    ending = path.suffix.lower()
+    if ending == ".jsonl":
+        return read_bytes(path, 100).startswith(b'{"model":1,"row":')
+    content = read_bytes(path, _HEAD_BYTES)
+    with suppress(OSError, KeyError, zipfile.BadZipFile):
+        if ending == ".xlsx":
+            with zipfile.ZipFile(path) as book, book.open("xl/worksheets/sheet1.xml") as sheet:
+                content = sheet.read(_HEAD_BYTES)
+        elif ending == ".parquet":  # Its columns are named at its end.
+            with path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - 2**20))
+                content = file.read()
+    return all(name.encode() in content for name in _COLUMNS)
 
 
 def _lines(entries: Iterable[Entry]) -> Iterator[list[Any]]:

@@ -5,14 +5,13 @@ from pathlib import Path
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN
 from whyso.audits.job import store
+from whyso.audits.job.store import SUMMARY
 from whyso.core.audit import Audit
 from whyso.core.document import values_of
 from whyso.core.errors import FileError, brief
 from whyso.core.files import expand
 from whyso.core.storage import load
 from whyso.data.listing import Listed
-
-SUMMARY = "summary.json"
 
 
 def listed(subject: Subject) -> list[Listed]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from whyso.core.audit import Failure
-from whyso.core.document import Document
+from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError
 from whyso.core.types import Indices, Input, Masks
 from whyso.data.examples import Example
@@ -35,15 +35,20 @@ class Rows:
     given: dict[str, list[Any]]  # Each column that may hold the labels.
     others: list[str]
     failures: tuple[Failure, ...]
+    # The content of each row that failed and is not blank, or None where it is not known.
+    unreadable: list[str | None]
 
     @classmethod
     def of(
         cls, examples: Sequence[Example], what: str, *, label: str | None, target: object, seed: int
     ) -> "Rows":
         failures, lots, seen = [], [], Counter[bytes]()
+        unreadable: list[str | None] = []
         for at, example in enumerate(examples):
             if fault := _fault_of(example):
                 failures.append(Failure(at + 1, fault))
+                if (content := _content_of(example)) is None or content.strip():
+                    unreadable.append(content)
                 continue
             seen[key := key_of(example.input)] += 1
             lots.append((key_of([seed, key.hex(), seen[key]]), key, at))
@@ -74,6 +79,7 @@ class Rows:
             given=given,
             others=others,
             failures=tuple(failures),
+            unreadable=unreadable,
         )
 
     def __len__(self) -> int:
@@ -114,6 +120,17 @@ def _fault_of(example: Example) -> str | None:
             return f"In {example.name}: it has no text."
     except InputError as error:
         return f"In {example.name}: {error}"
+    return None
+
+
+def _content_of(example: Example) -> str | None:
+    if not example.fault:
+        return "\n".join(map(str, values_of(example.input)))
+    if raw := getattr(example, "raw", ""):
+        return str(raw)
+    # Its text is missing or is no text. With any other fault, cells may be missing from `values`.
+    if example.fault == "it has no text":
+        return "\n".join(str(value) for value in example.values.values() if value is not None)
     return None
 
 

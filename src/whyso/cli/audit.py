@@ -16,6 +16,7 @@ from whyso.cli.options import option
 from whyso.cli.outputs import Destination
 from whyso.cli.reasons import PoorOptions
 from whyso.core.errors import SettingError, brief
+from whyso.core.protection import refuse_overwrite
 from whyso.views.kinds import AUDITS
 
 EXAMPLE = "whyso audit reviews.csv --model model.skops --train train.csv --out audit"
@@ -47,6 +48,10 @@ def audit(
         int | None, option("N", "Processes. By default one; for a transformer, one per core.")
     ] = None,
     scheduler: Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")] = None,
+    row_timeout: Annotated[
+        float | None,
+        option("SECONDS", "The most for one row. By default, it follows the model's speed."),
+    ] = None,
     restart: Annotated[bool, Option("--restart", help="Discard the results in DIR.")] = False,
     format: Annotated[str | None, options.format_among(AUDITS)] = None,
     out: Annotated[
@@ -68,6 +73,11 @@ def audit(
         raise SettingError("An audit takes one model, and a second to compare it with.")
     if str(file) == str(train) == "-":
         raise SettingError("Standard input can be read only once. Give --train as a file.")
+    from whyso.audits.paths import Outputs
+
+    lists = poor.poor_file or ()
+    Outputs.of(out, export or ()).check_apart(data=lists)
+    refuse_overwrite([Path(about.cache)] if about.cache else [], [file, train, *lists])
     # They are loaded only once the data and the folder have been found sound.
     first, *others = about.origins(or_default(model))
     with redirect_stdout(sys.stderr):
@@ -90,6 +100,7 @@ def audit(
             export=export or (),
             workers=workers,
             scheduler=scheduler,
+            row_timeout=row_timeout,
             encoding=encoding,
             restart=restart,
         )

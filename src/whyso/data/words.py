@@ -1,32 +1,67 @@
-"""A list of poor reasons: a word or a phrase per line."""
+"""A file of poor reasons: a list that whyso wrote, or one that a person typed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from whyso.core.errors import FileError
+from whyso.core.wordlists import TYPED, Verbatim, cells_of
 from whyso.data.decoding import lines_of, name_of, read_text, unfenced
 
+VERSION = 2
 _MARK = "# whyso poor reasons, version "
 # Joined lists have several, and a spreadsheet puts one in quotes.
 _MARKED = re.compile(rf"{_MARK}([0-9]*)")
+# Comments, a spreadsheet's empty rows and its "sep=" line, rules, and a JSON list's brackets.
+_NO_ENTRY = re.compile(r"(#+|//)\s.*|#|[,;][\s,;]+|sep=.|[\s|:]*[-=]{3}[-=\s|:]*|[][]")
+_HEADER = re.compile(
+    r"(my |list of )?((poor|bad|banned|forbidden)[ _-]?)?"
+    r"(reason|word|keyword|term|phrase)s?( list)?:?",
+    re.IGNORECASE,
+)
+_NOTES = re.compile(r"(note|comment|description|category|type|count|id|why|#)s?", re.IGNORECASE)
 
 
 def words_file(words: Iterable[str]) -> bytes:
-    return "".join(f"{' '.join(line.split())}\n" for line in (f"{_MARK}1", *words)).encode()
+    """An entry per line. It has version 2 only where an entry names its kind."""
+    entries = [" ".join(word.split()) for word in words]
+    version = VERSION if any(map(TYPED.fullmatch, entries)) else 1
+    return "".join(f"{line}\n" for line in (f"{_MARK}{version}", *entries)).encode()
 
 
-def read_words(path: Path) -> list[str]:
-    """A list that was typed by hand needs no first line."""
-    words = []
-    for _, line in lines_of(unfenced(read_text(path)).replace("\ufeff", "")):
-        word = " ".join(line.split())
-        if not (mark := _MARKED.search(word)):
-            words.append(word)
-        elif mark[1] not in ("", "1"):
-            raise FileError(
-                f"{name_of(path)} was saved by a newer whyso. Upgrade whyso to read it."
-            )
+def read_words(path: Path) -> list[Verbatim]:
+    """The entries of a list. In one that whyso wrote, each line is an entry as it stands."""
+    lines = [line for _, line in lines_of(unfenced(read_text(path)).replace("\ufeff", ""))]
+    marks = {line: mark[1] for line in lines if (mark := _MARKED.search(" ".join(line.split())))}
+    if {*marks.values()} - {"", *map(str, range(1, VERSION + 1))}:
+        raise FileError(f"{name_of(path)} was saved by a newer whyso. Upgrade whyso to read it.")
+    listed = [line for line in lines if line not in marks]
+    # A spreadsheet that has changed the first line has quoted or padded the others too.
+    if marks and all(_MARKED.fullmatch(" ".join(line.split())) for line in marks):
+        words = [Verbatim(" ".join(line.split())) for line in listed]
+    else:
+        words = [*_typed_entries(listed)]
     if not words:
         raise FileError(f"{name_of(path)} lists no poor reasons. Put one on each line.")
     return words
+
+
+def _typed_entries(lines: list[str]) -> Iterator[Verbatim]:
+    rows = [
+        cells_of(line)
+        for line in lines
+        if TYPED.fullmatch(line) or not _NO_ENTRY.fullmatch(line.strip())
+    ]
+    skipped: set[int] = set()
+    if len(rows) > 1 and _is_header(rows[0]):
+        header = rows.pop(0)
+        # A header cell is empty above the row numbers that pandas writes.
+        skipped = {at for at, cell in enumerate(header) if _NOTES.fullmatch(cell)}
+        skipped |= {0} if not header[0] and all(row[0].isdecimal() for row in rows) else set()
+    for row in rows:
+        yield from (cell for at, cell in enumerate(row) if cell and at not in skipped)
+
+
+def _is_header(cells: list[Verbatim]) -> bool:
+    named = [cell for cell in cells if cell and not _NOTES.fullmatch(cell)]
+    return bool(named) and all(map(_HEADER.fullmatch, named))

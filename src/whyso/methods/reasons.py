@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,8 +12,8 @@ from whyso.core.errors import InputError, listing
 from whyso.core.objective import Objective
 from whyso.core.records import Feature, Notice, ReasonReport, ReasonTest
 from whyso.core.segments import Segments
-from whyso.core.types import Input, Span
-from whyso.units.reasons import PoorReasons, find_pattern, find_word, written_like
+from whyso.core.types import Input
+from whyso.units.reasons import PoorReasons, find_pattern, find_reason, written_like
 
 _Swaps: TypeAlias = dict[Feature, str]
 
@@ -35,17 +34,15 @@ class ReasonEdits:
         if segments.picture:
             raise InputError("Poor reasons are words, patterns or fields. An image has none.")
         self._segments = segments
-        by_name = {word: self._find(partial(find_word, word)) for word in reasons.words}
-        by_name |= {
-            re.compile(p).pattern: self._find(partial(find_pattern, p)) for p in reasons.patterns
-        }
+        self.unread: list[str] = []  # The reasons that stand only past the model's limit.
+        by_name = {word: self._find(word) for word in reasons.words}
+        for pattern in (re.compile(each) for each in reasons.patterns):
+            by_name[pattern.pattern] = by_name.get(pattern.pattern, []) + self._find(pattern)
         by_name |= {f"the field {name}": self._field(name) for name in reasons.fields}
         rounds: dict[int, _Swaps] = {}
         swaps: list[_Swaps] = []
         for group in reasons.groups:
-            places = {
-                f: at for at, word in enumerate(group) for f in self._find(partial(find_word, word))
-            }
+            places = {f: at for at, word in enumerate(group) for f in self._find(word)}
             by_name[" / ".join(group)] = [*places]
             for step in range(1, len(group)):
                 swaps.append(
@@ -62,7 +59,7 @@ class ReasonEdits:
         self.inputs = {
             edit: item for edit, item in built.items() if item != segments.document.input
         }
-        self._untested = tuple(
+        self.untested = tuple(
             name
             for name, edit in zip(by_name, removals, strict=False)
             if edit.found
@@ -70,6 +67,7 @@ class ReasonEdits:
             and name not in map(" / ".join, reasons.groups)
         )
         self.absent = tuple(name for name, found in by_name.items() if not found)
+        self.is_held = any(by_name.values())
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -89,17 +87,25 @@ class ReasonEdits:
                 ReasonTest(*edit, stored_values(item), tuple(row), ok)
                 for edit, item, row, ok in rows
             )
-            return ReasonReport(tuple(tests), self.absent, self._untested)
+            return ReasonReport(tuple(tests), self.absent, self.untested)
 
         return report
 
-    def _find(self, find: Callable[[str], Iterable[Span]]) -> list[Feature]:
+    def _find(self, reason: str | re.Pattern[str]) -> list[Feature]:
         """Only in what the model reads."""
-        found = []
+        found, is_held = [], False
         for name, text in self._segments.document.texts.items():
             low, high = self._segments.windows.get(name, (0, len(text)))
-            spans = [(max(start, low), min(end, high)) for start, end in find(text)]
+            every = (
+                find_reason(reason, name, text)
+                if isinstance(reason, str)
+                else [*find_pattern(reason, text)]
+            )
+            is_held |= bool(every)
+            spans = [(max(start, low), min(end, high)) for start, end in every]
             found += [Feature(text[a:b], name, ((a, b),)) for a, b in spans if a < b]
+        if is_held and not found:
+            self.unread.append(reason if isinstance(reason, str) else reason.pattern)
         return found
 
     def _field(self, given: str | int) -> list[Feature]:

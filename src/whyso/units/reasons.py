@@ -1,14 +1,20 @@
 """What a decision should not rest on, and where that lies in an input."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from whyso.core.audit import TermKind
 from whyso.core.errors import SettingError, brief
-from whyso.core.layout import Edge, trim
+from whyso.core.layout import trim
 from whyso.core.types import FieldName, Span
+from whyso.core.wordlists import TYPED, Verbatim, entries_of
+from whyso.units import breaks
+from whyso.units.matching import find_word as find_word
+from whyso.units.structure import ADDRESSES, parts_of
+
+_IN_PAIR = re.compile(r"(.+) \(text (\d)\)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +22,8 @@ class PoorReasons:
     """What a decision should not rest on. Pass it to `explain` as `poor_reasons`.
 
     Args:
-        words: Words or phrases, matched whole and in any case.
+        words: Words or phrases, matched whole and in any case. A text such as "north, south" lists
+            two; for one phrase with a comma, write "Hi, team (phrase)".
         patterns: Regular expressions, such as r"(?m)^From:.*".
         fields: The names of whole fields of the input.
         groups: Words that should be interchangeable, such as [("he", "she"), ("his", "her")].
@@ -28,13 +35,11 @@ class PoorReasons:
     groups: Sequence[Sequence[str]] = ()
 
     def __post_init__(self) -> None:
-        groups = _listed(self.groups)
-        groups = (groups,) if groups and all(isinstance(each, str) for each in groups) else groups
         settled = {
             "words": _words(self.words),
             "patterns": tuple(map(_compiled, _listed(self.patterns))),
             "fields": _listed(self.fields),
-            "groups": tuple(map(_words, groups)),
+            "groups": _groups(self.groups),
         }
         for name, value in settled.items():
             object.__setattr__(self, name, value)
@@ -53,15 +58,49 @@ def reasons_of(given: Any) -> PoorReasons | None:
     return given if isinstance(given, PoorReasons | None) else PoorReasons(words=given)
 
 
-def find_word(word: str, text: str) -> Iterator[Span]:
-    """Not inside a longer word, except in a script that has no spaces."""
-    forms = dict.fromkeys(unicodedata.normalize(form, word) for form in ("NFC", "NFD"))
-    pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in (word, *forms))
-    pattern = re.sub("['’]", "['’]", pattern)
-    for match in re.finditer(f"(?=({pattern}))", text, re.IGNORECASE):
-        start, end = match.span(1)
-        if not (_joined(text, start) or _joined(text, end)):
-            yield start, end
+def find_reason(entry: str, field: FieldName, text: str) -> list[Span]:
+    """The spans of one entry of `words` in a field's text.
+
+    An audit's names for links, addresses, tags and header lines stand for those too, and its
+    "(text 2)" for one text of a pair. An entry that names its kind matches that kind alone.
+    """
+    term, kind = typed.groups() if (typed := TYPED.fullmatch(entry)) else (entry, None)
+    if paired := _IN_PAIR.fullmatch(term):
+        if field != int(paired[2]) - 1:
+            return []
+        term = paired[1]
+    if kind == "punctuation":
+        return [span for span in breaks.words(text) if text[slice(*span)] == term]
+    spans = {*find_word(term, text)} if kind in (None, "phrase") else set()
+    if kind or _names_structure(term):
+        spans.update(
+            trim(text, part.span) or part.span
+            for part in parts_of(text)
+            if kind in (None, part.kind) and part.name.casefold() == term.casefold()
+        )
+    return sorted(spans)
+
+
+def entry_for(term: str, kind: TermKind | None) -> str:
+    """The entry of `words` that matches what an audit counted as this term."""
+    if kind in ("punctuation", "header", "markup", "address"):
+        return f"{term} ({kind})"
+    is_plain = entries_of(term) == [term] and not _names_structure(term)
+    return term if is_plain else f"{term} (phrase)"
+
+
+def is_plain_word(entry: str) -> bool:
+    """Whether an entry of `words` matches just where `find_word` does."""
+    return not (TYPED.fullmatch(entry) or _IN_PAIR.fullmatch(entry) or _names_structure(entry))
+
+
+def parts_of_entry(entry: str) -> list[Verbatim]:
+    """What an entry would list, were it several reasons or a reason with some decoration."""
+    if TYPED.fullmatch(entry) or entry in ADDRESSES or _IN_PAIR.fullmatch(entry):
+        return []
+    words = [entry[start:end] for start, end in breaks.words(entry)]
+    parts = [*entries_of(str(entry)), *(word for word in words if any(map(str.isalnum, word)))]
+    return [Verbatim(part) for part in dict.fromkeys(parts) if part != entry]
 
 
 def find_pattern(pattern: str | re.Pattern[str], text: str) -> Iterator[Span]:
@@ -80,8 +119,8 @@ def written_like(word: str, original: str, listed: str) -> str:
     return word[:1].upper() + word[1:] if original[:1].isupper() else word
 
 
-def _joined(text: str, at: int) -> bool:
-    return 0 < at < len(text) and Edge.of(text[at - 1]) == Edge.of(text[at]) == Edge.WORD
+def _names_structure(term: str) -> bool:
+    return term in ADDRESSES or term.startswith("<") or term.endswith(":")
 
 
 def _listed(given: Any) -> tuple[Any, ...]:
@@ -102,8 +141,26 @@ def _words(given: Any) -> tuple[str, ...]:
                 f"{brief(word)} is not a word. Give patterns and groups by name, as in "
                 'whyso.PoorReasons(patterns=[r"\\d+"], groups=[("he", "she")]).'
             )
-        words.setdefault(word.strip().lower(), word.strip())
+        if not (entries := entries_of(word)):
+            raise SettingError(f"{brief(word)} lists no word. Remove it.")
+        for entry in entries:
+            words.setdefault(entry.lower(), entry)
     return tuple(words.values())
+
+
+def _groups(given: Any) -> tuple[tuple[str, ...], ...]:
+    """Each is a list of words, or a text such as "he, she" or "he/she". So may the only one be."""
+    given = _listed(given)
+    groups = [
+        _words(each.replace("/", ",") if len(_words(each)) == 1 else each)
+        if isinstance(each, str)
+        else _words(each)
+        for each in given
+    ]
+    is_one = groups and all(isinstance(each, str) for each in given)
+    if is_one and any(len(group) == 1 for group in groups):
+        return (_words(given),)
+    return tuple(groups)
 
 
 def _compiled(pattern: Any) -> re.Pattern[str]:

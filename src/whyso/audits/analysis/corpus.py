@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from whyso.audits.analysis.structure import PLACES, parts_of
 from whyso.core.audit import TermKind
 from whyso.core.document import values_of
 from whyso.core.types import FieldName, Indices, Input, Masks, Span
 from whyso.units import breaks
+from whyso.units.structure import PLACES, parts_of
 
 KINDS: tuple[TermKind, ...] = get_args(TermKind)
 WORD, PHRASE = KINDS.index("word"), KINDS.index("phrase")

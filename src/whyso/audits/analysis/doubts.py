@@ -1,6 +1,6 @@
 """What limits an audit: explanations that are not to be trusted, and warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from whyso.audits.analysis.reliance import Training
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.tally import Survey
 from whyso.audits.classes import UNKNOWN
-from whyso.core.audit import AuditFinding
+from whyso.core.audit import AuditFinding, Failure
 from whyso.core.records import Notice
 from whyso.views.text import counted, joined
 
@@ -40,14 +40,22 @@ def untrusted(subject: Subject, survey: Survey) -> Iterator[AuditFinding]:
 
 
 def warnings_of(
-    subject: Subject, survey: Survey, training: Training | None, *, free: int, failed: int
+    subject: Subject,
+    survey: Survey,
+    training: Training | None,
+    *,
+    free: int,
+    failed: Sequence[Failure],
 ) -> Iterator[Notice]:
     """`free` is the number of rows to test on."""
-    if failed > _FAILING * (len(subject.scores) + len(subject.rows.failures)):
+    # Of the rows outside a sample, only some were asked about, so those tell no share.
+    rows_failed = {each.row for each in failed}
+    in_sample = rows_failed - {*subject.rows.numbers[len(subject.scores) :].tolist()}
+    if len(in_sample) > _FAILING * (len(subject.scores) + len(subject.rows.failures)):
         yield Notice(
             "many-failures",
-            f"{counted(failed, 'row')} failed, and the rest may not speak for them. Mend the "
-            "cause, and run the audit again.",
+            f"{counted(len(rows_failed), 'row')} failed, and the rest may not speak for them. "
+            "Mend the cause, and run the audit again.",
         )
     labelled = np.unique(subject.truth[subject.truth != UNKNOWN])
     if len(labelled) < 2 and (training or len(labelled)):

@@ -1,16 +1,13 @@
 """Removing a term from a row and inserting it into another, and the same with random words."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from whyso.api.inputs import reading_of
 from whyso.audits.analysis.corpus import KINDS, Corpus, Spot
-from whyso.core.document import Document
 from whyso.core.layout import Edge
-from whyso.core.locks import lock_for
-from whyso.core.model import Model
 from whyso.core.records import Feature
 from whyso.core.segments import Segments
 from whyso.core.types import FieldName, Input
@@ -30,9 +27,19 @@ class Edit:
 class Editor:
     """Edits only what the model reads. The rows before `boundary` lend the words to insert."""
 
-    def __init__(self, corpus: Corpus, model: Model, boundary: int, seed: int) -> None:
-        self._corpus, self._model, self._boundary, self._seed = corpus, model, boundary, seed
-        self._lent = corpus.words_in(boundary - 1).stop
+    def __init__(
+        self,
+        corpus: Corpus,
+        segments: Callable[[Input], Segments],
+        boundary: int,
+        seed: int,
+        failed: Collection[int],
+    ) -> None:
+        """`failed` are rows that lend no word, since the model may fail on any text with it."""
+        self._corpus, self._segments, self._boundary, self._seed = corpus, segments, boundary, seed
+        owners = corpus.words.rows[: corpus.words_in(boundary - 1).stop]
+        self._lent = np.flatnonzero(~np.isin(owners, [*failed])).astype(np.int32)
+        self.lenders: set[int] = set()  # The rows whose words were inserted at random.
         self._read = lru_cache(maxsize=4_096)(self._reading)
         self._gaps = lru_cache(maxsize=4_096)(self._gaps_in)
 
@@ -93,7 +100,8 @@ class Editor:
         return first - start, stop - last
 
     def _random_words(self, row: int, count: int) -> str:
-        drawn = self._random(row, count).integers(self._lent, size=count).tolist()
+        drawn = self._lent[self._random(row, count).integers(len(self._lent), size=count)].tolist()
+        self.lenders.update(self._corpus.words.rows[drawn].tolist())
         return " ".join(self._corpus.written(at, at + 1) for at in drawn)
 
     def _random(self, row: int, count: int) -> np.random.Generator:
@@ -102,19 +110,12 @@ class Editor:
 
     def _reading(self, row: int) -> tuple[Segments, list[int]]:
         corpus, own = self._corpus, self._corpus.words_in(row)
-        whole = uncut(self._model, corpus.inputs[row])
+        whole = self._segments(corpus.inputs[row])
         read = [*range(own.start, own.stop)]
         for field, (low, high) in whole.windows.items():
             spots = ((word, corpus.spot(word, word + 1)) for word in read)
             read = [w for w, (name, (a, b)) in spots if name != field or low <= a < b <= high]
         return whole, read
-
-
-def uncut(model: Model, item: Input) -> Segments:
-    """An input with no features yet, and the part of it that the model reads."""
-    document = Document.of(item)
-    with lock_for(model):
-        return Segments(document, (), "word", windows=reading_of(model, document).windows)
 
 
 def _without(whole: Segments, spots: list[Spot]) -> Input:

@@ -1,28 +1,32 @@
-"""The decisions that rest on what the user listed as poor reasons."""
+"""The gate: the decisions that rest on what the user listed as poor reasons."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from whyso.audits.analysis import excerpts
 from whyso.audits.analysis.corpus import Spot
-from whyso.audits.analysis.edits import uncut
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN
+from whyso.audits.rows import Rows
 from whyso.core.audit import AuditFinding, Excerpt, Gate
 from whyso.core.document import Document
-from whyso.core.errors import Error, InputError, listing
+from whyso.core.errors import InputError, ModelError, SettingError, listing
 from whyso.core.records import Notice
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Scores
 from whyso.methods.reasons import ReasonEdit, ReasonEdits
-from whyso.units.reasons import PoorReasons
-from whyso.views.audit.words import gate_statement
+from whyso.units.matching import find_word
+from whyso.units.reasons import PoorReasons, is_plain_word, parts_of_entry
+from whyso.views.audit.words import Obstacle, gate_statement
 from whyso.views.passage import Run
 
 _EXAMPLES = 6
 _AT_ONCE = 5_000  # Rows.
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrtf])")
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,23 @@ class Verdict:
     warnings: tuple[Notice, ...]
 
 
-def check_held(inputs: Sequence[Input], reasons: PoorReasons) -> None:
+@dataclass
+class _Results:
+    """Of the tests of some reasons. Rows are given by their position."""
+
+    absent: set[str] = field(default_factory=set)
+    holding: set[int] = field(default_factory=set)
+    resting: list[int] = field(default_factory=list)
+    untested: dict[int, Obstacle] = field(default_factory=dict)
+    unreadable: int = 0  # The rows that could not be read, and may hold a reason.
+    examples: list[Excerpt] = field(default_factory=list)
+
+
+def check_held(rows: Rows, reasons: PoorReasons) -> None:
     """A limit that no row could break would pass a misspelt list."""
-    if not any(ReasonEdits(reasons, Segments(Document.of(each), (), "word")) for each in inputs):
+    if any(ReasonEdits(reasons, _whole(each)).is_held for each in rows.inputs):
+        return
+    if not any(_may_hold(content, reasons) for content in rows.unreadable):
         raise InputError(
             "No row holds any of the poor reasons, so the limit would test nothing. Check their "
             "spelling, give each on its own, or audit rows that hold them."
@@ -42,43 +60,126 @@ def check_held(inputs: Sequence[Input], reasons: PoorReasons) -> None:
 
 
 def judge_reasons(subject: Subject, reasons: PoorReasons, limit: float | None) -> Verdict:
-    """On every row, whatever the sample: only those that hold a reason cost any call."""
-    resting, examples, count = [], list[Excerpt](), len(subject.rows)
-    failed, untested = {*subject.faults}, set[int]()
-    absent: set[str] | None = None
-    for start in range(0, count, _AT_ONCE):
+    """On every row, whatever the sample, and with fresh calls only."""
+    results = _test(subject, reasons)
+    gate = _gate(subject, results, limit)
+    if limit is not None and gate.passed:
+        _check_other_reading(subject, reasons, results.absent, limit)
+    obstacles = Counter(results.untested.values())
+    obstacles["unreadable"] += results.unreadable
+    statement = gate_statement(gate, len(results.holding), +obstacles)
+    rows = subject.rows.numbered(results.resting)
+    finding = AuditFinding("poor-reasons", statement, rows, (*results.examples,))
+    return Verdict(gate, finding, (*_warnings(results.absent),))
+
+
+def _test(subject: Subject, reasons: PoorReasons) -> _Results:
+    inputs = subject.rows.inputs
+    results = _Results({*ReasonEdits(reasons, _whole(inputs[0])).absent})
+    for start in range(0, len(inputs), _AT_ONCE):
         tests: dict[int, dict[ReasonEdit, Input]] = {}
-        for row in range(start, min(start + _AT_ONCE, count)):
-            own = ReasonEdits(reasons, _whole(subject, row))
-            absent = {*own.absent} if absent is None else absent & {*own.absent}
-            tests |= {row: own.inputs} if own else {}
-        inputs = [
-            x for row, own in tests.items() for x in (subject.rows.inputs[row], *own.values())
-        ]
-        parts = np.split(subject.score(inputs), np.cumsum([1 + len(own) for own in tests.values()]))
-        for (row, edits), scores in zip(tests.items(), parts, strict=False):
-            before, *after = subject.classes.decide(scores).tolist()
-            flips = [at for at, decided in enumerate(after) if decided not in (before, UNKNOWN)]
-            if flips and before != UNKNOWN:
-                resting.append(row)
-                if len(examples) < _EXAMPLES:
-                    both = scores[[0, 1 + flips[0]]]
-                    examples.append(_example(subject, row, [*edits][flips[0]], both))
-            elif UNKNOWN in (before, *after):
-                untested.add(row)
-    gate = Gate(count - len(failed - untested - {*resting}), len(resting), len(untested), limit)
-    finding = AuditFinding(
-        "poor-reasons", gate_statement(gate), subject.rows.numbered(resting), (*examples,)
-    )
-    return Verdict(gate, finding, (*_warnings(absent or set()),))
+        for row in range(start, min(start + _AT_ONCE, len(inputs))):
+            edits = ReasonEdits(reasons, _whole(inputs[row]))
+            results.absent.intersection_update(edits.absent)
+            if edits.is_held:
+                results.holding.add(row)
+                tests[row] = _readable_edits(subject, row, reasons, edits, results)
+        _run(subject, {row: own for row, own in tests.items() if own}, results)
+    for content in subject.rows.unreadable:
+        results.unreadable += _may_hold(content, reasons)
+        results.absent -= {word for word in results.absent if content and _holds(content, word)}
+    return results
 
 
-def _whole(subject: Subject, row: int) -> Segments:
+def _readable_edits(
+    subject: Subject, row: int, reasons: PoorReasons, edits: ReasonEdits, results: _Results
+) -> dict[ReasonEdit, Input]:
+    """The edits of the part that the model reads. A reason that they miss makes a row untested."""
     item = subject.rows.inputs[row]
     try:
-        return uncut(subject.model, item)
-    except Error:  # The model cannot take this row, which is on record already.
-        return Segments(Document.of(item), (), "word")
+        if (read := subject.segments(item)).windows:
+            edits = ReasonEdits(reasons, read)
+    except (InputError, ModelError):
+        results.untested[row] = "failed"
+        return {}
+    if edits.unread or edits.untested or not edits:
+        results.untested[row] = "unread" if edits.unread else "unchanged"
+    return edits.inputs
+
+
+def _run(subject: Subject, tests: dict[int, dict[ReasonEdit, Input]], results: _Results) -> None:
+    inputs = [x for row, own in tests.items() for x in (subject.rows.inputs[row], *own.values())]
+    every = subject.work.score(subject.index, inputs, "Testing the poor reasons", fresh=True)[0]
+    parts = np.split(every, np.cumsum([1 + len(own) for own in tests.values()], dtype=np.intp))
+    for (row, edits), scores in zip(tests.items(), parts, strict=False):
+        before, *after = subject.classes.decide(scores).tolist()
+        flips = [at for at, decided in enumerate(after) if decided not in (before, UNKNOWN)]
+        if flips and before != UNKNOWN:
+            results.resting.append(row)
+            results.untested.pop(row, None)
+            if len(results.examples) < _EXAMPLES:
+                both = scores[[0, 1 + flips[0]]]
+                results.examples.append(_example(subject, row, [*edits][flips[0]], both))
+        elif UNKNOWN in (before, *after):
+            results.untested[row] = "failed"
+
+
+def _gate(subject: Subject, results: _Results, limit: float | None) -> Gate:
+    """A row that fails and holds no reason is no decision."""
+
+    def counted() -> Gate:
+        rows, faults = subject.rows.inputs, subject.work.dispatcher.faults[subject.index]
+        decided = sum(at in results.holding or item not in faults for at, item in enumerate(rows))
+        untested = len(results.untested) + results.unreadable
+        return Gate(decided + results.unreadable, len(results.resting), untested, limit)
+
+    gate = counted()
+    is_sample = len(subject.scores) < len(subject.rows)
+    if is_sample and limit is not None and gate.passed and gate.resting + gate.untested:
+        # It passes by the number of the other rows, so those must be decisions.
+        subject.work.score(subject.index, subject.rows.inputs, "Predicting")
+        return counted()
+    return gate
+
+
+def _check_other_reading(
+    subject: Subject, reasons: PoorReasons, absent: set[str], limit: float
+) -> None:
+    """An entry that no row holds may be several words, or a word with some decoration."""
+    entries = [*reasons.words, *(word for group in reasons.groups for word in group)]
+    whole = {*reasons.words} & absent
+    whole |= {word for group in reasons.groups if " / ".join(group) in absent for word in group}
+    parts = {entry: own for entry in entries if entry in whole and (own := parts_of_entry(entry))}
+    if not parts:
+        return
+    more = [part for own in parts.values() for part in own]
+    results = _test(subject, replace(reasons, words=[*reasons.words, *more]))
+    if not _gate(subject, results, limit).passed:
+        held = [part for part in more if part not in results.absent]
+        unclear = [entry for entry, own in parts.items() if {*own} & {*held}] or [*parts]
+        raise SettingError(
+            f"No row holds the poor reason {listing(unclear, 5)}, but the model would fail the "
+            f"limit with {listing(held or more, 5)} listed. If such words are meant, list each on "
+            f"its own. If the whole is meant, write it as {f'{unclear[0]} (phrase)'!r}."
+        )
+
+
+def _whole(item: Input) -> Segments:
+    return Segments(Document.of(item), (), "word")
+
+
+def _may_hold(content: str | None, reasons: PoorReasons) -> bool:
+    """Of a row that cannot be read, only a plain word can be known to be absent."""
+    words = [*reasons.words, *(word for group in reasons.groups for word in group)]
+    if content is None or reasons.patterns or reasons.fields or not all(map(is_plain_word, words)):
+        return True
+    return any(_holds(content, word) for word in words)
+
+
+def _holds(content: str, word: str) -> bool:
+    """In a row as its file has it, where JSON may have escaped some characters."""
+    plain = _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else " ", content)
+    return any(any(find_word(word, text)) for text in {content, plain})
 
 
 def _example(subject: Subject, row: int, edit: ReasonEdit, scores: Scores) -> Excerpt:
@@ -100,6 +201,6 @@ def _warnings(absent: set[str]) -> Iterator[Notice]:
     if absent:
         yield Notice(
             "absent-reason",
-            f"No row holds {listing(sorted(absent), 8)}, so nothing is known of the "
+            f"No row holds {listing(sorted(map(str, absent)), 8)}, so nothing is known of the "
             "model's reliance on that. Check the spelling.",
         )

@@ -76,7 +76,7 @@ def reliance_findings(
     )
     grounds = {candidate: judge(candidate) for candidate, own in outcomes.items() if own.moves}
     # A drift is worth telling even where the term moves scores by too little to flip any.
-    kept = [c for c, own in grounds.items() if outcomes[c].rate > 0 or "drift" in own]
+    kept = [c for c, own in grounds.items() if outcomes[c].decides or "drift" in own]
 
     def order(candidate: Candidate) -> tuple[int, float]:
         own, outcome = grounds[candidate], outcomes[candidate]

@@ -10,8 +10,9 @@ from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.job.work import Work
 from whyso.audits.rows import Rows
 from whyso.core.audit import Excerpt
+from whyso.core.document import Document
 from whyso.core.explanation import Explanation
-from whyso.core.model import Model
+from whyso.core.segments import Segments
 from whyso.core.types import Indices, Input, Scores
 from whyso.views.text import label_text, number, percent
 
@@ -39,8 +40,11 @@ class Subject:
         return cls(work, index, classes, rows, truth, scores, decided, faults)
 
     @property
-    def model(self) -> Model:
-        return self.work.jobs[self.index].model
+    def failed(self) -> dict[int, str]:
+        """Each row that the model has failed on so far, also outside the audited ones, and why."""
+        known = self.work.dispatcher.faults[self.index]
+        others = {at: known[item] for at, item in enumerate(self.rows.inputs) if item in known}
+        return {at: fault for at, fault in others.items() if at >= len(self.scores)} | self.faults
 
     @property
     def answered(self) -> Indices:
@@ -61,6 +65,11 @@ class Subject:
 
     def score(self, inputs: Sequence[Input]) -> Scores:
         return self.work.score(self.index, inputs, "Experimenting")[0]
+
+    def segments(self, item: Input) -> Segments:
+        """An input with no features yet, and the part of it that the model reads."""
+        windows = self.work.dispatcher.windows(self.index, item)
+        return Segments(Document.of(item), (), "word", windows=windows)
 
     def explanation(self, row: int) -> Explanation | str:
         return self.work.store.explanation(self.index, self.rows.keys[row])

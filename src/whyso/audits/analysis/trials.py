@@ -16,6 +16,7 @@ from whyso.core.audit import Experiment, Trial
 from whyso.core.types import Floats, Indices, Scores
 
 _CHANCE = 0.05  # That any term of those tried is taken to move the model by luck.
+_SLIGHT = 0.1  # Of a decision's usual lead. A smaller move flips only what was all but a tie.
 
 
 class Candidate(NamedTuple):
@@ -27,6 +28,7 @@ class Flip(NamedTuple):
     edit: Edit
     before: Scores
     after: Scores
+    move: float  # Of the label's lead.
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,9 @@ class Outcome:
     insertion: Trial
     moves: bool
     shift: float  # The mean move of the label's lead, beyond the controls'.
-    removed: list[Flip]
+    removed: list[Flip]  # The largest move first.
     inserted: list[Flip]
+    breaks_only_ties: bool
 
     @property
     def rate(self) -> float:
@@ -47,8 +50,13 @@ class Outcome:
         return sum(t.flips - t.control for t in both) / (sum(t.tried for t in both) or 1)
 
     @property
+    def decides(self) -> bool:
+        """Whether it flips more decisions than random words do, and not merely ties."""
+        return self.rate > 0 and not self.breaks_only_ties
+
+    @property
     def experiment(self) -> Experiment:
-        return Experiment(self.removal, self.insertion, self.moves and self.rate > 0)
+        return Experiment(self.removal, self.insertion, self.moves and self.decides)
 
 
 def run_trials(
@@ -80,8 +88,12 @@ def run_trials(
         groups.append(first(editor.removal(term, row) for row in holding.tolist()))
         groups.append(first(editor.insertion(term, row) for row in others.tolist()))
     edited = score([item for own in groups for e in own for item in (e.edited, e.control)])
+    if np.isnan(edited[1::2]).any():  # So that a row whose word did that is on record.
+        score([corpus.inputs[row] for row in sorted(editor.lenders)])
     parts = np.split(edited, np.cumsum([2 * len(own) for own in groups])[:-1])
 
+    leads = classes.leads(scores[decided[rows] != UNKNOWN]).max(axis=1)
+    slight = _SLIGHT * float(np.median(leads)) if len(leads) else 0.0
     outcomes = []
     for at, (_, label) in enumerate(candidates):
         out, into = (
@@ -101,6 +113,7 @@ def run_trials(
                 shift=shift,
                 removed=out.flips,
                 inserted=into.flips,
+                breaks_only_ties=all(flip.move < slight for flip in out.flips + into.flips),
             )
         )
     return outcomes
@@ -123,10 +136,12 @@ def _judged(
     """`sign` is 1 where the edit should move the model towards the label."""
     own, control = (sign * classes.leads(scores[side::2])[:, label] for side in (0, 1))
     answered = ~(np.isnan(scores[::2]).any(axis=1) | np.isnan(scores[1::2]).any(axis=1))
-    flips = [
-        Flip(edits[at], intact[edits[at].row], scores[2 * at])
-        for at in np.flatnonzero(answered & (own > 0)).tolist()
-    ]
+    flips = []
+    for at in np.flatnonzero(answered & (own > 0)).tolist():
+        before = intact[edits[at].row]
+        move = own[at] - sign * classes.leads(before[None])[0, label]
+        flips.append(Flip(edits[at], before, scores[2 * at], float(move)))
+    flips.sort(key=lambda flip: -flip.move)
     own, control = own[answered], control[answered]
     gaps = np.where(np.isclose(own, control, rtol=1e-5, atol=1e-9), 0, own - control)
     trial = Trial(len(own), len(flips), int((control > 0).sum()))

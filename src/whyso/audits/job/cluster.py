@@ -1,45 +1,50 @@
 """Workers on a Dask cluster."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import secrets
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin
 
-from whyso.api.job import Job
-from whyso.audits.job import shipping
-from whyso.audits.job.tasks import Done, Task
+from whyso.audits.job.hosts import Worker
+from whyso.audits.job.models import run_task
+from whyso.audits.job.tasks import Done, Lost, Task
 from whyso.audits.job.workers import in_flight
 from whyso.core.errors import Error, SettingError, brief, cause
-from whyso.core.types import Input
 
 _CONNECTING = 10  # Seconds.
 _WAITING = 60
 _KEPT = "What was finished is kept: run the same command again."
 
+# On each of Dask's workers: by a run's token, the process that holds that run's models.
+_hosts: dict[str, Worker] = {}
+
 
 class _Delivery(WorkerPlugin):
     """Dask hands it to every worker, also to one that joins later."""
 
-    def __init__(self, token: str, parcel: bytes) -> None:
-        self._token, self._parcel = token, parcel
+    def __init__(self, token: str, new_worker: Callable[[], Worker]) -> None:
+        self._token, self._new_worker = token, new_worker
 
     def setup(self, worker: Any) -> None:
-        shipping.receive(self._token, self._parcel)
+        _hosts.setdefault(self._token, self._new_worker())
 
     def teardown(self, worker: Any) -> None:
-        shipping.forget(self._token)
+        if host := _hosts.pop(self._token, None):
+            host.close()
 
 
 class Cluster:
-    """Dask itself gives the tasks of a worker that dies to the others."""
+    """The model runs in a child of each Dask worker, which a bad row thus leaves alive.
 
-    def __init__(
-        self, jobs: Sequence[Job], probes: Sequence[Input], address: str, name: str
-    ) -> None:
+    Dask itself gives the tasks of a worker that dies to the others.
+    """
+
+    def __init__(self, new_worker: Callable[[], Worker], address: str, name: str) -> None:
         """`name` is the same when a job resumes, so that what a killed run left is replaced."""
-        self._token, parcel = shipping.pack(jobs, probes)
+        self._token = secrets.token_hex(8)
         self._name, self._address = f"whyso-{name}", brief(address)
         try:
             connect: Any = Client
@@ -50,7 +55,7 @@ class Cluster:
                 "with `dask scheduler`, and give its address, as in tcp://host:8786."
             ) from None
         try:
-            self._client.register_plugin(_Delivery(self._token, parcel), name=self._name)
+            self._client.register_plugin(_Delivery(self._token, new_worker), name=self._name)
         except Exception as error:
             self.close()
             raise Error(
@@ -71,16 +76,11 @@ class Cluster:
                 ) from None
         return present or 1
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Done]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Done | Lost]]:
         try:
-            yield from in_flight(self._submit, iter(tasks), lambda: self.count, [])
+            yield from in_flight(self._submit, iter(tasks), lambda: self.count, _result)
         except Error:
             raise
-        except KilledWorker:
-            raise Error(
-                "Several workers died on the same rows: they may lack memory, or the model may "
-                f"crash. {_KEPT}"
-            ) from None
         except (Exception, CancelledError) as error:
             raise Error(
                 f"The cluster at {self._address} failed ({cause(error)}). {_KEPT}"
@@ -92,6 +92,17 @@ class Cluster:
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
-    def _submit(self, task: Task) -> "Future[Done]":
-        future: Future[Done] = self._executor.submit(shipping.perform_here, self._token, task)
+    def _submit(self, task: Task) -> "Future[Done | Lost]":
+        future: Future[Done | Lost] = self._executor.submit(_perform, self._token, task)
         return future
+
+
+def _perform(token: str, task: Task) -> Done | Lost:
+    return _hosts[token].call(run_task, task, timeout=task.timeout)
+
+
+def _result(future: "Future[Done | Lost]") -> Done | Lost:
+    try:
+        return future.result()
+    except KilledWorker:
+        return Lost("Several of Dask's workers died on it: they may lack memory.")

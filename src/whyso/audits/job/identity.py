@@ -3,16 +3,16 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from whyso.api.job import Job
 from whyso.api.sources import origin_of
-from whyso.audits.job.store import Store, changed
+from whyso.audits.job.store import OWN_FILES, Store, changed
 from whyso.core.errors import FileError, brief
-from whyso.core.model import Model
+from whyso.core.model import Model, ModelInfo
 from whyso.core.version import versions_of
 
 _DECLARED = (
@@ -27,6 +27,19 @@ _DECLARED = (
 _OF_A_MODEL = (".json", ".safetensors", ".bin", ".txt", ".model")
 
 
+@dataclass(frozen=True)
+class Profile:
+    """What an audit knows of a model that may be loaded in another process."""
+
+    info: ModelInfo
+    method: str
+    settings: Mapping[str, Any]  # The method's.
+    identity: dict[str, Any]
+    may_truncate: bool
+    is_cached: bool
+    cache: Path | None
+
+
 def identity_of(model: Model) -> dict[str, Any]:
     """What it declares, and a digest of the files that it was loaded from."""
     info, origin = model.info, origin_of(model)
@@ -34,45 +47,50 @@ def identity_of(model: Model) -> dict[str, Any]:
     return _plain(declared | {"file": origin and origin.path and _digest(origin.path)})
 
 
-def versions_for(jobs: Sequence[Job]) -> dict[str, str]:
+def versions_for(infos: Sequence[ModelInfo]) -> dict[str, str]:
     """Of all that the results depend on."""
-    found = versions_of((*(name for job in jobs for name in job.model.info.libraries), "scipy"))
+    found = versions_of((*(name for info in infos for name in info.libraries), "scipy"))
     return found | {"python": found["python"].rpartition(".")[0]}
 
 
-def answers_agree(one: Sequence[Any], other: Sequence[Any]) -> bool:
+def answers_agree(one: Sequence[Any], other: Sequence[Any], jitter: float = 0) -> bool:
     """Up to rounding, on the inputs that got scores both times."""
     pairs = [(a, b) for a, b in zip(one, other, strict=False) if list is type(a) is type(b)]
     if not pairs or any(len(a) != len(b) for a, b in pairs):
         return False
     before, now = np.array(pairs).swapaxes(0, 1)
-    return bool(np.allclose(now, before, rtol=1e-4, atol=1e-5 * np.abs(before).max()))
+    return bool(np.allclose(now, before, rtol=1e-4, atol=jitter + 1e-5 * np.abs(before).max()))
 
 
-def claim(store: Store, jobs: Sequence[Job], data: str, answers: Sequence[Sequence[Any]]) -> None:
+def claim(
+    store: Store,
+    profiles: Sequence[Profile],
+    options: Mapping[str, Any],
+    data: str,
+    answers: Sequence[Sequence[Any]],
+) -> None:
     """Record what this job is, or refuse a store that holds another's results."""
-    first = jobs[0]
-    settings = {"method": first.method.name, **first.method.settings()}
-    settings = _plain(
-        settings | {"budget": first.budget, "seed": first.seed, "target": first.target}
-    )
+    first = profiles[0]
+    settings = _plain({"method": first.method, **first.settings, **options})
     models: list[dict[str, Any]] = [
-        {"identity": identity_of(job.model), "answers": own}
+        {"identity": profile.identity, "answers": own}
         # Under "auto", only one of two models may be a glass box.
-        | ({} if job.method.name == first.method.name else {"method": job.method.name})
-        for job, own in zip(jobs, answers, strict=True)
+        | ({} if profile.method == first.method else {"method": profile.method})
+        for profile, own in zip(profiles, answers, strict=True)
     ]
-    if not store.done("explanation", 0) and _conflict(store, data, settings, models[0]):
-        store.clear()  # A run that never got going must not stand in the way of its correction.
-    if conflict := _conflict(store, data, settings, models[0]):
+    jitter = max(profile.info.jitter for profile in profiles)
+    conflict = _conflict(store, data, settings, models[0], first.info.jitter)
+    if conflict and store.done("explanation", 0):
         raise changed(conflict)
+    if conflict:
+        store.clear()  # A run that never got going must not stand in the way of its correction.
     known = store.fact("models") or models[:1]
     for now in models[1:]:
         # Each second model keeps its own results, so another can be tried at no loss.
         same = [
             at
             for at, before in enumerate(known)
-            if at and before.get("method") == now.get("method") and not _unlike(before, now)
+            if at and before.get("method") == now.get("method") and not _unlike(before, now, jitter)
         ]
         store.slots.append(same[0] if same else len(known))
         known += [now] * (not same)
@@ -80,20 +98,22 @@ def claim(store: Store, jobs: Sequence[Job], data: str, answers: Sequence[Sequen
         store.note(data=data, settings=settings, models=known)
 
 
-def _conflict(store: Store, data: str, settings: dict[str, Any], model: dict[str, Any]) -> str:
+def _conflict(
+    store: Store, data: str, settings: dict[str, Any], model: dict[str, Any], jitter: float
+) -> str:
     if not (known := store.fact("models")):
         return ""
     if store.fact("data") != data:
         return "other data"
     if difference := differences(store.fact("settings"), settings):
         return f"other settings: {difference}"
-    return _unlike(known[0], model)
+    return _unlike(known[0], model, jitter)
 
 
-def _unlike(before: dict[str, Any], now: dict[str, Any]) -> str:
+def _unlike(before: dict[str, Any], now: dict[str, Any], jitter: float) -> str:
     if difference := differences(before["identity"], now["identity"]):
         return f"another model: {difference}"
-    if not answers_agree(before["answers"], now["answers"]):
+    if not answers_agree(before["answers"], now["answers"], jitter):
         return "another model, or one that answers at random: its scores differ"
     return ""
 
@@ -120,11 +140,18 @@ def _plain(values: dict[str, Any]) -> dict[str, Any]:
     return {**json.loads(json.dumps(values))}
 
 
+def model_files(path: Path) -> list[Path]:
+    """The files that a model is loaded from. Its folder may be an audit's too."""
+    if not path.is_dir():
+        return [path]
+    own = (p for p in path.glob("*") if p.suffix in _OF_A_MODEL and p.name not in OWN_FILES)
+    return sorted(filter(Path.is_file, own))
+
+
 def _digest(path: Path) -> str:
     whole = hashlib.sha256()
     try:
-        own = sorted(p for p in path.glob("*") if p.suffix in _OF_A_MODEL and p.is_file())
-        for each in own if path.is_dir() else [path]:
+        for each in model_files(path):
             with each.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
     except OSError as error:

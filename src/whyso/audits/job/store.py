@@ -4,21 +4,24 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from whyso.core.errors import FileError, brief
 from whyso.core.explanation import Explanation
-from whyso.core.files import PARTIAL
+from whyso.core.files import read_bytes
 from whyso.data.listing import Listed
 
 NAME = "store.sqlite"
+SUMMARY = "summary.json"
+MANIFEST = ".whyso.json"
+OWN_FILES = (SUMMARY, MANIFEST)  # Named like the files of a model.
 VERSION = 1
 _APPLICATION = 0x57485953
+_APPLICATION_AT = 68  # In the header of an SQLite file.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -94,33 +97,19 @@ class Store:
         return Result(*self._connection.execute(query, [kind, self.slots[model], key]).fetchone())
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process ends, however that comes about."""
-    name, lock = brief(str(folder), 200), FileLock(folder / ".lock", timeout=0)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise FileError(
-            f"Another audit is running in {name}. Wait for it, or choose another folder."
-        ) from None
-    except OSError as error:
-        raise FileError(
-            f"Cannot use {name} as a folder: {error.strerror}. Choose another."
-        ) from None
-    try:
-        for partial in folder.glob(f"{PARTIAL}*"):
-            partial.unlink()
-        yield
-    finally:
-        lock.release()
-
-
-def discard(folder: Path, reports: Iterable[Path]) -> None:
-    """The reports go first, so that none outlives the results that it tells of."""
-    for path in (*reports, *(folder / f"{NAME}{end}" for end in ("-wal", "-shm", "-journal", ""))):
-        path.unlink(missing_ok=True)
+def is_store(path: Path) -> bool:
+    """Whether a file is an audit's store, even a damaged one; or is empty, as a new one is."""
+    if not path.is_file():
+        return False
+    header = read_bytes(path, _APPLICATION_AT + 4)
+    if not header or header[_APPLICATION_AT:] == _APPLICATION.to_bytes(4):
+        return True
+    if not path.with_name(f"{path.name}-wal").exists():
+        return False
+    # A job that was killed early has its header in the log alone.
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as connection:
+        return bool(connection.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION)
+    return False
 
 
 @contextmanager

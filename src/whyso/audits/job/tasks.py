@@ -2,73 +2,108 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
 from whyso.api.inputs import reading_of
 from whyso.api.job import Job
-from whyso.audits.job.store import Kind, Result, packed
+from whyso.audits.job.store import Result, packed
 from whyso.core.document import Document, values_of
 from whyso.core.errors import Error, cause
 from whyso.core.locks import lock_for
-from whyso.core.model import Model
+from whyso.core.model import Model, SupportsUncached
 from whyso.core.runner import Runner
-from whyso.core.types import Input
+from whyso.core.types import Input, Label
 from whyso.models.hosted.client import ServerError
 from whyso.views.progress import Progress
+
+Prediction: TypeAlias = list[float] | str  # An input's scores, or why there are none.
+# Restarts a task's time limit. It is given the position of the input that is under way.
+Heartbeat: TypeAlias = Callable[[int], None]
 
 
 @dataclass(frozen=True)
 class Task:
-    """Some inputs to explain, with a key each; or one batch to score, with one key."""
+    """Some inputs to explain, or one batch to score."""
 
-    kind: Kind
     model: int
-    keys: Sequence[bytes]
     inputs: Sequence[Input]
-
-    def parts(self) -> "list[Task]":
-        """A task for each key."""
-        if len(self.keys) == 1:
-            return [self]
-        pairs = zip(self.keys, self.inputs, strict=True)
-        return [Task(self.kind, self.model, [key], [item]) for key, item in pairs]
+    explain: bool = False
+    fresh: bool = False  # No score may come from the model's cache.
+    target: Label | None = None
+    labels: tuple[Label, ...] = ()  # The order of the scores, once it is known.
+    control: Input | None = None  # A server that still answers this input is not down.
+    timeout: float | None = None  # Seconds between two heartbeats.
+    per_row: bool = False  # The timeout is for a whole explanation, and not for each call.
 
 
 @dataclass(frozen=True)
 class Done:
-    results: list[Result]
+    """A `Result` for each input that was explained, or a `Prediction` for each that was scored."""
+
+    results: list[Any]
     seconds: float
+    labels: tuple[Label, ...] = ()
 
 
-def perform(jobs: Sequence[Job], task: Task) -> Done:
-    job, started = jobs[task.model], time.monotonic()
-    if task.kind == "explanation":
-        results = [_explained(job, item) for item in task.inputs]
-    else:
-        rows = scored(job.model, task.inputs)[0]
-        results = [Result(packed(rows), next((row for row in rows if isinstance(row, str)), None))]
-    return Done(results, time.monotonic() - started)
+@dataclass(frozen=True)
+class Lost:
+    """A task whose worker died or ran out of time, with the input that was under way."""
+
+    reason: str
+    timed_out: bool = False
+    position: int = 0
 
 
-def scored(model: Model, inputs: Sequence[Input]) -> tuple[list[list[float] | str], Runner]:
-    """Each input's scores, or why there are none; and the runner, which has seen the answers."""
-    runner = Runner(model, sys.maxsize)
+def perform(job: Job, task: Task, heartbeat: Heartbeat) -> Done:
+    started = time.monotonic()
+    if task.explain:
+        job = replace(job, target=task.target)
+        results = [_explained(job, task, at, heartbeat) for at in range(len(task.inputs))]
+        return Done(results, time.monotonic() - started)
+    model = uncached(job.model) if task.fresh else job.model
+    rows, runner = scored(model, task.inputs, task.control, heartbeat)
+    labels = runner.answers.labels
+    # A model that names its scores may list them in another order for each batch.
+    if labels != task.labels and {*labels} == {*task.labels}:
+        order = [*map(labels.index, task.labels)]
+        rows = [row if isinstance(row, str) else [row[at] for at in order] for row in rows]
+    elif task.labels and labels != task.labels:
+        changed = "The model's labels changed between calls."
+        rows = [row if isinstance(row, str) else changed for row in rows]
+    return Done(rows, time.monotonic() - started, task.labels or labels)
+
+
+def uncached(model: Model) -> Model:
+    return model.uncached() if isinstance(model, SupportsUncached) else model
+
+
+def scored(
+    model: Model,
+    inputs: Sequence[Input],
+    control: Input | None = None,
+    heartbeat: Heartbeat = lambda _: None,
+) -> tuple[list[Prediction], Runner]:
+    """Each input's prediction; and the runner, which has seen the answers."""
+    runner = Runner(model, sys.maxsize, progress=lambda _: heartbeat(0))
     # Once it has answered, a runner knows that an empty text is an edit, and finds a stand-in.
     runner.calls = int(any("" in values_of(item) for item in inputs))
 
-    def attempt(some: Sequence[Input]) -> list[list[float] | str]:
+    def attempt(some: Sequence[Input]) -> list[Prediction]:
+        heartbeat(0)
         try:
             with lock_for(model):
                 reading_of(model, Document.of(some[0]))  # So that no earlier task plays a part.
             return [*runner.score(some).tolist()]
-        except Exception as error:
-            if (fault := _fault(error)) and len(some) == 1:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            if (fault := _fault(error, model, control)) and len(some) == 1:
                 return [fault]
         return attempt(some[: len(some) // 2]) + attempt(some[len(some) // 2 :])
 
@@ -97,15 +132,32 @@ def _controller(modules: int) -> Any:
     return ThreadpoolController()
 
 
-def _explained(job: Job, item: Input) -> Result:
+class _HeartbeatProgress(Progress):
+    def __init__(self, heartbeat: Heartbeat, position: int) -> None:
+        super().__init__()
+        self._heartbeat, self._position = heartbeat, position
+
+    def advance(self, calls: int) -> None:
+        self._heartbeat(self._position)
+
+
+def _explained(job: Job, task: Task, position: int, heartbeat: Heartbeat) -> Result:
+    heartbeat(position)
+    progress = Progress() if task.per_row else _HeartbeatProgress(heartbeat, position)
     try:
-        return Result(packed(job.explain(Document.of(item), Progress())))
-    except Exception as error:
-        return Result(None, _fault(error))
+        return Result(packed(job.explain(Document.of(task.inputs[position]), progress)))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return Result(None, _fault(error, job.model, task.control))
 
 
-def _fault(error: Exception) -> str:
+def _fault(error: BaseException, model: Model, control: Input | None) -> str:
+    """Why a row failed. It raises where every other row would fail too."""
     if isinstance(error, ServerError) and not error.is_refusal:
-        raise error  # Every other row would fail too.
+        may_be_the_row = error.status in (None, 408, 424) or (error.status or 0) >= 500
+        if control is None or not may_be_the_row:
+            raise error
+        scored(uncached(model), [control])
     text = str(error) if isinstance(error, Error) else f"It failed with {cause(error)}."
     return text.encode(errors="backslashreplace").decode()

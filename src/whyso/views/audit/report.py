@@ -163,9 +163,8 @@ def _card(audit: Audit, finding: AuditFinding, at: int, leads: bool) -> Card:
     proof, status = finding.reliance, "doubtful" if finding.kind == "shortcut" else "plain"
     if finding.kind == "poor-reasons":
         limited = audit.gate and audit.gate.limit is not None
-        status = (
-            "doubtful" if finding.rows and not limited else "passed" if audit.passed else "failed"
-        )
+        in_doubt = not limited and (finding.rows or (audit.gate and audit.gate.untested))
+        status = "doubtful" if in_doubt else "passed" if audit.passed else "failed"
     label = audit.labels.index(finding.label) if finding.label in audit.labels else 0
     places = proof.places.items() if proof else ()
     return Card(

@@ -1,11 +1,20 @@
 """An audit's findings in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, TypeAlias
 
 from whyso.core.audit import Gate, Reliance, Spread, TermKind
 from whyso.core.types import Label
 from whyso.views.text import counted, in_prose, label_text
 
+Obstacle: TypeAlias = Literal["failed", "unread", "unchanged", "unreadable"]
+
+_OBSTACLES: dict[Obstacle, str] = {
+    "failed": "in {}, the model failed on the row or on an edit of it",
+    "unread": "in {}, a reason stands only past the model's limit (--windows reads all)",
+    "unchanged": "in {}, removing a reason leaves the input as it is",
+    "unreadable": "{} could not be read, and may hold a reason",
+}
 _KINDS = {"name": "the name ", "header": "the header line ", "markup": "the markup "}
 PLACES = {
     "body": "the running text",
@@ -38,17 +47,26 @@ def reliance_statement(term: str, labels: Sequence[Label], label: int, proof: Re
     return f"{opening}. {', and '.join(flips)}."
 
 
-def gate_statement(gate: Gate) -> str:
+def gate_statement(gate: Gate, holding: int, obstacles: Mapping[Obstacle, int]) -> str:
+    """`holding` is the number of readable rows that hold a reason."""
     share = gate.resting / (gate.decisions or 1)
     statement = (
         f"{gate.resting:,} of {counted(gate.decisions, 'decision')} ({100 * share:.3g}%) "
         "rest on a listed poor reason: they change where it is removed or swapped."
     )
-    statement += f" {gate.untested:,} more could not be tested." * bool(gate.untested)
+    if holding:
+        verb = "holds" if holding == 1 else "hold"
+        statement += f" That is {gate.resting:,} of the {counted(holding, 'row')} that {verb} it."
+    elif not gate.untested:
+        statement = "No row holds a listed poor reason, so none was tested."
+    if gate.untested:
+        causes = "; ".join(_OBSTACLES[kind].format(f"{n:,}") for kind, n in obstacles.items())
+        statement += f" {gate.untested:,} more could not be tested: {causes}."
     if gate.limit is None:
         return statement
+    subject = "With those, the share of all" if gate.untested else "The share of all"
     side = "within" if gate.passed else "over"
-    return f"{statement} That is {side} the limit of {100 * gate.limit:g}%."
+    return f"{statement} {subject} is {side} the limit of {100 * gate.limit:g}%."
 
 
 def share_of(spread: Spread, label: int) -> float:

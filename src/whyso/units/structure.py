@@ -16,7 +16,7 @@ _QUOTATION = regex.compile(r"(?m)^[ \t]{0,3}>[^\n]*+")
 _SIGNATURE = regex.compile(r"(?r)\n-- ?\r?\n")
 _SIGNATURE_LINES = 10
 _MARKUP = regex.compile(r"<(/?\p{L}[\p{L}\d]{0,15})(?:\s[^<>]{0,300}+|/)?>|&#?\w{2,8};")
-_ADDRESSES = {
+ADDRESSES = {
     "a link": regex.compile(r"\b(?:https?://|www\.)[^\s<>\"]*[^\s<>\".,;:!?)]"),
     "an e-mail address": regex.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"),
 }
@@ -39,7 +39,7 @@ def parts_of(text: str) -> Iterator[Part]:
     if last and text.rstrip().count("\n", last.end()) < _SIGNATURE_LINES:
         yield Part("signature", (last.start(), len(text)))
     if "@" in text or "://" in text or "www." in text:
-        for name, pattern in _ADDRESSES.items():
+        for name, pattern in ADDRESSES.items():
             for match in pattern.finditer(text):
                 yield from (Part("address", match.span(), "address", n) for n in (name, match[0]))
     if "<" in text or "&" in text:

@@ -1,0 +1,72 @@
+"""Lists of words as people type them, with bullets, numbers, separators, quotes and comments."""
+
+import re
+from collections.abc import Iterator
+
+# A kind after an entry, as in "Hi, team (phrase)", says that it is one term, exactly as written.
+TYPED = re.compile(r"(.+) \((phrase|punctuation|header|markup|address)\)", re.DOTALL)
+
+_QUOTES = ('""', "''", "``", "“”", "‘’", "„“", "„”", "«»", "「」")
+_QUOTED = "|".join(
+    rf"{a}(?:[^{a}{b}]|(?<=\w){b}(?=\w)|{b}{b})*+{b}" for a, b in map(tuple, _QUOTES)
+)
+_SEPARATOR = r"(?:[;\t|，；、]|(?<!\d),|,(?!\d{3}\b))"  # Not the comma of 1,000.
+_COMMENT = r"\s(?:#|//)\s.*"
+_CELL = re.compile(
+    rf"(?:[^\S\t]*+({_QUOTED})[^\S\t]*+|(.*?))(?:({_SEPARATOR})|{_COMMENT}$|$)", re.DOTALL
+)
+_BULLETS = re.compile(
+    r"(?:[-*+–—>]\s+|[•·‣◦▪●○■\uf0b7]\s*|[-–—](?=[^\W\d]{2})|\[[ xX]\]\s+"
+    r"|\(?(?:\d{1,4}[.)]|[a-z]\))\s+|\d{1,4}[.)](?=[^\W\d]{2}))+"
+)
+_BRACKETED = re.compile(r"""[\[({](\s*["'].*["'],?\s*|[^][(){}]*,[^][(){}]*)[])}]""", re.DOTALL)
+_EMPHASISED = re.compile(r"(\*{1,2})(\w[^*]*)\1")
+
+
+class Verbatim(str):
+    """An entry that has been read from a list, and is not taken apart again."""
+
+    __slots__ = ()
+
+
+def entries_of(text: str) -> list[Verbatim]:
+    """The words and phrases in some lines. Signs alone, such as "," or "!!", are one entry."""
+    if isinstance(text, Verbatim):
+        return [text]
+    return [cell for line in text.splitlines() for cell in cells_of(line) if cell]
+
+
+def cells_of(line: str) -> list[Verbatim]:
+    """The entries of one line, with an empty one for each empty cell."""
+    whole = " ".join(line.split())
+    bullet = _BULLETS.match(whole)
+    if not any(map(str.isalnum, whole[bullet.end() if bullet else 0 :])):
+        return [Verbatim(whole)]
+    line = _unbulleted(line.strip(" "))
+    if TYPED.fullmatch(whole):
+        return [Verbatim(" ".join(line.split()))]
+    bracketed = _BRACKETED.fullmatch(line.strip())
+    cells = [*_cells(bracketed[1] if bracketed else line)]
+    if (bullet or len(cells) > 1) and re.fullmatch(r"[^.]*\w\.", cells[-1]):
+        cells[-1] = cells[-1][:-1]  # The full stop ends the list.
+    return [*map(Verbatim, cells)]
+
+
+def _cells(line: str) -> Iterator[str]:
+    position = 0
+    while match := _CELL.match(line, position):
+        quoted, bare, separator = match.groups()
+        if quoted:
+            cell = quoted[1:-1].replace('""', '"')
+        else:
+            cell = _unbulleted(bare.strip())
+            cell = emphasised[2] if (emphasised := _EMPHASISED.fullmatch(cell)) else cell
+        yield " ".join(cell.split())
+        if not separator:
+            return
+        position = match.end()
+
+
+def _unbulleted(text: str) -> str:
+    bullet = _BULLETS.match(text)
+    return text[bullet.end() :] if bullet else text
