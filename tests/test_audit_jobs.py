@@ -200,13 +200,14 @@ def test_a_dask_cluster_outlives_one_of_its_workers(folder, unbroken, tmp_path_f
         worker = [*dask, "worker", "--nthreads=1", "--no-nanny", *common.split()]
         workers = [stack.enter_context(started(worker, elsewhere)) for _ in range(2)]
         job = stack.enter_context(started(command("--scheduler", address), folder))
-        assert held(folder, 2) == {each.pid for each in workers}
+        models = held(folder, 2)
+        assert {psutil.Process(pid).ppid() for pid in models} == {each.pid for each in workers}
         workers[0].kill()
         (folder / "hold").unlink()
         assert job.wait(120) == 0
     assert results(folder) == unbroken
-    loads = sorted(map(int, noted(folder, "loads")))
-    assert loads == sorted(each.pid for each in (job, *workers))
+    loads = [*map(int, noted(folder, "loads"))]
+    assert (len(loads), {*loads[1:]}) == (3, models)
 
 
 def test_a_transformer_gives_the_same_bits_on_any_number_of_workers(tmp_path):

@@ -254,6 +254,7 @@ def _probed(
             f"{dispatcher.faults[model][inputs[0]]}"
         )
     ((_, answers),) = dispatcher.score(model, [inputs], fresh=True)
+    info = dispatcher.profiles[model].info  # A server's is whole only once it has answered.
     runner = replayed(info, dispatcher.labels(model), inputs, answers)
     return answers, (runner.record, Classes.of(runner.record, runner.answers.labels, target))
 

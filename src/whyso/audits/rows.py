@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,16 @@ def key_of(content: object) -> bytes:
     return hashlib.blake2b(json.dumps(content).encode(), digest_size=16).digest()
 
 
+class Unreadable(NamedTuple):
+    """What a row holds that no model is given: None where that is not known.
+
+    Unless it `is_exact`, it is the row as its file has it, with separators, quotes and escapes.
+    """
+
+    content: str | None
+    is_exact: bool
+
+
 @dataclass(frozen=True)
 class Rows:
     """Any first part of them is a fair sample. `numbers` count from 1, in the data's own order."""
@@ -35,20 +45,18 @@ class Rows:
     given: dict[str, list[Any]]  # Each column that may hold the labels.
     others: list[str]
     failures: tuple[Failure, ...]
-    # The content of each row that failed and is not blank, or None where it is not known.
-    unreadable: list[str | None]
+    unreadable: list[Unreadable]  # For each of the failures.
 
     @classmethod
     def of(
         cls, examples: Sequence[Example], what: str, *, label: str | None, target: object, seed: int
     ) -> "Rows":
         failures, lots, seen = [], [], Counter[bytes]()
-        unreadable: list[str | None] = []
+        unreadable = []
         for at, example in enumerate(examples):
             if fault := _fault_of(example):
                 failures.append(Failure(at + 1, fault))
-                if (content := _content_of(example)) is None or content.strip():
-                    unreadable.append(content)
+                unreadable.append(_unreadable(example, label))
                 continue
             seen[key := key_of(example.input)] += 1
             lots.append((key_of([seed, key.hex(), seen[key]]), key, at))
@@ -123,15 +131,15 @@ def _fault_of(example: Example) -> str | None:
     return None
 
 
-def _content_of(example: Example) -> str | None:
-    if not example.fault:
-        return "\n".join(map(str, values_of(example.input)))
-    if raw := getattr(example, "raw", ""):
-        return str(raw)
-    # Its text is missing or is no text. With any other fault, cells may be missing from `values`.
-    if example.fault == "it has no text":
-        return "\n".join(str(value) for value in example.values.values() if value is not None)
-    return None
+def _unreadable(example: Example, label: str | None) -> Unreadable:
+    texts = "\n".join(map(str, values_of(example.input)))
+    if not example.fault and texts.strip():
+        return Unreadable(texts, is_exact=True)
+    if example.fault in (None, "it has no text"):  # It may stand in another column, or in a list.
+        names = [*IDS, *LABELS, label or "label"]
+        others = (v for k, v in example.values.items() if not find_column([k], names))
+        return Unreadable("\n".join(str(v) for v in others if v is not None), is_exact=True)
+    return Unreadable(getattr(example, "raw", "") or None, is_exact=False)
 
 
 def _id(value: object) -> str | None:

@@ -34,7 +34,8 @@ class ReasonEdits:
         if segments.picture:
             raise InputError("Poor reasons are words, patterns or fields. An image has none.")
         self._segments = segments
-        self.unread: list[str] = []  # The reasons that stand only past the model's limit.
+        self.held: set[str] = set()  # The words and patterns that stand in the input,
+        self.unread: list[str] = []  # and those of them that stand only past the model's limit.
         by_name = {word: self._find(word) for word in reasons.words}
         for pattern in (re.compile(each) for each in reasons.patterns):
             by_name[pattern.pattern] = by_name.get(pattern.pattern, []) + self._find(pattern)
@@ -93,7 +94,7 @@ class ReasonEdits:
 
     def _find(self, reason: str | re.Pattern[str]) -> list[Feature]:
         """Only in what the model reads."""
-        found, is_held = [], False
+        found, listed = [], reason if isinstance(reason, str) else reason.pattern
         for name, text in self._segments.document.texts.items():
             low, high = self._segments.windows.get(name, (0, len(text)))
             every = (
@@ -101,11 +102,11 @@ class ReasonEdits:
                 if isinstance(reason, str)
                 else [*find_pattern(reason, text)]
             )
-            is_held |= bool(every)
+            self.held.update([listed] * bool(every))
             spans = [(max(start, low), min(end, high)) for start, end in every]
             found += [Feature(text[a:b], name, ((a, b),)) for a, b in spans if a < b]
-        if is_held and not found:
-            self.unread.append(reason if isinstance(reason, str) else reason.pattern)
+        if listed in self.held and not found:
+            self.unread.append(listed)
         return found
 
     def _field(self, given: str | int) -> list[Feature]:

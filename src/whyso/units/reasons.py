@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from whyso.core.audit import TermKind
+from whyso.core.audit import AuditFinding
 from whyso.core.errors import SettingError, brief
 from whyso.core.layout import trim
 from whyso.core.types import FieldName, Span
@@ -58,15 +58,15 @@ def reasons_of(given: Any) -> PoorReasons | None:
     return given if isinstance(given, PoorReasons | None) else PoorReasons(words=given)
 
 
-def find_reason(entry: str, field: FieldName, text: str) -> list[Span]:
-    """The spans of one entry of `words` in a field's text.
+def find_reason(entry: str, field: FieldName | None, text: str) -> list[Span]:
+    """The spans of one entry of `words` in the text of a field, or of any with None.
 
     An audit's names for links, addresses, tags and header lines stand for those too, and its
     "(text 2)" for one text of a pair. An entry that names its kind matches that kind alone.
     """
     term, kind = typed.groups() if (typed := TYPED.fullmatch(entry)) else (entry, None)
     if paired := _IN_PAIR.fullmatch(term):
-        if field != int(paired[2]) - 1:
+        if field not in (None, int(paired[2]) - 1):
             return []
         term = paired[1]
     if kind == "punctuation":
@@ -81,12 +81,17 @@ def find_reason(entry: str, field: FieldName, text: str) -> list[Span]:
     return sorted(spans)
 
 
-def entry_for(term: str, kind: TermKind | None) -> str:
-    """The entry of `words` that matches what an audit counted as this term."""
+def entry_of_finding(finding: AuditFinding) -> str | None:
+    """The entry of `words` that matches what an audit counted as a finding's term."""
+    if (term := finding.term) is None:
+        return None
+    name = paired[1] if (paired := _IN_PAIR.fullmatch(term)) else term
+    # A finding on errors does not record its term's kind, and its name alone stands for any.
+    kind = finding.reliance.kind if finding.reliance else None
     if kind in ("punctuation", "header", "markup", "address"):
         return f"{term} ({kind})"
-    is_plain = entries_of(term) == [term] and not _names_structure(term)
-    return term if is_plain else f"{term} (phrase)"
+    is_clear = entries_of(term) == [term] and not (kind and _names_structure(name))
+    return term if is_clear else f"{term} (phrase)"
 
 
 def is_plain_word(entry: str) -> bool:

@@ -11,16 +11,15 @@ from whyso.audits.analysis import excerpts
 from whyso.audits.analysis.corpus import Spot
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN
-from whyso.audits.rows import Rows
+from whyso.audits.rows import Rows, Unreadable
 from whyso.core.audit import AuditFinding, Excerpt, Gate
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, SettingError, listing
+from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
 from whyso.core.records import Notice
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Scores
 from whyso.methods.reasons import ReasonEdit, ReasonEdits
-from whyso.units.matching import find_word
-from whyso.units.reasons import PoorReasons, is_plain_word, parts_of_entry
+from whyso.units.reasons import PoorReasons, find_reason, is_plain_word, parts_of_entry
 from whyso.views.audit.words import Obstacle, gate_statement
 from whyso.views.passage import Run
 
@@ -41,6 +40,7 @@ class _Results:
     """Of the tests of some reasons. Rows are given by their position."""
 
     absent: set[str] = field(default_factory=set)
+    held: set[str] = field(default_factory=set)
     holding: set[int] = field(default_factory=set)
     resting: list[int] = field(default_factory=list)
     untested: dict[int, Obstacle] = field(default_factory=dict)
@@ -52,7 +52,7 @@ def check_held(rows: Rows, reasons: PoorReasons) -> None:
     """A limit that no row could break would pass a misspelt list."""
     if any(ReasonEdits(reasons, _whole(each)).is_held for each in rows.inputs):
         return
-    if not any(_may_hold(content, reasons) for content in rows.unreadable):
+    if not any(_may_hold(row, reasons) for row in rows.unreadable):
         raise InputError(
             "No row holds any of the poor reasons, so the limit would test nothing. Check their "
             "spelling, give each on its own, or audit rows that hold them."
@@ -64,7 +64,7 @@ def judge_reasons(subject: Subject, reasons: PoorReasons, limit: float | None) -
     results = _test(subject, reasons)
     gate = _gate(subject, results, limit)
     if limit is not None and gate.passed:
-        _check_other_reading(subject, reasons, results.absent, limit)
+        _check_other_reading(subject, reasons, results.held, limit)
     obstacles = Counter(results.untested.values())
     obstacles["unreadable"] += results.unreadable
     statement = gate_statement(gate, len(results.holding), +obstacles)
@@ -82,12 +82,13 @@ def _test(subject: Subject, reasons: PoorReasons) -> _Results:
             edits = ReasonEdits(reasons, _whole(inputs[row]))
             results.absent.intersection_update(edits.absent)
             if edits.is_held:
+                results.held |= edits.held
                 results.holding.add(row)
                 tests[row] = _readable_edits(subject, row, reasons, edits, results)
         _run(subject, {row: own for row, own in tests.items() if own}, results)
-    for content in subject.rows.unreadable:
-        results.unreadable += _may_hold(content, reasons)
-        results.absent -= {word for word in results.absent if content and _holds(content, word)}
+    for each in subject.rows.unreadable:
+        results.unreadable += _may_hold(each, reasons)
+        results.absent -= {word for word in results.absent if _holds(each, word)}
     return results
 
 
@@ -143,43 +144,53 @@ def _gate(subject: Subject, results: _Results, limit: float | None) -> Gate:
 
 
 def _check_other_reading(
-    subject: Subject, reasons: PoorReasons, absent: set[str], limit: float
+    subject: Subject, reasons: PoorReasons, held: set[str], limit: float
 ) -> None:
-    """An entry that no row holds may be several words, or a word with some decoration."""
-    entries = [*reasons.words, *(word for group in reasons.groups for word in group)]
-    whole = {*reasons.words} & absent
-    whole |= {word for group in reasons.groups if " / ".join(group) in absent for word in group}
-    parts = {entry: own for entry in entries if entry in whole and (own := parts_of_entry(entry))}
-    if not parts:
+    """An entry that no row holds may be several words, or a word with some decoration.
+
+    So may one that ends in a full stop, which a few rows hold by chance.
+    """
+    doubtful = (word for word in _words_of(reasons) if word not in held or word.endswith("."))
+    if not (parts := {entry: own for entry in doubtful if (own := parts_of_entry(entry))}):
         return
     more = [part for own in parts.values() for part in own]
     results = _test(subject, replace(reasons, words=[*reasons.words, *more]))
     if not _gate(subject, results, limit).passed:
-        held = [part for part in more if part not in results.absent]
-        unclear = [entry for entry, own in parts.items() if {*own} & {*held}] or [*parts]
+        found = [part for part in more if part in results.held] or more
+        unclear = [entry for entry, own in parts.items() if {*own} & {*found}]
         raise SettingError(
-            f"No row holds the poor reason {listing(unclear, 5)}, but the model would fail the "
-            f"limit with {listing(held or more, 5)} listed. If such words are meant, list each on "
-            f"its own. If the whole is meant, write it as {f'{unclear[0]} (phrase)'!r}."
+            f"It is not clear what the poor reason {listing(unclear, 5)} means: the model passes "
+            f"the limit with it, and fails with {listing(found, 5)} listed. If such words are "
+            "meant, list each on its own. If the whole is meant, write it as "
+            f"{brief(f'{unclear[0]} (phrase)', 200)}."
         )
+
+
+def _words_of(reasons: PoorReasons) -> list[str]:
+    return [*reasons.words, *(word for group in reasons.groups for word in group)]
 
 
 def _whole(item: Input) -> Segments:
     return Segments(Document.of(item), (), "word")
 
 
-def _may_hold(content: str | None, reasons: PoorReasons) -> bool:
-    """Of a row that cannot be read, only a plain word can be known to be absent."""
-    words = [*reasons.words, *(word for group in reasons.groups for word in group)]
-    if content is None or reasons.patterns or reasons.fields or not all(map(is_plain_word, words)):
+def _may_hold(row: Unreadable, reasons: PoorReasons) -> bool:
+    if row.content is None:
         return True
-    return any(_holds(content, word) for word in words)
+    words = _words_of(reasons)
+    # In a row as its file has it, only a plain word can be known to be absent.
+    is_certain = row.is_exact or (not reasons.patterns and all(map(is_plain_word, words)))
+    if row.content.strip() and (reasons.fields or not is_certain):
+        return True
+    found = (re.search(pattern, row.content) for pattern in reasons.patterns)
+    return any(_holds(row, word) for word in words) or any(m and m[0].strip() for m in found)
 
 
-def _holds(content: str, word: str) -> bool:
-    """In a row as its file has it, where JSON may have escaped some characters."""
+def _holds(row: Unreadable, word: str) -> bool:
+    """Also where JSON has escaped some characters, and in either text of a pair."""
+    content = row.content or ""
     plain = _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else " ", content)
-    return any(any(find_word(word, text)) for text in {content, plain})
+    return any(find_reason(word, None, text) for text in {content, plain})
 
 
 def _example(subject: Subject, row: int, edit: ReasonEdit, scores: Scores) -> Excerpt:

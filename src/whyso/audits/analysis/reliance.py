@@ -142,7 +142,7 @@ def without_overlap(corpus: Corpus, rates: dict[Candidate, float]) -> list[Candi
 
 def _examples(corpus: Corpus, subject: Subject, term: int, outcome: Outcome) -> Iterator[Excerpt]:
     flips = [*chain(outcome.removed[:_EXAMPLES], outcome.inserted[:_EXAMPLES])]
-    for edit, before, after in flips:
+    for edit, before, after, _ in flips:
         how = "with it inserted" if edit.inserted else "without it"
         caption = f"decided {subject.answer(before)}; {how}, {subject.answer(after)}"
         yield excerpts.edited(subject.rows, edit, caption)

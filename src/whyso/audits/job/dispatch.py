@@ -51,8 +51,9 @@ class Dispatcher:
                 outcome = self.host.call(run_task, task, timeout=timeout)
             if isinstance(outcome, Done) and not any(isinstance(r, str) for r in outcome.results):
                 self._first[model] = replace(task, labels=outcome.labels, control=None), outcome
-                size = self.profiles[model].info.batch_size
-                self._paces[model] = timeouts.Pace.of(some, outcome.seconds, size)
+                info = outcome.info or self.profiles[model].info
+                self.profiles[model] = replace(self.profiles[model], info=info)
+                self._paces[model] = timeouts.Pace.of(some, outcome.seconds, info.batch_size)
                 return True
             reason = outcome.reason if isinstance(outcome, Lost) else outcome.results[0]
             if len(some) == 1:

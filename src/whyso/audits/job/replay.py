@@ -15,8 +15,7 @@ class _RecordedModel:
         self, info: ModelInfo, labels: tuple[Label, ...], answers: Mapping[Input, list[float]]
     ) -> None:
         self.info, self.source = info, self
-        # Positions are no names: only a model that named its scores did so.
-        self._names = None if labels == (*range(len(labels)),) else labels
+        self._names = None if labels in (info.labels, (*range(len(labels)),)) else labels
         self._answers = answers
 
     def score(self, inputs: Sequence[Input]) -> Answer:

@@ -16,7 +16,7 @@ from whyso.audits.job.store import Result, packed
 from whyso.core.document import Document, values_of
 from whyso.core.errors import Error, cause
 from whyso.core.locks import lock_for
-from whyso.core.model import Model, SupportsUncached
+from whyso.core.model import Model, ModelInfo, SupportsUncached
 from whyso.core.runner import Runner
 from whyso.core.types import Input, Label
 from whyso.models.hosted.client import ServerError
@@ -49,6 +49,7 @@ class Done:
     results: list[Any]
     seconds: float
     labels: tuple[Label, ...] = ()
+    info: ModelInfo | None = None  # With the first scores, from which a model may learn its own.
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def perform(job: Job, task: Task, heartbeat: Heartbeat) -> Done:
     elif task.labels and labels != task.labels:
         changed = "The model's labels changed between calls."
         rows = [row if isinstance(row, str) else changed for row in rows]
-    return Done(rows, time.monotonic() - started, task.labels or labels)
+    info = None if task.labels else replace(model.info, pause=None)
+    return Done(rows, time.monotonic() - started, task.labels or labels, info)
 
 
 def uncached(model: Model) -> Model:
