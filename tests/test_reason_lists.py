@@ -32,6 +32,7 @@ FILED = [
     "# Places\nnorth\nNew York\n\n// Names\nO'Brien",
     "Poor reasons:\n- north\n- New York\n- O'Brien",
     'sep=;\r\nWord;Note\r\nnorth;a region\r\nNew York;\r\n;;\r\nO\'Brien;"a name; Irish"\r\n',
+    "word,remarks\nnorth,a region\n,\nNew York,\nO'Brien,",
     ",word\n0,north\n1,New York\n2,O'Brien",
     "| word |\n|---|\n| north |\n| New York |\n| O'Brien |",
     '[\n  "north",\n  "New York",\n  "O\'Brien"\n]',

@@ -9,6 +9,7 @@ from whyso.core.wordlists import TYPED, Verbatim, cells_of
 from whyso.data.decoding import lines_of, name_of, read_text, unfenced
 
 VERSION = 2
+_TITLES = 4  # The lines in which a header is looked for.
 _MARK = "# whyso poor reasons, version "
 # Joined lists have several, and a spreadsheet puts one in quotes.
 _MARKED = re.compile(rf"{_MARK}([0-9]*)")
@@ -19,7 +20,9 @@ _HEADER = re.compile(
     r"(reason|word|keyword|term|phrase)s?( list)?:?",
     re.IGNORECASE,
 )
-_NOTES = re.compile(r"(note|comment|description|category|type|count|id|why|#)s?", re.IGNORECASE)
+_NOTES = re.compile(
+    r"(note|remark|comment|description|category|type|count|id|why|#)s?", re.IGNORECASE
+)
 
 
 def words_file(words: Iterable[str]) -> bytes:
@@ -52,12 +55,18 @@ def _typed_entries(lines: list[str]) -> Iterator[Verbatim]:
         for line in lines
         if TYPED.fullmatch(line) or not _NO_ENTRY.fullmatch(line.strip())
     ]
+    if any(len(row) > 1 for row in rows):  # In two columns, an empty row is a lone separator.
+        rows = [row for row in rows if row not in ([","], [";"])]
+    # Below the first line, only a header of several columns can be told from an entry.
+    headers = (at for at, row in enumerate(rows[:-1][:_TITLES]) if len(row) > 1 or not at)
+    start = next((at for at in headers if _is_header(rows[at])), None)
     skipped: set[int] = set()
-    if len(rows) > 1 and _is_header(rows[0]):
-        header = rows.pop(0)
-        # A header cell is empty above the row numbers that pandas writes.
+    if start is not None:
+        yield from (cell for row in rows[:start] for cell in row if cell)  # They may be entries.
+        header, rows = rows[start], rows[start + 1 :]
         skipped = {at for at, cell in enumerate(header) if _NOTES.fullmatch(cell)}
-        skipped |= {0} if not header[0] and all(row[0].isdecimal() for row in rows) else set()
+        if not header[0] and all(row[0].isdecimal() for row in rows):  # Row numbers, from pandas.
+            skipped.add(0)
     for row in rows:
         yield from (cell for at, cell in enumerate(row) if cell and at not in skipped)
 

@@ -34,6 +34,7 @@ class Dispatcher:
         self.faults: list[dict[Input, str]] = [{} for _ in self.profiles]
         self.lost: list[set[Input]] = [set() for _ in self.profiles]
         self._first: dict[int, tuple[Task, Done]] = {}
+        self._timed_out: set[tuple[int, Input]] = set()  # While a model was calibrated.
         self._paces: dict[int, timeouts.Pace] = {}
 
     def calibrate(self, model: int, inputs: Sequence[Input]) -> bool:
@@ -61,6 +62,7 @@ class Dispatcher:
             if isinstance(outcome, Lost):
                 may_be_slow = outcome.timed_out and not self._row_timeout
                 self.lost[model].update(some if len(some) == 1 and not may_be_slow else ())
+                self._timed_out.update((model, item) for item in some if may_be_slow)
                 losses, waits = losses + 1, waits + may_be_slow
                 if losses == _FIRST_LOSSES or waits == _FIRST_TIMEOUTS:
                     raise ModelError(
@@ -123,7 +125,8 @@ class Dispatcher:
     def _task(self, model: int, inputs: Sequence[Input], **options: Any) -> Task:
         first, timeout = self._first[model][0], self._row_timeout
         if timeout is None and not self.profiles[model].info.remote:
-            timeout = self._paces[model].timeout(inputs, explain=options.get("explain", False))
+            explain, again = options.get("explain", False), (model, inputs[0]) in self._timed_out
+            timeout = self._paces[model].timeout(inputs, explain=explain, again=again)
         return Task(
             model,
             inputs,

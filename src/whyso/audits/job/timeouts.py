@@ -23,11 +23,16 @@ class Pace:
     def of(cls, inputs: Sequence[Input], seconds: float, batch_size: int) -> "Pace":
         return cls(seconds / len(inputs), min(map(_length, inputs)), batch_size)
 
-    def timeout(self, inputs: Sequence[Input], *, explain: bool) -> float:
-        """The seconds to wait for one call: far more than inputs of this length should take."""
+    def timeout(self, inputs: Sequence[Input], *, explain: bool, again: bool = False) -> float:
+        """The seconds to wait for one call: far more than inputs of this length should take.
+
+        With `again`, the inputs have already kept the model silent for the least time.
+        """
         count = self.batch_size if explain else min(self.batch_size, len(inputs))
         expected = self.seconds * count * max(1, max(map(_length, inputs)) / self.length)
-        least = LEAST_SECONDS if explain or len(inputs) == 1 else _LEAST_BATCH_SECONDS
+        least = (
+            LEAST_SECONDS if explain or (len(inputs) == 1 and not again) else _LEAST_BATCH_SECONDS
+        )
         return max(min(least, LEAST_SECONDS), _MARGIN * expected)
 
 
