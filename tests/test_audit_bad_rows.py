@@ -12,7 +12,7 @@ import pytest
 
 import whyso
 from tests.audited import LABELS, lexicon, quickly, reviews
-from whyso.audits.job import timeouts
+from whyso.audits.job import isolation, timeouts
 
 ROWS = ["from north", "from west", "by post", "boom"]
 TROUBLE = {
@@ -53,6 +53,12 @@ def test_a_row_that_cannot_be_explained_or_tested_is_recorded_and_fails_the_gate
     result = quickly(troubled(by=kind), ROWS, poor_reasons=["post"], limit=0, row_timeout=0.5)
     assert (failed(result), result.explained) == ([3], 3)
     assert (result.gate.untested, result.passed) == (1, False)
+
+
+def test_a_row_that_hangs_from_the_first_call_on_is_recorded(monkeypatch):
+    monkeypatch.setattr(isolation, "_TRIAL_SECONDS", 1)
+    result = quickly(troubled(boom="hangs in C"), ROWS, row_timeout=0.5)
+    assert (failed(result), result.explained) == ([4], 3)
 
 
 def test_workers_outlive_several_bad_rows():

@@ -258,3 +258,12 @@ def test_a_term_that_only_breaks_ties_is_no_finding():
     kinds = ("great", "awful", "great ,", "awful ,", ",", "so")
     result = quickly(model, [f"{kinds[n % 6]} n{n}" for n in range(300)])
     assert set(relied_on(result)) == {"great", "awful"}
+
+
+def test_a_term_that_makes_the_model_certain_is_found_though_its_rows_have_no_log_odds():
+    def model(texts):
+        return np.where([["table" in text] for text in texts], [0, 1], lexicon().source(texts))
+
+    result = quickly(whyso.model(model, labels=LABELS), reviews(300, planted=LABELS))
+    assert "mixed-scales" in codes(result)
+    assert result.shortcuts[0].term == "table"

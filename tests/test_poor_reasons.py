@@ -134,3 +134,11 @@ def test_they_leave_the_weights_as_they_are():
 def test_a_wrong_list_is_refused(reasons, message):
     with pytest.raises(whyso.Error, match=message):
         edits("he left", **reasons)
+
+
+def test_absent_and_swapped_words_of_a_typed_list_are_saved(tmp_path):
+    reasons = whyso.PoorReasons(words="north, south", groups="he/she")
+    why = whyso.explain(BIASED, "he is skilled", poor_reasons=reasons)
+    why.save(tmp_path / "why.json")
+    assert whyso.load(tmp_path / "why.json") == why
+    assert why.poor_reasons.absent == ("north", "south")

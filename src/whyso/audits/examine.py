@@ -105,7 +105,10 @@ class Examination:
         relied = reliance_findings(corpus, first, outcomes[0], audited, training)
         shortcuts = [each for each, finding in relied.items() if finding.kind == "shortcut"]
         verdict = brief.poor_reasons and judge_reasons(first, brief.poor_reasons, brief.limit)
-        of_errors = Ranking(corpus, tally.errors, tally.ends, least=3, limit=len(rows))
+        of_errors = [
+            Ranking(corpus, each.errors, each.ends, least=3, limit=len(rows))
+            for each in (tally, *surveys[0].others)
+        ]
         findings = [
             *([verdict.finding] if verdict else ()),
             *relied.values(),
@@ -187,8 +190,8 @@ class Examination:
         counts = Counts.of(corpus, truth, len(first.classes.labels))
         found: list[Candidate] = []
         least = 3 if len(self.wanted) >= _MANY else 2
-        for own in surveys:
-            ranking = Ranking(corpus, *own.tally.finding(), least=least, limit=boundary)
+        for tally in (each for own in surveys for each in (own.tally, *own.others)):
+            ranking = Ranking(corpus, *tally.finding(), least=least, limit=boundary)
             found += candidates_of(corpus, ranking, training.counts if training else None, counts)
         found, tries = [*dict.fromkeys(found)], int(np.clip(len(self.wanted), *_TRIES))
         trials = (

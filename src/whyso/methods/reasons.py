@@ -36,13 +36,13 @@ class ReasonEdits:
         self._segments = segments
         self.held: set[str] = set()  # The words and patterns that stand in the input,
         self.unread: list[str] = []  # and those of them that stand only past the model's limit.
-        by_name = {word: self._find(word) for word in reasons.words}
+        by_name = {word: self._find(word) for word in map(str, reasons.words)}
         for pattern in (re.compile(each) for each in reasons.patterns):
             by_name[pattern.pattern] = by_name.get(pattern.pattern, []) + self._find(pattern)
         by_name |= {f"the field {name}": self._field(name) for name in reasons.fields}
         rounds: dict[int, _Swaps] = {}
         swaps: list[_Swaps] = []
-        for group in reasons.groups:
+        for group in ([*map(str, each)] for each in reasons.groups):
             places = {f: at for at, word in enumerate(group) for f in self._find(word)}
             by_name[" / ".join(group)] = [*places]
             for step in range(1, len(group)):

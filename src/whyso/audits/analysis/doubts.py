@@ -90,12 +90,12 @@ def warnings_of(
             f"The training data holds {counted(seen, 'audited text')}. A shortcut still holds in "
             "those, which hides it. Audit rows that were not trained on.",
         )
-    if survey.other_scales:
+    if others := sum(len(each.rows) for each in survey.others):
         yield Notice(
             "mixed-scales",
-            f"{counted(survey.other_scales, 'explanation')} are on another scale than "
-            f"{survey.tally.scale}, and are left out of the mean weights. To keep all, use the "
-            'scale "probability".',
+            f"The mean weights are in {survey.tally.scale}, and leave out "
+            f"{counted(others, 'explanation')} on another scale. The findings cover all. For mean "
+            'weights over all, use the scale "probability".',
         )
     for code, (notice, rows) in survey.warnings.items():
         if code != _IDLE:

@@ -1,6 +1,6 @@
 """What drives the errors, and which of them look like wrong labels."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -26,20 +26,20 @@ _RARE = 0.2  # A model that is wrong more often, even when sure, is no judge of 
 
 
 def error_findings(
-    corpus: Corpus, subject: Subject, ranking: Ranking, editor: Editor, explained: Collection[int]
+    corpus: Corpus,
+    subject: Subject,
+    rankings: Sequence[Ranking],
+    editor: Editor,
+    explained: Collection[int],
 ) -> Iterator[AuditFinding]:
-    """Terms that push wrong decisions, and come with more of them than other texts do."""
+    """Terms that push wrong decisions, and come with more of them than other texts do.
+
+    There is a ranking for each scale that the explanations are on.
+    """
     errors, labels = subject.errors, subject.classes.labels
-    found, rest = [], errors
-    for label in range(len(labels)):
-        telling = (
-            term
-            for term in islice(ranking.best(label), _LOOKED_AT)
-            if mistakes_with(corpus, Candidate(term, label), subject.truth, subject.decided).chance
-            < _CHANCE
-        )
-        found += [Candidate(term, label) for term in ranking.apart(telling, _TERMS)]
-    for candidate in sorted(found, key=lambda each: -ranking.scores[each])[:_TERMS]:
+    found = [*dict.fromkeys(c for each in rankings for c in _telling(corpus, subject, each))]
+    rest = errors
+    for candidate in found:
         term, label = candidate
         rows = np.intersect1d(errors[subject.decided[errors] == label], corpus.carriers(term))
         rest = np.setdiff1d(rest, rows)
@@ -68,6 +68,19 @@ def error_findings(
             subject.rows.numbered(rest),
             tuple(subject.shown(row, row in explained) for row in listed[:_LISTED]),
         )
+
+
+def _telling(corpus: Corpus, subject: Subject, ranking: Ranking) -> list[Candidate]:
+    found = []
+    for label in range(len(subject.classes.labels)):
+        telling = (
+            term
+            for term in islice(ranking.best(label), _LOOKED_AT)
+            if mistakes_with(corpus, Candidate(term, label), subject.truth, subject.decided).chance
+            < _CHANCE
+        )
+        found += [Candidate(term, label) for term in ranking.apart(telling, _TERMS)]
+    return sorted(found, key=lambda each: -ranking.scores[each])[:_TERMS]
 
 
 def label_findings(

@@ -212,6 +212,6 @@ def _warnings(absent: set[str]) -> Iterator[Notice]:
     if absent:
         yield Notice(
             "absent-reason",
-            f"No row holds {listing(sorted(map(str, absent)), 8)}, so nothing is known of the "
+            f"No row holds {listing(sorted(absent), 8)}, so nothing is known of the "
             "model's reliance on that. Check the spelling.",
         )

@@ -79,7 +79,7 @@ class Survey:
     faults: dict[int, str] = field(default_factory=dict)
     # The first of each kind, and the rows that got one.
     warnings: dict[str, tuple[Notice, list[int]]] = field(default_factory=dict)
-    other_scales: int = 0
+    others: list[Tally] = field(default_factory=list)  # On the less common scales.
 
 
 def survey(
@@ -115,7 +115,7 @@ def survey(
             tally.at_boundary = copy.deepcopy((tally.every, tally.ends))
         _add(tally, corpus, row, why, classes, int(mistaken[row]))
     found.tally = max(tallies.values(), key=lambda each: len(each.rows), default=found.tally)
-    found.other_scales = sum(len(each.rows) for each in tallies.values()) - len(found.tally.rows)
+    found.others = [each for each in tallies.values() if each is not found.tally]
     return found
 
 

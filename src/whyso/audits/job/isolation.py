@@ -5,7 +5,9 @@ import pickle
 import site
 import sys
 import sysconfig
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
@@ -40,15 +42,35 @@ def choose_host(
         return Worker(partial(shipping.unpack, shipping.pack(jobs))), jobs
     if sys.platform == "linux" and _state_of(jobs):
         worker = Worker(lambda: jobs, fork=True)
-        try:
-            trial = worker.call(_is_stateless, inputs[:_TRIAL_ROWS], timeout=_TRIAL_SECONDS)
-        except BaseException:
-            worker.close()
-            raise
-        if trial is True or (isinstance(trial, Lost) and not trial.timed_out):
-            return worker, jobs
-        worker.close()
+        with ExitStack() as stack:
+            stack.enter_context(closing(worker))
+            if _suits_fork(worker, [*inputs[:_TRIAL_ROWS]]):
+                stack.pop_all()
+                return worker, jobs
     return InProcess(jobs), jobs
+
+
+def _suits_fork(worker: Worker, inputs: list[Input]) -> bool:
+    trial = worker.call(_is_stateless, inputs, timeout=_TRIAL_SECONDS)
+    if isinstance(trial, Lost) and trial.timed_out and len(inputs) > 1:
+        # The cause may be one row, and not the fork.
+        if (lost := worker.call(_score_singly, inputs, timeout=_TRIAL_SECONDS)) is None:
+            return False
+        del inputs[lost.position]
+        trial = worker.call(_is_stateless, inputs, timeout=_TRIAL_SECONDS)
+    return not trial.timed_out if isinstance(trial, Lost) else trial
+
+
+def _score_singly(jobs: Sequence[Job], heartbeat: Heartbeat, inputs: Sequence[Input]) -> None:
+    """It gives up on models that are merely slow."""
+    deadline = time.monotonic() + _TRIAL_SECONDS
+    for position, item in enumerate(inputs):
+        if time.monotonic() > deadline:
+            return
+        heartbeat(position)
+        with on_one_thread():
+            for job in jobs:
+                scored(job.model, [item])
 
 
 def _is_stateless(jobs: Sequence[Job], heartbeat: Heartbeat, inputs: Sequence[Input]) -> bool:
