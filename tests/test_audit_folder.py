@@ -80,6 +80,13 @@ def test_an_earlier_export_is_renewed(tmp_path):
     assert len((tmp_path / "explanations.jsonl").read_text().splitlines()) == len(DATA)
 
 
+def test_an_export_that_is_read_as_data_is_neither_renewed_nor_discarded(tmp_path):
+    run(tmp_path, export="csv")
+    for restart in (False, True):
+        with pytest.raises(whyso.SettingError, match="replace its input"):
+            quickly(lexicon(), tmp_path / "explanations.csv", out=tmp_path, restart=restart)
+
+
 def test_a_folder_with_no_manifest_resumes_and_keeps_its_files(tmp_path):
     data = json.loads((SAMPLE / "data.json").read_bytes())
     options = {"out": tmp_path, "sample": 12}

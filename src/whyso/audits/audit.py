@@ -31,9 +31,10 @@ from whyso.audits.rows import Rows, key_of
 from whyso.core.audit import Audit
 from whyso.core.errors import InputError, ModelError, SettingError, brief, require
 from whyso.core.files import check_writable
+from whyso.core.model import ModelInfo
 from whyso.core.records import ModelRecord, Value
 from whyso.core.settings import check_between, check_count, check_positive
-from whyso.core.types import Label
+from whyso.core.types import Input, Label
 from whyso.data.examples import Columns, Example
 from whyso.data.sources import read_examples
 from whyso.methods.base import Method
@@ -139,7 +140,6 @@ def audit(
         progress = new_progress(lasting=True)
         folder = stack.enter_context(locked(place, progress.tell))
         outputs = outputs.with_exports(() if restart else folder.earlier_exports())
-        outputs.check_apart(data=[data, train], models=given)
         folder.check_replaceable(outputs.files)
         for path in outputs.files:
             check_writable(path)
@@ -155,13 +155,13 @@ def audit(
         infos = [profile.info for profile in profiles]
         _announce([info.remote for info in infos], most, budget, progress)
         stack.enter_context(on_one_thread())
-        probed = (_probed(dispatcher, at, rows, target) for at in range(len(given)))
+        with progress.step("Trying the model"):
+            _calibrate(dispatcher, rows)
+            if parallel and jobs and isinstance(host, Worker):  # It has a copy of these objects.
+                dispatcher.check()(jobs, lambda _: None)
+            probed = [_probed(dispatcher, at, rows, target) for at in range(len(given))]
         answers, models = zip(*probed, strict=True)
         models = tuple((record, own.like(models[0][1])) for record, own in models)
-        if isinstance(host, Worker):
-            host.check, host.check_timeout = dispatcher.check(), dispatcher.check_timeout()
-            if parallel and jobs:  # The worker has a copy of the caller's object.
-                host.check(jobs, lambda _: None)
         if restart:
             folder.discard()
         kept = stack.enter_context(folder.opened_store())
@@ -242,19 +242,29 @@ def _announce(
         )
 
 
+def _calibrate(dispatcher: Dispatcher, rows: Rows) -> None:
+    """From then on, a worker that is replaced must answer as the first one did."""
+    for model, profile in enumerate(dispatcher.profiles):
+        if not dispatcher.calibrate(model, _probes(profile.info, rows)):
+            raise ModelError(
+                f"The model {brief(profile.info.name)} fails on every row. For row "
+                f"{rows.numbers[0]}: {dispatcher.faults[model][rows.inputs[0]]}"
+            )
+    if isinstance(host := dispatcher.host, Worker):
+        host.check, host.check_timeout = dispatcher.check(), dispatcher.check_timeout()
+
+
+def _probes(info: ModelInfo, rows: Rows) -> list[Input]:
+    return rows.inputs[: _NETWORK_PROBES if info.size or info.remote else _PROBES]
+
+
 def _probed(
     dispatcher: Dispatcher, model: int, rows: Rows, target: Label | None
 ) -> tuple[list[Any], tuple[ModelRecord, Classes]]:
     """The model's answers on the first rows, and what they show it to be."""
     info = dispatcher.profiles[model].info
-    inputs = rows.inputs[: _NETWORK_PROBES if info.size or info.remote else _PROBES]
-    if not dispatcher.calibrate(model, inputs):
-        raise ModelError(
-            f"The model {brief(info.name)} fails on every row. For row {rows.numbers[0]}: "
-            f"{dispatcher.faults[model][inputs[0]]}"
-        )
+    inputs = _probes(info, rows)
     ((_, answers),) = dispatcher.score(model, [inputs], fresh=True)
-    info = dispatcher.profiles[model].info  # A server's is whole only once it has answered.
     runner = replayed(info, dispatcher.labels(model), inputs, answers)
     return answers, (runner.record, Classes.of(runner.record, runner.answers.labels, target))
 

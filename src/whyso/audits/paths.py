@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from whyso.api.sources import Origin, origin_of
-from whyso.audits.exports import export_path
+from whyso.audits.exports import export_path, is_export
 from whyso.audits.folder import EXPORTS, REPORT
 from whyso.audits.job import store
 from whyso.audits.job.identity import model_files
@@ -58,8 +58,8 @@ class Outputs:
         written = [*self.files]
         if self.folder:
             written += [self.folder / name for name in (store.NAME, store.MANIFEST)]
-            if (self.folder / store.NAME).exists():
-                written += [self.folder / name for name in EXPORTS]
+            earlier = (self.folder / name for name in EXPORTS)
+            written += [path for path in earlier if path.is_file() and is_export(path)]
         paths = (each for each in data if isinstance(each, str | os.PathLike))
         sources = [with_sheet(expand(each))[0] for each in paths]
         for source in sources:  # A file in a folder of data would be read as a row.
