@@ -84,7 +84,8 @@ class Examination:
         eligible = first.errors if brief.errors_only else first.answered
         self.wanted: list[int] = eligible[: brief.sample].tolist()
         for subject in self.subjects:
-            work.explain(subject.index, {rows.keys[row]: rows.inputs[row] for row in self.wanted})
+            wanted = {rows.keys[row]: rows.inputs[row] for row in self.wanted}
+            work.explain(subject.index, wanted, subject.classes.target)
 
     def result(self, settings: dict[str, Value], versions: dict[str, str]) -> Audit:
         rows, brief, first = self._rows, self._brief, self.subjects[0]
@@ -95,7 +96,8 @@ class Examination:
         tally, explained = surveys[0].tally, {*surveys[0].explained}
         free = np.flatnonzero(rows.distinct & (np.arange(len(rows)) >= rows.boundary))
         editors = [
-            Editor(corpus, s.model, rows.boundary, self._work.jobs[0].seed) for s in self.subjects
+            Editor(corpus, s.segments, rows.boundary, self._work.seed, s.failed)
+            for s in self.subjects
         ]
         outcomes = self._outcomes(corpus, surveys, editors, training, free)
 
@@ -103,7 +105,10 @@ class Examination:
         relied = reliance_findings(corpus, first, outcomes[0], audited, training)
         shortcuts = [each for each, finding in relied.items() if finding.kind == "shortcut"]
         verdict = brief.poor_reasons and judge_reasons(first, brief.poor_reasons, brief.limit)
-        of_errors = Ranking(corpus, tally.errors, tally.ends, least=3, limit=len(rows))
+        of_errors = [
+            Ranking(corpus, each.errors, each.ends, least=3, limit=len(rows))
+            for each in (tally, *surveys[0].others)
+        ]
         findings = [
             *([verdict.finding] if verdict else ()),
             *relied.values(),
@@ -135,9 +140,7 @@ class Examination:
             warnings=(
                 *self._warnings,
                 *(verdict.warnings if verdict else ()),
-                *doubts.warnings_of(
-                    first, surveys[0], training, free=len(free), failed=len(failures)
-                ),
+                *doubts.warnings_of(first, surveys[0], training, free=len(free), failed=failures),
             ),
             model=self._records[0],
             second=other,
@@ -187,8 +190,8 @@ class Examination:
         counts = Counts.of(corpus, truth, len(first.classes.labels))
         found: list[Candidate] = []
         least = 3 if len(self.wanted) >= _MANY else 2
-        for own in surveys:
-            ranking = Ranking(corpus, *own.tally.finding(), least=least, limit=boundary)
+        for tally in (each for own in surveys for each in (own.tally, *own.others)):
+            ranking = Ranking(corpus, *tally.finding(), least=least, limit=boundary)
             found += candidates_of(corpus, ranking, training.counts if training else None, counts)
         found, tries = [*dict.fromkeys(found)], int(np.clip(len(self.wanted), *_TRIES))
         trials = (
@@ -201,6 +204,6 @@ class Examination:
         found = [*self._rows.failures]
         for subject, own in zip(self.subjects, surveys, strict=True):
             whose = "With the second model: " * subject.index
-            faults = (own.faults | subject.faults).items()
+            faults = (own.faults | subject.failed).items()
             found += [Failure(int(self._rows.numbers[row]), whose + fault) for row, fault in faults]
         return tuple(sorted(found, key=lambda each: each.row))

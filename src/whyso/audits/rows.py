@@ -5,12 +5,12 @@ import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from whyso.core.audit import Failure
-from whyso.core.document import Document
+from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError
 from whyso.core.types import Indices, Input, Masks
 from whyso.data.examples import Example
@@ -21,6 +21,16 @@ from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, find_column
 def key_of(content: object) -> bytes:
     """A digest of plain data."""
     return hashlib.blake2b(json.dumps(content).encode(), digest_size=16).digest()
+
+
+class Unreadable(NamedTuple):
+    """What a row holds that no model is given: None where that is not known.
+
+    Unless it `is_exact`, it is the row as its file has it, with separators, quotes and escapes.
+    """
+
+    content: str | None
+    is_exact: bool
 
 
 @dataclass(frozen=True)
@@ -35,15 +45,18 @@ class Rows:
     given: dict[str, list[Any]]  # Each column that may hold the labels.
     others: list[str]
     failures: tuple[Failure, ...]
+    unreadable: list[Unreadable]  # For each of the failures.
 
     @classmethod
     def of(
         cls, examples: Sequence[Example], what: str, *, label: str | None, target: object, seed: int
     ) -> "Rows":
         failures, lots, seen = [], [], Counter[bytes]()
+        unreadable = []
         for at, example in enumerate(examples):
             if fault := _fault_of(example):
                 failures.append(Failure(at + 1, fault))
+                unreadable.append(_unreadable(example, label))
                 continue
             seen[key := key_of(example.input)] += 1
             lots.append((key_of([seed, key.hex(), seen[key]]), key, at))
@@ -74,6 +87,7 @@ class Rows:
             given=given,
             others=others,
             failures=tuple(failures),
+            unreadable=unreadable,
         )
 
     def __len__(self) -> int:
@@ -115,6 +129,17 @@ def _fault_of(example: Example) -> str | None:
     except InputError as error:
         return f"In {example.name}: {error}"
     return None
+
+
+def _unreadable(example: Example, label: str | None) -> Unreadable:
+    texts = "\n".join(map(str, values_of(example.input)))
+    if not example.fault and texts.strip():
+        return Unreadable(texts, is_exact=True)
+    if example.fault in (None, "it has no text"):  # It may stand in another column, or in a list.
+        names = [*IDS, *LABELS, label or "label"]
+        others = (v for k, v in example.values.items() if not find_column([k], names))
+        return Unreadable("\n".join(str(v) for v in others if v is not None), is_exact=True)
+    return Unreadable(getattr(example, "raw", "") or None, is_exact=False)
 
 
 def _id(value: object) -> str | None:

@@ -1,6 +1,6 @@
 """What limits an audit: explanations that are not to be trusted, and warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from whyso.audits.analysis.reliance import Training
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.tally import Survey
 from whyso.audits.classes import UNKNOWN
-from whyso.core.audit import AuditFinding
+from whyso.core.audit import AuditFinding, Failure
 from whyso.core.records import Notice
 from whyso.views.text import counted, joined
 
@@ -40,14 +40,22 @@ def untrusted(subject: Subject, survey: Survey) -> Iterator[AuditFinding]:
 
 
 def warnings_of(
-    subject: Subject, survey: Survey, training: Training | None, *, free: int, failed: int
+    subject: Subject,
+    survey: Survey,
+    training: Training | None,
+    *,
+    free: int,
+    failed: Sequence[Failure],
 ) -> Iterator[Notice]:
     """`free` is the number of rows to test on."""
-    if failed > _FAILING * (len(subject.scores) + len(subject.rows.failures)):
+    # Of the rows outside a sample, only some were asked about, so those tell no share.
+    rows_failed = {each.row for each in failed}
+    in_sample = rows_failed - {*subject.rows.numbers[len(subject.scores) :].tolist()}
+    if len(in_sample) > _FAILING * (len(subject.scores) + len(subject.rows.failures)):
         yield Notice(
             "many-failures",
-            f"{counted(failed, 'row')} failed, and the rest may not speak for them. Mend the "
-            "cause, and run the audit again.",
+            f"{counted(len(rows_failed), 'row')} failed, and the rest may not speak for them. "
+            "Mend the cause, and run the audit again.",
         )
     labelled = np.unique(subject.truth[subject.truth != UNKNOWN])
     if len(labelled) < 2 and (training or len(labelled)):
@@ -82,12 +90,12 @@ def warnings_of(
             f"The training data holds {counted(seen, 'audited text')}. A shortcut still holds in "
             "those, which hides it. Audit rows that were not trained on.",
         )
-    if survey.other_scales:
+    if others := sum(len(each.rows) for each in survey.others):
         yield Notice(
             "mixed-scales",
-            f"{counted(survey.other_scales, 'explanation')} are on another scale than "
-            f"{survey.tally.scale}, and are left out of the mean weights. To keep all, use the "
-            'scale "probability".',
+            f"The mean weights are in {survey.tally.scale}, and leave out "
+            f"{counted(others, 'explanation')} on another scale. The findings cover all. For mean "
+            'weights over all, use the scale "probability".',
         )
     for code, (notice, rows) in survey.warnings.items():
         if code != _IDLE:

@@ -76,7 +76,7 @@ def reliance_findings(
     )
     grounds = {candidate: judge(candidate) for candidate, own in outcomes.items() if own.moves}
     # A drift is worth telling even where the term moves scores by too little to flip any.
-    kept = [c for c, own in grounds.items() if outcomes[c].rate > 0 or "drift" in own]
+    kept = [c for c, own in grounds.items() if outcomes[c].decides or "drift" in own]
 
     def order(candidate: Candidate) -> tuple[int, float]:
         own, outcome = grounds[candidate], outcomes[candidate]
@@ -142,7 +142,7 @@ def without_overlap(corpus: Corpus, rates: dict[Candidate, float]) -> list[Candi
 
 def _examples(corpus: Corpus, subject: Subject, term: int, outcome: Outcome) -> Iterator[Excerpt]:
     flips = [*chain(outcome.removed[:_EXAMPLES], outcome.inserted[:_EXAMPLES])]
-    for edit, before, after in flips:
+    for edit, before, after, _ in flips:
         how = "with it inserted" if edit.inserted else "without it"
         caption = f"decided {subject.answer(before)}; {how}, {subject.answer(after)}"
         yield excerpts.edited(subject.rows, edit, caption)
