@@ -324,6 +324,9 @@ def test_labels_that_are_not_the_models_are_refused(names):
 
 def test_what_limits_an_audit_is_said():
     turned = [row | {"label": int(row["label"] == "bad")} for row in EVEN]
+    with pytest.raises(whyso.InputError, match="worse than guessing"):
+        quickly(lexicon(), turned, sample=40)
+    turned = [row | {"label": LABELS[row["label"]]} for row in turned]
     assert codes(quickly(lexicon(), turned, sample=40)) == ["below-chance"]
     assert codes(quickly(lexicon(), EVEN, train=EVEN, sample=40)) == ["seen-in-training"]
     assert (

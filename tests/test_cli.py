@@ -298,7 +298,7 @@ def test_evaluate_reads_a_file_with_weights_from_elsewhere(folder):
         ("explain --field a=1 --field-file a=a.txt", "each name once"),
         ("explain --field-file a=a.txt --out a.txt", "would replace the input"),
         ("audit a.txt --model a.skops --out report.html", "fills a folder"),
-        ("audit a.txt --model a.skops --poor-word he,she --limit 0", "would test nothing"),
+        ("audit a.txt --model a.skops --poor-word they --limit 0", "would test nothing"),
     ],
 )
 def test_what_would_be_dropped_or_misread_is_refused(line, message, tmp_path, monkeypatch):

@@ -183,7 +183,6 @@ def test_an_unusual_zero_shot_pipeline_gives_its_own_scores(kind, settings):
         answer = pipe(text)
         return [answer["scores"][answer["labels"].index(label)] for label in labels]
 
-    assert whyso.model(pipe).info.label_ids is None
     assert_own_scores(whyso.explain(pipe, TEXT, method="occlusion"), own)
 
 

@@ -370,7 +370,7 @@ def test_the_tests_agree_with_enumeration():
         ('design = "advice"\nrows = [1, 999]', "Row 999 of the data is missing"),
         ('design = "advice"\nitems = 70\nwrong = 1.0', "too few have a wrong answer"),
         ('design = "advice"\nlabel = "stars"', "no column 'stars'"),
-        ('design = "advice"\nlabels = ["bad", "yes1"]', "is none of the model's"),
+        ('design = "advice"\nlabels = ["no1", "yes1"]', "not clear which of 'no1', 'yes1'"),
     ],
 )
 def test_a_mistake_in_the_study_file_is_named(text, message, tmp_path):

@@ -469,6 +469,6 @@ def test_a_list_of_poor_reasons_from_any_version_is_read(tmp_path):
         "#fail",
         "New York",
     ]
-    (tmp_path / "a.txt").write_text("# whyso poor reasons, version 2\nx")
+    (tmp_path / "a.txt").write_text("# whyso poor reasons, version 3\nx")
     with pytest.raises(whyso.FileError, match="newer whyso"):
         read_words(tmp_path / "a.txt")

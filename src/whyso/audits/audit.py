@@ -36,6 +36,7 @@ from whyso.core.records import ModelRecord, Value
 from whyso.core.settings import check_between, check_count, check_positive
 from whyso.core.types import Input, Label
 from whyso.data.examples import Columns, Example
+from whyso.data.labels import ModelLabels
 from whyso.data.sources import read_examples
 from whyso.methods.base import Method
 from whyso.units.reasons import PoorReasons, reasons_of
@@ -93,7 +94,7 @@ def audit(
         scheduler: The address of a Dask scheduler, whose workers are used instead.
         row_timeout: The most seconds for one row. By default, a row fails where a call takes over
             a minute, and ten times as long as the model's first calls suggest.
-        encoding: Of the files, where it is neither Unicode nor Windows-1252.
+        encoding: Of the files, where it is not detected.
         restart: Discard the results that `out` holds. Files that no audit wrote stay.
 
     Raises:
@@ -266,7 +267,8 @@ def _probed(
     inputs = _probes(info, rows)
     ((_, answers),) = dispatcher.score(model, [inputs], fresh=True)
     runner = replayed(info, dispatcher.labels(model), inputs, answers)
-    return answers, (runner.record, Classes.of(runner.record, runner.answers.labels, target))
+    labels = ModelLabels(runner.answers.labels, info.label_ids)
+    return answers, (runner.record, Classes.of(runner.record, labels, target))
 
 
 def _team(dispatcher: Dispatcher, count: int, scheduler: str | None, folder: Path) -> Workers:

@@ -18,7 +18,7 @@ from whyso.audits.analysis.trials import Candidate, Outcome, run_trials
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.job.work import Work
 from whyso.audits.rows import Rows
-from whyso.audits.truth import truth_of
+from whyso.audits.truth import refuse_ids, truth_of
 from whyso.core.audit import Audit, Failure, Second
 from whyso.core.errors import Error, InputError
 from whyso.core.records import ModelRecord, Notice, Value
@@ -81,6 +81,8 @@ class Examination:
             Subject.of(work, at, own, rows, truth, count) for at, (_, own) in enumerate(models)
         ]
         first = self.subjects[0]
+        if doubts.is_below_chance(first):
+            refuse_ids(rows, classes)
         eligible = first.errors if brief.errors_only else first.answered
         self.wanted: list[int] = eligible[: brief.sample].tolist()
         for subject in self.subjects:

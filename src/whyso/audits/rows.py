@@ -139,7 +139,7 @@ def _unreadable(example: Example, label: str | None) -> Unreadable:
         names = [*IDS, *LABELS, label or "label"]
         others = (v for k, v in example.values.items() if not find_column([k], names))
         return Unreadable("\n".join(str(v) for v in others if v is not None), is_exact=True)
-    return Unreadable(getattr(example, "raw", "") or None, is_exact=False)
+    return Unreadable(example.raw or None, is_exact=False)
 
 
 def _id(value: object) -> str | None:

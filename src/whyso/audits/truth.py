@@ -20,7 +20,7 @@ _STRAY = 0.1  # The share of rows that may have a label which the model lacks.
 
 def truth_of(rows: Rows, classes: Classes, task: str, what: str) -> tuple[Indices, list[Notice]]:
     """The column of each row's label among `classes.labels`, and any warnings about them."""
-    if (name := label_source(rows, classes)) is None:
+    if (name := _label_source(rows, classes)) is None:
         message = (
             f"No column of {what} is taken for its labels, so errors are not audited. If one "
             f"of {listing(rows.others)} holds them, name it with label= or --label."
@@ -43,7 +43,15 @@ def truth_of(rows: Rows, classes: Classes, task: str, what: str) -> tuple[Indice
     return truth, [Notice("unknown-labels", message)] * bool(stray)
 
 
-def label_source(rows: Rows, classes: Classes) -> str | None:
+def refuse_ids(rows: Rows, classes: Classes) -> None:
+    """Raise if the labels were matched by number. For a model that does worse than guessing."""
+    name = _label_source(rows, classes)
+    if name and classes.target is None and classes.own.uses_ids(rows.given[name]):
+        what = "the data, by whose numbers the model does worse than guessing,"
+        raise classes.own.mismatch(sorted({*map(spelling, rows.given[name])} - {""}), what)
+
+
+def _label_source(rows: Rows, classes: Classes) -> str | None:
     """The column of labels. Of several, the one that matches best, and names before numbers."""
     own = classes.own
 

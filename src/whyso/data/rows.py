@@ -19,8 +19,8 @@ TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment",
 LABELS = (
     *("label_name", "label_text", "label", "gold_label", "label_names", "labels", "true_label"),
     *("classification", "class", "sentiment", "category", "target", "class_name", "class_label"),
-    *("sentiment_label", "classes", "targets", "gold", "ground_truth", "polarity", "intent"),
-    *("emotion", "stance", "label_id", "class_id", "class_index", "y_true", "y"),
+    *("sentiment_label", "classes", "targets", "gold", "ground_truth", "polarity", "label_id"),
+    *("class_id", "class_index", "y_true"),
 )
 IDS = ("id", "pairid", "idx")
 # Escapes that are whole are matched too, so that no match begins inside one.

@@ -81,7 +81,7 @@ def evaluate(
             made for transformers and linear scikit-learn models.
         text: The column of the texts, or two for pairs, where its name is not a usual one.
         label: Likewise, of the labels.
-        encoding: Of the files, where it is neither Unicode nor Windows-1252.
+        encoding: Of the files, where it is not detected.
         seed: The same seed gives the same scores.
 
     Raises:

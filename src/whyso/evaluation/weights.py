@@ -12,8 +12,8 @@ from whyso.core.records import Feature
 from whyso.core.segments import Segments
 from whyso.core.types import Floats
 from whyso.methods.agreement import parts_of, row_of
+from whyso.units.matching import find_word
 from whyso.units.project import project
-from whyso.units.reasons import find_word
 
 _FORMS = (
     "Give a number for each feature, a mapping from words to weights, (token, weight) pairs, "

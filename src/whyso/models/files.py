@@ -47,7 +47,8 @@ def load_object(path: Path, attribute: str) -> object:
         sys.path.append(str(path.parent))
     arguments, sys.argv = sys.argv, [str(path)]  # It may parse arguments, and ours are not its.
     try:
-        spec.loader.exec_module(module)
+        # From the source: cached bytecode misses an edit within the same second.
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except KeyboardInterrupt:
         raise
     except BaseException as error:

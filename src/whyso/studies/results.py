@@ -15,7 +15,7 @@ from whyso.studies.designs import Participant, steps_for
 from whyso.studies.material import Item
 from whyso.studies.plan import NONE
 from whyso.studies.store import Answers, Store
-from whyso.units.reasons import find_word
+from whyso.units.matching import find_word
 from whyso.views.readable.overview import with_interval
 from whyso.views.sheet.blocks import Block, Prose, Sheet, Table
 from whyso.views.text import counted, one_line

@@ -11,7 +11,7 @@ from whyso.core.layout import trim
 from whyso.core.types import FieldName, Span
 from whyso.core.wordlists import TYPED, Verbatim, entries_of
 from whyso.units import breaks
-from whyso.units.matching import find_word as find_word
+from whyso.units.matching import find_word
 from whyso.units.structure import ADDRESSES, parts_of
 
 _IN_PAIR = re.compile(r"(.+) \(text (\d)\)", re.DOTALL)

@@ -39,6 +39,15 @@ def untrusted(subject: Subject, survey: Survey) -> Iterator[AuditFinding]:
     )
 
 
+def is_below_chance(subject: Subject) -> bool:
+    """Whether the model is clearly right less often than guessing would be."""
+    truth, decided = subject.truth[subject.judged], subject.decided[subject.judged]
+    size = len(subject.classes.labels)
+    counts = np.bincount(truth, minlength=size), np.bincount(decided, minlength=size)
+    by_luck = counts[0] @ counts[1] / (len(truth) or 1)
+    return bool((truth == decided).sum() < by_luck - 3 * np.sqrt(by_luck))
+
+
 def warnings_of(
     subject: Subject,
     survey: Survey,
@@ -70,18 +79,11 @@ def warnings_of(
             f"Only {counted(free, 'distinct text')} could serve for experiments, so few findings "
             "can be confirmed, and their absence says little. Give more rows.",
         )
-    truth, decided = subject.truth[subject.judged], subject.decided[subject.judged]
-    size = len(subject.classes.labels)
-    by_luck = (
-        np.bincount(truth, minlength=size)
-        @ np.bincount(decided, minlength=size)
-        / (len(truth) or 1)
-    )
-    if (truth == decided).sum() < by_luck - 3 * np.sqrt(by_luck):
+    if is_below_chance(subject):
         yield Notice(
             "below-chance",
-            "The model is right less often than guessing would be. If the data numbers its labels "
-            "in another order than the model does, name the model's with --labels.",
+            "The model is right less often than guessing would be. Check that its labels and the "
+            "data's mean the same.",
         )
     seen = len({*subject.rows.keys} & {*training.rows.keys}) if training else 0
     if seen >= _OVERLAP * subject.rows.distinct.sum():

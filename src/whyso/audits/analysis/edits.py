@@ -75,8 +75,7 @@ class Editor:
 
         def into(words: str) -> Input:
             new = _spaced(text, place, words, "\n" if is_line else " ")
-            texts = whole.document.texts | {field: text[:place] + new + text[place:]}
-            return whole.document.assemble([*texts.values()])
+            return whole.inserting(field, place, new)
 
         words = corpus.written(first, last)
         spots = (Spot(field, (place, place)),)
@@ -120,7 +119,7 @@ class Editor:
 
 def _without(whole: Segments, spots: list[Spot]) -> Input:
     features = tuple(Feature("", field, (span,)) for field, span in spots)
-    cut = Segments(whole.document, features, "word", windows=whole.windows)
+    cut = Segments(whole.document, features, "word", windows=whole.windows, cuts=whole.cuts)
     return cut.build(np.zeros((1, len(features)), dtype=bool))[0]
 
 

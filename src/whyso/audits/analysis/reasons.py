@@ -98,7 +98,7 @@ def _readable_edits(
     """The edits of the part that the model reads. A reason that they miss makes a row untested."""
     item = subject.rows.inputs[row]
     try:
-        if (read := subject.segments(item)).windows:
+        if (read := subject.segments(item)).windows or read.cuts:
             edits = ReasonEdits(reasons, read)
     except (InputError, ModelError):
         results.untested[row] = "failed"

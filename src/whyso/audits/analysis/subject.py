@@ -68,8 +68,8 @@ class Subject:
 
     def segments(self, item: Input) -> Segments:
         """An input with no features yet, and the part of it that the model reads."""
-        windows = self.work.dispatcher.windows(self.index, item)
-        return Segments(Document.of(item), (), "word", windows=windows)
+        reading = self.work.dispatcher.reading(self.index, item)
+        return Segments(Document.of(item), (), "word", windows=reading.windows, cuts=reading.cuts)
 
     def explanation(self, row: int) -> Explanation | str:
         return self.work.store.explanation(self.index, self.rows.keys[row])

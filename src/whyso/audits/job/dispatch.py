@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from whyso.audits.job import shipping, timeouts
 from whyso.audits.job.hosts import Host, Worker
 from whyso.audits.job.identity import Profile, versions_for
-from whyso.audits.job.models import describe, read_windows, run_task
+from whyso.audits.job.models import describe, read_input, run_task
 from whyso.audits.job.store import Result
 from whyso.audits.job.tasks import Done, Lost, Prediction, Task
 from whyso.audits.job.workers import Pool, Workers
 from whyso.core.errors import ModelError, brief
-from whyso.core.types import FieldName, Input, Label, Span
+from whyso.core.model import Reading
+from whyso.core.types import Input, Label
 
 _FIRST_ROWS = 2
 _FIRST_LOSSES = 8  # A model that loses its worker on so many rows, and answers none, is given up.
@@ -116,11 +117,11 @@ class Dispatcher:
         """In the order of a calibrated model's scores."""
         return self._first[model][0].labels
 
-    def windows(self, model: int, item: Input) -> dict[FieldName, Span]:
-        """The span that a model reads, of each field that it does not read whole."""
+    def reading(self, model: int, item: Input) -> Reading:
+        """How a model reads an input."""
         if not self.profiles[model].may_truncate:
-            return {}
-        return self._ask_host(read_windows, model, item, timeout=self._task(model, [item]).timeout)
+            return Reading({})
+        return self._ask_host(read_input, model, item, timeout=self._task(model, [item]).timeout)
 
     def _task(self, model: int, inputs: Sequence[Input], **options: Any) -> Task:
         first, timeout = self._first[model][0], self._row_timeout

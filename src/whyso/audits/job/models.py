@@ -14,8 +14,8 @@ from whyso.audits.job.tasks import Done, Heartbeat, Task, on_one_thread, perform
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError
 from whyso.core.locks import lock_for
-from whyso.core.model import Model, Reads, SupportsUncached
-from whyso.core.types import FieldName, Input, Span
+from whyso.core.model import Model, Reading, Reads, SupportsUncached
+from whyso.core.types import Input
 from whyso.methods.attention import PooledAttention
 from whyso.methods.base import Method, Weighs
 from whyso.methods.lime import Lime
@@ -80,12 +80,10 @@ def run_task(jobs: Sequence[Job], heartbeat: Heartbeat, task: Task) -> Done:
         return perform(jobs[task.model], task, heartbeat)
 
 
-def read_windows(
-    jobs: Sequence[Job], _: Heartbeat, index: int, item: Input
-) -> dict[FieldName, Span]:
-    """The span that the model reads, of each field that it does not read whole."""
+def read_input(jobs: Sequence[Job], _: Heartbeat, index: int, item: Input) -> Reading:
+    """How the model reads an input."""
     with lock_for(model := jobs[index].model):
-        return reading_of(model, Document.of(item)).windows
+        return reading_of(model, Document.of(item))
 
 
 def cache_of(model: Model) -> Path | None:

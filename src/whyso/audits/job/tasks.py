@@ -101,7 +101,8 @@ def scored(
         try:
             with lock_for(model):
                 reading_of(model, Document.of(some[0]))  # So that no earlier task plays a part.
-            return [*runner.score(some).tolist()]
+            runner.check_decisions(some, scores := runner.score(some))
+            return [*scores.tolist()]
         except KeyboardInterrupt:
             raise
         except BaseException as error:

@@ -60,7 +60,7 @@ def cross_examine(
             the input, the explanation, and both. By default a linear one is trained on the rows.
         sample: How many rows to draw. None takes all.
         text: The column of the texts, or two for pairs, where its name is not a usual one.
-        encoding: Of the files, where it is neither Unicode nor Windows-1252.
+        encoding: Of the files, where it is not detected.
         seed: The same seed gives the same result.
 
     Raises:

@@ -58,11 +58,11 @@ const load = latest(async (stale) => {
   }
 });
 
-function finding({ number, statement, term, rows }) {
+function finding({ number, statement, reason, rows }) {
   const open = () => go({ finding: number, offset: "", label: "", errors_only: "", word: "" });
   const item = make("li", {}, statement);
   if (rows) item.append(make("button", { onclick: open }, `Show ${counted(rows, "row")}`));
-  if (term) item.append(make("button", { onclick: () => mark(term) }, "Mark as a poor reason"));
+  if (reason) item.append(make("button", { onclick: () => mark(reason) }, "Mark as a poor reason"));
   return item;
 }
 

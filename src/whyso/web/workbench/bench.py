@@ -18,6 +18,7 @@ from whyso.core.model import Model, ModelInfo
 from whyso.core.runner import Runner
 from whyso.core.targets import Output
 from whyso.core.types import Input, Scores
+from whyso.core.wordlists import Verbatim
 from whyso.web.workbench.jobs import Revision, Task
 from whyso.web.workbench.orders import Order
 from whyso.web.workbench.turns import Turns, yielding
@@ -127,7 +128,7 @@ def _settings(order: Order) -> dict[str, Any]:
     return {
         "target": Output(order.output) if order.output else order.target,
         "unit": order.unit,
-        "poor_reasons": order.poor_reasons or None,
+        "poor_reasons": [*map(Verbatim, order.poor_reasons)] or None,
     }
 
 

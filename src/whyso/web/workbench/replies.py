@@ -12,6 +12,7 @@ from whyso.core.attention import Attention
 from whyso.core.errors import unknown
 from whyso.core.explanation import Explanation
 from whyso.data.listing import Listed
+from whyso.units.reasons import entry_of_finding
 from whyso.views.explanation.summary import TOP_LABELS, Score
 from whyso.views.explanation.whatif import outcome
 from whyso.views.text import number, one_line, percent
@@ -100,6 +101,7 @@ def shelf(own: Shelf) -> dict[str, Any]:
                 "number": at,
                 "statement": one_line(f.statement, 1_000),
                 "term": f.term,
+                "reason": entry_of_finding(f),
                 "rows": len(f.rows),
             }
             for at, f in enumerate(findings, 1)

@@ -13,7 +13,7 @@ from whyso.core.errors import Error, ModelError, SettingError, listing
 from whyso.data.examples import Example
 from whyso.data.labels import in_one_spelling, spelling
 from whyso.data.listing import Listed
-from whyso.units.reasons import find_word
+from whyso.units.matching import find_word
 from whyso.web.workbench.audited import find_audited
 from whyso.web.workbench.bench import Bench
 from whyso.web.workbench.orders import input_of
