@@ -71,6 +71,10 @@ def test_no_answer_is_neither_scored_nor_cached(fault, labels, route, tmp_path):
         return reply
 
     with scripted(answer) as server:
+        if (fault, labels) == ("empty", None) and "chat" not in route:
+            # To end a text at once is an answer of a model that continues it, and another one.
+            assert by_text(explained(server, route, labels=None)) == {"fine": 1, "soup": 1}
+            return
         with pytest.raises(whyso.ModelError, match=fault) as error:
             explained(server, route, labels=labels, cache=tmp_path / "cache")
         assert fault == "broke off" or "no answer for 'fine'" in str(error.value)

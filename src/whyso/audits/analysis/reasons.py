@@ -180,6 +180,7 @@ def _may_hold(row: Unreadable, reasons: PoorReasons) -> bool:
     words = _words_of(reasons)
     # In a row as its file has it, only a plain word can be known to be absent.
     is_certain = row.is_exact or (not reasons.patterns and all(map(is_plain_word, words)))
+    is_certain &= "\N{REPLACEMENT CHARACTER}" not in row.content or "".join(words).isascii()
     if row.content.strip() and (reasons.fields or not is_certain):
         return True
     found = (re.search(pattern, row.content) for pattern in reasons.patterns)

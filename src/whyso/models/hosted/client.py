@@ -19,7 +19,7 @@ from whyso.models.language.replies import NoAnswer
 
 JITTER = 0.02  # A server's batches change its scores a little from call to call.
 SPOT_CHECKS = 3  # The cached replies of a batch that are asked for again.
-_REPEATS = 4  # Of a run's input. Their replies rest on the check of the first.
+_REPEATS = 12  # Of a run's input. Their replies rest on the check of the first.
 
 Body: TypeAlias = dict[str, Any]
 _Result = TypeVar("_Result")
