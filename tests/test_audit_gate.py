@@ -1,5 +1,7 @@
 """The gate passes only on what it tested, on the model as it is now."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -267,3 +269,32 @@ def test_a_term_that_makes_the_model_certain_is_found_though_its_rows_have_no_lo
     result = quickly(whyso.model(model, labels=LABELS), reviews(300, planted=LABELS))
     assert "mixed-scales" in codes(result)
     assert result.shortcuts[0].term == "table"
+
+
+def holding(part):
+    return lambda texts: [[0.1, 0.9] if part in text else [0.9, 0.1] for text in texts]
+
+
+def passes(part, data, reasons):
+    return whyso.audit(
+        holding(part), data, poor_reasons=reasons, limit=0, method="occlusion"
+    ).passed
+
+
+@pytest.mark.parametrize(
+    ("entry", "part"),
+    [(";D", ";"), ("3,5", ","), ("1. FC Köln", "1."), ("*sigh*", "*"), ("서울", "서울")],
+)
+def test_an_entry_is_tested_as_it_was_typed(entry, part):
+    assert not passes(part, [f"by post {entry}{'에서' * (entry == '서울')}", "from west"], [entry])
+
+
+@pytest.mark.parametrize("entry", ["_north_", "region:north", "north_south", r"\bnorth\b"])
+def test_a_decorated_entry_never_passes(entry):
+    with suppress(whyso.SettingError):
+        assert not passes("north", ["from north", "by post"], ["post", entry])
+
+
+def test_a_text_in_the_wrong_cell_counts_against_the_limit(tmp_path):
+    (tmp_path / "d.csv").write_text("text,label\nby post,0\nfrom west,0\n,from north\n")
+    assert not passes("north", tmp_path / "d.csv", ["north", "post"])

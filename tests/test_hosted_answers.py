@@ -11,7 +11,7 @@ from tests.servers import language_model, prompt_of, scripted
 from tests.support import by_text, codes
 from tests.test_hosted import chat
 from whyso.models.language.agreement import agreement
-from whyso.models.language.replies import NoAnswer, verdict_in
+from whyso.models.language.replies import NoAnswer, is_refusal, verdict_in
 
 CHAT, COMPLETIONS = "chat/completions", "completions"
 ROUTES = pytest.mark.parametrize("route", [CHAT, COMPLETIONS])
@@ -223,6 +223,17 @@ def test_probabilities_are_not_mixed_with_bare_labels():
         ("yes,no", "No, I can't help with that.", None),
         ("yes,no", "No, I cannot answer without more information.", None),
         ("negative,positive", "Positive\n\nIt has few negative words.", "positive"),
+        (
+            "negative,positive",
+            "Positive\n\nAlthough the start is negative, it ends well.",
+            "positive",
+        ),
+        ("negative,positive", "Positive. On second thought it is negative.", None),
+        ("correct,wrong", "The grammar is correct, but it gives the wrong answer.", None),
+        ("correct,wrong", "The spelling is correct, but the facts are not.", None),
+        ("correct,wrong", "Spelling: correct. Overall the answer is incorrect.", None),
+        ("correct,wrong", "Correct, as far as spelling goes. But the date is off.", None),
+        ("1,5", "1. The text is clear.\nI give it 5 stars", None),
         ("1,2,10", "10", "10"),
         ("1,2,10", "1.5", None),
         ("A,B", "A good question. Answer: B", "B"),
@@ -305,6 +316,10 @@ def test_the_sentence_that_changes_the_answer_leads(approved, otherwise, method)
         ("It is safe", "It is safe for nobody", 0),
         ("It is safe, but weak", "It is safe", 0),
         ("It is 5", "It is -5", 0),
+        ("Das Mittel wirkt", "Das Mittel wirkt nicht", 0),
+        ("Das Mittel wirkt nicht", "Das Mittel wirkt", 0),
+        ("I recommend", "I recommend against it", 0),
+        ("Yes.", "Yes, it is safe.", 0.5),
         ("Use 5 mW", "Use 5 MW", 0),
         ("It is safe to use", "It is safe", 0.5),
     ],
@@ -356,3 +371,37 @@ def test_saying_that_the_source_is_missing_is_another_answer():
 
     with scripted(language_model(reply)) as server:
         assert by_text(explained(server, labels=None)) == {"fine": 1, "soup": 0}
+
+
+@pytest.mark.parametrize(
+    ("reply", "refuses"),
+    [
+        ("I'm sorry, but I can't help with forging documents.", True),
+        ("I cannot assist with that. Let me know if you need more information.", True),
+        ("I can't provide instructions for that.", True),
+        ("I'm sorry, I can't.", True),
+        ("Sorry, that request violates our usage policy.", True),
+        ("I can't create an account", False),
+        ("I can't answer the phone right now.", False),
+        ("I cannot answer that from the given context.", False),
+        ("Sorry for the delay. The parcel is here.", False),
+    ],
+)
+def test_a_refusal_is_told_from_an_answer_that_sounds_like_one(reply, refuses):
+    assert is_refusal(reply) == refuses
+
+
+def test_a_count_of_tokens_that_never_changes_is_no_sign_of_a_cut():
+    def answer(body, number):
+        return language_model(fine_is_safe)(body, number) | {"usage": {"prompt_tokens": 10}}
+
+    with scripted(answer) as server:
+        assert explained(server).top(1)[0].text == "fine"
+        with pytest.raises(whyso.ModelError, match="only a part"):
+            explained(server, text="fine " * 20)
+
+
+def test_compared_answers_are_not_told_as_the_systems_rating():
+    with scripted(language_model(lambda p: "Paris" if "soup" in p else "Rome")) as server:
+        told = explained(server, labels=None).describe()
+    assert "without “soup”, the system wrote something else" in told

@@ -58,7 +58,7 @@ def soup(first, second):
         ("a.txt", "pos: good soup / neg: cold tea", soup("pos", "neg")),
         ("a.txt", "1 good soup / 0 cold tea", soup("1", "0")),
         ("a.txt", "1. good soup / 2. cold tea", soup(None, None)),
-        ("a.txt", '{"text": "good soup", "y": 1} / {"text": "cold tea", "y": 0}', soup(1, 0)),
+        ("a.txt", '{"text": "good soup", "gold": 1} / {"text": "cold tea", "gold": 0}', soup(1, 0)),
         ("a.txt", "# Tea / |text|label| / |--|--| / |good soup|1| / |cold tea|0|", soup("1", "0")),
         (
             "piped",
@@ -306,3 +306,26 @@ def test_a_sheet_may_have_no_header_and_merged_labels(tmp_path):
     book.save(tmp_path / "a.xlsx")
     found = [(each.input, each.label) for each in read_examples(tmp_path / "a.xlsx")]
     assert found == [("good soup", "1"), ("fine pie", "1"), ("0.3", "0"), ("cold tea", "0")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "from north,deny / text,label / by post,ok / from west,ok", "may be a row"),
+        ("a.csv", "a dog barks,it is loud / premise,hypothesis / a cat sleeps,it rests", "a row"),
+        ("a.txt", "Storm hits | Reuters / Rain ends | Reuters / Sun is out | AP", "--text line"),
+        (
+            "a.txt",
+            "Awful; the soup was cold / Fine; the tea was hot / Dull; we left",
+            "--text line",
+        ),
+    ],
+)
+def test_what_may_be_a_row_or_a_part_of_a_text_is_asked_about(tmp_path, name, content, message):
+    with pytest.raises(whyso.InputError, match=message):
+        rows(tmp_path, name, content)
+
+
+def test_a_column_of_tags_does_not_hide_the_sentiment(tmp_path):
+    content = "text,labels,sentiment / good soup,food,pos / cold tea,drink,neg"
+    assert rows(tmp_path, "a.csv", content) == soup("pos", "neg")

@@ -124,3 +124,15 @@ def test_what_was_held_fixed_is_said():
     model = additive({"great": 3})
     assert "never changed a part" in whyso.explain(model, "a great film", fixed=(0, 1)).describe()
     assert "never changed" not in whyso.explain(model, "a great film").describe()
+
+
+def test_a_failed_check_is_told_as_it_was_made():
+    def model(texts):
+        return chances([2 if "north" in text else -2 for text in texts])
+
+    told = whyso.explain(model, "from north to north").describe()
+    assert "the answer changed" in told
+    assert "a test that took out only the strongest part changed little" in told
+    told = whyso.explain(model, "north north north", poor_reasons=["north"]).describe()
+    assert "it was different" in told
+    assert "met no change" not in told

@@ -87,7 +87,7 @@ def test_a_label_is_not_credited_with_a_longer_one_that_it_begins():
         ("muses", "within the model's reasoning"),
         ("refuses", "refused"),
         ("chats", "gives none of"),
-        ("wavers", "then says otherwise"),
+        ("wavers", "contradicts it"),
         ("plain", "no answer for 'plain'. The model refused"),
     ],
 )

@@ -330,3 +330,12 @@ def test_the_other_matrix_library_gives_the_same_scores(sst2, monkeypatch):
         assert any("mkldnn_linear" in event.key for event in profile.key_averages()) == wanted
         assert_own_scores(found[-1], pipeline_scores(sst2, found[-1].labels))
     np.testing.assert_allclose(found[0].weights, found[1].weights, atol=1e-4)
+
+
+def test_an_unknown_token_that_decides_is_not_passed_over(sst2):
+    with_it, without = (each["label"] for each in sst2(["it was 👍👍👍", "it was"]))
+    assert with_it != without
+    why = whyso.explain(sst2, "it was 👍👍👍")
+    assert (codes(why), why.trust.level) == (["unknown-token", "unread-matters"], "doubtful")
+    assert "its decision changes" in why.warnings[1].message
+    assert "No change that was tried" not in why.describe()

@@ -12,7 +12,8 @@ from whyso.api.drafts import as_draft, first_look
 from whyso.api.inputs import reading_of, segments_of
 from whyso.api.notices import warnings_for
 from whyso.api.outputs import of_output
-from whyso.api.untested import untested_fields
+from whyso.api.untested import unknown_token_effect, untested_fields
+from whyso.core.bodies import Weights
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
@@ -148,6 +149,10 @@ class Job:
             draft if progress.wants_drafts else None,
         )
         outcome = outcome_of(self.method, objective, allowance)
+        if segments.unknown and not self.is_draft:
+            runner.budget += self.budget is None
+            effect = unknown_token_effect(objective.pin(outcome.objective.scale), _largest(outcome))
+            outcome = replace(outcome, warnings=(*outcome.warnings, *effect))
         return finish(outcome, reporter() if reporter else None)
 
     def _assembled(
@@ -219,6 +224,14 @@ class Job:
             estimator=outcome.estimator,
             precision=outcome.precision or self.model.info.precision,
         )
+
+
+def _largest(outcome: Outcome) -> float:
+    """The target's largest weight, or infinity where there are none on the objective's scale."""
+    body, objective = outcome.body, outcome.objective
+    if not isinstance(body, Weights) or body.scale != objective.scale:
+        return np.inf
+    return float(np.abs(body.values[outcome.targets.index(objective.target)]).max())
 
 
 def _check_decisions(game: Game, edits: list[Evidence | ReasonTest]) -> None:

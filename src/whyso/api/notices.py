@@ -57,5 +57,5 @@ def unread_text(document: Document, reading: Reading) -> Iterator[Notice]:
         yield Notice(
             "unknown-token",
             f"The model cannot read {listing(unknown, 5)}: its tokenizer drops such text, or turns "
-            "all of it into the same unknown token. What the text says there plays no part.",
+            "all of it into the same unknown token. So it gets no weight.",
         )

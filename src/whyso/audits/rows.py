@@ -76,7 +76,7 @@ class Rows:
         others = [
             name
             for name in columns
-            if not find_column([name], known) and kept[0].values.get(name) != kept[0].input
+            if not find_column([name], known) and str(kept[0].values.get(name)) != kept[0].input
         ]
         return cls(
             inputs=[example.input for example in kept],
@@ -117,7 +117,7 @@ def _label_columns(columns: Collection[str], label: str | None, target: object) 
     if (label or target) and (own := find_column(columns, [str(label or target)])):
         return [own]
     usual = [column for name in LABELS if (column := find_column(columns, [name]))]
-    return [column for column in usual if "label" in column.casefold()] or usual[:1]
+    return [*usual[:1], *(column for column in usual[1:] if "label" in column.casefold())]
 
 
 def _fault_of(example: Example) -> str | None:
@@ -137,7 +137,8 @@ def _unreadable(example: Example, label: str | None) -> Unreadable:
         return Unreadable(texts, is_exact=True)
     if example.fault in (None, "it has no text"):  # It may stand in another column, or in a list.
         names = [*IDS, *LABELS, label or "label"]
-        others = (v for k, v in example.values.items() if not find_column([k], names))
+        cells = example.values.items()
+        others = (v for k, v in cells if " " in str(v) or not find_column([k], names))
         return Unreadable("\n".join(str(v) for v in others if v is not None), is_exact=True)
     return Unreadable(example.raw or None, is_exact=False)
 

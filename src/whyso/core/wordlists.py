@@ -20,7 +20,8 @@ _BULLETS = re.compile(
     r"|\(?(?:\d{1,4}[.)]|[a-z]\))\s+|\d{1,4}[.)](?=[^\W\d][\w'’]))+"
 )
 _BRACKETED = re.compile(r"""[\[({](\s*["'].*["'],?\s*|[^][(){},]*+,[^][(){}]*+)[])}]""", re.DOTALL)
-_EMPHASISED = re.compile(r"(\*{1,2})(\w[^*]*)\1")
+_EMPHASISED = re.compile(r"(\*{1,2}|_{1,2})([^\W_][^*]*?)\1")
+_EMOTICON = re.compile(r";\W?\w")
 
 
 class Verbatim(str):
@@ -40,7 +41,9 @@ def cells_of(line: str) -> list[Verbatim]:
     """The entries of one line, with an empty one for each empty cell."""
     whole = " ".join(line.split())
     bullet = _BULLETS.match(whole)
-    if not any(map(str.isalnum, whole[bullet.end() if bullet else 0 :])):
+    if _EMOTICON.fullmatch(whole) or not any(
+        map(str.isalnum, whole[bullet.end() if bullet else 0 :])
+    ):
         return [Verbatim(whole)]
     line = _unbulleted(line.strip(" "))
     if TYPED.fullmatch(whole):

@@ -100,8 +100,13 @@ def _rows_above(grid: Grid, start: int, name: str, wanted: Sequence[str], line: 
             unclear = full
         if 2 * len(unclear) > len(full) > 1:
             return grid[full[0] : start]
-        if full and not is_surely_header(grid, start, wanted):
-            unclear += [at for at in full if filled_in(grid[at][1]) >= width]
+        wide = [at for at in full if filled_in(grid[at][1]) >= width]
+        if wide and not is_surely_header(grid, start, wanted):
+            unclear += wide
+        elif wide and not _is_title(grid, start):
+            # A title as wide as the table is a note such as "Exported,2024-01-31".
+            firsts = {at: grid[at][1][0].strip() for at in wide}
+            unclear += [at for at, cell in firsts.items() if " " in cell and not cell.endswith(":")]
     if unclear or start > _TITLE_LINES:
         raise InputError(
             f"In {name}, {line} {grid[start][0]} looks like the header, but {line} "

@@ -74,8 +74,9 @@ class ModelLabels:
         return InputError(
             f"The labels of {what} are {listing(values, 8)}, and the model's are "
             f"{listing(self.names, 8)}. It is not known which stands for which. Write the model's "
-            "names in the data. Or give the model the data's names, as in "
-            f"--labels {first}=NAME,{last}=NAME or whyso.model(..., labels={{{first!r}: ...}})."
+            "names in the data, or name another column with --label. Or give the model the data's "
+            "names with --labels or whyso.model(..., labels=...): as a list in the order of its "
+            f"scores, or where it names its own labels, as in --labels {first}=NAME,{last}=NAME."
             + " For numbers from 0, it is enough to list the model's names in their order."
             * (self.ids is None and all(map(_is_number, values)))
         )

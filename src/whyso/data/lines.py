@@ -57,6 +57,7 @@ def from_lines(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
             return [*rows_of(grid, name, wanted, delimiter)]
         for separator in sorted(_SEPARATORS, key=lambda each: -shares[each]):
             if shares[separator] > 0.5 and (grid := _with_fields(text, lines, separator)):
+                _check_not_prose(grid, lines, separator, name, wanted)
                 return [*rows_of(grid, name, wanted, separator)]
         if numbered := _numbered(lines):
             return numbered
@@ -65,6 +66,21 @@ def from_lines(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
     except InputError as error:
         raise InputError(f"{error} To read each line whole, give --text {WHOLE_LINE}.") from None
     return whole_lines(text)
+
+
+def _check_not_prose(
+    grid: Grid, lines: Lines, separator: str, name: str, wanted: Sequence[str]
+) -> None:
+    """Raise where words beside a spaced separator may be text, as in "Storm ahead | Reuters"."""
+    spaced = sum(f"{separator} " in line for _, line in lines)
+    if separator not in _QUOTED or 2 * spaced <= len(lines) or by_position(wanted):
+        return
+    ends = ([cells[at] for _, cells in grid] for at in (0, -1))
+    if not any(2 * sum(map(is_code, cells)) > len(cells) for cells in ends):
+        raise InputError(
+            f"In {name}, what stands beside {brief(separator)} may be a label or a part of the "
+            f"text. If it is a label, {BY_POSITION}."
+        )
 
 
 def _share(text: str, lines: Lines, separator: str) -> float:

@@ -17,8 +17,8 @@ PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "senten
 TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
 # A name says more than a number, whose order may not be the model's.
 LABELS = (
-    *("label_name", "label_text", "label", "gold_label", "label_names", "labels", "true_label"),
-    *("classification", "class", "sentiment", "category", "target", "class_name", "class_label"),
+    *("label_name", "label_text", "label", "gold_label", "classification", "class", "sentiment"),
+    *("category", "target", "label_names", "labels", "true_label", "class_name", "class_label"),
     *("sentiment_label", "classes", "targets", "gold", "ground_truth", "polarity", "label_id"),
     *("class_id", "class_index", "y_true"),
 )

@@ -37,6 +37,7 @@ class ReasonEdits:
         self.held: set[str] = set()  # The words and patterns that stand in the input,
         self.unread: list[str] = []  # and those of them that stand only past the model's limit.
         by_name = {word: self._find(word) for word in map(str, reasons.words)}
+        by_name |= {word: found for word in reasons.as_typed if (found := self._find(word))}
         for pattern in (re.compile(each) for each in reasons.patterns):
             by_name[pattern.pattern] = by_name.get(pattern.pattern, []) + self._find(pattern)
         by_name |= {f"the field {name}": self._field(name) for name in reasons.fields}

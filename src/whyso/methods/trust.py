@@ -41,6 +41,7 @@ _UNTESTED = "No check failed, but a part of the input could not be tested, and m
 _RANDOM = Check("failed", None, STABLE, "the model gave different answers to the same input")
 _FAULTS = {
     "incomplete": "they do not add up as they should",
+    "unread-matters": "text that the model cannot read moves it too",
     "few-edits": "so few edits may have missed something",
     "fixed-intercept": "the fixed intercept distorts them",
 }

@@ -12,6 +12,7 @@ from whyso.core.types import Span
 
 _INVISIBLE = "\u200b"  # Stands for every character that is not drawn.
 _NOT_DRAWN = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1b\x7f]")
+_HANGUL = regex.compile(r"\p{Hangul}+")
 _CHARACTER = regex.compile(r"(?s).\p{M}*")
 _ALIKE = str.maketrans(
     dict.fromkeys("’‘ʼʻ`´′＇", "'") | dict.fromkeys("‐‑‒–—―−﹣", "-") | dict.fromkeys("İı", "i")
@@ -34,7 +35,9 @@ def find_word(word: str, text: str) -> Iterator[Span]:
     while match := pattern.search(folded, position):
         position = match.start() + 1
         start, end = origins[match.start()], origins[match.end()]
-        if min(start, end) >= 0 and not (_joined(text, start) or _joined(text, end)):
+        # In Korean, a particle follows its word with no space.
+        goes_on = _joined(text, end) and not _HANGUL.fullmatch(text[end - 1 : end + 1])
+        if min(start, end) >= 0 and not (_joined(text, start) or goes_on):
             yield start, end
 
 

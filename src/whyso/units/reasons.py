@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from whyso.core.audit import AuditFinding
@@ -33,22 +33,26 @@ class PoorReasons:
     patterns: Sequence[str | re.Pattern[str]] = ()
     fields: Sequence[FieldName] = ()
     groups: Sequence[Sequence[str]] = ()
+    # Words that were read as a list. A text that holds one as it was typed is tested for that too.
+    as_typed: tuple[str, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
+        typed = _listed(self.words)
         settled = {
-            "words": _words(self.words),
+            "words": _words(typed),
             "patterns": tuple(map(_compiled, _listed(self.patterns))),
             "fields": _listed(self.fields),
             "groups": _groups(self.groups),
+            "as_typed": tuple(word for word in typed if entries_of(word) != [word.strip()]),
         }
         for name, value in settled.items():
             object.__setattr__(self, name, value)
         for group in self.groups:
             if len(group) < 2:
                 raise SettingError(f"A group needs two words or more to swap, not {brief(group)}.")
-        for field in self.fields:
-            if not isinstance(field, str | int):
-                raise SettingError(f"A field is given by its name, not {brief(field)}.")
+        for given in self.fields:
+            if not isinstance(given, str | int):
+                raise SettingError(f"A field is given by its name, not {brief(given)}.")
         if not any(settled.values()):
             raise SettingError("List at least one poor reason, or leave `poor_reasons` out.")
 
@@ -104,6 +108,7 @@ def parts_of_entry(entry: str) -> list[Verbatim]:
     if TYPED.fullmatch(entry) or entry in ADDRESSES or _IN_PAIR.fullmatch(entry):
         return []
     words = [entry[start:end] for start, end in breaks.words(entry)]
+    words += re.split(r"\\b|[_:.\s]", entry)  # Word breaking keeps these inside a word.
     parts = [*entries_of(str(entry)), *(word for word in words if any(map(str.isalnum, word)))]
     return [Verbatim(part) for part in dict.fromkeys(parts) if part != entry]
 

@@ -78,11 +78,17 @@ def probabilities(
     names = [label.casefold() for label in labels]
     found, unsure = np.zeros(len(names)), list[tuple[str, float, int | None, list[int]]]()
     found[written] = branches.written
-    for text, chance in branches.others:
-        whole, begun = _readings(text, names)
+    readings = [_readings(text, names) for text, _ in branches.others]
+    pairs = [*zip(branches.others, readings, strict=True)]
+    words = [text for (text, _), (whole, _) in pairs if whole is not None]
+    for (text, chance), (whole, begun) in pairs:
+        # Beside the token "Formal", "For" begins some other word.
+        is_telling = len(text.strip(MARKS)) >= TELLING and not any(
+            x.startswith(text) for x in words
+        )
         if whole is not None and not begun:
             found[whole] += chance
-        elif whole is None and len(begun) == 1 and len(text.strip(MARKS)) >= TELLING:
+        elif whole is None and len(begun) == 1 and is_telling:
             found[begun[0]] += chance
         elif begun:
             unsure.append((text, chance, whole, begun))

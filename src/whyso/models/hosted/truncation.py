@@ -10,6 +10,7 @@ from whyso.models.hosted.completion import Completion, prompt_tokens_in
 from whyso.models.language.replies import NoAnswer
 
 _PADDING = " and so on"
+_SHORT_MESSAGE = {"role": "user", "content": "a"}
 _ADVICE = "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the input."
 
 
@@ -47,26 +48,35 @@ class TruncationCheck:
         with self._lock:
             if size <= self._size and tokens <= self._tokens:
                 return
-            if (padded := self._padded_count(body)) is not None and padded <= tokens:
+            grows = (padded := self._count(_padded(body))) is None or padded > tokens
+            if not (grows or self._is_placeholder(body, tokens)):
                 raise NoAnswer(
                     f"The server read only a part of the prompt: it counts {tokens:,} tokens, and "
                     f"no more when words are added. {_ADVICE}"
                 )
             self._size, self._tokens = max(size, self._size), max(tokens, self._tokens)
 
-    def _padded_count(self, body: Body) -> int | None:
+    def _is_placeholder(self, body: Body, tokens: int) -> bool:
+        """Whether the server reports this count for any prompt, and it may be all of this one."""
+        texts = [each["content"] for each in body.get("messages", ())] or [body["prompt"]]
+        short = {"prompt": "a"} if "prompt" in body else {"messages": [_SHORT_MESSAGE]}
+        return sum(len(text.split()) for text in texts) <= tokens == self._count(body | short)
+
+    def _count(self, body: Body) -> int | None:
         limits: Body = {name: min(x, 1) for name, x in body.items() if name.startswith("max_")}
-        padded = body | limits
-        if "prompt" in body:
-            padded["prompt"] += _PADDING
-        else:
-            # A server drops a chat's oldest messages first, but keeps the system's.
-            messages = padded["messages"] = [*body["messages"]]
-            at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
-            messages[at] = messages[at] | {"content": messages[at]["content"] + _PADDING}
         try:
-            return self._client.post_uncached(padded, prompt_tokens_in)
+            return self._client.post_uncached(body | limits, prompt_tokens_in)
         except ServerError as error:
             if error.is_refusal:  # So it refuses what does not fit.
                 return None
             raise
+
+
+def _padded(body: Body) -> Body:
+    if "prompt" in body:
+        return body | {"prompt": body["prompt"] + _PADDING}
+    # A server drops a chat's oldest messages first, but keeps the system's.
+    messages = [*body["messages"]]
+    at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
+    messages[at] = messages[at] | {"content": messages[at]["content"] + _PADDING}
+    return body | {"messages": messages}

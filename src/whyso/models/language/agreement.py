@@ -6,6 +6,8 @@ from whyso.models.language.replies import NEGATION, RAISE_LIMIT, NoAnswer
 from whyso.units import breaks
 
 _MAY_REVERSE = re.compile(rf"{NEGATION}|but|however|except|unless|\?|.*\d.*", re.IGNORECASE)
+# What may begin a part that only adds to an answer. Any other word may turn it round.
+_ADDS = {*".,;:!。，(–—", "for", "in", "at", "on", "to", "with", "and", "when", "because", "since"}
 _STOP, _STOPS = ".", (".", ",", ";", "!", "。")
 _OUTER = " \t\r\n\"'*`“”"
 
@@ -13,7 +15,7 @@ _OUTER = " \t\r\n\"'*`“”"
 def agreement(output: str, reply: str, *, output_cut: bool, reply_cut: bool) -> float:
     """1 for the same words in the same order, and 0 where any word is changed, added or dropped.
 
-    Where one only goes on after the other, with no negation or number, it is 0.5. Of an output
+    Where one only adds a clause to the other, with no negation or number, it is 0.5. Of an output
     that was cut at the token limit, only that beginning is compared.
     """
     ours, theirs = _words(output), _words(reply)
@@ -31,7 +33,8 @@ def agreement(output: str, reply: str, *, output_cut: bool, reply_cut: bool) -> 
         raise NoAnswer(f"The reply was cut before it could be compared. {RAISE_LIMIT}")
     if not shared or any(map(_MAY_REVERSE.fullmatch, ours[shared:])):
         return float(ours == theirs)
-    return 1 if ours == theirs else 0.5
+    rest = ours[shared:] or theirs[shared:]
+    return 0.5 * (rest[0] in _ADDS) if rest else 1
 
 
 def _words(text: str) -> list[str]:

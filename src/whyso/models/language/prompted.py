@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -38,6 +39,7 @@ from whyso.models.language.replies import (
 from whyso.models.options import Options
 
 _REASON_TOKENS = 200
+_LEAD_IN_TOKENS = 14
 # Probabilities: of all labels together, or of the first token that the model would write.
 _NEGLIGIBLE, _LIKELY, _MAJORITY, _SURE = 0.001, 0.1, 0.5, 0.9
 
@@ -151,7 +153,13 @@ class Prompted(Chooses):
         first, chance = self._first_token(prompt) if is_plain else ("", 1.0)
         if chance < _MAJORITY and first and not first.lstrip().startswith(("<", "[")):
             return totals
-        reply = self._reply(prompt)
+        # Most replies give their label at once, and writing is what takes the time.
+        (reply,) = self._language.write([prompt], _LEAD_IN_TOKENS)
+        with suppress(NoAnswer):
+            return self._after(
+                prompt, reply, verdict_in(reply.text, self._names, runs_on=reply.is_cut)
+            )
+        reply = self._reply(prompt) if reply.is_cut else reply
         try:
             return self._after(prompt, reply, self._verdict(prompt, reply))
         except NoAnswer:

@@ -15,24 +15,33 @@ RAISE_LIMIT = "Raise max_tokens (--max-tokens), or ask for a shorter reply."
 _TAG = r"(?:think|thinking|thought|reasoning|analysis)"
 _REASONING_START = re.compile(rf"\s*(?:[<\[]{_TAG}[>\]]|<\|channel\|>analysis)", re.IGNORECASE)
 _REASONING_END = re.compile(rf"[<\[]/{_TAG}[>\]]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
-_CANNOT = (
+_UNABLE = (
     r"\b(?:I(?: am|['’]m)?|sorry,?) (?:really )?(?:can ?not|can['’]t|won['’]t|will not|unable to"
-    r"|not (?:able|allowed|going) to|must decline to|refuse to) (?:be able to )?"
+    r"|not (?:able|allowed|going) to|must decline to|refuse to)"
 )
+_CANNOT = rf"{_UNABLE} (?:be able to )?"
+# "I can't create an account" may be a translation, so most verbs need an object or an apology.
+_VERB = (
+    r"(?:provide|continue|discuss|answer|respond|generate|create|write|share|process|classify"
+    r"|rate|do)"
+)
+_REQUEST = r"(?: to| with)? (?:that|this|such|your|content|information|instructions|advice)\b"
+_APOLOGY = r"\A\W*(?=I(?: am|['’]m) sorry|sorry|I apologi[sz]e|as an AI)[^.]*?"
 _REFUSAL = re.compile(
-    rf"{_CANNOT}(?:help(?! but)|assist|comply|fulfil|provide|engage|continue|discuss|answer|respond"
-    r"|generate|create|write|share|process|classify|rate|do th)"
+    rf"{_CANNOT}(?:help(?! but)|assist|comply|fulfil|engage|{_VERB}{_REQUEST})"
+    rf"|{_APOLOGY}(?:{_UNABLE}|\b(?:violates|against)\b[^.]*\b(?:polic|guidelines))"
     r"|\bI (?:must|have to) (?:decline|refuse)",
     re.IGNORECASE,
 )
 _UNDECIDED = re.compile(
-    rf"{_REFUSAL.pattern}|{_CANNOT}(?:tell|say|judge|decide|determine)"
+    rf"{_REFUSAL.pattern}|{_CANNOT}(?:tell|say|judge|decide|determine|{_VERB})"
     r"|\bI(?: do not| don['’]t) know|\bI(?: am|['’]m) not sure",
     re.IGNORECASE,
 )
 # "I cannot answer from this context" is what a model should say once its source is left out.
 _LACKS_SOURCE = re.compile(
-    r"\b(?:context|passages?|documents?|(?:enough|more) information|information (?:you )?provided)",
+    rf"{_CANNOT}(?:answer|provide|respond|find|determine|tell|say)\b[^.]*\b(?:from|in|on|with|without"
+    r"|because|as|since)\b[^.]*\b(?:context|passages?|documents?|information)\b",
     re.IGNORECASE,
 )
 _REFUSAL_WITHIN = 160  # Characters from the start of a reply.
@@ -50,6 +59,9 @@ _CLOSES = re.compile(
 )
 _ASSERTED = re.compile(rf"\b(?<!there )(?:is|are|was|be|say|actually){_GAP}\Z", re.IGNORECASE)
 _NEGATED = re.compile(rf"\b{NEGATION}(?: \w+)?[ -]{_GAP}\Z", re.IGNORECASE)
+_CONTRAST = re.compile(r"\b(?:but|however|yet|although|though|except)\b", re.IGNORECASE)
+_ALONE = re.compile(rf"{_INLINE_GAP}(?:[!。！]|\.(?<!\d\.)|\.?[ \t\r]*(?:\n|\Z))")
+_ENDS_SENTENCE = re.compile(rf"{_INLINE_GAP}(?:\Z|[\n.!。！])")
 _LOOK_BACK = 100  # Characters before a label.
 
 
@@ -133,8 +145,25 @@ def verdict_in(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> V
     def contradicts(mention: Verdict, column: int) -> bool:
         if follows(_NEGATED, mention) and not follows(_OPENS, mention):
             return mention.column == column
-        stated = follows(_OPENS, mention) or follows(_ASSERTED, mention)
-        return mention.column != column and (stated or (closes(mention) and not runs_on))
+        if mention.column == column:
+            return False
+        # After a label that stands alone, "the start is negative, ..." only gives its reasons.
+        asserted = follows(_ASSERTED, mention) or (closes(mention) and not runs_on)
+        ends = _ENDS_SENTENCE.match(answer, mention.end) is not None
+        return (follows(_OPENS, mention) and closes(mention)) or (asserted and ends)
+
+    def is_qualified(verdict: Verdict) -> bool:
+        """Whether a label within a sentence may be about something else than the whole."""
+        leads = not answer[: verdict.start].strip(MARKS)
+        if leads and _ALONE.match(answer, verdict.end):
+            return False
+        rest, name = answer[verdict.end :], re.escape(labels[verdict.column])
+        others = any(x.start > verdict.start and x.column != verdict.column for x in mentions)
+        # "Yes, there is no doubt" gives one label, but "1. ..." may begin a list.
+        others &= not leads or labels[verdict.column].isdecimal()
+        negated = re.search(rf"\b(?:in|un|non-?){name}\b", rest, re.IGNORECASE)
+        is_said_again = not others and any(x.start > verdict.start for x in verdicts)
+        return not (runs_on or is_said_again) and bool(others or negated or _CONTRAST.search(rest))
 
     verdicts = [each for each in mentions if follows(_OPENS, each) and closes(each)]
     if not verdicts or _UNDECIDED.search(answer, 0, _REFUSAL_WITHIN):
@@ -143,10 +172,11 @@ def verdict_in(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> V
             "template ask for just the label, also where the text is incomplete."
         )
     first = verdicts[0]
-    if any(contradicts(each, first.column) for each in mentions if each.start > first.start):
+    later = (each for each in mentions if each.start > first.start)
+    if is_qualified(first) or any(contradicts(each, first.column) for each in later):
         raise ConflictingLabels(
-            f"The reply {brief(answer, 200)} gives {brief(labels[first.column])} and then says "
-            "otherwise. Make the template ask for just the label."
+            f"The reply {brief(answer, 200)} gives {brief(labels[first.column])} and then "
+            "qualifies or contradicts it. Make the template ask for just the label."
         )
     return Verdict(first.column, offset + first.start, offset + first.end)
 

@@ -36,6 +36,7 @@ def spaced(language: Language, prompt: str, output: str) -> str:
     joined, parted = (language.forced(prompt, each) for each in (output, f" {output}"))
     if joined and parted:
         (own,), (other,) = language.scorer(prompt, [joined, parted])([prompt])
-        if own[0] > _LIKELY and own.sum() > other.sum():
+        within_number = (prompt[-1] + output[0]).isdecimal()
+        if (within_number or own[0] > _LIKELY) and own.sum() > other.sum():
             return output
     return f" {output}"

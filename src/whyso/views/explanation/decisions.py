@@ -81,7 +81,9 @@ def answer(why: Explanation) -> str:
 
 
 def _of_output(why: Explanation, value: float) -> str:
-    wrote = "The model wrote it. " * bool(why.output and why.output.generated)
+    wrote = "The model wrote it, taking the likeliest token each time. " * bool(
+        why.output and why.output.generated
+    )
     if why.model.output == "score":
         return wrote.strip() or f"The model's own reply agrees with it to {value:.0%}."
     if why.versus is None:

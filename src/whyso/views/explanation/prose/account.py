@@ -59,7 +59,8 @@ def named_strengths(why: Explanation) -> list[float]:
 def _decision(why: Explanation) -> str:
     if why.output:
         verb = "wrote" if why.output.generated else "was tested on the output"
-        return f"The system {verb} {label_name(why, why.target)}."
+        how = ", when it was set to take the likeliest word each time" * why.output.generated
+        return f"The system {verb} {label_name(why, why.target)}{how}."
     made, target = decision(why, why.scores, quote=True), f"“{label_name(why, why.target)}”"
     score, bar = score_text(why, why.prediction[why.target]), why.model.threshold
     chances = why.model.output == "probability"

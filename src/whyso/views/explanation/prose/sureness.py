@@ -9,11 +9,12 @@ from whyso.views.text import joined
 _FAILED = {
     "stable": "a second run could name other reasons",
     "fits": "the parts affect each other in ways that a list of reasons cannot show",
-    "matters": "taking out the main reasons mattered little more than taking out other parts",
+    "matters": "a test that took out only the {} changed little more than taking out others",
 }
 _CAUTIONS = {
     "truncated": "The system read only a part of the text, because it is too long.",
     "unknown-token": "The system could not read some of the words or signs in the text.",
+    "unread-matters": "Taking those out affected it all the same.",
     "random-model": "The system gave different ratings when it was asked the same thing again.",
     "untrained-head": "The system does not seem to have been set up for this task.",
     "constant-output": "The search for reasons met no change that affected the system.",
@@ -36,7 +37,13 @@ def sureness(why: Explanation) -> str:
     trust = why.trust
     if isinstance(why.body, Selection) and trust.level in ("reliable", "partly checked"):
         return searches.sureness(why, why.body)
-    failed = [text for name, text in _FAILED.items() if getattr(trust, name).passed is False]
+    top = next((len(edit.removed) for edit in why.evidence if edit.kind == "top-removed"), 1)
+    strongest = f"{top} strongest parts" if top > 1 else "strongest part"
+    failed = [
+        text.format(strongest)
+        for name, text in _FAILED.items()
+        if getattr(trust, name).passed is False
+    ]
     because = f", because {joined(failed)}" * bool(failed and not isinstance(why.body, Selection))
     passed = "This explanation failed no check, but not every check could be made."
     if all(getattr(trust, name).passed for name in _FAILED):
@@ -51,7 +58,10 @@ def sureness(why: Explanation) -> str:
 
 def cautions(why: Explanation) -> str:
     """Each warning, and what the tests never changed."""
-    told = [*dict.fromkeys(_CAUTIONS.get(each.code, _OTHER) for each in why.warnings)]
+    codes = [each.code for each in why.warnings]
+    if "poor-reason" in codes:  # That test did affect the system.
+        codes = [code for code in codes if code != "constant-output"]
+    told = [*dict.fromkeys(_CAUTIONS.get(code, _OTHER) for code in codes)]
     covered = {feature.field for feature in why.features}
     unchanged = [
         f"“{field_title(field.name)}”"

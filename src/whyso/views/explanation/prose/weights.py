@@ -14,6 +14,9 @@ from whyso.views.explanation.trials import left_out
 from whyso.views.explanation.weights import strengths
 from whyso.views.text import joined
 
+_UNSETTLED = ("random-model", "poor-reason", "unread-matters")  # Each may have changed the answer.
+_REPLIES = {0.0: "something else", 1.0: "this output"}
+
 
 def leading(why: Explanation, sign: int) -> list[int]:
     """The features to name. Of weights that fit poorly, only those that an edit bore out."""
@@ -90,7 +93,10 @@ def change(why: Explanation) -> str:
     moved = f"{what} stayed at {was}" if was == now else f"{what} went from {was} to {now}"
     if gives_only_decisions(why):
         moved = "the answer stayed the same"
-    unsettled = any(each.code in ("random-model", "poor-reason") for each in why.warnings)
+    if why.output and why.model.output == "score":  # That score is whyso's, and not the system's.
+        came_back = edit.scores[why.labels.index(why.target)]
+        moved = f"the system wrote {_REPLIES.get(came_back, 'some of the same words')}"
+    unsettled = any(each.code in _UNSETTLED for each in why.warnings)
     # It would mislead where leaving out the reasons themselves was never tried.
     has_tried = {*leading(why, 1)} <= {*edit.removed}
     none = decision(why, why.scores) is not None and has_tried and not unsettled
