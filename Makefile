@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # Python compiles only what is used, and must be free to keep that.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo dev test lint format
+.PHONY: demo dev test test-slow lint format
 
 demo: .venv/.demo
 	$(BIN)/whyso explain "what a great sample sentence !"
@@ -12,7 +12,10 @@ demo: .venv/.demo
 dev: .venv/.dev
 
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -69,7 +69,9 @@ def test_each_kind_is_its_definition_on_a_padded_batch(family, part):
         check_through_layers(attention, layers)
 
 
-@pytest.mark.parametrize("name", [SST2, GPT2, "answerdotai/ModernBERT-base"])
+@pytest.mark.parametrize(
+    "name", [SST2, GPT2, pytest.param("answerdotai/ModernBERT-base", marks=pytest.mark.slow)]
+)
 def test_each_kind_is_its_definition_on_real_checkpoints(name):
     attention = whyso.read_attention(name, LONG, "all")
     pair = AutoModel.from_pretrained(name, dtype=torch.float32), AutoTokenizer.from_pretrained(name)

@@ -134,6 +134,6 @@ def test_no_output_replaces_an_input(tmp_path, arguments):
     (tmp_path / "link.csv").symlink_to("train.csv")
     (tmp_path / "hard.csv").hardlink_to(tmp_path / "d.csv")
     before = contents(tmp_path)
-    with chdir(tmp_path), pytest.raises(whyso.SettingError, match=r"replace (an|its) input"):
+    with chdir(tmp_path), pytest.raises(whyso.SettingError, match=r"replace (the|its) input"):
         CliRunner().invoke(app, ["audit", "d.csv", *arguments.split()], catch_exceptions=False)
     assert contents(tmp_path).items() >= before.items()

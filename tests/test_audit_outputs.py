@@ -163,9 +163,7 @@ def test_a_messy_file_on_standard_input_gives_the_clean_files_summary(work):
     messy = io.StringIO()
     lines = [(row["text"], LABELS.index(row["label"])) for row in DATA]
     csv.writer(messy, delimiter=";").writerows([("Reviews",), (), ("Text", "LABEL"), (), *lines])
-    clean = run(work, "data.csv --method occlusion --format json")
+    asked = "--labels bad,good --method occlusion --format json"
+    clean = run(work, f"data.csv {asked}")
     assert json.loads(clean.stdout)["explained"] == 200
-    assert (
-        run(work, "- --method occlusion --format json", messy.getvalue().encode("utf-16")).stdout
-        == clean.stdout
-    )
+    assert run(work, f"- {asked}", messy.getvalue().encode("utf-16")).stdout == clean.stdout

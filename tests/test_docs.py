@@ -36,7 +36,12 @@ async def at_once(server):
     assert server.started
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def case(page):
+    is_large = "bart-large" in page.read_text("utf-8")
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * is_large)
+
+
+@pytest.mark.parametrize("page", [*map(case, filter(examples, PAGES))])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     for name in re.findall(r"^!(.*)", (ROOT / "examples/.gitignore").read_text(), re.MULTILINE):
         shutil.copy(ROOT / "examples" / name, tmp_path)

@@ -263,6 +263,7 @@ def test_a_bad_address_is_refused_without_being_quoted(url, message):
     assert KEY not in str(error.value)
 
 
+@pytest.mark.slow
 def test_llama_cpp_agrees_with_the_same_model_run_here(tmp_path, monkeypatch):
     monkeypatch.setenv("WHYSO_API_KEY", KEY)
     template = "cat dog dog cat dog {text}"

@@ -46,6 +46,7 @@ def test_each_family_scores_as_its_own_forward_pass(family, given):
     assert codes(why) == ["unknown-token"] * lacks_the_parrot
 
 
+@pytest.mark.slow
 def test_three_labels_and_a_pair_agree_with_the_pipeline(mnli):
     pipe = pipeline("text-classification", mnli.model, tokenizer=mnli.tokenizer, device="cpu")
     why = whyso.explain(pipe, PAIR, method="occlusion", budget=12)
@@ -55,6 +56,7 @@ def test_three_labels_and_a_pair_agree_with_the_pipeline(mnli):
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.slow
 def test_zero_shot_agrees_with_the_pipeline(mnli, multi_label):
     labels, template = ["sport", "cooking"], "This is about {}."
     arguments = {"hypothesis_template": template, "multi_label": multi_label}
@@ -79,6 +81,7 @@ def test_zero_shot_agrees_with_the_pipeline(mnli, multi_label):
     assert whyso.explain(declared, why.input) == why
 
 
+@pytest.mark.slow
 def test_zero_shot_says_what_it_lacks(mnli, sst2):
     with pytest.raises(whyso.SettingError, match="needs labels"):
         whyso.explain(mnli, "we won")
