@@ -7,6 +7,7 @@ from whyso.core.game import Game
 from whyso.core.types import Floats, Masks
 
 MOST_CALLS = 12
+_FITTED = 128  # The latest edits, which hold those of the checks.
 
 
 def smallest_flip(game: Game, decision: Stand, support: Floats, calls: int) -> Masks | None:
@@ -50,9 +51,10 @@ def smallest_flip(game: Game, decision: Stand, support: Floats, calls: int) -> M
 
 
 def _expected_count(game: Game, decision: Stand, support: Floats, ranked: list[int]) -> int:
-    """How many of the strongest features a line through the edits so far says it takes."""
-    margins, lost = decision.margins(game.seen), ~game.masks @ support
-    slope = lost @ (margins[0] - margins) / (lost @ lost or 1)
+    """How many of the strongest features a line through the latest edits says it takes."""
+    margins = decision.margins(game.seen)
+    lost = ~game.masks[-_FITTED:] @ support
+    slope = lost @ (margins[0] - margins[-_FITTED:]) / (lost @ lost or 1)
     return 1 + int(np.count_nonzero(slope * np.cumsum(support[ranked]) <= margins[0]))
 
 
