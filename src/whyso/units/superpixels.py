@@ -58,7 +58,8 @@ class Regions(Segments):
         pixels = self.document.pixels.copy()
         for index in np.flatnonzero(~mask).tolist():
             box, inside, colour = self._patches[index]
-            _colours(pixels)[box][inside] = colour
+            where = inside[..., None] if pixels.ndim == 3 else inside
+            np.copyto(_colours(pixels)[box], colour, where=where)
         return pixels
 
     @cached_property
