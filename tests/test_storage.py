@@ -170,12 +170,3 @@ def test_an_interrupted_save_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         whyso.load(SAMPLE).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
-def test_an_explanation_is_not_saved_over_its_glass_box(tmp_path):
-    box = whyso.load(SAMPLE.with_stem("glassbox-linear-v1"))
-    for _ in range(2):
-        box.save(tmp_path / "box.json")
-    with pytest.raises(whyso.SettingError, match="holds a glass box"):
-        whyso.explain(tmp_path / "box.json", "a great film").save(tmp_path / "box.json")
-    assert whyso.load(tmp_path / "box.json") == box

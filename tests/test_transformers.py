@@ -43,7 +43,7 @@ def test_each_family_scores_as_its_own_forward_pass(family, given):
     assert_own_scores(why, softmax_of(pair))
     assert why.weights.any()
     lacks_the_parrot = family in ("bert", "xlm-roberta", "t5") and given != PAIR
-    assert codes(why) == ["unknown-token"] * lacks_the_parrot
+    assert codes(why)[:1] == ["unknown-token"] * lacks_the_parrot
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from whyso.core.errors import SettingError, brief, listing, require, unknown
-from whyso.core.files import expand, read_bytes, write_bytes
+from whyso.core.files import write_bytes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -31,7 +31,6 @@ _REASONS = {
     "svg": "{} is not drawn as a picture",
     "text": "only an explanation is told in one paragraph",
 }
-_GLASS_BOX, _HEADER_BYTES = b'"whyso.glassbox"', 48
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,7 @@ class Views:
         if not isinstance(path, str | os.PathLike):
             raise SettingError(f'save() takes a path, such as "why.html", not {brief(path)}.')
         format = format_of(Path(path), self.formats, self.noun)
-        content = self.render(result, format, theme)
-        if format == "json":
-            _refuse_replacing_model(Path(path), content)
-        write_bytes(Path(path), content)
+        write_bytes(Path(path), self.render(result, format, theme))
 
     def for_stdout(self, result: Any) -> str:
         """The terminal view, as wide and as coloured as standard output allows."""
@@ -78,17 +74,6 @@ class Views:
         from pandas import DataFrame
 
         return DataFrame(self.rows(result))
-
-
-def _refuse_replacing_model(path: Path, content: bytes) -> None:
-    """A result does not know which files it was made from, but a glass box may be its model."""
-    if _GLASS_BOX in content[:_HEADER_BYTES] or not os.path.isfile(expand(path)):  # noqa: PTH113
-        return
-    if _GLASS_BOX in read_bytes(path, _HEADER_BYTES):
-        raise SettingError(
-            f"{brief(str(path), 200)} holds a glass box, which this result would replace. Save it "
-            "under another name."
-        )
 
 
 def view(name: str, **options: Any) -> Callable[..., Any]:
