@@ -55,8 +55,10 @@ class ModelLabels:
             raise self.mismatch(sorted({*map(spelling, values)} - {""}), what)
 
     def _is_numbering_unclear(self, values: Iterable[object]) -> bool:
-        """Whether the model declares no numbers, or lacks one of these, or they are a whole but
-        shorter numbering, such as 0 and 1 for three labels."""
+        """Whether these are numbers that may not be the model's.
+
+        That is so where it lacks one, or they are a shorter numbering: 0 and 1 for three labels.
+        """
         spelt = {*map(spelling, values)} - {""}
         if any(_find(text, self.names) is not None for text in spelt):
             return False

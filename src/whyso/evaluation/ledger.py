@@ -12,7 +12,7 @@ from whyso.core.evaluation import Score, Unscored
 from whyso.core.records import Notice
 from whyso.core.types import Floats
 from whyso.evaluation.intervals import bootstrap, wilson
-from whyso.models.hosted.client import ServerError
+from whyso.models.hosted.transport import ServerError
 
 
 class Ledger:

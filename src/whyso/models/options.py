@@ -14,7 +14,6 @@ from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label, Task
 from whyso.models.labels import NamedLabels, match_labels, rename_labels
-from whyso.models.labels import as_labels as as_labels
 
 TASKS = (*get_args(Task), "similarity")
 

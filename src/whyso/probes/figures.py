@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from whyso.views.text import Z95
+from whyso.core.main_reasons import Z95
 
 Figures: TypeAlias = dict[str, float]
 

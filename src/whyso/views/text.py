@@ -9,7 +9,6 @@ from operator import eq
 
 from icu4py.breakers import CharacterBreaker
 
-from whyso.core.main_reasons import Z95 as Z95
 from whyso.core.records import Notice
 from whyso.core.types import Label
 

@@ -19,7 +19,7 @@ from whyso.core.locks import lock_for
 from whyso.core.model import Model, ModelInfo, SupportsUncached
 from whyso.core.runner import Runner
 from whyso.core.types import Input, Label
-from whyso.models.hosted.client import ServerError
+from whyso.models.hosted.transport import ServerError
 from whyso.views.progress import Progress
 
 Prediction: TypeAlias = list[float] | str  # An input's scores, or why there are none.

@@ -18,7 +18,7 @@ from whyso.glassbox.text.corpus import Corpus
 from whyso.glassbox.text.linear import fit_linear
 from whyso.glassbox.text.rules import fit_rules
 from whyso.glassbox.text.tree import fit_tree
-from whyso.models.options import as_labels
+from whyso.models.labels import as_labels
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SIZES = {"linear": 100, "tree": 15, "rules": 15, "automaton": 100}

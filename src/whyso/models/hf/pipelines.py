@@ -28,7 +28,8 @@ from whyso.models.hf.library import quiet
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.spans import Tagger
 from whyso.models.hf.zero_shot import ZeroShot
-from whyso.models.options import Options, as_labels
+from whyso.models.labels import as_labels
+from whyso.models.options import Options
 from whyso.models.torch.running import Snapshot, resting
 
 _TASKS: dict[str, Task] = {

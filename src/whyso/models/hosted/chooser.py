@@ -12,10 +12,11 @@ from whyso.core.model import Answer, Bound
 from whyso.core.records import Notice
 from whyso.core.targets import Target
 from whyso.core.types import Floats, Input
-from whyso.models.hosted.client import JITTER, ServerError
+from whyso.models.hosted.client import JITTER
 from whyso.models.hosted.completion import Completion, check_finished
 from whyso.models.hosted.openai import Hosted
 from whyso.models.hosted.probabilities import TELLING, Branches, branches_at, probabilities
+from whyso.models.hosted.transport import ServerError
 from whyso.models.language.base import MOST_REPLY_TOKENS, MOST_TOKENS
 from whyso.models.language.prompted import Chooses
 from whyso.models.language.replies import (

@@ -13,8 +13,7 @@ import msgspec
 from whyso.core.model import ModelInfo
 from whyso.models.hosted.cache import Cache
 from whyso.models.hosted.endpoint import Endpoint, place_of
-from whyso.models.hosted.transport import PassingFault, Transport, Value
-from whyso.models.hosted.transport import ServerError as ServerError
+from whyso.models.hosted.transport import PassingFault, ServerError, Transport, Value
 from whyso.models.language.replies import NoAnswer
 
 JITTER = 0.02  # A server's batches change its scores a little from call to call.

@@ -8,10 +8,10 @@ import numpy as np
 
 from whyso.core.errors import InputError
 from whyso.core.types import Floats
-from whyso.models.hosted.client import Body, Client, Reader, ServerError
+from whyso.models.hosted.client import Body, Client, Reader
 from whyso.models.hosted.completion import Completion, check_finished, completion_in
 from whyso.models.hosted.endpoint import is_openai, route_of
-from whyso.models.hosted.transport import Value
+from whyso.models.hosted.transport import ServerError, Value
 from whyso.models.hosted.truncation import TruncationCheck, check_echo
 from whyso.models.language.base import Continuation, Prompt, Scorer, cut_short
 from whyso.models.language.replies import NoAnswer, answer_in

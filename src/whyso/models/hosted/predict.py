@@ -15,7 +15,8 @@ from whyso.core.document import values_of
 from whyso.core.errors import InputError, ModelError, listing
 from whyso.core.model import Answer
 from whyso.core.types import Floats, Input, Output
-from whyso.models.hosted.client import JITTER, SPOT_CHECKS, Body, Client, Reader, ServerError
+from whyso.models.hosted.client import JITTER, SPOT_CHECKS, Body, Client, Reader
+from whyso.models.hosted.transport import ServerError
 from whyso.models.language.replies import NoAnswer
 from whyso.models.options import Options
 

@@ -5,8 +5,9 @@ import re
 import threading
 from typing import Any
 
-from whyso.models.hosted.client import Body, Client, ServerError
+from whyso.models.hosted.client import Body, Client
 from whyso.models.hosted.completion import Completion, prompt_tokens_in
+from whyso.models.hosted.transport import ServerError
 from whyso.models.language.replies import NoAnswer
 
 _PADDING = " and so on"

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from whyso.core.bodies import Pair, PairsBody
 from whyso.core.explanation import Explanation
+from whyso.core.main_reasons import Z95
 from whyso.views.chart import Bar, Entry, bars
 from whyso.views.explanation.highlights import passages
 from whyso.views.explanation.names import is_exact, label_name, noun, whereabouts
 from whyso.views.passage import Passage, Run
-from whyso.views.text import Z95, number, one_line
+from whyso.views.text import number, one_line
 
 _MOST_LINKS = 6
 _LONGEST_CELL = 18

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from whyso.core.explanation import Explanation
+from whyso.core.main_reasons import Z95
 from whyso.core.phrases import per_word
 from whyso.views.explanation.names import noun, quoted
 from whyso.views.explanation.trials import Trial, Trials
 from whyso.views.passage import Run
-from whyso.views.text import Z95, feature_name, inert, number
+from whyso.views.text import feature_name, inert, number
 
 _MATRIX = 40  # The most features, and words of the output, in a matrix.
 _LISTED = 8

@@ -4,7 +4,7 @@ from itertools import repeat
 
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
-from whyso.core.main_reasons import relative_weights
+from whyso.core.main_reasons import Z95, relative_weights
 from whyso.views.chart import TOP_FEATURES, Entry
 from whyso.views.explanation.names import (
     distinct_texts,
@@ -13,7 +13,6 @@ from whyso.views.explanation.names import (
     is_signed,
     whereabouts,
 )
-from whyso.views.text import Z95
 
 
 def entries(why: Explanation) -> list[Entry]:
