@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # Python compiles only what is used, and must be free to keep that.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo dev test test-slow lint format
+.PHONY: demo dev test test-quick test-slow lint format
 
 demo: .venv/.demo
 	$(BIN)/whyso explain "what a great sample sentence !"
@@ -13,6 +13,11 @@ dev: .venv/.dev
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+# An empty model cache and no data, so that a test which needs either fails here.
+test-quick: .venv/.dev
+	HF_HUB_OFFLINE=1 HF_HUB_CACHE=.cache/none WHYSO_DATA=.cache/none WHYSO_NO_SKIPS=1 OMP_NUM_THREADS=1 \
+		$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (integration or slow)"
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow

@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 
 import whyso
 from benchmarks.common import BERT, distilbert, machine, peak_megabytes, rows, timed
-from whyso.core.attention import KINDS
+from whyso.attention.result import KINDS
 
 
 def review():

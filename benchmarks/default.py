@@ -17,7 +17,7 @@ from benchmarks.effort import counting, peak_flops, plot
 from whyso.core.document import Document
 from whyso.core.segments import Removal
 from whyso.evaluation.weights import weights_for
-from whyso.units.segment import Cutter
+from whyso.units.segment import Segmenter
 
 STEPS = 16
 CHECKS = ("stable", "fits", "matters")
@@ -38,7 +38,7 @@ def reviews():
 
 
 def words_of(text, token=None):
-    return Cutter(Document.of(text), removal=Removal("mask" if token else "delete", token)).cut(
+    return Segmenter(Document.of(text), removal=Removal("mask" if token else "delete", token)).cut(
         "word"
     )
 

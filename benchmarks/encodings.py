@@ -19,8 +19,8 @@ from pathlib import Path
 from random import Random
 
 from benchmarks import common
-from whyso.core.encoding import decode
 from whyso.core.errors import FileError
+from whyso.data.encoding import decode
 
 LOCALES = Path("/usr/share/locale")
 ROWS = (2, 10, 200)

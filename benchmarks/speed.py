@@ -17,7 +17,7 @@ from whyso.compat.lime.lime_text import LimeTextExplainer as DropIn
 from whyso.core.document import Document
 from whyso.core.game import Game
 from whyso.core.runner import Runner
-from whyso.units.segment import Cutter
+from whyso.units.segment import Segmenter
 
 SAMPLES = 5_000
 
@@ -52,8 +52,8 @@ def lime_units(text):
 
 
 def score_masks(model, text, masks):
-    segments = Cutter(Document.of(text)).cut(lime_units(text))
-    return Game(segments, Runner(whyso.model(model), SAMPLES))(masks)
+    segments = Segmenter(Document.of(text)).cut(lime_units(text))
+    return Game(segments, Runner(whyso.model(model)))(masks)
 
 
 def compare(name, model, predict, texts):

@@ -31,3 +31,10 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path)
         yield chromium
         chromium.close()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"sst2", "browser"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.integration)

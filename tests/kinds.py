@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import whyso
-from tests.boxes import box
+from tests.glassbox.boxes import box
 from tests.servers import scripted
 from tests.support import chances
 from tests.tiny import deep, tiny

@@ -19,7 +19,7 @@ import jsonschema
 import whyso
 from tests.kinds import kinds
 from whyso.core.storage import to_json
-from whyso.methods import METHODS
+from whyso.methods.registry import method_names
 from whyso.units.choices import UNITS
 
 PAGE = Path(__file__).parent.parent / "docs" / "pairings.md"
@@ -93,7 +93,7 @@ class Trials:
     def _leads_on(self, message, method, kind, unit, depth=3):
         """Whether following the advice ends in a result. Two faults take two refusals."""
         advice = re.findall(r'"([\w-]+)"', message.partition(". ")[2])
-        tries = [(name, kind, unit) for name in advice if name in METHODS]
+        tries = [(name, kind, unit) for name in advice if name in method_names()]
         tries += [(method, kind, name) for name in advice if name in UNITS]
         return any(
             not isinstance(found := self.outcome(*each), whyso.Error)
@@ -117,12 +117,14 @@ class Trials:
         quick = [view for view in VIEWS if view not in PICTURES]
         assert all(self.shows("auto", kind, view) for kind, view in product(models, quick))
         tables = {
-            "Methods and models": table(models, METHODS, lambda k, m: self.works(m, k)),
+            "Methods and models": table(models, method_names(), lambda k, m: self.works(m, k)),
             "Methods and units": table(
-                NAMED_UNITS, METHODS, lambda u, m: self.works(m, self.home(m, u), u)
+                NAMED_UNITS, method_names(), lambda u, m: self.works(m, self.home(m, u), u)
             ),
             "Units and models": table(models, NAMED_UNITS, lambda k, u: self.works("auto", k, u)),
-            "Methods and views": table(VIEWS, METHODS, lambda v, m: self.shows(m, self.home(m), v)),
+            "Methods and views": table(
+                VIEWS, method_names(), lambda v, m: self.shows(m, self.home(m), v)
+            ),
         }
         head = PAGE.read_text("utf-8").partition("\n## ")[0]
         return head + "".join(f"\n## {title}\n\n{body}" for title, body in tables.items())
@@ -148,7 +150,7 @@ def table(down, across, works):
 
 
 def try_all(trials):
-    triples = [*product(METHODS, trials.models, UNITS)]
+    triples = [*product(method_names(), trials.models, UNITS)]
     working = [each for each in triples if trials.works(*each)]
     for (method, kind, unit), view in product(working, VIEWS):
         if unit == "auto":

@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +22,8 @@ from benchmarks.tables import Table, all_masks
 from whyso.cli import app
 from whyso.views.kinds import for_audience
 
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "tests" / "samples"
 SST2 = common.SST2
 MNLI = "facebook/bart-large-mnli"
 

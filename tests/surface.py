@@ -9,8 +9,8 @@ import typer
 
 import whyso
 from whyso.cli import app
-from whyso.core.shown import Shown
-from whyso.methods import ALIASES, METHODS
+from whyso.core.result import Result
+from whyso.methods.registry import ALIASES, method_names
 from whyso.units.choices import REMOVALS, UNITS
 from whyso.web.workbench.app import ROUTES
 
@@ -38,7 +38,7 @@ def names(module):
         name, value = f"{module.__name__}.{short}", getattr(module, short)
         if inspect.ismodule(value):
             yield from names(value)
-        elif inspect.isclass(value) and (issubclass(value, Shown) or is_given(value)):
+        elif inspect.isclass(value) and (issubclass(value, Result) or is_given(value)):
             yield from members(name, value)
         elif callable(value) and not (inspect.isclass(value) and issubclass(value, Exception)):
             yield name + signature(value)
@@ -72,7 +72,7 @@ def surface():
         HEAD,
         *names(whyso),
         *(line for each in LIME for line in names(import_module(f"whyso.compat.lime.{each}"))),
-        *(f"method {name}" for name in (*METHODS, *ALIASES)),
+        *(f"method {name}" for name in (*method_names(), *ALIASES)),
         *(f"unit {name}" for name in UNITS),
         *(f"removal {name}" for name in REMOVALS),
         *options(),

@@ -1,75 +1,68 @@
-"""Sharing a budget out between a method and the checks on it."""
+"""Dividing a budget between a method and the checks on it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from whyso.core.context import Budget
 from whyso.core.errors import BudgetError
+from whyso.core.model import LABEL_REPEATS
 from whyso.methods import removal
-from whyso.methods.base import Cost, Method, Searches
+from whyso.methods.base import AnyMethod, Cost, SearchMethod
 
 _REPEATS = 4
-_LABEL_REPEATS = 12  # Two labels that are drawn at random often agree. Two scores seldom do.
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The calls in all, those for asking about the untouched input again, and the method's."""
+def divide_budget(
+    method: AnyMethod, features: int, limit: int | None, reasons: int = 0, *, only_labels: bool
+) -> Budget:
+    """Set the checks' calls aside, and give the method the rest, or at least its minimum.
 
-    total: int
-    repeats: int
-    method: int
+    Args:
+        method: The method, which tells its cost.
+        features: The number of features.
+        limit: The user's `budget`.
+        reasons: The calls that test poor reasons.
+        only_labels: Whether the model gives labels and no scores. It then takes more repeats to
+            show that it is not random.
 
-
-def plan(
-    method: Method,
-    features: int,
-    budget: int | None,
-    reasons: int = 0,
-    *,
-    only_labels: bool = False,
-) -> Plan:
-    """Set the checks' share aside first. The method keeps at least what it cannot do without.
-
-    `reasons` is the number of calls that test poor reasons. `only_labels` says that the model
-    gives no scores, so that it takes more repeats to show that it is not random.
+    Raises:
+        BudgetError: If `limit` is under the method's minimum.
     """
     cost = method.cost(features)
-    if budget is not None and budget < cost.least + reasons:
+    if limit is not None and limit < cost.least + reasons:
         tests = f" and {reasons:,} test(s) of poor reasons" * bool(reasons)
         raise BudgetError(
-            f"A budget of {budget:,} calls is too small to say anything about {features:,} "
+            f"A budget of {limit:,} calls is too small to say anything about {features:,} "
             f"feature(s){tests}. Give at least {cost.least + reasons:,}, or use a larger unit."
         )
-    left = None if budget is None else budget - reasons
-    rest = (
-        _for_search(cost, left)
-        if isinstance(method, Searches)
-        else _for_weights(cost, features, left)
-    )
+    left = None if limit is None else limit - reasons
+    searches = isinstance(method, SearchMethod)
+    budget = _for_search(cost, left) if searches else _for_weights(cost, features, left)
     if only_labels and left is None:
-        rest = Plan(rest.total + _LABEL_REPEATS - rest.repeats, _LABEL_REPEATS, rest.method)
+        extra = LABEL_REPEATS - budget.repeats
+        budget = replace(budget, total=budget.total + extra, repeats=LABEL_REPEATS)
     elif only_labels:
-        unplanned = rest.total - min(rest.method, cost.complete) - removal.MOST_CALLS
-        rest = replace(rest, repeats=max(rest.repeats, min(unplanned, _LABEL_REPEATS)))
-    return replace(rest, total=rest.total + reasons)
+        unplanned = budget.total - min(budget.method, cost.complete) - removal.MOST_CALLS
+        budget = replace(budget, repeats=max(budget.repeats, min(unplanned, LABEL_REPEATS)))
+    return replace(budget, total=budget.total + reasons, until_stable=limit is None)
 
 
-def _for_search(cost: Cost, budget: int | None) -> Plan:
-    total = cost.default + _REPEATS if budget is None else budget
+def _for_search(cost: Cost, limit: int | None) -> Budget:
+    total = cost.default + _REPEATS if limit is None else limit
     spare = total - (cost.complete if cost.complete <= total else cost.least)
     repeats = min(_REPEATS, spare, max(1, total // 10))
-    return Plan(total, repeats, total - repeats)
+    return Budget(total, method=total - repeats, repeats=repeats)
 
 
-def _for_weights(cost: Cost, features: int, budget: int | None) -> Plan:
+def _for_weights(cost: Cost, features: int, limit: int | None) -> Budget:
     subsets = 2**features
-    total = cost.default + _REPEATS + removal.MOST_CALLS if budget is None else budget
-    if budget is None and cost.by_masks:
+    total = cost.default + _REPEATS + removal.MOST_CALLS if limit is None else limit
+    if limit is None and cost.by_masks:
         total = min(total, max(subsets, cost.complete + 1))
     if cost.by_masks and subsets - 1 <= cost.complete <= total:
         # The method runs every subset, so the removal check costs nothing more.
-        return Plan(total, min(1, total - cost.complete), cost.complete)
+        return Budget(total, method=cost.complete, repeats=min(1, total - cost.complete))
     checks = min(_REPEATS + removal.MOST_CALLS, total - cost.least)
     if cost.complete > total:
         checks = min(checks, max(total // 4, 7))
     repeats = min(checks, max(1, min(_REPEATS, checks // 5)))
-    return Plan(total, repeats, total - checks)
+    return Budget(total, method=total - checks, repeats=repeats)

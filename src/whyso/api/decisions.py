@@ -3,31 +3,33 @@
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from whyso.core.decision import Decider
+from whyso.core.decision import DecisionRule
 from whyso.core.errors import ModelError
-from whyso.core.model import Binds, Model
+from whyso.core.model import Model, SupportsBinding
+from whyso.core.progress import Progress
 from whyso.core.runner import Runner
 from whyso.core.types import Input, Scores
 from whyso.data.labels import ModelLabels
-from whyso.views.progress import Progress
 
 
-def predicts(model: Model) -> bool:
+def is_predictor(model: Model) -> bool:
     """A writer or a tagger has no scores until it is explained."""
-    return not isinstance(model, Binds) or bool(model.info.labels and model.info.template)
+    return not isinstance(model, SupportsBinding) or bool(
+        model.info.labels and model.info.provenance.template
+    )
 
 
 def labels_of(runner: Runner) -> ModelLabels:
     """The labels of a model that has answered, to look those of some data up in."""
-    return ModelLabels(runner.answers.labels, runner.model.info.label_ids)
+    return ModelLabels(runner.outputs.labels, runner.model.info.label_ids)
 
 
-def decided(runner: Runner, scores: Scores) -> list[int] | None:
+def decided_columns(runner: Runner, scores: Scores) -> list[int] | None:
     """The column of each row's decision. None where the model does not choose one label."""
-    decider = Decider.of(runner.record)
+    decider = DecisionRule.of(runner.record)
     if decider is None or not decider.exclusive:
         return None
-    return [*decider.leads(scores).argmax(axis=1).tolist()]
+    return [*decider.margins(scores).argmax(axis=1).tolist()]
 
 
 def decisions(
@@ -43,14 +45,14 @@ def decisions(
 
     `check` sees those labels after each batch, so that a long run can fail early.
     """
-    if not predicts(model):
+    if not is_predictor(model):
         raise ModelError(f"{model.info.name} gives no one label for an input. Give a classifier.")
-    runner, waiting, columns = Runner(model, count), iter(inputs), list[int]()
+    runner, waiting, columns = Runner(model), iter(inputs), list[int]()
     with progress.step(f"Asking {model.info.name}", "rows"):
         progress.expect(count)
         while some := [*islice(waiting, at_once)]:
             runner.check_decisions(some, scores := runner.rerun(some))
-            if (found := decided(runner, scores)) is None:
+            if (found := decided_columns(runner, scores)) is None:
                 raise ModelError(
                     f"The scores of {model.info.name} do not tell one label for an input. Give a "
                     "single-label classifier, or declare its task or its threshold."

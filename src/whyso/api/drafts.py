@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from whyso.core.model import ModelInfo
-from whyso.core.records import Notice
+from whyso.core.records import ResultWarning
 from whyso.core.segments import Segments
-from whyso.methods.base import Method, Weighs
+from whyso.methods.base import AnyMethod, Method
+from whyso.methods.execute import Outcome
 from whyso.methods.occlusion import Occlusion
-from whyso.methods.outcome import Outcome
 
 _SHORT = 40
 _PARTS = 4
 
 
-def first_look(method: Method, segments: Segments, info: ModelInfo) -> dict[str, Any] | None:
+def draft_settings(method: AnyMethod, segments: Segments, info: ModelInfo) -> dict[str, Any] | None:
     """How a job changes to give one. None where it would save no time, or would cost money."""
     cost, count = method.cost(len(segments)), len(segments)
     slow = cost.by_masks and (count > _SHORT or min(cost.default, cost.complete) > 4 * cost.least)
-    if not (isinstance(method, Weighs) and slow) or info.cheap or info.remote:
+    if not (isinstance(method, Method) and slow) or info.runtime.cheap or info.runtime.remote:
         return None
     if count <= _SHORT:
         return {"budget": cost.least}
@@ -36,5 +36,5 @@ def first_look(method: Method, segments: Segments, info: ModelInfo) -> dict[str,
 
 def as_draft(outcome: Outcome) -> Outcome:
     """It says so itself, since it may be saved."""
-    notice = Notice("draft", "This is a rough draft, from a part of the edits.")
+    notice = ResultWarning("draft", "This is a rough draft, from a part of the edits.")
     return replace(outcome, warnings=(*dict.fromkeys([*outcome.warnings, notice]),))

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 from whyso.api import sources
-from whyso.api.inputs import document_for, document_of
-from whyso.api.job import Job
+from whyso.api.explainer import Explainer
+from whyso.api.inputs import document_of
+from whyso.core.context import StopSignal
+from whyso.core.document import Document
 from whyso.core.errors import (
     BudgetError,
     Error,
@@ -13,27 +15,27 @@ from whyso.core.errors import (
     InputError,
     ModelError,
     SettingError,
-    brief,
-    unknown,
+    quote,
+    unknown_choice,
 )
 from whyso.core.explanation import Explanation
-from whyso.core.model import Works
-from whyso.core.objective import find_label
+from whyso.core.labels import find_label
+from whyso.core.model import SupportsDecomposition
 from whyso.core.settings import check_count, check_positive, split_name
 from whyso.core.targets import Output, Span, Target
-from whyso.core.types import Given
-from whyso.methods import METHODS, by_name
-from whyso.methods.base import Method, Represents, Searches, Weighs
-from whyso.units.choices import Unit, check_cutting
+from whyso.core.types import UserInput
+from whyso.methods.base import AnyMethod, Method, SearchMethod, SupportsUnits, WhiteBoxMethod
+from whyso.methods.registry import by_name, method_names
+from whyso.units.choices import Unit, check_unit_and_removal
 from whyso.units.reasons import PoorReasons, reasons_of
 from whyso.views.progress import new_progress
 
 
 def explain(
     model: Any,
-    input: Given,
+    input: UserInput,
     *,
-    method: str | Method = "auto",
+    method: str | AnyMethod = "auto",
     target: Target | None = None,
     versus: Target | None = None,
     unit: Unit = "auto",
@@ -71,7 +73,7 @@ def explain(
         whyso.Error: With the cause and the way out.
     """
     document = document_of(input)
-    job = job_of(
+    job = make_explainer(
         model,
         method=method,
         target=target,
@@ -84,16 +86,23 @@ def explain(
         seed=seed,
         poor_reasons=poor_reasons,
     )
-    progress = new_progress(lasting=bool(job.model.info.remote))
+    return explain_with_progress(job, document)
+
+
+def explain_with_progress(
+    explainer: Explainer, given: UserInput | Document, stop: StopSignal | None = None
+) -> Explanation:
+    """Explain one input, and display the progress in the way that suits where the program runs."""
+    progress = new_progress(lasting=bool(explainer.model.info.runtime.remote))
     with progress.step("Explaining"):
-        return job.explain(document_for(job.model, document), progress)
+        return explainer.explain(given, progress, stop)
 
 
 def explain_many(
     model: Any,
-    inputs: Iterable[Given],
+    inputs: Iterable[UserInput],
     *,
-    method: str | Method = "auto",
+    method: str | AnyMethod = "auto",
     target: Target | None = None,
     versus: Target | None = None,
     unit: Unit = "auto",
@@ -112,10 +121,10 @@ def explain_many(
     single = isinstance(inputs, str | bytes | Mapping) or hasattr(inputs, "columns")
     if single or not isinstance(inputs, Iterable):
         raise InputError(
-            f"explain_many takes a list of inputs, not {brief(inputs)}. For one input, use "
+            f"explain_many takes a list of inputs, not {quote(inputs)}. For one input, use "
             'explain; for a data frame, pass a column or to_dict("records").'
         )
-    job = job_of(
+    job = make_explainer(
         model,
         method=method,
         target=target,
@@ -131,37 +140,39 @@ def explain_many(
     return _each(job, inputs)
 
 
-def resolve_method(method: str | Method, unit: Unit, removal: str) -> tuple[Method, Unit, str]:
+def resolve_method(
+    method: str | AnyMethod, unit: Unit, removal: str
+) -> tuple[AnyMethod, Unit, str]:
     """The method, with the unit and the removal that it will use, if they go together."""
     if isinstance(method, str):
         method = by_name(method)
-    elif isinstance(method, type) or not isinstance(method, Weighs | Searches):
-        raise unknown("method", method, METHODS)
-    check_cutting(unit, removal)
-    if isinstance(method, Represents):
+    elif isinstance(method, type) or not isinstance(method, Method | SearchMethod | WhiteBoxMethod):
+        raise unknown_choice("method", method, method_names())
+    check_unit_and_removal(unit, removal)
+    if isinstance(method, SupportsUnits):
         return method.cutting(unit, removal)
     if split_name(unit)[0] == "phrase":
         raise SettingError(f'Phrases overlap, so they need LIME, not {method.name}. Use "word".')
     return method, unit, removal
 
 
-def _each(job: Job, inputs: Iterable[Given]) -> Iterator[Explanation | Error]:
+def _each(job: Explainer, inputs: Iterable[UserInput]) -> Iterator[Explanation | Error]:
     total = f" of {len(inputs):,}" if isinstance(inputs, Sized) else ""
-    progress = new_progress(lasting=bool(job.model.info.remote))
+    progress = new_progress(lasting=bool(job.model.info.runtime.remote))
     for number, item in enumerate(inputs, 1):
         result: Explanation | Error
         try:
             with progress.step(f"Explaining {number:,}{total}"):
-                result = job.explain(document_for(job.model, document_of(item)), progress)
+                result = job.explain(item, progress)
         except (InputError, BudgetError, FileError, ModelError) as error:
             result = error
         yield result
 
 
-def job_of(
+def make_explainer(
     model: Any,
     *,
-    method: str | Method,
+    method: str | AnyMethod,
     target: Target | None = None,
     versus: Target | None = None,
     unit: Unit = "auto",
@@ -171,7 +182,7 @@ def job_of(
     seconds: float | None = None,
     seed: int = 0,
     poor_reasons: Any = None,
-) -> Job:
+) -> Explainer:
     """Check the arguments before the model is loaded, since that may take minutes."""
     is_auto = isinstance(method, str) and method == "auto"
     method, unit, removal = resolve_method(method, unit, removal)
@@ -180,11 +191,11 @@ def job_of(
     seed = check_count("seed", seed, least=0)
     poor_reasons = reasons_of(poor_reasons)
     loaded = sources.model(model)
-    if is_auto and isinstance(loaded, Works) and split_name(unit)[0] != "phrase":
+    if is_auto and isinstance(loaded, SupportsDecomposition) and split_name(unit)[0] != "phrase":
         method = by_name("exact")
     for label in (target, versus):
         if not isinstance(label, Output | Span | None) and loaded.info.labels:
             find_label(loaded.info.labels, label)
-    return Job(
+    return Explainer(
         loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
     )

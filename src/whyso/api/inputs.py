@@ -9,18 +9,20 @@ import numpy as np
 from whyso.api.kinds import made_by
 from whyso.core.document import Document
 from whyso.core.errors import InputError, require
-from whyso.core.model import Model, Reading, Reads, Tokenizes
+from whyso.core.model import Coverage, Model, SupportsCoverage, SupportsTokenSpans
 from whyso.core.records import Feature
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.units.choices import Unit
-from whyso.units.segment import Cutter
+from whyso.units.segment import Segmenter
 
 FILL_MODEL = "distilbert/distilbert-base-uncased"
 
 
 def document_of(given: object) -> Document:
     """A path, a Pillow image or an array is an image. A text is a text, so far."""
+    if isinstance(given, Document):
+        return given
     is_image = isinstance(given, os.PathLike | np.ndarray) or made_by("PIL", given)
     return _image(given) if is_image else Document.of(given)
 
@@ -37,15 +39,15 @@ def document_for(model: Model, document: Document) -> Document:
     return document
 
 
-def reading_of(model: Model, document: Document) -> Reading:
+def coverage_of(model: Model, document: Document) -> Coverage:
     """How much of the document the model reads. Call it under the model's lock."""
-    return model.read(document) if isinstance(model, Reads) else Reading({})
+    return model.read(document) if isinstance(model, SupportsCoverage) else Coverage({})
 
 
 def segments_of(
     model: Model,
     document: Document,
-    reading: Reading,
+    reading: Coverage,
     unit: Unit,
     removal: str,
     fixed: object,
@@ -54,18 +56,18 @@ def segments_of(
     """The document, cut into features that are left out in this way."""
     if document.form == "image":
         from whyso.units.images import ImageDocument
-        from whyso.units.superpixels import cut_image
+        from whyso.units.superpixels import segment_image
 
         assert isinstance(document, ImageDocument)
-        return cut_image(document, unit, removal, fixed)
+        return segment_image(document, unit, removal, fixed)
     if split_name(unit)[0] == "superpixel" or removal == "mean":
         raise InputError(
             'Superpixels and the removal "mean" are for images. For a text, use "word" and '
             '"delete". Give an image file as a pathlib.Path, or with --image.'
         )
-    tokens = model.token_spans if isinstance(model, Tokenizes) else None
+    tokens = model.token_spans if isinstance(model, SupportsTokenSpans) else None
     way, dear = _removal(model, removal), model.info.task == "generation"
-    return Cutter(document, fixed, reading, way, tokens, tracked, dear).cut(unit)
+    return Segmenter(document, fixed, reading, way, tokens, tracked, dear).cut(unit)
 
 
 def _image(given: Any) -> Document:
@@ -80,9 +82,9 @@ def _removal(model: Model, removal: str) -> Removal:
     stand_ins = model.info.stand_ins
     if way == "fill":
         require("hf", 'The removal "fill"', "torch", "transformers")
-        from whyso.models.hf.filler import Filler
+        from whyso.models.hf.filler import MaskFiller
 
         name = filler or FILL_MODEL
-        return Removal(f"fill:{name}", filler=Filler(name), stand_ins=stand_ins)
+        return Removal(f"fill:{name}", filler=MaskFiller(name), stand_ins=stand_ins)
     token = {"mask": model.info.mask_token, "erase": ""}.get(removal)
     return Removal("delete" if token is None else removal, token, stand_ins=stand_ins)

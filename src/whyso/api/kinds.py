@@ -1,14 +1,15 @@
 """The kinds of model, and how each is recognised."""
 
+import warnings
 from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
-from whyso.core.errors import ModelError, SettingError, brief
-from whyso.core.glassbox import GlassBox
+from whyso.core.entry_points import load_plugin, plugin_names
+from whyso.core.errors import Error, ModelError, SettingError, cause, quote, quote_all
 from whyso.core.model import Model
 from whyso.models.hosted.endpoint import Endpoint
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 
 def made_by(library: str, value: object) -> bool:
@@ -28,6 +29,10 @@ def _is_estimator(source: Any) -> bool:
     return hasattr(getattr(source, "__self__", source), "__sklearn_tags__")
 
 
+def _is_glassbox(source: Any) -> bool:
+    return made_by("whyso", source) and getattr(source, "format", None) == "whyso.glassbox"
+
+
 def _is_module(source: Any) -> bool:
     return made_by("torch", source) and hasattr(source, "modules")
 
@@ -36,35 +41,76 @@ def _is_module(source: Any) -> bool:
 KINDS: dict[str, Callable[[Any], bool]] = {
     "whyso.models.hosted.adapt:from_endpoint": lambda source: isinstance(source, Endpoint),
     "whyso.models.hf.adapt:from_object": _is_transformer,
-    "whyso.glassbox.text.model:GlassBoxModel": lambda source: isinstance(source, GlassBox),
+    "whyso.glassbox.model:GlassBoxModel": _is_glassbox,
     "whyso.models.sklearn.estimator:from_estimator": _is_estimator,
     "whyso.models.torch.module:ModuleModel": _is_module,
     "whyso.models.function:FunctionModel": callable,
 }
 
 
-def from_object(source: Any, options: Options) -> Model:
+def from_object(source: Any, options: ModelOptions) -> Model:
     if isinstance(source, Model):
-        if options != Options():
+        if options != ModelOptions():
             raise SettingError("This is a whyso model already. Give the options with its source.")
         return source
     if isinstance(source, type):
         raise ModelError(f"{source.__name__} is a class. Pass a fitted instance of it.")
+    if plugged := from_plugin(source, options):
+        return plugged
     source = _box_in(source) or source
     for maker, recognises in KINDS.items():
         if recognises(source):
             made: Model = resolve_name(maker)(source, options)
             return made
     raise ModelError(
-        f"Cannot use {brief(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
+        f"Cannot use {quote(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
         "pipeline from transformers or scikit-learn, or a function from a list of texts to scores."
     )
 
 
-def _box_in(source: Any) -> GlassBox | None:
+def from_plugin(source: Any, options: ModelOptions) -> Model | None:
+    """Make the model by the plug-in that accepts this name or object, if one does.
+
+    A plug-in that cannot be imported is passed over with a warning, so that it does not stop the
+    use of other models.
+
+    Raises:
+        ModelError: If several accept it, or if the one that does makes no model of it.
+    """
+    accepting = {}
+    for name in plugin_names("whyso.models"):
+        try:
+            if (plugin := load_plugin("whyso.models", name)).accepts(source):
+                accepting[name] = plugin
+        except Exception as error:
+            warnings.warn(f"Skipping the plug-in {quote(name)}: {cause(error)}.", stacklevel=2)
+    if len(accepting) > 1:
+        raise ModelError(
+            f"The plug-ins {quote_all(accepting)} all accept {quote(source)}. Uninstall all but "
+            "one, or make the model with the class of your choice and pass that."
+        )
+    for name, plugin in accepting.items():
+        try:
+            made = plugin(source, options)
+        except Error:
+            raise
+        except Exception as error:
+            raise ModelError(
+                f"The plug-in {quote(name)} cannot load {quote(source)} ({cause(error)})."
+            ) from error
+        if not isinstance(made, Model):
+            raise ModelError(
+                f"The plug-in {quote(name)} made {quote(made)}, which lacks `info`, `source` or "
+                "`score`. Test it with whyso.plugins.check_model."
+            )
+        return made
+    return None
+
+
+def _box_in(source: Any) -> Any:
     """Also inside a search over settings, or a pipeline of one step."""
     if made_by("sklearn", source):
         source = getattr(source, "best_estimator_", source)
         source = source[0] if len(getattr(source, "steps", ())) == 1 else source
         source = getattr(source, "model_", None)
-    return source if isinstance(source, GlassBox) else None
+    return source if _is_glassbox(source) else None

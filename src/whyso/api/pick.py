@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from whyso.core.bodies import Selection
-from whyso.core.errors import Error, InputError, brief, listing
+from whyso.core.errors import Error, InputError, quote, quote_all
 from whyso.core.explanation import Explanation
 from whyso.core.settings import check_count
 from whyso.methods.pick import submodular_pick
@@ -20,24 +20,24 @@ def pick(explanations: Iterable[Explanation | Error], n: int) -> list[Explanatio
     """
     n = check_count("n", n, least=1)
     if not isinstance(explanations, Iterable):
-        raise InputError(f"pick takes a list of explanations, not {brief(explanations)}.")
+        raise InputError(f"pick takes a list of explanations, not {quote(explanations)}.")
     usable = [each for each in explanations if not isinstance(each, Error)]
     for each in usable:
         if not isinstance(each, Explanation):
-            raise InputError(f"pick takes explanations, not {brief(each)}. Use explain_many first.")
+            raise InputError(f"pick takes explanations, not {quote(each)}. Use explain_many first.")
         if isinstance(each.body, Selection):
             raise InputError(f'pick needs weights, and {each.run.method!r} gives none. Use "lime".')
         if each.image:
             raise InputError("Images share no features, so there is nothing to cover. Give texts.")
     if len(scales := sorted({each.scale for each in usable})) > 1:
         raise InputError(
-            f"Weights on the scales {listing(scales)} cannot be added up. Explain every input on "
+            f"Weights on the scales {quote_all(scales)} cannot be added up. Explain every input on "
             'one scale, as with whyso.Lime(scale="probability").'
         )
-    return [usable[at] for at in submodular_pick([*map(by_word, usable)], n)]
+    return [usable[at] for at in submodular_pick([*map(weights_by_word, usable)], n)]
 
 
-def by_word(why: Explanation) -> dict[Hashable, float]:
+def weights_by_word(why: Explanation) -> dict[Hashable, float]:
     """The sizes of the weights that count for a pick."""
     weights: dict[Hashable, float] = defaultdict(float)
     for feature in why.top(_TOP):

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from whyso.api.kinds import from_object
-from whyso.core.errors import ModelError, brief, require
+from whyso.api.kinds import from_object, from_plugin
+from whyso.api.loading import load_glassbox
+from whyso.core.errors import ModelError, quote, require
 from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.records import Value
@@ -18,7 +19,7 @@ from whyso.core.types import Label, Task
 from whyso.models.files import SCRIPT, load_object, load_skops
 from whyso.models.hosted.endpoint import Endpoint, is_address
 from whyso.models.labels import as_labels
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 from whyso.views.progress import new_progress
 
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
@@ -31,11 +32,11 @@ class Origin:
 
     name: str
     path: Path | None  # Of its file or folder.
-    options: Options
+    options: ModelOptions
     trusted: tuple[str, ...]
 
     @classmethod
-    def of(cls, name: str, options: Options, trusted: Sequence[str]) -> "Origin":
+    def of(cls, name: str, options: ModelOptions, trusted: Sequence[str]) -> "Origin":
         script = SCRIPT.fullmatch(name)
         path = expand(script[1] if script else name).absolute()
         exists = name and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long names)
@@ -102,7 +103,7 @@ def model(
         full_precision: Never score a transformer's edits in 16 bits.
         trusted: The types in a .skops file that you vouch for.
     """
-    options = Options(
+    options = ModelOptions(
         labels=None if labels is None or isinstance(labels, Mapping) else as_labels(labels),
         renamed=dict(labels) if isinstance(labels, Mapping) else None,
         task=task,
@@ -132,7 +133,7 @@ def origin_of(model: Model) -> Origin | None:
     return next((origin for own, origin in _origins.items() if own is model), None)
 
 
-def located(name: str, trusted: Sequence[str] = ()) -> Any:
+def locate(name: str, trusted: Sequence[str] = ()) -> Any:
     """The object that a file holds, or else the name of a transformers model or its folder."""
     path = expand(name)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
@@ -142,24 +143,24 @@ def located(name: str, trusted: Sequence[str] = ()) -> Any:
     if path.suffix == ".skops":
         return load_skops(path, trusted)
     if path.suffix.lower() == ".json":
-        from whyso.glassbox.text.classifiers import saved_box
-
-        return saved_box(path)
+        return load_glassbox(path)
     if path.suffix in _PICKLES:
         raise ModelError(
-            f"{brief(name, 200)} is a pickle, which can run code when it is loaded. Save the "
+            f"{quote(name, 200)} is a pickle, which can run code when it is loaded. Save the "
             "pipeline with skops.io.dump, or load it in a script and pass file.py:name."
         )
     if not _HUB_NAME.fullmatch(name) or path.is_file():
         raise ModelError(
-            f"The model {brief(name, 200)} could not be found. Give a hub name, the folder of "
+            f"The model {quote(name, 200)} could not be found. Give a hub name, the folder of "
             "a transformers model, a .skops file, a glass box's .json, or file.py:name."
         )
     return name
 
 
-def _from_name(name: str, options: Options, trusted: Sequence[str]) -> Model:
-    if not isinstance(source := located(name, trusted), str):
+def _from_name(name: str, options: ModelOptions, trusted: Sequence[str]) -> Model:
+    if plugged := from_plugin(name, options):
+        return plugged
+    if not isinstance(source := locate(name, trusted), str):
         return from_object(source, options)
     require("hf", "A transformers model", "torch", "transformers")
     from whyso.models.hf.adapt import from_name

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from whyso.core.errors import brief, listing
-from whyso.core.objective import Objective
-from whyso.core.records import Feature, Notice
+from whyso.core.bodies import Weights
+from whyso.core.errors import quote, quote_all
+from whyso.core.game import Game
+from whyso.core.main_reasons import NOTABLE
+from whyso.core.records import Feature, ResultWarning
+from whyso.core.runner import Runner
 from whyso.core.segments import Removal, Segments
+from whyso.methods.execute import Outcome
 
-_MATERIAL = 0.2  # As a share of the largest weight.
 
-
-def untested_fields(segments: Segments) -> Iterator[Notice]:
+def untested_fields(segments: Segments) -> Iterator[ResultWarning]:
     """A warning for the fields that hold their own stand-in, and so got no weight."""
     document = segments.document
     covered = {feature.field for feature in (*segments.features, *segments.fixed)}
@@ -23,25 +25,27 @@ def untested_fields(segments: Segments) -> Iterator[Notice]:
         if name not in covered and name not in segments.layouts and not segments.picture
     ]
     if names:
-        yield Notice(
+        yield ResultWarning(
             "untested",
-            f"Not tested: {listing(names)}. A field that already holds its stand-in cannot be left "
+            f"Not tested: {quote_all(names)}. A field that already holds its stand-in cannot be left "
             f"out, so it has no weight, though it may decide the answer. To test it, give another "
-            f"stand-in, as in stand_ins={{{brief(names[0])}: ...}} or --stand-in.",
+            f"stand-in, as in stand_ins={{{quote(names[0])}: ...}} or --stand-in.",
         )
 
 
-def unknown_token_effect(objective: Objective, largest_weight: float) -> Iterator[Notice]:
+def unknown_token_effect(game: Game, runner: Runner, outcome: Outcome) -> Iterator[ResultWarning]:
     """A warning where deleting the text that the model cannot read moves it. It takes one call.
 
     The model does not see what such text says, but it does see its unknown token.
     """
-    game, segments = objective.game, objective.game.segments
+    segments = game.segments
     spans = [(name, span) for name, own in segments.unknown.items() for span in own]
     if not spans:
         return
-    if game.runner.calls >= game.runner.budget:
-        yield Notice("untested", "No call was left to test the text that the model cannot read.")
+    if runner.run.calls_left <= 0:
+        yield ResultWarning(
+            "untested", "No call was left to test the text that the model cannot read."
+        )
         return
     features = tuple(Feature("", name, (span,)) for name, span in spans)
     bare = replace(
@@ -50,14 +54,22 @@ def unknown_token_effect(objective: Objective, largest_weight: float) -> Iterato
         removal=Removal(stand_ins=segments.removal.stand_ins),
         keep_apart=True,
     )
-    scores = game.runner.score(bare.build(np.zeros((1, len(features)), dtype=bool)))
-    before, after = objective.focus(np.array([game.intact, scores[0]]))
-    decider, target = objective.decider, objective.target
-    flips = bool(decider and decider.stand(game.intact, target).margins(scores)[0] < 0)
-    if flips or abs(before - after) > max(_MATERIAL * largest_weight, objective.resolution):
-        yield Notice(
+    scores = runner.score(bare.build(np.zeros((1, len(features)), dtype=bool)))
+    before, after = game.target_values(np.array([game.intact, scores[0]]))
+    decider, target = game.decision_rule, game.target
+    flips = bool(decider and decider.decision(game.intact, target).margins(scores)[0] < 0)
+    if flips or abs(before - after) > max(NOTABLE * _largest_weight(outcome), game.resolution):
+        yield ResultWarning(
             "unread-matters",
             "The model reacts to the presence of text that it cannot read: without that, its score "
             f"goes from {game.intact[target]:.3g} to {scores[0, target]:.3g}"
             f"{', and its decision changes' * flips}. No weight shows this.",
         )
+
+
+def _largest_weight(outcome: Outcome) -> float:
+    """Return the target's largest weight, or infinity where there are none on the game's scale."""
+    body, game = outcome.body, outcome.game
+    if not isinstance(body, Weights) or body.scale != game.scale:
+        return np.inf
+    return float(np.abs(body.values[outcome.targets.index(game.target)]).max())

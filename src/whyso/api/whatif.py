@@ -10,7 +10,8 @@ from whyso.core.bodies import Weights
 from whyso.core.document import Document
 from whyso.core.errors import SettingError
 from whyso.core.explanation import Explanation
-from whyso.core.objective import Objective
+from whyso.core.game import Game
+from whyso.core.model import Model
 from whyso.core.records import Feature, Record, Value
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
@@ -29,27 +30,22 @@ class WhatIf(Record, frozen=True):
     replaced: bool
 
 
-def what_if(why: Explanation, objective: Objective, edits: Mapping[int, str]) -> WhatIf:
+def what_if(why: Explanation, game: Game, model: Model, edits: Mapping[int, str]) -> WhatIf:
     """`edits` has a text for some features, by position. An empty one leaves its feature out."""
-    game = objective.game
     if stray := [at for at in edits if not 0 <= at < game.size]:
         raise SettingError(f"There is no feature {stray[0]}. They run from 0 to {game.size - 1}.")
     replaced = any(edits.values())
     segments = _rewritten(game.segments, {at: text for at, text in edits.items() if text})
     mask = game.without([[at for at, text in edits.items() if not text]])
-    runner = Runner(game.runner.model, 2)
-    runner.calls = 1  # The untouched input was answered, so an empty text may have its stand-in.
-    scores = runner.rerun(segments.build(mask))
-    before, actual = objective.focus(np.vstack([game.intact, scores])).tolist()
+    scores = Runner(model, only_edits=True).rerun(segments.build(mask))
+    before, actual = game.target_values(np.vstack([game.intact, scores])).tolist()
     expected = None
     if why.surrogate is not None:
         expected = why.predict(without=[*edits])
-    elif isinstance(why.body, Weights) and not why.inside and why.scale == objective.scale:
+    elif isinstance(why.body, Weights) and not why.inside and why.scale == game.scale:
         expected = before - float(why.weights[[*edits]].sum())
     values = segments.stored(mask[0])
-    return WhatIf(
-        values, tuple(scores[0].tolist()), objective.scale, before, actual, expected, replaced
-    )
+    return WhatIf(values, tuple(scores[0].tolist()), game.scale, before, actual, expected, replaced)
 
 
 def _rewritten(segments: Segments, new: Mapping[int, str]) -> Segments:

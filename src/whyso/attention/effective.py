@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from whyso.core.types import Floats, Masks, Singles
+from whyso.core.types import Float32s, Floats, Masks
 
 _EPSILON = float(np.finfo(np.float32).eps)
 _ROWS_AT_ONCE = 16
@@ -11,7 +11,7 @@ _ROWS_AT_ONCE = 16
 Sizes = NDArray[np.int32]
 
 
-def effective(weights: Singles, values: Singles, visible: Masks | None) -> tuple[Singles, Sizes]:
+def effective(weights: Float32s, values: Float32s, visible: Masks | None) -> tuple[Float32s, Sizes]:
     """For heads that share these values: their rows projected, and each row's null space's size.
 
     A row is projected among the keys that it may see, so no weight lands on a hidden one.
@@ -27,7 +27,7 @@ def effective(weights: Singles, values: Singles, visible: Masks | None) -> tuple
     return (weights if rank == keys else weights @ single @ single.T), null
 
 
-def _masked(weights: Singles, values: Floats, visible: Masks) -> tuple[Singles, Sizes]:
+def _masked(weights: Float32s, values: Floats, visible: Masks) -> tuple[Float32s, Sizes]:
     result, null = weights.copy(), np.zeros(len(visible), dtype=np.int32)
     for start in range(0, len(visible), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)

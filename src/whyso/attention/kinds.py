@@ -11,15 +11,21 @@ import numpy as np
 
 from whyso.attention import norms, rollout
 from whyso.attention.effective import effective
-from whyso.core.attention import KINDS, Map
-from whyso.core.capture import Capture, Depth, Layer, Part, Shape
-from whyso.core.errors import ModelError, SettingError, brief, unknown
-from whyso.core.records import Notice
-from whyso.core.types import Floats, Singles
+from whyso.attention.result import KINDS, Map
+from whyso.core.errors import ModelError, SettingError, quote, unknown_choice
+from whyso.core.internals import (
+    AttentionCapture,
+    AttentionLayer,
+    AttentionShape,
+    CaptureDepth,
+    Part,
+)
+from whyso.core.records import ResultWarning
+from whyso.core.types import Float32s, Floats
 
 THROUGH_LAYERS = ("rollout", "alti")
 ALL_HEADS = ("residual-norm", *THROUGH_LAYERS)
-_DEPTHS: dict[str, Depth] = {
+_DEPTHS: dict[str, CaptureDepth] = {
     "raw": "weights",
     "effective": "values",
     "norm": "projection",
@@ -37,12 +43,12 @@ _OBSTACLES = {
 def check_kind(kind: object) -> None:
     """Refuse a kind that does not exist."""
     if kind not in KINDS:
-        raise unknown("kind", kind, KINDS)
+        raise unknown_choice("kind", kind, KINDS)
 
 
-def depth_for(kinds: Iterable[str]) -> Depth:
+def depth_for(kinds: Iterable[str]) -> CaptureDepth:
     """How much of each layer these kinds need."""
-    return max((_DEPTHS[kind] for kind in kinds), key=get_args(Depth).index)
+    return max((_DEPTHS[kind] for kind in kinds), key=get_args(CaptureDepth).index)
 
 
 def numbers(noun: str, given: Any, count: int | None) -> tuple[int, ...] | None:
@@ -52,7 +58,7 @@ def numbers(noun: str, given: Any, count: int | None) -> tuple[int, ...] | None:
     given = _parsed(given) if isinstance(given, str) else given
     items = list(given) if isinstance(given, Iterable) else [given]
     if not items or not all(isinstance(n, Integral) and not isinstance(n, bool) for n in items):
-        raise SettingError(f"{noun}s must be a whole number or a list of them, not {brief(given)}.")
+        raise SettingError(f"{noun}s must be a whole number or a list of them, not {quote(given)}.")
     if count and (stray := [n for n in items if not -count <= n < count]):
         raise SettingError(f"There is no {noun} {stray[0]}. They run from 0 to {count - 1}.")
     return tuple(dict.fromkeys(int(n) % count if count else int(n) for n in items))
@@ -64,16 +70,16 @@ def _parsed(text: str) -> list[int]:
     for item in text.split(","):
         match = re.fullmatch(r"(-?\d{1,4})|(\d{1,4})-(\d{1,4})", item.strip())
         if not match or (match[2] and int(match[2]) > int(match[3])):
-            raise SettingError(f'Give layers and heads as in "0,3-5,-1", not {brief(text)}.')
+            raise SettingError(f'Give layers and heads as in "0,3-5,-1", not {quote(text)}.')
         found += [int(match[1])] if match[1] else range(int(match[2]), int(match[3]) + 1)
     return found
 
 
 @dataclass(frozen=True)
-class Selection:
+class HeadSelection:
     """Some layers and heads of one part of a model."""
 
-    shapes: Mapping[Part, Shape]
+    shapes: Mapping[Part, AttentionShape]
     part: Part
     layers: tuple[int, ...]
     heads: tuple[int, ...]
@@ -81,8 +87,8 @@ class Selection:
 
     @classmethod
     def of(
-        cls, shapes: Mapping[Part, Shape], part: Part, layers: Any, heads: Any, merge: bool
-    ) -> "Selection":
+        cls, shapes: Mapping[Part, AttentionShape], part: Part, layers: Any, heads: Any, merge: bool
+    ) -> "HeadSelection":
         deep, wide = shapes[part]
         return cls(
             shapes,
@@ -106,7 +112,7 @@ class Selection:
         return {(self.part, number) for number in self.layers}
 
 
-def read(kind: str, capture: Capture, selection: Selection) -> Map:
+def read(kind: str, capture: AttentionCapture, selection: HeadSelection) -> Map:
     """One kind's numbers, or an error that says why this model cannot give them."""
     if kind in THROUGH_LAYERS:
         shares, sources = shares_of(kind, capture, selection), len(capture.tokens)
@@ -132,7 +138,7 @@ def read(kind: str, capture: Capture, selection: Selection) -> Map:
     return Map(weights, null if kind == "effective" else None)
 
 
-def shares_of(kind: str, capture: Capture, selection: Selection) -> Floats:
+def shares_of(kind: str, capture: AttentionCapture, selection: HeadSelection) -> Floats:
     """Rollout or ALTI, over the input's tokens and then any of a decoder."""
     if not capture.only_attention:
         raise ModelError(
@@ -143,12 +149,14 @@ def shares_of(kind: str, capture: Capture, selection: Selection) -> Floats:
     return rollout.through(_verified(kind, capture, selection), step)
 
 
-def _verified(kind: str, capture: Capture, selection: Selection) -> list[Layer]:
+def _verified(
+    kind: str, capture: AttentionCapture, selection: HeadSelection
+) -> list[AttentionLayer]:
     wanted = selection.wanted(kind)
     layers = [layer for layer in capture.layers if (layer.part, layer.number) in wanted]
     if not layers:
         raise SettingError("None of these layers has attention. Leave `layers` out.")
-    depths = get_args(Depth)
+    depths = get_args(CaptureDepth)
     for depth in depths[1 : depths.index(_DEPTHS[kind]) + 1]:
         if any(getattr(layer, depth) is None for layer in layers):
             sound = [k for k in KINDS if depths.index(_DEPTHS[k]) < depths.index(depth)]
@@ -159,7 +167,7 @@ def _verified(kind: str, capture: Capture, selection: Selection) -> list[Layer]:
     return layers
 
 
-def _effective(layer: Layer, heads: Sequence[int]) -> tuple[Singles, Any]:
+def _effective(layer: AttentionLayer, heads: Sequence[int]) -> tuple[Float32s, Any]:
     assert layer.values is not None
     group = len(layer.weights) // len(layer.values)
     rows, sizes = [], []
@@ -170,10 +178,10 @@ def _effective(layer: Layer, heads: Sequence[int]) -> tuple[Singles, Any]:
     return np.concatenate(rows), np.array(sizes)
 
 
-def equals_raw(capture: Capture) -> Notice:
+def equals_raw(capture: AttentionCapture) -> ResultWarning:
     """What to say where the measured null space is empty."""
     size = max(layer.values.shape[-1] for layer in capture.layers if layer.values is not None)
-    return Notice(
+    return ResultWarning(
         "equals-raw",
         "Effective attention equals raw attention here: the null space is empty. No position "
         f"sees more tokens than a head has dimensions ({size}), and their values are independent, "

@@ -5,26 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whyso.core.capture import Layer
-from whyso.core.types import Singles
+from whyso.core.internals import AttentionLayer
+from whyso.core.types import Float32s
 
 _KEYS_AT_ONCE = 64
 
 
-def transformed(layer: Layer, heads: Sequence[int]) -> Singles:
+def transformed(layer: AttentionLayer, heads: Sequence[int]) -> Float32s:
     """Each key's value through each head's slice of the output projection: (keys, heads, width)."""
     assert layer.values is not None and layer.projection is not None
     group = len(layer.weights) // len(layer.values)
     return np.stack([layer.values[h // group] @ layer.projection[h] for h in heads], axis=1)
 
 
-def head_norms(layer: Layer, heads: Sequence[int]) -> Singles:
+def head_norms(layer: AttentionLayer, heads: Sequence[int]) -> Float32s:
     """Each weight times the length of the vector that it carries."""
     lengths = np.linalg.norm(transformed(layer, heads), axis=2)
     return np.asarray(layer.weights[list(heads)] * lengths.T[:, None, :])
 
 
-def summed_norms(weights: Singles, vectors: Singles) -> Singles:
+def summed_norms(weights: Float32s, vectors: Float32s) -> Float32s:
     """The length of what all these heads together move from each key to each query."""
     squares = np.empty(weights.shape[:0:-1])
     for start in range(0, len(vectors), _KEYS_AT_ONCE):
@@ -43,14 +43,14 @@ class Terms:
     In self-attention, `kept[i]` takes in t[i, i]. A LayerNorm after the block is folded in.
     """
 
-    weights: Singles
-    vectors: Singles
-    kept: Singles
-    output: Singles
+    weights: Float32s
+    vectors: Float32s
+    kept: Float32s
+    output: Float32s
     is_self: bool
 
     @classmethod
-    def of(cls, layer: Layer) -> "Terms":
+    def of(cls, layer: AttentionLayer) -> "Terms":
         residual = layer.residual
         assert residual is not None
         weights, kept = layer.weights, residual.before
@@ -65,14 +65,14 @@ class Terms:
             kept = kept + np.einsum("hii,ihd->id", weights, vectors)
         return cls(weights, vectors, kept, residual.after, is_self)
 
-    def others(self) -> Singles:
+    def others(self) -> Float32s:
         """The sum of all that each query takes from other positions."""
         total = sum(self.weights[h] @ self.vectors[:, h] for h in range(len(self.weights)))
         own = np.einsum("hii,ihd->id", self.weights, self.vectors) if self.is_self else 0
         return np.asarray(total - own)
 
 
-def residual_norms(layer: Layer) -> tuple[Singles, Singles]:
+def residual_norms(layer: AttentionLayer) -> tuple[Float32s, Float32s]:
     """The length of each term, and per query the mixing ratio."""
     terms = Terms.of(layer)
     lengths = summed_norms(terms.weights, terms.vectors)

@@ -6,20 +6,20 @@ from typing import TypeAlias
 import numpy as np
 
 from whyso.attention.norms import Terms
-from whyso.core.capture import Layer
+from whyso.core.internals import AttentionLayer
 from whyso.core.types import Floats
 
 # How much each query takes from each key, and how much of its own state it keeps besides.
 Step: TypeAlias = tuple[Floats, Floats]
 
 
-def halves(layer: Layer) -> Step:
+def halves(layer: AttentionLayer) -> Step:
     """Half from the heads' mean, and half kept."""
     taken = layer.weights.mean(axis=0, dtype=np.float64)
     return taken, np.ones(len(taken))
 
 
-def alti(layer: Layer) -> Step:
+def alti(layer: AttentionLayer) -> Step:
     """How much nearer to the block's output each term brings us, by the L1 norm."""
     terms = Terms.of(layer)
     output = terms.output
@@ -37,7 +37,7 @@ def alti(layer: Layer) -> Step:
     return np.maximum(taken.T, 0), np.maximum(kept, 0)
 
 
-def through(layers: Sequence[Layer], step: Callable[[Layer], Step]) -> Floats:
+def through(layers: Sequence[AttentionLayer], step: Callable[[AttentionLayer], Step]) -> Floats:
     """The share of each position of the last layer that stems from each token.
 
     Where that is a decoder's layer, the columns are the encoder's tokens and then the decoder's.

@@ -26,22 +26,23 @@ from whyso.audits.job.tasks import on_one_thread
 from whyso.audits.job.work import Work
 from whyso.audits.job.workers import Pool, Workers, usual_count
 from whyso.audits.listing import listed
-from whyso.audits.paths import Outputs, model_source
+from whyso.audits.paths import AuditPaths, model_source
+from whyso.audits.report import AUDITS
+from whyso.audits.result import Audit
 from whyso.audits.rows import Rows, key_of
-from whyso.core.audit import Audit
-from whyso.core.errors import InputError, ModelError, SettingError, brief, require
+from whyso.core.errors import InputError, ModelError, SettingError, quote, require
 from whyso.core.files import check_writable
 from whyso.core.model import ModelInfo
+from whyso.core.progress import Progress
 from whyso.core.records import ModelRecord, Value
 from whyso.core.settings import check_between, check_count, check_positive
 from whyso.core.types import Input, Label
 from whyso.data.examples import Columns, Example
 from whyso.data.labels import ModelLabels
 from whyso.data.sources import read_examples
-from whyso.methods.base import Method
+from whyso.methods.base import AnyMethod
 from whyso.units.reasons import PoorReasons, reasons_of
-from whyso.views.kinds import AUDITS
-from whyso.views.progress import Progress, new_progress
+from whyso.views.progress import new_progress
 
 _PROBES = 1_024  # The rows on which a model must answer as it did before.
 _NETWORK_PROBES = 128  # A change in a network's weights shows on every row.
@@ -61,7 +62,7 @@ def audit(
     limit: float | None = None,
     sample: int | None = None,
     errors_only: bool = False,
-    method: str | Method = "auto",
+    method: str | AnyMethod = "auto",
     budget: int | None = None,
     seed: int = 0,
     export: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
@@ -100,7 +101,7 @@ def audit(
     Raises:
         whyso.Error: With the cause and the way out. A row that fails is only put on record.
     """
-    outputs = Outputs.of(out, export)
+    outputs = AuditPaths.of(out, export)
     if limit is not None and poor_reasons is None:
         raise SettingError("A limit is on the decisions that rest on poor reasons. List those too.")
     weighing(resolve_method(method, "bag", "auto")[0])  # Refused before any model is loaded.
@@ -154,7 +155,7 @@ def audit(
             dispatcher = Dispatcher(host, row_timeout)
         profiles = dispatcher.profiles
         infos = [profile.info for profile in profiles]
-        _announce([info.remote for info in infos], most, budget, progress)
+        _announce([info.runtime.remote for info in infos], most, budget, progress)
         stack.enter_context(on_one_thread())
         with progress.step("Trying the model"):
             _calibrate(dispatcher, rows)
@@ -194,7 +195,7 @@ def audit(
 
 
 def _write(
-    folder: Folder, outputs: Outputs, result: Audit, examination: Examination, progress: Progress
+    folder: Folder, outputs: AuditPaths, result: Audit, examination: Examination, progress: Progress
 ) -> None:
     for path in outputs.reports:
         content = AUDITS.render(result, "html" if path.name == REPORT else "json", "auto")
@@ -210,7 +211,7 @@ def _check_scheduler(scheduler: object, workers: int | None) -> None:
     if scheduler is None:
         return
     if not isinstance(scheduler, str) or not scheduler.strip():
-        raise SettingError(f"scheduler is an address like tcp://host:8786, not {brief(scheduler)}.")
+        raise SettingError(f"scheduler is an address like tcp://host:8786, not {quote(scheduler)}.")
     if workers:
         raise SettingError("A scheduler has workers of its own. Give it or `workers`, not both.")
     require("cluster", "Running on Dask", "distributed")
@@ -248,7 +249,7 @@ def _calibrate(dispatcher: Dispatcher, rows: Rows) -> None:
     for model, profile in enumerate(dispatcher.profiles):
         if not dispatcher.calibrate(model, _probes(profile.info, rows)):
             raise ModelError(
-                f"The model {brief(profile.info.name)} fails on every row. For row "
+                f"The model {quote(profile.info.name)} fails on every row. For row "
                 f"{rows.numbers[0]}: {dispatcher.faults[model][rows.inputs[0]]}"
             )
     if isinstance(host := dispatcher.host, Worker):
@@ -256,7 +257,9 @@ def _calibrate(dispatcher: Dispatcher, rows: Rows) -> None:
 
 
 def _probes(info: ModelInfo, rows: Rows) -> list[Input]:
-    return rows.inputs[: _NETWORK_PROBES if info.size or info.remote else _PROBES]
+    return rows.inputs[
+        : _NETWORK_PROBES if info.runtime.weight_bytes or info.runtime.remote else _PROBES
+    ]
 
 
 def _probed(
@@ -267,7 +270,7 @@ def _probed(
     inputs = _probes(info, rows)
     ((_, answers),) = dispatcher.score(model, [inputs], fresh=True)
     runner = replayed(info, dispatcher.labels(model), inputs, answers)
-    labels = ModelLabels(runner.answers.labels, info.label_ids)
+    labels = ModelLabels(runner.outputs.labels, info.label_ids)
     return answers, (runner.record, Classes.of(runner.record, labels, target))
 
 

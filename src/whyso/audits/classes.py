@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whyso.core.decision import Decider
-from whyso.core.errors import ModelError, SettingError, listing
+from whyso.core.decision import DecisionRule
+from whyso.core.errors import ModelError, SettingError, quote_all
 from whyso.core.explanation import Explanation
-from whyso.core.objective import find_label
+from whyso.core.labels import find_label
 from whyso.core.records import ModelRecord
 from whyso.core.types import Floats, Indices, Label, Scores
 from whyso.data.labels import ModelLabels
@@ -22,12 +22,12 @@ class Classes:
     labels: tuple[Label, ...]
     own: ModelLabels  # The model's names for its columns.
     columns: tuple[int, ...]
-    decider: Decider
+    decision_rule: DecisionRule
 
     @classmethod
     def of(cls, model: ModelRecord, own: ModelLabels, target: Label | None) -> "Classes":
         names = own.names
-        if (decider := Decider.of(model)) is None:
+        if (decider := DecisionRule.of(model)) is None:
             raise ModelError(
                 "An audit counts decisions, and this model's scores do not tell them. Declare the "
                 "score from which it says yes, with threshold= or --threshold."
@@ -42,7 +42,7 @@ class Classes:
         if target is None and len(names) > 1:
             raise SettingError(
                 "This model decides each label on its own. Name the one to audit with target= or "
-                f"--target, from: {listing(names)}."
+                f"--target, from: {quote_all(names)}."
             )
         column = 0 if target is None else find_label(names, target)
         name = names[column]
@@ -67,23 +67,27 @@ class Classes:
             if {*theirs} == everything:
                 return replace(self, labels=other.labels, columns=tuple(at or 0 for at in theirs))
         raise ModelError(
-            f"The two models' labels do not match: {listing(other.labels)} against "
-            f"{listing(self.labels)}. Give them the same names with whyso.model(..., labels=[...])."
+            f"The two models' labels do not match: {quote_all(other.labels)} against "
+            f"{quote_all(self.labels)}. Give them the same names with whyso.model(..., labels=[...])."
         )
 
-    def leads(self, scores: Scores) -> Floats:
+    def margins(self, scores: Scores) -> Floats:
         """Above 0 for the label that is decided: (inputs, labels)."""
-        leads = self.decider.leads(scores)[:, self.columns]
+        leads = self.decision_rule.margins(scores)[:, self.columns]
         return leads * [-1, 1] if len(self.columns) == 1 else leads
 
     def decide(self, scores: Scores) -> Indices:
-        decided = np.nan_to_num(self.leads(scores)).argmax(axis=1)
+        decided = np.nan_to_num(self.margins(scores)).argmax(axis=1)
         return np.where(np.isnan(scores).any(axis=1), UNKNOWN, decided)
 
     def support(self, scores: Scores) -> Floats:
         """Each label's probability, or else its score: (inputs, labels)."""
         own = scores[:, self.columns]
-        return np.hstack([self.decider.chances - own, own]) if len(self.columns) == 1 else own
+        return (
+            np.hstack([self.decision_rule.probabilities - own, own])
+            if len(self.columns) == 1
+            else own
+        )
 
     def weights(self, why: Explanation) -> Floats:
         """(features, labels). Of very many labels, those that were not explained get 0."""

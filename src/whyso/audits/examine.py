@@ -17,11 +17,11 @@ from whyso.audits.analysis.tally import Survey, survey
 from whyso.audits.analysis.trials import Candidate, Outcome, run_trials
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.job.work import Work
+from whyso.audits.result import Audit, Failure, Second
 from whyso.audits.rows import Rows
 from whyso.audits.truth import refuse_ids, truth_of
-from whyso.core.audit import Audit, Failure, Second
 from whyso.core.errors import Error, InputError
-from whyso.core.records import ModelRecord, Notice, Value
+from whyso.core.records import ModelRecord, ResultWarning, Value
 from whyso.core.types import Indices
 from whyso.methods.pick import submodular_pick
 from whyso.units.reasons import PoorReasons
@@ -157,7 +157,7 @@ class Examination:
             message = (
                 f"{len(rows.failures):,} training row(s) are left out. {rows.failures[0].reason}"
             )
-            self._warnings.append(Notice("unread-training", message))
+            self._warnings.append(ResultWarning("unread-training", message))
         own = Corpus(rows.inputs, rows.distinct, corpus.keys)
         size = len(self.subjects[0].classes.labels)
         return Training(rows, self._taught, own, Counts.of(own, self._taught, size))

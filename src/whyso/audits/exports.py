@@ -14,9 +14,9 @@ import numpy as np
 
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN
-from whyso.core.audit import Failure
+from whyso.audits.result import Failure
 from whyso.core.document import values_of
-from whyso.core.errors import SettingError, brief, listing, require
+from whyso.core.errors import SettingError, quote, quote_all, require
 from whyso.core.explanation import Explanation
 from whyso.core.files import expand, read_bytes
 from whyso.core.storage import json_line
@@ -78,7 +78,7 @@ def export_path(given: object, folder: Path | None) -> Path:
     ending = (path := expand(name)).suffix.lower()[1:]
     if ending not in FORMATS:
         raise SettingError(
-            f"Cannot export as {brief(given)}. Give one of {listing(FORMATS)}, or a path that "
+            f"Cannot export as {quote(given)}. Give one of {quote_all(FORMATS)}, or a path that "
             "ends so."
         )
     if module := {"xlsx": "xlsxwriter", "parquet": "pyarrow"}.get(ending):

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from whyso.audits.exports import FORMATS, STEM, is_export
 from whyso.audits.job import store
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.files import PARTIAL, read_bytes, replacing, write_bytes
 from whyso.core.protection import make_private_file, make_private_folder
 
@@ -41,7 +41,7 @@ class Folder:
         for path in filter(self._holds, paths):
             if os.path.lexists(path) and not (self._is_own(path) or self._is_unlisted(path)):
                 raise FileError(
-                    f"{brief(str(path), 200)} was not written by an audit, or has been changed "
+                    f"{quote(str(path), 200)} was not written by an audit, or has been changed "
                     "since, so it is not replaced. Move or rename it, or choose another folder."
                 )
 
@@ -73,7 +73,7 @@ class Folder:
         is_foreign = os.path.lexists(path) and not self._had_store
         if path.is_symlink() or (is_foreign and not self._digests):
             raise FileError(
-                f"{brief(str(path), 200)} is a link, or is not the store of an audit, so it is not "
+                f"{quote(str(path), 200)} is a link, or is not the store of an audit, so it is not "
                 "discarded. Move or delete it, or choose another folder."
             )
         for output in (self.path / name for name in (store.SUMMARY, REPORT, *EXPORTS)):
@@ -90,7 +90,7 @@ class Folder:
         """It holds users' text, so only its owner may read it."""
         path = self.path / store.NAME
         if path.is_symlink() and not path.exists():
-            raise FileError(f"{brief(str(path), 200)} is a link to nothing. Delete it.")
+            raise FileError(f"{quote(str(path), 200)} is a link to nothing. Delete it.")
         if not path.exists() or store.is_store(path):
             for own in (path, *filter(Path.exists, map(self.path.joinpath, _JOURNALS))):
                 with _using(self.path):
@@ -138,7 +138,7 @@ def locked(path: Path, tell: Callable[[str], None]) -> Iterator[Folder]:
             lock.acquire()
         except Timeout:
             raise FileError(
-                f"Another audit is running in {brief(str(path), 200)}. Wait for it, or choose "
+                f"Another audit is running in {quote(str(path), 200)}. Wait for it, or choose "
                 "another folder."
             ) from None
     try:
@@ -157,7 +157,7 @@ def _using(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise FileError(
-            f"Cannot use {brief(str(folder), 200)} as a folder: {error.strerror}. Choose another."
+            f"Cannot use {quote(str(folder), 200)} as a folder: {error.strerror}. Choose another."
         ) from None
 
 
@@ -169,7 +169,7 @@ def _read_manifest(path: Path) -> dict[str, list[str]]:
         return msgspec.json.decode(content, type=dict[str, list[str]])
     except msgspec.DecodeError:
         raise FileError(
-            f"{brief(str(path), 200)} is not an audit's list of its files. Move or delete it."
+            f"{quote(str(path), 200)} is not an audit's list of its files. Move or delete it."
         ) from None
 
 

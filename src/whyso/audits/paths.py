@@ -12,27 +12,27 @@ from whyso.audits.folder import EXPORTS, REPORT
 from whyso.audits.job import store
 from whyso.audits.job.identity import model_files
 from whyso.audits.job.models import cache_of
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.protection import refuse_overwrite
 from whyso.data.tables import with_sheet
 from whyso.models.hosted.endpoint import Endpoint, is_address
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 
 @dataclass(frozen=True)
-class Outputs:
+class AuditPaths:
     """Where an audit's results go."""
 
     folder: Path | None
     exports: tuple[Path, ...]
 
     @classmethod
-    def of(cls, out: object, export: Any) -> "Outputs":
+    def of(cls, out: object, export: Any) -> "AuditPaths":
         """From the arguments of `audit`, checked."""
         if not isinstance(out, str | os.PathLike | None):
-            raise SettingError(f"out is the path of a folder, not {brief(out)}.")
+            raise SettingError(f"out is the path of a folder, not {quote(out)}.")
         folder = None if out is None else expand(out)
         if folder and folder.suffix.lower() in (".html", ".json") and not folder.is_dir():
             raise SettingError(
@@ -41,7 +41,7 @@ class Outputs:
         several = isinstance(export, Iterable) and not isinstance(export, str)
         return cls(folder, ()).with_exports(export if several else [export])
 
-    def with_exports(self, more: Iterable[object]) -> "Outputs":
+    def with_exports(self, more: Iterable[object]) -> "AuditPaths":
         paths = (export_path(each, self.folder) for each in more if each is not None)
         return replace(self, exports=(*dict.fromkeys((*self.exports, *paths)),))
 
@@ -66,7 +66,7 @@ class Outputs:
             for path in written:
                 if path.resolve().is_relative_to(source.resolve()):
                     raise SettingError(
-                        f"Writing {brief(str(path), 200)} would change or replace its input "
+                        f"Writing {quote(str(path), 200)} would change or replace its input "
                         f"{source.name!r}. Choose another place."
                     )
         models = [*models]
@@ -79,7 +79,7 @@ class Outputs:
 def model_source(given: Any) -> Any:
     """A model as the user gave it, but a name as an origin, which another process can load."""
     is_name = isinstance(given, str | os.PathLike) and not is_address(given)
-    return Origin.of(os.fspath(given), Options(), ()) if is_name else given
+    return Origin.of(os.fspath(given), ModelOptions(), ()) if is_name else given
 
 
 def _files_of(model: object) -> Iterator[Path]:

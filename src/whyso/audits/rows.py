@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyso.core.audit import Failure
+from whyso.audits.result import Failure
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError
 from whyso.core.types import Indices, Input, Masks

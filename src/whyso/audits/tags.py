@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from whyso.audits.classes import Classes
-from whyso.core.errors import InputError, brief, listing
+from whyso.core.errors import InputError, quote, quote_all
 from whyso.data.labels import ModelLabels, spelling
 from whyso.data.rows import parsed
 
@@ -69,7 +69,7 @@ def _tags(cell: Any) -> list[Any] | None:
 
 def _ambiguous(column: str, what: str, readings: str, classes: Classes) -> InputError:
     return InputError(
-        f"The column {brief(column)} of {what} holds only 0 and 1, which could be {readings}. For "
-        f"no and yes, name the column {brief(classes.target)}. Otherwise write the names of the "
-        f"labels that apply, from: {listing(classes.own.names, 8)}."
+        f"The column {quote(column)} of {what} holds only 0 and 1, which could be {readings}. For "
+        f"no and yes, name the column {quote(classes.target)}. Otherwise write the names of the "
+        f"labels that apply, from: {quote_all(classes.own.names, 8)}."
     )

@@ -9,8 +9,8 @@ import numpy as np
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.rows import Rows
 from whyso.audits.tags import target_flags
-from whyso.core.errors import listing
-from whyso.core.records import Notice
+from whyso.core.errors import quote_all
+from whyso.core.records import ResultWarning
 from whyso.core.types import Indices
 from whyso.data.examples import single_labels
 from whyso.data.labels import spelling
@@ -18,14 +18,18 @@ from whyso.data.labels import spelling
 _STRAY = 0.1  # The share of rows that may have a label which the model lacks.
 
 
-def truth_of(rows: Rows, classes: Classes, task: str, what: str) -> tuple[Indices, list[Notice]]:
+def truth_of(
+    rows: Rows, classes: Classes, task: str, what: str
+) -> tuple[Indices, list[ResultWarning]]:
     """The column of each row's label among `classes.labels`, and any warnings about them."""
     if (name := _label_source(rows, classes)) is None:
         message = (
             f"No column of {what} is taken for its labels, so errors are not audited. If one "
-            f"of {listing(rows.others)} holds them, name it with label= or --label."
+            f"of {quote_all(rows.others)} holds them, name it with label= or --label."
         )
-        return np.full(len(rows), UNKNOWN), [Notice("no-labels", message)] * bool(rows.others)
+        return np.full(len(rows), UNKNOWN), [ResultWarning("no-labels", message)] * bool(
+            rows.others
+        )
     cells = rows.given[name]
     found = _matched(cells, name, classes, task, what)
     truth = np.array([UNKNOWN if column is None else column for column in found])
@@ -38,9 +42,9 @@ def truth_of(rows: Rows, classes: Classes, task: str, what: str) -> tuple[Indice
         raise classes.own.mismatch(sorted({*known, *stray}), f"{what}, in the column {name!r},")
     message = (
         f"{stray.total():,} row(s) of {what} have a label that the model lacks "
-        f"({listing(sorted(stray), 5)}). They count as unlabelled."
+        f"({quote_all(sorted(stray), 5)}). They count as unlabelled."
     )
-    return truth, [Notice("unknown-labels", message)] * bool(stray)
+    return truth, [ResultWarning("unknown-labels", message)] * bool(stray)
 
 
 def refuse_ids(rows: Rows, classes: Classes) -> None:
@@ -68,7 +72,7 @@ def _matched(
     cells: Sequence[Any], column: str, classes: Classes, task: str, what: str
 ) -> list[int | None]:
     if task == "regression":
-        return [_side(cell, classes.decider.threshold or 0) for cell in cells]
+        return [_side(cell, classes.decision_rule.threshold or 0) for cell in cells]
     if classes.target is not None:
         return target_flags(cells, column, classes, what)
     cells = single_labels([*cells])

@@ -9,12 +9,12 @@ from typing import Annotated
 from typer import Option
 
 import whyso
+from whyso.attention.report import ATTENTION
 from whyso.cli import options
 from whyso.cli.inputs import check_output, read_input
 from whyso.cli.models import or_default
 from whyso.cli.options import option
 from whyso.cli.outputs import Destination, model_files
-from whyso.views.kinds import ATTENTION
 
 EXAMPLE = 'whyso attention "the cat sat because it was tired" --query it --out it.html'
 _KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti", "all")

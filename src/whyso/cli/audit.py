@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import whyso
+from whyso.audits.report import AUDITS
 from whyso.cli import options
 from whyso.cli.messages import tell
 from whyso.cli.methods import MethodOptions
@@ -15,9 +16,8 @@ from whyso.cli.models import SOURCES, ModelOptions, or_default
 from whyso.cli.options import option
 from whyso.cli.outputs import Destination
 from whyso.cli.reasons import PoorOptions
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 from whyso.core.protection import refuse_overwrite
-from whyso.views.kinds import AUDITS
 
 EXAMPLE = "whyso audit reviews.csv --model model.skops --train train.csv --out audit"
 
@@ -73,10 +73,10 @@ def audit(
         raise SettingError("An audit takes one model, and a second to compare it with.")
     if str(file) == str(train) == "-":
         raise SettingError("Standard input can be read only once. Give --train as a file.")
-    from whyso.audits.paths import Outputs
+    from whyso.audits.paths import AuditPaths
 
     lists = poor.poor_file or ()
-    Outputs.of(out, export or ()).check_apart(data=lists)
+    AuditPaths.of(out, export or ()).check_apart(data=lists)
     refuse_overwrite([Path(about.cache)] if about.cache else [], [file, train, *lists])
     # They are loaded only once the data and the folder have been found sound.
     first, *others = about.origins(or_default(model))
@@ -118,6 +118,6 @@ def _share(limit: str) -> float:
         share = -1
     if not 0 <= share <= 1 or (share and "%" not in limit):
         raise SettingError(
-            f"--limit is a percentage with its sign, such as 2%, not {brief(limit)}."
+            f"--limit is a percentage with its sign, such as 2%, not {quote(limit)}."
         )
     return share

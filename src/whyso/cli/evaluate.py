@@ -11,9 +11,10 @@ from whyso.cli import options
 from whyso.cli.models import SOURCES, ModelOptions, or_default
 from whyso.cli.options import option
 from whyso.cli.outputs import Destination, model_files
-from whyso.core.errors import SettingError, listing
-from whyso.methods import by_name
-from whyso.views.kinds import EVALUATIONS, TESTIMONIES
+from whyso.core.errors import SettingError, quote_all
+from whyso.evaluation.report import EVALUATIONS
+from whyso.methods.registry import by_name
+from whyso.testimony.report import TESTIMONIES
 
 if TYPE_CHECKING:
     from whyso.data.examples import Example
@@ -73,7 +74,7 @@ def evaluate(
         raise SettingError("Give --reasons or --attention, not both.")
     if (attention or reasons) and (stray := options.given(given)):
         what = "attention" if attention else "reasons"
-        raise SettingError(f"The tests of {what} take no {listing(stray)}. Leave it out.")
+        raise SettingError(f"The tests of {what} take no {quote_all(stray)}. Leave it out.")
     common: dict[str, Any] = {"sample": options.sample_of(sample), "seed": seed}
     examples = read_examples(file, text or None, label, encoding)
     with redirect_stdout(sys.stderr):
@@ -92,9 +93,9 @@ def evaluate(
 
 
 def _method(name: str) -> Any:
-    from whyso.api.sources import located
+    from whyso.api.sources import locate
 
-    return located(name) if ".py" in name else by_name(name)
+    return locate(name) if ".py" in name else by_name(name)
 
 
 def _column(examples: "list[Example]", name: str) -> list[Any]:

@@ -14,11 +14,12 @@ from whyso.cli.models import DEFAULT_IMAGE_MODEL, DEFAULT_MODEL, SOURCES, ModelO
 from whyso.cli.options import option
 from whyso.cli.outputs import Destination, model_files
 from whyso.cli.reasons import PoorOptions
-from whyso.core.errors import SettingError, unknown
-from whyso.methods import METHODS
+from whyso.comparison.report import COMPARISONS
+from whyso.core.errors import SettingError, unknown_choice
+from whyso.methods.registry import method_names
 from whyso.units.choices import REMOVALS, UNITS
 from whyso.views.formats import Views
-from whyso.views.kinds import AUDIENCES, COMPARISONS, EXPLANATIONS, NOTICES
+from whyso.views.kinds import AUDIENCES, EXPLANATIONS, NOTICES
 
 EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
 
@@ -41,7 +42,7 @@ def explain(
     ] = None,
     model: Annotated[list[str] | None, option("SOURCE", f"{SOURCES} Repeat it to compare.")] = None,
     method: Annotated[
-        list[str] | None, option("NAME", "Repeat it to compare.", "auto", *METHODS)
+        list[str] | None, option("NAME", "Repeat it to compare.", "auto", *method_names())
     ] = None,
     target: Annotated[str | None, option("LABEL", "By default the predicted label.")] = None,
     versus: Annotated[str | None, option("LABEL", "Why the target rather than this?")] = None,
@@ -71,7 +72,8 @@ def explain(
     poor: PoorOptions,
 ) -> None:
     """Explain a model's answer, or what it writes."""
-    from whyso.api.explain import resolve_method
+    from whyso.api.explain import explain_with_progress, make_explainer, resolve_method
+    from whyso.comparison.compare import run_comparison
 
     names = method or ["auto"]
     comparing = len(names) > 1 or len(model or ()) > 1
@@ -119,11 +121,12 @@ def explain(
     with redirect_stdout(sys.stderr):
         models = about.load(or_default(model, DEFAULT_IMAGE_MODEL if image else DEFAULT_MODEL))
         with stopping_early() as stop:
-            result = (
-                whyso.compare(models, given, methods=methods, **choices)
-                if comparing
-                else whyso.explain(models.popitem()[1], given, method=methods[0], **choices)
-            )
+            result: whyso.Comparison | whyso.Explanation
+            if comparing:
+                result = run_comparison(models, given, methods, choices, stop=stop)
+            else:
+                explainer = make_explainer(models.popitem()[1], method=methods[0], **choices)
+                result = explain_with_progress(explainer, given, stop)
     destination.send(result)
     if stop.is_set():
         raise KeyboardInterrupt
@@ -144,7 +147,7 @@ def _target(label: str | None, output: str | None, span: str | None) -> Any:
 
 def _views(audience: str, comparing: bool) -> Views:
     if audience not in AUDIENCES:
-        raise unknown("audience", audience, AUDIENCES)
+        raise unknown_choice("audience", audience, AUDIENCES)
     if audience == "subject" and comparing:
         raise SettingError("A notice tells of one explanation. Give one method and one model.")
     return NOTICES if audience == "subject" else COMPARISONS if comparing else EXPLANATIONS

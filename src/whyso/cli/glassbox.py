@@ -12,8 +12,8 @@ from whyso.cli import options
 from whyso.cli.models import ModelOptions
 from whyso.cli.options import option
 from whyso.cli.outputs import Destination, choices, model_files
-from whyso.core.errors import SettingError, listing
-from whyso.views.kinds import OVERVIEWS, TRADEOFFS
+from whyso.core.errors import SettingError, quote_all
+from whyso.glassbox.report import OVERVIEWS, TRADEOFFS
 
 EXAMPLE = "whyso glassbox reviews.csv --kind automaton --out model.json"
 
@@ -63,7 +63,7 @@ def glassbox(
         unused = {"--size": size, "--positive": positive, "--test": test, "--label": label}
     if stray := options.given(unused):
         raise SettingError(
-            f"{listing(stray)} is for training one model, with --kind. Leave it out."
+            f"{quote_all(stray)} is for training one model, with --kind. Leave it out."
         )
     read: dict[str, Any] = {"text": text, "encoding": encoding}
     with redirect_stdout(sys.stderr):

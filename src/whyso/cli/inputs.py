@@ -11,10 +11,10 @@ import msgspec
 
 from whyso.cli.messages import tell
 from whyso.core.document import MAX_CHARACTERS
-from whyso.core.errors import InputError, brief
+from whyso.core.errors import InputError, quote
 from whyso.core.files import read_bytes
 from whyso.core.records import Value
-from whyso.core.types import Given
+from whyso.core.types import UserInput
 from whyso.data.decoding import text_of
 
 _MOST_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
@@ -28,11 +28,11 @@ def read_input(
     image: Path | None = None,
     fields: Sequence[str] = (),
     field_files: Sequence[str] = (),
-) -> Given:
+) -> UserInput:
     """The input, checked. Beside named fields, a text is the field "text"."""
     from whyso.api.inputs import document_of
 
-    given: Given
+    given: UserInput
     if image is not None:
         if texts or file or fields or field_files:
             raise InputError("Give an image or a text, not both.")
@@ -55,7 +55,7 @@ def read_input(
     return given
 
 
-def read_chat(pairs: list[str]) -> Given:
+def read_chat(pairs: list[str]) -> UserInput:
     """ROLE=TEXT pairs."""
     parts = [pair.partition("=") for pair in pairs]
     if not all(equals and role.isidentifier() for role, equals, _ in parts):
@@ -69,7 +69,7 @@ def named_values(pairs: Sequence[str]) -> dict[str, Any]:
     for pair in pairs:
         name, equals, value = pair.partition("=")
         if not (name and equals) or name in values:
-            raise InputError(f"Give each name once, as NAME=VALUE, not {brief(pair)}.")
+            raise InputError(f"Give each name once, as NAME=VALUE, not {quote(pair)}.")
         try:
             values[name] = msgspec.json.decode(value, type=Value)
         except (msgspec.DecodeError, UnicodeError):
@@ -93,7 +93,7 @@ def _texts(texts: list[str], file: Path | None, encoding: str | None) -> str | t
     if len(texts) == 2 and not any(" " in text for text in texts):
         tell("taking the two words as a pair of texts. For one text, put quotes around it.")
     elif _names_a_file(texts[0]):
-        tell(f"explaining the name {brief(texts[0])} itself. For the file, use --file or --image.")
+        tell(f"explaining the name {quote(texts[0])} itself. For the file, use --file or --image.")
     read = [_read(None, encoding) if text == "-" else text for text in texts]
     return read[0] if len(read) == 1 else tuple(read)
 
@@ -105,14 +105,14 @@ def _names_a_file(text: str) -> bool:
 def check_output(output: str | None) -> None:
     """--output is easily typed for --out."""
     if output and re.fullmatch(r"\S+\.(html|json|csv|png|svg|txt|npz)", output):
-        tell(f"taking {brief(output)} as the model's output. To save a file, use --out.")
+        tell(f"taking {quote(output)} as the model's output. To save a file, use --out.")
 
 
 def _read(file: Path | None, encoding: str | None) -> str:
     if file is None:
         name, data = "Standard input", sys.stdin.buffer.read(_MOST_BYTES + 1)
     else:
-        name, data = brief(str(file), 200), read_bytes(file, _MOST_BYTES + 1)
+        name, data = quote(str(file), 200), read_bytes(file, _MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
         raise InputError(
             f"{name} is over the limit of {MAX_CHARACTERS:,} characters. Explain it in parts."

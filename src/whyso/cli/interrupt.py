@@ -4,16 +4,20 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from whyso.cli.messages import tell
 
+if TYPE_CHECKING:
+    from whyso.core.context import StopSignal
+
 
 @contextmanager
-def stopping_early() -> Iterator[threading.Event]:
+def stopping_early() -> Iterator["StopSignal"]:
     """The first Ctrl-C sets the event, and asks for the best answer so far. The second quits."""
-    from whyso.api.job import STOP, Stopper
+    from whyso.core.context import StopSignal
 
-    stop = Stopper()
+    stop = StopSignal()
     usual = signal.getsignal(signal.SIGINT)
     if (
         usual is not signal.default_int_handler
@@ -23,7 +27,7 @@ def stopping_early() -> Iterator[threading.Event]:
         return
 
     def asked(*_: object) -> None:
-        if not stop.heeded:
+        if not stop.armed:
             raise KeyboardInterrupt
         stop.set()
         signal.signal(signal.SIGINT, usual)
@@ -31,10 +35,8 @@ def stopping_early() -> Iterator[threading.Event]:
         note = "finishing with the best answer so far. Press Ctrl-C again to quit."
         threading.Thread(target=tell, args=[note]).start()
 
-    token = STOP.set(stop)
     signal.signal(signal.SIGINT, asked)
     try:
         yield stop
     finally:
         signal.signal(signal.SIGINT, usual)
-        STOP.reset(token)

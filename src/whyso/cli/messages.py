@@ -2,7 +2,7 @@
 
 import sys
 
-from whyso.views.text import one_line
+from whyso.formatting import one_line
 
 
 def tell(message: str) -> None:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from whyso.cli import options
 from whyso.cli.inputs import named_values
 from whyso.cli.options import option
-from whyso.methods import by_names
+from whyso.methods.registry import by_names
 
 if TYPE_CHECKING:
-    from whyso.methods.base import Method
+    from whyso.methods.base import AnyMethod
 
 _SELECTIONS = ("forward-selection", "k-lasso", "highest-weights")
 _LOSSES = ("squared-error", "absolute-error", "log-loss", "blended-loss")
@@ -48,7 +48,7 @@ class MethodOptions:
         float | None, option("N", "The share that a sufficient set keeps; by default 0.9.")
     ] = None
 
-    def applied_to(self, names: list[str]) -> "list[Method] | list[str]":
+    def applied_to(self, names: list[str]) -> "list[AnyMethod] | list[str]":
         """With no settings the names stay, so that "auto" is left for the model to decide."""
         settings = options.given(
             asdict(self)

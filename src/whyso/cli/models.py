@@ -11,7 +11,7 @@ from whyso.cli import options
 from whyso.cli.inputs import named_values
 from whyso.cli.messages import tell
 from whyso.cli.options import option
-from whyso.core.errors import SettingError, listing
+from whyso.core.errors import SettingError, quote_all
 from whyso.models.hosted.endpoint import Endpoint, is_address
 
 if TYPE_CHECKING:
@@ -81,12 +81,12 @@ class ModelOptions:
 
     def load(self, names: list[str]) -> "dict[str, Model]":
         """The models, by names that may be shown: an address may hold a secret."""
-        from whyso.api.compare import unique_names
         from whyso.api.sources import model
+        from whyso.comparison.compare import unique_names
 
         loaded = [*map(model, self.origins(names))]
         pairs = zip(names, loaded, strict=True)
-        shown = [own.info.name if own.info.remote else name for name, own in pairs]
+        shown = [own.info.name if own.info.runtime.remote else name for name, own in pairs]
         return dict(zip(unique_names(None, shown), loaded, strict=True))
 
     def load_one(self, name: str) -> "Model":
@@ -97,7 +97,7 @@ class ModelOptions:
         from whyso.api.kinds import from_object
         from whyso.api.sources import Origin
         from whyso.models.labels import as_labels
-        from whyso.models.options import Options
+        from whyso.models.options import ModelOptions
 
         server = {
             "--served-model": self.served_model,
@@ -105,12 +105,12 @@ class ModelOptions:
             "--concurrency": self.concurrency,
         }
         if (stray := options.given(server)) and not any(map(is_address, names)):
-            raise SettingError(f"{listing(stray)} is for a --model that is a server's address.")
+            raise SettingError(f"{quote_all(stray)} is for a --model that is a server's address.")
         listed = [name.strip() for name in self.labels.split(",")] if self.labels else []
         pairs = [[part.strip() for part in name.split("=", 1)] for name in listed]
         # A label may hold an equals sign itself, as "<=50K" does.
         renames = bool(pairs) and all(re.fullmatch(r"[^=]*[^=<>!]=.+", name) for name in listed)
-        declared = Options(
+        declared = ModelOptions(
             labels=as_labels(listed) if listed and not renames else None,
             renamed=dict(pairs) if renames else None,
             task=self.task,  # type: ignore[arg-type]

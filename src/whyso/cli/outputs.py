@@ -8,7 +8,7 @@ from pathlib import Path
 
 from whyso.cli.messages import tell
 from whyso.cli.reads import ReadWatcher
-from whyso.core.errors import Error, FileError, SettingError, unknown
+from whyso.core.errors import Error, FileError, SettingError, unknown_choice
 from whyso.core.files import check_writable, write_bytes
 from whyso.core.protection import refuse_overwrite
 from whyso.models.files import SCRIPT
@@ -46,7 +46,7 @@ class Destination:
         `sources` are the files and folders that the run is known to read.
         """
         if format not in (None, *choices(kind)):
-            raise unknown(f"format, for {kind.noun},", format, choices(kind))
+            raise unknown_choice(f"format, for {kind.noun},", format, choices(kind))
         wanted = "txt" if format == "terminal" else format
         files = {path: wanted or format_of(path, kind.formats, kind.noun) for path in out}
         for path, chosen in files.items():

@@ -10,7 +10,7 @@ from whyso.cli import options
 from whyso.cli.models import or_default
 from whyso.cli.options import argument, option
 from whyso.cli.outputs import Destination, model_files
-from whyso.views.kinds import PROBINGS
+from whyso.probes.report import PROBINGS
 
 EXAMPLE = "whyso probe train.conllu --model distilbert/distilgpt2 --out probes.html"
 

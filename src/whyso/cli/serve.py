@@ -49,8 +49,8 @@ def serve(
     from whyso.audits.listing import read_audit
     from whyso.data.sources import read_examples
     from whyso.web.workbench.app import refuse, workbench_app
-    from whyso.web.workbench.bench import Bench
-    from whyso.web.workbench.rows import Shelf
+    from whyso.web.workbench.bench import ServedModels
+    from whyso.web.workbench.rows import RowBrowser
 
     if not re.fullmatch(
         r"[\w-]{16,200}",
@@ -63,9 +63,9 @@ def serve(
     examples = None if data is None else read_examples(data, text or None, label, encoding)
     audited = None if audit is None else read_audit(audit)
     with redirect_stdout(sys.stderr):
-        bench = Bench(about.load(or_default(model)))
-    shelves = {} if examples is None else {"data": Shelf.of(examples, bench)}
-    shelves |= {"audit": Shelf.of_audit(*audited, bench)} if audited else {}
+        bench = ServedModels(about.load(or_default(model)))
+    shelves = {} if examples is None else {"data": RowBrowser.of(examples, bench)}
+    shelves |= {"audit": RowBrowser.of_audit(*audited, bench)} if audited else {}
     with workbench_app(bench, shelves) as app:
         announce(address := listener.address(token), "the workbench")
         if not no_browser and _has_screen():

@@ -16,7 +16,7 @@ from whyso.cli.sections import Sectioned, epilog
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
 from whyso.core.protection import refuse_overwrite
-from whyso.views.kinds import Sheets
+from whyso.views.sheet.formats import Sheets
 
 if TYPE_CHECKING:
     from whyso.studies.plan import Plan

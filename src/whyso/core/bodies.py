@@ -4,12 +4,12 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from whyso.core.records import Record
-from whyso.core.surrogates import RuleList, Share, Tree
+from whyso.core.records import Record, Share
+from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Scale
 
 
-class Size(Record, frozen=True):
+class TradeoffPoint(Record, frozen=True):
     """How well the surrogate does when it may be this large."""
 
     size: Annotated[int, Meta(ge=0)]
@@ -26,7 +26,7 @@ class Weights(Record, frozen=True, tag="weights", tag_field="kind"):
     stderr: tuple[tuple[Annotated[float, Meta(ge=0)], ...], ...] | None
     intercepts: tuple[float, ...] | None
     exact: bool
-    tradeoff: tuple[Size, ...]
+    tradeoff: tuple[TradeoffPoint, ...]
     blamed: tuple[int, int] | None  # Two features that act together, where the fit is poor.
 
 
@@ -42,7 +42,7 @@ class RulesBody(Weights, frozen=True, tag="rules"):
     surrogate: RuleList
 
 
-class Path(Record, frozen=True):
+class IntegrationPath(Record, frozen=True):
     """The way from a baseline to the input. `gap` is the weights' sum less `change`."""
 
     baseline: str
@@ -51,7 +51,7 @@ class Path(Record, frozen=True):
     gap: float
 
 
-class Inside(Record, frozen=True):
+class Internals(Record, frozen=True):
     """How to read weights that were taken from inside the model."""
 
     signed: bool  # Whether a positive weight supports the target.
@@ -59,13 +59,13 @@ class Inside(Record, frozen=True):
     elsewhere: Share  # Of all weight: what fell on special tokens, and on text that is no feature.
     layers: tuple[int, ...] = ()
     pooled: Literal["first", "last", "all"] | None = None
-    path: Path | None = None
+    path: IntegrationPath | None = None
 
 
-class InsideBody(Weights, frozen=True, tag="inside"):
+class InternalsBody(Weights, frozen=True, tag="inside"):
     """Attention or gradients, summed over each feature's tokens."""
 
-    inside: Inside
+    inside: Internals
 
 
 class Pair(Record, frozen=True):
@@ -83,7 +83,7 @@ class PairsBody(Weights, frozen=True, tag="interactions"):
     pairs: tuple[Pair, ...]
 
 
-class Step(Record, frozen=True):
+class AccountStep(Record, frozen=True):
     """What a model found in the input, and what that adds for the target."""
 
     text: str
@@ -95,7 +95,7 @@ class Account(Record, frozen=True):
     """A model's own working. The start and the amounts add up to its answer."""
 
     start: float
-    steps: tuple[Step, ...]
+    steps: tuple[AccountStep, ...]
 
 
 class AccountBody(Weights, frozen=True, tag="account"):
@@ -137,7 +137,7 @@ Body: TypeAlias = (
     Weights
     | TreeBody
     | RulesBody
-    | InsideBody
+    | InternalsBody
     | PairsBody
     | AccountBody
     | AnchorBody

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whyso.core.errors import SettingError
 from whyso.core.records import ModelRecord
 from whyso.core.types import Floats, Scores
 
@@ -11,15 +12,15 @@ TINY = 1e-300  # Turns "at least 0" into "above 0".
 
 
 @dataclass(frozen=True)
-class Decider:
+class DecisionRule:
     """The highest score decides, or else a threshold."""
 
     exclusive: bool
-    chances: bool
+    probabilities: bool
     threshold: float | None
 
     @classmethod
-    def of(cls, model: ModelRecord) -> "Decider | None":
+    def of(cls, model: ModelRecord) -> "DecisionRule | None":
         """None where the scores alone do not tell the decision."""
         exclusive, chances = model.task == "single-label", model.output == "probability"
         threshold = model.threshold
@@ -34,7 +35,7 @@ class Decider:
             threshold = None if exclusive else usual
         return cls(exclusive, chances, threshold)
 
-    def leads(self, scores: Scores) -> Floats:
+    def margins(self, scores: Scores) -> Floats:
         """How far each label is from losing the decision: above 0 just where it is decided.
 
         Probabilities are compared as logarithms, which go on moving where a model is all but sure.
@@ -51,24 +52,24 @@ class Decider:
         return leads[:, -1:] * [-1, 1] if self.exclusive else leads
 
     def levels(self, scores: Scores) -> Floats:
-        return np.log(np.maximum(scores, 1e-30)) if self.chances else scores
+        return np.log(np.maximum(scores, 1e-30)) if self.probabilities else scores
 
     def odds(self, scores: Floats) -> Floats:
-        return self.levels(scores) - self.levels(1 - scores) if self.chances else scores
+        return self.levels(scores) - self.levels(1 - scores) if self.probabilities else scores
 
-    def stand(self, intact: Scores, target: int) -> "Stand":
+    def decision(self, intact: Scores, target: int) -> "Decision":
         """The decision on the untouched input: its label, or the target's side of the threshold."""
-        (leads,) = self.leads(intact[None])
+        (leads,) = self.margins(intact[None])
         if self.exclusive and leads[target] < 0:
-            return Stand(self, int(leads.argmax()), 1)
-        return Stand(self, target, 1 if leads[target] >= 0 else -1)
+            return Decision(self, int(leads.argmax()), 1)
+        return Decision(self, target, 1 if leads[target] >= 0 else -1)
 
 
 @dataclass(frozen=True)
-class Stand:
+class Decision:
     """That a label is decided (side 1) or is not (-1); with a rival, that it is ahead of it."""
 
-    decider: Decider
+    decision_rule: DecisionRule
     label: int
     side: int
     rival: int | None = None
@@ -76,7 +77,23 @@ class Stand:
     def margins(self, scores: Scores) -> Floats:
         """Above 0 where this holds, and below 0 where it does not: (inputs,)."""
         if self.rival is None:
-            return self.side * self.decider.leads(scores)[:, self.label]
-        levels = self.decider.levels(scores)
+            return self.side * self.decision_rule.margins(scores)[:, self.label]
+        levels = self.decision_rule.levels(scores)
         tie = TINY if self.label < self.rival else -TINY
         return self.side * (levels[:, self.label] - levels[:, self.rival] + tie)
+
+
+def check_threshold(model: ModelRecord, labels: int) -> None:
+    """Raise a `SettingError` for a threshold that cannot apply to this model's scores."""
+    if model.threshold is None:
+        return
+    if model.task == "single-label" and labels != 2:
+        raise SettingError(
+            f"A threshold cannot choose among {labels} labels that exclude each other. Leave it "
+            'out, or declare task="multi-label".'
+        )
+    if model.output == "probability" and not 0 < model.threshold < 1:
+        raise SettingError(
+            f"This model gives probabilities, so its threshold cannot be {model.threshold:g}. "
+            "Give one between 0 and 1."
+        )

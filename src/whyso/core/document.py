@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from whyso.core.errors import InputError, brief, listing
+from whyso.core.errors import InputError, quote, quote_all
 from whyso.core.records import Value
 from whyso.core.types import FieldName, Input
 
@@ -30,7 +30,7 @@ class Chat(dict[str, str]):
             ):
                 raise InputError(
                     f'A chat message has a "role" and a text as its "content", and nothing else, '
-                    f"unlike {brief(each)}."
+                    f"unlike {quote(each)}."
                 )
             seen[role := each["role"]] += 1
             chat[role if seen[role] == 1 else f"{role} ({seen[role]})"] = each["content"]
@@ -71,7 +71,7 @@ class Document:
             hint = " The model comes first, and the input second." if callable(given) else hint
             raise InputError(
                 "The input must be a text, a tuple of texts, a mapping of named fields, chat "
-                f"messages or an image, not {brief(given)}.{hint}"
+                f"messages or an image, not {quote(given)}.{hint}"
             )
         _check_texts(list(document.texts.values()))
         return document
@@ -102,7 +102,7 @@ class Document:
             if own == name:
                 return own
         raise InputError(
-            f"The input has no field {brief(name)}. Its fields are: {listing(self.names)}."
+            f"The input has no field {quote(name)}. Its fields are: {quote_all(self.names)}."
         )
 
 
@@ -134,7 +134,7 @@ def plain(name: str, value: object) -> Value:
     if isinstance(value, float) and math.isfinite(value):
         return value
     raise InputError(
-        f"The field {brief(name)} holds {brief(value)}. "
+        f"The field {quote(name)} holds {quote(value)}. "
         "A field must be a text, a finite number, True, False or None."
     )
 

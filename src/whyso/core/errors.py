@@ -32,15 +32,15 @@ class Cancelled(Error):
     """The caller asked for the work to stop."""
 
 
-def brief(value: object, limit: int = 80) -> str:
+def quote(value: object, limit: int = 80) -> str:
     """Quote a value for a message: on one line, short, with control characters escaped."""
     text = " ".join(line.strip() for line in repr(value).splitlines())
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
-def listing(values: Iterable[object], limit: int = 30) -> str:
+def quote_all(values: Iterable[object], limit: int = 30) -> str:
     """Quote the choices that a user has."""
-    quoted = [brief(value) for value in values]
+    quoted = [quote(value) for value in values]
     rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
     return ", ".join(quoted[:limit]) + rest
 
@@ -56,9 +56,9 @@ def cause(error: BaseException) -> str:
     return f"{name}: {shown}"
 
 
-def unknown(what: str, value: object, choices: Iterable[object]) -> SettingError:
+def unknown_choice(what: str, value: object, choices: Iterable[object]) -> SettingError:
     """The error for a name that is not among the choices."""
-    return SettingError(f"There is no {what} {brief(value)}. Choose from: {listing(choices)}.")
+    return SettingError(f"There is no {what} {quote(value)}. Choose from: {quote_all(choices)}.")
 
 
 def require(extra: str, purpose: str, *modules: str) -> None:

@@ -12,17 +12,18 @@ from whyso.core.bodies import (
     Account,
     AccountBody,
     Body,
-    Inside,
-    InsideBody,
+    Internals,
+    InternalsBody,
     PairsBody,
     RulesBody,
     Selection,
-    Size,
+    TradeoffPoint,
     TreeBody,
     Weights,
 )
 from whyso.core.document import Document, Form, as_given
-from whyso.core.errors import Error, SettingError, brief, unknown
+from whyso.core.errors import Error, SettingError, quote, unknown_choice
+from whyso.core.labels import same_label
 from whyso.core.phrases import masks_without
 from whyso.core.picture import Picture
 from whyso.core.records import (
@@ -30,18 +31,17 @@ from whyso.core.records import (
     Feature,
     Field,
     ModelRecord,
-    Notice,
+    OutputText,
     RankedFeature,
     ReasonReport,
     ReasonTest,
-    Run,
+    ResultWarning,
+    RunRecord,
     Trust,
-    Written,
-    same_label,
 )
+from whyso.core.result import TabularResult
 from whyso.core.settings import check_count
-from whyso.core.shown import Tabled
-from whyso.core.surrogates import Linear, Surrogate
+from whyso.core.surrogates import LinearSurrogate, Surrogate
 from whyso.core.types import Floats, Label, Scale
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class FeaturePair(NamedTuple):
     stderr: float
 
 
-class Explanation(Tabled, Struct, frozen=True, kw_only=True):
+class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     """What mattered to a model's answer, with the evidence and a verdict on how far to believe it.
 
     It holds plain data only, never the model.
@@ -78,13 +78,13 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
     body: Body
     evidence: tuple[Evidence, ...]
     trust: Trust
-    warnings: tuple[Notice, ...]
+    warnings: tuple[ResultWarning, ...]
     calls: int
     model: ModelRecord
-    run: Run
+    run: RunRecord
     image: Picture | None = None
     poor_reasons: ReasonReport | None = None
-    output: Written | None = None  # Then `targets` are its words, and `target` is all of it.
+    output: OutputText | None = None  # Then `targets` are its words, and `target` is all of it.
     span: Feature | None = None  # The entity or the answer that is explained.
 
     @property
@@ -165,7 +165,7 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
                     "or pass an item of `evidence`."
                 )
         if not isinstance(evidence, Evidence | ReasonTest):
-            raise SettingError(f"edited() takes an item of `evidence`, not {brief(evidence)}.")
+            raise SettingError(f"edited() takes an item of `evidence`, not {quote(evidence)}.")
         if self.image:
             raise Error(
                 "An explanation does not keep edited images. The pixels that were left out are "
@@ -180,7 +180,7 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
             return self.body.surrogate
         if isinstance(self.body, Selection) or self.body.intercepts is None:
             return None
-        return Linear(self.body.intercepts[self._row()], self.body.values[self._row()])
+        return LinearSurrogate(self.body.intercepts[self._row()], self.body.values[self._row()])
 
     def predict(
         self, *, without: Iterable[str | int | Feature] | str | int | Feature = ()
@@ -190,7 +190,7 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
         Name a feature by its position, by itself, or by its text, which means each that has it.
         """
         if (surrogate := self.surrogate) is None:
-            raise Error(f'The method {brief(self.run.method)} fits no surrogate. Use "lime".')
+            raise Error(f'The method {quote(self.run.method)} fits no surrogate. Use "lime".')
         items = (
             without if isinstance(without, Iterable) and not isinstance(without, str) else [without]
         )
@@ -198,9 +198,9 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
         return float(surrogate.predict(masks_without([gone], self.features))[0])
 
     @property
-    def inside(self) -> Inside | None:
+    def inside(self) -> Internals | None:
         """For attention and gradients: whether they are signed, and the completeness gap."""
-        return self.body.inside if isinstance(self.body, InsideBody) else None
+        return self.body.inside if isinstance(self.body, InternalsBody) else None
 
     @property
     def account(self) -> Account | None:
@@ -208,7 +208,7 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
         return self.body.account if isinstance(self.body, AccountBody) else None
 
     @property
-    def tradeoff(self) -> tuple[Size, ...]:
+    def tradeoff(self) -> tuple[TradeoffPoint, ...]:
         """The surrogate's loss and fit at each size, where its size was limited."""
         return self.body.tradeoff if isinstance(self.body, Weights) else ()
 
@@ -232,16 +232,16 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         if isinstance(self.body, Weights):
-            top = ", ".join(f"{brief(each.text, 24)} {each.weight:+.3g}" for each in self.top(3))
+            top = ", ".join(f"{quote(each.text, 24)} {each.weight:+.3g}" for each in self.top(3))
         else:
             texts = [each.text for each in self.chosen or ()]
-            top = f"{brief(self.run.method)} {'not found' if self.chosen is None else brief(texts)}"
-        return f"<Explanation of {brief(self.target)}, {self.trust.level}: {top}>"
+            top = f"{quote(self.run.method)} {'not found' if self.chosen is None else quote(texts)}"
+        return f"<Explanation of {quote(self.target)}, {self.trust.level}: {top}>"
 
     def _weighed(self) -> Weights:
         if isinstance(self.body, Selection):
             raise Error(
-                f"The method {brief(self.run.method)} picks features, and gives them no weights. "
+                f"The method {quote(self.run.method)} picks features, and gives them no weights. "
                 'See `chosen`, or use a method such as "lime".'
             )
         return self.body
@@ -267,7 +267,7 @@ class Explanation(Tabled, Struct, frozen=True, kw_only=True):
             )
         ]
         if not found:
-            raise unknown("feature", item, dict.fromkeys(own.text for own in self.features))
+            raise unknown_choice("feature", item, dict.fromkeys(own.text for own in self.features))
         return iter(found)
 
     def _row(self) -> int:

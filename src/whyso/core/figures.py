@@ -7,26 +7,25 @@ from typing import Any, get_args
 from msgspec import Struct
 from msgspec.structs import fields
 
-from whyso.core.evaluation import Score
-from whyso.core.records import Value
+from whyso.core.records import Metric, Value
 from whyso.core.types import Label
 
 _LARGEST = 1e150  # Far above any score that a model may give, and its square is still finite.
 
 
-def figure_faults(part: object, name: str = "") -> Iterator[str]:
+def validate_numbers(part: object, name: str = "") -> Iterator[str]:
     """Views calculate with these numbers, so none may overflow."""
     if isinstance(part, int | float):
         if not abs(part) <= _LARGEST:
             yield f"a number in `{name}` is too large"
     elif isinstance(part, tuple | dict):
         for each in part.values() if isinstance(part, dict) else part:
-            yield from figure_faults(each, name)
+            yield from validate_numbers(each, name)
     elif isinstance(part, Struct):
-        if isinstance(part, Score) and (part.low is None) != (part.high is None):
+        if isinstance(part, Metric) and (part.low is None) != (part.high is None):
             yield "an interval has one end only"
         for own in _measured(type(part)):
-            yield from figure_faults(getattr(part, own), own)
+            yield from validate_numbers(getattr(part, own), own)
 
 
 @cache

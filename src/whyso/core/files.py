@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 
 PARTIAL = ".whyso-"  # How the name of a file begins while it is being written.
 
@@ -15,7 +15,7 @@ PARTIAL = ".whyso-"  # How the name of a file begins while it is being written.
 def expand(path: str | os.PathLike[str]) -> Path:
     """With "~" spelt out. Unlike `Path.expanduser`, it leaves an unknown "~name" as it is."""
     if "\0" in os.fspath(path):
-        raise FileError(f"The path {brief(os.fspath(path))} holds a null character. Remove it.")
+        raise FileError(f"The path {quote(os.fspath(path))} holds a null character. Remove it.")
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -26,7 +26,7 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
             return file.read(limit)
     except OSError as error:
         raise FileError(
-            f"Cannot read {brief(str(path), 200)}: {error.strerror}. Check the path."
+            f"Cannot read {quote(str(path), 200)}: {error.strerror}. Check the path."
         ) from None
 
 
@@ -41,7 +41,7 @@ def check_writable(path: Path) -> None:
         fault = "permission denied. Choose another place"
     else:
         return
-    raise FileError(f"Cannot write {brief(str(path), 200)}: {fault}.")
+    raise FileError(f"Cannot write {quote(str(path), 200)}: {fault}.")
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -70,6 +70,6 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(
-            f"Cannot write {brief(str(path), 200)}: {error.strerror or error}. Free some space, "
+            f"Cannot write {quote(str(path), 200)}: {error.strerror or error}. Free some space, "
             "or choose another place."
         ) from None

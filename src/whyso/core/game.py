@@ -1,37 +1,85 @@
-"""Masks in, scores out: all that a removal-based method sees of a model and an input."""
+"""The Game: all that a removal-based method sees of a model and an input."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from whyso.core.model import ScoresMasks, Shortcut
+from whyso.core.decision import DecisionRule, check_threshold
+from whyso.core.errors import InputError, ModelError, SettingError, quote
+from whyso.core.labels import find_label
+from whyso.core.mask_cache import MaskCache
+from whyso.core.model import Model, SupportsLowPrecision
 from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.runner import Runner
+from whyso.core.scales import log_odds
 from whyso.core.segments import Segments
-from whyso.core.types import Indices, Input, Masks, Scores
+from whyso.core.types import Floats, Label, Masks, OutputKind, Scale, Scores, Task
 
-_SHORTCUT_FROM = 32  # Fewer masks than this cost less than setting a shortcut up.
-_PROBES = 4
-_NOISE = 1e-5
+_MANY_LABELS = 100
+_LEADING_LABELS = 10
 
 
 class Game:
-    """The model's scores, for all labels at once, on an input with some features left out."""
+    """A function from masks to a model's scores, with the label and the scale to explain.
+
+    A mask has one entry per feature: True keeps it, and False leaves it out. `game(masks)` gives
+    the scores as the model gives them, and `game.values(scores)` puts them on `game.scale`.
+
+    Attributes:
+        size: The number of features.
+        segments: The features, and the way to build the input of a mask.
+        target: The column of the label that is explained.
+        versus: The column of the label that it is compared with, or None.
+        requested_scale: "auto", "log-odds" or "probability", as the user asked.
+    """
 
     def __init__(self, segments: Segments, runner: Runner) -> None:
-        self.segments = segments
-        self.runner = runner
-        self.size = len(segments)
-        self.noise = 0.0
-        self.repeated = runner.model.info.certain
-        self._rows: dict[bytes, int] = {}
-        self.shortcut: Shortcut | None = None
-        self._shortcut_tried = False
-        # Alone in its batch, so that the prediction is what a direct call gives.
-        whole = np.ones((1, self.size), dtype=bool)
-        self.seen: Scores = runner.score(segments.build(whole))
-        self._rows[mask_keys(whole)[0]] = 0
+        """Score the untouched input. The target is the label that the model predicts."""
+        self.segments, self.size = segments, len(segments)
+        self._runner, self._cache = runner, MaskCache(segments, runner)
+        self._low_precision: Model | None = None
+        check_threshold(runner.record, len(self.labels))
+        rule, scores = self.decision_rule, self.intact[None]
+        self.target = int((rule.margins(scores) if rule and rule.exclusive else scores).argmax())
+        self.versus: int | None = None
+        self.requested_scale = "auto"
+        self._fixed_scale: Scale | None = None
+
+    # Scoring masks.
+
+    def __call__(self, masks: Masks) -> Scores:
+        """Score masks of (masks, features), and return (masks, labels). Repeats cost nothing.
+
+        Raises:
+            BudgetError: If the new masks are more than the run's budget has left.
+            ModelError: If the model fails, or gives scores that cannot be used.
+        """
+        return self._cache.score(masks, self._low_precision)
+
+    def confirm(self, masks: Masks) -> Scores:
+        """Score masks at the model's own precision, also those first scored at a lower one."""
+        return self._cache.score_exactly(masks)
+
+    def rescore(self, mask: Masks) -> Scores:
+        """Score one mask again, alone and past every cache. It costs a call: (1, labels)."""
+        return self._runner.rerun(self.segments.build(mask[None]))
+
+    def without(self, groups: Sequence[Iterable[int]]) -> Masks:
+        """Return one mask per group of features, which leaves that group out."""
+        masks = np.ones((len(groups), self.size), dtype=bool)
+        for mask, group in zip(masks, groups, strict=True):
+            mask[list(group)] = False
+        return masks
+
+    def knows(self, masks: Masks) -> Masks:
+        """Tell for each mask whether it has been scored."""
+        return self._cache.contains(masks)
+
+    def evidence(self, kind: EvidenceKind, mask: Masks) -> Evidence:
+        """Return the record of one edit: what was left out, the input, and its scores."""
+        removed, (scores,) = np.flatnonzero(~mask).tolist(), self.confirm(mask[None]).tolist()
+        return Evidence(kind, tuple(removed), self.segments.stored(mask), tuple(scores))
 
     @property
     def intact(self) -> Scores:
@@ -39,109 +87,181 @@ class Game:
         return np.asarray(self.seen[0])
 
     @property
-    def path(self) -> str:
-        """How masks were scored."""
-        return (
-            self.shortcut.name if self.shortcut else "images" if self.segments.picture else "texts"
-        )
-
-    def __call__(self, masks: Masks) -> Scores:
-        """Score each mask. One that was scored before costs nothing."""
-        keys = mask_keys(masks)
-        fresh = {key: row for row, key in enumerate(keys) if key not in self._rows}
-        if fresh:
-            scores = self._score(masks[list(fresh.values())])
-            self._rows.update(zip(fresh, count(len(self.seen))))
-            self.seen = np.concatenate([self.seen, scores])
-        return self.seen[[self._rows[key] for key in keys]]
+    def masks(self) -> Masks:
+        """Every mask that has been scored, the untouched input first."""
+        return self._cache.masks
 
     @property
-    def masks(self) -> Masks:
-        """Those that have been scored, in the order of `seen`."""
-        packed = np.frombuffer(b"".join(self._rows), np.uint8).reshape(len(self._rows), -1)
-        return np.unpackbits(packed, axis=1, count=self.size).view(bool)
+    def seen(self) -> Scores:
+        """The scores of `masks`."""
+        return self._cache.scores
 
-    def confirm(self, masks: Masks) -> Scores:
-        """Like a call, but never an answer in lower precision."""
-        scores, step = self(masks), self.segments.at_once
-        if not self.runner.any_rough:
-            return scores
-        for start in range(0, len(masks), step):
-            some = masks[start : start + step]
-            scores[start : start + step] = self.runner.confirm(self.segments.build(some))
-            self.seen[[self._rows[key] for key in mask_keys(some)]] = scores[start : start + step]
-        return scores
+    # What is known of the model.
 
-    def replacing(self, replacements: Mapping[int, str]) -> "Game":
-        """The game in which a feature that is left out gives way to its replacement."""
-        game = Game(self.segments.replacing(replacements), self.runner)
-        game.noise, game.repeated = self.noise, self.repeated
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The name of each column of scores."""
+        return self._runner.outputs.labels
+
+    @property
+    def task(self) -> Task:
+        """The model's task: as it declares, or as its scores so far show."""
+        return self._runner.outputs.task
+
+    @property
+    def output(self) -> OutputKind:
+        """What the scores are, such as "probability"."""
+        return self._runner.outputs.output
+
+    @property
+    def decision_rule(self) -> DecisionRule | None:
+        """How scores become a decision, or None where they do not tell one."""
+        return DecisionRule.of(self._runner.record)
+
+    @property
+    def noise(self) -> float:
+        """How far the scores of one input were seen to differ. 0 unless the model is random."""
+        return self._runner.noise or 0.0
+
+    @property
+    def noise_is_known(self) -> bool:
+        """Whether `noise` was measured, or the model is known to be deterministic."""
+        return self._runner.noise is not None
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether a call costs less than choosing it with care would."""
+        return self._runner.model.info.runtime.cheap
+
+    @property
+    def switched(self) -> Callable[[Masks], Scores] | None:
+        """The model's `MaskScorer.switched`, once that has been verified. It costs no call."""
+        return self._cache.mask_scorer.switched if self._cache.mask_scorer else None
+
+    @property
+    def path(self) -> str:
+        """The name of the way in which masks were scored."""
+        scorer = self._cache.mask_scorer
+        return scorer.name if scorer else "images" if self.segments.picture else "texts"
+
+    # From scores to the values that are explained.
+
+    @property
+    def targets(self) -> tuple[int, ...]:
+        """The columns to give weights for: all, or of very many labels, the leading ones."""
+        scores = self.intact
+        if len(scores) <= _MANY_LABELS or self.task == "generation":
+            return tuple(range(len(scores)))
+        leading = np.argsort(-scores, kind="stable")[:_LEADING_LABELS].tolist()
+        return tuple(sorted({*leading, self.target}))
+
+    @property
+    def scale(self) -> Scale:
+        """The scale of `values`: log-odds, if all scores so far have them.
+
+        A later probability of exactly 0 or 1 changes it, so read it after the last call.
+        """
+        if self._fixed_scale:
+            return self._fixed_scale
+        if (output := self.output) != "probability":
+            if self.requested_scale != "auto":
+                raise ModelError(
+                    f"The scale {self.requested_scale!r} needs probabilities, and this model gives "
+                    f'a {output}. Use scale="auto", or declare its task if these are probabilities.'
+                )
+            return output
+        if self.requested_scale == "probability":
+            return "probability"
+        finite = np.isfinite(self._log_odds(self.seen)).all()
+        if self.requested_scale == "auto":
+            return "log-odds" if finite and not self._runner.model.info.votes else "probability"
+        if not finite:
+            raise ModelError(
+                "The model gave a probability of exactly 0 or 1, which has no log-odds. "
+                'Use scale="probability".'
+            )
+        return "log-odds"
+
+    def values(self, scores: Scores) -> Floats:
+        """Put scores on the scale, for every label: (inputs, labels)."""
+        if self.scale == "log-odds":
+            return self._log_odds(np.clip(scores, 1e-300, 1 - 1e-16))
+        return scores if self.versus is None else scores - scores[:, [self.versus]]
+
+    def target_values(self, scores: Scores) -> Floats:
+        """Put scores on the scale, for the target alone: (inputs,)."""
+        return self.values(scores)[:, self.target]
+
+    def probabilities(self, scores: Scores) -> Floats:
+        """Return the target's probability; with `versus`, its probability between the two."""
+        if self.versus is None:
+            return scores[:, self.target]
+        return np.asarray(0.5 + 0.5 * np.tanh(self.on_scale("log-odds").target_values(scores) / 2))
+
+    @property
+    def resolution(self) -> float:
+        """The smallest change in the target's value that is more than rounding."""
+        if self.scale == "log-odds":
+            return 1e-5
+        return 3e-7 * float(np.abs(self.seen[:, self.target]).max())
+
+    @property
+    def moved(self) -> bool:
+        """Whether any edit so far has changed the target's value."""
+        return bool(np.ptp(self.target_values(self.seen)) > self.resolution)
+
+    # Variants of this game. They share its budget and its cache of inputs.
+
+    def with_target(self, target: object, versus: object, scale: str) -> "Game":
+        """Return the game for these labels and this scale. A target of None is the prediction."""
+        game = copy.copy(self)
+        game.versus = None if versus is None else find_label(self.labels, versus)
+        game.target = self.target if target is None else find_label(self.labels, target)
+        game.requested_scale, name = scale, quote(self.labels[game.target])
+        if game.target == game.versus and target is None:
+            raise InputError(
+                f"The model scores {name} highest, and that is also `versus`. "
+                "Name the other label as `target`."
+            )
+        if game.target == game.versus:
+            raise SettingError(f"{name} is both the target and `versus`. Name two labels.")
         return game
 
-    def evidence(self, kind: EvidenceKind, mask: Masks) -> Evidence:
-        """The record of one edit."""
-        removed, (scores,) = np.flatnonzero(~mask).tolist(), self.confirm(mask[None]).tolist()
-        return Evidence(kind, tuple(removed), self.segments.stored(mask), tuple(scores))
+    def on_scale(self, scale: Scale) -> "Game":
+        """Return the game on a scale that later scores cannot change."""
+        game = copy.copy(self)
+        game._fixed_scale = scale
+        return game
 
-    def knows(self, masks: Masks) -> Masks:
-        """Which of these masks have been scored."""
-        return np.array([key in self._rows for key in mask_keys(masks)], dtype=bool)
+    def replacing(self, replacements: Mapping[int, str]) -> "Game":
+        """Return the game in which a feature that is left out is replaced by its text here."""
+        game = copy.copy(self)
+        game.segments = self.segments.replacing(replacements)
+        game._cache = MaskCache(game.segments, self._runner)
+        return game
 
-    def without(self, groups: Sequence[Iterable[int]]) -> Masks:
-        """One mask per group, which leaves that group's features out."""
-        masks = np.ones((len(groups), self.size), dtype=bool)
-        for mask, group in zip(masks, groups, strict=True):
-            mask[list(group)] = False
-        return masks
+    def at_low_precision(self) -> "Game | None":
+        """Return the game that scores new masks faster at a lower precision, if there is one.
 
-    def input_of(self, mask: Masks) -> Input:
-        """What the model is given for one mask."""
-        return self.segments.build(mask[None])[0]
+        Its scores are shared with this game until `confirm` replaces them.
+        """
+        model = self._runner.model
+        if self._runner.run.full_precision or not isinstance(model, SupportsLowPrecision):
+            return None
+        game = copy.copy(self)
+        game._low_precision = model.low_precision_copy()
+        return game if game._low_precision else None
 
-    def repeat(self, times: int) -> None:
-        """Ask about the untouched input again. `noise` is then the largest real difference."""
-        for _ in range(times):
-            self.repeated = True
-            again = self.runner.rerun([self.segments.document.input])[0]
-            difference = float(np.abs(again - self.intact).max())
-            if difference > max(_NOISE * np.abs(self.intact).max(), self.runner.model.info.jitter):
-                self.noise = max(self.noise, difference)
+    @property
+    def precision(self) -> str | None:
+        """The number format in which this game scores new masks, where the model names one."""
+        return (self._low_precision or self._runner.model).info.runtime.precision
 
-    def _score(self, masks: Masks) -> Scores:
-        model = self.runner.model
-        if not self._shortcut_tried and len(masks) >= _SHORTCUT_FROM:
-            self._shortcut_tried = True
-            shortcut = model.shortcut(self.segments) if isinstance(model, ScoresMasks) else None
-            if shortcut:
-                return self._adopt(shortcut, masks)
-        if self.shortcut:
-            return self.runner.score_masks(self.shortcut, masks, self.input_of)
-        return self._score_texts(masks)
+    def precision_errors(self, masks: Masks) -> Floats:
+        """Return how far this game's precision moves the target's value on each of some masks."""
+        exact = self.target_values(self.confirm(masks))
+        inputs, model = self.segments.build(masks), self._low_precision or self._runner.model
+        return self.target_values(self._runner.score_uncharged(inputs, model)) - exact
 
-    def _adopt(self, shortcut: Shortcut, masks: Masks) -> Scores:
-        """Score a spread of the masks as texts, and the rest by the shortcut if it agrees."""
-        probes = np.zeros(len(masks), dtype=bool)
-        probes[spread_by_size(masks, _PROBES)] = True
-        scores = np.empty((len(masks), self.seen.shape[1]))
-        scores[probes] = self._score_texts(masks[probes])
-        if self.runner.agrees(shortcut, masks[probes], scores[probes]):
-            self.shortcut = shortcut
-        scores[~probes] = self._score(masks[~probes])
-        return scores
-
-    def _score_texts(self, masks: Masks) -> Scores:
-        step = self.segments.at_once
-        chunks = (masks[start : start + step] for start in range(0, len(masks), step))
-        return np.concatenate([self.runner.score(self.segments.build(chunk)) for chunk in chunks])
-
-
-def spread_by_size(masks: Masks, count: int) -> Indices:
-    """The positions of so many masks, from the one that keeps least to the one that keeps most."""
-    by_size = np.argsort(masks.sum(axis=1), kind="stable")
-    return by_size[np.linspace(0, len(masks) - 1, count).astype(np.intp)]
-
-
-def mask_keys(masks: Masks) -> list[bytes]:
-    """A hashable key for each mask."""
-    packed = np.ascontiguousarray(np.packbits(masks, axis=1))
-    return list(packed.view(f"V{packed.shape[1]}").ravel().tolist())
+    def _log_odds(self, scores: Scores) -> Floats:
+        return log_odds(scores, self.versus, exclusive=self.task == "single-label")

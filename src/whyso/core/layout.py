@@ -26,7 +26,7 @@ _UNSPACED = (
 )
 
 
-class Edge(IntEnum):
+class CharacterClass(IntEnum):
     """What a piece begins or ends with. Two like edges would fuse into a new word or sign."""
 
     UNSPACED = 0
@@ -35,7 +35,7 @@ class Edge(IntEnum):
 
     @classmethod
     @lru_cache(maxsize=4_096)
-    def of(cls, character: str) -> "Edge":
+    def of(cls, character: str) -> "CharacterClass":
         if not character.isascii() and any(a <= ord(character) <= b for a, b in _UNSPACED):
             return cls.UNSPACED
         if character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M":
@@ -43,7 +43,7 @@ class Edge(IntEnum):
         return cls.SIGN
 
 
-class Placed(str):
+class TrackedText(str):
     """An edited text that knows where its tracked character and its windows now begin."""
 
     start: int = 0
@@ -91,8 +91,10 @@ class Layout:
         bounds = [window[0], *(bound for span, _ in placed for bound in span), window[1]]
         # Gap i lies before piece i, and the last one ends the text.
         self.gaps = [text[a:b] for a, b in zip(bounds[::2], bounds[1::2], strict=True)]
-        self.starts = np.array([Edge.of(piece[0]) for piece in self.pieces], dtype=np.int8)
-        self.ends = np.array([Edge.of(piece[-1]) for piece in self.pieces], dtype=np.int8)
+        self.starts = np.array(
+            [CharacterClass.of(piece[0]) for piece in self.pieces], dtype=np.int8
+        )
+        self.ends = np.array([CharacterClass.of(piece[-1]) for piece in self.pieces], dtype=np.int8)
 
         kinds = sorted({"", " ", *self.gaps}, key=lambda gap: (gap.count("\n"), len(gap), gap))
         rank = {gap: index for index, gap in enumerate(kinds)}
@@ -122,7 +124,7 @@ class Layout:
             parts[::2], parts[1::2] = gaps, pieces
             for at in touching[~(row[touching] & row[touching + 1])].tolist():
                 edges = pieces[at][-1:] + pieces[at + 1][:1]
-                if [*map(Edge.of, edges)] == [Edge.WORD] * 2:
+                if [*map(CharacterClass.of, edges)] == [CharacterClass.WORD] * 2:
                     parts[2 * at + 2] = " "
             texts.append(self._text(parts, None))
         return texts
@@ -138,7 +140,7 @@ class Layout:
             ranks = np.maximum.reduceat(self._ranks[: after[-1] + 1], before + 1)
             if self.keep_apart and not ranks.all():
                 edge = self.ends[before]
-                fused = (edge == self.starts[after]) & (edge != Edge.UNSPACED)
+                fused = (edge == self.starts[after]) & (edge != CharacterClass.UNSPACED)
                 ranks[fused & (ranks == 0) & (after > before + 1)] = self._space
             parts[2:-1:2] = self._kinds[ranks]
         return self._text(parts, kept)
@@ -157,7 +159,7 @@ class Layout:
             # What replaces a piece stays whole, on the side where the piece began.
             return start + offset if parts[2 * at + 1] == self.pieces[piece] else starts[2 * at + 2]
 
-        placed = Placed(text)
+        placed = TrackedText(text)
         placed.start = moved(*self._tracked) if self._tracked else 0
         placed.cuts = tuple(moved(*cut) for cut in self._cuts)
         return placed

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from whyso.core import targets
 from whyso.core.document import Document
-from whyso.core.errors import SettingError, brief
-from whyso.core.records import Feature, Notice, Value, Written
+from whyso.core.errors import SettingError, quote
+from whyso.core.records import Feature, OutputText, ResultWarning, Value
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
 from whyso.core.types import (
@@ -17,48 +17,98 @@ from whyso.core.types import (
     Input,
     Label,
     Masks,
-    Output,
+    OutputKind,
     Scores,
     Span,
     Task,
 )
 
+# How often an input is repeated to show that a model which gives only labels is not random. Two
+# labels that are drawn at random often agree, and two scores seldom do.
+LABEL_REPEATS = 12
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What a call to a model costs, and how repeatable it is.
+
+    Attributes:
+        cheap: Whether a call costs less than choosing it with care would.
+        determinism: How many repeats it takes to show that the model is not random: none for
+            "certain", one for "likely", and several for "unknown".
+        jitter: How far its scores for one input may differ, with no randomness meant.
+        remote: The address that each call goes to, for a model on a server.
+        device: The kind of device of a network, such as "cpu" or "cuda".
+        precision: The number format of a network, such as "float32".
+        weight_bytes: The size of a network's weights.
+    """
+
+    cheap: bool = False
+    determinism: Literal["unknown", "likely", "certain"] = "unknown"
+    jitter: float = 0.0
+    remote: str | None = None
+    device: str | None = None
+    precision: str | None = None
+    weight_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a result records of a model, so that it can be reproduced.
+
+    Attributes:
+        revision: The version of its weights.
+        libraries: The distributions whose versions its scores depend on.
+        template: The prompt of a language model. Chat messages are in JSON.
+        hypothesis_template: The hypothesis of a zero-shot model.
+        windows: Whether a text over its limit is read in windows.
+    """
+
+    revision: str | None = None
+    libraries: tuple[str, ...] = ()
+    template: str | None = None
+    hypothesis_template: str | None = None
+    windows: bool = False
+
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """What a model declares. Where `task` or `output` is None, its answers decide."""
+    """What a model declares about itself. Only the name is required.
+
+    Attributes:
+        name: What reports call it.
+        labels: The name of each column of scores. By default, those in its output, or 0, 1, ...
+        label_ids: What data may call each label instead: its index where the model declares an
+            order, or its name before it was renamed. None where numbers would be a guess.
+        task: "single-label", "multi-label", "regression" or "generation". By default it is
+            inferred from the scores.
+        output: "probability", "margin", "score" or "log-probability". Likewise inferred.
+        threshold: The score from which a label is decided, where that is not the usual one.
+        votes: Whether its probabilities are shares of votes, which have no log-odds.
+        takes: "text" or "image", to refuse the other kind of input.
+        mask_token: What replaces a feature under `removal="mask"`.
+        stand_ins: What each named field becomes when it is left out.
+        batch_size: The most inputs per call.
+        runtime: The cost and the repeatability of a call.
+        provenance: What else a result records.
+    """
 
     name: str
     labels: tuple[Label, ...] | None = None
-    # What data may call each label instead: its index where the model declares an order, or the
-    # model's own name for one that was renamed. None where numbers in data would be a guess.
     label_ids: tuple[Label, ...] | None = None
     task: Task | None = None
-    output: Output | None = None
-    votes: bool = False  # Its probabilities are shares of votes, which have no log-odds.
-    batch_size: int = 64
-    # A classifier calls it within a pass, at moments when another thread may use the network.
-    pause: Callable[[], None] | None = None
+    output: OutputKind | None = None
+    threshold: float | None = None
+    votes: bool = False
+    takes: Literal["text", "image"] | None = None
     mask_token: str = "UNKWORDZ"
     stand_ins: Mapping[str, Value] = field(default_factory=dict)
-    takes: Literal["text", "image"] | None = None
-    revision: str | None = None
-    precision: str | None = None
-    device: str | None = None
-    hypothesis_template: str | None = None
-    threshold: float | None = None
-    windows: bool = False
-    cheap: bool = False  # A call costs less than choosing it with care would.
-    steady: bool = False  # If it were random, a single repeat would show that.
-    certain: bool = False  # It is known not to be random, with no repeat.
-    size: int = 0  # The bytes of a network's weights.
-    jitter: float = 0.0  # How far its scores for one input may differ, with no randomness meant.
-    remote: str | None = None  # The address that each call goes to.
-    template: str | None = None
-    libraries: tuple[str, ...] = ()
+    batch_size: int = 64
+    runtime: Runtime = Runtime()
+    provenance: Provenance = Provenance()
 
 
-class Answer(NamedTuple):
+class ModelOutput(NamedTuple):
     """One row of scores per input, with the names of the columns where the model gave any."""
 
     scores: Scores
@@ -76,25 +126,29 @@ class Model(Protocol):
     def source(self) -> object:
         """The user's own object. Calls to one source never overlap."""
 
-    def score(self, inputs: Sequence[Input]) -> Answer: ...
+    def score(self, inputs: Sequence[Input]) -> ModelOutput: ...
 
 
 @dataclass(frozen=True)
-class Bound:
+class Binding:
     """A model for one input and one question. It may add `notices` as it answers."""
 
     model: Model
     target: Label | None
     versus: Label | None = None
-    notices: list[Notice] = field(default_factory=list)
-    output: Written | None = None
+    notices: list[ResultWarning] = field(default_factory=list)
+    output: OutputText | None = None
     foil: str | None = None  # The output that the scores are already set against.
     span: Feature | None = None  # The part of the input that the scores are about.
 
     @classmethod
     def to_labels(
-        cls, model: Model, target: Target | None, versus: Target | None, notices: list[Notice]
-    ) -> "Bound":
+        cls,
+        model: Model,
+        target: Target | None,
+        versus: Target | None,
+        notices: list[ResultWarning],
+    ) -> "Binding":
         """For a model whose labels are the same for every input."""
         return cls(model, _label(target), _label(versus), notices)
 
@@ -102,21 +156,21 @@ class Bound:
 def _label(target: Target | None) -> Label | None:
     if isinstance(target, targets.Output | targets.Span):
         raise SettingError(
-            f"This model scores labels, so give one of those, not {brief(target)}. An Output is "
+            f"This model scores labels, so give one of those, not {quote(target)}. An Output is "
             "for a model that writes text, and a Span for a tagger or for question answering."
         )
     return target
 
 
 @runtime_checkable
-class Binds(Protocol):
+class SupportsBinding(Protocol):
     """A model whose scores depend on what is asked: a writer's output, or a tagger's span."""
 
-    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound: ...
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding: ...
 
 
 @runtime_checkable
-class Speaks(Protocol):
+class SupportsRationales(Protocol):
     """A classifier that can be asked for its reasons."""
 
     def reason(self, item: Input, label: Label, ask: object) -> str:
@@ -131,20 +185,25 @@ class EmptyInputs(Exception):
 
 
 @runtime_checkable
-class Streams(Protocol):
+class SupportsStreaming(Protocol):
     """A model that forms its own batches."""
 
-    def stream(self, inputs: Sequence[Input]) -> Iterator[tuple[Indices, Scores]]:
-        """Yield the positions of some inputs and their scores, until all are answered."""
+    def stream(
+        self, inputs: Sequence[Input], pause: Callable[[], None] | None = None
+    ) -> Iterator[tuple[Indices, Scores]]:
+        """Yield the positions of some inputs and their scores, until all are scored.
+
+        `pause` is to be called often, at moments when another thread may use the model.
+        """
 
 
 @dataclass(frozen=True)
-class Reading:
+class Coverage:
     """How a model reads one input."""
 
     windows: dict[FieldName, Span]  # For each field that is cut short, the span that is read.
     token_limit: int | None = None
-    warnings: tuple[Notice, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
     # The characters that its tokenizer turns into the unknown token, or drops.
     unknown: Mapping[FieldName, tuple[Span, ...]] = field(default_factory=dict)
     # For a field that is read in several windows, where each but the first begins.
@@ -152,21 +211,21 @@ class Reading:
 
 
 @runtime_checkable
-class Reads(Protocol):
+class SupportsCoverage(Protocol):
     """A model that can tell how much of an input it reads."""
 
-    def read(self, document: Document) -> Reading: ...
+    def read(self, document: Document) -> Coverage: ...
 
 
 @runtime_checkable
-class Tokenizes(Protocol):
+class SupportsTokenSpans(Protocol):
     """A model that can tell where its own tokens lie."""
 
     def token_spans(self, text: str) -> list[Span] | None: ...
 
 
 @dataclass(frozen=True)
-class Shortcut:
+class MaskScorer:
     """A way to score masks without building their texts."""
 
     name: str
@@ -177,10 +236,10 @@ class Shortcut:
 
 
 @runtime_checkable
-class ScoresMasks(Protocol):
+class SupportsMaskScoring(Protocol):
     """A model with a faster way to score masks."""
 
-    def shortcut(self, segments: Segments) -> Shortcut | None:
+    def mask_scorer(self, segments: Segments) -> MaskScorer | None:
         """None wherever the result could differ from scoring the texts."""
 
 
@@ -201,40 +260,40 @@ class SupportsUncached(Protocol):
 
 
 @runtime_checkable
-class Roughens(Protocol):
+class SupportsLowPrecision(Protocol):
     """A model that may be faster at a lower precision."""
 
-    def rough(self) -> Model | None:
+    def low_precision_copy(self) -> Model | None:
         """A twin for one explanation, whose `info` names that precision."""
 
 
 @runtime_checkable
-class Reveals(Protocol):
+class SupportsUsedSpans(Protocol):
     """A model that may be simple enough to tell which words it uses."""
 
     def used(self, text: str) -> list[Span] | None:
         """None where it cannot tell."""
 
 
-Made = tuple[str, list[Span], Floats]  # What was found, where, and what it adds.
+Contribution = tuple[str, list[Span], Floats]  # What was found, where, and what it adds.
 
 
-class Working(NamedTuple):
+class Decomposition(NamedTuple):
     """A score for each label, and steps that add to them. The softmax of the sum is the answer."""
 
     start: Floats
-    steps: list[Made]
+    steps: list[Contribution]
 
 
 @runtime_checkable
-class Works(Protocol):
+class SupportsDecomposition(Protocol):
     """A model that can show all its working."""
 
-    def working(self, text: str) -> Working: ...
+    def decompose(self, text: str) -> Decomposition: ...
 
 
 @runtime_checkable
-class Randomises(Protocol):
+class SupportsRandomWeights(Protocol):
     """A model that may be able to make a twin of itself with random weights."""
 
-    def randomised(self, seed: int) -> Model | None: ...
+    def with_random_weights(self, seed: int) -> Model | None: ...

@@ -7,7 +7,7 @@ import numpy as np
 from whyso.core.document import Document
 from whyso.core.types import Floats, Masks, Scores
 
-Imposed: TypeAlias = Literal["uniform", "random"]
+ImposedAttention: TypeAlias = Literal["uniform", "random"]
 
 
 class Pooling(Protocol):
@@ -39,12 +39,12 @@ class Pooling(Protocol):
     def adversaries(self, tolerance: float, rng: np.random.Generator) -> Floats:
         """Weights that were pushed far from the model's own, while its output was held near."""
 
-    def everywhere(self, kind: Imposed, rng: np.random.Generator) -> Scores | None:
+    def everywhere(self, kind: ImposedAttention, rng: np.random.Generator) -> Scores | None:
         """The probabilities with such attention in every layer. None where there is only one."""
 
 
 @runtime_checkable
-class Pools(Protocol):
+class SupportsPooling(Protocol):
     """A classifier whose pooling attention can be replaced."""
 
     def pooling(self, document: Document) -> Pooling: ...

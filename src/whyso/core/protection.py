@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 from whyso.core.files import expand
 
 
@@ -35,8 +35,8 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> 
         for source in sources:
             if _is_part_of(expand(output), source):
                 raise SettingError(
-                    f"The output {brief(str(output), 200)} would replace the input "
-                    f"{brief(str(source), 200)}. Write it under another name."
+                    f"The output {quote(str(output), 200)} would replace the input "
+                    f"{quote(str(source), 200)}. Write it under another name."
                 )
 
 

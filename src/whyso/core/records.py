@@ -1,12 +1,14 @@
 """The plain data that an explanation is made of. These structs are the stored format."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from whyso.core.types import FieldName, Label, Output, Span, Task
+from whyso.core.types import FieldName, OutputKind, Span, Task
 
 Value: TypeAlias = str | int | float | bool | None
+Count: TypeAlias = Annotated[int, Meta(ge=0)]
+Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Record(Struct, frozen=True):
@@ -46,7 +48,7 @@ class RankedFeature(Feature, frozen=True, kw_only=True):
     stderr: float | None
 
 
-class Written(Record, frozen=True):
+class OutputText(Record, frozen=True):
     """The output that is explained, with the span of each of its words."""
 
     text: str
@@ -129,7 +131,7 @@ class Trust(Record, frozen=True):
     verdict: str
 
 
-class Notice(Record, frozen=True):
+class ResultWarning(Record, frozen=True):
     """A warning about something that the user cannot see."""
 
     code: str
@@ -141,7 +143,7 @@ class ModelRecord(Record, frozen=True):
 
     name: str
     task: Task
-    output: Output
+    output: OutputKind
     revision: str | None = None
     precision: str | None = None
     device: str | None = None
@@ -152,7 +154,7 @@ class ModelRecord(Record, frozen=True):
     template: str | None = None  # Of its prompts. Chat messages are in JSON.
 
 
-class Run(Record, frozen=True):
+class RunRecord(Record, frozen=True):
     """What is needed to run an explanation again, with every "auto" resolved."""
 
     method: str
@@ -173,6 +175,18 @@ class Run(Record, frozen=True):
     precision: str | None = None  # Of the sample. Prediction and evidence are in the model's own.
 
 
-def same_label(one: Label, other: Label) -> bool:
-    """Equal, except that True is not 1."""
-    return one == other and isinstance(one, bool) == isinstance(other, bool)
+class Metric(Record, frozen=True):
+    """A figure over some rows, with its 95% interval where there are enough of them."""
+
+    value: float
+    low: float | None
+    high: float | None
+    rows: Count
+
+
+class SkippedRows(Record, frozen=True):
+    """The rows that were left out of one measure or step, for one reason."""
+
+    what: str
+    reason: str
+    rows: tuple[str, ...]

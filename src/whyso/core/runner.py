@@ -1,4 +1,4 @@
-"""The only caller of a model."""
+"""The Runner: the only caller of a model."""
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -8,23 +8,33 @@ from typing import Any
 
 import numpy as np
 
-from whyso.core.answers import AnswerLog
-from whyso.core.decision import Decider
+from whyso.core.context import RunContext
+from whyso.core.decision import DecisionRule
 from whyso.core.document import values_of
-from whyso.core.errors import BudgetError, Error, InputError, ModelError, brief, cause
-from whyso.core.layout import Placed
+from whyso.core.errors import Error, InputError, ModelError, cause, quote
+from whyso.core.layout import TrackedText
 from whyso.core.locks import lock_for
-from whyso.core.model import Answer, EmptyInputs, Model, Shortcut, Streams, SupportsDecisions
+from whyso.core.model import (
+    EmptyInputs,
+    MaskScorer,
+    Model,
+    ModelOutput,
+    SupportsDecisions,
+    SupportsStreaming,
+)
+from whyso.core.outputs import OutputValidator
 from whyso.core.records import ModelRecord
 from whyso.core.types import Input, Label, Masks, Scores
 
-STAND_IN = "."  # Sent in place of an empty text, to a model that cannot take one.
+EMPTY_TEXT_STAND_IN = "."  # Sent in place of an empty text, to a model that cannot take one.
 _LONG_TEXT = 2_000
+_ROUNDING = 1e-5  # As a share of the largest score.
+_PAUSED_BATCH_SIZE = 4  # On a processor, a network's usual batch takes about a second.
 
 
 @dataclass
-class SharedAnswers:
-    """One model's answers, kept from one explanation to the next."""
+class ScoreCache:
+    """One model's scores, shared by several runs so that it scores each input once."""
 
     rows: dict[Hashable, Scores] = field(default_factory=dict)
     labels: tuple[Label, ...] = ()
@@ -32,140 +42,161 @@ class SharedAnswers:
 
 
 class _BatchFailed(Exception):
-    """The model failed on several inputs, and it is not yet known why."""
+    """The model failed on a batch of several inputs."""
 
 
 class Runner:
-    """Scores inputs for one explanation: once each, in batches, within the budget, checked.
+    """Scores inputs with a model: each once, in batches, within a run's budget, and validated.
 
-    `progress` is called with the number of calls so far, after each batch, and may raise to stop
-    the work. An answer in `shared`, which other explanations by the same model have filled, is not
-    run again but is charged all the same. While `twin` is set, it answers in the model's place.
+    Args:
+        model: The model to call.
+        run: What the calls are charged to. By default, a run with no limits.
+        shared: Scores from other runs of this model. They are not asked for again, but they are
+            charged, so that a result does not depend on the runs before it.
+        only_edits: Whether the first input may already be an edit, and so may be empty.
+
+    Attributes:
+        outputs: What the scores so far show of the model's labels and task.
+        noise: The result of `measure_noise`, or None where it is not known.
+        used_stand_in: Whether an empty text had to be replaced.
     """
 
     def __init__(
         self,
         model: Model,
-        budget: int,
+        run: RunContext | None = None,
         *,
-        progress: Callable[[int], None] | None = None,
-        shared: SharedAnswers | None = None,
+        shared: ScoreCache | None = None,
+        only_edits: bool = False,
     ) -> None:
-        self.model = model
-        self.budget = budget
-        self.calls = 0
-        self.answers = AnswerLog(model.info)
+        self.model, self.run = model, run or RunContext()
+        self.outputs = OutputValidator(model.info)
+        self.noise = 0.0 if model.info.runtime.determinism == "certain" else None
         self.used_stand_in = False
-        self.twin: Model | None = None
-        self._progress = progress
+        self._shared, self._only_edits = shared, only_edits
         self._lock = lock_for(model)
-        self._batch_size = model.info.batch_size
+        self._batch_size, runtime = model.info.batch_size, model.info.runtime
+        self._pause = self.run.progress.pause if runtime.device == "cpu" else None
+        if self._pause:
+            self._batch_size = min(self._batch_size, _PAUSED_BATCH_SIZE)
         self._cache: dict[Hashable, Scores] = {}
-        self._shared = shared
-        self._rough: set[Hashable] = set()
+        self._approximate: set[Hashable] = set()
 
     @property
     def record(self) -> ModelRecord:
-        """Which model this is, and what its answers so far show its numbers to be."""
+        """The stored description of the model, with its task as the scores so far show it."""
         info = self.model.info
         return ModelRecord(
             name=info.name,
-            task=self.answers.task,
-            output=self.answers.output,
-            revision=info.revision,
-            precision=info.precision,
-            device=info.device,
-            hypothesis_template=info.hypothesis_template,
+            task=self.outputs.task,
+            output=self.outputs.output,
+            revision=info.provenance.revision,
+            precision=info.runtime.precision,
+            device=info.runtime.device,
+            hypothesis_template=info.provenance.hypothesis_template,
             threshold=info.threshold,
-            windows=info.windows,
-            template=info.template,
+            windows=info.provenance.windows,
+            template=info.provenance.template,
         )
 
-    def score(self, inputs: Sequence[Input]) -> Scores:
-        """One row of scores per input. An input is run, and charged, only the first time."""
+    def score(self, inputs: Sequence[Input], low_precision: Model | None = None) -> Scores:
+        """Return one row of scores per input. An input is run and charged only the first time.
+
+        With `low_precision`, that copy of the model scores the new inputs.
+        """
         keys = [_key(item) for item in inputs]
         fresh = {k: item for k, item in zip(keys, inputs, strict=True) if k not in self._cache}
-        shared = None if self.twin else self._shared
+        shared = None if low_precision else self._shared
         if shared is not None:
-            fresh = self._borrow(shared, fresh)
+            fresh = self._take_shared(shared, fresh)
         if fresh:
-            self._cache.update(zip(fresh, self.rerun(list(fresh.values())), strict=True))
-        if self.twin:
-            self._rough.update(fresh)
+            self.run.check_budget(len(fresh))
+            scores = self._run(low_precision or self.model, [*fresh.values()], charged=True)
+            self._cache.update(zip(fresh, scores, strict=True))
+        if low_precision:
+            self._approximate.update(fresh)
         if shared is not None:
             # An empty text may have had a stand-in, which each explanation must warn of.
             shared.rows |= {k: self._cache[k] for k, x in fresh.items() if not _has_empty(x)}
-            shared.labels = self.answers.labels
+            shared.labels = self.outputs.labels
         return np.array([self._cache[key] for key in keys])
 
     def rerun(self, inputs: Sequence[Input]) -> Scores:
-        """Ask the model about each input, whether or not it has answered before."""
-        self._afford(len(inputs))
-        return self._run(self.twin or self.model, inputs, charged=True)
+        """Run and charge every input, whether or not it was scored before."""
+        self.run.check_budget(len(inputs))
+        return self._run(self.model, inputs, charged=True)
 
-    def second_opinion(self, model: Model, inputs: Sequence[Input]) -> Scores:
-        """On inputs that were charged already: one that is scored in two ways counts once."""
+    def score_uncharged(self, inputs: Sequence[Input], model: Model) -> Scores:
+        """Run inputs at a second precision. They were charged at the first, and count once."""
         return self._run(model, inputs, charged=False)
 
     @property
-    def any_rough(self) -> bool:
-        """Whether any answer is still the twin's."""
-        return bool(self._rough)
+    def has_approximate(self) -> bool:
+        """Whether any cached score is of low precision."""
+        return bool(self._approximate)
 
-    def confirm(self, inputs: Sequence[Input]) -> Scores:
-        """The model's own scores for inputs that were scored before, perhaps by the twin."""
-        rough = {key: item for item in inputs if (key := _key(item)) in self._rough}
-        if rough:
-            own = self.second_opinion(self.model, [*rough.values()])
-            self._cache.update(zip(rough, own, strict=True))
-            self._rough -= {*rough}
+    def score_exactly(self, inputs: Sequence[Input]) -> Scores:
+        """Score inputs, and replace those of their cached scores that are of low precision."""
+        stale = {key: item for item in inputs if (key := _key(item)) in self._approximate}
+        if stale:
+            exact = self.score_uncharged([*stale.values()], self.model)
+            self._cache.update(zip(stale, exact, strict=True))
+            self._approximate -= {*stale}
         return self.score(inputs)
 
     def score_masks(
-        self, shortcut: Shortcut, masks: Masks, input_of: Callable[[Masks], Input]
+        self, scorer: MaskScorer, masks: Masks, build: Callable[[Masks], list[Input]]
     ) -> Scores:
-        """Score distinct masks by the model's shortcut, under the same budget and checks."""
-        self._afford(len(masks))
+        """Score distinct masks by a mask scorer. `build` makes an input to quote in an error."""
+        self.run.check_budget(len(masks))
         parts = []
         with self._calling():
-            for start in range(0, len(masks), shortcut.batch_size):
-                batch = masks[start : start + shortcut.batch_size]
+            for start in range(0, len(masks), scorer.batch_size):
+                batch = masks[start : start + scorer.batch_size]
 
                 def input_at(row: int, batch: Masks = batch) -> Input:
-                    return input_of(batch[row])
+                    return build(batch[[row]])[0]
 
-                answer = Answer(shortcut.score(batch))
-                parts.append(self.answers.accept(answer, len(batch), input_at))
-                self._charge(len(batch))
+                output = ModelOutput(scorer.score(batch))
+                parts.append(self.outputs.accept(output, len(batch), input_at))
+                self.run.charge(len(batch))
         return np.concatenate(parts)
+
+    def measure_noise(self, item: Input, repeats: int) -> None:
+        """Run a scored input `repeats` more times, and set `noise` to the largest difference."""
+        (first,) = self.score([item])
+        tolerance = max(_ROUNDING * np.abs(first).max(), self.model.info.runtime.jitter)
+        for _ in range(repeats):
+            difference = float(np.abs(self.rerun([item])[0] - first).max())
+            self.noise = max(self.noise or 0.0, difference if difference > tolerance else 0.0)
 
     @contextmanager
     def charging(self, count: int) -> Iterator[None]:
-        """For a look inside the model: under its lock, and counted as so many calls."""
-        self._afford(count)
+        """Hold the model's lock for a block that uses it directly, and charge `count` calls."""
+        self.run.check_budget(count)
         with self._calling():
             yield
-        self._charge(count)
-
-    def agrees(self, shortcut: Shortcut, masks: Masks, scores: Scores) -> bool:
-        """Whether a shortcut gives these scores, which the masks' own texts got."""
-        with self._calling():
-            return np.allclose(shortcut.score(masks), scores, rtol=1e-6, atol=1e-7)
+        self.run.charge(count)
 
     def check_decisions(self, inputs: Sequence[Input], scores: Scores) -> None:
-        """Raise where the model decides otherwise than these scores of it say.
+        """Raise a `ModelError` where the model's own decisions differ from those of `scores`.
 
         Call it before a decision is reported. Only a model with a rule of its own is asked.
         """
-        decider = Decider.of(self.record)
-        if not (decider and len(inputs) and isinstance(self.model, SupportsDecisions)):
+        rule = DecisionRule.of(self.record)
+        if not (rule and len(inputs) and isinstance(self.model, SupportsDecisions)):
             return
         with self._calling():
-            self.model.check_decisions(inputs, decider.leads(scores) > 0)
+            self.model.check_decisions(inputs, rule.margins(scores) > 0)
+
+    @property
+    def _is_editing(self) -> bool:
+        """Whether the untouched input has been scored, so that any further input is an edit."""
+        return self._only_edits or self.run.calls > 0
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
-        """Hold the model's lock. A model that ends the program has failed, whatever its status."""
+        """Hold the model's lock, and turn a `SystemExit` of the model's into an error."""
         try:
             with self._lock:
                 yield
@@ -173,21 +204,21 @@ class Runner:
             raise
         except BaseException as error:
             raise ModelError(
-                f"The model {brief(self.model.info.name)} tried to end the program "
+                f"The model {quote(self.model.info.name)} tried to end the program "
                 f"({cause(error)}). It must return one row of scores for each input."
             ) from error
 
-    def _borrow(
-        self, shared: SharedAnswers, wanted: dict[Hashable, Input]
+    def _take_shared(
+        self, shared: ScoreCache, wanted: dict[Hashable, Input]
     ) -> dict[Hashable, Input]:
-        """Take what is known already, and return the rest."""
+        """Cache the scores that other runs have obtained, and return the remaining inputs."""
         known = {key: item for key, item in wanted.items() if key in shared.rows}
         if known:
-            self._afford(len(wanted))
-            answer = Answer(np.array([shared.rows[key] for key in known]), shared.labels)
-            self._cache.update(zip(known, self._accept(answer, [*known.values()]), strict=True))
+            self.run.check_budget(len(wanted))
+            output = ModelOutput(np.array([shared.rows[key] for key in known]), shared.labels)
+            self._cache.update(zip(known, self._accept(output, [*known.values()]), strict=True))
             shared.reused += len(known)
-            self._charge(len(known))
+            self.run.charge(len(known))
         return {key: item for key, item in wanted.items() if key not in known}
 
     def _run(self, model: Model, inputs: Sequence[Input], *, charged: bool) -> Scores:
@@ -197,11 +228,11 @@ class Runner:
             for positions, scores in self._batches(model, inputs):
                 order.extend(positions)
                 parts.append(scores)
-                self._charge(len(scores) * charged)
+                self.run.charge(len(scores) * charged)
         return np.concatenate(parts)[np.argsort(order)]
 
     def _batches(self, model: Model, inputs: Sequence[Input]) -> Iterator[tuple[list[int], Scores]]:
-        if isinstance(model, Streams):
+        if isinstance(model, SupportsStreaming):
             yield from self._streamed(model, inputs)
             return
         # Empty texts go apart: they are the likeliest to fail, and to take their batch along.
@@ -214,7 +245,7 @@ class Runner:
             done, size = 0, self._batch_size
             while positions := group[done : done + size]:
                 try:
-                    scores = self._ask(model, [inputs[i] for i in positions])
+                    scores = self._score_batch(model, [inputs[i] for i in positions])
                 except _BatchFailed:
                     # Halving finds either the input at fault or a size that the model can take.
                     size = (len(positions) + 1) // 2
@@ -224,22 +255,22 @@ class Runner:
                 yield positions, scores
 
     def _streamed(
-        self, model: Streams, inputs: Sequence[Input]
+        self, model: SupportsStreaming, inputs: Sequence[Input]
     ) -> Iterator[tuple[list[int], Scores]]:
         try:
-            for where, scores in model.stream(inputs):
-                yield where.tolist(), self._accept(Answer(scores), [inputs[i] for i in where])
+            for where, scores in model.stream(inputs, self._pause):
+                yield where.tolist(), self._accept(ModelOutput(scores), [inputs[i] for i in where])
         except EmptyInputs as empty:
             filled = [_filled(x) if i in empty.positions else x for i, x in enumerate(inputs)]
-            if not self.calls or filled == list(inputs):
+            if not self._is_editing or filled == list(inputs):
                 raise InputError(
-                    f"The model finds no tokens in {brief(inputs[min(empty.positions)])}. "
+                    f"The model finds no tokens in {quote(inputs[min(empty.positions)])}. "
                     "Give a text with words in it."
                 ) from None
             self.used_stand_in = True
             yield from self._streamed(model, filled)
 
-    def _ask(self, model: Model, batch: Sequence[Input]) -> Scores:
+    def _score_batch(self, model: Model, batch: Sequence[Input]) -> Scores:
         try:
             return self._accept(model.score(batch), batch)
         except ModelError as error:
@@ -252,33 +283,21 @@ class Runner:
             failure = error
         if len(batch) > 1:
             raise _BatchFailed
-        if self.calls and _has_empty(batch[0]):
+        if self._is_editing and _has_empty(batch[0]):
             self.used_stand_in = True
-            return self._ask(model, [_filled(batch[0])])
-        if not self.calls:
+            return self._score_batch(model, [_filled(batch[0])])
+        if not self._is_editing:
             raise ModelError(
-                f"The model failed on the untouched input {brief(batch[0])} ({cause(failure)}). "
+                f"The model failed on the untouched input {quote(batch[0])} ({cause(failure)}). "
                 "It is called with a list of inputs, and must return one row of scores for each."
             ) from failure
         raise ModelError(
-            f"The model failed on the edited input {brief(batch[0])} ({cause(failure)}). "
+            f"The model failed on the edited input {quote(batch[0])} ({cause(failure)}). "
             'Make it accept such inputs, or change the edits with removal="mask" or fixed=.'
         ) from failure
 
-    def _accept(self, answer: Answer, batch: Sequence[Input]) -> Scores:
-        return self.answers.accept(answer, len(batch), batch.__getitem__)
-
-    def _afford(self, count: int) -> None:
-        if self.calls + count > self.budget:
-            raise BudgetError(
-                f"The method needs {self.calls + count:,} calls, and the budget is "
-                f"{self.budget:,}. Raise the budget."
-            )
-
-    def _charge(self, count: int) -> None:
-        self.calls += count
-        if self._progress:
-            self._progress(self.calls)
+    def _accept(self, output: ModelOutput, batch: Sequence[Input]) -> Scores:
+        return self.outputs.accept(output, len(batch), batch.__getitem__)
 
 
 def _key(item: Input) -> Hashable:
@@ -287,7 +306,7 @@ def _key(item: Input) -> Hashable:
 
 
 def _digest(value: Any) -> Hashable:
-    if isinstance(value, Placed):
+    if isinstance(value, TrackedText):
         return _digest(str(value)), value.start, value.cuts
     if isinstance(value, str) and len(value) > _LONG_TEXT:
         return hashlib.sha256(value.encode()).digest()
@@ -306,5 +325,9 @@ def _has_empty(item: Input) -> bool:
 
 def _filled(item: Input) -> Input:
     if isinstance(item, Mapping):
-        return {name: STAND_IN if value == "" else value for name, value in item.items()}
-    return tuple(text or STAND_IN for text in item) if isinstance(item, tuple) else STAND_IN
+        return {name: EMPTY_TEXT_STAND_IN if value == "" else value for name, value in item.items()}
+    return (
+        tuple(text or EMPTY_TEXT_STAND_IN for text in item)
+        if isinstance(item, tuple)
+        else EMPTY_TEXT_STAND_IN
+    )

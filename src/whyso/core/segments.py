@@ -9,9 +9,9 @@ from typing import Protocol, TypeAlias, runtime_checkable
 import numpy as np
 
 from whyso.core.document import Document, stored_values
-from whyso.core.layout import Layout, Placed
+from whyso.core.layout import Layout, TrackedText
 from whyso.core.picture import Picture
-from whyso.core.records import Feature, Field, Notice, Value
+from whyso.core.records import Feature, Field, ResultWarning, Value
 from whyso.core.types import FieldName, Input, Masks, Span
 
 _CHARACTERS_AT_ONCE = 8_000_000
@@ -21,7 +21,7 @@ Filler: TypeAlias = Callable[[Layout, Masks], Sequence[Sequence[str]]]
 
 
 @runtime_checkable
-class Suggests(Protocol):
+class SupportsSuggestions(Protocol):
     """A filler that can offer a choice of words."""
 
     def suggest(self, layout: Layout, pieces: Sequence[int], count: int) -> list[list[str]]:
@@ -57,7 +57,7 @@ class Segments:
     fixed: tuple[Feature, ...] = ()
     phrases: tuple[Feature, ...] = ()
     picture: Picture | None = None
-    warnings: tuple[Notice, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
     tracked: Feature | None = None  # A fixed span, whose place each edited text tells.
     unknown: Mapping[FieldName, tuple[Span, ...]] = field(default_factory=dict)
     cuts: Mapping[FieldName, tuple[int, ...]] = field(default_factory=dict)
@@ -127,7 +127,7 @@ class Segments:
         values = dict(zip(document.names, document.values, strict=True))
         values[name] = document.texts[name][:at] + words + document.texts[name][at:]
         for own, cuts in self.cuts.items():
-            values[own] = placed = Placed(values[own])
+            values[own] = placed = TrackedText(values[own])
             placed.cuts = tuple(cut + len(words) * (own == name and cut > at) for cut in cuts)
         return document.assemble([*values.values()])
 

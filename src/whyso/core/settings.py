@@ -3,20 +3,20 @@
 import math
 from numbers import Integral, Real
 
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 
 
 def check_count(name: str, value: object, *, least: int) -> int:
     """A whole number, from `least` up."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise SettingError(f"{name} must be a whole number from {least} up, not {brief(value)}.")
+        raise SettingError(f"{name} must be a whole number from {least} up, not {quote(value)}.")
     return int(value)
 
 
 def check_positive(name: str, value: object) -> float:
     """A finite number above zero."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise SettingError(f"{name} must be a number above 0, not {brief(value)}.")
+        raise SettingError(f"{name} must be a number above 0, not {quote(value)}.")
     return float(value)
 
 
@@ -25,7 +25,7 @@ def check_between(name: str, value: object, low: float, high: float) -> float:
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (math.isfinite(number) and low <= number <= high):
         span = f" from {low:g} to {high:g}" * math.isfinite(low)
-        raise SettingError(f"{name} must be a number{span}, not {brief(value)}.")
+        raise SettingError(f"{name} must be a number{span}, not {quote(value)}.")
     return number
 
 

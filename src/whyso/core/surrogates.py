@@ -1,20 +1,17 @@
 """Fitted surrogates as plain data. Each predicts from masks, (masks, features)."""
 
 from collections.abc import Sequence
-from typing import Annotated, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from msgspec import Meta
 from msgspec.structs import replace
 
 from whyso.core.errors import SettingError
-from whyso.core.records import Record
+from whyso.core.records import Record, Share
 from whyso.core.types import Floats, Masks
 
-Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
 
-
-class Linear(Record, frozen=True):
+class LinearSurrogate(Record, frozen=True):
     """An intercept, plus the weight of each feature that is kept."""
 
     intercept: float
@@ -34,9 +31,9 @@ class Linear(Record, frozen=True):
         """The number of features with a weight."""
         return len(self.used)
 
-    def renumbered(self, features: Sequence[int]) -> "Linear":
+    def renumbered(self, features: Sequence[int]) -> "LinearSurrogate":
         """The same model over these features only, which hold all that it uses."""
-        return Linear(self.intercept, tuple(self.weights[index] for index in features))
+        return LinearSurrogate(self.intercept, tuple(self.weights[index] for index in features))
 
 
 class Node(Record, frozen=True):
@@ -160,7 +157,7 @@ class RuleList(Record, frozen=True):
         )
 
 
-Surrogate: TypeAlias = Linear | Tree | RuleList
+Surrogate: TypeAlias = LinearSurrogate | Tree | RuleList
 
 
 def _checked(masks: Masks, features: int) -> Masks:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 from whyso.core.settings import check_count
 from whyso.core.types import Label
 
@@ -17,7 +17,7 @@ class Output:
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not self.text.strip():
             raise SettingError(
-                f"An output is a text with words in it, not {brief(self.text)}. To explain what "
+                f"An output is a text with words in it, not {quote(self.text)}. To explain what "
                 "the model writes itself, leave `target` out."
             )
 

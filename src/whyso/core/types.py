@@ -14,10 +14,10 @@ Label: TypeAlias = str | int | float | bool
 FieldName: TypeAlias = str | int
 Span: TypeAlias = tuple[int, int]
 Input: TypeAlias = Union[str, tuple[str, ...], Mapping[str, Any], NDArray[Any], "Image"]
-Given: TypeAlias = Union[Input, "os.PathLike[str]", list[dict[str, str]]]
+UserInput: TypeAlias = Union[Input, "os.PathLike[str]", list[dict[str, str]]]
 
 Task: TypeAlias = Literal["single-label", "multi-label", "regression", "generation"]
-Output: TypeAlias = Literal["probability", "margin", "score", "log-probability"]
+OutputKind: TypeAlias = Literal["probability", "margin", "score", "log-probability"]
 Scale: TypeAlias = Literal[
     "log-odds",
     "probability",
@@ -31,7 +31,7 @@ Scale: TypeAlias = Literal[
 ]
 
 Floats: TypeAlias = NDArray[np.float64]
-Singles: TypeAlias = NDArray[np.float32]
+Float32s: TypeAlias = NDArray[np.float32]
 Indices: TypeAlias = NDArray[np.intp]
 Masks: TypeAlias = NDArray[np.bool_]  # (masks, features); True keeps a feature
 Scores: TypeAlias = Floats  # (inputs, labels), as the model gives them

@@ -4,7 +4,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from whyso.core.errors import FileError, brief, cause, listing, require
+from whyso.core.errors import FileError, cause, quote, quote_all, require
 from whyso.data.decoding import with_plain_ends
 from whyso.data.features import with_label_names
 from whyso.data.grids import rows_of
@@ -33,11 +33,13 @@ def from_spreadsheet(data: bytes, name: str, sheet: str | None, wanted: Sequence
         headers = {title: header_of(grid, wanted) for title, grid in grids.items()}
         likely = [title for title in grids if names_a_text(headers[title], wanted)] or [*grids]
     elif not (likely := [*filter(None, [find_column(grids, [sheet])])]):
-        raise FileError(f"{name} has no sheet {brief(sheet)} with rows. It has: {listing(grids)}.")
+        raise FileError(
+            f"{name} has no sheet {quote(sheet)} with rows. It has: {quote_all(grids)}."
+        )
     if len(likely) > 1:
         raise FileError(
             f"Cannot tell which sheet of {name} holds the data. Name it as in FILE#SHEET, from: "
-            f"{listing(likely)}."
+            f"{quote_all(likely)}."
         )
     return [
         row for title in likely for row in rows_of(grids[title], name, wanted, line="sheet row")

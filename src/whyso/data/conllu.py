@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.data.decoding import all_lines, name_of, read_data, text_of
 
 ENDINGS = (".conllu", ".conll", ".conllu.gz", ".conll.gz")
@@ -13,7 +13,7 @@ _ID = re.compile(r"([0-9]{1,6})(?:([-.])([0-9]{1,6}))?")
 
 
 @dataclass(frozen=True)
-class Tree:
+class DependencyTree:
     """The syntactic words: the parts of a multi-word token, and no empty node."""
 
     line: int
@@ -25,7 +25,7 @@ def is_conllu(path: Path) -> bool:
     return path.name.lower().endswith(ENDINGS)
 
 
-def read_trees(path: Path, encoding: str | None = None) -> Iterator[Tree]:
+def read_trees(path: Path, encoding: str | None = None) -> Iterator[DependencyTree]:
     """The sentences of a file. A broken line is an error that gives its number."""
     name, first = name_of(path), 0
     rows: list[list[str]] = []
@@ -33,7 +33,7 @@ def read_trees(path: Path, encoding: str | None = None) -> Iterator[Tree]:
     for number, line in all_lines(text_of(read_data(path), name, encoding)):
         if not line.strip():
             if rows:
-                yield Tree(first, rows, _heads(rows, numbers, name))
+                yield DependencyTree(first, rows, _heads(rows, numbers, name))
             rows, numbers = [], []
         elif not line.startswith("#"):
             fields = line.rstrip().split("\t")
@@ -44,7 +44,7 @@ def read_trees(path: Path, encoding: str | None = None) -> Iterator[Tree]:
                 rows.append(fields)
                 numbers.append(number)
     if rows:
-        yield Tree(first, rows, _heads(rows, numbers, name))
+        yield DependencyTree(first, rows, _heads(rows, numbers, name))
 
 
 def _fault(line: str, fields: list[str], before: int) -> str | None:
@@ -52,7 +52,7 @@ def _fault(line: str, fields: list[str], before: int) -> str | None:
         hint = ", and spaces do not part them" * (len(line.split()) == 10)
         return f"it has {len(fields)} field(s) between tabs, where CoNLL-U has 10{hint}"
     if not (match := _ID.fullmatch(fields[0])):
-        return f"its ID is {brief(fields[0])}, and not like 3, 3-4 or 3.1"
+        return f"its ID is {quote(fields[0])}, and not like 3, 3-4 or 3.1"
     if match[2] != "." and int(match[1]) != before + 1:
         hint = " (is a blank line missing?)" * (int(match[1]) == 1)
         return f"its ID is {fields[0]}, where {before + 1} comes next{hint}"
@@ -67,7 +67,7 @@ def _heads(rows: list[list[str]], numbers: list[int], name: str) -> list[int] | 
     heads = []
     for row, number in zip(rows, numbers, strict=True):
         if not (row[6].isdecimal() and len(row[6]) < 7 and int(row[6]) <= len(rows)):
-            fault = f"its HEAD is {brief(row[6])}, in a sentence of {len(rows)} words"
+            fault = f"its HEAD is {quote(row[6])}, in a sentence of {len(rows)} words"
             raise _broken(name, number, fault)
         heads.append(int(row[6]) - 1)
     rooted = {-1}

@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.types import FieldName, Span
 from whyso.data.decoding import name_of, read_data, text_of
-from whyso.data.examples import Example, Marks
+from whyso.data.examples import Example, MarkedSpans
 from whyso.data.rows import Row
 from whyso.data.tables import read_rows
 
@@ -75,7 +75,7 @@ def from_esnli(rows: Sequence[Row]) -> list[Example]:
                 spans[int(match[1]) - 1] += starred or []
                 fault = f"{key} is not its sentence" if starred is None else fault
         raw = row.content if row.fault or not all(map(str.strip, texts)) else ""
-        label, marks = values.get("gold_label"), Marks(spans, fault)
+        label, marks = values.get("gold_label"), MarkedSpans(spans, fault)
         examples.append(Example(name, texts, label, marks, None, row.fault, values, raw))
     return examples
 
@@ -93,7 +93,7 @@ class _Documents:
         else:
             raise FileError(
                 "These are ERASER annotations, and their texts are missing. Put the folder docs "
-                f"or the file docs.jsonl beside them, in {brief(str(folder), 200)}."
+                f"or the file docs.jsonl beside them, in {quote(str(folder), 200)}."
             )
 
     def text(self, name: str) -> str:
@@ -101,7 +101,7 @@ class _Documents:
         if isinstance(found, Path):
             found = self._known[name] = text_of(read_data(found), name_of(found), self._encoding)
         if not isinstance(found, str):
-            raise FileError(f"there is no document {brief(name)}")
+            raise FileError(f"there is no document {quote(name)}")
         return found.replace("\r\n", "\n").strip()
 
     def names_for(self, note: _Annotation) -> list[str]:
@@ -154,7 +154,7 @@ def _eraser_example(row: Row, note: _Annotation, documents: _Documents, *, asks:
             fault = "a span of its evidence is out of range"
     whole = texts[0] if len(texts) == 1 else tuple(texts)
     name = f"{row.place} ({note.annotation_id})"
-    return Example(name, whole, note.classification, Marks(spans, fault), values=row.values)
+    return Example(name, whole, note.classification, MarkedSpans(spans, fault), values=row.values)
 
 
 def _starred(text: str, marked: str) -> list[Span] | None:

@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from whyso.core.encoding import decode
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.files import read_bytes
+from whyso.data.encoding import decode
 
 NAME_ENCODING = (
     "Name it with encoding= or --encoding, as in --encoding cp1252, or save it as UTF-8."
@@ -19,7 +19,7 @@ _FENCE = re.compile(r"(`{3,}|~{3,})[ \w+-]*")
 
 
 def name_of(path: Path) -> str:
-    return "Standard input" if str(path) == "-" else brief(str(path), 200)
+    return "Standard input" if str(path) == "-" else quote(str(path), 200)
 
 
 def read_data(path: Path) -> bytes:

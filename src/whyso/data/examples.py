@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from whyso.core.errors import InputError, SettingError, brief, listing
+from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import FieldName, Input, Span
 from whyso.data.headerless import BY_POSITION
 from whyso.data.headers import SNIFFED
@@ -17,7 +17,7 @@ _RATIONALES = ("rationales", "rationale", "highlights")
 
 
 @dataclass(frozen=True)
-class Marks:
+class MarkedSpans:
     """Spans of an input's fields, or else why they cannot be used."""
 
     spans: dict[FieldName, list[Span]] = field(default_factory=dict)
@@ -38,8 +38,8 @@ class Example:
     name: str
     input: Input = ""
     label: Any = None
-    rationale: Marks | None = None
-    truth: Marks | None = None
+    rationale: MarkedSpans | None = None
+    truth: MarkedSpans | None = None
     fault: str | None = None
     values: dict[str, Any] = field(default_factory=dict)
     raw: str = ""
@@ -95,7 +95,7 @@ def names_in(columns: Columns) -> list[str]:
     if isinstance(columns, str | None):
         return [] if columns is None else [columns]
     if not isinstance(columns, list | tuple) or not 1 <= len(columns) <= 2:
-        raise SettingError(f"Name one column of texts, or two for pairs, not {brief(columns)}.")
+        raise SettingError(f"Name one column of texts, or two for pairs, not {quote(columns)}.")
     return [*map(str, columns)]
 
 
@@ -130,7 +130,7 @@ def _check_twins(rows: Sequence[Row], chosen: Sequence[str]) -> None:
             len({str(row.values.get(key)) for key in twins}) > 1 for row in rows
         ):
             raise InputError(
-                f"Cannot tell which to use of the columns {listing(twins)}. Name one exactly, "
+                f"Cannot tell which to use of the columns {quote_all(twins)}. Name one exactly, "
                 "with --text or --label."
             )
 
@@ -181,20 +181,20 @@ def _text_columns(
         )
     raise InputError(
         "Cannot tell which column holds the text. Name it with text= or --text, from: "
-        f"{listing(columns)}. If the file has no header, {BY_POSITION}."
+        f"{quote_all(columns)}. If the file has no header, {BY_POSITION}."
     )
 
 
-def _marks(row: Row, columns: dict[FieldName, str], texts: dict[FieldName, str]) -> Marks:
+def _marks(row: Row, columns: dict[FieldName, str], texts: dict[FieldName, str]) -> MarkedSpans:
     spans = {}
     for name, column in columns.items():
         given = row.values.get(column)
         if (read := _spans(given)) is None:
-            return Marks(fault=f"{brief(column)} is not a list of [start, end] spans")
+            return MarkedSpans(fault=f"{quote(column)} is not a list of [start, end] spans")
         if any(not 0 <= start < end <= len(texts[name]) for start, end in read):
-            return Marks(fault=f"a span in {brief(column)} is out of range")
+            return MarkedSpans(fault=f"a span in {quote(column)} is out of range")
         spans[name] = read
-    return Marks(spans)
+    return MarkedSpans(spans)
 
 
 def _spans(given: Any) -> list[Span] | None:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from whyso.core.errors import FileError, listing
+from whyso.core.errors import FileError, quote_all
 from whyso.data.decoding import name_of, read_data, text_of
 from whyso.data.rows import Row
 
@@ -20,7 +20,7 @@ def from_folders(root: Path, encoding: str | None) -> list[Row]:
         )
     if nested := [f.name for f, own in files.items() if any(path.is_dir() for path in own)]:
         raise FileError(
-            f"In {name_of(root)}, {listing(nested)} hold(s) further folders. Name the folder that "
+            f"In {name_of(root)}, {quote_all(nested)} hold(s) further folders. Name the folder that "
             "has one folder per label, with a text in each file."
         )
     paths = [path for own in files.values() for path in own]

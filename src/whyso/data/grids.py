@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from whyso.core.errors import InputError, listing
+from whyso.core.errors import InputError, quote_all
 from whyso.data.cells import is_code
 from whyso.data.headerless import BY_POSITION, columns_of
 from whyso.data.headers import (
@@ -41,7 +41,7 @@ def rows_of(
     check_distinct(header, name)
     if is_like_rows(grid, start, start + 1) and not is_surely_header(grid, start, wanted):
         raise InputError(
-            f"In {name}, {line} {grid[start][0]} may be the header or a row: {listing(header)}. If "
+            f"In {name}, {line} {grid[start][0]} may be the header or a row: {quote_all(header)}. If "
             "it is the header, name the column of texts with text= or --text. If there is no "
             f"header, {BY_POSITION}."
         )

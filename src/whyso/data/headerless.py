@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from whyso.core.errors import InputError, brief
+from whyso.core.errors import InputError, quote
 from whyso.data.cells import has_digit, is_code, is_short, is_usual_label, repeats
 from whyso.data.headers import by_position
 from whyso.data.rows import folded
@@ -34,7 +34,7 @@ def columns_of(
         labels = [at for at in labels if len({*columns[at]}) > 1] or labels
     if not by_position(wanted):
         if len(texts) != 1 or len(labels) > 1:
-            shown = ", ".join(f"column{at + 1} {brief(columns[at][0], 30)}" for at in filled[:8])
+            shown = ", ".join(f"column{at + 1} {quote(columns[at][0], 30)}" for at in filled[:8])
             raise InputError(
                 f"{name} has no header, and its columns are unclear: {shown}. Add a header, or "
                 f"{BY_POSITION}."

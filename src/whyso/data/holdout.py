@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from whyso.core.errors import InputError, listing
+from whyso.core.errors import InputError, quote_all
 
 SEEN = "its text is in the training data too"  # Why a test row is left out.
 _FEWEST = 5
@@ -23,5 +23,5 @@ def check_labels(unknown: int, total: int, names: Iterable[str]) -> None:
     if unknown > _RARE * total:
         raise InputError(
             f"{unknown:,} of the test data's {total:,} labels never occur in the training data, "
-            f"such as {listing(names, 3)}. Spell the labels alike in both, or take those rows out."
+            f"such as {quote_all(names, 3)}. Spell the labels alike in both, or take those rows out."
         )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from whyso.core.errors import InputError, listing
+from whyso.core.errors import InputError, quote_all
 from whyso.core.types import Label
 
 _TRUTHS = {"false": "0", "no": "0", "true": "1", "yes": "1"}
@@ -74,8 +74,8 @@ class ModelLabels:
         """The error that asks which of the data's labels is which of the model's."""
         first, last = self.names[0], self.names[-1]
         return InputError(
-            f"The labels of {what} are {listing(values, 8)}, and the model's are "
-            f"{listing(self.names, 8)}. It is not known which stands for which. Write the model's "
+            f"The labels of {what} are {quote_all(values, 8)}, and the model's are "
+            f"{quote_all(self.names, 8)}. It is not known which stands for which. Write the model's "
             "names in the data, or name another column with --label. Or give the model the data's "
             "names with --labels or whyso.model(..., labels=...): as a list in the order of its "
             f"scores, or where it names its own labels, as in --labels {first}=NAME,{last}=NAME."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TypeAlias
 
-from whyso.core.errors import InputError, brief
+from whyso.core.errors import InputError, quote
 from whyso.data import delimited
 from whyso.data.cells import is_code, is_usual_label, repeats
 from whyso.data.decoding import lines_of
@@ -78,7 +78,7 @@ def _check_not_prose(
     ends = ([cells[at] for _, cells in grid] for at in (0, -1))
     if not any(2 * sum(map(is_code, cells)) > len(cells) for cells in ends):
         raise InputError(
-            f"In {name}, what stands beside {brief(separator)} may be a label or a part of the "
+            f"In {name}, what stands beside {quote(separator)} may be a label or a part of the "
             f"text. If it is a label, {BY_POSITION}."
         )
 
@@ -170,6 +170,6 @@ def _with_word(lines: Lines, name: str, wanted: Sequence[str]) -> Grid:
                 return grid
             raise InputError(
                 f"Each line of {name} {'ends' if end else 'begins'} with what may be a label or "
-                f"an id, such as {brief(words[0])}. If it is one, {BY_POSITION}."
+                f"an id, such as {quote(words[0])}. If it is one, {BY_POSITION}."
             )
     return []

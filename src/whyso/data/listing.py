@@ -3,7 +3,7 @@
 from whyso.core.records import Record
 
 
-class Listed(Record, frozen=True):
+class DecidedRow(Record, frozen=True):
     row: int  # From 1.
     texts: tuple[str, ...]
     label: str | None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from whyso.core.errors import FileError, InputError, listing
+from whyso.core.errors import FileError, InputError, quote_all
 from whyso.data.cells import is_usual_label, repeats
 from whyso.data.decoding import lines_of
 from whyso.data.rows import (
@@ -31,7 +31,7 @@ class _Repeated(dict[str, Any]):
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
         self.pairs = pairs
-        self.keys_twice = listing(k for k, n in Counter(k for k, _ in pairs).items() if n > 1)
+        self.keys_twice = quote_all(k for k, n in Counter(k for k, _ in pairs).items() if n > 1)
 
 
 def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def _text_and_label(pairs: Sequence[Sequence[Any]], name: str) -> Sequence[str]:
         column = [str(pair[at]) for pair in pairs]
         if len({*column}) > 1 and repeats(column) and all(map(str.isidentifier, column)):
             raise InputError(
-                f"{name} holds pairs, of which one side may be labels: {listing({*column}, 5)}. "
+                f"{name} holds pairs, of which one side may be labels: {quote_all({*column}, 5)}. "
                 f"If so, give {option}. For pairs of texts, give --text text --text text_pair. "
                 "In Python, these are text= and label=."
             )

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from whyso.core.errors import FileError, InputError, listing
+from whyso.core.errors import FileError, InputError, quote_all
 
 PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
 TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
@@ -69,7 +69,7 @@ def text_in(value: object) -> str:
 def check_distinct(columns: Iterable[object], name: str) -> None:
     """Refuse a table in which two columns have one name, since one would hide the other."""
     if repeated := [key for key, count in Counter(map(str, columns)).items() if key and count > 1]:
-        raise FileError(f"{name} has more than one column {listing(repeated)}. Rename one.")
+        raise FileError(f"{name} has more than one column {quote_all(repeated)}. Rename one.")
 
 
 def as_row(place: str, item: object) -> Row:
@@ -115,7 +115,7 @@ def find_column(
             return found
     if needed:
         raise InputError(
-            f"The data has no column {listing(names)}. Its columns are: {listing(columns)}."
+            f"The data has no column {quote_all(names)}. Its columns are: {quote_all(columns)}."
         )
     return None
 

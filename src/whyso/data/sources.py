@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from whyso.core.errors import InputError, SettingError, brief
+from whyso.core.errors import InputError, SettingError, quote
 from whyso.core.files import expand
 from whyso.data import corpora
 from whyso.data.examples import Columns, Example, examples_of, names_in
@@ -44,7 +44,7 @@ def rows_in(data: Any, texts: Sequence[str], encoding: str | None) -> list[Row]:
     items = _records(data)
     if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
         raise InputError(
-            f"The data must be a file, a data frame or a list of rows, not {brief(data)}."
+            f"The data must be a file, a data frame or a list of rows, not {quote(data)}."
         )
     placed = [(f"row {number}", item) for number, item in enumerate(items)]
     if not placed:

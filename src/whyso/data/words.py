@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from whyso.core.errors import FileError
-from whyso.core.wordlists import TYPED, Verbatim, cells_of
 from whyso.data.decoding import lines_of, name_of, read_text, unfenced
+from whyso.data.wordlists import TYPED, Verbatim, cells_of
 
 VERSION = 2
 _TITLES = 4  # The lines in which a header is looked for.

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from whyso.core.evaluation import Result
 from whyso.evaluation.entrants import BASELINE
 from whyso.evaluation.intervals import FEWEST_ROWS
 from whyso.evaluation.ledger import Ledger
-from whyso.views.text import joined, number
+from whyso.evaluation.result import MethodScores
+from whyso.formatting import joined, number
 
 # Of correlations with the randomised model's weights. True sizes are alike in any two models that
 # skip the same words, so their bar is higher.
@@ -16,7 +16,7 @@ _BLIND = {"signed/randomised": 0.5, "sizes/randomised": 0.9}
 _TRIFLING = 0.05
 
 
-def recommend(ledger: Ledger, results: Mapping[str, Result]) -> tuple[tuple[str, ...], str]:
+def recommend(ledger: Ledger, results: Mapping[str, MethodScores]) -> tuple[tuple[str, ...], str]:
     """The methods that tie for the best, the cheapest first, and the reasons in words."""
     table = ledger.table("faithfulness")
     if not table:
@@ -81,6 +81,6 @@ def recommend(ledger: Ledger, results: Mapping[str, Result]) -> tuple[tuple[str,
     return tuple(tied), " ".join([lead, *notes])
 
 
-def _is_blind(result: Result) -> bool:
+def _is_blind(result: MethodScores) -> bool:
     scores = ((result.scores.get(measure), bar) for measure, bar in _BLIND.items())
     return any(score is not None and (score.low or 0) > bar for score, bar in scores)

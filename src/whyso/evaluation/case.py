@@ -1,6 +1,5 @@
 """One row of an evaluation: for the measures, and as a user's own method is given it."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from whyso.api.decisions import predicts
-from whyso.api.inputs import reading_of, segments_of
+from whyso.api.decisions import is_predictor
+from whyso.api.inputs import coverage_of, segments_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError
 from whyso.core.game import Game
 from whyso.core.locks import lock_for
-from whyso.core.model import Binds, Bound, Model, Reading
-from whyso.core.objective import Objective
+from whyso.core.model import Binding, Coverage, Model, SupportsBinding
 from whyso.core.records import Feature
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
@@ -35,38 +33,42 @@ class Item:
     known_column: int | None = None
 
     @cached_property
-    def reading(self) -> Reading:
+    def reading(self) -> Coverage:
         with lock_for(self.model):
-            return reading_of(self.model, self.document)
+            return coverage_of(self.model, self.document)
 
     @cached_property
     def segments(self) -> Segments:
         return self.cut("delete")
 
     @cached_property
-    def bound(self) -> Bound:
+    def bound(self) -> Binding:
         """Only once it is bound does a prompted classifier warn, or have its whole reply read."""
-        if not (isinstance(self.model, Binds) and predicts(self.model)):
-            return Bound(self.model, None)
+        if not (isinstance(self.model, SupportsBinding) and is_predictor(self.model)):
+            return Binding(self.model, None)
         with lock_for(self.model):
             return self.model.bind(self.document, None, None)
 
     @cached_property
+    def runner(self) -> Runner:
+        return Runner(self.bound.model)
+
+    @cached_property
     def game(self) -> Game:
-        return Game(self.segments, Runner(self.bound.model, sys.maxsize))
+        return Game(self.segments, self.runner)
 
     @cached_property
     def column(self) -> int:
         """Of the label that is explained: by default, the predicted one."""
         if self.known_column is None:
-            return Objective.of(self.game, None, None, "auto").target
+            return self.game.target
         if self.known_column >= len(self.game.intact):
             raise ModelError("The randomised model has fewer labels. Give it the model's own.")
         return self.known_column
 
     @property
     def target(self) -> Label:
-        return self.game.runner.answers.labels[self.column]
+        return self.game.labels[self.column]
 
     def cut(self, removal: str) -> Segments:
         with lock_for(self.model):
@@ -89,7 +91,7 @@ class Case:
     """
 
     def __init__(self, item: Item) -> None:
-        self._game = item.game
+        self._game, self._runner = item.game, item.runner
         self.input: Input = item.document.input
         self.features: tuple[Feature, ...] = item.segments.features
         self.target, self.column, self.seed = item.target, item.column, item.seed
@@ -99,7 +101,7 @@ class Case:
         """The model's scores for a list of inputs: (inputs, labels)."""
         if isinstance(inputs, str):
             raise InputError("predict takes a list of texts. Put the text in a list.")
-        return self._game.runner.score([str(x) if isinstance(x, str) else x for x in inputs])
+        return self._runner.score([str(x) if isinstance(x, str) else x for x in inputs])
 
     def score(self, masks: Any) -> Floats:
         """The target's score for each row of masks, with the features that are False deleted."""

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from whyso.api.compare import unique_names
-from whyso.api.explain import job_of, resolve_method
+from whyso.api.explain import make_explainer, resolve_method
+from whyso.comparison.compare import unique_names
 from whyso.core.errors import Error, InputError, SettingError, cause
 from whyso.core.explanation import Explanation
-from whyso.core.records import Notice
+from whyso.core.progress import Progress
+from whyso.core.records import ResultWarning
 from whyso.core.settings import name_of
 from whyso.core.types import Floats
 from whyso.evaluation.case import Case, Item
 from whyso.evaluation.weights import weights_for
-from whyso.methods.base import Method
-from whyso.views.progress import Progress
+from whyso.methods.base import AnyMethod
 
 BASELINE = "random"
 # An explanation's other warnings are about its method, which the measures judge.
@@ -29,7 +29,7 @@ class Attempt(NamedTuple):
     calls: int | None = None
     seconds: float | None = None
     seedless: bool = False  # Whether it is known that no seed could change it.
-    warnings: Sequence[Notice] = ()  # About the scores that it was given.
+    warnings: Sequence[ResultWarning] = ()  # About the scores that it was given.
 
 
 Entrant: TypeAlias = Callable[[Item], Attempt | None]  # None where it cannot be run anew.
@@ -44,7 +44,7 @@ def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entran
     entrants: list[Entrant] = []
     own = []
     for given in listed:
-        if isinstance(given, str | type | Method):
+        if isinstance(given, str | type | AnyMethod):
             method = resolve_method(given, "auto", "auto")[0]  # type: ignore[arg-type]
             # What "auto" stands for is known only with the model.
             entrants.append(_Ours(given if isinstance(given, str) else method, budget))
@@ -68,14 +68,14 @@ def entrants_of(methods: Any, rows: int, budget: int | None) -> dict[str, Entran
 
 @dataclass(frozen=True)
 class _Ours:
-    method: str | Method
+    method: str | AnyMethod
     budget: int | None
 
     def __call__(self, item: Item) -> Attempt:
         # A method with a unit of its own keeps it, and its weights are moved over afterwards.
         own = getattr(resolve_method(self.method, "auto", "auto")[0], "unit", "auto")
         unit = item.unit if isinstance(own, str) and own == "auto" else "auto"
-        job = job_of(
+        job = make_explainer(
             item.model,
             method=self.method,
             target=item.target,
@@ -111,7 +111,7 @@ class _Own:
             raise InputError(
                 f"The method failed ({cause(error)}). It is given a whyso.Case."
             ) from error
-        seconds, counted = time.perf_counter() - started, fresh.game.runner.calls - 1
+        seconds, counted = time.perf_counter() - started, fresh.runner.run.calls - 1
         calls = counted + found.calls if isinstance(found, Explanation) else counted or None
         return Attempt(_for_target(found, item), calls, seconds, warnings=fresh.bound.notices)
 

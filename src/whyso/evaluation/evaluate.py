@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from whyso.api import sources
-from whyso.core.capture import Differentiates
-from whyso.core.errors import InputError, SettingError, unknown
-from whyso.core.evaluation import Evaluation, Result
-from whyso.core.model import Model, Randomises, Works
-from whyso.core.records import Notice
+from whyso.core.errors import InputError, SettingError, unknown_choice
+from whyso.core.internals import SupportsGradients
+from whyso.core.model import Model, SupportsDecomposition, SupportsRandomWeights
+from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
 from whyso.data.examples import Columns, Example
@@ -22,12 +21,13 @@ from whyso.evaluation.advice import recommend
 from whyso.evaluation.case import Item
 from whyso.evaluation.entrants import BASELINE, entrants_of
 from whyso.evaluation.ledger import Ledger
+from whyso.evaluation.result import Evaluation, MethodScores
 from whyso.evaluation.rows import CURVE, EXPLAINED, FOLLOWS, KINDS, Judge, gold_of
 from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warnings_for
-from whyso.methods.rounds import usual_cap
+from whyso.formatting import rounded_down
+from whyso.methods.rounds import default_max_calls
 from whyso.units.choices import TEXT_UNITS
 from whyso.views.progress import new_progress
-from whyso.views.text import rounded_down
 
 _BLACK_BOX = ("lime", "shapley", "occlusion")
 _INSIDE = ("integrated-gradients", "gradient-x-input", "raw-attention")
@@ -89,7 +89,7 @@ def evaluate(
     """
     kinds = _kinds(measures)
     if not isinstance(unit, str) or unit not in _UNITS:
-        raise unknown("unit", unit, _UNITS)
+        raise unknown_choice("unit", unit, _UNITS)
     seed = check_count("seed", seed, least=0)
     budget = None if budget is None else check_count("budget", budget, least=1)
     examples, ledger = read_examples(data, text, label, encoding), Ledger(seed)
@@ -107,12 +107,14 @@ def evaluate(
     labels = {spelling(example.label) for example in examples}
     judge = Judge(entrants, kinds, ledger, twin, _rationale_share(examples, items), labels)
 
-    progress, record = new_progress(lasting=bool(loaded.info.remote)), None
-    if loaded.info.remote:
+    progress, record = new_progress(lasting=bool(loaded.info.runtime.remote)), None
+    if loaded.info.runtime.remote:
         # Each method explains a row up to three times, and its order is tested in four ways.
         sizes = (len(item.segments) for item in items.values())
-        most = len(entrants) * sum(3 * (budget or usual_cap(size)) + 4 * size for size in sizes)
-        progress.tell(f"this may make up to about {most:,} calls to {loaded.info.remote}.")
+        most = len(entrants) * sum(
+            3 * (budget or default_max_calls(size)) + 4 * size for size in sizes
+        )
+        progress.tell(f"this may make up to about {most:,} calls to {loaded.info.runtime.remote}.")
     for done, (at, item) in enumerate(items.items(), 1):
         item = replace(item)  # Its answers are not kept past its row.
         with (
@@ -120,7 +122,7 @@ def evaluate(
             ledger.guarding("everything", examples[at].name),
         ):
             judge.row(at, examples[at], item)
-            record = item.game.runner.record
+            record = item.runner.record
     failed = _drop_failures(ledger, [*entrants])
     names = [name for name in entrants if name not in failed]
     if record is None or names == [BASELINE]:
@@ -156,7 +158,7 @@ def evaluate(
         ),
         model=record,
         settings={"unit": unit, "budget": budget, "seed": seed, "measures": ",".join(kinds)},
-        versions=versions_of(loaded.info.libraries),
+        versions=versions_of(loaded.info.provenance.libraries),
     )
 
 
@@ -164,21 +166,21 @@ def _kinds(given: Any) -> list[str]:
     listed = [*given] if isinstance(given, list | tuple | set) else [given]
     for kind in listed:
         if kind not in KINDS:
-            raise unknown("kind of measure", kind, KINDS)
+            raise unknown_choice("kind of measure", kind, KINDS)
     if not listed:
         raise SettingError('Give at least one kind of measure, such as "faithfulness".')
     return [kind for kind in KINDS if kind in listed]
 
 
 def _usual_methods(model: Model) -> list[str]:
-    own = ["exact"] if isinstance(model, Works) else []
-    return [*own, *_BLACK_BOX, *(_INSIDE if isinstance(model, Differentiates) else ())]
+    own = ["exact"] if isinstance(model, SupportsDecomposition) else []
+    return [*own, *_BLACK_BOX, *(_INSIDE if isinstance(model, SupportsGradients) else ())]
 
 
 def _twin(model: Model, given: Any, seed: int) -> Model | None:
     if given is not None:
         return sources.model(given)
-    return model.randomised(seed) if isinstance(model, Randomises) else None
+    return model.with_random_weights(seed) if isinstance(model, SupportsRandomWeights) else None
 
 
 def _rationale_share(examples: Sequence[Example], items: Mapping[int, Item]) -> float:
@@ -191,7 +193,7 @@ def _rationale_share(examples: Sequence[Example], items: Mapping[int, Item]) -> 
     return float(np.mean(shares)) if shares else 0.0
 
 
-def _drop_failures(ledger: Ledger, names: Sequence[str]) -> dict[str, Notice]:
+def _drop_failures(ledger: Ledger, names: Sequence[str]) -> dict[str, ResultWarning]:
     """Methods are compared on the rows that all have, so one must not cost the others theirs."""
     rows, failed = len(ledger.rows_of(EXPLAINED, BASELINE)), {}
     for name in names:
@@ -199,26 +201,26 @@ def _drop_failures(ledger: Ledger, names: Sequence[str]) -> dict[str, Notice]:
             ledger.drop(name)
             reason = next((u.reason for u in ledger.unscored if u.what == f"the method {name}"), "")
             message = f"{name} explained {own:,} of {rows:,} rows, and is left out. {reason}"
-            failed[name] = Notice("method-failed", message)
+            failed[name] = ResultWarning("method-failed", message)
     return failed
 
 
-def _doubts(ledger: Ledger, common: int) -> Iterator[Notice]:
+def _doubts(ledger: Ledger, common: int) -> Iterator[ResultWarning]:
     if common < _MOSTLY * (rows := len(ledger.rows_of(EXPLAINED, BASELINE))):
-        yield Notice(
+        yield ResultWarning(
             "few-rows",
             f"Only {common:,} of {rows:,} rows were explained by every method. They are compared "
             "on those, which may be the easier ones.",
         )
 
 
-def _results(ledger: Ledger, names: Sequence[str], common: set[int]) -> dict[str, Result]:
+def _results(ledger: Ledger, names: Sequence[str], common: set[int]) -> dict[str, MethodScores]:
     drawn = [measure for measure in ledger.measures if measure.startswith(CURVE)]
     others = (*drawn, "calls", "seconds", EXPLAINED, FOLLOWS)
     scores = ledger.scores(measure for measure in ledger.measures if measure not in others)
     curves = {measure.removeprefix(CURVE): ledger.table(measure) for measure in drawn}
     return {
-        name: Result(
+        name: MethodScores(
             scores[name],
             {
                 key: tuple(table[name].mean(axis=0).tolist())

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from whyso.core.errors import BudgetError, Error, InputError, ModelError
-from whyso.core.evaluation import Score, Unscored
-from whyso.core.records import Notice
+from whyso.core.records import Metric, ResultWarning, SkippedRows
 from whyso.core.types import Floats
 from whyso.evaluation.intervals import bootstrap, wilson
 from whyso.models.hosted.transport import ServerError
@@ -22,7 +21,7 @@ class Ledger:
         self._seed = seed
         self._figures: dict[str, dict[str, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
         self._left_out: dict[tuple[str, str], list[str]] = defaultdict(list)
-        self._warnings: dict[str, Notice] = {}
+        self._warnings: dict[str, ResultWarning] = {}
         self.first_error: Error | None = None
 
     def add(self, method: str, row: int, figures: Mapping[str, Any], suffix: str = "") -> None:
@@ -32,7 +31,7 @@ class Ledger:
     def leave_out(self, what: str, row: str, reason: str) -> None:
         self._left_out[what, reason].append(row)
 
-    def warn(self, notices: Iterable[Notice]) -> None:
+    def warn(self, notices: Iterable[ResultWarning]) -> None:
         self._warnings |= {each.code: each for each in notices}
 
     @contextmanager
@@ -51,11 +50,11 @@ class Ledger:
             )
 
     @property
-    def unscored(self) -> tuple[Unscored, ...]:
-        return tuple(Unscored(*key, tuple(rows)) for key, rows in self._left_out.items())
+    def unscored(self) -> tuple[SkippedRows, ...]:
+        return tuple(SkippedRows(*key, tuple(rows)) for key, rows in self._left_out.items())
 
     @property
-    def warnings(self) -> tuple[Notice, ...]:
+    def warnings(self) -> tuple[ResultWarning, ...]:
         """One of each kind."""
         return tuple(self._warnings.values())
 
@@ -90,14 +89,14 @@ class Ledger:
             if rows
         }
 
-    def scores(self, measures: Iterable[str]) -> dict[str, dict[str, Score]]:
+    def scores(self, measures: Iterable[str]) -> dict[str, dict[str, Metric]]:
         """By method and measure."""
-        found: dict[str, dict[str, Score]] = defaultdict(dict)
+        found: dict[str, dict[str, Metric]] = defaultdict(dict)
         for measure in measures:
             for method, figures in self.table(measure).items():
                 is_count = all(isinstance(x, bool) for x in self._figures[measure][method].values())
                 found[method][measure] = wilson(figures) if is_count else self.interval(figures)
         return found
 
-    def interval(self, figures: Floats, risk: float = 0.05) -> Score:
+    def interval(self, figures: Floats, risk: float = 0.05) -> Metric:
         return bootstrap(figures, self._seed, risk)

@@ -7,7 +7,7 @@ from sklearn.metrics import auc, precision_recall_curve
 
 from whyso.core.records import Feature
 from whyso.core.types import Floats, Masks
-from whyso.data.examples import Marks
+from whyso.data.examples import MarkedSpans
 from whyso.evaluation.faithfulness import ranking
 
 RECALL_AT = 10
@@ -15,7 +15,7 @@ _HIT = 0.5
 _TIE_BREAKS = 10
 
 
-def marked(marks: Marks, features: Sequence[Feature]) -> Masks:
+def marked(marks: MarkedSpans, features: Sequence[Feature]) -> Masks:
     """The features that a marked span touches."""
     return np.array(
         [

@@ -8,9 +8,9 @@ import numpy as np
 from whyso.api.decisions import labels_of
 from whyso.core.errors import InputError
 from whyso.core.game import Game
-from whyso.core.model import Model, Reveals
+from whyso.core.model import Model, SupportsUsedSpans
 from whyso.core.types import Masks
-from whyso.data.examples import Example, Marks
+from whyso.data.examples import Example, MarkedSpans
 from whyso.evaluation.case import Item
 from whyso.evaluation.entrants import Attempt, Entrant
 from whyso.evaluation.faithfulness import faithfulness
@@ -39,7 +39,7 @@ class Judge:
         _Row(self, number, example, item).run()
 
 
-def gold_of(marks: Marks, item: Item, noun: str) -> Masks:
+def gold_of(marks: MarkedSpans, item: Item, noun: str) -> Masks:
     """The marked features, or an error that says why this row has none to score."""
     if marks.fault:
         raise InputError(f"{marks.fault[0].upper()}{marks.fault[1:]}.")
@@ -76,7 +76,7 @@ class _Row:
 
     def faithfulness(self) -> None:
         item = self.item
-        games = {"delete": item.game, "mask": Game(item.cut("mask"), item.game.runner)}
+        games = {"delete": item.game, "mask": Game(item.cut("mask"), item.runner)}
         for name, attempt in self.attempts.items():
             found = {
                 way: faithfulness(game, item.column, attempt.weights) for way, game in games.items()
@@ -94,18 +94,18 @@ class _Row:
             text = item.document.input
             used = (
                 item.model.used(text)
-                if isinstance(item.model, Reveals) and isinstance(text, str)
+                if isinstance(item.model, SupportsUsedSpans) and isinstance(text, str)
                 else None
             )
             if used is None:
                 return
             if not used:
                 raise InputError("The model uses none of its words.")
-            marks = Marks({"text": used})
+            marks = MarkedSpans({"text": used})
             if marked(marks, item.segments.features).mean() > 0.5:
                 raise InputError("The model uses most of its words, so any method would find them.")
         elif any(marks.spans.values()) and label not in (None, ""):
-            own = labels_of(item.game.runner)
+            own = labels_of(item.runner)
             own.check_numbering(self.judge.labels, "the data")
             if (column := own.find(label)) is None:
                 raise InputError(

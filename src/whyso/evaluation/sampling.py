@@ -7,7 +7,7 @@ import numpy as np
 from whyso.core.document import Document
 from whyso.core.errors import Error, InputError
 from whyso.core.model import Model
-from whyso.core.records import Notice
+from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
 from whyso.data.examples import Example
 from whyso.evaluation.case import Item
@@ -58,10 +58,10 @@ def nothing_scored(ledger: Ledger) -> Error:
     return kind(f"No row could be scored. For {first.rows[0]}: {first.reason}")
 
 
-def warnings_for(items: Sequence[Item]) -> Iterator[Notice]:
+def warnings_for(items: Sequence[Item]) -> Iterator[ResultWarning]:
     """Each kind once."""
     if cut := sum(bool(item.reading.windows) for item in items):
-        yield Notice(
+        yield ResultWarning(
             "truncated",
             f"{cut:,} of the texts are past the model's limit. Only what it reads is scored.",
         )

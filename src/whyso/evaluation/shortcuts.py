@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from whyso.core.errors import InputError, listing, unknown
+from whyso.core.errors import InputError, quote_all, unknown_choice
 from whyso.core.settings import check_between, check_count
 from whyso.data.examples import Columns
 from whyso.data.labels import spelling
@@ -38,7 +38,7 @@ def plant(
         share: Of the rows. Their labels are drawn anew, so that nothing else predicts them.
     """
     if not isinstance(kind, str) or kind not in _KINDS:
-        raise unknown("kind of shortcut", kind, _KINDS)
+        raise unknown_choice("kind of shortcut", kind, _KINDS)
     share = check_between("share", share, 0, 1)
     rng = np.random.default_rng(check_count("seed", seed, least=0))
     examples = read_examples(data, text, label, encoding)
@@ -51,7 +51,7 @@ def plant(
     labels = sorted({example.label for example in examples}, key=str)
     if len(labels) != 2:
         raise InputError(
-            f"A shortcut tells two labels apart, and the data has {listing(labels, 5)}."
+            f"A shortcut tells two labels apart, and the data has {quote_all(labels, 5)}."
         )
     rows = []
     for example in examples:

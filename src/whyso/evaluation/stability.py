@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from whyso.comparison.agreement import rank_correlation
 from whyso.core.document import Document
 from whyso.core.errors import InputError
 from whyso.core.types import Floats
 from whyso.evaluation.case import Item
 from whyso.evaluation.faithfulness import ranking
-from whyso.methods.agreement import rank_correlation
 from whyso.methods.stability import TOP
 
 _TRIED = 12
@@ -33,11 +33,13 @@ def harmless_edit(item: Item) -> tuple[Item, int]:
     tried = np.random.default_rng(item.seed).permutation(game.size)[:_TRIED]
     masks = game.without(tried[:, None].tolist())
     scores = game(masks)
-    room = 1 if game.runner.answers.output == "probability" else np.abs(game.intact).max()
+    room = 1 if game.output == "probability" else np.abs(game.intact).max()
     moves = np.abs(scores - game.intact).max(axis=1)
     for at in np.argsort(moves, kind="stable").tolist() if game.size > 2 else ():
         if moves[at] <= _HARMLESS * room and scores[at].argmax() == game.intact.argmax():
-            edited = item.again(document=Document.of(game.input_of(masks[at])), number=None)
+            edited = item.again(
+                document=Document.of(game.segments.build(masks[[at]])[0]), number=None
+            )
             rest = [
                 f.text for f, kept in zip(item.segments.features, masks[at], strict=True) if kept
             ]

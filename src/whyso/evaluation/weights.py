@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from whyso.core.errors import InputError, brief
+from whyso.comparison.agreement import parts_of, row_of
+from whyso.core.errors import InputError, quote
 from whyso.core.explanation import Explanation
 from whyso.core.records import Feature
 from whyso.core.segments import Segments
 from whyso.core.types import Floats
-from whyso.methods.agreement import parts_of, row_of
 from whyso.units.matching import find_word
 from whyso.units.project import project
 
@@ -33,7 +33,7 @@ def weights_for(given: Any, segments: Segments) -> Floats:
         given = given.tolist() if hasattr(given, "tolist") else given
         items = [*given.items()] if isinstance(given, Mapping) else given
         if not isinstance(items, list | tuple):
-            raise InputError(f"{brief(given)} is not a set of weights. {_FORMS}")
+            raise InputError(f"{quote(given)} is not a set of weights. {_FORMS}")
         if items and all(isinstance(item, Real) for item in items):
             if len(items) != len(segments):
                 raise InputError(
@@ -58,7 +58,7 @@ def _placed(
         if not (
             isinstance(item, list | tuple) and 2 <= len(item) <= 4 and isinstance(item[-1], Real)
         ):
-            raise InputError(f"{brief(item)} is not a weight. {_FORMS}")
+            raise InputError(f"{quote(item)} is not a weight. {_FORMS}")
     if all(len(item) == 2 and isinstance(item[0], str) for item in items):
         yield from (in_order and _tokens(items, segments)) or _words(items, segments)
         return
@@ -73,7 +73,7 @@ def _placed(
             and 0 <= span[0] <= span[1] <= len(texts[name])
         ):
             raise InputError(
-                f"{brief(place)} is not a span of the text. Give (start, end, weight), or for a "
+                f"{quote(place)} is not a span of the text. Give (start, end, weight), or for a "
                 "pair of texts (0 or 1, start, end, weight)."
             )
         yield Feature("", name, ((int(span[0]), int(span[1])),)), float(weight)
@@ -109,7 +109,7 @@ def _words(items: Sequence[Any], segments: Segments) -> Iterator[tuple[Feature, 
         ] or every
         if not places:
             raise InputError(
-                f"The weights name {brief(word)}, which the text does not hold. {_FORMS}"
+                f"The weights name {quote(word)}, which the text does not hold. {_FORMS}"
             )
         yield from (
             (Feature("", name, (span,)), float(weight) / len(places)) for name, span in places

@@ -1,21 +1,19 @@
 """What a method is given, and what it gives back."""
 
-import threading
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
-import numpy as np
-
-from whyso.core.bodies import Account, Body, Inside, Pair, Size
-from whyso.core.objective import Objective
-from whyso.core.records import Check, Evidence, Feature, Notice, Value
+from whyso.core.bodies import Account, Body, Internals, Pair, TradeoffPoint
+from whyso.core.context import RunContext
+from whyso.core.game import Game
+from whyso.core.records import Check, Evidence, Feature, ResultWarning, Value
+from whyso.core.runner import Runner
 from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats, Scale
 from whyso.units.choices import Unit
 
-Stop: TypeAlias = Literal["complete", "stable", "budget", "seconds"]
+StopReason: TypeAlias = Literal["complete", "stable", "budget", "seconds"]
 
 
 @dataclass(frozen=True)
@@ -26,25 +24,6 @@ class Cost:
     complete: int  # More would be of no use.
     default: int  # The cap, where the user sets no budget.
     by_masks: bool = True  # Whether its calls are edits, which the checks can use again.
-
-
-@dataclass(frozen=True)
-class Allowance:
-    """What a method may spend. With `until_stable`, it stops once more would change little."""
-
-    calls: int
-    until_stable: bool
-    deadline: float | None
-    seed: int
-    announce: Callable[[int], None]  # Takes the number of calls that are planned so far.
-    stop: threading.Event | None = None  # Once it is set, the time is up.
-    full_precision: bool = False
-    draft: "Callable[[Estimate], None] | None" = None  # Takes each estimate on the way.
-
-    def seconds_left(self) -> float:
-        if self.stop and self.stop.is_set():
-            return 0.0
-        return np.inf if self.deadline is None else self.deadline - time.monotonic()
 
 
 class Checks(NamedTuple):
@@ -61,14 +40,29 @@ class Lead(NamedTuple):
 
 
 @dataclass(frozen=True)
+class MethodProvenance:
+    """What a method chose as it ran, for the result to record.
+
+    Attributes:
+        settings: The values of settings that were "auto".
+        estimator: The name of the estimator, where the method has several.
+        precision: The number format of its edits, where that is not the model's own.
+    """
+
+    settings: Mapping[str, Value] = field(default_factory=dict)
+    estimator: str | None = None
+    precision: str | None = None
+
+
+@dataclass(frozen=True)
 class Estimate:
     """Weights for some labels, over the game's features and then `phrases`."""
 
     scale: Scale
     targets: tuple[int, ...]
     values: Floats  # (targets, features)
-    stderr: Floats | None
-    stopped: Stop
+    stderr: Floats | None = None
+    stopped: StopReason = "complete"
     _: KW_ONLY
     intercepts: Floats | None = None
     fit: float | None = None  # The share of the model's variation that a surrogate predicts.
@@ -76,16 +70,14 @@ class Estimate:
     phrases: tuple[Feature, ...] = ()
     decider: Tree | RuleList | None = None
     lead: Lead | None = None
-    tradeoff: tuple[Size, ...] = ()
+    tradeoff: tuple[TradeoffPoint, ...] = ()
     measure: Scale | None = None  # What the weights are, where they are not on `scale`.
-    inside: Inside | None = None
+    inside: Internals | None = None
     account: Account | None = None
     pairs: tuple[Pair, ...] | None = None
     blamed: tuple[int, int] | None = None  # The pair behind a poor fit.
-    warnings: tuple[Notice, ...] = ()
-    chosen: Mapping[str, Value] = field(default_factory=dict)  # For settings that were "auto".
-    estimator: str | None = None  # Where the method has several.
-    precision: str | None = None  # Of its edits, where that is not the model's own.
+    warnings: tuple[ResultWarning, ...] = ()
+    provenance: MethodProvenance = field(default_factory=MethodProvenance)
 
     def row(self, target: int) -> tuple[Floats, Floats | None]:
         """One label's weights and their errors."""
@@ -94,19 +86,19 @@ class Estimate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class SearchResult:
     """What a search found, and how it stood up to the three checks."""
 
-    objective: Objective  # Of the game that was searched.
+    game: Game  # Of the game that was searched.
     body: Body
     evidence: tuple[Evidence, ...]
-    stopped: Stop
+    stopped: StopReason
     checks: Checks
     verdict: str
 
 
 @runtime_checkable
-class Method(Protocol):
+class AnyMethod(Protocol):
     """A frozen dataclass of settings, with one operation: it weighs, or it searches."""
 
     @property
@@ -122,25 +114,29 @@ class Method(Protocol):
 
 
 @runtime_checkable
-class Weighs(Method, Protocol):
+class Method(AnyMethod, Protocol):
     """A method that gives each feature a weight."""
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate: ...
+    def estimate(self, game: Game, run: RunContext) -> Estimate: ...
 
 
 @runtime_checkable
-class Searches(Method, Protocol):
-    """A method that picks a set of features, and checks it within its own allowance."""
+class WhiteBoxMethod(AnyMethod, Protocol):
+    """A method that reads its weights from inside the model, and so is given the runner too."""
 
-    def search(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Finding: ...
+    def attribute(self, game: Game, run: RunContext, runner: Runner) -> Estimate:
+        """Use `runner.model` only within `runner.charging`, which locks it and counts calls."""
 
 
 @runtime_checkable
-class Represents(Protocol):
+class SearchMethod(AnyMethod, Protocol):
+    """A method that picks a set of features, and checks it within its own run."""
+
+    def search(self, game: Game, run: RunContext) -> SearchResult: ...
+
+
+@runtime_checkable
+class SupportsUnits(Protocol):
     """A method with a say in how the input is cut. Only such a method can use phrases."""
 
     def cutting(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:

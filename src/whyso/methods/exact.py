@@ -5,13 +5,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from whyso.core.bodies import Account, Step
+from whyso.core.bodies import Account, AccountStep
+from whyso.core.context import RunContext
 from whyso.core.errors import ModelError
-from whyso.core.model import Works
-from whyso.core.objective import Objective
+from whyso.core.game import Game
+from whyso.core.model import SupportsDecomposition
 from whyso.core.records import Value
+from whyso.core.runner import Runner
 from whyso.core.types import Floats
-from whyso.methods.base import Allowance, Cost, Estimate, Lead
+from whyso.methods.base import Cost, Estimate, Lead
 from whyso.methods.tokenwise import owners_of
 
 
@@ -28,11 +30,9 @@ class Exact:
     def cost(self, features: int) -> Cost:
         return Cost(1, 1, 1, by_masks=False)
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate:
-        game, target = objective.game, objective.target
-        if not isinstance(model := game.runner.model, Works):
+    def attribute(self, game: Game, run: RunContext, runner: Runner) -> Estimate:
+        target = game.target
+        if not isinstance(model := runner.model, SupportsDecomposition):
             raise ModelError(
                 f'The method "exact" reads a glass box, and {model.info.name} is not one. Use '
                 '"lime", or train one with: whyso glassbox'
@@ -42,11 +42,11 @@ class Exact:
 
         def contrast(scores: Floats) -> Floats:
             """Of two labels, log-odds. Of more, those are no sum, and a lead over the mean is."""
-            if objective.versus is not None:
-                return np.asarray(scores - scores[objective.versus])
+            if game.versus is not None:
+                return np.asarray(scores - scores[game.versus])
             return np.asarray((scores - scores.mean()) * len(scores) / (len(scores) - 1))
 
-        working, steps = model.working(text), []
+        working, steps = model.decompose(text), []
         values = np.zeros((len(working.start), game.size))
         for found, spans, adds in working.steps:
             for start, end in spans:
@@ -54,16 +54,16 @@ class Exact:
                 share = contrast(adds) / len(spans) / len(under)
                 np.add.at(values.T, under[under >= 0], share)
             features = {at for start, end in spans for at in owners[start:end].tolist()} - {-1}
-            steps.append(Step(found, float(contrast(adds)[target]), tuple(sorted(features))))
+            steps.append(AccountStep(found, float(contrast(adds)[target]), tuple(sorted(features))))
 
         scores = sum((adds for _, _, adds in working.steps), working.start)
         powers = np.exp(scores - scores.max())
         adds_up = np.allclose(powers / powers.sum(), game.intact, rtol=1e-9, atol=1e-300)
-        in_odds = len(scores) == 2 or objective.versus is not None
+        in_odds = len(scores) == 2 or game.versus is not None
         return Estimate(
-            objective.scale,
-            objective.targets,
-            values[[*objective.targets]],
+            game.scale,
+            game.targets,
+            values[[*game.targets]],
             None,
             "complete",
             fit=float(adds_up),
@@ -73,7 +73,7 @@ class Exact:
         )
 
 
-def _lead(steps: list[Step]) -> Lead:
+def _lead(steps: list[AccountStep]) -> Lead:
     """A step is undone only once all its words are gone, repeats included."""
     made = [step for step in steps if step.features and step.amount]
     best = max(made, key=lambda step: (step.amount > 0, abs(step.amount)), default=None)

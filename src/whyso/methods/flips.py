@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from whyso.core.decision import Stand
+from whyso.core.context import RunContext
+from whyso.core.decision import Decision
 from whyso.core.game import Game
 from whyso.core.types import Floats, Masks
 
@@ -10,18 +11,20 @@ MOST_CALLS = 12
 _FITTED = 128  # The latest edits, which hold those of the checks.
 
 
-def smallest_flip(game: Game, decision: Stand, support: Floats, calls: int) -> Masks | None:
+def smallest_flip(
+    game: Game, run: RunContext, decision: Decision, support: Floats, calls: int
+) -> Masks | None:
     """The mask of the fewest removals known to change the decision, after some more calls.
 
     `support` is how far each feature supports the decision. The search removes the strongest
     features, as few as will do, and then puts back those that the change does not need.
     """
-    limit = game.runner.calls + calls
+    limit = run.calls + calls
 
     def flips(removed: list[int]) -> bool | None:
         """None where the answer would take a call too many."""
         mask = game.without([removed])
-        if game.runner.calls >= limit and not game.knows(mask)[0]:
+        if run.calls >= limit and not game.knows(mask)[0]:
             return None
         return bool(decision.margins(game(mask))[0] < 0)
 
@@ -50,7 +53,7 @@ def smallest_flip(game: Game, decision: Stand, support: Floats, calls: int) -> M
     return mask[0] if decision.margins(game.confirm(mask))[0] < 0 else None
 
 
-def _expected_count(game: Game, decision: Stand, support: Floats, ranked: list[int]) -> int:
+def _expected_count(game: Game, decision: Decision, support: Floats, ranked: list[int]) -> int:
     """How many of the strongest features a line through the latest edits says it takes."""
     margins = decision.margins(game.seen)
     lost = ~game.masks[-_FITTED:] @ support
@@ -58,7 +61,7 @@ def _expected_count(game: Game, decision: Stand, support: Floats, ranked: list[i
     return 1 + int(np.count_nonzero(slope * np.cumsum(support[ranked]) <= margins[0]))
 
 
-def _fewest_removed(game: Game, decision: Stand) -> list[int] | None:
+def _fewest_removed(game: Game, decision: Decision) -> list[int] | None:
     """Of the edits that were run and changed the decision, the smallest and then the clearest."""
     margins, masks = decision.margins(game.seen), game.masks
     best = np.lexsort((margins, -masks.sum(axis=1), margins >= 0))[0]

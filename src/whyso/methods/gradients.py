@@ -6,17 +6,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from whyso.core.bodies import Inside, Path
-from whyso.core.capture import Differentiates, Focus, Slopes
-from whyso.core.errors import SettingError, brief
-from whyso.core.objective import Objective, check_scale
-from whyso.core.records import Notice, Value
+from whyso.core.bodies import IntegrationPath, Internals
+from whyso.core.context import RunContext
+from whyso.core.errors import SettingError, quote
+from whyso.core.game import Game
+from whyso.core.internals import EmbeddingGradients, GradientTarget, SupportsGradients
+from whyso.core.records import ResultWarning, Value
 from whyso.core.runner import Runner
+from whyso.core.scales import check_scale
 from whyso.core.settings import check_count, check_positive
 from whyso.core.types import Floats
-from whyso.methods.base import Allowance, Cost, Estimate
+from whyso.methods.base import Cost, Estimate
 from whyso.methods.quadrature import FIRST_STEPS, Integral, adaptive, gauss_legendre
-from whyso.methods.tokenwise import Shares, capable
+from whyso.methods.tokenwise import TokenToFeatureMap, capable
 
 _DEFAULT_CAP = 500
 _MOST_STEPS = 10_000
@@ -40,21 +42,19 @@ class Saliency:
     def cost(self, features: int) -> Cost:
         return Cost(2, 2, 2, by_masks=False)
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate:
-        slopes, shares = _slopes(objective, self.name)
-        with objective.game.runner.charging(1):
+    def attribute(self, game: Game, run: RunContext, runner: Runner) -> Estimate:
+        slopes, shares = _slopes(game, runner, self.name)
+        with runner.charging(1):
             lengths, times_input = slopes.at_input()
         per_token = times_input if self.signed else lengths
         return Estimate(
-            objective.scale,
-            (objective.target,),
+            game.scale,
+            (game.target,),
             shares(per_token)[None],
             None,
             "complete",
             measure=None if self.signed else "gradient",
-            inside=Inside(
+            inside=Internals(
                 signed=self.signed, class_specific=True, elsewhere=shares.elsewhere(per_token)
             ),
         )
@@ -95,7 +95,7 @@ class IntegratedGradients:
             raise SettingError(f"Give at most {_MOST_STEPS:,} steps, or leave `steps` out.")
         if not isinstance(self.baseline, str):
             raise SettingError(
-                f'baseline must name a token, as "pad" does, not {brief(self.baseline)}.'
+                f'baseline must name a token, as "pad" does, not {quote(self.baseline)}.'
             )
 
     def settings(self) -> dict[str, Value]:
@@ -112,58 +112,58 @@ class IntegratedGradients:
             return Cost(calls, calls, calls, by_masks=False)
         return Cost(FIRST_STEPS + 1, _MOST_STEPS, _DEFAULT_CAP, by_masks=False)
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate:
-        runner = objective.game.runner
-        slopes, shares = _slopes(objective, self.name)
+    def attribute(self, game: Game, run: RunContext, runner: Runner) -> Estimate:
+        slopes, shares = _slopes(game, runner, self.name)
         with runner.charging(0):
             baseline = slopes.set_baseline(self.baseline, shares.covered)
 
         def along(steps: Floats) -> tuple[Floats, Floats]:
-            allowance.announce(runner.calls + len(steps))
+            run.progress.expect(run.calls + len(steps))
             values, per_token = zip(*_batched(slopes, steps, runner), strict=True)
             return np.concatenate(values), np.concatenate(per_token)
 
         if self.steps:
             with runner.charging(1):
                 start = float(slopes.values(np.zeros(1))[0])
-            end = float(objective.focus(objective.game.intact[None])[0])
+            end = float(game.target_values(game.intact[None])[0])
             found = gauss_legendre(along, self.steps, start, end)
         else:
-            found = adaptive(along, self.tolerance, allowance.calls - 1, allowance.seconds_left)
+            found = adaptive(along, self.tolerance, run.budget.method - 1, run.seconds_left)
         gap = float(found.shares.sum() - found.change)
-        path = Path(baseline, found.steps, found.change, gap)
+        path = IntegrationPath(baseline, found.steps, found.change, gap)
         return Estimate(
-            objective.scale,
-            (objective.target,),
+            game.scale,
+            (game.target,),
             shares(found.shares)[None],
             None,
             "complete",
-            inside=Inside(signed=True, class_specific=True, elsewhere=0.0, path=path),
+            inside=Internals(signed=True, class_specific=True, elsewhere=0.0, path=path),
             warnings=tuple(self._warnings(found, gap)),
         )
 
-    def _warnings(self, found: Integral, gap: float) -> Iterator[Notice]:
+    def _warnings(self, found: Integral, gap: float) -> Iterator[ResultWarning]:
         if abs(gap) > self.tolerance * found.reach:
             way_out = "Leave `steps` out" if self.steps else "Raise the budget or the time"
-            yield Notice(
+            yield ResultWarning(
                 "incomplete",
                 f"After {found.steps:,} steps the weights miss the change that they should add up "
                 f"to, {found.change:.3g}, by {abs(gap):.3g}. {way_out}.",
             )
 
 
-def _slopes(objective: Objective, method: str) -> tuple[Slopes, Shares]:
-    game = objective.game
-    model = capable(objective, Differentiates, method)  # type: ignore[type-abstract]
-    focus = Focus(objective.target, objective.versus, objective.scale)
-    with game.runner.charging(0):
+def _slopes(
+    game: Game, runner: Runner, method: str
+) -> tuple[EmbeddingGradients, TokenToFeatureMap]:
+    model = capable(runner.model, SupportsGradients, method)  # type: ignore[type-abstract]
+    focus = GradientTarget(game.target, game.versus, game.scale)
+    with runner.charging(0):
         slopes = model.slopes(game.segments.document, focus)
-    return slopes, Shares(slopes.tokens, game.segments)
+    return slopes, TokenToFeatureMap(slopes.tokens, game.segments)
 
 
-def _batched(slopes: Slopes, steps: Floats, runner: Runner) -> Iterator[tuple[Floats, Floats]]:
+def _batched(
+    slopes: EmbeddingGradients, steps: Floats, runner: Runner
+) -> Iterator[tuple[Floats, Floats]]:
     for start in range(0, len(steps), slopes.batch_size):
         some = steps[start : start + slopes.batch_size]
         with runner.charging(len(some)):

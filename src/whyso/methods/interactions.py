@@ -9,19 +9,21 @@ import numpy as np
 from scipy import stats
 
 from whyso.core.bodies import Pair
-from whyso.core.game import mask_keys
-from whyso.core.objective import Objective, check_scale
+from whyso.core.context import RunContext
+from whyso.core.game import Game
+from whyso.core.masks import mask_keys
 from whyso.core.records import Value
+from whyso.core.scales import check_scale
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Indices, Masks
-from whyso.glassbox.linear import LinearFit, fit_linear
-from whyso.glassbox.losses import SQUARED
-from whyso.methods.base import Allowance, Cost, Estimate, Lead, Stop
+from whyso.methods.base import Cost, Estimate, Lead, StopReason
 from whyso.methods.pairs import beyond_chance, likely_pairs
-from whyso.methods.rounds import check_features, in_rounds, usual_cap
+from whyso.methods.rounds import check_features, default_max_calls, in_rounds
 from whyso.methods.sampling import every_mask
 from whyso.methods.scoring import Scorer
 from whyso.methods.stability import expected_agreement
+from whyso.surrogates.linear import LinearFit, fit_linear
+from whyso.surrogates.losses import SQUARED
 
 _MOST_AT_ONCE = 1_500  # More pairs than this are never all fitted.
 _SCREENED = 20
@@ -54,31 +56,29 @@ class Interactions:
     def cost(self, features: int) -> Cost:
         check_features(features, self.name)
         least = min(4 * features + 40, 2**features)
-        return Cost(least, 2**features, max(usual_cap(features), 2 * least))
+        return Cost(least, 2**features, max(default_max_calls(features), 2 * least))
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate:
-        game, cost = objective.game, self.cost(objective.game.size)
-        halves, scorer = _Halves(game.size, rng), Scorer(objective, allowance)
+    def estimate(self, game: Game, run: RunContext) -> Estimate:
+        cost = self.cost(game.size)
+        halves, scorer = _Halves(game.size, run.rng), Scorer(game, run)
 
-        def draw(total: int) -> Callable[[Stop], Estimate]:
+        def draw(total: int) -> Callable[[StopReason], Estimate]:
             complete = total >= cost.complete
             masks = every_mask(game.size) if complete else halves.grow((total - 1) // 2)
             one_each = masks[masks[:, -1]] if complete else masks
             scored = scorer(one_each, (cost.least - 1) // 2, paired=True)
             masks = one_each[scored] if scorer.cut else masks
             return lambda stop: self._fit(
-                objective, masks, "complete" if complete and not scorer.cut else stop
+                game, masks, "complete" if complete and not scorer.cut else stop
             )
 
-        return in_rounds(allowance, cost, scorer, game.size, draw)
+        return in_rounds(run, cost, scorer, game.size, draw)
 
-    def _fit(self, objective: Objective, masks: Masks, stopped: Stop) -> Estimate:
+    def _fit(self, game: Game, masks: Masks, stopped: StopReason) -> Estimate:
         """Half the difference of opposite masks holds no pairs; half their sum holds no singles."""
-        game, targets = objective.game, objective.targets
-        own, opposite = (objective.values(game(each))[:, targets] for each in (masks, ~masks))
-        row = targets.index(objective.target)
+        targets = game.targets
+        own, opposite = (game.values(game(each))[:, targets] for each in (masks, ~masks))
+        row = targets.index(game.target)
         share = 1.0 if stopped == "complete" else len(masks) * 0.5 ** (game.size - 1)
         chance = np.full(len(masks), 0.0 if game.noise else share)
         singles = fit_linear(masks, (own - opposite) / 2, np.ones(len(masks)), chance, odd=True)
@@ -87,7 +87,7 @@ class Interactions:
 
         weights, errors = 2 * joint.coefficients[0], 2 * joint.stderr[0]
         largest = max(np.abs(weights).max(initial=0), np.abs(singles.coefficients[row]).max())
-        floor = max(_FAINTEST * largest, 10 * objective.resolution)
+        floor = max(_FAINTEST * largest, 10 * game.resolution)
         sure = np.abs(weights) > np.maximum(beyond_chance(game.size) * errors, floor)
         shown = [at for at in np.argsort(-np.abs(weights), kind="stable") if sure[at]][: self.pairs]
         found = tuple(
@@ -103,7 +103,7 @@ class Interactions:
             values, np.concatenate([even + odd, even - odd]), np.ones(len(values))
         )
         estimate = Estimate(
-            objective.scale,
+            game.scale,
             targets,
             singles.coefficients,
             singles.stderr,
@@ -111,7 +111,7 @@ class Interactions:
             fit=fit,
             pairs=found,
         )
-        return _led_by_pairs(estimate, objective.target)
+        return _led_by_pairs(estimate, game.target)
 
 
 class _Halves:

@@ -5,9 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from whyso.core.objective import Objective, check_scale
+from whyso.core.context import RunContext
+from whyso.core.game import Game
 from whyso.core.records import Value
-from whyso.methods.base import Allowance, Cost, Estimate
+from whyso.core.scales import check_scale
+from whyso.methods.base import Cost, Estimate
 
 _MASKS_AT_ONCE = 1_024
 
@@ -31,16 +33,13 @@ class Occlusion:
     def cost(self, features: int) -> Cost:
         return Cost(features + 1, features + 1, features + 1)
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate:
-        game = objective.game
-        allowance.announce(game.size + 1)
+    def estimate(self, game: Game, run: RunContext) -> Estimate:
+        run.progress.expect(game.size + 1)
         singles = [[index] for index in range(game.size)]
         scores = [
             game(game.without(singles[start : start + _MASKS_AT_ONCE]))
             for start in range(0, game.size, _MASKS_AT_ONCE)
         ]
-        values = objective.values(game.intact[None]) - objective.values(np.concatenate(scores))
-        targets = objective.targets
-        return Estimate(objective.scale, targets, values[:, targets].T, None, "complete")
+        values = game.values(game.intact[None]) - game.values(np.concatenate(scores))
+        targets = game.targets
+        return Estimate(game.scale, targets, values[:, targets].T, None, "complete")

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
 
+from whyso.core.context import RunContext
 from whyso.core.errors import InputError
-from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.base import Cost, Estimate, StopReason
 from whyso.methods.scoring import Scorer
 
 _MOST_FEATURES = 5_000  # A fit holds a few square matrices of this size.
@@ -25,31 +26,32 @@ def check_features(count: int, method: str) -> None:
         )
 
 
-def usual_cap(features: int) -> int:
+def default_max_calls(features: int) -> int:
     """The most masks that a sampling method draws, where the user sets no budget."""
     return max(_CAP, _CAP_PER_FEATURE * features)
 
 
 def in_rounds(
-    allowance: Allowance,
+    run: RunContext,
     cost: Cost,
     scorer: Scorer,
     features: int,
-    draw: Callable[[int], Callable[[Stop], Estimate]],
+    draw: Callable[[int], Callable[[StopReason], Estimate]],
     *,
     settled: Callable[[Estimate], bool] | None = None,
+    calls: int | None = None,
 ) -> Estimate:
     """`draw` scores so many masks in all, and returns the way to fit them."""
-    most = min(allowance.calls, cost.complete)
-    settled = settled if allowance.until_stable and most < cost.complete else None
-    if allowance.deadline is not None:
+    most = min(calls or run.budget.method, cost.complete)
+    settled = settled if run.budget.until_stable and most < cost.complete else None
+    if run.deadline is not None:
         total = cost.least
     else:
         total = min(most, max(_FIRST_ROUND, 3 * features, cost.least)) if settled else most
 
     started = time.monotonic()
     while True:
-        allowance.announce(total)
+        run.progress.expect(total)
         fit = draw(total)
         if scorer.cut:
             return fit("seconds")
@@ -58,10 +60,10 @@ def in_rounds(
         if settled and total >= _FIRST_ROUND:
             if settled(estimate := fit("stable")):
                 return estimate
-            if allowance.draft:
-                allowance.draft(replace(estimate, stopped="budget"))
+            if run.on_draft:
+                run.on_draft(replace(estimate, stopped="budget"))
         pace = total / max(time.monotonic() - started, 1e-9)
-        more = min(total / 2 if settled else total, pace * allowance.seconds_left())
+        more = min(total / 2 if settled else total, pace * run.seconds_left())
         if more < total / 20:
             return fit("seconds")
         total = min(most, total + ceil(more))

@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 from scipy.special import gammaln
 
-from whyso.core.game import mask_keys
+from whyso.core.masks import mask_keys
 from whyso.core.types import Floats, Indices, Masks
 
 _FEW = 70  # So few masks take less time to score in closed form than to draw with care.

@@ -5,18 +5,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from whyso.core.capture import Token
 from whyso.core.errors import ModelError
-from whyso.core.objective import Objective
+from whyso.core.internals import Token
+from whyso.core.model import Model
 from whyso.core.segments import Segments
 from whyso.core.types import FieldName, Floats, Indices
 
 _Capability = TypeVar("_Capability")
 
 
-def capable(objective: Objective, capability: type[_Capability], method: str) -> _Capability:
+def capable(model: Model, capability: type[_Capability], method: str) -> _Capability:
     """The model, if it has what this method needs."""
-    model = objective.game.runner.model
     if not isinstance(model, capability):
         raise ModelError(
             f'The method "{method}" looks inside a transformers classifier of text, and '
@@ -34,7 +33,7 @@ def owners_of(segments: Segments) -> dict[FieldName, Indices]:
     return owners
 
 
-class Shares:
+class TokenToFeatureMap:
     """Each token is shared among the features that it overlaps, by their number of characters."""
 
     def __init__(self, tokens: Sequence[Token], segments: Segments) -> None:

@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from whyso.core.objective import Objective
-from whyso.core.records import Check, Level, Notice, Trust
+from whyso.core.game import Game
+from whyso.core.records import Check, Level, ResultWarning, Trust
 from whyso.core.surrogates import RuleList, Tree
-from whyso.methods.base import Estimate, Finding
-from whyso.methods.checks import FITS, MATTERS, STABLE, made, percent, skipped, stable_for_sure
+from whyso.methods.base import Estimate, SearchResult
+from whyso.methods.checks import (
+    FITS,
+    MATTERS,
+    STABLE,
+    measured_check,
+    percent,
+    skipped_check,
+    stable_for_sure,
+)
 from whyso.methods.removal import Experiment
 from whyso.methods.stability import expected_agreement
 
@@ -65,26 +73,24 @@ _SUBJECTS = {
 
 
 def judge(
-    objective: Objective, estimate: Estimate, removal: Experiment, warnings: Sequence[Notice]
+    game: Game, estimate: Estimate, removal: Experiment, warnings: Sequence[ResultWarning]
 ) -> Trust:
     """Make the checks that can be made, and say in plain words what they come to."""
     if estimate.decider:
         subject = _SUBJECTS[type(estimate.decider)]
     else:
         subject = _PAIRS if estimate.pairs else _WEIGHTS
-    if objective.moved:
-        stable = _stable(objective, estimate, subject)
+    if game.moved:
+        stable = _stable(game, estimate, subject)
         fits, matters = _fits(estimate, subject), _matters(removal, subject)
     else:
         reason = "the model's answer never moved"
-        stable, fits, matters = (skipped(bar, reason) for bar in (STABLE, FITS, MATTERS))
+        stable, fits, matters = (skipped_check(bar, reason) for bar in (STABLE, FITS, MATTERS))
     checks = {"stable": stable, "fits": fits, "matters": matters}
-    larger = (
-        "fewer regions" if objective.game.segments.picture else 'the unit "phrase" or a larger one'
-    )
+    larger = "fewer regions" if game.segments.picture else 'the unit "phrase" or a larger one'
     misfit = _TOO_SIMPLE if estimate.tradeoff else _TOGETHER.format(larger)
     if estimate.blamed:
-        misfit = _BLAME.format(*(_named(objective, index) for index in estimate.blamed))
+        misfit = _BLAME.format(*(_named(game, index) for index in estimate.blamed))
     elif estimate.pairs is not None:
         misfit = (
             _BEYOND_PAIRS
@@ -98,12 +104,12 @@ def judge(
 
 
 def judge_account(
-    objective: Objective, estimate: Estimate, removal: Experiment, warnings: Sequence[Notice]
+    game: Game, estimate: Estimate, removal: Experiment, warnings: Sequence[ResultWarning]
 ) -> Trust:
     """A model's own working is tested too: against its answer, and by experiment."""
-    stable = made(1.0, STABLE, "nothing was sampled, so every run gives these steps")
+    stable = measured_check(1.0, STABLE, "nothing was sampled, so every run gives these steps")
     how = "add up" if estimate.fit else "do not add up"
-    fits = made(estimate.fit or 0, 1.0, f"the steps {how} to the model's answer")
+    fits = measured_check(estimate.fit or 0, 1.0, f"the steps {how} to the model's answer")
     checks = stable, fits, (matters := _matters(removal, _WEIGHTS))
     if not fits.passed:
         return Trust(*checks, "unreliable", "Do not rely on this: the model answers otherwise.")
@@ -122,7 +128,7 @@ def judge_account(
     return Trust(*checks, "reliable", f"{own}, and it passed all three checks.")
 
 
-def judge_finding(finding: Finding, warnings: Sequence[Notice]) -> Trust:
+def judge_finding(finding: SearchResult, warnings: Sequence[ResultWarning]) -> Trust:
     """A search makes its own checks. What is wrong with the model overrides its verdict."""
     checks = finding.checks
     codes, outcomes = {each.code for each in warnings}, [check.passed for check in checks]
@@ -142,8 +148,8 @@ def judge_finding(finding: Finding, warnings: Sequence[Notice]) -> Trust:
     return Trust(*checks, "partly checked" if None in outcomes else "reliable", finding.verdict)
 
 
-def _named(objective: Objective, index: int) -> str:
-    features = objective.game.segments.features
+def _named(game: Game, index: int) -> str:
+    features = game.segments.features
     text = features[index].text
     alike = [at for at, feature in enumerate(features) if feature.text == text]
     note = f" ({alike.index(index) + 1} of {len(alike)})" * (len(alike) > 1)
@@ -177,9 +183,9 @@ def _verdict(
     return "reliable", f"You can rely on {this}: {subject.it} passed all three checks."
 
 
-def _stable(objective: Objective, estimate: Estimate, subject: _Subject) -> Check:
-    weights, stderr = estimate.row(objective.target)
-    if objective.game.noise:
+def _stable(game: Game, estimate: Estimate, subject: _Subject) -> Check:
+    weights, stderr = estimate.row(game.target)
+    if game.noise:
         return _RANDOM
     if estimate.stopped == "complete":
         how = (
@@ -187,31 +193,31 @@ def _stable(objective: Objective, estimate: Estimate, subject: _Subject) -> Chec
             if stderr is None and estimate.fit is None
             else "every subset was tried"
         )
-        return stable_for_sure(objective.game, f"{how}, so every run gives {subject.this}")
+        return stable_for_sure(game, f"{how}, so every run gives {subject.this}")
     share = estimate.agreement
     if share is None:
         share = 1.0 if stderr is None else expected_agreement(weights, stderr)
     which = "features that decide this input" if estimate.decider else "top features"
-    return made(share, STABLE, f"another seed would keep {percent(share)} of the {which}")
+    return measured_check(share, STABLE, f"another seed would keep {percent(share)} of the {which}")
 
 
 def _fits(estimate: Estimate, subject: _Subject) -> Check:
     if estimate.fit is None:
-        return skipped(FITS, "this method does not predict other edits")
+        return skipped_check(FITS, "this method does not predict other edits")
     edits = "all edits" if estimate.stopped == "complete" else "held-out edits"
     share = percent(max(estimate.fit, 0))
     detail = f"{subject.the} predict{subject.s} {share} of the variation on {edits}"
-    return made(estimate.fit, FITS, detail)
+    return measured_check(estimate.fit, FITS, detail)
 
 
 def _matters(removal: Experiment, subject: _Subject) -> Check:
     if removal.obstacle:
-        return skipped(MATTERS, removal.obstacle)
+        return skipped_check(MATTERS, removal.obstacle)
     top = "the top feature" if removal.count == 1 else f"the top {removal.count}"
     if not removal.moved:
         detail = f"removing {top} did not move the model as {subject.the} say{subject.s}"
-        return made(0.0, MATTERS, detail)
-    return made(
+        return measured_check(0.0, MATTERS, detail)
+    return measured_check(
         removal.beaten / removal.controls,
         MATTERS,
         f"removing {top} moved the model at least as far as {removal.beaten} of "

@@ -8,7 +8,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from operator import attrgetter
 from pathlib import Path
 
-from whyso.core.errors import ModelError, brief, cause, listing
+from whyso.core.errors import ModelError, cause, quote, quote_all
 
 SCRIPT = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)  # "file.py:name"
 
@@ -28,7 +28,7 @@ def load_skops(path: Path, trusted: Sequence[str]) -> object:
             "Save the pipeline again with skops.io.dump."
         ) from error
     raise ModelError(
-        f"{name} holds types that could run code or crash when loaded: {listing(untrusted)}. "
+        f"{name} holds types that could run code or crash when loaded: {quote_all(untrusted)}. "
         "If you trust the file, name each with --trusted, or in whyso.model(path, trusted=[...])."
     )
 
@@ -59,14 +59,14 @@ def load_object(path: Path, attribute: str) -> object:
         return attrgetter(attribute)(module)
     except AttributeError:
         public = [key for key in vars(module) if not key.startswith("_")]
-        lack = f"{name} does not define {brief(attribute)}. " if attribute else ""
+        lack = f"{name} does not define {quote(attribute)}. " if attribute else ""
         raise ModelError(
-            f"{lack}Give the model as file.py:name, with one of: {listing(public)}."
+            f"{lack}Give the model as file.py:name, with one of: {quote_all(public)}."
         ) from None
 
 
 def _existing(path: Path) -> str:
-    name = brief(str(path), 200)
+    name = quote(str(path), 200)
     if not path.is_file():
         raise ModelError(f"There is no file {name}. Check the path.")
     return name

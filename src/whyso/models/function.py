@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from whyso.core.document import as_given
-from whyso.core.errors import ModelError, brief, listing
-from whyso.core.model import Answer, ModelInfo
+from whyso.core.errors import ModelError, quote, quote_all
+from whyso.core.model import ModelInfo, ModelOutput
 from whyso.core.types import Input, Label
 from whyso.models.labels import as_labels
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 
 class FunctionModel:
     """Its labels, task and kind of output are learnt from its answers, unless declared."""
 
-    def __init__(self, function: Callable[[list[Any]], Any], options: Options) -> None:
+    def __init__(self, function: Callable[[list[Any]], Any], options: ModelOptions) -> None:
         options.refuse_neural("a function")
         self._function = function
         # Each look-up of a bound method makes a new object, so its owner is what is locked.
@@ -27,7 +27,7 @@ class FunctionModel:
         if options.task == "regression":
             self.info = replace(self.info, output="score")
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         # Copies, since the function may change what it is given.
         copies: Any = [dict(x) if isinstance(x, Mapping) else x for x in map(as_given, inputs)]
         if isinstance(inputs[0], np.ndarray):
@@ -35,7 +35,7 @@ class FunctionModel:
         return read_answer(self._function(copies), self.info.labels)
 
 
-def read_answer(result: Any, labels: tuple[Label, ...] | None) -> Answer:
+def read_answer(result: Any, labels: tuple[Label, ...] | None) -> ModelOutput:
     """Scores from an array, tensor, data frame, or per input a mapping or a label."""
     if hasattr(result, "__next__"):
         result = list(result)
@@ -44,7 +44,7 @@ def read_answer(result: Any, labels: tuple[Label, ...] | None) -> Answer:
     if hasattr(result, "columns"):
         names = as_labels(result.columns)
         unnamed = names == tuple(range(len(names)))
-        return Answer(_numbers(result.to_numpy()), None if unnamed else names)
+        return ModelOutput(_numbers(result.to_numpy()), None if unnamed else names)
     if hasattr(result, "to_numpy"):
         result = result.to_numpy()
     if isinstance(result, np.ndarray) and result.dtype.kind in "UO":
@@ -58,7 +58,7 @@ def read_answer(result: Any, labels: tuple[Label, ...] | None) -> Answer:
     one_of_many = labels and len(labels) > 1 and scores.shape[1:] == (1,)
     if one_of_many and np.asarray(result).dtype.kind in "biu":
         return _decisions(np.ravel(result).tolist(), labels)
-    return Answer(scores)
+    return ModelOutput(scores)
 
 
 def _numbers(result: Any) -> Any:
@@ -70,7 +70,7 @@ def _numbers(result: Any) -> Any:
     except (TypeError, ValueError):
         pass
     raise ModelError(
-        f"The model returned {brief(result)}, which is not a table of numbers of one shape. "
+        f"The model returned {quote(result)}, which is not a table of numbers of one shape. "
         "It is given a list of inputs, and must return one row of scores for each."
     )
 
@@ -88,21 +88,23 @@ def _named(row: Any) -> Any:
     return row if isinstance(row, Mapping) else None
 
 
-def _by_name(rows: list[Any]) -> Answer:
+def _by_name(rows: list[Any]) -> ModelOutput:
     names = list(rows[0])
     for row in rows:
         if set(row) != set(names):
             raise ModelError(
-                f"The model scored {listing(names)} for one input and {listing(row)} for another. "
+                f"The model scored {quote_all(names)} for one input and {quote_all(row)} for another. "
                 "It must score every label every time."
             )
-    return Answer(_numbers([[row[name] for name in names] for row in rows]), as_labels(names))
+    return ModelOutput(_numbers([[row[name] for name in names] for row in rows]), as_labels(names))
 
 
-def _decisions(decided: Sequence[Label], labels: tuple[Label, ...] | None) -> Answer:
+def _decisions(decided: Sequence[Label], labels: tuple[Label, ...] | None) -> ModelOutput:
     if stray := [label for label in decided if label not in (labels or ())]:
         raise ModelError(
-            f"The model returned {brief(stray[0])} instead of scores. Return scores, or "
+            f"The model returned {quote(stray[0])} instead of scores. Return scores, or "
             "list every label that it can give: whyso.model(function, labels=[...])."
         )
-    return Answer(np.array([[label == each for each in labels or ()] for label in decided], float))
+    return ModelOutput(
+        np.array([[label == each for each in labels or ()] for label in decided], float)
+    )

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from whyso.core.errors import SettingError, brief, listing
+from whyso.core.errors import SettingError, quote, quote_all
 from whyso.core.model import ModelInfo
 from whyso.core.types import Label
 
@@ -23,11 +23,11 @@ class NamedLabels(NamedTuple):
 def as_labels(given: Any) -> Labels:
     """Labels as plain Python values, each once."""
     if isinstance(given, str | set | dict) or not hasattr(given, "__iter__"):
-        raise SettingError(f"labels must be a list, in the order of the scores: {brief(given)}.")
+        raise SettingError(f"labels must be a list, in the order of the scores: {quote(given)}.")
     plain = (label.item() if isinstance(label, np.generic) else label for label in given)
     labels = tuple(x if type(x) in (str, int, float, bool) else str(x) for x in plain)
     if not labels or len(set(labels)) < len(labels):
-        raise SettingError(f"Give at least one label, and each only once, not {brief(labels)}.")
+        raise SettingError(f"Give at least one label, and each only once, not {quote(labels)}.")
     return labels
 
 
@@ -56,9 +56,9 @@ def match_labels(info: ModelInfo, given: Labels) -> NamedLabels:
         is_clear = has_order and not _is_out_of_order(own, given)
     if not is_clear:
         raise SettingError(
-            f"The model's own labels are {listing(own)}, and it is not clear which of "
-            f"{listing(given)} stands for which. Leave `labels` out, or pair each with its new "
-            f"name, as in labels={{{brief(own[0])}: ..., {brief(own[-1])}: ...}} or "
+            f"The model's own labels are {quote_all(own)}, and it is not clear which of "
+            f"{quote_all(given)} stands for which. Leave `labels` out, or pair each with its new "
+            f"name, as in labels={{{quote(own[0])}: ..., {quote(own[-1])}: ...}} or "
             f"--labels {own[0]}=NAME,{own[-1]}=NAME."
         )
     return NamedLabels(given, ids or own)
@@ -74,7 +74,7 @@ def rename_labels(info: ModelInfo, renamed: Mapping[Label, Label]) -> NamedLabel
     names = [*own]
     for old, new in renamed.items():
         if (place := _place(old, own)) is None:
-            raise SettingError(f"The model has no label {brief(old)}. It has {listing(own)}.")
+            raise SettingError(f"The model has no label {quote(old)}. It has {quote_all(own)}.")
         names[place] = new
     return NamedLabels(as_labels(names), info.label_ids or own)
 

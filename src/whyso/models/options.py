@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from whyso.core.document import plain
-from whyso.core.errors import SettingError, brief, listing, unknown
+from whyso.core.errors import SettingError, quote, quote_all, unknown_choice
 from whyso.core.model import ModelInfo
 from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count
@@ -19,7 +19,7 @@ TASKS = (*get_args(Task), "similarity")
 
 
 @dataclass(frozen=True)
-class Options:
+class ModelOptions:
     """The arguments of `whyso.model`, checked. None leaves the choice to the model."""
 
     labels: tuple[Label, ...] | None = None
@@ -38,7 +38,7 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
-            raise unknown("task", self.task, TASKS)
+            raise unknown_choice("task", self.task, TASKS)
         if self.max_tokens is not None:
             check_count("max_tokens", self.max_tokens, least=1)
         if self.batch_size is not None:
@@ -47,12 +47,12 @@ class Options:
             check_between("threshold", self.threshold, -np.inf, np.inf)
         for name in ("windows", "full_precision"):
             if not isinstance(value := getattr(self, name), bool):
-                raise SettingError(f"{name} must be True or False, not {brief(value)}.")
+                raise SettingError(f"{name} must be True or False, not {quote(value)}.")
         if self.mask_token is not None and not isinstance(self.mask_token, str):
-            raise SettingError(f"mask_token must be a text, not {brief(self.mask_token)}.")
+            raise SettingError(f"mask_token must be a text, not {quote(self.mask_token)}.")
         if self.stand_ins is not None and not isinstance(self.stand_ins, Mapping):
             raise SettingError(
-                f'stand_ins must be a mapping like {{"stars": 3}}, not {brief(self.stand_ins)}.'
+                f'stand_ins must be a mapping like {{"stars": 3}}, not {quote(self.stand_ins)}.'
             )
 
     @property
@@ -63,14 +63,13 @@ class Options:
     def over(self, info: ModelInfo) -> ModelInfo:
         """What the model says of itself, with what the user declared on top."""
         names, ids = self._named(info)
+        template = json.dumps(self.template) if isinstance(self.template, list) else self.template
         return replace(
             info,
             labels=names,
             label_ids=ids,
             task=info.task if self.task in (None, "similarity") else self.task,
-            template=json.dumps(self.template)
-            if isinstance(self.template, list)
-            else self.template,
+            provenance=replace(info.provenance, template=template),
             batch_size=self.batch_size or info.batch_size,
             mask_token=self.mask_token or info.mask_token,
             threshold=info.threshold if self.threshold is None else float(self.threshold),
@@ -98,10 +97,10 @@ class Options:
         if self.threshold is not None and len(self.labels) == 2 and named.names != self.labels:
             raise SettingError(
                 f"A threshold is for the second of two labels, and the model's order is "
-                f"{listing(info.labels or ())}. Give `labels` in that order, or leave it out."
+                f"{quote_all(info.labels or ())}. Give `labels` in that order, or leave it out."
             )
         return named
 
     def _given(self, names: str) -> list[str]:
-        usual = Options()
+        usual = ModelOptions()
         return [name for name in names.split() if getattr(self, name) != getattr(usual, name)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whyso.core.types import Indices, Singles
+from whyso.core.types import Float32s, Indices
 from whyso.probes.corpus import rows_of
 from whyso.probes.store import Layer
 
@@ -18,7 +18,7 @@ class Block:
     sentences: Indices
     rows: Indices  # Their places in the corpus.
     bounds: Indices  # Where each sentence lies in `states`.
-    states: Singles
+    states: Float32s
 
 
 class Blocks:
@@ -33,7 +33,7 @@ class Blocks:
         self._groups = np.split(sentences, np.flatnonzero(np.diff(numbers // BLOCK)) + 1)
         self._kept: dict[int, Block] = {}
         self._room = KEPT // 4 if like else KEPT
-        self._scaling: tuple[Singles, Singles] = like._scaling if like else self._moments()
+        self._scaling: tuple[Float32s, Float32s] = like._scaling if like else self._moments()
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -57,7 +57,7 @@ class Blocks:
         means = (np.add.reduceat(states, bounds[:-1]) / lengths[:, None]).astype(np.float32)
         return Block(sentences, sentences, np.arange(len(sentences) + 1), means)
 
-    def _moments(self) -> tuple[Singles, Singles]:
+    def _moments(self) -> tuple[Float32s, Float32s]:
         count, sums, squares = 0, np.zeros(self.width), np.zeros(self.width)
         for group in self._groups:
             states = self._raw(group).states.astype(np.float64)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whyso.core.errors import InputError, brief
-from whyso.core.evaluation import Unscored
+from whyso.core.errors import InputError, quote
+from whyso.core.records import SkippedRows
 from whyso.core.types import Indices, Masks, Span
 from whyso.probes.reading import STRUCTURAL, Sentence
 
@@ -41,7 +41,7 @@ class Corpus:
             per_word = isinstance(given, list)
             if given and self.per_word.setdefault(task, per_word) != per_word:
                 raise InputError(
-                    f"The column {brief(task)} has a label per word in some rows, and one for the "
+                    f"The column {quote(task)} has a label per word in some rows, and one for the "
                     f"text in others ({sentence.name}). Give it one form."
                 )
             own, classes = given if isinstance(given, list) else [given] * count, self.classes[task]
@@ -73,8 +73,8 @@ class Corpus:
         return np.asarray(self._heads)
 
     @property
-    def unscored(self) -> tuple[Unscored, ...]:
-        return tuple(Unscored(*key, tuple(rows)) for key, rows in self.left_out.items())
+    def unscored(self) -> tuple[SkippedRows, ...]:
+        return tuple(SkippedRows(*key, tuple(rows)) for key, rows in self.left_out.items())
 
     def labels(self, task: str) -> Indices:
         """For each word. A text's label is repeated on its words."""

@@ -6,15 +6,15 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from whyso.core.errors import InputError, brief, listing
-from whyso.core.probing import Curve
-from whyso.core.records import Notice
+from whyso.core.errors import InputError, quote, quote_all
+from whyso.core.records import ResultWarning
 from whyso.core.types import Indices
 from whyso.data.holdout import check_labels
 from whyso.probes.blocks import Blocks
 from whyso.probes.corpus import Corpus, rows_of
 from whyso.probes.figures import Figures, share
 from whyso.probes.linear import Learner, predicted
+from whyso.probes.result import Curve
 
 _MOST_CLASSES = 1_000
 FEWEST_TRAINED, FEWEST_TESTED = 20, 5
@@ -53,10 +53,10 @@ class Labelling:
         if own_test:  # Held-out rows cannot spell their labels otherwise.
             check_labels(len(new), int((tested >= 0).sum()), names)
         message = (
-            f"{len(new):,} test labels of {brief(name)} never occur in training, such as "
-            f"{listing(names[:3])}. They count as errors."
+            f"{len(new):,} test labels of {quote(name)} never occur in training, such as "
+            f"{quote_all(names[:3])}. They count as errors."
         )
-        self.warnings = [Notice("unknown-labels", message)] * (100 * len(new) > len(tested))
+        self.warnings = [ResultWarning("unknown-labels", message)] * (100 * len(new) > len(tested))
         drawn = np.random.default_rng(seed).choice(
             self.classes, len(corpus.vocabulary), p=counts / self._rows
         )
@@ -114,17 +114,17 @@ class Labelling:
             tested < FEWEST_TESTED and 2 * len(classes) <= self._rows
         ):
             raise InputError(
-                f"{brief(name)} has {self._rows:,} label(s) to train on and {tested:,} to "
+                f"{quote(name)} has {self._rows:,} label(s) to train on and {tested:,} to "
                 f"test on, which is too few. Give at least {FEWEST_TRAINED} and {FEWEST_TESTED}."
             )
         if np.count_nonzero(counts) == 1:
             raise InputError(
-                f"Every label of {brief(name)} is {brief(classes[int(counts.argmax())])}, so "
+                f"Every label of {quote(name)} is {quote(classes[int(counts.argmax())])}, so "
                 "there is nothing to probe for. Give data with two classes or more."
             )
         if len(classes) > min(_MOST_CLASSES, self._rows // 2):
             raise InputError(
-                f"{brief(name)} has {len(classes):,} different labels in {self._rows:,}. "
+                f"{quote(name)} has {len(classes):,} different labels in {self._rows:,}. "
                 f"Give at most {_MOST_CLASSES:,} classes, with several examples of each."
             )
 

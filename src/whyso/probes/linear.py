@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import optimize
 
-from whyso.core.types import Floats, Indices, Singles
+from whyso.core.types import Float32s, Floats, Indices
 from whyso.probes.blocks import Blocks
 
 # The prior on the weights gives a logit this variance, whatever the model's width.
@@ -32,14 +32,14 @@ class Learner:
         spreads, self._axes = np.linalg.eigh(moments / count)
         self._spreads = np.maximum(spreads, 0)
 
-    def fit(self, labels: Indices, rows: int, start: Singles | None = None) -> Singles:
+    def fit(self, labels: Indices, rows: int, start: Float32s | None = None) -> Float32s:
         """On the first so many labelled rows, by L-BFGS along the axes of the states."""
         curvature = np.append(0.02 * rows * self._spreads + self.penalty, 0.02 * rows + 1)
         steps = (curvature**-0.5).astype(np.float32)[:, None]
         shape = self._blocks.width + 1, self._classes
         origin = np.zeros(shape, np.float32) if start is None else start
 
-        def weights_at(point: Floats) -> Singles:
+        def weights_at(point: Floats) -> Float32s:
             moved = point.reshape(shape).astype(np.float32) * steps
             return np.asarray(origin + np.vstack([self._axes @ moved[:-1], moved[-1:]]))
 
@@ -62,7 +62,7 @@ class Learner:
         )  # type: ignore[call-overload]
         return weights_at(found.x)
 
-    def online(self, labels: Indices, rows: int) -> tuple[float, Singles]:
+    def online(self, labels: Indices, rows: int) -> tuple[float, Float32s]:
         """The bits to send all labels (Voita and Titov 2020), and the probe for all of them."""
         cuts = sorted({max(1, round(share * rows)) for share in FRACTIONS})
         nats, weights = cuts[0] * float(np.log(self._classes)), None
@@ -73,13 +73,13 @@ class Learner:
         return nats / float(np.log(2)), self.fit(labels, rows, weights)
 
 
-def predicted(blocks: Blocks, weights: Singles) -> Indices:
+def predicted(blocks: Blocks, weights: Float32s) -> Indices:
     return np.concatenate([(b.states @ weights[:-1] + weights[-1]).argmax(axis=1) for b in blocks])
 
 
 def _labelled(
     blocks: Blocks, labels: Indices, first: int, end: int
-) -> Iterator[tuple[Singles, Indices]]:
+) -> Iterator[tuple[Float32s, Indices]]:
     """The labelled rows from the `first` to just before the `end`."""
     seen = 0
     for block in blocks:
@@ -94,7 +94,7 @@ def _labelled(
             return
 
 
-def _costs(states: Singles, labels: Indices, across: Singles) -> tuple[float, Singles]:
+def _costs(states: Float32s, labels: Indices, across: Float32s) -> tuple[float, Float32s]:
     """The summed log loss, and each chance less the truth: (classes, rows)."""
     logits = across[:, :-1] @ states.T + across[:, -1:]
     logits -= logits.max(axis=0)

@@ -9,31 +9,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whyso.api.sources import located
+from whyso.api.sources import locate
 from whyso.attention.kinds import numbers
-from whyso.core.errors import InputError, SettingError, brief, listing, require
+from whyso.core.errors import InputError, SettingError, quote, quote_all, require
 from whyso.core.files import expand
-from whyso.core.probing import Probe, Probing
-from whyso.core.records import Notice
+from whyso.core.progress import Progress
+from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
 from whyso.core.types import Indices
 from whyso.core.version import versions_of
 from whyso.data.holdout import SEEN, check_unseen
 from whyso.data.splitting import held_out
+from whyso.formatting import counted, percentage
 from whyso.probes.blocks import Blocks
 from whyso.probes.corpus import Corpus, key_of
 from whyso.probes.figures import Figures
 from whyso.probes.labelling import Labelling
 from whyso.probes.reading import Sentence, sentences_of, with_test
+from whyso.probes.result import Probe, Probing
 from whyso.probes.store import Layer, Store
 from whyso.probes.structural import RANK, Structure
 from whyso.probes.verdict import verdict_of
-from whyso.views.progress import Progress, new_progress
-from whyso.views.shares import percentage
-from whyso.views.text import counted
+from whyso.views.progress import new_progress
 
 if TYPE_CHECKING:
-    from whyso.models.hf.states import States
+    from whyso.models.hf.states import HiddenStates
 
 Task = Labelling | Structure
 
@@ -69,7 +69,7 @@ def probe(
     asked = [annotation] if isinstance(annotation, str) else annotation or []
     if not isinstance(asked, list | tuple) or not all(isinstance(each, str) for each in asked):
         raise SettingError(
-            f'annotation is a name or a list of them, such as "upos", not {brief(annotation)}.'
+            f'annotation is a name or a list of them, such as "upos", not {quote(annotation)}.'
         )
     data, test = with_test(data, test)
     if test is not None:
@@ -80,7 +80,7 @@ def probe(
         tested, parts["the test data"] = sentences_of(test, names, text, encoding)
         if tested != names:
             raise InputError(
-                f"The test data spells {listing(names)} otherwise. Rename its columns."
+                f"The test data spells {quote_all(names)} otherwise. Rename its columns."
             )
     progress = new_progress(lasting=True)
     states = _states(model, device, progress)
@@ -133,13 +133,13 @@ def probe(
     )
 
 
-def _states(model: Any, device: str | None, progress: Progress) -> "States":
-    from whyso.models.hf.states import States
+def _states(model: Any, device: str | None, progress: Progress) -> "HiddenStates":
+    from whyso.models.hf.states import HiddenStates
 
     if not isinstance(model, str | os.PathLike):
-        return States.of(model, device)
+        return HiddenStates.of(model, device)
     with progress.step(f"Loading {os.fspath(model)}"):
-        return States.of(located(os.fspath(model)), device)
+        return HiddenStates.of(locate(os.fspath(model)), device)
 
 
 def _layers(given: Any, count: int) -> list[int]:
@@ -147,7 +147,7 @@ def _layers(given: Any, count: int) -> list[int]:
 
 
 def _read(
-    corpus: Corpus, sentences: Iterable[Sentence], source: str, states: "States", tokens: Any
+    corpus: Corpus, sentences: Iterable[Sentence], source: str, states: "HiddenStates", tokens: Any
 ) -> int:
     """A sentence that the model cannot read whole, or that earlier data has, is only counted."""
     before, trained = len(corpus), set(corpus.keys)
@@ -178,23 +178,23 @@ def _read(
 
 def _split(
     corpus: Corpus, counts: list[int], too_long: str, seed: int
-) -> tuple[Indices, Indices, list[Notice]]:
+) -> tuple[Indices, Indices, list[ResultWarning]]:
     """The training sentences are shuffled, as the online code needs."""
     keys, held = corpus.keys, np.arange(len(corpus)) >= counts[0]
     by_text = [task for task, per_word in corpus.per_word.items() if not per_word]
     strata = corpus.labels(by_text[0])[corpus.bounds[:-1]].tolist() if by_text else None
-    warnings = list[Notice]()
+    warnings = list[ResultWarning]()
     if len(counts) == 1:
         held = held_out(keys, strata, seed)
     if long := sum(len(rows) for (_, why), rows in corpus.left_out.items() if too_long in why):
         message = f"{counted(long, 'sentence')} did not fit the model, and had to be left out."
-        warnings.append(Notice("too-long", message))
+        warnings.append(ResultWarning("too-long", message))
     if (unknown := corpus.unknown / corpus.bounds[-1]) > 0.05:
         message = (
             f"The model cannot spell {percentage(unknown, 0)} of the words, and reads them all "
             "alike. Use a model of this language."
         )
-        warnings.append(Notice("unknown-token", message))
+        warnings.append(ResultWarning("unknown-token", message))
     return (
         np.random.default_rng(seed).permutation(np.flatnonzero(~held)),
         np.flatnonzero(held),

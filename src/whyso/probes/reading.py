@@ -7,10 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from whyso.core.errors import FileError, InputError, SettingError, brief, listing, unknown
+from whyso.core.errors import FileError, InputError, SettingError, quote, quote_all, unknown_choice
 from whyso.core.files import expand
 from whyso.core.types import Span
-from whyso.data.conllu import Tree, is_conllu, read_trees
+from whyso.data.conllu import DependencyTree, is_conllu, read_trees
 from whyso.data.examples import Example, examples_of
 from whyso.data.labels import spelling
 from whyso.data.rows import LABELS, Row, find_column, parsed
@@ -48,7 +48,9 @@ def with_test(data: Any, test: Any) -> tuple[Any, Any]:
     parts = [[f for f in files if part in f.name.lower()] for part in ("train", "dev", "test")]
     train, others = parts[0] or files, parts[1] or parts[2]
     if len(train) > 1 or len(others) > 1:
-        raise FileError(f"Cannot tell which to use of {listing(f.name for f in files)}. Name one.")
+        raise FileError(
+            f"Cannot tell which to use of {quote_all(f.name for f in files)}. Name one."
+        )
     return train[0], others[0] if test is None and others and others != train else test
 
 
@@ -64,12 +66,14 @@ def sentences_of(
         named = [task if task.startswith("feats:") else task.lower() for task in named]
         for task in named:
             if task not in (*_FIELDS, *STRUCTURAL) and not task.startswith("feats:"):
-                raise unknown("annotation", task, (*_FIELDS, "feats:NAME", *STRUCTURAL, "tree"))
+                raise unknown_choice(
+                    "annotation", task, (*_FIELDS, "feats:NAME", *STRUCTURAL, "tree")
+                )
         return named, (_of_tree(tree, named) for tree in read_trees(expand(data), encoding))
     return _of_table(rows_in(data, [text] if text else [], encoding), tasks, text)
 
 
-def _of_tree(tree: Tree, tasks: Sequence[str]) -> Sentence:
+def _of_tree(tree: DependencyTree, tasks: Sequence[str]) -> Sentence:
     def label(row: list[str], task: str) -> str:
         if task in _FIELDS:
             return "" if row[_FIELDS[task]] == "_" else row[_FIELDS[task]]
@@ -108,7 +112,7 @@ def _of_table(
         named = [usual]
     if not named:
         raise InputError(
-            f"Cannot tell which column to probe for. Name the annotation: {listing(columns)}. "
+            f"Cannot tell which column to probe for. Name the annotation: {quote_all(columns)}. "
             "A treebank's name must end in .conllu."
         )
     cells = [row.values.get(words) for row in rows if words in row.values] if words else []
@@ -171,7 +175,7 @@ def _of_words(name: str, cell: Any, values: dict[str, Any], tasks: Sequence[str]
     for task in tasks:
         own = _listed(values.get(task))
         if own is not None and words and len(own) != len(words):
-            return Sentence(name, fault=f"{brief(task)} has not one label for each word")
+            return Sentence(name, fault=f"{quote(task)} has not one label for each word")
         labels[task] = spelling(values.get(task)) if own is None else [*map(_name, own)]
     return Sentence(name, *_joined(words), labels)
 

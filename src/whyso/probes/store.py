@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock
 
-from whyso.core.errors import FileError, ModelError, brief
+from whyso.core.errors import FileError, ModelError, quote
 from whyso.core.files import PARTIAL
+from whyso.core.progress import Progress
 from whyso.core.protection import make_private_file, make_private_folder
-from whyso.core.types import Indices, Singles
+from whyso.core.types import Float32s, Indices
 from whyso.probes.corpus import Corpus
-from whyso.views.progress import Progress
 
 if TYPE_CHECKING:
-    from whyso.models.hf.states import States
+    from whyso.models.hf.states import HiddenStates
 
 VERSION = 1  # Part of each folder's name, so that another layout is never misread.
 _WINDOW = 4_096  # Sentences that are sorted into batches together.
@@ -33,7 +33,7 @@ class Layer:
     width: int
     bounds: Indices
 
-    def read(self, sentences: Indices) -> Singles:
+    def read(self, sentences: Indices) -> Float32s:
         starts = self.bounds[sentences]
         lengths = self.bounds[sentences + 1] - starts
         halves = np.empty((lengths.sum(), self.width), dtype="<u2")
@@ -41,7 +41,7 @@ class Layer:
             for start, length, end in zip(starts, lengths, np.cumsum(lengths), strict=True):
                 file.seek(2 * int(start) * self.width)
                 if file.readinto(halves[end - length : end].data) != 2 * length * self.width:
-                    raise FileError(f"{brief(str(self.path), 200)} was cut short. Run again.")
+                    raise FileError(f"{quote(str(self.path), 200)} was cut short. Run again.")
         return np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
 
 
@@ -53,7 +53,7 @@ class Store:
         self.bounds = corpus.bounds if per_word else np.arange(len(corpus) + 1)
 
     def layers(
-        self, states: "States", wanted: Sequence[int], progress: Progress
+        self, states: "HiddenStates", wanted: Sequence[int], progress: Progress
     ) -> dict[int, Layer]:
         """Runs the model only if one of them is not there yet."""
         key = f"{states.digest} {self._tokens} {self._per_word}".encode()
@@ -77,11 +77,11 @@ class Store:
     def _size(self, layer: Layer) -> int:
         return 2 * int(self.bounds[-1]) * layer.width
 
-    def _write(self, states: "States", layers: dict[int, Layer], progress: Progress) -> None:
+    def _write(self, states: "HiddenStates", layers: dict[int, Layer], progress: Progress) -> None:
         needed, free = sum(map(self._size, layers.values())), shutil.disk_usage(self._root).free
         if needed > free:
             raise FileError(
-                f"The hidden states need {needed / 1e9:.1f} GB, and {brief(str(self._root), 200)} "
+                f"The hidden states need {needed / 1e9:.1f} GB, and {quote(str(self._root), 200)} "
                 f"has {free / 1e9:.1f} GB free. Choose another `cache`, or fewer `layers`."
             )
         partial = {n: each.path.with_name(f"{PARTIAL}{n}") for n, each in layers.items()}
@@ -104,7 +104,7 @@ class Store:
                 partial[n].replace(layers[n].path)
 
 
-def _halved(values: Singles) -> bytes:
+def _halved(values: Float32s) -> bytes:
     """The upper half of each number, rounded. Float16 would overflow on T5's states."""
     if not np.isfinite(values).all():
         raise ModelError("The model's hidden states are not finite. Load it in float32.")
@@ -117,6 +117,6 @@ def _on_disk(root: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise FileError(
-            f"Cannot keep the hidden states in {brief(str(root), 200)}: {error.strerror}. Free "
+            f"Cannot keep the hidden states in {quote(str(root), 200)}: {error.strerror}. Free "
             "some space, or choose another `cache`."
         ) from None

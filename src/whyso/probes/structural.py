@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from whyso.core.errors import InputError
-from whyso.core.probing import Curve, Parse
-from whyso.core.types import Indices, Singles
+from whyso.core.types import Float32s, Indices
 from whyso.probes.blocks import Block, Blocks
 from whyso.probes.corpus import NO_TREE, Corpus
 from whyso.probes.figures import Figures, share
 from whyso.probes.labelling import FEWEST_TESTED, FEWEST_TRAINED
+from whyso.probes.result import Curve, Parse
 from whyso.probes.trees import ancestry, distances, gold_edges, spanning_edges, spearman
 
 RANK = 64
@@ -99,17 +99,17 @@ class Structure:
                 self._golds[sentence] = gold
         return gold
 
-    def _read(self, points: Singles) -> Singles:
+    def _read(self, points: Float32s) -> Float32s:
         return distances(points) if self.kind == "distance" else (points**2).sum(axis=-1)
 
-    def _predicted(self, blocks: Blocks, weights: Singles) -> Iterator[tuple[int, Any]]:
+    def _predicted(self, blocks: Blocks, weights: Float32s) -> Iterator[tuple[int, Any]]:
         for block in blocks:
             points = np.split(block.states @ weights[:-1] + weights[-1], block.bounds[1:-1])
             for sentence, own in zip(block.sentences.tolist(), points, strict=True):
                 if self._usable[sentence]:
                     yield sentence, self._read(own)
 
-    def _fit(self, blocks: Blocks) -> Singles:
+    def _fit(self, blocks: Blocks) -> Float32s:
         """Adam on the L1 loss, at a rate that falls to zero. The last row is a bias."""
         rng, rank = np.random.default_rng(self._seed), min(RANK, blocks.width)
         weights = rng.standard_normal((blocks.width + 1, rank), np.float32)
@@ -137,7 +137,7 @@ class Structure:
                     if len(batch):
                         yield block, batch
 
-    def _slope(self, block: Block, batch: Indices, weights: Singles) -> Singles:
+    def _slope(self, block: Block, batch: Indices, weights: Float32s) -> Float32s:
         parts = [block.states[block.bounds[at] : block.bounds[at + 1]] for at in batch]
         states = np.concatenate(parts)
         points, end = states @ weights[:-1] + weights[-1], 0

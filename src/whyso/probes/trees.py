@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from whyso.core.types import Floats, Indices, Masks, Singles
+from whyso.core.types import Float32s, Floats, Indices, Masks
 
 Edges = set[tuple[int, int]]
 _SHORT = 40  # Up to here, comparing all pairs is faster than a call to SciPy.
 
 
-def ancestry(heads: Indices) -> Singles:
+def ancestry(heads: Indices) -> Float32s:
     """(words, words): 1 for each edge between a word and the root, named by its lower end."""
     marks, at = np.zeros((len(heads), len(heads)), np.float32), np.arange(len(heads))
     words = at
@@ -22,7 +22,7 @@ def ancestry(heads: Indices) -> Singles:
     return marks
 
 
-def distances(points: Singles) -> Singles:
+def distances(points: Float32s) -> Float32s:
     """Squared, between all rows. Those of an ancestry are the lengths of the paths."""
     products = points @ points.swapaxes(-1, -2)
     own = np.einsum("...ii->...i", products)

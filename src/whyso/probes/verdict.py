@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from math import hypot
 
-from whyso.core.probing import Curve
-from whyso.views.shares import percentage
-from whyso.views.text import span_of
+from whyso.formatting import percentage, span_of
+from whyso.probes.result import Curve
 
 _BASELINES = {
     "word": "each word's commonest label",

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 
 from whyso.core.explanation import Explanation
+from whyso.formatting import one_line, sanitize
 from whyso.studies.designs import Step
 from whyso.studies.material import Material
-from whyso.views.chart import Bar, Entry, bars
+from whyso.views.chart import Bar, BarSpec, bars
 from whyso.views.explanation.highlights import passages
 from whyso.views.explanation.names import field_title, is_signed
 from whyso.views.explanation.page import image_sources
 from whyso.views.explanation.regions import regions
 from whyso.views.explanation.weights import strengths
-from whyso.views.passage import Passage, Run
-from whyso.views.text import inert, one_line
+from whyso.views.passage import Passage, TextRun
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _plain(why: Explanation) -> Display:
     if picture := regions(why):
         return Display([], image_sources(picture)[0])
     titles = (None if why.form == "text" else field_title(field.name) for field in why.fields)
-    runs = ([Run(inert(str(field.value)))] for field in why.fields)
+    runs = ([TextRun(sanitize(str(field.value)))] for field in why.fields)
     return Display([*map(Passage, titles, runs)], None)
 
 
@@ -69,6 +69,6 @@ def _explained(answer: str, why: Explanation, most: int) -> Opinion:
     if picture := regions(why):
         marked = Display([], image_sources(replace(picture, strengths=shares))[1])
         return Opinion(answer, marked, signed=signed)
-    drawn, zero = bars([Entry(why.features[at].text, every[at], signed=signed) for at in top])
+    drawn, zero = bars([BarSpec(why.features[at].text, every[at], signed=signed) for at in top])
     drawn = [replace(bar, weight="") for bar in drawn]
     return Opinion(answer, Display(passages(why, shares), None), drawn, zero, signed)

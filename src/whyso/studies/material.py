@@ -12,21 +12,22 @@ from msgspec.structs import replace
 
 from whyso.api import sources
 from whyso.api.decisions import decisions
-from whyso.api.explain import explain, job_of, resolve_method
+from whyso.api.explain import make_explainer, resolve_method
 from whyso.api.inputs import document_for, document_of
 from whyso.core.document import Document
-from whyso.core.errors import InputError, SettingError, brief, listing
+from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.explanation import Explanation
 from whyso.core.files import expand
 from whyso.core.model import Model
+from whyso.core.progress import Progress
 from whyso.core.records import Record
 from whyso.core.types import Label
 from whyso.data.examples import Example
 from whyso.data.labels import ModelLabels, spelling
 from whyso.data.sources import read_examples
-from whyso.methods.base import Searches
+from whyso.methods.base import SearchMethod
 from whyso.studies.plan import Plan
-from whyso.views.progress import Progress, new_progress, watching
+from whyso.views.progress import new_progress
 
 _POOL = 1_000
 _AT_ONCE = 16
@@ -58,7 +59,7 @@ class _Row:
 def prepare(plan: Plan, folder: Path) -> Material:
     """Paths in the plan start from `folder`. In the result they are absolute."""
     for name in plan.methods:
-        if isinstance(resolve_method(name, "auto", "auto")[0], Searches):
+        if isinstance(resolve_method(name, "auto", "auto")[0], SearchMethod):
             raise SettingError(f'A study shows weights, and {name!r} gives none. Use "lime".')
     folder = folder.absolute()
     data = folder / expand(plan.data)
@@ -68,12 +69,14 @@ def prepare(plan: Plan, folder: Path) -> Material:
     rows, labels = _answered(plan, models, examples, data.parent)
     chosen, progress, items = _chosen(plan, rows), new_progress(lasting=True), list[Item]()
     _announce(plan, models, chosen, progress)
-    with progress.step("Explaining", "items"), watching(Progress()):
+    with progress.step("Explaining", "items"):
         progress.expect(len(chosen))
         for row in chosen:
             found = {
                 name: tuple(
-                    explain(model, row.input, method=name, budget=plan.budget, seed=plan.seed)
+                    make_explainer(model, method=name, budget=plan.budget, seed=plan.seed).explain(
+                        row.input
+                    )
                     for model in models
                 )
                 for name in plan.methods
@@ -81,7 +84,9 @@ def prepare(plan: Plan, folder: Path) -> Material:
             items.append(Item(row.number, row.truth, row.answers, found))
             progress.advance(len(items))
     # An address may hold a secret, so the store gets the one that results show.
-    first, *second = (model.info.remote or name for model, name in zip(models, names, strict=True))
+    first, *second = (
+        model.info.runtime.remote or name for model, name in zip(models, names, strict=True)
+    )
     located = replace(plan, data=str(data), model=first, worse_model=next(iter(second), None))
     return Material(located, tuple(map(str, labels)), tuple(items))
 
@@ -95,10 +100,10 @@ def input_files(plan: Plan, folder: Path) -> list[Path]:
 def _announce(
     plan: Plan, models: Sequence[Model], rows: Sequence[_Row], progress: Progress
 ) -> None:
-    for model in (each for each in models if each.info.remote):
-        jobs = [job_of(model, method=name, budget=plan.budget) for name in plan.methods]
+    for model in (each for each in models if each.info.runtime.remote):
+        jobs = [make_explainer(model, method=name, budget=plan.budget) for name in plan.methods]
         most = sum(job.most_calls(Document.of(row.input)) for job in jobs for row in rows)
-        progress.tell(f"explaining may make up to {most:,} calls to {model.info.remote}.")
+        progress.tell(f"explaining may make up to {most:,} calls to {model.info.runtime.remote}.")
 
 
 def _file_of(name: str) -> str:
@@ -122,8 +127,8 @@ def _answered(
     ]
     if not usable:
         raise InputError(
-            f"No row of {brief(plan.data)} has both an input and a label. Name their columns "
-            f"with `text` or `image`, and `label`, from: {listing(examples[0].values)}."
+            f"No row of {quote(plan.data)} has both an input and a label. Name their columns "
+            f"with `text` or `image`, and `label`, from: {quote_all(examples[0].values)}."
         )
     if stray := {*plan.rows} - {at + 1 for at in usable}:
         raise InputError(
@@ -143,7 +148,7 @@ def _answered(
     def column(label: object, whose: str) -> int:
         if (found := lookup.find(label)) is None:
             raise InputError(
-                f"The label {brief(label)} of {whose} is none of the model's: {listing(labels)}. "
+                f"The label {quote(label)} of {whose} is none of the model's: {quote_all(labels)}. "
                 "Spell them alike, in the data or in `labels`."
             )
         return found
@@ -159,8 +164,10 @@ def _answered(
 def _decisions(model: Model, inputs: Sequence[Any]) -> tuple[list[int], ModelLabels]:
     read = (document_for(model, document_of(each)).input for each in inputs)
     progress = new_progress(lasting=True)
-    if model.info.remote:
-        progress.tell(f"choosing the items makes {len(inputs):,} calls to {model.info.remote}.")
+    if model.info.runtime.remote:
+        progress.tell(
+            f"choosing the items makes {len(inputs):,} calls to {model.info.runtime.remote}."
+        )
     return decisions(model, read, len(inputs), progress, at_once=_AT_ONCE)
 
 

@@ -9,10 +9,10 @@ from typing import Annotated, Literal, TypeAlias, get_args
 import msgspec
 from msgspec import Meta
 
-from whyso.core.errors import FileError, brief, listing
+from whyso.core.errors import FileError, quote, quote_all
 from whyso.core.records import Record
 from whyso.data.decoding import name_of, read_text, unfenced, with_plain_ends
-from whyso.methods import ALIASES, METHODS
+from whyso.methods.registry import ALIASES, method_names
 
 Design: TypeAlias = Literal["trust", "choice", "simulation", "advice"]
 VERSION = 1
@@ -87,19 +87,19 @@ def read_plan(path: Path) -> Plan:
     except (ValueError, RecursionError) as error:
         raise mistake(f"it is not TOML ({error}){_slip(text, str(error))}") from None
     if type(version := given.pop("version", VERSION)) is not int or version < 1:
-        raise mistake(f"`version` is that of the file's format, {VERSION}, not {brief(version)}")
+        raise mistake(f"`version` is that of the file's format, {VERSION}, not {quote(version)}")
     if version > VERSION:
         raise FileError(f"{name_of(path)} is for a newer whyso. Upgrade whyso to read it.")
     keys = Plan.__struct_fields__
     for key in sorted(given.keys() - {*keys}):
         near = get_close_matches(key, keys, 1)
-        hint = f"Did you mean {near[0]!r}" if near else f"The keys are {listing(keys)}"
+        hint = f"Did you mean {near[0]!r}" if near else f"The keys are {quote_all(keys)}"
         raise FileError(
-            f"{name_of(path)} has an unknown key {brief(key)}. {hint}{'?' if near else '.'}"
+            f"{name_of(path)} has an unknown key {quote(key)}. {hint}{'?' if near else '.'}"
         )
     if (design := given.get("design")) not in get_args(Design):
-        found = "and it is missing" if design is None else f"not {brief(design)}"
-        raise mistake(f"`design` is one of {listing(get_args(Design))}, {found}")
+        found = "and it is missing" if design is None else f"not {quote(design)}"
+        raise mistake(f"`design` is one of {quote_all(get_args(Design))}, {found}")
     usual = ("auto",) if design in ("trust", "choice") else (NONE, "auto")
     try:
         plan = msgspec.convert({"conditions": usual, "wrong": _WRONG[str(design)]} | given, Plan)
@@ -132,9 +132,9 @@ def _fault(plan: Plan, given: set[str]) -> str | None:
         return "a choice needs `worse_model`, beside the better `model`"
     if plan.model == plan.worse_model:
         return "`model` and `worse_model` are the same"
-    if stray := [name for name in plan.methods if name not in (*METHODS, *ALIASES)]:
-        choices = listing([NONE, "auto", *METHODS])
-        return f"the condition {brief(stray[0])} is unknown. Use one of {choices}"
+    if stray := [name for name in plan.methods if name not in (*method_names(), *ALIASES)]:
+        choices = quote_all([NONE, "auto", *method_names()])
+        return f"the condition {quote(stray[0])} is unknown. Use one of {choices}"
     if not plan.methods or len({*plan.conditions}) < len(plan.conditions):
         return "`conditions` needs a method, and each only once"
     if plan.design == "trust" and NONE in plan.conditions:

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from whyso.core.evaluation import Score
+from whyso.core.records import Metric
 from whyso.core.types import Floats
 from whyso.evaluation.intervals import bootstrap, wilson
+from whyso.formatting import counted, one_line
+from whyso.glassbox.report.overview import with_interval
 from whyso.studies.designs import Participant, steps_for
 from whyso.studies.material import Item
 from whyso.studies.plan import NONE
 from whyso.studies.store import Answers, Store
 from whyso.units.matching import find_word
-from whyso.views.readable.overview import with_interval
 from whyso.views.sheet.blocks import Block, Prose, Sheet, Table
-from whyso.views.text import counted, one_line
 
 _RESAMPLES = 19_999
 # Which items count, and which answer scores on one.
@@ -196,11 +196,11 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
     )
 
 
-def _mean(hits: Any) -> Score:
+def _mean(hits: Any) -> Metric:
     """A bootstrap would be sure of its figure where all participants happen to agree."""
     means = hits.mean(axis=1)
     if not np.ptp(means):
-        return Score(float(means[0]), None, None, len(means))
+        return Metric(float(means[0]), None, None, len(means))
     return bootstrap(means, seed=0)
 
 

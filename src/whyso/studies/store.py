@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.files import expand, replacing
 from whyso.core.protection import make_private_file, make_private_folder
 from whyso.studies.designs import Participant
@@ -41,12 +41,12 @@ Answers = dict[str, dict[str, str]]  # By step, and by question.
 def check_free(folder: Path) -> None:
     """Answers cannot be made again, so a study is never replaced."""
     if os.path.lexists(folder / NAME):
-        raise FileError(f"{brief(str(folder), 200)} holds a study already. Choose another folder.")
+        raise FileError(f"{quote(str(folder), 200)} holds a study already. Choose another folder.")
     try:
         make_private_folder(folder)
     except OSError as error:
         raise FileError(
-            f"Cannot use {brief(str(folder), 200)} as a folder: {error.strerror}."
+            f"Cannot use {quote(str(folder), 200)} as a folder: {error.strerror}."
         ) from None
 
 
@@ -65,7 +65,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self._path, self._lock = expand(folder) / NAME, threading.Lock()
-        name = brief(str(self._path), 200)
+        name = quote(str(self._path), 200)
         if not self._path.is_file():
             raise FileError(f"There is no {name}. Make it with: whyso study create")
         with _told(self._path):
@@ -146,6 +146,6 @@ def _told(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
         raise FileError(
-            f"Cannot use {brief(str(path), 200)} ({error}). The disk may be full, or the file "
+            f"Cannot use {quote(str(path), 200)} ({error}). The disk may be full, or the file "
             "damaged: make room, or restore it from a copy."
         ) from None

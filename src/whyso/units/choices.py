@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from whyso.core.errors import SettingError, brief, unknown
+from whyso.core.errors import SettingError, quote, unknown_choice
 from whyso.core.settings import split_name
 from whyso.core.types import FieldName
 from whyso.units.spans import OwnSpans
@@ -45,24 +45,24 @@ def count_in(unit: object) -> int:
     if argument is not None and argument not in map(str, allowed):
         raise SettingError(
             f'In "{name}:N", N is {meaning}, from {allowed[0]} to {allowed[-1]:,}, '
-            f"not {brief(argument)}."
+            f"not {quote(argument)}."
         )
     return int(argument or default)
 
 
-def check_cutting(unit: object, removal: object) -> None:
+def check_unit_and_removal(unit: object, removal: object) -> None:
     """Refuse a unit or a removal that no input could have, and a pair that makes no sense."""
     name, way = split_name(unit)[0], split_name(removal)[0]
     own = name is None and (hasattr(unit, "__len__") or callable(unit))
     if name in _COUNTED:
         count_in(unit)
     elif not own and unit not in UNITS:
-        raise unknown("unit", unit, UNITS)
+        raise unknown_choice("unit", unit, UNITS)
     if way is None or not (removal in REMOVALS or (way == "fill" and split_name(removal)[1])):
-        raise unknown("removal", removal, REMOVALS)
+        raise unknown_choice("removal", removal, REMOVALS)
     if name == "superpixel" and way not in ("auto", *IMAGE_REMOVALS):
         raise SettingError(
-            f'The removal {brief(removal)} is for text. Give superpixels "mask" or "mean".'
+            f'The removal {quote(removal)} is for text. Give superpixels "mask" or "mean".'
         )
     if name in TEXT_UNITS and way == "mean":
         raise SettingError(f'The removal "mean" is for images. Give a {name} "delete" or "mask".')

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from whyso.core.document import Document
-from whyso.core.errors import FileError, InputError, brief, cause
+from whyso.core.errors import FileError, InputError, cause, quote
 from whyso.core.files import read_bytes
 from whyso.core.types import Input
 
@@ -81,7 +81,7 @@ def as_rgb(pixels: NDArray[Any]) -> Image.Image:
 
 
 def _open(path: Path) -> Image.Image:
-    name, data = brief(str(path), 200), read_bytes(path)
+    name, data = quote(str(path), 200), read_bytes(path)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import regex
 
-from whyso.core.layout import Edge
+from whyso.core.layout import CharacterClass
 from whyso.core.types import Span
 
 _INVISIBLE = "\u200b"  # Stands for every character that is not drawn.
@@ -71,4 +71,4 @@ def _folded_character(character: str) -> str:
 def _joined(text: str, at: int) -> bool:
     """Whether a word goes on across this position. An underscore ends one."""
     pair = text[at - 1 : at + 1] if at else ""
-    return "_" not in pair and [*map(Edge.of, pair)] == [Edge.WORD] * 2
+    return "_" not in pair and [*map(CharacterClass.of, pair)] == [CharacterClass.WORD] * 2

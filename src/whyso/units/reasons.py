@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from whyso.core.audit import AuditFinding
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 from whyso.core.layout import trim
 from whyso.core.types import FieldName, Span
-from whyso.core.wordlists import TYPED, Verbatim, entries_of
+from whyso.data.wordlists import TYPED, Verbatim, entries_of
 from whyso.units import breaks
 from whyso.units.matching import find_word
-from whyso.units.structure import ADDRESSES, parts_of
+from whyso.units.structure import ADDRESSES, TermKind, parts_of
 
 _IN_PAIR = re.compile(r"(.+) \(text (\d)\)", re.DOTALL)
 
@@ -49,10 +48,10 @@ class PoorReasons:
             object.__setattr__(self, name, value)
         for group in self.groups:
             if len(group) < 2:
-                raise SettingError(f"A group needs two words or more to swap, not {brief(group)}.")
+                raise SettingError(f"A group needs two words or more to swap, not {quote(group)}.")
         for given in self.fields:
             if not isinstance(given, str | int):
-                raise SettingError(f"A field is given by its name, not {brief(given)}.")
+                raise SettingError(f"A field is given by its name, not {quote(given)}.")
         if not any(settled.values()):
             raise SettingError("List at least one poor reason, or leave `poor_reasons` out.")
 
@@ -85,13 +84,9 @@ def find_reason(entry: str, field: FieldName | None, text: str) -> list[Span]:
     return sorted(spans)
 
 
-def entry_of_finding(finding: AuditFinding) -> str | None:
-    """The entry of `words` that matches what an audit counted as a finding's term."""
-    if (term := finding.term) is None:
-        return None
+def entry_for_term(term: str, kind: TermKind | None) -> str:
+    """Return the entry of `words` that matches what an audit counted as a term of this kind."""
     name = paired[1] if (paired := _IN_PAIR.fullmatch(term)) else term
-    # A finding on errors does not record its term's kind, and its name alone stands for any.
-    kind = finding.reliance.kind if finding.reliance else None
     if kind in ("punctuation", "header", "markup", "address"):
         return f"{term} ({kind})"
     is_clear = entries_of(term) == [term] and not (kind and _names_structure(name))
@@ -138,7 +133,7 @@ def _listed(given: Any) -> tuple[Any, ...]:
         return (given,)
     if isinstance(given, bytes | dict) or not isinstance(given, Iterable):
         raise SettingError(
-            f"Poor reasons are a list of words or whyso.PoorReasons(...), not {brief(given)}."
+            f"Poor reasons are a list of words or whyso.PoorReasons(...), not {quote(given)}."
         )
     return tuple(sorted(given, key=str) if isinstance(given, set | frozenset) else given)
 
@@ -148,11 +143,11 @@ def _words(given: Any) -> tuple[str, ...]:
     for word in _listed(given):
         if not isinstance(word, str) or not word.strip():
             raise SettingError(
-                f"{brief(word)} is not a word. Give patterns and groups by name, as in "
+                f"{quote(word)} is not a word. Give patterns and groups by name, as in "
                 'whyso.PoorReasons(patterns=[r"\\d+"], groups=[("he", "she")]).'
             )
         if not (entries := entries_of(word)):
-            raise SettingError(f"{brief(word)} lists no word. Remove it.")
+            raise SettingError(f"{quote(word)} lists no word. Remove it.")
         for entry in entries:
             words.setdefault(entry.lower(), entry)
     return tuple(words.values())
@@ -179,7 +174,7 @@ def _compiled(pattern: Any) -> re.Pattern[str]:
         compiled.search("")
     except (re.error, TypeError, OverflowError) as error:
         raise SettingError(
-            f"{brief(pattern)} is not a regular expression for text ({error}). Correct it, or "
+            f"{quote(pattern)} is not a regular expression for text ({error}). Correct it, or "
             "list it as a word."
         ) from None
     return compiled

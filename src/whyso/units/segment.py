@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, SettingError, brief, cause, listing
+from whyso.core.errors import InputError, SettingError, cause, quote, quote_all
 from whyso.core.layout import trim
-from whyso.core.model import Reading
+from whyso.core.model import Coverage
 from whyso.core.records import Feature
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
@@ -35,12 +35,12 @@ _AUTO_FEWEST = 5  # A text with fewer sentences than this is probably not punctu
 
 
 @dataclass(frozen=True)
-class Cutter:
+class Segmenter:
     """Cuts one document. Text that is fixed, or that the model does not read, is no feature."""
 
     document: Document
     fixed: object = None
-    reading: Reading = field(default_factory=lambda: Reading({}))
+    reading: Coverage = field(default_factory=lambda: Coverage({}))
     removal: Removal = field(default_factory=Removal)
     token_spans: Callable[[str], list[Span] | None] | None = None
     tracked: Feature | None = None
@@ -87,8 +87,8 @@ class Cutter:
         own = None if isinstance(given, str) else own_groups(document, given)
         if stray := [key for key in self.removal.stand_ins if key not in document.names]:
             raise InputError(
-                f"The model has a stand-in for {listing(stray)}, but the input's fields are "
-                f"{listing(document.names)}. Give the field, or drop its stand-in."
+                f"The model has a stand-in for {quote_all(stray)}, but the input's fields are "
+                f"{quote_all(document.names)}. Give the field, or drop its stand-in."
             )
         features: list[Feature] = []
         unread: dict[FieldName, tuple[Span, ...]] = {}
@@ -134,7 +134,7 @@ class Cutter:
             return {k: [*v] if isinstance(v, Iterator) else v for k, v in found.items()}
         except Exception as error:
             raise InputError(
-                f"The unit {brief(cut)} failed ({cause(error)}). It is given a text, and must "
+                f"The unit {quote(cut)} failed ({cause(error)}). It is given a text, and must "
                 "return a list of (start, end) spans."
             ) from error
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, SettingError, brief, listing
+from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import FieldName, Span
 
 Group: TypeAlias = tuple[Span, ...]  # The spans of one feature.
@@ -68,19 +68,19 @@ def _by_field(document: Document, given: object) -> dict[FieldName, object]:
         if len(texts) != 1:
             raise InputError(
                 "Say which text the spans belong to, as {field: [(start, end), ...]}. "
-                f"The text fields are: {listing(texts)}."
+                f"The text fields are: {quote_all(texts)}."
             )
         return {next(iter(texts)): given}
     for name in given:
         if document.find(name) not in texts:
-            raise InputError(f"The field {brief(name)} is not text, so it has no spans.")
+            raise InputError(f"The field {quote(name)} is not text, so it has no spans.")
     return {document.find(name): spans for name, spans in given.items()}
 
 
 def _list(given: object) -> list[Any]:
     if isinstance(given, list | tuple | set | np.ndarray):
         return list(given)
-    raise SettingError(f"Expected a list of (start, end) spans, not {brief(given)}.")
+    raise SettingError(f"Expected a list of (start, end) spans, not {quote(given)}.")
 
 
 def _is_span(item: object) -> bool:
@@ -93,7 +93,7 @@ def _is_span(item: object) -> bool:
 
 def _span(text: str, item: Any) -> Span:
     if not _is_span(item):
-        raise SettingError(f"A span is two whole numbers, (start, end), not {brief(item)}.")
+        raise SettingError(f"A span is two whole numbers, (start, end), not {quote(item)}.")
     start, end = map(int, item)
     if not 0 <= start < end <= len(text):
         raise InputError(

@@ -1,12 +1,15 @@
 """What is not a text's own prose: headers, markup, addresses, quotations, signatures."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import regex
 
-from whyso.core.audit import TermKind
 from whyso.core.types import Span
+
+TermKind: TypeAlias = Literal[
+    "word", "name", "punctuation", "phrase", "header", "markup", "address"
+]
 
 # Where places overlap, the later one counts.
 PLACES = ("body", "quotation", "signature", "address", "markup", "header")

@@ -12,9 +12,9 @@ from PIL import Image
 from scipy import ndimage
 from skimage.segmentation import slic
 
-from whyso.core.errors import InputError, brief, cause, listing
+from whyso.core.errors import InputError, cause, quote, quote_all
 from whyso.core.picture import Picture
-from whyso.core.records import Feature, Notice, Region, Value
+from whyso.core.records import Feature, Region, ResultWarning, Value
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.core.types import Indices, Input, Masks
@@ -77,7 +77,7 @@ class Regions(Segments):
         return patches
 
 
-def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -> Regions:
+def segment_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -> Regions:
     """Superpixels, or the user's own map of regions, numbered from the top left."""
     if fixed is not None:
         raise InputError(
@@ -90,10 +90,10 @@ def cut_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -
             'the unit "superpixel".'
         )
     if removal not in ("auto", *IMAGE_REMOVALS):
-        raise InputError(f'The removal {brief(removal)} is for text. Use "mask" or "mean".')
+        raise InputError(f'The removal {quote(removal)} is for text. Use "mask" or "mean".')
     name, seen = split_name(unit)[0], as_rgb(document.pixels)
     if name not in (None, "auto", "superpixel"):
-        raise InputError(f'The unit {brief(unit)} is for text. For an image, use "superpixel".')
+        raise InputError(f'The unit {quote(unit)} is for text. For an image, use "superpixel".')
     unit = "superpixel" if name == "auto" else unit
     regions = (
         _superpixels(seen, count_in(unit)) if name else _in_reading_order(_own(document, unit))
@@ -131,7 +131,7 @@ def _own(document: ImageDocument, unit: Any) -> Indices:
         regions = np.asarray(unit(document.pixels.copy()) if callable(unit) else unit)
     except Exception as error:
         raise InputError(
-            f"The unit {brief(unit)} gave no map of regions ({cause(error)}). Give an array of "
+            f"The unit {quote(unit)} gave no map of regions ({cause(error)}). Give an array of "
             "whole numbers, or a function from the pixels to one."
         ) from error
     if regions.shape != shape or regions.dtype.kind not in "biu":
@@ -168,11 +168,11 @@ def _features(regions: Indices) -> Iterator[Feature]:
         yield Feature(f"region {index} ({place})", "image", (), region=Region(box, (x, y)))
 
 
-def _untested(segments: Regions) -> Iterator[Notice]:
+def _untested(segments: Regions) -> Iterator[ResultWarning]:
     if regions := segments.unchanged_regions():
-        yield Notice(
+        yield ResultWarning(
             "untested",
-            f"Not tested: region(s) {listing(regions, 8)}. They already have the colour that they "
+            f"Not tested: region(s) {quote_all(regions, 8)}. They already have the colour that they "
             "would be painted, so their weight is 0, though they may decide the answer."
             + ' To test them, use removal="mask".'
             * (segments.removal.name == "mean"),

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from whyso.formatting import feature_name, number
 from whyso.views import palette
-from whyso.views.text import feature_name, number
 
 TOP_FEATURES = 10
 
@@ -30,7 +30,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Entry:
+class BarSpec:
     """A weight to draw, with the half-width of its interval where it has one."""
 
     text: str
@@ -44,7 +44,7 @@ class Entry:
         return number(self.weight, largest, "+" * self.signed), error
 
 
-def bars(shown: Sequence[Entry]) -> tuple[list[Bar], float]:
+def bars(shown: Sequence[BarSpec]) -> tuple[list[Bar], float]:
     """A bar each, and where zero lies."""
     ends = [0, *(each.weight + side * (each.reach or 0) for each in shown for side in (-1, 1))]
     lowest, span = min(ends), max(ends) - min(ends) or 1

@@ -14,7 +14,7 @@ from rich.text import Text
 from whyso.views import palette
 from whyso.views.chart import Bar
 from whyso.views.lines import wrap
-from whyso.views.passage import Run
+from whyso.views.passage import TextRun
 
 _WIDEST = 100
 _NARROWEST = 30
@@ -56,7 +56,7 @@ def printed(parts: Iterable[RenderableType], width: int, colours: Any) -> str:
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
 
 
-def passage(runs: Sequence[Run], width: int, coloured: bool) -> Iterator[Text]:
+def passage(runs: Sequence[TextRun], width: int, coloured: bool) -> Iterator[Text]:
     """Highlighted lines, or without colour, lines with signs under them."""
     for line in wrap([bracketed(run, _JOINER) for run in runs], width - 2, cell_len):
         line = [
@@ -67,7 +67,7 @@ def passage(runs: Sequence[Run], width: int, coloured: bool) -> Iterator[Text]:
             yield Text(f"  {marks}")
 
 
-def bracketed(run: Run, glue: str = "") -> Run:
+def bracketed(run: TextRun, glue: str = "") -> TextRun:
     """An edit as git writes it in a word diff."""
     if not run.edit:
         return run
@@ -79,13 +79,13 @@ def legend(positive: str, negative: str, coloured: bool, *, signed: bool) -> Tex
     """What the two colours or signs mean. One with no meaning is left out."""
     keys = []
     for meaning, strength in ((positive, 1), (negative, -1)):
-        run = Run("", 0, strength, signed=signed)
+        run = TextRun("", 0, strength, signed=signed)
         key = (f" {_sign(run)} ", style(run)) if coloured else _sign(run)
         keys += [Text.assemble(key, f" {meaning}")] * bool(meaning)
     return Text("   ").join(keys)
 
 
-def style(run: Run) -> str:
+def style(run: TextRun) -> str:
     if run.unread:
         return "dim strike"
     if run.focus:
@@ -147,11 +147,11 @@ def _level(strength: float) -> int:
     return sum(abs(strength) >= step for step in (palette.FAINTEST, 0.3, 0.6))
 
 
-def _sign(run: Run) -> str:
+def _sign(run: TextRun) -> str:
     return "-" if run.strength < 0 else "+" if run.signed else "*"
 
 
-def _marks(run: Run) -> str:
+def _marks(run: TextRun) -> str:
     """Up to three signs under each word of the run."""
     signs = "..." if run.unread else "^^^" if run.focus else _sign(run) * _level(run.strength)
     widths = map(cell_len, run.text.split(" "))

@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from whyso.core.errors import SettingError, brief, listing, require, unknown
+from whyso.core.errors import SettingError, quote, quote_all, require, unknown_choice
 from whyso.core.files import write_bytes
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Views:
     def render(self, result: Any, format: str, theme: str = "auto") -> bytes:
         """The content of a file in this format."""
         if format not in self.formats:
-            raise unknown("format", format, self.formats)
+            raise unknown_choice("format", format, self.formats)
         check_view(format, theme)
         content = self.formats[format](result, theme)
         return content.encode() if isinstance(content, str) else content
@@ -54,7 +54,7 @@ class Views:
     def save(self, result: Any, path: str | os.PathLike[str], *, theme: str = "auto") -> None:
         """Write the format that the file's name asks for."""
         if not isinstance(path, str | os.PathLike):
-            raise SettingError(f'save() takes a path, such as "why.html", not {brief(path)}.')
+            raise SettingError(f'save() takes a path, such as "why.html", not {quote(path)}.')
         format = format_of(Path(path), self.formats, self.noun)
         write_bytes(Path(path), self.render(result, format, theme))
 
@@ -77,8 +77,8 @@ class Views:
 
 
 def view(name: str, **options: Any) -> Callable[..., Any]:
-    """The function "module:function" of this package, imported only when it is called."""
-    return lambda *arguments: resolve_name(f"whyso.views.{name}")(*arguments, **options)
+    """The function "module:function" of whyso, imported only when it is called."""
+    return lambda *arguments: resolve_name(f"whyso.{name}")(*arguments, **options)
 
 
 def format_of(path: Path, formats: Collection[str], noun: str) -> str:
@@ -87,14 +87,14 @@ def format_of(path: Path, formats: Collection[str], noun: str) -> str:
     format = "html" if ending == "htm" else ending
     if format not in formats:
         reason = _REASONS.get(format, "{} has no such format").format(noun)
-        endings = listing(f".{name}" for name in formats)
-        raise SettingError(f"Cannot save {brief(str(path))}: {reason}. End the name in: {endings}.")
+        endings = quote_all(f".{name}" for name in formats)
+        raise SettingError(f"Cannot save {quote(str(path))}: {reason}. End the name in: {endings}.")
     return format
 
 
 def check_view(format: str, theme: str) -> None:
     """Refuse a theme that there is not, and a format whose library is not installed."""
     if theme not in THEMES:
-        raise unknown("theme", theme, THEMES)
+        raise unknown_choice("theme", theme, THEMES)
     if format in ("png", "svg"):
         require("plot", f"Saving as {format.upper()}", "matplotlib")

@@ -7,12 +7,14 @@ from itertools import groupby
 
 from icu4py.breakers import CharacterBreaker, LineBreaker
 
-from whyso.views.passage import Run
+from whyso.views.passage import TextRun
 
 
-def wrap(runs: Sequence[Run], width: float, measure: Callable[[str], float]) -> Iterator[list[Run]]:
+def wrap(
+    runs: Sequence[TextRun], width: float, measure: Callable[[str], float]
+) -> Iterator[list[TextRun]]:
     """Lines no wider than `width`, broken where the text's own script allows."""
-    line: list[Run] = []
+    line: list[TextRun] = []
     used = 0.0
     for chunk in _unbreakable(runs):
         fits = measure("".join(run.text for run in chunk).rstrip()) <= width
@@ -30,7 +32,7 @@ def wrap(runs: Sequence[Run], width: float, measure: Callable[[str], float]) -> 
         yield _tidied(line)
 
 
-def _unbreakable(runs: Sequence[Run]) -> Iterator[list[Run]]:
+def _unbreakable(runs: Sequence[TextRun]) -> Iterator[list[TextRun]]:
     rest = [replace(run, text=run.text.replace("\t", "    ")) for run in reversed(runs)]
     for piece in LineBreaker("".join(run.text for run in reversed(rest)), "en"):
         chunk, needed = [], len(piece)
@@ -43,13 +45,13 @@ def _unbreakable(runs: Sequence[Run]) -> Iterator[list[Run]]:
         yield chunk
 
 
-def _characters(chunk: list[Run]) -> list[list[Run]]:
+def _characters(chunk: list[TextRun]) -> list[list[TextRun]]:
     return [[replace(run, text=c)] for run in chunk for c in CharacterBreaker(run.text, "en")]
 
 
-def _tidied(line: list[Run]) -> list[Run]:
+def _tidied(line: list[TextRun]) -> list[TextRun]:
     """Without its trailing space, and with the parts of one run joined again."""
-    joined: list[Run] = []
+    joined: list[TextRun] = []
     for run in line:
         if joined and replace(joined[-1], text="") == replace(run, text=""):
             run = replace(run, text=joined.pop().text + run.text)
@@ -61,7 +63,7 @@ def _tidied(line: list[Run]) -> list[Run]:
     return joined
 
 
-def visual_order(line: list[Run], right_to_left: bool) -> list[tuple[Run, bool]]:
+def visual_order(line: list[TextRun], right_to_left: bool) -> list[tuple[TextRun, bool]]:
     """A line's runs from left to right, each with whether it reads right to left."""
     own = [direction(run.text) for run in line]
     resolved = []

@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Run:
+class TextRun:
     """A stretch of text. `strength` is its feature's weight as a signed share of the largest."""
 
     text: str
@@ -28,13 +28,13 @@ class Passage:
     """One field. It has a title only where there are others to tell it from."""
 
     title: str | None
-    runs: list[Run]
+    runs: list[TextRun]
 
     @property
     def length(self) -> int:
         return sum(len(run.text) for run in self.runs)
 
-    def brief(self, most: int) -> list[Run]:
+    def brief(self, most: int) -> list[TextRun]:
         """The runs, with a long unread part cut down to its end nearest the text that was read."""
         runs = []
         for position, run in enumerate(self.runs):
@@ -45,7 +45,7 @@ class Passage:
             runs.append(run)
         return runs
 
-    def excerpt(self, around: int) -> list[Run]:
+    def excerpt(self, around: int) -> list[TextRun]:
         """The marked runs, with about so many characters of the text on each side of them."""
         groups = [[*group] for _, group in groupby(self.runs, lambda run: run.marked)]
         runs = []
@@ -62,5 +62,5 @@ class Passage:
                     + "…"
                     + tail * (position < len(groups) - 1)
                 )
-            runs.append(Run(text))
+            runs.append(TextRun(text))
         return runs

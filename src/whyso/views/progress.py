@@ -6,75 +6,44 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from whyso.core.progress import Progress
+from whyso.formatting import one_line
 from whyso.views import palette
-from whyso.views.text import one_line
-
-if TYPE_CHECKING:
-    from whyso.core.explanation import Explanation
-    from whyso.core.objective import Objective
 
 DELAY = 1.0
 _REFRESH = 0.2
 _LOG_PAUSE = 30.0
 
 
-class Progress:
-    """Follows the work, and shows nothing. A display is a subclass that draws and clears."""
+class _Timed(Progress):
+    """A display that draws from a thread, so that its clock runs on during a slow call."""
 
-    wants_drafts = False
+    _pause = _REFRESH
 
     def __init__(self) -> None:
+        super().__init__()
         self._started = time.monotonic()
         self._title, self._noun, self._begun = "", "calls", self._started
-        self._calls = self._planned = 0
-
-    def expect(self, calls: int) -> None:
-        """The number of calls that are planned so far."""
-        self._planned = calls
-
-    def advance(self, calls: int) -> None:
-        """The number of calls that have been made."""
-        self._calls = calls
-
-    def tell(self, message: str) -> None:
-        """A line that stays."""
-
-    def show(self, why: "Explanation", objective: "Objective") -> None:
-        """With `wants_drafts`: each rough explanation on the way, and then the last."""
 
     @contextmanager
     def step(self, title: str, noun: str = "calls") -> Iterator[None]:
-        """Show progress inside this block only, so that it never mixes with the caller's output.
-
-        Where it counts anything but calls, the plan is firm, and the time left is shown.
-        """
-        self._noun, self._begun = noun, time.monotonic()
-        self._title, self._calls, self._planned = one_line(title, 100), 0, 0
-        with self._shown():
+        """Where it counts anything but calls, the plan is firm, and the time left is shown."""
+        self._title, self._noun, self._begun = one_line(title, 100), noun, time.monotonic()
+        with super().step(title, noun), self._shown():
             yield
 
-    @contextmanager
-    def _shown(self) -> Iterator[None]:
-        yield
-
     def _state(self) -> tuple[str, float]:
-        planned = max(self._planned, self._calls)
-        calls = f" · {self._calls:,} of {planned:,} {self._noun}" if self._planned else ""
-        done, now = self._calls / planned if calls else 0.0, time.monotonic()
+        planned = max(self.planned, self.done)
+        calls = f" · {self.done:,} of {planned:,} {self._noun}" if self.planned else ""
+        done, now = self.done / planned if calls else 0.0, time.monotonic()
         clock = f"{now - self._started:.0f} s"
         if done and self._noun != "calls":
             clock = f"{duration((now - self._begun) * (1 / done - 1))} left"
         return f"{self._title}{calls} · {clock}", done
-
-
-class _Timed(Progress):
-    """Draws from a thread, so that the clock runs on during a slow call or a download."""
-
-    _pause = _REFRESH
 
     def tell(self, message: str) -> None:
         print(f"whyso: {one_line(message, 2_000)}", file=sys.stderr, flush=True)
@@ -184,26 +153,11 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
-_watcher: ContextVar[Progress | None] = ContextVar("watcher", default=None)
-
-
-@contextmanager
-def watching(progress: Progress) -> Iterator[None]:
-    """Inside this block, all work reports to it."""
-    token = _watcher.set(progress)
-    try:
-        yield
-    finally:
-        _watcher.reset(token)
-
-
 def new_progress(*, lasting: bool = False) -> Progress:
     """The display that suits where we run: none with WHYSO_PROGRESS=0.
 
     In a pipe there is none either, but a lasting job writes a line now and then.
     """
-    if watcher := _watcher.get():
-        return watcher
     if os.environ.get("WHYSO_PROGRESS") == "0":
         return Progress()
     ipython = sys.modules.get("IPython")

@@ -1,13 +1,9 @@
 """The files that `whyso.load` opens."""
 
-from whyso.core.attention import Attention
-from whyso.core.attention_storage import as_archive
-from whyso.core.storage import Stored, to_json
+from typing import Any
+
+from whyso.core.storage import to_json
 
 
-def json_file(result: Stored, theme: str) -> str:
+def json_file(result: Any, theme: str) -> str:
     return to_json(result)
-
-
-def npz_file(attention: Attention, theme: str) -> bytes:
-    return as_archive(attention)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from whyso.core.types import Span
-from whyso.views.text import inert
+from whyso.formatting import sanitize
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -33,6 +33,6 @@ def csv_cell(name: str, value: Any) -> object:
         return spans_text(value)
     if not isinstance(value, str):
         return value
-    text = inert(value)
+    text = sanitize(value)
     formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith("\t")
     return f"'{text}" if formula else text

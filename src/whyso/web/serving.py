@@ -9,7 +9,7 @@ import uvicorn
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 from whyso.web.guard import Guard, is_loopback
 
 _CONNECTIONS = 1_000
@@ -39,7 +39,7 @@ class Listener:
             except (OSError, TypeError, UnicodeError) as error:
                 if getattr(error, "errno", None) != errno.EADDRINUSE:
                     raise SettingError(
-                        f"Cannot listen on {brief(host)}, port {each}: {error}. Change them."
+                        f"Cannot listen on {quote(host)}, port {each}: {error}. Change them."
                     ) from None
         raise SettingError(
             f"Port {port or usual} is in use by another program. Stop it, or change --port."

@@ -16,11 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from whyso.core.audit import TermKind
 from whyso.core.document import values_of
 from whyso.core.types import FieldName, Indices, Input, Masks, Span
 from whyso.units import breaks
-from whyso.units.structure import PLACES, parts_of
+from whyso.units.structure import PLACES, TermKind, parts_of
 
 KINDS: tuple[TermKind, ...] = get_args(TermKind)
 WORD, PHRASE = KINDS.index("word"), KINDS.index("phrase")

@@ -8,9 +8,9 @@ from whyso.audits.analysis.reliance import Training
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.tally import Survey
 from whyso.audits.classes import UNKNOWN
-from whyso.core.audit import AuditFinding, Failure
-from whyso.core.records import Notice
-from whyso.views.text import counted, joined
+from whyso.audits.result import AuditFinding, Failure
+from whyso.core.records import ResultWarning
+from whyso.formatting import counted, joined
 
 _EXAMPLES = 3
 _FEW = 30  # Rows to test on.
@@ -55,45 +55,45 @@ def warnings_of(
     *,
     free: int,
     failed: Sequence[Failure],
-) -> Iterator[Notice]:
+) -> Iterator[ResultWarning]:
     """`free` is the number of rows to test on."""
     # Of the rows outside a sample, only some were asked about, so those tell no share.
     rows_failed = {each.row for each in failed}
     in_sample = rows_failed - {*subject.rows.numbers[len(subject.scores) :].tolist()}
     if len(in_sample) > _FAILING * (len(subject.scores) + len(subject.rows.failures)):
-        yield Notice(
+        yield ResultWarning(
             "many-failures",
             f"{counted(len(rows_failed), 'row')} failed, and the rest may not speak for them. "
             "Mend the cause, and run the audit again.",
         )
     labelled = np.unique(subject.truth[subject.truth != UNKNOWN])
     if len(labelled) < 2 and (training or len(labelled)):
-        yield Notice(
+        yield ResultWarning(
             "one-label",
             "The audited rows lack two labels to tell apart, so it is not known whether a term "
             "still predicts its label. Only its place can make it a suspect.",
         )
     if free < _FEW:
-        yield Notice(
+        yield ResultWarning(
             "small-data",
             f"Only {counted(free, 'distinct text')} could serve for experiments, so few findings "
             "can be confirmed, and their absence says little. Give more rows.",
         )
     if is_below_chance(subject):
-        yield Notice(
+        yield ResultWarning(
             "below-chance",
             "The model is right less often than guessing would be. Check that its labels and the "
             "data's mean the same.",
         )
     seen = len({*subject.rows.keys} & {*training.rows.keys}) if training else 0
     if seen >= _OVERLAP * subject.rows.distinct.sum():
-        yield Notice(
+        yield ResultWarning(
             "seen-in-training",
             f"The training data holds {counted(seen, 'audited text')}. A shortcut still holds in "
             "those, which hides it. Audit rows that were not trained on.",
         )
     if others := sum(len(each.rows) for each in survey.others):
-        yield Notice(
+        yield ResultWarning(
             "mixed-scales",
             f"The mean weights are in {survey.tally.scale}, and leave out "
             f"{counted(others, 'explanation')} on another scale. The findings cover all. For mean "
@@ -103,4 +103,4 @@ def warnings_of(
         if code != _IDLE:
             where = f"{len(rows):,} of {counted(len(survey.explained), 'explained row')}"
             row = subject.rows.numbers[rows[0]]
-            yield Notice(code, f"This concerns {where}. For row {row}: {notice.message}")
+            yield ResultWarning(code, f"This concerns {where}. For row {row}: {notice.message}")

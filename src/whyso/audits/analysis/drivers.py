@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from whyso.audits.analysis.corpus import PHRASE, WORD, Corpus
 from whyso.audits.analysis.tally import Sums, tight_phrases
-from whyso.core.audit import Driver
+from whyso.audits.result import Driver
 from whyso.core.types import Floats, Indices
 
 MOSTLY = 0.8

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from whyso.audits.analysis.corpus import KINDS, Corpus, Spot
-from whyso.core.layout import Edge
+from whyso.core.layout import CharacterClass
 from whyso.core.records import Feature
 from whyso.core.segments import Segments
 from whyso.core.types import FieldName, Input
@@ -124,14 +124,21 @@ def _without(whole: Segments, spots: list[Spot]) -> Input:
 
 
 def _is_gap(text: str, at: int) -> bool:
-    return not at or text[at - 1].isspace() or Edge.of(text[at - 1]) == Edge.UNSPACED
+    return (
+        not at
+        or text[at - 1].isspace()
+        or CharacterClass.of(text[at - 1]) == CharacterClass.UNSPACED
+    )
 
 
 def _spaced(text: str, at: int, words: str, gap: str) -> str:
     """Set apart from its neighbours, except within a script that has no spaces."""
 
     def between(neighbour: str, own: str) -> str:
-        unspaced = neighbour and Edge.of(neighbour) == Edge.of(own) == Edge.UNSPACED
+        unspaced = (
+            neighbour
+            and CharacterClass.of(neighbour) == CharacterClass.of(own) == CharacterClass.UNSPACED
+        )
         return "" if not neighbour.strip() or unspaced else gap
 
     return between(text[:at][-1:], words[0]) + words + between(text[at : at + 1], words[-1])

@@ -7,21 +7,21 @@ import numpy as np
 
 from whyso.audits.analysis.corpus import Corpus, Spot
 from whyso.audits.analysis.edits import Edit
+from whyso.audits.result import Excerpt, Piece
 from whyso.audits.rows import Rows
-from whyso.core.audit import Excerpt, Piece
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.types import Span
+from whyso.formatting import sanitize
 from whyso.views.explanation.highlights import passages
 from whyso.views.explanation.weights import strengths
-from whyso.views.passage import Passage, Run
-from whyso.views.text import inert
+from whyso.views.passage import Passage, TextRun
 
 _SHORT = 400  # Characters. A longer text is cut down to what is marked.
 _AROUND = 70
 _MARKS = 6
-_BETWEEN = Run(" ‖ ")
-_HIGHLIGHT = Run("", strength=0.7)
+_BETWEEN = TextRun(" ‖ ")
+_HIGHLIGHT = TextRun("", strength=0.7)
 
 
 def weighed(rows: Rows, row: int, caption: str, why: Explanation | str, side: int) -> Excerpt:
@@ -36,30 +36,30 @@ def weighed(rows: Rows, row: int, caption: str, why: Explanation | str, side: in
         runs, long = [], passage.length > _SHORT
         for run in passage.runs:
             # Of a long text, a word's first occurrence stands for all.
-            runs.append(Run(run.text) if long and run.feature in seen else run)
+            runs.append(TextRun(run.text) if long and run.feature in seen else run)
             seen.add(run.feature)
         fields.append(runs)
     return _excerpt(rows, row, caption, fields)
 
 
 def marked(
-    rows: Rows, row: int, caption: str, spots: Sequence[Spot], mark: Run = _HIGHLIGHT
+    rows: Rows, row: int, caption: str, spots: Sequence[Spot], mark: TextRun = _HIGHLIGHT
 ) -> Excerpt:
     """With `mark` on the spots. One that has a text of its own stands in their place."""
     fields = []
     for name, text in Document.of(rows.inputs[row]).texts.items():
         runs, done = [], 0
         for start, end in _joined(text, (span for field, span in spots if field == name)):
-            own = replace(mark, text=inert(mark.text or text[start:end]))
-            runs += [Run(inert(text[done:start]) + " " * (start == end == len(text))), own]
-            runs += [Run(" ")] * (start == end < len(text))
+            own = replace(mark, text=sanitize(mark.text or text[start:end]))
+            runs += [TextRun(sanitize(text[done:start]) + " " * (start == end == len(text))), own]
+            runs += [TextRun(" ")] * (start == end < len(text))
             done = end
-        fields.append([*runs, Run(inert(text[done:]))])
+        fields.append([*runs, TextRun(sanitize(text[done:]))])
     return _excerpt(rows, row, caption, fields)
 
 
 def edited(rows: Rows, edit: Edit, caption: str) -> Excerpt:
-    mark = Run(edit.inserted, edit="inserted" if edit.inserted else "deleted")
+    mark = TextRun(edit.inserted, edit="inserted" if edit.inserted else "deleted")
     return marked(rows, edit.row, caption, edit.spots, mark)
 
 
@@ -79,7 +79,7 @@ def _joined(text: str, spans: Iterable[Span]) -> list[Span]:
     return found[:_MARKS]
 
 
-def _excerpt(rows: Rows, row: int, caption: str, fields: list[list[Run]]) -> Excerpt:
+def _excerpt(rows: Rows, row: int, caption: str, fields: list[list[TextRun]]) -> Excerpt:
     pieces: list[Piece] = []
     for at, runs in enumerate(fields):
         passage = Passage(None, runs)

@@ -10,7 +10,7 @@ from whyso.audits.analysis.corpus import PHRASE, Corpus
 from whyso.audits.analysis.drivers import MOSTLY
 from whyso.audits.analysis.trials import Candidate
 from whyso.audits.classes import UNKNOWN
-from whyso.core.audit import Ground, Spread
+from whyso.audits.result import Ground, Spread
 from whyso.core.types import Floats, Indices
 
 GROUNDS: tuple[Ground, ...] = ("drift", "unrelated", "place")  # The most pressing first.

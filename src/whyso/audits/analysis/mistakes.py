@@ -11,9 +11,9 @@ from whyso.audits.analysis.edits import Editor
 from whyso.audits.analysis.grounds import mistakes_with
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.trials import Candidate
-from whyso.core.audit import AuditFinding
-from whyso.views.audit.words import term_text
-from whyso.views.text import counted
+from whyso.audits.result import AuditFinding
+from whyso.audits.statements import term_text
+from whyso.formatting import counted
 
 _TERMS = 4
 _LOOKED_AT = 30

@@ -7,21 +7,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from whyso.api.reasons import ReasonEdit, ReasonEdits
 from whyso.audits.analysis import excerpts
 from whyso.audits.analysis.corpus import Spot
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN
+from whyso.audits.result import AuditFinding, Excerpt, Gate
 from whyso.audits.rows import Rows, Unreadable
-from whyso.core.audit import AuditFinding, Excerpt, Gate
+from whyso.audits.statements import Obstacle, gate_statement
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
-from whyso.core.records import Notice
+from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
+from whyso.core.records import ResultWarning
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Scores
-from whyso.methods.reasons import ReasonEdit, ReasonEdits
 from whyso.units.reasons import PoorReasons, find_reason, is_plain_word, parts_of_entry
-from whyso.views.audit.words import Obstacle, gate_statement
-from whyso.views.passage import Run
+from whyso.views.passage import TextRun
 
 _EXAMPLES = 6
 _AT_ONCE = 5_000  # Rows.
@@ -32,7 +32,7 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrtf])")
 class Verdict:
     gate: Gate
     finding: AuditFinding
-    warnings: tuple[Notice, ...]
+    warnings: tuple[ResultWarning, ...]
 
 
 @dataclass
@@ -159,10 +159,10 @@ def _check_other_reading(
         found = [part for part in more if part in results.held] or more
         unclear = [entry for entry, own in parts.items() if {*own} & {*found}]
         raise SettingError(
-            f"It is not clear what the poor reason {listing(unclear, 5)} means: the model passes "
-            f"the limit with it, and fails with {listing(found, 5)} listed. If such words are "
+            f"It is not clear what the poor reason {quote_all(unclear, 5)} means: the model passes "
+            f"the limit with it, and fails with {quote_all(found, 5)} listed. If such words are "
             "meant, list each on its own. If the whole is meant, write it as "
-            f"{brief(f'{unclear[0]} (phrase)', 200)}."
+            f"{quote(f'{unclear[0]} (phrase)', 200)}."
         )
 
 
@@ -201,18 +201,18 @@ def _example(subject: Subject, row: int, edit: ReasonEdit, scores: Scores) -> Ex
         for each in edit.found
         for span in each.spans or [(0, len(texts[each.field]))]
     ]
-    swapped = edit.replacements and f"with {listing(dict.fromkeys(edit.replacements), 4)} instead"
+    swapped = edit.replacements and f"with {quote_all(dict.fromkeys(edit.replacements), 4)} instead"
     caption = (
         f"decided {subject.answer(scores[0])}; {swapped or 'without it'}, "
         f"{subject.answer(scores[1])}"
     )
-    return excerpts.marked(subject.rows, row, caption, spots, Run("", edit="deleted"))
+    return excerpts.marked(subject.rows, row, caption, spots, TextRun("", edit="deleted"))
 
 
-def _warnings(absent: set[str]) -> Iterator[Notice]:
+def _warnings(absent: set[str]) -> Iterator[ResultWarning]:
     if absent:
-        yield Notice(
+        yield ResultWarning(
             "absent-reason",
-            f"No row holds {listing(sorted(absent), 8)}, so nothing is known of the "
+            f"No row holds {quote_all(sorted(absent), 8)}, so nothing is known of the "
             "model's reliance on that. Check the spelling.",
         )

@@ -13,10 +13,10 @@ from whyso.audits.analysis.grounds import GROUNDS, Counts, Grounds, drifted
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.trials import Candidate, Outcome
 from whyso.audits.classes import UNKNOWN
+from whyso.audits.result import AuditFinding, Excerpt, Reliance
 from whyso.audits.rows import Rows
-from whyso.core.audit import AuditFinding, Excerpt, Reliance
+from whyso.audits.statements import reliance_statement
 from whyso.core.types import Indices
-from whyso.views.audit.words import reliance_statement
 
 _BY_WEIGHT = 24  # Over all labels.
 _FEWEST = 3  # For each label.

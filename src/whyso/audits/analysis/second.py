@@ -10,10 +10,10 @@ from whyso.audits.analysis.reliance import without_overlap
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.analysis.trials import Candidate, Outcome
 from whyso.audits.classes import UNKNOWN
-from whyso.core.audit import AuditFinding, Contrast
+from whyso.audits.result import AuditFinding, Contrast
+from whyso.audits.statements import term_text
 from whyso.core.types import Indices
-from whyso.views.audit.words import term_text
-from whyso.views.text import counted, joined
+from whyso.formatting import counted, joined
 
 _EXAMPLES = 4
 _NAMED = 4

@@ -8,13 +8,13 @@ import numpy as np
 from whyso.audits.analysis import excerpts
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.audits.job.work import Work
+from whyso.audits.result import Excerpt
 from whyso.audits.rows import Rows
-from whyso.core.audit import Excerpt
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.segments import Segments
 from whyso.core.types import Indices, Input, Scores
-from whyso.views.text import label_text, number, percent
+from whyso.formatting import label_text, number, percent
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,11 @@ class Subject:
         """A decision with its score."""
         label = int(self.classes.decide(scores[None])[0])
         score = float(self.classes.support(scores[None])[0, label])
-        figure = percent(score) if self.classes.decider.chances else number(score, abs(score))
+        figure = (
+            percent(score)
+            if self.classes.decision_rule.probabilities
+            else number(score, abs(score))
+        )
         return f"{self.name(label)} ({figure})"
 
     def shown(self, row: int, explained: bool, note: str = "") -> Excerpt:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from whyso.api.pick import by_word
+from whyso.api.pick import weights_by_word
 from whyso.audits.analysis.corpus import PHRASE, Corpus
 from whyso.audits.classes import UNKNOWN, Classes
 from whyso.core.document import values_of
 from whyso.core.explanation import Explanation
-from whyso.core.records import Notice
+from whyso.core.records import ResultWarning
 from whyso.core.types import Floats, Indices, Masks, Scale
 
 _PICKED_FROM = 5_000  # Rows. They come in a random order.
@@ -78,7 +78,7 @@ class Survey:
     failed_checks: Counter[str] = field(default_factory=Counter)
     faults: dict[int, str] = field(default_factory=dict)
     # The first of each kind, and the rows that got one.
-    warnings: dict[str, tuple[Notice, list[int]]] = field(default_factory=dict)
+    warnings: dict[str, tuple[ResultWarning, list[int]]] = field(default_factory=dict)
     others: list[Tally] = field(default_factory=list)  # On the less common scales.
 
 
@@ -129,7 +129,7 @@ def _add(
 ) -> None:
     tally.rows.append(row)
     if len(tally.leading) < _PICKED_FROM:
-        tally.leading.append(by_word(why))
+        tally.leading.append(weights_by_word(why))
     own, start = corpus.occurrences_in(row), corpus.words_in(row).start
     first, last = corpus.first[own] - start, corpus.last[own] - start
     terms, slots = np.unique(corpus.terms[own].astype(np.intp), return_inverse=True)

@@ -12,7 +12,7 @@ from whyso.audits.analysis.corpus import Corpus
 from whyso.audits.analysis.edits import Edit, Editor
 from whyso.audits.analysis.subject import Subject
 from whyso.audits.classes import UNKNOWN, Classes
-from whyso.core.audit import Experiment, Trial
+from whyso.audits.result import Experiment, Trial
 from whyso.core.types import Floats, Indices, Scores
 
 _CHANCE = 0.05  # That any term of those tried is taken to move the model by luck.
@@ -92,7 +92,7 @@ def run_trials(
         score([corpus.inputs[row] for row in sorted(editor.lenders)])
     parts = np.split(edited, np.cumsum([2 * len(own) for own in groups])[:-1])
 
-    leads = classes.leads(scores[decided[rows] != UNKNOWN]).max(axis=1)
+    leads = classes.margins(scores[decided[rows] != UNKNOWN]).max(axis=1)
     slight = _SLIGHT * float(np.median(leads)) if len(leads) else 0.0
     outcomes = []
     for at, (_, label) in enumerate(candidates):
@@ -134,12 +134,12 @@ def _judged(
     intact: dict[int, Scores],
 ) -> _Judged:
     """`sign` is 1 where the edit should move the model towards the label."""
-    own, control = (sign * classes.leads(scores[side::2])[:, label] for side in (0, 1))
+    own, control = (sign * classes.margins(scores[side::2])[:, label] for side in (0, 1))
     answered = ~(np.isnan(scores[::2]).any(axis=1) | np.isnan(scores[1::2]).any(axis=1))
     flips = []
     for at in np.flatnonzero(answered & (own > 0)).tolist():
         before = intact[edits[at].row]
-        move = own[at] - sign * classes.leads(before[None])[0, label]
+        move = own[at] - sign * classes.margins(before[None])[0, label]
         flips.append(Flip(edits[at], before, scores[2 * at], float(move)))
     flips.sort(key=lambda flip: -flip.move)
     own, control = own[answered], control[answered]

@@ -12,7 +12,7 @@ from whyso.audits.job.hosts import Worker
 from whyso.audits.job.models import run_task
 from whyso.audits.job.tasks import Done, Lost, Task
 from whyso.audits.job.workers import in_flight
-from whyso.core.errors import Error, SettingError, brief, cause
+from whyso.core.errors import Error, SettingError, cause, quote
 
 _CONNECTING = 10  # Seconds.
 _WAITING = 60
@@ -45,7 +45,7 @@ class Cluster:
     def __init__(self, new_worker: Callable[[], Worker], address: str, name: str) -> None:
         """`name` is the same when a job resumes, so that what a killed run left is replaced."""
         self._token = secrets.token_hex(8)
-        self._name, self._address = f"whyso-{name}", brief(address)
+        self._name, self._address = f"whyso-{name}", quote(address)
         try:
             connect: Any = Client
             self._client = connect(address, timeout=_CONNECTING, set_as_default=False)

@@ -12,8 +12,8 @@ from whyso.audits.job.models import describe, read_input, run_task
 from whyso.audits.job.store import Result
 from whyso.audits.job.tasks import Done, Lost, Prediction, Task
 from whyso.audits.job.workers import Pool, Workers
-from whyso.core.errors import ModelError, brief
-from whyso.core.model import Reading
+from whyso.core.errors import ModelError, quote
+from whyso.core.model import Coverage
 from whyso.core.types import Input, Label
 
 _FIRST_ROWS = 2
@@ -43,7 +43,7 @@ class Dispatcher:
         singles = [[item] for item in (*inputs[_FIRST_ROWS:], *inputs[:_FIRST_ROWS])]
         losses = waits = 0
         for some in (inputs[:_FIRST_ROWS], *singles):
-            unlimited = self.profiles[model].info.remote
+            unlimited = self.profiles[model].info.runtime.remote
             timeout = self._row_timeout or (
                 None if unlimited else timeouts.LEAST_SECONDS * 2**waits
             )
@@ -67,7 +67,7 @@ class Dispatcher:
                 losses, waits = losses + 1, waits + may_be_slow
                 if losses == _FIRST_LOSSES or waits == _FIRST_TIMEOUTS:
                     raise ModelError(
-                        f"The model {brief(self.profiles[model].info.name)} answered none of the "
+                        f"The model {quote(self.profiles[model].info.name)} answered none of the "
                         f"{losses} times that it was tried. {reason}"
                     )
         return False
@@ -117,15 +117,15 @@ class Dispatcher:
         """In the order of a calibrated model's scores."""
         return self._first[model][0].labels
 
-    def reading(self, model: int, item: Input) -> Reading:
+    def reading(self, model: int, item: Input) -> Coverage:
         """How a model reads an input."""
         if not self.profiles[model].may_truncate:
-            return Reading({})
+            return Coverage({})
         return self._ask_host(read_input, model, item, timeout=self._task(model, [item]).timeout)
 
     def _task(self, model: int, inputs: Sequence[Input], **options: Any) -> Task:
         first, timeout = self._first[model][0], self._row_timeout
-        if timeout is None and not self.profiles[model].info.remote:
+        if timeout is None and not self.profiles[model].info.runtime.remote:
             explain, again = options.get("explain", False), (model, inputs[0]) in self._timed_out
             timeout = self._paces[model].timeout(inputs, explain=explain, again=again)
         return Task(

@@ -16,7 +16,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 import cloudpickle
 from loky.backend import get_context
 
-from whyso.api.job import Job
+from whyso.api.explainer import Explainer
 from whyso.audits.job.tasks import Heartbeat, Lost
 from whyso.core.errors import Cancelled, Error, ModelError, cause
 
@@ -27,8 +27,8 @@ _LONGEST = 1e8  # Seconds. A timer takes no more on some systems.
 _starting = threading.Lock()
 
 _Value = TypeVar("_Value")
-Loader: TypeAlias = Callable[[], Sequence[Job]]
-Check: TypeAlias = Callable[[Sequence[Job], Heartbeat], None]
+Loader: TypeAlias = Callable[[], Sequence[Explainer]]
+Check: TypeAlias = Callable[[Sequence[Explainer], Heartbeat], None]
 
 
 class Host(Protocol):
@@ -43,7 +43,7 @@ class Host(Protocol):
 class InProcess:
     """The caller's process. A call can be interrupted only on the main thread, and on Unix."""
 
-    def __init__(self, jobs: Sequence[Job]) -> None:
+    def __init__(self, jobs: Sequence[Explainer]) -> None:
         self._jobs = jobs
 
     def call(
@@ -236,7 +236,7 @@ def _serve(connection: Any, parent: int, load: Loader | bytes) -> None:
     _detach(parent)
     if isinstance(load, bytes):
         os.dup2(2, 1)  # Standard output is for the audit's result.
-    jobs: list[Job] = []
+    jobs: list[Explainer] = []
     last = (0, 0.0)
 
     def heartbeat(position: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from whyso.api.sources import origin_of
 from whyso.audits.job.store import OWN_FILES, Store, changed
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.model import Model, ModelInfo
 from whyso.core.version import versions_of
 
@@ -49,7 +49,7 @@ def identity_of(model: Model) -> dict[str, Any]:
 
 def versions_for(infos: Sequence[ModelInfo]) -> dict[str, str]:
     """Of all that the results depend on."""
-    found = versions_of((*(name for info in infos for name in info.libraries), "scipy"))
+    found = versions_of((*(name for info in infos for name in info.provenance.libraries), "scipy"))
     return found | {"python": found["python"].rpartition(".")[0]}
 
 
@@ -78,8 +78,8 @@ def claim(
         | ({} if profile.method == first.method else {"method": profile.method})
         for profile, own in zip(profiles, answers, strict=True)
     ]
-    jitter = max(profile.info.jitter for profile in profiles)
-    conflict = _conflict(store, data, settings, models[0], first.info.jitter)
+    jitter = max(profile.info.runtime.jitter for profile in profiles)
+    conflict = _conflict(store, data, settings, models[0], first.info.runtime.jitter)
     if conflict and store.done("explanation", 0):
         raise changed(conflict)
     if conflict:
@@ -130,7 +130,7 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     return "; ".join(
         f"its {name} has changed"
         if name == "file"
-        else f"{name} was {brief(before[name])} and is {brief(now[name])}"
+        else f"{name} was {quote(before[name])} and is {quote(now[name])}"
         for name in now
         if name in before and before[name] != now[name]
     )
@@ -155,5 +155,5 @@ def _digest(path: Path) -> str:
             with each.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
     except OSError as error:
-        raise FileError(f"Cannot read {brief(str(path), 200)}: {error.strerror}.") from None
+        raise FileError(f"Cannot read {quote(str(path), 200)}: {error.strerror}.") from None
     return whole.hexdigest()

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from whyso.api.job import Job
+from whyso.api.explainer import Explainer
 from whyso.api.sources import Origin
 from whyso.audits.job import shipping
 from whyso.audits.job.hosts import Host, InProcess, Worker
@@ -27,7 +27,7 @@ _TRIAL_SECONDS = 5  # Some libraries hang in a forked process.
 
 def choose_host(
     given: Sequence[Any], settings: Settings, inputs: Sequence[Input], *, parallel: bool
-) -> tuple[Host, Sequence[Job]]:
+) -> tuple[Host, Sequence[Explainer]]:
     """The host for the models' first calls, and their jobs if they are loaded in this process.
 
     Models that are given by name never run here, not even their imports. An object runs in a copy
@@ -36,7 +36,7 @@ def choose_host(
     if all(isinstance(each, Origin) for each in given):
         return Worker(partial(load_jobs, given, settings)), ()
     jobs = load_jobs(given, settings)
-    if all(job.model.info.size or job.model.info.remote for job in jobs):
+    if all(job.model.info.runtime.weight_bytes or job.model.info.runtime.remote for job in jobs):
         return InProcess(jobs), jobs  # Their inputs are bounded, and their requests time out.
     if parallel:
         return Worker(partial(shipping.unpack, shipping.pack(jobs))), jobs
@@ -61,7 +61,7 @@ def _suits_fork(worker: Worker, inputs: list[Input]) -> bool:
     return not trial.timed_out if isinstance(trial, Lost) else trial
 
 
-def _score_singly(jobs: Sequence[Job], heartbeat: Heartbeat, inputs: Sequence[Input]) -> None:
+def _score_singly(jobs: Sequence[Explainer], heartbeat: Heartbeat, inputs: Sequence[Input]) -> None:
     """It gives up on models that are merely slow."""
     deadline = time.monotonic() + _TRIAL_SECONDS
     for position, item in enumerate(inputs):
@@ -73,7 +73,7 @@ def _score_singly(jobs: Sequence[Job], heartbeat: Heartbeat, inputs: Sequence[In
                 scored(job.model, [item])
 
 
-def _is_stateless(jobs: Sequence[Job], heartbeat: Heartbeat, inputs: Sequence[Input]) -> bool:
+def _is_stateless(jobs: Sequence[Explainer], heartbeat: Heartbeat, inputs: Sequence[Input]) -> bool:
     """Whether the models answer here, and change nothing after their first call."""
     states = []
     for some in (inputs[:2], inputs):
@@ -84,7 +84,7 @@ def _is_stateless(jobs: Sequence[Job], heartbeat: Heartbeat, inputs: Sequence[In
     return answered and states[0] is not None and states[0] == states[1]
 
 
-def _state_of(jobs: Sequence[Job]) -> bytes | None:
+def _state_of(jobs: Sequence[Explainer]) -> bytes | None:
     """A digest of all that the user's objects refer to. None where that cannot be pickled."""
     digest = hashlib.blake2b()
     try:

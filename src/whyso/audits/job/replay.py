@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from whyso.audits.job.tasks import Prediction
-from whyso.core.model import Answer, ModelInfo
+from whyso.core.model import ModelInfo, ModelOutput
 from whyso.core.runner import Runner
 from whyso.core.types import Input, Label
 
@@ -18,8 +18,8 @@ class _RecordedModel:
         self._names = None if labels in (info.labels, (*range(len(labels)),)) else labels
         self._answers = answers
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
-        return Answer(np.array([self._answers[item] for item in inputs]), self._names)
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        return ModelOutput(np.array([self._answers[item] for item in inputs]), self._names)
 
 
 def replayed(
@@ -31,6 +31,6 @@ def replayed(
     """A runner that has seen these predictions, of which at least one has scores."""
     pairs = zip(inputs, predictions, strict=True)
     answers = {item: own for item, own in pairs if not isinstance(own, str)}
-    runner = Runner(_RecordedModel(info, labels, answers), len(answers))
+    runner = Runner(_RecordedModel(info, labels, answers))
     runner.score([*answers])
     return runner

@@ -8,7 +8,7 @@ import numpy as np
 from whyso.audits.job.identity import Profile
 from whyso.audits.job.store import changed
 from whyso.audits.job.tasks import Prediction
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.explanation import Explanation
 from whyso.core.types import Input, Label
 
@@ -56,7 +56,7 @@ def check_agreement(
     gaps: dict[Input, float] = {}
     for item, scores in claims:
         gap = _gap(scores, fresh[item])
-        if gap > profile.info.jitter + _ROUNDING * max(map(abs, scores)):
+        if gap > profile.info.runtime.jitter + _ROUNDING * max(map(abs, scores)):
             gaps[item] = max(gap, gaps.get(item, 0))
     if not gaps:
         return
@@ -65,10 +65,10 @@ def check_agreement(
     noise = max(_gap(answer, fresh[item]) for item, answer in ask_singly(worst).items())
     if gaps[worst[0]] <= _NOISE_MARGIN * noise:
         return
-    difference = f"its scores for {brief(worst[0])} differ"
+    difference = f"its scores for {quote(worst[0])} differ"
     if not profile.is_cached:
         raise changed(f"another model: {difference}")
-    cache = f"The cache {brief(str(profile.cache), 200)}" if profile.cache else "The model's cache"
+    cache = f"The cache {quote(str(profile.cache), 200)}" if profile.cache else "The model's cache"
     raise FileError(
         f"{cache} or the audit's folder holds the answers of another model: {difference}. Delete "
         "the cache, and add --restart (restart=True)."

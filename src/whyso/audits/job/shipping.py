@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import cloudpickle
 
-from whyso.api.job import Job
+from whyso.api.explainer import Explainer
 from whyso.api.sources import Origin, origin_of
 from whyso.audits.job.identity import Profile, answers_agree, differences, identity_of, versions_for
 from whyso.audits.job.models import run_task
@@ -27,7 +27,7 @@ class SameModels:
     tasks: Sequence[Task]
     answers: Sequence[Sequence[Prediction]]
 
-    def __call__(self, jobs: Sequence[Job], heartbeat: Heartbeat) -> None:
+    def __call__(self, jobs: Sequence[Explainer], heartbeat: Heartbeat) -> None:
         faults = [differences(self.versions, versions_for([job.model.info for job in jobs]))]
         for job, profile, task, answers in zip(
             jobs, self.profiles, self.tasks, self.answers, strict=True
@@ -35,7 +35,7 @@ class SameModels:
             if origin_of(job.model):
                 faults.append(differences(profile.identity, identity_of(job.model)))
             now = run_task(jobs, heartbeat, task).results
-            if not answers_agree(answers, now, profile.info.jitter):
+            if not answers_agree(answers, now, profile.info.runtime.jitter):
                 faults.append("the model's scores differ")
         if fault := next(filter(None, faults), None):
             raise ModelError(
@@ -56,7 +56,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return ContextVar, (value.name,)
 
 
-def pack(jobs: Sequence[Job], _: Heartbeat | None = None) -> bytes:
+def pack(jobs: Sequence[Explainer], _: Heartbeat | None = None) -> bytes:
     """The jobs, each with its model or with the origin to load that from."""
     sources: list[Any] = [_source(job.model) for job in jobs]
     named = [
@@ -73,7 +73,7 @@ def pack(jobs: Sequence[Job], _: Heartbeat | None = None) -> bytes:
     return content.getvalue()
 
 
-def unpack(content: bytes) -> list[Job]:
+def unpack(content: bytes) -> list[Explainer]:
     try:
         return [
             replace(job, model=_loaded(job.model, name)) if isinstance(job.model, Origin) else job

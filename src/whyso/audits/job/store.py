@@ -10,10 +10,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
 
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.explanation import Explanation
 from whyso.core.files import read_bytes
-from whyso.data.listing import Listed
+from whyso.data.listing import DecidedRow
 
 NAME = "store.sqlite"
 SUMMARY = "summary.json"
@@ -84,13 +84,15 @@ class Store:
         """For each input of a batch, its scores or why there are none."""
         return [*msgspec.json.decode(zlib.decompress(self._get("scores", model, key)[0] or b""))]
 
-    def keep_rows(self, rows: Iterable[Listed]) -> None:
+    def keep_rows(self, rows: Iterable[DecidedRow]) -> None:
         """Those of the latest run, with the first model's decisions."""
         self.put("rows", 0, [(b"", Result(packed([*rows])))])
 
-    def rows(self) -> list[Listed]:
+    def rows(self) -> list[DecidedRow]:
         content = self._get("rows", 0, b"").content if self.done("rows", 0) else None
-        return msgspec.json.decode(zlib.decompress(content), type=list[Listed]) if content else []
+        return (
+            msgspec.json.decode(zlib.decompress(content), type=list[DecidedRow]) if content else []
+        )
 
     def _get(self, kind: Kind, model: int, key: bytes) -> Result:
         query = "SELECT content, fault FROM results WHERE kind = ? AND model = ? AND key = ?"
@@ -115,7 +117,7 @@ def is_store(path: Path) -> bool:
 @contextmanager
 def opened(folder: Path) -> Iterator[Store]:
     """What goes wrong with the store inside the block becomes an error for the user."""
-    name = brief(str(folder / NAME), 200)
+    name = quote(str(folder / NAME), 200)
     try:
         with closing(sqlite3.connect(folder / NAME)) as connection:
             _prepare(connection, name)

@@ -10,17 +10,18 @@ from typing import Any, TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
-from whyso.api.inputs import reading_of
-from whyso.api.job import Job
+from whyso.api.explainer import Explainer
+from whyso.api.inputs import coverage_of
 from whyso.audits.job.store import Result, packed
+from whyso.core.context import RunContext
 from whyso.core.document import Document, values_of
 from whyso.core.errors import Error, cause
 from whyso.core.locks import lock_for
 from whyso.core.model import Model, ModelInfo, SupportsUncached
+from whyso.core.progress import Progress
 from whyso.core.runner import Runner
 from whyso.core.types import Input, Label
 from whyso.models.hosted.transport import ServerError
-from whyso.views.progress import Progress
 
 Prediction: TypeAlias = list[float] | str  # An input's scores, or why there are none.
 # Restarts a task's time limit. It is given the position of the input that is under way.
@@ -61,7 +62,7 @@ class Lost:
     position: int = 0
 
 
-def perform(job: Job, task: Task, heartbeat: Heartbeat) -> Done:
+def perform(job: Explainer, task: Task, heartbeat: Heartbeat) -> Done:
     started = time.monotonic()
     if task.explain:
         job = replace(job, target=task.target)
@@ -69,7 +70,7 @@ def perform(job: Job, task: Task, heartbeat: Heartbeat) -> Done:
         return Done(results, time.monotonic() - started)
     model = uncached(job.model) if task.fresh else job.model
     rows, runner = scored(model, task.inputs, task.control, heartbeat)
-    labels = runner.answers.labels
+    labels = runner.outputs.labels
     # A model that names its scores may list them in another order for each batch.
     if labels != task.labels and {*labels} == {*task.labels}:
         order = [*map(labels.index, task.labels)]
@@ -77,7 +78,7 @@ def perform(job: Job, task: Task, heartbeat: Heartbeat) -> Done:
     elif task.labels and labels != task.labels:
         changed = "The model's labels changed between calls."
         rows = [row if isinstance(row, str) else changed for row in rows]
-    info = None if task.labels else replace(model.info, pause=None)
+    info = None if task.labels else model.info
     return Done(rows, time.monotonic() - started, task.labels or labels, info)
 
 
@@ -92,15 +93,15 @@ def scored(
     heartbeat: Heartbeat = lambda _: None,
 ) -> tuple[list[Prediction], Runner]:
     """Each input's prediction; and the runner, which has seen the answers."""
-    runner = Runner(model, sys.maxsize, progress=lambda _: heartbeat(0))
-    # Once it has answered, a runner knows that an empty text is an edit, and finds a stand-in.
-    runner.calls = int(any("" in values_of(item) for item in inputs))
+    run = RunContext(progress=_HeartbeatProgress(heartbeat, 0))
+    # An empty text is an edit, for which the runner may find a stand-in.
+    runner = Runner(model, run, only_edits=any("" in values_of(item) for item in inputs))
 
     def attempt(some: Sequence[Input]) -> list[Prediction]:
         heartbeat(0)
         try:
             with lock_for(model):
-                reading_of(model, Document.of(some[0]))  # So that no earlier task plays a part.
+                coverage_of(model, Document.of(some[0]))  # So that no earlier task plays a part.
             runner.check_decisions(some, scores := runner.score(some))
             return [*scores.tolist()]
         except KeyboardInterrupt:
@@ -144,7 +145,7 @@ class _HeartbeatProgress(Progress):
         self._heartbeat(self._position)
 
 
-def _explained(job: Job, task: Task, position: int, heartbeat: Heartbeat) -> Result:
+def _explained(job: Explainer, task: Task, position: int, heartbeat: Heartbeat) -> Result:
     heartbeat(position)
     progress = Progress() if task.per_row else _HeartbeatProgress(heartbeat, position)
     try:

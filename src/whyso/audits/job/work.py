@@ -13,8 +13,9 @@ from whyso.audits.job.store import Result, Store, changed, packed
 from whyso.audits.job.tasks import Prediction
 from whyso.audits.rows import key_of
 from whyso.core.document import values_of
+from whyso.core.progress import Progress
 from whyso.core.types import Input, Label, Scores
-from whyso.views.progress import Progress, duration
+from whyso.views.progress import duration
 
 _BATCH = 128
 _CHEAP_BATCH = 1_024
@@ -88,7 +89,7 @@ class Work:
     def _batches(self, model: int, inputs: Sequence[Input]) -> list[list[Input]]:
         """A batch can change the last digits of a score, so batches depend on the inputs alone."""
         distinct = sorted({*inputs}, key=lambda item: (sum(map(len, values_of(item))), item))
-        size = _CHEAP_BATCH if self.dispatcher.profiles[model].info.cheap else _BATCH
+        size = _CHEAP_BATCH if self.dispatcher.profiles[model].info.runtime.cheap else _BATCH
         return [distinct[start : start + size] for start in range(0, len(distinct), size)]
 
     def _asked(

@@ -81,11 +81,15 @@ def in_flight(
 def usual_count(infos: Sequence[ModelInfo], rows: int, budget: int | None) -> int:
     """A transformer on a processor gets a worker per core, as far as half of the memory allows."""
     calls = rows * (budget or _USUAL_CALLS)
-    if calls < _WORTH_WORKERS or not all(info.device == "cpu" and info.size for info in infos):
+    if calls < _WORTH_WORKERS or not all(
+        info.runtime.device == "cpu" and info.runtime.weight_bytes for info in infos
+    ):
         return 1
     try:
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     except (AttributeError, ValueError):
         return 1
-    fitting = int(memory / 2 / (_RUNTIME_BYTES + 2 * sum(info.size for info in infos)))
+    fitting = int(
+        memory / 2 / (_RUNTIME_BYTES + 2 * sum(info.runtime.weight_bytes for info in infos))
+    )
     return max(1, min(int(loky.cpu_count()), fitting, _MOST_UNASKED))

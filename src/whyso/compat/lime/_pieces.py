@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from whyso.core.errors import InputError, SettingError, brief
+from whyso.core.errors import InputError, SettingError, quote
 from whyso.core.types import Indices, Masks
 
 Split: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str]]
@@ -97,7 +97,7 @@ def _compiled(expression: str | re.Pattern[str]) -> re.Pattern[str]:
     except (re.error, TypeError) as error:
         raise SettingError(
             f"split_expression must be a regular expression or a function, and "
-            f"{brief(expression)} is neither ({error})."
+            f"{quote(expression)} is neither ({error})."
         ) from None
 
 
@@ -107,7 +107,7 @@ def _around(text: str, tokens: Sequence[str]) -> Iterator[str]:
         start = text.find(token, position) if isinstance(token, str) else -1
         if start < 0:
             raise InputError(
-                f"split_expression gave the token {brief(token)}, which is not in the text after "
+                f"split_expression gave the token {quote(token)}, which is not in the text after "
                 f"offset {position}. Make it return the text's own parts, unchanged and in order."
             )
         if start > position:

@@ -8,15 +8,15 @@ from typing import Any
 from whyso.api.sources import model
 from whyso.compat.lime._pieces import Indexed
 from whyso.core.document import Document
-from whyso.core.errors import ModelError, brief
+from whyso.core.errors import ModelError, quote
 from whyso.core.game import Game
-from whyso.core.model import Answer, Model, ScoresMasks
+from whyso.core.model import Model, ModelOutput, SupportsMaskScoring
 from whyso.core.records import Feature
-from whyso.core.runner import STAND_IN, Runner
+from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
 from whyso.core.segments import Removal, Segments
 from whyso.core.types import Input, Masks, Scores
 from whyso.models.function import FunctionModel
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 _BATCH = 512
 
@@ -32,11 +32,11 @@ class _Cut(Segments):
 class _NeverAlone(FunctionModel):
     """lime never passes a single text, so its users' functions may squeeze their result."""
 
-    def score(self, inputs: Any) -> Answer:
+    def score(self, inputs: Any) -> ModelOutput:
         if len(inputs) > 1:
             return super().score(inputs)
         scores, labels = super().score([*inputs, *inputs])
-        return Answer(scores[:1] if len(scores) == 2 else scores, labels)
+        return ModelOutput(scores[:1] if len(scores) == 2 else scores, labels)
 
 
 def score_masks(indexed: Indexed, function: Callable[[list[str]], Any], masks: Masks) -> Scores:
@@ -44,13 +44,15 @@ def score_masks(indexed: Indexed, function: Callable[[list[str]], Any], masks: M
     if not callable(function):
         raise ModelError(
             f"classifier_fn must be a function from a list of texts to probabilities, not "
-            f"{brief(function)}. For a scikit-learn pipeline, pass its predict_proba."
+            f"{quote(function)}. For a scikit-learn pipeline, pass its predict_proba."
         )
     segments = _segments(indexed)
-    runner = Runner(_model(function, segments), len(masks))
+    runner = Runner(_model(function, segments))
     scores = Game(segments, runner)(masks)
     if runner.used_stand_in:
-        message = f"classifier_fn failed on an empty text, so {STAND_IN!r} stood in for it."
+        message = (
+            f"classifier_fn failed on an empty text, so {EMPTY_TEXT_STAND_IN!r} stood in for it."
+        )
         warnings.warn(message, stacklevel=3)
     return scores
 
@@ -73,8 +75,8 @@ def _model(function: Any, segments: _Cut) -> Model:
     if pipeline and function.__name__ == "predict_proba" and all(segments.indexed.as_list):
         try:
             found = model(function)
-            if isinstance(found, ScoresMasks) and found.shortcut(segments):
+            if isinstance(found, SupportsMaskScoring) and found.mask_scorer(segments):
                 return found
         except ModelError:
             pass  # Calling it may work all the same, as it would under lime.
-    return _NeverAlone(function, Options(batch_size=_BATCH))
+    return _NeverAlone(function, ModelOptions(batch_size=_BATCH))

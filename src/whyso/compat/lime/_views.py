@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whyso.compat.lime._pieces import Indexed
+from whyso.formatting import feature_name, in_prose, number, percent, sanitize
 from whyso.views import html, palette
-from whyso.views.chart import Entry, bars
-from whyso.views.explanation.summary import TOP_LABELS, Score
-from whyso.views.passage import Passage, Run
-from whyso.views.text import feature_name, in_prose, inert, number, percent
+from whyso.views.chart import BarSpec, bars
+from whyso.views.explanation.summary import TOP_LABELS, LabelScore
+from whyso.views.passage import Passage, TextRun
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +31,7 @@ def card(
     charts = [
         (
             name_of(explanation, label),
-            *bars([Entry(str(n), w) for n, w in explanation.as_list(label)]),
+            *bars([BarSpec(str(n), w) for n, w in explanation.as_list(label)]),
         )
         for label in labels
     ]
@@ -65,22 +65,22 @@ def figure(pairs: Sequence[tuple[Any, float]], label: str) -> "Figure":
     return made
 
 
-def _scores(explanation: "Explanation", labels: Sequence[int]) -> Iterator[Score]:
+def _scores(explanation: "Explanation", labels: Sequence[int]) -> Iterator[LabelScore]:
     values = np.array([]) if explanation.predict_proba is None else explanation.predict_proba
     chances = bool(((values >= 0) & (values <= 1)).all())
     for column in np.argsort(-values, kind="stable").tolist():
         value = float(values[column])
         written = percent(value) if chances else number(value, float(np.abs(values).max()))
-        yield Score(
+        yield LabelScore(
             name_of(explanation, column), written, value if chances else None, column in labels
         )
 
 
-def _runs(indexed: Indexed, strengths: dict[int, float]) -> Iterator[Run]:
+def _runs(indexed: Indexed, strengths: dict[int, float]) -> Iterator[TextRun]:
     position = 0
     for start, feature in sorted((at, n) for n in strengths for at in indexed.string_position(n)):
         word = indexed.word(feature)
-        yield Run(inert(indexed.raw[position:start]))
-        yield Run(inert(word), feature, strengths[feature])
+        yield TextRun(sanitize(indexed.raw[position:start]))
+        yield TextRun(sanitize(word), feature, strengths[feature])
         position = start + len(word)
-    yield Run(inert(indexed.raw[position:]))
+    yield TextRun(sanitize(indexed.raw[position:]))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.utils import check_random_state
 
 from whyso.compat.lime import _views
-from whyso.core.errors import Error, brief, listing, require, unknown
+from whyso.core.errors import Error, quote, quote_all, require, unknown_choice
 from whyso.core.files import write_bytes
 from whyso.core.types import Floats
 from whyso.views.html import page
@@ -42,7 +42,7 @@ class Explanation:
         random_state: Any = None,
     ) -> None:
         if mode != "classification":
-            raise unknown("mode for text", mode, ["classification"])
+            raise unknown_choice("mode for text", mode, ["classification"])
         self.domain_mapper = domain_mapper
         self.mode = mode
         self.class_names = class_names
@@ -62,8 +62,8 @@ class Explanation:
         """(word, weight) pairs, largest first. `positions=True` adds where each word stands."""
         if label not in self.local_exp:
             raise _NotExplained(
-                f"The label {brief(label)} was not explained. Ask for one of: "
-                f"{listing(map(int, self.available_labels()))}."
+                f"The label {quote(label)} was not explained. Ask for one of: "
+                f"{quote_all(map(int, self.available_labels()))}."
             )
         named = self.domain_mapper.map_exp_ids(self.local_exp[label], **kwargs)
         return [(name, float(weight)) for name, weight in named]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from whyso.core.errors import SettingError, unknown
+from whyso.core.errors import SettingError, unknown_choice
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Indices
-from whyso.glassbox.data import Data, strongest
-from whyso.glassbox.losses import SQUARED
-from whyso.glassbox.sparse import TRACE_OF_RIDGE, Moments, forward_selection, lasso_knots
 from whyso.methods.lime.presets import package_selection
+from whyso.surrogates.data import WeightedData, strongest
+from whyso.surrogates.losses import SQUARED
+from whyso.surrogates.sparse import TRACE_OF_RIDGE, Moments, forward_selection, lasso_knots
 
 __all__ = ["LimeBase"]
 
@@ -42,7 +42,7 @@ class LimeBase:
         """The intercept, (feature, weight) pairs by size, R², and the fit's value for row 0."""
         rows = np.asarray(neighborhood_data)
         values = np.asarray(neighborhood_labels, dtype=float)[:, label]
-        data = Data(rows, values, self._weights(distances, len(rows)))
+        data = WeightedData(rows, values, self._weights(distances, len(rows)))
         moments = Moments.of(data)
         used = _select(data, moments, num_features, feature_selection)
         design = rows[:, used].astype(float)
@@ -64,7 +64,7 @@ class LimeBase:
         self, data: Any, labels: Any, weights: Any, num_features: int, method: str
     ) -> Indices:
         """The columns of `data` that this method picks."""
-        given = Data(
+        given = WeightedData(
             np.asarray(data), *(np.asarray(each, dtype=float) for each in (labels, weights))
         )
         return np.array(_select(given, Moments.of(given), num_features, method), dtype=np.intp)
@@ -85,12 +85,12 @@ class LimeBase:
 def check_selection(method: str, count: int) -> None:
     """Refuse a selection that lime does not have."""
     if method not in SELECTIONS:
-        raise unknown("feature_selection", method, SELECTIONS)
+        raise unknown_choice("feature_selection", method, SELECTIONS)
     if method != "none":
         check_count("num_features", count, least=1)
 
 
-def _select(data: Data, moments: Moments, count: int, method: str) -> list[int]:
+def _select(data: WeightedData, moments: Moments, count: int, method: str) -> list[int]:
     check_selection(method, count)
     every = list(range(len(moments.cross)))
     if method == "none":

@@ -13,7 +13,7 @@ from whyso.compat.lime._pieces import Indexed, IndexedCharacters, IndexedString,
 from whyso.compat.lime._scoring import score_masks
 from whyso.compat.lime.explanation import DomainMapper, Explanation
 from whyso.compat.lime.lime_base import LimeBase, check_selection
-from whyso.core.errors import InputError, SettingError, brief
+from whyso.core.errors import InputError, SettingError, quote
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Masks
 from whyso.methods.lime.proximity import cosine_distances, gaussian
@@ -110,7 +110,7 @@ class LimeTextExplainer:
 
     def _cut(self, text: str) -> Indexed:
         if not isinstance(text, str):
-            raise InputError(f"text_instance must be one text, not {brief(text)}.")
+            raise InputError(f"text_instance must be one text, not {quote(text)}.")
         indexed = (
             IndexedCharacters(text, self.bow, self.mask_string)
             if self.char_level
@@ -118,7 +118,7 @@ class LimeTextExplainer:
         )
         if not indexed.num_words():
             raise InputError(
-                f"There are no words in {brief(text)}. Give a text with some, or another "
+                f"There are no words in {quote(text)}. Give a text with some, or another "
                 "split_expression."
             )
         return indexed
@@ -136,6 +136,6 @@ def _columns(labels: Any, count: int) -> list[int]:
     if not all(isinstance(each, int | np.integer) and -count <= each < count for each in columns):
         raise SettingError(
             f"labels must list columns of what classifier_fn returns, from 0 to {count - 1}, not "
-            f"{brief(labels)}. Give labels=(0,), or top_labels=1 for the predicted one."
+            f"{quote(labels)}. Give labels=(0,), or top_labels=1 for the predicted one."
         )
     return columns  # type: ignore[return-value]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from whyso.compat.lime.explanation import Explanation
-from whyso.core.errors import unknown
+from whyso.core.errors import unknown_choice
 from whyso.methods.pick import submodular_pick
 
 __all__ = ["SubmodularPick"]
@@ -29,7 +29,7 @@ class SubmodularPick:
         **kwargs: Any,
     ) -> None:
         if method not in ("sample", "full"):
-            raise unknown("method", method, ("sample", "full"))
+            raise unknown_choice("method", method, ("sample", "full"))
         wanted, rows = int(num_exps_desired), np.arange(len(data))
         if method == "sample":
             if sample_size > len(data):

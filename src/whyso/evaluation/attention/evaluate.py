@@ -8,9 +8,8 @@ import numpy as np
 from whyso.api import sources
 from whyso.api.decisions import labels_of
 from whyso.core.errors import ModelError
-from whyso.core.evaluation import Evaluation, Result
 from whyso.core.locks import lock_for
-from whyso.core.pooling import Pools
+from whyso.core.pooling import SupportsPooling
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
 from whyso.data.examples import Columns, Example
@@ -20,6 +19,7 @@ from whyso.evaluation.attention.trials import Trials
 from whyso.evaluation.attention.verdict import NAME, judge
 from whyso.evaluation.case import Item
 from whyso.evaluation.ledger import Ledger
+from whyso.evaluation.result import Evaluation, MethodScores
 from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warnings_for
 from whyso.views.progress import new_progress
 
@@ -44,7 +44,7 @@ def evaluate_attention(
     seed = check_count("seed", seed, least=0)
     examples, ledger = read_examples(data, text, label, encoding), Ledger(seed)
     drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
-    if not isinstance(loaded, Pools):
+    if not isinstance(loaded, SupportsPooling):
         raise ModelError(
             f"{loaded.info.name} has no attention to test. Give a transformers classifier of "
             "text, or a PyTorch module."
@@ -63,7 +63,7 @@ def evaluate_attention(
             trials = Trials(pooling, np.random.default_rng([seed, at]))
             _check(item, trials)
             _record(ledger, at, examples[at], item, trials, labels)
-            record, place = item.game.runner.record, pooling.place
+            record, place = item.runner.record, pooling.place
     if record is None:
         raise nothing_scored(ledger)
     scores = ledger.scores(ledger.measures)[NAME]
@@ -72,7 +72,7 @@ def evaluate_attention(
         subject="attention",
         verdict=verdict,
         recommended=(),
-        results={NAME: Result(scores)},
+        results={NAME: MethodScores(scores)},
         findings=findings,
         rows=len(examples),
         sampled=len(drawn),
@@ -81,7 +81,7 @@ def evaluate_attention(
         warnings=tuple(warnings_for([*items.values()])),
         model=record,
         settings={"attention": place, "seed": seed},
-        versions=versions_of(loaded.info.libraries),
+        versions=versions_of(loaded.info.provenance.libraries),
     )
 
 
@@ -106,7 +106,7 @@ def _record(
         )
     else:
         ledger.add(NAME, at, correlations)
-    own = labels_of(item.game.runner)
+    own = labels_of(item.runner)
     own = own if len(own.names) > 1 else ModelLabels((0, 1))
     if (true := own.find_all(labels).get(spelling(example.label))) is not None:
         answers = {"own": trials.label, **imposed}

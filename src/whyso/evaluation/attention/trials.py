@@ -4,12 +4,12 @@ import numpy as np
 from scipy import special, stats
 
 from whyso.core.errors import InputError
-from whyso.core.pooling import Imposed, Pooling
+from whyso.core.pooling import ImposedAttention, Pooling
 from whyso.core.types import Floats, Indices
 
 TOLERANCE = 0.01
 _PERMUTATIONS = 100
-_IMPOSED: tuple[Imposed, ...] = ("uniform", "random")
+_IMPOSED: tuple[ImposedAttention, ...] = ("uniform", "random")
 
 
 def distance(one: Floats, other: Floats) -> Floats:

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from whyso.core.objective import Objective
+from whyso.core.game import Game
 from whyso.core.types import Floats, Masks
-from whyso.glassbox.linear import fit_linear
 from whyso.methods.base import Estimate
 from whyso.methods.checks import FITS
 from whyso.methods.pairs import beyond_chance, likely_pairs
 from whyso.methods.sampling import Sample
+from whyso.surrogates.linear import fit_linear
 
 _CANDIDATES = 10
 _LEAST_SHARE = 0.15  # Of the variation that the surrogate misses.
 
 
-def with_blame(estimate: Estimate, objective: Objective, sample: Sample) -> Estimate:
+def with_blame(estimate: Estimate, game: Game, sample: Sample) -> Estimate:
     """It reads the sample again, and makes no call."""
     masks = sample.masks
     linear = estimate.decider is None and not estimate.phrases
@@ -24,7 +24,7 @@ def with_blame(estimate: Estimate, objective: Objective, sample: Sample) -> Esti
         return estimate
     if len(masks) <= masks.shape[1] + 1:
         return estimate
-    values = objective.pin(estimate.scale).focus(objective.game(masks))
+    values = game.on_scale(estimate.scale).target_values(game(masks))
     weights = sample.emphasis / sample.emphasis.sum()
     missed = _residuals(masks, values[:, None], weights)[:, 0]
     pairs = likely_pairs(masks - weights @ masks, weights * missed, _CANDIDATES)

@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from whyso.core.objective import Objective
+from whyso.core.game import Game
 from whyso.core.types import Floats, Masks, Scores
-from whyso.glassbox.losses import SQUARED
-from whyso.methods.base import Estimate, Stop
+from whyso.methods.base import Estimate, StopReason
 from whyso.methods.lime.plain import distinct_values, estimate_of
 from whyso.methods.sampling import Sample
+from whyso.surrogates.losses import SQUARED
 
 FIRST_EDITS = 64
 MOST_EFFECTS = 20_000_000  # Edits times features times labels.
@@ -21,24 +21,24 @@ _CELLS = 1_000_000
 
 
 def closed_estimate(
-    objective: Objective,
+    game: Game,
     sample: Sample,
     mass: Floats,
     switched: Callable[[Masks], Scores],
-    stopped: Stop,
+    stopped: StopReason,
 ) -> Estimate | None:
     """None where a probability is rounded to 0 or 1, since its effects are then lost."""
-    objective, size = objective.pin(objective.scale), objective.game.size
+    game, size = game.on_scale(game.scale), game.size
     masks, weights = sample.masks, sample.weights / sample.weights.sum()
-    values, row = distinct_values(objective, objective.game(masks))
+    values, row = distinct_values(game, game(masks))
     effects = np.empty((*masks.shape, values.shape[1]))
-    step = max(1, _CELLS // (size * len(objective.game.intact)))
+    step = max(1, _CELLS // (size * len(game.intact)))
     for start in range(0, len(masks), step):
         some = slice(start, start + step)
-        scores = switched(masks[some]).reshape(-1, len(objective.game.intact))
-        if objective.scale == "log-odds" and not scores.all():
+        scores = switched(masks[some]).reshape(-1, len(game.intact))
+        if game.scale == "log-odds" and not scores.all():
             return None
-        others = distinct_values(objective, scores)[0].reshape(-1, *effects.shape[1:])
+        others = distinct_values(game, scores)[0].reshape(-1, *effects.shape[1:])
         effects[some] = (values[some, None] - others) * np.where(masks[some], 1, -1)[..., None]
 
     kept, sizes = masks.sum(axis=1), np.arange(size + 1)
@@ -57,7 +57,7 @@ def closed_estimate(
     fit = SQUARED.explained(values[:, row], (values - rest + levels)[:, row], sample.emphasis)
     # The weights come from these very edits, which flatters them by as much as their errors tell.
     fit -= stderr[row] @ stderr[row] / 2 / (values[:, row].var() or np.inf)
-    return estimate_of(objective, found, stderr, stopped, levels=levels, fit=fit)
+    return estimate_of(game, found, stderr, stopped, levels=levels, fit=fit)
 
 
 def _mean(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:

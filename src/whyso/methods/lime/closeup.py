@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from whyso.core.types import Floats, Masks
-from whyso.glassbox.data import strongest
 from whyso.methods.lime.excerpts import Hints
+from whyso.surrogates.data import strongest
 
 _LEADING = 0.2  # As a share of all features.
 _MOST_LEADING = 40

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from whyso.core.errors import SettingError, brief, cause, unknown
+from whyso.core.errors import SettingError, cause, quote, unknown_choice
 from whyso.core.settings import check_count, check_positive
 from whyso.methods.lime.surrogate import Sizes
 
@@ -44,7 +44,7 @@ def complexity_of(given: Any, penalty: object, sizes: Sizes, *, needs_limit: boo
             raise SettingError("The complexity function allows no size. Give some a finite cost.")
         return Complexity(None, own)
     if isinstance(given, str) and given not in COMPLEXITIES:
-        raise unknown("complexity", given, COMPLEXITIES)
+        raise unknown_choice("complexity", given, COMPLEXITIES)
     if isinstance(given, float):
         raise SettingError(f"A cap is a whole number. For a cost per size, give penalty={given}.")
     if given == "unlimited":
@@ -74,7 +74,7 @@ def _checked(function: Callable[[int], Any]) -> Callable[[int], float]:
                 f"The complexity function failed on {size} ({cause(error)}). {way_out}"
             ) from error
         if not isinstance(value, Real) or not float(value) > -math.inf:
-            raise SettingError(f"The complexity function returned {brief(value)}. {way_out}")
+            raise SettingError(f"The complexity function returned {quote(value)}. {way_out}")
         return float(value)
 
     return cost

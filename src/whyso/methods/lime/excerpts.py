@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 
 from whyso.core.game import Game
-from whyso.core.objective import Objective
 from whyso.core.types import Floats, Indices, Masks
 from whyso.methods.lime.plain import distinct_values
 from whyso.methods.scoring import Scorer
@@ -39,7 +38,7 @@ class Excerpts:
         self._sections = [slice(start, end) for start, end in pairwise(bounds)]
         sizes = np.diff(bounds).tolist()
         alone = [np.eye(size, dtype=bool) for size in sizes]
-        game(self._whole(alone))
+        scorer.game(self._whole(alone))
         drawn = [_draw(size, count // len(sizes), rng) for size in sizes]
         scored = np.split(scorer(self._whole(drawn), 0), len(sizes))
         self._masks = [
@@ -47,8 +46,8 @@ class Excerpts:
             for own, some, done in zip(alone, drawn, scored, strict=True)
         ]
 
-    def hints(self, objective: Objective) -> Hints:
-        every, parts = distinct_values(objective, self._game(self._whole(self._masks)))[0], []
+    def hints(self, game: Game) -> Hints:
+        every, parts = distinct_values(game, self._game(self._whole(self._masks)))[0], []
         for masks in self._masks:
             (values, every), design = np.split(every, [len(masks)]), _design(masks)
             pull, size = _ridge(design), masks.shape[1]

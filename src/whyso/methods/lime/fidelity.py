@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from whyso.core.errors import SettingError, brief, cause, unknown
+from whyso.core.errors import SettingError, cause, quote, unknown_choice
 from whyso.core.types import Floats
-from whyso.glassbox.losses import ABSOLUTE, LOG, SQUARED, Loss
+from whyso.surrogates.losses import ABSOLUTE, LOG, SQUARED, Loss
 
 # Only the default recipe has the blended loss, and picks between it and squared error itself.
 FIDELITIES = {
@@ -26,7 +26,7 @@ def loss_of(given: Any) -> Loss:
     if isinstance(given, str) and given in FIDELITIES:
         return FIDELITIES[given]
     if not callable(given):
-        raise unknown("fidelity", given, FIDELITIES)
+        raise unknown_choice("fidelity", given, FIDELITIES)
     each = _checked(given)
     values = np.array([0.2, 0.5, 0.9])
     if each(values, values).sum() >= each(values, values[::-1]).sum():
@@ -46,7 +46,7 @@ def _checked(function: Callable[[Floats, Floats], Any]) -> Callable[[Floats, Flo
                 f"The fidelity function failed ({cause(error)}). {_WAY_OUT}"
             ) from error
         if losses.shape != values.shape or not ((losses > -1e-12) & (losses < np.inf)).all():
-            raise SettingError(f"The fidelity function returned {brief(losses)}. {_WAY_OUT}")
+            raise SettingError(f"The fidelity function returned {quote(losses)}. {_WAY_OUT}")
         return losses
 
     return each

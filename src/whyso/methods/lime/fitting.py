@@ -8,20 +8,20 @@ from typing import cast
 import numpy as np
 from scipy import special
 
-from whyso.core.bodies import Size
+from whyso.core.bodies import TradeoffPoint
 from whyso.core.errors import ModelError, SettingError
-from whyso.core.objective import Objective
+from whyso.core.game import Game
 from whyso.core.phrases import masks_without, with_phrases
-from whyso.core.records import Feature, Notice
-from whyso.core.surrogates import Linear, RuleList, Surrogate, Tree
+from whyso.core.records import Feature, ResultWarning
+from whyso.core.surrogates import LinearSurrogate, RuleList, Surrogate, Tree
 from whyso.core.types import Floats, Masks, Scale
-from whyso.glassbox.data import Data
-from whyso.glassbox.losses import LOG, SQUARED, Loss
-from whyso.methods.base import Estimate, Lead, Stop
+from whyso.methods.base import Estimate, Lead, StopReason
 from whyso.methods.lime.complexity import Complexity
 from whyso.methods.lime.surrogate import BySize, Family, Linears, RuleLists
 from whyso.methods.sampling import Sample
 from whyso.methods.stability import agreement
+from whyso.surrogates.data import WeightedData
+from whyso.surrogates.losses import LOG, SQUARED, Loss
 
 _FOLDS = 5
 _RERUNS = 30
@@ -44,13 +44,13 @@ class Recipe:
         """Whether every feature gets a weight, under a loss whose errors have a closed form."""
         return self == Recipe(Linears(), Complexity(), SQUARED)
 
-    def scale(self, objective: Objective) -> Scale:
+    def scale(self, game: Game) -> Scale:
         """A tree or a rule list reads best as rates. A linear fit of log loss is in log-odds."""
-        linear, output = isinstance(self.family, Linears), objective.game.runner.answers.output
+        linear, output = isinstance(self.family, Linears), game.output
         if self.loss is not LOG:
             return (
-                objective.scale
-                if (linear and self.log_odds) or objective.wanted_scale != "auto"
+                game.scale
+                if (linear and self.log_odds) or game.requested_scale != "auto"
                 else output
             )
         if output != "probability":
@@ -58,32 +58,32 @@ class Recipe:
                 f"Log loss needs probabilities, and this model gives a {output}. Use "
                 '"squared-error", or declare its task if these are probabilities.'
             )
-        if objective.versus is not None and not linear:
+        if game.versus is not None and not linear:
             raise SettingError(
                 "With `versus`, a tree or rule list predicts a difference of probabilities, "
                 'which has no log loss. Use "squared-error".'
             )
         return "log-odds" if linear else "probability"
 
-    def fit(self, objective: Objective, sample: Sample, stopped: Stop) -> Estimate:
+    def fit(self, game: Game, sample: Sample, stopped: StopReason) -> Estimate:
         """The surrogate for the masks of a sample, all of which the game has scored."""
-        objective = objective.pin(self.scale(objective))
-        return _Search(self, objective, sample).estimate(stopped)
+        game = game.on_scale(self.scale(game))
+        return _Search(self, game, sample).estimate(stopped)
 
 
 class _Search:
     """For the target alone. Refitting gives its held-out fit and its errors."""
 
-    def __init__(self, recipe: Recipe, objective: Objective, sample: Sample) -> None:
-        self.recipe, self.objective, self.sample = recipe, objective, sample
-        segments, scores = objective.game.segments, objective.game(sample.masks)
+    def __init__(self, recipe: Recipe, game: Game, sample: Sample) -> None:
+        self.recipe, self.game, self.sample = recipe, game, sample
+        segments, scores = game.segments, game(sample.masks)
         self.features = (*segments.features, *segments.phrases)
-        values = objective.chances(scores) if recipe.loss is LOG else objective.focus(scores)
-        self.data = Data(with_phrases(sample.masks, self.features), values, sample.weights)
+        values = game.probabilities(scores) if recipe.loss is LOG else game.target_values(scores)
+        self.data = WeightedData(with_phrases(sample.masks, self.features), values, sample.weights)
         # Only for measuring: the surrogate itself depends on the sample alone.
         self.rng = np.random.default_rng(0)
 
-    def estimate(self, stopped: Stop) -> Estimate:
+    def estimate(self, stopped: StopReason) -> Estimate:
         family, complexity, count = self.recipe.family, self.recipe.complexity, len(self.features)
         most = complexity.cap or (family.sizes.searched if complexity.cost else count)
         # A rule list can need more rules than there are features.
@@ -94,19 +94,19 @@ class _Search:
         sizes = sorted({*range(min(family.sizes.shown, limit or count) + 1), size, *_beyond(size)})
         fits = dict(zip(sizes, self._held_out_fits(sizes, at), strict=True))
         tradeoff = tuple(
-            Size(each, self._loss(at(each)), fits[each], each == size) for each in sizes
+            TradeoffPoint(each, self._loss(at(each)), fits[each], each == size) for each in sizes
         )
 
         found, reruns = at(size), list(self._reruns(size))
-        words = self.objective.game.size
+        words = self.game.size
         shown = [*range(words), *(index for index in found.used if index >= words)]
         features = [self.features[index] for index in shown]
         surrogate = found.renumbered(shown)
         stderr = intercepts = decider = lead = None
-        if isinstance(surrogate, Linear):
+        if isinstance(surrogate, LinearSurrogate):
             weights, intercepts = np.array(surrogate.weights), np.array([surrogate.intercept])
             others = np.array(
-                [each.weights for each in reruns or [found] if isinstance(each, Linear)]
+                [each.weights for each in reruns or [found] if isinstance(each, LinearSurrogate)]
             )
             # The reruns differ from this run as another seed would: by both runs' errors.
             stderr = np.sqrt(np.mean((others[:, shown] - weights) ** 2, axis=0) / 2)[None]
@@ -119,8 +119,8 @@ class _Search:
             weights[used] = _drops(surrogate, [[index] for index in used], features)
             lead, steady = _lead(surrogate, features), _overlap(found, reruns)
         return Estimate(
-            self.objective.scale,
-            (self.objective.target,),
+            self.game.scale,
+            (self.game.target,),
             weights[None],
             stderr,
             stopped,
@@ -134,14 +134,17 @@ class _Search:
             warnings=tuple(self._warnings(found)),
         )
 
-    def _warnings(self, found: Surrogate) -> Iterator[Notice]:
+    def _warnings(self, found: Surrogate) -> Iterator[ResultWarning]:
         family = self.recipe.family
-        if not (isinstance(family, Linears) and isinstance(found, Linear)) or family.fit_intercept:
+        if (
+            not (isinstance(family, Linears) and isinstance(found, LinearSurrogate))
+            or family.fit_intercept
+        ):
             return
         free = replace(family, fit_intercept=True).fit(self.data, self.recipe.loss, found.size)
-        gaps = np.subtract(found.weights, cast(Linear, free(found.size)).weights)
+        gaps = np.subtract(found.weights, cast(LinearSurrogate, free(found.size)).weights)
         if np.abs(gaps).max() > _DISTORTED * np.abs(found.weights).max():
-            yield Notice(
+            yield ResultWarning(
                 "fixed-intercept",
                 "The paper's recipe fixes the intercept, which here moves a weight by "
                 f'{np.abs(gaps).max():.2g}. For weights that are true to the model, use "lime".',
@@ -149,7 +152,7 @@ class _Search:
 
     def _predicted(self, surrogate: Surrogate, rows: Masks) -> Floats:
         values = surrogate.predict(rows)
-        logistic = self.recipe.loss is LOG and isinstance(surrogate, Linear)
+        logistic = self.recipe.loss is LOG and isinstance(surrogate, LinearSurrogate)
         return special.expit(values) if logistic else values
 
     def _loss(self, surrogate: Surrogate) -> float:
@@ -177,7 +180,7 @@ class _Search:
         data = self.data
         for _ in range(_RERUNS):
             weights = data.weights * np.maximum(self.rng.gamma(1 / variance, variance), 1e-6)
-            shaken = Data(data.rows, data.values, weights)
+            shaken = WeightedData(data.rows, data.values, weights)
             yield self.recipe.family.fit(shaken, self.recipe.loss, size)(size)
 
 
@@ -212,6 +215,6 @@ def _lead(surrogate: Tree | RuleList, features: list[Feature]) -> Lead | None:
 
 def _overlap(found: Surrogate, reruns: list[Surrogate]) -> float:
     """The share of the deciding features that the reruns use too."""
-    if isinstance(found, Linear) or not found.deciding or not reruns:
+    if isinstance(found, LinearSurrogate) or not found.deciding or not reruns:
         return 1.0
     return float(np.mean([np.isin(found.deciding, each.used) for each in reruns]))

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from whyso.core.context import RunContext
 from whyso.core.errors import ModelError
-from whyso.core.objective import Objective
+from whyso.core.game import Game
 from whyso.core.segments import Segments
-from whyso.glassbox.logistic import BLENDED, IDENTITY, Link
-from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.base import Cost, Estimate, StopReason
 from whyso.methods.lime import closed, long, steered
 from whyso.methods.lime.blame import with_blame
 from whyso.methods.lime.plain import plain_estimate
@@ -21,6 +21,7 @@ from whyso.methods.rounds import in_rounds
 from whyso.methods.sampling import Sample, Sampler
 from whyso.methods.scoring import Scorer
 from whyso.methods.stability import is_settled
+from whyso.surrogates.logistic import BLENDED, IDENTITY, Link
 
 _BLENDED_FROM = 200
 _STEADY = 0.085  # The length of the errors beside that of the weights: lime's, at 5,000 calls.
@@ -29,36 +30,37 @@ _STEADY = 0.085  # The length of the errors beside that of the weights: lime's, 
 class LinearLime:
     def __init__(
         self,
-        objective: Objective,
-        allowance: Allowance,
+        game: Game,
+        run: RunContext,
         cost: Cost,
         proximity: Proximity,
         fidelity: str,
         rng: np.random.Generator,
     ) -> None:
-        game = objective.game
-        self._objective, self._game, self._allowance, self._cost = objective, game, allowance, cost
+        self._game, self._run, self._cost = game, run, cost
         self._proximity, self._fidelity, self._rng = proximity, fidelity, rng
         self._mass = size_chances(game.size) * proximity.by_size(game.size)
         self._sampler = Sampler(self._mass, rng)
         # An enumeration has no sampling error in which a rounding error could hide.
-        self._scorer = Scorer(objective, allowance, rough=allowance.calls < cost.complete)
+        self._scorer = Scorer(game, run, rough=run.budget.method < cost.complete)
         self._usual = proximity.is_default and not game.noise
         self._short = game.size <= steered.MOST_FEATURES
         self._long = self._usual and not self._short and fidelity != "blended-loss"
-        self._drawn = 0
+        self._drawn, self._most = 0, run.budget.method
         self._sample: Sample
 
     def estimate(self) -> Estimate:
-        self._link(self._objective)  # Refuses a loss that this model cannot have, before the work.
+        self._link(self._game)  # Refuses a loss that this model cannot have, before the work.
         name, found = self._by_the_best_way()
-        blended = self._link(self._objective.pin(found.scale)) is BLENDED
+        blended = self._link(self._game.on_scale(found.scale)) is BLENDED
         chosen = {"fidelity": "blended-loss" if blended else "squared-error"}
-        found = replace(found, chosen=chosen, estimator=name)
-        return with_blame(found, self._objective, self._sample)
+        found = replace(
+            found, provenance=replace(found.provenance, settings=chosen, estimator=name)
+        )
+        return with_blame(found, self._game, self._sample)
 
     def _by_the_best_way(self) -> tuple[str, Estimate]:
-        game, calls, cheap = self._game, self._allowance.calls, self._game.runner.model.info.cheap
+        game, calls, cheap = self._game, self._run.budget.method, self._game.is_cheap
         squared = self._fidelity == "squared-error" and calls < self._cost.complete
         closable = self._long or (self._usual and squared and calls >= closed.FIRST_EDITS)
         if cheap and closable and (found := self._in_closed_form()):
@@ -66,17 +68,17 @@ class LinearLime:
         steerable = steered.FEWEST_CALLS <= calls < min(steered.MOST_CALLS, self._cost.complete)
         if not cheap and self._usual and self._short and steerable:
             return "steered", self._steered()
-        thin = self._allowance.until_stable or long.is_thin(game.size, calls)
+        thin = self._run.budget.until_stable or long.is_thin(game.size, calls)
         if not cheap and self._long and thin and _has_short_excerpts(game.segments):
             return "excerpts", self._by_excerpts()
         return "sampled", self._sampled()
 
-    def _link(self, objective: Objective) -> Link:
-        in_log_odds = objective.scale == "log-odds"
+    def _link(self, game: Game) -> Link:
+        in_log_odds = game.scale == "log-odds"
         if self._fidelity == "blended-loss" and not in_log_odds:
             raise ModelError(
                 "The blended loss needs log-odds, and this model is explained by its "
-                f'{objective.scale}. Use fidelity="auto".'
+                f'{game.scale}. Use fidelity="auto".'
             )
         # Few edits hold too few changes of decision for log loss to learn from.
         edits = len(self._game.seen) if self._scorer.cut else self._drawn
@@ -85,47 +87,47 @@ class LinearLime:
         return BLENDED if suits or self._fidelity == "blended-loss" else IDENTITY
 
     def _in_closed_form(self) -> Estimate | None:
-        game, allowance, edits = self._game, self._allowance, closed.FIRST_EDITS
-        most = min(allowance.calls, closed.MOST_EFFECTS // game.size // len(game.intact))
+        game, run, edits = self._game, self._run, closed.FIRST_EDITS
+        most = min(run.budget.method, closed.MOST_EFFECTS // game.size // len(game.intact))
         while True:
             sample = self._sample = self._sampler.grow(edits)
             game(sample.masks)
-            if not (game.shortcut and (switched := game.shortcut.switched)):
+            if not (switched := game.switched):
                 return None
-            found = closed.closed_estimate(self._objective, sample, self._mass, switched, "budget")
+            found = closed.closed_estimate(self._game, sample, self._mass, switched, "budget")
             if found is None or edits >= most:
                 return found
-            if allowance.until_stable and is_settled(found, self._objective.target):
+            if run.budget.until_stable and is_settled(found, self._game.target):
                 return replace(found, stopped="stable")
-            if allowance.seconds_left() <= 0:
+            if run.seconds_left() <= 0:
                 return replace(found, stopped="seconds")
             edits = min(4 * edits, most)
 
     def _steered(self) -> Estimate:
-        if self._allowance.until_stable and self._allowance.deadline is None:
-            self._allowance = replace(self._allowance, calls=steered.USUAL_CALLS)
-        objective = self._objective
+        if self._run.budget.until_stable and self._run.deadline is None:
+            self._most = steered.USUAL_CALLS
+        game = self._game
         source = steered.Steered(
-            objective,
+            game,
             self._mass,
             self._link,
             self._scorer,
             self._rng,
             least=self._cost.least,
-            most=self._allowance.calls,
+            most=self._most,
         )
 
         def settled(estimate: Estimate) -> bool:
-            weights, stderr = estimate.row(objective.target)
+            weights, stderr = estimate.row(game.target)
             steady = stderr is None or np.linalg.norm(stderr) <= _STEADY * np.linalg.norm(weights)
-            return bool(steady) and is_settled(estimate, objective.target)
+            return bool(steady) and is_settled(estimate, game.target)
 
         found = self._in_rounds(source.draw, settled)
         self._sample = source.sample
         return self._scorer.vouched(found, source.estimate)
 
     def _by_excerpts(self) -> Estimate:
-        source = long.Long(self._objective, self._allowance, self._sampler, self._scorer, self._rng)
+        source = long.Long(self._game, self._run, self._sampler, self._scorer, self._rng)
         found = source.run()
         self._sample = source.sample
         return self._scorer.vouched(found, source.estimate)
@@ -135,30 +137,34 @@ class LinearLime:
         weigh = Weigher(proximity.by_mask(game.segments), evenly=proximity.is_default)
         least = long.FEWEST_EDITS if self._long else self._cost.least
 
-        def fit(stopped: Stop) -> Estimate:
-            objective = self._objective.pin(self._objective.scale)
+        def fit(stopped: StopReason) -> Estimate:
+            game = self._game.on_scale(self._game.scale)
             if scorer.cut and len(self._sample.masks) < self._cost.least and self._long:
-                return long.screened_estimate(objective, self._sample, None, stopped)
+                return long.screened_estimate(game, self._sample, None, stopped)
             stopped = "complete" if self._sampler.exhausted and not scorer.cut else stopped
-            return plain_estimate(objective, self._sample, self._link(objective), stopped)
+            return plain_estimate(game, self._sample, self._link(game), stopped)
 
-        def draw(total: int) -> Callable[[Stop], Estimate]:
+        def draw(total: int) -> Callable[[StopReason], Estimate]:
             sample = weigh(self._sampler.grow(total), noisy=bool(game.noise))
             self._sample = scorer.sample(sample, least)
             return fit
 
-        found = self._in_rounds(draw, partial(is_settled, target=self._objective.target))
+        found = self._in_rounds(draw, partial(is_settled, target=self._game.target))
         return scorer.vouched(found, fit)
 
     def _in_rounds(
-        self, draw: Callable[[int], Callable[[Stop], Estimate]], settled: Callable[[Estimate], bool]
+        self,
+        draw: Callable[[int], Callable[[StopReason], Estimate]],
+        settled: Callable[[Estimate], bool],
     ) -> Estimate:
-        def counted(total: int) -> Callable[[Stop], Estimate]:
+        def counted(total: int) -> Callable[[StopReason], Estimate]:
             self._drawn = total
             return draw(total)
 
         size = self._game.size
-        return in_rounds(self._allowance, self._cost, self._scorer, size, counted, settled=settled)
+        return in_rounds(
+            self._run, self._cost, self._scorer, size, counted, settled=settled, calls=self._most
+        )
 
 
 def _has_short_excerpts(segments: Segments) -> bool:

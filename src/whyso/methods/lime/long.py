@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from whyso.core.objective import Objective
-from whyso.core.records import Notice
+from whyso.core.context import RunContext
+from whyso.core.game import Game
+from whyso.core.records import ResultWarning
 from whyso.core.types import Floats
-from whyso.glassbox.logistic import is_exact
-from whyso.glassbox.losses import SQUARED
-from whyso.methods.base import Allowance, Estimate, Stop
+from whyso.methods.base import Estimate, StopReason
 from whyso.methods.lime.closeup import draw_closeups, sharpened
 from whyso.methods.lime.excerpts import PER_FEATURE, Excerpts, Hints
 from whyso.methods.lime.plain import distinct_values, estimate_of
@@ -17,6 +16,8 @@ from whyso.methods.lime.screening import Screening, Shrunk
 from whyso.methods.sampling import Sample, Sampler
 from whyso.methods.scoring import Scorer
 from whyso.methods.stability import expected_agreement, is_settled
+from whyso.surrogates.logistic import is_exact
+from whyso.surrogates.losses import SQUARED
 
 FEWEST_EDITS = 24
 _USUAL_EDITS = 44
@@ -35,68 +36,68 @@ class Long:
 
     def __init__(
         self,
-        objective: Objective,
-        allowance: Allowance,
+        game: Game,
+        run: RunContext,
         sampler: Sampler,
         scorer: Scorer,
         rng: np.random.Generator,
     ) -> None:
-        self._objective, self._allowance = objective, allowance
+        self._game, self._run = game, run
         self._sampler, self._scorer = sampler, scorer
-        size, left = objective.game.size, allowance.calls - objective.game.size
+        size, left = game.size, run.budget.method - game.size
         usual = max(_USUAL_EDITS, _USUAL_CELLS // size)
         closeups = min(usual, left // 4)
         excerpts = min(PER_FEATURE * size, left - closeups - min(usual, left // 2))
         self._spent, self._most = size + excerpts + closeups, left - excerpts - closeups
         self._usual = min(usual, self._most)
         # The few edits that are needed go first, in case time runs out.
-        self._draw(self._usual if allowance.deadline is None else FEWEST_EDITS)
-        self._excerpts = Excerpts(objective.game, excerpts, scorer, rng)
+        self._draw(self._usual if run.deadline is None else FEWEST_EDITS)
+        self._excerpts = Excerpts(game, excerpts, scorer, rng)
         masks = draw_closeups(self._pushes(), closeups, rng)
         self._closeups = masks[scorer(masks, 0)]
 
     def run(self) -> Estimate:
         """With no budget and no time limit it ends after the usual edits, settled or not."""
-        allowance = self._allowance
-        edits = self._usual if allowance.until_stable else self._most
+        run = self._run
+        edits = self._usual if run.budget.until_stable else self._most
         while not self._scorer.cut:
             self._draw(edits)
             if self._scorer.cut:
                 break
             found = self.estimate("budget")
-            if allowance.until_stable and is_settled(found, self._objective.target):
+            if run.budget.until_stable and is_settled(found, self._game.target):
                 return replace(found, stopped="stable")
-            if edits == self._most or allowance.deadline is None:
+            if edits == self._most or run.deadline is None:
                 return found
             edits = min(2 * edits, self._most)
         return self.estimate("seconds")
 
-    def estimate(self, stopped: Stop) -> Estimate:
-        objective = self._objective.pin(self._objective.scale)
-        values = distinct_values(objective, objective.game(self._closeups))[0]
-        hints = sharpened(self._excerpts.hints(objective), self._closeups, values)
-        return screened_estimate(objective, self.sample, hints, stopped)
+    def estimate(self, stopped: StopReason) -> Estimate:
+        game = self._game.on_scale(self._game.scale)
+        values = distinct_values(game, game(self._closeups))[0]
+        hints = sharpened(self._excerpts.hints(game), self._closeups, values)
+        return screened_estimate(game, self.sample, hints, stopped)
 
     def _pushes(self) -> Floats:
         """The hints, signed so that positive is the way that the whole text moves the model."""
-        objective = self._objective.pin(self._objective.scale)
-        hints = self._excerpts.hints(objective)
-        whole, row = distinct_values(objective, objective.game.intact[None])
+        game = self._game.on_scale(self._game.scale)
+        hints = self._excerpts.hints(game)
+        whole, row = distinct_values(game, game.intact[None])
         return hints.together[:, row] * (1 if whole[0, row] >= hints.alone[:, row].mean() else -1)
 
     def _draw(self, edits: int) -> None:
-        self._allowance.announce(self._spent + edits)
+        self._run.progress.expect(self._spent + edits)
         self.sample = self._scorer.sample(self._sampler.grow(edits), FEWEST_EDITS)
 
 
 def screened_estimate(
-    objective: Objective, sample: Sample, hints: Hints | None, stopped: Stop
+    game: Game, sample: Sample, hints: Hints | None, stopped: StopReason
 ) -> Estimate:
     """For a sample of any size."""
-    size = objective.game.size
+    size = game.size
     # The sampler draws in proportion to weight, but for the untouched input.
     masks = sample.masks[1:]
-    values, row = distinct_values(objective, objective.game(masks))
+    values, row = distinct_values(game, game(masks))
     given = np.zeros((values.shape[1], size, 0))
     spreads, doubts = np.ones(size), np.zeros(size)
     if hints:
@@ -104,13 +105,11 @@ def screened_estimate(
         spreads, doubts = hints.spreads, hints.stderr[:, row]
     screening = Screening(masks, spreads)
     fits = [*map(screening.fit, values.T, given)]
-    fits = [
-        fit if fit.stderr.any() else _doubted(objective, fit, at) for at, fit in enumerate(fits)
-    ]
-    own, whole = fits[row], distinct_values(objective, objective.game.intact[None])[0][0, row]
+    fits = [fit if fit.stderr.any() else _doubted(game, fit, at) for at, fit in enumerate(fits)]
+    own, whole = fits[row], distinct_values(game, game.intact[None])[0][0, row]
     predicted = np.r_[own.held_out, own.intercept + own.weights.sum()]
     estimate = estimate_of(
-        objective,
+        game,
         np.array([fit.weights for fit in fits]),
         np.array([fit.stderr for fit in fits]),
         stopped,
@@ -124,17 +123,17 @@ def screened_estimate(
     return replace(
         estimate,
         agreement=expected_agreement(own.weights, wobble),
-        warnings=(Notice("few-edits", message),) * hurried,
+        warnings=(ResultWarning("few-edits", message),) * hurried,
     )
 
 
-def _doubted(objective: Objective, fit: Shrunk, column: int) -> Shrunk:
+def _doubted(game: Game, fit: Shrunk, column: int) -> Shrunk:
     """A fit without a miss is exact only if the other edits that were run bear it out.
 
     What they show beyond it may hold on as many edits as a sample of this size can overlook.
     """
-    masks = objective.game.masks
-    values = distinct_values(objective, objective.game.seen)[0][:, column]
+    masks = game.masks
+    values = distinct_values(game, game.seen)[0][:, column]
     predicted = fit.intercept + np.einsum("ij,j->i", masks, fit.weights)
     if is_exact(values, predicted):
         return fit

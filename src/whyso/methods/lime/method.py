@@ -6,15 +6,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from whyso.core.errors import SettingError, brief, unknown
+from whyso.core.context import RunContext
+from whyso.core.errors import SettingError, quote, unknown_choice
 from whyso.core.game import Game
-from whyso.core.objective import Objective, check_scale
 from whyso.core.records import Value
+from whyso.core.scales import check_scale
 from whyso.core.settings import name_of, split_name
 from whyso.core.types import Floats
-from whyso.glassbox.losses import LOG
-from whyso.glassbox.sparse import SELECTIONS
-from whyso.methods.base import Allowance, Cost, Estimate, Stop
+from whyso.methods.base import Cost, Estimate, StopReason
 from whyso.methods.lime.blame import with_blame
 from whyso.methods.lime.complexity import complexity_of
 from whyso.methods.lime.fidelity import loss_of
@@ -24,10 +23,12 @@ from whyso.methods.lime.proximity import Proximity
 from whyso.methods.lime.representation import size_chances
 from whyso.methods.lime.sampling import Grows, Weigher
 from whyso.methods.lime.surrogate import Linears, family_of
-from whyso.methods.rounds import check_features, in_rounds, usual_cap
+from whyso.methods.rounds import check_features, default_max_calls, in_rounds
 from whyso.methods.sampling import Sampler
 from whyso.methods.scoring import Scorer
-from whyso.units.choices import Unit, check_cutting
+from whyso.surrogates.losses import LOG
+from whyso.surrogates.sparse import SELECTIONS
+from whyso.units.choices import Unit, check_unit_and_removal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +73,7 @@ class Lime:
 
     def __post_init__(self) -> None:
         check_scale(self.scale)
-        check_cutting(self.unit, self.removal)
+        check_unit_and_removal(self.unit, self.removal)
         recipe, text_only = self._recipe(), self._proximity().needs_text
         if text_only and split_name(self.unit)[0] == "superpixel":
             raise SettingError(f'The proximity {text_only!r} is not for superpixels. Use "cosine".')
@@ -104,7 +105,7 @@ class Lime:
                 isinstance(given, str) and isinstance(own, str) and given == own
             ):
                 raise SettingError(
-                    f"The method's {role} is {brief(own)}, and {brief(given)} was asked for too. "
+                    f"The method's {role} is {quote(own)}, and {quote(given)} was asked for too. "
                     f'Leave one out, or use the method "lime", which takes any {role}.'
                 )
         merged = replace(self, **changes)
@@ -118,7 +119,7 @@ class Lime:
         return {
             "surrogate": self.surrogate
             if isinstance(self.surrogate, str)
-            else brief(self.surrogate, 200),
+            else quote(self.surrogate, 200),
             "complexity": name_of(self.complexity)
             if own_cost
             else cap or ("penalty" if cost else "unlimited"),
@@ -135,30 +136,28 @@ class Lime:
         complete = 2**features - int(size_chances(features)[0] == 0)
         # Half as many masks would fix the weights, and leave nothing to judge their errors by.
         least = min(2 * features + 10, complete)
-        return Cost(least, complete, usual_cap(features))
+        return Cost(least, complete, default_max_calls(features))
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate:
-        game, recipe = objective.game, self._recipe()
+    def estimate(self, game: Game, run: RunContext) -> Estimate:
+        recipe = self._recipe()
         check_features(game.size + len(game.segments.phrases), self.name)
-        recipe.scale(objective)  # Refuses a scale that this model cannot have, before the work.
+        recipe.scale(game)  # Refuses a scale that this model cannot have, before the work.
         cost, proximity = self.cost(game.size), self._proximity()
         if recipe.is_plain:
             fidelity = name_of(self.fidelity)
-            return LinearLime(objective, allowance, cost, proximity, fidelity, rng).estimate()
-        sampler = self._sampler(game, proximity.by_size(game.size), allowance.seed, rng)
+            return LinearLime(game, run, cost, proximity, fidelity, run.rng).estimate()
+        sampler = self._sampler(game, proximity.by_size(game.size), run.seed, run.rng)
         weigh = Weigher(proximity.by_mask(game.segments), evenly=proximity.is_default)
-        scorer = Scorer(objective, allowance)
+        scorer = Scorer(game, run)
 
-        def draw(total: int) -> Callable[[Stop], Estimate]:
+        def draw(total: int) -> Callable[[StopReason], Estimate]:
             sample = scorer.sample(weigh(sampler.grow(total), noisy=bool(game.noise)), cost.least)
             complete = sampler.exhausted and not scorer.cut
             return lambda stop: with_blame(
-                recipe.fit(objective, sample, "complete" if complete else stop), objective, sample
+                recipe.fit(game, sample, "complete" if complete else stop), game, sample
             )
 
-        return in_rounds(allowance, cost, scorer, game.size, draw)
+        return in_rounds(run, cost, scorer, game.size, draw)
 
     def _sampler(self, game: Game, kernel: Floats, seed: int, rng: np.random.Generator) -> Grows:
         return Sampler(size_chances(game.size) * kernel, rng)
@@ -169,7 +168,7 @@ class Lime:
     def _recipe(self) -> Recipe:
         family, selection = family_of(self.surrogate), self.selection
         if not isinstance(selection, str) or selection not in ("auto", *SELECTIONS):
-            raise unknown("selection", selection, SELECTIONS)
+            raise unknown_choice("selection", selection, SELECTIONS)
         if selection != "auto":
             if not isinstance(family, Linears):
                 raise SettingError(

@@ -2,51 +2,48 @@
 
 import numpy as np
 
-from whyso.core.objective import Objective
+from whyso.core.game import Game
 from whyso.core.types import Floats, Scores
-from whyso.glassbox.logistic import Link, fit_linked
-from whyso.glassbox.losses import SQUARED
-from whyso.methods.base import Estimate, Stop
+from whyso.methods.base import Estimate, StopReason
 from whyso.methods.sampling import Sample
+from whyso.surrogates.logistic import Link, fit_linked
+from whyso.surrogates.losses import SQUARED
 
 
-def plain_estimate(objective: Objective, sample: Sample, link: Link, stopped: Stop) -> Estimate:
-    values, row = distinct_values(objective, objective.game(sample.masks))
+def plain_estimate(game: Game, sample: Sample, link: Link, stopped: StopReason) -> Estimate:
+    values, row = distinct_values(game, game(sample.masks))
     fit = fit_linked(link, sample.masks, values, sample.weights, sample.chance)
     share = SQUARED.explained(link(values[:, row]), link(fit.held_out[:, row]), sample.emphasis)
     return estimate_of(
-        objective, fit.coefficients, fit.stderr, stopped, levels=fit.intercepts, fit=share
+        game, fit.coefficients, fit.stderr, stopped, levels=fit.intercepts, fit=share
     )
 
 
-def distinct_values(objective: Objective, scores: Scores) -> tuple[Floats, int]:
+def distinct_values(game: Game, scores: Scores) -> tuple[Floats, int]:
     """A column for each label that needs a fit of its own, and the target's place among them."""
-    values = objective.values(scores)
-    if _is_mirrored(objective):
-        return values[:, [objective.target]], 0
-    return values[:, objective.targets], objective.targets.index(objective.target)
+    values = game.values(scores)
+    if _is_mirrored(game):
+        return values[:, [game.target]], 0
+    return values[:, game.targets], game.targets.index(game.target)
 
 
 def estimate_of(
-    objective: Objective,
+    game: Game,
     weights: Floats,
     stderr: Floats,
-    stopped: Stop,
+    stopped: StopReason,
     *,
     levels: Floats,
     fit: float,
 ) -> Estimate:
     """From a row for each column of `distinct_values`."""
-    if _is_mirrored(objective):
-        signs = np.where(np.arange(2) == objective.target, 1.0, -1.0)
+    if _is_mirrored(game):
+        signs = np.where(np.arange(2) == game.target, 1.0, -1.0)
         weights, stderr, levels = signs[:, None] * weights, stderr[[0, 0]], signs * levels
-    return Estimate(
-        objective.scale, objective.targets, weights, stderr, stopped, intercepts=levels, fit=fit
-    )
+    return Estimate(game.scale, game.targets, weights, stderr, stopped, intercepts=levels, fit=fit)
 
 
-def _is_mirrored(objective: Objective) -> bool:
+def _is_mirrored(game: Game) -> bool:
     """Of two labels that exclude each other, one's log-odds are minus the other's."""
-    answers = objective.game.runner.answers
-    two = len(answers.labels) == 2 and answers.task == "single-label"
-    return two and objective.versus is None and objective.scale == "log-odds"
+    two = len(game.labels) == 2 and game.task == "single-label"
+    return two and game.versus is None and game.scale == "log-odds"

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from whyso.core.document import values_of
-from whyso.core.errors import InputError, SettingError, brief, cause, require, unknown
+from whyso.core.errors import InputError, SettingError, cause, quote, require, unknown_choice
 from whyso.core.records import Value
 from whyso.core.segments import Segments
 from whyso.core.settings import check_positive, split_name
@@ -45,7 +45,7 @@ class Proximity:
                 callable(part)
                 or (name in PROXIMITIES and (part == name or (name == "embedding" and model)))
             ):
-                raise unknown("proximity", part, PROXIMITIES)
+                raise unknown_choice("proximity", part, PROXIMITIES)
         if width is not None and all(map(callable, parts)):
             raise SettingError(
                 "Your own proximity function gives the weights themselves, so it has no kernel "
@@ -151,6 +151,6 @@ def _own(function: Callable[[Input, Edits], Any], original: Input, edits: Edits)
         raise SettingError(f"The proximity function failed ({cause(error)}). {way_out}") from error
     if weights.shape != (count,) or not ((weights >= 0) & (weights < np.inf)).all():
         raise SettingError(
-            f"The proximity function returned {brief(weights)} for {count:,} edits. {way_out}"
+            f"The proximity function returned {quote(weights)} for {count:,} edits. {way_out}"
         )
     return weights

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from whyso.core.types import Floats, Masks, Singles
-from whyso.glassbox.logistic import design_of
+from whyso.core.types import Float32s, Floats, Masks
+from whyso.surrogates.logistic import design_of
 
 _LINEAR = 0.3  # The prior variance of the linear part, beside 1 for the curved part.
 _TUNED_ON = 250
@@ -91,7 +91,7 @@ class Proxy:
         return np.asarray(self._level + duals.sum(axis=0) + points @ slopes + curved)
 
 
-def _lifted(points: Floats) -> Singles:
+def _lifted(points: Floats) -> Float32s:
     """With two more columns, so that one product gives -½ of each squared distance."""
     half = np.einsum("ij,ij->i", points, points) / 2
     return np.column_stack([points, -half, np.ones(len(points))]).astype(np.float32)

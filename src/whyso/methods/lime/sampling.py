@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from whyso.core.errors import BudgetError
-from whyso.core.game import mask_keys
+from whyso.core.masks import mask_keys
 from whyso.core.types import Floats, Masks
 from whyso.methods.sampling import Sample
 

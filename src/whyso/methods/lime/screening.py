@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from whyso.core.types import Floats, Masks
-from whyso.glassbox.logistic import is_exact
+from whyso.surrogates.logistic import is_exact
 
 _SHARES = np.linspace(0.05, 0.95, 19)  # Of what the hints leave over: the deviations' part.
 _BELIEFS = _SHARES * (1 - _SHARES) ** 4  # A beta prior on it.

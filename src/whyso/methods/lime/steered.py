@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whyso.core.objective import Objective
+from whyso.core.game import Game
 from whyso.core.types import Floats, Indices, Masks
-from whyso.glassbox.logistic import Link, design_of, fit_linked, is_exact
-from whyso.methods.base import Estimate, Stop
+from whyso.methods.base import Estimate, StopReason
 from whyso.methods.lime.plain import distinct_values, estimate_of, plain_estimate
 from whyso.methods.lime.proxy import Kernel, Proxy, described
 from whyso.methods.sampling import Sample, Sampler
 from whyso.methods.scoring import Scorer
+from whyso.surrogates.logistic import Link, design_of, fit_linked, is_exact
 
 MOST_FEATURES = 40  # With more, a sample is too thin for the proxy to learn from.
 FEWEST_CALLS = 100
@@ -43,16 +43,16 @@ class _Guess:
 class Steered:
     def __init__(
         self,
-        objective: Objective,
+        game: Game,
         mass: Floats,
-        link_for: Callable[[Objective], Link],
+        link_for: Callable[[Game], Link],
         scorer: Scorer,
         rng: np.random.Generator,
         *,
         least: int,
         most: int,
     ) -> None:
-        self._objective, self._link_for, self._scorer = objective, link_for, scorer
+        self._game, self._link_for, self._scorer = game, link_for, scorer
         self._rng, self._least = rng, least
         # Short masks weigh little, but cost little too, and rare changes of mind lie among them.
         tilt = np.sqrt(mass)
@@ -76,7 +76,7 @@ class Steered:
         weights = pool.weights[run] / self._chance[run]
         return Sample(pool.masks[run], weights, pool.chance[run] * self._chance[run], weights)
 
-    def draw(self, total: int) -> Callable[[Stop], Estimate]:
+    def draw(self, total: int) -> Callable[[StopReason], Estimate]:
         while len(self._run) < total and not self._scorer.cut:
             first = min(total, max(self._least, min(total // 2, 250)))
             goal = first if len(self._run) == 1 else min(total, 2 * len(self._run))
@@ -87,9 +87,9 @@ class Steered:
     def _add(self, count: int) -> None:
         pool, run = self._pool, self._run
         worth = pool.emphasis
-        values, row = distinct_values(self._objective, self._objective.game(pool.masks[run]))
+        values, row = distinct_values(self._game, self._game(pool.masks[run]))
         if len(run) > 1 and not self._is_additive(values[:, [row]]):
-            spread = self._guess(values, row, row, self._link_for(self._objective)).spread
+            spread = self._guess(values, row, row, self._link_for(self._game)).spread
             doubt = spread + _CURIOSITY * pool.weights @ spread + 1e-300
             # Neyman's allocation: by weight and doubt, over the root of the cost.
             worth = pool.weights * doubt / np.sqrt(self._costs)
@@ -140,12 +140,12 @@ class Steered:
         held_out[shown] = proxy.held_out
         return predicted, held_out
 
-    def estimate(self, stopped: Stop) -> Estimate:
-        objective, sample = self._objective.pin(self._objective.scale), self.sample
-        link = self._link_for(objective)
-        values, row = distinct_values(objective, objective.game(sample.masks))
+    def estimate(self, stopped: StopReason) -> Estimate:
+        game, sample = self._game.on_scale(self._game.scale), self.sample
+        link = self._link_for(game)
+        values, row = distinct_values(game, game(sample.masks))
         if self._is_additive(values):
-            return plain_estimate(objective, sample, link, stopped)
+            return plain_estimate(game, sample, link, stopped)
         fit = fit_linked(link, sample.masks, values, sample.weights, sample.chance)
         levels, weights, stderr = fit.intercepts, fit.coefficients, fit.stderr
         leading = np.argsort(-values[0], kind="stable")[:_LABELS].tolist()
@@ -155,7 +155,7 @@ class Steered:
             start = np.r_[levels[column] + weights[column].sum() / 2, weights[column]]
             found, stderr[column], shares[column] = self._fit(values, column, row, link, start)
             levels[column], weights[column] = found[0] - found[1:].sum() / 2, found[1:]
-        return estimate_of(objective, weights, stderr, stopped, levels=levels, fit=shares[row])
+        return estimate_of(game, weights, stderr, stopped, levels=levels, fit=shares[row])
 
     def _fit(
         self, values: Floats, column: int, focus: int, link: Link, start: Floats

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 import numpy as np
 from scipy import special
 
-from whyso.core.errors import unknown
-from whyso.core.surrogates import Linear, Surrogate
-from whyso.glassbox import estimators
-from whyso.glassbox.data import Data
-from whyso.glassbox.losses import LOG, SQUARED, Loss
-from whyso.glassbox.rules import fit_rule_lists
-from whyso.glassbox.sparse import SELECTIONS, Moments, refit
-from whyso.glassbox.tree import fit_tree
+from whyso.core.errors import unknown_choice
+from whyso.core.surrogates import LinearSurrogate, Surrogate
+from whyso.surrogates import estimators
+from whyso.surrogates.data import WeightedData
+from whyso.surrogates.losses import LOG, SQUARED, Loss
+from whyso.surrogates.rules import fit_rule_lists
+from whyso.surrogates.sparse import SELECTIONS, Moments, refit
+from whyso.surrogates.tree import fit_tree
 
 BySize: TypeAlias = Callable[[int], Surrogate]
 
@@ -36,7 +36,7 @@ class Family(Protocol):
 
     sizes: ClassVar[Sizes]
 
-    def fit(self, data: Data, loss: Loss, most: int) -> BySize: ...
+    def fit(self, data: WeightedData, loss: Loss, most: int) -> BySize: ...
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,17 @@ class Linears:
     fit_intercept: bool = True
     estimator: Any = None
 
-    def fit(self, data: Data, loss: Loss, most: int) -> BySize:
+    def fit(self, data: WeightedData, loss: Loss, most: int) -> BySize:
         count = data.rows.shape[1]
         start = data
         if loss is LOG:
-            start = Data(data.rows, special.logit(data.values.clip(0.01, 0.99)), data.weights)
+            start = WeightedData(
+                data.rows, special.logit(data.values.clip(0.01, 0.99)), data.weights
+            )
         moments = Moments.of(start, fit_intercept=self.fit_intercept)
         chosen = cache(lambda: SELECTIONS[self.selection](moments, range(most + 1)))
 
-        def at(size: int) -> Linear:
+        def at(size: int) -> LinearSurrogate:
             used = [*range(count)] if size >= count else chosen()[size]
             intercept, found = moments.solve(used, self.ridge)
             if self.estimator is not None and used:
@@ -68,7 +70,7 @@ class Linears:
             # Rounding, or a search that stops near the optimum, leaves dust in place of a zero.
             dust = (1e-11 if loss is SQUARED else 1e-5) * np.ptp(start.values)
             weights[used] = np.where(np.abs(found) > (dust or np.inf), found, 0.0)
-            return Linear(intercept, tuple(weights.tolist()))
+            return LinearSurrogate(intercept, tuple(weights.tolist()))
 
         return cache(at)
 
@@ -78,7 +80,7 @@ class Trees:
     sizes: ClassVar = Sizes("levels", usual=3, shown=5, searched=6, largest=10)
     estimator: Any = None
 
-    def fit(self, data: Data, loss: Loss, most: int) -> BySize:
+    def fit(self, data: WeightedData, loss: Loss, most: int) -> BySize:
         def at(depth: int) -> Surrogate:
             if self.estimator is None or not depth:
                 return fit_tree(data, loss, depth)
@@ -91,7 +93,7 @@ class Trees:
 class RuleLists:
     sizes: ClassVar = Sizes("rules", usual=4, shown=6, searched=12, largest=30)
 
-    def fit(self, data: Data, loss: Loss, most: int) -> BySize:
+    def fit(self, data: WeightedData, loss: Loss, most: int) -> BySize:
         return fit_rule_lists(data, loss, most).__getitem__
 
 
@@ -103,5 +105,5 @@ def family_of(given: object) -> Family:
     if isinstance(given, str) and given in SURROGATES:
         return SURROGATES[given]()
     if isinstance(given, str | type) or not hasattr(given, "fit"):
-        raise unknown("surrogate", given, SURROGATES)
+        raise unknown_choice("surrogate", given, SURROGATES)
     return (Trees if estimators.is_tree(given) else Linears)(estimator=given)

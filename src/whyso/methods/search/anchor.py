@@ -7,16 +7,16 @@ import numpy as np
 from scipy import special
 
 from whyso.core.bodies import AnchorBody
-from whyso.core.decision import Stand
+from whyso.core.context import RunContext
+from whyso.core.decision import Decision
 from whyso.core.game import Game
-from whyso.core.objective import Objective
 from whyso.core.records import Evidence, Value
 from whyso.core.settings import check_between
 from whyso.core.types import Floats, Masks
-from whyso.methods.base import Allowance, Checks, Cost, Finding, Stop
-from whyso.methods.checks import STABLE, made, percent, skipped, stable_for_sure
+from whyso.methods.base import Checks, Cost, SearchResult, StopReason
+from whyso.methods.checks import STABLE, measured_check, percent, skipped_check, stable_for_sure
 from whyso.methods.sampling import every_mask
-from whyso.methods.search.stands import to_hold
+from whyso.methods.search.goals import to_hold
 
 _LEAST = 100
 _CAP = 1_500
@@ -73,20 +73,17 @@ class Anchor:
             min(_LEAST, complete), complete, min(complete, max(_CAP, _CAP_PER_FEATURE * features))
         )
 
-    def search(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Finding:
-        game = objective.game
-        edits = _Edits(game, to_hold(objective, self.name), allowance, rng)
-        allowance.announce(allowance.calls)
-        in_time = allowance.deadline is None or 2**game.size <= _LEAST
-        complete = game.size <= _EXACT_UP_TO and 2**game.size <= allowance.calls and in_time
+    def search(self, game: Game, run: RunContext) -> SearchResult:
+        edits = _Edits(game, to_hold(game, self.name), run, run.rng)
+        run.progress.expect(run.budget.method)
+        in_time = run.deadline is None or 2**game.size <= _LEAST
+        complete = game.size <= _EXACT_UP_TO and 2**game.size <= run.budget.method and in_time
         if complete:
             anchor, baseline = _smallest(edits, self.precision)
             measured = edits.measure(anchor, 2**game.size)
         else:
-            fresh = min(max(allowance.calls // 4, _FEWEST_FRESH), _MOST_FRESH)
-            growth = _Growth(edits, self.precision, allowance.calls - 1 - fresh, allowance)
+            fresh = min(max(run.budget.method // 4, _FEWEST_FRESH), _MOST_FRESH)
+            growth = _Growth(edits, self.precision, run.budget.method - 1 - fresh, run)
             anchor, baseline = growth.run()
             # Edits that had no say in the choice, so that the bound holds.
             measured = edits.measure(anchor, fresh)
@@ -100,13 +97,13 @@ class Anchor:
             exact=measured.exact,
             baseline=baseline,
         )
-        stopped: Stop = (
-            "complete" if complete else "seconds" if allowance.seconds_left() <= 0 else "budget"
+        stopped: StopReason = (
+            "complete" if complete else "seconds" if run.seconds_left() <= 0 else "budget"
         )
         evidence = _examples(game, measured)
         checks, verdict = self._judged(game, body, complete)
-        return Finding(
-            objective=objective,
+        return SearchResult(
+            game=game,
             body=body,
             evidence=evidence,
             stopped=stopped,
@@ -118,19 +115,23 @@ class Anchor:
         if complete:
             stable = stable_for_sure(game, "every subset was tried, so no smaller anchor exists")
         else:
-            stable = skipped(STABLE, "another seed may find another anchor, or a smaller one")
+            stable = skipped_check(STABLE, "another seed may find another anchor, or a smaller one")
         stayed = f"the decision stayed in {percent(body.precision)} of"
         if body.exact:
-            fits = made(body.precision, self.precision, f"{stayed} all edits that hold the anchor")
+            fits = measured_check(
+                body.precision, self.precision, f"{stayed} all edits that hold the anchor"
+            )
         else:
             bound = percent(body.lower_bound)
             detail = f"{stayed} {body.samples:,} fresh edits, so in at least {bound} of all"
-            fits = made(body.lower_bound, self.precision - _SLACK, detail)
+            fits = measured_check(body.lower_bound, self.precision - _SLACK, detail)
         if body.chosen:
             gain = body.lower_bound - body.baseline
-            matters = made(gain, 1e-9, f"with nothing held, it stayed in {percent(body.baseline)}")
+            matters = measured_check(
+                gain, 1e-9, f"with nothing held, it stayed in {percent(body.baseline)}"
+            )
         else:
-            matters = skipped(1e-9, "nothing needs to be held")
+            matters = skipped_check(1e-9, "nothing needs to be held")
         if not fits.passed:
             verdict = (
                 f"This anchor is not shown to reach a precision of "
@@ -153,9 +154,9 @@ class _Edits:
     """Edits that hold an anchor, and whether the decision stays in them."""
 
     def __init__(
-        self, game: Game, stand: Stand, allowance: Allowance, rng: np.random.Generator
+        self, game: Game, stand: Decision, run: RunContext, rng: np.random.Generator
     ) -> None:
-        self.game, self._stand, self._allowance, self._rng = game, stand, allowance, rng
+        self.game, self._stand, self._run, self._rng = game, stand, run, rng
 
     def margins(self, masks: Masks) -> Floats:
         return self._stand.margins(self.game(masks))
@@ -163,10 +164,10 @@ class _Edits:
     def draw(self, anchor: Masks, count: int, least: int = _FEWEST) -> Masks:
         """And score them. Once the time is up, `least` are enough."""
         masks = anchor | (self._rng.random((count, len(anchor))) < 0.5)
-        if self._allowance.deadline is not None:
+        if self._run.deadline is not None:
             for done in range(least, count, _FEWEST):
                 self.game(masks[:done])
-                if self._allowance.seconds_left() <= 0:
+                if self._run.seconds_left() <= 0:
                     return masks[:done]
         return masks
 
@@ -198,12 +199,12 @@ class _Growth:
     candidate at once, and serves again once the best has joined.
     """
 
-    def __init__(self, edits: _Edits, precision: float, calls: int, allowance: Allowance) -> None:
-        self._edits, self._left, self._allowance = edits, calls, allowance
+    def __init__(self, edits: _Edits, precision: float, calls: int, run: RunContext) -> None:
+        self._edits, self._left, self._run = edits, calls, run
         # Above what was asked for, since a sample flatters the anchor that was picked on it.
         self._aim = precision + (1 - precision) / 3
         self._size = edits.game.size
-        self._step = max(12, calls // 6 if allowance.deadline is None else min(calls // 6, 100))
+        self._step = max(12, calls // 6 if run.deadline is None else min(calls // 6, 100))
 
     def run(self) -> tuple[Masks, float]:
         anchor = np.zeros(self._size, dtype=bool)
@@ -219,7 +220,7 @@ class _Growth:
                     order.append(index)
             still = masks[:, anchor].all(axis=1)
             wanted = min(self._step - int(still.sum()), max(self._left // 3, min(self._left, 12)))
-            if self._left <= 0 or self._allowance.seconds_left() <= 0:
+            if self._left <= 0 or self._run.seconds_left() <= 0:
                 return anchor, baseline
             more, theirs = self._sample(anchor, max(wanted, 1))
             masks, margins = np.concatenate([masks[still], more]), np.append(margins[still], theirs)
@@ -235,7 +236,7 @@ class _Growth:
 
     def _holds(self, anchor: Masks) -> bool:
         """Gives up as soon as too many edits have failed."""
-        if self._left < self._step or self._allowance.seconds_left() <= 0:
+        if self._left < self._step or self._run.seconds_left() <= 0:
             return False
         failures = 0
         for part in np.array_split(np.arange(self._step), 4):

@@ -1,19 +1,18 @@
 """The least change that flips the decision."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from whyso.core.bodies import CounterfactualBody
-from whyso.core.objective import Objective
+from whyso.core.context import RunContext
+from whyso.core.game import Game
 from whyso.core.records import Value
-from whyso.core.segments import Segments, Suggests
+from whyso.core.segments import Segments, SupportsSuggestions
 from whyso.core.settings import check_count
-from whyso.methods.base import Allowance, Cost, Finding
-from whyso.methods.checks import STABLE, skipped
+from whyso.methods.base import Cost, SearchResult
+from whyso.methods.checks import STABLE, skipped_check
+from whyso.methods.search.goals import aim_of, to_reach
 from whyso.methods.search.replacements import best_replacements
-from whyso.methods.search.stands import aim_of, to_reach
 from whyso.methods.search.verify import Wording, search_and_verify, search_cost
 
 _MOST_CANDIDATES = 200
@@ -47,25 +46,23 @@ class Counterfactual:
     def cost(self, features: int) -> Cost:
         return search_cost(features, extra=min(self.candidates * features, _MOST_CANDIDATES))
 
-    def search(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Finding:
-        game, stand = objective.game, to_reach(objective, self.name)
-        filler, trials = game.segments.removal.filler, allowance.calls - 1
-        replacements, does = _stand_ins(game.segments), aim_of(stand, objective)
-        if isinstance(filler, Suggests):
-            before = game.runner.calls
-            replacements |= best_replacements(game, stand, filler, self.candidates, allowance)
+    def search(self, game: Game, run: RunContext) -> SearchResult:
+        stand = to_reach(game, self.name)
+        filler, trials = game.segments.removal.filler, run.budget.method - 1
+        replacements, does = _stand_ins(game.segments), aim_of(stand, game)
+        if isinstance(filler, SupportsSuggestions):
+            before = run.calls
+            replacements |= best_replacements(game, stand, filler, self.candidates, run)
             game = game.replacing(replacements)
-            trials -= game.runner.calls - before
+            trials -= run.calls - before
         result = search_and_verify(
             game,
             stand.margins,
             Wording("change", does, "edit"),
             keeping=False,
             trials=trials,
-            allowance=allowance,
-            rng=rng,
+            run=run,
+            rng=run.rng,
         )
         checks, verdict, found = result.checks, result.verdict, result.found
         at_least, stopped = found.at_least, found.stopped
@@ -73,13 +70,13 @@ class Counterfactual:
             # The search ruled out smaller changes with these words only.
             at_least, stopped = 1, "budget" if stopped == "complete" else stopped
             reason = "other words than those tried may make a smaller change"
-            checks = checks._replace(stable=skipped(STABLE, reason))
+            checks = checks._replace(stable=skipped_check(STABLE, reason))
             if found.proven and checks.fits.passed is not False:
                 verdict = _WITH_THESE_WORDS[found.works].format(does)
         chosen = result.chosen
         body = CounterfactualBody(chosen, at_least, tuple(replacements[at] for at in chosen or ()))
-        return Finding(
-            objective=replace(objective, game=game),
+        return SearchResult(
+            game=game,
             body=body,
             evidence=result.evidence,
             stopped=stopped,

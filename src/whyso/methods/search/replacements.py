@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from whyso.core.decision import Stand
-from whyso.core.errors import InputError, brief
+from whyso.core.context import RunContext
+from whyso.core.decision import Decision
+from whyso.core.errors import InputError, quote
 from whyso.core.game import Game
-from whyso.core.segments import Segments, Suggests
-from whyso.methods.base import Allowance
+from whyso.core.segments import Segments, SupportsSuggestions
 
 
 def best_replacements(
-    game: Game, stand: Stand, filler: Suggests, count: int, allowance: Allowance
+    game: Game, stand: Decision, filler: SupportsSuggestions, count: int, run: RunContext
 ) -> dict[int, str]:
     """Words are tried one at a time, the likeliest first, until one flips the decision.
 
@@ -20,18 +20,18 @@ def best_replacements(
     best = {index: words[0] for index, words in choices.items()}
     highest, moved = np.full(game.size, -np.inf), np.zeros(game.size)
     (start,) = stand.margins(game.intact[None])
-    left = min(allowance.calls * 3 // 5, allowance.calls - 2 * game.size - 10)
+    left = min(run.budget.method * 3 // 5, run.budget.method - 2 * game.size - 10)
     for rank in range(count):
         open_ = [index for index, words in choices.items() if rank < len(words)]
         if rank >= 2:
             # Where calls are short, they go to the places that have moved the model most.
             share = max(1, left // (count - rank))
             open_ = sorted(open_, key=lambda index: -moved[index])[:share]
-        if not open_ or len(open_) > left or (rank and allowance.seconds_left() <= 0):
+        if not open_ or len(open_) > left or (rank and run.seconds_left() <= 0):
             break
         words = {index: choices[index][rank] for index in open_}
-        edits = game.segments.replacing(words).build(game.without([[index] for index in open_]))
-        margins = stand.margins(game.runner.score(edits))
+        masks = game.without([[index] for index in open_])
+        margins = stand.margins(game.replacing(words)(masks))
         left -= len(open_)
         best |= {
             at: words[at] for at, margin in zip(open_, margins, strict=True) if margin > highest[at]
@@ -43,7 +43,9 @@ def best_replacements(
     return best
 
 
-def _suggestions(segments: Segments, filler: Suggests, count: int) -> dict[int, list[str]]:
+def _suggestions(
+    segments: Segments, filler: SupportsSuggestions, count: int
+) -> dict[int, list[str]]:
     choices: dict[int, list[str]] = {}
     for layout in segments.layouts.values():
         owners, firsts = np.unique(layout.owners, return_index=True)
@@ -51,7 +53,7 @@ def _suggestions(segments: Segments, filler: Suggests, count: int) -> dict[int, 
         for at in firsts:
             if len(layout.pieces[at].split()) > 1:
                 raise InputError(
-                    f"A counterfactual replaces single words, not {brief(layout.pieces[at])}. "
+                    f"A counterfactual replaces single words, not {quote(layout.pieces[at])}. "
                     'Use the unit "word", or the removal "delete".'
                 )
         choices.update(zip(owners, filler.suggest(layout, firsts, count), strict=True))

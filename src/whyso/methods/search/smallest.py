@@ -6,9 +6,10 @@ from math import comb
 
 import numpy as np
 
-from whyso.core.game import mask_keys
+from whyso.core.context import RunContext
+from whyso.core.masks import mask_keys
 from whyso.core.types import Floats, Masks
-from whyso.methods.base import Allowance, Stop
+from whyso.methods.base import StopReason
 from whyso.methods.sampling import all_of_size, random_masks
 from whyso.methods.search.guide import Guide
 
@@ -26,7 +27,7 @@ class Smallest:
     works: bool
     lean: bool  # It was tried without each member, and never worked.
     at_least: int  # Every set with fewer members was tried, and failed.
-    stopped: Stop
+    stopped: StopReason
 
     @property
     def proven(self) -> bool:
@@ -42,7 +43,7 @@ def smallest(
     margins: Callable[[Masks], Floats],
     features: int,
     trials: int,
-    allowance: Allowance,
+    run: RunContext,
     rng: np.random.Generator,
 ) -> Smallest:
     """A set works where its margin is above 0. Nothing is assumed of the sets around it.
@@ -52,11 +53,11 @@ def smallest(
     """
     search = _Search(margins, features, trials, rng)
     search.start()
-    while search.left > 0 and allowance.seconds_left() > 0 and search.step():
-        allowance.announce(allowance.calls)
-    while allowance.seconds_left() > 0 and search.prune():
+    while search.left > 0 and run.seconds_left() > 0 and search.step():
+        run.progress.expect(run.budget.method)
+    while run.seconds_left() > 0 and search.prune():
         pass
-    return search.result("seconds" if allowance.seconds_left() <= 0 else "budget")
+    return search.result("seconds" if run.seconds_left() <= 0 else "budget")
 
 
 class _Search:
@@ -114,7 +115,7 @@ class _Search:
         self._try(guide.likeliest(untried, max(1, len(untried) // 4)))
         return True
 
-    def result(self, stopped: Stop) -> Smallest:
+    def result(self, stopped: StopReason) -> Smallest:
         working = [self._sets[at] for at in self._ranked()]
         lean = next((members for members in working if self._is_lean(members)), None)
         nearest = (

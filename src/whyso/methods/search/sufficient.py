@@ -6,13 +6,14 @@ from typing import ClassVar
 import numpy as np
 
 from whyso.core.bodies import SufficientBody
+from whyso.core.context import RunContext
 from whyso.core.decision import TINY
-from whyso.core.objective import Objective
+from whyso.core.game import Game
 from whyso.core.records import Value
 from whyso.core.settings import check_between
 from whyso.core.types import Floats, Scores
-from whyso.methods.base import Allowance, Cost, Finding
-from whyso.methods.search.stands import to_hold
+from whyso.methods.base import Cost, SearchResult
+from whyso.methods.search.goals import to_hold
 from whyso.methods.search.verify import Wording, search_and_verify, search_cost
 
 _WORDING = Wording("set", "is enough", "member")
@@ -41,31 +42,29 @@ class Sufficient:
     def cost(self, features: int) -> Cost:
         return search_cost(features)
 
-    def search(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Finding:
-        game, stand = objective.game, to_hold(objective, self.name)
-        decider, intact = stand.decider, game.intact[None]
+    def search(self, game: Game, run: RunContext) -> SearchResult:
+        stand = to_hold(game, self.name)
+        decider, intact = stand.decision_rule, game.intact[None]
         (lead,) = stand.margins(intact)
 
         def chance(scores: Scores) -> Floats:
             return scores[:, stand.label] if stand.side > 0 else 1 - scores[:, stand.label]
 
         def margins(scores: Scores) -> Floats:
-            if decider.chances:
+            if decider.probabilities:
                 kept = decider.odds(chance(scores)) - decider.odds(self.confidence * chance(intact))
             else:
                 kept = stand.margins(scores) - self.confidence * lead
             return np.asarray(np.minimum(stand.margins(scores), kept + TINY))
 
         # The untouched input is paid for already, but it may never be among the trials.
-        trials = allowance.calls - 1 - (allowance.calls <= 2**game.size)
+        trials = run.budget.method - 1 - (run.budget.method <= 2**game.size)
         result = search_and_verify(
-            game, margins, _WORDING, keeping=True, trials=trials, allowance=allowance, rng=rng
+            game, margins, _WORDING, keeping=True, trials=trials, run=run, rng=run.rng
         )
         body = SufficientBody(result.chosen, result.found.at_least, float(self.confidence))
-        return Finding(
-            objective=objective,
+        return SearchResult(
+            game=game,
             body=body,
             evidence=result.evidence,
             stopped=result.found.stopped,

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyso.core.context import RunContext
 from whyso.core.game import Game
 from whyso.core.records import Evidence
 from whyso.core.types import Floats, Masks, Scores
-from whyso.methods.base import Allowance, Checks, Cost
-from whyso.methods.checks import STABLE, made, skipped, stable_for_sure
+from whyso.methods.base import Checks, Cost
+from whyso.methods.checks import STABLE, measured_check, skipped_check, stable_for_sure
 from whyso.methods.search.smallest import Smallest, each_less, smallest
 
 _CAP = 500
@@ -48,7 +49,7 @@ def search_and_verify(
     *,
     keeping: bool,
     trials: int,
-    allowance: Allowance,
+    run: RunContext,
     rng: np.random.Generator,
 ) -> Verified:
     """The fewest features that give a margin above 0, when they alone are kept or are changed."""
@@ -59,7 +60,7 @@ def search_and_verify(
     def ask(sets: Masks) -> Floats:
         return margins(game(masks_of(sets)))
 
-    found = smallest(ask, game.size, trials, allowance, rng)
+    found = smallest(ask, game.size, trials, run, rng)
     mask = masks_of(found.members)
     if not found.works:
         return Verified(
@@ -70,7 +71,7 @@ def search_and_verify(
     shown = shown[~shown.all(axis=1)]
     evidence = (game.evidence("found", mask), *(game.evidence("one-less", each) for each in shown))
     # As a text and alone, since a batch or a shortcut may round otherwise.
-    holds = bool(margins(game.runner.rerun([game.input_of(mask)]))[0] > 0)
+    holds = bool(margins(game.rescore(mask))[0] > 0)
     return Verified(found, evidence, *_judged(game, found, wording, holds=holds))
 
 
@@ -79,10 +80,14 @@ def _judged(game: Game, found: Smallest, wording: Wording, *, holds: bool) -> tu
     if found.proven:
         stable = stable_for_sure(game, f"every smaller {thing} was run, so no seed can find one")
     else:
-        stable = skipped(STABLE, f"not every smaller {thing} was run, so another seed may find one")
-    fits = made(float(holds), 1.0, f"run again on its own, it {does if holds else 'fails'}")
+        stable = skipped_check(
+            STABLE, f"not every smaller {thing} was run, so another seed may find one"
+        )
+    fits = measured_check(
+        float(holds), 1.0, f"run again on its own, it {does if holds else 'fails'}"
+    )
     if found.lean:
-        matters = made(
+        matters = measured_check(
             1.0,
             1.0,
             f"it was run without each {part}, and needs them all"
@@ -90,7 +95,7 @@ def _judged(game: Game, found: Smallest, wording: Wording, *, holds: bool) -> tu
             else f"it has no {part} to spare",
         )
     else:
-        matters = skipped(
+        matters = skipped_check(
             1.0, f"the budget or the time ran out before it was run without each {part}"
         )
     if not holds:
@@ -110,12 +115,12 @@ def _judged(game: Game, found: Smallest, wording: Wording, *, holds: bool) -> tu
 
 def _none_found(game: Game, found: Smallest, wording: Wording) -> tuple[Checks, str]:
     thing, does, _ = wording
-    nothing = skipped(1.0, f"there is no {thing} to check")
+    nothing = skipped_check(1.0, f"there is no {thing} to check")
     if found.proven:
         stable = stable_for_sure(game, f"every {thing} of this kind was run")
         return Checks(
             stable, nothing, nothing
         ), f"No {thing} of this kind {does}: every one was run."
-    stable = skipped(STABLE, f"not every {thing} was run, so another seed may find one")
+    stable = skipped_check(STABLE, f"not every {thing} was run, so another seed may find one")
     verdict = f"No {thing} that {does} was found, but there may be one. Try a larger budget."
     return Checks(stable, nothing, nothing), verdict

@@ -8,17 +8,19 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
-from whyso.core.game import mask_keys
-from whyso.core.objective import Objective, check_scale
+from whyso.core.context import RunContext
+from whyso.core.game import Game
+from whyso.core.masks import mask_keys
 from whyso.core.records import Value
+from whyso.core.scales import check_scale
 from whyso.core.types import Floats, Masks
-from whyso.glassbox.linear import LinearFit, fit_linear
-from whyso.methods.base import Allowance, Cost, Estimate, Stop
-from whyso.methods.rounds import check_features, in_rounds, usual_cap
+from whyso.methods.base import Cost, Estimate, StopReason
+from whyso.methods.rounds import check_features, default_max_calls, in_rounds
 from whyso.methods.sampling import PairSampler, Sample, every_mask
 from whyso.methods.scoring import Scorer
 from whyso.methods.shapley.proxy import Kernel, Proxy
 from whyso.methods.stability import is_settled
+from whyso.surrogates.linear import LinearFit, fit_linear
 
 _PROXY_FEATURES = 40  # With more, a sample is too thin for the proxy to learn from.
 _PROXY_PAIRS = 2_000  # Its cost grows with the cube of this.
@@ -43,18 +45,16 @@ class Shapley:
 
     def cost(self, features: int) -> Cost:
         check_features(features, self.name)
-        return Cost(min(4 * features + 20, 2**features), 2**features, usual_cap(features))
+        return Cost(min(4 * features + 20, 2**features), 2**features, default_max_calls(features))
 
-    def estimate(
-        self, objective: Objective, allowance: Allowance, rng: np.random.Generator
-    ) -> Estimate:
-        game, cost = objective.game, self.cost(objective.game.size)
-        scorer = Scorer(objective, allowance)
-        shares = _Shares(objective, scorer, cost.least // 2, rng)
+    def estimate(self, game: Game, run: RunContext) -> Estimate:
+        cost = self.cost(game.size)
+        scorer = Scorer(game, run)
+        shares = _Shares(game, scorer, cost.least // 2, run.rng)
         smooth = game.size <= _PROXY_FEATURES and not game.noise
-        steered = smooth and min(allowance.calls, cost.complete) <= 2 * _PROXY_PAIRS + 1
+        steered = smooth and min(run.budget.method, cost.complete) <= 2 * _PROXY_PAIRS + 1
 
-        def draw(total: int) -> Callable[[Stop], Estimate]:
+        def draw(total: int) -> Callable[[StopReason], Estimate]:
             if total >= cost.complete:
                 sample = shares.draw(cost.complete // 2)
                 if scorer.cut:
@@ -64,18 +64,16 @@ class Shapley:
                 return partial(shares.by_proxy, shares.steer(total // 2))
             return partial(shares.by_regression, shares.draw(total // 2), smooth)
 
-        settled = partial(is_settled, target=objective.target)
-        return in_rounds(allowance, cost, scorer, game.size, draw, settled=settled)
+        settled = partial(is_settled, target=game.target)
+        return in_rounds(run, cost, scorer, game.size, draw, settled=settled)
 
 
 class _Shares:
     """Masks are run with their opposites, and the first of any sample is the untouched input."""
 
-    def __init__(
-        self, objective: Objective, scorer: Scorer, least: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, game: Game, scorer: Scorer, least: int, rng: np.random.Generator) -> None:
         self._scorer, self._least = scorer, least
-        self._objective, self._game, self._rng = objective, objective.game, rng
+        self._game, self._rng = game, rng
         sizes = np.arange(self._game.size + 1)
         # Between the Shapley kernel, which favours the extremes, and every size alike.
         self._mass = np.maximum(sizes * sizes[::-1], 1) ** -0.5
@@ -88,7 +86,7 @@ class _Shares:
     def exact(self) -> Estimate:
         size = self._game.size
         masks = every_mask(size)
-        values = self._objective.values(self._game(masks))[:, self._objective.targets]
+        values = self._game.values(self._game(masks))[:, self._game.targets]
         by_size = 1 / (size * special.comb(size - 1, np.arange(size)))
         shares = [
             by_size[masks[~kept].sum(axis=1)] @ (values[kept] - values[~kept]) for kept in masks.T
@@ -115,14 +113,14 @@ class _Shares:
         masks = np.array([*chosen.values()])
         return np.asarray(masks[self._scorer(masks, self._least, paired=True)])
 
-    def by_proxy(self, masks: Masks, stopped: Stop) -> Estimate:
+    def by_proxy(self, masks: Masks, stopped: StopReason) -> Estimate:
         proxy = self._proxy(masks)
         # Steering leaves out the masks whose errors cancel under the proxy. A game that is rougher
         # than the proxy misses on each by itself, which is the larger error once few are left.
         rough = np.mean(proxy.misses**2, axis=0)[:, None] * _left_out_weight(masks)
         return self._estimate(proxy.values, np.maximum(proxy.stderr, np.sqrt(rough)), stopped)
 
-    def by_regression(self, sample: Sample, smooth: bool, stopped: Stop) -> Estimate:
+    def by_regression(self, sample: Sample, smooth: bool, stopped: StopReason) -> Estimate:
         """KernelSHAP (Lundberg and Lee 2017), on what a proxy leaves over where there is one."""
         masks, odd = sample.masks, self._odd(sample.masks)
         if not smooth:
@@ -154,25 +152,23 @@ class _Shares:
         return fit_linear(centred, rest, weights, chance, odd=True)
 
     def _odd(self, masks: Masks) -> Floats:
-        objective = self._objective
-        own, opposite = np.split(objective.values(self._game(np.concatenate([masks, ~masks]))), 2)
-        return np.asarray(own - opposite)[:, objective.targets] / 2
+        game = self._game
+        own, opposite = np.split(game.values(self._game(np.concatenate([masks, ~masks]))), 2)
+        return np.asarray(own - opposite)[:, game.targets] / 2
 
     def _proxy(self, masks: Masks) -> Proxy:
-        values, objective = self._odd(masks), self._objective
-        kernel = Kernel.tuned(masks, values[:, objective.targets.index(objective.target)])
+        values, game = self._odd(masks), self._game
+        kernel = Kernel.tuned(masks, values[:, game.targets.index(game.target)])
         return Proxy(kernel, masks, values)
 
-    def _estimate(self, shares: Floats, stderr: Floats, stopped: Stop) -> Estimate:
-        objective, size = self._objective, self._game.size
+    def _estimate(self, shares: Floats, stderr: Floats, stopped: StopReason) -> Estimate:
+        game, size = self._game, self._game.size
         ends = self._game(np.array([[False] * size, [True] * size]))
-        empty, whole = objective.values(ends)[:, objective.targets]
+        empty, whole = game.values(ends)[:, game.targets]
         shares = shares + (whole - empty - shares.sum(axis=1))[:, None] / size
         dust = 1e-9 * np.abs(shares).max()
         shares, stderr = (np.where(np.abs(each) > dust, each, 0.0) for each in (shares, stderr))
-        return Estimate(
-            objective.scale, objective.targets, shares, stderr, stopped, intercepts=empty
-        )
+        return Estimate(game.scale, game.targets, shares, stderr, stopped, intercepts=empty)
 
 
 def _left_out_weight(masks: Masks) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 from transformers import Pipeline, PreTrainedTokenizerBase
 from transformers.image_processing_base import ImageProcessingMixin
 
-from whyso.core.errors import ModelError, SettingError, brief
+from whyso.core.errors import ModelError, SettingError, quote
 from whyso.core.model import Model
 from whyso.models.hf import sentences
 from whyso.models.hf.cross_encoder import cross_encoder
@@ -14,14 +14,14 @@ from whyso.models.hf.loading import Checkpoint, load, refuse_foreign_code, saved
 from whyso.models.hf.pipelines import from_pipeline
 from whyso.models.hf.similarity import LibrarySimilarity, MeanSimilarity
 from whyso.models.hf.wrappers import innermost
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 _PREPROCESSORS = (PreTrainedTokenizerBase, ImageProcessingMixin)
 # A wrapper, such as an adapter or a compiled module, passes these on to the model inside.
 _OF_A_NETWORK = ("modules", "config", "device", "dtype", "name_or_path")
 
 
-def from_name(name: str, options: Options) -> Model:
+def from_name(name: str, options: ModelOptions) -> Model:
     """A hub name or a folder."""
     device, task = usable_device(options.device), options.task
     kind = sentences.saved_kind(name)
@@ -33,7 +33,7 @@ def from_name(name: str, options: Options) -> Model:
         return cross_encoder(sentences.load(name, device), options, name)
     if embeds and sentences.is_setfit(name):
         raise ModelError(
-            f"{brief(name, 200)} is a SetFit model. Its head is a pickle, which can run code when "
+            f"{quote(name, 200)} is a SetFit model. Its head is a pickle, which can run code when "
             "it is loaded. Load it yourself, and pass its predict_proba with its labels."
         )
     refuse_foreign_code(name)
@@ -45,7 +45,7 @@ def from_name(name: str, options: Options) -> Model:
     return by_head(load(name, device, head), options)
 
 
-def from_object(source: Any, options: Options) -> Model:
+def from_object(source: Any, options: ModelOptions) -> Model:
     """Something that the user has loaded. It stays on its device, in its own precision."""
     if options.device is not None:
         raise SettingError(
@@ -80,7 +80,7 @@ def from_object(source: Any, options: Options) -> Model:
     return MeanSimilarity(checkpoint, options)
 
 
-def _from_sentence_model(model: Any, options: Options) -> Model:
+def _from_sentence_model(model: Any, options: ModelOptions) -> Model:
     if hasattr(model, "predict"):
         return cross_encoder(model, options)
     if options.task not in (None, "similarity"):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from whyso.core.document import Document
-from whyso.core.model import Answer, ModelInfo, Reading
+from whyso.core.model import Coverage, ModelInfo, ModelOutput
 from whyso.core.types import Input, Span
 
 
@@ -14,6 +14,6 @@ class BoundModel:
 
     info: ModelInfo
     source: object
-    score: Callable[[Sequence[Input]], Answer]
-    read: Callable[[Document], Reading]
+    score: Callable[[Sequence[Input]], ModelOutput]
+    read: Callable[[Document], Coverage]
     token_spans: Callable[[str], list[Span] | None]

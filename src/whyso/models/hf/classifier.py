@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -10,13 +10,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
-from whyso.core.capture import Focus
 from whyso.core.document import Chat, Document, values_of
-from whyso.core.errors import InputError, ModelError, listing
+from whyso.core.errors import InputError, ModelError, quote_all
+from whyso.core.internals import GradientTarget
 from whyso.core.locks import lock_on
-from whyso.core.model import Answer, EmptyInputs, Reading
+from whyso.core.model import Coverage, EmptyInputs, ModelOutput
 from whyso.core.pooling import Pooling
-from whyso.core.records import Notice
+from whyso.core.records import ResultWarning
 from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoded, Encoder, Texts
@@ -24,14 +24,14 @@ from whyso.models.hf.forward import logits_of
 from whyso.models.hf.halves import Halves, faster_type
 from whyso.models.hf.haste import WORTH_IT, Haste
 from whyso.models.hf.head import activate, describe
-from whyso.models.hf.inside.pooling import pooling_of
-from whyso.models.hf.inside.slopes import Slopes, focused
-from whyso.models.hf.inside.subject import Subject
+from whyso.models.hf.internals.pooling import pooling_of
+from whyso.models.hf.internals.slopes import Slopes, focused
+from whyso.models.hf.internals.subject import Subject
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.unknown import unknown_in
 from whyso.models.hf.windows import Cuts, averaged, shared_cuts, shares_of
 from whyso.models.hf.wrappers import has_own_forward
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 _PAUSED_TOKENS = 768  # So that no one product takes long.
 _PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
@@ -53,7 +53,7 @@ class Classifier:
     def __init__(
         self,
         checkpoint: Checkpoint,
-        options: Options,
+        options: ModelOptions,
         arguments: Mapping[str, Any],
         *,
         raw: bool = False,
@@ -78,17 +78,19 @@ class Classifier:
                 "use_fast=True."
             )
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         positions, scores = zip(*self.stream(inputs), strict=True)
-        return Answer(np.concatenate(scores)[np.argsort(np.concatenate(positions))])
+        return ModelOutput(np.concatenate(scores)[np.argsort(np.concatenate(positions))])
 
-    def stream(self, inputs: Sequence[Input]) -> Iterator[tuple[Indices, Scores]]:
+    def stream(
+        self, inputs: Sequence[Input], pause: Callable[[], None] | None = None
+    ) -> Iterator[tuple[Indices, Scores]]:
         """An input may take several passes; it is answered when the last of them is done."""
         passes = [self._passes(item) for item in inputs]
         width = len(passes[0])
         groups = (
             shares_of(self._encoder, passes)
-            if self.info.windows
+            if self.info.provenance.windows
             else [[(texts, 1.0)] for group in passes for texts in group]
         )
 
@@ -99,7 +101,7 @@ class Classifier:
             }:
                 owners = (row for row, group in enumerate(groups) if group[0][0] in empty)
                 raise EmptyInputs([row // width for row in owners])
-            haste = replace(self._haste_for(encoded), halves=self._halves, pause=self.info.pause)
+            haste = replace(self._haste_for(encoded), halves=self._halves, pause=pause)
             rows = 1 if haste.alone else self.info.batch_size
             tokens = _PAUSED_TOKENS if haste.pause else None
             return logits_of(
@@ -117,10 +119,10 @@ class Classifier:
             if len(ready):
                 yield ready, activate(self._label_logits(logits[ready]), self.info)
 
-    def read(self, document: Document) -> Reading:
+    def read(self, document: Document) -> Coverage:
         _checked.hastes.pop(self, None)
         warnings = (*health.rounding(self.source), *self._typed_controls(document))
-        whole = Reading({}, self._encoder.limit, warnings)
+        whole = Coverage({}, self._encoder.limit, warnings)
         reading = self._read_chat if document.form == "chat" else self._read_texts
         found = reading(document, whole)
         return replace(found, unknown=unknown_in(self._encoder, document, found.windows))
@@ -128,14 +130,17 @@ class Classifier:
     def token_spans(self, text: str) -> list[Span] | None:
         return self._encoder.spans(text)
 
-    def rough(self) -> "Classifier | None":
+    def low_precision_copy(self) -> "Classifier | None":
         if self._full_precision or (dtype := faster_type(self.source)) is None:
             return None
         twin = copy.copy(self)
         twin._halves = Halves(dtype)
         if self in _checked.hastes:
             _checked.hastes[twin] = _checked.hastes[self]
-        twin.info = replace(self.info, precision=str(dtype).removeprefix("torch."))
+        twin.info = replace(
+            self.info,
+            runtime=replace(self.info.runtime, precision=str(dtype).removeprefix("torch.")),
+        )
         return twin
 
     def subject(self, document: Document, target: int) -> Subject:
@@ -143,7 +148,7 @@ class Classifier:
         texts = passes[target if len(passes) > 1 else 0]
         return Subject(self.source, self._encoder, texts, self._field_order(document))
 
-    def slopes(self, document: Document, focus: Focus) -> Slopes:
+    def slopes(self, document: Document, focus: GradientTarget) -> Slopes:
         def score(logits: Any) -> Any:
             return focused(cast(Any, self._label_logits(logits)), self.info.task, focus)
 
@@ -157,7 +162,7 @@ class Classifier:
             )
         return pooling_of(self.subject(document, 0))
 
-    def randomised(self, seed: int) -> "Classifier":
+    def with_random_weights(self, seed: int) -> "Classifier":
         twin = copy.copy(self)
         with lock_on(self.source):  # Or the copy would keep another thread's hooks.
             network = twin.source = copy.deepcopy(self.source)
@@ -169,7 +174,7 @@ class Classifier:
                     parameter.copy_(noise * float(parameter.float().std().nan_to_num(1.0)))
         return twin
 
-    def _read_chat(self, document: Document, whole: Reading) -> Reading:
+    def _read_chat(self, document: Document, whole: Coverage) -> Coverage:
         if not self._encoder.fits(texts := self._passes(document.input)[0]):
             raise InputError(
                 f"The chat has {self._encoder.length(texts):,} tokens with its template, and the "
@@ -177,7 +182,7 @@ class Classifier:
             )
         return whole
 
-    def _read_texts(self, document: Document, whole: Reading) -> Reading:
+    def _read_texts(self, document: Document, whole: Coverage) -> Coverage:
         names, passes = self._field_order(document), self._passes(document.input)
         if cuts := self._cuts(document):
             message = (
@@ -185,7 +190,7 @@ class Classifier:
                 f"{len(cuts.offsets) + 1} windows. The scores come from the mean of their logits, "
                 "and each edit keeps these windows. What acts together across two is not seen."
             )
-            warnings = (Notice("windows", message), *whole.warnings)
+            warnings = (ResultWarning("windows", message), *whole.warnings)
             return replace(whole, warnings=warnings, cuts={names[cuts.which]: cuts.offsets})
         read = [self._encoder.windows(texts) for texts in passes]
         windows = {
@@ -211,7 +216,9 @@ class Classifier:
 
     def _cuts(self, document: Document) -> Cuts | None:
         return (
-            shared_cuts(self._encoder, self._passes(document.input)) if self.info.windows else None
+            shared_cuts(self._encoder, self._passes(document.input))
+            if self.info.provenance.windows
+            else None
         )
 
     def _whole_passes(self, document: Document) -> list[Texts]:
@@ -234,16 +241,16 @@ class Classifier:
     def _field_order(self, document: Document) -> tuple[FieldName, ...]:
         return field_order(document)
 
-    def _typed_controls(self, document: Document) -> Iterator[Notice]:
+    def _typed_controls(self, document: Document) -> Iterator[ResultWarning]:
         tokenizer = self.tokenizer
         if self._encoder.splits_controls:
             return
         texts = document.texts.values()
         typed = [token for token in tokenizer.all_special_tokens if any(token in t for t in texts)]
         if typed:
-            yield Notice(
+            yield ResultWarning(
                 "control-token",
-                f"The text holds {listing(typed)}, which the model reads as its own control "
+                f"The text holds {quote_all(typed)}, which the model reads as its own control "
                 "token, not as the characters that you see.",
             )
 
@@ -259,7 +266,7 @@ def field_order(document: Document) -> tuple[FieldName, ...]:
     """The names of those texts. Any other input is refused."""
     if len(document.names) > 2 or len(document.texts) < len(document.names):
         raise InputError(
-            f"This model reads one text or a pair, not the fields {listing(document.names)}. "
+            f"This model reads one text or a pair, not the fields {quote_all(document.names)}. "
             "Pass only those, or wrap the model in a function that joins the fields."
         )
     return _in_order(document.names)

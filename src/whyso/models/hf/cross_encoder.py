@@ -8,7 +8,7 @@ import torch
 
 from whyso.core.document import Document
 from whyso.core.errors import InputError
-from whyso.core.model import Answer, Model, Reading
+from whyso.core.model import Coverage, Model, ModelOutput
 from whyso.core.types import Input, Span
 from whyso.models.hf import health
 from whyso.models.hf.agreement import TEXTS, agrees
@@ -19,14 +19,14 @@ from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.sentences import SentenceModel
 from whyso.models.hf.unknown import unknown_in
 from whyso.models.hf.wrappers import has_head
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
 
 
 class CrossEncoderModel:
     """Its scores are those of `predict`, which is called for every input."""
 
-    def __init__(self, library: SentenceModel, options: Options, name: str | None) -> None:
+    def __init__(self, library: SentenceModel, options: ModelOptions, name: str | None) -> None:
         options.refuse(
             "only sentence-transformers can run",
             "task hypothesis_template template max_tokens windows",
@@ -44,18 +44,18 @@ class CrossEncoderModel:
             info = replace(info, label_ids=(*range(len(labels)),))
         self.info = options.over(info)
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         pairs = [[*map(str, texts_of(item))] for item in inputs]
         with self._library.running():
             scores = self._library.model.predict(
                 pairs, convert_to_tensor=True, show_progress_bar=False
             )
-        return Answer(as_floats(scores).reshape(len(pairs), -1))
+        return ModelOutput(as_floats(scores).reshape(len(pairs), -1))
 
     def token_spans(self, text: str) -> list[Span] | None:
         return self._library.encoder.spans(text) if self._library.encoder else None
 
-    def read(self, document: Document) -> Reading:
+    def read(self, document: Document) -> Coverage:
         library, names = self._library, field_order(document)
         if len(names) != 2 or document.form == "chat":
             raise InputError("A cross-encoder scores two texts. Give a pair.")
@@ -63,16 +63,18 @@ class CrossEncoderModel:
         windows = {names[which]: span for which, span in cut.items()}
         unknown = unknown_in(library.encoder, document, windows) if library.encoder else {}
         warnings = (*health.rounding(library.model),)
-        return Reading(windows, library.model.max_seq_length, warnings, unknown)
+        return Coverage(windows, library.model.max_seq_length, warnings, unknown)
 
 
-def cross_encoder(model: Any, options: Options, name: str | None = None) -> Model:
+def cross_encoder(model: Any, options: ModelOptions, name: str | None = None) -> Model:
     """A plain classifier where that gives the same scores: it is faster, and can be looked into."""
     library = SentenceModel(model)
     if _is_plain(library):
         checkpoint = Checkpoint(library.network, library.tokenizer)
-        fast = activated(checkpoint, Options(), raw=type(model.activation_fn) is torch.nn.Identity)
-        own = CrossEncoderModel(library, Options(), name)
+        fast = activated(
+            checkpoint, ModelOptions(), raw=type(model.activation_fn) is torch.nn.Identity
+        )
+        own = CrossEncoderModel(library, ModelOptions(), name)
         if agrees(fast, own, [TEXTS, (TEXTS[1], "")]):
             if options.task or options.hypothesis_template:
                 return classifier(checkpoint, options, {})

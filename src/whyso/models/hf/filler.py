@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
-from whyso.core.errors import ModelError, brief
-from whyso.core.game import mask_keys
+from whyso.core.errors import ModelError, quote
 from whyso.core.layout import Layout
+from whyso.core.masks import mask_keys
 from whyso.core.types import Masks
 from whyso.models.hf.helper import Helper, helper
 
@@ -32,7 +32,7 @@ class _Vocabulary:
     spellings: dict[str, list[int]]
 
 
-class Filler:
+class MaskFiller:
     """Gives each word the likeliest other word, and each sign the likeliest other sign.
 
     No fill sees a word that was left out. The gaps close over a few rounds, since gaps that are
@@ -44,7 +44,7 @@ class Filler:
         self._helper = helper(name, AutoModelForMaskedLM, "a masked language model")
         if self._helper.missing or self._helper.tokenizer.mask_token_id is None:
             raise ModelError(
-                f"{brief(name, 200)} was not trained to fill in masks, or was saved without that "
+                f"{quote(name, 200)} was not trained to fill in masks, or was saved without that "
                 "part. Name a masked language model, such as FacebookAI/roberta-base."
             )
         self._vocabulary = _vocabulary(self._helper)

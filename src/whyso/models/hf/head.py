@@ -5,17 +5,17 @@ from typing import Any
 from scipy.special import expit, softmax
 
 from whyso.core.errors import SettingError
-from whyso.core.model import ModelInfo
+from whyso.core.model import ModelInfo, Provenance
 from whyso.core.types import Floats, Label, Scores, Task
 from whyso.models.hf import health
 from whyso.models.hf.loading import Checkpoint
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 DEFAULT_TEMPLATE = "This example is {}."
 
 
 def describe(
-    checkpoint: Checkpoint, options: Options, *, raw: bool = False, **more: Any
+    checkpoint: Checkpoint, options: ModelOptions, *, raw: bool = False, **more: Any
 ) -> ModelInfo:
     """What the network says of itself, with what the user declared on top.
 
@@ -35,28 +35,30 @@ def describe(
     return options.over(
         identified(
             checkpoint,
+            options,
             labels=None if options.hypothesis_template else labels,
             label_ids=(*range(len(labels)),) if indexed else None,
             task=task,
             output="score" if raw or task == "regression" else "probability",
-            hypothesis_template=options.hypothesis_template,
-            windows=options.windows,
             **more,
         )
     )
 
 
-def identified(checkpoint: Checkpoint, **more: Any) -> ModelInfo:
+def identified(
+    checkpoint: Checkpoint, options: ModelOptions | None = None, **more: Any
+) -> ModelInfo:
     """What holds for a network with any head."""
     network = checkpoint.network
     return ModelInfo(
         name=str(network.name_or_path or type(network).__name__),
-        revision=getattr(network.config, "_commit_hash", None),
-        precision=health.precision(network),
-        device=network.device.type,
-        steady=True,
-        size=sum(each.nbytes for each in network.parameters()),
-        libraries=("torch", "transformers"),
+        runtime=health.runtime_of(network),
+        provenance=Provenance(
+            revision=getattr(network.config, "_commit_hash", None),
+            libraries=("torch", "transformers"),
+            hypothesis_template=options.hypothesis_template if options else None,
+            windows=bool(options and options.windows),
+        ),
         **more,
     )
 
@@ -68,7 +70,7 @@ def activate(logits: Floats, info: ModelInfo) -> Scores:
     return expit(logits) if info.task == "multi-label" else softmax(logits, axis=1)
 
 
-def _check_outputs(count: int, options: Options) -> None:
+def _check_outputs(count: int, options: ModelOptions) -> None:
     if options.labels and len(options.labels) != count:
         raise SettingError(
             f"The model has {count} output(s), and {len(options.labels)} label(s) were given. "

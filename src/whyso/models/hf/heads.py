@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers.image_processing_base import ImageProcessingMixin
 
-from whyso.core.errors import ModelError, brief, require
+from whyso.core.errors import ModelError, quote, require
 from whyso.core.model import Model
 from whyso.core.types import Task
 from whyso.models.hf import health
@@ -17,10 +17,10 @@ from whyso.models.hf.sentences import named_activation
 from whyso.models.hf.spans import Answerer, Tagger
 from whyso.models.hf.wrappers import has_head
 from whyso.models.hf.zero_shot import ZeroShot
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 
-def by_head(checkpoint: Checkpoint, options: Options) -> Model:
+def by_head(checkpoint: Checkpoint, options: ModelOptions) -> Model:
     """A tagger, a question answerer, a classifier or a language model."""
     health.refuse_missing(checkpoint)
     network = checkpoint.network
@@ -35,13 +35,15 @@ def by_head(checkpoint: Checkpoint, options: Options) -> Model:
         return classifier(checkpoint, options, {})
     if (name := activation.rpartition(".")[2]) not in ("Identity", "Sigmoid"):
         raise ModelError(
-            f"This cross-encoder's configuration names the activation {brief(activation)}. Pass "
+            f"This cross-encoder's configuration names the activation {quote(activation)}. Pass "
             'its name or its CrossEncoder, or explain its logit with task="regression".'
         )
     return activated(checkpoint, options, raw=name == "Identity")
 
 
-def classifier(checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]) -> Model:
+def classifier(
+    checkpoint: Checkpoint, options: ModelOptions, arguments: Mapping[str, Any]
+) -> Model:
     """Of images, of texts, or zero-shot. `arguments` are for the tokenizer."""
     if isinstance(checkpoint.preprocessor, ImageProcessingMixin):
         require("image", "An image classifier", "PIL", "skimage")
@@ -52,7 +54,7 @@ def classifier(checkpoint: Checkpoint, options: Options, arguments: Mapping[str,
     return kind(checkpoint, options, arguments)
 
 
-def activated(checkpoint: Checkpoint, options: Options, *, raw: bool) -> Classifier:
+def activated(checkpoint: Checkpoint, options: ModelOptions, *, raw: bool) -> Classifier:
     """A cross-encoder whose scores are its logits, or else their sigmoids."""
     several = checkpoint.network.config.num_labels > 1
     task: Task = "multi-label" if not raw else "single-label" if several else "regression"

@@ -5,8 +5,9 @@ from typing import Any
 
 import torch
 
-from whyso.core.errors import ModelError, brief, listing
-from whyso.core.records import Notice
+from whyso.core.errors import ModelError, quote, quote_all
+from whyso.core.model import Runtime
+from whyso.core.records import ResultWarning
 from whyso.models.hf.loading import Checkpoint
 
 
@@ -25,16 +26,16 @@ def refuse_missing(checkpoint: Checkpoint, body: Any = None) -> None:
             'an embedding model, give task="similarity" (--task similarity).'
         )
         raise ModelError(
-            f"The checkpoint {brief(network.name_or_path, 200)} lacks the weights "
-            f"{listing(missing, 3)} of a {type(network).__name__}. Untrained weights would stand "
+            f"The checkpoint {quote(network.name_or_path, 200)} lacks the weights "
+            f"{quote_all(missing, 3)} of a {type(network).__name__}. Untrained weights would stand "
             f"in for them, and the results would be random. {way_out}"
         )
 
 
-def rounding(network: Any) -> Iterator[Notice]:
+def rounding(network: Any) -> Iterator[ResultWarning]:
     """A warning where the weights are too coarse to show small effects."""
     if network.dtype in (torch.float16, torch.bfloat16):
-        yield Notice(
+        yield ResultWarning(
             "low-precision",
             f"The model runs in {precision(network)}, whose rounding can hide small weights. "
             "Load it in float32 to see them.",
@@ -44,3 +45,13 @@ def rounding(network: Any) -> Iterator[Notice]:
 def precision(network: Any) -> str:
     """The name of the network's number type."""
     return str(network.dtype).removeprefix("torch.")
+
+
+def runtime_of(network: Any) -> Runtime:
+    """Describe where and at what precision a network runs."""
+    return Runtime(
+        determinism="likely",
+        device=network.device.type,
+        precision=precision(network),
+        weight_bytes=sum(each.nbytes for each in network.parameters()),
+    )

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from whyso.core.errors import ModelError, brief, cause
+from whyso.core.errors import ModelError, cause, quote
 from whyso.models.hf.encoding import Encoder
 from whyso.models.hf.kernels import fastest_kernels
 from whyso.models.hf.library import BUILDING
@@ -61,7 +61,7 @@ class Helper:
                 return self.network(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
         except Exception as error:
             raise ModelError(
-                f"{brief(self.name, 200)} failed ({cause(error)}). Name a text encoder like BERT."
+                f"{quote(self.name, 200)} failed ({cause(error)}). Name a text encoder like BERT."
             ) from error
 
 

@@ -8,9 +8,9 @@ import torch
 from transformers.utils.chat_template_utils import Chat
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, SettingError, brief
+from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.locks import lock_on
-from whyso.core.model import Bound, Model, ModelInfo, Reading
+from whyso.core.model import Binding, Coverage, Model, ModelInfo
 from whyso.core.targets import Target
 from whyso.core.types import Span
 from whyso.models.hf import health
@@ -20,7 +20,7 @@ from whyso.models.hf.encoding import Encoder, settings_kept
 from whyso.models.hf.forcing import Forcing
 from whyso.models.hf.forward import at_rest, forward
 from whyso.models.hf.head import identified
-from whyso.models.hf.inside.tokens import decoded
+from whyso.models.hf.internals.tokens import decoded
 from whyso.models.hf.library import quiet
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.unknown import unknown_in
@@ -28,7 +28,7 @@ from whyso.models.hf.wrappers import has_own_forward, innermost
 from whyso.models.language.base import Continuation, Messages, Prompt, Scorer, cut_short
 from whyso.models.language.prompted import Prompted
 from whyso.models.language.writer import Writer
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 _UNCUT = {"truncation": False, "padding": False, "max_length": None}
 
@@ -59,10 +59,10 @@ class Local:
                 "load it with is_decoder=True."
             )
 
-    def read(self, document: Document) -> Reading:
+    def read(self, document: Document) -> Coverage:
         """A prompt is never cut short, but may hold words that the tokenizer does not know."""
         unknown = unknown_in(self._encoder, document, {})
-        return Reading({}, warnings=(*health.rounding(self.source),), unknown=unknown)
+        return Coverage({}, warnings=(*health.rounding(self.source),), unknown=unknown)
 
     def token_spans(self, text: str) -> list[Span] | None:
         return self._encoder.spans(text)
@@ -84,10 +84,10 @@ class Local:
         else:
             ids, ends = self._encoder.pieces(text, as_target=self._apart)
         if not ids:
-            raise InputError(f"The model finds no tokens in the output {brief(text)}.")
+            raise InputError(f"The model finds no tokens in the output {quote(text)}.")
         if self.tokenizer.unk_token_id in ids and str(self.tokenizer.unk_token) not in text:
             raise SettingError(
-                f"The model cannot spell {brief(text)}: its tokenizer has no token for some of "
+                f"The model cannot spell {quote(text)}: its tokenizer has no token for some of "
                 "those characters. Give a text without them, or use a model of that language."
             )
         return Continuation(text, (*ends,), (*ids,))
@@ -185,7 +185,7 @@ class Local:
 class LocalPrompted(Prompted):
     """A prompted classifier that tells which words it cannot read."""
 
-    def __init__(self, language: Local, options: Options) -> None:
+    def __init__(self, language: Local, options: ModelOptions) -> None:
         super().__init__(language, options)
         self.read = language.read
 
@@ -193,11 +193,11 @@ class LocalPrompted(Prompted):
 class LocalWriter(Writer):
     """A writer that tells which words of its prompt it cannot read."""
 
-    def __init__(self, language: Local, options: Options) -> None:
+    def __init__(self, language: Local, options: ModelOptions) -> None:
         super().__init__(language, options)
         self._local = language
 
-    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound:
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         bound, local = super().bind(document, target, versus), self._local
         own = bound.model
         return replace(
@@ -205,7 +205,7 @@ class LocalWriter(Writer):
         )
 
 
-def generator(checkpoint: Checkpoint, options: Options, pipeline: Any = None) -> Model:
+def generator(checkpoint: Checkpoint, options: ModelOptions, pipeline: Any = None) -> Model:
     """A writer, or with a template and labels a classifier."""
     kind = LocalPrompted if options.is_prompted else LocalWriter
     return kind(Local(checkpoint, pipeline), options)

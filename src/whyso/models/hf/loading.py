@@ -10,7 +10,7 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer
 
-from whyso.core.errors import Error, ModelError, SettingError, brief, cause, require
+from whyso.core.errors import Error, ModelError, SettingError, cause, quote, require
 from whyso.models.hf.library import BUILDING, building, quiet
 
 Head: TypeAlias = Literal["classifier", "writer", "tagger", "answerer", "none"]
@@ -74,12 +74,12 @@ def refuse_foreign_code(name: str) -> None:
     for saved_as in config_of(name).architectures or ():
         if saved_as.removeprefix("FSDP").lower() not in known:
             raise ModelError(
-                f"{brief(name, 200)} was saved from the class {brief(saved_as)}, which is not one "
+                f"{quote(name, 200)} was saved from the class {quote(saved_as)}, which is not one "
                 "of transformers' own, and a stock class could give other scores. Load it "
                 "yourself, and pass (model, tokenizer)."
             )
     if Path(name, "adapter_config.json").is_file() and find_spec("peft") is None:
-        raise ModelError(f"{brief(name, 200)} holds an adapter, which needs: pip install peft")
+        raise ModelError(f"{quote(name, 200)} holds an adapter, which needs: pip install peft")
 
 
 def config_of(name: str) -> Any:
@@ -94,7 +94,7 @@ def usable_device(device: str | None) -> str:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, TypeError) as error:
         raise SettingError(
-            f'Cannot use the device {brief(device)} ({cause(error)}). Try "cpu".'
+            f'Cannot use the device {quote(device)} ({cause(error)}). Try "cpu".'
         ) from error
     return device
 
@@ -161,7 +161,7 @@ def fetch(name: str, head: Any, kind: str) -> tuple[Any, Any, tuple[str, ...]]:
     # With its files missing, a tokenizer loads all the same, and knows no words.
     if not of_images and len(preprocessor) <= len(preprocessor.all_special_tokens) + 1:
         raise ModelError(
-            f"{brief(name, 200)} has no tokenizer. Save one there with "
+            f"{quote(name, 200)} has no tokenizer. Save one there with "
             "tokenizer.save_pretrained(), or pass (model, tokenizer)."
         )
     return network, preprocessor, tuple(sorted(report["missing_keys"]))
@@ -182,7 +182,7 @@ def _is_for_images(name: str) -> bool:
 
 
 def _why_not(name: str, kind: str, error: Exception) -> str:
-    quoted = brief(name, 200)
+    quoted = quote(name, 200)
     if isinstance(error, OSError) and not Path(name).is_dir():
         return (
             f"The model {quoted} could not be found or downloaded: it is no folder here, and the "

@@ -14,8 +14,8 @@ from transformers import (
 )
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, SettingError, brief
-from whyso.core.model import Answer, Model, ModelInfo, Reading
+from whyso.core.errors import InputError, ModelError, SettingError, quote
+from whyso.core.model import Coverage, Model, ModelInfo, ModelOutput
 from whyso.core.types import Input, Task
 from whyso.models.function import read_answer
 from whyso.models.hf.agreement import TEXTS, agrees
@@ -29,7 +29,7 @@ from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.spans import Tagger
 from whyso.models.hf.zero_shot import ZeroShot
 from whyso.models.labels import as_labels
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 from whyso.models.torch.running import Snapshot, resting
 
 _TASKS: dict[str, Task] = {
@@ -55,7 +55,7 @@ class PipelineModel:
         self.source, self.info = pipeline.model, replace(info, batch_size=min(info.batch_size, 64))
         self._pipeline, self._stock, self._arguments = pipeline, stock, arguments
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         pipeline, given = self._pipeline, [*map(texts_of, inputs)]
         items = [{"text": x[0], "text_pair": x[1]} if x[1:] else str(x[0]) for x in given]
         with (
@@ -73,22 +73,22 @@ class PipelineModel:
         if "candidate_labels" in self._arguments:
             rows = [dict(zip(each["labels"], each["scores"], strict=True)) for each in results]
             candidates = self._arguments["candidate_labels"]
-            return Answer(np.array([[row[label] for label in candidates] for row in rows]))
+            return ModelOutput(np.array([[row[label] for label in candidates] for row in rows]))
         answer, own = read_answer(results, None), _own_labels(self.source)
         if answer.labels is None or {*answer.labels} != {*own}:
             return answer
         # In the order of the network's outputs, where the pipeline sorts them by score.
         scores = answer.scores[:, [*map(answer.labels.index, own)]]
-        return Answer(scores, None if self.info.labels else own)
+        return ModelOutput(scores, None if self.info.labels else own)
 
-    def read(self, document: Document) -> Reading:
+    def read(self, document: Document) -> Coverage:
         if document.form == "chat":
             raise InputError("This pipeline is given a text or a pair, not a chat. Pass that.")
         field_order(document)
-        return self._stock.read(document) if self._stock else Reading({})
+        return self._stock.read(document) if self._stock else Coverage({})
 
 
-def from_pipeline(pipeline: Any, options: Options) -> Model:
+def from_pipeline(pipeline: Any, options: ModelOptions) -> Model:
     """The model that gives this pipeline's scores."""
     # A pipeline keeps the arguments that it was built with nowhere else.
     before, after = pipeline._preprocess_params, pipeline._postprocess_params
@@ -106,14 +106,14 @@ def from_pipeline(pipeline: Any, options: Options) -> Model:
         aggregation = getattr(after.get("aggregation_strategy"), "value", "first")
         return Tagger(checkpoint, options, aggregation, strides="tokenizer_params" in before)
     raise ModelError(
-        f"whyso cannot give the scores of this {brief(type(pipeline).__name__)}. Use "
+        f"whyso cannot give the scores of this {quote(type(pipeline).__name__)}. Use "
         "a pipeline for text or zero-shot classification; one for images, tokens or text "
         "generation with the library's own steps; (model, tokenizer); or a function that calls it."
     )
 
 
 def _text_classifier(
-    pipeline: Any, options: Options, before: Mapping[str, Any], after: Mapping[str, Any]
+    pipeline: Any, options: ModelOptions, before: Mapping[str, Any], after: Mapping[str, Any]
 ) -> Model:
     kind, checkpoint = TextClassificationPipeline, Checkpoint(pipeline.model, pipeline.tokenizer)
     before = {**before, "truncation": _truncation(before)}
@@ -121,14 +121,21 @@ def _text_classifier(
         return classifier(checkpoint, options, before)
     options.refuse("is a pipeline with steps of its own", "hypothesis_template")
     reader = (
-        None if _overrides(pipeline, kind, _READING) else Classifier(checkpoint, Options(), before)
+        None
+        if _overrides(pipeline, kind, _READING)
+        else Classifier(checkpoint, ModelOptions(), before)
     )
     if _overrides(pipeline, kind, ("__call__", "postprocess")):
         # It may give any labels and any kind of number, so its answers decide both.
         options.refuse_neural("a pipeline with steps of its own")
         output = "score" if options.task == "regression" else None
         info = options.over(identified(checkpoint, takes="text", output=output))
-        return PipelineModel(pipeline, replace(info, steady=False), reader, top_k=None)
+        return PipelineModel(
+            pipeline,
+            replace(info, runtime=replace(info.runtime, determinism="unknown")),
+            reader,
+            top_k=None,
+        )
     fast = classifier(checkpoint, _with_function(options, after), before)
     function = {"function_to_apply": _FUNCTIONS[options.task]} if options.task in _FUNCTIONS else {}
     own = PipelineModel(pipeline, fast.info, reader, top_k=None, **function)
@@ -140,7 +147,7 @@ def _text_classifier(
 
 
 def _zero_shot(
-    pipeline: Any, options: Options, before: Mapping[str, Any], after: Mapping[str, Any]
+    pipeline: Any, options: ModelOptions, before: Mapping[str, Any], after: Mapping[str, Any]
 ) -> Model:
     kind, candidates = ZeroShotClassificationPipeline, before.get("candidate_labels")
     template = options.hypothesis_template or before.get("hypothesis_template", DEFAULT_TEMPLATE)
@@ -166,7 +173,7 @@ def _faster_of(fast: Model, own: Model, trials: Sequence[Input] | None) -> Model
     """No trial could vouch for steps of the user's own, so those have none."""
     if trials is not None and agrees(fast, own, trials):
         return fast
-    if fast.info.windows:
+    if fast.info.provenance.windows:
         raise SettingError(
             "Only this pipeline itself gives its scores, and it reads no windows. Leave `windows` "
             "out, or pass (model, tokenizer)."
@@ -181,7 +188,7 @@ def _truncation(arguments: Mapping[str, Any]) -> Any:
     return False if given == "do_not_truncate" else given
 
 
-def _with_function(options: Options, after: Mapping[str, Any]) -> Options:
+def _with_function(options: ModelOptions, after: Mapping[str, Any]) -> ModelOptions:
     function = after.get("function_to_apply")
     return replace(options, task=options.task or _TASKS[function.value]) if function else options
 

@@ -13,8 +13,8 @@ from huggingface_hub.errors import HFValidationError
 from transformers import PreTrainedTokenizerBase
 from transformers.utils.hub import cached_file
 
-from whyso.core.errors import ModelError, brief, cause, require
-from whyso.core.model import ModelInfo
+from whyso.core.errors import ModelError, cause, quote, require
+from whyso.core.model import ModelInfo, Provenance
 from whyso.core.types import Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder, Texts, searched_windows, settings_kept
@@ -41,12 +41,11 @@ class SentenceModel:
         model, config = self.model, getattr(self.network, "config", None)
         return ModelInfo(
             name=name or getattr(config, "name_or_path", "") or type(model).__name__,
-            revision=getattr(config, "_commit_hash", None),
-            precision=health.precision(model),
-            device=model.device.type,
-            steady=True,
-            size=sum(each.nbytes for each in model.parameters()),
-            libraries=("torch", "transformers", "sentence-transformers"),
+            runtime=health.runtime_of(model),
+            provenance=Provenance(
+                revision=getattr(config, "_commit_hash", None),
+                libraries=("torch", "transformers", "sentence-transformers"),
+            ),
             takes="text",
             mask_token=getattr(self.tokenizer, "mask_token", None) or "_",
             **more,
@@ -131,7 +130,7 @@ def _json(name: str, file: str) -> Any:
         return None
     except ValueError as error:
         raise ModelError(
-            f"The file {file} of {brief(name, 200)} is damaged ({cause(error)}). Save the model "
+            f"The file {file} of {quote(name, 200)} is damaged ({cause(error)}). Save the model "
             "again."
         ) from error
 
@@ -139,7 +138,7 @@ def _json(name: str, file: str) -> Any:
 def _load(name: str, device: str, stamps: tuple[int, ...]) -> Any:
     if (kind := saved_kind(name)) not in _KINDS:
         raise ModelError(
-            f"{brief(name, 200)} is a {brief(kind)} of sentence-transformers, which whyso does not "
+            f"{quote(name, 200)} is a {quote(kind)} of sentence-transformers, which whyso does not "
             "run. Load it yourself, and pass a function that scores pairs of texts."
         )
     require("hf", "A sentence-transformers checkpoint", "sentence_transformers")
@@ -156,7 +155,7 @@ def _load(name: str, device: str, stamps: tuple[int, ...]) -> Any:
             )
     except Exception as error:
         raise ModelError(
-            f"sentence-transformers cannot load {brief(name, 200)} ({cause(error)}). If it needs "
+            f"sentence-transformers cannot load {quote(name, 200)} ({cause(error)}). If it needs "
             "code of its own, load it yourself and pass the object."
         ) from error
     network = model.transformers_model

@@ -9,7 +9,7 @@ import numpy as np
 
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError
-from whyso.core.model import Answer, ModelInfo, Reading
+from whyso.core.model import Coverage, ModelInfo, ModelOutput
 from whyso.core.types import Floats, Input, Span
 from whyso.models.hf import health
 from whyso.models.hf.encoding import Encoder, Texts
@@ -19,7 +19,7 @@ from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.sentences import SentenceModel
 from whyso.models.hf.unknown import unknown_in
 from whyso.models.hf.wrappers import has_own_forward, innermost, refuse_virtual_tokens
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
 
 
@@ -27,7 +27,7 @@ class _Similarity(ABC):
     """Scores a pair of texts, each of which is embedded on its own."""
 
     def __init__(
-        self, source: Any, encoder: Encoder | None, own: ModelInfo, options: Options
+        self, source: Any, encoder: Encoder | None, own: ModelInfo, options: ModelOptions
     ) -> None:
         options.refuse("compares texts", "hypothesis_template template max_tokens windows")
         self.source, self._encoder = source, encoder
@@ -36,25 +36,25 @@ class _Similarity(ABC):
             replace(options, task=None).over(own), task="regression", output="score"
         )
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         texts: dict[str, int] = {}
         rows = [[texts.setdefault(str(x), len(texts)) for x in values_of(item)] for item in inputs]
         firsts, seconds = zip(*rows, strict=True)
-        return Answer(self._compare([*texts], [*firsts], [*seconds])[:, None])
+        return ModelOutput(self._compare([*texts], [*firsts], [*seconds])[:, None])
 
     def token_spans(self, text: str) -> list[Span] | None:
         return self._encoder.spans(text) if self._encoder else None
 
-    def read(self, document: Document) -> Reading:
+    def read(self, document: Document) -> Coverage:
         if len(document.texts) != 2 or len(document.names) != 2:
             raise InputError("A similarity is between two texts. Give a pair.")
         cuts = {name: self._windows((text,)) for name, text in document.texts.items()}
         windows = {name: cut[0] for name, cut in cuts.items() if cut}
         warnings = (*health.rounding(self.source),)
         if self._encoder is None:
-            return Reading(windows, None, warnings)
+            return Coverage(windows, None, warnings)
         unknown = unknown_in(self._encoder, document, windows)
-        return Reading(windows, self._encoder.limit, warnings, unknown)
+        return Coverage(windows, self._encoder.limit, warnings, unknown)
 
     @abstractmethod
     def _compare(self, texts: list[str], firsts: list[int], seconds: list[int]) -> Floats:
@@ -68,7 +68,7 @@ class _Similarity(ABC):
 class LibrarySimilarity(_Similarity):
     """What a sentence-transformers model's own `encode` and `similarity` give."""
 
-    def __init__(self, model: Any, options: Options, name: str | None = None) -> None:
+    def __init__(self, model: Any, options: ModelOptions, name: str | None = None) -> None:
         library = self._library = SentenceModel(model)
         source = model if library.network is None else library.network
         super().__init__(source, library.encoder, library.info(name), options)
@@ -89,7 +89,7 @@ class MeanSimilarity(_Similarity):
 
     _encoder: Encoder
 
-    def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
+    def __init__(self, checkpoint: Checkpoint, options: ModelOptions) -> None:
         network, tokenizer = checkpoint.network, checkpoint.preprocessor
         inner = innermost(network)
         health.refuse_missing(checkpoint, inner.base_model)

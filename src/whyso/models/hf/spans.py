@@ -11,9 +11,9 @@ from scipy.special import softmax
 
 from whyso.core import targets
 from whyso.core.document import Document, values_of
-from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
-from whyso.core.layout import Placed, trim
-from whyso.core.model import Answer, Bound, ModelInfo, Reading
+from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
+from whyso.core.layout import TrackedText, trim
+from whyso.core.model import Binding, Coverage, ModelInfo, ModelOutput
 from whyso.core.records import Feature
 from whyso.core.types import FieldName, Floats, Indices, Input, Span
 from whyso.models.hf import health
@@ -24,7 +24,7 @@ from whyso.models.hf.head import identified
 from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.unknown import unknown_in
 from whyso.models.hf.wrappers import has_own_forward
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
 from whyso.units import breaks
 
@@ -47,7 +47,9 @@ class _Read(NamedTuple):
 class _Pointer:
     """The span is never left out, and is followed to where it stands in each edit."""
 
-    def __init__(self, checkpoint: Checkpoint, options: Options, *, truncation: bool | str) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, options: ModelOptions, *, truncation: bool | str
+    ) -> None:
         options.refuse(
             "points at a span", "labels task hypothesis_template template max_tokens windows"
         )
@@ -59,15 +61,15 @@ class _Pointer:
             identified(checkpoint, takes="text", batch_size=1_024, mask_token=mask)
         )
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         raise ModelError("This model's scores are for a span of one input. Use whyso.explain.")
 
-    def read(self, document: Document) -> Reading:
+    def read(self, document: Document) -> Coverage:
         names = self._order(document)
         cut = self._encoder.windows(tuple(document.texts[name] for name in names))
         windows = {names[which]: span for which, span in cut.items()}
         unknown = unknown_in(self._encoder, document, windows)
-        return Reading(windows, self._encoder.limit, (*health.rounding(self.source),), unknown)
+        return Coverage(windows, self._encoder.limit, (*health.rounding(self.source),), unknown)
 
     def _order(self, document: Document) -> tuple[FieldName, ...]:
         """The fields as the network takes them. The span lies in the last."""
@@ -118,16 +120,16 @@ class _Pointer:
 
         def moved(item: Input) -> Span:
             text = values_of(item)[slot]
-            if not isinstance(text, Placed) and text != whole:
+            if not isinstance(text, TrackedText) and text != whole:
                 raise InputError("An edit touches the span that is explained. Keep it out of them.")
-            start = text.start if isinstance(text, Placed) else span[0]
+            start = text.start if isinstance(text, TrackedText) else span[0]
             return start, start + span[1] - span[0]
 
-        def score(inputs: Sequence[Input]) -> Answer:
+        def score(inputs: Sequence[Input]) -> ModelOutput:
             pairs = [*zip(self._run(document, inputs), map(moved, inputs), strict=True)]
             if not all(len(read.within(own)) for read, own in pairs):
                 raise InputError("An edit pushes the span past the model's limit. Delete instead.")
-            return Answer(np.array([scores(read, own) for read, own in pairs]))
+            return ModelOutput(np.array([scores(read, own) for read, own in pairs]))
 
         feature = Feature(whole[slice(*span)], field, (span,))
         return BoundModel(info, self.source, score, self.read, self._encoder.spans), feature
@@ -143,7 +145,7 @@ class Tagger(_Pointer):
     def __init__(
         self,
         checkpoint: Checkpoint,
-        options: Options,
+        options: ModelOptions,
         aggregation: str = "first",
         *,
         strides: bool = False,
@@ -162,7 +164,7 @@ class Tagger(_Pointer):
 
     def bind(
         self, document: Document, target: targets.Target | None, versus: targets.Target | None
-    ) -> Bound:
+    ) -> Binding:
         (intact,), text = self._run(document, [document.input]), str(document.input)
         if self._strides and not self._encoder.fits((text,)):
             raise InputError(
@@ -178,10 +180,10 @@ class Tagger(_Pointer):
         else:
             found = (own for own, kind in self._entities(text, intact) if target in (None, kind))
             if (span_found := next(found, None)) is None:
-                kind = "" if target is None else f" as {brief(target)}"
+                kind = "" if target is None else f" as {quote(target)}"
                 raise InputError(
                     f"The model tags nothing{kind} here. Name the words with whyso.Span(start, "
-                    f"end), or --span. Its tags are {listing(self.info.labels or ())}."
+                    f"end), or --span. Its tags are {quote_all(self.info.labels or ())}."
                 )
             span, label = span_found, target
         # Which tokens begin a word cannot change, since the span does not.
@@ -195,7 +197,7 @@ class Tagger(_Pointer):
             return np.asarray(np.mean(rows, axis=0) @ self._merging)
 
         model, feature = self._pinned(document, span, self.info, scores)
-        return Bound(model, label, versus, span=feature)
+        return Binding(model, label, versus, span=feature)
 
     def _order(self, document: Document) -> tuple[FieldName, ...]:
         if document.form != "text":
@@ -226,13 +228,13 @@ class Answerer(_Pointer):
     Its probability would rise with every rival word that is left out, whatever the word says.
     """
 
-    def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
+    def __init__(self, checkpoint: Checkpoint, options: ModelOptions) -> None:
         super().__init__(checkpoint, options, truncation="only_second")
         self.info = replace(self.info, task="regression", output="score")
 
     def bind(
         self, document: Document, target: targets.Target | None, versus: targets.Target | None
-    ) -> Bound:
+    ) -> Binding:
         if versus is not None or not isinstance(target, targets.Span | None):
             raise SettingError(
                 "An answer is named by whyso.Span(start, end) in the context, with no `versus`."
@@ -257,7 +259,7 @@ class Answerer(_Pointer):
 
         label = "the answer's score"
         model, feature = self._pinned(document, span, replace(self.info, labels=(label,)), scores)
-        return Bound(model, label, span=feature)
+        return Binding(model, label, span=feature)
 
     def _order(self, document: Document) -> tuple[FieldName, ...]:
         if len(document.texts) != len(document.names) or len(document.names) != 2:

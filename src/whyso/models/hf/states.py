@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
-from whyso.core.errors import ModelError, SettingError, brief, cause
+from whyso.core.errors import ModelError, SettingError, cause, quote
 from whyso.core.locks import lock_on
-from whyso.core.types import Singles, Span
+from whyso.core.types import Float32s, Span
 from whyso.models.hf import health
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.encoding import Encoded, Encoder
 from whyso.models.hf.forward import as_arguments, at_rest, batches
 from whyso.models.hf.heap import trim_now_and_then
-from whyso.models.hf.inside.subject import MAX_TOKENS, within_memory
+from whyso.models.hf.internals.subject import MAX_TOKENS, within_memory
 from whyso.models.hf.library import building, quiet
 from whyso.models.hf.loading import Checkpoint, checkpoint_of
 from whyso.models.hf.wrappers import refuse_virtual_tokens
@@ -35,7 +35,7 @@ class Aligned:
     def signature(self) -> bytes:
         return repr((self.encoded["input_ids"].tolist(), self.members)).encode()
 
-    def pooling(self, *, per_word: bool) -> Singles:
+    def pooling(self, *, per_word: bool) -> Float32s:
         """A word is the mean of its tokens, and a text the mean of its words."""
         shares = np.zeros((len(self.members), len(self.encoded["input_ids"])), np.float32)
         for row, own in zip(shares, self.members, strict=True):
@@ -43,7 +43,7 @@ class Aligned:
         return shares if per_word else shares.mean(axis=0, keepdims=True)
 
 
-class States:
+class HiddenStates:
     """Of an encoder or a decoder, without its head; of an encoder-decoder, the encoder."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -59,7 +59,7 @@ class States:
         self.widths: list[int] = [layer.shape[-1] for layer in sample]
 
     @classmethod
-    def of(cls, source: Any, device: str | None) -> "States":
+    def of(cls, source: Any, device: str | None) -> "HiddenStates":
         if device and not isinstance(source, str):
             raise SettingError("device is for a model given by name. Move your own model instead.")
         if isinstance(source, Classifier):
@@ -69,7 +69,7 @@ class States:
             checkpoint.preprocessor, PreTrainedTokenizerBase
         ):
             raise ModelError(
-                f"A probe reads a transformers model of text, not {brief(source)}. Give a hub "
+                f"A probe reads a transformers model of text, not {quote(source)}. Give a hub "
                 "name, a folder, (model, tokenizer) or a pipeline."
             )
         return cls(checkpoint)
@@ -81,7 +81,7 @@ class States:
             whole.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
         return whole.hexdigest()
 
-    def untrained(self, seed: int) -> "States":
+    def untrained(self, seed: int) -> "HiddenStates":
         """The same architecture, as its own code starts it."""
         twin, own = copy.copy(self), self._network
         vars(twin).pop("digest", None)
@@ -105,7 +105,7 @@ class States:
 
     def pooled(
         self, texts: Sequence[tuple[str, Sequence[Span]]], layers: Sequence[int], *, per_word: bool
-    ) -> Iterator[tuple[int, list[Singles]]]:
+    ) -> Iterator[tuple[int, list[Float32s]]]:
         """Each text's position, and its rows at each of these layers. Nothing is padded."""
         found = [each for text in texts if isinstance(each := self.aligned(*text), Aligned)]
         assert len(found) == len(texts)

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from whyso.core.errors import InputError
-from whyso.core.layout import Placed
+from whyso.core.layout import TrackedText
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoder, Texts
 
@@ -59,7 +59,7 @@ def find_cuts(encoder: Encoder, texts: Texts) -> Cuts | None:
 def shared_cuts(encoder: Encoder, passes: Sequence[Texts]) -> Cuts | None:
     """One cut for all passes over an input. An edit keeps that of the untouched input."""
     for which, text in enumerate(passes[0]):
-        if isinstance(text, Placed) and text.cuts:
+        if isinstance(text, TrackedText) and text.cuts:
             return Cuts(which, text.cuts)
     return find_cuts(encoder, max(passes, key=encoder.length) if passes[1:] else passes[0])
 

@@ -5,21 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from whyso.core.document import Document, values_of
-from whyso.core.errors import InputError, ModelError, SettingError, brief, listing
-from whyso.core.model import Reading
+from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
+from whyso.core.model import Coverage
 from whyso.core.types import FieldName, Floats, Input, Task
 from whyso.models.hf.classifier import Classifier
 from whyso.models.hf.encoding import Texts
 from whyso.models.hf.head import DEFAULT_TEMPLATE
 from whyso.models.hf.loading import Checkpoint
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 
 class ZeroShot(Classifier):
     """Gives the scores of the zero-shot pipeline: one pass per label, with it as the hypothesis."""
 
     def __init__(
-        self, checkpoint: Checkpoint, options: Options, arguments: Mapping[str, Any]
+        self, checkpoint: Checkpoint, options: ModelOptions, arguments: Mapping[str, Any]
     ) -> None:
         if not options.labels:
             raise SettingError(
@@ -35,7 +35,7 @@ class ZeroShot(Classifier):
         if not entails:
             raise ModelError(
                 f"Zero-shot needs a model with an entailment label, and this one has "
-                f"{listing(names.values())}. Use an NLI model such as facebook/bart-large-mnli."
+                f"{quote_all(names.values())}. Use an NLI model such as facebook/bart-large-mnli."
             )
         self._entailment = int(entails[0])
         apart = options.task == "multi-label" or len(options.labels) == 1
@@ -53,7 +53,7 @@ class ZeroShot(Classifier):
         # The pipeline takes the first column for contradiction, or the last if that one entails.
         return entailment - logits[:, :, 0 if self._entailment else -1]
 
-    def _read_chat(self, document: Document, whole: Reading) -> Reading:
+    def _read_chat(self, document: Document, whole: Coverage) -> Coverage:
         return self._read_texts(document, whole)  # Its one message is a text like any other.
 
     def _field_order(self, document: Document) -> tuple[FieldName, ...]:
@@ -69,6 +69,6 @@ def _hypothesis(template: str, label: object) -> str:
     except (AttributeError, IndexError, KeyError, ValueError):
         pass
     raise SettingError(
-        f"The hypothesis template {brief(template)} needs one {{}} for the label, "
+        f"The hypothesis template {quote(template)} needs one {{}} for the label, "
         f"as in {DEFAULT_TEMPLATE!r}."
     )

@@ -8,10 +8,10 @@ from whyso.models.hosted.endpoint import Endpoint, route_of
 from whyso.models.hosted.openai import Hosted
 from whyso.models.hosted.predict import Predicting
 from whyso.models.hosted.writer import HostedWriter
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 
-def from_endpoint(endpoint: Endpoint, options: Options) -> Model:
+def from_endpoint(endpoint: Endpoint, options: ModelOptions) -> Model:
     """Nothing is sent yet."""
     if route_of(endpoint) == "predict":
         return Predicting(Client(endpoint), options)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from whyso.core.errors import FileError, brief
+from whyso.core.errors import FileError, quote
 from whyso.core.files import check_writable, expand
 from whyso.core.protection import make_private_file
 
@@ -31,7 +31,7 @@ class Cache:
 
     def __init__(self, path: str | os.PathLike[str], url: str, model: str | None) -> None:
         self._path = Path(os.path.realpath(expand(path)))
-        self._name, self._url = brief(os.fspath(path), 200), url.encode()
+        self._name, self._url = quote(os.fspath(path), 200), url.encode()
         self._salt_key = hashlib.sha256(f"salt {url} {model}".encode()).digest()
         check_writable(self._path)
         try:

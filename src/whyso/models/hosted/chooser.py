@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whyso.core.document import Document
-from whyso.core.model import Answer, Bound
-from whyso.core.records import Notice
+from whyso.core.model import Binding, ModelOutput
+from whyso.core.records import ResultWarning
 from whyso.core.targets import Target
 from whyso.core.types import Floats, Input
 from whyso.models.hosted.client import JITTER
@@ -26,13 +26,13 @@ from whyso.models.language.replies import (
     naming_input,
     verdict_in,
 )
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 _LISTED = (20, 5, 0)  # How many of the likeliest tokens to ask for, until the server accepts.
 _LOG_JITTER = 0.3  # Half precision moves an unlikely token's log-probability by this much.
 _SPELLING_TOKENS = 16
 _ASCII_MARKS = MARKS.encode("ascii", "ignore")
-_DECIDED = Notice(
+_DECIDED = ResultWarning(
     "compared-outputs",
     "The server gives no log-probabilities, so only the label that the model wrote is known. A "
     "weight tells how often that changed.",
@@ -47,32 +47,32 @@ class _Choice(NamedTuple):
 class Chooser(Chooses):
     """The whole reply is read for its label, and the labels are scored in that place."""
 
-    def __init__(self, language: Hosted, options: Options) -> None:
+    def __init__(self, language: Hosted, options: ModelOptions) -> None:
         super().__init__(language, options)
         self._hosted, self._options = language, options
         self._counts = [*_LISTED]
         self._spellings: dict[str, list[bytes] | None] = {}
-        self._notices: list[Notice] = []
+        self._notices: list[ResultWarning] = []
         self._decides: bool | None = None  # Whether replies come without log-probabilities.
 
     def uncached(self) -> "Chooser":
         return Chooser(self._hosted.uncached(), self._options)
 
-    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound:
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         """A copy, which gathers the warnings of one explanation."""
         self._hosted.truncation.reset()
         bound = copy.copy(self)
         bound._notices, bound._decides = [], None
-        return Bound.to_labels(bound, target, versus, bound._notices)
+        return Binding.to_labels(bound, target, versus, bound._notices)
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         with naming_input(inputs):
             choices = self._choices(inputs)
         rows = []
         for item, choice in zip(inputs, choices, strict=True):
             with naming_input([item]):
                 rows.append(self._scores(choice))
-        return Answer(np.array(rows))
+        return ModelOutput(np.array(rows))
 
     def _choices(self, inputs: Sequence[Input]) -> list[_Choice]:
         prompts, hosted = [*map(self._prompter, inputs)], self._hosted

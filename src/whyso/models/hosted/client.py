@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import msgspec
 
-from whyso.core.model import ModelInfo
+from whyso.core.model import LABEL_REPEATS, ModelInfo, Runtime
 from whyso.models.hosted.cache import Cache
 from whyso.models.hosted.endpoint import Endpoint, place_of
 from whyso.models.hosted.transport import PassingFault, ServerError, Transport, Value
@@ -18,7 +18,6 @@ from whyso.models.language.replies import NoAnswer
 
 JITTER = 0.02  # A server's batches change its scores a little from call to call.
 SPOT_CHECKS = 3  # The cached replies of a batch that are asked for again.
-_REPEATS = 12  # Of a run's input. Their replies rest on the check of the first.
 
 Body: TypeAlias = dict[str, Any]
 _Result = TypeVar("_Result")
@@ -53,7 +52,10 @@ class Client:
         self._relied_on_cache = False
         name = f"{endpoint.model} at {place_of(endpoint)}" if endpoint.model else place_of(endpoint)
         self.info = ModelInfo(
-            name, takes="text", mask_token="_", jitter=JITTER, remote=place_of(endpoint)
+            name,
+            takes="text",
+            mask_token="_",
+            runtime=Runtime(jitter=JITTER, remote=place_of(endpoint)),
         )
 
     def post(self, bodies: Sequence[Body], reader: Reader[Value]) -> list[Value]:
@@ -91,7 +93,7 @@ class Client:
         is_single = sum(map(reader.count_inputs, bodies.values())) == 1
         if is_single:
             # A run begins with its input alone, which it then repeats.
-            if 0 < repeat <= _REPEATS:
+            if 0 < repeat <= LABEL_REPEATS:  # These rest on the check of the first.
                 return found
             self._relied_on_cache = False
 
@@ -107,7 +109,7 @@ class Client:
         if self._relied_on_cache:
             self._relied_on_cache = False
             raise ServerError(
-                f"{self.info.remote} no longer gives its cached replies, and this run has used "
+                f"{self.info.runtime.remote} no longer gives its cached replies, and this run has used "
                 "some. They will not be used again, so run it once more. If the model answers at "
                 "random, leave out `cache`."
             )

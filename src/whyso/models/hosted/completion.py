@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from whyso.core.errors import brief
+from whyso.core.errors import quote
 from whyso.models.hosted.transport import PassingFault
 from whyso.models.language.replies import RAISE_LIMIT, NoAnswer
 
@@ -81,13 +81,13 @@ def completion_in(data: bytes, most: int) -> Completion:
     reason = (choice.finish_reason or "").lower()
     if choice.message and choice.message.refusal:
         raise NoAnswer(
-            f"The model refused: {brief(choice.message.refusal)}. Change the prompt or the model."
+            f"The model refused: {quote(choice.message.refusal)}. Change the prompt or the model."
         )
     if reason in _ABORTED:
         raise PassingFault(f"broke off its reply, with the finish_reason {reason!r}")
     if reason and reason not in _FINISHED + _CUT:
         raise NoAnswer(
-            f"The server filtered or withheld the reply: its finish_reason is {brief(reason)}. "
+            f"The server filtered or withheld the reply: its finish_reason is {quote(reason)}. "
             "Turn its filter or its tools off, or use another model."
         )
     if reason in _CUT and 0 < (usage.completion_tokens or 0) < most - 1:

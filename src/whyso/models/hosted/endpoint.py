@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
-from whyso.core.errors import SettingError, brief
+from whyso.core.errors import SettingError, quote
 from whyso.core.settings import check_count, check_positive
 
 _ROUTES: dict[str, Literal["chat", "completions", "predict"]] = {
@@ -61,7 +61,7 @@ class Endpoint:
                 "or /predict."
             )
         if not isinstance(self.model, str | None):
-            raise SettingError(f"An endpoint's model is its name, not {brief(self.model)}.")
+            raise SettingError(f"An endpoint's model is its name, not {quote(self.model)}.")
         check_count("concurrency", self.concurrency, least=1)
         check_count("retries", self.retries, least=0)
         check_positive("timeout", self.timeout)

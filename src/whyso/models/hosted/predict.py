@@ -12,13 +12,13 @@ from msgspec import Struct
 from scipy.special import expit, softmax
 
 from whyso.core.document import values_of
-from whyso.core.errors import InputError, ModelError, listing
-from whyso.core.model import Answer
-from whyso.core.types import Floats, Input, Output
+from whyso.core.errors import InputError, ModelError, quote_all
+from whyso.core.model import ModelOutput
+from whyso.core.types import Floats, Input, OutputKind
 from whyso.models.hosted.client import JITTER, SPOT_CHECKS, Body, Client, Reader
 from whyso.models.hosted.transport import ServerError
 from whyso.models.language.replies import NoAnswer
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 _BATCH = 32  # The server's default limit.
 
@@ -66,12 +66,12 @@ class Predicting:
     The server's `info.label_ids` are known once it has answered.
     """
 
-    def __init__(self, client: Client, options: Options) -> None:
+    def __init__(self, client: Client, options: ModelOptions) -> None:
         options.refuse_neural("a /predict route")
         self._client, self._options, self.source, self._batch = client, options, client, _BATCH
         self._names: list[str] = []
         self._ignores_raw_scores: bool | None = None
-        output: Output = "score" if options.task == "regression" else "probability"
+        output: OutputKind = "score" if options.task == "regression" else "probability"
         size = _BATCH * client.endpoint.concurrency
         self.info = options.over(
             replace(client.info, output=output, batch_size=size, mask_token="[MASK]")
@@ -80,7 +80,7 @@ class Predicting:
     def uncached(self) -> "Predicting":
         return Predicting(Client(replace(self._client.endpoint, cache=None)), self._options)
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         items = [[*values_of(item)] for item in inputs]
         if any(len(item) > 2 or not all(isinstance(x, str) for x in item) for item in items):
             raise InputError("This server reads one text or a pair. Pass only those.")
@@ -90,9 +90,9 @@ class Predicting:
             self._learn_order(rows[0])
         table, task = _table(rows, self._names), self.info.task
         if self._are_probabilities(table, items[0], rows[0]) or task == "regression":
-            return Answer(table, (*self._names,))
+            return ModelOutput(table, (*self._names,))
         apart = task == "multi-label" or len(self._names) == 1
-        return Answer(expit(table) if apart else softmax(table, axis=1), (*self._names,))
+        return ModelOutput(expit(table) if apart else softmax(table, axis=1), (*self._names,))
 
     def _replies(self, items: list[list[str]]) -> _Rows:
         size = self._batch
@@ -113,7 +113,7 @@ class Predicting:
         ids = self._declared_ids()
         if ids and ids.keys() != row.keys():
             raise ModelError(
-                f"The server has the labels {listing(ids)}, but scored {listing(row)}. Make it "
+                f"The server has the labels {quote_all(ids)}, but scored {quote_all(row)}. Make it "
                 "return every label."
             )
         self._names = [*ids] or sorted(row)

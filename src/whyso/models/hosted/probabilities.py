@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyso.core.errors import brief
+from whyso.core.errors import quote
 from whyso.core.types import Floats
 from whyso.models.hosted.completion import Completion, Token
 from whyso.models.language.replies import MARKS, NoAnswer, Verdict
@@ -108,14 +108,14 @@ def probabilities(
             unknown = unknown or text
     if doubts.max() > _TOLERANCE * found.sum():
         raise NoAnswer(
-            f"The model might have begun with {brief(unknown)}, and the server does not tell "
-            f"whether that is {brief(labels[int(doubts.argmax())])}. Use labels that are one token "
+            f"The model might have begun with {quote(unknown)}, and the server does not tell "
+            f"whether that is {quote(labels[int(doubts.argmax())])}. Use labels that are one token "
             "each, such as yes and no."
         )
     if not found.all() and branches.unlisted > _TOLERANCE * found.sum():
         share = branches.unlisted / (branches.unlisted + found.sum())
         raise NoAnswer(
-            f"The server did not list {brief(labels[int(found.argmin())])} among the likeliest "
+            f"The server did not list {quote(labels[int(found.argmin())])} among the likeliest "
             f"tokens, and it may have up to {share:.1%}. Make the template name the labels and ask "
             "for just one."
         )

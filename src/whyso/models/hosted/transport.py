@@ -14,7 +14,7 @@ import msgspec
 import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader
 
-from whyso.core.errors import ModelError, SettingError, brief
+from whyso.core.errors import ModelError, SettingError, quote
 from whyso.models.hosted.endpoint import Endpoint, is_openai, place_of
 
 _PASSING = (408, 409, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529)
@@ -154,7 +154,7 @@ class Transport:
         secrets = {self._key(), query, *(value for _, value in parse_qsl(query) if len(value) > 3)}
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             text = text.replace(secret, "[secret]")
-        return brief(text, 300)
+        return quote(text, 300)
 
     @cached_property
     def _pool(self) -> urllib3.PoolManager:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from whyso.core.model import ModelInfo
-from whyso.core.records import Notice
+from whyso.core.records import ResultWarning
 from whyso.core.types import Floats, Span
 
 MOST_TOKENS = 40  # Of an output, where the user sets no limit.
@@ -24,7 +24,7 @@ class Continuation:
     text: str
     ends: tuple[int, ...]
     ids: tuple[int, ...] = ()
-    warnings: tuple[Notice, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     @property
     def is_cut(self) -> bool:
@@ -55,8 +55,8 @@ class Language(Protocol):
         """For prompts that begin as `usual` does, more or less far."""
 
 
-def cut_short(most: int) -> Notice:
-    return Notice(
+def cut_short(most: int) -> ResultWarning:
+    return ResultWarning(
         "output-cut",
         f"The model had not finished after {most} tokens, so only its beginning is explained. "
         "For more, raise max_tokens (--max-tokens).",

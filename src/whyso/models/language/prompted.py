@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from whyso.core.document import Document
-from whyso.core.errors import SettingError, brief, listing
-from whyso.core.model import Answer, Bound
+from whyso.core.errors import SettingError, quote, quote_all
+from whyso.core.model import Binding, ModelOutput
 from whyso.core.targets import Target
 from whyso.core.types import Floats, Input, Label, Span
 from whyso.models.language.base import (
@@ -36,7 +36,7 @@ from whyso.models.language.replies import (
     reasoning_end,
     verdict_in,
 )
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 
 _REASON_TOKENS = 200
 _LEAD_IN_TOKENS = 14
@@ -47,7 +47,7 @@ _NEGLIGIBLE, _LIKELY, _MAJORITY, _SURE = 0.001, 0.1, 0.5, 0.9
 class Chooses:
     """What a prompted classifier is, wherever it runs."""
 
-    def __init__(self, language: Language, options: Options) -> None:
+    def __init__(self, language: Language, options: ModelOptions) -> None:
         if len(options.labels or ()) < 2 or options.task not in (None, "single-label"):
             raise SettingError("A prompted model chooses one label. Give two or more, and no task.")
         options.refuse("is prompted", "hypothesis_template windows")
@@ -58,7 +58,7 @@ class Chooses:
         self._names = [str(label).strip() for label in options.labels or ()]
         if len({name.casefold() for name in self._names} - {""}) < len(self._names):
             raise SettingError(
-                f"A reply cannot tell {listing(options.labels or ())} apart. Give labels that are "
+                f"A reply cannot tell {quote_all(options.labels or ())} apart. Give labels that are "
                 "not blank, and that differ by more than their case."
             )
 
@@ -77,7 +77,7 @@ class Chooses:
             raise NoAnswer(f"The model had not finished giving its reasons. {RAISE_LIMIT}")
 
     def _reason_tokens(self, prompt: Prompt) -> int:
-        is_chat = self.info.remote or not isinstance(prompt, str)
+        is_chat = self.info.runtime.remote or not isinstance(prompt, str)
         return (
             MOST_REPLY_TOKENS
             if is_chat and not self._language.continues(prompt)
@@ -94,7 +94,7 @@ class Prompted(Chooses):
 
     _usual_mass = _MAJORITY  # With less than this on the labels, the reply is looked into.
 
-    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound:
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         """The whole reply to the input is read, to see that the scores stand for its answer."""
         prompt = self._prompt(document.input)
         (totals,) = self._totals([prompt])
@@ -106,15 +106,15 @@ class Prompted(Chooses):
         if scored is totals and self._language.continues(prompt):
             # Such a model spreads its probability widely, so only a sharp fall is a sign.
             bound._usual_mass = float(np.exp(logsumexp(totals))) / 10
-        return Bound.to_labels(bound, target, versus, [])
+        return Binding.to_labels(bound, target, versus, [])
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         prompts = [*map(self._prompt, inputs)]
         table = self._totals(prompts)
         for row, item, prompt in zip(table, inputs, prompts, strict=True):
             with naming_input([item]):
                 row[:] = self._at_answer(prompt, row)
-        return Answer(softmax(table, axis=1))
+        return ModelOutput(softmax(table, axis=1))
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_scorer"}
@@ -186,7 +186,7 @@ class Prompted(Chooses):
         later = reply.text[: verdict.start].strip(MARKS)
         if later and verdict.column != scored.argmax():
             raise NoAnswer(
-                f"The reply {brief(reply.text, 200)} gives {brief(self._names[verdict.column])}, "
+                f"The reply {quote(reply.text, 200)} gives {quote(self._names[verdict.column])}, "
                 "but not at its start. Make the template ask for just the label."
             )
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from whyso.core.document import Chat
-from whyso.core.errors import InputError, SettingError, brief, listing
+from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import Input
 from whyso.models.language.base import Prompt
 
@@ -26,7 +26,7 @@ class Prompter:
         if template is not None and not self._places:
             raise SettingError(
                 "A template is a text, or chat messages, with a place such as {text} for each "
-                f"field of the input, not {brief(template)}."
+                f"field of the input, not {quote(template)}."
             )
 
     def __call__(self, item: Input) -> Prompt:
@@ -37,12 +37,12 @@ class Prompter:
         fields = _fields(item)
         if missing := [name for name in fields if name not in self._places]:
             raise InputError(
-                f"The template has no place for {listing(missing)}. It has "
-                f"{listing(sorted(self._places))}."
+                f"The template has no place for {quote_all(missing)}. It has "
+                f"{quote_all(sorted(self._places))}."
             )
         if lacking := sorted(self._places - {*fields}):
             raise InputError(
-                f"The input lacks {listing(lacking)}, for which the template has a place."
+                f"The input lacks {quote_all(lacking)}, for which the template has a place."
             )
         return self._filled(fields)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from whyso.core.errors import ModelError, brief, listing
+from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.types import Input
 
 MARKS = " \t\r\n\"'*_`#[]{}“”‘’«»"  # Spaces, quotes and Markdown around an answer.
@@ -90,7 +90,7 @@ def naming_input(inputs: Sequence[Input]) -> Iterator[None]:
         yield
     except NoAnswer as error:
         raise ModelError(
-            f"There is no answer for {brief(inputs[error.position], 200)}. {error} If only edits "
+            f"There is no answer for {quote(inputs[error.position], 200)}. {error} If only edits "
             'fail, keep more of the text in them: method="occlusion", a larger unit, or fixed=.'
         ) from None
 
@@ -117,7 +117,7 @@ def answer_in(reply: str) -> str:
     if not answer.strip():
         raise NoAnswer("The reply is empty. Change the prompt, or raise max_tokens.")
     if is_refusal(answer):
-        raise NoAnswer(f"The model refused: {brief(answer)}. Change the prompt or the model.")
+        raise NoAnswer(f"The model refused: {quote(answer)}. Change the prompt or the model.")
     return answer
 
 
@@ -168,14 +168,14 @@ def verdict_in(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> V
     verdicts = [each for each in mentions if follows(_OPENS, each) and closes(each)]
     if not verdicts or _UNDECIDED.search(answer, 0, _REFUSAL_WITHIN):
         raise NoAnswer(
-            f"The reply {brief(answer)} gives none of {listing(labels)} as its answer. Make the "
+            f"The reply {quote(answer)} gives none of {quote_all(labels)} as its answer. Make the "
             "template ask for just the label, also where the text is incomplete."
         )
     first = verdicts[0]
     later = (each for each in mentions if each.start > first.start)
     if is_qualified(first) or any(contradicts(each, first.column) for each in later):
         raise ConflictingLabels(
-            f"The reply {brief(answer, 200)} gives {brief(labels[first.column])} and then "
+            f"The reply {quote(answer, 200)} gives {quote(labels[first.column])} and then "
             "qualifies or contradicts it. Make the template ask for just the label."
         )
     return Verdict(first.column, offset + first.start, offset + first.end)

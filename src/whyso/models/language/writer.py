@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, SettingError, brief
-from whyso.core.model import Answer, Bound, ModelInfo
-from whyso.core.records import Notice, Written
+from whyso.core.errors import InputError, ModelError, SettingError, quote
+from whyso.core.model import Binding, ModelInfo, ModelOutput
+from whyso.core.records import OutputText, ResultWarning
 from whyso.core.targets import Output, Span, Target
 from whyso.core.types import Floats, Indices, Input
 from whyso.models.language.agreement import agreement
@@ -17,10 +17,10 @@ from whyso.models.language.prompts import Prompter
 from whyso.models.language.replies import answer_in, naming_input, reasoning_end
 from whyso.models.language.spacing import spaced, trimmed
 from whyso.models.language.words import names_of, words_of
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 from whyso.units import breaks
 
-_COMPARED = Notice(
+_COMPARED = ResultWarning(
     "compared-outputs",
     "The server cannot score a given text, so the model wrote anew for each edit. A weight tells "
     "whether the same answer came back, not how likely it was. Other wording counts as another "
@@ -37,15 +37,17 @@ class _Frozen:
     by_word: Callable[[Sequence[Input]], Floats]
     token_spans: Callable[[str], list[tuple[int, int]] | None]
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         words = self.by_word(inputs)
-        return Answer(np.column_stack([words, words.sum(axis=1)])[:, : len(self.info.labels or ())])
+        return ModelOutput(
+            np.column_stack([words, words.sum(axis=1)])[:, : len(self.info.labels or ())]
+        )
 
 
 class Writer:
     """It has no scores until it is bound to an output."""
 
-    def __init__(self, language: Language, options: Options) -> None:
+    def __init__(self, language: Language, options: ModelOptions) -> None:
         if options.labels:
             raise SettingError(
                 "A model that writes text takes no labels. To prompt it as a classifier, add a "
@@ -59,17 +61,17 @@ class Writer:
             options.over(language.info), task="generation", output="log-probability"
         )
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         raise ModelError(
             "This model writes text, so it has no labels to score. Use whyso.explain, or prompt it "
             "as a classifier: whyso.model(source, template=..., labels=[...])."
         )
 
-    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Bound:
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         with naming_input([document.input]):
             return self._bound(document.input, _text(target), versus)
 
-    def _bound(self, item: Input, given: str | None, versus: Target | None) -> Bound:
+    def _bound(self, item: Input, given: str | None, versus: Target | None) -> Binding:
         prompter: Callable[[Input], Prompt] = self._prompter
         prompt, rival = prompter(item), _text(versus)
         if isinstance(prompt, str) and self._language.continues(prompt):
@@ -84,7 +86,7 @@ class Writer:
         if isinstance(versus, str) and rival and not rival[0].isspace():
             rival = text[: len(text) - len(text.lstrip())] + rival
         if rival == text:
-            raise SettingError(f"{brief(text)} is both the output and `versus`. Name another.")
+            raise SettingError(f"{quote(text)} is both the output and `versus`. Name another.")
         output = written if written.ids else self._language.forced(prompt, text)
         foil = None if rival is None else self._language.forced(prompt, rival)
         if rival is not None and not (output and foil):
@@ -101,8 +103,8 @@ class Writer:
         frozen = _Frozen(
             replace(info, labels=labels), self.source, by_word, self._language.token_spans
         )
-        record = Written(text, (*spans,), given is None)
-        return Bound(frozen, text, notices=notices, output=record, foil=rival)
+        record = OutputText(text, (*spans,), given is None)
+        return Binding(frozen, text, notices=notices, output=record, foil=rival)
 
     def _unpadded(self, item: Input) -> str:
         return str(self._prompter(item)).rstrip(" ")
@@ -112,7 +114,7 @@ class Writer:
         (written,) = self._language.write([prompt], self._most)
         if not written.text.strip():
             raise InputError(
-                f"The model wrote nothing but {brief(written.text)} within {self._most} tokens. "
+                f"The model wrote nothing but {quote(written.text)} within {self._most} tokens. "
                 "Change the prompt or max_tokens, or name an output: "
                 'target=whyso.Output("..."), --output.'
             )
@@ -162,6 +164,6 @@ def _text(target: Target | None) -> str | None:
         return None
     if isinstance(target, Span) or not isinstance(target, str | Output):
         raise SettingError(
-            f'This model writes text, so explain whyso.Output("..."), not {brief(target)}.'
+            f'This model writes text, so explain whyso.Output("..."), not {quote(target)}.'
         )
     return (target if isinstance(target, Output) else Output(target)).text.rstrip()

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
-from whyso.core.layout import FIXED, Edge, Layout
+from whyso.core.layout import FIXED, CharacterClass, Layout
 from whyso.core.segments import Segments
 from whyso.core.types import Indices, Masks
 
@@ -151,8 +151,11 @@ def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
         return True
     # Only pieces with no white space between them can ever touch.
     runs = np.cumsum([bool(gap) for gap in layout.gaps[:-1]]).tolist()
-    guards = (layout.keep_apart & (layout.starts == Edge.WORD)).tolist()
-    fixed, odd_ends = (layout.owners == FIXED).tolist(), (layout.ends != Edge.WORD).tolist()
+    guards = (layout.keep_apart & (layout.starts == CharacterClass.WORD)).tolist()
+    fixed, odd_ends = (
+        (layout.owners == FIXED).tolist(),
+        (layout.ends != CharacterClass.WORD).tolist(),
+    )
     for _, members in groupby(range(len(pieces)), key=runs.__getitem__):
         run = list(members)
         if len(run) == 1:

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn import config_context
@@ -19,13 +19,21 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, brief, require
-from whyso.core.model import Answer, Model, ModelInfo, Reading, Shortcut
+from whyso.core.errors import InputError, ModelError, quote, require
+from whyso.core.model import (
+    Coverage,
+    MaskScorer,
+    Model,
+    ModelInfo,
+    ModelOutput,
+    Provenance,
+    Runtime,
+)
 from whyso.core.segments import Segments
-from whyso.core.types import Input, Label, Masks, Output, Scores, Span, Task
+from whyso.core.types import Input, Label, Masks, OutputKind, Scores, Span, Task
 from whyso.models.function import FunctionModel
 from whyso.models.labels import as_labels
-from whyso.models.options import Options
+from whyso.models.options import ModelOptions
 from whyso.models.sklearn.counts import MaskVectoriser, is_plain
 from whyso.models.sklearn.decisions import decision_rule
 from whyso.models.sklearn.linear import LinearScores, is_linear
@@ -42,7 +50,7 @@ _VOTERS = (
 )
 
 
-def from_estimator(source: Any, options: Options) -> Model:
+def from_estimator(source: Any, options: ModelOptions) -> Model:
     """An estimator, or a method of one."""
     owner = getattr(source, "__self__", source)
     if owner is source:
@@ -58,7 +66,7 @@ class SklearnModel:
     That is `predict_proba` for most, else `decision_function`, else `predict` itself.
     """
 
-    def __init__(self, estimator: Any, options: Options, method: str | None = None) -> None:
+    def __init__(self, estimator: Any, options: ModelOptions, method: str | None = None) -> None:
         options.refuse_neural("scikit-learn")
         self.source = estimator
         self._whole = getattr(estimator, "best_estimator_", estimator)
@@ -99,10 +107,8 @@ class SklearnModel:
                 threshold=rule.threshold if self._method == rule.method else self._threshold(),
                 batch_size=512,
                 takes="text" if isinstance(self.steps[0], CountVectorizer) else None,
-                cheap=is_plain(self.steps[0]),
-                steady=is_plain(self.steps[0]) and _is_stock(self.steps),
-                certain=is_plain(self.steps[0]) and is_linear(self.steps[1:], self._method),
-                libraries=("scikit-learn",),
+                runtime=Runtime(cheap=is_plain(self.steps[0]), determinism=self._determinism()),
+                provenance=Provenance(libraries=("scikit-learn",)),
             )
         )
         # A threshold that the user declares is the decision, whatever `predict` does.
@@ -114,18 +120,18 @@ class SklearnModel:
             and not (type(self._whole) is Pipeline and is_linear([final], self._method))
         )
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         batch = _as_batch(inputs)
         if self._inner_margins:
-            return Answer(self._finish(batch, self.steps))
+            return ModelOutput(self._finish(batch, self.steps))
         # It was fitted with these parameters, and checking them anew is a third of a short call.
         with config_context(skip_parameter_validation=True):
-            return Answer(self._columns(getattr(self._whole, self._method)(batch)))
+            return ModelOutput(self._columns(getattr(self._whole, self._method)(batch)))
 
-    def read(self, document: Document) -> Reading:
+    def read(self, document: Document) -> Coverage:
         if document.form != "text" and isinstance(self.steps[0], CountVectorizer):
             raise InputError("This pipeline reads one text. Pass it alone, not in several fields.")
-        return Reading({})
+        return Coverage({})
 
     def check_decisions(self, inputs: Sequence[Input], decided: Masks) -> None:
         if not self._may_disagree:
@@ -133,21 +139,21 @@ class SklearnModel:
         differs = (self._indicators(self._whole.predict(_as_batch(inputs))) != decided).any(axis=1)
         if differs.any():
             raise ModelError(
-                f"For the input {brief(inputs[int(differs.argmax())])}, the model's `predict` "
+                f"For the input {quote(inputs[int(differs.argmax())])}, the model's `predict` "
                 f"does not follow its `{self._method}`, so those scores do not tell its decision. "
                 "Declare the score from which it decides, with threshold= or --threshold; or "
                 "explain the decision itself, by passing the method `predict` as the model."
             )
 
-    def shortcut(self, segments: Segments) -> Shortcut | None:
+    def mask_scorer(self, segments: Segments) -> MaskScorer | None:
         vectorise = MaskVectoriser.of(self.steps[0], segments) if len(self.steps) > 1 else None
         if vectorise is None:
             return None
         if len(self.steps) == 2 and (
             linear := LinearScores.of(vectorise, self.steps[1], self._method, len(segments))
         ):
-            return Shortcut("coefficients", linear, vectorise.batch_size, linear.switched)
-        return Shortcut(
+            return MaskScorer("coefficients", linear, vectorise.batch_size, linear.switched)
+        return MaskScorer(
             "count-vectors",
             lambda masks: self._finish(vectorise(masks), self.steps[1:]),
             # A later step may make the rows dense, and as wide as the vocabulary.
@@ -162,7 +168,7 @@ class SklearnModel:
     def used(self, text: str) -> list[Span] | None:
         return used_spans(self.steps, text)
 
-    def randomised(self, seed: int) -> "SklearnModel | None":
+    def with_random_weights(self, seed: int) -> "SklearnModel | None":
         if (final := with_random_weights(self.steps[-1], seed)) is None:
             return None
         twin = copy.copy(self)
@@ -220,6 +226,13 @@ class SklearnModel:
                 result = np.column_stack([-result, result])
         return np.asarray(result, dtype=np.float64).reshape(len(result), -1)
 
+    def _determinism(self) -> Literal["unknown", "likely", "certain"]:
+        if not is_plain(self.steps[0]):
+            return "unknown"
+        if is_linear(self.steps[1:], self._method):
+            return "certain"
+        return "likely" if _is_stock(self.steps) else "unknown"
+
     def _labels(self) -> tuple[Label, ...] | None:
         classes = self._classes
         if not isinstance(classes, list):
@@ -241,7 +254,7 @@ class SklearnModel:
         tags = getattr(final, "multilabel_", False) or fitted_on.startswith("multilabel")
         return "multi-label" if tags or isinstance(self._classes, list) else "single-label"
 
-    def _output(self) -> Output:
+    def _output(self) -> OutputKind:
         if self._method == "predict_proba":
             return "probability"
         return "margin" if self._inner_margins or self._method == "decision_function" else "score"

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from whyso.core.document import Document
 from whyso.core.errors import Error, InputError, ModelError, cause
-from whyso.core.model import Answer
-from whyso.core.pooling import Imposed
+from whyso.core.model import ModelOutput
+from whyso.core.pooling import ImposedAttention
 from whyso.core.types import Floats, Input, Scores
 from whyso.models.function import FunctionModel
 from whyso.models.torch.pooling import TorchPooling, chances
@@ -27,7 +27,7 @@ _CONTRACT = (
 class ModuleModel(FunctionModel):
     """It runs without dropout or gradients, and is left as it was found."""
 
-    def score(self, inputs: Sequence[Input]) -> Answer:
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
         with resting(self.source, gradients=False):
             return super().score(inputs)
 
@@ -87,5 +87,5 @@ class ModulePooling(TorchPooling):
             logits = [module.decode(*module.encode(self._embedded[part])) for part in parts]
         return as_floats(chances(torch.cat(logits)))
 
-    def everywhere(self, kind: Imposed, rng: np.random.Generator) -> None:
+    def everywhere(self, kind: ImposedAttention, rng: np.random.Generator) -> None:
         return None

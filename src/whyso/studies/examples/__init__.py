@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from whyso.core.errors import FileError, brief, unknown
+from whyso.core.errors import FileError, quote, unknown_choice
 from whyso.core.files import write_bytes
 
 EXAMPLES = ("flaw", "choice")
@@ -41,10 +41,10 @@ _ENDS = (
 
 def write_example(name: str, folder: Path) -> Path:
     """Its study file, which is returned, with its data and models beside it."""
-    from whyso.evaluation.readable.training import fit_glassbox
+    from whyso.glassbox.fit import fit_glassbox
 
     if name not in EXAMPLES:
-        raise unknown("example", name, EXAMPLES)
+        raise unknown_choice("example", name, EXAMPLES)
     # The choice shows only rows on which the flaw does no harm, so accuracy cannot tell.
     shown, table = _reviews(200, 0.8 if name == "flaw" else 1, 0), io.StringIO()
     csv.writer(table).writerows([("text", "label"), *(row.values() for row in shown)])
@@ -54,7 +54,7 @@ def write_example(name: str, folder: Path) -> Path:
     }
     models = {"flawed.json": (1.0, 8)} | ({"sound.json": (0.5, 16)} if name == "choice" else {})
     if taken := [each for each in (*made, *models) if os.path.lexists(folder / each)]:
-        raise FileError(f"The example would replace {brief(taken[0])}. Choose an empty folder.")
+        raise FileError(f"The example would replace {quote(taken[0])}. Choose an empty folder.")
     for file, content in made.items():
         write_bytes(folder / file, content)
     for file, (agreeing, size) in models.items():

@@ -16,7 +16,7 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from whyso.views.drawing.fonts import fonts_for, symbol_name
 from whyso.views.lines import wrap
-from whyso.views.passage import Run
+from whyso.views.passage import TextRun
 
 WIDTH = 680
 MARGIN = 26
@@ -57,7 +57,7 @@ class Canvas:
 
     def lines(self, text: str, width: float, size: float, *, bold: bool = False) -> list[str]:
         """The text, broken to a width."""
-        lines = wrap([Run(text)], width, lambda piece: self.measure(piece, size, bold))
+        lines = wrap([TextRun(text)], width, lambda piece: self.measure(piece, size, bold))
         return ["".join(run.text for run in line) for line in lines]
 
     def paragraph(

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 
-from whyso.core.errors import listing
+from whyso.core.errors import quote_all
 from whyso.views import palette
 from whyso.views.drawing.canvas import Canvas
 from whyso.views.palette import Theme
@@ -31,7 +31,7 @@ def exported(
         picture = canvas.export(format, draw(canvas, colours), colours.card, metadata)
     if canvas.missing:
         warnings.warn(
-            f"No installed font can draw {listing(sorted(canvas.missing), 5)}, so the picture "
+            f"No installed font can draw {quote_all(sorted(canvas.missing), 5)}, so the picture "
             "shows boxes there. Install an outline font that can (Noto), or save as .html.",
             stacklevel=2,
         )

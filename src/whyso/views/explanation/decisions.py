@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyso.core.decision import Decider
+from whyso.core.decision import DecisionRule
 from whyso.core.explanation import Explanation
+from whyso.formatting import percent
 from whyso.views.explanation.names import gives_only_decisions, label_name, score_text
-from whyso.views.text import percent
 
 
 class Decision(NamedTuple):
@@ -20,9 +20,9 @@ class Decision(NamedTuple):
 
 def decision(why: Explanation, scores: Sequence[float], *, quote: bool = False) -> Decision | None:
     """None where the model's scores do not tell one."""
-    if (decider := Decider.of(why.model)) is None:
+    if (decider := DecisionRule.of(why.model)) is None:
         return None
-    stand = decider.stand(np.array(scores), why.labels.index(why.target))
+    stand = decider.decision(np.array(scores), why.labels.index(why.target))
     name = label = label_name(why, why.labels[stand.label])
     if why.model.task == "regression":
         name = f"{'at least' if stand.side > 0 else 'under'} {decider.threshold:g}"
@@ -34,9 +34,9 @@ def decision(why: Explanation, scores: Sequence[float], *, quote: bool = False) 
 
 def flips(why: Explanation, scores: Sequence[float]) -> bool:
     """Whether these scores decide otherwise than the untouched input's."""
-    if (decider := Decider.of(why.model)) is None:
+    if (decider := DecisionRule.of(why.model)) is None:
         return False
-    stand = decider.stand(np.array(why.scores), why.labels.index(why.target))
+    stand = decider.decision(np.array(why.scores), why.labels.index(why.target))
     return bool(stand.margins(np.array([scores]))[0] < 0)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from whyso.views.passage import Passage, Run
-from whyso.views.text import abridged
+from whyso.formatting import abridged
+from whyso.views.passage import Passage, TextRun
 
 ROOM = 700  # The characters of the input that fit on the page.
 _MOST_FIELDS = 5
@@ -36,7 +36,7 @@ def _excerpt(text: Passage, ranks: dict[int, int], named: int, room: int) -> Pas
         return Passage(text.title, runs)
     shown = _marked_texts(runs, ranks, named, room)
     runs = [
-        replace(run, text=shown[at]) if at in shown else Run(run.text)
+        replace(run, text=shown[at]) if at in shown else TextRun(run.text)
         for at, run in enumerate(runs)
         # What the model did not read, and what a change put in, are no context.
         if at in shown or not (run.unread or run.edit == "inserted")
@@ -45,7 +45,9 @@ def _excerpt(text: Passage, ranks: dict[int, int], named: int, room: int) -> Pas
     return next((each for each in tries if each.length <= room + _GAP), tries[-1])
 
 
-def _marked_texts(runs: list[Run], ranks: dict[int, int], named: int, room: int) -> dict[int, str]:
+def _marked_texts(
+    runs: list[TextRun], ranks: dict[int, int], named: int, room: int
+) -> dict[int, str]:
     """The text to show for each marked run that fits, by its position."""
     marked = [(ranks[run.feature], at) for at, run in enumerate(runs) if run.feature in ranks]
     firsts = {rank: at for rank, at in reversed(marked) if rank < named}

@@ -6,10 +6,10 @@ from dataclasses import replace
 from whyso.core.bodies import CounterfactualBody
 from whyso.core.explanation import Explanation
 from whyso.core.records import Field
+from whyso.formatting import sanitize
 from whyso.views.explanation.names import field_title, is_signed
 from whyso.views.explanation.weights import strengths
-from whyso.views.passage import Passage, Run
-from whyso.views.text import inert
+from whyso.views.passage import Passage, TextRun
 
 
 def passages(why: Explanation, shares: list[float] | None = None) -> list[Passage]:
@@ -27,21 +27,21 @@ def passages(why: Explanation, shares: list[float] | None = None) -> list[Passag
     ]
 
 
-def _diff(runs: Iterable[Run], replacements: Mapping[int, str]) -> Iterator[Run]:
+def _diff(runs: Iterable[TextRun], replacements: Mapping[int, str]) -> Iterator[TextRun]:
     for run in runs:
         if run.feature is None or run.feature not in replacements:
             yield run
             continue
-        yield Run(run.text, run.feature, edit="deleted")
+        yield TextRun(run.text, run.feature, edit="deleted")
         if new := replacements[run.feature]:
-            yield from (Run(" "), Run(inert(new), run.feature, edit="inserted"))
+            yield from (TextRun(" "), TextRun(sanitize(new), run.feature, edit="inserted"))
 
 
-def _runs(why: Explanation, field: Field, strengths: list[float]) -> Iterator[Run]:
+def _runs(why: Explanation, field: Field, strengths: list[float]) -> Iterator[TextRun]:
     own = [index for index in range(len(strengths)) if why.features[index].field == field.name]
     text = field.value
     if not isinstance(text, str) or (own and not why.features[own[0]].spans):
-        yield Run(inert(str(text)), own[0], strengths[own[0]]) if own else Run(str(text))
+        yield TextRun(sanitize(str(text)), own[0], strengths[own[0]]) if own else TextRun(str(text))
         return
     marked = [(span, index) for index in own for span in why.features[index].spans]
     if why.span and why.span.field == field.name:
@@ -49,13 +49,13 @@ def _runs(why: Explanation, field: Field, strengths: list[float]) -> Iterator[Ru
     position = 0
     for (start, end), index in sorted(marked + [(span, -1) for span in field.unread]):
         if start > position:
-            yield Run(inert(text[position:start]))
-        piece = inert(text[start:end])
+            yield TextRun(sanitize(text[position:start]))
+        piece = sanitize(text[start:end])
         yield (
-            Run(piece, unread=index == -1, focus=index == -2)
+            TextRun(piece, unread=index == -1, focus=index == -2)
             if index < 0
-            else Run(piece, index, strengths[index])
+            else TextRun(piece, index, strengths[index])
         )
         position = end
     if position < len(text):
-        yield Run(inert(text[position:]))
+        yield TextRun(sanitize(text[position:]))

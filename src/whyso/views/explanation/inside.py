@@ -1,9 +1,9 @@
 """What weights from inside a model mean, and what they cannot say."""
 
-from whyso.core.bodies import Inside
+from whyso.core.bodies import Internals
 from whyso.core.explanation import Explanation
+from whyso.formatting import number, one_line, span_of
 from whyso.views.explanation.names import noun
-from whyso.views.text import number, one_line, span_of
 
 _POOLED = {"first": "the first position", "last": "the last position", "all": "all positions"}
 _MEASURES = {
@@ -22,7 +22,7 @@ def legend(why: Explanation) -> tuple[str, str]:
     )
 
 
-def meaning(why: Explanation, inside: Inside, target: str, rival: str | None) -> str:
+def meaning(why: Explanation, inside: Internals, target: str, rival: str | None) -> str:
     """With the share of the weight that no feature got."""
     one, score = noun(why), f"the {why.scale} of {target}" + f" against {rival}" * bool(rival)
     if path := inside.path:

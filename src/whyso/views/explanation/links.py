@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from whyso.core.bodies import Pair, PairsBody
 from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import Z95
-from whyso.views.chart import Bar, Entry, bars
+from whyso.formatting import number, one_line
+from whyso.views.chart import Bar, BarSpec, bars
 from whyso.views.explanation.highlights import passages
 from whyso.views.explanation.names import is_exact, label_name, noun, whereabouts
-from whyso.views.passage import Passage, Run
-from whyso.views.text import number, one_line
+from whyso.views.passage import Passage, TextRun
 
 _MOST_LINKS = 6
 _LONGEST_CELL = 18
@@ -29,7 +29,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Diagram:
-    cells: list[Run]
+    cells: list[TextRun]
     links: list[Link]
 
     @property
@@ -40,7 +40,7 @@ class Diagram:
 @dataclass(frozen=True)
 class Links:
     pairs: tuple[Pair, ...]
-    runs: list[Run]
+    runs: list[TextRun]
     bars: list[Bar]
     zero: float
     caption: str
@@ -60,9 +60,9 @@ class Links:
         for run in self.runs:
             is_end = run.feature in wanted
             runs.append(
-                Run(one_line(run.text, _LONGEST_CELL) or "␣", run.feature, 1)
+                TextRun(one_line(run.text, _LONGEST_CELL) or "␣", run.feature, 1)
                 if is_end
-                else Run(run.text)
+                else TextRun(run.text)
             )
             wanted -= {run.feature}  # Of a word that is there several times, the first.
         cells = [replace(run, strength=0) for run in Passage(None, runs).excerpt(around)]
@@ -90,11 +90,11 @@ def links(why: Explanation) -> Links | None:
         )
         note = "; ".join(dict.fromkeys(notes[at] for at in ends if notes[at]))
         entries.append(
-            Entry(
+            BarSpec(
                 " + ".join(texts), pair.weight, None if is_exact(why) else Z95 * pair.stderr, note
             )
         )
-    runs = [run for passage in passages(why) for run in (Run(" / "), *passage.runs)][1:]
+    runs = [run for passage in passages(why) for run in (TextRun(" / "), *passage.runs)][1:]
     shown = {run.feature for run in runs}
     drawable = all(pair.first in shown and pair.second in shown for pair in pairs)
     return Links(pairs, runs * drawable, *bars(entries), _caption(why, bool(pairs)))

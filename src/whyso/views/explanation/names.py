@@ -6,7 +6,7 @@ from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.settings import split_name
 from whyso.core.types import Label
-from whyso.views.text import abridged, feature_name, in_prose, label_text, number, one_line, percent
+from whyso.formatting import abridged, feature_name, in_prose, label_text, number, one_line, percent
 
 _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
 _METHODS = {

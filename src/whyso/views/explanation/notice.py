@@ -17,7 +17,7 @@ from whyso.views.explanation.prose.weights import strongest_first, told_edit
 from whyso.views.explanation.prose.words import MOST_NAMES
 from whyso.views.explanation.regions import regions
 from whyso.views.explanation.trials import left_out
-from whyso.views.passage import Passage, Run
+from whyso.views.passage import Passage, TextRun
 
 TITLE = "Why this decision was made"
 _INTRODUCTION = "A computer system assessed this {}. This page tells what it did, and why."
@@ -57,7 +57,8 @@ def card(why: Explanation) -> str:
         keys=("", "") if kinds else _keys(why, shares),
         signed=is_signed(why),
         edits=[
-            Run({"deleted": "taken out", "inserted": "put in"}[kind], edit=kind) for kind in kinds
+            TextRun({"deleted": "taken out", "inserted": "put in"}[kind], edit=kind)
+            for kind in kinds
         ],
         limits=_LIMITS,
     )
@@ -112,7 +113,7 @@ def _input(why: Explanation) -> tuple[list[Passage], bool]:
         removed = strongest_first(why, edit.removed)
     gone = {*removed}
 
-    def struck(run: Run) -> Run:
+    def struck(run: TextRun) -> TextRun:
         return replace(run, struck=run.feature in gone and not run.edit)
 
     whole = passages(why, named_strengths(why))

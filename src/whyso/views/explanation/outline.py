@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from whyso.core.bodies import Account
 from whyso.core.explanation import Explanation
 from whyso.core.surrogates import RuleList, Tree
+from whyso.formatting import number, one_line, percent
 from whyso.views.explanation.names import label_name, quoted, score_text, subject
-from whyso.views.text import number, one_line, percent
 
 _MOST_STEPS = 12
 

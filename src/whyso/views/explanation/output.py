@@ -8,10 +8,10 @@ import numpy as np
 from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import Z95
 from whyso.core.phrases import per_word
+from whyso.formatting import feature_name, number, sanitize
 from whyso.views.explanation.names import noun, quoted
 from whyso.views.explanation.trials import Trial, Trials
-from whyso.views.passage import Run
-from whyso.views.text import feature_name, inert, number
+from whyso.views.passage import TextRun
 
 _MATRIX = 40  # The most features, and words of the output, in a matrix.
 _LISTED = 8
@@ -22,7 +22,7 @@ class OutputView:
     """In `runs`, a feature is a word of the output. `values` is (those words, input features)."""
 
     title: str
-    runs: list[Run]
+    runs: list[TextRun]
     values: list[list[float]]
     columns: list[str]
     matrix: list[tuple[str, list[tuple[float, str]]]]  # Per word: each cell's strength and weight.
@@ -34,9 +34,9 @@ def output_view(why: Explanation) -> OutputView | None:
     runs, done = [], 0
     for at, (start, end) in enumerate(output.spans):
         gap = _visible(output.text[done:start])
-        runs += [Run(gap if at else gap.strip()), Run(inert(output.text[start:end]), at)]
+        runs += [TextRun(gap if at else gap.strip()), TextRun(sanitize(output.text[start:end]), at)]
         done = end
-    runs = [run for run in (*runs, Run(_visible(output.text[done:]).strip())) if run.text]
+    runs = [run for run in (*runs, TextRun(_visible(output.text[done:]).strip())) if run.text]
     values = _values(why)
     largest = np.abs(values).max(initial=0) or 1
     small = 1 < len(values) <= _MATRIX and values.shape[1] <= _MATRIX
@@ -75,7 +75,7 @@ def sources(why: Explanation) -> list[Trials]:
 
 def _visible(gap: str) -> str:
     """White space between words, with a mark for each line break, since those are scored too."""
-    return inert(re.sub(r"\s*\n\s*", lambda run: "↵" * run[0].count("\n") + "\n", gap))
+    return sanitize(re.sub(r"\s*\n\s*", lambda run: "↵" * run[0].count("\n") + "\n", gap))
 
 
 def _values(why: Explanation) -> np.ndarray:

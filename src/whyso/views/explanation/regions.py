@@ -8,10 +8,10 @@ from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
 from whyso.core.picture import Picture
 from whyso.core.surrogates import RuleList, Tree
+from whyso.formatting import in_prose
 from whyso.views import palette
 from whyso.views.explanation.weights import strengths, top_indices
-from whyso.views.passage import Run
-from whyso.views.text import in_prose
+from whyso.views.passage import TextRun
 
 _MOST_ROWS = 20
 
@@ -32,7 +32,7 @@ class Regions:
     strengths: list[float]
     badges: list[Badge]
 
-    def in_characters(self, most_columns: int) -> list[list[Run]]:
+    def in_characters(self, most_columns: int) -> list[list[TextRun]]:
         """Rows of signs, with the top regions' numbers among them."""
         shape = (
             self.picture.height / self.picture.width / 2
@@ -49,13 +49,13 @@ class Regions:
             digits = str(badge.feature)
             start = min(max(0, round(badge.x * columns - len(digits) / 2)), columns - len(digits))
             row, strength = cells[min(int(badge.y * rows), rows - 1)], self.strengths[badge.feature]
-            row[start : start + len(digits)] = [Run(c, badge.feature, strength) for c in digits]
+            row[start : start + len(digits)] = [TextRun(c, badge.feature, strength) for c in digits]
         return cells
 
-    def _cell(self, index: int) -> Run:
+    def _cell(self, index: int) -> TextRun:
         strength = self.strengths[index] if index >= 0 else 0.0
         sign = "·" if not palette.opacity(strength) else "+" if strength > 0 else "-"
-        return Run(sign, index, strength)
+        return TextRun(sign, index, strength)
 
 
 def regions(why: Explanation) -> Regions | None:

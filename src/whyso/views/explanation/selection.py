@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from whyso.core.bodies import AnchorBody, CounterfactualBody, SufficientBody
 from whyso.core.explanation import Explanation
+from whyso.formatting import feature_name, joined, rounded_down
 from whyso.views.explanation.decisions import Decision, decision
 from whyso.views.explanation.names import label_name, noun, quoted, removal
 from whyso.views.explanation.trials import left_out
-from whyso.views.text import feature_name, joined, rounded_down
 
 _A_CHANGE = (
     "Other changes may flip it too. Check whether this one changes the meaning for a reader."

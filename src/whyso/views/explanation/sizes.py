@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from whyso.core.explanation import Explanation
 from whyso.core.surrogates import RuleList, Tree
-from whyso.views.text import rounded_down
+from whyso.formatting import rounded_down
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from whyso.core.explanation import Explanation
 from whyso.core.records import Check
-from whyso.core.surrogates import Linear, RuleList, Tree
+from whyso.core.surrogates import LinearSurrogate, RuleList, Tree
+from whyso.formatting import counted, feature_name, messages, number, one_line
 from whyso.views.chart import Bar, bars
 from whyso.views.explanation import inside
 from whyso.views.explanation.decisions import answer
@@ -29,8 +30,7 @@ from whyso.views.explanation.selection import found
 from whyso.views.explanation.sizes import Sizes, sizes
 from whyso.views.explanation.trials import Trials, trials
 from whyso.views.explanation.weights import entries, top_indices
-from whyso.views.passage import Passage, Run
-from whyso.views.text import counted, feature_name, messages, number, one_line
+from whyso.views.passage import Passage, TextRun
 
 TOP_LABELS = 5
 _STOPS = {
@@ -41,7 +41,7 @@ _STOPS = {
 
 
 @dataclass(frozen=True)
-class Score:
+class LabelScore:
     label: str
     text: str
     share: float | None  # The length of its bar, where scores are probabilities.
@@ -54,7 +54,7 @@ class Summary:
 
     question: str
     answer: str
-    scores: list[Score]
+    scores: list[LabelScore]
     other_labels: int
     passages: list[Passage]
     output: OutputView | None
@@ -63,7 +63,7 @@ class Summary:
     sizes: Sizes | None
     links: Links | None
     statement: str  # What a search found, in place of a chart.
-    edits: list[Run]  # One of each kind that the diff has, named.
+    edits: list[TextRun]  # One of each kind that the diff has, named.
     supports: str
     opposes: str
     signed: bool
@@ -136,7 +136,7 @@ def summarise(why: Explanation) -> Summary:
         sizes=sizes(why),
         links=links(why),
         statement=chosen.statement if chosen else "",
-        edits=[Run(kind, edit=kind) for kind in kinds],
+        edits=[TextRun(kind, edit=kind) for kind in kinds],
         supports=supports,
         opposes=opposes,
         signed=is_signed(why),
@@ -154,12 +154,12 @@ def summarise(why: Explanation) -> Summary:
     )
 
 
-def _scores(why: Explanation) -> list[Score]:
+def _scores(why: Explanation) -> list[LabelScore]:
     prediction = why.prediction
     ranked = sorted(prediction, key=prediction.__getitem__, reverse=True)
     chance = why.model.output == "probability" and not gives_only_decisions(why)
     return [
-        Score(
+        LabelScore(
             label_name(why, label),
             score_text(why, prediction[label]),
             min(max(prediction[label], 0), 1) if chance else None,
@@ -196,7 +196,7 @@ def _meaning(why: Explanation, target: str, rival: str | None) -> str:
         where = f"in this very {whole}."
     else:
         where = f"on average over edits of the {whole}."
-        if why.run.method == "shapley" and isinstance(base := why.surrogate, Linear):
+        if why.run.method == "shapley" and isinstance(base := why.surrogate, LinearSurrogate):
             ends = base.intercept, base.intercept + sum(base.weights)
             start, end = (number(each, max(map(abs, ends))) for each in ends)
             where = (

@@ -17,7 +17,7 @@ from whyso.views.explanation.sizes import Sizes
 from whyso.views.explanation.summary import Summary, summarise
 from whyso.views.explanation.trials import Trials
 from whyso.views.lines import wrap
-from whyso.views.passage import Run
+from whyso.views.passage import TextRun
 
 _UNREAD_SHOWN = 120
 _WIDEST_MAP = 64
@@ -133,7 +133,7 @@ def _outline(outline: Outline, width: int) -> Iterator[RenderableType]:
         under = drawn.translate(_UNDER) if row.branches else " " * len(drawn)
         lines = Text("\n").join(
             Text.assemble((under if at else drawn, "dim"), (line[0].text, style))
-            for at, line in enumerate(wrap([Run(text)], room - len(drawn), cell_len))
+            for at, line in enumerate(wrap([TextRun(text)], room - len(drawn), cell_len))
         )
         grid.add_row(Text(row.value, style), Text(row.share, "dim"), lines)
     yield indented(grid)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from whyso.core.bodies import CounterfactualBody, Selection, SufficientBody
 from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence, ReasonReport, ReasonTest, Value
+from whyso.formatting import counted, feature_name, in_prose, joined
 from whyso.views.explanation.decisions import decision, flips
 from whyso.views.explanation.names import quantity, quoted, removal, score_text
-from whyso.views.text import counted, feature_name, in_prose, joined
 
 _LEFT_OUT = {"mask": "masked", "fill": "replaced", "mean": "averaged out"}
 _NOTES = {"random-removed": " (at random, to compare)", "nearest": " (the nearest miss)"}

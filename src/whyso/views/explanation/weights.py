@@ -5,7 +5,7 @@ from itertools import repeat
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import Z95, relative_weights
-from whyso.views.chart import TOP_FEATURES, Entry
+from whyso.views.chart import TOP_FEATURES, BarSpec
 from whyso.views.explanation.names import (
     distinct_texts,
     is_exact,
@@ -15,7 +15,7 @@ from whyso.views.explanation.names import (
 )
 
 
-def entries(why: Explanation) -> list[Entry]:
+def entries(why: Explanation) -> list[BarSpec]:
     """Every feature, in reading order."""
     if isinstance(why.body, Selection):
         return []
@@ -23,7 +23,7 @@ def entries(why: Explanation) -> list[Entry]:
     reaches = [None] * len(why.features) if stderr is None else (Z95 * stderr).tolist()
     texts = distinct_texts(why, 48)
     return list(
-        map(Entry, texts, why.weights.tolist(), reaches, whereabouts(why), repeat(is_signed(why)))
+        map(BarSpec, texts, why.weights.tolist(), reaches, whereabouts(why), repeat(is_signed(why)))
     )
 
 

@@ -5,9 +5,9 @@ from math import tanh
 from typing import TYPE_CHECKING
 
 from whyso.core.explanation import Explanation
+from whyso.formatting import number, percent, sanitize
 from whyso.views.explanation.decisions import decision, flips
 from whyso.views.explanation.names import gives_only_decisions, label_name, quantity
-from whyso.views.text import inert, number, percent
 
 if TYPE_CHECKING:
     from whyso.api.whatif import WhatIf
@@ -52,4 +52,6 @@ def outcome(why: Explanation, edit: "WhatIf") -> Outcome:
         else "The explanation knows nothing of new words: it expects only what leaving out does."
         * edit.replaced
     )
-    return Outcome([inert(str(value)) for value in edit.values], title, rows, verdict or "", note)
+    return Outcome(
+        [sanitize(str(value)) for value in edit.values], title, rows, verdict or "", note
+    )

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from whyso.core.evaluation import Unscored
-from whyso.core.records import Notice
-from whyso.views.text import counted, messages, one_line
+from whyso.core.records import ResultWarning, SkippedRows
+from whyso.formatting import counted, messages, one_line
 
 _ROWS_NAMED = 5
 
@@ -141,7 +140,7 @@ class Sheet:
     footer: str
 
 
-def notes(warnings: Iterable[Notice], unscored: Iterable[Unscored]) -> Iterator[Prose]:
+def notes(warnings: Iterable[ResultWarning], unscored: Iterable[SkippedRows]) -> Iterator[Prose]:
     """The warnings, and the rows that were left out."""
     yield from (Prose(message, "warning") for message in messages(warnings))
     for each in unscored:

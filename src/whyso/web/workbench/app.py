@@ -18,17 +18,17 @@ from starlette.routing import Route
 
 from whyso.core.errors import Error
 from whyso.core.version import __version__
-from whyso.data.listing import Listed
+from whyso.data.listing import DecidedRow
 from whyso.data.words import words_file
-from whyso.methods import METHODS
+from whyso.methods.registry import method_names
 from whyso.views.table import as_csv
 from whyso.web import files
 from whyso.web.guard import Refusal
 from whyso.web.workbench import replies
-from whyso.web.workbench.bench import Bench
+from whyso.web.workbench.bench import ServedModels
 from whyso.web.workbench.jobs import Jobs, Revision, Task
 from whyso.web.workbench.orders import UNITS, Edits, Order, Question, parsed
-from whyso.web.workbench.rows import Shelf
+from whyso.web.workbench.rows import RowBrowser
 
 MOST_QUICK = 8
 PAGE = 25
@@ -46,7 +46,7 @@ def _json(value: object, status: int = 200) -> Response:
 
 
 @contextmanager
-def workbench_app(bench: Bench, shelves: Mapping[str, Shelf]) -> Iterator[Starlette]:
+def workbench_app(bench: ServedModels, shelves: Mapping[str, RowBrowser]) -> Iterator[Starlette]:
     async def refused(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             return refuse(error.status_code, "There is no such route.")
@@ -75,7 +75,11 @@ def workbench_app(bench: Bench, shelves: Mapping[str, Shelf]) -> Iterator[Starle
 
 class _Routes:
     def __init__(
-        self, bench: Bench, shelves: Mapping[str, Shelf], jobs: Jobs, quick: ThreadPoolExecutor
+        self,
+        bench: ServedModels,
+        shelves: Mapping[str, RowBrowser],
+        jobs: Jobs,
+        quick: ThreadPoolExecutor,
     ) -> None:
         self._bench, self._shelves, self._jobs, self._pool = bench, shelves, jobs, quick
         self._quick = 0
@@ -85,7 +89,7 @@ class _Routes:
             {
                 "whyso": __version__,
                 "models": self._bench.described(),
-                "methods": ["auto", *METHODS],
+                "methods": ["auto", *method_names()],
                 "units": UNITS,
                 "sources": {name: replies.shelf(each) for name, each in self._shelves.items()},
             }
@@ -129,7 +133,7 @@ class _Routes:
 
     def rows(self, request: Request) -> Response:
         shelf, start = self._shelf(request), _number(request, "offset") or 0
-        if shelf.undecided and not self._bench.info(0).remote:
+        if shelf.undecided and not self._bench.info(0).runtime.remote:
             self.decide(request)
         state = replies.progress(shelf)  # First, so that "none pending" comes with every decision.
         found = self._chosen(request)
@@ -173,12 +177,12 @@ class _Routes:
     def _task(self, request: Request) -> Task:
         return self._jobs.get(request.path_params["id"])
 
-    def _shelf(self, request: Request) -> Shelf:
+    def _shelf(self, request: Request) -> RowBrowser:
         if (shelf := self._shelves.get(request.query_params.get("source", "data"))) is None:
             raise Refusal(404, "There are no such rows. Start the server with --data or --audit.")
         return shelf
 
-    def _chosen(self, request: Request) -> list[Listed]:
+    def _chosen(self, request: Request) -> list[DecidedRow]:
         asked = request.query_params
         return self._shelf(request).chosen(
             label=asked.get("label") or None,

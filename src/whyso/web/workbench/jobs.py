@@ -10,8 +10,9 @@ from typing import Any, Literal
 
 from whyso.core.errors import Cancelled, Error, cause
 from whyso.core.explanation import Explanation
-from whyso.core.objective import Objective
-from whyso.views.progress import Progress, watching
+from whyso.core.game import Game
+from whyso.core.model import Model
+from whyso.core.progress import Progress
 from whyso.web.guard import Refusal
 
 MOST_WAITING = 4
@@ -21,17 +22,18 @@ _KEPT = 16
 @dataclass(frozen=True)
 class Revision:
     result: Any
-    objective: Objective | None  # With one, it can be edited.
+    game: Game | None = None  # With the game and its model, the result can be edited.
+    model: Model | None = None
 
 
 class Task(Progress):
     """It watches its own work: that is where it takes drafts, gives way, and is cancelled."""
 
     def __init__(
-        self, work: Callable[[], object], give_way: Callable[[], None], *, drafts: bool
+        self, work: Callable[[Progress], object], give_way: Callable[[], None], *, drafts: bool
     ) -> None:
         super().__init__()
-        self._work, self._give_way = work, give_way
+        self._work, self._give_way, self.pause = work, give_way, give_way
         self.id, self.wants_drafts = secrets.token_hex(8), drafts
         self.state: Literal["waiting", "running", "done", "cancelled", "failed"] = "waiting"
         self.revisions: list[Revision] = []
@@ -40,7 +42,7 @@ class Task(Progress):
 
     @property
     def counts(self) -> tuple[int, int]:
-        return self._calls, max(self._planned, self._calls)
+        return self.done, max(self.planned, self.done)
 
     @property
     def has_ended(self) -> bool:
@@ -55,17 +57,16 @@ class Task(Progress):
         if self._cancelled.is_set():
             raise Cancelled("Cancelled.")
 
-    def show(self, why: Explanation, objective: Objective) -> None:
-        self.revisions.append(Revision(why, objective))
+    def show(self, why: Explanation, game: Game, model: Model) -> None:
+        self.revisions.append(Revision(why, game, model))
 
     def run(self) -> None:
         try:
             self.state = "running"
             self.advance(0)
-            with watching(self):
-                result = self._work()
+            result = self._work(self)
             if not (self.revisions and self.revisions[-1].result is result):
-                self.revisions.append(Revision(result, None))
+                self.revisions.append(Revision(result))
             self.state = "done"
         except Cancelled:
             self.state = "cancelled"

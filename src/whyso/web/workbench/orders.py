@@ -5,8 +5,8 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 import msgspec
 from msgspec import Meta
 
-from whyso.core.errors import unknown
-from whyso.methods import METHODS
+from whyso.core.errors import unknown_choice
+from whyso.methods.registry import method_names
 from whyso.web.guard import Refusal
 
 LONGEST = 20_000
@@ -50,10 +50,10 @@ class Order(_Asked, frozen=True, kw_only=True):
     ] = ()
 
     def check(self) -> None:
-        for method in set(self.methods) - {"auto", *METHODS}:
-            raise unknown("method", method, ("auto", *METHODS))
+        for method in set(self.methods) - {"auto", *method_names()}:
+            raise unknown_choice("method", method, ("auto", *method_names()))
         if self.unit not in UNITS:
-            raise unknown("unit", self.unit, UNITS)
+            raise unknown_choice("unit", self.unit, UNITS)
 
 
 class Edits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

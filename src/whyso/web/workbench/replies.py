@@ -8,19 +8,19 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from whyso.api.whatif import WhatIf
-from whyso.core.attention import Attention
-from whyso.core.errors import unknown
+from whyso.attention.result import Attention
+from whyso.core.errors import unknown_choice
 from whyso.core.explanation import Explanation
-from whyso.data.listing import Listed
-from whyso.units.reasons import entry_of_finding
-from whyso.views.explanation.summary import TOP_LABELS, Score
+from whyso.data.listing import DecidedRow
+from whyso.formatting import number, one_line, percent
+from whyso.units.reasons import entry_for_term
+from whyso.views.explanation.summary import TOP_LABELS, LabelScore
 from whyso.views.explanation.whatif import outcome
-from whyso.views.text import number, one_line, percent
 from whyso.web import files
-from whyso.web.workbench.bench import Bench
+from whyso.web.workbench.bench import ServedModels
 from whyso.web.workbench.jobs import Task
 from whyso.web.workbench.orders import Question
-from whyso.web.workbench.rows import Shelf
+from whyso.web.workbench.rows import RowBrowser
 
 _TYPES = {
     "html": "text/html",
@@ -35,11 +35,11 @@ _TYPES = {
 _OF_A_FILE = "frame-ancestors 'self'"
 
 
-def prediction(bench: Bench, asked: Question) -> dict[str, Any]:
+def prediction(bench: ServedModels, asked: Question) -> dict[str, Any]:
     whole = bench.reads_whole(asked.model, asked.input)
     runner, (scores,), decided = bench.predict(asked.model, [asked.input], ahead=True)
-    labels, chances = [*map(str, runner.answers.labels)], runner.answers.output == "probability"
-    alone = len(labels) == 1 and not isinstance(runner.answers.labels[0], str)
+    labels, chances = [*map(str, runner.outputs.labels)], runner.outputs.output == "probability"
+    alone = len(labels) == 1 and not isinstance(runner.outputs.labels[0], str)
     best, largest = decided[0] if decided else None, abs(scores).max()
     only_labels = best is not None and {*scores.tolist()} == {0, 1}
 
@@ -49,7 +49,7 @@ def prediction(bench: Bench, asked: Question) -> dict[str, Any]:
         return percent(score) if chances else number(score, largest)
 
     bars = [
-        Score(
+        LabelScore(
             "the output" if alone else one_line(labels[at], 60),
             written(x),
             x if chances and not only_labels else None,
@@ -77,7 +77,7 @@ def job(task: Task, after: int | None) -> dict[str, Any]:
     if not revisions or after == len(revisions):
         return found
     result = revisions[-1].result
-    features = result.features if revisions[-1].objective else ()
+    features = result.features if revisions[-1].game else ()
     return found | {
         "html": None if isinstance(result, Attention) else result._repr_html_(),
         "features": [each.text for each in features if not each.parts],
@@ -90,7 +90,7 @@ def edit(why: Explanation, found: WhatIf) -> dict[str, Any]:
     return {**msgspec.structs.asdict(found), "html": html}
 
 
-def shelf(own: Shelf) -> dict[str, Any]:
+def shelf(own: RowBrowser) -> dict[str, Any]:
     findings = own.audit.findings if own.audit else ()
     return {
         "rows": len(own.rows),
@@ -101,7 +101,9 @@ def shelf(own: Shelf) -> dict[str, Any]:
                 "number": at,
                 "statement": one_line(f.statement, 1_000),
                 "term": f.term,
-                "reason": entry_of_finding(f),
+                "reason": entry_for_term(f.term, f.reliance.kind if f.reliance else None)
+                if f.term is not None
+                else None,
                 "rows": len(f.rows),
             }
             for at, f in enumerate(findings, 1)
@@ -109,7 +111,7 @@ def shelf(own: Shelf) -> dict[str, Any]:
     }
 
 
-def progress(own: Shelf) -> dict[str, Any]:
+def progress(own: RowBrowser) -> dict[str, Any]:
     """Whose decisions the rows have, and how many are still to be made or to be asked for."""
     undecided, requested = own.undecided, own.requested
     return {
@@ -122,13 +124,13 @@ def progress(own: Shelf) -> dict[str, Any]:
     }
 
 
-def row(source: Shelf, own: Listed) -> dict[str, Any]:
+def row(source: RowBrowser, own: DecidedRow) -> dict[str, Any]:
     return {**msgspec.structs.asdict(own), "wrong": source.is_error(own)}
 
 
 def file(result: Any, request: Request) -> Response:
     if (format := request.path_params["format"]) not in _formats(result):
-        raise unknown("format", format, _formats(result))
+        raise unknown_choice("format", format, _formats(result))
     content = resolve_name(result._VIEWS).render(
         result, format, request.query_params.get("theme", "auto")
     )

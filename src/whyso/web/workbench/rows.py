@@ -7,26 +7,26 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from whyso.api.decisions import labels_of
-from whyso.core.audit import Audit
+from whyso.audits.result import Audit
 from whyso.core.document import values_of
-from whyso.core.errors import Error, ModelError, SettingError, listing
+from whyso.core.errors import Error, ModelError, SettingError, quote_all
 from whyso.data.examples import Example
 from whyso.data.labels import in_one_spelling, spelling
-from whyso.data.listing import Listed
+from whyso.data.listing import DecidedRow
 from whyso.units.matching import find_word
 from whyso.web.workbench.audited import find_audited
-from whyso.web.workbench.bench import Bench
+from whyso.web.workbench.bench import ServedModels
 from whyso.web.workbench.orders import input_of
 
 _AT_ONCE = 16
 
 
 @dataclass
-class Shelf:
+class RowBrowser:
     """Rows with one model's decisions. A data set's are made on request, between jobs."""
 
-    rows: list[Listed]
-    bench: Bench
+    rows: list[DecidedRow]
+    bench: ServedModels
     audit: Audit | None = None
     undecided: int = 0
     requested: bool = False
@@ -35,13 +35,13 @@ class Shelf:
     unknown_labels: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, examples: Sequence[Example], bench: Bench) -> "Shelf":
+    def of(cls, examples: Sequence[Example], bench: ServedModels) -> "RowBrowser":
         usable = [(n, e) for n, e in enumerate(examples, 1) if not e.fault and str(e.input).strip()]
         names = iter(
             in_one_spelling([e.label for _, e in usable if spelling(e.label)], typed=False)
         )
         rows = [
-            Listed(
+            DecidedRow(
                 n,
                 tuple(map(str, values_of(e.input))),
                 str(next(names)) if spelling(e.label) else None,
@@ -53,7 +53,7 @@ class Shelf:
         return cls(rows, bench, undecided=len(rows) * bench.predicts(0), unread=unread)
 
     @classmethod
-    def of_audit(cls, audit: Audit, rows: list[Listed], bench: Bench) -> "Shelf":
+    def of_audit(cls, audit: Audit, rows: list[DecidedRow], bench: ServedModels) -> "RowBrowser":
         return cls(rows, bench, audit, unread=audit.rows - len(rows))
 
     @cached_property
@@ -79,7 +79,7 @@ class Shelf:
         label = str(self.audit.labels[-1])
         return label if label in map(str, self.bench.info(self.model).labels or ()) else None
 
-    def is_error(self, row: Listed) -> bool:
+    def is_error(self, row: DecidedRow) -> bool:
         """A label that the model lacks may be another name for its decision, so it is no error."""
         return row.is_error and row.label not in self.unknown_labels
 
@@ -97,7 +97,7 @@ class Shelf:
 
     def chosen(
         self, *, label: str | None, errors: bool, feature: str | None, finding: int | None
-    ) -> list[Listed]:
+    ) -> list[DecidedRow]:
         findings = self.audit.findings if self.audit else ()
         if finding is not None and not 1 <= finding <= len(findings):
             raise SettingError(f"There is no finding {finding}. Choose one from the list.")
@@ -111,17 +111,17 @@ class Shelf:
             and (not feature or any(any(find_word(feature, text)) for text in row.texts))
         ]
 
-    def _decided(self, some: list[Listed]) -> list[Listed]:
+    def _decided(self, some: list[DecidedRow]) -> list[DecidedRow]:
         runner, _, columns = self.bench.predict(0, [input_of(r.texts) for r in some], ahead=False)
         if columns is None:
             raise ModelError("This model does not choose one label.")
-        labels = runner.answers.labels
+        labels = runner.outputs.labels
         found = labels_of(runner).find_all(self.labels)
         matched = {column: str(label) for label, column in found.items()}
         if None in matched:
             self.unknown_labels = {str(label) for label, at in found.items() if at is None}
             self.problem = (
-                f"The model has no label {listing(sorted(self.unknown_labels))}, so those rows are "
+                f"The model has no label {quote_all(sorted(self.unknown_labels))}, so those rows are "
                 "marked neither right nor wrong. Name the model's labels with --labels."
             )
         # In the data's own spelling, so that the two can be compared.

@@ -8,7 +8,7 @@ from whyso.views.explanation.picture.panels import Panels
 from whyso.views.explanation.summary import Summary
 from whyso.views.lines import direction, visual_order, wrap
 from whyso.views.palette import Theme
-from whyso.views.passage import Passage, Run
+from whyso.views.passage import Passage, TextRun
 
 _MOST_LINES = 60
 _UNREAD_SHOWN = 200
@@ -32,12 +32,12 @@ class Lettering:
                 y = canvas.paragraph(x, y + 3, passage.title, INNER - 28, 8, self.muted) - 3
             y = self._passage(passage, x, y, size)
         signed = summary.signed
-        keys = [(Run(" + " if signed else "    ", 0, 0.7, signed=signed), summary.supports)]
+        keys = [(TextRun(" + " if signed else "    ", 0, 0.7, signed=signed), summary.supports)]
         keys = [(run, "") for run in summary.edits] + keys * bool(summary.supports)
         if summary.opposes:
-            keys.append((Run(" − ", 0, -0.7, signed=signed), summary.opposes))
+            keys.append((TextRun(" − ", 0, -0.7, signed=signed), summary.opposes))
         if summary.has_unread:
-            keys.append((Run("struck out", unread=True), "unread by the model"))
+            keys.append((TextRun("struck out", unread=True), "unread by the model"))
         y += 18 * bool(keys)
         for run, meaning in keys:
             width = canvas.measure(f"{run.text} {meaning}", 8.5) + 18
@@ -63,7 +63,7 @@ class Lettering:
             y = canvas.paragraph(left, y + 6, note, width, 9, self.muted)
         return y
 
-    def _run(self, run: Run, x: float, y: float, size: float, backward: bool = False) -> float:
+    def _run(self, run: TextRun, x: float, y: float, size: float, backward: bool = False) -> float:
         canvas = self.canvas
         width = canvas.measure(run.text, size)
         if opacity := palette.opacity(run.strength):

@@ -4,13 +4,13 @@ from dataclasses import astuple, dataclass
 
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
+from whyso.formatting import feature_name
 from whyso.views.explanation.decisions import beside_threshold, decision
 from whyso.views.explanation.names import gives_only_decisions, label_name, score_text, subject
 from whyso.views.explanation.prose import searches, weights
 from whyso.views.explanation.prose.fairness import fairness
 from whyso.views.explanation.prose.sureness import cautions, sureness
 from whyso.views.explanation.weights import strengths
-from whyso.views.text import feature_name
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from whyso.core.explanation import Explanation
 from whyso.core.records import Feature, ReasonReport
+from whyso.formatting import in_prose, joined
 from whyso.views.explanation.names import gives_only_decisions, score_text
 from whyso.views.explanation.prose.words import listed
 from whyso.views.explanation.trials import reason_edit
-from whyso.views.text import in_prose, joined
 
 _LISTED = "things that should not matter"
 

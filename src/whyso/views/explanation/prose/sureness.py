@@ -2,9 +2,9 @@
 
 from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
+from whyso.formatting import joined
 from whyso.views.explanation.names import field_title, subject
 from whyso.views.explanation.prose import searches
-from whyso.views.text import joined
 
 _FAILED = {
     "stable": "a second run could name other reasons",

@@ -7,12 +7,12 @@ from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import NOTABLE, main_reasons
 from whyso.core.phrases import per_word
 from whyso.core.records import Evidence
+from whyso.formatting import joined
 from whyso.views.explanation.decisions import decision, flips
 from whyso.views.explanation.names import gives_only_decisions, is_signed, label_name, score_text
 from whyso.views.explanation.prose.words import listed, names_of, part_of
 from whyso.views.explanation.trials import left_out
 from whyso.views.explanation.weights import strengths
-from whyso.views.text import joined
 
 _UNSETTLED = ("random-model", "poor-reason", "unread-matters")  # Each may have changed the answer.
 _REPLIES = {0.0: "something else", 1.0: "this output"}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from unicodedata import category
 
 from whyso.core.explanation import Explanation
+from whyso.formatting import feature_name, joined, ordinal
 from whyso.views.explanation.names import distinct_texts, field_title, noun, quoted
-from whyso.views.text import feature_name, joined, ordinal
 
 MOST_NAMES = 6
 _NAMES_OF_MANY = 3

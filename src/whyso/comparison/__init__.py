@@ -1,0 +1,1 @@
+"""`compare`: several explanations of one input, and how far they agree."""

@@ -1,0 +1,98 @@
+"""Checking what a model returns, and learning from it what its numbers are."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from whyso.core.errors import ModelError, quote, quote_all
+from whyso.core.model import ModelInfo, ModelOutput
+from whyso.core.types import Input, Label, OutputKind, Scores, Task
+
+_ROUNDING = 1e-3  # Some libraries smooth their probabilities to just past 0 and 1.
+_LARGEST = 1e100  # Beyond this, squares overflow.
+_SUM_TOLERANCE = 1e-2  # Probabilities may have been rounded, or computed in half precision.
+
+
+class OutputValidator:
+    """What the answers of one run have shown. Nothing carries over between runs."""
+
+    def __init__(self, info: ModelInfo) -> None:
+        self._info = info
+        self._columns: tuple[Label, ...] | None = None
+        self._in_range = True
+        self._sum_to_one = True
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The model's labels, once it has answered."""
+        return self._info.labels or self._columns or ()
+
+    @property
+    def task(self) -> Task:
+        if self._info.task:
+            return self._info.task
+        if len(self.labels) == 1:
+            return "multi-label" if self._info.output == "probability" else "regression"
+        return "multi-label" if self._in_range and not self._sum_to_one else "single-label"
+
+    @property
+    def output(self) -> OutputKind:
+        if self._info.output:
+            return self._info.output
+        if self.task == "regression" or not self._in_range:
+            return "score"
+        return "probability" if self.task == "multi-label" or self._sum_to_one else "score"
+
+    def accept(self, answer: ModelOutput, count: int, input_at: Callable[[int], Input]) -> Scores:
+        """The scores of `count` inputs, in the order of `labels`, or an error that says why not."""
+        scores = answer.scores
+        if scores.ndim != 2 or len(scores) != count or not scores.shape[1]:
+            raise ModelError(
+                f"The model was given {count} input(s) and returned scores of shape "
+                f"{scores.shape}. It must return one row per input, and one column per label."
+            )
+        scores = self._aligned(scores, answer.labels)
+        broken = ~(np.abs(scores) < _LARGEST).all(axis=1)
+        if broken.any():
+            row = int(broken.argmax())
+            raise ModelError(
+                f"The model returned NaN, infinity or a vast number ({quote(scores[row].tolist())})"
+                f" for the input {quote(input_at(row))}. Make it return finite scores, also with "
+                "words missing."
+            )
+        outside = ((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any(axis=1)
+        if outside.any() and self._info.output == "probability":
+            row = int(outside.argmax())
+            raise ModelError(
+                f"The model should give probabilities, but returned {quote(scores[row].tolist())} "
+                f"for the input {quote(input_at(row))}. Make it return values from 0 to 1."
+            )
+        self._in_range &= not outside.any()
+        self._sum_to_one &= bool(np.abs(scores.sum(axis=1) - 1).max() <= _SUM_TOLERANCE)
+        return scores
+
+    def _aligned(self, scores: Scores, names: tuple[Label, ...] | None) -> Scores:
+        width, declared = scores.shape[1], self._info.labels
+        if declared and len(declared) != width:
+            raise ModelError(
+                f"The model returns {width} score(s) per input, but has {len(declared)} label(s): "
+                f"{quote_all(declared)}. Give one label per score."
+                + ' For the probability of one label, name it alone, with task="multi-label".'
+                * (width == 1)
+            )
+        if self._columns is None:
+            self._columns = names or tuple(range(width))
+            if declared and names:
+                if set(declared) != set(names):
+                    raise ModelError(
+                        f"The model names its scores {quote_all(names)}, not {quote_all(declared)}. "
+                        "Leave out `labels` to use its own names."
+                    )
+                self._columns = declared
+        if width != len(self._columns) or (names and set(names) != set(self._columns)):
+            raise ModelError(
+                f"The model's labels changed between calls, from {quote_all(self._columns)} to "
+                f"{quote_all(names or range(width))}. It must score every label every time "
+                "(for a transformers pipeline, pass top_k=None)."
+            )
+        return scores[:, [names.index(name) for name in self._columns]] if names else scores

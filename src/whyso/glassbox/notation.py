@@ -1,0 +1,26 @@
+"""The words, rules and patterns of a readable model, written so that they can be read back."""
+
+import json
+
+from whyso.glassbox.structures import Arc, Pattern, WordRule
+
+
+def quoted(word: str) -> str:
+    """As in JSON, with whatever cannot be seen written as its code."""
+    return json.dumps(word, ensure_ascii=not word.isprintable())
+
+
+def condition_text(rule: WordRule) -> str:
+    tests = [f"has {quoted(w)}" for w in rule.has] + [f"lacks {quoted(w)}" for w in rule.lacks]
+    return " and ".join(tests)
+
+
+def symbol_text(arc: Arc) -> str:
+    return f"[{quoted(str(arc.among))[1:-1]}]" if arc.word is None else quoted(arc.word)
+
+
+def pattern_text(pattern: Pattern) -> str:
+    """As in "not" ..3 "good", where at most 3 words may come between."""
+    first, *rest = pattern.arcs
+    gaps = ({None: " ... ", 0: " "}.get(arc.gap, f" ..{arc.gap} ") for arc in rest)
+    return symbol_text(first) + "".join(g + symbol_text(a) for g, a in zip(gaps, rest, strict=True))

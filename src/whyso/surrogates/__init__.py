@@ -1,0 +1,1 @@
+"""Fitting readable models to weighted yes/no data: linear models, trees and rule lists."""

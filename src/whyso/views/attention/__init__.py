@@ -1,1 +1,0 @@
-"""Attention: one row over the text, and a viewer of every head."""

@@ -1,1 +1,0 @@
-"""An audit. `report.py` decides what is said, and the others lay it out."""

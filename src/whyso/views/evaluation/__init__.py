@@ -1,1 +1,0 @@
-"""An evaluation. `report.py` decides what is said, and the others lay it out."""

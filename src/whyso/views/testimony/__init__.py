@@ -1,1 +1,0 @@
-"""Explanations in words. No view shows one without its tests."""

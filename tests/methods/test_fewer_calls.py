@@ -1,0 +1,337 @@
+"""LIME's estimators, each against weights that are known exactly or from a far larger sample."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace as replace_field
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import whyso
+from benchmarks.tables import Table, all_masks, exact_weights
+from tests.support import Recorder, additive, chances, codes, corpus, lime, rugged_game, words
+from whyso.api.explain import make_explainer
+from whyso.core.context import StopSignal
+from whyso.core.document import Document
+from whyso.core.segments import Removal
+from whyso.methods.lime.screening import Screening
+from whyso.units.segment import Segmenter
+from whyso.views.explanation.weights import strengths
+
+
+def error(why, truth):
+    return np.linalg.norm(why.weights - truth) / np.linalg.norm(truth)
+
+
+def covered(why, truth):
+    return np.abs(why.weights - truth) <= 1.96 * why.stderr
+
+
+def unsteered(function):
+    model = whyso.model(function)
+    model.info = replace(model.info, cheap=True)
+    return model
+
+
+def test_steering_halves_the_error_of_plain_sampling():
+    errors = []
+    for game in (rugged_game(14, seed) for seed in range(4)):
+        truth = exact_weights(game.values("log-odds"), blended=True)
+        runs = [whyso.explain(each, game.text, budget=600) for each in (game, unsteered(game))]
+        assert [why.run.estimator for why in runs] == ["steered", "sampled"]
+        errors.append([error(why, truth) for why in runs])
+    steered, plain = np.mean(errors, axis=0)
+    assert steered < plain / 2
+
+
+def test_intervals_hold_where_the_proxy_has_nothing_to_learn():
+    rng, held = np.random.default_rng(0), []
+    for seed in range(8):
+        game = Table(13, chances(all_masks(13) @ rng.normal(size=13) + rng.normal(0, 2, 2**13)))
+        truth = exact_weights(game.values("log-odds"), blended=True)
+        held.extend(covered(whyso.explain(game, game.text, budget=400, seed=seed), truth))
+    assert 0.88 <= np.mean(held) < 1
+
+
+def test_each_of_several_labels_gets_its_own_weights():
+    rng = np.random.default_rng(0)
+    odds = np.exp(3 * np.tanh((all_masks(12) - 0.5) @ rng.normal(size=(12, 3))))
+    scores = odds / odds.sum(axis=1, keepdims=True)
+    why = whyso.explain(Table(12, scores), words(12), budget=800)
+    for own, chance in zip(why.values, scores.T, strict=True):
+        truth = exact_weights(np.log(chance / (1 - chance)), blended=True)
+        assert np.linalg.norm(own - truth) < 0.1 * np.linalg.norm(truth)
+
+
+def test_the_result_says_which_loss_auto_chose_and_that_runs_it_again():
+    game = rugged_game(8, seed=0)
+    why = whyso.explain(game, game.text)
+    assert why.run.settings["fidelity"] == "blended-loss"
+    assert whyso.explain(game, game.text, method=whyso.Lime(**why.run.settings)) == why
+    assert lime(game, game.text, scale="probability").run.settings["fidelity"] == "squared-error"
+    with pytest.raises(whyso.SettingError, match="blended loss"):
+        whyso.Lime(surrogate="tree", fidelity="blended-loss")
+    with pytest.raises(whyso.ModelError, match="needs log-odds"):
+        lime(Recorder(), "a b c", fidelity="blended-loss")
+
+
+def review_like(size, seed):
+    """It averages its words, with negations and a ceiling, as a sentiment model does."""
+    rng = np.random.default_rng(seed)
+    effects, negates = rng.laplace(size=size) ** 3 / 4, rng.random(size) < 0.08
+
+    def model(texts):
+        rows = [np.array([int(word[1:]) for word in text.split()], dtype=int) for text in texts]
+        sums = [effects[at] @ np.where(np.r_[False, negates[at]][:-1], -1, 1) for at in rows]
+        return chances(8 * np.tanh(sums / np.sqrt([len(at) + 1 for at in rows]) / 4))
+
+    return model
+
+
+@given(st.integers(41, 900), st.integers(0, 9))
+@settings(max_examples=10)
+def test_a_long_additive_model_is_recovered_exactly(size, seed):
+    truth = np.random.default_rng(seed).normal(size=size) / size**0.5
+    model = additive({f"w{j}": weight for j, weight in enumerate(truth)})
+    why = whyso.explain(model, words(size), target=1, seed=seed)
+    assert (why.run.estimator, why.trust.level) == ("excerpts", "reliable")
+    np.testing.assert_allclose(why.weights, truth, atol=1e-8)
+
+
+def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
+    held, errors = [], []
+    for seed in range(5):
+        model, text = Recorder(review_like(150, seed)), words(150)
+        truth = whyso.explain(model.function, text, target=1, budget=20_000)
+        why = whyso.explain(model, text, target=1)
+        assert (why.run.estimator, truth.run.estimator) == ("excerpts", "sampled")
+        assert sum(map(len, model.inputs)) < 200 * len(text)
+        alike = whyso.explain(unsteered(model.function), text, target=1, budget=340)
+        held.extend(covered(why, truth.weights))
+        errors.append((error(why, truth.weights), error(alike, truth.weights)))
+    assert 0.9 <= np.mean(held) <= 0.995
+    assert np.mean(errors, axis=0)[0] < np.mean(errors, axis=0)[1]
+
+
+def test_a_long_texts_strongest_words_are_shown_and_picked_despite_wide_intervals():
+    why = whyso.explain(review_like(160, 0), words(160))
+    wide = replace_field(why, body=replace_field(why.body, stderr=((9.0,) * 160,) * 2))
+    assert np.count_nonzero(strengths(wide)) == 20
+    assert "even where theirs hold zero" in " ".join(str(wide).split())
+    assert whyso.pick([wide], 1) == [wide]
+
+
+def test_a_few_wild_answers_are_not_blamed_on_a_feature():
+    rng, largest = np.random.default_rng(0), []
+    for _ in range(30):
+        masks = rng.random((44, 200)) < rng.uniform(0.3, 1, (44, 1))
+        values = rng.normal(0, 0.1, 44) - 10 * (rng.random(44) < 0.1)
+        largest.append(
+            np.abs(Screening(masks, np.ones(200)).fit(values, np.zeros((200, 0))).weights).max()
+        )
+    assert max(largest) < 1
+
+
+def test_words_that_act_only_in_the_whole_text_are_screened_out_of_it():
+    def model(texts):
+        return [len(t.split()) / 500 + (len(t.split()) > 40 and "w170" in t.split()) for t in texts]
+
+    why = whyso.explain(model, words(200))
+    assert why.top(1)[0].text == "w170"
+    assert why.top(1)[0].weight == pytest.approx(1, abs=0.15)
+
+
+@given(st.integers(41, 120), st.integers(90, 1_200))
+@settings(max_examples=25)
+def test_a_long_text_keeps_to_its_budget(size, budget):
+    model = Recorder(review_like(size, 0))
+    budget = max(budget, 2 * size + 10)
+    assert whyso.explain(model, words(size), budget=budget).calls == len(model.inputs) <= budget
+
+
+def of_words(rule):
+    return lambda texts: [rule(set(text.split())) for text in texts]
+
+
+RULES = {
+    "any of four": lambda kept: 3 * bool({"w1", "w5", "w7", "w8"} & kept) + ("w2" in kept),
+    "both": lambda kept: float({"w1", "w5"} <= kept),
+    "mixed": lambda kept: ("w1" in kept) + ("w2" in kept) / 2 + ({"w1", "w5"} <= kept),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_intervals_of_the_few_words_that_matter_hold_too(rule):
+    model = of_words(RULES[rule])
+    truth = whyso.explain(model, words(120), budget=20_000).weights
+    runs = [whyso.explain(model, words(120), seed=seed) for seed in range(12)]
+    assert np.mean([covered(why, truth)[truth > 0.15] for why in runs]) > 0.8
+
+
+def test_a_pair_that_there_was_no_time_to_find_is_not_called_reliable():
+    for seed in range(12):
+        why = whyso.explain(of_words(RULES["both"]), words(120), seconds=1e-9, seed=seed)
+        assert (codes(why), why.trust.level == "reliable") == (["few-edits"], False)
+
+
+def test_a_fit_that_misses_only_the_input_itself_is_not_exact():
+    why = whyso.explain(of_words(lambda kept: 5.0 * (len(kept) == 41)), words(41))
+    assert why.stderr.all()
+    assert why.trust.fits.passed is False
+
+
+@pytest.mark.parametrize("size", [14, 200])
+@pytest.mark.parametrize("unit", [2.0**-40, 2.0**40])
+def test_the_models_unit_changes_nothing_else(size, unit):
+    def rule(kept):
+        return ("w1" in kept) + ({"w1", "w5"} <= kept) + len(kept) ** 0.5
+
+    plain = whyso.explain(of_words(rule), words(size))
+    why = whyso.explain(of_words(lambda kept: unit * rule(kept)), words(size))
+    np.testing.assert_allclose(why.weights / unit, plain.weights, atol=1e-6)
+
+
+def test_a_closed_form_spends_a_budget_on_rare_edits():
+    model = make_pipeline(CountVectorizer(binary=True), Ridge(1e-6))
+    model.fit(["great", "fine", "dull", "x"], [5, 0.5, 0, 0])
+    text = f"{words(50)}{' great' * 6} fine"
+    why = whyso.explain(model, text, budget=5_000, seed=6)
+    sampled = whyso.explain(lambda texts: model.predict(texts), text, budget=20_000)
+    np.testing.assert_allclose(why.weights[-7:], sampled.weights[-7:], atol=0.05)
+    assert why.trust.fits.passed is sampled.trust.fits.passed is False
+
+
+def test_masking_takes_no_excerpts_since_they_would_not_be_short():
+    why = whyso.explain(additive({"w3": 1.0}), words(60), removal="mask")
+    assert why.run.estimator == "sampled"
+
+
+@pytest.fixture(scope="module")
+def posts():
+    rows = corpus("20news/train")[::5]
+    return [row["text"] for row in rows], np.array([row["label"] for row in rows])
+
+
+PIPELINES = [
+    (TfidfVectorizer(), LogisticRegression(C=30), 2),
+    (TfidfVectorizer(sublinear_tf=True, stop_words="english"), LogisticRegression(C=30), 3),
+    (TfidfVectorizer(norm="l1", binary=True), LinearSVC(random_state=0), 2),
+    (TfidfVectorizer(use_idf=False), Ridge(), 2),
+    (CountVectorizer(), MultinomialNB(alpha=30), 2),
+]
+
+
+def trained(posts, vectoriser, final, classes):
+    texts, labels = posts
+    return make_pipeline(vectoriser, final).fit(
+        texts, labels + (np.arange(len(texts)) % 2) * (classes > 2)
+    )
+
+
+@pytest.mark.parametrize("parts", PIPELINES)
+@pytest.mark.parametrize(("unit", "token"), [("word", None), ("bag", "the"), ("line", None)])
+def test_the_coefficients_give_each_switch_as_the_pipeline_does(posts, parts, unit, token):
+    model = whyso.model(trained(posts, *parts))
+    text = "God and the\nchurch : god is not\nthe point , says cs.utexas.edu and edu"
+    segments = Segmenter(Document.of(text), [(4, 7)], removal=Removal("mask", token)).cut(unit)
+    masks = np.random.default_rng(0).random((6, len(segments))) < np.linspace(0, 1, 6)[:, None]
+    switched = (masks[:, None] ^ np.eye(len(segments), dtype=bool)).reshape(-1, len(segments))
+    expected = model.score(segments.build(switched)).scores
+    found = model.shortcut(segments).switched(masks)
+    np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("parts", PIPELINES[:4])
+def test_the_closed_form_gives_the_sampled_weights(posts, parts):
+    pipeline, text = trained(posts, *parts), posts[0][3][:400]
+    why = whyso.explain(pipeline, text)
+    # An idle step keeps the closed form away, and a large sample stands in for the truth.
+    hidden = make_pipeline(pipeline[0], make_pipeline(type("Own", (type(pipeline[1]),), {})()))
+    vars(hidden[1][0]).update(vars(pipeline[1]))
+    sampled = whyso.explain(hidden, text, budget=40_000)
+    assert (why.run.estimator, sampled.run.estimator) == ("closed-form", "sampled")
+    assert why.calls < 300
+    assert error(why, sampled.weights) < 0.08
+    gaps = np.abs(why.weights - sampled.weights) / np.hypot(why.stderr, sampled.stderr)
+    assert np.mean(gaps < 1.96) > 0.88
+    assert why.predict() == pytest.approx(sampled.predict(), abs=0.15 * np.abs(why.weights).sum())
+
+
+def stopping_after(calls, function):
+    """A model that sets a stopper, as Ctrl-C does, once it has been asked so often."""
+    stop, model = StopSignal(), Recorder(function)
+
+    def stopping(texts):
+        if len(model.inputs) >= calls:
+            stop.set()
+        return model(texts)
+
+    return stop, stopping
+
+
+def explained_until(calls, function, text, **options):
+    stop, model = stopping_after(calls, function)
+    return make_explainer(model, **{"method": "auto", **options}).explain(text, stop=stop)
+
+
+@pytest.mark.parametrize("budget", [5_000, 12_000, 2**14])
+def test_an_interrupted_run_has_honest_errors(budget):
+    held = []
+    for seed in range(6):
+        game = rugged_game(14, seed)
+        why = explained_until(300, game, game.text, budget=budget, seed=seed)
+        assert (why.run.stopped, why.body.exact) == ("interrupted", False)
+        assert why.calls < budget / 2
+        held.extend(covered(why, exact_weights(game.values("log-odds"), blended=True)))
+    assert np.mean(held) >= 0.88
+
+
+@pytest.mark.parametrize("method", ["shapley", "interactions", "lime-package", "tree"])
+@pytest.mark.parametrize("budget", [4_000, 2**14])
+def test_other_methods_can_be_interrupted_too(method, budget):
+    model = additive({"w3": 2.0, "w5": -1.0})
+    method = whyso.Lime(surrogate="tree") if method == "tree" else method
+    why = explained_until(50, model, words(14), method=method, budget=budget)
+    assert (why.run.stopped, why.top(1)[0].text) == ("interrupted", "w3")
+    assert why.calls < 3_000
+
+
+@pytest.mark.parametrize("removal", ["delete", "mask"])
+def test_a_long_text_out_of_time_needs_few_edits_of_the_whole(removal):
+    model = Recorder(additive({"w3": 2.0, "w150": -1.0}))
+    why = whyso.explain(model, words(300), seconds=1e-9, removal=removal)
+    assert (why.run.stopped, why.top(1)[0].text) == ("seconds", "w3")
+    assert sum(len(text.split()) > 1 for text in model.inputs) < 70
+
+
+def test_time_is_kept_on_a_clock_that_only_the_model_moves(monkeypatch):
+    now, function = [0.0], review_like(200, 0)
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+
+    def model(texts):
+        now[0] += sum(map(len, texts)) / len(words(200)) / 10
+        return function(texts)
+
+    why = whyso.explain(model, words(200), seconds=8)
+    assert why.run.stopped == "seconds"
+    assert 6 < now[0] < 8.8
+
+
+def test_the_closed_form_of_a_sentence_holds_the_enumerated_weights_and_can_be_saved(tmp_path):
+    rows = corpus("sst2/train")
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    model.fit([row["text"] for row in rows], [row["label"] for row in rows])
+    text, method = "a warm and funny film but too long by far for its thin story", "squared-error"
+    why, exact = (lime(model, text, budget, fidelity=method) for budget in (None, 2**14 + 30))
+    assert (why.run.estimator, exact.run.stopped) == ("closed-form", "complete")
+    assert (np.abs(why.weights - exact.weights) <= 3 * why.stderr).all()
+    assert np.linalg.norm(why.stderr) < 0.1 * np.linalg.norm(exact.weights)
+    why.save(tmp_path / "why.json")
+    assert whyso.load(tmp_path / "why.json") == why

@@ -1,0 +1,114 @@
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import uvicorn
+
+from tests.kinds import server
+from tests.servers import scripted
+from tests.support import ROOT, whyso_says
+
+PAGES = [
+    *(ROOT / name for name in ("README.md", "CONTRIBUTING.md", "examples/README.md")),
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
+# .ci/run runs the first two, and test_install.py the third.
+SETTING_UP = ("make ", ".ci/run", "pip install ")
+
+
+def examples(page):
+    return re.findall(r"```(python|sh|toml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def commands(block):
+    lines = block.replace("\\\n", "").splitlines()
+    return [line for line in lines if not line.startswith(SETTING_UP)]
+
+
+async def at_once(server):
+    """In place of serving until Ctrl-C."""
+    assert server.started
+
+
+def case(page):
+    is_large = "bart-large" in page.read_text("utf-8")
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * is_large)
+
+
+@pytest.mark.parametrize("page", [*map(case, filter(examples, PAGES))])
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    for name in re.findall(r"^!(.*)", (ROOT / "examples/.gitignore").read_text(), re.MULTILINE):
+        shutil.copy(ROOT / "examples" / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(uvicorn.Server, "main_loop", at_once)
+    monkeypatch.setattr("webbrowser.open", lambda address: None)
+    names = {}
+    with scripted(server) as served:
+        for language, block in examples(page):
+            block = re.sub(r"http://localhost:\d+", served.url, block)
+            if language == "python":
+                exec(block, names)
+                continue
+            if language == "toml":
+                Path("own.toml").write_text(block, "utf-8")
+                block = "whyso study create own.toml --out own"
+            for line in commands(block):
+                if line.startswith("whyso "):
+                    whyso_says(shlex.join(shlex.split(line, comments=True)[1:]))
+                else:
+                    subprocess.run(line, shell=True, check=True)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, (page.parent / target) if target else page, anchor)
+        for page in PAGES
+        for target, anchor in re.findall(
+            r'(?:\]\(|src="|srcset=")([\w./-]*)#?([\w-]*)[)"]', page.read_text("utf-8")
+        )
+    ]
+    assert len(links) > 100
+    assert [link for link in links if not link[1].exists()] == []
+    assert [link for link in links if link[2] and link[2] not in anchors(link[1])] == []
+    listed = {target.resolve() for page, target, _ in links if page == PAGES[0]}
+    assert {*(ROOT / "docs").rglob("*.md")} <= listed
+
+
+def test_every_warning_is_documented():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    documented = (ROOT / "docs" / "trust.md").read_text("utf-8").split("## Warnings")[1]
+    codes = set(re.findall(r'Notice\(\s*"([\w-]+)"', source))
+    assert codes == set(re.findall(r"^\| `([\w-]+)`", documented, re.MULTILINE))
+
+
+def test_a_method_a_model_and_a_view_each_take_one_file_and_one_line(tmp_path):
+    page = PAGES[1].read_text("utf-8")
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    files = re.findall(r"```py\n# (\S+)\n(.*?)```", page, re.DOTALL)
+    lines = re.findall(r"^\| `(\S+\.py)` \| `(\w+)` \| `(.*)` \|$", page, re.MULTILINE)
+    assert len(files) == len(lines) == 3
+    for name, code in files:
+        assert not (tmp_path / name).exists()
+        (tmp_path / name).write_text(code, "utf-8")
+    for name, table, line in lines:
+        path = tmp_path / "src" / "whyso" / name
+        source = path.read_text("utf-8")
+        at = source.index("{\n", source.index(f"\n{table}")) + 2
+        path.write_text(f"{source[:at]}{line}\n{source[at:]}", "utf-8")
+
+    (tmp_path / "own.py").write_text('model = {"great": 3.0, "dull": -1.0}')
+    given = ["great but dull", "--model=own.py:model", "--method=alone", "--out=why.words"]
+    environment = os.environ | {"PYTHONPATH": "src"}
+    command = [sys.executable, "-m", "whyso", "explain", *given]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "why.words").read_text() == "+3.0 great\n-1.0 dull\n+0.0 but\n"
