@@ -1,4 +1,5 @@
 from . import glassbox as glassbox
+from . import plugins as plugins
 from .api.explain import explain as explain
 from .api.explain import explain_many as explain_many
 from .api.loading import load as load
@@ -18,6 +19,7 @@ from .core.errors import InputError as InputError
 from .core.errors import ModelError as ModelError
 from .core.errors import SettingError as SettingError
 from .core.explanation import Explanation as Explanation
+from .core.model import Model as Model
 from .core.targets import Output as Output
 from .core.targets import Span as Span
 from .core.version import __version__ as __version__
@@ -32,6 +34,7 @@ from .glassbox.overview import overview as overview
 from .glassbox.result import GlassBox as GlassBox
 from .glassbox.result import Overview as Overview
 from .glassbox.result import Tradeoff as Tradeoff
+from .methods.base import Method as Method
 from .methods.gradients import IntegratedGradients as IntegratedGradients
 from .methods.interactions import Interactions as Interactions
 from .methods.lime import Lime as Lime

@@ -170,6 +170,14 @@ class SupportsBinding(Protocol):
 
 
 @runtime_checkable
+class SupportsSessions(Protocol):
+    """A model that learns things as it scores, such as which fast paths are exact."""
+
+    def new_session(self) -> Model:
+        """Return the model for one run. It keeps what is learnt from reaching the next."""
+
+
+@runtime_checkable
 class SupportsRationales(Protocol):
     """A classifier that can be asked for its reasons."""
 

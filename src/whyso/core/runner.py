@@ -20,6 +20,7 @@ from whyso.core.model import (
     Model,
     ModelOutput,
     SupportsDecisions,
+    SupportsSessions,
     SupportsStreaming,
 )
 from whyso.core.outputs import OutputValidator
@@ -69,7 +70,8 @@ class Runner:
         shared: ScoreCache | None = None,
         only_edits: bool = False,
     ) -> None:
-        self.model, self.run = model, run or RunContext()
+        self.model = model.new_session() if isinstance(model, SupportsSessions) else model
+        self.run = run or RunContext()
         self.outputs = OutputValidator(model.info)
         self.noise = 0.0 if model.info.runtime.determinism == "certain" else None
         self.used_stand_in = False

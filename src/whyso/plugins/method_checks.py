@@ -1,0 +1,164 @@
+"""`check_method`: the rules that every method of explanation keeps."""
+
+import copy
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from whyso.api import sources
+from whyso.api.explain import make_explainer, resolve_method
+from whyso.core.explanation import Explanation
+from whyso.core.figures import validate_numbers
+from whyso.core.model import Model
+from whyso.core.records import Value
+from whyso.core.types import Floats, UserInput
+from whyso.core.validation import validate_explanation
+from whyso.methods.base import AnyMethod, Cost, Method, WhiteBoxMethod
+from whyso.plugins.conformance import ConformanceError, expect, run_checks
+
+_TEXT = "the soup was great but a little cold"
+_LOGITS = {"great": (-2.0, 0.0, 2.5), "cold": (1.0, 0.0, -0.5), "little": (0.0, 0.3, 0.0)}
+_LABELS = ("bad", "fair", "good")
+
+
+def check_method(method: Any, model: Any = None, input: UserInput = _TEXT) -> None:
+    """Test that a method keeps the `Method` protocol. Call it from your package's tests.
+
+    The method must state its cost and keep to it, take its random numbers from `run.rng`, keep
+    no state, and give a result that can be saved and shown. On a model whose words add up, it
+    must put the strongest word first, with the right sign.
+
+    Args:
+        method: An instance of the method, or the name under which it is installed.
+        model: What `whyso.model` takes. By default a small function, which is enough for any
+            method that only scores masks.
+        input: An input for `model`.
+
+    Raises:
+        ConformanceError: With each rule that the method breaks.
+
+    Examples:
+        >>> from whyso.plugins import check_method
+        >>> check_method(whyso.Occlusion())
+    """
+    if isinstance(method, str):
+        method = resolve_method(method, "auto", "auto")[0]
+    if isinstance(method, type):
+        raise ConformanceError(f"{method.__name__} is a class. Pass an instance of it.")
+    operations = ("estimate", "search", "attribute")
+    missing = [name for name in ("name", "scale", "settings", "cost") if not hasattr(method, name)]
+    if not any(hasattr(method, name) for name in operations):
+        missing.append("estimate")
+    expect(not missing, f"{type(method).__name__} is no method: it lacks {', '.join(missing)}.")
+
+    case = _Case(method, _additive() if model is None else sources.model(model), input)
+    checks = [_check_settings, _check_cost, _check_result, _check_seed, _check_budget, _check_time]
+    if not isinstance(method, WhiteBoxMethod):
+        checks.append(_check_sizes)
+    if isinstance(method, Method):
+        checks.append(_check_signs)
+    run_checks(f"The method {method.name!r}", checks, case)
+
+
+@dataclass(frozen=True)
+class _Case:
+    method: AnyMethod
+    model: Model
+    input: UserInput
+
+    def explain(self, **options: Any) -> Explanation:
+        return make_explainer(self.model, method=self.method, **options).explain(self.input)
+
+    def on_additive_model(self, text: str) -> "_Case":
+        return _Case(self.method, _additive(), text)
+
+
+def _additive() -> Model:
+    return sources.model(_additive_scores, labels=_LABELS)
+
+
+def _additive_scores(texts: Sequence[str]) -> Floats:
+    """Return the probabilities of three labels, whose logits add up over the words."""
+    logits = np.zeros((len(texts), len(_LABELS)))
+    for row, text in zip(logits, texts, strict=True):
+        for word in text.split():
+            row += _LOGITS.get(word, 0.0)
+    return np.asarray(np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True))
+
+
+def _check_settings(case: _Case) -> None:
+    """`name` is a text, and `settings()` maps names to texts, numbers, booleans or None."""
+    expect(isinstance(case.method.name, str) and case.method.name, "Its name is no text.")
+    msgspec.convert(case.method.settings(), dict[str, Value])
+
+
+def _check_cost(case: _Case) -> None:
+    """`cost(features)` is a `Cost` whose `least` is from 1 up to its `complete` and `default`."""
+    for features in (1, 2, 10, 300):
+        cost = case.method.cost(features)
+        sound = isinstance(cost, Cost) and 1 <= cost.least <= min(cost.complete, cost.default)
+        expect(sound, f"For {features} feature(s) it is {cost!r}.")
+
+
+def _check_result(case: _Case) -> None:
+    """Its explanation has finite numbers of the right shapes, and can be saved and shown."""
+    _expect_valid(why := case.explain())
+    reopened = msgspec.json.decode(msgspec.json.encode(why), type=Explanation)
+    expect(reopened == why, "The explanation changes when it is saved and opened.")
+    expect(str(why) and why._repr_html_() and why.describe(), "A view of it is empty.")
+
+
+def _check_seed(case: _Case) -> None:
+    """It keeps no state and draws only from `run.rng`, so one seed gives one result."""
+    before, global_state = copy.deepcopy(case.method.settings()), _global_random_state()
+    first = case.explain(seed=1)
+    case.explain(seed=2)
+    expect(case.explain(seed=1) == first, "Two runs with one seed gave different results.")
+    expect(case.method.settings() == before, "Its settings changed as it ran.")
+    expect(_global_random_state() == global_state, "It drew from a global random generator.")
+
+
+def _check_budget(case: _Case) -> None:
+    """It works with any budget from `cost.least` up, within `run.budget.method` calls."""
+    features = sum(not each.parts for each in case.explain().features)
+    least = case.method.cost(features).least
+    for budget in (least, least + 1, 2 * least + 7):
+        _expect_valid(case.explain(budget=budget))
+
+
+def _check_time(case: _Case) -> None:
+    """It gives a result also where no time is left."""
+    _expect_valid(case.explain(seconds=1e-6))
+
+
+def _check_sizes(case: _Case) -> None:
+    """It explains an input of one feature, and one of many."""
+    filler = " ".join(f"word{number}" for number in range(45))
+    for text in ("great", "great cold", f"{_TEXT} {filler}"):
+        _expect_valid(case.on_additive_model(text).explain())
+
+
+def _check_signs(case: _Case) -> None:
+    """A weight is positive where its feature supports the target, whichever label that is."""
+    for target, versus, sign in (("good", None, 1), ("bad", None, -1), ("fair", "good", -1)):
+        why = case.on_additive_model(_TEXT).explain(target=target, versus=versus)
+        (top,) = why.top(1)
+        expect(
+            top.text == "great" and sign * top.weight > 0,
+            f'In "{_TEXT}", "great" counts most {"for" if sign > 0 else "against"} {target!r}, '
+            f"but the largest weight is {top.weight:+.3g} for {top.text!r}.",
+        )
+
+
+def _expect_valid(why: Explanation) -> None:
+    problem = next(validate_numbers(why), None) or next(validate_explanation(why), None)
+    expect(problem is None, f"The explanation could not be opened again: {problem}.")
+
+
+def _global_random_state() -> tuple[object, ...]:
+    state: Any = np.random.get_state()  # noqa: NPY002 (the legacy state is what is being watched)
+    return random.getstate(), state[1].tobytes(), state[2]
