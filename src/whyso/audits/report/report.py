@@ -46,7 +46,7 @@ class Card:
     number: int
     tag: str
     status: str  # "failed", "doubtful", "passed" or "plain"
-    margins: bool
+    leads: bool
     statement: str
     meters: list[Meter]
     where: str

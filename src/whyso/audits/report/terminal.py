@@ -36,7 +36,7 @@ def _parts(view: Report) -> Iterator[RenderableType]:
         yield Text()
         yield console.warning(warning)
     leading, grid = (
-        [card for card in view.cards if card.margins],
+        [card for card in view.cards if card.leads],
         console.grid("right", "left", "left"),
     )
     for card in leading:
