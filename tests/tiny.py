@@ -1,18 +1,26 @@
-"""Real architectures and real tokenizers, with a few random weights."""
+"""Real architectures with a few random weights, and small tokenizers that need no download."""
 
 import copy
+import re
+import string
 from functools import cache
 
 import pytest
 import torch
+from tokenizers import AddedToken
+from tokenizers.pre_tokenizers import ByteLevel
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     BertTokenizer,
+    GPT2Tokenizer,
+    RobertaTokenizer,
+    T5Tokenizer,
+    XLMRobertaTokenizer,
 )
 
-from tests.support import MNLI, SST2
+from tests.support import MNLI, ROOT, SST2
 
 _ENCODER = {
     "hidden_size": 16,
@@ -65,15 +73,93 @@ _DEEPER = {
 }
 
 
+WORDS = "the soup was good bad very hot cold rain why cat sat on mat word a . , ? yes no"
+_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + "éïñü½’“”"
+_SUFFIXES = ["able", "ed", "er", "ful", "ing", "ly"]
+_COMMON_WORDS = """
+about after all an and are as at be because before but by can cast did do dull each film fine food
+for from great had has have he her him his how if in into is it its little love may me more most
+movie my night not of old one or our out over pass she ships so some than that their them then
+there they this to too town under up we well were what when which who will with would you
+"""
+
+
 @cache
-def _tokenizer(name):
-    return AutoTokenizer.from_pretrained(name)
+def _words():
+    """The words that the local tokenizers keep whole: those of the example data, and a few more."""
+    names = ("reviews.csv", "tickets.csv", "treebank.conllu")
+    texts = [(ROOT / "examples" / name).read_text("utf-8") for name in names]
+    texts += [WORDS, _COMMON_WORDS]
+    return sorted({*re.findall("[a-z]{2,}", " ".join(texts).lower())})
 
 
-def tiny(family, *, trained=True, **settings):
+def _numbered(pieces):
+    return {piece: at for at, piece in enumerate(dict.fromkeys(pieces))}
+
+
+def _word_piece():
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    endings = [f"##{piece}" for piece in (*_CHARACTERS, *_SUFFIXES)]
+    vocab = _numbered([*special, *_CHARACTERS, *endings, *_words()])
+    return BertTokenizer(vocab=vocab, model_max_length=512)
+
+
+def _byte_pairs(kind, first, last, **settings):
+    """A byte-level BPE whose merges build each word from its left end."""
+    words = [f"Ġ{word}" for word in (*_words(), *string.ascii_letters)] + _words()
+    merges = _numbered((word[:at], word[at]) for word in words for at in range(1, len(word)))
+    vocab = _numbered([*first, *sorted(ByteLevel.alphabet()), *map("".join, merges), *last])
+    return kind(vocab=vocab, merges=list(merges), **settings)
+
+
+def _roberta(limit):
+    special, mask = ["<s>", "<pad>", "</s>", "<unk>"], AddedToken("<mask>", lstrip=True)
+    return _byte_pairs(
+        RobertaTokenizer, special, ["<mask>"], mask_token=mask, model_max_length=limit
+    )
+
+
+def _unigram(kind, special, **settings):
+    starts = [f"▁{word}" for word in ("", *_words(), *string.ascii_letters)]
+    pieces = _numbered([*starts, *_CHARACTERS, *_SUFFIXES])
+    vocab = [(piece, 0.0) for piece in special] + [(piece, -5.0) for piece in pieces]
+    return kind(vocab=vocab, model_max_length=512, **settings)
+
+
+_LOCAL_TOKENIZERS = {
+    SST2: _word_piece,
+    GPT2: lambda: _byte_pairs(GPT2Tokenizer, [], ["<|endoftext|>"], model_max_length=1024),
+    MNLI: lambda: _roberta(1024),
+    "FacebookAI/roberta-base": lambda: _roberta(512),
+    "FacebookAI/xlm-roberta-base": lambda: _unigram(
+        XLMRobertaTokenizer, ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    ),
+    "google-t5/t5-small": lambda: _unigram(T5Tokenizer, ["<pad>", "</s>", "<unk>"], extra_ids=4),
+}
+
+
+@cache
+def _tokenizer(name, real):
+    return AutoTokenizer.from_pretrained(name) if real else _LOCAL_TOKENIZERS[name]()
+
+
+def tokenizer_of(family, *, real_tokenizer=False):
+    """A tokenizer of the family's class, with its special tokens and a small vocabulary.
+
+    `real_tokenizer=True` downloads the real one, so a test that passes it is marked `integration`.
+    """
+    return copy.copy(_tokenizer((FAMILIES | _MORE)[family][0], real_tokenizer))
+
+
+def tiny(family, *, trained=True, real_tokenizer=False, **settings):
     """A (model, tokenizer) pair. The model is in training mode, as a new one is."""
-    name, sizes = (FAMILIES | _MORE)[family]
-    tokenizer = copy.copy(_tokenizer(name))
+    sizes = (FAMILIES | _MORE)[family][1]
+    tokenizer = tokenizer_of(family, real_tokenizer=real_tokenizer)
+    if family == "gpt2":  # The configuration's defaults lie outside a small vocabulary.
+        sizes = sizes | dict.fromkeys(("bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
+    if family == "modernbert":
+        sizes = sizes | dict.fromkeys(("bos_token_id", "cls_token_id"), tokenizer.cls_token_id)
+        sizes |= dict.fromkeys(("eos_token_id", "sep_token_id"), tokenizer.sep_token_id)
     settings = {"num_labels": 3, "vocab_size": len(tokenizer), **sizes, **settings}
     torch.manual_seed(0)
     network = AutoModelForSequenceClassification.from_config(
@@ -88,9 +174,10 @@ def tiny(family, *, trained=True, **settings):
 
 
 @cache
-def deep(family):
+def deep(family, *, real_tokenizer=False):
     """Two layers, with norms that are not the identity. Shared, so leave it unchanged."""
-    network, tokenizer = tiny(family, **_DEEPER.get(family, {"num_hidden_layers": 2}))
+    sizes = _DEEPER.get(family, {"num_hidden_layers": 2})
+    network, tokenizer = tiny(family, real_tokenizer=real_tokenizer, **sizes)
     for module in network.modules():
         if "Norm" in type(module).__name__:
             torch.nn.init.uniform_(module.weight, 0.5, 1.5)
@@ -99,11 +186,11 @@ def deep(family):
 
 def eager_copy(network):
     """For a reference that must not touch the model under test."""
-    twin = copy.deepcopy(network).eval()
-    for module in twin.modules():
+    copied = copy.deepcopy(network).eval()
+    for module in copied.modules():
         if hasattr(module, "config"):
             module.config._attn_implementation = "eager"
-    return twin
+    return copied
 
 
 def direct_logits(network, tokenizer, item, **arguments):
@@ -112,9 +199,6 @@ def direct_logits(network, tokenizer, item, **arguments):
     encoded = tokenizer(*texts, return_tensors="pt", **arguments).to(network.device)
     with torch.no_grad():
         return copy.deepcopy(network).eval()(**encoded).logits[0].double().cpu()
-
-
-WORDS = "the soup was good bad very hot cold rain why cat sat on mat word a . , ? yes no"
 
 
 def small_tokenizer(**settings):
