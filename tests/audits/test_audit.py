@@ -10,7 +10,6 @@ from scipy import stats
 
 import whyso
 from benchmarks.audit import audit_planted, fine_tuned, linear
-from tests import boxes
 from tests.audits.audited import (
     EVIDENCE,
     LABELS,
@@ -21,6 +20,7 @@ from tests.audits.audited import (
     relied_on,
     reviews,
 )
+from tests.glassbox import boxes
 from tests.support import SENTIMENT, Recorder, chances, codes, corpus
 from whyso.audits.analysis.corpus import Corpus
 from whyso.units.structure import parts_of

@@ -15,15 +15,6 @@ from whyso.core.errors import FileError, quote
 from whyso.core.model import Model, ModelInfo
 from whyso.core.version import versions_of
 
-_DECLARED = (
-    "labels",
-    "task",
-    "revision",
-    "precision",
-    "hypothesis_template",
-    "threshold",
-    "template",
-)
 _OF_A_MODEL = (".json", ".safetensors", ".bin", ".txt", ".model")
 
 
@@ -43,7 +34,16 @@ class Profile:
 def identity_of(model: Model) -> dict[str, Any]:
     """What it declares, and a digest of the files that it was loaded from."""
     info, origin = model.info, origin_of(model)
-    declared = {name: getattr(info, name) for name in (*_DECLARED, "windows")}
+    declared = {
+        "labels": info.labels,
+        "task": info.task,
+        "revision": info.provenance.revision,
+        "precision": info.runtime.precision,
+        "hypothesis_template": info.provenance.hypothesis_template,
+        "threshold": info.threshold,
+        "template": info.provenance.template,
+        "windows": info.provenance.windows,
+    }
     return _plain(declared | {"file": origin and origin.path and _digest(origin.path)})
 
 
