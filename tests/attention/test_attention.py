@@ -19,7 +19,7 @@ import whyso
 from tests.attention.anatomy import NAMES, contributions, dissect, modules_of, state_of, terms
 from tests.support import SST2, codes
 from tests.tiny import GPT2, deep, direct_logits, tiny
-from whyso.attention.effective import effective
+from whyso.attention.effective import effective_attention
 
 TEXT = (
     "The old keeper climbed the stairs each night, lit the lamp, and watched ships pass the "
@@ -124,7 +124,7 @@ def test_through_a_decoder_each_position_stems_from_the_two_texts(family, kind):
 
 
 def test_the_textbook_example():
-    found, null = effective(np.float32([[[0.5, 0.5]]]), np.float32([[1], [-2]]), None)
+    found, null = effective_attention(np.float32([[[0.5, 0.5]]]), np.float32([[1], [-2]]), None)
     np.testing.assert_allclose(found, [[[-0.1, 0.2]]], atol=1e-7)
     assert null.tolist() == [1]
 
@@ -138,7 +138,7 @@ def test_effective_attention_drops_exactly_the_null_space(keys, size, mask, dist
     gap = np.subtract.outer(np.arange(keys), np.arange(keys))
     visible = {None: np.ones_like(gap, bool), "causal": gap >= 0, 3: np.abs(gap) <= 3}[mask]
     weights = (rng.random((2, keys, keys)) * visible).astype(np.float32)
-    found, sizes = effective(weights, values, visible if mask else None)
+    found, sizes = effective_attention(weights, values, visible if mask else None)
     assert not found[:, ~visible].any()
     for row, seen in enumerate(visible):
         null = null_space(values[seen].T.astype(float), rcond=1e-6)
@@ -146,7 +146,7 @@ def test_effective_attention_drops_exactly_the_null_space(keys, size, mask, dist
         np.testing.assert_allclose(found[:, row, seen], own - own @ null @ null.T, atol=1e-4)
         assert sizes[row] == null.shape[1]
     np.testing.assert_allclose(
-        effective(found, values, visible if mask else None)[0], found, atol=1e-4
+        effective_attention(found, values, visible if mask else None)[0], found, atol=1e-4
     )
 
 

@@ -1,1 +1,1 @@
-"""The readings of attention, computed from captured layers with numpy alone."""
+"""Attention weights and the measures derived from them, computed in numpy from captured layers."""

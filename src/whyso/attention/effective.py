@@ -6,19 +6,21 @@ from numpy.typing import NDArray
 from whyso.core.types import Float32s, Floats, Masks
 
 _EPSILON = float(np.finfo(np.float32).eps)
-_ROWS_AT_ONCE = 16
+_ROWS_PER_BATCH = 16
 
-Sizes = NDArray[np.int32]
+NullSizes = NDArray[np.int32]
 
 
-def effective(weights: Float32s, values: Float32s, visible: Masks | None) -> tuple[Float32s, Sizes]:
-    """For heads that share these values: their rows projected, and each row's null space's size.
+def effective_attention(
+    weights: Float32s, values: Float32s, visible: Masks | None
+) -> tuple[Float32s, NullSizes]:
+    """Return the effective attention of heads that share `values`, and each row's nullity.
 
     A row is projected among the keys that it may see, so no weight lands on a hidden one.
     """
     precise = values.astype(np.float64)
     if visible is not None:
-        return _masked(weights, precise, visible)
+        return _project_masked(weights, precise, visible)
     keys = len(values)
     basis = precise @ _whitening(precise.T @ precise, np.array(keys))
     rank = int(np.count_nonzero(basis.any(axis=0)))
@@ -27,16 +29,18 @@ def effective(weights: Float32s, values: Float32s, visible: Masks | None) -> tup
     return (weights if rank == keys else weights @ single @ single.T), null
 
 
-def _masked(weights: Float32s, values: Floats, visible: Masks) -> tuple[Float32s, Sizes]:
+def _project_masked(
+    weights: Float32s, values: Floats, visible: Masks
+) -> tuple[Float32s, NullSizes]:
     result, null = weights.copy(), np.zeros(len(visible), dtype=np.int32)
-    for start in range(0, len(visible), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(visible), _ROWS_PER_BATCH):
+        rows = slice(start, start + _ROWS_PER_BATCH)
         seen = visible[rows]
-        if _independent(values[seen.any(axis=0)]):
+        if _rows_are_independent(values[seen.any(axis=0)]):
             continue
-        counts, grams = seen.sum(axis=1), _grams(values, seen)
+        counts, grams = seen.sum(axis=1), _gram_matrices(values, seen)
         outputs = (weights[:, rows] @ values).transpose(1, 2, 0)  # (rows, head size, heads)
-        if _full_rank(grams, counts):
+        if _surely_full_rank(grams, counts):
             ranks, solved = np.full(len(seen), values.shape[1]), np.linalg.solve(grams, outputs)
         else:
             whitening = _whitening(grams, counts)
@@ -48,38 +52,38 @@ def _masked(weights: Float32s, values: Floats, visible: Masks) -> tuple[Float32s
     return result, null
 
 
-def _grams(values: Floats, seen: Masks) -> Floats:
-    """VᵀV over each row's keys. Neighbouring rows share most of theirs."""
+def _gram_matrices(values: Floats, seen: Masks) -> Floats:
+    """Return VᵀV over each row's keys. Neighbouring rows share most of theirs."""
     common = seen.all(axis=0)
     own = np.flatnonzero(seen.any(axis=0) & ~common)
     rest = (seen[:, None, own] * values[own].T) @ values[own]
     return np.asarray(values[common].T @ values[common] + rest)
 
 
-def _floor(largest: Floats, keys: NDArray[np.integer], size: int) -> Floats:
-    """The square of the singular value under which a direction is rounding noise."""
+def _noise_floor(largest: Floats, keys: NDArray[np.integer], size: int) -> Floats:
+    """Return the square of the singular value under which a direction is rounding noise."""
     return np.asarray(largest * (np.maximum(keys, size) * _EPSILON) ** 2)
 
 
 def _whitening(grams: Floats, keys: NDArray[np.integer]) -> Floats:
-    """W such that the columns of V·W are orthonormal, or zero where V has no such direction."""
+    """Return W such that the columns of V·W are orthonormal, or zero outside V's rank."""
     squares, directions = np.linalg.eigh(grams)
-    real = squares > _floor(squares[..., -1], keys, grams.shape[-1])[..., None]
+    real = squares > _noise_floor(squares[..., -1], keys, grams.shape[-1])[..., None]
     return np.asarray(directions * (real / np.sqrt(np.where(real, squares, 1)))[..., None, :])
 
 
-def _independent(values: Floats) -> bool:
+def _rows_are_independent(values: Floats) -> bool:
     keys, size = values.shape
     if not 0 < keys <= size:
         return not keys
     squares = np.linalg.eigvalsh(values @ values.T)
-    return bool(squares[0] > _floor(squares[-1], np.array(keys), size))
+    return bool(squares[0] > _noise_floor(squares[-1], np.array(keys), size))
 
 
-def _full_rank(grams: Floats, keys: NDArray[np.integer]) -> bool:
-    """A quick sufficient test: the trace bounds the largest eigenvalue."""
+def _surely_full_rank(grams: Floats, keys: NDArray[np.integer]) -> bool:
+    """Test for full rank, quickly and with false negatives: the trace bounds the largest eigenvalue."""
     size = grams.shape[-1]
-    floors = _floor(np.trace(grams, axis1=1, axis2=2), keys, size)
+    floors = _noise_floor(np.trace(grams, axis1=1, axis2=2), keys, size)
     try:
         np.linalg.cholesky(grams - floors[:, None, None] * np.eye(size))
     except np.linalg.LinAlgError:

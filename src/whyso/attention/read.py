@@ -1,18 +1,27 @@
-"""`read_attention`."""
+"""`read_attention`: capturing one forward pass, and computing each kind of attention from it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from whyso.api.sources import locate
 from whyso.api.warnings import unread_text
-from whyso.attention import kinds as readings
-from whyso.attention.kinds import HeadSelection
-from whyso.attention.result import KINDS, Attention, Map
+from whyso.attention.kinds import (
+    ALL_HEADS,
+    HeadSelection,
+    check_kind,
+    depth_for,
+    equals_raw,
+    numbers,
+    read,
+)
+from whyso.attention.result import KINDS, Attention, AttentionMap
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote, require, unknown_choice
-from whyso.core.internals import AttentionCapture, AttentionShape, Part
+from whyso.core.internals import Ablation, AttentionShape, Part, Token
 from whyso.core.locks import lock_for
+from whyso.core.progress import Progress
 from whyso.core.records import Field, ResultWarning
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Label
@@ -21,9 +30,26 @@ from whyso.views.progress import new_progress
 
 if TYPE_CHECKING:
     from whyso.models.hf.internals.reader import AttentionReader
+    from whyso.models.hf.internals.subject import Subject
 
 MAX_WEIGHTS = 500_000_000
-_FEWER = "Select fewer layers or kinds, or give a shorter text."
+_READ_LESS = "Select fewer layers or kinds, or give a shorter text."
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttentionOptions:
+    """What to read. The fields are the arguments of `read_attention`."""
+
+    kind: str | Sequence[str] = "raw"
+    layers: int | Iterable[int] | str | None = None
+    heads: int | Iterable[int] | str | None = None
+    merge_heads: bool = False
+    part: str = "auto"
+    output: str | None = None
+    ablate: bool = False
+    target: Label | None = None
+    device: str | None = None
 
 
 def read_attention(
@@ -40,153 +66,124 @@ def read_attention(
     target: Label | None = None,
     device: str | None = None,
 ) -> Attention:
-    """Read where each position of a transformer looks.
+    """Read a transformer's attention weights on one input, or measures derived from them.
 
     Args:
         model: A hub name, a folder, (model, tokenizer) or a pipeline. It needs no head.
-        input: A text, or a pair.
+        input: A text, or a tuple of two.
         kind: "raw", "effective", "norm", "residual-norm", "rollout" or "alti"; a list of them;
             or "all" for each that this model and selection allow.
-        layers: A number or several, as the model counts them, or a text such as "0,3-5,-1".
-        heads: Likewise.
-        merge_heads: Average the heads. Under "norm", their vectors are added first.
-        part: Of an encoder-decoder: "encoder" (what "auto" picks), "decoder" or "cross".
-        output: The text that its decoder reads. By default, what the model writes.
-        ablate: Also switch each selected head off in turn, and measure the prediction.
-        target: The label, or the next token, to measure. By default, the predicted one.
-        device: Where a model given by name runs. By default a GPU, where there is one.
+        layers: The layers to read: a number or several, counted from 0 or from the end, or a
+            text such as "0,3-5,-1". By default all.
+        heads: The heads to read, given in the same way.
+        merge_heads: Whether to average the heads. Under "norm", their vectors are added first.
+        part: For an encoder-decoder: "encoder" (which "auto" picks), "decoder" or "cross".
+        output: The text that the decoder reads. By default, what the model writes.
+        ablate: Whether to also set each selected head's output to zero in turn, and measure how
+            the prediction changes.
+        target: The label, or the next token, that ablation measures. By default the predicted one.
+        device: Where a model that is given by name runs. By default a GPU, where there is one.
+
+    Returns:
+        The weights of each kind, with the tokens that they refer to.
 
     Raises:
-        whyso.Error: With the cause and the way out.
+        InputError: If the input has no tokens, or would give too many weights.
+        ModelError: If the model is not a transformer of text, or cannot give a requested kind.
+        SettingError: If an argument is unknown, or does not suit the model or another argument.
+
+    Examples:
+        >>> model = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+        >>> attention = whyso.read_attention(model, "a great film", ["raw", "alti"])
+        >>> [token.text for token in attention.tokens]
+        ['[CLS]', 'a', 'great', 'film', '[SEP]']
+        >>> attention.weights.shape, attention["alti"].weights.shape
+        ((6, 12, 5, 5), (1, 1, 5, 5))
     """
+    options = AttentionOptions(
+        kind=kind,
+        layers=layers,
+        heads=heads,
+        merge_heads=merge_heads,
+        part=part,
+        output=output,
+        ablate=ablate,
+        target=target,
+        device=device,
+    )
+    return compute_attention(model, input, options, new_progress())
+
+
+def compute_attention(
+    model: Any, input: Input, options: AttentionOptions, progress: Progress
+) -> Attention:
+    """Do the work of `read_attention`. `progress.advance` may raise between steps to cancel it."""
     if isinstance(input, list):
         raise InputError("Attention is read for one input. Give a text, or a tuple for a pair.")
-    document = Document.of(input)
-    kinds = _kinds_of(kind)
-    layers, heads = readings.numbers("layer", layers, None), readings.numbers("head", heads, None)
-    if target is not None and not ablate:
+    document, kinds = Document.of(input), _parse_kinds(options.kind)
+    layers, heads = numbers("layer", options.layers, None), numbers("head", options.heads, None)
+    if options.target is not None and not options.ablate:
         raise SettingError(
-            "Attention is the same for every target. Add ablate=True, or leave it out."
+            "Attention is the same for every target. Add ablate=True, or leave `target` out."
         )
-    reader, progress = _reader_of(model, device, predicts=ablate), new_progress()
+    reader = _load_reader(model, options, progress)
     with progress.step("Reading attention"), lock_for(reader.model):
-        reading, subject = reader.model.read(document), reader.model.subject(document, 0)
-        selection = HeadSelection.of(
-            subject.shapes, _part(part, subject.shapes), layers, heads, merge_heads
-        )
-        if output is not None and (selection.part == "self" or not isinstance(output, str)):
-            raise SettingError("`output` is a text for an encoder-decoder's decoder. Leave it out.")
-        if output is not None and selection.part == "encoder" and not ablate:
-            raise SettingError('An encoder never sees `output`. Add part="cross" or "decoder".')
-        if output is not None and reader.info:
-            raise SettingError("A classifier's decoder reads the input itself. Leave `output` out.")
-        if selection.part != "self" and (selection.part != "encoder" or ablate):
-            subject.set_output(output)
-        queries = (
-            subject.tokens if selection.part in ("self", "encoder") else subject.decoder_tokens
-        )
-        if selection.part == "cross":
-            queries = subject.output_tokens or queries
-        keys = subject.decoder_tokens if selection.part == "decoder" else subject.tokens
+        coverage, subject = reader.model.read(document), reader.model.subject(document, 0)
+        part = _choose_part(options.part, subject.shapes)
+        selection = HeadSelection.of(subject.shapes, part, layers, heads, options.merge_heads)
+        _set_decoder_text(subject, part, options, is_classifier=reader.info is not None)
+        queries, keys = _queries_and_keys(subject, part)
         _check_size(kinds, selection, len(queries) * len(keys))
-
-        job = _Kinds(kinds, selection, optional=kind in ("all", ["all"], ("all",)))
-        capture = subject.capture(job.wanted(), readings.depth_for(kinds))
-        try:
-            maps = job.read(capture)
-        except MemoryError:
-            raise InputError(f"There is too little memory for these weights. {_FEWER}") from None
-        found = {layer.number for layer in capture.layers if layer.part == selection.part}
-        numbers = tuple(number for number in selection.layers if number in found)
+        is_all = options.kind in ("all", ["all"], ("all",))
+        maps, layers, warnings = _compute_maps(subject, kinds, selection, progress, skip=is_all)
         ablation = None
-        if ablate:
-            from whyso.models.hf.internals.ablation import ablate as run
-
-            progress.expect(len(numbers) * len(selection.heads))
-            chosen = (selection.part, numbers, selection.heads)
-            ablation = run(
-                subject, reader.info, reader.model.tokenizer, target, *chosen, progress.advance
-            )
-
-    fields = Segments(document, (), "token", windows=reading.windows).fields()
-    looks_back = not next(iter(maps.values())).weights[:, :, 0, 1:].any()
-    query = len(queries) - 1 if looks_back else 0
-    if selection.part == "cross":
-        query = next((at for at, token in enumerate(queries) if not token.special), 0)
+        if options.ablate:
+            ablation = _ablate(reader, subject, options.target, selection, layers, progress)
+    fields = Segments(document, (), "token", windows=coverage.windows).fields()
+    first_kind = next(iter(maps))
     return Attention(
-        kind=next(iter(maps)),
-        part=selection.part,
+        kind=first_kind,
+        part=part,
         unit="token",
         fields=fields if subject.output is None else (*fields, Field("output", subject.output)),
         tokens=keys,
         queries=queries,
-        query=query,
-        layers=numbers,
+        query=_default_query(maps[first_kind], queries, part),
+        layers=layers,
         heads=selection.heads,
         maps=maps,
         ablation=ablation,
-        warnings=(
-            *unread_text(document, reading),
-            *reading.warnings,
-            *job.skipped,
-            *_about_effective(maps, capture),
-        ),
+        warnings=(*unread_text(document, coverage), *coverage.warnings, *warnings),
         model=reader.model.info.name,
         versions=versions_of(reader.model.info.provenance.libraries),
     )
 
 
-def _kinds_of(given: object) -> tuple[str, ...]:
-    """Effective attention brings raw along, since the rest of it is their difference."""
-    listed = list(given) if isinstance(given, list | tuple) and given else [given]
-    kinds: list[Any] = list(KINDS) if listed == ["all"] else listed
+def _parse_kinds(given: object) -> tuple[str, ...]:
+    kinds: list[Any] = list(given) if isinstance(given, list | tuple) and given else [given]
+    if kinds == ["all"]:
+        return KINDS
     for kind in kinds:
-        readings.check_kind(kind)
-    return tuple(dict.fromkeys([*kinds, *["raw"] * ("effective" in kinds)]))
+        check_kind(kind)
+    if "effective" in kinds:
+        kinds.append("raw")  # `Attention.ineffective` is the difference of the two.
+    return tuple(dict.fromkeys(kinds))
 
 
-def _reader_of(model: Any, device: str | None, *, predicts: bool) -> "AttentionReader":
-    """Load the model, if it is given by name."""
+def _load_reader(model: Any, options: AttentionOptions, progress: Progress) -> "AttentionReader":
     require("hf", "Reading attention", "torch", "transformers")
     from whyso.models.hf.internals.reader import AttentionReader
 
     source = locate(os.fspath(model)) if isinstance(model, str | os.PathLike) else model
     if isinstance(source, str):
-        with new_progress().step(f"Loading {source}"):
-            return AttentionReader.of(source, device, predicts=predicts)
-    if device:
+        with progress.step(f"Loading {source}"):
+            return AttentionReader.of(source, options.device, predicts=options.ablate)
+    if options.device:
         raise SettingError("device is for a model given by name. Move your own model instead.")
-    return AttentionReader.of(source, None, predicts=predicts)
+    return AttentionReader.of(source, None, predicts=options.ablate)
 
 
-class _Kinds:
-    """Reads several kinds from one pass. With `optional`, one that cannot be had is passed over."""
-
-    def __init__(self, kinds: Sequence[str], selection: HeadSelection, *, optional: bool) -> None:
-        self._kinds, self._selection, self._optional = list(kinds), selection, optional
-        self.skipped: list[ResultWarning] = []
-
-    def wanted(self) -> set[tuple[Part, int]]:
-        return {layer for each in self._each(self._selection.wanted).values() for layer in each}
-
-    def read(self, capture: AttentionCapture) -> dict[str, Map]:
-        return self._each(lambda kind: readings.read(kind, capture, self._selection))
-
-    def _each(self, work: Any) -> dict[str, Any]:
-        done = {}
-        for kind in self._kinds:
-            try:
-                done[kind] = work(kind)
-            except (ModelError, SettingError) as error:
-                if not self._optional or kind == "raw":
-                    raise
-                if isinstance(error, ModelError):
-                    self.skipped.append(ResultWarning("kind-refused", str(error)))
-        self._kinds = list(done)
-        return done
-
-
-def _part(given: object, shapes: Mapping[Part, AttentionShape]) -> Part:
+def _choose_part(given: object, shapes: Mapping[Part, AttentionShape]) -> Part:
     for part in shapes:
         if given in ("auto", part):
             return part
@@ -195,17 +192,98 @@ def _part(given: object, shapes: Mapping[Part, AttentionShape]) -> Part:
     raise unknown_choice("part", given, shapes)
 
 
+def _set_decoder_text(
+    subject: "Subject", part: Part, options: AttentionOptions, *, is_classifier: bool
+) -> None:
+    runs_decoder = part in ("decoder", "cross") or (part == "encoder" and options.ablate)
+    if options.output is not None:
+        if part == "self" or not isinstance(options.output, str):
+            raise SettingError("`output` is a text for an encoder-decoder's decoder. Leave it out.")
+        if not runs_decoder:
+            raise SettingError('An encoder never sees `output`. Add part="cross" or "decoder".')
+        if is_classifier:
+            raise SettingError("A classifier's decoder reads the input itself. Leave `output` out.")
+    if runs_decoder:
+        subject.set_output(options.output)
+
+
+def _queries_and_keys(
+    subject: "Subject", part: Part
+) -> tuple[tuple[Token, ...], tuple[Token, ...]]:
+    if part == "cross":
+        return subject.output_tokens or subject.decoder_tokens, subject.tokens
+    tokens = subject.decoder_tokens if part == "decoder" else subject.tokens
+    return tokens, tokens
+
+
 def _check_size(kinds: Sequence[str], selection: HeadSelection, cells: int) -> None:
     # Every head of a selected layer is captured, whichever are kept.
-    per_head = sum(kind not in readings.ALL_HEADS for kind in kinds) * len(selection.heads)
-    count = cells * len(selection.layers) * max(per_head, selection.shapes[selection.part].heads)
+    kept = sum(kind not in ALL_HEADS for kind in kinds) * len(selection.heads)
+    count = cells * len(selection.layers) * max(kept, selection.shapes[selection.part].heads)
     if count > MAX_WEIGHTS:
         raise InputError(
-            f"That would be {count:,} weights, and the limit is {MAX_WEIGHTS:,}. {_FEWER}"
+            f"That would be {count:,} weights, and the limit is {MAX_WEIGHTS:,}. {_READ_LESS}"
         )
 
 
-def _about_effective(maps: Mapping[str, Map], capture: AttentionCapture) -> Iterator[ResultWarning]:
-    sizes = maps["effective"].null_size if "effective" in maps else None
-    if sizes is not None and not sizes.any():
-        yield readings.equals_raw(capture)
+def _compute_maps(
+    subject: "Subject",
+    kinds: Sequence[str],
+    selection: HeadSelection,
+    progress: Progress,
+    *,
+    skip: bool,
+) -> tuple[dict[str, AttentionMap], tuple[int, ...], list[ResultWarning]]:
+    """Return each kind's map from one forward pass, the layers that have attention, and warnings.
+
+    With `skip`, a kind that the model or the selection does not allow is left out.
+    """
+    warnings = []
+
+    def for_each(kinds: Iterable[str], compute: Callable[[str], _T]) -> dict[str, _T]:
+        results = {}
+        for kind in kinds:
+            progress.advance(0)  # A chance to cancel.
+            try:
+                results[kind] = compute(kind)
+            except (ModelError, SettingError) as error:
+                if not skip or kind == "raw":
+                    raise
+                if isinstance(error, ModelError):
+                    warnings.append(ResultWarning("kind-refused", str(error)))
+        return results
+
+    needed = for_each(kinds, selection.wanted)
+    capture = subject.capture(set().union(*needed.values()), depth_for(kinds))
+    try:
+        maps = for_each(needed, lambda kind: read(kind, capture, selection))
+    except MemoryError:
+        raise InputError(f"There is too little memory for these weights. {_READ_LESS}") from None
+    null_size = maps["effective"].null_size if "effective" in maps else None
+    if null_size is not None and not null_size.any():
+        warnings.append(equals_raw(capture))
+    captured = {layer.number for layer in capture.layers if layer.part == selection.part}
+    return maps, tuple(number for number in selection.layers if number in captured), warnings
+
+
+def _ablate(
+    reader: "AttentionReader",
+    subject: "Subject",
+    target: Label | None,
+    selection: HeadSelection,
+    layers: Sequence[int],
+    progress: Progress,
+) -> Ablation:
+    from whyso.models.hf.internals.ablation import ablate
+
+    part, heads, tokenizer = selection.part, selection.heads, reader.model.tokenizer
+    progress.expect(len(layers) * len(heads))
+    return ablate(subject, reader.info, tokenizer, target, part, layers, heads, progress.advance)
+
+
+def _default_query(first: AttentionMap, queries: Sequence[Token], part: Part) -> int:
+    """Return the row to show first. Under a causal mask, only the last row sees every token."""
+    if part == "cross":
+        return next((at for at, token in enumerate(queries) if not token.special), 0)
+    is_causal = not first.weights[:, :, 0, 1:].any()
+    return len(queries) - 1 if is_causal else 0

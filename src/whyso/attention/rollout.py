@@ -1,27 +1,27 @@
-"""Through the layers: rollout (Abnar and Zuidema 2020) and ALTI (Ferrando et al. 2022)."""
+"""Attention across layers: rollout (Abnar and Zuidema 2020) and ALTI (Ferrando et al. 2022)."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from whyso.attention.norms import Terms
+from whyso.attention.norms import BlockTerms
 from whyso.core.internals import AttentionLayer
 from whyso.core.types import Floats
 
 # How much each query takes from each key, and how much of its own state it keeps besides.
-Step: TypeAlias = tuple[Floats, Floats]
+LayerMixing: TypeAlias = tuple[Floats, Floats]
 
 
-def halves(layer: AttentionLayer) -> Step:
-    """Half from the heads' mean, and half kept."""
+def rollout_step(layer: AttentionLayer) -> LayerMixing:
+    """Return the heads' mean attention, with as much again for the residual stream."""
     taken = layer.weights.mean(axis=0, dtype=np.float64)
     return taken, np.ones(len(taken))
 
 
-def alti(layer: AttentionLayer) -> Step:
-    """How much nearer to the block's output each term brings us, by the L1 norm."""
-    terms = Terms.of(layer)
+def alti_step(layer: AttentionLayer) -> LayerMixing:
+    """Return how much nearer to the block's output each term brings us, by the L1 norm."""
+    terms = BlockTerms.of(layer)
     output = terms.output
     by_key = np.ascontiguousarray(terms.weights.transpose(2, 1, 0))
     whole, ones = np.abs(output), np.ones(output.shape[1], dtype=np.float32)
@@ -37,12 +37,14 @@ def alti(layer: AttentionLayer) -> Step:
     return np.maximum(taken.T, 0), np.maximum(kept, 0)
 
 
-def through(layers: Sequence[AttentionLayer], step: Callable[[AttentionLayer], Step]) -> Floats:
-    """The share of each position of the last layer that stems from each token.
+def propagate(
+    layers: Sequence[AttentionLayer], step: Callable[[AttentionLayer], LayerMixing]
+) -> Floats:
+    """Return the share of each position of the last layer that stems from each token.
 
     Where that is a decoder's layer, the columns are the encoder's tokens and then the decoder's.
     """
-    states: dict[bool, Floats] = {}
+    states: dict[bool, Floats] = {}  # By whether the stack is a decoder.
     for layer in layers:
         decoding = layer.part in ("decoder", "cross")
         taken, kept = step(layer)

@@ -1,4 +1,4 @@
-"""An attention result as a file: JSON, or for any size a NumPy archive with the same header."""
+"""Saving and loading an `Attention`: as JSON, or as a NumPy archive with the same header."""
 
 import io
 import zipfile
@@ -10,21 +10,22 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from whyso.attention.result import KINDS, Attention, Map
+from whyso.attention.result import KINDS, Attention, AttentionMap
 from whyso.core.errors import FileError
 from whyso.core.figures import validate_numbers
 from whyso.core.internals import Ablation, Part, Token
 from whyso.core.records import Field, Record, ResultWarning
 from whyso.core.storage import json_line
 
-FORMAT = "whyso.attention"
 VERSION = 1
-MOST_IN_JSON = 5_000_000
-_LARGEST = 1e30  # Sums of these still fit in single precision.
-_TYPES = {"weights": np.float32, "null_size": np.int32, "mixing": np.float32}
+_MAX_JSON_WEIGHTS = 5_000_000
+_MAX_MAGNITUDE = 1e30  # Sums of these still fit in single precision.
+_DTYPES = {"weights": np.float32, "null_size": np.int32, "mixing": np.float32}
 
 
 class _Header(Record, frozen=True):
+    """All that is stored beside the arrays."""
+
     format: Literal["whyso.attention"]
     version: Literal[1]
     kind: str
@@ -43,31 +44,32 @@ class _Header(Record, frozen=True):
     versions: dict[str, str]
 
 
-_SHARED = [field.name for field in fields(Attention) if field.name != "maps"]
+_HEADER_FIELDS = [field.name for field in fields(Attention) if field.name != "maps"]
 
 
-def as_data(attention: Attention) -> dict[str, Any]:
-    """The JSON form, whose `arrays` are nested lists."""
-    if (count := sum(each.weights.size for each in attention.maps.values())) > MOST_IN_JSON:
+def json_file(attention: Attention, theme: str) -> str:
+    """Return the JSON form. It is not indented, since that would take a line per number."""
+    if (count := sum(each.weights.size for each in attention.maps.values())) > _MAX_JSON_WEIGHTS:
         raise FileError(
-            f"These are {count:,} weights, and JSON takes at most {MOST_IN_JSON:,}. Save as .npz, "
-            "or select fewer layers or heads."
+            f"These are {count:,} weights, and JSON takes at most {_MAX_JSON_WEIGHTS:,}. Save as "
+            ".npz, or select fewer layers or heads."
         )
-    arrays = {name: array.tolist() for name, array in _arrays(attention)}
-    return {**msgspec.to_builtins(_header(attention)), "arrays": arrays}
+    arrays = {name: array.tolist() for name, array in _named_arrays(attention)}
+    data = {**msgspec.to_builtins(_header(attention)), "arrays": arrays}
+    return json_line(msgspec.json.encode(data).decode())
 
 
-def as_archive(attention: Attention) -> bytes:
-    """`numpy.load` opens it too."""
+def npz_file(attention: Attention, theme: str) -> bytes:
+    """Return the bytes of an .npz file, which `numpy.load` can open too."""
     output = io.BytesIO()
-    np.savez(output, allow_pickle=False, **dict(_arrays(attention)))
+    np.savez(output, allow_pickle=False, **dict(_named_arrays(attention)))
     with zipfile.ZipFile(output, "a") as archive:
         archive.writestr(zipfile.ZipInfo("header.json"), msgspec.json.encode(_header(attention)))
     return output.getvalue()
 
 
 def unpack(content: bytes) -> Any:
-    """An archive in the JSON form, or None for someone else's archive."""
+    """Return an archive's content in the JSON form, or None where whyso did not write it."""
     with np.load(io.BytesIO(content), allow_pickle=False) as archive:
         if "header.json" not in archive:
             return None
@@ -76,36 +78,36 @@ def unpack(content: bytes) -> Any:
 
 
 def from_data(data: Mapping[str, Any]) -> Attention:
-    """Raises a ValueError that says what is wrong with the data."""
+    """Rebuild a result from the JSON form, or raise a `ValueError` that says what is wrong."""
     header = msgspec.convert(data, _Header)
     stored = msgspec.convert(data.get("arrays"), dict[str, Any])
     if header.kind not in header.kinds or not set(header.kinds) <= set(KINDS):
         raise ValueError("its kinds are not known")
-    maps = {kind: _map(header, kind, stored) for kind in header.kinds}
-    if fault := next(chain(validate_numbers(header), _faults(header, maps)), None):
+    maps = {kind: _read_map(header, kind, stored) for kind in header.kinds}
+    if fault := next(chain(validate_numbers(header), _validate(header, maps)), None):
         raise ValueError(fault)
-    return Attention(**{name: getattr(header, name) for name in _SHARED}, maps=maps)
+    return Attention(**{name: getattr(header, name) for name in _HEADER_FIELDS}, maps=maps)
 
 
 def _header(attention: Attention) -> _Header:
-    shared = {name: getattr(attention, name) for name in _SHARED}
+    shared = {name: getattr(attention, name) for name in _HEADER_FIELDS}
     return _Header("whyso.attention", 1, kinds=attention.kinds, **shared)
 
 
-def _arrays(attention: Attention) -> Iterator[tuple[str, Any]]:
+def _named_arrays(attention: Attention) -> Iterator[tuple[str, Any]]:
     for kind, each in attention.maps.items():
-        for name in _TYPES:
+        for name in _DTYPES:
             if (array := getattr(each, name)) is not None:
                 yield f"{kind}.{name}", array
 
 
-def _map(header: _Header, kind: str, stored: Mapping[str, Any]) -> Map:
+def _read_map(header: _Header, kind: str, stored: Mapping[str, Any]) -> AttentionMap:
     extra = {"effective": ["null_size"], "residual-norm": ["mixing"]}.get(kind, [])
     try:
         with np.errstate(over="ignore"):
             arrays: dict[str, Any] = {
                 n: np.asarray(stored[f"{kind}.{n}"]).astype(
-                    _TYPES[n], casting="same_kind", copy=False
+                    _DTYPES[n], casting="same_kind", copy=False
                 )
                 for n in ["weights", *extra]
             }
@@ -121,13 +123,14 @@ def _map(header: _Header, kind: str, stored: Mapping[str, Any]) -> Map:
     ):
         raise ValueError(f"its {kind} weights do not match its tokens, layers and heads")
     if not all(
-        -_LARGEST < a.min(initial=0) <= a.max(initial=0) < _LARGEST for a in arrays.values()
+        -_MAX_MAGNITUDE < a.min(initial=0) <= a.max(initial=0) < _MAX_MAGNITUDE
+        for a in arrays.values()
     ):
         raise ValueError(f"its {kind} weights are too large, or are not numbers")
-    return Map(**arrays)
+    return AttentionMap(**arrays)
 
 
-def _faults(header: _Header, maps: Mapping[str, Map]) -> Iterator[str]:
+def _validate(header: _Header, maps: Mapping[str, AttentionMap]) -> Iterator[str]:
     if not (header.tokens and header.layers and header.heads):
         yield "it has no tokens, layers or heads"
     if not 0 <= header.query < len(header.queries):
@@ -147,12 +150,3 @@ def _faults(header: _Header, maps: Mapping[str, Map]) -> Iterator[str]:
     sizes = [len(header.heads)] * len(header.layers)
     if header.ablation and [*map(len, header.ablation.drops)] != sizes:
         yield "its ablation does not match its layers and heads"
-
-
-def json_file(attention: Attention, theme: str) -> str:
-    """Return the JSON form. It is not indented, since that would take a line per number."""
-    return json_line(msgspec.json.encode(as_data(attention)).decode())
-
-
-def npz_file(attention: Attention, theme: str) -> bytes:
-    return as_archive(attention)
