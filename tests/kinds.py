@@ -19,6 +19,24 @@ from tests.tiny import deep, tiny
 
 TEXT = "Dull.\n\nSo great"
 
+NAMES = (
+    "function",
+    "scikit-learn",
+    "glass box",
+    "torch module",
+    "transformers classifier",
+    "zero-shot",
+    "prompted classifier",
+    "writer",
+    "tagger",
+    "question answering",
+    "similarity",
+    "image classifier",
+    "hosted classifier",
+    "hosted prompted classifier",
+    "hosted writer",
+)
+
 
 class Kind(NamedTuple):
     model: Any

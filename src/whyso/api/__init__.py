@@ -1,1 +1,1 @@
-"""The entry points, which turn what a user passed into a model, segments and a method."""
+"""The entry points of explanation, which turn arguments into a model, segments and a run."""

@@ -1,4 +1,4 @@
-"""The one label that a classifier decides on, for each of some inputs."""
+"""Getting a classifier's decision on each of many inputs."""
 
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -13,19 +13,19 @@ from whyso.data.labels import ModelLabels
 
 
 def is_predictor(model: Model) -> bool:
-    """A writer or a tagger has no scores until it is explained."""
+    """Tell whether a model has scores for an input alone, unlike a language model or a tagger."""
     return not isinstance(model, SupportsBinding) or bool(
         model.info.labels and model.info.provenance.template
     )
 
 
 def labels_of(runner: Runner) -> ModelLabels:
-    """The labels of a model that has answered, to look those of some data up in."""
+    """Return the labels of a model that has been run, for matching those of some data."""
     return ModelLabels(runner.outputs.labels, runner.model.info.label_ids)
 
 
 def decided_columns(runner: Runner, scores: Scores) -> list[int] | None:
-    """The column of each row's decision. None where the model does not choose one label."""
+    """Return the column of each row's decision, or None unless the model picks one label."""
     decider = DecisionRule.of(runner.record)
     if decider is None or not decider.exclusive:
         return None
@@ -41,9 +41,9 @@ def decisions(
     at_once: int,
     check: Callable[[ModelLabels], None] | None = None,
 ) -> tuple[list[int], ModelLabels]:
-    """The column of each decision, and the model's labels.
+    """Run a classifier on `count` inputs, and return the column of each decision, and its labels.
 
-    `check` sees those labels after each batch, so that a long run can fail early.
+    `check` is given those labels after each batch, so that a long run can fail early.
     """
     if not is_predictor(model):
         raise ModelError(f"{model.info.name} gives no one label for an input. Give a classifier.")

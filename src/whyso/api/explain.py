@@ -1,4 +1,4 @@
-"""`explain` and `explain_many`."""
+"""`explain` and `explain_many`: checking their arguments, and handing them to an `Explainer`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
@@ -46,34 +46,50 @@ def explain(
     seed: int = 0,
     poor_reasons: PoorReasons | Sequence[str] | None = None,
 ) -> Explanation:
-    """Tell why a model gave its answer, and how far that explanation can be believed.
+    """Explain why a model gave its answer, and check how far that explanation can be believed.
 
     Args:
         model: Anything that `whyso.model` takes, or what it returned.
         input: A text, a tuple of texts, a mapping of named fields, a list of chat messages, or an
             image (a `Path`, a Pillow image or an array).
         method: "lime", "occlusion", "shapley", "interactions", "anchor", "counterfactual",
-            "sufficient", another name in the manual, or an object such as
+            "sufficient", another name from the manual or a plug-in, or an object such as
             `whyso.Lime(surrogate="tree")`. "auto" is LIME, or for a glass box "exact".
         target: The label, `whyso.Output` or `whyso.Span` to explain. By default, the model's own.
         versus: Another label or output, to ask why the target rather than that one.
-        unit: "word", "phrase", "bag", "token", "char", "sentence", "line", "paragraph",
-            "field", "superpixel", a list of (start, end) spans, or a function from a text to such
-            a list. "auto" is words, or larger parts past 1,000 words, and of a long prompt.
+        unit: What gets a weight: "word", "phrase", "bag", "token", "char", "sentence", "line",
+            "paragraph", "field", "superpixel", a list of (start, end) spans, or a function from a
+            text to such a list. "auto" is words, or larger parts past 1,000 words, and of a long
+            prompt.
         removal: How a feature is left out: "delete" (what "auto" picks for text), "mask", "fill"
             by a masked language model, or for a region of an image its "mean" colour.
         fixed: Field names or spans that are never left out.
         budget: The most model calls, checks included. By default, until the weights are stable.
         seconds: Give the best answer that about this much time allows.
-        seed: The same seed gives the same result.
+        seed: The seed of all sampling. The same one gives the same result.
         poor_reasons: Words that the decision should not rest on, or `whyso.PoorReasons`. The
             result tells whether it survives their removal.
 
+    Returns:
+        The weights or the chosen features, the edits that back them, and a verdict.
+
     Raises:
-        whyso.Error: With the cause and the way out.
+        SettingError: If an argument is wrong.
+        InputError: If the input cannot be explained.
+        BudgetError: If `budget` is too small for this input.
+        ModelError: If the model cannot be loaded, fails, or gives scores that cannot be used.
+
+    Examples:
+        >>> def model(texts):
+        ...     return [2 * text.count("great") - text.count("slow") for text in texts]
+        >>> why = whyso.explain(model, "a great but slow film")
+        >>> [(each.text, round(each.weight, 2)) for each in why.top(2)]
+        [('great', 2.0), ('slow', -1.0)]
+        >>> why.trust.level
+        'reliable'
     """
     document = document_of(input)
-    job = make_explainer(
+    explainer = make_explainer(
         model,
         method=method,
         target=target,
@@ -86,7 +102,7 @@ def explain(
         seed=seed,
         poor_reasons=poor_reasons,
     )
-    return explain_with_progress(job, document)
+    return explain_with_progress(explainer, document)
 
 
 def explain_with_progress(
@@ -113,10 +129,26 @@ def explain_many(
     seed: int = 0,
     poor_reasons: PoorReasons | Sequence[str] | None = None,
 ) -> Iterator[Explanation | Error]:
-    """Explain each input in turn, lazily, just as `explain` would. Limits are per input.
+    """Explain each of several inputs, lazily, just as `explain` would.
 
-    An input that cannot be explained yields its `whyso.Error` in its place, so the rest survive.
-    What is wrong for every input, such as a model that cannot be loaded, is raised.
+    Args:
+        model: Anything that `whyso.model` takes. It is loaded once.
+        inputs: The inputs, in any iterable.
+        method, target, versus, unit, removal, fixed, seed, poor_reasons: As in `explain`.
+        budget, seconds: As in `explain`. Each limit holds per input.
+
+    Returns:
+        An iterator with an explanation per input. An input that cannot be explained has its
+        `whyso.Error` in its place, so that the rest survive.
+
+    Raises:
+        Error: At once, for what is wrong with every input, such as a model that cannot be loaded.
+
+    Examples:
+        >>> def model(texts):
+        ...     return [text.count("great") for text in texts]
+        >>> [type(each).__name__ for each in whyso.explain_many(model, ["a great film", ""])]
+        ['Explanation', 'InputError']
     """
     single = isinstance(inputs, str | bytes | Mapping) or hasattr(inputs, "columns")
     if single or not isinstance(inputs, Iterable):
@@ -124,7 +156,7 @@ def explain_many(
             f"explain_many takes a list of inputs, not {quote(inputs)}. For one input, use "
             'explain; for a data frame, pass a column or to_dict("records").'
         )
-    job = make_explainer(
+    explainer = make_explainer(
         model,
         method=method,
         target=target,
@@ -137,13 +169,13 @@ def explain_many(
         seed=seed,
         poor_reasons=poor_reasons,
     )
-    return _each(job, inputs)
+    return _explain_each(explainer, inputs)
 
 
 def resolve_method(
     method: str | AnyMethod, unit: Unit, removal: str
 ) -> tuple[AnyMethod, Unit, str]:
-    """The method, with the unit and the removal that it will use, if they go together."""
+    """Return the method, with the unit and the removal that it will use, if they go together."""
     if isinstance(method, str):
         method = by_name(method)
     elif isinstance(method, type) or not isinstance(method, Method | SearchMethod | WhiteBoxMethod):
@@ -156,14 +188,16 @@ def resolve_method(
     return method, unit, removal
 
 
-def _each(job: Explainer, inputs: Iterable[UserInput]) -> Iterator[Explanation | Error]:
+def _explain_each(
+    explainer: Explainer, inputs: Iterable[UserInput]
+) -> Iterator[Explanation | Error]:
     total = f" of {len(inputs):,}" if isinstance(inputs, Sized) else ""
-    progress = new_progress(lasting=bool(job.model.info.runtime.remote))
+    progress = new_progress(lasting=bool(explainer.model.info.runtime.remote))
     for number, item in enumerate(inputs, 1):
         result: Explanation | Error
         try:
             with progress.step(f"Explaining {number:,}{total}"):
-                result = job.explain(item, progress)
+                result = explainer.explain(item, progress)
         except (InputError, BudgetError, FileError, ModelError) as error:
             result = error
         yield result
@@ -183,7 +217,7 @@ def make_explainer(
     seed: int = 0,
     poor_reasons: Any = None,
 ) -> Explainer:
-    """Check the arguments before the model is loaded, since that may take minutes."""
+    """Check the arguments of `explain`, and only then load the model, which may take minutes."""
     is_auto = isinstance(method, str) and method == "auto"
     method, unit, removal = resolve_method(method, unit, removal)
     budget = None if budget is None else check_count("budget", budget, least=1)

@@ -9,7 +9,7 @@ from whyso.core.model import Binding
 
 
 def finish_generation(why: Explanation, bound: Binding) -> Explanation:
-    """Its targets are the words. The weights for the whole stay behind theirs, in the body."""
+    """Make the output's words the targets. The whole output's weights stay in the last row."""
     words = tuple(each for each in why.targets if each != why.target) or why.targets
     body = why.body
     if type(body) is Weights and body.stderr and not body.tradeoff and words != why.targets:
@@ -20,7 +20,7 @@ def finish_generation(why: Explanation, bound: Binding) -> Explanation:
 def _adding_up(
     table: tuple[tuple[float, ...], ...], stderr: tuple[tuple[float, ...], ...]
 ) -> tuple[tuple[float, ...], ...]:
-    """A proxy knows the whole better than its words, so these share the gap by their variance."""
+    """Make the words' weights add up to the whole's, which is known better, by their variances."""
     values, variances = np.array(table), np.array(stderr[:-1]) ** 2 + 1e-300
     values[:-1] += (values[-1] - values[:-1].sum(axis=0)) * variances / variances.sum(axis=0)
     return tuple(map(tuple, values.tolist()))

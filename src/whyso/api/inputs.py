@@ -1,4 +1,4 @@
-"""From what the user passed as an input to a document, and from that to segments."""
+"""Turning the user's input into a `Document`, and that into `Segments`."""
 
 import os
 from dataclasses import replace
@@ -20,7 +20,7 @@ FILL_MODEL = "distilbert/distilbert-base-uncased"
 
 
 def document_of(given: object) -> Document:
-    """A path, a Pillow image or an array is an image. A text is a text, so far."""
+    """Make a document of an input. A path, a Pillow image or an array is an image."""
     if isinstance(given, Document):
         return given
     is_image = isinstance(given, os.PathLike | np.ndarray) or made_by("PIL", given)
@@ -28,7 +28,7 @@ def document_of(given: object) -> Document:
 
 
 def document_for(model: Model, document: Document) -> Document:
-    """To a model of images, a text is the name of a file, and RGB is what its pipeline makes."""
+    """Adapt a document to a model. For a model of images, a text is the name of a file."""
     takes = model.info.takes
     if takes == "image" and document.form in ("text", "image"):
         image: Any = _image(document.input) if document.form == "text" else document
@@ -40,20 +40,20 @@ def document_for(model: Model, document: Document) -> Document:
 
 
 def coverage_of(model: Model, document: Document) -> Coverage:
-    """How much of the document the model reads. Call it under the model's lock."""
+    """Return which parts of a document the model reads. Call it under the model's lock."""
     return model.read(document) if isinstance(model, SupportsCoverage) else Coverage({})
 
 
 def segments_of(
     model: Model,
     document: Document,
-    reading: Coverage,
+    coverage: Coverage,
     unit: Unit,
     removal: str,
     fixed: object,
     tracked: Feature | None = None,
 ) -> Segments:
-    """The document, cut into features that are left out in this way."""
+    """Cut a document into features of a unit, which are left out in the given way."""
     if document.form == "image":
         from whyso.units.images import ImageDocument
         from whyso.units.superpixels import segment_image
@@ -66,8 +66,9 @@ def segments_of(
             '"delete". Give an image file as a pathlib.Path, or with --image.'
         )
     tokens = model.token_spans if isinstance(model, SupportsTokenSpans) else None
-    way, dear = _removal(model, removal), model.info.task == "generation"
-    return Segmenter(document, fixed, reading, way, tokens, tracked, dear).cut(unit)
+    way = _removal(model, removal)
+    is_costly = model.info.task == "generation"
+    return Segmenter(document, fixed, coverage, way, tokens, tracked, is_costly).cut(unit)
 
 
 def _image(given: Any) -> Document:

@@ -1,4 +1,4 @@
-"""The kinds of model, and how each is recognised."""
+"""Choosing the adapter that makes a `Model` of an object: a plug-in's, or a built-in one."""
 
 import warnings
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from whyso.models.options import ModelOptions
 
 
 def made_by(library: str, value: object) -> bool:
-    """By module name, so that the library is never imported just to ask."""
+    """Tell whether an object's class comes from a library, without importing that library."""
     return any(kind.__module__.split(".")[0] == library for kind in type(value).__mro__)
 
 
@@ -25,7 +25,7 @@ def _is_transformer(source: Any) -> bool:
 
 
 def _is_estimator(source: Any) -> bool:
-    """Or a method of one."""
+    """Tell whether this is a scikit-learn estimator, or a method of one."""
     return hasattr(getattr(source, "__self__", source), "__sklearn_tags__")
 
 
@@ -38,7 +38,7 @@ def _is_module(source: Any) -> bool:
 
 
 # The first that recognises a source makes its model, and only that one is imported.
-KINDS: dict[str, Callable[[Any], bool]] = {
+ADAPTERS: dict[str, Callable[[Any], bool]] = {
     "whyso.models.hosted.adapt:from_endpoint": lambda source: isinstance(source, Endpoint),
     "whyso.models.hf.adapt:from_object": _is_transformer,
     "whyso.glassbox.model:GlassBoxModel": _is_glassbox,
@@ -49,6 +49,7 @@ KINDS: dict[str, Callable[[Any], bool]] = {
 
 
 def from_object(source: Any, options: ModelOptions) -> Model:
+    """Make a `Model` of a loaded object, or raise a `ModelError` that lists what would do."""
     if isinstance(source, Model):
         if options != ModelOptions():
             raise SettingError("This is a whyso model already. Give the options with its source.")
@@ -57,10 +58,10 @@ def from_object(source: Any, options: ModelOptions) -> Model:
         raise ModelError(f"{source.__name__} is a class. Pass a fitted instance of it.")
     if plugged := from_plugin(source, options):
         return plugged
-    source = _box_in(source) or source
-    for maker, recognises in KINDS.items():
+    source = _glassbox_in(source) or source
+    for adapter, recognises in ADAPTERS.items():
         if recognises(source):
-            made: Model = resolve_name(maker)(source, options)
+            made: Model = resolve_name(adapter)(source, options)
             return made
     raise ModelError(
         f"Cannot use {quote(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
@@ -107,8 +108,8 @@ def from_plugin(source: Any, options: ModelOptions) -> Model | None:
     return None
 
 
-def _box_in(source: Any) -> Any:
-    """Also inside a search over settings, or a pipeline of one step."""
+def _glassbox_in(source: Any) -> Any:
+    """Return the glass box in a classifier, a search over settings or a one-step pipeline."""
     if made_by("sklearn", source):
         source = getattr(source, "best_estimator_", source)
         source = source[0] if len(getattr(source, "steps", ())) == 1 else source

@@ -1,4 +1,4 @@
-"""`pick`."""
+"""`pick`: choosing the few explanations that show most of a model."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -13,10 +13,28 @@ _TOP = 10
 
 
 def pick(explanations: Iterable[Explanation | Error], n: int) -> list[Explanation]:
-    """The `n` explanations that together show most of a model, best first.
+    """Choose the explanations that together show most of a model (Ribeiro et al. 2016).
 
     Each is chosen for the important words, among its ten largest weights, that those before it
-    do not show. The errors that `explain_many` yields are passed over.
+    do not show.
+
+    Args:
+        explanations: Explanations of texts, with weights on one scale. The errors that
+            `explain_many` yields are passed over.
+        n: The most to choose.
+
+    Returns:
+        The chosen explanations, best first.
+
+    Raises:
+        InputError: If one has no weights or is of an image, or if their scales differ.
+
+    Examples:
+        >>> def model(texts):
+        ...     return [2 * text.count("great") - text.count("dull") for text in texts]
+        >>> found = whyso.explain_many(model, ["great film", "great book", "dull play"])
+        >>> [why.input for why in whyso.pick(found, 2)]
+        ['great film', 'dull play']
     """
     n = check_count("n", n, least=1)
     if not isinstance(explanations, Iterable):
@@ -38,7 +56,7 @@ def pick(explanations: Iterable[Explanation | Error], n: int) -> list[Explanatio
 
 
 def weights_by_word(why: Explanation) -> dict[Hashable, float]:
-    """The sizes of the weights that count for a pick."""
+    """Return the sizes of an explanation's leading weights, by field and lower-case word."""
     weights: dict[Hashable, float] = defaultdict(float)
     for feature in why.top(_TOP):
         # A weight that may be noise would let any rare word count as something new.

@@ -1,4 +1,4 @@
-"""Does the decision survive removing its poor reasons, or swapping them within their group?"""
+"""Testing whether a decision survives the removal of its poor reasons, or their swapping."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,6 +20,8 @@ _Swaps: TypeAlias = dict[Feature, str]
 
 
 class ReasonEdit(NamedTuple):
+    """An edit that removes the `found` parts of an input, or swaps them for `replacements`."""
+
     found: tuple[Feature, ...]
     replacements: tuple[str, ...] | None = None
 
@@ -92,7 +94,7 @@ class ReasonEdits:
         return ReasonReport(tuple(tests), self.absent, self.untested)
 
     def _find(self, reason: str | re.Pattern[str]) -> list[Feature]:
-        """Only in what the model reads."""
+        """Return the matches of a reason in the text that the model reads."""
         found, listed = [], reason if isinstance(reason, str) else reason.pattern
         for name, text in self._segments.document.texts.items():
             low, high = self._segments.windows.get(name, (0, len(text)))
@@ -123,7 +125,7 @@ class ReasonEdits:
         )
 
     def _merged(self, found: Iterable[Feature]) -> tuple[Feature, ...]:
-        """Matches that overlap become one, and a whole field takes in those inside it."""
+        """Merge matches that overlap. A whole field takes in those inside it."""
         merged: list[Feature] = []
         for feature in self._in_order(found):
             last = merged[-1] if merged and merged[-1].field == feature.field else None
@@ -136,7 +138,7 @@ class ReasonEdits:
         return tuple(merged)
 
     def _swap(self, swaps: _Swaps) -> ReasonEdit:
-        """Of matches that overlap, the first and longest counts."""
+        """Make the edit of some swaps. Of matches that overlap, the first and longest counts."""
         apart: list[Feature] = []
         for f in self._in_order(swaps):
             if not apart or apart[-1].field != f.field or apart[-1].spans[0][1] <= f.spans[0][0]:
@@ -161,7 +163,7 @@ class ReasonEdits:
 
 
 def warnings_of(report: ReasonReport) -> Iterator[ResultWarning]:
-    """The flag for a person in the loop."""
+    """Yield a warning if any test changed the decision."""
     if failed := [test for test in report.tests if test.survived is False]:
         fewest = min(failed, key=lambda test: len(test.found))
         names = quote_all(dict.fromkeys(feature.text for feature in fewest.found), 5)

@@ -1,4 +1,4 @@
-"""From whatever the user has to a Model."""
+"""`model`: loading whatever the user has as a `Model`."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _PICKLES = (".pkl", ".pickle", ".joblib")
 
 @dataclass(frozen=True)
 class Origin:
-    """A model that was given by name, before it is loaded."""
+    """A model's name with its options: all that another process needs to load it."""
 
     name: str
     path: Path | None  # Of its file or folder.
@@ -37,18 +37,20 @@ class Origin:
 
     @classmethod
     def of(cls, name: str, options: ModelOptions, trusted: Sequence[str]) -> "Origin":
+        """Make the origin of a name, and find the file or folder that it refers to, if any."""
         script = SCRIPT.fullmatch(name)
         path = expand(script[1] if script else name).absolute()
         exists = name and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long names)
         return cls(name, path if exists else None, options, (*trusted,))
 
     def anywhere(self) -> "Origin":
-        """The same, for a process in another folder."""
+        """Return the origin with an absolute path, for a process in another folder."""
         script = SCRIPT.fullmatch(self.name)
         whole = f"{self.path}:{script[2]}" if script and script[2] else str(self.path)
         return replace(self, name=whole) if self.path else self
 
     def load(self) -> Model:
+        """Load the model."""
         with new_progress().step(f"Loading {self.name}"):
             loaded = _from_name(self.name, self.options, self.trusted)
         with suppress(TypeError):  # A model of the user's own class may not be hashable.
@@ -76,13 +78,13 @@ def model(
     full_precision: bool = False,
     trusted: Sequence[str] = (),
 ) -> Model:
-    """Load a model once, or say what whyso cannot know about it. Pass the result to `explain`.
+    """Load a model once, or declare what whyso cannot know about it.
 
     Args:
         source: A hub name, a folder, a .skops file or "file.py:name"; a (model, tokenizer) or
             (model, image processor) pair; a transformers pipeline; a fitted scikit-learn pipeline;
-            a glass box or its .json; a function from a list of inputs to one row of scores each; or
-            a `whyso.Endpoint`.
+            a glass box or its .json; a function from a list of inputs to one row of scores each; a
+            `whyso.Endpoint`; a `whyso.Model`; or anything that an installed plug-in accepts.
         labels: The name of each score, in order; or a mapping from the model's own names to new
             ones. Names that the model has are matched in any case. For zero-shot, the labels to
             choose from.
@@ -95,13 +97,27 @@ def model(
             name in braces. With `labels`, the model is a classifier.
         max_tokens: The most that a language model writes. By default 40, or in a hosted chat 1,024.
         batch_size: The most inputs per call.
-        mask_token: What stands in for a feature under removal="mask".
+        mask_token: What replaces a feature under removal="mask".
         stand_ins: What each named field becomes when it is left out, in place of None. A text
             field that is named here counts as one value.
         device: Where a model given by name runs. By default a GPU, where there is one.
         windows: Read a text that is over a transformer's limit in windows, instead of cutting it.
         full_precision: Never score a transformer's edits in 16 bits.
-        trusted: The types in a .skops file that you vouch for.
+        trusted: The types in a .skops file that you trust to load.
+
+    Returns:
+        A model that every function of whyso takes.
+
+    Raises:
+        ModelError: If the source cannot be found, loaded or scored rightly.
+        SettingError: If an argument is wrong, or does not apply to this kind of model.
+
+    Examples:
+        >>> def classify(texts):
+        ...     return [[0.2, 0.8] if "great" in text else [0.7, 0.3] for text in texts]
+        >>> named = whyso.model(classify, labels=["bad", "good"])
+        >>> whyso.explain(named, "a great film").prediction
+        {'bad': 0.2, 'good': 0.8}
     """
     options = ModelOptions(
         labels=None if labels is None or isinstance(labels, Mapping) else as_labels(labels),
@@ -121,20 +137,20 @@ def model(
     if is_address(source):
         source = Endpoint(source)
     if isinstance(source, str | os.PathLike):
-        vouched = [trusted] if isinstance(trusted, str) else trusted
-        source = Origin.of(os.fspath(source), options, vouched)
+        types = [trusted] if isinstance(trusted, str) else trusted
+        source = Origin.of(os.fspath(source), options, types)
     if isinstance(source, Origin):
         return source.load()
     return from_object(source, options)
 
 
 def origin_of(model: Model) -> Origin | None:
-    """None for a model that was not given by name."""
+    """Return the origin of a model, or None if it was not given by name."""
     return next((origin for own, origin in _origins.items() if own is model), None)
 
 
 def locate(name: str, trusted: Sequence[str] = ()) -> Any:
-    """The object that a file holds, or else the name of a transformers model or its folder."""
+    """Return the object that a file holds, or else the name or folder of a transformers model."""
     path = expand(name)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
         return str(path)

@@ -1,4 +1,4 @@
-"""The parts of an input that have no feature, and may matter all the same."""
+"""Warnings about the parts of an input that have no feature, and may matter all the same."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ from whyso.methods.execute import Outcome
 
 
 def untested_fields(segments: Segments) -> Iterator[ResultWarning]:
-    """A warning for the fields that hold their own stand-in, and so got no weight."""
+    """Yield a warning for the fields that hold their own stand-in, and so got no weight."""
     document = segments.document
     covered = {feature.field for feature in (*segments.features, *segments.fixed)}
     names = [
@@ -27,14 +27,14 @@ def untested_fields(segments: Segments) -> Iterator[ResultWarning]:
     if names:
         yield ResultWarning(
             "untested",
-            f"Not tested: {quote_all(names)}. A field that already holds its stand-in cannot be left "
-            f"out, so it has no weight, though it may decide the answer. To test it, give another "
-            f"stand-in, as in stand_ins={{{quote(names[0])}: ...}} or --stand-in.",
+            f"Not tested: {quote_all(names)}. A field that already holds its stand-in cannot be "
+            "left out, so it has no weight, though it may decide the answer. To test it, give "
+            f"another stand-in, as in stand_ins={{{quote(names[0])}: ...}} or --stand-in.",
         )
 
 
 def unknown_token_effect(game: Game, runner: Runner, outcome: Outcome) -> Iterator[ResultWarning]:
-    """A warning where deleting the text that the model cannot read moves it. It takes one call.
+    """Yield a warning if deleting the text that the model cannot read moves it. It takes a call.
 
     The model does not see what such text says, but it does see its unknown token.
     """
@@ -56,8 +56,8 @@ def unknown_token_effect(game: Game, runner: Runner, outcome: Outcome) -> Iterat
     )
     scores = runner.score(bare.build(np.zeros((1, len(features)), dtype=bool)))
     before, after = game.target_values(np.array([game.intact, scores[0]]))
-    decider, target = game.decision_rule, game.target
-    flips = bool(decider and decider.decision(game.intact, target).margins(scores)[0] < 0)
+    rule, target = game.decision_rule, game.target
+    flips = bool(rule and rule.decision(game.intact, target).margins(scores)[0] < 0)
     if flips or abs(before - after) > max(NOTABLE * _largest_weight(outcome), game.resolution):
         yield ResultWarning(
             "unread-matters",

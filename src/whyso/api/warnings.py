@@ -1,4 +1,4 @@
-"""Warnings about a run, for what its weights do not show."""
+"""The warnings of a run, about what its weights cannot show."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,11 @@ from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
 
 
 def warnings_for(
-    game: Game, runner: Runner, reading: Coverage, body: Body
+    game: Game, runner: Runner, coverage: Coverage, body: Body
 ) -> Iterator[ResultWarning]:
-    """Each has a stable code, listed in docs/trust.md."""
-    yield from unread_text(game.segments.document, reading)
-    yield from (*game.segments.warnings, *reading.warnings)
+    """Yield the warnings about the input and the model. docs/trust.md lists their codes."""
+    yield from unread_text(game.segments.document, coverage)
+    yield from (*game.segments.warnings, *coverage.warnings)
     if game.noise:
         yield ResultWarning(
             "random-model",
@@ -33,30 +33,30 @@ def warnings_for(
     if runner.used_stand_in:
         yield ResultWarning(
             "empty-input",
-            f"The model cannot take an empty text, so {EMPTY_TEXT_STAND_IN!r} stood in for one where "
-            "every feature was left out.",
+            f"The model cannot take an empty text, so {EMPTY_TEXT_STAND_IN!r} stood in for one "
+            "where every feature was left out.",
         )
 
 
-def unread_text(document: Document, reading: Coverage) -> Iterator[ResultWarning]:
-    """A warning for each reason why the model does not read some of the text."""
+def unread_text(document: Document, coverage: Coverage) -> Iterator[ResultWarning]:
+    """Yield a warning for each reason why the model does not read some of the text."""
     texts = document.texts
     rests = (
         rest
-        for name, (start, end) in reading.windows.items()
+        for name, (start, end) in coverage.windows.items()
         for rest in (texts[name][:start], texts[name][end:])
     )
     if unread := sum(len(rest) for rest in rests if rest.strip()):
         yield ResultWarning(
             "truncated",
-            f"The model reads at most {reading.token_limit} tokens, so {unread:,} of the "
+            f"The model reads at most {coverage.token_limit} tokens, so {unread:,} of the "
             f"{sum(map(len, texts.values())):,} characters are unread and get no weight. To cover "
             "them with a classifier, load it with windows=True (--windows).",
         )
-    parts = (texts[name][a:b] for name, spans in reading.unknown.items() for a, b in spans)
+    parts = (texts[name][a:b] for name, spans in coverage.unknown.items() for a, b in spans)
     if unknown := [*dict.fromkeys(parts)]:
         yield ResultWarning(
             "unknown-token",
-            f"The model cannot read {quote_all(unknown, 5)}: its tokenizer drops such text, or turns "
-            "all of it into the same unknown token. So it gets no weight.",
+            f"The model cannot read {quote_all(unknown, 5)}: its tokenizer drops such text, or "
+            "turns all of it into the same unknown token. So it gets no weight.",
         )

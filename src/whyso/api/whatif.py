@@ -1,4 +1,4 @@
-"""An edit of the user's own, with the model's answer beside what the explanation expected."""
+"""Running a user's own edit, and comparing the model's score with what the explanation expects."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ from whyso.core.types import FieldName, Scale, Span
 
 
 class WhatIf(Record, frozen=True):
-    """`before`, `actual` and `expected` are the target's values on `scale`."""
+    """The outcome of an edit. `before`, `actual` and `expected` are target values on `scale`."""
 
     values: tuple[Value, ...]  # The fields that the model was given.
     scores: tuple[float, ...]
@@ -31,7 +31,7 @@ class WhatIf(Record, frozen=True):
 
 
 def what_if(why: Explanation, game: Game, model: Model, edits: Mapping[int, str]) -> WhatIf:
-    """`edits` has a text for some features, by position. An empty one leaves its feature out."""
+    """Run one edit. `edits` has new texts by feature; an empty one leaves its feature out."""
     if stray := [at for at in edits if not 0 <= at < game.size]:
         raise SettingError(f"There is no feature {stray[0]}. They run from 0 to {game.size - 1}.")
     replaced = any(edits.values())
@@ -49,7 +49,7 @@ def what_if(why: Explanation, game: Game, model: Model, edits: Mapping[int, str]
 
 
 def _rewritten(segments: Segments, new: Mapping[int, str]) -> Segments:
-    """With these texts in the features' places, so that the rest are left out in the usual way."""
+    """Return the segments of the input in which some features have these new texts."""
     if not new:
         return segments
     document, features = segments.document, segments.features

@@ -1,4 +1,4 @@
-"""What an explanation found. Like the records, these structs are the stored format."""
+"""The body of an explanation: what its method found. These structs are a stored format."""
 
 from typing import Annotated, Literal, TypeAlias
 
@@ -10,7 +10,7 @@ from whyso.core.types import Scale
 
 
 class TradeoffPoint(Record, frozen=True):
-    """How well the surrogate does when it may be this large."""
+    """The loss and the fit of the surrogate at one size."""
 
     size: Annotated[int, Meta(ge=0)]
     loss: float  # On the edits that it was fitted to, as a share of the best constant's.
@@ -19,7 +19,7 @@ class TradeoffPoint(Record, frozen=True):
 
 
 class Weights(Record, frozen=True, tag="weights", tag_field="kind"):
-    """One number per target and feature. Positive supports the target."""
+    """A weight for each target and feature. Positive supports the target."""
 
     scale: Scale
     values: tuple[tuple[float, ...], ...]
@@ -31,19 +31,19 @@ class Weights(Record, frozen=True, tag="weights", tag_field="kind"):
 
 
 class TreeBody(Weights, frozen=True, tag="tree"):
-    """A decision tree. A weight is what its value loses without that feature alone."""
+    """Weights with a decision tree. Each is what the tree's value loses without its feature."""
 
     surrogate: Tree
 
 
 class RulesBody(Weights, frozen=True, tag="rules"):
-    """A falling rule list. A weight is what its value loses without that feature alone."""
+    """Weights with a rule list. Each is what the list's value loses without its feature."""
 
     surrogate: RuleList
 
 
 class IntegrationPath(Record, frozen=True):
-    """The way from a baseline to the input. `gap` is the weights' sum less `change`."""
+    """The path of integrated gradients. `gap` is the weights' sum less the score's `change`."""
 
     baseline: str
     steps: int
@@ -52,7 +52,7 @@ class IntegrationPath(Record, frozen=True):
 
 
 class Internals(Record, frozen=True):
-    """How to read weights that were taken from inside the model."""
+    """What to know of weights that come from attention or gradients."""
 
     signed: bool  # Whether a positive weight supports the target.
     class_specific: bool
@@ -63,13 +63,13 @@ class Internals(Record, frozen=True):
 
 
 class InternalsBody(Weights, frozen=True, tag="inside"):
-    """Attention or gradients, summed over each feature's tokens."""
+    """Weights from attention or gradients, summed over each feature's tokens."""
 
     inside: Internals
 
 
 class Pair(Record, frozen=True):
-    """What two features add together, beyond the sum of what each adds alone."""
+    """The interaction of two features: what they add together, beyond what each adds alone."""
 
     first: int
     second: int
@@ -78,13 +78,13 @@ class Pair(Record, frozen=True):
 
 
 class PairsBody(Weights, frozen=True, tag="interactions"):
-    """Weights, and the target's pairs that stand out from sampling error, strongest first."""
+    """Weights with the target's interactions that exceed sampling error, strongest first."""
 
     pairs: tuple[Pair, ...]
 
 
 class AccountStep(Record, frozen=True):
-    """What a model found in the input, and what that adds for the target."""
+    """One term of a glass box's score: what it matched, and what that adds for the target."""
 
     text: str
     amount: float
@@ -92,27 +92,27 @@ class AccountStep(Record, frozen=True):
 
 
 class Account(Record, frozen=True):
-    """A model's own working. The start and the amounts add up to its answer."""
+    """A glass box's score as a sum: a start, and the amount of each step."""
 
     start: float
     steps: tuple[AccountStep, ...]
 
 
 class AccountBody(Weights, frozen=True, tag="account"):
-    """A weight is a feature's share of the steps that it takes part in."""
+    """Weights from an `Account`. Each is its feature's share of the steps that it is in."""
 
     account: Account
 
 
 class Selection(Record, frozen=True, tag_field="kind"):
-    """Some features, by position. None where a search found no set that does what was asked."""
+    """A set of features that a search chose, by position. `chosen` is None where it found none."""
 
     chosen: tuple[int, ...] | None
     at_least: Annotated[int, Meta(ge=0)]  # Every set of fewer features was ruled out.
 
 
 class AnchorBody(Selection, frozen=True, tag="anchor"):
-    """With these held, and each other left out half of the time, the decision mostly stays."""
+    """An anchor: features that keep the decision when each other is left out half of the time."""
 
     precision: Share
     lower_bound: Share  # At 95% confidence.
@@ -122,13 +122,13 @@ class AnchorBody(Selection, frozen=True, tag="anchor"):
 
 
 class CounterfactualBody(Selection, frozen=True, tag="counterfactual"):
-    """Changing these flips the decision."""
+    """A counterfactual: features whose removal or replacement flips the decision."""
 
     replacements: tuple[str, ...]  # What stands in place of each: "" where it is deleted.
 
 
 class SufficientBody(Selection, frozen=True, tag="sufficient"):
-    """These alone give the decision, with this share of the model's confidence or more."""
+    """A sufficient set: features that alone give the decision, with enough `confidence`."""
 
     confidence: Share
 

@@ -48,7 +48,8 @@ class RunContext:
     """One run's limits, random numbers and progress, and the calls that it has made.
 
     Attributes:
-        budget: The limits on calls.
+        budget: The limits on calls. A method may score `budget.method` masks in all, and may
+            stop sooner where `budget.until_stable` is true.
         deadline: The `time.monotonic()` by which the method should end, or None.
         seed: The user's seed.
         rng: The method's only source of random numbers, made from `seed`.
@@ -57,6 +58,12 @@ class RunContext:
         stop: Once it is set, no time is left.
         on_draft: Where someone is watching, a function that takes each interim `Estimate`.
         calls: The calls made so far.
+
+    Examples:
+        >>> from whyso.plugins import RunContext
+        >>> run = RunContext(seed=1)
+        >>> run.rng.random() == RunContext(seed=1).rng.random(), run.seconds_left()
+        (True, inf)
     """
 
     budget: Budget = field(default_factory=Budget)

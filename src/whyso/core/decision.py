@@ -1,4 +1,4 @@
-"""What a model's scores come to: the decision that a counterfactual flips, and an anchor holds."""
+"""How a model's scores become a decision."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,13 @@ TINY = 1e-300  # Turns "at least 0" into "above 0".
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """The highest score decides, or else a threshold."""
+    """The rule that decides: the highest score wins, or each score is set against a threshold.
+
+    Attributes:
+        exclusive: Whether exactly one label is decided.
+        probabilities: Whether the scores are probabilities.
+        threshold: The score from which a label is decided, or None where the highest wins.
+    """
 
     exclusive: bool
     probabilities: bool
@@ -21,8 +27,8 @@ class DecisionRule:
 
     @classmethod
     def of(cls, model: ModelRecord) -> "DecisionRule | None":
-        """None where the scores alone do not tell the decision."""
-        exclusive, chances = model.task == "single-label", model.output == "probability"
+        """Return a model's rule, or None where its scores alone do not tell the decision."""
+        exclusive, probabilities = model.task == "single-label", model.output == "probability"
         threshold = model.threshold
         if threshold is None:
             usual = {"probability": 0.5, "margin": 0.0}.get(model.output)
@@ -33,10 +39,10 @@ class DecisionRule:
             ):
                 return None
             threshold = None if exclusive else usual
-        return cls(exclusive, chances, threshold)
+        return cls(exclusive, probabilities, threshold)
 
     def margins(self, scores: Scores) -> Floats:
-        """How far each label is from losing the decision: above 0 just where it is decided.
+        """Return each label's margin, which is above 0 just where the label is decided.
 
         Probabilities are compared as logarithms, which go on moving where a model is all but sure.
         """
@@ -48,26 +54,32 @@ class DecisionRule:
             first = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
             return np.where(first, best - second + TINY, levels - best - TINY)
         gaps = np.abs(self.odds(scores) - self.odds(np.array(self.threshold))) + TINY
-        leads = np.where(scores >= self.threshold, gaps, -gaps)
-        return leads[:, -1:] * [-1, 1] if self.exclusive else leads
+        margins = np.where(scores >= self.threshold, gaps, -gaps)
+        return margins[:, -1:] * [-1, 1] if self.exclusive else margins
 
     def levels(self, scores: Scores) -> Floats:
+        """Return the logarithms of probabilities, and any other scores as they are."""
         return np.log(np.maximum(scores, 1e-30)) if self.probabilities else scores
 
     def odds(self, scores: Floats) -> Floats:
+        """Return the log-odds of probabilities, and any other scores as they are."""
         return self.levels(scores) - self.levels(1 - scores) if self.probabilities else scores
 
     def decision(self, intact: Scores, target: int) -> "Decision":
-        """The decision on the untouched input: its label, or the target's side of the threshold."""
-        (leads,) = self.margins(intact[None])
-        if self.exclusive and leads[target] < 0:
-            return Decision(self, int(leads.argmax()), 1)
-        return Decision(self, target, 1 if leads[target] >= 0 else -1)
+        """Return the decision on the untouched input: its label, or yes or no for the target."""
+        (margins,) = self.margins(intact[None])
+        if self.exclusive and margins[target] < 0:
+            return Decision(self, int(margins.argmax()), 1)
+        return Decision(self, target, 1 if margins[target] >= 0 else -1)
 
 
 @dataclass(frozen=True)
 class Decision:
-    """That a label is decided (side 1) or is not (-1); with a rival, that it is ahead of it."""
+    """A statement about scores that an edit may keep or flip.
+
+    It says that `label` is decided (`side` 1) or is not (-1). With a `rival`, it says that `label`
+    is ahead of the rival, or behind it.
+    """
 
     decision_rule: DecisionRule
     label: int
@@ -75,7 +87,7 @@ class Decision:
     rival: int | None = None
 
     def margins(self, scores: Scores) -> Floats:
-        """Above 0 where this holds, and below 0 where it does not: (inputs,)."""
+        """Return a margin per row of scores: above 0 where this holds, and below 0 where not."""
         if self.rival is None:
             return self.side * self.decision_rule.margins(scores)[:, self.label]
         levels = self.decision_rule.levels(scores)

@@ -1,4 +1,4 @@
-"""The user's input as named fields, and the way back to the form that the model takes."""
+"""The user's input as named fields, and its conversion back to the form that the model takes."""
 
 import math
 from collections import Counter
@@ -18,10 +18,11 @@ Form: TypeAlias = Literal["text", "tuple", "mapping", "image", "chat"]
 
 
 class Chat(dict[str, str]):
-    """Messages by role, where a role that comes again is numbered: "user (2)"."""
+    """A chat as a mapping from role to text. A role that comes again is numbered: "user (2)"."""
 
     @classmethod
     def of(cls, messages: Sequence[Any]) -> "Chat":
+        """Make a chat from messages that each have a "role" and a "content"."""
         chat, seen = cls(), Counter[str]()
         for each in messages:
             sound = isinstance(each, Mapping) and {*each} == {"role", "content"}
@@ -37,12 +38,16 @@ class Chat(dict[str, str]):
         return chat
 
     def messages(self) -> list[dict[str, str]]:
+        """Return the chat as a list of messages."""
         return [{"role": name.partition(" ")[0], "content": text} for name, text in self.items()]
 
 
 @dataclass(frozen=True)
 class Document:
-    """A text is the field "text", a tuple's fields are 0, 1, ..., and a mapping's are its keys."""
+    """An input of any form, as a row of named fields.
+
+    A text is the one field "text". A tuple's fields are 0, 1, ..., and a mapping's are its keys.
+    """
 
     form: Form
     names: tuple[FieldName, ...]
@@ -50,7 +55,7 @@ class Document:
 
     @classmethod
     def of(cls, given: object) -> "Document":
-        """Check what the user passed, and refuse at once what cannot be explained."""
+        """Make a document of what the user passed, or raise an `InputError` that says why not."""
         if isinstance(given, str):
             document = cls("text", ("text",), (str(given),))
         elif isinstance(given, tuple) and given and all(isinstance(x, str) for x in given):
@@ -88,7 +93,7 @@ class Document:
         return self.assemble(self.values)
 
     def assemble(self, values: Sequence[Any]) -> Input:
-        """An input of the user's own form, with these values in its fields."""
+        """Return an input of the user's own form, with these values in its fields."""
         if self.form == "text":
             return values[0] if isinstance(values[0], str) else str(values[0])
         if self.form == "tuple":
@@ -97,7 +102,7 @@ class Document:
         return kind(zip(map(str, self.names), values, strict=True))
 
     def find(self, name: object) -> FieldName:
-        """The field of this name, or an error that lists the fields."""
+        """Return the field name that equals `name`, or raise an `InputError` that lists them."""
         for own in self.names:
             if own == name:
                 return own
@@ -107,24 +112,24 @@ class Document:
 
 
 def values_of(item: Input) -> tuple[Any, ...]:
-    """The values of an input's fields, whatever its form."""
+    """Return the values of an input's fields, whatever its form."""
     if isinstance(item, Mapping):
         return tuple(item.values())
     return item if isinstance(item, tuple) else (item,)
 
 
 def stored_values(item: Input) -> tuple[Any, ...]:
-    """The same, as plain data."""
+    """Return the values of an input's fields, with each text as a plain `str`."""
     return tuple(str(each) if isinstance(each, str) else each for each in values_of(item))
 
 
 def as_given(item: Input) -> Any:
-    """In the form that a user has, which for a chat is a list of messages."""
+    """Return an input in the form that users give it, which for a chat is a list of messages."""
     return item.messages() if isinstance(item, Chat) else item
 
 
 def plain(name: str, value: object) -> Value:
-    """A field's value as a Python value that can be stored."""
+    """Convert a field's value to one that JSON can hold. NaN becomes None."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and math.isnan(value):

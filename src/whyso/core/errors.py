@@ -1,27 +1,27 @@
-"""Errors that a user can cause. Each message names the cause and the way out."""
+"""The errors that a user can cause, and helpers for their messages."""
 
 from collections.abc import Iterable
 from importlib.util import find_spec
 
 
 class Error(Exception):
-    """The base of every error that a user can cause."""
+    """The base of every error that a user can cause. It names the cause and the way out."""
 
 
 class InputError(Error, ValueError):
-    """This input cannot be explained."""
+    """An input, or some data, cannot be explained or read."""
 
 
 class SettingError(Error, ValueError):
-    """An argument is wrong, whatever the input."""
+    """An argument has a value that is wrong for any input."""
 
 
 class BudgetError(Error, ValueError):
-    """The budget is too small to say anything about this input."""
+    """The budget is too small for the method on this input."""
 
 
 class ModelError(Error):
-    """The model cannot be loaded, failed, or gave an answer that cannot be used."""
+    """The model cannot be loaded, has failed, or gave scores that cannot be used."""
 
 
 class FileError(Error):
@@ -29,24 +29,24 @@ class FileError(Error):
 
 
 class Cancelled(Error):
-    """The caller asked for the work to stop."""
+    """The caller cancelled the run."""
 
 
 def quote(value: object, limit: int = 80) -> str:
-    """Quote a value for a message: on one line, short, with control characters escaped."""
+    """Quote a value for a message: on one line, short, and with control characters escaped."""
     text = " ".join(line.strip() for line in repr(value).splitlines())
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
 def quote_all(values: Iterable[object], limit: int = 30) -> str:
-    """Quote the choices that a user has."""
+    """Quote several values for a message, and count those past the limit."""
     quoted = [quote(value) for value in values]
     rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
     return ", ".join(quoted[:limit]) + rest
 
 
 def cause(error: BaseException) -> str:
-    """Another library's exception, cut to one line."""
+    """Summarise another library's exception on one line, for a message."""
     lines = str(error).strip().splitlines()
     name = type(error).__name__
     if not lines:
@@ -57,12 +57,12 @@ def cause(error: BaseException) -> str:
 
 
 def unknown_choice(what: str, value: object, choices: Iterable[object]) -> SettingError:
-    """The error for a name that is not among the choices."""
+    """Return the error for a name that is not among the choices."""
     return SettingError(f"There is no {what} {quote(value)}. Choose from: {quote_all(choices)}.")
 
 
 def require(extra: str, purpose: str, *modules: str) -> None:
-    """Raise, with the install command, unless the modules of an optional extra are there."""
+    """Raise an `Error` with the install command, unless these optional modules are installed."""
     missing = [module for module in modules if find_spec(module) is None]
     if missing:
         raise Error(

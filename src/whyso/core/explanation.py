@@ -1,4 +1,4 @@
-"""The result of every method."""
+"""`Explanation`: the result of every method."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 
 class FeaturePair(NamedTuple):
-    """What two features add together, beyond the sum of what each adds alone."""
+    """Two features, with what they add together beyond the sum of what each adds alone."""
 
     first: RankedFeature
     second: RankedFeature
@@ -60,7 +60,35 @@ class FeaturePair(NamedTuple):
 class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     """What mattered to a model's answer, with the evidence and a verdict on how far to believe it.
 
-    It holds plain data only, never the model.
+    It is plain data, and never holds the model. Print it, show it in a notebook, or `save` it.
+
+    Attributes:
+        form: The form of the input: "text", "tuple", "mapping", "chat" or "image".
+        fields: The input's fields, each with its `name`, `value` and `unread` spans.
+        features: The parts that were left out in turn, each with its `text`, `field` and `spans`.
+        labels: The model's labels.
+        scores: The model's score for each label, on the untouched input.
+        targets: The labels that have weights; for a generated text, its words.
+        target: The label or the output that is explained.
+        versus: The label or the output that it is compared with, or None.
+        body: What the method found. Read it through `weights`, `chosen` and the other properties.
+        evidence: Some edits that were run, each with its `kind`, `removed` features and `scores`.
+        trust: The checks `stable`, `fits` and `matters`, with the `level` and the `verdict`.
+        warnings: What the result cannot show, each with a `code` and a `message`.
+        calls: The number of inputs that the model scored.
+        model: The model's name, task and kind of score.
+        run: The method, its settings and the seed, with every "auto" resolved.
+        image: For an image, a preview and the map of its regions.
+        poor_reasons: The tests of the poor reasons, where some were given.
+        output: For a generated text, that text and the spans of its words.
+        span: For a tagger or for question answering, the part of the input that is explained.
+
+    Examples:
+        >>> def model(texts):
+        ...     return [2 * text.count("great") - text.count("slow") for text in texts]
+        >>> why = whyso.explain(model, "great but slow")
+        >>> why.weights.round(2).tolist(), why.trust.level
+        ([2.0, 0.0, -1.0], 'reliable')
     """
 
     _VIEWS: ClassVar[str] = "whyso.views.kinds:EXPLANATIONS"
@@ -99,27 +127,42 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
 
     @property
     def scale(self) -> Scale:
-        """What a weight measures."""
-        return self._weighed().scale
+        """The unit of the weights, such as "log-odds"."""
+        return self._weights_body().scale
 
     @property
     def values(self) -> Floats:
         """The weights for every target: (targets, features)."""
-        return np.array(self._weighed().values[: len(self.targets)])
+        return np.array(self._weights_body().values[: len(self.targets)])
 
     @property
     def weights(self) -> Floats:
-        """One weight per feature. Positive supports `target`."""
-        return np.array(self._weighed().values[self._row()])
+        """The weight of each feature. Positive supports `target`."""
+        return np.array(self._weights_body().values[self._row()])
 
     @property
     def stderr(self) -> Floats | None:
         """The sampling error of each weight, or None for a method that does not sample."""
-        table = self._weighed().stderr
+        table = self._weights_body().stderr
         return None if table is None else np.array(table[self._row()])
 
     def top(self, k: int = 10) -> list[RankedFeature]:
-        """The k features with the largest weights, of either sign, largest first."""
+        """Return the features with the largest weights, of either sign.
+
+        Args:
+            k: The most features to return.
+
+        Returns:
+            Features, largest first, each with its `text`, `index`, `weight` and `stderr`.
+
+        Raises:
+            Error: If the method gives no weights, or `k` is not a count.
+
+        Examples:
+            >>> why = whyso.explain(lambda texts: [t.count("great") for t in texts], "a great film")
+            >>> [(each.text, round(each.weight, 2)) for each in why.top(1)]
+            [('great', 1.0)]
+        """
         k = check_count("k", k, least=0)
         weights, stderr = self.weights, self.stderr
         ranked = []
@@ -132,7 +175,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
 
     @property
     def pairs(self) -> list[FeaturePair] | None:
-        """For interactions: the pairs that act together on `target`, strongest first."""
+        """The pairs of features that interact, strongest first, if the method finds them."""
         if not isinstance(self.body, PairsBody):
             return None
         ranked = {each.index: each for each in self.top(len(self.features))}
@@ -149,13 +192,35 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         return tuple(self.features[index] for index in self.body.chosen)
 
     def describe(self) -> str:
-        """A paragraph for someone who knows nothing of machine learning."""
+        """Describe the explanation in everyday words.
+
+        Returns:
+            A paragraph for someone who knows nothing of machine learning.
+
+        Examples:
+            >>> why = whyso.explain(lambda texts: [t.count("great") for t in texts], "a great film")
+            >>> "great" in why.describe()
+            True
+        """
         return str(self._views().describe(self))
 
     def edited(self, evidence: Evidence | ReasonTest | None = None) -> Any:
-        """The input that the model was given for one piece of evidence.
+        """Return the input that the model was given in one edit.
 
-        By default, for the counterfactual or the sufficient set that was found.
+        Args:
+            evidence: An item of `evidence`, or a test of poor reasons. By default, the edit of the
+                counterfactual or the sufficient set that was found.
+
+        Returns:
+            The edited input, in the form of `input`.
+
+        Raises:
+            Error: If there is no such edit, or the input is an image.
+
+        Examples:
+            >>> why = whyso.explain(lambda texts: [t.count("great") for t in texts], "a great film")
+            >>> why.edited(why.evidence[0])
+            'a film'
         """
         if evidence is None:
             evidence = next((each for each in self.evidence if each.kind == "found"), None)
@@ -185,9 +250,22 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     def predict(
         self, *, without: Iterable[str | int | Feature] | str | int | Feature = ()
     ) -> float:
-        """What the surrogate expects of the model with some features left out, on `scale`.
+        """Predict, by the surrogate, the model's value with some features left out.
 
-        Name a feature by its position, by itself, or by its text, which means each that has it.
+        Args:
+            without: One feature or several. Name each by its position, by itself, or by its text,
+                which means every feature that has that text.
+
+        Returns:
+            The target's value, on `scale`.
+
+        Raises:
+            Error: If the method fits no surrogate, or there is no such feature.
+
+        Examples:
+            >>> why = whyso.explain(lambda texts: [len(t.split()) for t in texts], "a great film")
+            >>> round(why.predict(without="great"), 2)
+            2.0
         """
         if (surrogate := self.surrogate) is None:
             raise Error(f'The method {quote(self.run.method)} fits no surrogate. Use "lime".')
@@ -199,12 +277,12 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
 
     @property
     def inside(self) -> Internals | None:
-        """For attention and gradients: whether they are signed, and the completeness gap."""
+        """What to know of weights from attention or gradients, such as whether they have signs."""
         return self.body.inside if isinstance(self.body, InternalsBody) else None
 
     @property
     def account(self) -> Account | None:
-        """For a glass box: its start, and each step that it took."""
+        """A glass box's score as a start and a sum of steps. None for any other model."""
         return self.body.account if isinstance(self.body, AccountBody) else None
 
     @property
@@ -213,7 +291,23 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         return self.body.tradeoff if isinstance(self.body, Weights) else ()
 
     def plot_tradeoff(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot the surrogate's fidelity against its size, on these matplotlib axes or new ones."""
+        """Plot the surrogate's fit against its size.
+
+        Args:
+            ax: The matplotlib axes to draw on. By default, new ones.
+
+        Returns:
+            The axes.
+
+        Raises:
+            Error: If the surrogate's size was not limited, or matplotlib is not installed.
+
+        Examples:
+            >>> def model(texts):
+            ...     return [text.count("great") for text in texts]
+            >>> why = whyso.explain(model, "a great film", method=whyso.Lime(complexity=2))
+            >>> why.plot_tradeoff().figure.savefig("tradeoff.png")
+        """
         axes: Axes = self._views().plot_tradeoff(self, ax)
         return axes
 
@@ -224,9 +318,22 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         theme: Literal["auto", "light", "dark"] = "auto",
         audience: Literal["analyst", "subject"] = "analyst",
     ) -> None:
-        """Write a .html, .json, .csv, .png, .svg or .txt file. `whyso.load` opens the .json.
+        """Write the explanation to a file, in the format that the name ends in.
 
-        For the audience "subject", the .html or .txt is a one-page notice without jargon.
+        Args:
+            path: A name that ends in .html, .json, .csv, .png, .svg or .txt. `whyso.load` opens
+                the .json.
+            theme: "light", "dark", or "auto" to follow the reader's system.
+            audience: "analyst", or "subject" for a one-page notice without jargon, as .html or
+                .txt.
+
+        Raises:
+            SettingError: For an unknown ending, theme or audience.
+            FileError: If the file cannot be written.
+
+        Examples:
+            >>> why = whyso.explain(lambda texts: [t.count("great") for t in texts], "a great film")
+            >>> why.save("why.html", theme="dark")
         """
         self._views().save(self, path, theme=theme, audience=audience)
 
@@ -238,7 +345,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
             top = f"{quote(self.run.method)} {'not found' if self.chosen is None else quote(texts)}"
         return f"<Explanation of {quote(self.target)}, {self.trust.level}: {top}>"
 
-    def _weighed(self) -> Weights:
+    def _weights_body(self) -> Weights:
         if isinstance(self.body, Selection):
             raise Error(
                 f"The method {quote(self.run.method)} picks features, and gives them no weights. "
@@ -251,6 +358,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         return Document(self.form, names, values)
 
     def _find(self, item: Any) -> Iterator[int]:
+        """Return the positions of the features that a user names."""
         if isinstance(item, int | np.integer) and not isinstance(item, bool):
             if not 0 <= item < len(self.features):
                 raise SettingError(
@@ -271,6 +379,6 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         return iter(found)
 
     def _row(self) -> int:
-        """The row for a whole output comes after those of its words."""
+        """Return the target's row of weights. That of a whole output follows its words' rows."""
         rows = (at for at, each in enumerate(self.targets) if same_label(each, self.target))
         return next(rows, len(self.targets))

@@ -1,4 +1,4 @@
-"""What holds for the numbers in a stored result of any kind."""
+"""Validating the numbers in a stored result of any kind."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -14,7 +14,7 @@ _LARGEST = 1e150  # Far above any score that a model may give, and its square is
 
 
 def validate_numbers(part: object, name: str = "") -> Iterator[str]:
-    """Views calculate with these numbers, so none may overflow."""
+    """Yield what is wrong with the numbers anywhere in a result. None may overflow in a view."""
     if isinstance(part, int | float):
         if not abs(part) <= _LARGEST:
             yield f"a number in `{name}` is too large"
@@ -30,7 +30,7 @@ def validate_numbers(part: object, name: str = "") -> Iterator[str]:
 
 @cache
 def _measured(kind: type[Struct]) -> list[str]:
-    """All fields but labels and the user's own values, which may be of any size."""
+    """Return the names of all fields but labels and the user's values, which may be of any size."""
     return [field.name for field in fields(kind) if not _is_given(field.type)]
 
 

@@ -13,14 +13,14 @@ PARTIAL = ".whyso-"  # How the name of a file begins while it is being written.
 
 
 def expand(path: str | os.PathLike[str]) -> Path:
-    """With "~" spelt out. Unlike `Path.expanduser`, it leaves an unknown "~name" as it is."""
+    """Expand "~" in a path. Unlike `Path.expanduser`, it leaves an unknown "~name" as it is."""
     if "\0" in os.fspath(path):
         raise FileError(f"The path {quote(os.fspath(path))} holds a null character. Remove it.")
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def read_bytes(path: Path, limit: int = -1) -> bytes:
-    """At most `limit` bytes of a file."""
+    """Read a file, or its first `limit` bytes, or raise a `FileError`."""
     try:
         with expand(path).open("rb") as file:
             return file.read(limit)
@@ -31,7 +31,7 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
 
 
 def check_writable(path: Path) -> None:
-    """Fail before the work is done, not after it."""
+    """Raise a `FileError` if a file cannot be written. Call it before long work."""
     path = expand(path)
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         fault = "it is a folder. Name a file"
@@ -45,14 +45,14 @@ def check_writable(path: Path) -> None:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that a failure never leaves half of it."""
+    """Write a file atomically, so that a failure never leaves half of it."""
     with replacing(path) as partial:
         partial.write_bytes(data)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes this one's place once the block has ended well."""
+    """Yield a temporary file, which replaces `path` once the block has ended without an error."""
     check_writable(path)
     try:
         target = expand(path)

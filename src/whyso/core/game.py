@@ -26,12 +26,35 @@ class Game:
     A mask has one entry per feature: True keeps it, and False leaves it out. `game(masks)` gives
     the scores as the model gives them, and `game.values(scores)` puts them on `game.scale`.
 
+    Args:
+        segments: The input, cut into features.
+        runner: What calls the model. A method never sees it.
+
     Attributes:
         size: The number of features.
         segments: The features, and the way to build the input of a mask.
         target: The column of the label that is explained.
         versus: The column of the label that it is compared with, or None.
         requested_scale: "auto", "log-odds" or "probability", as the user asked.
+
+    Examples:
+        What a method does with the game that it is given, here to leave out each feature:
+
+        >>> from whyso.plugins import Cost, Estimate
+        >>> class LeaveOneOut:
+        ...     name, scale = "one-out", "auto"
+        ...     def settings(self):
+        ...         return {}
+        ...     def cost(self, features):
+        ...         return Cost(features + 1, features + 1, features + 1)
+        ...     def estimate(self, game, run):
+        ...         scores = game(game.without([[feature] for feature in range(game.size)]))
+        ...         drops = game.target_values(game.intact[None]) - game.target_values(scores)
+        ...         return Estimate(game.scale, (game.target,), drops[None])
+        >>> def model(texts):
+        ...     return [text.count("great") for text in texts]
+        >>> whyso.explain(model, "a great film", method=LeaveOneOut()).weights.tolist()
+        [0.0, 1.0, 0.0]
     """
 
     def __init__(self, segments: Segments, runner: Runner) -> None:

@@ -1,4 +1,4 @@
-"""What a model shows of its inside: its tokens, its attention layers, and its gradients."""
+"""The capabilities of a model whose tokens, attention and gradients can be read."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ CaptureDepth: TypeAlias = Literal["weights", "values", "projection", "residual"]
 
 
 class Token(Record, frozen=True):
-    """One position. A special token, which the tokenizer added, has no field and no spans."""
+    """One token of an input. A special token, which the tokenizer added, has no field or spans."""
 
     text: str
     field: FieldName | None
@@ -26,12 +26,13 @@ class Token(Record, frozen=True):
 
     @property
     def special(self) -> bool:
+        """Whether the tokenizer added it."""
         return not self.spans
 
 
 @dataclass(frozen=True)
 class Residual:
-    """The stream around one attention layer. `gain` and `spread` are a LayerNorm's after it."""
+    """The residual stream around an attention layer, with the LayerNorm that follows, if any."""
 
     before: Float32s  # (queries, width)
     after: Float32s
@@ -41,7 +42,7 @@ class Residual:
 
 @dataclass(frozen=True)
 class AttentionLayer:
-    """One attention layer. Whatever is not None was seen to rebuild the model's own numbers."""
+    """What was captured of one attention layer. Each part was verified against the model."""
 
     part: Part
     number: int
@@ -54,7 +55,7 @@ class AttentionLayer:
 
 @dataclass(frozen=True)
 class AttentionCapture:
-    """Some layers of one forward pass, in the order in which they ran."""
+    """The attention layers captured in one forward pass, in the order in which they ran."""
 
     tokens: tuple[Token, ...]
     decoder_tokens: tuple[Token, ...]
@@ -63,7 +64,7 @@ class AttentionCapture:
 
 
 class Ablation(Record, frozen=True):
-    """What the prediction loses without each head alone: (layers, heads)."""
+    """How much the prediction drops with each head switched off alone."""
 
     target: Label
     scale: Literal["log-odds", "score", "log-probability"]
@@ -72,38 +73,43 @@ class Ablation(Record, frozen=True):
 
     @property
     def effects(self) -> Floats:
+        """The drops as an array: (layers, heads)."""
         return np.array(self.drops)
 
 
 class AttentionShape(NamedTuple):
+    """The number of attention layers in a stack, and of heads in each."""
+
     layers: int
     heads: int
 
 
 class AttentionInput(Protocol):
-    """One input to a model whose attention can be read."""
+    """One input, prepared for a model whose attention can be read."""
 
     @property
-    def shapes(self) -> dict[Part, AttentionShape]: ...
+    def shapes(self) -> dict[Part, AttentionShape]:
+        """The size of each kind of attention that the model has."""
 
     def capture(
         self, wanted: Collection[tuple[Part, int]], depth: CaptureDepth
     ) -> AttentionCapture:
-        """These layers, each as far as `depth` or as far as it can be verified."""
+        """Run the input, and keep these layers, each as far as `depth` or as can be verified."""
 
     def pooled(self) -> Floats:
-        """How much the classifier takes from each position of its last layer."""
+        """Return the weight that the classifier's head gives each position of its last layer."""
 
 
 @runtime_checkable
 class SupportsAttention(Protocol):
     """A classifier whose attention can be read."""
 
-    def subject(self, document: Document, target: int) -> AttentionInput: ...
+    def subject(self, document: Document, target: int) -> AttentionInput:
+        """Prepare an input. A zero-shot model reads it with the hypothesis of `target`."""
 
 
 class GradientTarget(NamedTuple):
-    """The number whose gradient is taken."""
+    """The value whose gradient is taken: a label's score, perhaps against another, on a scale."""
 
     target: int
     versus: int | None
@@ -114,26 +120,29 @@ class EmbeddingGradients(Protocol):
     """Gradients of one input's score with respect to its tokens' embeddings."""
 
     @property
-    def tokens(self) -> Sequence[Token]: ...
+    def tokens(self) -> Sequence[Token]:
+        """The input's tokens."""
 
     @property
-    def batch_size(self) -> int: ...
+    def batch_size(self) -> int:
+        """The most points of the path to pass to `along` at once."""
 
     def at_input(self) -> tuple[Floats, Floats]:
-        """Per token: the gradient's length, and its product with the embedding."""
+        """Return, per token, the gradient's length and its product with the embedding."""
 
     def set_baseline(self, name: str, moving: Masks) -> str:
-        """Start the path with this token in place of the moving ones. Returns its spelling."""
+        """Start the path with this token in place of the `moving` ones, and return its text."""
 
     def values(self, steps: Floats) -> Floats:
-        """The score at some points of the path, which runs from 0 to 1."""
+        """Return the score at some points of the path, which runs from 0 to 1."""
 
     def along(self, steps: Floats) -> tuple[Floats, Floats]:
-        """Those scores, and each token's share of the slope there: (steps, tokens)."""
+        """Return those scores, and each token's share of the slope there: (steps, tokens)."""
 
 
 @runtime_checkable
 class SupportsGradients(Protocol):
-    """A classifier with gradients."""
+    """A classifier whose gradients can be taken."""
 
-    def slopes(self, document: Document, focus: GradientTarget) -> EmbeddingGradients: ...
+    def slopes(self, document: Document, focus: GradientTarget) -> EmbeddingGradients:
+        """Prepare to take the gradients of one value on one input."""

@@ -1,4 +1,4 @@
-"""One text as a row of pieces and white space, from which edited texts are put together."""
+"""Building edited texts from slices of the user's own text."""
 
 import unicodedata
 from bisect import bisect_right
@@ -27,7 +27,7 @@ _UNSPACED = (
 
 
 class CharacterClass(IntEnum):
-    """What a piece begins or ends with. Two like edges would fuse into a new word or sign."""
+    """The class of a character. Two of one class, side by side, fuse into one word or sign."""
 
     UNSPACED = 0
     WORD = 1
@@ -36,6 +36,7 @@ class CharacterClass(IntEnum):
     @classmethod
     @lru_cache(maxsize=4_096)
     def of(cls, character: str) -> "CharacterClass":
+        """Return the class of a character."""
         if not character.isascii() and any(a <= ord(character) <= b for a, b in _UNSPACED):
             return cls.UNSPACED
         if character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M":
@@ -44,20 +45,26 @@ class CharacterClass(IntEnum):
 
 
 class TrackedText(str):
-    """An edited text that knows where its tracked character and its windows now begin."""
+    """An edited text that records where a tracked span and the model's windows now begin."""
 
     start: int = 0
     cuts: tuple[int, ...] = ()
 
 
 class Layout:
-    """Builds a text with some pieces left out, from slices of the user's own string.
+    """A text as a row of pieces and gaps, from which edited texts are built.
 
     Deleting leaves one gap where there were several, the one with the most line breaks, because
-    a doubled space is a token of its own to many models. With `keep_apart`, neighbours that
-    would fuse ("good,bad" without its comma) get a space. Only `window` of the text is used, so
-    that deleting words never draws in text that the model had not read. Each text tells where
-    the offsets `tracked` and `cuts` have moved to.
+    a doubled space is a token of its own to many models.
+
+    Args:
+        text: The user's text.
+        owned: The span of each piece that can be left out, with the position of its feature.
+        window: The part of the text that the model reads. Only that is used, so that deleting
+            words never draws in text that the model had not read.
+        keep_apart: Whether neighbours that would fuse ("good,bad" without its comma) get a space.
+        tracked: An offset whose new place each `TrackedText` records.
+        cuts: Likewise, the offsets at which windows begin.
     """
 
     def __init__(
@@ -104,17 +111,17 @@ class Layout:
         self._pieces = np.array(self.pieces, dtype=object)
 
     def kept(self, masks: Masks) -> Masks:
-        """Which pieces each mask keeps: (masks, pieces)."""
+        """Return which pieces each mask keeps: (masks, pieces)."""
         kept = masks[:, self.owners]
         kept[:, self.owners == FIXED] = True
         return kept
 
     def deleting(self, masks: Masks) -> list[str]:
-        """The text of each mask, without the pieces that it leaves out."""
+        """Return the text of each mask, without the pieces that it leaves out."""
         return [self._join(np.flatnonzero(row)) for row in self.kept(masks)]
 
     def replacing(self, masks: Masks, fills: Iterable[str | Sequence[str]]) -> list[str]:
-        """The text of each mask, with its fill, or a fill each, in place of what it leaves out."""
+        """Return the text of each mask, with one fill, or a fill each, for the pieces left out."""
         parts = np.empty(2 * len(self.pieces) + 1, dtype=object)
         touching = np.flatnonzero(self._ranks[1:-1] == 0) if self.keep_apart else np.arange(0)
         gaps, texts = np.array(self.gaps, dtype=object), []
@@ -166,7 +173,7 @@ class Layout:
 
 
 def trim(text: str, span: Span) -> Span | None:
-    """The span without white space at its ends, or None where nothing is left."""
+    """Return a span without the white space at its ends, or None where nothing is left."""
     start, end = span
     piece = text[start:end]
     core = piece.strip()
@@ -179,6 +186,7 @@ def trim(text: str, span: Span) -> Span | None:
 def _with_fixed(
     text: str, owned: Sequence[tuple[Span, int]], window: Span
 ) -> Iterator[tuple[Span, int]]:
+    """Yield the owned pieces in order, and between them the text that belongs to no feature."""
     position = window[0]
     for span, owner in owned:
         if text[position : span[0]].strip() and (between := trim(text, (position, span[0]))):

@@ -1,4 +1,4 @@
-"""Threads that share a model take turns."""
+"""The locks by which threads that share a model take turns."""
 
 import threading
 from weakref import WeakValueDictionary
@@ -10,11 +10,11 @@ _locks_guard = threading.Lock()
 
 
 def lock_for(model: Model) -> threading.RLock:
-    """The lock shared by all who use this model's source."""
+    """Return the lock of the user's object behind a model."""
     return lock_on(model.source)
 
 
 def lock_on(source: object) -> threading.RLock:
-    """One for each object of the user's. It lives while someone holds it."""
+    """Return the one lock of an object. It lives for as long as someone refers to it."""
     with _locks_guard:
         return _locks.setdefault(id(source), threading.RLock())

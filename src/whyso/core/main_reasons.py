@@ -1,4 +1,4 @@
-"""Which features an explanation names as its main reasons. The checks remove just these."""
+"""Choosing the features that an explanation names as its main reasons."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ NOTABLE = 0.2  # As a share of the largest weight.
 def relative_weights(
     weights: Floats, stderr: Floats | None, features: tuple[Feature, ...], *, is_ranking: bool
 ) -> Floats:
-    """Each word's weight, with its part of its phrases', as a share of the largest.
+    """Return each word's weight, with its part of its phrases', as a share of the largest.
 
     A weight whose interval holds zero may be noise, and counts as 0. Where the weights only rank
     the features, the strongest eighth count all the same.
@@ -27,6 +27,6 @@ def relative_weights(
 
 
 def main_reasons(shares: Floats, sign: int) -> list[int]:
-    """The few features that count most for the target (1) or against it (-1), strongest first."""
+    """Return the few features that count most for the target (`sign` 1) or against it (-1)."""
     ranked = np.argsort(-sign * shares, kind="stable")[: MOST_FOR if sign > 0 else MOST_AGAINST]
     return [at for at in ranked.tolist() if sign * shares[at] >= NOTABLE]

@@ -1,4 +1,4 @@
-"""What whyso asks of a model: one small protocol, and optional capabilities."""
+"""The `Model` protocol, and the optional capabilities that a model may add to it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,6 +41,11 @@ class Runtime:
         device: The kind of device of a network, such as "cpu" or "cuda".
         precision: The number format of a network, such as "float32".
         weight_bytes: The size of a network's weights.
+
+    Examples:
+        >>> from whyso.plugins import ModelInfo, Runtime
+        >>> ModelInfo("rules", runtime=Runtime(determinism="certain")).runtime.cheap
+        False
     """
 
     cheap: bool = False
@@ -62,6 +67,11 @@ class Provenance:
         template: The prompt of a language model. Chat messages are in JSON.
         hypothesis_template: The hypothesis of a zero-shot model.
         windows: Whether a text over its limit is read in windows.
+
+    Examples:
+        >>> from whyso.plugins import ModelInfo, Provenance
+        >>> ModelInfo("tagger", provenance=Provenance(revision="2")).provenance.revision
+        '2'
     """
 
     revision: str | None = None
@@ -91,6 +101,11 @@ class ModelInfo:
         batch_size: The most inputs per call.
         runtime: The cost and the repeatability of a call.
         provenance: What else a result records.
+
+    Examples:
+        >>> from whyso.plugins import ModelInfo
+        >>> ModelInfo("spam filter", labels=("ham", "spam"), output="probability").batch_size
+        64
     """
 
     name: str
@@ -109,7 +124,18 @@ class ModelInfo:
 
 
 class ModelOutput(NamedTuple):
-    """One row of scores per input, with the names of the columns where the model gave any."""
+    """What a model returns for a batch of inputs.
+
+    Attributes:
+        scores: An array of floats with a row per input and a column per label.
+        labels: The name of each column, where `ModelInfo.labels` does not give them.
+
+    Examples:
+        >>> import numpy as np
+        >>> from whyso.plugins import ModelOutput
+        >>> ModelOutput(np.array([[0.1, 0.9]]), labels=("bad", "good")).scores.shape
+        (1, 2)
+    """
 
     scores: Scores
     labels: tuple[Label, ...] | None = None
@@ -117,21 +143,48 @@ class ModelOutput(NamedTuple):
 
 @runtime_checkable
 class Model(Protocol):
-    """Inputs go in, and one row of scores each comes out."""
+    """The protocol of a model: inputs go in, and a row of scores comes out for each.
+
+    A class needs these three members, and no base class. It keeps no state between calls.
+    `whyso.plugins.check_model` tests it.
+
+    Examples:
+        >>> import numpy as np
+        >>> from whyso.plugins import ModelInfo, ModelOutput
+        >>> class Length:
+        ...     info = ModelInfo("length", labels=("letters",), task="regression")
+        ...     source = len
+        ...     def score(self, inputs):
+        ...         return ModelOutput(np.array([[len(text)] for text in inputs], dtype=float))
+        >>> whyso.explain(Length(), "a wonderful film").top(1)[0].text
+        'wonderful'
+    """
 
     @property
-    def info(self) -> ModelInfo: ...
+    def info(self) -> ModelInfo:
+        """What the model declares about itself."""
 
     @property
     def source(self) -> object:
-        """The user's own object. Calls to one source never overlap."""
+        """The user's own object. Threads never call two models with one source at once."""
 
-    def score(self, inputs: Sequence[Input]) -> ModelOutput: ...
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Score a batch of inputs, each in the form of the one that the user gave."""
 
 
 @dataclass(frozen=True)
 class Binding:
-    """A model for one input and one question. It may add `notices` as it answers."""
+    """A model that is fixed to one input and one question, such as one generated output.
+
+    Attributes:
+        model: Scores edits of that input.
+        target: The label of its scores to explain, or None for the highest.
+        versus: The label to compare it with, or None.
+        notices: Warnings, to which the model may add as it scores.
+        output: The generated text that is scored.
+        foil: The other output that the scores are already set against.
+        span: The part of the input that the scores are about.
+    """
 
     model: Model
     target: Label | None
@@ -149,7 +202,7 @@ class Binding:
         versus: Target | None,
         notices: list[ResultWarning],
     ) -> "Binding":
-        """For a model whose labels are the same for every input."""
+        """Make the binding of a model whose labels are the same for every input."""
         return cls(model, _label(target), _label(versus), notices)
 
 
@@ -164,9 +217,10 @@ def _label(target: Target | None) -> Label | None:
 
 @runtime_checkable
 class SupportsBinding(Protocol):
-    """A model whose scores depend on what is asked: a writer's output, or a tagger's span."""
+    """A model whose scores depend on the question: a language model's output, or a span."""
 
-    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding: ...
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
+        """Fix the input and what is asked about it. A target of None is the model's own."""
 
 
 @runtime_checkable
@@ -179,14 +233,14 @@ class SupportsSessions(Protocol):
 
 @runtime_checkable
 class SupportsRationales(Protocol):
-    """A classifier that can be asked for its reasons."""
+    """A classifier that can be asked to give its reasons in words."""
 
     def reason(self, item: Input, label: Label, ask: object) -> str:
-        """What it says. `ask` is a template with a place for the label, or None for the usual."""
+        """Return its reasons for a label. `ask` is the question's template, or None."""
 
 
 class EmptyInputs(Exception):
-    """Raised by `stream`, before any work, where some inputs hold nothing that the model reads."""
+    """Raised by `stream`, before any work, where some inputs have no token that the model reads."""
 
     def __init__(self, positions: Sequence[int]) -> None:
         self.positions = set(positions)
@@ -207,7 +261,7 @@ class SupportsStreaming(Protocol):
 
 @dataclass(frozen=True)
 class Coverage:
-    """How a model reads one input."""
+    """Which parts of one input a model reads."""
 
     windows: dict[FieldName, Span]  # For each field that is cut short, the span that is read.
     token_limit: int | None = None
@@ -222,19 +276,21 @@ class Coverage:
 class SupportsCoverage(Protocol):
     """A model that can tell how much of an input it reads."""
 
-    def read(self, document: Document) -> Coverage: ...
+    def read(self, document: Document) -> Coverage:
+        """Return which parts of a document the model reads."""
 
 
 @runtime_checkable
 class SupportsTokenSpans(Protocol):
     """A model that can tell where its own tokens lie."""
 
-    def token_spans(self, text: str) -> list[Span] | None: ...
+    def token_spans(self, text: str) -> list[Span] | None:
+        """Return the span of each token in a text, or None where the tokenizer cannot tell."""
 
 
 @dataclass(frozen=True)
 class MaskScorer:
-    """A way to score masks without building their texts."""
+    """A way to score the masks of one input without building their texts."""
 
     name: str
     score: Callable[[Masks], Scores]
@@ -248,7 +304,7 @@ class SupportsMaskScoring(Protocol):
     """A model with a faster way to score masks."""
 
     def mask_scorer(self, segments: Segments) -> MaskScorer | None:
-        """None wherever the result could differ from scoring the texts."""
+        """Return that way for one input, or None where it could differ from scoring the texts."""
 
 
 @runtime_checkable
@@ -264,7 +320,7 @@ class SupportsUncached(Protocol):
     """A model that may answer from stored replies, and can be made not to."""
 
     def uncached(self) -> Model:
-        """The same model, which neither reads nor writes its cache."""
+        """Return a copy of the model that neither reads nor writes its cache."""
 
 
 @runtime_checkable
@@ -272,7 +328,7 @@ class SupportsLowPrecision(Protocol):
     """A model that may be faster at a lower precision."""
 
     def low_precision_copy(self) -> Model | None:
-        """A twin for one explanation, whose `info` names that precision."""
+        """Return a faster copy for one run, whose `info` names its precision; or None."""
 
 
 @runtime_checkable
@@ -280,14 +336,14 @@ class SupportsUsedSpans(Protocol):
     """A model that may be simple enough to tell which words it uses."""
 
     def used(self, text: str) -> list[Span] | None:
-        """None where it cannot tell."""
+        """Return the spans of a text that the model uses, or None where it cannot tell."""
 
 
 Contribution = tuple[str, list[Span], Floats]  # What was found, where, and what it adds.
 
 
 class Decomposition(NamedTuple):
-    """A score for each label, and steps that add to them. The softmax of the sum is the answer."""
+    """A model's logits as a sum: a start for each label, and the steps that add to them."""
 
     start: Floats
     steps: list[Contribution]
@@ -295,13 +351,15 @@ class Decomposition(NamedTuple):
 
 @runtime_checkable
 class SupportsDecomposition(Protocol):
-    """A model that can show all its working."""
+    """A model whose logits are a sum of readable terms, as those of a glass box are."""
 
-    def decompose(self, text: str) -> Decomposition: ...
+    def decompose(self, text: str) -> Decomposition:
+        """Return the terms for a text. The softmax of their sum is the model's probabilities."""
 
 
 @runtime_checkable
 class SupportsRandomWeights(Protocol):
-    """A model that may be able to make a twin of itself with random weights."""
+    """A model that may be able to copy itself with random weights, as a control."""
 
-    def with_random_weights(self, seed: int) -> Model | None: ...
+    def with_random_weights(self, seed: int) -> Model | None:
+        """Return such a copy, or None where the model cannot make one."""

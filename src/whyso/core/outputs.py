@@ -1,4 +1,4 @@
-"""Checking what a model returns, and learning from it what its numbers are."""
+"""Validating a model's scores, and inferring from them what kind of scores they are."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ _SUM_TOLERANCE = 1e-2  # Probabilities may have been rounded, or computed in hal
 
 
 class OutputValidator:
-    """What the answers of one run have shown. Nothing carries over between runs."""
+    """Validates the outputs of one run, and infers what the model did not declare."""
 
     def __init__(self, info: ModelInfo) -> None:
         self._info = info
@@ -24,11 +24,12 @@ class OutputValidator:
 
     @property
     def labels(self) -> tuple[Label, ...]:
-        """The model's labels, once it has answered."""
+        """The model's labels. Undeclared ones are known after its first output."""
         return self._info.labels or self._columns or ()
 
     @property
     def task(self) -> Task:
+        """The declared task, or the one that the scores so far point to."""
         if self._info.task:
             return self._info.task
         if len(self.labels) == 1:
@@ -37,21 +38,27 @@ class OutputValidator:
 
     @property
     def output(self) -> OutputKind:
+        """The declared kind of score, or the one that the scores so far point to."""
         if self._info.output:
             return self._info.output
         if self.task == "regression" or not self._in_range:
             return "score"
         return "probability" if self.task == "multi-label" or self._sum_to_one else "score"
 
-    def accept(self, answer: ModelOutput, count: int, input_at: Callable[[int], Input]) -> Scores:
-        """The scores of `count` inputs, in the order of `labels`, or an error that says why not."""
-        scores = answer.scores
+    def accept(self, output: ModelOutput, count: int, input_at: Callable[[int], Input]) -> Scores:
+        """Return the scores of `count` inputs, with their columns in the order of `labels`.
+
+        Raises:
+            ModelError: If they have the wrong shape or labels, or are out of range. `input_at`
+                gives the input to quote.
+        """
+        scores = output.scores
         if scores.ndim != 2 or len(scores) != count or not scores.shape[1]:
             raise ModelError(
                 f"The model was given {count} input(s) and returned scores of shape "
                 f"{scores.shape}. It must return one row per input, and one column per label."
             )
-        scores = self._aligned(scores, answer.labels)
+        scores = self._aligned(scores, output.labels)
         broken = ~(np.abs(scores) < _LARGEST).all(axis=1)
         if broken.any():
             row = int(broken.argmax())
@@ -72,21 +79,21 @@ class OutputValidator:
         return scores
 
     def _aligned(self, scores: Scores, names: tuple[Label, ...] | None) -> Scores:
+        """Check the number and names of the columns, and put them in the order of `labels`."""
         width, declared = scores.shape[1], self._info.labels
         if declared and len(declared) != width:
+            hint = ' For the probability of one label, name it alone, with task="multi-label".'
             raise ModelError(
                 f"The model returns {width} score(s) per input, but has {len(declared)} label(s): "
-                f"{quote_all(declared)}. Give one label per score."
-                + ' For the probability of one label, name it alone, with task="multi-label".'
-                * (width == 1)
+                f"{quote_all(declared)}. Give one label per score.{hint if width == 1 else ''}"
             )
         if self._columns is None:
             self._columns = names or tuple(range(width))
             if declared and names:
                 if set(declared) != set(names):
                     raise ModelError(
-                        f"The model names its scores {quote_all(names)}, not {quote_all(declared)}. "
-                        "Leave out `labels` to use its own names."
+                        f"The model names its scores {quote_all(names)}, not "
+                        f"{quote_all(declared)}. Leave out `labels` to use its own names."
                     )
                 self._columns = declared
         if width != len(self._columns) or (names and set(names) != set(self._columns)):

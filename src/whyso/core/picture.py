@@ -1,4 +1,4 @@
-"""What an explanation keeps of an image."""
+"""The part of an explanation that stores an image."""
 
 import zlib
 from typing import Annotated
@@ -23,6 +23,7 @@ class Picture(Record, frozen=True):
 
     @classmethod
     def of(cls, preview: bytes, regions: Indices) -> "Picture":
+        """Make a picture from a JPEG and the feature of each pixel."""
         height, width = regions.shape
         return cls(width, height, preview, zlib.compress(regions.astype(_STORED).tobytes()))
 

@@ -1,4 +1,4 @@
-"""The attention with which a classifier pools one input, and what others in its place would do."""
+"""The capability of a classifier whose pooling attention can be read and replaced."""
 
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
@@ -11,40 +11,45 @@ ImposedAttention: TypeAlias = Literal["uniform", "random"]
 
 
 class Pooling(Protocol):
-    """Weights are (rows, tokens), with a row for each head and pooled position."""
+    """The attention with which a classifier pools one input.
+
+    Weights are (rows, tokens), with a row for each head and pooled position.
+    """
 
     @property
     def place(self) -> str:
-        """Which attention this is, in words."""
+        """The name of this attention, for a report."""
 
     @property
-    def weights(self) -> Floats: ...
+    def weights(self) -> Floats:
+        """The model's own weights."""
 
     @property
     def words(self) -> Masks:
-        """Which tokens are the text's own."""
+        """Which tokens belong to the text, and are not special."""
 
     def decode(self, weights: Floats) -> Scores:
-        """The probabilities for each of several weights, with all else as it was."""
+        """Return the probabilities under each of several weights, with all else unchanged."""
 
     def slopes(self, target: int) -> Floats:
-        """The gradient of a label's probability with respect to the weights."""
+        """Return the gradient of a label's probability with respect to the weights."""
 
     def saliency(self, target: int) -> Floats:
-        """The size of gradient × input for each token, with the weights held as they are."""
+        """Return the size of gradient × input for each token, with the weights held fixed."""
 
     def without_each(self) -> Scores:
-        """The probabilities with each of the text's own tokens deleted in turn."""
+        """Return the probabilities with each of the text's tokens deleted in turn."""
 
     def adversaries(self, tolerance: float, rng: np.random.Generator) -> Floats:
-        """Weights that were pushed far from the model's own, while its output was held near."""
+        """Return weights far from the model's own that keep its output within `tolerance`."""
 
     def everywhere(self, kind: ImposedAttention, rng: np.random.Generator) -> Scores | None:
-        """The probabilities with such attention in every layer. None where there is only one."""
+        """Return the probabilities with such attention in every layer; None with one layer."""
 
 
 @runtime_checkable
 class SupportsPooling(Protocol):
     """A classifier whose pooling attention can be replaced."""
 
-    def pooling(self, document: Document) -> Pooling: ...
+    def pooling(self, document: Document) -> Pooling:
+        """Run an input, and return its pooling attention."""

@@ -1,4 +1,4 @@
-"""Protecting users' files: private stores, and outputs that never replace an input."""
+"""Protecting users' files: stores are private, and an output never replaces an input."""
 
 import os
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The plain data that an explanation is made of. These structs are the stored format."""
+"""The plain records that results are made of. These structs are a stored format."""
 
 from typing import Annotated, Literal, TypeAlias
 
@@ -12,7 +12,7 @@ Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Record(Struct, frozen=True):
-    """Immutable, and compared by value."""
+    """The base of every stored struct. It is immutable, and compared by value."""
 
 
 class Field(Record, frozen=True):
@@ -24,7 +24,7 @@ class Field(Record, frozen=True):
 
 
 class Region(Record, frozen=True):
-    """Where a part of an image lies, in pixels of the image that the model was given."""
+    """The place of a part of an image, in pixels of the image that the model was given."""
 
     box: tuple[int, int, int, int]  # Left, top, right and bottom; the last two lie outside.
     middle: tuple[int, int]  # The x and y of a pixel well inside it.
@@ -49,7 +49,7 @@ class RankedFeature(Feature, frozen=True, kw_only=True):
 
 
 class OutputText(Record, frozen=True):
-    """The output that is explained, with the span of each of its words."""
+    """The generated text that is explained, with the span of each of its words."""
 
     text: str
     spans: tuple[Span, ...]
@@ -72,7 +72,7 @@ EvidenceKind: TypeAlias = Literal[
 
 
 class Evidence(Record, frozen=True):
-    """An edit that was really run: what was left out, what the model got, what it answered."""
+    """An edit that was run: the features left out, the model's input, and its scores."""
 
     kind: EvidenceKind
     removed: tuple[int, ...]
@@ -81,7 +81,7 @@ class Evidence(Record, frozen=True):
 
 
 class ReasonTest(Record, frozen=True):
-    """The input with some poor reasons removed, or swapped for `replacements`, one each."""
+    """An edit that removed some poor reasons, or swapped each for one of `replacements`."""
 
     found: tuple[Feature, ...]
     replacements: tuple[str, ...] | None
@@ -91,7 +91,7 @@ class ReasonTest(Record, frozen=True):
 
 
 class ReasonReport(Record, frozen=True):
-    """Whether a decision outlasts the removal and the swapping of what it should not rest on."""
+    """The tests of whether a decision survives the removal and the swapping of its poor reasons."""
 
     tests: tuple[ReasonTest, ...]
     absent: tuple[str, ...]  # The listed reasons that the model was not given.
@@ -99,7 +99,7 @@ class ReasonReport(Record, frozen=True):
 
     @property
     def survives(self) -> bool | None:
-        """False where any test changed the decision; None where that cannot be told."""
+        """Whether every test kept the decision; None where that cannot be told."""
         outcomes = [test.survived for test in self.tests]
         return False if False in outcomes else None if None in outcomes or self.untested else True
 
@@ -114,7 +114,7 @@ class Check(Record, frozen=True):
 
     @property
     def passed(self) -> bool | None:
-        """True or False, or None where the check was not made."""
+        """Whether it passed, or None where the check was not made."""
         return None if self.status == "not checked" else self.status == "passed"
 
 
@@ -122,7 +122,7 @@ Level: TypeAlias = Literal["reliable", "partly checked", "doubtful", "unreliable
 
 
 class Trust(Record, frozen=True):
-    """How far to believe an explanation."""
+    """The three checks of an explanation, and what they come to."""
 
     stable: Check
     fits: Check
@@ -132,14 +132,14 @@ class Trust(Record, frozen=True):
 
 
 class ResultWarning(Record, frozen=True):
-    """A warning about something that the user cannot see."""
+    """A warning about something that a result cannot show. docs/trust.md lists the codes."""
 
     code: str
     message: str
 
 
 class ModelRecord(Record, frozen=True):
-    """Which model answered, and what its numbers are."""
+    """The stored description of a model: its name, and what its scores are."""
 
     name: str
     task: Task
@@ -155,7 +155,7 @@ class ModelRecord(Record, frozen=True):
 
 
 class RunRecord(Record, frozen=True):
-    """What is needed to run an explanation again, with every "auto" resolved."""
+    """The settings that are needed to run an explanation again, with every "auto" resolved."""
 
     method: str
     settings: dict[str, Value]

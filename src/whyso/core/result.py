@@ -1,4 +1,4 @@
-"""A result that draws itself."""
+"""The base classes of results, which print, show in a notebook and save."""
 
 import os
 from pkgutil import resolve_name
@@ -9,7 +9,11 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """The one import that points upward: to the views that a subclass names."""
+    """A result that can be printed, shown in a notebook and saved.
+
+    A subclass names its views in `_VIEWS`. They are imported only when it is shown, so that
+    analysis never depends on them.
+    """
 
     __slots__ = ()
     _VIEWS: ClassVar[str]
@@ -17,7 +21,22 @@ class Result:
     def save(
         self, path: str | os.PathLike[str], *, theme: Literal["auto", "light", "dark"] = "auto"
     ) -> None:
-        """Write the format that the name ends in, such as .html. `whyso.load` opens a .json."""
+        """Write the result to a file, in the format that the name ends in.
+
+        Args:
+            path: A name that ends in .html, .txt, .json, or another format that this kind of
+                result has. `whyso.load` opens the .json.
+            theme: "light", "dark", or "auto" to follow the reader's system.
+
+        Raises:
+            SettingError: For an unknown ending or theme. The message lists the endings.
+            FileError: If the file cannot be written.
+
+        Examples:
+            >>> def model(texts):
+            ...     return [text.count("great") for text in texts]
+            >>> whyso.compare(model, "a great film", methods=["lime", "shapley"]).save("both.html")
+        """
         self._views().save(self, path, theme=theme)
 
     def __str__(self) -> str:
@@ -36,6 +55,18 @@ class TabularResult(Result):
     __slots__ = ()
 
     def to_frame(self) -> "DataFrame":
-        """A pandas data frame, with a row for each row of the .csv file."""
+        """Return the result as a table.
+
+        Returns:
+            A pandas data frame, with the rows and columns of the .csv file.
+
+        Raises:
+            Error: If pandas is not installed.
+
+        Examples:
+            >>> why = whyso.explain(lambda texts: [t.count("great") for t in texts], "a great film")
+            >>> len(why.to_frame())
+            3
+        """
         frame: DataFrame = self._views().to_frame(self)
         return frame

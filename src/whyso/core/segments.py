@@ -1,4 +1,4 @@
-"""The readable parts of an input, and the way to build the input with some left out."""
+"""`Segments`: the features of an input, and the building of its edits."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,15 +22,15 @@ Filler: TypeAlias = Callable[[Layout, Masks], Sequence[Sequence[str]]]
 
 @runtime_checkable
 class SupportsSuggestions(Protocol):
-    """A filler that can offer a choice of words."""
+    """A `Filler` that can offer several words for a place."""
 
     def suggest(self, layout: Layout, pieces: Sequence[int], count: int) -> list[list[str]]:
-        """For each of these pieces, other words that fit its place, the likeliest first."""
+        """Return, for each of these pieces, other words that fit its place, the likeliest first."""
 
 
 @dataclass(frozen=True)
 class Removal:
-    """How a feature is left out. With no token and no filler, text is deleted."""
+    """The way in which a feature is left out. With no token and no filler, text is deleted."""
 
     name: str = "delete"
     token: str | None = None
@@ -40,12 +40,22 @@ class Removal:
 
 @dataclass(frozen=True)
 class Segments:
-    """The features of a document, in reading order.
+    """A document cut into features, which builds the edited input of any mask.
 
-    `windows` holds, for each field that the model does not read to the end, the span that it
-    does read; `unknown`, the parts within it that it has no tokens for, which stay in every edit;
-    and `cuts`, where a field that is read in several windows is cut. `phrases` are further
-    features that a surrogate may use, made of these.
+    Attributes:
+        document: The user's input.
+        features: The parts that can be left out, in reading order.
+        unit: The name of their unit, such as "word".
+        removal: How a feature is left out.
+        keep_apart: Whether neighbours that would fuse after a deletion get a space.
+        windows: For each field that the model does not read to the end, the span that it reads.
+        fixed: The parts that the user asked never to leave out.
+        phrases: Further features that a surrogate may use, each made of several of `features`.
+        picture: The image and its regions, where the input is one.
+        warnings: About the cutting.
+        tracked: A fixed span, whose new place each edited text records.
+        unknown: The spans for which the model has no token. They stay in every edit.
+        cuts: For a field that is read in several windows, where each but the first begins.
     """
 
     document: Document
@@ -67,7 +77,7 @@ class Segments:
 
     @cached_property
     def layouts(self) -> dict[FieldName, Layout]:
-        """The pieces of each text field."""
+        """The layout of each text field."""
         return {
             name: Layout(
                 text,
@@ -90,18 +100,18 @@ class Segments:
 
     @property
     def at_once(self) -> int:
-        """How many edited inputs may be held in memory."""
+        """The most edited inputs to hold in memory at a time."""
         return max(1, _CHARACTERS_AT_ONCE // max(1, sum(map(len, self.document.texts.values()))))
 
     def fields(self) -> tuple[Field, ...]:
-        """The input as an explanation stores it."""
+        """Return the input's fields as an explanation stores them."""
         return tuple(
             Field(name, value, self._unread(name))
             for name, value in zip(self.document.names, self.document.values, strict=True)
         )
 
     def build(self, masks: Masks) -> list[Input]:
-        """The input for each mask. With every feature kept, it is the user's own."""
+        """Return the input of each mask. With every feature kept, it is the user's own."""
         document = self.document
         columns = [
             self._column(name, value, masks)
@@ -113,7 +123,7 @@ class Segments:
         return inputs
 
     def replacing(self, replacements: Mapping[int, str]) -> "Segments":
-        """The same parts, where a text that is left out gives way to its feature's replacement."""
+        """Return the segments in which a feature that is left out is replaced by its text here."""
 
         def filler(layout: Layout, masks: Masks) -> list[list[str]]:
             gone = (layout.owners[~row].tolist() for row in layout.kept(masks))
@@ -122,7 +132,7 @@ class Segments:
         return replace(self, removal=replace(self.removal, filler=filler))
 
     def inserting(self, name: FieldName, at: int, words: str) -> Input:
-        """The whole input, with more words at this offset of one field. Its windows stay."""
+        """Return the whole input, with words inserted at an offset of one field."""
         document = self.document
         values = dict(zip(document.names, document.values, strict=True))
         values[name] = document.texts[name][:at] + words + document.texts[name][at:]
@@ -132,7 +142,7 @@ class Segments:
         return document.assemble([*values.values()])
 
     def stored(self, mask: Masks) -> tuple[Value, ...]:
-        """The fields of one mask's input, as evidence keeps them."""
+        """Return the field values of one mask's input, as evidence stores them."""
         return stored_values(self.build(mask[None])[0])
 
     def _column(self, name: FieldName, value: Value, masks: Masks) -> Sequence[Value]:

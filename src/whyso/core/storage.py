@@ -14,5 +14,5 @@ def to_json(result: msgspec.Struct) -> str:
 
 
 def json_line(text: str) -> str:
-    """JSON that is safe to print, with its line end."""
+    """Escape the characters in JSON that a terminal would act on, and end the line."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"

@@ -1,4 +1,4 @@
-"""Fitted surrogates as plain data. Each predicts from masks, (masks, features)."""
+"""Fitted surrogates as plain data. Each predicts the model's value from masks."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -12,18 +12,20 @@ from whyso.core.types import Floats, Masks
 
 
 class LinearSurrogate(Record, frozen=True):
-    """An intercept, plus the weight of each feature that is kept."""
+    """A linear model: an intercept, plus the weight of each feature that is kept."""
 
     intercept: float
     weights: tuple[float, ...]
 
     def predict(self, masks: Masks) -> Floats:
+        """Return the value of each mask."""
         used = list(self.used)
         weights = np.array(self.weights)[used]
         return np.asarray(self.intercept + _checked(masks, len(self.weights))[..., used] @ weights)
 
     @property
     def used(self) -> tuple[int, ...]:
+        """The features whose weight is not zero."""
         return tuple(index for index, weight in enumerate(self.weights) if weight)
 
     @property
@@ -32,12 +34,12 @@ class LinearSurrogate(Record, frozen=True):
         return len(self.used)
 
     def renumbered(self, features: Sequence[int]) -> "LinearSurrogate":
-        """The same model over these features only, which hold all that it uses."""
+        """Return the model over just these features, which must include all that it uses."""
         return LinearSurrogate(self.intercept, tuple(self.weights[index] for index in features))
 
 
 class Node(Record, frozen=True):
-    """A leaf, or a test of one feature with the positions of its two children."""
+    """A node of a tree: a leaf, or a test of one feature with the positions of its children."""
 
     value: float
     share: Share  # Of the sample's weight that reaches this node.
@@ -53,6 +55,7 @@ class Tree(Record, frozen=True):
     features: int
 
     def predict(self, masks: Masks) -> Floats:
+        """Return the value of each mask."""
         masks = _checked(masks, self.features)
         at = np.zeros(masks.shape[:-1], dtype=np.intp)
         for position, node in enumerate(self.nodes):
@@ -76,6 +79,7 @@ class Tree(Record, frozen=True):
 
     @property
     def used(self) -> tuple[int, ...]:
+        """The features that any node tests."""
         return tuple(sorted({node.feature for node in self.nodes if node.feature is not None}))
 
     @property
@@ -88,7 +92,7 @@ class Tree(Record, frozen=True):
         return max(depths)
 
     def renumbered(self, features: Sequence[int]) -> "Tree":
-        """The same model over these features only, which hold all that it uses."""
+        """Return the model over just these features, which must include all that it uses."""
         return Tree(
             tuple(
                 node
@@ -101,7 +105,7 @@ class Tree(Record, frozen=True):
 
 
 class Rule(Record, frozen=True):
-    """If these features are kept and those are removed, the value is this."""
+    """A rule: where some features are kept and others are removed, the model has a value."""
 
     kept: tuple[int, ...]
     removed: tuple[int, ...]
@@ -109,17 +113,19 @@ class Rule(Record, frozen=True):
     share: Share  # Of the sample's weight that this rule is the first to match.
 
     def matches(self, masks: Masks) -> Masks:
+        """Tell for each mask whether it meets the rule's conditions."""
         holds = masks[..., list(self.kept)].all(axis=-1)
         return np.asarray(holds & ~masks[..., list(self.removed)].any(axis=-1))
 
 
 class RuleList(Record, frozen=True):
-    """The first rule that matches decides. Values never rise, and the last rule matches all."""
+    """A falling rule list: the first match decides, values never rise, and the last matches all."""
 
     rules: tuple[Rule, ...]
     features: int
 
     def predict(self, masks: Masks) -> Floats:
+        """Return the value of each mask."""
         masks = _checked(masks, self.features)
         values = np.zeros(masks.shape[:-1])
         for rule in reversed(self.rules):
@@ -138,6 +144,7 @@ class RuleList(Record, frozen=True):
 
     @property
     def used(self) -> tuple[int, ...]:
+        """The features that any rule tests."""
         return tuple(sorted({index for rule in self.rules for index in rule.kept + rule.removed}))
 
     @property
@@ -146,7 +153,7 @@ class RuleList(Record, frozen=True):
         return len(self.rules) - 1
 
     def renumbered(self, features: Sequence[int]) -> "RuleList":
-        """The same model over these features only, which hold all that it uses."""
+        """Return the model over just these features, which must include all that it uses."""
         find = features.index
         return RuleList(
             tuple(

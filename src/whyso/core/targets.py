@@ -1,4 +1,4 @@
-"""What to explain, where that is not a label."""
+"""The targets that are not labels: a generated output, and a span of the input."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -10,7 +10,20 @@ from whyso.core.types import Label
 
 @dataclass(frozen=True)
 class Output:
-    """A text that a language model wrote, or might have, exactly as it follows the prompt."""
+    """An output of a language model, as the `target` or `versus` of `explain`.
+
+    Args:
+        text: What the model wrote, or might have written, after the prompt.
+
+    Raises:
+        SettingError: If the text is empty.
+
+    Examples:
+        >>> target = whyso.Output(" Paris")
+        >>> why = whyso.explain("distilbert/distilgpt2", "France's capital is", target=target)
+        >>> why.output.text
+        ' Paris'
+    """
 
     text: str
 
@@ -24,9 +37,20 @@ class Output:
 
 @dataclass(frozen=True)
 class Span:
-    """A part of the input, `text[start:end]`: an entity that is tagged, or an answer.
+    """A part of the input, as the `target` of `explain`: a tagged entity, or an answer.
 
-    `label` is the tag to explain. By default, the one that the model gives it.
+    Args:
+        start: The offset of its first character.
+        end: The offset after its last character.
+        label: The tag to explain. By default, the one that the model gives it.
+
+    Raises:
+        SettingError: If the span is empty, or an offset is not a count.
+
+    Examples:
+        >>> span = whyso.Span(8, 13, "LOC")
+        >>> "We left Paris"[span.start : span.end]
+        'Paris'
     """
 
     start: int

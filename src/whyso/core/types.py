@@ -1,4 +1,4 @@
-"""Names for the plain values and arrays that pass between the pieces."""
+"""Type aliases for the plain values and arrays that pass between the packages."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What the types cannot tell of a stored explanation: its parts must agree with each other."""
+"""Validating a stored explanation, whose parts must agree with each other."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from whyso.core.surrogates import RuleList, Tree
 
 
 def validate_explanation(why: Explanation) -> Iterator[str]:
-    """Take only the first: each check counts on those before it."""
+    """Yield what is inconsistent. Take only the first: each test assumes those before it."""
     names = [field.name for field in why.fields]
     if not names or len(set(names)) < len(names) or (why.form == "text" and len(names) > 1):
         yield "its fields are missing or repeated"
@@ -32,7 +32,9 @@ def validate_explanation(why: Explanation) -> Iterator[str]:
     ):
         yield "its threshold does not match its labels"
     yield from (
-        _selection(why, why.body) if isinstance(why.body, Selection) else _weights(why, why.body)
+        _validate_selection(why, why.body)
+        if isinstance(why.body, Selection)
+        else _validate_weights(why, why.body)
     )
     for test in why.poor_reasons.tests if why.poor_reasons else ():
         sizes = len(test.scores), len(test.values), len(test.replacements or test.found)
@@ -57,19 +59,19 @@ def validate_explanation(why: Explanation) -> Iterator[str]:
             yield "its spans overlap or lie outside the text"
         if any(f.spans and not f.text.startswith(text[slice(*f.spans[0])]) for f in own):
             yield "a feature's text is not what its span holds"
-    if not _sound_focus(why):
+    if not _has_valid_output_and_span(why):
         yield "its output or its span does not match its text"
-    if not _sound_surrogate(why):
+    if not _has_valid_surrogate(why):
         yield "its surrogate is not whole, or uses features that it does not have"
-    if not _sound_chances(why):
+    if not _has_valid_probabilities(why):
         yield "its surrogate's values are not probabilities"
     if why.tradeoff and sum(each.chosen for each in why.tradeoff) != 1:
         yield "its trade-off does not name one size as chosen"
-    if not _sound_image(why):
+    if not _has_valid_image(why):
         yield "its image does not match its regions"
 
 
-def _weights(why: Explanation, body: Weights) -> Iterator[str]:
+def _validate_weights(why: Explanation, body: Weights) -> Iterator[str]:
     rows = len(why.targets) + (why.target not in why.targets)
     for table in (body.values, body.stderr):
         if table is not None and [*map(len, table)] != [len(why.features)] * rows:
@@ -86,7 +88,7 @@ def _weights(why: Explanation, body: Weights) -> Iterator[str]:
             yield "a pair does not match its features"
 
 
-def _selection(why: Explanation, body: Selection) -> Iterator[str]:
+def _validate_selection(why: Explanation, body: Selection) -> Iterator[str]:
     chosen = body.chosen or ()
     phrases = any(feature.parts for feature in why.features)
     if phrases or not _within(chosen, len(why.features)) or list(chosen) != sorted(set(chosen)):
@@ -100,7 +102,7 @@ def _selection(why: Explanation, body: Selection) -> Iterator[str]:
         yield "its model has no decision to explain"
 
 
-def _sound_focus(why: Explanation) -> bool:
+def _has_valid_output_and_span(why: Explanation) -> bool:
     if (output := why.output) is not None:
         bounds = [0, *(bound for span in output.spans for bound in span), len(output.text)]
         if bounds != sorted(bounds) or isinstance(why.body, Selection) or not output.spans:
@@ -112,7 +114,7 @@ def _sound_focus(why: Explanation) -> bool:
     return (why.model.task == "generation") == (output is not None)
 
 
-def _sound_surrogate(why: Explanation) -> bool:
+def _has_valid_surrogate(why: Explanation) -> bool:
     surrogate = why.surrogate
     if isinstance(surrogate, Tree | RuleList) and surrogate.features != len(why.features):
         return False
@@ -132,8 +134,8 @@ def _sound_surrogate(why: Explanation) -> bool:
     return surrogate is None or _within(surrogate.used, len(why.features))
 
 
-def _sound_chances(why: Explanation) -> bool:
-    """Leaves and rules hold means of probabilities, or of the differences of two."""
+def _has_valid_probabilities(why: Explanation) -> bool:
+    """Tell whether a tree's or a rule list's values can be probabilities, or their differences."""
     surrogate = why.surrogate
     if not isinstance(surrogate, Tree | RuleList) or why.scale != "probability":
         return True
@@ -141,7 +143,7 @@ def _sound_chances(why: Explanation) -> bool:
     return all(abs(part.value) < 2 for part in parts)
 
 
-def _sound_image(why: Explanation) -> bool:
+def _has_valid_image(why: Explanation) -> bool:
     is_image = why.form == "image"
     if any((feature.region is not None) != is_image for feature in why.features):
         return False

@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 
 def versions_of(libraries: tuple[str, ...]) -> dict[str, str]:
-    """Of all that a result depends on."""
+    """Return the versions of whyso, Python and these libraries, for a result to record."""
     found = {library: _version(library) for library in ("numpy", "icu4py", *libraries)}
     return {"whyso": __version__, "python": platform.python_version(), **found}
 
