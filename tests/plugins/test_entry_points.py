@@ -135,12 +135,15 @@ def test_once_installed_it_works_from_the_command_line(installed, tmp_path):
 
 
 def test_once_installed_it_works_in_the_workbench(installed, browser):
-    options = ("--model", LEXICON, "--port", "0", "--no-open")
+    options = ("--model", LEXICON, "--port", "0", "--no-browser")
     with run(installed, "serve", *options, stderr=subprocess.STDOUT) as server:
         try:
             address = next(filter(None, (re.search(r"http\S+", x) for x in server.stdout)))[0]
             with visiting(browser, address) as page:
-                page.fill("textarea", TEXT)
-                page.get_by_role("checkbox", name="rise").check()
+                page.select_option("[name=method]", "rise")
+                page.fill("[name=text]", TEXT)
+                page.click("#go")
+                page.get_by_text("Why positive?").wait_for()
+                page.get_by_text(re.compile("Rise.*sentiment.lexicon")).wait_for()
         finally:
             server.terminate()

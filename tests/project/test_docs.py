@@ -42,7 +42,7 @@ def case(page):
 
 @pytest.mark.parametrize("page", [*map(case, filter(examples, PAGES))])
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    for name in re.findall(r"^!(.*)", (ROOT / "examples/.gitignore").read_text(), re.MULTILINE):
+    for name in re.findall(r"^!([^/\n]*)$", (ROOT / "examples/.gitignore").read_text(), re.MULTILINE):
         shutil.copy(ROOT / "examples" / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(uvicorn.Server, "main_loop", at_once)
@@ -87,7 +87,7 @@ def test_links_lead_somewhere():
 def test_every_warning_is_documented():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
     documented = (ROOT / "docs" / "trust.md").read_text("utf-8").split("## Warnings")[1]
-    codes = set(re.findall(r'Notice\(\s*"([\w-]+)"', source))
+    codes = set(re.findall(r'ResultWarning\(\s*"([\w-]+)"', source))
     assert codes == set(re.findall(r"^\| `([\w-]+)`", documented, re.MULTILINE))
 
 

@@ -1,14 +1,29 @@
 """Choosing the features that an explanation names as its main reasons."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from whyso.core.phrases import per_word
 from whyso.core.records import Feature
 from whyso.core.types import Floats
 
+if TYPE_CHECKING:
+    from whyso.core.explanation import Explanation
+
 Z95 = 1.96  # Standard errors to each side, in a 95% interval.
 MOST_FOR, MOST_AGAINST = 3, 2
 NOTABLE = 0.2  # As a share of the largest weight.
+
+
+def is_ranking(why: "Explanation") -> bool:
+    """Tell whether the weights are from so few edits that they only rank the features."""
+    return why.run.estimator == "excerpts" and why.stderr is not None and bool(why.stderr.any())
+
+
+def word_strengths(why: "Explanation") -> Floats:
+    """Return the `relative_weights` of an explanation's words."""
+    return relative_weights(why.weights, why.stderr, why.features, is_ranking=is_ranking(why))
 
 
 def relative_weights(

@@ -6,6 +6,7 @@ import numpy as np
 
 from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.model import ModelInfo, ModelOutput
+from whyso.core.records import ModelRecord
 from whyso.core.types import Input, Label, OutputKind, Scores, Task
 
 _ROUNDING = 1e-3  # Some libraries smooth their probabilities to just past 0 and 1.
@@ -44,6 +45,23 @@ class OutputValidator:
         if self.task == "regression" or not self._in_range:
             return "score"
         return "probability" if self.task == "multi-label" or self._sum_to_one else "score"
+
+    @property
+    def record(self) -> ModelRecord:
+        """The stored description of the model, with its task as the scores so far show it."""
+        info = self._info
+        return ModelRecord(
+            name=info.name,
+            task=self.task,
+            output=self.output,
+            revision=info.provenance.revision,
+            precision=info.runtime.precision,
+            device=info.runtime.device,
+            hypothesis_template=info.provenance.hypothesis_template,
+            threshold=info.threshold,
+            windows=info.provenance.windows,
+            template=info.provenance.template,
+        )
 
     def accept(self, output: ModelOutput, count: int, input_at: Callable[[int], Input]) -> Scores:
         """Return the scores of `count` inputs, with their columns in the order of `labels`.

@@ -21,6 +21,11 @@ def make_private_file(path: Path) -> None:
     """
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    restrict_to_owner(path)
+
+
+def restrict_to_owner(path: Path) -> None:
+    """Take away the permissions that others have on a file."""
     if (mode := path.stat().st_mode) & 0o077:
         path.chmod(mode & 0o700)
 

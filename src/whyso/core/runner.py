@@ -87,19 +87,7 @@ class Runner:
     @property
     def record(self) -> ModelRecord:
         """The stored description of the model, with its task as the scores so far show it."""
-        info = self.model.info
-        return ModelRecord(
-            name=info.name,
-            task=self.outputs.task,
-            output=self.outputs.output,
-            revision=info.provenance.revision,
-            precision=info.runtime.precision,
-            device=info.runtime.device,
-            hypothesis_template=info.provenance.hypothesis_template,
-            threshold=info.threshold,
-            windows=info.provenance.windows,
-            template=info.provenance.template,
-        )
+        return self.outputs.record
 
     def score(self, inputs: Sequence[Input], low_precision: Model | None = None) -> Scores:
         """Return one row of scores per input. An input is run and charged only the first time.

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whyso.core.errors import FileError, quote
-from whyso.core.protection import make_private_file
+from whyso.core.files import read_bytes
+from whyso.core.protection import make_private_file, restrict_to_owner
+
+_APPLICATION_ID_AT = 68  # In the header of an SQLite file.
 
 
 @dataclass(frozen=True)
@@ -79,15 +82,37 @@ def store_errors(path: Path, format: StoreFormat) -> Iterator[None]:
         raise FileError(f"{name} is damaged ({error}). {format.if_damaged}") from None
 
 
+def is_store(path: Path, format: StoreFormat) -> bool:
+    """Tell whether a file is a store of this kind, even a damaged one, or is empty."""
+    if not path.is_file():
+        return False
+    header = read_bytes(path, _APPLICATION_ID_AT + 4)
+    if not header or header[_APPLICATION_ID_AT:] == format.application_id.to_bytes(4):
+        return True
+    if not path.with_name(f"{path.name}-wal").exists():
+        return False
+    # A process that was killed early has left its header in the log alone.
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as connection:
+        (application,) = connection.execute("PRAGMA application_id").fetchone()
+        return bool(application == format.application_id)
+    return False
+
+
+def journal_paths(path: Path) -> list[Path]:
+    """Return the paths of the files that SQLite may keep beside a store."""
+    return [path.with_name(path.name + ending) for ending in ("-wal", "-shm", "-journal")]
+
+
 def _prepare(
     connection: sqlite3.Connection, path: Path, format: StoreFormat, *, create: bool
 ) -> None:
     name = quote(str(path), 200)
+    is_empty = not path.stat().st_size  # SQLite also takes a file of one byte for empty.
     application, version, tables = connection.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
         "FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    is_new = create and not tables
+    is_new = create and is_empty and not tables
     if application != format.application_id and not is_new:
         raise FileError(f"{name} is not {format.noun}. {format.if_foreign}")
     if version > format.version:
@@ -100,18 +125,21 @@ def _prepare(
     else:
         with suppress(OSError):  # A copy that is another user's, or read-only, can still be read.
             make_private_file(path)
-    for pragma in format.pragmas:
-        connection.execute(f"PRAGMA {pragma}")
     if is_new:
         connection.executescript(
             f"BEGIN IMMEDIATE; {format.schema}; PRAGMA application_id = {format.application_id}; "
             f"PRAGMA user_version = {format.version}; COMMIT;"
         )
+    for pragma in format.pragmas:
+        connection.execute(f"PRAGMA {pragma}")
 
 
 def _make_private(path: Path, format: StoreFormat) -> None:
     try:
         make_private_file(path)
+        for journal in journal_paths(path):
+            with suppress(FileNotFoundError):
+                restrict_to_owner(journal)
     except OSError as error:
         raise FileError(
             f"Cannot make {quote(str(path), 200)} private ({error.strerror}). {format.if_foreign}"

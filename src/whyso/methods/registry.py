@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from whyso.core.entry_points import load_plugin, plugin_names
-from whyso.core.errors import SettingError, quote_all, unknown_choice
+from whyso.core.errors import Error, SettingError, cause, quote, quote_all, unknown_choice
 
 if TYPE_CHECKING:
     from whyso.methods.base import AnyMethod
@@ -45,12 +45,12 @@ def method_names() -> list[str]:
     return [*BUILT_IN, *added]
 
 
-def by_name(name: str, **settings: object) -> "AnyMethod":
+def by_name(name: str, /, **settings: object) -> "AnyMethod":
     """Make the method of this name, with these settings."""
     return by_names([name], **settings)[0]
 
 
-def by_names(names: Sequence[str], **settings: object) -> "list[AnyMethod]":
+def by_names(names: Sequence[str], /, **settings: object) -> "list[AnyMethod]":
     """Make several methods, each with those of the settings that its class takes.
 
     Raises:
@@ -61,7 +61,14 @@ def by_names(names: Sequence[str], **settings: object) -> "list[AnyMethod]":
     for name in names:
         factory = _factory(name)
         takes = inspect.signature(factory).parameters
-        methods.append(factory(**{key: value for key, value in settings.items() if key in takes}))
+        try:
+            methods.append(factory(**{key: settings[key] for key in settings if key in takes}))
+        except Error:
+            raise
+        except Exception as error:
+            raise SettingError(
+                f"The method {quote(name)} cannot be made ({cause(error)}). Check its settings."
+            ) from error
         unused = {key: value for key, value in unused.items() if key not in takes}
     if unused:
         which = "The method {} has" if len(names) == 1 else "The methods {} have"
