@@ -14,7 +14,7 @@ from benchmarks.common import SST2, machine, rows, timed
 
 @contextmanager
 def served(*arguments, **options):
-    """The process and its address."""
+    """Run a whyso command that serves pages, and yield its process and its address."""
     command = [sys.executable, "-m", "whyso", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
@@ -24,17 +24,20 @@ def served(*arguments, **options):
 
 
 class Client:
+    """Calls the routes of a workbench."""
+
     def __init__(self, address):
         self.address, self._pool = address, urllib3.PoolManager(retries=False, timeout=60)
 
     def request(self, method, route, body=None, **options):
         return self._pool.request(method, f"{self.address}api/v1/{route}", json=body, **options)
 
-    def start(self, text, **order):
-        return self.request("POST", "jobs", {"texts": [text], **order}).json()["id"]
+    def start(self, text, **request):
+        """Start a job, and return its id."""
+        return self.request("POST", "jobs", {"texts": [text], **request}).json()["id"]
 
     def revisions(self, job):
-        """Each reply that brings a result, and the last."""
+        """Poll a job, and yield each reply that brings a new result, and the last reply."""
         seen = 0
         while True:
             reply = self.request("GET", f"jobs/{job}?after={seen}").json()
@@ -46,10 +49,12 @@ class Client:
             seen = reply["revision"]
 
     def edit(self, job, edits):
+        """Return the reply to an edit of a job's input."""
         return self.request("POST", f"jobs/{job}/what-if", {"edits": edits}).json()
 
 
-def bare_seconds(texts):
+def forward_pass_seconds(texts):
+    """Return the time of one forward pass for each text, without whyso."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -60,7 +65,8 @@ def bare_seconds(texts):
         return [np.median([timed(network, **each)[1] for _ in range(7)]) for each in encoded]
 
 
-def measured(client, text):
+def measure(client, text):
+    """Return the seconds to the first draft and to the end, and of edits when idle and busy."""
     started = time.perf_counter()
     job = client.start(text)
     times = [time.perf_counter() - started for _ in client.revisions(job)]
@@ -91,16 +97,13 @@ def main():
     )
     with served("serve", "--model", SST2, "--port", 0, "--no-browser") as (_, address):
         client = Client(address)
-        [
-            *client.revisions(
-                client.start("To warm up, one sentence is explained before any is timed.")
-            )
-        ]
+        warm_up = client.start("To warm up, one sentence is explained before any is timed.")
+        list(client.revisions(warm_up))
         for name, texts in groups.items():
-            bare = np.array(bare_seconds(texts))
-            first, whole, idle, busy = zip(*(measured(client, text) for text in texts), strict=True)
+            bare = np.array(forward_pass_seconds(texts))
+            first, whole, idle, busy = zip(*(measure(client, text) for text in texts), strict=True)
             within = np.concatenate(
-                [own <= 3 * one + 0.05 for own, one in zip(busy, bare, strict=True)]
+                [edits <= 3 * one + 0.05 for edits, one in zip(busy, bare, strict=True)]
             )
             busy = np.concatenate(busy)
             times = np.median(bare), np.median(idle), np.median(busy), np.quantile(busy, 0.9)

@@ -5,8 +5,6 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-import typer
-
 import whyso
 from whyso.cli import app
 from whyso.core.result import Result
@@ -21,9 +19,10 @@ LIME = ("lime_text", "explanation", "submodular_pick", "lime_base")
 
 
 def signature(function):
-    own = inspect.signature(function)
-    bare = [p.replace(annotation=p.empty) for p in own.parameters.values() if p.name != "self"]
-    return str(own.replace(parameters=bare, return_annotation=own.empty))
+    """A function's signature, without annotations."""
+    full = inspect.signature(function)
+    bare = [p.replace(annotation=p.empty) for p in full.parameters.values() if p.name != "self"]
+    return str(full.replace(parameters=bare, return_annotation=full.empty))
 
 
 def members(name, kind):
@@ -51,18 +50,20 @@ def is_given(kind):
     return kind in (whyso.Attention, whyso.Case)
 
 
-def commands(command=None, name="whyso"):
-    command = command or typer.main.get_command(app)
+def commands(command=app, name="whyso"):
+    """Each command and subcommand, with the words that run it."""
     yield name, command
     for short, each in getattr(command, "commands", {}).items():
         yield from commands(each, f"{name} {short}")
 
 
 def options():
+    """A line for each option and argument: "..." if it can be repeated, and its default."""
     for name, command in commands():
         for each in command.params:
-            flag = each.opts[0] if each.param_type_name == "option" else each.metavar
-            default = "" if each.default is None or each.default is False else each.default
+            flag = each.opts[0] if each.param_type_name == "option" else each.human_readable_name
+            default = each.to_info_dict()["default"]
+            default = "" if default is None or default is False else default
             yield f"{name} {flag}{'...' * each.multiple} {default}".strip()
 
 

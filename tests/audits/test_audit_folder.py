@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import chdir, closing
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import whyso
 from tests.audits.audited import lexicon, quickly, reviews

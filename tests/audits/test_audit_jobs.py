@@ -15,7 +15,7 @@ from contextlib import ExitStack, chdir, closing, contextmanager, suppress
 
 import psutil
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import whyso
 from tests.audits.audited import LABELS, lexicon, quickly, reviews

@@ -1,58 +1,43 @@
-"""The `whyso` command."""
+"""The `whyso` command. Each subcommand has a module, and `options` holds what they share."""
 
 import gc
 import os
 import sys
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 from whyso.cli import attention, audit, evaluate, explain, glassbox, probe, serve, study
-from whyso.cli.messages import tell
-from whyso.cli.sections import Sectioned, epilog, spread
+from whyso.cli.commands import CommandGroup, example_section
+from whyso.cli.messages import print_note
 from whyso.core.errors import Error
 from whyso.core.version import __version__
 
-app = typer.Typer(
-    epilog=epilog(explain.EXAMPLE),
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+@click.group(
+    "whyso",
+    cls=CommandGroup,
+    commands=[
+        explain.explain,
+        attention.attention,
+        evaluate.evaluate,
+        audit.audit,
+        glassbox.glassbox,
+        probe.probe,
+        serve.serve,
+        study.study,
+    ],
+    epilog=example_section(explain.EXAMPLE),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command, example in (
-    (explain.explain, explain.EXAMPLE),
-    (attention.attention, attention.EXAMPLE),
-    (evaluate.evaluate, evaluate.EXAMPLE),
-    (audit.audit, audit.EXAMPLE),
-    (glassbox.glassbox, glassbox.EXAMPLE),
-    (probe.probe, probe.EXAMPLE),
-    (serve.serve, serve.EXAMPLE),
-):
-    app.command(cls=Sectioned, epilog=epilog(example))(spread(command))
-app.add_typer(study.app, name="study")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"whyso {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def whyso(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
-    ] = False,
-) -> None:
-    """Why a language model gave its answer, and how far that explanation can be believed."""
+@click.version_option(__version__, message="whyso %(version)s")
+def app() -> None:
+    """Explain a language model's answers, and test how far each explanation can be trusted."""
 
 
 def main() -> None:
-    """Exits with 2 after an error that the user can mend, and with 130 after Ctrl-C."""
-    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    """Run the command. It exits with 2 after an error that the user can mend."""
+    warnings.showwarning = lambda message, *_, **__: print_note(f"warning: {message}")
     # Python's usual collections take a third of the time to import torch, and seconds at the exit.
     gc.set_threshold(100_000, 20, 50)
     try:
@@ -60,12 +45,7 @@ def main() -> None:
     except Error as error:
         if os.environ.get("WHYSO_TRACEBACK") == "1":
             raise
-        tell(f"error: {error}")
+        print_note(f"error: {error}")
         sys.exit(2)
-    except (KeyboardInterrupt, SystemExit) as stop:
-        if isinstance(stop, KeyboardInterrupt) or stop.code == 130:
-            tell("interrupted.")
-            sys.exit(130)
-        raise
     finally:
         gc.freeze()

@@ -1,78 +1,85 @@
-"""`whyso attention`."""
+"""`whyso attention`: read a transformer's attention for one input."""
 
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
-
-from typer import Option
+from typing import Any
 
 import whyso
 from whyso.attention.report import ATTENTION
-from whyso.cli import options
-from whyso.cli.inputs import check_output, read_input
-from whyso.cli.models import or_default
-from whyso.cli.options import option
-from whyso.cli.outputs import Destination, model_files
-
-EXAMPLE = 'whyso attention "the cat sat because it was tired" --query it --out it.html'
-_KINDS = ("raw", "effective", "norm", "residual-norm", "rollout", "alti", "all")
+from whyso.cli import models, options
+from whyso.cli.commands import command, option
+from whyso.cli.inputs import read_texts, warn_if_output_is_file
+from whyso.cli.outputs import Destination
+from whyso.core.document import Document
 
 
+@command("attention", 'whyso attention "the cat sat because it was tired" --query it --out it.html')
+@options.text_input
+@models.transformer_option
+@options.device
+@option(
+    "--kind NAME",
+    "The kind of attention weights to read. Default: raw, or all for an HTML page.",
+    choices=("raw", "effective", "norm", "residual-norm", "rollout", "alti", "all"),
+    multiple=True,
+)
+@option("--layers LIST", "The layers to read, counted from 0, as in 0,3-5,-1. Default: all.")
+@option("--heads LIST", "The heads to read, counted from 0, as in 0,3-5,-1. Default: all.")
+@option("--merge-heads", "Merge the heads of each layer into one matrix.")
+@option(
+    "--part NAME",
+    "For an encoder-decoder: which attention to read. Default: auto, which is encoder.",
+    default="auto",
+    choices=("encoder", "decoder", "cross"),
+)
+@option(
+    "--output TEXT",
+    "For an encoder-decoder: the text that the decoder reads. Default: what the model writes.",
+)
+@option(
+    "--query WORD",
+    "The word, or else the position, whose attention is shown. Default: the first position, or "
+    "the last in a decoder.",
+)
+@option("--words", "Show the weights between words, in place of tokens.")
+@option("--ablate", "Also switch off each head in turn, and measure what the prediction loses.")
+@option(
+    "--target LABEL",
+    "With --ablate: the label or the next token to measure. Default: the predicted one.",
+)
+@options.output(ATTENTION)
 def attention(
-    text: options.Texts = None,
-    file: options.File = None,
-    encoding: options.Encoding = None,
-    model: options.Transformer = None,
-    device: options.Device = None,
-    kind: Annotated[
-        list[str] | None,
-        option("NAME", "By default raw, and all for the viewer. Can be repeated.", *_KINDS),
-    ] = None,
-    layers: options.Layers = None,
-    heads: options.Heads = None,
-    merge_heads: Annotated[bool, Option("--merge-heads", help="Make the heads one.")] = False,
-    part: Annotated[
-        str, option("NAME", "Of an encoder-decoder.", "encoder", "decoder", "cross")
-    ] = "auto",
-    output: Annotated[
-        str | None, option("TEXT", "For its decoder to read. By default, what it writes.")
-    ] = None,
-    query: Annotated[
-        str | None, option("WORD", "The row to show: a word, or else a position.")
-    ] = None,
-    words: Annotated[bool, Option("--words", help="Pool tokens to words.")] = False,
-    ablate: Annotated[bool, Option("--ablate", help="Switch each head off in turn.")] = False,
-    target: Annotated[str | None, option("LABEL", "What --ablate measures.")] = None,
-    format: Annotated[str | None, options.format_among(ATTENTION)] = None,
-    out: options.Out = None,
-    theme: options.Theme = "auto",
+    text: tuple[str, ...],
+    file: Path | None,
+    encoding: str | None,
+    model: str | None,
+    kind: list[str] | None,
+    query: str | None,
+    words: bool,
+    format: str | None,
+    out: list[Path] | None,
+    theme: str,
+    **arguments: Any,
 ) -> None:
-    """Show where a transformer's positions look."""
-    destination = Destination.of(ATTENTION, format, out or [], theme, file, *model_files(model))
-    given = read_input(text or [], file, encoding)
-    check_output(output)
-    assert not isinstance(given, Path)
-    viewer = "html" in (*destination.files.values(), destination.printed)
-    kinds = kind or ["all" if viewer else "raw"]
+    """Show the attention weights of a transformer for one text.
+
+    The terminal shows one token's attention. An HTML page is a viewer of every layer and head.
+    """
+    destination = Destination.of(ATTENTION, format, out, theme, file, *models.model_files(model))
+    given = read_texts(text, file, encoding)
+    Document.of(given)  # Checked before the default model is announced.
+    warn_if_output_is_file(arguments["output"])
+    has_viewer = "html" in (*destination.files.values(), destination.printed)
+    kinds = kind or ["all" if has_viewer else "raw"]
+    model = models.use_default_model() if model is None else model
     with redirect_stdout(sys.stderr):
-        result = whyso.read_attention(
-            or_default(model)[0],
-            given,  # type: ignore[arg-type]
-            kinds,
-            layers=layers,
-            heads=heads,
-            merge_heads=merge_heads,
-            part=part,
-            output=output,
-            ablate=ablate,
-            target=target,
-            device=device,
-        )
-    result = result.words() if words else result
+        result = whyso.read_attention(model, given, kinds, **arguments)
+    if words:
+        result = result.words()
     if query is not None:
         is_word = any(each.text == query for each in replace(result, maps={}).words().queries)
         is_position = query.removeprefix("-").isdecimal() and not is_word
         result = result.at(int(query) if is_position else query)
-    destination.send(result)
+    destination.write(result)

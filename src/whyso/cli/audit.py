@@ -1,117 +1,133 @@
-"""`whyso audit`."""
+"""`whyso audit`: explain a model over a data set, and report its shortcuts."""
 
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Exit, Option
+import click
 
 import whyso
 from whyso.audits.report import AUDITS
-from whyso.cli import options
-from whyso.cli.messages import tell
-from whyso.cli.methods import MethodOptions
-from whyso.cli.models import SOURCES, ModelOptions, or_default
-from whyso.cli.options import option
-from whyso.cli.outputs import Destination
-from whyso.cli.reasons import PoorOptions
+from whyso.cli import models, options
+from whyso.cli.commands import command, option
+from whyso.cli.messages import print_note
+from whyso.cli.methods import MethodOptions, make_methods, setting_option
+from whyso.cli.models import ModelOptions
+from whyso.cli.outputs import Destination, format_choices
+from whyso.cli.reasons import PoorOptions, poor_reason_options
 from whyso.core.errors import SettingError, quote
 from whyso.core.protection import refuse_overwrite
 
-EXAMPLE = "whyso audit reviews.csv --model model.skops --train train.csv --out audit"
 
-
+@command("audit", "whyso audit reviews.csv --model model.skops --train train.csv --out audit")
+@options.data_file
+@options.data_columns
+@option("--train FILE", "The model's training data, which helps to find shortcuts.", type=Path)
+@option(
+    "--model SOURCE",
+    f"The model to audit: {models.SOURCES}. A second is compared with it. {models.DEFAULT_HELP}",
+    multiple=True,
+)
+@option("--target LABEL", "For a multi-label model: the one label to audit.")
+@option(
+    "--method NAME",
+    "The explanation method: any of `whyso explain` that gives weights. Default: auto, which is "
+    "lime, or exact for a glass box.",
+    default="auto",
+)
+@option("--scale NAME", options.SCALE_HELP, default="auto", choices=options.SCALES)
+@setting_option
+@options.budget
+@option("--sample N", "The number of random rows to explain. Default: all.", default="all")
+@option("--errors-only", "Explain only the rows that the model gets wrong.")
+@options.seed
+@option(
+    "--limit N%",
+    "Exit with status 1 if more than this percentage of the decisions depend on poor reasons.",
+)
+@option(
+    "--workers N",
+    "The number of worker processes. Default: 1, or one per core for a transformer on a CPU.",
+    type=int,
+)
+@option("--scheduler ADDRESS", "Run on the Dask cluster whose scheduler has this address.")
+@option(
+    "--row-timeout SECONDS",
+    "The time after which a row counts as failed. Default: set by the model's speed.",
+    type=float,
+)
+@option("--restart", "Discard the results in the --out folder, in place of resuming from them.")
+@option("--format NAME", "The format to print. Default: terminal.", choices=format_choices(AUDITS))
+@option(
+    "--out DIR",
+    "The folder for the report, the summary and the stored explanations. An audit that was "
+    "stopped resumes from it.",
+    type=Path,
+)
+@option(
+    "--export FORMAT",
+    "Also write every explanation to the --out folder as jsonl, csv, xlsx or parquet, or to a path "
+    "with one of those endings.",
+    multiple=True,
+)
+@models.model_options
+@poor_reason_options
 def audit(
-    file: options.Data,
-    *,
-    text: options.TextColumns = None,
-    label: options.LabelColumn = None,
-    encoding: options.Encoding = None,
-    train: Annotated[Path | None, option("FILE", "The data that the model was trained on.")] = None,
-    model: Annotated[list[str] | None, option("SOURCE", f"{SOURCES} Give two to compare.")] = None,
-    target: Annotated[
-        str | None, option("LABEL", "The one to audit, of a multi-label model.")
-    ] = None,
-    method: Annotated[str, option("NAME", "As for explain: one that gives weights.")] = "auto",
-    scale: options.Scale = "auto",
-    budget: options.Budget = None,
-    sample: Annotated[str, option("N", 'How many rows to explain. By default "all".')] = "all",
-    errors_only: Annotated[
-        bool, Option("--errors-only", help="Explain only the rows that the model gets wrong.")
-    ] = False,
-    seed: options.Seed = 0,
-    limit: Annotated[
-        str | None, option("N%", "Exit with 1 if more of the decisions rest on poor reasons.")
-    ] = None,
-    workers: Annotated[
-        int | None, option("N", "Processes. By default one; for a transformer, one per core.")
-    ] = None,
-    scheduler: Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")] = None,
-    row_timeout: Annotated[
-        float | None,
-        option("SECONDS", "The most for one row. By default, it follows the model's speed."),
-    ] = None,
-    restart: Annotated[bool, Option("--restart", help="Discard the results in DIR.")] = False,
-    format: Annotated[str | None, options.format_among(AUDITS)] = None,
-    out: Annotated[
-        Path | None,
-        option("DIR", "For the report, the summary and the store. A job resumes there."),
-    ] = None,
-    export: Annotated[
-        list[str] | None,
-        option(
-            "FORMAT", "Of the explanations: jsonl, csv, xlsx, parquet, or a path. Can be repeated."
-        ),
-    ] = None,
-    about: ModelOptions,
-    poor: PoorOptions,
+    file: Path,
+    train: Path | None,
+    model: list[str] | None,
+    method: str,
+    scale: str,
+    setting: list[str] | None,
+    sample: str,
+    limit: str | None,
+    format: str | None,
+    out: Path | None,
+    export: list[str] | None,
+    model_flags: ModelOptions,
+    poor_reason_flags: PoorOptions,
+    **arguments: Any,
 ) -> None:
-    """Find what a model relies on in some data, and its shortcuts."""
-    printer = Destination.of(AUDITS, format, [], "auto", None)
+    """Find the words and shortcuts that a model relies on in data.
+
+    It explains the rows, tests the terms that stand out by editing the texts, and ranks findings.
+    """
+    from whyso.audits.paths import AuditPaths
+
+    destination = Destination.of(AUDITS, format, None, "auto")
     if len(model or ()) > 2:
         raise SettingError("An audit takes one model, and a second to compare it with.")
     if str(file) == str(train) == "-":
         raise SettingError("Standard input can be read only once. Give --train as a file.")
-    from whyso.audits.paths import AuditPaths
-
-    lists = poor.poor_file or ()
-    AuditPaths.of(out, export or ()).check_apart(data=lists)
-    refuse_overwrite([Path(about.cache)] if about.cache else [], [file, train, *lists])
-    # They are loaded only once the data and the folder have been found sound.
-    first, *others = about.origins(or_default(model))
+    word_lists = poor_reason_flags.poor_file or ()
+    AuditPaths.of(out, export or ()).check_apart(data=word_lists)
+    if model_flags.cache:
+        refuse_overwrite([model_flags.cache], [file, train, *word_lists])
+    # The audit loads these only after it has checked the data and the folder.
+    first, *others = model_flags.sources(model or [models.use_default_model()])
     with redirect_stdout(sys.stderr):
         result = whyso.audit(
             first,
             file,
             out=out,
-            text=text or None,
-            label=label,
             train=train,
             against=others[0] if others else None,
-            target=target,
-            poor_reasons=poor.reasons(),
-            limit=None if limit is None else _share(limit),
-            sample=options.sample_of(sample),
-            errors_only=errors_only,
-            method=MethodOptions(scale=scale).applied_to([method])[0],
-            budget=budget,
-            seed=seed,
+            poor_reasons=poor_reason_flags.reasons(),
+            limit=None if limit is None else _parse_limit(limit),
+            sample=options.parse_sample(sample),
+            method=make_methods([method], MethodOptions(scale=scale).settings(setting))[0],
             export=export or (),
-            workers=workers,
-            scheduler=scheduler,
-            row_timeout=row_timeout,
-            encoding=encoding,
-            restart=restart,
+            **arguments,
         )
-    printer.send(result)
-    tell(f"saved {out / 'report.html'}" if out else "for the whole report, add --out DIR")
+    destination.write(result)
+    print_note(f"saved {out / 'report.html'}" if out else "for the whole report, add --out DIR")
     if not result.passed:
-        raise Exit(1)
+        click.get_current_context().exit(1)
 
 
-def _share(limit: str) -> float:
-    """The sign is needed: 0.5 could be meant as a half, or as half a percent."""
+def _parse_limit(limit: str) -> float:
+    """Return a percentage as a share. It needs its sign: 0.5 could mean a half, or 0.5%."""
     try:
         share = float(limit.strip().removesuffix("%")) / 100
     except ValueError:

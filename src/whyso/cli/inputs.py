@@ -1,4 +1,4 @@
-"""The input of a command: its arguments, a file, or standard input."""
+"""Reading a command's input from its arguments, a file or standard input."""
 
 import os
 import re
@@ -9,80 +9,24 @@ from typing import Any
 
 import msgspec
 
-from whyso.cli.messages import tell
+from whyso.cli.messages import print_note
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import InputError, quote
 from whyso.core.files import read_bytes
 from whyso.core.records import Value
-from whyso.core.types import UserInput
 from whyso.data.decoding import text_of
 
-_MOST_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
+_MAX_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
 
 
-def read_input(
-    texts: list[str],
-    file: Path | None,
-    encoding: str | None,
-    *,
-    image: Path | None = None,
-    fields: Sequence[str] = (),
-    field_files: Sequence[str] = (),
-) -> UserInput:
-    """The input, checked. Beside named fields, a text is the field "text"."""
-    from whyso.api.inputs import document_of
-
-    given: UserInput
-    if image is not None:
-        if texts or file or fields or field_files:
-            raise InputError("Give an image or a text, not both.")
-        given = image
-    elif fields or field_files:
-        own = {"text": _texts(texts, file, encoding)} if texts or file else {}
-        named_values([*field_files, *fields])  # Each name once.
-        paths = (pair.partition("=") for pair in field_files)
-        named = {name: _read(Path(path), encoding) for name, _, path in paths}
-        for name, value in named_values(fields).items():
-            named[name] = value
-            if isinstance(value, str) and _names_a_file(value.removeprefix("@")):
-                tell(f"the field {name} is the name itself. For the file, use --field-file.")
-        if len(texts) > 1 or own.keys() & named.keys():
-            raise InputError("Give one text at most, and any other as --field NAME=TEXT.")
-        given = own | named
-    else:
-        given = _texts(texts, file, encoding)
-    document_of(given)
-    return given
-
-
-def read_chat(pairs: list[str]) -> UserInput:
-    """ROLE=TEXT pairs."""
-    parts = [pair.partition("=") for pair in pairs]
-    if not all(equals and role.isidentifier() for role, equals, _ in parts):
-        raise InputError('Give each message with its role, as in --message "user=Hello".')
-    return [{"role": role, "content": content} for role, _, content in parts]
-
-
-def named_values(pairs: Sequence[str]) -> dict[str, Any]:
-    """NAME=VALUE pairs. A value is a text, unless it is a number, true, false or null in JSON."""
-    values: dict[str, Any] = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not (name and equals) or name in values:
-            raise InputError(f"Give each name once, as NAME=VALUE, not {quote(pair)}.")
-        try:
-            values[name] = msgspec.json.decode(value, type=Value)
-        except (msgspec.DecodeError, UnicodeError):
-            values[name] = value
-    return values
-
-
-def _texts(texts: list[str], file: Path | None, encoding: str | None) -> str | tuple[str, ...]:
-    """One text or a pair. "-" stands for standard input."""
+def read_texts(
+    texts: Sequence[str], file: Path | None, encoding: str | None
+) -> str | tuple[str, ...]:
+    """Return one text or a pair, from the arguments or --file. "-" stands for standard input."""
     if file is not None:
         if texts:
             raise InputError("Give the text as an argument or with --file, not both.")
-        return _read(None if str(file) == "-" else file, encoding)
+        return _read_text(None if str(file) == "-" else file, encoding)
     if len(texts) > 2:
         raise InputError(f'Got {len(texts)} texts. Put quotes around the text: "like this".')
     if not texts:
@@ -91,29 +35,80 @@ def _texts(texts: list[str], file: Path | None, encoding: str | None) -> str | t
             'or from standard input with "-".'
         )
     if len(texts) == 2 and not any(" " in text for text in texts):
-        tell("taking the two words as a pair of texts. For one text, put quotes around it.")
-    elif _names_a_file(texts[0]):
-        tell(f"explaining the name {quote(texts[0])} itself. For the file, use --file or --image.")
-    read = [_read(None, encoding) if text == "-" else text for text in texts]
+        print_note("taking the two words as a pair of texts. For one text, put quotes around it.")
+    elif _is_file_name(texts[0]):
+        print_note(
+            f"explaining the name {quote(texts[0])} itself. For the file, use --file or --image."
+        )
+    read = [_read_text(None, encoding) if text == "-" else text for text in texts]
     return read[0] if len(read) == 1 else tuple(read)
 
 
-def _names_a_file(text: str) -> bool:
+def read_fields(
+    text: str | tuple[str, ...] | None,
+    pairs: Sequence[str],
+    file_pairs: Sequence[str],
+    encoding: str | None,
+) -> dict[str, Any]:
+    """Return an input of named fields: "text" if there is one, each --field-file, each --field."""
+    names = parse_named_values([*file_pairs, *pairs])
+    if isinstance(text, tuple) or (text is not None and "text" in names):
+        raise InputError("Give one text at most, and any other as --field NAME=TEXT.")
+    fields: dict[str, Any] = {} if text is None else {"text": text}
+    for pair in file_pairs:
+        name, _, path = pair.partition("=")
+        fields[name] = _read_text(Path(path), encoding)
+    for name, value in parse_named_values(pairs).items():
+        fields[name] = value
+        if isinstance(value, str) and _is_file_name(value.removeprefix("@")):
+            print_note(f"the field {name} is the name itself. For the file, use --field-file.")
+    return fields
+
+
+def parse_chat(pairs: Sequence[str]) -> list[dict[str, str]]:
+    """Return chat messages from ROLE=TEXT pairs."""
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(equals and role.isidentifier() for role, equals, _ in parts):
+        raise InputError('Give each message with its role, as in --message "user=Hello".')
+    return [{"role": role, "content": content} for role, _, content in parts]
+
+
+def parse_named_values(pairs: Sequence[str]) -> dict[str, Any]:
+    """Return the values of NAME=VALUE pairs by name. Each name may come once."""
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (name and equals) or name in values:
+            raise InputError(f"Give each name once, as NAME=VALUE, not {quote(pair)}.")
+        values[name] = parse_value(value)
+    return values
+
+
+def parse_value(text: str) -> Any:
+    """Return the number, true, false, null or string that a text is in JSON, or else the text."""
+    try:
+        return msgspec.json.decode(text, type=Value)
+    except (msgspec.DecodeError, UnicodeError):
+        return text
+
+
+def warn_if_output_is_file(output: str | None) -> None:
+    """Print a note where --output, which takes a text, seems to have been typed for --out."""
+    if output and re.fullmatch(r"\S+\.(html|json|csv|png|svg|txt|npz)", output):
+        print_note(f"taking {quote(output)} as the model's output. To save a file, use --out.")
+
+
+def _is_file_name(text: str) -> bool:
     return "." in text and os.path.isfile(text)  # noqa: PTH113 (a text may be too long for Path)
 
 
-def check_output(output: str | None) -> None:
-    """--output is easily typed for --out."""
-    if output and re.fullmatch(r"\S+\.(html|json|csv|png|svg|txt|npz)", output):
-        tell(f"taking {quote(output)} as the model's output. To save a file, use --out.")
-
-
-def _read(file: Path | None, encoding: str | None) -> str:
+def _read_text(file: Path | None, encoding: str | None) -> str:
+    """Read a file, or standard input for None, without the line ends at its end."""
     if file is None:
-        name, data = "Standard input", sys.stdin.buffer.read(_MOST_BYTES + 1)
+        name, data = "Standard input", sys.stdin.buffer.read(_MAX_BYTES + 1)
     else:
-        name, data = quote(str(file), 200), read_bytes(file, _MOST_BYTES + 1)
-    if len(data) > _MOST_BYTES:
+        name, data = quote(str(file), 200), read_bytes(file, _MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
         raise InputError(
             f"{name} is over the limit of {MAX_CHARACTERS:,} characters. Explain it in parts."
         )

@@ -5,6 +5,6 @@ import sys
 from whyso.formatting import one_line
 
 
-def tell(message: str) -> None:
-    """One line, in which nothing of the user's can act on the terminal."""
+def print_note(message: str) -> None:
+    """Print one line to standard error, without any control characters of the user's text."""
     print(f"whyso: {one_line(message, 2_000)}", file=sys.stderr)

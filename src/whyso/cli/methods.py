@@ -1,61 +1,136 @@
 """The options that are settings of a method. Each has the name of the method's own field."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from whyso.cli import options
-from whyso.cli.inputs import named_values
-from whyso.cli.options import option
+from whyso.cli.commands import combine, option, option_field, option_group
+from whyso.cli.inputs import parse_named_values, parse_value
+from whyso.core.errors import SettingError, quote
 from whyso.methods.registry import by_names
 
 if TYPE_CHECKING:
     from whyso.methods.base import AnyMethod
 
-_SELECTIONS = ("forward-selection", "k-lasso", "highest-weights")
-_LOSSES = ("squared-error", "absolute-error", "log-loss", "blended-loss")
+_HEADING = "Settings of a method"
+_SETTING_HELP = (
+    "Any setting of the method by name, such as a plug-in's own. VALUE is a text, unless it is a "
+    "number, true, false or null."
+)
 
 
 @dataclass(frozen=True)
 class MethodOptions:
-    HEADING: ClassVar[str] = "Settings of a method"
+    """The settings of whyso's own methods. None leaves a setting at the method's default."""
 
-    scale: options.Scale = "auto"
-    surrogate: Annotated[
-        str | None, option("NAME", "LIME's readable model.", "linear", "tree", "rules")
-    ] = None
-    complexity: Annotated[
-        str | None, option("N", 'Its most features, levels or rules; or "penalty".')
-    ] = None
-    penalty: Annotated[float | None, option("N", "The cost of each of those.")] = None
-    selection: Annotated[str | None, option("NAME", "Of its features.", *_SELECTIONS)] = None
-    proximity: Annotated[
-        list[str] | None,
-        option("NAME", "Repeat it to multiply several.", "cosine", "embedding", "metadata"),
-    ] = None
-    width: Annotated[float | None, option("N", "Of the proximity's kernel; by default 25.")] = None
-    fidelity: Annotated[str | None, option("NAME", "LIME's loss.", *_LOSSES)] = None
-    layers: options.Layers = None
-    heads: options.Heads = None
-    steps: Annotated[int | None, option("N", "Of integrated gradients; by default enough.")] = None
-    baseline: Annotated[str | None, option("TOKEN", "Where they start; by default mask.")] = None
-    tolerance: Annotated[float | None, option("N", "Of their sum; by default 0.01.")] = None
-    pairs: Annotated[int | None, option("N", "The most interactions; by default 10.")] = None
-    precision: Annotated[float | None, option("N", "Of an anchor; by default 0.95.")] = None
-    candidates: Annotated[
-        int | None, option("N", "Words per place, for a counterfactual with --removal fill.")
-    ] = None
-    confidence: Annotated[
-        float | None, option("N", "The share that a sufficient set keeps; by default 0.9.")
-    ] = None
+    scale: str = option_field("NAME", options.SCALE_HELP, default="auto", choices=options.SCALES)
+    surrogate: str | None = option_field(
+        "NAME",
+        "For lime: the readable model that is fitted to the model's answers. Default: linear.",
+        choices=("linear", "tree", "rules"),
+    )
+    complexity: str | None = option_field(
+        "N",
+        'For lime: the most features, tree levels or rules of the surrogate; or "penalty", to '
+        "choose the size by --penalty. Default: every feature, 3 levels or 4 rules.",
+    )
+    penalty: float | None = option_field(
+        "N",
+        "For lime: the loss that each feature, tree level or rule must save to be kept, as a share "
+        "of a constant's loss. Default: none, or 0.01 with --complexity penalty.",
+        type=float,
+    )
+    selection: str | None = option_field(
+        "NAME",
+        "For lime: how a linear surrogate of limited size picks its features. Default: "
+        "forward-selection.",
+        choices=("forward-selection", "k-lasso", "highest-weights"),
+    )
+    proximity: Sequence[str] | None = option_field(
+        "NAME",
+        "For lime: how an edit's closeness to the input is measured. Several are multiplied. "
+        "Default: cosine.",
+        choices=("cosine", "embedding", "metadata"),
+        multiple=True,
+    )
+    width: float | None = option_field(
+        "N",
+        "For lime: the width of the proximity kernel. Default: 25, or 50 for metadata.",
+        type=float,
+    )
+    fidelity: str | None = option_field(
+        "NAME",
+        "For lime: the loss that the surrogate minimises. Default: blended-loss for a classifier's "
+        "log-odds on a short text, and otherwise squared-error.",
+        choices=("squared-error", "absolute-error", "log-loss", "blended-loss"),
+    )
+    layers: str | None = option_field(
+        "LIST",
+        "For the attention methods: the layers to read, counted from 0, as in 0,3-5,-1. Default: "
+        "the last, or all for rollout and alti.",
+    )
+    heads: str | None = option_field(
+        "LIST", "For the attention methods: the heads to read, as in 0,3-5,-1. Default: all."
+    )
+    steps: int | None = option_field(
+        "N",
+        "For integrated-gradients: the points on the path. Default: as many as --tolerance needs.",
+        type=int,
+    )
+    baseline: str | None = option_field(
+        "TOKEN",
+        "For integrated-gradients: the token that the path starts from, as mask, pad, unk or an "
+        "entry of the vocabulary. Default: the first of those three that the model has.",
+    )
+    tolerance: float | None = option_field(
+        "N",
+        "For integrated-gradients: the error allowed in the sum of the weights, as a share of the "
+        "change in the score. Default: 0.01.",
+        type=float,
+    )
+    pairs: int | None = option_field(
+        "N", "For interactions: the most pairs of features to report. Default: 10.", type=int
+    )
+    precision: float | None = option_field(
+        "N",
+        "For anchor: the share of edits in which the decision must stay the same. Default: 0.95.",
+        type=float,
+    )
+    candidates: int | None = option_field(
+        "N",
+        "For counterfactual with --removal fill: the replacements to try per word. Default: 20.",
+        type=int,
+    )
+    confidence: float | None = option_field(
+        "N",
+        "For sufficient: the share of the decision's probability that the chosen features must "
+        "keep on their own. Default: 0.9.",
+        type=float,
+    )
 
-    def applied_to(self, names: list[str]) -> "list[AnyMethod] | list[str]":
-        """With no settings the names stay, so that "auto" is left for the model to decide."""
-        settings = options.given(
-            asdict(self)
-            | {
-                "scale": None if self.scale == "auto" else self.scale,
-                "complexity": self.complexity and named_values([f"n={self.complexity}"])["n"],
-                "proximity": tuple(self.proximity) if self.proximity else None,
-            }
-        )
-        return by_names(names, **settings) if settings else names
+    def settings(self, pairs: Sequence[str] | None) -> dict[str, Any]:
+        """Return the settings that were given, as these options or as `pairs` of --setting."""
+        values = asdict(self) | {
+            "scale": None if self.scale == "auto" else self.scale,
+            "complexity": self.complexity and parse_value(self.complexity),
+            "proximity": tuple(self.proximity) if self.proximity else None,
+        }
+        settings = options.without_unset(values)
+        for name, value in parse_named_values(pairs or ()).items():
+            if (key := name.replace("-", "_")) in settings:
+                raise SettingError(f"The setting {quote(name)} is given twice. Give it once.")
+            settings[key] = value
+        return settings
+
+
+setting_option = option("--setting NAME=VALUE", _SETTING_HELP, multiple=True)
+method_options = combine(
+    option_group(MethodOptions, "method_flags", _HEADING),
+    option("--setting NAME=VALUE", _SETTING_HELP, multiple=True, heading=_HEADING),
+)
+
+
+def make_methods(names: list[str], settings: dict[str, Any]) -> "list[AnyMethod] | list[str]":
+    """Make the methods. With no settings the names stay, so that "auto" can suit the model."""
+    return by_names(names, **settings) if settings else names

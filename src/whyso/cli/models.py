@@ -1,18 +1,19 @@
 """The options that describe a model, which are those of `whyso.model` and `whyso.Endpoint`."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
-
-from typer import Option
+from typing import TYPE_CHECKING, Any
 
 from whyso.cli import options
-from whyso.cli.inputs import named_values
-from whyso.cli.messages import tell
-from whyso.cli.options import option
+from whyso.cli.commands import option, option_field, option_group
+from whyso.cli.inputs import parse_named_values
+from whyso.cli.messages import print_note
 from whyso.core.errors import SettingError, quote_all
+from whyso.models import options as library
 from whyso.models.hosted.endpoint import Endpoint, is_address
+from whyso.models.labels import as_labels
 
 if TYPE_CHECKING:
     from whyso.api.sources import Origin
@@ -20,117 +21,144 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 DEFAULT_IMAGE_MODEL = "microsoft/resnet-50"
-SOURCES = "A hub name, a folder, a .skops file, a glass box's .json, file.py:name or an address."
-_TASKS = ("single-label", "multi-label", "regression", "generation", "similarity")
+SOURCES = (
+    "a Hugging Face Hub name, a folder, a .skops file, a glass box's .json, file.py:name, a "
+    "server's URL, or a name that a plug-in accepts"
+)
+DEFAULT_HELP = "Default: a DistilBERT sentiment classifier."
 
-
-def or_default(names: list[str] | str | None, default: str = DEFAULT_MODEL) -> list[str]:
-    """The models that were named, or else the default, which is then announced."""
-    if names is None or names == []:
-        tell(f"no --model given, so using {default}")
-        return [default]
-    return [names] if isinstance(names, str) else names
+transformer_option = option(
+    "--model SOURCE",
+    f"The transformer: a Hugging Face Hub name, a folder or file.py:name. {DEFAULT_HELP}",
+)
 
 
 @dataclass(frozen=True)
 class ModelOptions:
-    HEADING: ClassVar[str] = "About the model"
+    """What the user declared about the models of a command, as it was typed."""
 
-    labels: Annotated[
-        str | None,
-        option("A,B", "Names for its scores, or zero-shot candidates. OWN=NEW renames one."),
-    ] = None
-    task: Annotated[str | None, option("KIND", "Where it does not say.", *_TASKS)] = None
-    threshold: Annotated[float | None, option("N", "The score from which a label is decided.")] = (
-        None
+    labels: str | None = option_field(
+        "A,B",
+        "The names of the model's scores, in order; OLD=NEW pairs that rename its labels; or the "
+        "labels that a zero-shot or language model chooses from. Default: the model's own.",
     )
-    hypothesis_template: Annotated[
-        str | None, option("TEXT", 'For zero-shot, as in "This example is {}.".')
-    ] = None
-    template: Annotated[
-        str | None, option("TEXT", "Its prompt, with {text} in it. With --labels, it classifies.")
-    ] = None
-    max_tokens: Annotated[
-        int | None,
-        option("N", "The most that it writes; by default 40, or in a hosted chat 1,024."),
-    ] = None
-    batch_size: Annotated[int | None, option("N", "The most inputs per call.")] = None
-    mask_token: Annotated[str | None, option("TEXT", "What stands in for a masked word.")] = None
-    stand_in: Annotated[
-        list[str] | None,
-        option("NAME=VALUE", "What a field becomes when it is left out. Can be repeated."),
-    ] = None
-    device: options.Device = None
-    windows: Annotated[
-        bool, Option("--windows", help="Read a text that is over its limit in windows.")
-    ] = False
-    full_precision: Annotated[
-        bool, Option("--full-precision", help="Never score edits in 16 bits.")
-    ] = False
-    trusted: Annotated[
-        list[str] | None,
-        option("TYPE", "A type in a .skops file that you vouch for. Can be repeated."),
-    ] = None
-    served_model: Annotated[str | None, option("NAME", "Its name on a server.")] = None
-    cache: Annotated[
-        Path | None, option("PATH", "Keep a server's answers in this file, to reuse.")
-    ] = None
-    concurrency: Annotated[
-        int | None, option("N", "The most requests to a server at a time; by default 4.")
-    ] = None
+    task: str | None = option_field(
+        "KIND", "The model's task. Default: inferred from the model.", choices=library.TASKS
+    )
+    threshold: float | None = option_field(
+        "N",
+        "The score from which a label counts as predicted. Default: the highest score wins, or "
+        "0.5 for a multi-label model.",
+        type=float,
+    )
+    hypothesis_template: str | None = option_field(
+        "TEXT",
+        'For an entailment model: the hypothesis that makes it zero-shot, as in "It is about {}.", '
+        "where {} stands for each of --labels.",
+    )
+    template: str | None = option_field(
+        "TEXT",
+        "For a language model: the prompt, where {text} stands for the input. With --labels, the "
+        "model is used as a classifier.",
+    )
+    max_tokens: int | None = option_field(
+        "N",
+        "For a language model: the most tokens to write. Default: 40, or 1,024 in a hosted chat.",
+        type=int,
+    )
+    batch_size: int | None = option_field(
+        "N", "The most inputs in one batch. Default: 64 for a function, else automatic.", type=int
+    )
+    mask_token: str | None = option_field(
+        "TEXT", "The text that replaces a masked feature. Default: the model's own, or UNKWORDZ."
+    )
+    stand_in: Sequence[str] | None = option_field(
+        "NAME=VALUE",
+        "The value that a named field takes when it is left out. Default: null, or an empty text.",
+        multiple=True,
+    )
+    device: str | None = option_field("NAME", options.DEVICE_HELP)
+    windows: bool = option_field(
+        "", "For a transformer: read a text that is too long in windows, instead of truncating it."
+    )
+    full_precision: bool = option_field(
+        "", "For a transformer: never score edits in 16 bits, even where that would be faster."
+    )
+    trusted: Sequence[str] | None = option_field(
+        "TYPE", "For a .skops file: a further type that is safe to load from it.", multiple=True
+    )
+    served_model: str | None = option_field("NAME", "For a server: the model's name there.")
+    cache: Path | None = option_field(  # noqa: RUF009 (it returns a dataclasses.field)
+        "PATH", "For a server: store its answers in this file, and reuse them.", type=Path
+    )
+    concurrency: int | None = option_field(
+        "N", "For a server: the most requests at a time. Default: 4.", type=int
+    )
 
     def load(self, names: list[str]) -> "dict[str, Model]":
-        """The models, by names that may be shown: an address may hold a secret."""
+        """Load the models, keyed by names that are safe to show: a URL may hold a secret."""
         from whyso.api.sources import model
         from whyso.comparison.compare import unique_names
 
-        loaded = [*map(model, self.origins(names))]
-        pairs = zip(names, loaded, strict=True)
-        shown = [own.info.name if own.info.runtime.remote else name for name, own in pairs]
-        return dict(zip(unique_names(None, shown), loaded, strict=True))
+        models = [*map(model, self.sources(names))]
+        shown = [
+            loaded.info.name if loaded.info.runtime.remote else name
+            for name, loaded in zip(names, models, strict=True)
+        ]
+        return dict(zip(unique_names(None, shown), models, strict=True))
 
     def load_one(self, name: str) -> "Model":
+        """Load a single model."""
         return self.load([name]).popitem()[1]
 
-    def origins(self, names: list[str]) -> "list[Origin | Model]":
-        """What `whyso.model` takes, checked. Nothing slow is loaded yet."""
+    def sources(self, names: list[str]) -> "list[Origin | Model]":
+        """Check the options, and return what `whyso.model` takes. Nothing slow is loaded yet."""
         from whyso.api.kinds import from_object
         from whyso.api.sources import Origin
-        from whyso.models.labels import as_labels
-        from whyso.models.options import ModelOptions
 
-        server = {
-            "--served-model": self.served_model,
-            "--cache": self.cache,
-            "--concurrency": self.concurrency,
-        }
-        if (stray := options.given(server)) and not any(map(is_address, names)):
-            raise SettingError(f"{quote_all(stray)} is for a --model that is a server's address.")
-        listed = [name.strip() for name in self.labels.split(",")] if self.labels else []
-        pairs = [[part.strip() for part in name.split("=", 1)] for name in listed]
-        # A label may hold an equals sign itself, as "<=50K" does.
-        renames = bool(pairs) and all(re.fullmatch(r"[^=]*[^=<>!]=.+", name) for name in listed)
-        declared = ModelOptions(
-            labels=as_labels(listed) if listed and not renames else None,
-            renamed=dict(pairs) if renames else None,
-            task=self.task,  # type: ignore[arg-type]
-            threshold=self.threshold,
-            hypothesis_template=self.hypothesis_template,
-            template=self.template,
-            max_tokens=self.max_tokens,
-            batch_size=self.batch_size,
-            mask_token=self.mask_token,
-            stand_ins=named_values(self.stand_in) if self.stand_in else None,
-            device=self.device,
-            windows=self.windows,
-            full_precision=self.full_precision,
+        values = asdict(self)
+        trusted = values.pop("trusted") or ()
+        server = options.without_unset(
+            {name: values.pop(name) for name in ("served_model", "cache", "concurrency")}
         )
-        reach: dict[str, Any] = options.given(
-            {"cache": self.cache, "concurrency": self.concurrency}
-        )
+        if server and not any(map(is_address, names)):
+            unused = quote_all(f"--{name.replace('_', '-')}" for name in server)
+            raise SettingError(f"{unused} is for a --model that is a server's address.")
+        served_model = server.pop("served_model", None)
+        values |= _parse_labels(values.pop("labels"))
+        values["stand_ins"] = parse_named_values(values.pop("stand_in") or ()) or None
+        declared = library.ModelOptions(**values)
         return [
-            from_object(Endpoint(name, self.served_model, **reach), declared)
+            from_object(Endpoint(name, served_model, **server), declared)
             if is_address(name)
-            else Origin.of(name, declared, self.trusted or ())
+            else Origin.of(name, declared, trusted)
             for name in names
         ]
+
+
+model_options = option_group(ModelOptions, "model_flags", "About the model")
+
+
+def use_default_model(name: str = DEFAULT_MODEL) -> str:
+    """Tell the user which model is used since none was named, and return its name."""
+    print_note(f"no --model given, so using {name}")
+    return name
+
+
+def model_files(*names: str | None) -> list[Path | None]:
+    """Return the file or folder behind each value of --model, or None where there is none."""
+    from whyso.api.sources import Origin
+
+    return [Origin.of(name, library.ModelOptions(), ()).path for name in names if name]
+
+
+def _parse_labels(text: str | None) -> dict[str, Any]:
+    """Return --labels as the library's option `labels`, or as `renamed` if it holds pairs."""
+    if not text:
+        return {}
+    names = [name.strip() for name in text.split(",")]
+    # A label may hold an equals sign itself, as "<=50K" does.
+    if not all(re.fullmatch(r"[^=]*[^=<>!]=.+", name) for name in names):
+        return {"labels": as_labels(names)}
+    pairs = [name.split("=", 1) for name in names]
+    return {"renamed": {old.strip(): new.strip() for old, new in pairs}}

@@ -1,61 +1,93 @@
-"""The options that more than one command has, so that each reads the same everywhere."""
+"""The options that several commands share, so that each has the same help everywhere."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+import click
 
-from whyso.cli.outputs import choices
+from whyso.cli.commands import Decorator, combine, option
+from whyso.cli.outputs import format_choices
 from whyso.core.errors import SettingError
 from whyso.views.formats import THEMES, Views
 
-
-def option(metavar: str, help: str, *choices: str) -> Any:
-    listed = f" One of: {', '.join(choices)}." if choices else ""
-    return Option(metavar=metavar, help=help + listed, show_default=False)
-
-
-def argument(metavar: str, help: str) -> Any:
-    return Argument(metavar=metavar, help=help, show_default=False)
-
-
-def format_among(kind: Views) -> Any:
-    return option("NAME", "By default terminal.", *choices(kind))
-
-
-DATA = (
-    "CSV, TSV, JSON, JSON Lines, xlsx, Parquet, a text per line, or a folder per label. "
-    '"-" reads standard input.'
+DATA_HELP = (
+    "The data: a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, a file with one text per line, "
+    'or a folder with one subfolder per label. "-" reads standard input.'
 )
-Texts = Annotated[
-    list[str] | None, argument("TEXT", 'The text, or two for a pair. "-" reads standard input.')
-]
-File = Annotated[Path | None, option("PATH", "Read the text from this file.")]
-Encoding = Annotated[
-    str | None, option("NAME", "Of the file, such as cp1252. By default detected.")
-]
-Data = Annotated[Path, argument("FILE", DATA)]
-TextColumns = Annotated[list[str] | None, option("COLUMN", "Of the texts. Give two for pairs.")]
-TextColumn = Annotated[str | None, option("COLUMN", "Of the texts.")]
-LabelColumn = Annotated[str | None, option("COLUMN", "Of the labels.")]
-Test = Annotated[Path | None, option("FILE", "Data to score on. By default a fifth is held out.")]
-Transformer = Annotated[str | None, option("SOURCE", "A hub name, a folder or file.py:name.")]
-Device = Annotated[str | None, option("NAME", "By default a GPU, if there is one.")]
-Layers = Annotated[str | None, option("LIST", "As in 0,3-5,-1.")]
-Heads = Annotated[str | None, option("LIST", "Of attention, as in 0,3-5,-1.")]
-Scale = Annotated[str, option("NAME", "Of the weights.", "auto", "log-odds", "probability")]
-Budget = Annotated[int | None, option("N", "The most model calls per explanation.")]
-Seed = Annotated[int, option("N", "By default 0.")]
-Out = Annotated[list[Path] | None, option("PATH", "Save to this file. Can be repeated.")]
-Theme = Annotated[str, option("NAME", "Of a page or picture.", *THEMES)]
+DEVICE_HELP = "Where a transformer runs, such as cpu or cuda. Default: a GPU, if there is one."
+SCALE_HELP = (
+    "The scale of the weights, for lime, occlusion, shapley, interactions and the gradient "
+    "methods. Default: auto, which is log-odds wherever the model's scores allow."
+)
+SCALES = ("auto", "log-odds", "probability")
+
+encoding = option(
+    "--encoding NAME", "The encoding of the input files, such as cp1252. Default: detected."
+)
+text_input = combine(
+    click.argument(
+        "text",
+        nargs=-1,
+        help='The input text in quotes, or two texts for a pair. "-" reads standard input.',
+    ),
+    option("--file PATH", "Read the input text from this file.", type=Path),
+    encoding,
+)
+data_file = click.argument("file", type=Path, help=DATA_HELP)
+label_column = option("--label COLUMN", "The data's column of labels. Default: found by its name.")
+data_columns = combine(
+    option(
+        "--text COLUMN",
+        "The data's column of texts. Give two for pairs of texts. Default: found by its name.",
+        multiple=True,
+    ),
+    label_column,
+    encoding,
+)
+test_data = option(
+    "--test FILE", "The data to measure accuracy on. Default: a held-out fifth of FILE.", type=Path
+)
+device = option("--device NAME", DEVICE_HELP)
+budget = option(
+    "--budget N",
+    "The most model calls for one explanation, with its checks. Default: until it is stable.",
+    type=int,
+)
+seed = option("--seed N", "The seed of all random choices. Default: 0.", type=int, default=0)
 
 
-def given(values: dict[str, Any]) -> dict[str, Any]:
-    """Those that the user set."""
-    return {name: value for name, value in values.items() if value is not None and value != []}
+def output(views: Views, note: str = "") -> Decorator:
+    """Return a decorator that adds --format, --out and --theme. `note` ends the first's help."""
+    return combine(
+        option(
+            "--format NAME",
+            f"The format to print, or with --out to save. Default: terminal.{note}",
+            choices=format_choices(views),
+        ),
+        option(
+            "--out PATH",
+            "Save the result to this file, in the format that its name ends in.",
+            type=Path,
+            multiple=True,
+        ),
+        option(
+            "--theme NAME",
+            "The colours of a page or picture. Default: auto, which follows the reader's browser.",
+            default="auto",
+            choices=THEMES,
+        ),
+    )
 
 
-def sample_of(sample: str) -> int | None:
-    if sample != "all" and not (sample.isdecimal() and len(sample) < 20 and int(sample)):
+def without_unset(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the values of the options that the user gave, which are those other than None."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def parse_sample(sample: str) -> int | None:
+    """Return the number of rows that --sample asks for, or None for all."""
+    if sample == "all":
+        return None
+    if not (sample.isdecimal() and len(sample) < 20 and int(sample)):
         raise SettingError('--sample is a number of rows from 1 up, or "all".')
-    return None if sample == "all" else int(sample)
+    return int(sample)

@@ -1,59 +1,57 @@
-"""`whyso probe`."""
+"""`whyso probe`: train probes on each layer of a transformer."""
 
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Any
+
+import click
 
 import whyso
-from whyso.cli import options
-from whyso.cli.models import or_default
-from whyso.cli.options import argument, option
-from whyso.cli.outputs import Destination, model_files
+from whyso.cli import models, options
+from whyso.cli.commands import command, option
+from whyso.cli.outputs import Destination
 from whyso.probes.report import PROBINGS
 
-EXAMPLE = "whyso probe train.conllu --model distilbert/distilgpt2 --out probes.html"
 
-
+@command("probe", "whyso probe train.conllu --model distilbert/distilgpt2 --out probes.html")
+@click.argument(
+    "file",
+    type=Path,
+    help="The data: a .conllu file, a treebank's folder, or a table with a label per text or word.",
+)
+@models.transformer_option
+@option(
+    "--annotation NAME",
+    "What a probe predicts: a column of a table, or of a treebank upos, xpos, deprel, feats:NAME, "
+    "distance, depth, or tree for the last two. Default: a table's labels, or upos and tree.",
+    multiple=True,
+)
+@options.test_data
+@option(
+    "--layers LIST", "The layers to probe, as in 0,3-5,-1. Layer 0 is the embeddings. Default: all."
+)
+@option("--text COLUMN", "A table's column of texts, or of words. Default: found by its name.")
+@options.encoding
+@option("--cache PATH", "Store the hidden states in this folder, and reuse them.", type=Path)
+@options.device
+@options.seed
+@options.output(PROBINGS)
 def probe(
-    file: Annotated[
-        Path,
-        argument(
-            "FILE", "A .conllu file, a treebank's folder, or a table with a label per text or word."
-        ),
-    ],
-    model: options.Transformer = None,
-    annotation: Annotated[
-        list[str] | None,
-        option(
-            "NAME", "upos, xpos, deprel, feats:NAME, distance, depth, or a column. Can be repeated."
-        ),
-    ] = None,
-    test: options.Test = None,
-    layers: Annotated[str | None, option("LIST", "As in 0,3-5,-1. 0 is the embeddings.")] = None,
-    text: Annotated[str | None, option("COLUMN", "Of the texts, or of the words.")] = None,
-    encoding: options.Encoding = None,
-    cache: Annotated[Path | None, option("PATH", "Keep the hidden states in this folder.")] = None,
-    device: options.Device = None,
-    seed: options.Seed = 0,
-    format: Annotated[str | None, options.format_among(PROBINGS)] = None,
-    out: options.Out = None,
-    theme: options.Theme = "auto",
+    file: Path,
+    model: str | None,
+    format: str | None,
+    out: list[Path] | None,
+    theme: str,
+    **arguments: Any,
 ) -> None:
-    """Tell what can be read from each layer of a transformer."""
-    sources = file, test, cache, *model_files(model)
-    destination = Destination.of(PROBINGS, format, out or [], theme, *sources)
+    """Measure what can be read from each layer of a transformer.
+
+    It trains a simple model, the probe, to predict annotations from each layer's hidden states.
+    """
+    inputs = file, arguments["test"], arguments["cache"], *models.model_files(model)
+    destination = Destination.of(PROBINGS, format, out, theme, *inputs)
+    model = models.use_default_model() if model is None else model
     with redirect_stdout(sys.stderr):
-        result = whyso.probe(
-            or_default(model)[0],
-            file,
-            annotation=annotation,
-            test=test,
-            layers=layers,
-            text=text,
-            encoding=encoding,
-            cache=cache,
-            device=device,
-            seed=seed,
-        )
-    destination.send(result)
+        result = whyso.probe(model, file, **arguments)
+    destination.write(result)

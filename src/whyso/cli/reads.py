@@ -1,4 +1,4 @@
-"""Noticing when a run reads a file that it is about to replace.
+"""Detecting when a run reads a file that it is about to replace.
 
 A user's script can open any file, so the options alone do not tell all of a run's inputs.
 """
@@ -16,7 +16,11 @@ from whyso.core.files import expand
 
 
 class ReadWatcher:
-    """Records which of some existing files this process opens, from now on."""
+    """Records which of some existing files this process opens, from now on.
+
+    Attributes:
+        opened: Those of the files that were opened, under any name.
+    """
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self.opened: list[Path] = []
@@ -24,15 +28,18 @@ class ReadWatcher:
         if self._files:
             _watchers().add(self)
             with suppress(OSError):
-                self.note(os.fstat(0))  # Standard input may come from one of them.
+                self.record(os.fstat(0))  # Standard input may come from one of them.
 
-    def note(self, opened: os.stat_result) -> None:
-        self.opened += [path for path, own in self._files.items() if os.path.samestat(own, opened)]
+    def record(self, opened: os.stat_result) -> None:
+        """Add a file that was opened to `opened`, if it is one of those that are watched."""
+        for path, watched in self._files.items():
+            if os.path.samestat(watched, opened):
+                self.opened.append(path)
 
 
 @cache
 def _watchers() -> WeakSet[ReadWatcher]:
-    """The watchers that are alive. An audit hook cannot be removed, so they share one."""
+    """Return the watchers that are alive. An audit hook cannot be removed, so they share one."""
     watchers: WeakSet[ReadWatcher] = WeakSet()
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
@@ -40,7 +47,7 @@ def _watchers() -> WeakSet[ReadWatcher]:
             with suppress(OSError, ValueError):
                 opened = os.stat(arguments[0])  # noqa: PTH116 (it may be bytes)
                 for watcher in [*watchers]:
-                    watcher.note(opened)
+                    watcher.record(opened)
 
     sys.addaudithook(on_event)
     return watchers

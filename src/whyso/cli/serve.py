@@ -1,4 +1,4 @@
-"""`whyso serve`."""
+"""`whyso serve`: run the workbench. It also holds what `whyso study serve` shares with it."""
 
 import os
 import re
@@ -8,90 +8,118 @@ import threading
 import webbrowser
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
-
-from whyso.cli import options
-from whyso.cli.messages import tell
-from whyso.cli.models import SOURCES, ModelOptions, or_default
-from whyso.cli.options import option
+from whyso.cli import models, options
+from whyso.cli.commands import Decorator, combine, command, option
+from whyso.cli.messages import print_note
+from whyso.cli.models import ModelOptions
 from whyso.core.errors import SettingError, require
 
 if TYPE_CHECKING:
-    from whyso.web.serving import Listener
+    from whyso.web.server import WebServer
 
-EXAMPLE = "whyso serve --model model.skops --data reviews.csv"
-
-Port = Annotated[int | None, option("N", "By default the first free one; 0 for any.")]
-Host = Annotated[str, option("ADDRESS", "To serve beyond this machine, as in 0.0.0.0.")]
-AllowHost = Annotated[
-    list[str] | None, option("NAME", "A name that it is reached by. Can be repeated.")
-]
+_FIRST_PORT = 8470
 
 
+def server_options(first_port: int) -> Decorator:
+    """Return a decorator that adds --port, --host and --allow-host."""
+    return combine(
+        option(
+            "--port N",
+            f"The port to listen on, or 0 for any. Default: the first free one from {first_port}.",
+            type=int,
+        ),
+        option(
+            "--host ADDRESS",
+            "The address to listen on. 0.0.0.0 lets other machines in. Default: 127.0.0.1.",
+            default="127.0.0.1",
+        ),
+        option(
+            "--allow-host NAME",
+            "A further host name that requests may use, such as that of a proxy.",
+            multiple=True,
+        ),
+    )
+
+
+@command("serve", "whyso serve --model model.skops --data reviews.csv")
+@option(
+    "--model SOURCE", f"A model to offer: {models.SOURCES}. {models.DEFAULT_HELP}", multiple=True
+)
+@option("--data FILE", "A data set to browse, with the first model's predictions.", type=Path)
+@option("--audit DIR", "The folder of a finished audit to browse.", type=Path)
+@options.data_columns
+@server_options(_FIRST_PORT)
+@option("--no-browser", "Print the workbench's address without opening a browser.")
+@models.model_options
 def serve(
-    *,
-    model: Annotated[list[str] | None, option("SOURCE", f"{SOURCES} Can be repeated.")] = None,
-    data: Annotated[Path | None, option("FILE", "Rows to browse.")] = None,
-    audit: Annotated[Path | None, option("DIR", "An audit to browse.")] = None,
-    text: options.TextColumns = None,
-    label: options.LabelColumn = None,
-    encoding: options.Encoding = None,
-    port: Port = None,
-    host: Host = "127.0.0.1",
-    allow_host: AllowHost = None,
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    about: ModelOptions,
+    model: list[str] | None,
+    data: Path | None,
+    audit: Path | None,
+    text: list[str] | None,
+    label: str | None,
+    encoding: str | None,
+    port: int | None,
+    host: str,
+    allow_host: list[str] | None,
+    no_browser: bool,
+    model_flags: ModelOptions,
 ) -> None:
-    """Open a workbench in the browser."""
-    listener = listen(host, port, 8470, allow_host)
+    """Open a workbench in the browser, to explain and edit texts.
+
+    It runs a local web server until Ctrl-C.
+    """
+    server = bind_server(host, port, _FIRST_PORT, allow_host)
     from whyso.audits.listing import read_audit
     from whyso.data.sources import read_examples
-    from whyso.web.workbench.app import refuse, workbench_app
-    from whyso.web.workbench.bench import ServedModels
+    from whyso.web.workbench.app import error_response, workbench_app
+    from whyso.web.workbench.models import ServedModels
     from whyso.web.workbench.rows import RowBrowser
 
-    if not re.fullmatch(
-        r"[\w-]{16,200}",
-        token := os.environ.get("WHYSO_TOKEN") or secrets.token_urlsafe(16),
-        re.ASCII,
-    ):
+    token = os.environ.get("WHYSO_TOKEN") or secrets.token_urlsafe(16)
+    if not re.fullmatch(r"[\w-]{16,200}", token, re.ASCII):
         raise SettingError(
             "WHYSO_TOKEN needs 16 or more letters, digits or hyphens. Change it, or unset it."
         )
-    examples = None if data is None else read_examples(data, text or None, label, encoding)
-    audited = None if audit is None else read_audit(audit)
+    examples = None if data is None else read_examples(data, text, label, encoding)
+    audit_and_rows = None if audit is None else read_audit(audit)
     with redirect_stdout(sys.stderr):
-        bench = ServedModels(about.load(or_default(model)))
-    shelves = {} if examples is None else {"data": RowBrowser.of(examples, bench)}
-    shelves |= {"audit": RowBrowser.of_audit(*audited, bench)} if audited else {}
-    with workbench_app(bench, shelves) as app:
-        announce(address := listener.address(token), "the workbench")
+        served = ServedModels(model_flags.load(model or [models.use_default_model()]))
+    browsers = {}
+    if examples is not None:
+        browsers["data"] = RowBrowser.of_data(examples, served)
+    if audit_and_rows:
+        browsers["audit"] = RowBrowser.of_audit(*audit_and_rows, served)
+    with workbench_app(served, browsers) as app:
+        print_url("the workbench", url := server.url(token))
         if not no_browser and _has_screen():
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        listener.serve(app, token, refuse)
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        server.run(app, token, error_response)
 
 
-def listen(host: str, port: int | None, usual: int, names: list[str] | None) -> "Listener":
+def bind_server(
+    host: str, port: int | None, first_port: int, allowed_hosts: list[str] | None
+) -> "WebServer":
+    """Open the server's socket, and warn if other machines can reach it."""
     require("web", "Serving pages", "starlette", "uvicorn")
-    from whyso.web.serving import Listener
+    from whyso.web.server import WebServer
 
-    listener = Listener.of(host, port, usual, names or ())
-    if listener.wide:
-        tell(
+    server = WebServer.bind(host, port, first_port, allowed_hosts or ())
+    if server.is_public:
+        print_note(
             "warning: other machines can reach this, and nothing is encrypted. Put HTTPS in front."
         )
-    return listener
+    return server
 
 
-def announce(address: str, what: str) -> None:
-    tell(f"{what} is at this address, until Ctrl-C. Whoever has it can use it.")
-    print(address, flush=True)
+def print_url(what: str, url: str) -> None:
+    """Print a server's address alone on standard output, after a note on what it is."""
+    print_note(f"{what} is at this address, until Ctrl-C. Whoever has it can use it.")
+    print(url, flush=True)
 
 
 def _has_screen() -> bool:
-    """Without one, a text browser would take the terminal over."""
-    return sys.platform != "linux" or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
-    )
+    """Return whether a browser can open. With no screen, a text browser would take the terminal."""
+    variables = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
+    return sys.platform != "linux" or any(map(os.environ.get, variables))

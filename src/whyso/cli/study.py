@@ -1,18 +1,18 @@
-"""`whyso study`."""
+"""`whyso study`: create a study with people, serve it, and report its results."""
 
 import os
 import sys
 from contextlib import closing, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Typer
+import click
 
-from whyso.cli import options, serve
-from whyso.cli.messages import tell
-from whyso.cli.options import argument, option
+from whyso.cli import options
+from whyso.cli.commands import CommandGroup, command, example_section, option
+from whyso.cli.messages import print_note
 from whyso.cli.outputs import Destination
-from whyso.cli.sections import Sectioned, epilog
+from whyso.cli.serve import bind_server, print_url, server_options
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
 from whyso.core.protection import refuse_overwrite
@@ -21,24 +21,21 @@ from whyso.views.sheet.formats import Sheets
 if TYPE_CHECKING:
     from whyso.studies.plan import Plan
 
-app = Typer(
-    no_args_is_help=True,
-    help="Ask people whether explanations help them.",
-    epilog=epilog("whyso study create --example flaw --out study"),
-)
+_FIRST_PORT = 8570
 _RESULTS = Sheets("whyso.studies.results", ("txt", "html", "csv"), "a study's result")
-_Folder = Annotated[Path, argument("DIR", "The study's folder.")]
+_folder_argument = click.argument(
+    "folder", metavar="DIR", type=Path, help="The folder that `whyso study create` made."
+)
 
 
-@app.command(cls=Sectioned, epilog=epilog("whyso study create study.toml --out study"))
-def create(
-    file: Annotated[Path | None, argument("FILE", "The study, in TOML.")] = None,
-    out: Annotated[Path | None, option("DIR", "For the study and its answers.")] = None,
-    example: Annotated[
-        str | None, option("NAME", "A ready study, in place of FILE.", "flaw", "choice")
-    ] = None,
-) -> None:
-    """Choose the items, and explain them in advance."""
+@command("create", "whyso study create study.toml --out study")
+@click.argument("file", type=Path, required=False, help="The TOML file that describes the study.")
+@option("--out DIR", "The folder to create, for the study and its answers. Required.", type=Path)
+@option(
+    "--example NAME", "Create one of the example studies, with no FILE.", choices=("flaw", "choice")
+)
+def create(file: Path | None, out: Path | None, example: str | None) -> None:
+    """Create a study: choose its items, and explain them."""
     from whyso.studies import store
     from whyso.studies.examples import write_example
     from whyso.studies.material import prepare
@@ -52,50 +49,58 @@ def create(
     with redirect_stdout(sys.stderr):
         material = prepare(plan or read_plan(file), expand(file).parent)
     store.create(folder, material)
-    tell(f"made a study of {len(material.items)} item(s). Next: whyso study serve {out}")
+    print_note(f"made a study of {len(material.items)} item(s). Next: whyso study serve {out}")
 
 
-@app.command(cls=Sectioned, name="serve", epilog=epilog("whyso study serve study --port 8000"))
-def serve_study(
-    folder: _Folder,
-    port: serve.Port = None,
-    host: serve.Host = "127.0.0.1",
-    allow_host: serve.AllowHost = None,
-) -> None:
-    """Print the participants' link, and take their answers."""
-    listener = serve.listen(host, port, 8570, allow_host)
+@command("serve", "whyso study serve study --port 8000")
+@_folder_argument
+@server_options(_FIRST_PORT)
+def serve(folder: Path, port: int | None, host: str, allow_host: list[str] | None) -> None:
+    """Serve a study to participants, and store their answers.
+
+    It prints the link to give to them, and runs until Ctrl-C.
+    """
+    server = bind_server(host, port, _FIRST_PORT, allow_host)
     from whyso.studies.store import Store
     from whyso.web.study import refuse, study_app
 
     with closing(Store(folder)) as store:
-        serve.announce(listener.address(store.link), "the study")
-        listener.serve(
-            study_app(store, lambda message: tell(f"error: {message}")), store.link, refuse
-        )
+        print_url("the study", server.url(store.link))
+        app = study_app(store, lambda message: print_note(f"error: {message}"))
+        server.run(app, store.link, refuse)
 
 
-@app.command(cls=Sectioned, epilog=epilog("whyso study results study --out answers.csv"))
-def results(
-    folder: _Folder,
-    format: Annotated[str | None, options.format_among(_RESULTS)] = None,
-    out: options.Out = None,
-    theme: options.Theme = "auto",
-) -> None:
-    """Give the counts, intervals and tests, or each answer as CSV."""
+@command("results", "whyso study results study --out answers.csv")
+@_folder_argument
+@options.output(_RESULTS)
+def results(folder: Path, format: str | None, out: list[Path] | None, theme: str) -> None:
+    """Report a study's counts, intervals and tests.
+
+    As CSV, it gives every answer.
+    """
     from whyso.studies.results import Results
     from whyso.studies.store import NAME, Store
 
-    destination = Destination.of(_RESULTS, format, out or [], theme, folder / NAME)
+    destination = Destination.of(_RESULTS, format, out, theme, folder / NAME)
     with closing(Store(folder)) as store:
-        refuse_overwrite(out or [], _inputs(store.material.plan, expand(folder), out or []))
-        destination.send(Results(store))
+        if out:
+            refuse_overwrite(out, _source_files(store.material.plan, expand(folder), out))
+        destination.write(Results(store))
 
 
-def _inputs(plan: "Plan", folder: Path, outputs: list[Path]) -> list[Path]:
-    """The files that a study was made from, as far as its store tells them."""
+def _source_files(plan: "Plan", folder: Path, outputs: list[Path]) -> list[Path]:
+    """Return the files that a study may have been made from."""
     from whyso.studies.material import input_files
 
     # A store does not name its study file, and an older one has paths from that file's folder.
     study_files = [expand(path) for path in outputs if path.suffix.lower() == ".toml"]
     named = [path for start in (folder, folder / "..", Path()) for path in input_files(plan, start)]
     return [path for path in (*study_files, *named) if os.path.exists(path)]  # noqa: PTH110
+
+
+study = CommandGroup(
+    "study",
+    commands=[create, serve, results],
+    help="Run a study of whether explanations help people.",
+    epilog=example_section("whyso study create --example flaw --out study"),
+)

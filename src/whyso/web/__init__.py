@@ -1,1 +1,1 @@
-"""Pages on a local server: the workbench, and a study's."""
+"""The web servers of the workbench and of a study."""

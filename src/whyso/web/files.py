@@ -1,4 +1,4 @@
-"""The pages' own templates, styles and scripts."""
+"""The templates, style sheets and scripts of the served pages."""
 
 from functools import cache
 from importlib.resources import files
@@ -8,28 +8,34 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.responses import Response
 
 from whyso.views import html
-from whyso.web.guard import Refusal
+from whyso.web.guard import RequestError
 
-_TYPES = {"css": "text/css", "js": "text/javascript"}
+_MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 
 
 def render(template: str, **values: Any) -> str:
-    """A template of the server's or of the library's, with every value escaped."""
+    """Render a template of `web` or of `views`, with every value escaped."""
     return _environment().get_template(template).render(**values)
 
 
-def static(name: str) -> Response:
-    """Only what is listed, so no name can lead to another file."""
-    if name not in _static():
-        raise Refusal(404, "There is no such page.")
-    return Response(_static()[name], media_type=_TYPES[name.rpartition(".")[2]])
+def static_file(name: str) -> Response:
+    """Return a style sheet or a script. It is looked up in a table, so no name can be a path."""
+    if name not in _static_files():
+        raise RequestError(404, "There is no such page.")
+    return Response(_static_files()[name], media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
 @cache
-def _static() -> dict[str, str]:
-    own = [*(files("whyso.web") / "static").iterdir(), files("whyso.views") / "templates/output.js"]
-    found = {each.name: each.read_text("utf-8") for each in own if each.name.endswith((*_TYPES,))}
-    return found | {"base.css": render("page.css") + found["base.css"]}
+def _static_files() -> dict[str, str]:
+    """Return the content of each file by name. Parts of it come from `views`."""
+    paths = [
+        *(files("whyso.web") / "static").iterdir(),
+        files("whyso.views") / "templates/output.js",
+    ]
+    contents = {
+        path.name: path.read_text("utf-8") for path in paths if path.name.endswith((*_MEDIA_TYPES,))
+    }
+    return contents | {"base.css": render("page.css") + contents["base.css"]}
 
 
 @cache

@@ -1,9 +1,8 @@
-"""A participant's pages. They are plain forms, with no script."""
+"""The pages of a study's participants. They are plain forms, with no script."""
 
 import re
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -18,119 +17,145 @@ from whyso.core.errors import FileError
 from whyso.studies.designs import INSTRUCTIONS, LONGEST_ANSWER, Participant, Step, steps_for
 from whyso.studies.exhibits import exhibit
 from whyso.studies.store import Answers, Store
-from whyso.web import files
-from whyso.web.guard import Refusal
+from whyso.web.files import render, static_file
+from whyso.web.guard import RequestError
 
-_ID = re.compile("[0-9a-f]{32}")
+_PARTICIPANT_ID = re.compile("[0-9a-f]{32}")
 _COOKIE = "participant"
-_RESUMES_FOR = 30 * 24 * 3_600
+_COOKIE_SECONDS = 30 * 24 * 3_600
 
 
-def refuse(status: int, message: str, way_on: str | None = None) -> Response:
-    page = files.render(
-        "refusal.html", message=message, way_on=way_on, title="Study", styled=bool(way_on)
+def refuse(status: int, message: str, next_url: str | None = None) -> Response:
+    """Return an error page. With `next_url`, it has a link back into the study."""
+    page = render(
+        "error.html", message=message, next_url=next_url, title="Study", styled=bool(next_url)
     )
     return HTMLResponse(page, status)
 
 
-def study_app(store: Store, complain: Callable[[str], None]) -> Starlette:
-    """All addresses are relative, and in one folder, so it works behind any proxy."""
-    pages = _Pages(store)
+def study_app(store: Store, report_error: Callable[[str], None]) -> Starlette:
+    """Return the application that serves a study.
 
-    async def refused(request: Request, error: Exception) -> Response:
-        if isinstance(error, FileError):
-            complain(str(error))
+    Its addresses are all relative and in one folder, so it works behind any proxy.
+
+    Args:
+        store: The study, and its answers so far.
+        report_error: Tells the operator why an answer could not be saved.
+    """
+    pages = _StudyPages(store)
+
+    async def on_error(request: Request, error: Exception) -> Response:
+        if not isinstance(error, HTTPException):
+            report_error(str(error))
             return refuse(503, "That could not be saved. Go back, and try again in a moment.")
-        if isinstance(error, Refusal):
-            known = _ID.fullmatch(request.path_params.get("id", "")) and error.status != 404
-            return refuse(error.status, str(error), request.path_params["id"] if known else None)
-        return refuse(getattr(error, "status_code", 404), "There is no such page.")
+        if not isinstance(error, RequestError) or error.status_code == 404:
+            return refuse(error.status_code, "There is no such page.")
+        return refuse(error.status_code, error.detail, request.path_params.get("id"))
 
-    async def posted(request: Request) -> Response:
+    async def on_post(request: Request) -> Response:
         form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-        own = pages.answer if request.path_params else pages.enrol
-        return await run_in_threadpool(own, request, form)
+        handler = pages.answer if request.path_params else pages.enrol
+        return await run_in_threadpool(handler, request, form)
 
     routes = [
-        Route("/", pages.welcome),
-        Route("/", posted, methods=["POST"]),
-        Route("/base.css", lambda request: files.static("base.css")),
-        Route("/{id}", pages.current),
-        Route("/{id}", posted, methods=["POST"]),
+        Route("/", pages.consent),
+        Route("/", on_post, methods=["POST"]),
+        Route("/base.css", lambda request: static_file("base.css")),
+        Route("/{id}", pages.current_step),
+        Route("/{id}", on_post, methods=["POST"]),
     ]
-    return Starlette(
-        routes=routes,
-        exception_handlers=dict.fromkeys((Refusal, FileError, HTTPException), refused),
-    )
+    handlers = dict.fromkeys((FileError, HTTPException), on_error)
+    return Starlette(routes=routes, exception_handlers=handlers)
 
 
-class _Pages:
+class _StudyPages:
+    """The request handlers of one study."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._material, self._plan = store, store.material, store.material.plan
 
-    def welcome(self, request: Request) -> Response:
-        """Nothing is stored yet. The id is in the form, so a double click enrols once."""
-        with suppress(Refusal):
-            return RedirectResponse(self._find(request.cookies.get(_COOKIE, ""))[0].id, 303)
-        told = self._plan.instructions or INSTRUCTIONS[self._plan.design]
-        return self._page(
+    def consent(self, request: Request) -> Response:
+        """Show the consent form. It holds a new id, so that a double click enrols once."""
+        instructions = self._plan.instructions or INSTRUCTIONS[self._plan.design]
+        return self._resume(request) or self._page(
             "consent.html",
             consent=self._plan.consent.strip(),
-            told=told.strip(),
+            instructions=instructions.strip(),
             id=secrets.token_hex(16),
         )
 
     def enrol(self, request: Request, form: dict[str, str]) -> Response:
-        with suppress(Refusal):
-            return RedirectResponse(self._find(request.cookies.get(_COOKIE, ""))[0].id, 303)
-        if form.get("consent") != "yes" or not _ID.fullmatch(id := form.get("id", "")):
-            raise Refusal(400, "To take part, go back and agree to the text.")
+        """Store a participant who has consented, and redirect to their first step."""
+        if resumed := self._resume(request):
+            return resumed
+        if form.get("consent") != "yes" or not _PARTICIPANT_ID.fullmatch(id := form.get("id", "")):
+            raise RequestError(400, "To take part, go back and agree to the text.")
         if not self._store.enrol(id):
-            raise Refusal(409, "This study has all the participants that it needs. Thank you.")
+            raise RequestError(409, "This study has all the participants that it needs. Thank you.")
         response = RedirectResponse(id, 303)
-        response.set_cookie(_COOKIE, id, _RESUMES_FOR, path=None, httponly=True)
+        response.set_cookie(_COOKIE, id, _COOKIE_SECONDS, path=None, httponly=True)
         return response
 
-    def current(self, request: Request) -> Response:
-        who, answers, steps = self._find(request.path_params["id"])
-        if len(answers) == len(steps):
-            return self._page("done.html", code=self._store.code(who.id))
-        step, asked = steps[len(answers)], request.query_params.get("example", "1")
-        if request.query_params.get("step") != str(len(answers) + 1):
-            asked = "1"  # Going back from a new step must not land at its end.
-        at = min(max(int(asked[:6]) if asked.isdecimal() else 1, 1), len(step.items))
-        shown = exhibit(self._material, step, step.items[at - 1])
-        place = {"id": who.id, "at": at, "position": len(answers), "steps": len(steps)}
-        return self._page("step.html", step=step, shown=shown, longest=LONGEST_ANSWER, **place)
+    def current_step(self, request: Request) -> Response:
+        """Show a participant's first unanswered step, or their completion code."""
+        participant, answers, steps = self._participant(request.path_params["id"])
+        position = len(answers)
+        if position == len(steps):
+            return self._page("done.html", code=self._store.code(participant.id))
+        step, example = steps[position], request.query_params.get("example", "")
+        number = 1
+        # Only within this step: going back from a new step must not land at its end.
+        if example.isdecimal() and request.query_params.get("step") == str(position + 1):
+            number = min(max(int(example[:6]), 1), len(step.items))
+        return self._page(
+            "step.html",
+            id=participant.id,
+            step=step,
+            position=position,
+            steps=len(steps),
+            number=number,
+            shown=exhibit(self._material, step, step.items[number - 1]),
+            max_length=LONGEST_ANSWER,
+        )
 
     def answer(self, request: Request, form: dict[str, str]) -> Response:
-        """The redirect is the acknowledgement, and comes only once the answer is on the disk."""
-        who, answers, steps = self._find(request.path_params["id"])
-        reached = {str(at): step for at, step in enumerate(steps[: len(answers) + 1])}
+        """Store an answer. The redirect acknowledges it, so it comes only once that is on disk."""
+        participant, answers, steps = self._participant(request.path_params["id"])
+        reached = {str(position): step for position, step in enumerate(steps[: len(answers) + 1])}
         if (step := reached.get(form.get("position", ""))) is None:
-            raise Refusal(409, "That question is not yours to answer yet.")
-        if not self._store.record(who.id, step.name, _read(step, form)):
-            raise Refusal(409, "You have answered that already, and your first answer stands.")
-        return RedirectResponse(who.id, 303)
+            raise RequestError(409, "That question is not yours to answer yet.")
+        if not self._store.record(participant.id, step.name, _parse_answer(step, form)):
+            raise RequestError(409, "You have answered that already, and your first answer stands.")
+        return RedirectResponse(participant.id, 303)
 
-    def _find(self, id: str) -> tuple[Participant, Answers, list[Step]]:
-        for who, answers in self._store.people(id) if _ID.fullmatch(id) else ():
-            return who, answers, steps_for(self._material, who)
-        raise Refusal(404, "There is no such page.")
+    def _resume(self, request: Request) -> Response | None:
+        """Redirect a browser that has enrolled before to its participant's page."""
+        try:
+            participant, _, _ = self._participant(request.cookies.get(_COOKIE, ""))
+        except RequestError:
+            return None
+        return RedirectResponse(participant.id, 303)
+
+    def _participant(self, id: str) -> tuple[Participant, Answers, list[Step]]:
+        """Return a participant, their answers so far, and all their steps."""
+        if _PARTICIPANT_ID.fullmatch(id):
+            for participant, answers in self._store.people(id):
+                return participant, answers, steps_for(self._material, participant)
+        raise RequestError(404, "There is no such page.")
 
     def _page(self, template: str, **values: Any) -> Response:
-        return HTMLResponse(files.render(template, title=self._plan.title, styled=True, **values))
+        return HTMLResponse(render(template, title=self._plan.title, styled=True, **values))
 
 
-def _read(step: Step, form: dict[str, str]) -> dict[str, str]:
-    """A page knows an option by its place alone, since its name may tell which is right."""
+def _parse_answer(step: Step, form: dict[str, str]) -> dict[str, str]:
+    """Return each question's answer. A form gives an option's position: its name may be a hint."""
     answer = {}
-    for at, question in enumerate(step.questions):
-        given = form.get(f"q{at}", "").replace("\r\n", "\n")
-        options = {str(place): value for place, (value, _) in enumerate(question.options)}
+    for index, question in enumerate(step.questions):
+        given = form.get(f"q{index}", "").replace("\r\n", "\n")
+        options = {str(position): value for position, (value, _) in enumerate(question.options)}
         if options and given not in options:
-            raise Refusal(400, "Choose one of the answers.")
+            raise RequestError(400, "Choose one of the answers.")
         if len(given.replace("\n", "")) > LONGEST_ANSWER:
-            raise Refusal(400, f"An answer may have at most {LONGEST_ANSWER:,} characters.")
+            raise RequestError(400, f"An answer may have at most {LONGEST_ANSWER:,} characters.")
         answer[question.name] = options.get(given, given)
     return answer

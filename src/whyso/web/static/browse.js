@@ -1,98 +1,100 @@
-// The rows of a data set or of an audit.
-import { $, addressWith, api, counted, go, latest, make, mark, offer, say, state } from "./common.js";
+// The Data and Audit tabs: the filters, a page of rows, and an audit's findings.
+import { $, api, coalesce, element, markPoorReason, navigate, pluralize, setMessage, setOptions, urlState, urlWith } from "./common.js";
 
-const PAGE = 25;
-const SHOWN = 300;
+const PAGE_SIZE = 25;
+const MAX_CHARACTERS = 300;
 const fields = $("#filters").elements;
-let source = null;
-let timer = null;
-let drawn = null;
+let source = null; // "data" or "audit".
+let pollTimer = null;
+let drawnKey = null;
 
-const offset = () => Math.max(Number.parseInt(state().get("offset")) || 0, 0);
+const offset = () => Math.max(Number.parseInt(urlState().get("offset")) || 0, 0);
 
-// A row opens with the model that decided it. Where that is not served, the next page says so.
-function line({ row, texts, label, decision, wrong }, { model, model_name, target }) {
+// Returns a row as a link to its explanation, by the model that decided it if that is served.
+function rowItem({ row, texts, label, decision, wrong }, { model, model_name, target }) {
   const text = texts.join(" ⟶ ");
-  const fate = [label && `labelled ${label}`, decision && `predicted ${decision}`].filter(Boolean).join(", ");
-  const decider = model === null ? { audited: model_name } : { model: String(model), audited: "" };
-  const href = addressWith({ tab: "explain", text: texts[0], pair: texts[1], edit: "", target, output: "", ...decider });
+  const labels = [label && `labelled ${label}`, decision && `predicted ${decision}`].filter(Boolean).join(", ");
+  const modelChoice = model === null ? { audited: model_name } : { model: String(model), audited: "" };
+  const href = urlWith({ tab: "explain", text: texts[0], pair: texts[1], edit: "", target, output: "", ...modelChoice });
   const cells = [
-    make("span", { className: "number muted" }, row),
-    make("span", { className: "text", dir: "auto" }, text.length > SHOWN ? `${[...text].slice(0, SHOWN).join("")}…` : text),
-    make("span", { className: wrong ? "fate wrong" : "fate" }, fate),
+    element("span", { className: "number muted" }, row),
+    element("span", { className: "text", dir: "auto" }, text.length > MAX_CHARACTERS ? `${[...text].slice(0, MAX_CHARACTERS).join("")}…` : text),
+    element("span", { className: wrong ? "labels wrong" : "labels" }, labels),
   ];
-  return make("li", {}, make("a", { href }, ...cells));
+  return element("li", {}, element("a", { href }, ...cells));
 }
 
-function showDecider({ model, model_name, unsent }) {
-  const told = source === "audit" ? `This audit is of ${model_name}.` : `The model for these rows is ${model_name}.`;
+function showRowsModel({ model, model_name, unsent }) {
+  const subject = source === "audit" ? `This audit is of ${model_name}.` : `The model for these rows is ${model_name}.`;
   const missing = model === null ? " None of this server's models has that name and the same decisions. Start it with that --model to explain them." : "";
-  $("#decider").textContent = told + missing + (unsent ? " It is hosted, and these rows have not been sent to it." : "");
-  say($("#send"), unsent ? `Send all ${counted(unsent, "row")} (${counted(unsent, "call")})` : "");
+  $("#rows-model").textContent = subject + missing + (unsent ? " It is hosted, and these rows have not been sent to it." : "");
+  setMessage($("#send"), unsent ? `Send all ${pluralize(unsent, "row")} (${pluralize(unsent, "call")})` : "");
 }
 
-const load = latest(async (stale) => {
-  clearTimeout(timer);
+// Fetches and draws the page of rows, and polls while decisions are pending.
+const loadRows = coalesce(async (isOutdated) => {
+  clearTimeout(pollTimer);
   const query = new URLSearchParams({ source });
-  for (const name of ["label", "errors_only", "word", "finding"]) query.set(name, state().get(name) ?? "");
-  $("#table").href = `api/v1/rows.csv?${query}`;
+  for (const name of ["label", "errors_only", "word", "finding"]) query.set(name, urlState().get(name) ?? "");
+  $("#export-rows").href = `api/v1/rows.csv?${query}`;
   try {
     const reply = await api(`rows?${query}&offset=${offset()}`);
     const { total, pending, unsent, problem, rows } = reply;
-    if (stale()) return;
-    showDecider(reply);
-    if (offset() && !rows.length) return go({ offset: "" }, { replace: true });
-    const range = total > PAGE && rows.length ? `${offset() + 1}–${offset() + rows.length} of ` : "";
-    const waiting = pending + unsent ? ` The model has ${counted(pending + unsent, "row")} still to decide.` : "";
-    $("#count").textContent = (total ? `${range}${counted(total, "row")}.` : "No row fits these filters.") + waiting;
-    say($("#problem"), problem);
+    if (isOutdated()) return;
+    showRowsModel(reply);
+    if (offset() && !rows.length) return navigate({ offset: "" }, { replace: true });
+    const range = total > PAGE_SIZE && rows.length ? `${offset() + 1}–${offset() + rows.length} of ` : "";
+    const waiting = pending + unsent ? ` The model has ${pluralize(pending + unsent, "row")} still to decide.` : "";
+    $("#count").textContent = (total ? `${range}${pluralize(total, "row")}.` : "No row fits these filters.") + waiting;
+    setMessage($("#rows-error"), problem);
     // Drawing the same rows again would take the focus from one.
     const key = JSON.stringify([rows, location.hash]);
-    if (key !== drawn) $("#rows").replaceChildren(...rows.map((row) => line(row, reply)));
-    drawn = key;
+    if (key !== drawnKey) $("#rows").replaceChildren(...rows.map((row) => rowItem(row, reply)));
+    drawnKey = key;
     $("#previous").disabled = !offset();
-    $("#next").disabled = offset() + PAGE >= total;
-    if (pending && !$("#browse").hidden) timer = setTimeout(load, 700);
+    $("#next").disabled = offset() + PAGE_SIZE >= total;
+    if (pending && !$("#browse-view").hidden) pollTimer = setTimeout(loadRows, 700);
   } catch (error) {
-    say($("#problem"), error.message);
+    setMessage($("#rows-error"), error.message);
   }
 });
 
-function finding({ number, statement, reason, rows }) {
-  const open = () => go({ finding: number, offset: "", label: "", errors_only: "", word: "" });
-  const item = make("li", {}, statement);
-  if (rows) item.append(make("button", { onclick: open }, `Show ${counted(rows, "row")}`));
-  if (reason) item.append(make("button", { onclick: () => mark(reason) }, "Mark as a poor reason"));
+function findingItem({ number, statement, reason, rows }) {
+  const open = () => navigate({ finding: number, offset: "", label: "", errors_only: "", word: "" });
+  const item = element("li", {}, statement);
+  if (rows) item.append(element("button", { onclick: open }, `Show ${pluralize(rows, "row")}`));
+  if (reason) item.append(element("button", { onclick: () => markPoorReason(reason) }, "Mark as a poor reason"));
   return item;
 }
 
+// Draws the tab of one source, as `setup` describes it.
 export function showRows(name, { labels, findings, unread }) {
-  const now = state();
+  const state = urlState();
   if (name !== source) {
-    $("#findings ol").replaceChildren(...findings.map(finding));
+    $("#findings ol").replaceChildren(...findings.map(findingItem));
     $("#rows").replaceChildren();
     $("#count").textContent = "Loading…";
-    $("#decider").textContent = "";
-    for (const id of ["#send", "#problem"]) say($(id));
-    drawn = null;
+    $("#rows-model").textContent = "";
+    for (const id of ["#send", "#rows-error"]) setMessage($(id));
+    drawnKey = null;
   }
   source = name;
   $("#findings").hidden = name !== "audit";
-  [...$("#findings ol").children].forEach((item, at) => (item.ariaCurrent = at + 1 === Number(now.get("finding")) || null));
-  say($("#unfind"), now.get("finding") && `Finding ${now.get("finding")} ×`);
-  say($("#unread"), unread ? `${counted(unread, "row")} of the data ${unread === 1 ? "is" : "are"} left out, as empty or unreadable.` : "");
-  offer(fields.label, [["", "any"], ...labels.map((label) => [label, label])], now.get("label"));
-  fields.errors_only.checked = now.get("errors_only") === "1";
-  if (fields.word.value !== (now.get("word") ?? "")) fields.word.value = now.get("word") ?? "";
-  load();
+  [...$("#findings ol").children].forEach((item, index) => (item.ariaCurrent = index + 1 === Number(state.get("finding")) || null));
+  setMessage($("#clear-finding"), state.get("finding") && `Finding ${state.get("finding")} ×`);
+  setMessage($("#unread"), unread ? `${pluralize(unread, "row")} of the data ${unread === 1 ? "is" : "are"} left out, as empty or unreadable.` : "");
+  setOptions(fields.label, [["", "any"], ...labels.map((label) => [label, label])], state.get("label"));
+  fields.errors_only.checked = state.get("errors_only") === "1";
+  if (fields.word.value !== (state.get("word") ?? "")) fields.word.value = state.get("word") ?? "";
+  loadRows();
 }
 
 $("#filters").addEventListener("submit", (event) => event.preventDefault());
 $("#filters").addEventListener("input", ({ target }) => {
   const value = target.type === "checkbox" && !target.checked ? "" : target.value;
-  go({ [target.name]: value, offset: "" }, { replace: true });
+  navigate({ [target.name]: value, offset: "" }, { replace: true });
 });
-$("#send").addEventListener("click", () => api("rows/decisions", {}).then(load, (error) => say($("#problem"), error.message)));
-$("#unfind").addEventListener("click", () => go({ finding: "", offset: "" }));
-$("#previous").addEventListener("click", () => go({ offset: Math.max(offset() - PAGE, 0) }));
-$("#next").addEventListener("click", () => go({ offset: offset() + PAGE }));
+$("#send").addEventListener("click", () => api("rows/decisions", {}).then(loadRows, (error) => setMessage($("#rows-error"), error.message)));
+$("#clear-finding").addEventListener("click", () => navigate({ finding: "", offset: "" }));
+$("#previous").addEventListener("click", () => navigate({ offset: Math.max(offset() - PAGE_SIZE, 0) }));
+$("#next").addEventListener("click", () => navigate({ offset: offset() + PAGE_SIZE }));

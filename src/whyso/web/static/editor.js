@@ -1,129 +1,134 @@
-// Removing or replacing words, with the model's real answer.
-import { $, api, go, latest, make, mark, state } from "./common.js";
+// The what-if editor: removing or replacing words of an explanation, with the model's real answer.
+import { $, api, coalesce, element, markPoorReason, navigate, urlState } from "./common.js";
 
 const editor = $("#editor");
 const input = editor.querySelector("input");
-let shown = null; // The job, its revision and its features.
-let chosen = null;
-let closed = false;
-let answered = null; // The edits whose outcome is shown. A hosted model is not asked for them twice.
+let job = null; // The id, revision and features of the explanation on the page.
+let selected = null; // The position of the feature that is being edited.
+let closed = false; // Whether the user closed the editor, so that it must not open by itself.
+let outcomeKey = null; // The edits whose outcome is shown. A hosted model is not asked for them twice.
 
-const words = () => [...document.querySelectorAll("#result [data-feature]")];
-const wordOf = (feature) => $(`#result [data-feature="${Number(feature)}"]`);
+const wordElements = () => [...document.querySelectorAll("#result [data-feature]")];
+const wordElement = (feature) => $(`#result [data-feature="${Number(feature)}"]`);
 
-// An edit is [position, the feature's text, what replaces it]. It lapses if the feature differs.
-function edits() {
-  const read = (text) => {
+// Returns the edits in the URL, each as [position, the feature's text, what replaces it].
+// One is dropped where the feature at that position has another text.
+function currentEdits() {
+  const parse = (text) => {
     try {
-      return [JSON.parse(text)].filter(([at, word]) => shown?.features[at] === word);
+      return [JSON.parse(text)].filter(([position, word]) => job?.features[position] === word);
     } catch {
       return [];
     }
   };
-  return state().getAll("edit").flatMap(read);
+  return urlState().getAll("edit").flatMap(parse);
 }
 
-const ask = latest(async () => {
-  const own = edits();
-  const key = JSON.stringify([shown?.id, shown?.revision, own]);
-  if (key === answered) return;
-  answered = key;
-  if (!own.length) return $("#outcome").replaceChildren(make("p", { className: "muted" }, "The model's real answer will appear here, beside what the explanation expected."));
-  const asked = { revision: shown.revision, edits: Object.fromEntries(own.map(([at, , word]) => [at, word])) };
+const showOutcome = coalesce(async () => {
+  const edits = currentEdits();
+  const key = JSON.stringify([job?.id, job?.revision, edits]);
+  if (key === outcomeKey) return;
+  outcomeKey = key;
+  if (!edits.length) return $("#outcome").replaceChildren(element("p", { className: "muted" }, "The model's real answer will appear here, beside what the explanation expected."));
+  const body = { revision: job.revision, edits: Object.fromEntries(edits.map(([position, , word]) => [position, word])) };
   $("#outcome").ariaBusy = true;
   try {
-    const { html } = await api(`jobs/${shown.id}/what-if`, asked);
+    const { html } = await api(`jobs/${job.id}/what-if`, body);
     $("#outcome").innerHTML = html;
   } catch (error) {
-    $("#outcome").replaceChildren(make("p", { className: "error" }, error.message));
+    $("#outcome").replaceChildren(element("p", { className: "error" }, error.message));
   }
   $("#outcome").ariaBusy = false;
-  uncover();
+  keepWordVisible();
 });
 
-// The editor floats over the foot of the window, so the chosen word is kept above it.
-function uncover() {
-  const word = chosen !== null && wordOf(chosen);
+// The editor floats over the foot of the window, so the selected word is kept above it.
+function keepWordVisible() {
+  const word = selected !== null && wordElement(selected);
   if (!word) return;
   word.style.scrollMarginBottom = `${editor.offsetHeight + 90}px`;
   word.scrollIntoView({ block: "nearest" });
 }
 
+// Draws the editor, and strikes out the words that are edited.
 export function showEdits() {
-  const changed = edits().map(([at]) => at);
-  if (!closed) chosen ??= changed.at(-1) ?? null;
-  editor.hidden = !shown || chosen === null;
-  if (!shown) return;
-  for (const word of words()) {
+  const changed = currentEdits().map(([position]) => position);
+  if (!closed) selected ??= changed.at(-1) ?? null;
+  editor.hidden = !job || selected === null;
+  if (!job) return;
+  for (const word of wordElements()) {
     word.classList.toggle("changed", changed.includes(Number(word.dataset.feature)));
-    word.ariaExpanded = Number(word.dataset.feature) === chosen;
+    word.ariaExpanded = Number(word.dataset.feature) === selected;
   }
-  $("#word").textContent = shown.features[chosen]?.slice(0, 60) ?? "";
-  $("#remove").textContent = changed.includes(chosen) ? "put back" : "removed";
-  $("#mark").disabled = shown.features[chosen]?.length > 200;
+  $("#word").textContent = job.features[selected]?.slice(0, 60) ?? "";
+  $("#remove").textContent = changed.includes(selected) ? "put back" : "removed";
+  $("#mark").disabled = job.features[selected]?.length > 200;
   $("#undo").disabled = !changed.length;
-  ask();
+  showOutcome();
 }
 
-function reach(word) {
-  for (const each of words()) each.tabIndex = each === word ? 0 : -1;
+// Tab reaches one word only, and the arrow keys move among them.
+function setTabStop(word) {
+  for (const each of wordElements()) each.tabIndex = each === word ? 0 : -1;
 }
 
-export function attach(id, revision, features, focused) {
-  if (chosen !== null && shown?.features[chosen] !== features[chosen]) chosen = null;
-  shown = { id, revision, features };
-  for (const word of words()) word.role = "button";
-  reach((focused && wordOf(focused)) || words()[0]);
-  if (focused) wordOf(focused)?.focus({ preventScroll: true });
+// Makes the words of a newly drawn result editable. `focused` is the feature that had the focus.
+export function attachEditor(id, revision, features, focused) {
+  if (selected !== null && job?.features[selected] !== features[selected]) selected = null;
+  job = { id, revision, features };
+  for (const word of wordElements()) word.role = "button";
+  setTabStop((focused && wordElement(focused)) || wordElements()[0]);
+  if (focused) wordElement(focused)?.focus({ preventScroll: true });
   showEdits();
 }
 
-export function detach() {
-  shown = chosen = null;
+export function detachEditor() {
+  job = selected = null;
   closed = false;
   editor.hidden = true;
 }
 
-function change(replacement) {
-  const others = edits().filter(([at]) => at !== chosen);
-  const own = replacement === null ? [] : [[chosen, shown.features[chosen], replacement]];
-  go({ edit: [...others, ...own].map((each) => JSON.stringify(each)) }, { replace: true });
+// Replaces the selected word. "" removes it, and null puts it back.
+function editSelected(replacement) {
+  const others = currentEdits().filter(([position]) => position !== selected);
+  const edits = replacement === null ? [] : [[selected, job.features[selected], replacement]];
+  navigate({ edit: [...others, ...edits].map((each) => JSON.stringify(each)) }, { replace: true });
 }
 
-const toggle = () => change(edits().some(([at]) => at === chosen) ? null : "");
+const toggleRemoval = () => editSelected(currentEdits().some(([position]) => position === selected) ? null : "");
 
-function choose(word) {
-  chosen = Number(word.dataset.feature);
+function selectWord(word) {
+  selected = Number(word.dataset.feature);
   input.value = "";
-  reach(word);
+  setTabStop(word);
   showEdits();
-  uncover();
+  keepWordVisible();
 }
 
-function close() {
-  const word = wordOf(chosen);
-  [chosen, closed] = [null, true];
+function closeEditor() {
+  const word = wordElement(selected);
+  [selected, closed] = [null, true];
   showEdits();
   word?.focus();
 }
 
 $("#result").addEventListener("click", ({ target }) => {
-  if (!shown || !target.matches("[data-feature]")) return;
-  choose(target);
+  if (!job || !target.matches("[data-feature]")) return;
+  selectWord(target);
   $("#remove").focus({ preventScroll: true });
 });
 $("#result").addEventListener("keydown", (event) => {
-  if (!shown || !event.target.matches("[data-feature]")) return;
+  if (!job || !event.target.matches("[data-feature]")) return;
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (step) {
-    const next = words()[words().indexOf(event.target) + step] ?? event.target;
-    reach(next);
+    const next = wordElements()[wordElements().indexOf(event.target) + step] ?? event.target;
+    setTabStop(next);
     next.focus();
   } else if (["Enter", " "].includes(event.key)) {
     event.target.click();
   } else if (["Delete", "Backspace"].includes(event.key)) {
-    choose(event.target);
-    toggle();
+    selectWord(event.target);
+    toggleRemoval();
   } else {
     return;
   }
@@ -132,14 +137,14 @@ $("#result").addEventListener("keydown", (event) => {
 editor.addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
   event.preventDefault();
-  wordOf(chosen)?.focus();
+  wordElement(selected)?.focus();
 });
 editor.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (input.value.trim()) change(input.value.trim());
+  if (input.value.trim()) editSelected(input.value.trim());
   else input.focus();
 });
-$("#remove").addEventListener("click", toggle);
-$("#mark").addEventListener("click", () => mark(shown.features[chosen]));
-$("#undo").addEventListener("click", () => go({ edit: "" }, { replace: true }));
-$("#close").addEventListener("click", close);
+$("#remove").addEventListener("click", toggleRemoval);
+$("#mark").addEventListener("click", () => markPoorReason(job.features[selected]));
+$("#undo").addEventListener("click", () => navigate({ edit: "" }, { replace: true }));
+$("#close").addEventListener("click", closeEditor);

@@ -1,85 +1,86 @@
-// The text, the choices, and the prediction that follows the typing.
-import { $, addressWith, api, counted, go, latest, make, offer, say, state } from "./common.js";
+// The form of the Explain and Attention tabs: the texts, the choices, and the live prediction.
+import { $, api, coalesce, element, navigate, pluralize, setMessage, setOptions, urlState, urlWith } from "./common.js";
 
-const form = $("#ask");
+const form = $("#explain-form");
 const fields = form.elements;
 const EXAMPLE = "The plot is thin and the jokes are stale, but two wonderful performances make it a joy.";
-const TYPED = ["text", "pair", "output"];
+const TEXT_FIELDS = ["text", "pair", "output"];
 let models = [];
 let view = null;
-let shown = null;
-let consent = null; // The one question that the user has asked of a hosted model.
+let shownKey = null;
+let approvedRequest = null; // The one prediction that the user has asked of a hosted model.
 
 const model = () => models[fields.model.value];
-const typed = () => Object.fromEntries(TYPED.map((name) => [name, fields[name].value]));
+const typedTexts = () => Object.fromEntries(TEXT_FIELDS.map((name) => [name, fields[name].value]));
 const textsOf = (text, pair) => (pair?.trim() ? [text, pair] : [text]);
-const question = () => ({ model: Number(fields.model.value), texts: textsOf(fields.text.value, fields.pair.value) });
-const hint = (text, className = "muted") => $("#prediction").replaceChildren(make("div", { className }, text));
+const predictRequest = () => ({ model: Number(fields.model.value), texts: textsOf(fields.text.value, fields.pair.value) });
+const showHint = (text, className = "muted") => $("#prediction").replaceChildren(element("div", { className }, text));
 
-function offerLabels() {
+function setLabelOptions() {
   const labels = model().labels.map((label) => [label, label]);
-  offer(fields.target, [["", "predicted"], ...labels], state().get("target"));
+  setOptions(fields.target, [["", "predicted"], ...labels], urlState().get("target"));
 }
 
-const predict = latest(async (stale) => {
-  const own = model();
-  if (!own.predicts) return hint("This model's answer comes with its explanation.");
-  const unasked = own.remote && consent !== JSON.stringify(question());
-  consent = null;
-  if (unasked) return hint("A hosted model is asked only when you press Enter.");
-  if (!fields.text.value.trim()) return hint("The prediction appears as you type.");
+const predict = coalesce(async (isOutdated) => {
+  const selected = model();
+  if (!selected.predicts) return showHint("This model's answer comes with its explanation.");
+  const unapproved = selected.remote && approvedRequest !== JSON.stringify(predictRequest());
+  approvedRequest = null;
+  if (unapproved) return showHint("A hosted model is asked only when you press Enter.");
+  if (!fields.text.value.trim()) return showHint("The prediction appears as you type.");
   $("#prediction").ariaBusy = true;
   try {
-    const reply = await api("predict", question());
+    const reply = await api("predict", predictRequest());
     $("#prediction").innerHTML = reply.html;
-    if (!own.labels.length) {
-      own.labels = reply.labels;
-      offerLabels();
+    if (!selected.labels.length) {
+      selected.labels = reply.labels;
+      setLabelOptions();
     }
   } catch (error) {
-    if (!stale()) hint(error.message, "error");
+    if (!isOutdated()) showHint(error.message, "error");
   }
   $("#prediction").ariaBusy = false;
 });
 
-// Counting the calls sends nothing to the model.
-const showCost = latest(async (stale) => {
-  const order = orderFor(typed());
-  if (!order?.models.some((at) => models[at].remote)) return say($("#cost"));
+// Shows how many calls Enter would make to hosted models. Counting them sends nothing.
+const showCost = coalesce(async (isOutdated) => {
+  const request = jobRequest(typedTexts());
+  if (!request?.models.some((index) => models[index].remote)) return setMessage($("#cost"));
   try {
-    const { calls } = await api("cost", order);
-    if (stale()) return;
+    const { calls } = await api("cost", request);
+    if (isOutdated()) return;
     if (model().remote && model().predicts) calls[model().name] = (calls[model().name] ?? 0) + 1;
-    const each = Object.entries(calls).map(([name, count]) => `${counted(count, "call")} to ${name}`);
-    say($("#cost"), each.length ? `Enter makes up to ${each.join(" and ")}. Edits of words make more.` : "");
+    const counts = Object.entries(calls).map(([name, count]) => `${pluralize(count, "call")} to ${name}`);
+    setMessage($("#cost"), counts.length ? `Enter makes up to ${counts.join(" and ")}. Edits of words make more.` : "");
   } catch (error) {
-    say($("#cost"), error.message);
+    setMessage($("#cost"), error.message);
   }
 });
 
-const isStale = () => Object.entries(typed()).some(([name, text]) => text !== (state().get(name) ?? "").replaceAll("\r\n", "\n"));
+const hasUnsentChanges = () => Object.entries(typedTexts()).some(([name, text]) => text !== (urlState().get(name) ?? "").replaceAll("\r\n", "\n"));
 
-function showStaleness() {
-  $("#stale").hidden = !(state().get("text") && isStale());
+function showUnsentChanges() {
+  $("#stale").hidden = !(urlState().get("text") && hasUnsentChanges());
 }
 
 function showPair(open) {
-  $("#second").hidden = !open;
-  $("#paired").textContent = open ? "Remove the second text" : "Add a second text";
+  $("#pair-field").hidden = !open;
+  $("#toggle-pair").textContent = open ? "Remove the second text" : "Add a second text";
 }
 
-function commit(changes) {
-  go({ ...typed(), edit: "", ...(isStale() && { audited: "" }), ...changes });
+// Writes the typed texts and these changes to the URL, which starts their job.
+function saveToUrl(changes) {
+  navigate({ ...typedTexts(), edit: "", ...(hasUnsentChanges() && { audited: "" }), ...changes });
 }
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!fields.text.value.trim()) fields.text.focus();
   // A shared address keeps its edits while its hosted model waits to be asked.
-  commit($("#status").dataset.state === "held" && !isStale() ? { edit: state().getAll("edit") } : {});
-  dispatchEvent(new Event("asked"));
+  saveToUrl($("#status").dataset.state === "held" && !hasUnsentChanges() ? { edit: urlState().getAll("edit") } : {});
+  dispatchEvent(new Event("runrequest"));
   if (!model().remote || !fields.text.value.trim()) return;
-  consent = JSON.stringify(question());
+  approvedRequest = JSON.stringify(predictRequest());
   predict();
 });
 form.addEventListener("keydown", (event) => {
@@ -89,84 +90,84 @@ form.addEventListener("keydown", (event) => {
 });
 form.addEventListener("input", (event) => event.target.matches("textarea") && predict());
 form.addEventListener("input", showCost);
-form.addEventListener("input", showStaleness);
+form.addEventListener("input", showUnsentChanges);
 form.addEventListener("change", ({ target }) => {
   if (!target.matches("select")) return;
-  const ofTheModel = target.name === "model" ? { target: "", output: "", part: "" } : {};
-  commit({ [target.name]: target.value, ...ofTheModel });
+  const reset = target.name === "model" ? { target: "", output: "", part: "" } : {};
+  saveToUrl({ [target.name]: target.value, ...reset });
 });
-$("#paired").addEventListener("click", () => {
-  showPair($("#second").hidden);
+$("#toggle-pair").addEventListener("click", () => {
+  showPair($("#pair-field").hidden);
   fields.pair.value = "";
-  fields[$("#second").hidden ? "text" : "pair"].focus();
-  showStaleness();
+  fields[$("#pair-field").hidden ? "text" : "pair"].focus();
+  showUnsentChanges();
   showCost();
   predict();
 });
 // What is typed goes along to the other view.
 for (const link of document.querySelectorAll("nav a")) {
   link.addEventListener("click", () => {
-    if (!$("#bench").hidden && isStale()) link.href = addressWith({ ...typed(), edit: "", audited: "", tab: link.dataset.tab });
+    if (!$("#explain-view").hidden && hasUnsentChanges()) link.href = urlWith({ ...typedTexts(), edit: "", audited: "", tab: link.dataset.tab });
   });
 }
-$("#sample").addEventListener("click", () => commit({ text: model().writes ? "The capital of Italy is" : EXAMPLE }));
+$("#sample").addEventListener("click", () => saveToUrl({ text: model().writes ? "The capital of Italy is" : EXAMPLE }));
 
-// Returns the order for the address, or null where it has no text.
+// Fills the form from the URL, and returns the URL's job request, or null where it has no text.
 export function showForm(setup, tab) {
-  const now = state();
-  const named = (name) => [name, name === "auto" ? "automatic" : name];
+  const state = urlState();
+  const toOption = (name) => [name, name === "auto" ? "automatic" : name];
   [models, view] = [setup.models, tab];
-  offer(fields.model, models.map(({ name }, at) => [at, name]), now.get("model"));
-  offer(fields.method, setup.methods.map(named), now.get("method"));
-  offer(fields.unit, setup.units.map(named), now.get("unit"));
-  offer(fields.part, model().parts.map(named), now.get("part"));
-  $("#parted").hidden = tab !== "attention" || !model().parts.length;
-  offerLabels();
+  setOptions(fields.model, models.map(({ name }, index) => [index, name]), state.get("model"));
+  setOptions(fields.method, setup.methods.map(toOption), state.get("method"));
+  setOptions(fields.unit, setup.units.map(toOption), state.get("unit"));
+  setOptions(fields.part, model().parts.map(toOption), state.get("part"));
+  $("#part-field").hidden = tab !== "attention" || !model().parts.length;
+  setLabelOptions();
   const others = [
-    ...models.map(({ name }, at) => [`model:${at}`, name]).filter((_, at) => at !== Number(fields.model.value)),
+    ...models.map(({ name }, index) => [`model:${index}`, name]).filter((_, index) => index !== Number(fields.model.value)),
     ...setup.methods.slice(1).filter((name) => name !== fields.method.value).map((name) => [`method:${name}`, name]),
   ];
-  offer(fields.beside, [["", "nothing"], ...others], now.get("beside"));
+  setOptions(fields.beside, [["", "nothing"], ...others], state.get("beside"));
   for (const label of form.querySelectorAll(".explaining")) label.hidden = tab === "attention";
-  $("#labelled").hidden ||= model().writes || model().labels.length === 1;
-  $("#written").hidden = !model().writes || tab === "attention";
+  $("#target-field").hidden ||= model().writes || model().labels.length === 1;
+  $("#output-field").hidden = !model().writes || tab === "attention";
   $("#go").textContent = tab === "attention" ? "Show attention" : "Explain";
 
-  const [text, pair, output] = TYPED.map((name) => now.get(name) ?? "");
+  const [text, pair, output] = TEXT_FIELDS.map((name) => state.get(name) ?? "");
   // What is being typed stays, unless the address has another text.
   const key = JSON.stringify([text, pair, output, fields.model.value]);
-  if (key !== shown) {
-    shown = key;
+  if (key !== shownKey) {
+    shownKey = key;
     [fields.text.value, fields.pair.value, fields.output.value] = [text, pair, output];
     showPair(Boolean(pair));
     predict();
     if (!text) fields.text.focus();
   }
-  showStaleness();
-  const lost = ["model", "method", "unit"].find((name) => now.get(name) && now.get(name) !== fields[name].value);
-  const audited = text && now.get("audited");
-  const troubles = [
-    lost && `This server lacks the ${lost} that the address names, so its first is used.`,
+  showUnsentChanges();
+  const missing = ["model", "method", "unit"].find((name) => state.get(name) && state.get(name) !== fields[name].value);
+  const audited = text && state.get("audited");
+  const warnings = [
+    missing && `This server lacks the ${missing} that the address names, so its first is used.`,
     audited && `The audit is of ${audited}, which this server lacks. This is the answer of ${model().name}, and may differ.`,
   ];
-  say($("#trouble"), troubles.filter(Boolean).join(" "));
+  setMessage($("#page-error"), warnings.filter(Boolean).join(" "));
   showCost();
-  return orderFor({ text, pair, output });
+  return jobRequest({ text, pair, output });
 }
 
-// The job for these texts with the choices in the form, or null where there is no text.
-function orderFor({ text, pair, output }) {
+// Returns the job request for these texts with the choices in the form, or null where there is no text.
+function jobRequest({ text, pair, output }) {
   if (!text.trim()) return null;
-  const order = { texts: textsOf(text, pair), models: [Number(fields.model.value)] };
-  if (view === "attention") return { ...order, view, part: fields.part.value || "auto" };
-  const [kind, other] = fields.beside.value.split(":");
+  const request = { texts: textsOf(text, pair), models: [Number(fields.model.value)] };
+  if (view === "attention") return { ...request, view, part: fields.part.value || "auto" };
+  const [kind, other] = fields.beside.value.split(/:(.*)/); // A plug-in's name may hold a colon.
   return {
-    ...order,
-    models: kind === "model" ? [...order.models, Number(other)] : order.models,
+    ...request,
+    models: kind === "model" ? [...request.models, Number(other)] : request.models,
     methods: kind === "method" ? [fields.method.value, other] : [fields.method.value],
     unit: fields.unit.value,
-    target: model().writes ? null : state().get("target"),
+    target: model().writes ? null : urlState().get("target"),
     output: model().writes ? output || null : null,
-    poor_reasons: state().getAll("poor"),
+    poor_reasons: urlState().getAll("poor"),
   };
 }

@@ -1,101 +1,105 @@
-// One job at a time: its drafts, its progress and its exports.
-import { $, api, counted, make, say } from "./common.js";
-import { attach, detach, showEdits } from "./editor.js";
+// The result area. It runs one job at a time, and shows its progress, its drafts and its exports.
+import { $, api, element, pluralize, setMessage } from "./common.js";
+import { attachEditor, detachEditor, showEdits } from "./editor.js";
 
-let current = null;
+let currentJob = null;
 
-function status(job, reply) {
-  const busy = ["waiting", "running"].includes(reply.state);
-  const told = {
+const isActive = ({ state }) => ["waiting", "running"].includes(state);
+
+function showStatus(job, reply) {
+  const busy = isActive(reply);
+  const message = {
     held: "This is not explained yet: a hosted model is asked only when you press Enter.",
     waiting: "Waiting for its turn…",
     running: job.revision ? "A rough draft. It is getting sharper…" : "Working…",
     done: job.editable ? "Click a word to remove or replace it." : "Done.",
     cancelled: job.revision ? "Cancelled. This is only a rough draft." : "Cancelled.",
   }[reply.state];
-  $("#status").hidden = !told;
-  if ($("#status [role=status]").textContent !== told) $("#status [role=status]").textContent = told ?? "";
+  $("#status").hidden = !message;
+  if ($("#status [role=status]").textContent !== message) $("#status [role=status]").textContent = message ?? "";
   $("#status").dataset.state = job.state = reply.state;
   const bar = $("#status progress");
   bar.hidden = $("#cancel").hidden = !busy;
   $("#exports").hidden = busy || !job.revision;
-  if (reply.planned) Object.assign(bar, { max: reply.planned, value: reply.calls, title: counted(reply.calls, "call") });
+  if (reply.planned) Object.assign(bar, { max: reply.planned, value: reply.calls, title: pluralize(reply.calls, "call") });
   else bar.removeAttribute("value");
 }
 
-function draw(job, reply) {
-  const file = (format) => `api/v1/jobs/${job.id}/result.${format}`;
+function showRevision(job, reply) {
+  const fileUrl = (format) => `api/v1/jobs/${job.id}/result.${format}`;
   const result = $("#result");
   const focused = result.contains(document.activeElement) && document.activeElement.dataset.feature;
   result.ariaBusy = false;
   // The viewer sizes its own frame, and hides what stands before it.
-  if (reply.html === null) result.replaceChildren(make("div", {}), make("iframe", { src: file("html"), title: "Attention viewer" }));
+  if (reply.html === null) result.replaceChildren(element("div", {}), element("iframe", { src: fileUrl("html"), title: "Attention viewer" }));
   else result.innerHTML = reply.html;
   // A script that comes as HTML does not run, so the view's own is loaded beside it.
-  if (result.querySelector(".whyso-output")) result.append(make("script", { src: "static/output.js" }));
-  const links = reply.formats.map((format) => make("a", { href: file(format), download: `whyso.${format}` }, format.toUpperCase()));
+  if (result.querySelector(".whyso-output")) result.append(element("script", { src: "static/output.js" }));
+  const links = reply.formats.map((format) => element("a", { href: fileUrl(format), download: `whyso.${format}` }, format.toUpperCase()));
   $("#exports").replaceChildren("Export", ...links);
   job.editable = reply.features.length > 0;
-  if (job.editable) attach(job.id, reply.revision, reply.features, focused);
+  if (job.editable) attachEditor(job.id, reply.revision, reply.features, focused);
 }
 
-const cancel = (job) => job?.id && ["waiting", "running"].includes(job.state) && api(`jobs/${job.id}`, undefined, "DELETE").catch(() => {});
+const cancel = (job) => job?.id && isActive(job) && api(`jobs/${job.id}`, undefined, "DELETE").catch(() => {});
 
-async function follow(job, order) {
+// Submits a job, and polls it until it ends or another takes its place.
+async function runJob(job, request) {
   try {
-    ({ id: job.id } = await api("jobs", order));
-    if (job !== current || job.unwanted) cancel(job);
-    while (job === current && ["waiting", "running"].includes(job.state)) {
+    ({ id: job.id } = await api("jobs", request));
+    if (job !== currentJob || job.cancelRequested) cancel(job);
+    while (job === currentJob && isActive(job)) {
       const reply = await api(`jobs/${job.id}?after=${job.revision}`);
-      if (job !== current) return;
+      if (job !== currentJob) return;
       if (reply.state === "failed") throw new Error(reply.error);
-      if (reply.formats) draw(job, reply);
+      if (reply.formats) showRevision(job, reply);
       job.revision = reply.revision;
-      status(job, reply);
+      showStatus(job, reply);
     }
-    if (job === current && !job.revision) $("#result").replaceChildren();
+    if (job === currentJob && !job.revision) $("#result").replaceChildren();
   } catch (error) {
-    if (job !== current) return;
-    status(job, { state: "failed" });
-    say($("#failure"), error.message);
+    if (job !== currentJob) return;
+    showStatus(job, { state: "failed" });
+    setMessage($("#job-error"), error.message);
     $("#result").replaceChildren();
-    detach();
+    detachEditor();
   }
 }
 
-// A hosted model's work is held until the user asks for it.
-export function showResult(order, models) {
+// Shows the result of a request, and starts its job if it is new.
+// A job for a hosted model is "held" until the user asks for it.
+export function showResult(request, models) {
   // Marking a poor reason does not start the work again: the next run tests it.
-  const key = JSON.stringify(order && { ...order, poor_reasons: null });
-  if (key === current?.key) {
-    current.order = order;
+  const key = JSON.stringify(request && { ...request, poor_reasons: null });
+  if (key === currentJob?.key) {
+    currentJob.request = request;
     return showEdits();
   }
-  start(key, order, order?.view !== "attention" && order?.models.some((at) => models[at].remote));
+  replaceJob(key, request, request?.view !== "attention" && request?.models.some((index) => models[index].remote));
 }
 
-function start(key, order, held) {
-  cancel(current);
-  detach();
-  current = { key, order, revision: 0 };
-  say($("#failure"));
-  $("#empty").hidden = Boolean(order);
+function replaceJob(key, request, held) {
+  cancel(currentJob);
+  detachEditor();
+  currentJob = { key, request, revision: 0 };
+  setMessage($("#job-error"));
+  $("#empty").hidden = Boolean(request);
   $("#status").hidden = true;
-  $("#result").ariaBusy = Boolean(order) && !held;
-  if (!order || held) $("#result").replaceChildren();
-  if (order) status(current, { state: held ? "held" : "waiting" });
-  if (order && !held) follow(current, order);
+  $("#result").ariaBusy = Boolean(request) && !held;
+  if (!request || held) $("#result").replaceChildren();
+  if (request) showStatus(currentJob, { state: held ? "held" : "waiting" });
+  if (request && !held) runJob(currentJob, request);
 }
 
-function stop() {
-  if (current) current.unwanted = true;
-  cancel(current);
+function cancelCurrent() {
+  if (currentJob) currentJob.cancelRequested = true;
+  cancel(currentJob);
 }
 
-$("#cancel").addEventListener("click", stop);
-addEventListener("pagehide", stop);
-addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && stop());
+$("#cancel").addEventListener("click", cancelCurrent);
+addEventListener("pagehide", cancelCurrent);
+addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && cancelCurrent());
 // Asking for the same again runs it anew.
-addEventListener("asked", () => {
-  if (["held", "done", "failed", "cancelled"].includes(current?.state)) start(current.key, current.order, false);
+addEventListener("runrequest", () => {
+  if (["held", "done", "failed", "cancelled"].includes(currentJob?.state)) replaceJob(currentJob.key, currentJob.request, false);
 });

@@ -1,1 +1,1 @@
-"""The workbench: JSON routes over the library, for the page in `static/`."""
+"""The workbench: JSON routes over the library, for the page whose scripts are in `static/`."""

@@ -1,12 +1,13 @@
-"""The routes. docs/workbench.md documents them."""
+"""The routes of the workbench, which docs/workbench.md documents."""
 
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from types import MethodType
-from typing import Any, TypeVar
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -20,132 +21,135 @@ from whyso.core.errors import Error
 from whyso.core.version import __version__
 from whyso.data.listing import DecidedRow
 from whyso.data.words import words_file
-from whyso.methods.registry import method_names
 from whyso.views.table import as_csv
-from whyso.web import files
-from whyso.web.guard import Refusal
-from whyso.web.workbench import replies
-from whyso.web.workbench.bench import ServedModels
-from whyso.web.workbench.jobs import Jobs, Revision, Task
-from whyso.web.workbench.orders import UNITS, Edits, Order, Question, parsed
+from whyso.web.files import render, static_file
+from whyso.web.guard import RequestError
+from whyso.web.workbench import responses, schemas
+from whyso.web.workbench.jobs import JobQueue, JobResult, WorkbenchJob
+from whyso.web.workbench.models import ServedModels
 from whyso.web.workbench.rows import RowBrowser
+from whyso.web.workbench.schemas import JobRequest, PredictRequest, WhatIfRequest, parse_body
 
-MOST_QUICK = 8
-PAGE = 25
-_PATIENCE, _GLANCE = 0.3, 0.01
-_Result = TypeVar("_Result")
-
-
-def refuse(status: int, message: str) -> Response:
-    return _json({"error": message}, status)
-
-
-def _json(value: object, status: int = 200) -> Response:
-    headers = {"retry-after": "1"} if status == 429 else None
-    return Response(msgspec.json.encode(value), status, headers, "application/json")
+_MAX_QUICK_REQUESTS = 8
+_LONG_POLL_SECONDS = 0.3
+_POLL_INTERVAL_SECONDS = 0.01
 
 
 @contextmanager
-def workbench_app(bench: ServedModels, shelves: Mapping[str, RowBrowser]) -> Iterator[Starlette]:
-    async def refused(request: Request, error: Exception) -> Response:
-        if isinstance(error, HTTPException):
-            return refuse(error.status_code, "There is no such route.")
-        return refuse(error.status if isinstance(error, Refusal) else 422, str(error))
-
-    jobs = Jobs(lambda: "data" in shelves and shelves["data"].decide_some())
-    # One thread, since torch would start a team of its own for each.
-    with ThreadPoolExecutor(1) as quick:
-        own = _Routes(bench, shelves, jobs, quick)
+def workbench_app(models: ServedModels, browsers: Mapping[str, RowBrowser]) -> Iterator[Starlette]:
+    """Yield the application, and stop its threads at the end. `browsers` has "data" or "audit"."""
+    jobs = JobQueue(lambda: "data" in browsers and browsers["data"].decide_next_batch())
+    jobs.start()
+    # One thread, since torch would start a pool of threads of its own for each.
+    with ThreadPoolExecutor(1) as executor, closing(jobs):
+        handlers = _RouteHandlers(models, browsers, jobs, executor)
         routes = [
-            Route("/", lambda request: HTMLResponse(files.render("workbench.html"))),
-            Route("/static/{name}", lambda request: files.static(request.path_params["name"])),
-            *(
-                Route(f"/api/v1/{key.split()[1]}", MethodType(f, own), methods=key.split()[:1])
-                for key, f in ROUTES.items()
-            ),
+            Route("/", lambda request: HTMLResponse(render("workbench.html"))),
+            Route("/static/{name}", lambda request: static_file(request.path_params["name"])),
         ]
-        try:
-            yield Starlette(
-                routes=routes,
-                exception_handlers=dict.fromkeys((Refusal, Error, HTTPException), refused),
-            )
-        finally:
-            jobs.close()
+        for route, handler in ROUTES.items():
+            method, path = route.split()
+            routes.append(Route(f"/api/v1/{path}", partial(handler, handlers), methods=[method]))
+        on_errors = dict.fromkeys((Error, HTTPException), _on_error)
+        yield Starlette(routes=routes, exception_handlers=on_errors)
 
 
-class _Routes:
-    def __init__(
-        self,
-        bench: ServedModels,
-        shelves: Mapping[str, RowBrowser],
-        jobs: Jobs,
-        quick: ThreadPoolExecutor,
-    ) -> None:
-        self._bench, self._shelves, self._jobs, self._pool = bench, shelves, jobs, quick
-        self._quick = 0
+def error_response(status: int, message: str) -> Response:
+    """Return an error as JSON."""
+    return _json({"error": message}, status)
+
+
+@dataclass
+class _RouteHandlers:
+    """One method for each route. Quick requests, which use a model at once, run on `executor`."""
+
+    models: ServedModels
+    browsers: Mapping[str, RowBrowser]
+    jobs: JobQueue
+    executor: ThreadPoolExecutor
+    quick_requests: int = 0
 
     def setup(self, request: Request) -> Response:
+        """Return the models, methods, units and rows that this server offers."""
+        names, browsers = enumerate(self.models.names), self.browsers.items()
         return _json(
             {
                 "whyso": __version__,
-                "models": self._bench.described(),
-                "methods": ["auto", *method_names()],
-                "units": UNITS,
-                "sources": {name: replies.shelf(each) for name, each in self._shelves.items()},
+                "models": [responses.describe_model(name, self.models.get(i)) for i, name in names],
+                "methods": schemas.offered_methods(),
+                "units": schemas.UNITS,
+                "sources": {name: responses.describe_source(each) for name, each in browsers},
             }
         )
 
     async def predict(self, request: Request) -> Response:
-        asked = parsed(await request.body(), Question)
-        return _json(await self._soon(lambda: replies.prediction(self._bench, asked)))
+        """Return a model's scores for one input."""
+        body = parse_body(await request.body(), PredictRequest)
+        given = schemas.input_of(body.texts)
 
-    async def start(self, request: Request) -> Response:
-        self._jobs.add(task := self._bench.task(parsed(await request.body(), Order)))
-        return _json({"id": task.id}, 202)
+        def predict() -> object:
+            truncated = self.models.is_truncated(body.model, given)
+            scored = self.models.predict(body.model, [given])
+            return responses.describe_prediction(scored, truncated)
+
+        return await self._run_quick(predict)
+
+    async def start_job(self, request: Request) -> Response:
+        """Queue a job, and return its id."""
+        job = self.models.make_job(parse_body(await request.body(), JobRequest))
+        self.jobs.add(job)
+        return _json({"id": job.id}, 202)
 
     async def cost(self, request: Request) -> Response:
-        order = parsed(await request.body(), Order)
-        return _json({"calls": await run_in_threadpool(self._bench.most_calls, order)})
+        """Return the most calls that a job would make to each hosted model."""
+        body = parse_body(await request.body(), JobRequest)
+        return _json({"calls": await run_in_threadpool(self.models.most_calls, body)})
 
-    async def watch(self, request: Request) -> Response:
-        """With `after`, it waits a moment for a later revision."""
-        task, after = self._task(request), _number(request, "after")
-        end = time.monotonic() + _PATIENCE
-        while after == len(task.revisions) and not task.has_ended and time.monotonic() < end:
-            await asyncio.sleep(_GLANCE)
-        return _json(await run_in_threadpool(replies.job, task, after))
+    async def poll_job(self, request: Request) -> Response:
+        """Return a job's state. With `after`, wait a moment for a later revision."""
+        job, after = self._job(request), _query_integer(request, "after")
+        deadline = time.monotonic() + _LONG_POLL_SECONDS
+        while after == len(job.revisions) and not job.has_ended and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL_INTERVAL_SECONDS)
+        return _json(await run_in_threadpool(responses.describe_job, job, after))
 
-    def cancel(self, request: Request) -> Response:
-        self._jobs.cancel(self._task(request))
+    def cancel_job(self, request: Request) -> Response:
+        """Cancel a job."""
+        self.jobs.cancel(self._job(request))
         return Response(status_code=204)
 
-    def export(self, request: Request) -> Response:
-        return replies.file(_revision(self._task(request), None).result, request)
+    def export_result(self, request: Request) -> Response:
+        """Return a job's latest revision as a file."""
+        return _file(_revision(self._job(request), None).result, request)
 
     async def what_if(self, request: Request) -> Response:
-        asked = parsed(await request.body(), Edits)
-        revision = _revision(self._task(request), asked.revision)
-        return _json(
-            await self._soon(
-                lambda: replies.edit(revision.result, self._bench.what_if(revision, asked.edits))
-            )
-        )
+        """Return the model's answer to an edit of a job's input."""
+        body = parse_body(await request.body(), WhatIfRequest)
+        revision = _revision(self._job(request), body.revision)
+
+        def run_edit() -> object:
+            edit = self.models.what_if(revision, body.edits)
+            return responses.describe_what_if(revision.result, edit)
+
+        return await self._run_quick(run_edit)
 
     def rows(self, request: Request) -> Response:
-        shelf, start = self._shelf(request), _number(request, "offset") or 0
-        if shelf.undecided and not self._bench.info(0).runtime.remote:
-            self.decide(request)
-        state = replies.progress(shelf)  # First, so that "none pending" comes with every decision.
-        found = self._chosen(request)
-        page = [replies.row(shelf, each) for each in found[start : start + PAGE]]
-        return _json(state | {"total": len(found), "rows": page})
+        """Return a page of the rows that pass the filters, and start a local model's decisions."""
+        browser, offset = self._browser(request), _query_integer(request, "offset") or 0
+        if browser.undecided and not self.models.get(0).info.runtime.remote:
+            self.start_decisions(request)
+        # Read before the rows, so that "none pending" comes with every decision.
+        decisions = responses.describe_decisions(browser)
+        return _json(decisions | responses.describe_page(browser, self._filtered(request), offset))
 
-    def decide(self, request: Request) -> Response:
-        self._shelf(request).requested = True
-        self._jobs.wake()
+    def start_decisions(self, request: Request) -> Response:
+        """Have the first model decide the data's rows, also if it is hosted."""
+        self._browser(request).requested = True
+        self.jobs.request_idle_work()
         return Response(status_code=204)
 
-    def rows_file(self, request: Request) -> Response:
+    def export_rows(self, request: Request) -> Response:
+        """Return all the rows that pass the filters, as CSV."""
         table = [
             {
                 "row": row.row,
@@ -153,70 +157,94 @@ class _Routes:
                 "label": row.label,
                 "decision": row.decision,
             }
-            for row in self._chosen(request)
+            for row in self._filtered(request)
         ]
         return Response(as_csv(table), media_type="text/csv")
 
-    def audit(self, request: Request) -> Response:
-        if "audit" not in self._shelves:
-            raise Refusal(404, "There is no audit. Start the server with --audit DIR.")
-        return replies.file(self._shelves["audit"].audit, request)
+    def export_audit(self, request: Request) -> Response:
+        """Return the audit as a file."""
+        if "audit" not in self.browsers:
+            raise RequestError(404, "There is no audit. Start the server with --audit DIR.")
+        return _file(self.browsers["audit"].audit, request)
 
-    def poor_reasons(self, request: Request) -> Response:
+    def export_poor_reasons(self, request: Request) -> Response:
+        """Return the words of the query as a file for --poor-file."""
         return PlainTextResponse(words_file(request.query_params.getlist("word")))
 
-    async def _soon(self, work: Callable[[], _Result]) -> _Result:
-        if self._quick >= MOST_QUICK:
-            raise Refusal(429, "The model is busy with other questions. Try again in a moment.")
-        self._quick += 1
+    async def _run_quick(self, work: Callable[[], object]) -> Response:
+        if self.quick_requests >= _MAX_QUICK_REQUESTS:
+            raise RequestError(429, "The model is busy with other requests. Try again in a moment.")
+        self.quick_requests += 1
         try:
-            return await asyncio.wrap_future(self._pool.submit(work))
+            return _json(await asyncio.wrap_future(self.executor.submit(work)))
         finally:
-            self._quick -= 1
+            self.quick_requests -= 1
 
-    def _task(self, request: Request) -> Task:
-        return self._jobs.get(request.path_params["id"])
+    def _job(self, request: Request) -> WorkbenchJob:
+        return self.jobs.get(request.path_params["id"])
 
-    def _shelf(self, request: Request) -> RowBrowser:
-        if (shelf := self._shelves.get(request.query_params.get("source", "data"))) is None:
-            raise Refusal(404, "There are no such rows. Start the server with --data or --audit.")
-        return shelf
+    def _browser(self, request: Request) -> RowBrowser:
+        if (browser := self.browsers.get(request.query_params.get("source", "data"))) is None:
+            raise RequestError(
+                404, "There are no such rows. Start the server with --data or --audit."
+            )
+        return browser
 
-    def _chosen(self, request: Request) -> list[DecidedRow]:
-        asked = request.query_params
-        return self._shelf(request).chosen(
-            label=asked.get("label") or None,
-            errors=asked.get("errors_only") == "1",
-            feature=asked.get("word", "").strip(),
-            finding=_number(request, "finding"),
+    def _filtered(self, request: Request) -> list[DecidedRow]:
+        query = request.query_params
+        return self._browser(request).filter(
+            label=query.get("label") or None,
+            errors_only=query.get("errors_only") == "1",
+            word=query.get("word", "").strip(),
+            finding=_query_integer(request, "finding"),
         )
 
 
-def _number(request: Request, name: str) -> int | None:
+ROUTES: dict[str, Callable[..., Any]] = {
+    "GET setup": _RouteHandlers.setup,
+    "POST predict": _RouteHandlers.predict,
+    "POST jobs": _RouteHandlers.start_job,
+    "POST cost": _RouteHandlers.cost,
+    "GET jobs/{id}": _RouteHandlers.poll_job,
+    "DELETE jobs/{id}": _RouteHandlers.cancel_job,
+    "GET jobs/{id}/result.{format}": _RouteHandlers.export_result,
+    "POST jobs/{id}/what-if": _RouteHandlers.what_if,
+    "GET rows": _RouteHandlers.rows,
+    "POST rows/decisions": _RouteHandlers.start_decisions,
+    "GET rows.csv": _RouteHandlers.export_rows,
+    "GET audit.{format}": _RouteHandlers.export_audit,
+    "GET poor-reasons.txt": _RouteHandlers.export_poor_reasons,
+}
+
+
+async def _on_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestError):
+        return error_response(error.status_code, error.detail)
+    if isinstance(error, HTTPException):
+        return error_response(error.status_code, "There is no such route.")
+    return error_response(422, str(error))
+
+
+def _json(value: object, status: int = 200) -> Response:
+    headers = {"retry-after": "1"} if status == 429 else None
+    return Response(msgspec.json.encode(value), status, headers, "application/json")
+
+
+def _file(result: object, request: Request) -> Response:
+    theme = request.query_params.get("theme", "auto")
+    return responses.file_response(result, request.path_params["format"], theme)
+
+
+def _query_integer(request: Request, name: str) -> int | None:
     given = request.query_params.get(name, "")
     if given and not (given.isdecimal() and len(given) < 12):
-        raise Refusal(400, f"`{name}` must be a whole number.")
+        raise RequestError(400, f"`{name}` must be a whole number.")
     return int(given) if given else None
 
 
-def _revision(task: Task, number: int | None) -> Revision:
-    if not 1 <= (number or len(task.revisions)) <= len(task.revisions):
-        raise Refusal(409, "There is no such result yet. Wait for the job.")
-    return task.revisions[(number or 0) - 1]
-
-
-ROUTES: dict[str, Callable[..., Any]] = {
-    "GET setup": _Routes.setup,
-    "POST predict": _Routes.predict,
-    "POST jobs": _Routes.start,
-    "POST cost": _Routes.cost,
-    "GET jobs/{id}": _Routes.watch,
-    "DELETE jobs/{id}": _Routes.cancel,
-    "GET jobs/{id}/result.{format}": _Routes.export,
-    "POST jobs/{id}/what-if": _Routes.what_if,
-    "GET rows": _Routes.rows,
-    "POST rows/decisions": _Routes.decide,
-    "GET rows.csv": _Routes.rows_file,
-    "GET audit.{format}": _Routes.audit,
-    "GET poor-reasons.txt": _Routes.poor_reasons,
-}
+def _revision(job: WorkbenchJob, number: int | None) -> JobResult:
+    """Return the revision with this number, counted from 1, or else the latest."""
+    number = number or len(job.revisions)
+    if not 1 <= number <= len(job.revisions):
+        raise RequestError(409, "There is no such result yet. Wait for the job.")
+    return job.revisions[number - 1]

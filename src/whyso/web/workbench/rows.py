@@ -1,4 +1,4 @@
-"""A data set or an audit, to browse."""
+"""The rows of a data set or of an audit, as the workbench browses them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from whyso.api.decisions import labels_of
+from whyso.api.decisions import is_predictor, labels_of
 from whyso.audits.result import Audit
 from whyso.core.document import values_of
 from whyso.core.errors import Error, ModelError, SettingError, quote_all
@@ -14,19 +14,30 @@ from whyso.data.examples import Example
 from whyso.data.labels import in_one_spelling, spelling
 from whyso.data.listing import DecidedRow
 from whyso.units.matching import find_word
-from whyso.web.workbench.audited import find_audited
-from whyso.web.workbench.bench import ServedModels
-from whyso.web.workbench.orders import input_of
+from whyso.web.workbench.audit_model import is_audited_model
+from whyso.web.workbench.models import ServedModels
+from whyso.web.workbench.schemas import input_of
 
-_AT_ONCE = 16
+_BATCH_SIZE = 16
 
 
 @dataclass
 class RowBrowser:
-    """Rows with one model's decisions. A data set's are made on request, between jobs."""
+    """Rows with one model's decisions. Those of a data set are made on request, between jobs.
+
+    Attributes:
+        rows: The rows that could be read.
+        models: The models that are served.
+        audit: The audit that the rows are of, or None for a data set.
+        undecided: How many rows, at the end, have no decision yet.
+        requested: Whether those decisions have been asked for.
+        unread: How many rows were left out as empty or unreadable.
+        problem: What went wrong with the decisions, for the page to show.
+        unknown_labels: The data's labels that the model lacks.
+    """
 
     rows: list[DecidedRow]
-    bench: ServedModels
+    models: ServedModels
     audit: Audit | None = None
     undecided: int = 0
     requested: bool = False
@@ -35,69 +46,77 @@ class RowBrowser:
     unknown_labels: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, examples: Sequence[Example], bench: ServedModels) -> "RowBrowser":
-        usable = [(n, e) for n, e in enumerate(examples, 1) if not e.fault and str(e.input).strip()]
-        names = iter(
-            in_one_spelling([e.label for _, e in usable if spelling(e.label)], typed=False)
-        )
+    def of_data(cls, examples: Sequence[Example], models: ServedModels) -> "RowBrowser":
+        """Return a browser of a data set, whose rows the first model is to decide."""
+        usable = {
+            number: example
+            for number, example in enumerate(examples, 1)
+            if not example.fault and str(example.input).strip()
+        }
+        given = {number: each.label for number, each in usable.items() if spelling(each.label)}
+        spelt = map(str, in_one_spelling([*given.values()], typed=False))
+        labels = dict(zip(given, spelt, strict=True))
         rows = [
-            DecidedRow(
-                n,
-                tuple(map(str, values_of(e.input))),
-                str(next(names)) if spelling(e.label) else None,
-                None,
-            )
-            for n, e in usable
+            DecidedRow(number, tuple(map(str, values_of(example.input))), labels.get(number), None)
+            for number, example in usable.items()
         ]
-        unread = len(examples) - len(rows)
-        return cls(rows, bench, undecided=len(rows) * bench.predicts(0), unread=unread)
+        undecided = len(rows) if is_predictor(models.get(0)) else 0
+        return cls(rows, models, undecided=undecided, unread=len(examples) - len(rows))
 
     @classmethod
-    def of_audit(cls, audit: Audit, rows: list[DecidedRow], bench: ServedModels) -> "RowBrowser":
-        return cls(rows, bench, audit, unread=audit.rows - len(rows))
+    def of_audit(cls, audit: Audit, rows: list[DecidedRow], models: ServedModels) -> "RowBrowser":
+        """Return a browser of an audit's rows, which have their decisions already."""
+        return cls(rows, models, audit, unread=audit.rows - len(rows))
 
     @cached_property
     def labels(self) -> list[str]:
+        """The distinct labels of the rows."""
         return sorted({row.label for row in self.rows if row.label})
 
     @cached_property
-    def model(self) -> int | None:
-        """The position of the model that made the decisions. None where it is not being served."""
-        return find_audited(self.audit, self.rows, self.bench) if self.audit else 0
+    def model_index(self) -> int | None:
+        """The position of the model that made the decisions, or None if it is not served."""
+        for index in range(len(self.models.names)):
+            if self.audit is None or is_audited_model(self.audit, self.rows, self.models, index):
+                return index
+        return None
 
     @property
     def model_name(self) -> str:
-        if self.audit and self.model is None:
+        """The name of the model that made the decisions."""
+        if self.audit and self.model_index is None:
             return self.audit.model.name
-        return self.bench.names[self.model or 0]
+        return self.models.names[self.model_index or 0]
 
     @property
     def target(self) -> str | None:
         """The label that an audit's yes and no are about, where the model has several."""
-        if self.audit is None or self.model is None or self.audit.model.task == "single-label":
+        audit, index = self.audit, self.model_index
+        if audit is None or index is None or audit.model.task == "single-label":
             return None
-        label = str(self.audit.labels[-1])
-        return label if label in map(str, self.bench.info(self.model).labels or ()) else None
+        label = str(audit.labels[-1])
+        return label if label in map(str, self.models.get(index).info.labels or ()) else None
 
     def is_error(self, row: DecidedRow) -> bool:
-        """A label that the model lacks may be another name for its decision, so it is no error."""
+        """Return whether a decision is wrong. An unknown label may be another name for it."""
         return row.is_error and row.label not in self.unknown_labels
 
-    def decide_some(self) -> bool:
-        """Have the first model decide the next few rows. Tells whether any are left."""
+    def decide_next_batch(self) -> bool:
+        """Have the first model decide the next few rows, and return whether any are left."""
         start = len(self.rows) - self.undecided
-        if self.requested and (some := self.rows[start : start + _AT_ONCE]):
+        if self.requested and (batch := self.rows[start : start + _BATCH_SIZE]):
             try:
-                self.rows[start : start + len(some)] = self._decided(some)
-                self.undecided -= len(some)
+                self.rows[start : start + len(batch)] = self._with_decisions(batch)
+                self.undecided -= len(batch)
             except Error as error:
-                self.problem = f"No decisions from row {some[0].row} on. {error}"
+                self.problem = f"No decisions from row {batch[0].row} on. {error}"
                 self.undecided = 0
         return self.requested and bool(self.undecided)
 
-    def chosen(
-        self, *, label: str | None, errors: bool, feature: str | None, finding: int | None
+    def filter(
+        self, *, label: str | None, errors_only: bool, word: str | None, finding: int | None
     ) -> list[DecidedRow]:
+        """Return the rows that pass every filter. Findings are counted from 1."""
         findings = self.audit.findings if self.audit else ()
         if finding is not None and not 1 <= finding <= len(findings):
             raise SettingError(f"There is no finding {finding}. Choose one from the list.")
@@ -107,25 +126,25 @@ class RowBrowser:
             for row in self.rows
             if (numbers is None or row.row in numbers)
             and label in (None, row.label)
-            and (self.is_error(row) or not errors)
-            and (not feature or any(any(find_word(feature, text)) for text in row.texts))
+            and (self.is_error(row) or not errors_only)
+            and (not word or any(any(find_word(word, text)) for text in row.texts))
         ]
 
-    def _decided(self, some: list[DecidedRow]) -> list[DecidedRow]:
-        runner, _, columns = self.bench.predict(0, [input_of(r.texts) for r in some], ahead=False)
+    def _with_decisions(self, batch: list[DecidedRow]) -> list[DecidedRow]:
+        inputs = [input_of(row.texts) for row in batch]
+        runner, _, columns = self.models.predict_in_background(0, inputs)
         if columns is None:
             raise ModelError("This model does not choose one label.")
-        labels = runner.outputs.labels
-        found = labels_of(runner).find_all(self.labels)
-        matched = {column: str(label) for label, column in found.items()}
-        if None in matched:
-            self.unknown_labels = {str(label) for label, at in found.items() if at is None}
+        column_of = labels_of(runner).find_all(self.labels)
+        if unknown := {str(label) for label, column in column_of.items() if column is None}:
+            self.unknown_labels = unknown
             self.problem = (
-                f"The model has no label {quote_all(sorted(self.unknown_labels))}, so those rows are "
-                "marked neither right nor wrong. Name the model's labels with --labels."
+                f"The model has no label {quote_all(sorted(unknown))}, so those rows are marked "
+                "neither right nor wrong. Name the model's labels with --labels."
             )
-        # In the data's own spelling, so that the two can be compared.
+        # A decision is given in the data's own spelling, so that the two can be compared.
+        spelt = {column: label for label, column in column_of.items()}
         return [
-            replace(row, decision=matched.get(at, str(labels[at])))
-            for row, at in zip(some, columns, strict=True)
+            replace(row, decision=str(spelt.get(column, runner.outputs.labels[column])))
+            for row, column in zip(batch, columns, strict=True)
         ]

@@ -1,0 +1,172 @@
+"""Declaring commands, options and reusable groups of options, on top of click."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, TypeAlias
+
+import click
+
+from whyso.cli.messages import print_note
+from whyso.core.errors import Error, SettingError, cause
+
+Callback: TypeAlias = Callable[..., None]
+Decorator: TypeAlias = Callable[[Callback], Callback]
+
+_HYPHEN = "\N{NON-BREAKING HYPHEN}"  # Used while help is wrapped, so that names stay whole.
+
+
+class CommandOption(click.Option):
+    """An option that is listed under a heading of the help, with the values that it takes.
+
+    Args:
+        heading: The title of its section of the help.
+        choices: The values to list, or a function that gives them where finding them is slow.
+            They are not checked here: the library does that, and also takes "phrase:5".
+    """
+
+    def __init__(
+        self,
+        *declarations: Any,
+        heading: str = "Options",
+        choices: Iterable[str] | Callable[[], Iterable[str]] = (),
+        **attributes: Any,
+    ) -> None:
+        super().__init__(*declarations, **attributes)
+        self.heading, self.choices = heading, choices
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        """Return the option's name and its help, with its choices and whether it repeats."""
+        text = self.help or ""
+        if self.choices:
+            choices = self.choices() if callable(self.choices) else self.choices
+            text += f" Choices: {', '.join(choices)}."
+        if self.multiple:
+            text += " Can be repeated."
+        return self.get_help_spec(ctx), text
+
+
+class Command(click.Command):
+    """A command that refuses repeated options, and lists its options under headings."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one. Click would keep the last."""
+        _, _, parsed = self.make_parser(ctx).parse_args([*args])
+        for each, count in Counter(parsed).items():
+            if count > 1 and isinstance(each, click.Option) and not (each.multiple or each.is_flag):
+                raise SettingError(
+                    f"{each.opts[0]} takes one value here, and got {count}. Give one."
+                )
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run the command. A `sys.exit` in the user's code must not set the exit status."""
+        try:
+            return super().invoke(ctx)
+        except SystemExit as error:
+            raise Error(
+                f"The code that whyso was given ended the program ({cause(error)}), before there "
+                "was a result. Remove its call of sys.exit."
+            ) from error
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write one section of the help for each heading."""
+        sections = defaultdict(list)
+        for each in self.get_params(ctx):
+            if isinstance(each, click.Option) and (record := each.get_help_record(ctx)):
+                heading = each.heading if isinstance(each, CommandOption) else "Options"
+                sections[heading].append((record[0], record[1].replace("-", _HYPHEN)))
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+    def get_help(self, ctx: click.Context) -> str:
+        """Return the whole help."""
+        return super().get_help(ctx).replace(_HYPHEN, "-")
+
+
+class CommandGroup(click.Group):
+    """A group that lists its commands in the order in which they were added."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the names of the commands, which click would sort."""
+        return [*self.commands]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run a command, and exit with 130 after Ctrl-C. Click would exit with 1."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            print_note("interrupted.")
+            ctx.exit(130)
+
+
+def command(name: str, example: str) -> Callable[[Callback], Command]:
+    """Return a decorator that makes a function a command. Its docstring begins the help."""
+    return click.command(name, cls=Command, epilog=example_section(example))
+
+
+def example_section(example: str) -> str:
+    """Return the end of a help page. The \\b keeps click from wrapping it, so it can be copied."""
+    return f"\b\nExample:\n  {example}"
+
+
+def option(usage: str, help: str, **attributes: Any) -> Decorator:
+    """Return a decorator that adds an option to a command.
+
+    Args:
+        usage: The option as the help shows it: "--budget N", or "--words" for a flag.
+        help: What it is or does, and its default.
+        attributes: Those of `CommandOption`. With `multiple`, the value is a list or None.
+    """
+    name, _, metavar = usage.partition(" ")
+    if metavar:
+        attributes = {"metavar": metavar, "default": None} | attributes
+    else:
+        attributes |= {"is_flag": True, "default": False}
+    if attributes.get("multiple"):
+        attributes["callback"] = lambda ctx, param, values: [*values] or None
+    return click.option(name, cls=CommandOption, help=help, **attributes)
+
+
+def combine(*decorators: Decorator) -> Decorator:
+    """Return one decorator that adds all of these options, in this order."""
+
+    def decorate(callback: Callback) -> Callback:
+        for decorator in reversed(decorators):
+            callback = decorator(callback)
+        return callback
+
+    return decorate
+
+
+def option_field(metavar: str, help: str, **attributes: Any) -> Any:
+    """Declare a dataclass field that `option_group` makes an option. A flag has no `metavar`."""
+    metadata = {"metavar": metavar, "help": help, "attributes": attributes}
+    return dataclasses.field(default=attributes.get("default"), metadata=metadata)
+
+
+def option_group(group: type, parameter: str, heading: str) -> Decorator:
+    """Return a decorator that adds an option for each field of a dataclass.
+
+    Args:
+        group: A dataclass whose fields are all declared with `option_field`.
+        parameter: The command's parameter that receives an instance of it.
+        heading: The title of the options' section of the help.
+    """
+    fields = {field.name: field.metadata for field in dataclasses.fields(group)}
+
+    def collect(callback: Callback) -> Callback:
+        @wraps(callback)
+        def run(**values: Any) -> None:
+            values[parameter] = group(**{name: values.pop(name) for name in fields})
+            callback(**values)
+
+        return run
+
+    options = []
+    for name, declared in fields.items():
+        usage = f"--{name.replace('_', '-')} {declared['metavar']}"
+        options.append(option(usage, declared["help"], heading=heading, **declared["attributes"]))
+    return combine(*options, collect)
