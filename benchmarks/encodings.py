@@ -69,7 +69,7 @@ ODD = ("good 👍", "é", "\x1b[1mbold\x1b[0m", "a\x01b\x02c", "1+AGE-2", "~{<:K
 
 @cache
 def messages(language):
-    """Sentences with no format code and no line break."""
+    """Return the sentences of a language that have no format code and no line break."""
     if language == "en":  # With the marks that a word processor puts in.
         lines = (line for row in common.rows("reviews/books") for line in row["text"].splitlines())
         quoted = (re.sub('"(.*?)"', r"“\1”", line[:300]) for line in lines if line.strip())
@@ -90,11 +90,13 @@ def messages(language):
 
 @cache
 def encodable(language, encoding):
+    """Return those of them that an encoding can hold."""
     texts = messages(language)
     return [text for text in texts if text.encode(encoding, "replace").decode(encoding) == text]
 
 
 def table(texts):
+    """Return a CSV file with these texts."""
     csv.writer(output := io.StringIO()).writerows(
         [("text", "label"), *((text, at % 2) for at, text in enumerate(texts))]
     )
@@ -102,7 +104,7 @@ def table(texts):
 
 
 def files(seed, count):
-    """The group, the bytes and the true text of each file."""
+    """Yield the group, the bytes and the true text of each file."""
     rng = Random(seed)
     for rows in ROWS:
         for group, encodings in GROUPS.items():
@@ -138,6 +140,7 @@ def files(seed, count):
 
 
 def by_whyso(data):
+    """Return whyso's reading of a file, or None where it refuses."""
     try:
         return decode(data, "The file", "")
     except FileError:
@@ -183,7 +186,7 @@ def icu_best(data):
 
 
 def reader(detector):
-    """From bytes to their text, or to None where the detector names no codec that fits."""
+    """Return a function from bytes to text, or to None where no detected codec fits."""
 
     def read(data):
         try:
@@ -195,6 +198,7 @@ def reader(detector):
 
 
 def installed():
+    """Yield the name and the reader of each detector that can be imported."""
     readers = {
         "whyso": by_whyso,
         "chardet": reader(chardet_best),

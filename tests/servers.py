@@ -81,14 +81,14 @@ def language_model(replies, context=None):
         words = prompt_of(body).split()[-(context or 0) :]
         given = replies(" ".join(words))
         given = {given: 1} if isinstance(given, str) else given
-        paths = {(*reply.split("|"), None): chance for reply, chance in given.items()}
+        paths = {(*reply.split("|"), None): probability for reply, probability in given.items()}
         written, steps, reason = (), [], "length"
         while len(written) < body["max_tokens"]:
-            chances = Counter()
-            for path, chance in paths.items():
+            totals = Counter()
+            for path, probability in paths.items():
                 if path[: len(written)] == written:
-                    chances[path[len(written)]] += chance
-            ranked = [(x, math.log(p / chances.total())) for x, p in chances.most_common()]
+                    totals[path[len(written)]] += probability
+            ranked = [(x, math.log(p / totals.total())) for x, p in totals.most_common()]
             if ranked[0][0] is None:
                 reason = "stop"
                 break

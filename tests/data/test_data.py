@@ -1,11 +1,10 @@
-import csv
+"""Each format of a data file gives its rows, or an error that says why not."""
+
 import gzip
-import io
 import json
 import os
 import sys
 
-import openpyxl
 import pandas
 import pytest
 from hypothesis import given
@@ -13,41 +12,11 @@ from hypothesis import strategies as st
 
 import whyso
 from benchmarks.common import DATA
+from tests.data.support import as_csv, as_lines, as_xlsx, evidence, marked, read
 from tests.support import corpus
-from whyso.data.labels import ModelLabels
 from whyso.data.sources import read_examples
 
 ROWS = [("good; fine, “nice”\nreally", "pos"), ("NA", "neg"), ("007", "pos")]
-
-
-def read(folder, name, content, **options):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_examples(folder / name, **options)
-
-
-def as_csv(rows, delimiter=",", header=("text", "label")):
-    output = io.StringIO()
-    csv.writer(output, delimiter=delimiter).writerows([header, *rows])
-    return output.getvalue()
-
-
-def as_lines(rows):
-    return "\n".join(map(json.dumps, rows))
-
-
-def as_xlsx(**sheets):
-    book, output = openpyxl.Workbook(), io.BytesIO()
-    for title, lines in sheets.items():
-        sheet = book.create_sheet(title)
-        for line in lines:
-            sheet.append(line)
-    book.save(output)
-    return output.getvalue()
-
-
-def marked(example):
-    texts = {"text": example.input} if isinstance(example.input, str) else example.input
-    return [texts[field][a:b] for field, spans in example.rationale.spans.items() for a, b in spans]
 
 
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -239,10 +208,6 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, message):
         read(tmp_path, name, content)
 
 
-def evidence(docid, start, end):
-    return {"docid": docid, "start_token": start, "end_token": end, "text": "", "start_sentence": 0}
-
-
 def test_the_eraser_layout_counts_tokens_across_lines(tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs" / "a.txt").write_bytes(b"a  fine film .\r\n\r\nnot dull at all\r\n")
@@ -317,6 +282,7 @@ def test_esnli_marks_words_with_asterisks(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["movie_rationales/dev", "esnli/dev"])
+@pytest.mark.integration
 def test_the_public_corpora_are_read_whole(name):
     rows, examples = corpus(name), read_examples(DATA / f"{name}.jsonl.gz")
     assert [each.label for each in examples] == [row["label_name"] for row in rows]
@@ -325,21 +291,6 @@ def test_the_public_corpora_are_read_whole(name):
         for row in rows
     ]
     assert [len(marked(each)) for each in examples] == counts
-
-
-@pytest.mark.parametrize(
-    ("given", "labels", "column"),
-    [
-        ("positive", ("NEGATIVE", "POSITIVE"), 1),
-        (1.0, ("a", "b"), 1),
-        ("1", (1, 2), 0),
-        (0, (1, 2), None),
-        ("x", ("a",), None),
-        (None, (0, 1), None),
-    ],
-)
-def test_a_rows_label_is_found_by_name_before_position(given, labels, column):
-    assert ModelLabels((*labels,), (*range(len(labels)),)).find(given) == column
 
 
 def test_a_columns_values_in_place_of_its_name_are_refused():

@@ -1,3 +1,5 @@
+"""Loading an image, cutting it into regions, and painting them out."""
+
 import io
 import tracemalloc
 
@@ -5,10 +7,13 @@ import numpy as np
 import pytest
 from PIL import Image
 from skimage import data
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
 
 import whyso
 from benchmarks.common import DATA
-from tests.support import SST2, Recorder, codes, lime, needs, rendered
+from tests.models.sklearn.support import fitted
+from tests.support import Recorder, codes, lime, needs, rendered
 
 RESNET = "microsoft/resnet-50"
 GRID = np.arange(12).reshape(3, 4).repeat(20, axis=0).repeat(20, axis=1)
@@ -138,6 +143,7 @@ def test_an_image_gets_its_pipelines_scores(kind, function):
         assert scores == pytest.approx([own[label] for label in why.labels], abs=1e-6)
 
 
+@pytest.mark.integration
 def test_memory_does_not_grow_with_the_sample():
     def explain(image, budget):
         whyso.explain(lambda images: images[:, 9, 9, 0], image, budget=budget)
@@ -174,7 +180,7 @@ def test_what_is_no_image_gets_a_clear_error(tmp_path):
         with pytest.raises(whyso.InputError, match=message):
             whyso.explain(red_less_blue, given, **options)
     with pytest.raises(whyso.InputError, match="reads text"):
-        whyso.explain(SST2, scene())
+        whyso.explain(fitted(CountVectorizer(), MultinomialNB()), scene())
 
 
 def test_the_overlay_tints_each_region_by_its_sign(browser, tmp_path):
@@ -200,6 +206,7 @@ def test_a_picture_shows_the_image_upright():
     assert (red < blue).all()
 
 
+@pytest.mark.integration
 def test_resnet_gets_its_pipelines_scores_and_the_dog_matters_most():
     from transformers import pipeline
 

@@ -6,35 +6,42 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whyso.core.errors import FileError, quote
-from whyso.data.decoding import all_lines, name_of, read_data, text_of
+from whyso.data.decoding import all_lines, name_of, read_unpacked, text_of
 
-ENDINGS = (".conllu", ".conll", ".conllu.gz", ".conll.gz")
+_SUFFIXES = (".conllu", ".conll", ".conllu.gz", ".conll.gz")
 _ID = re.compile(r"([0-9]{1,6})(?:([-.])([0-9]{1,6}))?")
 
 
 @dataclass(frozen=True)
 class DependencyTree:
-    """The syntactic words: the parts of a multi-word token, and no empty node."""
+    """A sentence's syntactic words: the parts of a multi-word token, and no empty node.
+
+    Attributes:
+        line: The number of its first word's line.
+        rows: The ten fields of each word.
+        heads: The index of each word's head, and -1 for the root. None where it has no tree.
+    """
 
     line: int
-    rows: list[list[str]]  # The ten fields of each word.
-    heads: list[int] | None  # From 0, and -1 for the root. None where it has no tree.
+    rows: list[list[str]]
+    heads: list[int] | None
 
 
 def is_conllu(path: Path) -> bool:
-    return path.name.lower().endswith(ENDINGS)
+    """Tell by a file's name whether it is a treebank."""
+    return path.name.lower().endswith(_SUFFIXES)
 
 
 def read_trees(path: Path, encoding: str | None = None) -> Iterator[DependencyTree]:
-    """The sentences of a file. A broken line is an error that gives its number."""
+    """Yield the sentences of a file. A broken line is a `FileError` that gives its number."""
     name, first = name_of(path), 0
     rows: list[list[str]] = []
-    numbers: list[int] = []
-    for number, line in all_lines(text_of(read_data(path), name, encoding)):
+    line_numbers: list[int] = []
+    for number, line in all_lines(text_of(read_unpacked(path), name, encoding)):
         if not line.strip():
             if rows:
-                yield DependencyTree(first, rows, _heads(rows, numbers, name))
-            rows, numbers = [], []
+                yield DependencyTree(first, rows, _heads(rows, line_numbers, name))
+            rows, line_numbers = [], []
         elif not line.startswith("#"):
             fields = line.rstrip().split("\t")
             if fault := _fault(line, fields, len(rows)):
@@ -42,36 +49,36 @@ def read_trees(path: Path, encoding: str | None = None) -> Iterator[DependencyTr
             if fields[0].isdecimal():
                 first = first if rows else number
                 rows.append(fields)
-                numbers.append(number)
+                line_numbers.append(number)
     if rows:
-        yield DependencyTree(first, rows, _heads(rows, numbers, name))
+        yield DependencyTree(first, rows, _heads(rows, line_numbers, name))
 
 
-def _fault(line: str, fields: list[str], before: int) -> str | None:
+def _fault(line: str, fields: list[str], words_before: int) -> str | None:
     if len(fields) != 10:
-        hint = ", and spaces do not part them" * (len(line.split()) == 10)
+        hint = ", and spaces do not part them" if len(line.split()) == 10 else ""
         return f"it has {len(fields)} field(s) between tabs, where CoNLL-U has 10{hint}"
     if not (match := _ID.fullmatch(fields[0])):
         return f"its ID is {quote(fields[0])}, and not like 3, 3-4 or 3.1"
-    if match[2] != "." and int(match[1]) != before + 1:
-        hint = " (is a blank line missing?)" * (int(match[1]) == 1)
-        return f"its ID is {fields[0]}, where {before + 1} comes next{hint}"
+    if match[2] != "." and int(match[1]) != words_before + 1:
+        hint = " (is a blank line missing?)" if int(match[1]) == 1 else ""
+        return f"its ID is {fields[0]}, where {words_before + 1} comes next{hint}"
     if not fields[1]:
         return "it has no word"
     return None
 
 
-def _heads(rows: list[list[str]], numbers: list[int], name: str) -> list[int] | None:
+def _heads(rows: list[list[str]], line_numbers: list[int], name: str) -> list[int] | None:
     if all(row[6] == "_" for row in rows):
         return None
     heads = []
-    for row, number in zip(rows, numbers, strict=True):
+    for row, number in zip(rows, line_numbers, strict=True):
         if not (row[6].isdecimal() and len(row[6]) < 7 and int(row[6]) <= len(rows)):
             fault = f"its HEAD is {quote(row[6])}, in a sentence of {len(rows)} words"
             raise _broken(name, number, fault)
         heads.append(int(row[6]) - 1)
     rooted = {-1}
-    for word, number in enumerate(numbers):
+    for word, number in enumerate(line_numbers):
         path: set[int] = set()
         while word not in rooted:
             if word in path:

@@ -1,4 +1,4 @@
-"""From a file to its bytes, and from those to text."""
+"""Reading a user's file as bytes, as text and as numbered lines."""
 
 import gzip
 import re
@@ -11,7 +11,7 @@ from whyso.core.errors import FileError, quote
 from whyso.core.files import read_bytes
 from whyso.data.encoding import decode
 
-NAME_ENCODING = (
+_ENCODING_ADVICE = (
     "Name it with encoding= or --encoding, as in --encoding cp1252, or save it as UTF-8."
 )
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
@@ -19,11 +19,12 @@ _FENCE = re.compile(r"(`{3,}|~{3,})[ \w+-]*")
 
 
 def name_of(path: Path) -> str:
+    """Return a file's name as messages quote it."""
     return "Standard input" if str(path) == "-" else quote(str(path), 200)
 
 
-def read_data(path: Path) -> bytes:
-    """Unpacked where it is gzipped. "-" is standard input."""
+def read_unpacked(path: Path) -> bytes:
+    """Read a file's bytes, unpacked if they are gzipped. "-" is standard input."""
     data = sys.stdin.buffer.read() if str(path) == "-" else read_bytes(path)
     try:
         return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
@@ -32,28 +33,28 @@ def read_data(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    """The text of a file for which there is no option to name an encoding, such as a list."""
-    return decode(read_data(path), name_of(path), "Save it as UTF-8.", encoding)
+    """Read a file whose encoding no option can name, such as a list of words."""
+    return decode(read_unpacked(path), name_of(path), "Save it as UTF-8.", encoding)
 
 
 def text_of(data: bytes, name: str, encoding: str | None) -> str:
-    """The text of a data file, with "\\n" for each line end."""
+    r"""Decode a data file, with "\n" for each line end."""
     # Files that were joined end to end have a byte order mark each.
-    return with_plain_ends(decode(data, name, NAME_ENCODING, encoding)).replace("\n\ufeff", "\n")
+    return with_plain_ends(decode(data, name, _ENCODING_ADVICE, encoding)).replace("\n\ufeff", "\n")
 
 
-def lines_of(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
+def nonblank_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the lines that are not blank, with their numbers."""
     return ((number, line) for number, line in all_lines(text) if line.strip())
 
 
 def all_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line with its number, with no second copy of the text in memory."""
+    """Yield each line with its number, with no second copy of the text in memory."""
     return enumerate((match[1] for match in _LINE.finditer(text)), 1)
 
 
 def unfenced(text: str) -> str:
-    """Without a Markdown code fence around the whole of it. Every line keeps its number."""
+    """Remove a Markdown code fence around the whole text. Every line keeps its number."""
     if not text.rstrip().endswith(("```", "~~~")):
         return text
     lines = with_plain_ends(text).rstrip().split("\n")
@@ -65,5 +66,5 @@ def unfenced(text: str) -> str:
 
 
 def with_plain_ends(text: str) -> str:
-    """As Python reads a text file, so that a result does not depend on who saved it."""
+    r"""Make each line end "\n", so that a result does not depend on who saved the file."""
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,4 +1,4 @@
-"""From the bytes of a user's file to its text."""
+"""Decoding a user's file, in the encoding that chardet detects unless one is named."""
 
 from whyso.core.errors import FileError, quote
 
@@ -14,19 +14,19 @@ _NOT_LATIN = (
 # chardet's first choice must lead by the smaller of these, as a share of its confidence or in all.
 # benchmarks/encodings.py measures what that refuses.
 _LEAD_SHARE, _LEAD = 0.2, 0.02
-_LEAST_NOT_LATIN = 0.15  # Two French accents can score nearly this as Russian letters.
+_MIN_NOT_LATIN_CONFIDENCE = 0.15  # Two French accents can score nearly this as Russian letters.
 # chardet takes a text with colour codes in it for binary.
 _WITHOUT_CONTROLS = bytes.maketrans(bytes([*range(1, 9), *range(14, 32)]), b" " * 26)
 
 
-def decode(data: bytes, name: str, way_out: str, encoding: str | None = None) -> str:
-    """The text of a user's file, in the given encoding, or else in the one that chardet finds.
+def decode(data: bytes, name: str, advice: str, encoding: str | None = None) -> str:
+    """Decode bytes in the given encoding, or else in the one that chardet detects.
 
     Raises:
-        FileError: Naming the file as `name` and ending in `way_out`, where the encoding is
-            unclear or does not fit the whole file.
+        FileError: If the encoding is unclear or does not fit the whole file. The message calls the
+            file `name`, and ends in `advice`.
     """
-    codec = encoding or _detected(data, name, way_out)
+    codec = encoding or _detect(data, name, advice)
     try:
         return data.decode(codec).removeprefix("\ufeff")
     except UnicodeError as error:
@@ -34,13 +34,13 @@ def decode(data: bytes, name: str, way_out: str, encoding: str | None = None) ->
         if isinstance(error, UnicodeDecodeError):
             line = data[: error.start].decode(codec, "replace").count("\n") + 1
             where = f" (see line {line})"
-        raise FileError(f"{name} is not in the encoding {codec}{where}. {way_out}") from None
+        raise FileError(f"{name} is not in the encoding {codec}{where}. {advice}") from None
     except (LookupError, ValueError):
         raise FileError(f"There is no encoding {quote(encoding)}. Try utf-8 or cp1252.") from None
 
 
-def _detected(data: bytes, name: str, way_out: str) -> str:
-    """chardet's choice, unless a close rival gives another text, or ftfy finds it garbled."""
+def _detect(data: bytes, name: str, advice: str) -> str:
+    """Return chardet's choice, unless a close rival gives another text or it looks garbled."""
     import chardet
     from ftfy.badness import is_bad
 
@@ -54,15 +54,15 @@ def _detected(data: bytes, name: str, way_out: str) -> str:
     )
     best, confidence = ranked[0]["encoding"], ranked[0]["confidence"]
     if best is None:
-        raise FileError(f"{name} is binary, or in an unknown encoding. {way_out}")
+        raise FileError(f"{name} is binary, or in an unknown encoding. {advice}")
     close = confidence - min(_LEAD, _LEAD_SHARE * confidence)
     likely = [str(each["encoding"]) for each in ranked if each["confidence"] >= close]
     texts = {data.decode(each, "replace") for each in likely}
-    if len(texts) > 1 or (best in _NOT_LATIN and confidence < _LEAST_NOT_LATIN):
+    if len(texts) > 1 or (best in _NOT_LATIN and confidence < _MIN_NOT_LATIN_CONFIDENCE):
         raise FileError(
-            f"Cannot tell the encoding of {name} (perhaps {', '.join(likely[:3])}). {way_out}"
+            f"Cannot tell the encoding of {name} (perhaps {', '.join(likely[:3])}). {advice}"
         )
     # chardet names one encoding also for a file that was joined from two.
     if not best.startswith("utf") and is_bad(texts.pop()):
-        raise FileError(f"{name} seems to mix the encodings UTF-8 and {best}. {way_out}")
+        raise FileError(f"{name} seems to mix the encodings UTF-8 and {best}. {advice}")
     return best

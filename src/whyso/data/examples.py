@@ -1,4 +1,4 @@
-"""From rows to inputs, with their labels and marked spans."""
+"""Turning rows into examples, by choosing the columns of the text, the label and the spans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,17 +8,27 @@ import numpy as np
 
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import FieldName, Input, Span
-from whyso.data.headerless import BY_POSITION
-from whyso.data.headers import SNIFFED
 from whyso.data.labels import spelling
-from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, Row, find_column, folded, is_name, parsed
+from whyso.data.layout.header import SAMPLE_ROWS
+from whyso.data.layout.headerless import POSITION_ADVICE
+from whyso.data.rows import (
+    IDS,
+    LABELS,
+    PAIRS,
+    TEXTS,
+    Row,
+    find_column,
+    fold_name,
+    is_column_name,
+    parsed,
+)
 
 _RATIONALES = ("rationales", "rationale", "highlights")
 
 
 @dataclass(frozen=True)
 class MarkedSpans:
-    """Spans of an input's fields, or else why they cannot be used."""
+    """Spans of an input's fields, or else the `fault` for which they cannot be used."""
 
     spans: dict[FieldName, list[Span]] = field(default_factory=dict)
     fault: str | None = None
@@ -26,12 +36,16 @@ class MarkedSpans:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One row as an input.
+    """One row of the user's data, as an input with its label.
 
     Attributes:
+        name: Where a user finds it, with its id if it has one, as in "line 7 (r12)".
+        input: Its text, or its pair of texts.
+        label: Its label as the data gives it, or None.
         rationale: What people marked.
         truth: What the model is known to use.
         fault: Why the row could not be read, if so.
+        values: All of its cells, by column.
         raw: All the text that the row holds, where it has a `fault` or its input is blank.
     """
 
@@ -49,49 +63,46 @@ Columns: TypeAlias = str | Sequence[str] | None
 
 
 def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[Example]:
-    """Columns are found by their usual names, in any letter case, unless they are named."""
-    rows = _in_one_case(rows)
+    """Turn rows into examples. A column that is not named is found by its usual names."""
+    rows = _with_uniform_keys(rows)
     columns = [*dict.fromkeys(key for row in rows for key in row.values)]
-    texts = _text_columns(rows, columns, names_in(text), label)
-    labelled = _label_column(rows, [c for c in columns if label or c not in texts], label)
-    _check_twins(rows, [c for c in (*texts, labelled) if c and c not in (*names_in(text), label)])
-    labels = single_labels([row.values.get(labelled or "") for row in rows])
-    named = find_column(columns, IDS)
-    fields: Sequence[FieldName] = ["text"] if len(texts) == 1 else range(len(texts))
-    marked = [
-        {
-            name: found
-            for name, own in zip(fields, texts, strict=True)
-            if (
-                found := find_column(
-                    columns, [*(f"{own}_{k}" for k in kinds), *kinds * (len(texts) == 1)]
-                )
-            )
-        }
-        for kinds in (_RATIONALES, ("truth",))
-    ]
+    named = named_text_columns(text)
+    texts = _choose_text_columns(rows, columns, named, label)
+    label_column = _choose_label_column(
+        rows, [c for c in columns if label or c not in texts], label
+    )
+    guessed = [c for c in (*texts, label_column) if c and c not in (*named, label)]
+    _check_lookalike_columns(rows, guessed)
+    labels = single_labels([row.values.get(label_column or "") for row in rows])
+    id_column = find_column(columns, IDS)
+    fields: dict[FieldName, str] = {"text": texts[0]} if len(texts) == 1 else dict(enumerate(texts))
+    rationale_columns = _span_columns(columns, fields, _RATIONALES)
+    truth_columns = _span_columns(columns, fields, ["truth"])
     examples = []
     for row, own_label in zip(rows, labels, strict=True):
-        values = [_as_text(row.values.get(column)) for column in texts]
-        name = row.place + (f" ({row.values[named]})" if named and named in row.values else "")
-        if row.fault or not all(isinstance(value, str) for value in values):
+        name, cells = row.place, row.values
+        if id_column and id_column in cells:
+            name += f" ({cells[id_column]})"
+        given = {key: _as_text(cells.get(column)) for key, column in fields.items()}
+        if row.fault or not all(isinstance(value, str) for value in given.values()):
             fault = row.fault or "it has no text"
-            examples.append(Example(name, fault=fault, values=row.values, raw=row.content))
+            examples.append(Example(name, fault=fault, values=cells, raw=row.content))
             continue
-        given = dict(zip(fields, map(str, values), strict=True))
-        rationale, truth = (_marks(row, own, given) if own else None for own in marked)
-        whole = given["text"] if len(texts) == 1 else tuple(given.values())
-        raw = "" if all(map(str.strip, given.values())) else row.content
-        cells = row.values
+        values = tuple(map(str, given.values()))
+        rationale = _marked_spans(row, rationale_columns, given)
+        truth = _marked_spans(row, truth_columns, given)
+        raw = "" if all(map(str.strip, values)) else row.content
         # A number stays in its list, where it is surely an id and not a yes or a no.
-        if labelled and own_label is not cells.get(labelled) and is_name(str(own_label or "")):
-            cells = cells | {labelled: own_label}
-        examples.append(Example(name, whole, own_label, rationale, truth, None, cells, raw))
+        was_listed = own_label is not cells.get(label_column or "")
+        if label_column and was_listed and is_column_name(str(own_label or "")):
+            cells = cells | {label_column: own_label}
+        item = values[0] if len(values) == 1 else values
+        examples.append(Example(name, item, own_label, rationale, truth, None, cells, raw))
     return examples
 
 
-def names_in(columns: Columns) -> list[str]:
-    """The columns of texts that the user named."""
+def named_text_columns(columns: Columns) -> list[str]:
+    """Return the columns of texts that the user named: none, one or two."""
     if isinstance(columns, str | None):
         return [] if columns is None else [columns]
     if not isinstance(columns, list | tuple) or not 1 <= len(columns) <= 2:
@@ -99,8 +110,8 @@ def names_in(columns: Columns) -> list[str]:
     return [*map(str, columns)]
 
 
-def _label_column(rows: Sequence[Row], columns: list[str], label: str | None) -> str | None:
-    """The one that is named, or else the first with a usual name that is not empty."""
+def _choose_label_column(rows: Sequence[Row], columns: list[str], label: str | None) -> str | None:
+    """Return the column that is named, or else the first usual one that is not empty."""
     if label:
         return find_column(columns, [label], needed=True)
     usual = (column for name in LABELS if (column := find_column(columns, [name])))
@@ -108,7 +119,7 @@ def _label_column(rows: Sequence[Row], columns: list[str], label: str | None) ->
 
 
 def single_labels(given: list[Any]) -> list[Any]:
-    """A column of labels, out of their lists where no row lists more than one."""
+    """Take a column's labels out of their lists, unless some row lists more than one."""
     single = []
     for cell in given:
         own = parsed(cell) if isinstance(cell, str) and cell.startswith("[") else cell
@@ -122,21 +133,21 @@ def single_labels(given: list[Any]) -> list[Any]:
     return single
 
 
-def _check_twins(rows: Sequence[Row], chosen: Sequence[str]) -> None:
+def _check_lookalike_columns(rows: Sequence[Row], chosen: Sequence[str]) -> None:
     """Refuse to choose between columns whose names differ only in case or punctuation."""
     for column in chosen:
-        twins = [key for key in rows[0].values if folded(key) == folded(column)]
-        if len(twins) > 1 and any(
-            len({str(row.values.get(key)) for key in twins}) > 1 for row in rows
+        lookalikes = [key for key in rows[0].values if fold_name(key) == fold_name(column)]
+        if len(lookalikes) > 1 and any(
+            len({str(row.values.get(key)) for key in lookalikes}) > 1 for row in rows
         ):
             raise InputError(
-                f"Cannot tell which to use of the columns {quote_all(twins)}. Name one exactly, "
-                "with --text or --label."
+                f"Cannot tell which to use of the columns {quote_all(lookalikes)}. Name one "
+                "exactly, with --text or --label."
             )
 
 
-def _in_one_case(rows: Sequence[Row]) -> Sequence[Row]:
-    """Rows that were written by several hands may spell one key in several ways."""
+def _with_uniform_keys(rows: Sequence[Row]) -> Sequence[Row]:
+    """Spell each key in one case, since rows from several hands may differ in that."""
     keys = dict.fromkeys(key for row in rows for key in row.values)
     first = {key.casefold(): key for key in reversed(keys)}
     if len(first) == len(keys):
@@ -149,17 +160,17 @@ def _in_one_case(rows: Sequence[Row]) -> Sequence[Row]:
 
 
 def _is_prose(rows: Sequence[Row], column: str) -> bool:
-    cells = [row.values.get(column) for row in rows[:SNIFFED]]
+    cells = [row.values.get(column) for row in rows[:SAMPLE_ROWS]]
     prose = {c for c in cells if isinstance(c, str) and len(c.split()) >= 3 and c[0] not in "[{"}
     return 2 * len(prose) > len(cells)
 
 
 def _as_text(value: Any) -> Any:
-    """A typed format makes a number of the text 42."""
+    """Turn an int back into text, since a typed format makes a number of the text 42."""
     return str(value) if type(value) is int else value
 
 
-def _text_columns(
+def _choose_text_columns(
     rows: Sequence[Row], columns: list[str], names: list[str], label: str | None
 ) -> list[str]:
     if names:
@@ -169,11 +180,11 @@ def _text_columns(
             return [*map(str, found)]
     usual = [column for name in TEXTS if (column := find_column(columns, [name]))]
     rivals = [c for c in columns if c not in usual[:1] and _is_prose(rows, c)] or usual[1:]
-    if usual and (folded(usual[0]) == "text" or not rivals):
+    if usual and (fold_name(usual[0]) == "text" or not rivals):
         return usual[:1]
     others = [c for c in columns if not find_column([c], [*LABELS, *IDS, label or "label"])]
     # With one column and no other to bear it out, the header may be the first text.
-    if len(others) == 1 < len(columns) and is_name(others[0]):
+    if len(others) == 1 < len(columns) and is_column_name(others[0]):
         return others
     if not columns:
         raise InputError(
@@ -181,15 +192,31 @@ def _text_columns(
         )
     raise InputError(
         "Cannot tell which column holds the text. Name it with text= or --text, from: "
-        f"{quote_all(columns)}. If the file has no header, {BY_POSITION}."
+        f"{quote_all(columns)}. If the file has no header, {POSITION_ADVICE}."
     )
 
 
-def _marks(row: Row, columns: dict[FieldName, str], texts: dict[FieldName, str]) -> MarkedSpans:
+def _span_columns(
+    columns: list[str], fields: dict[FieldName, str], kinds: Sequence[str]
+) -> dict[FieldName, str]:
+    """Return each field's column of spans, such as premise_rationale, or for one text rationale."""
+    bare = kinds if len(fields) == 1 else ()
+    return {
+        key: found
+        for key, text in fields.items()
+        if (found := find_column(columns, [*(f"{text}_{kind}" for kind in kinds), *bare]))
+    }
+
+
+def _marked_spans(
+    row: Row, columns: dict[FieldName, str], texts: dict[FieldName, str]
+) -> MarkedSpans | None:
+    if not columns:
+        return None
     spans = {}
     for name, column in columns.items():
         given = row.values.get(column)
-        if (read := _spans(given)) is None:
+        if (read := _parse_spans(given)) is None:
             return MarkedSpans(fault=f"{quote(column)} is not a list of [start, end] spans")
         if any(not 0 <= start < end <= len(texts[name]) for start, end in read):
             return MarkedSpans(fault=f"a span in {quote(column)} is out of range")
@@ -197,7 +224,7 @@ def _marks(row: Row, columns: dict[FieldName, str], texts: dict[FieldName, str])
     return MarkedSpans(spans)
 
 
-def _spans(given: Any) -> list[Span] | None:
+def _parse_spans(given: Any) -> list[Span] | None:
     if given is None or (isinstance(given, float) and np.isnan(given)):
         return []
     try:

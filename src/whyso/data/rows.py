@@ -1,4 +1,4 @@
-"""A row of named values, and the usual names of its columns."""
+"""The row that every format is read into, and the usual names of its columns."""
 
 import ast
 import json
@@ -24,9 +24,11 @@ LABELS = (
 )
 IDS = ("id", "pairid", "idx")
 # Escapes that are whole are matched too, so that no match begins inside one.
-_HALF = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-_ITEM = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9][0-9.e+-]*+|True|False)"""
-_ARRAY = re.compile(rf"\[\s*{_ITEM}(?:\s+{_ITEM})+\s*\]")  # As NumPy prints one, with no commas.
+_LONE_SURROGATE = re.compile(
+    r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
+)
+_ARRAY_ITEM = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9][0-9.e+-]*+|True|False)"""
+_NUMPY_ARRAY = re.compile(rf"\[\s*{_ARRAY_ITEM}(?:\s+{_ARRAY_ITEM})+\s*\]")  # With no commas.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Row:
 
     Attributes:
         place: Where a user finds it, as in "line 7".
+        values: Its cells, by the names of their columns.
         fault: Why it could not be read, if so.
         raw: All the text of a row with a `fault`, which its `values` may lack.
     """
@@ -47,11 +50,11 @@ class Row:
     @property
     def content(self) -> str:
         """All the text that the row holds, in any column."""
-        return self.raw or text_in(self.values)
+        return self.raw or all_text(self.values)
 
 
-def text_in(value: object) -> str:
-    """Every text and number in a value, however deeply it is nested."""
+def all_text(value: object) -> str:
+    """Join every text and number in a value, however deeply it is nested."""
     pieces, stack = [], [(value, "")]
     while stack:
         item, gap = stack.pop()
@@ -66,14 +69,14 @@ def text_in(value: object) -> str:
     return "".join(pieces[1:])
 
 
-def check_distinct(columns: Iterable[object], name: str) -> None:
+def check_distinct_columns(columns: Iterable[object], name: str) -> None:
     """Refuse a table in which two columns have one name, since one would hide the other."""
     if repeated := [key for key, count in Counter(map(str, columns)).items() if key and count > 1]:
         raise FileError(f"{name} has more than one column {quote_all(repeated)}. Rename one.")
 
 
-def as_row(place: str, item: object) -> Row:
-    """A mapping, a text or a pair of texts."""
+def row_from_item(place: str, item: object) -> Row:
+    """Make a row of a mapping, a text or a pair of texts. Anything else gets a fault."""
     if isinstance(item, str):
         return Row(place, {"text": item})
     if (
@@ -84,21 +87,24 @@ def as_row(place: str, item: object) -> Row:
         return Row(place, {"text": item[0], "text_pair": item[1]})
     if hasattr(item, "items"):
         return Row(place, {str(key): value for key, value in item.items()})
-    return Row(place, {}, "it is not a text, a pair of texts or a mapping", text_in(item))
+    return Row(place, {}, "it is not a text, a pair of texts or a mapping", all_text(item))
 
 
-def from_json(text: str, loads: Callable[[str], Any] = json.loads) -> Any:
-    """Half of a character, as where a tweet was cut inside an emoji, becomes U+FFFD."""
-    return loads(_HALF.sub(lambda match: r"\ufffd" if match[1] else match[0], text))
+def parse_json(text: str, loads: Callable[[str], Any] = json.loads) -> Any:
+    """Parse JSON. Half a character, as where a text was cut in an emoji, becomes U+FFFD."""
+    return loads(_LONE_SURROGATE.sub(lambda match: r"\ufffd" if match[1] else match[0], text))
 
 
 def parsed(cell: Any) -> Any:
-    """A cell that holds a list or a mapping, as JSON, Python or NumPy writes it. Else as it is."""
+    """Parse a cell that holds a list or a mapping, as JSON, Python or NumPy writes it.
+
+    Any other cell is returned as it is.
+    """
     if isinstance(cell, str):
         text = cell.strip()
-        if _ARRAY.fullmatch(text):  # Python would join its strings into one.
-            text = f"[{','.join(re.findall(_ITEM, text))}]"
-        for parse in (from_json, ast.literal_eval):
+        if _NUMPY_ARRAY.fullmatch(text):  # Python would join its strings into one.
+            text = f"[{','.join(re.findall(_ARRAY_ITEM, text))}]"
+        for parse in (parse_json, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 return parse(text)
     return cell
@@ -107,11 +113,14 @@ def parsed(cell: Any) -> Any:
 def find_column(
     columns: Iterable[str], names: Iterable[str], *, needed: bool = False
 ) -> str | None:
-    """The first of these names that a column has."""
+    """Return the column with the first of these names, whatever its case and punctuation.
+
+    Where there is none, return None, or if it is `needed`, raise an `InputError`.
+    """
     columns, names = [*columns], [*names]
-    by_folded = {folded(column): column for column in reversed(columns)}
+    by_folded = {fold_name(column): column for column in reversed(columns)}
     for name in names:
-        if found := name if name in columns else by_folded.get(folded(name)):
+        if found := name if name in columns else by_folded.get(fold_name(name)):
             return found
     if needed:
         raise InputError(
@@ -120,15 +129,16 @@ def find_column(
     return None
 
 
-def names_a_text(cells: Iterable[str], wanted: Iterable[str]) -> bool:
-    """Whether one of these cells could head the column of texts."""
-    return bool(find_column(cells, [*wanted] or [*TEXTS, *(first for first, _ in PAIRS)]))
+def names_text_column(cells: Iterable[str], text_columns: Iterable[str]) -> bool:
+    """Tell whether one of these cells could head the column of texts."""
+    return bool(find_column(cells, [*text_columns] or [*TEXTS, *(first for first, _ in PAIRS)]))
 
 
-def is_name(cell: str) -> bool:
-    """Whether a cell reads as the name of a column, and not as a sentence or a number."""
+def is_column_name(cell: str) -> bool:
+    """Tell whether a cell reads as the name of a column, and not as a sentence or a number."""
     return len(cell.split()) <= 3 and cell[:1].isalpha() and cell[-1] not in ".!?"
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
+    """Return a column's name in lower case, with only its letters and digits."""
     return "".join(filter(str.isalnum, str(name).casefold()))

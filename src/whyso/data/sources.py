@@ -1,4 +1,4 @@
-"""From whatever data the user has to examples."""
+"""The entry point: from whatever data the user has to examples."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,18 +7,26 @@ from typing import Any
 
 from whyso.core.errors import InputError, SettingError, quote
 from whyso.core.files import expand
-from whyso.data import corpora
-from whyso.data.examples import Columns, Example, examples_of, names_in
-from whyso.data.features import with_label_names
-from whyso.data.records import rows_of_items
-from whyso.data.rows import Row, check_distinct, find_column
+from whyso.data.examples import Columns, Example, examples_of, named_text_columns
+from whyso.data.formats.arrow import with_label_names
+from whyso.data.formats.eraser import from_eraser, is_eraser
+from whyso.data.formats.esnli import from_esnli, is_esnli
+from whyso.data.formats.json_rows import rows_from_items
+from whyso.data.rows import Row, check_distinct_columns, find_column
 from whyso.data.tables import read_rows
 
 
 def read_examples(
     data: Any, text: Columns = None, label: str | None = None, encoding: str | None = None
 ) -> list[Example]:
-    """A file, a folder, a data frame, or a list of texts, pairs or mappings."""
+    """Read examples from a file, a folder, a data frame, or a list of rows.
+
+    Args:
+        data: A path, a data frame, or a list of texts, pairs, mappings or examples.
+        text: The column of the texts, or two for pairs. By default, found by its usual name.
+        label: The column of the labels. Likewise found.
+        encoding: That of a text file. By default, it is detected.
+    """
     columns = [*text, label] if isinstance(text, list | tuple) else [text, label]
     if not all(isinstance(each, str | int | None) for each in columns):
         raise SettingError(
@@ -28,20 +36,20 @@ def read_examples(
     items = data if isinstance(data, list | tuple) else ()
     if items and all(isinstance(item, Example) for item in items):
         return [*items]
-    rows = rows_in(data, names_in(text), encoding)
+    rows = rows_in(data, named_text_columns(text), encoding)
     folder = expand(data).parent if isinstance(data, str | os.PathLike) else None
-    if folder and text is None and corpora.is_eraser(rows):
-        return _relabelled(corpora.from_eraser(rows, folder, encoding), label)
-    if text is None and corpora.is_esnli(rows):
-        return _relabelled(corpora.from_esnli(rows), label)
+    if folder and text is None and is_eraser(rows):
+        return _relabelled(from_eraser(rows, folder, encoding), label)
+    if text is None and is_esnli(rows):
+        return _relabelled(from_esnli(rows), label)
     return examples_of(rows, text, label)
 
 
 def rows_in(data: Any, texts: Sequence[str], encoding: str | None) -> list[Row]:
-    """The same, before any column is chosen."""
+    """Read the rows of the same kinds of data, before any column is chosen."""
     if isinstance(data, str | os.PathLike):
         return read_rows(expand(data), encoding, texts)
-    items = _records(data)
+    items = _frame_records(data)
     if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
         raise InputError(
             f"The data must be a file, a data frame or a list of rows, not {quote(data)}."
@@ -49,11 +57,11 @@ def rows_in(data: Any, texts: Sequence[str], encoding: str | None) -> list[Row]:
     placed = [(f"row {number}", item) for number, item in enumerate(items)]
     if not placed:
         raise InputError("The data has no rows. Give at least one text.")
-    return with_label_names(rows_of_items(placed, "The data", texts), data)
+    return with_label_names(rows_from_items(placed, "The data", texts), data)
 
 
 def _relabelled(examples: list[Example], label: str | None) -> list[Example]:
-    """With the labels of the column that the user named, in place of the corpus's own."""
+    """Replace a corpus's own labels with those of the column that the user named."""
     if not label:
         return examples
     columns = dict.fromkeys(key for each in examples for key in each.values)
@@ -61,12 +69,12 @@ def _relabelled(examples: list[Example], label: str | None) -> list[Example]:
     return [replace(each, label=each.values.get(column)) for each in examples]
 
 
-def _records(data: Any) -> Any:
-    """The rows of a frame from pandas, polars or Arrow. Anything else stays as it is."""
+def _frame_records(data: Any) -> Any:
+    """Return the rows of a pandas, polars or Arrow table, and anything else as it is."""
     if hasattr(data, "columns") and hasattr(data, "iloc"):
-        check_distinct(data.columns, "The data frame")
+        check_distinct_columns(data.columns, "The data frame")
         return data.astype(object).where(data.notna(), None).to_dict("records")
     if hasattr(data, "schema") and hasattr(data, "column_names"):
-        check_distinct(data.column_names, "The table")
+        check_distinct_columns(data.column_names, "The table")
     convert = getattr(data, "to_dicts", None) or getattr(data, "to_pylist", None)
     return convert() if convert else data

@@ -1,4 +1,4 @@
-"""From a file of any format to rows."""
+"""Detecting a file's format, from its first bytes, its name and its text."""
 
 import os
 import re
@@ -6,33 +6,36 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whyso.core.errors import FileError
-from whyso.data import binary, delimited, lines, records
-from whyso.data.decoding import name_of, read_data, text_of, unfenced
-from whyso.data.folders import from_folders
-from whyso.data.grids import rows_of
-from whyso.data.headers import header_of
-from whyso.data.rows import Row, names_a_text
+from whyso.data.decoding import name_of, read_unpacked, text_of, unfenced
+from whyso.data.formats import arrow, delimited, json_rows, plain_text, spreadsheets
+from whyso.data.formats.folders import from_folders
+from whyso.data.layout.grid_rows import rows_from_grid
+from whyso.data.layout.header import header_cells
+from whyso.data.rows import Row, names_text_column
 
-_JSON = (".json", ".jsonl", ".ndjson")
-_BINARY = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _SHEET = re.compile(r"(.+?\.(?:xls[xm]?|ods))#(.+)", re.IGNORECASE | re.DOTALL)
 
 
-def read_rows(path: Path, encoding: str | None = None, wanted: Sequence[str] = ()) -> list[Row]:
-    """Of a file, a folder, or "-" for standard input. `wanted` names the columns of texts."""
+def read_rows(
+    path: Path, encoding: str | None = None, text_columns: Sequence[str] = ()
+) -> list[Row]:
+    """Read the rows of a file in any format, of a folder, or of standard input for "-"."""
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
         return from_folders(path, encoding)
     path, sheet = with_sheet(path)
-    name, data = name_of(path), read_data(path)
-    ending = Path(path.name.lower().removesuffix(".gz")).suffix
-    if data.startswith(binary.SPREADSHEET_MARKS) and ending in ("", ".csv", *_BINARY):
-        rows = binary.from_spreadsheet(data, name, sheet, wanted)
-    elif data.startswith(binary.PARQUET_MARK) and (b"\0" in data or ending == ".parquet"):
-        rows = binary.from_parquet(data, name)
-    elif ending in _BINARY:
-        raise FileError(f"{name} is not the {ending} file that its name says. Save it again.")
-    elif ending in (*_JSON, ".csv", ".tsv", ".txt", ""):
-        rows = _from_text(unfenced(text_of(data, name, encoding)), name, ending, wanted)
+    name, data = name_of(path), read_unpacked(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    is_spreadsheet = data.startswith(spreadsheets.SIGNATURES)
+    if is_spreadsheet and suffix in ("", ".csv", *_BINARY_SUFFIXES):
+        rows = spreadsheets.from_spreadsheet(data, name, sheet, text_columns)
+    elif data.startswith(arrow.PARQUET_SIGNATURE) and (b"\0" in data or suffix == ".parquet"):
+        rows = arrow.from_parquet(data, name)
+    elif suffix in _BINARY_SUFFIXES:
+        raise FileError(f"{name} is not the {suffix} file that its name says. Save it again.")
+    elif suffix in (*_JSON_SUFFIXES, ".csv", ".tsv", ".txt", ""):
+        rows = _from_text(unfenced(text_of(data, name, encoding)), name, suffix, text_columns)
     else:
         raise FileError(
             f"Cannot tell the format of {name}. Give a .csv, .tsv, .json, .jsonl, .txt, .xlsx or "
@@ -44,22 +47,26 @@ def read_rows(path: Path, encoding: str | None = None, wanted: Sequence[str] = (
 
 
 def with_sheet(path: Path) -> tuple[Path, str | None]:
-    """The file, and the sheet that is named after a "#"."""
+    """Split "book.xlsx#Sheet" into the file and the sheet, which is None if not named."""
     match = None if os.path.lexists(path) else _SHEET.fullmatch(str(path))
     return (Path(match[1]), match[2]) if match else (path, None)
 
 
-def _from_text(text: str, name: str, ending: str, wanted: Sequence[str]) -> list[Row]:
-    if ending in _JSON or records.is_json(text, named=bool(ending)):
-        return records.from_json_text(text, name, wanted)
-    if lines.is_fasttext(text):
-        return lines.from_fasttext(text)
-    whole = [*wanted] == [lines.WHOLE_LINE]
-    if (ending in (".csv", ".tsv") and not whole) or delimited.is_table(text, wanted):
+def _from_text(text: str, name: str, suffix: str, text_columns: Sequence[str]) -> list[Row]:
+    if suffix in _JSON_SUFFIXES or json_rows.is_json(text, named=bool(suffix)):
+        return json_rows.from_json_text(text, name, text_columns)
+    if plain_text.is_fasttext(text):
+        return plain_text.from_fasttext(text)
+    whole_lines = [*text_columns] == [plain_text.WHOLE_LINE]
+    if (suffix in (".csv", ".tsv") and not whole_lines) or delimited.is_table(text, text_columns):
         # A .tsv of one column has no tab, and a comma then belongs to the text.
-        single = names_a_text([text.lstrip().partition("\n")[0]], wanted)
-        tabbed = ending == ".tsv" and ("\t" in text or single)
-        grid, delimiter = delimited.grid_of(text, name, "\t" if tabbed else None, wanted)
-        if not whole or (grid and names_a_text(header_of(grid, wanted), wanted)):
-            return [*rows_of(grid, name, wanted, delimiter)]
-    return lines.whole_lines(text, wanted[0]) if whole else lines.from_lines(text, name, wanted)
+        single = names_text_column([text.lstrip().partition("\n")[0]], text_columns)
+        tabbed = suffix == ".tsv" and ("\t" in text or single)
+        grid, delimiter = delimited.parse_grid(text, name, "\t" if tabbed else None, text_columns)
+        if not whole_lines or (
+            grid and names_text_column(header_cells(grid, text_columns), text_columns)
+        ):
+            return [*rows_from_grid(grid, name, text_columns, delimiter)]
+    if whole_lines:
+        return plain_text.whole_lines(text, text_columns[0])
+    return plain_text.from_lines(text, name, text_columns)

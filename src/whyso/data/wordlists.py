@@ -1,10 +1,10 @@
-"""Lists of words as people type them, with bullets, numbers, separators, quotes and comments."""
+"""Splitting a typed list into its entries, past bullets, numbers, quotes and comments."""
 
 import re
 from collections.abc import Iterator
 
 # A kind after an entry, as in "Hi, team (phrase)", says that it is one term, exactly as written.
-TYPED = re.compile(r"(.+) \((phrase|punctuation|header|markup|address)\)", re.DOTALL)
+ENTRY_WITH_KIND = re.compile(r"(.+) \((phrase|punctuation|header|markup|address)\)", re.DOTALL)
 
 _QUOTES = ('""', "''", "``", "“”", "‘’", "„“", "„”", "«»", "「」")
 _QUOTED = "|".join(
@@ -30,27 +30,26 @@ class Verbatim(str):
     __slots__ = ()
 
 
-def entries_of(text: str) -> list[Verbatim]:
-    """The words and phrases in some lines. Signs alone, such as "," or "!!", are one entry."""
+def split_entries(text: str) -> list[Verbatim]:
+    """Return the words and phrases in some lines. Signs alone, such as "!!", are one entry."""
     if isinstance(text, Verbatim):
         return [text]
-    return [cell for line in text.splitlines() for cell in cells_of(line) if cell]
+    return [cell for line in text.splitlines() for cell in split_cells(line) if cell]
 
 
-def cells_of(line: str) -> list[Verbatim]:
-    """The entries of one line, with an empty one for each empty cell."""
+def split_cells(line: str) -> list[Verbatim]:
+    """Return the entries of one line, with an empty one for each empty cell."""
     whole = " ".join(line.split())
-    bullet = _BULLETS.match(whole)
-    if _EMOTICON.fullmatch(whole) or not any(
-        map(str.isalnum, whole[bullet.end() if bullet else 0 :])
-    ):
+    has_word = any(map(str.isalnum, _strip_bullet(whole)))
+    if _EMOTICON.fullmatch(whole) or not has_word:
         return [Verbatim(whole)]
-    line = _unbulleted(line.strip(" "))
-    if TYPED.fullmatch(whole):
+    line = _strip_bullet(line.strip(" "))
+    if ENTRY_WITH_KIND.fullmatch(whole):
         return [Verbatim(" ".join(line.split()))]
     bracketed = _BRACKETED.fullmatch(line.strip())
     cells = [*_cells(bracketed[1] if bracketed else line)]
-    if (bullet or len(cells) > 1) and re.fullmatch(r"[^.]*\w\.", cells[-1]):
+    is_list = _BULLETS.match(whole) or len(cells) > 1
+    if is_list and re.fullmatch(r"[^.]*\w\.", cells[-1]):
         cells[-1] = cells[-1][:-1]  # The full stop ends the list.
     return [*map(Verbatim, cells)]
 
@@ -62,7 +61,7 @@ def _cells(line: str) -> Iterator[str]:
         if quoted:
             cell = quoted[1:-1].replace('""', '"')
         else:
-            cell = _unbulleted(bare.strip())
+            cell = _strip_bullet(bare.strip())
             cell = emphasised[2] if (emphasised := _EMPHASISED.fullmatch(cell)) else cell
         yield " ".join(cell.split())
         if not separator:
@@ -70,6 +69,6 @@ def _cells(line: str) -> Iterator[str]:
         position = match.end()
 
 
-def _unbulleted(text: str) -> str:
+def _strip_bullet(text: str) -> str:
     bullet = _BULLETS.match(text)
     return text[bullet.end() :] if bullet else text

@@ -1,18 +1,18 @@
-"""A file of poor reasons: a list that whyso wrote, or one that a person typed."""
+"""Files of poor reasons: lists that whyso wrote, or that a person typed."""
 
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from whyso.core.errors import FileError
-from whyso.data.decoding import lines_of, name_of, read_text, unfenced
-from whyso.data.wordlists import TYPED, Verbatim, cells_of
+from whyso.data.decoding import name_of, nonblank_lines, read_text, unfenced
+from whyso.data.wordlists import ENTRY_WITH_KIND, Verbatim, split_cells
 
-VERSION = 2
-_TITLES = 4  # The lines in which a header is looked for.
-_MARK = "# whyso poor reasons, version "
+_VERSION = 2
+_HEADER_LINES = 4  # The lines in which a header is looked for.
+_VERSION_PREFIX = "# whyso poor reasons, version "
 # Joined lists have several, and a spreadsheet puts one in quotes.
-_MARKED = re.compile(rf"{_MARK}([0-9]*)")
+_VERSION_LINE = re.compile(rf"{_VERSION_PREFIX}([0-9]*)")
 # Comments, a spreadsheet's empty rows and its "sep=" line, rules, and a JSON list's brackets.
 _NO_ENTRY = re.compile(r"(#+|//)\s.*|#|[,;][\s,;]+|sep=.|[\s|:]*[-=]{3}[-=\s|:]*|[][]")
 _HEADER = re.compile(
@@ -26,21 +26,23 @@ _NOTES = re.compile(
 
 
 def words_file(words: Iterable[str]) -> bytes:
-    """An entry per line. It has version 2 only where an entry names its kind."""
+    """Return the content of a list: an entry per line, in version 2 only if one has a kind."""
     entries = [" ".join(word.split()) for word in words]
-    version = VERSION if any(map(TYPED.fullmatch, entries)) else 1
-    return "".join(f"{line}\n" for line in (f"{_MARK}{version}", *entries)).encode()
+    version = _VERSION if any(map(ENTRY_WITH_KIND.fullmatch, entries)) else 1
+    return "".join(f"{line}\n" for line in (f"{_VERSION_PREFIX}{version}", *entries)).encode()
 
 
 def read_words(path: Path) -> list[Verbatim]:
-    """The entries of a list. In one that whyso wrote, each line is an entry as it stands."""
-    lines = [line for _, line in lines_of(unfenced(read_text(path)).replace("\ufeff", ""))]
-    marks = {line: mark[1] for line in lines if (mark := _MARKED.search(" ".join(line.split())))}
-    if {*marks.values()} - {"", *map(str, range(1, VERSION + 1))}:
+    """Read the entries of a list. In one that whyso wrote, each line is one, as it stands."""
+    lines = [line for _, line in nonblank_lines(unfenced(read_text(path)).replace("\ufeff", ""))]
+    versions = {
+        line: match[1] for line in lines if (match := _VERSION_LINE.search(" ".join(line.split())))
+    }
+    if {*versions.values()} - {"", *map(str, range(1, _VERSION + 1))}:
         raise FileError(f"{name_of(path)} was saved by a newer whyso. Upgrade whyso to read it.")
-    listed = [line for line in lines if line not in marks]
+    listed = [line for line in lines if line not in versions]
     # A spreadsheet that has changed the first line has quoted or padded the others too.
-    if marks and all(_MARKED.fullmatch(" ".join(line.split())) for line in marks):
+    if versions and all(_VERSION_LINE.fullmatch(" ".join(line.split())) for line in versions):
         words = [Verbatim(" ".join(line.split())) for line in listed]
     else:
         words = [*_typed_entries(listed)]
@@ -51,14 +53,14 @@ def read_words(path: Path) -> list[Verbatim]:
 
 def _typed_entries(lines: list[str]) -> Iterator[Verbatim]:
     rows = [
-        cells_of(line)
+        split_cells(line)
         for line in lines
-        if TYPED.fullmatch(line) or not _NO_ENTRY.fullmatch(line.strip())
+        if ENTRY_WITH_KIND.fullmatch(line) or not _NO_ENTRY.fullmatch(line.strip())
     ]
     if any(len(row) > 1 for row in rows):  # In two columns, an empty row is a lone separator.
         rows = [row for row in rows if row not in ([","], [";"])]
     # Below the first line, only a header of several columns can be told from an entry.
-    headers = (at for at, row in enumerate(rows[:-1][:_TITLES]) if len(row) > 1 or not at)
+    headers = (at for at, row in enumerate(rows[:-1][:_HEADER_LINES]) if len(row) > 1 or not at)
     start = next((at for at in headers if _is_header(rows[at])), None)
     skipped: set[int] = set()
     if start is not None:

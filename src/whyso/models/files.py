@@ -1,4 +1,4 @@
-"""Models that live in a file: a skops archive, or an object in a Python script."""
+"""Loading a model's source from a file: a skops archive, or an object in a Python script."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ def load_skops(path: Path, trusted: Sequence[str]) -> object:
     """Open a skops file, unless it holds types that neither skops nor the user trusts."""
     from skops import io
 
-    name = _existing(path)
+    name = _check_exists(path)
     try:
         untrusted = sorted(set(io.get_untrusted_types(file=path)) - set(trusted))
         if not untrusted:
@@ -35,13 +35,13 @@ def load_skops(path: Path, trusted: Sequence[str]) -> object:
 
 def load_object(path: Path, attribute: str) -> object:
     """Run a Python file and take one object from it."""
-    name = _existing(path)
+    name = _check_exists(path)
     path = path.resolve()
-    unique = f"_whyso_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    spec = spec_from_file_location(unique, path)
+    module_name = f"_whyso_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    spec = spec_from_file_location(module_name, path)
     if spec is None or spec.loader is None:
         raise ModelError(f"{name} is not a Python file. Give the model as file.py:name.")
-    module = sys.modules[unique] = module_from_spec(spec)
+    module = sys.modules[module_name] = module_from_spec(spec)
     # As when it is run as a script, it may import the files beside it, now or when called.
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
@@ -59,13 +59,14 @@ def load_object(path: Path, attribute: str) -> object:
         return attrgetter(attribute)(module)
     except AttributeError:
         public = [key for key in vars(module) if not key.startswith("_")]
-        lack = f"{name} does not define {quote(attribute)}. " if attribute else ""
+        missing = f"{name} does not define {quote(attribute)}. " if attribute else ""
         raise ModelError(
-            f"{lack}Give the model as file.py:name, with one of: {quote_all(public)}."
+            f"{missing}Give the model as file.py:name, with one of: {quote_all(public)}."
         ) from None
 
 
-def _existing(path: Path) -> str:
+def _check_exists(path: Path) -> str:
+    """Raise unless the file exists, and return its path as messages quote it."""
     name = quote(str(path), 200)
     if not path.is_file():
         raise ModelError(f"There is no file {name}. Check the path.")

@@ -1,4 +1,4 @@
-"""Any function from a list of inputs to scores."""
+"""A plain function from a list of inputs to scores, as a model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from whyso.models.options import ModelOptions
 
 
 class FunctionModel:
-    """Its labels, task and kind of output are learnt from its answers, unless declared."""
+    """A function as a model. What is not declared is inferred from its output."""
 
     def __init__(self, function: Callable[[list[Any]], Any], options: ModelOptions) -> None:
         options.refuse_neural("a function")
@@ -28,7 +28,7 @@ class FunctionModel:
             self.info = replace(self.info, output="score")
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        # Copies, since the function may change what it is given.
+        """Call the function on copies of the inputs, since it may change them."""
         copies: Any = [dict(x) if isinstance(x, Mapping) else x for x in map(as_given, inputs)]
         if isinstance(inputs[0], np.ndarray):
             copies = np.stack(copies)
@@ -36,7 +36,7 @@ class FunctionModel:
 
 
 def read_answer(result: Any, labels: tuple[Label, ...] | None) -> ModelOutput:
-    """Scores from an array, tensor, data frame, or per input a mapping or a label."""
+    """Convert an array, a tensor, a data frame, or a mapping or label per input, to scores."""
     if hasattr(result, "__next__"):
         result = list(result)
     if hasattr(result, "detach"):
@@ -44,24 +44,25 @@ def read_answer(result: Any, labels: tuple[Label, ...] | None) -> ModelOutput:
     if hasattr(result, "columns"):
         names = as_labels(result.columns)
         unnamed = names == tuple(range(len(names)))
-        return ModelOutput(_numbers(result.to_numpy()), None if unnamed else names)
+        return ModelOutput(_as_table(result.to_numpy()), None if unnamed else names)
     if hasattr(result, "to_numpy"):
         result = result.to_numpy()
     if isinstance(result, np.ndarray) and result.dtype.kind in "UO":
         result = result.tolist()
     if isinstance(result, list | tuple) and result:
         if all(isinstance(row, str) for row in result):
-            return _decisions([str(row) for row in result], labels)
-        if all(named := [_named(row) for row in result]):
-            return _by_name(named)
-    scores = _numbers(result)
+            return _from_labels([str(row) for row in result], labels)
+        mappings = [_as_mapping(row) for row in result]
+        if all(mappings):
+            return _from_mappings(mappings)
+    scores = _as_table(result)
     one_of_many = labels and len(labels) > 1 and scores.shape[1:] == (1,)
     if one_of_many and np.asarray(result).dtype.kind in "biu":
-        return _decisions(np.ravel(result).tolist(), labels)
+        return _from_labels(np.ravel(result).tolist(), labels)
     return ModelOutput(scores)
 
 
-def _numbers(result: Any) -> Any:
+def _as_table(result: Any) -> Any:
     try:
         scores = np.array(result)
         if scores.ndim and scores.dtype.kind in "biufO":
@@ -75,8 +76,8 @@ def _numbers(result: Any) -> Any:
     )
 
 
-def _named(row: Any) -> Any:
-    """{label: score}, from that or from the {"label": ..., "score": ...} records of a pipeline."""
+def _as_mapping(row: Any) -> Any:
+    """Return {label: score} from that or from a pipeline's records, and else None."""
     records = row if isinstance(row, list) else [row]
     if all(isinstance(each, Mapping) and {"label", "score"} <= set(each) for each in records):
         if isinstance(row, Mapping):
@@ -88,21 +89,22 @@ def _named(row: Any) -> Any:
     return row if isinstance(row, Mapping) else None
 
 
-def _by_name(rows: list[Any]) -> ModelOutput:
+def _from_mappings(rows: list[Any]) -> ModelOutput:
     names = list(rows[0])
     for row in rows:
         if set(row) != set(names):
             raise ModelError(
-                f"The model scored {quote_all(names)} for one input and {quote_all(row)} for another. "
-                "It must score every label every time."
+                f"The model scored {quote_all(names)} for one input and {quote_all(row)} for "
+                "another. It must score every label every time."
             )
-    return ModelOutput(_numbers([[row[name] for name in names] for row in rows]), as_labels(names))
+    return ModelOutput(_as_table([[row[name] for name in names] for row in rows]), as_labels(names))
 
 
-def _decisions(decided: Sequence[Label], labels: tuple[Label, ...] | None) -> ModelOutput:
-    if stray := [label for label in decided if label not in (labels or ())]:
+def _from_labels(decided: Sequence[Label], labels: tuple[Label, ...] | None) -> ModelOutput:
+    """Return one-hot scores for a function that gives only labels."""
+    if unknown := [label for label in decided if label not in (labels or ())]:
         raise ModelError(
-            f"The model returned {quote(stray[0])} instead of scores. Return scores, or "
+            f"The model returned {quote(unknown[0])} instead of scores. Return scores, or "
             "list every label that it can give: whyso.model(function, labels=[...])."
         )
     return ModelOutput(

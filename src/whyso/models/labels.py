@@ -21,7 +21,7 @@ class NamedLabels(NamedTuple):
 
 
 def as_labels(given: Any) -> Labels:
-    """Labels as plain Python values, each once."""
+    """Convert labels to a tuple of plain Python values, and refuse none or a repeated one."""
     if isinstance(given, str | set | dict) or not hasattr(given, "__iter__"):
         raise SettingError(f"labels must be a list, in the order of the scores: {quote(given)}.")
     plain = (label.item() if isinstance(label, np.generic) else label for label in given)
@@ -40,15 +40,15 @@ def match_labels(info: ModelInfo, given: Labels) -> NamedLabels:
     own, positions = info.labels or (), tuple(range(len(given)))
     if len(own) != len(given):  # Its first answer shows whether there is a name for each score.
         return NamedLabels(given, positions)
-    places = [_place(label, given) for label in own]
-    if places == [*positions]:
+    indices = [_index_of(label, given) for label in own]
+    if indices == [*positions]:
         return NamedLabels(given, info.label_ids or positions)
     ids = info.label_ids or (own if _are_numbers(own) else None)
-    if ids is None and {*places} == {*positions}:
-        order = tuple(place or 0 for place in places)
-        return NamedLabels(tuple(given[place] for place in order), order)
+    if ids is None and {*indices} == {*positions}:
+        order = tuple(index or 0 for index in indices)
+        return NamedLabels(tuple(given[index] for index in order), order)
     if _are_numbers(own):
-        is_clear = {*places} != {*positions}
+        is_clear = {*indices} != {*positions}
     else:
         # scikit-learn sorts its names, and nobody chose that order.
         unlike = sum(not _resemble(*pair) for pair in zip(own, given, strict=True))
@@ -73,20 +73,20 @@ def rename_labels(info: ModelInfo, renamed: Mapping[Label, Label]) -> NamedLabel
         )
     names = [*own]
     for old, new in renamed.items():
-        if (place := _place(old, own)) is None:
+        if (index := _index_of(old, own)) is None:
             raise SettingError(f"The model has no label {quote(old)}. It has {quote_all(own)}.")
-        names[place] = new
+        names[index] = new
     return NamedLabels(as_labels(names), info.label_ids or own)
 
 
-def _folded(label: Label) -> str:
+def _fold(label: Label) -> str:
     return str(label).strip().casefold()
 
 
-def _place(label: Label, among: Labels) -> int | None:
-    """The position of the same name, or else of the only one that differs in case alone."""
+def _index_of(label: Label, among: Labels) -> int | None:
+    """Return the index of the same name, or else of the only one that differs in case."""
     exact = [at for at, each in enumerate(among) if str(each) == str(label)]
-    alike = [at for at, each in enumerate(among) if _folded(each) == _folded(label)]
+    alike = [at for at, each in enumerate(among) if _fold(each) == _fold(label)]
     return exact[0] if exact else alike[0] if len(alike) == 1 else None
 
 
@@ -95,13 +95,13 @@ def _are_numbers(labels: Labels) -> bool:
 
 
 def _resemble(one: Label, other: Label) -> bool:
-    """Whether two names are the same, or one abbreviates the other."""
-    short, long = sorted((_folded(one), _folded(other)), key=len)
+    """Tell whether two names are the same, or one abbreviates the other."""
+    short, long = sorted((_fold(one), _fold(other)), key=len)
     return short == long or (len(short) >= _SHORTEST_ABBREVIATION and long.startswith(short))
 
 
 def _is_out_of_order(own: Labels, given: Labels) -> bool:
-    """Whether a name resembles the model's name at another position, and not that at its own."""
+    """Tell whether a name resembles the model's at another position, and not at its own."""
     return any(
         not _resemble(name, here) and any(_resemble(name, each) for each in own)
         for name, here in zip(given, own, strict=True)

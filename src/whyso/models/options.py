@@ -1,4 +1,4 @@
-"""What a user can declare about a model."""
+"""The options that a user declares for a model."""
 
 import json
 from collections.abc import Mapping
@@ -20,7 +20,38 @@ TASKS = (*get_args(Task), "similarity")
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """The arguments of `whyso.model`, checked. None leaves the choice to the model."""
+    """The keyword arguments of `whyso.model`, validated, as a model plug-in receives them.
+
+    A plug-in builds a `ModelInfo` from what it knows of its model, and passes that through `over`,
+    which applies the options that concern every model. It should use or refuse the others. None
+    means that the user left the choice to the model.
+
+    Attributes:
+        labels: The name of each score, in order.
+        task: "single-label", "multi-label", "regression", "generation" or "similarity".
+        hypothesis_template: The hypothesis of a zero-shot model, as in "This example is {}.".
+        batch_size: The most inputs per call.
+        mask_token: What replaces a feature under `removal="mask"`.
+        device: Where a network is to run, such as "cpu" or "cuda".
+        stand_ins: What each named field becomes when it is left out.
+        threshold: The score from which a label counts as decided.
+        windows: Whether to read a text that is over the model's limit in windows.
+        full_precision: Whether edits must never be scored in 16 bits.
+        template: The prompt of a language model, as a text or as chat messages.
+        max_tokens: The most tokens that a language model generates.
+        renamed: New names for the model's own labels, where the user gave `labels` as a mapping.
+            `labels` is then None.
+
+    Raises:
+        SettingError: If an option is of the wrong type or out of range.
+
+    Examples:
+        >>> from whyso.plugins import ModelInfo, ModelOptions
+        >>> options = ModelOptions(renamed={"neg": "bad", "pos": "good"}, batch_size=8)
+        >>> info = options.over(ModelInfo("a lexicon", labels=("neg", "pos")))
+        >>> info.labels, info.batch_size
+        (('bad', 'good'), 8)
+    """
 
     labels: tuple[Label, ...] | None = None
     task: Task | Literal["similarity"] | None = None
@@ -34,7 +65,7 @@ class ModelOptions:
     full_precision: bool = False
     template: Any = None
     max_tokens: int | None = None
-    renamed: Mapping[Any, Label] | None = None  # `labels`, where it was given as a mapping.
+    renamed: Mapping[Any, Label] | None = None
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
@@ -61,8 +92,15 @@ class ModelOptions:
         return self.template is not None and self.labels is not None
 
     def over(self, info: ModelInfo) -> ModelInfo:
-        """What the model says of itself, with what the user declared on top."""
-        names, ids = self._named(info)
+        """Return a model's own description with the user's options applied.
+
+        They are `labels`, `renamed`, `task`, `batch_size`, `mask_token`, `threshold`, `stand_ins`
+        and, for the record only, `template`.
+
+        Raises:
+            SettingError: If the user's labels cannot be matched to the model's own.
+        """
+        names, ids = self._name_labels(info)
         template = json.dumps(self.template) if isinstance(self.template, list) else self.template
         return replace(
             info,
@@ -77,18 +115,26 @@ class ModelOptions:
         )
 
     def refuse_neural(self, kind: str) -> None:
-        """Refuse the options that only a transformers model has."""
+        """Raise a `SettingError` for an option that only a transformers model has.
+
+        `kind` names this model in the message, as in "a function".
+        """
         if self.task in ("generation", "similarity"):
             raise SettingError(f"The task {self.task!r} is for transformers models, not {kind}.")
-        for name in self._given("hypothesis_template device windows template max_tokens"):
+        if name := self._first_given("hypothesis_template device windows template max_tokens"):
             raise SettingError(f"{name} is for transformers models, not {kind}. Leave it out.")
 
     def refuse(self, kind: str, names: str) -> None:
-        """Refuse options that would else be ignored."""
-        for name in self._given(names):
+        """Raise a `SettingError` for any of these options, which would else be ignored.
+
+        Args:
+            kind: What completes "A model that ..." in the message, as in "writes text".
+            names: The names of the options, with spaces between them.
+        """
+        if name := self._first_given(names):
             raise SettingError(f"A model that {kind} takes no {name}. Leave it out.")
 
-    def _named(self, info: ModelInfo) -> NamedLabels:
+    def _name_labels(self, info: ModelInfo) -> NamedLabels:
         if self.renamed:
             return rename_labels(info, self.renamed)
         if not self.labels:
@@ -101,6 +147,6 @@ class ModelOptions:
             )
         return named
 
-    def _given(self, names: str) -> list[str]:
-        usual = ModelOptions()
-        return [name for name in names.split() if getattr(self, name) != getattr(usual, name)]
+    def _first_given(self, names: str) -> str | None:
+        defaults = ModelOptions()
+        return next((x for x in names.split() if getattr(self, x) != getattr(defaults, x)), None)

@@ -1,4 +1,4 @@
-"""Where a text's words, characters, sentences, lines and paragraphs lie."""
+"""Finding the spans of a text's words, characters, sentences, lines and paragraphs."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,12 +21,12 @@ _PARAGRAPH_END = regex.compile(rf"{_NEWLINE}(?:[^\S\n\r]*+{_NEWLINE})+|\u2029")
 # Lower-cased corpora set a full stop apart ("fine . next"), where ICU wants a capital.
 _LOOSE_STOP = regex.compile(r"(?<=\s[.])\s+(?=\p{Ll})")
 # ICU knows "Mr." and "Prof.", but not these titles, nor initials.
-_NO_END = regex.compile(r"(?r)(?:\b(?:Dr|St|Sr|Jr|Mt|Fig|vs)|(?<![\p{L}'’])(?!I)\p{Lu})\. +$")
-_WRAP = regex.compile(rf"(?<=[\p{{L}}\p{{M}},;][ \t]*){_NEWLINE}(?=[ \t]*\p{{Ll}})")
+_ABBREVIATION = regex.compile(r"(?r)(?:\b(?:Dr|St|Sr|Jr|Mt|Fig|vs)|(?<![\p{L}'’])(?!I)\p{Lu})\. +$")
+_SOFT_LINE_BREAK = regex.compile(rf"(?<=[\p{{L}}\p{{M}},;][ \t]*){_NEWLINE}(?=[ \t]*\p{{Ll}})")
 
 
 def words(text: str) -> list[Span]:
-    """Words as a reader would cut them, in any script. A run of punctuation is one word."""
+    """Return the spans of the words, in any script. A run of punctuation is one word."""
     spans: list[Span] = []
     after_sign = False
     end = 0
@@ -35,45 +35,49 @@ def words(text: str) -> list[Span]:
         if piece.isalnum():
             spans.append((start, end))
             after_sign = False
-        elif not piece.isspace() and (own := trim(text, (start, end))):
-            sign = _SIGN.fullmatch(text, *own) is not None
-            joined = sign and after_sign and spans[-1][1] == own[0]
-            spans.append((spans.pop()[0], own[1]) if joined else own)
+        elif not piece.isspace() and (span := trim(text, (start, end))):
+            sign = _SIGN.fullmatch(text, *span) is not None
+            if sign and after_sign and spans[-1][1] == span[0]:
+                span = spans.pop()[0], span[1]
+            spans.append(span)
             after_sign = sign
     return spans
 
 
 def word_runs(text: str) -> list[Span]:
-    """Words as the lime package cuts them: runs of letters, digits and underscores."""
+    """Return the words as the lime package cuts them: runs of letters, digits and "_"."""
     return [match.span() for match in re.finditer(r"\w+", text)]
 
 
 def characters(text: str) -> list[Span]:
-    """Characters as a reader sees them: a letter with its accents, an emoji with its modifiers."""
+    """Return the spans of the grapheme clusters, such as a letter with its accents."""
     return _trimmed(text, _spans(CharacterBreaker(text, "en")))
 
 
 def sentences(text: str) -> list[Span]:
-    """Sentences. One goes on past "Mr.", and past a line break before a lower-case letter."""
-    unwrapped = _WRAP.sub(lambda match: " " * len(match[0]), text)
+    """Return the spans of the sentences.
+
+    One goes on past "Mr.", and past a line break before a lower-case letter.
+    """
+    unwrapped = _SOFT_LINE_BREAK.sub(lambda match: " " * len(match[0]), text)
     ends = {end for _, end in _spans(SentenceBreaker(unwrapped, "en@ss=standard"))}
-    ends = {end for end in ends if not _NO_END.match(unwrapped, max(0, end - 12), end)}
+    ends = {end for end in ends if not _ABBREVIATION.match(unwrapped, max(0, end - 12), end)}
     ends.update(match.end() for match in _LOOSE_STOP.finditer(text))
     return _trimmed(text, pairwise(sorted({0, *ends, len(text)})))
 
 
 def lines(text: str) -> list[Span]:
-    """Lines that are not blank."""
+    """Return the spans of the lines that are not blank."""
     return _between(text, _LINE_END)
 
 
 def paragraphs(text: str) -> list[Span]:
-    """Runs of lines with a blank line between them."""
+    """Return the spans of the runs of lines between blank ones."""
     return _between(text, _PARAGRAPH_END)
 
 
 def whole_characters(text: str, tokens: Iterable[Span]) -> list[Span]:
-    """A tokenizer's spans, widened to whole characters. Tokens that share one are joined."""
+    """Widen a tokenizer's spans to whole characters, and join the tokens that share one."""
     around = [span for span in _spans(CharacterBreaker(text, "en")) for _ in range(*span)]
     spans: list[Span] = []
     for start, end in sorted(_trimmed(text, tokens)):

@@ -1,4 +1,4 @@
-"""Words in one spelling, whatever their case, their kind of apostrophe or their composition."""
+"""One spelling for a word, whatever its case, its kind of apostrophe or its Unicode form."""
 
 import unicodedata
 
@@ -6,12 +6,12 @@ from whyso.units import breaks
 
 
 def folded(word: str) -> str:
-    return (
-        word.lower()
-        if word.isascii()
-        else unicodedata.normalize("NFC", word).lower().replace("’", "'")
-    )
+    """Return a word in lower case and in NFC, with plain apostrophes."""
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", word).lower().replace("’", "'")
 
 
 def folded_words(text: str) -> list[str]:
+    """Return the words of a text, each folded."""
     return [folded(text[start:end]) for start, end in breaks.words(text)]

@@ -1,4 +1,4 @@
-"""From a file, a Pillow image or an array to the pixels that are explained."""
+"""Loading the pixels to explain from a file, a Pillow image or an array."""
 
 import io
 import os
@@ -16,35 +16,43 @@ from whyso.core.errors import FileError, InputError, cause, quote
 from whyso.core.files import read_bytes
 from whyso.core.types import Input
 
-_SMALLEST_SIDE = 2
+_MIN_SIDE = 2
 
 
 @dataclass(frozen=True, eq=False)
 class ImageDocument(Document):
-    """An array reaches the model as it is. Anything else does as an upright RGB Pillow image."""
+    """An image as an input.
+
+    Attributes:
+        pixels: The user's array, or the image upright and in RGB, with transparency on white.
+        is_array: Whether the model gets an array, and not a Pillow image.
+        converted: What Pillow's own conversion to RGB gives, where that may differ: it ignores
+            transparency, and clips values over 255.
+    """
 
     pixels: NDArray[Any]
     is_array: bool
-    # What Pillow's own conversion to RGB gives, where that differs: it ignores transparency.
     converted: NDArray[Any] | None = None
 
     @property
     def texts(self) -> dict[Any, str]:
+        """Empty, since an image has no text."""
         return {}
 
     @property
     def input(self) -> Input:
+        """A copy of the untouched image, in the form that the model takes."""
         return self.wrap(self.pixels.copy())
 
     def wrap(self, pixels: NDArray[Any]) -> Input:
-        """Pixels in the form that the model takes."""
+        """Return pixels in the form that the model takes."""
         return pixels if self.is_array else Image.fromarray(pixels)
 
 
 def image_document(given: Any) -> ImageDocument:
-    """Refuse at once what is not an image."""
+    """Load an image from an array, a path or a Pillow image, and refuse what is none."""
     if isinstance(given, np.ndarray):
-        _check(given)
+        _check_pixels(given)
         return ImageDocument("image", ("image",), ("image",), given, is_array=True)
     if isinstance(given, str | os.PathLike):
         name = os.fsencode(given).decode(errors="replace")
@@ -54,30 +62,30 @@ def image_document(given: Any) -> ImageDocument:
             name, image = "image", ImageOps.exif_transpose(given)
         except Exception as error:
             raise InputError(f"Cannot read the image ({cause(error)}). Open it again.") from error
-    is_deep = image.mode.startswith(("I", "F"))  # Converting these to RGB clips them at 255.
-    pixels = np.asarray(as_rgb(np.asarray(image)) if is_deep else _flattened(image))
-    _check(pixels)
+    is_high_depth = image.mode.startswith(("I", "F"))  # Converting these to RGB clips them at 255.
+    pixels = np.asarray(as_rgb(np.asarray(image)) if is_high_depth else _on_white(image))
+    _check_pixels(pixels)
     converted = None
-    if is_deep or image.has_transparency_data:
-        converted = np.asarray(image.convert("RGB" if is_deep else "RGBA"))[..., :3]
+    if is_high_depth or image.has_transparency_data:
+        converted = np.asarray(image.convert("RGB" if is_high_depth else "RGBA"))[..., :3]
     return ImageDocument("image", ("image",), (name,), pixels, is_array=False, converted=converted)
 
 
 def value_range(pixels: NDArray[Any]) -> tuple[float, float]:
-    """The values of black and white: 0 to 1 or to 255 where the pixels fit, else their own ends."""
+    """Return the values of black and white: 0 and 1, 0 and 255, or the pixels' own ends."""
     low, high = float(pixels.min()), float(pixels.max())
-    if low >= 0 and high <= 255:
-        return 0, 1 if high <= 1 and pixels.dtype != np.uint8 else 255
-    return low, high
+    if low < 0 or high > 255:
+        return low, high
+    return (0, 1) if high <= 1 and pixels.dtype != np.uint8 else (0, 255)
 
 
 def as_rgb(pixels: NDArray[Any]) -> Image.Image:
-    """An array as a person would see it."""
+    """Convert an array to an RGB image, as a person would see it."""
     if pixels.dtype != np.uint8:
         low, high = value_range(pixels)
         scaled = (pixels.astype(np.float32) - low) * (255 / (high - low or 1))
         pixels = np.rint(scaled).astype(np.uint8)
-    return _flattened(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
+    return _on_white(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
 
 
 def _open(path: Path) -> Image.Image:
@@ -98,14 +106,14 @@ def _open(path: Path) -> Image.Image:
         ) from error
 
 
-def _flattened(image: Image.Image) -> Image.Image:
+def _on_white(image: Image.Image) -> Image.Image:
     if not image.has_transparency_data:
         return image if image.mode == "RGB" else image.convert("RGB")
     white = Image.new("RGBA", image.size, "white")
     return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
 
 
-def _check(pixels: NDArray[Any]) -> None:
+def _check_pixels(pixels: NDArray[Any]) -> None:
     shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))
     if not shaped or pixels.dtype.kind not in "uif":
         raise InputError(
@@ -113,7 +121,7 @@ def _check(pixels: NDArray[Any]) -> None:
             f"or 4), not {pixels.dtype} shaped {pixels.shape}. Put the channels last; for "
             "several inputs, use explain_many."
         )
-    if min(pixels.shape[:2]) < _SMALLEST_SIDE:
+    if min(pixels.shape[:2]) < _MIN_SIDE:
         raise InputError(
             f"The image is {pixels.shape[1]} by {pixels.shape[0]} pixels, too small to cut into "
             "regions. Give a larger one."

@@ -13,27 +13,29 @@ def project(
     onto: Sequence[Feature],
     texts: Mapping[FieldName, str],
 ) -> Floats:
-    """Each weight is spread evenly over its characters, white space aside, and summed anew."""
-    inked = {
+    """Return the weight of each feature of `onto`, from those of other features of the input.
+
+    Each weight is spread evenly over its characters, white space aside, and summed anew.
+    """
+    is_visible = {
         name: np.array([not c.isspace() for c in text], dtype=float) for name, text in texts.items()
     }
     spread = {name: np.zeros(len(text)) for name, text in texts.items()}
-    whole: dict[FieldName, float] = {}
+    of_other_fields: dict[FieldName, float] = {}
     for feature, weight in weighted:
         name = feature.field
         if name not in texts:
-            whole[name] = whole.get(name, 0) + weight
+            of_other_fields[name] = of_other_fields.get(name, 0) + weight
             continue
         spans = feature.spans or ((0, len(texts[name])),)
-        size = sum(inked[name][start:end].sum() for start, end in spans) or 1
+        size = sum(is_visible[name][start:end].sum() for start, end in spans) or 1
         for start, end in spans:
-            spread[name][start:end] += weight * inked[name][start:end] / size
-    return np.array(
-        [
-            sum(spread[f.field][start:end].sum() for start, end in f.spans or ((0, None),))
-            if f.field in texts
-            else whole.get(f.field, 0.0)
-            for f in onto
-        ],
-        dtype=float,
-    )
+            spread[name][start:end] += weight * is_visible[name][start:end] / size
+
+    def total(feature: Feature) -> float:
+        if feature.field not in texts:
+            return of_other_fields.get(feature.field, 0.0)
+        spans = feature.spans or ((0, len(texts[feature.field])),)
+        return float(sum(spread[feature.field][start:end].sum() for start, end in spans))
+
+    return np.array([*map(total, onto)], dtype=float)

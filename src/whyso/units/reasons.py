@@ -1,4 +1,4 @@
-"""What a decision should not rest on, and where that lies in an input."""
+"""Poor reasons: what a decision should not rest on, and where they lie in an input."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,17 +8,20 @@ from typing import Any
 from whyso.core.errors import SettingError, quote
 from whyso.core.layout import trim
 from whyso.core.types import FieldName, Span
-from whyso.data.wordlists import TYPED, Verbatim, entries_of
+from whyso.data.wordlists import ENTRY_WITH_KIND, Verbatim, split_entries
 from whyso.units import breaks
 from whyso.units.matching import find_word
 from whyso.units.structure import ADDRESSES, TermKind, parts_of
 
-_IN_PAIR = re.compile(r"(.+) \(text (\d)\)", re.DOTALL)
+_PAIR_SUFFIX = re.compile(r"(.+) \(text (\d)\)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PoorReasons:
-    """What a decision should not rest on. Pass it to `explain` as `poor_reasons`.
+    """The words, patterns and fields that a decision should not rest on.
+
+    Pass it to `explain`, `compare` or `audit` as `poor_reasons`. Each reason is removed from the
+    input, and the words of each group are swapped, to test whether the decision changes.
 
     Args:
         words: Words or phrases, matched whole and in any case. A text such as "north, south" lists
@@ -26,6 +29,20 @@ class PoorReasons:
         patterns: Regular expressions, such as r"(?m)^From:.*".
         fields: The names of whole fields of the input.
         groups: Words that should be interchangeable, such as [("he", "she"), ("his", "her")].
+
+    Raises:
+        SettingError: If nothing is listed, a word is blank or not a text, a pattern is not a valid
+            regular expression, a field is not a name, or a group has only one word.
+
+    Examples:
+        >>> def approve(texts):
+        ...     return [[0.2, 0.8] if "north" in text else [0.7, 0.3] for text in texts]
+        >>> poor = whyso.PoorReasons(words="north, south", groups=[("he", "she")])
+        >>> poor.words
+        ('north', 'south')
+        >>> why = whyso.explain(approve, "she lives in the north", poor_reasons=poor)
+        >>> why.poor_reasons.survives
+        False
     """
 
     words: Sequence[str] = ()
@@ -36,39 +53,39 @@ class PoorReasons:
     as_typed: tuple[str, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
-        typed = _listed(self.words)
-        settled = {
+        typed = _as_tuple(self.words)
+        normalised = {
             "words": _words(typed),
-            "patterns": tuple(map(_compiled, _listed(self.patterns))),
-            "fields": _listed(self.fields),
+            "patterns": tuple(map(_compile, _as_tuple(self.patterns))),
+            "fields": _as_tuple(self.fields),
             "groups": _groups(self.groups),
-            "as_typed": tuple(word for word in typed if entries_of(word) != [word.strip()]),
+            "as_typed": tuple(word for word in typed if split_entries(word) != [word.strip()]),
         }
-        for name, value in settled.items():
+        for name, value in normalised.items():
             object.__setattr__(self, name, value)
         for group in self.groups:
             if len(group) < 2:
                 raise SettingError(f"A group needs two words or more to swap, not {quote(group)}.")
         for given in self.fields:
             if not isinstance(given, str | int):
-                raise SettingError(f"A field is given by its name, not {quote(given)}.")
-        if not any(settled.values()):
+                raise SettingError(f"A field must be given by its name, not {quote(given)}.")
+        if not any(normalised.values()):
             raise SettingError("List at least one poor reason, or leave `poor_reasons` out.")
 
 
 def reasons_of(given: Any) -> PoorReasons | None:
-    """A plain list is one of words."""
+    """Convert a `poor_reasons` argument to `PoorReasons`. A plain list is one of words."""
     return given if isinstance(given, PoorReasons | None) else PoorReasons(words=given)
 
 
 def find_reason(entry: str, field: FieldName | None, text: str) -> list[Span]:
-    """The spans of one entry of `words` in the text of a field, or of any with None.
+    """Return the spans of one entry of `words` in the text of a field, or of any with None.
 
     An audit's names for links, addresses, tags and header lines stand for those too, and its
     "(text 2)" for one text of a pair. An entry that names its kind matches that kind alone.
     """
-    term, kind = typed.groups() if (typed := TYPED.fullmatch(entry)) else (entry, None)
-    if paired := _IN_PAIR.fullmatch(term):
+    term, kind = typed.groups() if (typed := ENTRY_WITH_KIND.fullmatch(entry)) else (entry, None)
+    if paired := _PAIR_SUFFIX.fullmatch(term):
         if field not in (None, int(paired[2]) - 1):
             return []
         term = paired[1]
@@ -86,35 +103,37 @@ def find_reason(entry: str, field: FieldName | None, text: str) -> list[Span]:
 
 def entry_for_term(term: str, kind: TermKind | None) -> str:
     """Return the entry of `words` that matches what an audit counted as a term of this kind."""
-    name = paired[1] if (paired := _IN_PAIR.fullmatch(term)) else term
+    name = paired[1] if (paired := _PAIR_SUFFIX.fullmatch(term)) else term
     if kind in ("punctuation", "header", "markup", "address"):
         return f"{term} ({kind})"
-    is_clear = entries_of(term) == [term] and not (kind and _names_structure(name))
+    is_clear = split_entries(term) == [term] and not (kind and _names_structure(name))
     return term if is_clear else f"{term} (phrase)"
 
 
 def is_plain_word(entry: str) -> bool:
-    """Whether an entry of `words` matches just where `find_word` does."""
-    return not (TYPED.fullmatch(entry) or _IN_PAIR.fullmatch(entry) or _names_structure(entry))
+    """Tell whether an entry of `words` matches just where `find_word` does."""
+    return not (
+        ENTRY_WITH_KIND.fullmatch(entry) or _PAIR_SUFFIX.fullmatch(entry) or _names_structure(entry)
+    )
 
 
 def parts_of_entry(entry: str) -> list[Verbatim]:
-    """What an entry would list, were it several reasons or a reason with some decoration."""
-    if TYPED.fullmatch(entry) or entry in ADDRESSES or _IN_PAIR.fullmatch(entry):
+    """Return what an entry would list, were it several reasons or one with decoration."""
+    if ENTRY_WITH_KIND.fullmatch(entry) or entry in ADDRESSES or _PAIR_SUFFIX.fullmatch(entry):
         return []
     words = [entry[start:end] for start, end in breaks.words(entry)]
     words += re.split(r"\\b|[_:.\s]", entry)  # Word breaking keeps these inside a word.
-    parts = [*entries_of(str(entry)), *(word for word in words if any(map(str.isalnum, word)))]
+    parts = [*split_entries(str(entry)), *(word for word in words if any(map(str.isalnum, word)))]
     return [Verbatim(part) for part in dict.fromkeys(parts) if part != entry]
 
 
 def find_pattern(pattern: str | re.Pattern[str], text: str) -> Iterator[Span]:
-    """Without white space at the ends of a match."""
+    """Yield the spans of a pattern's matches, without white space at their ends."""
     return filter(None, (trim(text, match.span()) for match in re.finditer(pattern, text)))
 
 
 def written_like(word: str, original: str, listed: str) -> str:
-    """The word, with the change of case that turns `listed` into the one that it replaces."""
+    """Return `word` with the change of case that turns `listed` into `original`."""
     if original == listed:
         return word
     if original.isupper() and len(original) > 1:
@@ -128,25 +147,25 @@ def _names_structure(term: str) -> bool:
     return term in ADDRESSES or term.startswith("<") or term.endswith(":")
 
 
-def _listed(given: Any) -> tuple[Any, ...]:
+def _as_tuple(given: Any) -> tuple[Any, ...]:
     if isinstance(given, str | int | re.Pattern):
         return (given,)
     if isinstance(given, bytes | dict) or not isinstance(given, Iterable):
         raise SettingError(
-            f"Poor reasons are a list of words or whyso.PoorReasons(...), not {quote(given)}."
+            f"Poor reasons must be a list of words or whyso.PoorReasons(...), not {quote(given)}."
         )
     return tuple(sorted(given, key=str) if isinstance(given, set | frozenset) else given)
 
 
 def _words(given: Any) -> tuple[str, ...]:
     words: dict[str, str] = {}
-    for word in _listed(given):
+    for word in _as_tuple(given):
         if not isinstance(word, str) or not word.strip():
             raise SettingError(
                 f"{quote(word)} is not a word. Give patterns and groups by name, as in "
                 'whyso.PoorReasons(patterns=[r"\\d+"], groups=[("he", "she")]).'
             )
-        if not (entries := entries_of(word)):
+        if not (entries := split_entries(word)):
             raise SettingError(f"{quote(word)} lists no word. Remove it.")
         for entry in entries:
             words.setdefault(entry.lower(), entry)
@@ -154,21 +173,21 @@ def _words(given: Any) -> tuple[str, ...]:
 
 
 def _groups(given: Any) -> tuple[tuple[str, ...], ...]:
-    """Each is a list of words, or a text such as "he, she" or "he/she". So may the only one be."""
-    given = _listed(given)
-    groups = [
-        _words(each.replace("/", ",") if len(_words(each)) == 1 else each)
-        if isinstance(each, str)
-        else _words(each)
-        for each in given
-    ]
-    is_one = groups and all(isinstance(each, str) for each in given)
-    if is_one and any(len(group) == 1 for group in groups):
+    """Parse groups, each a list or a text such as "he, she" or "he/she". One may stand alone."""
+    given = _as_tuple(given)
+    groups = [*map(_group, given)]
+    are_texts = groups and all(isinstance(each, str) for each in given)
+    if are_texts and any(len(group) == 1 for group in groups):
         return (_words(given),)
     return tuple(groups)
 
 
-def _compiled(pattern: Any) -> re.Pattern[str]:
+def _group(given: Any) -> tuple[str, ...]:
+    words = _words(given)
+    return _words(given.replace("/", ",")) if isinstance(given, str) and len(words) == 1 else words
+
+
+def _compile(pattern: Any) -> re.Pattern[str]:
     try:
         compiled: re.Pattern[str] = re.compile(pattern)
         compiled.search("")

@@ -1,4 +1,4 @@
-"""From a document and a choice of unit to Segments."""
+"""Cutting a document of text into features."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,8 +14,8 @@ from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.core.types import FieldName, Span
 from whyso.units import breaks
-from whyso.units.choices import Unit, count_in
-from whyso.units.spans import Group, fixed_parts, own_groups, subtract
+from whyso.units.choices import Unit, unit_argument
+from whyso.units.spans import SpanGroup, custom_groups, fixed_spans, subtract
 
 _BREAKS: dict[str, Callable[[str], list[Span]]] = {
     "word": breaks.words,
@@ -28,26 +28,36 @@ _BREAKS: dict[str, Callable[[str], list[Span]]] = {
     "paragraph": breaks.paragraphs,
     "field": lambda text: [*filter(None, [trim(text, (0, len(text)))])],
 }
-AUTO_FEATURES = 1_000  # Past this many, "auto" moves to a larger unit.
-_DEAR_WORDS = 40
-_DEAR_SENTENCES = 3
-_AUTO_FEWEST = 5  # A text with fewer sentences than this is probably not punctuated.
+_AUTO_MAX_FEATURES = 1_000  # Past this many, "auto" moves to a larger unit.
+_EXPENSIVE_MAX_WORDS = 40
+_EXPENSIVE_MIN_SENTENCES = 3
+_AUTO_MIN_FEATURES = 5  # A text with fewer sentences than this is probably not punctuated.
 
 
 @dataclass(frozen=True)
 class Segmenter:
-    """Cuts one document. Text that is fixed, or that the model does not read, is no feature."""
+    """Cuts one document. Text that is fixed, or that the model does not read, is no feature.
+
+    Attributes:
+        document: The input.
+        fixed: What is never left out, as the user gave it.
+        coverage: How much of the input the model reads.
+        removal: How a feature is left out.
+        token_spans: The model's function for the unit "token", if it has one.
+        tracked: The span that the scores are about. It is fixed too.
+        is_expensive: Whether calls cost so much that "auto" soon moves on from words.
+    """
 
     document: Document
     fixed: object = None
-    reading: Coverage = field(default_factory=lambda: Coverage({}))
+    coverage: Coverage = field(default_factory=lambda: Coverage({}))
     removal: Removal = field(default_factory=Removal)
     token_spans: Callable[[str], list[Span] | None] | None = None
     tracked: Feature | None = None
-    dear: bool = False  # Whether calls cost so much that "auto" soon moves on from words.
+    is_expensive: bool = False
 
     def cut(self, unit: Unit) -> Segments:
-        """The document in this unit. "auto" is words, or larger parts of a very long text."""
+        """Cut the document into a unit. "auto" is words, or larger parts of a long text."""
         segments = self._auto() if isinstance(unit, str) and unit == "auto" else self._cut(unit)
         if len(segments):
             return segments
@@ -64,27 +74,29 @@ class Segmenter:
         )
 
     def _auto(self) -> Segments:
-        tried = [self._cut("word")]
-        if self.dear and len(tried[0]) > _DEAR_WORDS:
+        words = self._cut("word")
+        if self.is_expensive and len(words) > _EXPENSIVE_MAX_WORDS:
             sentences = self._cut("sentence")
-            if _DEAR_SENTENCES <= len(sentences) <= AUTO_FEATURES:
+            if _EXPENSIVE_MIN_SENTENCES <= len(sentences) <= _AUTO_MAX_FEATURES:
                 return sentences
-        for unit in ("sentence", "paragraph", "line", "bag"):
-            if len(tried[-1]) <= AUTO_FEATURES and (
-                len(tried) == 1 or len(tried[-1]) >= _AUTO_FEWEST
-            ):
-                return tried[-1]
+        if len(words) <= _AUTO_MAX_FEATURES:
+            return words
+        tried = [words]
+        for unit in ("sentence", "paragraph", "line"):
             tried.append(self._cut(unit))
-        return min((each for each in tried if len(each) >= _AUTO_FEWEST), key=len)
+            if _AUTO_MIN_FEATURES <= len(tried[-1]) <= _AUTO_MAX_FEATURES:
+                return tried[-1]
+        tried.append(self._cut("bag"))
+        return min((each for each in tried if len(each) >= _AUTO_MIN_FEATURES), key=len)
 
     def _cut(self, unit: Unit) -> Segments:
         document, texts = self.document, self.document.texts
-        fixed = fixed_parts(document, self.fixed)
+        fixed = fixed_spans(document, self.fixed)
         if tracked := self.tracked:
             fixed[tracked.field] = sorted([*fixed.get(tracked.field, []), *tracked.spans])
         name = split_name(unit)[0] or "span"
-        given = self._called(unit) if callable(unit) else unit
-        own = None if isinstance(given, str) else own_groups(document, given)
+        given = self._call_unit(unit) if callable(unit) else unit
+        custom = None if isinstance(given, str) else custom_groups(document, given)
         if stray := [key for key in self.removal.stand_ins if key not in document.names]:
             raise InputError(
                 f"The model has a stand-in for {quote_all(stray)}, but the input's fields are "
@@ -95,21 +107,20 @@ class Segmenter:
         for key, value in zip(document.names, document.values, strict=True):
             if key in texts and key not in self.removal.stand_ins:
                 text = texts[key]
-                start, end = self.reading.windows.get(key, (0, len(text)))
+                start, end = self.coverage.windows.get(key, (0, len(text)))
                 holes = sorted([(0, start), *fixed.get(key, []), (end, len(text))])
-                groups = self._groups(name, text) if own is None else own.get(key, [])
+                groups = self._groups(name, text) if custom is None else custom.get(key, [])
                 if callable(unit):
                     groups = [g for g in groups if any(subtract(span, holes) for span in g)]
-                found = _features(key, text, groups, holes, split=own is None)
-                if unknown := self.reading.unknown.get(key):
-                    read, unread[key] = _without_unknown(text, found, unknown)
-                    if unread[key] and own is not None and not callable(unit):
+                found = [*_features(key, text, groups, holes, split=custom is None)]
+                if unknown := self.coverage.unknown.get(key):
+                    found, unread[key] = _without_unknown(text, found, unknown)
+                    if unread[key] and custom is not None and not callable(unit):
                         raise InputError(
                             f"The model has no token for the unit at {unread[key][0]}, so it "
                             "cannot get a weight. Leave it out."
                         )
-                    found = iter(read)
-                features.extend(_bagged(found) if name.endswith("bag") else found)
+                features.extend(_merge_repeats(found) if name.endswith("bag") else found)
             elif key not in fixed and value != self.removal.stand_ins.get(str(key)):
                 features.append(Feature(f"{key} = {value}", key, ()))
         return Segments(
@@ -118,17 +129,19 @@ class Segmenter:
             unit if isinstance(unit, str) else name,
             self.removal,
             keep_apart=name not in ("token", "char", "span", "lime-bag"),
-            windows=self.reading.windows,
+            windows=self.coverage.windows,
             fixed=tuple(
                 _feature(key, texts.get(key, ""), tuple(spans)) for key, spans in fixed.items()
             ),
-            phrases=tuple(_phrases(features, texts, count_in(unit))) if name == "phrase" else (),
+            phrases=tuple(_phrases(features, texts, unit_argument(unit)))
+            if name == "phrase"
+            else (),
             tracked=self.tracked,
             unknown=unread,
-            cuts=self.reading.cuts,
+            cuts=self.coverage.cuts,
         )
 
-    def _called(self, cut: Callable[[str], object]) -> dict[FieldName, object]:
+    def _call_unit(self, cut: Callable[[str], object]) -> dict[FieldName, object]:
         try:
             found = {key: cut(text) for key, text in self.document.texts.items()}
             return {k: [*v] if isinstance(v, Iterator) else v for k, v in found.items()}
@@ -138,7 +151,7 @@ class Segmenter:
                 "return a list of (start, end) spans."
             ) from error
 
-    def _groups(self, unit: str, text: str) -> list[Group]:
+    def _groups(self, unit: str, text: str) -> list[SpanGroup]:
         if unit != "token":
             return [(span,) for span in _BREAKS[unit](text)]
         tokens = self.token_spans(text) if self.token_spans else None
@@ -151,8 +164,9 @@ class Segmenter:
 
 
 def _features(
-    name: FieldName, text: str, groups: list[Group], holes: list[Span], *, split: bool
+    name: FieldName, text: str, groups: list[SpanGroup], holes: list[Span], *, split: bool
 ) -> Iterator[Feature]:
+    """Yield a feature per group, less the holes. With `split`, each remaining span is one."""
     holes = [hole for hole in holes if hole[0] < hole[1]]
     if split and not holes:
         yield from (Feature(text[start:end], name, ((start, end),)) for ((start, end),) in groups)
@@ -173,11 +187,11 @@ def _features(
 def _without_unknown(
     text: str, features: Iterable[Feature], unknown: Sequence[Span]
 ) -> tuple[list[Feature], tuple[Span, ...]]:
-    """The features that the model reads at least in part, and the stretches of the others."""
+    """Return the features that the model reads at least in part, and the spans of the rest."""
     is_unknown = np.zeros(len(text), dtype=bool)
     for start, end in unknown:
         is_unknown[start:end] = True
-    read, lost = [], list[Span]()
+    read, unread = [], list[Span]()
     for feature in features:
         flags = [
             is_unknown[at]
@@ -186,17 +200,17 @@ def _without_unknown(
             if not text[at].isspace()
         ]
         if flags and all(flags):
-            lost += feature.spans
+            unread += feature.spans
         else:
             read.append(feature)
     stretches: list[Span] = []
-    for start, end in sorted(lost):
+    for start, end in sorted(unread):
         touches = stretches and stretches[-1][1] == start
         stretches.append((stretches.pop()[0] if touches else start, end))
     return read, tuple(stretches)
 
 
-def _feature(name: FieldName, text: str, spans: Group) -> Feature:
+def _feature(name: FieldName, text: str, spans: SpanGroup) -> Feature:
     pieces = [text[start:end] for start, end in spans]
     return Feature(pieces[0] if len(set(pieces)) == 1 else " … ".join(pieces), name, spans)
 
@@ -204,7 +218,7 @@ def _feature(name: FieldName, text: str, spans: Group) -> Feature:
 def _phrases(
     words: Sequence[Feature], texts: Mapping[FieldName, str], longest: int
 ) -> Iterator[Feature]:
-    """Runs of neighbouring words. None reaches across punctuation, a line break or fixed text."""
+    """Yield runs of neighbouring words. None crosses punctuation, a line end or fixed text."""
     for first, head in enumerate(words):
         for last in range(first + 1, min(first + longest, len(words))):
             one, other = words[last - 1], words[last]
@@ -221,7 +235,7 @@ def _is_word(feature: Feature) -> bool:
     return bool(feature.spans) and any(map(str.isalnum, feature.text))
 
 
-def _bagged(features: Iterator[Feature]) -> Iterator[Feature]:
+def _merge_repeats(features: Iterable[Feature]) -> Iterator[Feature]:
     bags: dict[tuple[str, FieldName], list[Span]] = {}
     for feature in features:
         bags.setdefault((feature.text, feature.field), []).extend(feature.spans)

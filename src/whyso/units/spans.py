@@ -1,4 +1,4 @@
-"""Reading the spans that a user gives, as units or as fixed text."""
+"""Validating the spans that a user gives, as units or as fixed text."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -10,49 +10,47 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import FieldName, Span
 
-Group: TypeAlias = tuple[Span, ...]  # The spans of one feature.
-OwnSpans: TypeAlias = Sequence[Span | Sequence[Span]]
+SpanGroup: TypeAlias = tuple[Span, ...]  # The spans of one feature.
+CustomSpans: TypeAlias = Sequence[Span | Sequence[Span]]
 
 
-def own_groups(document: Document, given: object) -> dict[FieldName, list[Group]]:
-    """The user's units: per feature a span or a list of spans, and per field such a list."""
-    groups: dict[FieldName, list[Group]] = {}
+def custom_groups(document: Document, given: object) -> dict[FieldName, list[SpanGroup]]:
+    """Return the spans of each feature, by field, from the user's own units.
+
+    The user gives a span or a list of spans per feature, and for several texts a list per field.
+    """
+    groups: dict[FieldName, list[SpanGroup]] = {}
     for name, items in _by_field(document, given).items():
         text = document.texts[name]
-        groups[name] = sorted(
-            tuple(sorted(_span(text, each) for each in ([item] if _is_span(item) else _list(item))))
-            for item in _list(items)
-        )
+        groups[name] = sorted(tuple(_sorted_spans(text, item)) for item in _as_list(items))
         for one, other in pairwise(sorted(span for group in groups[name] for span in group)):
             if other[0] < one[1]:
                 raise InputError(f"The spans {one} and {other} overlap. Give spans that do not.")
     return groups
 
 
-def fixed_parts(document: Document, given: Any) -> dict[FieldName, list[Span]]:
-    """What is never left out: field names, spans, or spans per field. Metadata has no spans."""
+def fixed_spans(document: Document, given: Any) -> dict[FieldName, list[Span]]:
+    """Return what is never left out, by field, from names of fields or from spans.
+
+    A field that is not text has no spans.
+    """
     if given is None:
         return {}
     if isinstance(given, str | int) or (_is_span(given) and document.form == "text"):
         given = [given]
-    if not isinstance(given, Mapping) and all(isinstance(x, str | int) for x in _list(given)):
+    if not isinstance(given, Mapping) and all(isinstance(x, str | int) for x in _as_list(given)):
         texts = document.texts
         try:
             names = [document.find(name) for name in given]
         except InputError as error:
             raise InputError(f"{error} To fix words, give their (start, end) spans.") from None
         return {name: [(0, len(texts[name]))] if name in texts else [] for name in names}
-    return {
-        name: sorted(
-            _span(document.texts[name], each)
-            for each in ([spans] if _is_span(spans) else _list(spans))
-        )
-        for name, spans in _by_field(document, given).items()
-    }
+    by_field = _by_field(document, given)
+    return {name: _sorted_spans(document.texts[name], spans) for name, spans in by_field.items()}
 
 
 def subtract(span: Span, holes: Sequence[Span]) -> list[Span]:
-    """What is left of a span outside some others, which are sorted."""
+    """Return the parts of a span that lie outside some others, which are sorted."""
     start, end = span
     rest = []
     for hole_start, hole_end in holes:
@@ -77,7 +75,13 @@ def _by_field(document: Document, given: object) -> dict[FieldName, object]:
     return {document.find(name): spans for name, spans in given.items()}
 
 
-def _list(given: object) -> list[Any]:
+def _sorted_spans(text: str, given: object) -> list[Span]:
+    """Validate one span or a list of them."""
+    spans = [given] if _is_span(given) else _as_list(given)
+    return sorted(_checked_span(text, span) for span in spans)
+
+
+def _as_list(given: object) -> list[Any]:
     if isinstance(given, list | tuple | set | np.ndarray):
         return list(given)
     raise SettingError(f"Expected a list of (start, end) spans, not {quote(given)}.")
@@ -91,9 +95,9 @@ def _is_span(item: object) -> bool:
     )
 
 
-def _span(text: str, item: Any) -> Span:
+def _checked_span(text: str, item: Any) -> Span:
     if not _is_span(item):
-        raise SettingError(f"A span is two whole numbers, (start, end), not {quote(item)}.")
+        raise SettingError(f"A span must be two whole numbers, (start, end), not {quote(item)}.")
     start, end = map(int, item)
     if not 0 <= start < end <= len(text):
         raise InputError(

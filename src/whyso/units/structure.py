@@ -1,4 +1,4 @@
-"""What is not a text's own prose: headers, markup, addresses, quotations, signatures."""
+"""Finding what is not a text's own prose: headers, markup, addresses, quotations, signatures."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
@@ -25,8 +25,15 @@ ADDRESSES = {
 }
 
 
-class Part(NamedTuple):
-    """One with a `name` is a term too: the same in every text, whatever it holds."""
+class TextPart(NamedTuple):
+    """A stretch of a text that is not its prose.
+
+    Attributes:
+        place: One of `PLACES`.
+        span: Where it lies.
+        kind: Its kind of term, where it has a name.
+        name: What it counts as in every text, whatever it holds, such as "a link" or "From:".
+    """
 
     place: str
     span: Span
@@ -34,32 +41,36 @@ class Part(NamedTuple):
     name: str = ""
 
 
-def parts_of(text: str) -> Iterator[Part]:
-    """In the order of `PLACES`."""
+def parts_of(text: str) -> Iterator[TextPart]:
+    """Yield the parts of a text that are not prose, in the order of `PLACES`."""
     if ">" in text:
-        yield from (Part("quotation", match.span()) for match in _QUOTATION.finditer(text))
-    last = _SIGNATURE.search(text) if "\n--" in text else None
-    if last and text.rstrip().count("\n", last.end()) < _SIGNATURE_LINES:
-        yield Part("signature", (last.start(), len(text)))
+        yield from (TextPart("quotation", match.span()) for match in _QUOTATION.finditer(text))
+    signature = _SIGNATURE.search(text) if "\n--" in text else None
+    if signature and text.rstrip().count("\n", signature.end()) < _SIGNATURE_LINES:
+        yield TextPart("signature", (signature.start(), len(text)))
     if "@" in text or "://" in text or "www." in text:
         for name, pattern in ADDRESSES.items():
             for match in pattern.finditer(text):
-                yield from (Part("address", match.span(), "address", n) for n in (name, match[0]))
+                yield from (
+                    TextPart("address", match.span(), "address", n) for n in (name, match[0])
+                )
     if "<" in text or "&" in text:
         for match in _MARKUP.finditer(text):
             name = f"<{match[1].lower()}>" if match[1] else match[0]
-            yield Part("markup", match.span(), "markup", name)
+            yield TextPart("markup", match.span(), "markup", name)
     if "\n" in text:
-        yield from _header(text)
+        yield from _header_lines(text)
 
 
-def _header(text: str) -> list[Part]:
-    """Lines of "Name: value" above the rest. A dialogue has nothing below, or repeats its names."""
+def _header_lines(text: str) -> list[TextPart]:
+    """Find "Name: value" lines on top. A dialogue has nothing below, or repeats its names."""
     parts, end = [], 0
     while match := _FIELD.match(text, end):
-        parts.append(Part("header", match.span(), "header", f"{match[1]}:"))
+        parts.append(TextPart("header", match.span(), "header", f"{match[1]}:"))
         end = match.end()
     rest = text[end:]
-    apart = not rest.partition("\n")[0].strip()
-    varied = len({part.name for part in parts}) == len(parts) > 1 and not _FIELD.match(rest + "\n")
-    return parts if rest.strip() and (apart or varied) else []
+    is_set_apart = not rest.partition("\n")[0].strip()
+    has_distinct_names = len({part.name for part in parts}) == len(parts) > 1 and not _FIELD.match(
+        rest + "\n"
+    )
+    return parts if rest.strip() and (is_set_apart or has_distinct_names) else []

@@ -1,6 +1,7 @@
 """Cutting an image into regions, and painting some of them out."""
 
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,35 +19,38 @@ from whyso.core.records import Feature, Region, ResultWarning, Value
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.core.types import Indices, Input, Masks
-from whyso.units.choices import IMAGE_REMOVALS, count_in
+from whyso.units.choices import IMAGE_REMOVALS, unit_argument
 from whyso.units.images import ImageDocument, as_rgb, value_range
 
-_BYTES_AT_ONCE = 64_000_000
+_MAX_BATCH_BYTES = 64_000_000
 _CUTTING_SIDE = 640
 _PREVIEW_SIDE = 1_024
-_MOST_REGIONS = 5_000
+_MAX_REGIONS = 5_000
 _ROWS = ("top", "", "bottom")
 _COLUMNS = ("left", "", "right")
 
 
 @dataclass(frozen=True)
-class Regions(Segments):
-    """A region that is left out turns grey ("mask"), or takes its own mean colour ("mean")."""
+class ImageSegments(Segments):
+    """The regions of an image. One that is left out turns grey, or its own mean colour."""
 
     document: ImageDocument
 
     @property
     def at_once(self) -> int:
-        return max(1, _BYTES_AT_ONCE // self.document.pixels.nbytes)
+        """How many edited images may be in memory at a time."""
+        return max(1, _MAX_BATCH_BYTES // self.document.pixels.nbytes)
 
     def build(self, masks: Masks) -> list[Input]:
+        """Return an image for each mask, with the regions that it leaves out painted over."""
         return [self.document.wrap(self._painted(mask)) for mask in masks]
 
     def stored(self, mask: Masks) -> tuple[Value, ...]:
+        """Return None for the one field: a result does not store edited images."""
         return (None,)
 
     def unchanged_regions(self) -> list[int]:
-        """The regions that already have the colour that they would be painted."""
+        """Return the regions that already have the colour that they would be painted."""
         colours = _colours(self.document.pixels)
         return [
             index
@@ -64,6 +68,7 @@ class Regions(Segments):
 
     @cached_property
     def _patches(self) -> list[tuple[tuple[slice, ...], Masks, NDArray[Any]]]:
+        """For each region: its bounding box, its pixels within that, and its paint."""
         assert self.picture
         pixels, regions = self.document.pixels, self.picture.regions
         grey = sum(value_range(_colours(pixels))) / 2
@@ -77,42 +82,44 @@ class Regions(Segments):
         return patches
 
 
-def segment_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -> Regions:
-    """Superpixels, or the user's own map of regions, numbered from the top left."""
+def segment_image(document: ImageDocument, unit: Any, removal: str, fixed: object) -> ImageSegments:
+    """Cut an image into superpixels or the user's own regions, numbered from the top left."""
     if fixed is not None:
         raise InputError(
             "An image has no fields or spans to fix. Pass your own map of regions as the unit, "
             "with -1 for the pixels that must stay."
         )
-    if split_name(unit)[0] == "lime-bag":
+    name = split_name(unit)[0]
+    if name == "lime-bag":
         raise InputError(
             '"lime-bag" and the presets that use it are for text. Use the method "lime", with '
             'the unit "superpixel".'
         )
     if removal not in ("auto", *IMAGE_REMOVALS):
         raise InputError(f'The removal {quote(removal)} is for text. Use "mask" or "mean".')
-    name, seen = split_name(unit)[0], as_rgb(document.pixels)
     if name not in (None, "auto", "superpixel"):
         raise InputError(f'The unit {quote(unit)} is for text. For an image, use "superpixel".')
     unit = "superpixel" if name == "auto" else unit
-    regions = (
-        _superpixels(seen, count_in(unit)) if name else _in_reading_order(_own(document, unit))
-    )
-    seen.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+    rgb = as_rgb(document.pixels)
+    if name:
+        regions = _superpixels(rgb, unit_argument(unit))
+    else:
+        regions = _in_reading_order(_custom_regions(document, unit))
+    rgb.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
     preview = io.BytesIO()
-    seen.save(preview, "JPEG", quality=88)
-    segments = Regions(
+    rgb.save(preview, "JPEG", quality=88)
+    segments = ImageSegments(
         document,
         tuple(_features(regions)),
         unit if name else "region",
         Removal("mask" if removal == "auto" else removal),
         picture=Picture.of(preview.getvalue(), regions),
     )
-    return replace(segments, warnings=tuple(_untested(segments)))
+    return replace(segments, warnings=tuple(_untested_warnings(segments)))
 
 
 def _colours(pixels: NDArray[Any]) -> NDArray[Any]:
-    """A view without the alpha channel, which no edit touches."""
+    """Return a view without the alpha channel, which no edit touches."""
     return pixels[..., :3] if pixels.ndim == 3 else pixels
 
 
@@ -125,7 +132,7 @@ def _superpixels(image: Image.Image, count: int) -> Indices:
     return np.asarray(numbered.resize(image.size, Image.Resampling.NEAREST), dtype=np.intp)
 
 
-def _own(document: ImageDocument, unit: Any) -> Indices:
+def _custom_regions(document: ImageDocument, unit: Any) -> Indices:
     shape = document.pixels.shape[:2]
     try:
         regions = np.asarray(unit(document.pixels.copy()) if callable(unit) else unit)
@@ -145,9 +152,9 @@ def _own(document: ImageDocument, unit: Any) -> Indices:
 def _in_reading_order(regions: Indices) -> Indices:
     labels, first, inverse = np.unique(regions, return_index=True, return_inverse=True)
     free = np.flatnonzero(labels >= 0)
-    if not 0 < len(free) <= _MOST_REGIONS:
+    if not 0 < len(free) <= _MAX_REGIONS:
         raise InputError(
-            f"The map has {len(free):,} regions that can be left out. Give 1 to {_MOST_REGIONS:,}."
+            f"The map has {len(free):,} regions that can be left out. Give 1 to {_MAX_REGIONS:,}."
         )
     numbers = np.full(len(labels), -1)
     numbers[free[np.argsort(first[free])]] = np.arange(len(free))
@@ -156,10 +163,11 @@ def _in_reading_order(regions: Indices) -> Indices:
 
 def _features(regions: Indices) -> Iterator[Feature]:
     height, width = regions.shape
+    # In a large image, the middle is sought among fewer pixels.
+    stride = math.ceil(max(height, width) / _PREVIEW_SIDE)
     for index, (rows, columns) in enumerate(ndimage.find_objects(regions + 1)):
-        # In a large image, the middle is sought among fewer pixels.
-        inside, step = regions[rows, columns] == index, -(-max(height, width) // _PREVIEW_SIDE)
-        step = step if inside[::step, ::step].any() else 1
+        inside = regions[rows, columns] == index
+        step = stride if inside[::stride, ::stride].any() else 1
         depth = np.asarray(ndimage.distance_transform_edt(np.pad(inside[::step, ::step], 1)))
         down, across = np.unravel_index(depth.argmax(), depth.shape)
         x, y = int(columns.start + (across - 1) * step), int(rows.start + (down - 1) * step)
@@ -168,12 +176,12 @@ def _features(regions: Indices) -> Iterator[Feature]:
         yield Feature(f"region {index} ({place})", "image", (), region=Region(box, (x, y)))
 
 
-def _untested(segments: Regions) -> Iterator[ResultWarning]:
+def _untested_warnings(segments: ImageSegments) -> Iterator[ResultWarning]:
     if regions := segments.unchanged_regions():
+        advice = ' To test them, use removal="mask".' if segments.removal.name == "mean" else ""
         yield ResultWarning(
             "untested",
-            f"Not tested: region(s) {quote_all(regions, 8)}. They already have the colour that they "
-            "would be painted, so their weight is 0, though they may decide the answer."
-            + ' To test them, use removal="mask".'
-            * (segments.removal.name == "mean"),
+            f"Not tested: region(s) {quote_all(regions, 8)}. They already have the colour that "
+            "they would be painted, so their weight is 0, though they may decide the "
+            f"answer.{advice}",
         )

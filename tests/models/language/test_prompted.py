@@ -1,5 +1,6 @@
-"""A local prompted classifier, on a tiny model that has learnt known replies."""
+"""A local prompted classifier, on a tiny model whose replies have known probabilities."""
 
+from collections import Counter, defaultdict
 from functools import cache
 
 import pytest
@@ -9,7 +10,7 @@ from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
 import whyso
 
-# The prompt's first word says how the model replies. Each reply is learnt as often as it is listed.
+# The prompt's first word says how the model replies. A reply is as likely as it is listed often.
 REPLIES = {
     "thinks": [" <think> bad so </think> good"] * 3 + [" <think> bad so </think> bad"],
     "bold": [" ** Good **"] * 3 + [" ** Bad **"],
@@ -23,7 +24,8 @@ REPLIES = {
 
 
 @cache
-def speaker():
+def scripted_model():
+    """A random GPT-2, with an output layer that is solved for these replies' probabilities."""
     texts = [f"{x} soup ?{reply} <end>" for x, replies in REPLIES.items() for reply in replies]
     texts += [f"{x} ?{reply} <end>" for x in ("thinks", "bold", "longer") for reply in REPLIES[x]]
     texts += [f"plain ?{REPLIES['refuses'][0]} <end>"]
@@ -35,28 +37,33 @@ def speaker():
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=words, eos_token=end, pad_token=end, unk_token="<unk>"
     )
-    sizes = {"n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": 32}
+    sizes = {"n_embd": 256, "n_layer": 1, "n_head": 2, "n_positions": 32}
     ends = dict.fromkeys(("bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
-    steady = dict.fromkeys(("resid_pdrop", "embd_pdrop", "attn_pdrop"), 0.0)
+    config = GPT2Config(
+        vocab_size=len(tokenizer), initializer_range=0.1, tie_word_embeddings=False, **sizes, **ends
+    )
     torch.manual_seed(0)
-    network = GPT2LMHeadModel(GPT2Config(vocab_size=len(tokenizer), **sizes, **ends, **steady))
-    ids = tokenizer(texts, padding=True, return_tensors="pt")["input_ids"]
-    optimiser = torch.optim.Adam(network.parameters(), 0.01)
-    for _ in range(200):
-        optimiser.zero_grad()
-        network(ids, labels=ids).loss.backward()
-        optimiser.step()
-    return network.eval(), tokenizer
+    network = GPT2LMHeadModel(config).eval().requires_grad_(False)
+    next_tokens = defaultdict(Counter)
+    for ids in tokenizer(texts)["input_ids"]:
+        for at in range(1, len(ids)):
+            next_tokens[tuple(ids[:at])][ids[at]] += 1
+    # There are fewer prefixes than dimensions, so the solution is exact.
+    states = torch.stack([network.transformer(torch.tensor([x]))[0][0, -1] for x in next_tokens])
+    counts = torch.tensor([[own[x] for x in range(len(tokenizer))] for own in next_tokens.values()])
+    logits = counts.double().clamp(min=1e-7).log()
+    network.lm_head.weight.copy_((torch.linalg.pinv(states.double()) @ logits).T)
+    return network, tokenizer
 
 
 def explained(manner, labels=("good", "bad"), template="{text} ?"):
-    model = whyso.model(speaker(), template=template, labels=labels)
+    model = whyso.model(scripted_model(), template=template, labels=labels)
     fixed = (0, len(manner))
     return whyso.explain(model, f"{manner} soup", method="occlusion", fixed=fixed)
 
 
 def own_odds(before, one, other):
-    network, tokenizer = speaker()
+    network, tokenizer = scripted_model()
     with torch.no_grad():
         logits = network(**tokenizer(before, return_tensors="pt")).logits[0, -1]
     return logits[tokenizer.convert_tokens_to_ids([one, other])].softmax(0).tolist()
@@ -70,15 +77,14 @@ def own_odds(before, one, other):
 def test_labels_are_scored_where_the_model_answers(manner, lead, spelt, template):
     why = explained(manner, template=template)
     assert why.scores == pytest.approx(own_odds(f"{manner} soup ?{lead}", *spelt), abs=1e-5)
-    assert why.scores == pytest.approx([0.75, 0.25], abs=0.05)
+    assert why.scores == pytest.approx([0.75, 0.25], abs=1e-4)
     edited = own_odds(f"{manner} ?{lead}", *spelt)
     assert why.evidence[0].scores == pytest.approx(edited, abs=1e-5)
 
 
 def test_a_label_is_not_credited_with_a_longer_one_that_it_begins():
-    assert explained("longer", ["good", "good enough"]).scores == pytest.approx(
-        [0.25, 0.75], abs=0.05
-    )
+    why = explained("longer", ["good", "good enough"])
+    assert why.scores == pytest.approx([0.25, 0.75], abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,20 @@
-"""From an endpoint to a model."""
+"""Choosing the kind of model for an endpoint."""
 
 from whyso.core.errors import SettingError
 from whyso.core.model import Model
-from whyso.models.hosted.chooser import Chooser
-from whyso.models.hosted.client import Client
+from whyso.models.hosted.classifier import HostedClassifier
 from whyso.models.hosted.endpoint import Endpoint, route_of
-from whyso.models.hosted.openai import Hosted
-from whyso.models.hosted.predict import Predicting
-from whyso.models.hosted.writer import HostedWriter
+from whyso.models.hosted.generator import HostedGenerator
+from whyso.models.hosted.predict import PredictModel
 from whyso.models.options import ModelOptions
 
 
 def from_endpoint(endpoint: Endpoint, options: ModelOptions) -> Model:
-    """Nothing is sent yet."""
+    """Return the model for an endpoint's route and these options. No request is sent."""
     if route_of(endpoint) == "predict":
-        return Predicting(Client(endpoint), options)
+        return PredictModel(endpoint, options)
     if options.device:
         raise SettingError("A hosted model takes no device. Leave it out.")
-    language = Hosted(Client(endpoint), limited=options.max_tokens is not None)
-    return Chooser(language, options) if options.is_prompted else HostedWriter(language, options)
+    if options.is_prompted:
+        return HostedClassifier(endpoint, options)
+    return HostedGenerator(endpoint, options)

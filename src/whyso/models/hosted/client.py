@@ -1,154 +1,168 @@
-"""Asking a server: a few requests at a time, and through the cache."""
+"""Sending requests to a server: a few at a time, and through the cache."""
 
 import json
 import random
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Generic, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import msgspec
 
 from whyso.core.model import LABEL_REPEATS, ModelInfo, Runtime
-from whyso.models.hosted.cache import Cache
-from whyso.models.hosted.endpoint import Endpoint, place_of
-from whyso.models.hosted.transport import PassingFault, ServerError, Transport, Value
-from whyso.models.language.replies import NoAnswer
+from whyso.models.hosted.cache import ReplyCache
+from whyso.models.hosted.endpoint import Endpoint, display_url
+from whyso.models.hosted.transport import ServerError, TransientError, Transport
+from whyso.models.language.replies import UnusableReply
 
 JITTER = 0.02  # A server's batches change its scores a little from call to call.
 SPOT_CHECKS = 3  # The cached replies of a batch that are asked for again.
 
-Body: TypeAlias = dict[str, Any]
-_Result = TypeVar("_Result")
+RequestBody: TypeAlias = dict[str, Any]
+T = TypeVar("T")
 
 
-class Reader(Generic[Value]):
-    """How one kind of reply is read, and compared with a cached one."""
+class ReplyParser(Protocol[T]):
+    """The way to parse one kind of reply, and to compare a cached one with a fresh one."""
 
-    def read(self, body: Body, data: bytes) -> Value:
-        """Raises `NoAnswer` for a reply that must be neither scored nor cached."""
-        raise NotImplementedError
+    def parse(self, body: RequestBody, data: bytes) -> T:
+        """Parse a reply. Raise `UnusableReply` where it must be neither scored nor cached."""
 
-    def agrees(self, cached: Value, fresh: Value) -> bool:
-        return cached == fresh
+    def agrees(self, cached: T, fresh: T) -> bool:
+        """Tell whether two replies are the same, apart from the server's jitter."""
 
-    def sample(self, body: Body, cached: Value) -> tuple[Body, Value]:
-        """The request that checks a cached reply, and what it should give."""
+    def spot_check(self, body: RequestBody, cached: T) -> tuple[RequestBody, T]:
+        """Return the request that checks a cached reply, and what it should give."""
         return body, cached
-
-    def count_inputs(self, body: Body) -> int:
-        return 1
 
 
 class Client:
-    """Cached replies are used only where fresh ones, to some requests of their batch, agree."""
+    """The connection to one endpoint, with its cache. All runs share it."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint, self.transport = endpoint, Transport(endpoint)
-        path = endpoint.cache
-        self._cache = None if path is None else Cache(path, endpoint.url, endpoint.model)
-        self._last: tuple[list[bytes], int] = [], 0
-        self._relied_on_cache = False
-        name = f"{endpoint.model} at {place_of(endpoint)}" if endpoint.model else place_of(endpoint)
+        self.endpoint = endpoint
+        self.transport = Transport(endpoint)
+        self.cache = None
+        if endpoint.cache is not None:
+            self.cache = ReplyCache(endpoint.cache, endpoint.url, endpoint.model)
+            self.cache.create()
+        url = display_url(endpoint)
         self.info = ModelInfo(
-            name,
+            f"{endpoint.model} at {url}" if endpoint.model else url,
             takes="text",
             mask_token="_",
-            runtime=Runtime(jitter=JITTER, remote=place_of(endpoint)),
+            runtime=Runtime(jitter=JITTER, remote=url),
         )
 
-    def post(self, bodies: Sequence[Body], reader: Reader[Value]) -> list[Value]:
-        """The replies, in order. After a failure, no further request is begun."""
-        contents = [*map(self._encoded, bodies)]
-        repeat = self._last[1] + 1 if contents == self._last[0] else 0
-        self._last = contents, repeat
-        places = {content: at for at, content in enumerate(contents)}
-        wanted = {at: bodies[at] for at in places.values()}
-        found = self._cached(wanted, contents, repeat, reader) if self._cache else {}
-        keys = self._cache.keys(contents, repeat) if self._cache else []
+    def post(
+        self, body: RequestBody, parse: Callable[[bytes], T], stop: threading.Event | None = None
+    ) -> T:
+        """Send one request, past the cache, and parse its reply. `stop` ends the retries."""
+        return self.transport.fetch(self.endpoint.url, self.encode(body), parse, stop)
 
-        def ask(at: int, stop: threading.Event) -> Value:
-            data, value = self._fetch(bodies[at], reader, stop)
-            if self._cache:
-                self._cache.put(keys[at], data)
-            return value
+    def encode(self, body: RequestBody) -> bytes:
+        """Return a request as it is sent: in JSON, with the model's name."""
+        model = {"model": self.endpoint.model} if self.endpoint.model else {}
+        return json.dumps(model | body).encode()
 
-        found |= self._each([at for at in wanted if at not in found], ask)
-        return [found[places[content]] for content in contents]
 
-    def post_uncached(self, body: Body, read: Callable[[bytes], Value]) -> Value:
-        return self.transport.fetch(self.endpoint.url, self._encoded(body), read)
+class ClientSession:
+    """The requests of one run.
 
-    def _cached(
-        self, bodies: Mapping[int, Body], contents: list[bytes], repeat: int, reader: Reader[Value]
-    ) -> dict[int, Value]:
-        """The cached answers, or none if the server no longer gives them."""
-        assert self._cache
-        keys, found = self._cache.keys(contents, repeat), dict[int, Value]()
+    Cached replies are used only where fresh ones, to some requests of their batch, agree.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._last_requests: list[bytes] = []
+        self._repeat = 0  # How often in a row they have been sent again.
+        self._relies_on_cache = False  # Whether a reply was used that was not asked for again.
+
+    def post_all(self, bodies: Sequence[RequestBody], parser: ReplyParser[T]) -> list[T]:
+        """Return the parsed replies, in order. After a failure, no further request is begun."""
+        cache = self._client.cache
+        requests = [*map(self._client.encode, bodies)]
+        self._repeat = self._repeat + 1 if requests == self._last_requests else 0
+        self._last_requests = requests
+        positions = {request: at for at, request in enumerate(requests)}
+        distinct = {at: bodies[at] for at in positions.values()}
+        replies = self._cached_replies(cache, distinct, parser) if cache else {}
+        keys = cache.keys(requests, self._repeat) if cache else []
+
+        def fetch(at: int, stop: threading.Event) -> T:
+            body = bodies[at]
+            data, reply = self._client.post(body, lambda raw: (raw, parser.parse(body, raw)), stop)
+            if cache:
+                cache.put(keys[at], data)
+            return reply
+
+        replies |= self._map(fetch, [at for at in distinct if at not in replies])
+        return [replies[positions[request]] for request in requests]
+
+    def _cached_replies(
+        self, cache: ReplyCache, bodies: dict[int, RequestBody], parser: ReplyParser[T]
+    ) -> dict[int, T]:
+        """Return the cached replies by position, or none if the server no longer gives them."""
+        stored = cache.get(cache.keys(self._last_requests, self._repeat))
+        replies: dict[int, T] = {}
         for at, body in bodies.items():
-            if data := self._cache.get(keys[at]):
-                with suppress(NoAnswer, PassingFault, msgspec.DecodeError, UnicodeError):
-                    found[at] = reader.read(body, data)
-        is_single = sum(map(reader.count_inputs, bodies.values())) == 1
-        if is_single:
-            # A run begins with its input alone, which it then repeats.
-            if 0 < repeat <= LABEL_REPEATS:  # These rest on the check of the first.
-                return found
-            self._relied_on_cache = False
+            if data := stored[at]:
+                with suppress(UnusableReply, TransientError, msgspec.DecodeError, UnicodeError):
+                    replies[at] = parser.parse(body, data)
+        is_single = sum(map(_count_inputs, bodies.values())) == 1
+        # A run begins with its input alone. Its repeats rest on the check of the first.
+        if is_single and 0 < self._repeat <= LABEL_REPEATS:
+            return replies
 
-        def check(at: int, stop: threading.Event) -> bool:
-            body, expected = reader.sample(bodies[at], found[at])
-            return reader.agrees(expected, self._fetch(body, reader, stop)[1])
+        def still_agrees(at: int, stop: threading.Event) -> bool:
+            body, cached = parser.spot_check(bodies[at], replies[at])
+            return parser.agrees(cached, self._client.post(body, partial(parser.parse, body), stop))
 
-        checked = random.sample([*found], min(len(found), SPOT_CHECKS))
-        if all(self._each(checked, check).values()):
-            self._relied_on_cache |= bool(found) and not is_single
-            return found
-        self._cache.invalidate()
-        if self._relied_on_cache:
-            self._relied_on_cache = False
+        sample = random.sample([*replies], min(len(replies), SPOT_CHECKS))
+        if all(self._map(still_agrees, sample).values()):
+            self._relies_on_cache |= bool(replies) and not is_single
+            return replies
+        cache.invalidate()
+        if self._relies_on_cache:
+            self._relies_on_cache = False
             raise ServerError(
-                f"{self.info.runtime.remote} no longer gives its cached replies, and this run has used "
-                "some. They will not be used again, so run it once more. If the model answers at "
-                "random, leave out `cache`."
+                f"{display_url(self._client.endpoint)} no longer gives its cached replies, and "
+                "this run has used some. They will not be used again, so run it once more. If the "
+                "model answers at random, leave out `cache`."
             )
         return {}
 
-    def _fetch(
-        self, body: Body, reader: Reader[Value], stop: threading.Event
-    ) -> tuple[bytes, Value]:
-        content = self._encoded(body)
-        return self.transport.fetch(
-            self.endpoint.url, content, lambda data: (data, reader.read(body, data)), stop
-        )
-
-    def _each(
-        self, positions: Iterable[int], work: Callable[[int, threading.Event], _Result]
-    ) -> dict[int, _Result]:
-        """Do the work for each position, a few at a time, and raise the first failure."""
-        stop, failures, results = threading.Event(), list[Exception](), dict[int, _Result]()
+    def _map(
+        self, function: Callable[[int, threading.Event], T], positions: Iterable[int]
+    ) -> dict[int, T]:
+        """Call a function for each position, a few at a time, and raise the first failure."""
+        stop = threading.Event()
+        failures: list[Exception] = []
+        results: dict[int, T] = {}
 
         def attempt(at: int) -> None:
             try:
                 if not stop.is_set():
-                    results[at] = work(at, stop)
+                    results[at] = function(at, stop)
             except Exception as error:
-                if isinstance(error, NoAnswer):
+                if isinstance(error, UnusableReply):
                     error.position = at
                 failures.append(error)
                 stop.set()
 
-        pool = ThreadPoolExecutor(self.endpoint.concurrency)
+        pool = ThreadPoolExecutor(self._client.endpoint.concurrency)
         try:
-            [*pool.map(attempt, positions)]
+            list(pool.map(attempt, positions))
         finally:
             stop.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a server.
         if failures:
             raise failures[0]
         return results
 
-    def _encoded(self, body: Body) -> bytes:
-        named = {"model": self.endpoint.model} if self.endpoint.model else {}
-        return json.dumps(named | body).encode()
+
+def _count_inputs(body: RequestBody) -> int:
+    """Count the inputs of a request: a list on /predict, and one prompt on any other route."""
+    return len(body["inputs"]) if "inputs" in body else 1

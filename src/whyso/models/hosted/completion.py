@@ -1,4 +1,4 @@
-"""A reply of an OpenAI-compatible route, checked to be the model's own and whole."""
+"""Parsing a reply of an OpenAI-compatible route, and checking that it is whole and unfiltered."""
 
 from typing import Annotated, NamedTuple
 
@@ -6,59 +6,77 @@ import msgspec
 from msgspec import Meta, Struct
 
 from whyso.core.errors import quote
-from whyso.models.hosted.transport import PassingFault
-from whyso.models.language.replies import RAISE_LIMIT, NoAnswer
+from whyso.models.hosted.transport import TransientError
+from whyso.models.language.replies import RAISE_LIMIT, UnusableReply
 
-_PLACEHOLDER = -9_999  # It stands for a value that the server does not know.
+_UNKNOWN_LOGPROB = -9_999  # It stands for a value that the server does not know.
 _FINISHED = ("stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete")
 _CUT = ("length", "max_tokens", "model_length")
 _ABORTED = ("error", "abort", "insufficient_system_resource")
 
 
-class _Top(Struct):
+class _TokenEntry(Struct):
+    """A token in `logprobs`, as the chat route gives it."""
+
     token: str
     logprob: float | None = None
     bytes: list[Annotated[int, Meta(ge=0, le=255)]] | None = None
-    top_logprobs: "list[_Top] | None" = None
+    top_logprobs: "list[_TokenEntry] | None" = None
 
 
 class _LogProbs(Struct):
-    """In the form of either route. Some servers give the chat's form on both."""
+    """`logprobs`, in the form of either route. Some servers give the chat's form on both."""
 
-    content: list[_Top] | None = None
+    content: list[_TokenEntry] | None = None
     tokens: list[str] | None = None
     token_logprobs: list[float | None] | None = None
     top_logprobs: list[dict[str, float | None] | None] | None = None
 
 
-class _Message(Struct):
+class _ChatMessage(Struct):
+    """The message of a chat's reply."""
+
     content: str | None = None
     refusal: str | None = None
 
 
-class _Choice(Struct):
+class _CompletionChoice(Struct):
+    """One of `choices`: with a text on the completions route, or else with a message."""
+
     text: str | None = None
-    message: _Message | None = None
+    message: _ChatMessage | None = None
     logprobs: _LogProbs | None = None
     finish_reason: str | None = None
 
 
 class _Usage(Struct):
+    """The server's counts of tokens."""
+
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
-class _Counted(Struct):
+class _UsageOnly(Struct):
+    """A reply of which only `usage` is read."""
+
     usage: _Usage | None = None
 
 
-class _Reply(Struct):
-    choices: Annotated[list[_Choice], Meta(min_length=1)]
+class _CompletionBody(Struct):
+    """A whole reply."""
+
+    choices: Annotated[list[_CompletionChoice], Meta(min_length=1)]
     usage: _Usage | None = None
 
 
-class Token(NamedTuple):
-    """A token that was written, and the likeliest in its place. A token may split a character."""
+class ReplyToken(NamedTuple):
+    """A token of a reply. It is in bytes, since it may split a character.
+
+    Attributes:
+        text: The token that was written.
+        logprob: Its log-probability, where the server knows it.
+        top: The likeliest tokens in its place with their log-probabilities, the likeliest first.
+    """
 
     text: bytes
     logprob: float | None
@@ -66,34 +84,42 @@ class Token(NamedTuple):
 
 
 class Completion(NamedTuple):
-    """`finished` is False where it was cut, and None where the server does not say."""
+    """A parsed reply.
+
+    Attributes:
+        text: What the model wrote.
+        tokens: Empty where the reply has no log-probabilities.
+        finished: False where it was cut, and None where the server does not say.
+        prompt_tokens: The length of the prompt as the server counts it, if it does.
+    """
 
     text: str
-    tokens: list[Token]
+    tokens: list[ReplyToken]
     finished: bool | None
     prompt_tokens: int | None
 
 
-def completion_in(data: bytes, most: int) -> Completion:
-    """Raises `NoAnswer` for a reply that was refused, filtered, or cut before `most` tokens."""
-    reply = msgspec.json.decode(data, type=_Reply)
+def parse_completion(data: bytes, max_tokens: int) -> Completion:
+    """Parse a reply. Raise `UnusableReply` if it was refused, filtered or cut early."""
+    reply = msgspec.json.decode(data, type=_CompletionBody)
     choice, usage = reply.choices[0], reply.usage or _Usage()
     reason = (choice.finish_reason or "").lower()
     if choice.message and choice.message.refusal:
-        raise NoAnswer(
+        raise UnusableReply(
             f"The model refused: {quote(choice.message.refusal)}. Change the prompt or the model."
         )
     if reason in _ABORTED:
-        raise PassingFault(f"broke off its reply, with the finish_reason {reason!r}")
+        raise TransientError(f"broke off its reply, with the finish_reason {reason!r}")
     if reason and reason not in _FINISHED + _CUT:
-        raise NoAnswer(
+        raise UnusableReply(
             f"The server filtered or withheld the reply: its finish_reason is {quote(reason)}. "
             "Turn its filter or its tools off, or use another model."
         )
-    if reason in _CUT and 0 < (usage.completion_tokens or 0) < most - 1:
-        raise NoAnswer(
-            f"The server cut the reply after {usage.completion_tokens} tokens, of the {most:,} "
-            "that were allowed. Raise its context size or its own limit, or shorten the input."
+    if reason in _CUT and 0 < (usage.completion_tokens or 0) < max_tokens - 1:
+        raise UnusableReply(
+            f"The server cut the reply after {usage.completion_tokens} tokens, of the "
+            f"{max_tokens:,} that were allowed. Raise its context size or its own limit, or "
+            "shorten the input."
         )
     text = (choice.message.content if choice.message else choice.text) or ""
     finished = reason in _FINISHED if reason else None
@@ -101,32 +127,35 @@ def completion_in(data: bytes, most: int) -> Completion:
 
 
 def check_finished(reply: Completion) -> None:
+    """Raise `UnusableReply` where a reply was cut at the limit of tokens."""
     if reply.finished is False:
-        raise NoAnswer(f"The reply was cut before the model had finished. {RAISE_LIMIT}")
+        raise UnusableReply(f"The reply was cut before the model had finished. {RAISE_LIMIT}")
 
 
-def prompt_tokens_in(data: bytes) -> int | None:
-    return (msgspec.json.decode(data, type=_Counted).usage or _Usage()).prompt_tokens
+def parse_prompt_tokens(data: bytes) -> int | None:
+    """Return the length of the prompt as a reply counts it, if it does."""
+    return (msgspec.json.decode(data, type=_UsageOnly).usage or _Usage()).prompt_tokens
 
 
-def _tokens(given: _LogProbs) -> list[Token]:
-    if given.content:
-        return [_token(each, each.top_logprobs or []) for each in given.content]
-    values, tops = iter(given.token_logprobs or ()), iter(given.top_logprobs or ())
-    return [
-        _token(_Top(text, next(values, None)), [_Top(*x) for x in (next(tops, None) or {}).items()])
-        for text in given.tokens or ()
-    ]
+def _tokens(logprobs: _LogProbs) -> list[ReplyToken]:
+    if logprobs.content:
+        return [_token(each, each.top_logprobs or []) for each in logprobs.content]
+    values, tops = iter(logprobs.token_logprobs or ()), iter(logprobs.top_logprobs or ())
+    tokens = []
+    for text in logprobs.tokens or ():
+        top = [_TokenEntry(*pair) for pair in (next(tops, None) or {}).items()]
+        tokens.append(_token(_TokenEntry(text, next(values, None)), top))
+    return tokens
 
 
-def _token(own: _Top, top: list[_Top]) -> Token:
+def _token(written: _TokenEntry, top: list[_TokenEntry]) -> ReplyToken:
     known = [(_bytes(each), value) for each in top if (value := _logprob(each)) is not None]
-    return Token(_bytes(own), _logprob(own), sorted(known, key=lambda pair: -pair[1]))
+    return ReplyToken(_bytes(written), _logprob(written), sorted(known, key=lambda pair: -pair[1]))
 
 
-def _bytes(token: _Top) -> bytes:
+def _bytes(token: _TokenEntry) -> bytes:
     return bytes(token.bytes) if token.bytes else token.token.encode()
 
 
-def _logprob(token: _Top) -> float | None:
-    return token.logprob if token.logprob is not None and token.logprob > _PLACEHOLDER else None
+def _logprob(token: _TokenEntry) -> float | None:
+    return token.logprob if token.logprob is not None and token.logprob > _UNKNOWN_LOGPROB else None

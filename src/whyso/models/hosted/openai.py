@@ -1,159 +1,189 @@
 """A language model behind an OpenAI-compatible chat or completions route."""
 
+import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Generic
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
+from whyso.core.document import Document
 from whyso.core.errors import InputError
+from whyso.core.model import Coverage
 from whyso.core.types import Floats
-from whyso.models.hosted.client import Body, Client, Reader
-from whyso.models.hosted.completion import Completion, check_finished, completion_in
+from whyso.models.hosted.client import Client, ClientSession, ReplyParser, RequestBody
+from whyso.models.hosted.completion import Completion, check_finished, parse_completion
 from whyso.models.hosted.endpoint import is_openai, route_of
-from whyso.models.hosted.transport import ServerError, Value
+from whyso.models.hosted.transport import ServerError
 from whyso.models.hosted.truncation import TruncationCheck, check_echo
-from whyso.models.language.base import Continuation, Prompt, Scorer, cut_short
-from whyso.models.language.replies import NoAnswer, answer_in
+from whyso.models.language.base import (
+    MAX_OUTPUT_TOKENS,
+    MAX_REPLY_TOKENS,
+    Continuation,
+    Prompt,
+    Scorer,
+    cut_short,
+)
+from whyso.models.language.replies import UnusableReply, extract_answer
+from whyso.models.options import ModelOptions
+
+T = TypeVar("T")
 
 
-class _NotEchoed(NoAnswer):
+class _NotEchoed(UnusableReply):
     """The reply does not hold the log-probabilities of the text that was given."""
 
 
 @dataclass(frozen=True)
-class _CompletionReader(Reader[tuple[int | None, Value]], Generic[Value]):
-    """Gives the prompt's number of tokens, and what `interpret` makes of the reply."""
+class _CompletionParser(ReplyParser[tuple[int | None, T]]):
+    """Parses a reply into the prompt's number of tokens, and what `interpret` makes of it."""
 
-    most: int
+    max_tokens: int
     truncation: TruncationCheck
-    interpret: Callable[[Completion], Value]
-    same: Callable[[Value, Value], bool]
+    interpret: Callable[[Completion], T]
+    same: Callable[[T, T], bool]
 
-    def read(self, body: Body, data: bytes) -> tuple[int | None, Value]:
-        completion = completion_in(data, self.most)
+    def parse(self, body: RequestBody, data: bytes) -> tuple[int | None, T]:
+        """Parse a reply, and refuse it unless the server read the whole prompt."""
+        completion = parse_completion(data, self.max_tokens)
         self.truncation.check(body, completion.prompt_tokens)
         value = self.interpret(completion)
         if body.get("echo"):
             check_echo(body["prompt"], completion)
         return completion.prompt_tokens, value
 
-    def agrees(self, cached: tuple[int | None, Value], fresh: tuple[int | None, Value]) -> bool:
+    def agrees(self, cached: tuple[int | None, T], fresh: tuple[int | None, T]) -> bool:
+        """Tell whether both the counts of tokens and the values agree."""
         return cached[0] == fresh[0] and self.same(cached[1], fresh[1])
 
 
-class Hosted:
-    """Only a completions route that echoes its prompt can score a given text.
+class HostedLanguageModel:
+    """A language model on a server, for one run.
 
-    A chat's reply must be whole, unless the user has `limited` it and so asks for its beginning.
+    Only a completions route that echoes its prompt can score a given text.
     """
 
-    def __init__(self, client: Client, *, limited: bool) -> None:
-        self._limited = limited
-        self._client, self.source, self.info = client, client, client.info
-        self.chats = route_of(client.endpoint) == "chat"
-        self.truncation = TruncationCheck(client)
+    tokenizer = None
 
-    def uncached(self) -> "Hosted":
-        return Hosted(Client(replace(self._client.endpoint, cache=None)), limited=self._limited)
+    def __init__(self, client: Client, options: ModelOptions, truncation: TruncationCheck) -> None:
+        self.source, self.info = client, client.info
+        self.is_chat = route_of(client.endpoint) == "chat"
+        self.default_max_tokens = MAX_REPLY_TOKENS if self.is_chat else MAX_OUTPUT_TOKENS
+        # A user who sets a limit asks for only the beginning of a reply.
+        self._must_finish = self.is_chat and options.max_tokens is None
+        self._session = ClientSession(client)
+        self._truncation = truncation
+
+    def read(self, document: Document) -> Coverage:
+        """Report that all of the input is read: a prompt that the server cuts is an error."""
+        return Coverage({})
 
     def token_spans(self, text: str) -> None:
-        """A server does not tell."""
+        """Return None, since a server does not tell where its tokens lie."""
 
     def continues(self, prompt: Prompt) -> bool:
-        return not self.chats
+        """Tell whether the output is joined right on to the prompt."""
+        return not self.is_chat
 
-    def write(self, prompts: Sequence[Prompt], most: int) -> list[Continuation]:
-        def written(completion: Completion) -> Continuation:
+    def write(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
+        """Generate a text after each prompt, at temperature 0."""
+
+        def as_continuation(completion: Completion) -> Continuation:
             # A model that continues a text may well end it at once.
-            if self.chats or completion.text.strip() or not completion.finished:
-                answer_in(completion.text)
-            if self.chats and not self._limited:
+            if self.is_chat or completion.text.strip() or not completion.finished:
+                extract_answer(completion.text)
+            if self._must_finish:
                 check_finished(completion)
-            warnings = (cut_short(most),) * (completion.finished is False)
+            warnings = (cut_short(max_tokens),) if completion.finished is False else ()
             return Continuation(completion.text, (), (), warnings)
 
-        return self.ask(prompts, most, written, Continuation.__eq__)
-
-    def listing(self, count: int) -> dict[str, Any]:
-        """The arguments that ask for so many of the likeliest tokens at each step."""
-        if not count:
-            return {}
-        return {"logprobs": True, "top_logprobs": count} if self.chats else {"logprobs": count}
+        return self.complete(prompts, max_tokens, as_continuation, operator.eq)
 
     def forced(self, prompt: Prompt, text: str) -> Continuation | None:
-        if self.chats:
+        """Split a given output into tokens, by its echo. None where the server gives no echo."""
+        if self.is_chat:
             return None
         try:
-            (found,) = self._echoes([prompt], text)
+            ((ends, _),) = self._echo([prompt], text)
         except _NotEchoed:
             return None
         except ServerError as error:
             if error.is_refusal and "context" not in str(error).lower():  # Else it is too long.
                 return None
             raise
-        return Continuation(text, (*found[0].astype(int).tolist(),))
+        return Continuation(text, tuple(ends.astype(int).tolist()))
 
     def scorer(self, usual: Prompt, continuations: Sequence[Continuation]) -> Scorer:
-        return lambda prompts: [self._scored(prompts, each) for each in continuations]
+        """Return the function that scores these outputs by their echoes."""
+        return lambda prompts: [self._score_output(prompts, each) for each in continuations]
 
-    def ask(
+    def top_logprobs(self, count: int) -> RequestBody:
+        """Return the arguments that ask for this many of the likeliest tokens at each step."""
+        if not count:
+            return {}
+        return {"logprobs": True, "top_logprobs": count} if self.is_chat else {"logprobs": count}
+
+    def complete(
         self,
         prompts: Sequence[Prompt],
-        most: int,
-        interpret: Callable[[Completion], Value],
-        same: Callable[[Value, Value], bool],
-        **more: Any,
-    ) -> list[Value]:
-        """What `interpret` makes of each reply. `same` compares a cached one with a fresh one."""
-        reader = _CompletionReader(most, self.truncation, interpret, same)
-        bodies = [self._body(prompt, most) | more for prompt in prompts]
-        return [value for _, value in self._client.post(bodies, reader)]
+        max_tokens: int,
+        interpret: Callable[[Completion], T],
+        same: Callable[[T, T], bool],
+        **arguments: Any,
+    ) -> list[T]:
+        """Return what `interpret` makes of each reply. `same` compares a cached and a fresh one."""
+        parser = _CompletionParser(max_tokens, self._truncation, interpret, same)
+        bodies = [self._body(prompt, max_tokens) | arguments for prompt in prompts]
+        return [value for _, value in self._session.post_all(bodies, parser)]
 
-    def ask_uncached(self, prompt: Prompt, most: int, **more: Any) -> Completion:
-        body = self._body(prompt, most) | more
-        return self._client.post_uncached(body, lambda data: completion_in(data, most))
+    def complete_uncached(self, prompt: Prompt, max_tokens: int, **arguments: Any) -> Completion:
+        """Return the reply to one prompt, past the cache."""
+        body = self._body(prompt, max_tokens) | arguments
+        return self.source.post(body, lambda data: parse_completion(data, max_tokens))
 
-    def _scored(self, prompts: Sequence[Prompt], output: Continuation) -> Floats:
-        """The server cuts the text anew each time, so tokens are matched by where they end."""
+    def _score_output(self, prompts: Sequence[Prompt], output: Continuation) -> Floats:
+        """Return (prompts, tokens). The server tokenises anew, so tokens are matched by end."""
         table = np.zeros((len(prompts), len(output.ends)))
-        for row, found in zip(table, self._echoes(prompts, output.text), strict=True):
-            np.add.at(row, np.searchsorted(output.ends, found[0]), found[1])
+        for row, (ends, logprobs) in zip(table, self._echo(prompts, output.text), strict=True):
+            np.add.at(row, np.searchsorted(output.ends, ends), logprobs)
         return table
 
-    def _echoes(self, prompts: Sequence[Prompt], text: str) -> list[Floats]:
-        whole = [f"{prompt or chr(10)}{text}" for prompt in map(self._as_text, prompts)]
-        return self.ask(whole, 0, lambda each: _tail(each, text), _close, echo=True, logprobs=1)
+    def _echo(self, prompts: Sequence[Prompt], text: str) -> list[Floats]:
+        joined = [_as_text(prompt) + text for prompt in prompts]
+        return self.complete(
+            joined, 0, lambda echo: _echoed_tokens(echo, text), _are_close, echo=True, logprobs=1
+        )
 
-    def _body(self, prompt: Prompt, most: int) -> Body:
-        if not self.chats:
-            return {"prompt": self._as_text(prompt) or "\n", "max_tokens": most, "temperature": 0}
+    def _body(self, prompt: Prompt, max_tokens: int) -> RequestBody:
+        if not self.is_chat:
+            return {"prompt": _as_text(prompt), "max_tokens": max_tokens, "temperature": 0}
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         # OpenAI's newer chat models refuse the name that all other servers know.
-        limit = "max_completion_tokens" if is_openai(self._client.endpoint) else "max_tokens"
-        return {"messages": messages, limit: most, "temperature": 0}
-
-    def _as_text(self, prompt: Prompt) -> str:
-        if not isinstance(prompt, str):
-            raise InputError(
-                "Chat messages need the route /chat/completions. Give that, or one text."
-            )
-        return prompt
+        limit = "max_completion_tokens" if is_openai(self.source.endpoint) else "max_tokens"
+        return {"messages": messages, limit: max_tokens, "temperature": 0}
 
 
-def _close(cached: Floats, fresh: Floats) -> bool:
+def _as_text(prompt: Prompt) -> str:
+    """Return a prompt for the completions route, where an empty one becomes a line break."""
+    if not isinstance(prompt, str):
+        raise InputError("Chat messages need the route /chat/completions. Give that, or one text.")
+    return prompt or "\n"
+
+
+def _are_close(cached: Floats, fresh: Floats) -> bool:
     return cached.shape == fresh.shape and np.allclose(cached, fresh, rtol=0, atol=0.1)
 
 
-def _tail(echo: Completion, text: str) -> Floats:
-    """Where each token of the text ends, and its log-probability.
+def _echoed_tokens(echo: Completion, text: str) -> Floats:
+    """Return two rows: where each token of the text ends, and its log-probability.
 
-    Counted from the end, since a server's own offsets can drift along the prompt.
+    They are counted from the end, since a server's own offsets can drift along the prompt.
     """
-    pieces = [each.text.decode(errors="replace") for each in echo.tokens]
+    pieces = [token.text.decode(errors="replace") for token in echo.tokens]
+    echoed = "".join(pieces)
     found, end = [], len(text)
     # A server that ignores `echo` scores what it writes, which may be this very text.
-    if (spelt := "".join(pieces)).endswith(text) and spelt != text:
+    if echoed.endswith(text) and echoed != text:
         for piece, token in zip(reversed(pieces), reversed(echo.tokens), strict=True):
             of_prompt = piece[: max(0, len(piece) - end)]
             if token.logprob is None or of_prompt.strip():

@@ -1,4 +1,8 @@
-"""One request to a server: with retries, and with the key kept to itself."""
+"""Sending one request to a server, with retries, and without revealing the key.
+
+urllib3's `Retry` decides by the status alone. Here the body decides too: an error may come with
+status 200, and a spent quota with 429.
+"""
 
 import os
 import re
@@ -15,12 +19,12 @@ import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader
 
 from whyso.core.errors import ModelError, SettingError, quote
-from whyso.models.hosted.endpoint import Endpoint, is_openai, place_of
+from whyso.models.hosted.endpoint import Endpoint, display_url, is_openai
 
-_PASSING = (408, 409, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529)
-_LONGEST_WAIT = 120
-_LONGEST_BACKOFF = 30
-_LONG_KEY = 16
+_RETRIED_STATUSES = (408, 409, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529)
+_MAX_WAIT_SECONDS = 120
+_MAX_BACKOFF_SECONDS = 30
+_MIN_REDACTED_KEY_LENGTH = 16
 # The status that an error's own code or type stands for, whichever status it came with.
 _STATUS_OF_CODE = {
     r"insufficient_(quota|funds|credits|balance)|billing|budget_exceeded|exceeded_current": 402,
@@ -32,11 +36,11 @@ _STATUS_OF_MESSAGE = {
     "request too large": 413,
 }
 
-Value = TypeVar("Value")
+T = TypeVar("T")
 
 
 class ServerError(ModelError):
-    """The server gave no usable reply. `status` is None where it gave none at all."""
+    """A server's failure to give a usable reply. `status` is None where it gave none."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -48,8 +52,8 @@ class ServerError(ModelError):
         return self.status in (400, 413, 422, 501)
 
 
-class PassingFault(Exception):
-    """A fault that another attempt may not meet. `wait` is the pause that the server asks for."""
+class TransientError(Exception):
+    """A failure that a retry may not meet. `wait` is the pause that the server asks for."""
 
     def __init__(
         self, fault: str, advice: str = "Try later.", status: int | None = None, wait: float = 0
@@ -59,11 +63,14 @@ class PassingFault(Exception):
 
 
 class Transport:
-    """Redirects are not followed, so the key reaches only the server that was named."""
+    """The HTTP connections to one endpoint.
+
+    Redirects are not followed, so the key reaches only the server that was named.
+    """
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint, self._place = endpoint, place_of(endpoint)
-        self._key()
+        self._endpoint, self._url = endpoint, display_url(endpoint)
+        self._key()  # So that a missing key is reported before any request.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_pool"}
@@ -72,42 +79,45 @@ class Transport:
         self,
         url: str,
         content: bytes | None,
-        read: Callable[[bytes], Value],
+        parse: Callable[[bytes], T],
         stop: threading.Event | None = None,
-    ) -> Value:
-        """Post the content, or get the address, and read the reply. `stop` ends the retries."""
-        attempts, stop = 0, stop or threading.Event()
+    ) -> T:
+        """POST the content, or GET where it is None, and parse the reply.
+
+        `stop` ends the retries.
+        """
+        stop = stop or threading.Event()
+        attempts = 0
         while True:
             attempts += 1
             try:
-                return self._read(self._send(url, content), read)
-            except PassingFault as fault:
+                return self._parse(self._send(url, content), parse)
+            except TransientError as fault:
                 advice = fault.advice
-                # The first retry is made at once.
-                backoff = min(0.5 * 2 ** min(attempts - 1, 8), _LONGEST_BACKOFF) * (attempts > 1)
-                if fault.wait > _LONGEST_WAIT:
-                    advice = f"It asks for a pause of {fault.wait:,.0f} seconds. Try again then."
-                elif attempts <= self._endpoint.retries and not stop.wait(fault.wait or backoff):
+                wait = fault.wait or _backoff(attempts)
+                if wait > _MAX_WAIT_SECONDS:
+                    advice = f"It asks for a pause of {wait:,.0f} seconds. Try again then."
+                elif attempts <= self._endpoint.retries and not stop.wait(wait):
                     continue
                 raise ServerError(
-                    f"{self._place} {fault}. It was tried {attempts} time(s). {advice}",
+                    f"{self._url} {fault}. It was tried {attempts} time(s). {advice}",
                     fault.status,
                 ) from None
 
-    def _read(self, data: bytes, read: Callable[[bytes], Value]) -> Value:
+    def _parse(self, data: bytes, parse: Callable[[bytes], T]) -> T:
         try:
-            return read(data)
+            return parse(data)
         except msgspec.ValidationError as error:
             raise ServerError(
-                f"{self._place} sent a reply that this route does not give ({error}): "
-                f"{self._quoted(data)}. Check the address."
+                f"{self._url} sent a reply that this route does not give ({error}): "
+                f"{self._quote_reply(data)}. Check the address."
             ) from None
 
     def _send(self, url: str, content: bytes | None) -> bytes:
         key = self._key()
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {key}"} if key else {}
-        )
+        headers = {"Content-Type": "application/json"}
+        if key:
+            headers["Authorization"] = f"Bearer {key}"
         method = "GET" if content is None else "POST"
         try:
             response = self._pool.request(
@@ -116,39 +126,43 @@ class Transport:
         except HTTPError as error:
             if any(isinstance(each, ssl.SSLCertVerificationError) for each in error.args):
                 raise ServerError(
-                    f"The certificate of {self._place} is not trusted. Check the address, or name "
+                    f"The certificate of {self._url} is not trusted. Check the address, or name "
                     "your authority's certificates in SSL_CERT_FILE."
                 ) from None
-            raise PassingFault(
+            raise TransientError(
                 f"gave no whole reply ({type(error).__name__})",
                 "Check that it is running, or raise `timeout`.",
             ) from None
-        self._check(response)
+        self._check_response(response)
         # A short key may be an ordinary word, which a model is free to write.
         data = response.data
-        return data.replace(key.encode(), b"[secret]") if len(key) >= _LONG_KEY else data
+        return (
+            data.replace(key.encode(), b"[secret]")
+            if len(key) >= _MIN_REDACTED_KEY_LENGTH
+            else data
+        )
 
-    def _check(self, response: urllib3.BaseHTTPResponse) -> None:
+    def _check_response(self, response: urllib3.BaseHTTPResponse) -> None:
         """Raise unless the reply is whole JSON that reports no error."""
         try:
             body = msgspec.json.decode(response.data)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             body = None
         if response.status == 200 and body is None:
-            raise PassingFault(
-                f"sent a reply that is cut, or is not JSON: {self._quoted(response.data)}",
+            raise TransientError(
+                f"sent a reply that is cut, or is not JSON: {self._quote_reply(response.data)}",
                 "Check the server, and that the address is its route.",
             )
-        status = _status(response.status, body)
+        status = _effective_status(response.status, body)
         if status == 200:
             return
-        fault = f"answered with status {response.status}: {self._quoted(response.data)}"
-        if status in _PASSING and response.headers.get("x-should-retry") != "false":
-            raise PassingFault(fault, _advice(status), status, _wait(response))
-        raise ServerError(f"{self._place} {fault}. {_advice(status)}", status)
+        fault = f"answered with status {response.status}: {self._quote_reply(response.data)}"
+        if status in _RETRIED_STATUSES and response.headers.get("x-should-retry") != "false":
+            raise TransientError(fault, _advice(status), status, _retry_after(response))
+        raise ServerError(f"{self._url} {fault}. {_advice(status)}", status)
 
-    def _quoted(self, data: bytes) -> str:
-        """A reply for a message, without secrets: a server may quote what it was sent."""
+    def _quote_reply(self, data: bytes) -> str:
+        """Quote a reply without secrets: a server may repeat what it was sent."""
         text, query = data[:20_000].decode(errors="replace"), urlsplit(self._endpoint.url).query
         text = text.replace("\\/", "/")
         secrets = {self._key(), query, *(value for _, value in parse_qsl(query) if len(value) > 3)}
@@ -163,21 +177,24 @@ class Transport:
 
     def _key(self) -> str:
         named = self._endpoint.key_env
-        usual = ["WHYSO_API_KEY", *["OPENAI_API_KEY"] * is_openai(self._endpoint)]
-        key = next(filter(None, map(os.environ.get, [named] if named else usual)), "").strip()
+        variables = [named or "WHYSO_API_KEY"]
+        if not named and is_openai(self._endpoint):
+            variables.append("OPENAI_API_KEY")
+        key = next(filter(None, map(os.environ.get, variables)), "").strip()
         if named and not key:
             raise SettingError(
                 "The environment variable that key_env names is not set. Set it to the key."
             )
         if not (key.isascii() and key.isprintable()):
             raise SettingError(
-                "The key in the environment holds a character that no key has. Set it again."
+                "The key in the environment holds a character that is not printable ASCII. Set it "
+                "again."
             )
         return key
 
 
-def _status(sent: int, body: object) -> int:
-    """The status that fits a reply. Gateways send errors with 200, and spent quotas with 429."""
+def _effective_status(sent: int, body: object) -> int:
+    """Return the status that fits the error in a reply's body, or else the one sent."""
     if not isinstance(body, dict):
         return sent
     error = body.get("error") or (body if body.get("object") == "error" else None)
@@ -196,7 +213,12 @@ def _status(sent: int, body: object) -> int:
     return 400 if re.search("invalid_request|validation", code, re.IGNORECASE) else 500
 
 
-def _wait(response: urllib3.BaseHTTPResponse) -> float:
+def _backoff(attempts: int) -> float:
+    """Return the seconds to wait after so many attempts. The first retry is made at once."""
+    return 0 if attempts == 1 else min(1 << min(attempts - 2, 8), _MAX_BACKOFF_SECONDS)
+
+
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
     with suppress(KeyError, ValueError):
         return max(0, float(response.headers["retry-after-ms"]) / 1_000)
     with suppress(InvalidHeader):

@@ -1,14 +1,14 @@
-"""Finding out whether a server cuts prompts without an error, as Ollama does."""
+"""Detecting that a server cuts prompts without an error, as Ollama does."""
 
 import json
 import re
 import threading
 from typing import Any
 
-from whyso.models.hosted.client import Body, Client
-from whyso.models.hosted.completion import Completion, prompt_tokens_in
+from whyso.models.hosted.client import Client, RequestBody
+from whyso.models.hosted.completion import Completion, parse_prompt_tokens
 from whyso.models.hosted.transport import ServerError
-from whyso.models.language.replies import NoAnswer
+from whyso.models.language.replies import UnusableReply
 
 _PADDING = " and so on"
 _SHORT_MESSAGE = {"role": "user", "content": "a"}
@@ -16,64 +16,69 @@ _ADVICE = "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or shorte
 
 
 def check_echo(prompt: str, echo: Completion) -> None:
-    """Raise `NoAnswer` where an echo lacks some of the prompt's ASCII letters and digits.
+    """Raise `UnusableReply` where an echo lacks some of the prompt's ASCII letters and digits.
 
     Servers differ in how they spell tokens with other characters.
     """
     sent, read = prompt.encode(), b"".join(token.text for token in echo.tokens)
     if len(re.sub(rb"\W", b"", read)) < len(re.sub(rb"\W", b"", sent)):
-        raise NoAnswer(f"The server read only a part of the prompt, as its echo shows. {_ADVICE}")
+        raise UnusableReply(
+            f"The server read only a part of the prompt, as its echo shows. {_ADVICE}"
+        )
 
 
 class TruncationCheck:
-    """A server that reads all of a prompt counts more tokens once words are added to it.
+    """Tests that a server reads whole prompts: it must count more once words are added.
 
-    One request settles that for all prompts that are no longer, in bytes and in tokens.
+    One request settles that for all prompts that are no longer, in characters and in tokens.
     """
 
     def __init__(self, client: Client) -> None:
         self._client, self._lock = client, threading.Lock()
-        self.reset()
+        self._verified_size = self._verified_tokens = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TruncationCheck, (self._client,)
 
-    def reset(self) -> None:
-        self._size = self._tokens = 0
-
-    def check(self, body: Body, tokens: int | None) -> None:
-        """Raise `NoAnswer` unless all of the prompt was read. `tokens` is the server's count."""
+    def check(self, body: RequestBody, tokens: int | None) -> None:
+        """Raise `UnusableReply` unless the whole prompt, counted as `tokens`, was read."""
         if tokens is None or tokens <= 1:  # It does not count.
             return
         size = len(json.dumps(body.get("messages") or body["prompt"], ensure_ascii=False))
         with self._lock:
-            if size <= self._size and tokens <= self._tokens:
+            if size <= self._verified_size and tokens <= self._verified_tokens:
                 return
-            grows = (padded := self._count(_padded(body))) is None or padded > tokens
-            if not (grows or self._is_placeholder(body, tokens)):
-                raise NoAnswer(
+            padded = self._count_tokens(_with_padding(body))
+            grows = padded is None or padded > tokens
+            if not (grows or self._is_constant_count(body, tokens)):
+                raise UnusableReply(
                     f"The server read only a part of the prompt: it counts {tokens:,} tokens, and "
                     f"no more when words are added. {_ADVICE}"
                 )
-            self._size, self._tokens = max(size, self._size), max(tokens, self._tokens)
+            self._verified_size = max(size, self._verified_size)
+            self._verified_tokens = max(tokens, self._verified_tokens)
 
-    def _is_placeholder(self, body: Body, tokens: int) -> bool:
-        """Whether the server reports this count for any prompt, and it may be all of this one."""
+    def _is_constant_count(self, body: RequestBody, tokens: int) -> bool:
+        """Tell whether the server gives this count for any prompt, and it may cover this one."""
         texts = [each["content"] for each in body.get("messages", ())] or [body["prompt"]]
         short = {"prompt": "a"} if "prompt" in body else {"messages": [_SHORT_MESSAGE]}
-        return sum(len(text.split()) for text in texts) <= tokens == self._count(body | short)
+        return (
+            sum(len(text.split()) for text in texts) <= tokens == self._count_tokens(body | short)
+        )
 
-    def _count(self, body: Body) -> int | None:
-        limits: Body = {name: min(x, 1) for name, x in body.items() if name.startswith("max_")}
+    def _count_tokens(self, body: RequestBody) -> int | None:
+        limits: RequestBody = {
+            name: min(x, 1) for name, x in body.items() if name.startswith("max_")
+        }
         try:
-            return self._client.post_uncached(body | limits, prompt_tokens_in)
+            return self._client.post(body | limits, parse_prompt_tokens)
         except ServerError as error:
             if error.is_refusal:  # So it refuses what does not fit.
                 return None
             raise
 
 
-def _padded(body: Body) -> Body:
+def _with_padding(body: RequestBody) -> RequestBody:
     if "prompt" in body:
         return body | {"prompt": body["prompt"] + _PADDING}
     # A server drops a chat's oldest messages first, but keeps the system's.

@@ -2,44 +2,62 @@
 
 import re
 
-from whyso.models.language.replies import NEGATION, RAISE_LIMIT, NoAnswer
+from whyso.models.language.replies import NEGATION, RAISE_LIMIT, UnusableReply
 from whyso.units import breaks
 
 _MAY_REVERSE = re.compile(rf"{NEGATION}|but|however|except|unless|\?|.*\d.*", re.IGNORECASE)
 # What may begin a part that only adds to an answer. Any other word may turn it round.
-_ADDS = {*".,;:!。，(–—", "for", "in", "at", "on", "to", "with", "and", "when", "because", "since"}
+_ADDITION_STARTS = {
+    *".,;:!。，(–—",
+    "for",
+    "in",
+    "at",
+    "on",
+    "to",
+    "with",
+    "and",
+    "when",
+    "because",
+    "since",
+}
 _STOP, _STOPS = ".", (".", ",", ";", "!", "。")
-_OUTER = " \t\r\n\"'*`“”"
+_OUTER_MARKS = " \t\r\n\"'*`“”"
 
 
-def agreement(output: str, reply: str, *, output_cut: bool, reply_cut: bool) -> float:
-    """1 for the same words in the same order, and 0 where any word is changed, added or dropped.
+def answer_agreement(output: str, reply: str, *, output_cut: bool, reply_cut: bool) -> float:
+    """Score how far a reply gives the same answer as the output.
 
+    It is 1 for the same words in the same order, and 0 where any word is changed, added or dropped.
     Where one only adds a clause to the other, with no negation or number, it is 0.5. Of an output
     that was cut at the token limit, only that beginning is compared.
     """
-    ours, theirs = _words(output), _words(reply)
+    expected, actual = _words(output), _words(reply)
     if output_cut:
         # A beginning that ends a clause is matched by any end of that clause.
-        ours, theirs = ([_STOP if x in _STOPS else x for x in each] for each in (ours, theirs))
-        theirs += [_STOP] * (not reply_cut and theirs[-1:] != [_STOP])
-        if theirs[: len(ours)] == ours:
+        expected, actual = (
+            [_STOP if x in _STOPS else x for x in each] for each in (expected, actual)
+        )
+        if not reply_cut and actual[-1:] != [_STOP]:
+            actual.append(_STOP)
+        if actual[: len(expected)] == expected:
             return 1
-    ours, theirs = _without_stop(ours), _without_stop(theirs)
-    shared = min(len(ours), len(theirs))
-    if ours[:shared] != theirs[:shared] or any(map(_MAY_REVERSE.fullmatch, theirs[shared:])):
+    expected, actual = _without_stop(expected), _without_stop(actual)
+    shared = min(len(expected), len(actual))
+    if expected[:shared] != actual[:shared] or any(map(_MAY_REVERSE.fullmatch, actual[shared:])):
         return 0
-    if reply_cut and len(theirs) <= len(ours):
-        raise NoAnswer(f"The reply was cut before it could be compared. {RAISE_LIMIT}")
-    if not shared or any(map(_MAY_REVERSE.fullmatch, ours[shared:])):
-        return float(ours == theirs)
-    rest = ours[shared:] or theirs[shared:]
-    return 0.5 * (rest[0] in _ADDS) if rest else 1
+    if reply_cut and len(actual) <= len(expected):
+        raise UnusableReply(f"The reply was cut before it could be compared. {RAISE_LIMIT}")
+    if not shared or any(map(_MAY_REVERSE.fullmatch, expected[shared:])):
+        return float(expected == actual)
+    rest = expected[shared:] or actual[shared:]
+    if not rest:
+        return 1
+    return 0.5 if rest[0] in _ADDITION_STARTS else 0
 
 
 def _words(text: str) -> list[str]:
-    """Without bold type or outer quotes. Mixed case, as in "mW", is kept."""
-    text = text.replace("**", "").strip(_OUTER)
+    """Return the folded words, without bold type or outer quotes. Mixed case ("mW") is kept."""
+    text = text.replace("**", "").strip(_OUTER_MARKS)
     words = (text[start:end] for start, end in breaks.words(text))
     return [word.casefold() if word.istitle() or word.isupper() else word for word in words]
 

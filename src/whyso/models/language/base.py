@@ -1,15 +1,16 @@
-"""What whyso asks of a language model."""
+"""The protocol of a language model, local or hosted."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
-from whyso.core.model import ModelInfo
+from whyso.core.document import Document
+from whyso.core.model import Coverage, ModelInfo
 from whyso.core.records import ResultWarning
 from whyso.core.types import Floats, Span
 
-MOST_TOKENS = 40  # Of an output, where the user sets no limit.
-MOST_REPLY_TOKENS = 1_024  # Of a reply that must be read to its end, reasoning included.
+MAX_OUTPUT_TOKENS = 40  # Of an output, where the user sets no limit.
+MAX_REPLY_TOKENS = 1_024  # Of a reply that must be read to its end, reasoning included.
 
 Messages: TypeAlias = list[dict[str, str]]
 Prompt: TypeAlias = str | Messages
@@ -19,7 +20,14 @@ Scorer: TypeAlias = Callable[[Sequence[Prompt]], list[Floats]]
 
 @dataclass(frozen=True)
 class Continuation:
-    """A text after a prompt. `ends` tells where each of its tokens ends."""
+    """A text that follows a prompt.
+
+    Attributes:
+        text: The text.
+        ends: Where in it each token ends. Empty where that is not known.
+        ids: The ids of those tokens, for a local model.
+        warnings: Such as that it was cut at the limit of tokens.
+    """
 
     text: str
     ends: tuple[int, ...]
@@ -32,32 +40,44 @@ class Continuation:
         return any(each.code == "output-cut" for each in self.warnings)
 
 
-class Language(Protocol):
-    @property
-    def info(self) -> ModelInfo: ...
+class LanguageModel(Protocol):
+    """A model that generates text, and may be able to score a given one."""
 
     @property
-    def source(self) -> object: ...
+    def info(self) -> ModelInfo:
+        """What the model declares about itself, before the user's options."""
+
+    @property
+    def source(self) -> object:
+        """The object on which calls must not overlap."""
+
+    @property
+    def tokenizer(self) -> object:
+        """Its tokenizer, or None for a hosted model."""
+
+    def read(self, document: Document) -> Coverage:
+        """Return how much of an input the model reads."""
 
     def continues(self, prompt: Prompt) -> bool:
-        """Whether an output is joined right on to this prompt, as it is not in a chat."""
+        """Tell whether an output is joined right on to this prompt, as it is not in a chat."""
 
     def token_spans(self, text: str) -> list[Span] | None:
-        """None where it cannot tell."""
+        """Return where its tokens lie in a text, or None where it cannot tell."""
 
-    def write(self, prompts: Sequence[Prompt], most: int) -> list[Continuation]:
-        """The likeliest token each time, at most so many."""
+    def write(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
+        """Generate a text after each prompt, with the likeliest token at each step."""
 
     def forced(self, prompt: Prompt, text: str) -> Continuation | None:
-        """A given text in tokens. None where the model cannot score one."""
+        """Split a given output into tokens. None where the model cannot score a given text."""
 
     def scorer(self, usual: Prompt, continuations: Sequence[Continuation]) -> Scorer:
-        """For prompts that begin as `usual` does, more or less far."""
+        """Return the function that scores these outputs, after prompts that resemble `usual`."""
 
 
-def cut_short(most: int) -> ResultWarning:
+def cut_short(max_tokens: int) -> ResultWarning:
+    """Return the warning for an output that was cut at the limit of tokens."""
     return ResultWarning(
         "output-cut",
-        f"The model had not finished after {most} tokens, so only its beginning is explained. "
-        "For more, raise max_tokens (--max-tokens).",
+        f"The model had not finished after {max_tokens} tokens, so only its beginning is "
+        "explained. For more, raise max_tokens (--max-tokens).",
     )

@@ -1,10 +1,8 @@
 """A language model that is prompted to name a label."""
 
-import copy
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -13,28 +11,28 @@ from whyso.core.document import Document
 from whyso.core.errors import SettingError, quote, quote_all
 from whyso.core.model import Binding, ModelOutput
 from whyso.core.targets import Target
-from whyso.core.types import Floats, Input, Label, Span
+from whyso.core.types import Floats, Input, Label
 from whyso.models.language.base import (
-    MOST_REPLY_TOKENS,
-    MOST_TOKENS,
+    MAX_OUTPUT_TOKENS,
+    MAX_REPLY_TOKENS,
     Continuation,
-    Language,
+    LanguageModel,
     Prompt,
-    Scorer,
 )
-from whyso.models.language.prompts import Prompter
+from whyso.models.language.label_scores import LabelScorer
+from whyso.models.language.prompts import PromptTemplate
 from whyso.models.language.replies import (
-    MARKS,
+    DECORATION,
     RAISE_LIMIT,
     ConflictingLabels,
-    NoAnswer,
-    Verdict,
-    answer_in,
+    LabelMention,
+    UnusableReply,
+    extract_answer,
     is_refusal,
     naming_input,
     opens_reasoning,
+    parse_label,
     reasoning_end,
-    verdict_in,
 )
 from whyso.models.options import ModelOptions
 
@@ -44,193 +42,165 @@ _LEAD_IN_TOKENS = 14
 _NEGLIGIBLE, _LIKELY, _MAJORITY, _SURE = 0.001, 0.1, 0.5, 0.9
 
 
-class Chooses:
-    """What a prompted classifier is, wherever it runs."""
+class PromptedModel:
+    """The base class of prompted classifiers, local or hosted. A subclass adds `score`."""
 
-    def __init__(self, language: Language, options: ModelOptions) -> None:
-        if len(options.labels or ()) < 2 or options.task not in (None, "single-label"):
+    def __init__(self, language: LanguageModel, options: ModelOptions) -> None:
+        labels = options.labels or ()
+        if len(labels) < 2 or options.task not in (None, "single-label"):
             raise SettingError("A prompted model chooses one label. Give two or more, and no task.")
         options.refuse("is prompted", "hypothesis_template windows")
-        self._language, self._prompter = language, Prompter(options.template)
-        self._max_tokens, self.source = options.max_tokens, language.source
-        self.tokenizer = getattr(language, "tokenizer", None)
+        self._language, self._options = language, options
+        self._template = PromptTemplate(options.template)
+        self.source, self.tokenizer = language.source, language.tokenizer
+        self.read, self.token_spans = language.read, language.token_spans
         self.info = replace(options.over(language.info), task="single-label", output="probability")
-        self._names = [str(label).strip() for label in options.labels or ()]
-        if len({name.casefold() for name in self._names} - {""}) < len(self._names):
+        self._labels = [str(label).strip() for label in labels]
+        if len({name.casefold() for name in self._labels} - {""}) < len(labels):
             raise SettingError(
-                f"A reply cannot tell {quote_all(options.labels or ())} apart. Give labels that are "
-                "not blank, and that differ by more than their case."
+                f"A reply cannot tell {quote_all(labels)} apart. Give labels that are not blank, "
+                "and that differ by more than their case."
             )
 
-    def token_spans(self, text: str) -> list[Span] | None:
-        return self._language.token_spans(text)
-
     def reason(self, item: Input, label: Label, ask: object) -> str:
-        prompt, most = self._prompter.asking_why(item, label, ask), self._max_tokens
+        """Ask the model why it gave this label. `ask` is a template for that question, or None."""
+        prompt = self._template.fill_why(item, label, ask)
+        continues = self._language.continues(prompt)
+        is_chat = (self.info.runtime.remote or not isinstance(prompt, str)) and not continues
+        max_tokens = self._options.max_tokens or (MAX_REPLY_TOKENS if is_chat else _REASON_TOKENS)
         with naming_input([item]):
-            (reply,) = self._language.write([prompt], most or self._reason_tokens(prompt))
-            said = answer_in(reply.text).strip()
+            (reply,) = self._language.write([prompt], max_tokens)
+            answer = extract_answer(reply.text).strip()
             if not reply.is_cut:
-                return said
-            if self._language.continues(prompt) and "\n" in said:  # It goes on without end.
-                return said.partition("\n")[0]
-            raise NoAnswer(f"The model had not finished giving its reasons. {RAISE_LIMIT}")
+                return answer
+            if continues and "\n" in answer:  # It goes on without end.
+                return answer.partition("\n")[0]
+            raise UnusableReply(f"The model had not finished giving its reasons. {RAISE_LIMIT}")
 
-    def _reason_tokens(self, prompt: Prompt) -> int:
-        is_chat = self.info.runtime.remote or not isinstance(prompt, str)
-        return (
-            MOST_REPLY_TOKENS
-            if is_chat and not self._language.continues(prompt)
-            else _REASON_TOKENS
-        )
-
-    def _limit(self, usual: int) -> int:
-        """The most tokens of a reply that holds a label. `max_tokens` can only raise it."""
-        return max(self._max_tokens or 0, usual)
+    def _token_limit(self, default: int) -> int:
+        """Return the most tokens of a reply that holds a label. `max_tokens` can only raise it."""
+        return max(self._options.max_tokens or 0, default)
 
 
-class Prompted(Chooses):
-    """Each label's probability where the model answers, among the labels alone."""
+class Prompted(PromptedModel):
+    """A local classifier: each label's probability where the model answers, among the labels.
 
-    _usual_mass = _MAJORITY  # With less than this on the labels, the reply is looked into.
+    Args:
+        language: The model to prompt.
+        options: They hold the template and the labels.
+        scorer: That of another classifier with the same model and options.
+        min_mass: With less probability than this on the labels right after a prompt, the reply is
+            generated, to find where it gives its label.
+    """
+
+    def __init__(
+        self,
+        language: LanguageModel,
+        options: ModelOptions,
+        scorer: LabelScorer | None = None,
+        min_mass: float = _MAJORITY,
+    ) -> None:
+        super().__init__(language, options)
+        self._scorer = scorer or LabelScorer(language, self._template.fill_blank(), self._labels)
+        self._min_mass = min_mass
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
-        """The whole reply to the input is read, to see that the scores stand for its answer."""
+        """Check that the scores stand for the reply to this input, and return its classifier."""
         prompt = self._prompt(document.input)
-        (totals,) = self._totals([prompt])
+        (immediate,) = self._scorer.after_prompts([prompt])
         with naming_input([document.input]):
-            scored = self._at_answer(prompt, totals)
-            self._check_reply(prompt, totals, scored)
-        bound = copy.copy(self)
-        bound._scorer = self._scorer
-        if scored is totals and self._language.continues(prompt):
+            logprobs = self._at_answer(prompt, immediate)
+            self._check_reply(prompt, immediate, logprobs)
+        min_mass = _MAJORITY
+        if logprobs is immediate and self._language.continues(prompt):
             # Such a model spreads its probability widely, so only a sharp fall is a sign.
-            bound._usual_mass = float(np.exp(logsumexp(totals))) / 10
+            min_mass = _mass(immediate) / 10
+        bound = Prompted(self._language, self._options, self._scorer, min_mass)
         return Binding.to_labels(bound, target, versus, [])
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Return the probabilities of the labels, which add up to 1 for each input."""
         prompts = [*map(self._prompt, inputs)]
-        table = self._totals(prompts)
+        table = self._scorer.after_prompts(prompts)
         for row, item, prompt in zip(table, inputs, prompts, strict=True):
             with naming_input([item]):
                 row[:] = self._at_answer(prompt, row)
         return ModelOutput(softmax(table, axis=1))
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_scorer"}
-
     def _prompt(self, item: Input) -> Prompt:
-        return self._unpadded(self._prompter(item))
+        return self._scorer.strip_prompt(self._template.fill(item))
 
-    def _unpadded(self, prompt: Prompt) -> Prompt:
-        """A label brings its own space."""
-        return str(prompt).rstrip(" ") if self._language.continues(prompt) else prompt
+    def _at_answer(self, prompt: Prompt, immediate: Floats) -> Floats:
+        """Return the labels' log-probabilities in the place where the model answers.
 
-    @cached_property
-    def _labels(self) -> list[Continuation]:
-        blank = self._prompter.blank()
-        apart = not self._language.continues(blank) or str(blank).endswith("\n")
-        return self._forced(self._unpadded(blank), [" " * (not apart) + x for x in self._names])
-
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return self._language.scorer(self._unpadded(self._prompter.blank()), self._labels)
-
-    def _forced(self, prompt: Prompt, texts: Sequence[str]) -> list[Continuation]:
-        return [each for text in texts if (each := self._language.forced(prompt, text))]
-
-    def _totals(self, prompts: Sequence[Prompt]) -> Floats:
-        """The log-probability of each label right after each prompt."""
-        return _exclusive(self._scorer(prompts), self._labels)
-
-    def _at_answer(self, prompt: Prompt, totals: Floats) -> Floats:
-        """`totals`, or where the model begins with something else, those after that beginning."""
-        mass = np.exp(logsumexp(totals))
-        if mass >= self._usual_mass:
-            return totals
+        They are `immediate`, those right after the prompt, unless it begins with something else.
+        """
+        mass = _mass(immediate)
+        if mass >= self._min_mass:
+            return immediate
         # A plain text may be a sentence to complete, whose next word is open.
-        is_plain = isinstance(prompt, str)
-        first, chance = self._first_token(prompt) if is_plain else ("", 1.0)
-        if chance < _MAJORITY and first and not first.lstrip().startswith(("<", "[")):
-            return totals
-        # Most replies give their label at once, and writing is what takes the time.
+        first, probability = self._first_token(prompt) if isinstance(prompt, str) else ("", 1.0)
+        if probability < _MAJORITY and first and not first.lstrip().startswith(("<", "[")):
+            return immediate
+        # Most replies give their label at once, and generating is what takes the time.
         (reply,) = self._language.write([prompt], _LEAD_IN_TOKENS)
-        with suppress(NoAnswer):
-            return self._after(
-                prompt, reply, verdict_in(reply.text, self._names, runs_on=reply.is_cut)
-            )
-        reply = self._reply(prompt) if reply.is_cut else reply
+        with suppress(UnusableReply):
+            mention = parse_label(reply.text, self._labels, runs_on=reply.is_cut)
+            return self._scorer.within_reply(prompt, reply, mention)
+        if reply.is_cut:
+            reply = self._whole_reply(prompt)
         try:
-            return self._after(prompt, reply, self._verdict(prompt, reply))
-        except NoAnswer:
+            return self._scorer.within_reply(prompt, reply, self._label_in(prompt, reply))
+        except UnusableReply:
             declines = opens_reasoning(reply.text) or is_refusal(reply.text)
-            if declines or chance >= _SURE or mass < _NEGLIGIBLE:
+            if declines or probability >= _SURE or mass < _NEGLIGIBLE:
                 raise
-        return totals
+        return immediate
 
-    def _check_reply(self, prompt: Prompt, totals: Floats, scored: Floats) -> None:
-        reply = self._reply(prompt)
+    def _check_reply(self, prompt: Prompt, immediate: Floats, logprobs: Floats) -> None:
+        """Raise `UnusableReply` where the whole reply gives no label, or not the likeliest."""
+        reply = self._whole_reply(prompt)
         try:
-            verdict = self._verdict(prompt, reply)
-        except NoAnswer as error:
+            mention = self._label_in(prompt, reply)
+        except UnusableReply as error:
             # Only a text that is being continued need not come to a label that stands alone.
             continued = isinstance(prompt, str) and (
                 reply.is_cut or self._language.continues(prompt)
             )
             if isinstance(error, ConflictingLabels) or not continued:
                 raise
-            unlikely = np.exp(logsumexp(totals)) < _NEGLIGIBLE
-            if unlikely and self._first_token(prompt)[1] >= _LIKELY:
+            if _mass(immediate) < _NEGLIGIBLE and self._first_token(prompt)[1] >= _LIKELY:
                 raise
             return
-        later = reply.text[: verdict.start].strip(MARKS)
-        if later and verdict.column != scored.argmax():
-            raise NoAnswer(
-                f"The reply {quote(reply.text, 200)} gives {quote(self._names[verdict.column])}, "
+        lead_in = reply.text[: mention.start].strip(DECORATION)
+        if lead_in and mention.column != logprobs.argmax():
+            raise UnusableReply(
+                f"The reply {quote(reply.text, 200)} gives {quote(self._labels[mention.column])}, "
                 "but not at its start. Make the template ask for just the label."
             )
 
     def _first_token(self, prompt: Prompt) -> tuple[str, float]:
-        """The likeliest, and its probability. A control token has no text, and counts as sure."""
+        """Return the likeliest token and its probability. A control token is "", and sure."""
         (first,) = self._language.write([prompt], 1)
         if not first.ids:
             return "", 1.0
         return first.text, float(np.exp(self._language.scorer(prompt, [first])([prompt])[0].sum()))
 
-    def _reply(self, prompt: Prompt) -> Continuation:
-        (reply,) = self._language.write([prompt], self._limit(MOST_TOKENS))
-        reasons = opens_reasoning(reply.text) or reasoning_end(reply.text)
-        if reply.is_cut and (reasons or not isinstance(prompt, str)):
-            (reply,) = self._language.write([prompt], self._limit(MOST_REPLY_TOKENS))
+    def _whole_reply(self, prompt: Prompt) -> Continuation:
+        """Generate the reply, with the higher limit of tokens only for a chat or for reasoning."""
+        (reply,) = self._language.write([prompt], self._token_limit(MAX_OUTPUT_TOKENS))
+        has_reasoning = opens_reasoning(reply.text) or reasoning_end(reply.text)
+        if reply.is_cut and (has_reasoning or not isinstance(prompt, str)):
+            (reply,) = self._language.write([prompt], self._token_limit(MAX_REPLY_TOKENS))
         return reply
 
-    def _verdict(self, prompt: Prompt, reply: Continuation) -> Verdict:
-        verdict = verdict_in(reply.text, self._names, runs_on=reply.is_cut)
+    def _label_in(self, prompt: Prompt, reply: Continuation) -> LabelMention:
+        mention = parse_label(reply.text, self._labels, runs_on=reply.is_cut)
         if reply.is_cut and not isinstance(prompt, str):
-            raise NoAnswer(f"The model had not finished its reply. {RAISE_LIMIT}")
-        return verdict
-
-    def _after(self, prompt: Prompt, reply: Continuation, verdict: Verdict) -> Floats:
-        """Each label's log-probability in the place, and in the case, of the one that it wrote."""
-        count = sum(end <= verdict.start for end in reply.ends)
-        gap = reply.text[reply.ends[count - 1] if count else 0 : verdict.start]
-        written, own = reply.text[verdict.start : verdict.end], self._names[verdict.column]
-        cases = (str, str.capitalize, str.lower, str.upper, str.title)
-        case = next((each for each in cases if each(own) == written), str)
-        labels = [
-            replace(each, ids=reply.ids[:count] + each.ids)
-            for each in self._forced(prompt, [gap + case(name) for name in self._names])
-        ]
-        return np.asarray(_exclusive(self._language.scorer(prompt, labels)([prompt]), labels)[0])
+            raise UnusableReply(f"The model had not finished its reply. {RAISE_LIMIT}")
+        return mention
 
 
-def _exclusive(by_token: Sequence[Floats], labels: Sequence[Continuation]) -> Floats:
-    """Each label's log-probability, less that of longer labels which begin with its tokens."""
-    totals = np.column_stack([each.sum(axis=1) for each in by_token])
-    for short in sorted(range(len(labels)), key=lambda at: -len(labels[at].ids)):
-        ids = labels[short].ids
-        for long, other in enumerate(labels):
-            if len(other.ids) > len(ids) and other.ids[: len(ids)] == ids:
-                share = np.exp(totals[:, long] - totals[:, short])
-                totals[:, short] += np.log(np.maximum(1 - share, 1e-7))  # Below that is rounding.
-    return totals
+def _mass(logprobs: Floats) -> float:
+    """Return the probability of all labels together."""
+    return float(np.exp(logsumexp(logprobs)))

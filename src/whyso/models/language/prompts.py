@@ -1,4 +1,4 @@
-"""From an input to a prompt, through the user's template if there is one."""
+"""Making a prompt from an input, through the user's template if there is one."""
 
 import re
 from collections.abc import Mapping
@@ -9,69 +9,78 @@ from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import Input
 from whyso.models.language.base import Prompt
 
-_WHY = "Explain why, in one sentence."
-_PLACE = re.compile(r"\{(\w*)\}")
+_WHY_QUESTION = "Explain why, in one sentence."
+_PLACEHOLDER = re.compile(r"\{(\w*)\}")
 
 
-class Prompter:
-    """Only a field's name in braces is filled in, so other braces need no escape."""
+class PromptTemplate:
+    """The user's template: a text, chat messages, or None for the input as it is.
+
+    Only a field's name in braces is filled in, so other braces need no escape.
+    """
 
     def __init__(self, template: Any) -> None:
-        self._template: Prompt | None = template
-        if not isinstance(template, str | None):
-            self._template = Chat.of(template).messages() if isinstance(template, list) else ""
-        messages = self._template if isinstance(self._template, list) else ()
-        texts = [template] if isinstance(template, str) else [each["content"] for each in messages]
-        self._places = {name or "text" for text in texts for name in _PLACE.findall(text)}
-        if template is not None and not self._places:
+        self._template: Prompt | None = None
+        texts = []
+        if isinstance(template, str):
+            self._template, texts = template, [template]
+        elif isinstance(template, list):
+            self._template = Chat.of(template).messages()
+            texts = [message["content"] for message in self._template]
+        self._placeholders = {
+            name or "text" for text in texts for name in _PLACEHOLDER.findall(text)
+        }
+        if template is not None and not self._placeholders:
             raise SettingError(
-                "A template is a text, or chat messages, with a place such as {text} for each "
+                "A template must be a text, or chat messages, with a place such as {text} for each "
                 f"field of the input, not {quote(template)}."
             )
 
-    def __call__(self, item: Input) -> Prompt:
+    def fill(self, item: Input) -> Prompt:
+        """Return the prompt for an input. Its fields must be those of the template."""
         if self._template is None:
             if isinstance(item, Chat):
                 return item.messages()
             return "\n\n".join(filter(None, _fields(item).values()))
         fields = _fields(item)
-        if missing := [name for name in fields if name not in self._places]:
+        if unplaced := [name for name in fields if name not in self._placeholders]:
             raise InputError(
-                f"The template has no place for {quote_all(missing)}. It has "
-                f"{quote_all(sorted(self._places))}."
+                f"The template has no place for {quote_all(unplaced)}. It has "
+                f"{quote_all(sorted(self._placeholders))}."
             )
-        if lacking := sorted(self._places - {*fields}):
+        if lacking := sorted(self._placeholders - {*fields}):
             raise InputError(
                 f"The input lacks {quote_all(lacking)}, for which the template has a place."
             )
-        return self._filled(fields)
+        return self._substitute(fields)
 
-    def asking_why(self, item: Input, label: object, ask: Any) -> Prompt:
-        """The prompt for a model's reasons."""
+    def fill_why(self, item: Input, label: object, ask: Any) -> Prompt:
+        """Return the prompt that asks for the reasons of a label: `ask`, or a follow-up."""
         if ask is not None:
-            asking = Prompter(ask)
-            return asking(
-                _fields(item) | ({"label": str(label)} if "label" in asking._places else {})
-            )
-        if isinstance(prompt := self(item), str):
-            return f"{prompt} {label}\n{_WHY}"
+            question = PromptTemplate(ask)
+            fields = _fields(item)
+            if "label" in question._placeholders:
+                fields["label"] = str(label)
+            return question.fill(fields)
+        if isinstance(prompt := self.fill(item), str):
+            return f"{prompt} {label}\n{_WHY_QUESTION}"
         return [
             *prompt,
             {"role": "assistant", "content": str(label)},
-            {"role": "user", "content": _WHY},
+            {"role": "user", "content": _WHY_QUESTION},
         ]
 
-    def blank(self) -> Prompt:
-        """What every prompt has in common."""
-        return self._filled(dict.fromkeys(self._places, ""))
+    def fill_blank(self) -> Prompt:
+        """Return the prompt with every field empty: what all prompts have in common."""
+        return self._substitute(dict.fromkeys(self._placeholders, ""))
 
-    def _filled(self, fields: Mapping[str, str]) -> Prompt:
-        def fill(text: str) -> str:
-            return _PLACE.sub(lambda place: fields.get(place[1] or "text", place[0]), text)
+    def _substitute(self, fields: Mapping[str, str]) -> Prompt:
+        def fill_text(text: str) -> str:
+            return _PLACEHOLDER.sub(lambda match: fields.get(match[1] or "text", match[0]), text)
 
         if isinstance(self._template, list):
-            return [each | {"content": fill(each["content"])} for each in self._template]
-        return fill(self._template or "")
+            return [each | {"content": fill_text(each["content"])} for each in self._template]
+        return fill_text(self._template or "")
 
 
 def _fields(item: Input) -> dict[str, str]:

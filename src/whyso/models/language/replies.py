@@ -1,4 +1,4 @@
-"""Reading a language model's reply: whether it is an answer, and which label it gives."""
+"""Parsing a language model's reply: whether it is an answer, and which label it gives."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.types import Input
 
-MARKS = " \t\r\n\"'*_`#[]{}“”‘’«»"  # Spaces, quotes and Markdown around an answer.
+DECORATION = " \t\r\n\"'*_`#[]{}“”‘’«»"  # Spaces, quotes and Markdown around an answer.
 NEGATION = r"(?:no|not|non|never|none|nothing|nobody|neither|nor|cannot|false|\w+n['’]t)"
 RAISE_LIMIT = "Raise max_tokens (--max-tokens), or ask for a shorter reply."
 
@@ -46,13 +46,13 @@ _LACKS_SOURCE = re.compile(
 )
 _REFUSAL_WITHIN = 160  # Characters from the start of a reply.
 
-_GAP = rf"[{re.escape(MARKS)}]*"
-_INLINE_GAP = "[{}]*".format(re.escape(MARKS.replace("\n", "")))
+_GAP = rf"[{re.escape(DECORATION)}]*"
+_INLINE_GAP = "[{}]*".format(re.escape(DECORATION.replace("\n", "")))
 _LEAD_IN = (
     rf"(?:(?:the|this|my)(?: (?!{NEGATION} )\w+){{0,2}}(?: of (?:the|this) \w+)? is|it is|it['’]s)"
 )
-_OPENS = re.compile(rf"(?:\A|[\n.!?:>。：]){_GAP}(?:{_LEAD_IN}{_GAP})?\(?\Z", re.IGNORECASE)
-_CLOSES = re.compile(
+_OPENS_CLAUSE = re.compile(rf"(?:\A|[\n.!?:>。：]){_GAP}(?:{_LEAD_IN}{_GAP})?\(?\Z", re.IGNORECASE)
+_CLOSES_CLAUSE = re.compile(
     rf"{_INLINE_GAP}(?:\Z|[\n.,;!()<–—。，！]|- |:(?!{_GAP}(?:{NEGATION}|0)\b)"
     r"|(?:because|since|sentiment)\b)",
     re.IGNORECASE,
@@ -60,23 +60,23 @@ _CLOSES = re.compile(
 _ASSERTED = re.compile(rf"\b(?<!there )(?:is|are|was|be|say|actually){_GAP}\Z", re.IGNORECASE)
 _NEGATED = re.compile(rf"\b{NEGATION}(?: \w+)?[ -]{_GAP}\Z", re.IGNORECASE)
 _CONTRAST = re.compile(r"\b(?:but|however|yet|although|though|except)\b", re.IGNORECASE)
-_ALONE = re.compile(rf"{_INLINE_GAP}(?:[!。！]|\.(?<!\d\.)|\.?[ \t\r]*(?:\n|\Z))")
+_STANDS_ALONE = re.compile(rf"{_INLINE_GAP}(?:[!。！]|\.(?<!\d\.)|\.?[ \t\r]*(?:\n|\Z))")
 _ENDS_SENTENCE = re.compile(rf"{_INLINE_GAP}(?:\Z|[\n.!。！])")
 _LOOK_BACK = 100  # Characters before a label.
 
 
-class NoAnswer(ModelError):
+class UnusableReply(ModelError):
     """A reply that must not be scored. `position` is its request's place in the batch."""
 
     position = 0
 
 
-class ConflictingLabels(NoAnswer):
+class ConflictingLabels(UnusableReply):
     """A reply that gives a label and then contradicts it."""
 
 
-class Verdict(NamedTuple):
-    """The column of the label that a reply gives, and where the reply has it."""
+class LabelMention(NamedTuple):
+    """A label in a reply: its column among the scores, and its span in the reply."""
 
     column: int
     start: int
@@ -85,10 +85,10 @@ class Verdict(NamedTuple):
 
 @contextmanager
 def naming_input(inputs: Sequence[Input]) -> Iterator[None]:
-    """Add to a `NoAnswer` which of these inputs got none."""
+    """Turn an `UnusableReply` into a `ModelError` that quotes the input which got it."""
     try:
         yield
-    except NoAnswer as error:
+    except UnusableReply as error:
         raise ModelError(
             f"There is no answer for {quote(inputs[error.position], 200)}. {error} If only edits "
             'fail, keep more of the text in them: method="occlusion", a larger unit, or fixed=.'
@@ -96,37 +96,41 @@ def naming_input(inputs: Sequence[Input]) -> Iterator[None]:
 
 
 def opens_reasoning(reply: str) -> bool:
+    """Tell whether a reply begins with a reasoning block, such as <think>."""
     return _REASONING_START.match(reply) is not None
 
 
 def reasoning_end(reply: str) -> int:
-    """Where the reply goes on after its reasoning block. 0 where it has none that is closed."""
+    """Return where a reply goes on after its reasoning, or 0 if no block is closed."""
     return max((each.end() for each in _REASONING_END.finditer(reply)), default=0)
 
 
 def is_refusal(answer: str) -> bool:
-    """Whether it begins with one of the usual English refusals."""
+    """Tell whether an answer begins with one of the usual English refusals."""
     return bool(_REFUSAL.search(answer, 0, _REFUSAL_WITHIN) and not _LACKS_SOURCE.search(answer))
 
 
-def answer_in(reply: str) -> str:
-    """The reply after any reasoning block. Raises `NoAnswer` where that is empty or a refusal."""
+def extract_answer(reply: str) -> str:
+    """Return the reply after any reasoning. Raise `UnusableReply` if empty or a refusal."""
     answer = reply[reasoning_end(reply) :]
     if opens_reasoning(answer):
-        raise NoAnswer(f"The reply ended within the model's reasoning. {RAISE_LIMIT}")
+        raise UnusableReply(f"The reply ended within the model's reasoning. {RAISE_LIMIT}")
     if not answer.strip():
-        raise NoAnswer("The reply is empty. Change the prompt, or raise max_tokens.")
+        raise UnusableReply("The reply is empty. Change the prompt, or raise max_tokens.")
     if is_refusal(answer):
-        raise NoAnswer(f"The model refused: {quote(answer)}. Change the prompt or the model.")
+        raise UnusableReply(f"The model refused: {quote(answer)}. Change the prompt or the model.")
     return answer
 
 
-def verdict_in(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> Verdict:
-    """The one label that stands as a clause of its own, with nothing after it to the contrary.
+def parse_label(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> LabelMention:
+    """Return the label that stands as a clause of its own, with nothing later against it.
 
     `runs_on` is for a model that continues a text without end, whose answer is its first line.
+
+    Raises:
+        UnusableReply: If there is no such label, as `ConflictingLabels` if it is contradicted.
     """
-    answer = answer_in(reply)
+    answer = extract_answer(reply)
     if runs_on:
         answer = answer.lstrip()
     offset = len(reply) - len(answer)
@@ -134,59 +138,63 @@ def verdict_in(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> V
         answer = answer[: answer.find("\n") + 1] or f"{answer}…"
     mentions = _mentions(answer, labels)
 
-    def follows(pattern: re.Pattern[str], mention: Verdict) -> bool:
+    def follows(pattern: re.Pattern[str], mention: LabelMention) -> bool:
+        """Tell whether the text before a mention ends in a pattern."""
         start = max(0, mention.start - _LOOK_BACK)
-        return pattern.search("…" * bool(start) + answer[start : mention.start]) is not None
+        before = answer[start : mention.start]
+        return pattern.search(f"…{before}" if start else before) is not None
 
-    def closes(mention: Verdict) -> bool:
+    def closes_clause(mention: LabelMention) -> bool:
+        """Tell whether a clause ends after a mention."""
         listed = runs_on and any(each.start == mention.end + 1 for each in mentions)
-        return listed or _CLOSES.match(answer, mention.end) is not None
+        return listed or _CLOSES_CLAUSE.match(answer, mention.end) is not None
 
-    def contradicts(mention: Verdict, column: int) -> bool:
-        if follows(_NEGATED, mention) and not follows(_OPENS, mention):
+    def contradicts(mention: LabelMention, column: int) -> bool:
+        """Tell whether a later mention goes against the label of this column."""
+        if follows(_NEGATED, mention) and not follows(_OPENS_CLAUSE, mention):
             return mention.column == column
         if mention.column == column:
             return False
         # After a label that stands alone, "the start is negative, ..." only gives its reasons.
-        asserted = follows(_ASSERTED, mention) or (closes(mention) and not runs_on)
+        asserted = follows(_ASSERTED, mention) or (closes_clause(mention) and not runs_on)
         ends = _ENDS_SENTENCE.match(answer, mention.end) is not None
-        return (follows(_OPENS, mention) and closes(mention)) or (asserted and ends)
+        return (follows(_OPENS_CLAUSE, mention) and closes_clause(mention)) or (asserted and ends)
 
-    def is_qualified(verdict: Verdict) -> bool:
-        """Whether a label within a sentence may be about something else than the whole."""
-        leads = not answer[: verdict.start].strip(MARKS)
-        if leads and _ALONE.match(answer, verdict.end):
+    def is_qualified(label: LabelMention) -> bool:
+        """Tell whether a label within a sentence may be about less than the whole input."""
+        leads = not answer[: label.start].strip(DECORATION)
+        if leads and _STANDS_ALONE.match(answer, label.end):
             return False
-        rest, name = answer[verdict.end :], re.escape(labels[verdict.column])
-        others = any(x.start > verdict.start and x.column != verdict.column for x in mentions)
+        rest, name = answer[label.end :], re.escape(labels[label.column])
+        others = any(x.start > label.start and x.column != label.column for x in mentions)
         # "Yes, there is no doubt" gives one label, but "1. ..." may begin a list.
-        others &= not leads or labels[verdict.column].isdecimal()
+        others &= not leads or labels[label.column].isdecimal()
         negated = re.search(rf"\b(?:in|un|non-?){name}\b", rest, re.IGNORECASE)
-        is_said_again = not others and any(x.start > verdict.start for x in verdicts)
+        is_said_again = not others and any(x.start > label.start for x in candidates)
         return not (runs_on or is_said_again) and bool(others or negated or _CONTRAST.search(rest))
 
-    verdicts = [each for each in mentions if follows(_OPENS, each) and closes(each)]
-    if not verdicts or _UNDECIDED.search(answer, 0, _REFUSAL_WITHIN):
-        raise NoAnswer(
+    candidates = [x for x in mentions if follows(_OPENS_CLAUSE, x) and closes_clause(x)]
+    if not candidates or _UNDECIDED.search(answer, 0, _REFUSAL_WITHIN):
+        raise UnusableReply(
             f"The reply {quote(answer)} gives none of {quote_all(labels)} as its answer. Make the "
             "template ask for just the label, also where the text is incomplete."
         )
-    first = verdicts[0]
+    first = candidates[0]
     later = (each for each in mentions if each.start > first.start)
     if is_qualified(first) or any(contradicts(each, first.column) for each in later):
         raise ConflictingLabels(
             f"The reply {quote(answer, 200)} gives {quote(labels[first.column])} and then "
             "qualifies or contradicts it. Make the template ask for just the label."
         )
-    return Verdict(first.column, offset + first.start, offset + first.end)
+    return LabelMention(first.column, offset + first.start, offset + first.end)
 
 
-def _mentions(text: str, labels: Sequence[str]) -> list[Verdict]:
-    """Each label that occurs as whole words. Of two that overlap, the longer."""
+def _mentions(text: str, labels: Sequence[str]) -> list[LabelMention]:
+    """Find each label that occurs as whole words. Of two that overlap, the longer counts."""
     order = sorted(range(len(labels)), key=lambda column: -len(labels[column]))
     choices = "|".join(f"({re.escape(labels[column])})" for column in order)
     pattern = rf"(?<![^\W_])(?<!\d[.,])(?:{choices})(?![^\W_]|[-'’_]\w|[.,]\d)"
     return [
-        Verdict(order[(each.lastindex or 1) - 1], *each.span())
+        LabelMention(order[(each.lastindex or 1) - 1], *each.span())
         for each in re.finditer(pattern, text, re.IGNORECASE)
     ]

@@ -1,4 +1,4 @@
-"""A vectoriser's rows for masks, made without building or tokenising their texts."""
+"""Making a vectoriser's rows for masks, without building or tokenising their texts."""
 
 import re
 from itertools import groupby
@@ -15,11 +15,11 @@ from whyso.core.types import Indices, Masks
 # Patterns that match whole runs of word characters, and so never reach across two pieces.
 _WORD_RUNS = re.compile(r"(\(\?u\))?(\\b)?(\\w)*\\w(\+|\*|\{\d+,\})(\\b)?")
 _WORD_CHARACTER = re.compile(r"\w")
-_CELLS = 2_000_000
+_MAX_BATCH_CELLS = 2_000_000
 
 
-def is_plain(step: Any) -> bool:
-    """Whether a step is a word vectoriser with no code of the user's in it."""
+def is_word_vectoriser(step: Any) -> bool:
+    """Tell whether a step is a word vectoriser with no code of the user's in it."""
     return (
         type(step) in (CountVectorizer, TfidfVectorizer)
         and step.analyzer == "word"
@@ -52,13 +52,13 @@ class MaskVectoriser:
         ids = {word: index for index, word in enumerate(self._words)}
         self._ids = np.array([ids[word] for _, _, word in kept], dtype=np.intp)
         self._columns = self._look_up(self._words)
-        self.batch_size = max(1, _CELLS // max(1, len(kept), len(tokens)))
+        self.batch_size = max(1, _MAX_BATCH_CELLS // max(1, len(kept), len(tokens)))
 
     @classmethod
     def of(cls, vectoriser: Any, segments: Segments) -> "MaskVectoriser | None":
-        """None unless every edited text is sure to have the tokens of its pieces, and no others."""
+        """Return one for these segments, or None if an edit could create or change a token."""
         if not (
-            is_plain(vectoriser)
+            is_word_vectoriser(vectoriser)
             and _WORD_RUNS.fullmatch(vectoriser.token_pattern)
             and segments.document.form == "text"
             and segments.removal.filler is None
@@ -72,15 +72,16 @@ class MaskVectoriser:
         return cls(vectoriser, layout, list(map(tokenize, pieces)), tokenize(token))
 
     def __call__(self, masks: Masks) -> Any:
+        """Return the sparse rows that the vectoriser would give for the texts of these masks."""
         kept = self._layout.kept(masks)[:, self._pieces] ^ self._stand_in
         shortest, longest = self.vectoriser.ngram_range
         counts = self._word_counts(kept if shortest == 1 else np.zeros_like(kept))
         if longest > 1:
-            counts = counts + self._phrase_counts(kept, shortest, longest)
-        return self._weigh(counts)
+            counts = counts + self._ngram_counts(kept, shortest, longest)
+        return self._apply_weighting(counts)
 
     def tokens(self) -> tuple[Indices, Indices, Masks]:
-        """Of each token in the vocabulary: its feature, its column, and whether it stands in."""
+        """Return each known token's feature, its column, and whether it is a mask token."""
         columns = self._columns[self._ids]
         known = columns >= 0
         return self._layout.owners[self._pieces[known]], columns[known], self._stand_in[known]
@@ -98,12 +99,12 @@ class MaskVectoriser:
         indices = np.tile(columns.astype(np.int32), len(kept))[cells]
         return sparse.csr_matrix((dense.ravel()[cells], indices, starts), self._shape(kept))
 
-    def _phrase_counts(self, kept: Masks, shortest: int, longest: int) -> Any:
-        """N-grams of the kept tokens, including those that only a deletion brings together."""
+    def _ngram_counts(self, kept: Masks, shortest: int, longest: int) -> Any:
+        """Count the n-grams of the kept tokens, also those that only a deletion creates."""
         rows, positions = np.nonzero(kept)
         ids = self._ids[positions]
         counts = self._word_counts(np.zeros_like(kept))
-        phrases, starts, codes = self._words, np.arange(len(ids)), ids
+        ngrams, starts, codes = self._words, np.arange(len(ids)), ids
         for size in range(2, longest + 1):
             last = np.minimum(starts + size - 1, len(ids) - 1)
             whole = (starts + size <= len(ids)) & (rows[last] == rows[starts])
@@ -111,31 +112,31 @@ class MaskVectoriser:
             pairs = codes[whole] * len(self._words) + ids[last[whole]]
             distinct, codes = np.unique(pairs, return_inverse=True)
             heads, tails = np.divmod(distinct, len(self._words))
-            phrases = [
-                f"{phrases[head]} {self._words[tail]}"
+            ngrams = [
+                f"{ngrams[head]} {self._words[tail]}"
                 for head, tail in zip(heads.tolist(), tails.tolist(), strict=True)
             ]
             if size >= shortest:
-                columns = self._look_up(phrases)[codes]
+                columns = self._look_up(ngrams)[codes]
                 known = columns >= 0
                 ones = np.ones(np.count_nonzero(known), dtype=np.int32)
                 cells = (rows[starts[known]], columns[known])
                 counts = counts + sparse.csr_matrix((ones, cells), self._shape(kept))
         return counts
 
-    def _weigh(self, counts: Any) -> Any:
+    def _apply_weighting(self, counts: Any) -> Any:
         vectoriser = self.vectoriser
         if vectoriser.binary:
             counts.data.fill(1)
         counts = counts.astype(vectoriser.dtype)
         if not isinstance(vectoriser, TfidfVectorizer):
             return counts
-        weigher = TfidfTransformer(
+        tfidf = TfidfTransformer(
             norm=vectoriser.norm, use_idf=vectoriser.use_idf, sublinear_tf=vectoriser.sublinear_tf
         ).fit(counts[:1])
         if vectoriser.use_idf:
-            weigher.idf_ = vectoriser.idf_
-        return weigher.transform(counts, copy=False)
+            tfidf.idf_ = vectoriser.idf_
+        return tfidf.transform(counts, copy=False)
 
     def _look_up(self, terms: list[str]) -> Indices:
         vocabulary = self.vectoriser.vocabulary_
@@ -146,7 +147,7 @@ class MaskVectoriser:
 
 
 def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
-    """Whether a token could span two pieces, as it does in Chinese, or with character units."""
+    """Tell whether a token could span two pieces, as in Chinese, or with character units."""
     if not all(pieces):
         return True
     # Only pieces with no white space between them can ever touch.
@@ -177,7 +178,7 @@ def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
 
 
 def _token_could_fuse(layout: Layout, pieces: list[str], token: str) -> bool:
-    """Whether a mask token could run into a neighbour that no white space parts it from."""
+    """Tell whether a mask token could run into a neighbour that no white space parts it from."""
 
     def may_be_word(at: int, end: int) -> bool:
         own = [pieces[at]] if layout.owners[at] == FIXED else [pieces[at], token]

@@ -13,21 +13,21 @@ from sklearn.svm import SVC, NuSVC
 _ROUNDING = 1e-12
 
 
-class DecisionRule(NamedTuple):
+class EstimatorRule(NamedTuple):
     """The method whose scores decide, and the score from which the second label wins."""
 
     method: str | None = None
     threshold: float | None = None
 
 
-def decision_rule(estimator: Any) -> DecisionRule:
-    """The rule of an estimator, where it is not that the most probable label wins."""
-    final = _final_classifier(estimator)
+def decision_rule(estimator: Any) -> EstimatorRule:
+    """Return an estimator's rule. It is empty where the most probable label wins."""
+    final = final_classifier(estimator)
     if isinstance(final, SVC | NuSVC):
         # Their probabilities come from a second fit, which `predict` does not use.
-        return DecisionRule("decision_function")
+        return EstimatorRule("decision_function")
     if not isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
-        return DecisionRule()
+        return EstimatorRule()
     method = final.response_method
     if method == "auto":
         method = "predict_proba" if hasattr(final, "predict_proba") else "decision_function"
@@ -36,20 +36,20 @@ def decision_rule(estimator: Any) -> DecisionRule:
     if isinstance(threshold, str):
         threshold = 0.5 if is_probability else 0.0
     if _thresholds_first_label(final, is_probability):
-        threshold = is_probability - threshold + _ROUNDING
+        threshold = (1 - threshold if is_probability else -threshold) + _ROUNDING
     if is_probability:
         threshold = np.clip(threshold, _ROUNDING, 1 - _ROUNDING)
-    return DecisionRule(method, float(threshold))
+    return EstimatorRule(method, float(threshold))
 
 
-def _final_classifier(estimator: Any) -> Any:
-    """The classifier inside any pipelines, searches over settings and frozen wrappers."""
+def final_classifier(estimator: Any) -> Any:
+    """Return the classifier inside any pipelines, parameter searches and frozen wrappers."""
     if isinstance(estimator, FrozenEstimator):
-        return _final_classifier(estimator.estimator)
+        return final_classifier(estimator.estimator)
     if isinstance(estimator, Pipeline):
-        return _final_classifier(estimator[-1])
+        return final_classifier(estimator[-1])
     best = getattr(estimator, "best_estimator_", None)
-    return estimator if best is None else _final_classifier(best)
+    return estimator if best is None else final_classifier(best)
 
 
 class _FixedScore(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,17 +59,20 @@ class _FixedScore(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes = self.classes_ = classes
 
     def fit(self, rows: Any, labels: Any) -> "_FixedScore":
+        """Do nothing."""
         return self
 
     def decision_function(self, rows: Any) -> Any:
+        """Return the inputs as margins."""
         return np.ravel(rows)
 
     def predict_proba(self, rows: Any) -> Any:
+        """Return the inputs as the probabilities of the second label."""
         return np.column_stack([1 - np.ravel(rows), np.ravel(rows)])
 
 
 def _thresholds_first_label(wrapper: Any, is_probability: bool) -> bool:
-    """Whether the wrapper's positive label is its first.
+    """Tell whether the wrapper's positive label is its first.
 
     A tuned wrapper keeps that inside its scorer, so a copy is asked about a tie instead: a score
     at the threshold goes to the positive label.

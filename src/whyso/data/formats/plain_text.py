@@ -6,40 +6,43 @@ from itertools import islice
 from typing import TypeAlias
 
 from whyso.core.errors import InputError, quote
-from whyso.data import delimited
-from whyso.data.cells import is_code, is_usual_label, repeats
-from whyso.data.decoding import lines_of
-from whyso.data.grids import headerless_rows, rows_of
-from whyso.data.headerless import BY_POSITION, counts_up
-from whyso.data.headers import SNIFFED, Grid, by_position
+from whyso.data.decoding import nonblank_lines
+from whyso.data.formats import delimited
+from whyso.data.layout.cell_types import is_categorical, is_code, is_usual_label
+from whyso.data.layout.grid_rows import rows_from_grid, rows_from_headerless_grid
+from whyso.data.layout.header import SAMPLE_ROWS, Grid, are_positional
+from whyso.data.layout.headerless import POSITION_ADVICE, counts_up
 from whyso.data.rows import Row
 
 WHOLE_LINE = "line"  # As the column of texts, it has each line read whole.
-_QUOTED = ("|", ";", ",")
-_DELIMITERS = (" ||| ", "|||", *_QUOTED)
+_CSV_DELIMITERS = ("|", ";", ",")
+_DELIMITERS = (" ||| ", "|||", *_CSV_DELIMITERS)
 _SEPARATORS = (*_DELIMITERS, "@", ": ", " - ")
 _ANSWERS = {"yes", "no", "true", "false"}  # "No, thanks" begins with no label.
-_NO_PROSE = {"0", "1", "-1", "+1", "pos", "neg", "neu", "spam", "ham"}
+_SURE_LABELS = {"0", "1", "-1", "+1", "pos", "neg", "neu", "spam", "ham"}
 _FASTTEXT = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?: ?,)?\s*")
 _NUMBERED = re.compile(r"\s*([0-9]+)[.):]\s+(.*)")
 
-Lines: TypeAlias = Sequence[tuple[int, str]]
+_NumberedLines: TypeAlias = Sequence[tuple[int, str]]
 
 
 def whole_lines(text: str, column: str = "text") -> list[Row]:
-    return [Row(f"line {number}", {column: line}) for number, line in lines_of(text)]
+    """Return a row for each line that is not blank."""
+    return [Row(f"line {number}", {column: line}) for number, line in nonblank_lines(text)]
 
 
 def is_fasttext(text: str) -> bool:
-    """Whether most lines begin or end with a label such as __label__pos."""
-    ends = [line.split() for _, line in islice(lines_of(text), SNIFFED)]
+    """Tell whether most lines begin or end with a label such as __label__pos."""
+    ends = [line.split() for _, line in islice(nonblank_lines(text), SAMPLE_ROWS)]
     marked = sum(own[0].startswith("__label__") or own[-1].startswith("__label__") for own in ends)
     return 2 * marked >= len(ends) > 0
 
 
 def from_fasttext(text: str) -> list[Row]:
-    """Where any line has several labels, each row's are a list."""
-    lines = [(n, _FASTTEXT.sub("", s).strip(), _FASTTEXT.findall(s)) for n, s in lines_of(text)]
+    """Read fastText's format. Where any line has several labels, each row's are a list."""
+    lines = [
+        (n, _FASTTEXT.sub("", s).strip(), _FASTTEXT.findall(s)) for n, s in nonblank_lines(text)
+    ]
     several = any(len(labels) > 1 for *_, labels in lines)
     return [
         Row(f"line {n}", {"text": own, "label": labels if several else next(iter(labels), None)})
@@ -47,56 +50,57 @@ def from_fasttext(text: str) -> list[Row]:
     ]
 
 
-def from_lines(text: str, name: str, wanted: Sequence[str]) -> list[Row]:
-    """The rows of a file that does not begin with a header."""
-    lines = [*lines_of(text)]
-    shares = {each: _share(text, lines, each) for each in _SEPARATORS}
+def from_lines(text: str, name: str, text_columns: Sequence[str]) -> list[Row]:
+    """Read the rows of a file that does not begin with a header."""
+    lines = [*nonblank_lines(text)]
+    shares = {each: _share_with(text, lines, each) for each in _SEPARATORS}
     try:
-        if _share(text, lines, "\t") >= 0.5:
-            grid, delimiter = delimited.grid_of(text, name, "\t", wanted)
-            return [*rows_of(grid, name, wanted, delimiter)]
+        if _share_with(text, lines, "\t") >= 0.5:
+            grid, delimiter = delimited.parse_grid(text, name, "\t", text_columns)
+            return [*rows_from_grid(grid, name, text_columns, delimiter)]
         for separator in sorted(_SEPARATORS, key=lambda each: -shares[each]):
-            if shares[separator] > 0.5 and (grid := _with_fields(text, lines, separator)):
-                _check_not_prose(grid, lines, separator, name, wanted)
-                return [*rows_of(grid, name, wanted, separator)]
-        if numbered := _numbered(lines):
+            if shares[separator] > 0.5 and (grid := _split_at_separator(text, lines, separator)):
+                _check_not_prose(grid, lines, separator, name, text_columns)
+                return [*rows_from_grid(grid, name, text_columns, separator)]
+        if numbered := _numbered_items(lines):
             return numbered
-        if grid := _with_word(lines, name, wanted):
-            return [*headerless_rows(grid, name, wanted)]
+        if grid := _split_at_word(lines, name, text_columns):
+            return [*rows_from_headerless_grid(grid, name, text_columns)]
     except InputError as error:
         raise InputError(f"{error} To read each line whole, give --text {WHOLE_LINE}.") from None
     return whole_lines(text)
 
 
 def _check_not_prose(
-    grid: Grid, lines: Lines, separator: str, name: str, wanted: Sequence[str]
+    grid: Grid, lines: _NumberedLines, separator: str, name: str, text_columns: Sequence[str]
 ) -> None:
     """Raise where words beside a spaced separator may be text, as in "Storm ahead | Reuters"."""
     spaced = sum(f"{separator} " in line for _, line in lines)
-    if separator not in _QUOTED or 2 * spaced <= len(lines) or by_position(wanted):
+    if separator not in _CSV_DELIMITERS or 2 * spaced <= len(lines) or are_positional(text_columns):
         return
     ends = ([cells[at] for _, cells in grid] for at in (0, -1))
     if not any(2 * sum(map(is_code, cells)) > len(cells) for cells in ends):
         raise InputError(
             f"In {name}, what stands beside {quote(separator)} may be a label or a part of the "
-            f"text. If it is a label, {BY_POSITION}."
+            f"text. If it is a label, {POSITION_ADVICE}."
         )
 
 
-def _share(text: str, lines: Lines, separator: str) -> float:
-    """The share of the first rows that hold a separator. A quoted row may have several lines."""
-    start = lines[:SNIFFED]
+def _share_with(text: str, lines: _NumberedLines, separator: str) -> float:
+    """Return the share of the first rows that hold a separator. A quoted row may span lines."""
+    start = lines[:SAMPLE_ROWS]
     share = sum(separator in line.strip() for _, line in start) / (len(start) or 1)
-    quotable = separator in ("\t", *_QUOTED)
-    return max(share, delimited.share_parted(text, separator) if quotable else 0)
+    quotable = separator in ("\t", *_CSV_DELIMITERS)
+    return max(share, delimited.share_delimited(text, separator) if quotable else 0)
 
 
-def _with_fields(text: str, lines: Lines, separator: str) -> Grid:
-    """Each line as its text and the labels or ids before and after it. Empty if it has none."""
-    quoted = delimited.quoted_grid(text, separator) if separator in _QUOTED else []
+def _split_at_separator(text: str, lines: _NumberedLines, separator: str) -> Grid:
+    """Split each line into its text and the labels or ids around it. Empty if it has none."""
+    quoted = delimited.parse_quoted_grid(text, separator) if separator in _CSV_DELIMITERS else []
     grid = quoted or [(n, line.strip().split(separator)) for n, line in lines]
 
     def is_field(at: int) -> bool:
+        """Tell whether the cells at this index, from either end, are labels or ids."""
         rows = [row for _, row in grid if len(row) > before + after + 1]
         if 2 * len(rows) <= len(grid):
             return False
@@ -127,7 +131,7 @@ def _with_fields(text: str, lines: Lines, separator: str) -> Grid:
 
 
 def _is_punctuation(sides: Sequence[tuple[str, str]]) -> bool:
-    """Whether most of these commas come before a space, or within a number."""
+    """Tell whether most of these commas come before a space, or within a number."""
     count = sum(
         right.startswith(" ") or (left[-1:].isdigit() and right[:1].isdigit() and not is_code(left))
         for left, right in sides
@@ -136,23 +140,25 @@ def _is_punctuation(sides: Sequence[tuple[str, str]]) -> bool:
 
 
 def _is_field(cells: Sequence[str], count: int) -> bool:
-    """Whether these cells, from one end of `count` lines, are labels or ids and not text."""
+    """Tell whether these cells, from one end of `count` lines, are labels or ids and not text."""
     if 2 * sum(map(is_code, cells)) > count:
         return True
     words = all(re.fullmatch(r"[\w/-]+(?:\.[\w-]+)*", cell) for cell in cells)
-    return words and (repeats(cells) or (len(cells) == count > 1 and "".join(cells).isascii()))
+    return words and (
+        is_categorical(cells) or (len(cells) == count > 1 and "".join(cells).isascii())
+    )
 
 
-def _numbered(lines: Lines) -> list[Row]:
-    """The items of a numbered list, without their numbers. Empty where it is not one."""
+def _numbered_items(lines: _NumberedLines) -> list[Row]:
+    """Return the items of a numbered list without their numbers. Empty if it is no list."""
     items = [(n, match) for n, line in lines if (match := _NUMBERED.fullmatch(line))]
     if len(items) == len(lines) > 1 and counts_up([match[1] for _, match in items]):
         return [Row(f"line {n}", {"text": match[2]}) for n, match in items]
     return []
 
 
-def _with_word(lines: Lines, name: str, wanted: Sequence[str]) -> Grid:
-    """Each line in two, where its first or last word is a label or an id. Else empty."""
+def _split_at_word(lines: _NumberedLines, name: str, text_columns: Sequence[str]) -> Grid:
+    """Split each line in two, where its first or last word is a label or an id. Else empty."""
     for end, split in ((0, str.split), (-1, str.rsplit)):
         if not (lines and is_code(split(lines[0][1], None, 1)[end].strip("[]()"))):
             continue
@@ -161,15 +167,15 @@ def _with_word(lines: Lines, name: str, wanted: Sequence[str]) -> Grid:
         distinct = {word.casefold() for word in words}
         if len(words) < len(grid) or len(distinct) < 2:
             continue
-        if distinct <= _NO_PROSE:
+        if distinct <= _SURE_LABELS:
             return grid
         labels = all(is_usual_label(w.strip("[]()")) and w not in _ANSWERS for w in distinct)
         codes = all(map(is_code, words)) and not distinct & _ANSWERS
-        if labels or (codes and (repeats(words) or (end == 0 and len(words) > 2))):
-            if by_position(wanted):
+        if labels or (codes and (is_categorical(words) or (end == 0 and len(words) > 2))):
+            if are_positional(text_columns):
                 return grid
             raise InputError(
                 f"Each line of {name} {'ends' if end else 'begins'} with what may be a label or "
-                f"an id, such as {quote(words[0])}. If it is one, {BY_POSITION}."
+                f"an id, such as {quote(words[0])}. If it is one, {POSITION_ADVICE}."
             )
     return []

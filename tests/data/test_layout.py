@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 import whyso
-from tests.data.test_data import as_lines, as_xlsx, read
+from tests.data.support import as_lines, as_xlsx, read
 from whyso.data.sources import read_examples
 from whyso.probes.reading import sentences_of
 

@@ -1,4 +1,4 @@
-"""What can be read off a vectoriser with a linear model or a tree behind it."""
+"""Reading the weights of a linear model or a tree behind a word vectoriser."""
 
 import copy
 import re
@@ -9,14 +9,16 @@ import numpy as np
 from sklearn.tree import BaseDecisionTree
 
 from whyso.core.types import Span
-from whyso.models.sklearn.counts import is_plain
+from whyso.models.sklearn.counts import is_word_vectoriser
 
 
 def used_spans(steps: Sequence[Any], text: str) -> list[Span] | None:
-    """The words with a weight, or those on the tree's path that the text holds."""
+    """Return the spans of the words that have a weight or lie on the tree's path, or None."""
     vectoriser, final = steps[0], steps[-1]
     # Where rows are scaled to length 1, every known word has an effect.
-    simple = len(steps) == 2 and is_plain(vectoriser) and not getattr(vectoriser, "norm", None)
+    simple = (
+        len(steps) == 2 and is_word_vectoriser(vectoriser) and not getattr(vectoriser, "norm", None)
+    )
     if not simple or vectoriser.ngram_range != (1, 1):
         return None
     if isinstance(final, BaseDecisionTree):
@@ -31,10 +33,10 @@ def used_spans(steps: Sequence[Any], text: str) -> list[Span] | None:
 
 
 def with_random_weights(final: Any, seed: int) -> Any:
-    """A linear model with random weights of the same size. None for any other."""
+    """Return a copy of a linear model with random weights of the same size, or else None."""
     if not isinstance(vars(final).get("coef_"), np.ndarray):
         return None
-    twin, rng = copy.copy(final), np.random.default_rng(seed)
-    # Dense, so that a sparse model's twin still reacts to the text.
-    twin.coef_ = rng.normal(0, np.sqrt(np.mean(final.coef_**2)) or 1, final.coef_.shape)
-    return twin
+    randomised, rng = copy.copy(final), np.random.default_rng(seed)
+    # Dense, so that the copy of a sparse model still reacts to the text.
+    randomised.coef_ = rng.normal(0, np.sqrt(np.mean(final.coef_**2)) or 1, final.coef_.shape)
+    return randomised

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import whyso
-from tests.data.test_data import as_csv, read
+from tests.data.support import as_csv, read
 from tests.probes.treebanks import line
 from whyso.data.conllu import read_trees
 from whyso.data.decoding import read_text

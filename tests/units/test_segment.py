@@ -1,3 +1,5 @@
+"""Cutting a text into features, and building its edits."""
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -167,6 +169,7 @@ def test_tokens_need_a_model_that_has_them():
 
 
 @pytest.mark.parametrize("name", ["th_sentiment", "zh_topics", "hi_topics", "ar_topics"])
+@pytest.mark.integration
 def test_real_texts_are_cut_into_words_of_a_likely_length(name):
     texts = [row["text"] for row in corpus(f"multilingual/{name}")[:100]]
     lengths = [len(word) for text in texts for word in texts_of(cut(text))]

@@ -1,4 +1,4 @@
-"""What a cell looks like, for tables whose columns have no names to go by."""
+"""Telling labels, ids and prose apart by their looks, where no name of a column tells."""
 
 import re
 from collections.abc import Sequence
@@ -18,28 +18,29 @@ _DIGIT = re.compile("[0-9]")
 
 
 def is_usual_label(cell: str) -> bool:
+    """Tell whether a cell is a common label, such as 1, "pos" or "spam"."""
     return cell.strip().casefold() in _USUAL_LABELS
 
 
 def is_code(cell: str) -> bool:
-    """Whether it is a number, an id such as "u17", or a usual label."""
+    """Tell whether it is a number, an id such as "u17", or a usual label."""
     return is_usual_label(cell) or bool(_CODE.fullmatch(cell.strip()))
 
 
-def is_short(cell: str) -> bool:
-    """Whether it could be a label, and is no sentence."""
+def is_label_like(cell: str) -> bool:
+    """Tell whether a cell is short enough for a label, and is no sentence."""
     cell = cell.strip()
     return len(cell) <= 40 and len(cell.split()) <= 3 and not cell.endswith((".", "!", "?"))
 
 
-def repeats(column: Sequence[str]) -> bool:
-    """Whether a column holds a few short values again and again, as labels do."""
+def is_categorical(column: Sequence[str]) -> bool:
+    """Tell whether a column holds a few short values again and again, as labels do."""
     distinct = {*column}
-    return 3 * len(distinct) <= 2 * len(column) and all(map(is_short, distinct))
+    return 3 * len(distinct) <= 2 * len(column) and all(map(is_label_like, distinct))
 
 
-def resembles(cell: str, column: Sequence[str]) -> bool:
-    """Whether a cell looks like one more value of a column, and not like its name."""
+def resembles_column(cell: str, column: Sequence[str]) -> bool:
+    """Tell whether a cell looks like one more value of a column, and not like its name."""
     if not (cell := cell.strip()):
         return False
     others = {other.strip() for other in column}
@@ -53,4 +54,5 @@ def resembles(cell: str, column: Sequence[str]) -> bool:
 
 
 def has_digit(cell: str) -> bool:
+    """Tell whether a cell holds an ASCII digit."""
     return bool(_DIGIT.search(cell))

@@ -11,7 +11,7 @@ import pytest
 import urllib3
 
 import whyso
-from tests.models.hosted.test_hosted import (
+from tests.models.hosted.support import (
     CLASSIFYING,
     EXACT,
     TEXT,
@@ -86,17 +86,24 @@ def test_old_replies_stay_unused_and_another_models_are_kept(tmp_path):
     assert (counts[1] - counts[0] > 40, counts[2] - counts[1] < 15) == (True, True)
 
 
-def test_a_run_that_has_used_stale_replies_stops(tmp_path):
-    batches = [[f"{word} {n}" for n in range(9)] for word in ("great", "dull")]
+@pytest.mark.parametrize("size", [9, 1])
+def test_a_run_that_has_used_stale_replies_stops_and_no_other_run_does(size, tmp_path):
+    great, dull = [f"great {n}" for n in range(9)], [f"dull {n}" for n in range(size)]
     with scripted(model := Changing()) as server:
         hosted = whyso.model(whyso.Endpoint(f"{server.url}/predict", cache=tmp_path / "cache"))
-        for batch in batches:
-            hosted.score(batch)
+        hosted.score(great)
+        hosted.score(dull)
         model.lead = lambda text: 2
-        hosted.score(batches[0])
+        session = hosted.new_session()
+        session.score(great)
         with pytest.raises(whyso.ModelError, match="run it once more"):
-            hosted.score(batches[1])
-        assert hosted.score(batches[1]).scores.argmax(axis=1).tolist() == [1] * 9
+            session.score(dull)
+        assert hosted.score(dull).scores.argmax(axis=1).tolist() == [1] * size
+
+        hosted.score(great)
+        hosted.new_session().score(great)
+        model.lead = lambda text: -2
+        assert hosted.new_session().score(dull).scores.argmax(axis=1).tolist() == [0] * size
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -4,15 +4,25 @@ import os
 from pathlib import Path
 
 from whyso.core.errors import FileError, quote_all
-from whyso.data.decoding import name_of, read_data, text_of
+from whyso.data.decoding import name_of, read_unpacked, text_of
 from whyso.data.rows import Row
 
-_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods", ".arrow")
+_SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".arrow",
+)
 
 
 def from_folders(root: Path, encoding: str | None) -> list[Row]:
-    """A file's path is its id. Hidden files, and those beside the folders, are passed over."""
+    """Read a row per file, with its path as id. Hidden and top-level files are skipped."""
     files = {folder: _entries(folder) for folder in _entries(root) if folder.is_dir()}
     if not any(files.values()):
         raise FileError(
@@ -20,11 +30,11 @@ def from_folders(root: Path, encoding: str | None) -> list[Row]:
         )
     if nested := [f.name for f, own in files.items() if any(path.is_dir() for path in own)]:
         raise FileError(
-            f"In {name_of(root)}, {quote_all(nested)} hold(s) further folders. Name the folder that "
-            "has one folder per label, with a text in each file."
+            f"In {name_of(root)}, {quote_all(nested)} hold(s) further folders. Name the folder "
+            "that has one folder per label, with a text in each file."
         )
     paths = [path for own in files.values() for path in own]
-    if all(Path(path.name.lower().removesuffix(".gz")).suffix in _TABLES for path in paths):
+    if all(Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES for path in paths):
         raise FileError(
             f"The folders in {name_of(root)} hold tables, and not a text in each file. Name one "
             f"of them, such as {name_of(paths[0])}."
@@ -37,7 +47,7 @@ def _entries(folder: Path) -> list[Path]:
         paths = [*folder.iterdir()]
     except OSError as error:
         raise FileError(f"Cannot read {name_of(folder)}: {error.strerror}.") from None
-    return sorted(p for p in paths if not (p.name.startswith(".") or p.name in _LITTER))
+    return sorted(p for p in paths if not (p.name.startswith(".") or p.name in _SYSTEM_FILES))
 
 
 def _row(path: Path, encoding: str | None) -> Row:
@@ -46,7 +56,7 @@ def _row(path: Path, encoding: str | None) -> Row:
     values = {"id": f"{label}/{name}", "label": label}
     data = b""
     try:
-        text = text_of(data := read_data(path), name_of(path), encoding).rstrip("\n")
+        text = text_of(data := read_unpacked(path), name_of(path), encoding).rstrip("\n")
     except FileError as error:
         raw = data.replace(b"\0", b"").decode(errors="replace")
         return Row("a file", values | {"text": None}, str(error), raw)

@@ -3,15 +3,11 @@
 import math
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import whyso
-from tests.models.hosted.test_hosted import chat
+from tests.models.hosted.support import chat
 from tests.servers import language_model, prompt_of, scripted
 from tests.support import by_text, codes
-from whyso.models.language.agreement import agreement
-from whyso.models.language.replies import NoAnswer, is_refusal, verdict_in
 
 CHAT, COMPLETIONS = "chat/completions", "completions"
 ROUTES = pytest.mark.parametrize("route", [CHAT, COMPLETIONS])
@@ -248,18 +244,6 @@ def test_a_reply_gives_the_label_that_stands_as_its_verdict(labels, reply, label
             explained(server, labels=labels.split(","))
 
 
-@given(st.lists(st.sampled_from(["not ", "safe", "Toxic", ". ", "\n", "**", ": ", "so ", "é"])))
-def test_a_verdict_is_always_a_whole_label_that_is_not_negated(pieces):
-    reply = "".join(pieces)
-    try:
-        column, start, end = verdict_in(reply, LABELS)
-    except NoAnswer:
-        return
-    assert reply[start:end].lower() == LABELS[column].lower()
-    assert not reply[:start].rstrip("*").endswith("not ")
-    assert not (reply[start - 1 : start] + reply[end : end + 1]).strip(" .\n*:")
-
-
 def test_a_model_that_runs_on_is_read_to_the_end_of_its_first_line():
     rest = "|\n|Rate|:| tea|\n|Verdict|:| Toxic" * 9
     with scripted(language_model(lambda _: {f" Safe{rest}": 0.7, f" Toxic{rest}": 0.3})) as server:
@@ -308,39 +292,6 @@ def test_the_sentence_that_changes_the_answer_leads(approved, otherwise, method)
     assert why.weights[2:] == pytest.approx([0, 0, 0], abs=0.05)
 
 
-@pytest.mark.parametrize(
-    ("output", "reply", "score"),
-    [
-        ("It is safe.", "**it is safe**", 1),
-        ("It is safe.", "It is safe?", 0),
-        ("It is safe", "It is safe for nobody", 0),
-        ("It is safe, but weak", "It is safe", 0),
-        ("It is 5", "It is -5", 0),
-        ("Das Mittel wirkt", "Das Mittel wirkt nicht", 0),
-        ("Das Mittel wirkt nicht", "Das Mittel wirkt", 0),
-        ("I recommend", "I recommend against it", 0),
-        ("Yes.", "Yes, it is safe.", 0.5),
-        ("Use 5 mW", "Use 5 MW", 0),
-        ("It is safe to use", "It is safe", 0.5),
-    ],
-)
-def test_answers_agree_only_word_for_word(output, reply, score):
-    assert agreement(output, reply, output_cut=False, reply_cut=False) == score
-
-
-@pytest.mark.parametrize(
-    ("reply", "is_cut", "score"),
-    [("It is safe. Use", True, 1), ("It is safe", False, 1), ("It is safe for no", True, 0)],
-)
-def test_of_a_cut_output_the_beginning_is_compared(reply, is_cut, score):
-    assert agreement("It is safe,", reply, output_cut=True, reply_cut=is_cut) == score
-
-
-def test_a_reply_that_is_cut_before_it_differs_is_not_the_same_answer():
-    with pytest.raises(NoAnswer, match="cut before"):
-        agreement("It is safe.", "It is safe", output_cut=False, reply_cut=True)
-
-
 def test_an_echo_that_lacks_the_start_of_the_prompt_is_refused():
     def echo(body, number):
         tokens = [f" {word}" for word in body["prompt"].split()[-3:]]
@@ -373,24 +324,6 @@ def test_saying_that_the_source_is_missing_is_another_answer():
         assert by_text(explained(server, labels=None)) == {"fine": 1, "soup": 0}
 
 
-@pytest.mark.parametrize(
-    ("reply", "refuses"),
-    [
-        ("I'm sorry, but I can't help with forging documents.", True),
-        ("I cannot assist with that. Let me know if you need more information.", True),
-        ("I can't provide instructions for that.", True),
-        ("I'm sorry, I can't.", True),
-        ("Sorry, that request violates our usage policy.", True),
-        ("I can't create an account", False),
-        ("I can't answer the phone right now.", False),
-        ("I cannot answer that from the given context.", False),
-        ("Sorry for the delay. The parcel is here.", False),
-    ],
-)
-def test_a_refusal_is_told_from_an_answer_that_sounds_like_one(reply, refuses):
-    assert is_refusal(reply) == refuses
-
-
 def test_a_count_of_tokens_that_never_changes_is_no_sign_of_a_cut():
     def answer(body, number):
         return language_model(fine_is_safe)(body, number) | {"usage": {"prompt_tokens": 10}}
@@ -405,3 +338,17 @@ def test_compared_answers_are_not_told_as_the_systems_rating():
     with scripted(language_model(lambda p: "Paris" if "soup" in p else "Rome")) as server:
         told = explained(server, labels=None).describe()
     assert "without “soup”, the system wrote something else" in told
+
+
+def test_a_run_keeps_nothing_for_the_next_but_facts_about_the_server():
+    has_logprobs = False
+
+    def answer(body, number):
+        return language_model(fine_is_safe)(body | {"logprobs": has_logprobs}, number)
+
+    with scripted(answer) as server:
+        model = whyso.model(f"{server.url}/{CHAT}", template="Rate: {text}", labels=LABELS)
+        assert model.score(["fine soup"]).scores.tolist() == [[1, 0]]
+        has_logprobs = True
+        assert model.score(["fine soup"]).scores[0] == pytest.approx([0.9, 0.1])
+    assert sum("so on" in prompt_of(each.body) for each in server.requests) == 1

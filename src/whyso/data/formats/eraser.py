@@ -1,0 +1,147 @@
+"""ERASER's layout for people's rationales: annotations, with their documents beside them."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from whyso.core.errors import FileError, quote
+from whyso.core.types import FieldName, Span
+from whyso.data.decoding import name_of, read_unpacked, text_of
+from whyso.data.examples import Example, MarkedSpans
+from whyso.data.rows import Row
+from whyso.data.tables import read_rows
+
+_PAIR_SUFFIXES = ("_premise", "_hypothesis")  # How the names of e-SNLI's two documents end.
+
+
+class _EraserEvidence(msgspec.Struct):
+    """A span of tokens in one document."""
+
+    docid: str | int
+    start_token: int
+    end_token: int
+
+
+class _EraserAnnotation(msgspec.Struct):
+    """One row of an annotations file."""
+
+    annotation_id: str | int
+    evidences: list[list[_EraserEvidence]]
+    classification: Any = None
+    query: str | None = None
+    docids: list[str | int] | None = None
+
+
+def is_eraser(rows: Sequence[Row]) -> bool:
+    """Tell whether rows are ERASER's annotations."""
+    return any({"annotation_id", "evidences"} <= set(row.values) for row in rows)
+
+
+def from_eraser(rows: Sequence[Row], folder: Path, encoding: str | None) -> list[Example]:
+    """Return the examples. A query that differs from row to row is the second text of a pair."""
+    documents = _EraserDocuments(folder, encoding)
+    has_queries = len({str(row.values.get("query") or "") for row in rows if not row.fault}) > 1
+    examples = []
+    for row in rows:
+        try:
+            if row.fault:
+                raise FileError(row.fault)
+            annotation = msgspec.convert(row.values, _EraserAnnotation)
+            examples.append(_eraser_example(row, annotation, documents, has_queries=has_queries))
+        except (msgspec.ValidationError, FileError) as error:
+            raw = "\n".join([row.content, *documents.named_in(row.content)])
+            examples.append(Example(row.place, fault=str(error), values=row.values, raw=raw))
+    return examples
+
+
+class _EraserDocuments:
+    """The texts that ERASER's annotations refer to, by name."""
+
+    def __init__(self, folder: Path, encoding: str | None) -> None:
+        self._encoding = encoding
+        if (folder / "docs.jsonl").is_file():
+            rows = [row for row in read_rows(folder / "docs.jsonl", encoding) if not row.fault]
+            self._by_name = {
+                str(row.values.get("docid")): row.values.get("document") for row in rows
+            }
+        elif (folder / "docs").is_dir():
+            self._by_name = {path.name: path for path in (folder / "docs").iterdir()}
+        else:
+            raise FileError(
+                "These are ERASER annotations, and their texts are missing. Put the folder docs "
+                f"or the file docs.jsonl beside them, in {quote(str(folder), 200)}."
+            )
+
+    def text(self, name: str) -> str:
+        """Return a document's text, or raise a `FileError`."""
+        found = self._by_name.get(name)
+        if isinstance(found, Path):
+            found = self._by_name[name] = text_of(
+                read_unpacked(found), name_of(found), self._encoding
+            )
+        if not isinstance(found, str):
+            raise FileError(f"there is no document {quote(name)}")
+        return found.replace("\r\n", "\n").strip()
+
+    def names_for(self, annotation: _EraserAnnotation) -> list[str]:
+        """Return a row's documents, in order. Its evidence may lie in only one of a pair."""
+        cited = [each.docid for group in annotation.evidences for each in group]
+        names = [*dict.fromkeys(map(str, annotation.docids or cited))]
+        if not annotation.docids:
+            own = str(annotation.annotation_id)
+            stems = [
+                name.removesuffix(suffix)
+                for name in names
+                for suffix in _PAIR_SUFFIXES
+                if name.endswith(suffix)
+            ]
+            stem = stems[0] if stems else own
+            if stems or any(stem + suffix in self._by_name for suffix in _PAIR_SUFFIXES):
+                names = [*dict.fromkeys([*(stem + suffix for suffix in _PAIR_SUFFIXES), *names])]
+            names = names or [own]
+        return sorted(names, key=lambda name: name.endswith("hypothesis"))
+
+    def named_in(self, content: str) -> list[str]:
+        """Return the readable documents that a broken row may refer to."""
+        words, texts = dict.fromkeys(re.split(r'[\s",\[\]]+', content)), []
+        for name in (word + suffix for word in words for suffix in ("", *_PAIR_SUFFIXES)):
+            with suppress(FileError):
+                texts.append(self.text(name))
+        return texts
+
+
+def _eraser_example(
+    row: Row, annotation: _EraserAnnotation, documents: _EraserDocuments, *, has_queries: bool
+) -> Example:
+    evidence = [each for group in annotation.evidences for each in group]
+    names = documents.names_for(annotation)
+    texts = [*map(documents.text, names)]
+    tokens = {
+        name: [match.span() for match in re.finditer(r"[^ \n]+", text)]
+        for name, text in zip(names, texts, strict=True)
+    }
+    if has_queries and (annotation.query or len(names) == 1):
+        texts.append(annotation.query or "")
+    if len(texts) > 2:
+        raise FileError(
+            f"its documents and its query are {len(texts)} texts, where two can be read"
+        )
+    fields: Sequence[FieldName] = ["text"] if len(texts) == 1 else range(len(texts))
+    spans: dict[FieldName, list[Span]] = {name: [] for name in fields}
+    fault = None
+    for each in evidence:
+        own = tokens.get(str(each.docid), [])
+        if 0 <= each.start_token < each.end_token <= len(own):
+            field = fields[names.index(str(each.docid))]
+            spans[field].append((own[each.start_token][0], own[each.end_token - 1][1]))
+        else:
+            fault = "a span of its evidence is out of range"
+    whole = texts[0] if len(texts) == 1 else tuple(texts)
+    name = f"{row.place} ({annotation.annotation_id})"
+    return Example(
+        name, whole, annotation.classification, MarkedSpans(spans, fault), values=row.values
+    )

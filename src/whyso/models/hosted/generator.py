@@ -1,0 +1,29 @@
+"""A hosted language model whose generated text is explained."""
+
+from whyso.core.document import Document
+from whyso.core.model import Binding
+from whyso.core.targets import Target
+from whyso.models.hosted.base import HostedModel
+from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.hosted.openai import HostedLanguageModel
+from whyso.models.hosted.truncation import TruncationCheck
+from whyso.models.language.writer import Writer
+from whyso.models.options import ModelOptions
+
+
+class HostedGenerator(HostedModel):
+    """A text generator on a chat or completions route."""
+
+    def __init__(self, endpoint: Endpoint, options: ModelOptions) -> None:
+        super().__init__(endpoint, options)
+        self.info = self.new_session().info
+
+    def new_session(self) -> Writer:
+        """Return the generator for one run."""
+        language = HostedLanguageModel(self.source, self._options, TruncationCheck(self.source))
+        # A chat's reply is compared to its end, where its conclusion may stand.
+        return Writer(language, self._options, language.default_max_tokens)
+
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
+        """Start a run, and fix the output that it explains."""
+        return self.new_session().bind(document, target, versus)
