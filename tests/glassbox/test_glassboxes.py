@@ -13,13 +13,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from whyso.glassbox.learners.corpus import Corpus
 
 import whyso
 from benchmarks.glassboxes import in_order
 from tests.glassbox.boxes import KINDS, box, page_of, reviews, run_page
 from tests.support import by_text, codes, corpus, rendered
 from whyso import glassbox
-from whyso.glassbox.learners.corpus import Corpus
 from whyso.glassbox.learners.patterns import Miner
 from whyso.glassbox.structures import Arc, Automaton, Pattern
 from whyso.units.folding import folded_words

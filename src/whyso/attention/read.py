@@ -7,15 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from whyso.api.sources import locate
 from whyso.api.warnings import unread_text
-from whyso.attention.kinds import (
-    ALL_HEADS,
-    HeadSelection,
-    check_kind,
-    depth_for,
-    equals_raw,
-    numbers,
-    read,
-)
+from whyso.attention import kinds as attention_kinds
+from whyso.attention.kinds import ALL_HEADS, HeadSelection, check_kind, numbers
 from whyso.attention.result import KINDS, Attention, AttentionMap
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote, require, unknown_choice
@@ -37,7 +30,7 @@ _READ_LESS = "Select fewer layers or kinds, or give a shorter text."
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class AttentionOptions:
     """What to read. The fields are the arguments of `read_attention`."""
 
@@ -101,15 +94,7 @@ def read_attention(
         ((6, 12, 5, 5), (1, 1, 5, 5))
     """
     options = AttentionOptions(
-        kind=kind,
-        layers=layers,
-        heads=heads,
-        merge_heads=merge_heads,
-        part=part,
-        output=output,
-        ablate=ablate,
-        target=target,
-        device=device,
+        kind, layers, heads, merge_heads, part, output, ablate, target, device
     )
     return compute_attention(model, input, options, new_progress())
 
@@ -254,14 +239,14 @@ def _compute_maps(
         return results
 
     needed = for_each(kinds, selection.wanted)
-    capture = subject.capture(set().union(*needed.values()), depth_for(kinds))
+    capture = subject.capture(set().union(*needed.values()), attention_kinds.depth_for(kinds))
     try:
-        maps = for_each(needed, lambda kind: read(kind, capture, selection))
+        maps = for_each(needed, lambda kind: attention_kinds.read(kind, capture, selection))
     except MemoryError:
         raise InputError(f"There is too little memory for these weights. {_READ_LESS}") from None
     null_size = maps["effective"].null_size if "effective" in maps else None
     if null_size is not None and not null_size.any():
-        warnings.append(equals_raw(capture))
+        warnings.append(attention_kinds.equals_raw(capture))
     captured = {layer.number for layer in capture.layers if layer.part == selection.part}
     return maps, tuple(number for number in selection.layers if number in captured), warnings
 

@@ -1,4 +1,11 @@
-"""Glass boxes: text classifiers that can be read whole."""
+"""Glass boxes: text classifiers that are small and simple enough for a person to read whole.
+
+- Stored data: `structures`, `vectorizer` and `result`. `kinds` is the table of the four kinds.
+- Learning: `learners`.
+- Running: `inference`, as a whyso `model` or as scikit-learn `classifiers`.
+- Accuracy against size: `fit`, with `rows`, `holdout`, `tradeoff` and `wording`.
+- How readable any model is: `overview`, with `cards` and `pipelines`.
+"""
 
 import lazy_loader
 

@@ -12,30 +12,35 @@ from whyso.api.loading import load_glassbox
 from whyso.core.errors import InputError, quote
 from whyso.core.types import Floats, Label
 from whyso.data.labels import spelling
-from whyso.glassbox.inference import Machine
-from whyso.glassbox.learners.training import SIZES, Lesson
+from whyso.glassbox.inference import inference_for
+from whyso.glassbox.kinds import KINDS
+from whyso.glassbox.learners.training import TrainingSet
 from whyso.glassbox.result import GlassBox
 from whyso.glassbox.structures import WordRules
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """After `fit`, `model_` is the `whyso.GlassBox`: print it, or save it."""
+    """The base of the four classifiers, which take texts with no vectoriser before them."""
 
     kind: ClassVar[str]
     size: int
     model_: GlassBox
 
     def fit(self, X: Iterable[str], y: Any) -> Self:
-        lesson = Lesson(_texts(X), _labels(y))
-        self.model_ = lesson.fit(self.kind, self.size, getattr(self, "positive", None))
-        self.classes_ = lesson.classes
+        """Learn from texts `X` and their labels `y`, or raise a `whyso.InputError`."""
+        texts, labels = _check_texts(X), _check_labels(y)
+        positive = getattr(self, "positive", None)
+        self.model_ = TrainingSet.of(texts, labels).fit(self.kind, self.size, positive)
+        self.classes_ = np.unique(labels)
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Floats:
+        """Return the probability of each of `classes_` for each text: (texts, labels)."""
         check_is_fitted(self)
-        return Machine(self.model_.body).probabilities(_texts(X))
+        return inference_for(self.model_.body).probabilities(_check_texts(X))
 
     def predict(self, X: Iterable[str]) -> Any:
+        """Return the likeliest label for each text."""
         columns = self.predict_proba(X).argmax(axis=1)
         return self.classes_[columns]
 
@@ -47,56 +52,128 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class LinearClassifier(TextClassifier):
-    """Logistic regression on at most `size` words."""
+    """A scikit-learn classifier of texts: logistic regression on a few words.
+
+    Args:
+        size: The most words.
+
+    Attributes:
+        model_: After `fit`, the `whyso.GlassBox`, to print or to save.
+        classes_: After `fit`, the labels, sorted.
+
+    Examples:
+        >>> texts, labels = ["a great film", "a dull film"] * 10, ["good", "bad"] * 10
+        >>> model = whyso.glassbox.LinearClassifier(size=2).fit(texts, labels)
+        >>> model.predict(["a great plot", "a dull plot"]).tolist()
+        ['good', 'bad']
+    """
 
     kind = "linear"
 
-    def __init__(self, size: int = SIZES["linear"]) -> None:
+    def __init__(self, size: int = KINDS["linear"].default_size) -> None:
         self.size = size
 
 
 class TreeClassifier(TextClassifier):
-    """A decision tree with at most `size` tests, each of one word."""
+    """A scikit-learn classifier of texts: a decision tree that tests one word at a time.
+
+    Args:
+        size: The most tests.
+
+    Attributes:
+        model_: After `fit`, the `whyso.GlassBox`, to print or to save.
+        classes_: After `fit`, the labels, sorted.
+
+    Examples:
+        >>> texts, labels = ["a great film", "a dull film"] * 10, ["good", "bad"] * 10
+        >>> model = whyso.glassbox.TreeClassifier(size=1).fit(texts, labels)
+        >>> model.predict(["a great plot", "a dull plot"]).tolist()
+        ['good', 'bad']
+    """
 
     kind = "tree"
 
-    def __init__(self, size: int = SIZES["tree"]) -> None:
+    def __init__(self, size: int = KINDS["tree"].default_size) -> None:
         self.size = size
 
 
 class RulesClassifier(TextClassifier):
-    """A falling list of at most `size` rules, for two labels.
+    """A scikit-learn classifier of texts with two labels: a falling rule list.
 
-    Its chances are of `positive`: by default the second label, unless the first is clearly rarer.
+    Args:
+        size: The most rules.
+        positive: The label whose probability falls down the list. By default the second, unless
+            the first is clearly rarer.
+
+    Attributes:
+        model_: After `fit`, the `whyso.GlassBox`, to print or to save.
+        classes_: After `fit`, the labels, sorted.
+
+    Examples:
+        >>> texts, labels = ["a great film", "a dull film"] * 10, ["good", "bad"] * 10
+        >>> model = whyso.glassbox.RulesClassifier(size=1).fit(texts, labels)
+        >>> model.predict(["a great plot", "a dull plot"]).tolist()
+        ['good', 'bad']
     """
 
     kind = "rules"
 
-    def __init__(self, size: int = SIZES["rules"], positive: Label | None = None) -> None:
+    def __init__(
+        self, size: int = KINDS["rules"].default_size, positive: Label | None = None
+    ) -> None:
         self.size, self.positive = size, positive
 
 
 class AutomatonClassifier(TextClassifier):
-    """A weighted automaton with at most `size` arcs, whose patterns are words in order."""
+    """A scikit-learn classifier of texts: weighted words, and patterns of words in order.
+
+    Args:
+        size: The most arcs. A word is one, and so is each place in a pattern.
+
+    Attributes:
+        model_: After `fit`, the `whyso.GlassBox`, to print or to save.
+        classes_: After `fit`, the labels, sorted.
+
+    Examples:
+        >>> texts, labels = ["dog bites man", "man bites dog"] * 20, ["dull", "news"] * 20
+        >>> model = whyso.glassbox.AutomatonClassifier(size=4).fit(texts, labels)
+        >>> model.predict(["the dog bites a man", "the man bites a dog"]).tolist()
+        ['dull', 'news']
+    """
 
     kind = "automaton"
 
-    def __init__(self, size: int = SIZES["automaton"]) -> None:
+    def __init__(self, size: int = KINDS["automaton"].default_size) -> None:
         self.size = size
 
 
 def load(source: "str | os.PathLike[str] | GlassBox") -> TextClassifier:
-    """The fitted classifier for a glass box, or for the .json file of one."""
+    """Return a glass box as a fitted scikit-learn classifier.
+
+    Args:
+        source: A `whyso.GlassBox`, or the .json file that one was saved as.
+
+    Returns:
+        The classifier of its kind, ready to predict. Its `model_` is the glass box.
+
+    Raises:
+        FileError: If the file cannot be read, is damaged, or holds another kind of result.
+
+    Examples:
+        >>> whyso.fit_glassbox("tickets.csv", size=10).save("box.json")
+        >>> whyso.glassbox.load("box.json").predict(["the search is down"]).tolist()
+        ['urgent']
+    """
     box: GlassBox = source if isinstance(source, GlassBox) else load_glassbox(source)
     kinds = (LinearClassifier, TreeClassifier, RulesClassifier, AutomatonClassifier)
-    made = next(each for each in kinds if each.kind == box.kind)(max(box.size, 1))
+    classifier = next(each for each in kinds if each.kind == box.kind)(max(box.size, 1))
     if isinstance(box.body, WordRules):
-        made.set_params(positive=box.labels[box.body.positive])
-    made.model_, made.classes_ = box, np.array(box.labels)
-    return made
+        classifier.set_params(positive=box.labels[box.body.positive])
+    classifier.model_, classifier.classes_ = box, np.array(box.labels)
+    return classifier
 
 
-def _texts(given: Any) -> list[str]:
+def _check_texts(given: Any) -> list[str]:
     shape: Any = getattr(given, "shape", ())
     if len(shape) == 2:
         if shape[1] != 1:
@@ -114,14 +191,14 @@ def _texts(given: Any) -> list[str]:
     return texts
 
 
-def _labels(given: Any) -> Any:
+def _check_labels(given: Any) -> Any:
     labels = np.asarray(given, dtype=object)
     if labels.ndim != 1 and labels.shape[1:] != (1,):
         raise InputError(f"Give one label for each text, not {quote(given)}.")
-    own = labels.ravel().tolist()
-    for at, label in enumerate(own):
+    flat = labels.ravel().tolist()
+    for at, label in enumerate(flat):
         if not spelling(label) or not isinstance(label, str | int | float | np.generic):
             raise InputError(f"Item {at} has no label, only {quote(label)}. Remove it.")
-    if len({isinstance(label, str) for label in own}) > 1:
+    if len({isinstance(label, str) for label in flat}) > 1:
         raise InputError("The labels mix texts and numbers. Make them one or the other.")
-    return np.array(own)
+    return np.array(flat)

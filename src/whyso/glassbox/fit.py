@@ -1,6 +1,6 @@
-"""`fit_glassbox` and `size_up`."""
+"""`fit_glassbox` and `size_up`: training glass boxes, and measuring them on held-out rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,27 +8,21 @@ from msgspec.structs import replace
 
 from whyso.api import sources
 from whyso.core.errors import SettingError
-from whyso.core.progress import Progress
 from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
-from whyso.core.types import Label, Masks
+from whyso.core.types import Label
 from whyso.core.version import versions_of
 from whyso.evaluation.intervals import paired
 from whyso.formatting import percentage
-from whyso.glassbox.holdout import Bench
-from whyso.glassbox.learners.training import KINDS, LARGEST, check_size
+from whyso.glassbox.holdout import matches, predict_labels, split_rows
+from whyso.glassbox.kinds import KINDS, check_size, kind_info
+from whyso.glassbox.learners.training import TrainingSet
 from whyso.glassbox.overview import overview
-from whyso.glassbox.result import Entry, GlassBox, Kind, Tradeoff
-from whyso.glassbox.rows import Rows
-from whyso.glassbox.verdict import against_yours, among_boxes
+from whyso.glassbox.result import Entry, GlassBox, Kind, Tradeoff, Trial
+from whyso.glassbox.rows import read_rows
+from whyso.glassbox.tradeoff import compare_to_model, find_best, train_sizes
+from whyso.glassbox.wording import describe_best, describe_comparison
 from whyso.views.progress import new_progress
-
-_SIZES = {
-    "linear": (5, 20, 100, 500, 2_000),
-    "tree": (2, 5, 15, 50, 150),
-    "rules": (2, 5, 15, 50, 150),
-    "automaton": (5, 20, 100, 500),
-}
 
 
 def fit_glassbox(
@@ -44,42 +38,65 @@ def fit_glassbox(
     encoding: str | None = None,
     seed: int = 0,
 ) -> GlassBox:
-    """Train a classifier that can be read whole, and measure it on rows that it has not seen.
+    """Train a text classifier that can be read whole, and measure it on rows that it has not seen.
 
     Args:
         data: A file, a data frame or a list of rows, with a text and a label in each.
         kind: "linear", "tree", "rules" or "automaton".
-        size: The most words, tests, rules or arcs.
-        test: Rows to measure on. By default a fifth is held out, and the model is then trained
-            again on all rows.
+        size: The most words, tests, rules or arcs. By default 100 words or arcs, and 15 tests or
+            rules.
+        test: Rows to measure on. By default a fifth of the data is held out, and the model is
+            then trained again on all rows.
         imitate: A model whose answers take the place of the labels, for a global surrogate.
-        positive: For rules: the label whose chances fall.
+        positive: For rules: the label whose probability falls down the list. By default the
+            second, unless the first is clearly rarer.
+        text: The column of texts, where its name is unusual.
+        label: The column of labels, likewise.
+        encoding: The encoding of a file. By default it is detected.
+        seed: Decides which rows are held out.
+
+    Returns:
+        The model, with its readability card and its held-out scores.
+
+    Raises:
+        InputError: If there are too few usable rows or labels, if the test data repeats the
+            training data or has other labels, or if rules are asked for more than two labels.
+        SettingError: If the kind is unknown, or another argument does not suit it.
+        ModelError: If the model to imitate cannot be loaded, or does not choose one label.
+        FileError: If a file cannot be read.
+
+    Examples:
+        >>> box = whyso.fit_glassbox("tickets.csv", "tree", size=5, test="new_tickets.csv")
+        >>> box
+        <GlassBox: tree of size 5>
+        >>> box.trial.accuracy.value > 0.7
+        True
     """
     size, seed = check_size(kind, size), check_count("seed", seed, least=0)
-    rows = Rows.read(
+    rows = read_rows(
         data, test, need_labels=imitate is None, text=text, label=label, encoding=encoding
     )
-    model = None if imitate is None else sources.model(imitate)
-    bench = Bench(rows, model, imitate=model is not None, seed=seed)
-    with new_progress().step("Training"):
-        box = bench.lesson.fit(kind, size, positive)
-        trial = bench.tried(box)[0]
+    model, progress = None if imitate is None else sources.model(imitate), new_progress()
+    split = split_rows(rows, model, seed, progress)
+    with progress.step("Training"):
+        box = split.training.fit(kind, size, positive)
+        scores, _ = split.score(box)
         if test is None:
-            box = bench.whole().fit(kind, size, positive)
-    score = trial.agreement or trial.accuracy
-    if score and score.low is not None and score.low <= bench.majority:
+            box = TrainingSet.of(rows.texts, split.all_targets).fit(kind, size, positive)
+    warnings, score = split.warnings, scores.agreement or scores.accuracy
+    if score and score.low is not None and score.low <= split.majority:
         message = (
             "It is not shown to beat always giving the commonest label, which scores "
-            f"{percentage(bench.majority)}. Try a larger size, another kind or more rows."
+            f"{percentage(split.majority)}. Try a larger size, another kind or more rows."
         )
-        bench.warnings.append(ResultWarning("no-better", message))
+        warnings += (ResultWarning("no-better", message),)
     return replace(
         box,
-        trial=trial,
+        trial=scores,
         refitted=test is None,
         imitates=model.info.name if model else None,
-        unscored=rows.unscored,
-        warnings=tuple(bench.warnings),
+        unscored=rows.skipped,
+        warnings=warnings,
     )
 
 
@@ -96,76 +113,89 @@ def size_up(
     encoding: str | None = None,
     seed: int = 0,
 ) -> Tradeoff:
-    """Do you need the black box? Measure glass boxes of several sizes beside your own model.
+    """Measure glass boxes of several kinds and sizes, to see whether one could replace your model.
 
     Args:
-        data: As for `fit_glassbox`.
-        against: Your model, as `whyso.model` takes it.
-        imitate: Or a model whose answers take the place of the labels, to measure agreement.
-        test: Rows that no model was trained on. By default, a fifth of the data.
-        kinds: By default all that suit the labels.
-        sizes: By default, a spread that suits each kind. None goes past its own largest.
+        data: A file, a data frame or a list of rows, with a text and a label in each.
+        against: Your model, as `whyso.model` takes it. It is scored on the same rows.
+        imitate: In place of `against`: a model whose answers take the place of the labels, so
+            that agreement with it is measured.
+        test: Rows that no model was trained on. By default a fifth of the data is held out.
+        kinds: Some of "linear", "tree", "rules" and "automaton". By default all that suit the
+            number of labels.
+        sizes: The sizes to train, each capped at its kind's largest. By default, a spread that
+            suits each kind.
+        text: The column of texts, where its name is unusual.
+        label: The column of labels, likewise.
+        encoding: The encoding of a file. By default it is detected.
+        seed: Decides which rows are held out.
+
+    Returns:
+        The size and the held-out scores of each model, and a verdict.
+
+    Raises:
+        InputError: If there are too few usable rows or labels, if the test data repeats the
+            training data, or if the labels do not suit your model or a kind.
+        SettingError: For an unknown kind, a size under 1, or both `against` and `imitate`.
+        ModelError: If your model cannot be loaded, or does not choose one label.
+        FileError: If a file cannot be read.
+
+    Examples:
+        >>> found = whyso.size_up(
+        ...     "tickets.csv", against="models.py:bayes", kinds=["tree"], sizes=[1, 3]
+        ... )
+        >>> [(entry.kind, entry.size) for entry in found.entries]
+        [('tree', 1), ('tree', 3), ('yours', None)]
     """
     if against is not None and imitate is not None:
         raise SettingError("Give your model as `against` or as `imitate`, not both.")
-    model, imitating = against if imitate is None else imitate, imitate is not None
-    asked = [kinds] if isinstance(kinds, str) else kinds or KINDS
-    given = (
-        None
-        if sizes is None
-        else [check_count("size", n, least=1) for n in np.ravel(sizes).tolist()]
-    )
-    plan = {
-        kind: sorted(
-            {check_size(kind, min(n, LARGEST.get(kind, 1))) for n in given or _SIZES.get(kind, [1])}
-        )
-        for kind in asked
-    }
-    seed = check_count("seed", seed, least=0)
-    rows = Rows.read(
+    imitating = imitate is not None
+    planned, seed = _plan_sizes(kinds, sizes), check_count("seed", seed, least=0)
+    rows = read_rows(
         data, test, need_labels=not imitating, text=text, label=label, encoding=encoding
     )
-    loaded = None if model is None else sources.model(model)
-    bench = Bench(rows, loaded, imitate=imitating, seed=seed)
-    if not kinds and len(bench.lesson.labels) > 2:
-        del plan["rules"]
-    progress = new_progress()
+    source = imitate if imitating else against
+    model, progress = None if source is None else sources.model(source), new_progress()
+    split = split_rows(rows, model if imitating else None, seed, progress)
+    answers = split.test_targets
+    if model and not imitating:
+        answers = predict_labels(model, split.test_texts, rows.distinct_labels, progress)
+    if not kinds and len(split.training.labels) > 2:
+        del planned["rules"]
     with progress.step("Training", "models"):
-        progress.expect(sum(map(len, plan.values())))
-        found = [*_entries(bench, plan, progress)]
-    entries = [entry for entry, _ in found]
-    if loaded:
-        trial, own = bench.yours()
-        if not imitating:
-            entries = [replace(e, behind=paired(own, hits)) for e, hits in found]
-        entries.append(Entry("yours", None, overview(loaded).card.parts, trial))
+        trained = [*train_sizes(split, planned, progress)]
+
+    yours = model and Entry(
+        "yours", None, overview(model).card.parts, Trial(split.accuracy(answers))
+    )
+    if yours and not imitating:
+        your_hits = matches(answers, split.test_labels)
+        boxes = [replace(entry, behind=paired(your_hits, hits)) for entry, hits in trained]
+        comparison = compare_to_model(boxes, yours, split.majority, unseen=test is not None)
+        verdict = describe_comparison(comparison)
+    else:
+        boxes = [entry for entry, _ in trained]
+        verdict = describe_best(find_best(trained), split.majority, imitating=imitating)
     return Tradeoff(
-        verdict=against_yours(entries, bench.majority, unseen=test is not None)
-        if loaded and not imitating
-        else among_boxes(found, imitating, bench.majority),
-        entries=tuple(entries),
-        majority=bench.majority,
-        model=loaded.info.name if loaded else None,
+        verdict=verdict,
+        entries=(*boxes, yours) if yours else tuple(boxes),
+        majority=split.majority,
+        model=model.info.name if model else None,
         imitated=imitating,
-        trained=int((~bench.held).sum()),
-        tested=int(bench.held.sum()),
-        unscored=rows.unscored,
-        warnings=tuple(bench.warnings),
+        trained=len(split.training.texts),
+        tested=len(split.test_texts),
+        unscored=rows.skipped,
+        warnings=split.warnings,
         seed=seed,
         versions=versions_of(("scikit-learn",)),
     )
 
 
-def _entries(
-    bench: Bench, plan: dict[Any, list[int]], progress: Progress
-) -> Iterator[tuple[Entry, Masks]]:
-    done = 0
-    for kind, sizes in plan.items():
-        before = None
-        for size in sizes:
-            box = bench.lesson.fit(kind, size)
-            if box.body != before:  # The data may not fill a larger size.
-                trial, hits = bench.tried(box)
-                yield Entry(kind, box.size, box.card.parts, trial), hits
-            before, done = box.body, done + 1
-            progress.advance(done)
+def _plan_sizes(kinds: Sequence[str] | None, sizes: Any) -> dict[str, list[int]]:
+    given = [] if sizes is None else np.ravel(sizes).tolist()
+    given = [check_count("size", size, least=1) for size in given]
+    planned = {}
+    for kind in [kinds] if isinstance(kinds, str) else kinds or KINDS:
+        info = kind_info(kind)
+        planned[kind] = sorted({min(size, info.max_size) for size in given or info.compared_sizes})
+    return planned

@@ -1,125 +1,144 @@
-"""Rows to train glass boxes on and rows to try them on, with the answers of the user's model."""
+"""Splitting rows for training and testing, and scoring models on the test rows."""
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from whyso.api.decisions import decisions
 from whyso.core.errors import InputError, quote, quote_all
 from whyso.core.model import Model
-from whyso.core.records import ResultWarning
+from whyso.core.progress import Progress
+from whyso.core.records import Metric, ResultWarning
 from whyso.core.types import Label, Masks
 from whyso.data.holdout import check_labels
 from whyso.data.labels import ModelLabels
 from whyso.data.splitting import held_out
 from whyso.evaluation.intervals import FEWEST_ROWS, wilson
-from whyso.glassbox.inference import Machine
-from whyso.glassbox.learners.training import Lesson
+from whyso.glassbox.inference import inference_for
+from whyso.glassbox.learners.training import TrainingSet
 from whyso.glassbox.result import GlassBox, Trial
-from whyso.glassbox.rows import Rows, text_key
-from whyso.views.progress import new_progress
+from whyso.glassbox.rows import UsableRows, text_key
 
-_AT_ONCE = 256
+_BATCH_SIZE = 256
 
 
-class Bench:
-    """With `imitate`, the model's answers take the place of the labels in training."""
+@dataclass(frozen=True)
+class HoldoutSplit:
+    """Training and test rows. A target is a row's label, or the answer of an imitated model.
 
-    def __init__(self, rows: Rows, model: Model | None, *, imitate: bool, seed: int) -> None:
-        self.rows, self.imitate = rows, imitate
-        texts, self.warnings = rows.texts, list[ResultWarning]()
-        self._answers: list[Label | None] = [None] * len(texts)
-        self._truth = rows.labels
-        if model and imitate:
-            self._ask(model, range(len(texts)))
-            if len(set(self._answers)) == 1:
-                raise InputError(
-                    f"The model answers {quote(self._answers[0])} for every row, so there is "
-                    "nothing to imitate. Give texts on which its answers differ."
-                )
-        self._taught = self._answers if imitate else rows.labels
-        self.held: Masks = np.arange(len(texts)) >= len(texts) - rows.tested
-        if not rows.tested:
-            self.held = held_out([*map(text_key, texts)], self._taught, seed)
-        self.lesson = Lesson(self._part(texts, ~self.held), self._part(self._taught, ~self.held))
-        self._texts = self._part(texts, self.held)
-        if len(self._texts) < FEWEST_ROWS:
-            raise InputError(
-                f"{len(self._texts)} row(s) are too few to test on. Give at least 25 different "
-                f"texts, or test data of {FEWEST_ROWS} rows or more."
-            )
-        tested = self._part(self._taught, self.held)
-        if strange := set(tested) - set(self.lesson.labels):
-            if rows.tested and not imitate:
-                unknown = sum(label in strange for label in tested)
-                check_labels(unknown, len(tested), sorted(map(str, strange)))
-            message = (
-                f"The test data has labels that the training data lacks, such as "
-                f"{quote_all(sorted(map(str, strange)), 3)}. Those rows count as errors."
-            )
-            self.warnings.append(ResultWarning("unknown-labels", message))
-        if model and not imitate:
-            self._ask(model, np.flatnonzero(self.held).tolist())
+    Attributes:
+        training: The training rows.
+        all_targets: The target of every row, to train on all of them.
+        test_texts: The text of each test row.
+        test_targets: The target of each test row.
+        test_labels: The true label of each test row, or None where it is not known.
+        imitating: Whether the targets are a model's answers.
+        majority: The share of test rows whose target is the commonest one in training.
+        warnings: What a result should say of the labels.
+    """
 
-    @cached_property
-    def majority(self) -> float:
-        ((commonest, _),) = Counter(self._part(self._taught, ~self.held)).most_common(1)
-        return float(np.mean([each == commonest for each in self._part(self._taught, self.held)]))
+    training: TrainingSet
+    all_targets: Sequence[Label | None]
+    test_texts: list[str]
+    test_targets: list[Label | None]
+    test_labels: list[Label | None]
+    imitating: bool
+    majority: float
+    warnings: tuple[ResultWarning, ...]
 
-    def whole(self) -> Lesson:
-        return Lesson(self.rows.texts, self._taught)
+    def score(self, box: GlassBox) -> tuple[Trial, Masks]:
+        """Return a glass box's scores, and on which test rows it gives the target."""
+        columns = inference_for(box.body).probabilities(self.test_texts).argmax(axis=1)
+        predicted = [box.labels[column] for column in columns]
+        hits = matches(predicted, self.test_targets)
+        return Trial(self.accuracy(predicted), wilson(hits) if self.imitating else None), hits
 
-    def tried(self, box: GlassBox) -> tuple[Trial, Masks]:
-        """With which test rows it got right, by the labels that it was taught."""
-        said = [
-            box.labels[at] for at in Machine(box.body).probabilities(self._texts).argmax(axis=1)
-        ]
-        hits = self._hits(said, self._taught)
-        if not self.imitate:
-            return Trial(wilson(hits)), hits
-        right = self._hits(said, self._truth)
-        return Trial(wilson(right) if len(right) else None, wilson(hits)), hits
+    def accuracy(self, predicted: Sequence[Label | None]) -> Metric | None:
+        """Return the accuracy of predictions for the test rows, or None if those have no labels."""
+        hits = matches(predicted, self.test_labels)
+        return wilson(hits) if len(hits) else None
 
-    def yours(self) -> tuple[Trial, Masks]:
-        hits = self._hits(self._part(self._answers, self.held), self._truth)
-        return Trial(wilson(hits) if len(hits) else None), hits
 
-    def _hits(self, said: Sequence[Label], truth: Sequence[Label | None]) -> Masks:
-        pairs = zip(said, self._part(truth, self.held), strict=True)
-        return np.array([one == other for one, other in pairs if other is not None], dtype=bool)
-
-    @staticmethod
-    def _part(items: Sequence[Any], chosen: Masks) -> list[Any]:
-        return [items[at] for at in np.flatnonzero(chosen).tolist()]
-
-    def _ask(self, model: Model, rows: Sequence[int]) -> None:
-        """Its answers are put in the data's terms; or, to imitate it, the data in its terms."""
-        own = [*dict.fromkeys(label for label in self.rows.labels if label is not None)]
-
-        def check(labels: ModelLabels) -> None:
-            if self.imitate:
-                return
-            labels.check_numbering(own, "the data")
-            if any(labels.find(label) is None for label in own):
-                raise labels.mismatch([*map(str, own)], "the data")
-
-        texts = (self.rows.texts[at] for at in rows)
-        columns, lookup = decisions(
-            model, texts, len(rows), new_progress(), at_once=_AT_ONCE, check=check
+def split_rows(
+    rows: UsableRows, imitated: Model | None, seed: int, progress: Progress
+) -> HoldoutSplit:
+    """Split rows. Without test data a fifth is held out, with repeats of a text kept together."""
+    targets, labels, warnings = rows.labels, rows.labels, list[ResultWarning]()
+    if imitated:
+        targets, labels, warnings = _label_by_model(imitated, rows, progress)
+    if rows.test_count:
+        is_test = np.arange(len(targets)) >= len(targets) - rows.test_count
+    else:
+        is_test = held_out([*map(text_key, rows.texts)], targets, seed)
+    training_targets, test_targets = [*compress(targets, ~is_test)], [*compress(targets, is_test)]
+    training = TrainingSet.of([*compress(rows.texts, ~is_test)], training_targets)
+    if len(test_targets) < FEWEST_ROWS:
+        raise InputError(
+            f"{len(test_targets)} row(s) are too few to test on. Give at least 25 different texts, "
+            f"or test data of {FEWEST_ROWS} rows or more."
         )
-        labels, matched = lookup.names, lookup.find_all(own)
-        strays = [label for label, at in matched.items() if at is None]
-        names = [*labels]
-        if self.imitate:
-            known = {label: labels[at] for label, at in matched.items() if at is not None}
-            self._truth = [None if strays or x is None else known[x] for x in self.rows.labels]
-            message = f"The model lacks the labels {quote_all(strays, 3)}, so no accuracy is given."
-            self.warnings += [ResultWarning("unknown-labels", message)] * bool(strays)
-        else:
-            by_column = {at: label for label, at in matched.items()}
-            names = [by_column.get(at, label) for at, label in enumerate(labels)]
-        for row, column in zip(rows, columns, strict=True):
-            self._answers[row] = names[column]
+    if unknown := [target for target in test_targets if target not in training.labels]:
+        names = sorted(map(str, set(unknown)))
+        if rows.test_count and not imitated:
+            check_labels(len(unknown), len(test_targets), names)
+        message = (
+            "The test data has labels that the training data lacks, such as "
+            f"{quote_all(names, 3)}. Those rows count as errors."
+        )
+        warnings.append(ResultWarning("unknown-labels", message))
+    ((commonest, _),) = Counter(training_targets).most_common(1)
+    return HoldoutSplit(
+        training=training,
+        all_targets=targets,
+        test_texts=[*compress(rows.texts, is_test)],
+        test_targets=test_targets,
+        test_labels=[*compress(labels, is_test)],
+        imitating=imitated is not None,
+        majority=test_targets.count(commonest) / len(test_targets),
+        warnings=tuple(warnings),
+    )
+
+
+def predict_labels(
+    model: Model, texts: Sequence[str], labels: Sequence[Label], progress: Progress
+) -> list[Label | None]:
+    """Return a model's answers, spelt as the data spells its `labels`. It must know them all."""
+
+    def check(lookup: ModelLabels) -> None:
+        lookup.check_numbering(labels, "the data")
+        if any(lookup.find(label) is None for label in labels):
+            raise lookup.mismatch([*map(str, labels)], "the data")
+
+    columns, lookup = decisions(
+        model, texts, len(texts), progress, at_once=_BATCH_SIZE, check=check
+    )
+    by_column = {column: label for label, column in lookup.find_all(labels).items()}
+    return [by_column.get(column, lookup.names[column]) for column in columns]
+
+
+def matches(predicted: Sequence[Label | None], expected: Sequence[Label | None]) -> Masks:
+    """Tell for each row that has an expected label whether it was predicted."""
+    pairs = zip(predicted, expected, strict=True)
+    return np.array([one == other for one, other in pairs if other is not None], dtype=bool)
+
+
+def _label_by_model(
+    model: Model, rows: UsableRows, progress: Progress
+) -> tuple[list[Label | None], list[Label | None], list[ResultWarning]]:
+    """Return a model's answers, the rows' true labels as the model spells them, and warnings."""
+    columns, lookup = decisions(model, rows.texts, len(rows.texts), progress, at_once=_BATCH_SIZE)
+    answers: list[Label | None] = [lookup.names[column] for column in columns]
+    if len(set(answers)) == 1:
+        raise InputError(
+            f"The model answers {quote(answers[0])} for every row, so there is nothing to "
+            "imitate. Give texts on which its answers differ."
+        )
+    found = lookup.find_all(rows.distinct_labels)
+    if unknown := [label for label, column in found.items() if column is None]:
+        message = f"The model lacks the labels {quote_all(unknown, 3)}, so no accuracy is given."
+        return answers, [None] * len(answers), [ResultWarning("unknown-labels", message)]
+    spelt = {label: lookup.names[column] for label, column in found.items() if column is not None}
+    return answers, [None if label is None else spelt[label] for label in rows.labels], []

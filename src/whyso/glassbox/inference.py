@@ -1,8 +1,9 @@
-"""Running a readable model on one text, step by step."""
+"""Running a glass box on a text, in the steps that a person would take."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,105 +12,147 @@ from whyso.glassbox.notation import condition_text, pattern_text, quoted
 from whyso.glassbox.structures import Arc, Automaton, Readable, WordRules, WordTree, WordWeights
 from whyso.units.folding import folded_words
 
-Places = dict[str, list[int]]  # Where each word of a text stands.
-Made = tuple[str, Sequence[int], Floats]  # What was found, by which words, and what it adds.
+WordPositions: TypeAlias = dict[str, list[int]]
+# What was found, the positions of the words that it rests on, and what it adds to each score.
+InferenceStep: TypeAlias = tuple[str, Sequence[int], Floats]
 
 
-@dataclass(frozen=True)
-class Machine:
-    """Every kind starts from a score per label, and adds to it. Their softmax is the answer."""
+class Inference(ABC):
+    """A way to run one structure. The softmax of `start` plus a text's steps is the prediction.
 
-    body: Readable
+    Attributes:
+        start: Each label's score before any word is read.
+        operations_per_step: How many tests or additions a person makes for one step.
+    """
+
+    start: Floats
+    operations_per_step = 1
+
+    @abstractmethod
+    def steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
+        """Yield each step that a person would take, also where it adds nothing."""
+
+    def merged_steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
+        """Yield the steps as an explanation lists them."""
+        return self.steps(positions)
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
-        """(texts, labels)"""
-        scores = np.array([self._scores(folded_words(text)) for text in texts])
-        scores = scores.reshape(len(texts), len(self.start))
+        """Return each label's probability: (texts, labels)."""
+        scores = np.empty((len(texts), len(self.start)))
+        for row, text in enumerate(texts):
+            steps = self.steps(word_positions(folded_words(text)))
+            scores[row] = sum((amounts for _, _, amounts in steps), self.start)
         # Rounded, so that a tie on paper is a tie here.
         powers = np.exp(np.round(scores - scores.max(axis=1, keepdims=True), 12))
         return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
-    @cached_property
-    def start(self) -> Floats:
-        body = self.body
-        if isinstance(body, WordWeights):
-            return _per_label(body.bias)
-        return self._levels[0, 0] if isinstance(body, WordRules) else np.log(body.nodes[0].scores)
 
-    def steps(self, words: Sequence[str]) -> Iterator[Made]:
-        """All that a person would have to do, also where it adds nothing."""
-        places: Places = {}
-        for at, word in enumerate(words):
-            places.setdefault(word, []).append(at)
-        if isinstance(self.body, WordTree):
-            return self._descend(self.body, places)
-        if isinstance(self.body, WordRules):
-            return self._fall(self.body, places)
-        return self._add(self.body, places)
+class _LinearInference(Inference):
+    def __init__(self, body: WordWeights) -> None:
+        self._weights, self.start = body.weights, _per_label(body.bias)
+        self.operations_per_step = len(body.bias)
 
-    def _scores(self, words: Sequence[str]) -> Floats:
-        return sum((amounts for _, _, amounts in self.steps(words)), self.start)
+    def steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
+        for word, places in positions.items():
+            if word in self._weights:
+                yield f"has {quoted(word)}", places, _per_label(self._weights[word])
 
-    def _add(self, body: WordWeights, places: Places) -> Iterator[Made]:
-        for word, own in places.items():
-            if word in body.weights:
-                yield f"has {quoted(word)}", own, _per_label(body.weights[word])
-        if not isinstance(body, Automaton):
-            return
 
+class _AutomatonInference(_LinearInference):
+    def __init__(self, body: Automaton) -> None:
+        super().__init__(body)
+        self._patterns = [(pattern, pattern_text(pattern)) for pattern in body.patterns]
+        self._classes = {name: set(words) for name, words in body.classes.items()}
+
+    def steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
         def places_of(arc: Arc) -> list[int]:
             if arc.word is not None:
-                return places.get(arc.word, [])
-            members = self._classes[str(arc.among)]
-            return sorted(at for word in places.keys() & members for at in places[word])
+                return positions.get(arc.word, [])
+            members = positions.keys() & self._classes[str(arc.among)]
+            return sorted(at for word in members for at in positions[word])
 
-        for pattern, text in zip(body.patterns, self._patterns, strict=True):
-            match = _match(pattern.arcs, places_of)
-            yield f"has {text}", match, _per_label(pattern.weights) * bool(match)
+        yield from super().steps(positions)
+        for pattern, text in self._patterns:
+            matched = _match(pattern.arcs, places_of)
+            yield f"has {text}", matched, _per_label(pattern.weights) * bool(matched)
 
-    def _descend(self, body: WordTree, places: Places) -> Iterator[Made]:
-        node = body.nodes[0]
+
+class _TreeInference(Inference):
+    def __init__(self, body: WordTree) -> None:
+        self._nodes, self.start = body.nodes, np.log(body.nodes[0].scores)
+
+    def steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
+        node = self._nodes[0]
         while (word := node.word) is not None:
-            child = body.nodes[node.present if word in places else node.absent]
-            text = f"{'has' if word in places else 'lacks'} {quoted(word)}"
-            yield text, places.get(word, ()), np.log(child.scores) - np.log(node.scores)
+            child = self._nodes[node.present if word in positions else node.absent]
+            text = f"{'has' if word in positions else 'lacks'} {quoted(word)}"
+            yield text, positions.get(word, ()), np.log(child.scores) - np.log(node.scores)
             node = child
 
-    def _fall(self, body: WordRules, places: Places) -> Iterator[Made]:
-        for at, (rule, text) in enumerate(zip(body.rules, self._conditions, strict=False)):
-            has = all(word in places for word in rule.has)
-            blocking = [place for word in rule.lacks for place in places.get(word, ())]
-            if has and not blocking:
-                own = [place for word in rule.has for place in places[word]]
-                yield f"meets rule {at + 1}: {text}", own, self._levels[at, 1] - self._levels[at, 0]
-                return
-            change = self._levels[at + 1, 0] - self._levels[at, 0]
-            yield f"fails rule {at + 1}: {text}", blocking * has, change
 
-    @cached_property
-    def _levels(self) -> Floats:
-        """The scores of the texts that reach each rule, and of those that it catches."""
-        assert isinstance(self.body, WordRules)
-        own, rows = np.array([(rule.chance, rule.rows + 2) for rule in self.body.rules]).T
-        reaching = (np.cumsum((own * rows)[::-1]) / np.cumsum(rows[::-1]))[::-1]
-        chances = np.column_stack([reaching, own])
-        both = np.log(np.stack([1 - chances, chances], axis=-1))
-        return np.asarray(both if self.body.positive else both[..., ::-1])
-
-    @cached_property
-    def _conditions(self) -> list[str]:
-        return (
-            [*map(condition_text, self.body.rules[:-1])] if isinstance(self.body, WordRules) else []
+class _RulesInference(Inference):
+    def __init__(self, body: WordRules) -> None:
+        self._rules = [(rule, condition_text(rule)) for rule in body.rules[:-1]]
+        # For each rule, the scores of the texts that reach it, and of those that it matches.
+        matched, rows = np.array([(rule.chance, rule.rows + 2) for rule in body.rules]).T
+        reached = (np.cumsum((matched * rows)[::-1]) / np.cumsum(rows[::-1]))[::-1]
+        self._reached, self._matched = (
+            np.log(np.column_stack([1 - p, p] if body.positive else [p, 1 - p]))
+            for p in (reached, matched)
         )
+        self.start = self._reached[0]
 
-    @cached_property
-    def _patterns(self) -> list[str]:
-        return [*map(pattern_text, self.body.patterns)] if isinstance(self.body, Automaton) else []
+    def steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
+        for at, (rule, text) in enumerate(self._rules):
+            blocking = []
+            if all(word in positions for word in rule.has):
+                blocking = [place for word in rule.lacks for place in positions.get(word, ())]
+                if not blocking:
+                    places = [place for word in rule.has for place in positions[word]]
+                    change = self._matched[at] - self._reached[at]
+                    yield f"meets rule {at + 1}: {text}", places, change
+                    return
+            yield (
+                f"fails rule {at + 1}: {text}",
+                blocking,
+                self._reached[at + 1] - self._reached[at],
+            )
 
-    @cached_property
-    def _classes(self) -> dict[str, set[str]]:
-        own = self.body.classes if isinstance(self.body, Automaton) else {}
-        return {name: set(words) for name, words in own.items()}
+    def merged_steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
+        """Yield the steps, with each run of rules that fail for want of words as one."""
+
+        def lacks_words(numbered: tuple[int, InferenceStep]) -> bool:
+            text, places, _ = numbered[1]
+            return text.startswith("fails") and not places
+
+        for can_merge, run in groupby(enumerate(self.steps(positions), 1), lacks_words):
+            numbers, steps = zip(*run, strict=True)
+            if can_merge and len(steps) > 1:
+                total = np.sum([amounts for _, _, amounts in steps], axis=0)
+                yield f"fails rules {numbers[0]} to {numbers[-1]}", [], total
+            else:
+                yield from steps
+
+
+_INFERENCES: dict[type, Callable[[Any], Inference]] = {
+    WordWeights: _LinearInference,
+    Automaton: _AutomatonInference,
+    WordTree: _TreeInference,
+    WordRules: _RulesInference,
+}
+
+
+def inference_for(body: Readable) -> Inference:
+    """Return the object that runs this structure."""
+    return _INFERENCES[type(body)](body)
+
+
+def word_positions(words: Sequence[str]) -> WordPositions:
+    """Return the positions of each distinct word."""
+    positions: WordPositions = {}
+    for at, word in enumerate(words):
+        positions.setdefault(word, []).append(at)
+    return positions
 
 
 def _per_label(weights: Sequence[float]) -> Floats:
@@ -117,7 +160,7 @@ def _per_label(weights: Sequence[float]) -> Floats:
 
 
 def _match(arcs: Sequence[Arc], places_of: Callable[[Arc], list[int]]) -> list[int]:
-    """The words of every match, so that none is left once they are taken out."""
+    """Return the words of every match of a pattern, so that none is left once they are removed."""
     reached = [np.array(places_of(arcs[0]), dtype=int)]
     for arc in arcs[1:]:
         if not len(reached[-1]):
@@ -126,14 +169,14 @@ def _match(arcs: Sequence[Arc], places_of: Callable[[Arc], list[int]]) -> list[i
     if not len(reached[-1]):
         return []
     for at in reversed(range(len(arcs) - 1)):
-        # The same test, with the text read backwards.
-        own, later = -reached[at][::-1], -reached[at + 1][::-1]
-        reached[at] = -_following(own, later, arcs[at + 1].gap)[::-1]
+        # The same test, with the text read backwards, drops the places that lead nowhere.
+        places, later = -reached[at][::-1], -reached[at + 1][::-1]
+        reached[at] = -_following(places, later, arcs[at + 1].gap)[::-1]
     return sorted(set(np.concatenate(reached).tolist()))
 
 
 def _following(places: Indices, earlier: Indices, gap: int | None) -> Indices:
-    """Those places that come after one of `earlier`, within the gap."""
+    """Return those places that come after one of `earlier`, within the gap."""
     before = np.searchsorted(earlier, places) - 1
     near = gap is None or places - earlier[before] - 1 <= min(gap, 2**31)
     return places[(before >= 0) & near]

@@ -1,4 +1,4 @@
-"""The words, rules and patterns of a readable model, written so that they can be read back."""
+"""Writing the words, rules and patterns of a glass box as unambiguous text."""
 
 import json
 
@@ -6,21 +6,23 @@ from whyso.glassbox.structures import Arc, Pattern, WordRule
 
 
 def quoted(word: str) -> str:
-    """As in JSON, with whatever cannot be seen written as its code."""
+    """Quote a word as JSON does, with any character that cannot be seen written as its code."""
     return json.dumps(word, ensure_ascii=not word.isprintable())
 
 
 def condition_text(rule: WordRule) -> str:
+    """Return a rule's condition, as in: has "not" and lacks "bad"."""
     tests = [f"has {quoted(w)}" for w in rule.has] + [f"lacks {quoted(w)}" for w in rule.lacks]
     return " and ".join(tests)
 
 
 def symbol_text(arc: Arc) -> str:
+    """Return an arc's word in quotation marks, or the name of its class in brackets."""
     return f"[{quoted(str(arc.among))[1:-1]}]" if arc.word is None else quoted(arc.word)
 
 
 def pattern_text(pattern: Pattern) -> str:
-    """As in "not" ..3 "good", where at most 3 words may come between."""
+    """Return a pattern, as in: "not" ..3 "good", where at most 3 words may come between."""
     first, *rest = pattern.arcs
     gaps = ({None: " ... ", 0: " "}.get(arc.gap, f" ..{arc.gap} ") for arc in rest)
     return symbol_text(first) + "".join(g + symbol_text(a) for g, a in zip(gaps, rest, strict=True))

@@ -1,63 +1,94 @@
-"""`overview`."""
+"""`overview`: the readability card of any model, and the whole of it where it can be listed."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import UNSET
 
 from whyso.api import sources
-from whyso.core.model import Model, SupportsTokenSpans
+from whyso.core.model import Model, ModelInfo, SupportsTokenSpans
 from whyso.core.runner import Runner
-from whyso.glassbox.cards import SAMPLE, card_of, simulatable
-from whyso.glassbox.pipelines import of_pipeline
+from whyso.glassbox.cards import glassbox_card, judge_simulatability, sample_texts, weight_cutoff
+from whyso.glassbox.pipelines.overview import pipeline_overview, split_pipeline
 from whyso.glassbox.result import Card, GlassBox, Judgement, Overview
-from whyso.glassbox.rows import Rows
-from whyso.glassbox.thresholds import of_glassbox
+from whyso.glassbox.rows import read_rows
+from whyso.glassbox.structures import WordWeights
 from whyso.models.sklearn.estimator import SklearnModel
 
 _HIDDEN = Judgement("unknown", "Only its answers can be seen from here.")
+_OPAQUE_CARD = Card(_HIDDEN, _HIDDEN, judge_simulatability(None, None), None, None)
 
 
 def overview(
     model: Any, data: Any = None, *, text: str | None = None, encoding: str | None = None
 ) -> Overview:
-    """Tell how readable a model is, and show the whole of a glass box, a linear model or a tree.
+    """Judge how readable a model is, and list all of a glass box, a linear model or a tree.
 
     Args:
         model: Anything that `whyso.model` takes.
-        data: Typical texts, on which the steps of a prediction are counted.
+        data: Typical texts, as a file, a data frame or a list. The steps of a prediction are
+            counted on up to 500 of them.
+        text: The column of texts, where its name is unusual.
+        encoding: The encoding of a file. By default it is detected.
+
+    Returns:
+        The model's card, and its weights or its tree where they can be read.
+
+    Raises:
+        ModelError: If the model cannot be loaded, or fails on the first text.
+        InputError: If the data has no usable text, or its rows are pairs.
+        FileError: If a file cannot be read.
+
+    Examples:
+        >>> found = whyso.overview("models.py:bayes", "new_tickets.csv")
+        >>> found.card.transparent.degree, found.card.decomposable.degree
+        ('yes', 'yes')
+        >>> "down" in found.body.weights
+        True
     """
-    rows = (
-        None
-        if data is None
-        else Rows.read(data, None, need_labels=False, text=text, encoding=encoding)
-    )
-    texts = rows.texts[:: 1 + len(rows.texts) // SAMPLE] if rows else []
+    texts: Sequence[str] = []
+    if data is not None:
+        rows = read_rows(data, None, need_labels=False, text=text, encoding=encoding)
+        texts = sample_texts(rows.texts)
     loaded = sources.model(model)
     source, info = loaded.source, loaded.info
-    if isinstance(loaded, SklearnModel):
-        if texts:
-            Runner(loaded).rerun(texts[:1])  # If it cannot read them, this says so clearly.
-        return of_pipeline(loaded, texts)
-    unknown = Card(_HIDDEN, _HIDDEN, simulatable(None, None), None, None)
-    found = Overview(name=info.name, labels=info.labels or (), card=unknown, body=None)
     if isinstance(source, GlassBox):
-        return of_glassbox(info, source, card_of(source.body, texts) if texts else source.card)
-    return replace(found, card=_network(loaded, texts)) if hasattr(source, "modules") else found
+        card = glassbox_card(source.body, texts) if texts else source.card
+        return _glassbox_overview(info, source, card)
+    if not isinstance(loaded, SklearnModel):
+        card = _network_card(loaded, texts) if hasattr(source, "modules") else _OPAQUE_CARD
+        return Overview(name=info.name, labels=info.labels or (), card=card, body=None)
+    if texts:
+        Runner(loaded).rerun(texts[:1])  # If it cannot read them, this says so clearly.
+    transformers, final = split_pipeline(loaded.steps)
+    if not isinstance(box := getattr(final, "model_", None), GlassBox):
+        return pipeline_overview(info, transformers, final, texts)
+    card = box.card.lacking("what the earlier steps do to a text") if transformers else box.card
+    return _glassbox_overview(info, box, card)
 
 
-def _network(model: Model, texts: Sequence[str]) -> Card:
-    """A step is one multiplication. Each weight outside the embeddings makes one per token."""
-    network: Any = model.source
-    parts = sum(each.numel() for each in network.parameters())
-    tables = (each for each in network.modules() if hasattr(each, "num_embeddings"))
-    looked_up = sum({id(each.weight): each.weight.numel() for each in tables}.values())
-    spans = (
-        [model.token_spans(text) for text in texts] if isinstance(model, SupportsTokenSpans) else []
+def _glassbox_overview(info: ModelInfo, box: GlassBox, card: Card) -> Overview:
+    return Overview(
+        name=info.name,
+        labels=info.labels or box.labels,
+        card=card,
+        body=box.body,
+        exclusive=info.threshold is None,
+        threshold=info.threshold,
+        cutoff=weight_cutoff(info, logistic=True) if isinstance(box.body, WordWeights) else UNSET,
     )
-    counts = [len(each) for each in spans if each is not None]
-    steps = float(np.mean(counts) * (parts - looked_up)) if counts else None
+
+
+def _network_card(model: Model, texts: Sequence[str]) -> Card:
+    """Return a torch module's card. A step is one multiplication, by a weight for a token."""
+    network: Any = model.source
+    parts = sum(parameter.numel() for parameter in network.parameters())
+    tables = (module.weight for module in network.modules() if hasattr(module, "num_embeddings"))
+    in_embeddings = sum({id(table): table.numel() for table in tables}.values())
+    spans = map(model.token_spans, texts) if isinstance(model, SupportsTokenSpans) else ()
+    token_counts = [len(each) for each in spans if each is not None]
+    steps = float(np.mean(token_counts) * (parts - in_embeddings)) if token_counts else None
     return Card(
         Judgement(
             "no",
@@ -65,7 +96,7 @@ def _network(model: Model, texts: Sequence[str]) -> Card:
             "beforehand which it will reach, or what it will have learnt.",
         ),
         Judgement("no", "A single weight or unit has no meaning that a person could name."),
-        simulatable(parts, steps, shown=False),
+        judge_simulatability(parts, steps, listed=False),
         parts,
         steps,
     )

@@ -1,4 +1,4 @@
-"""The texts and labels that a glass box can use."""
+"""Reading the texts and labels that a glass box can be trained and tested on."""
 
 import os
 from collections import defaultdict
@@ -15,55 +15,70 @@ from whyso.data.sources import read_examples
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Usable rows, the test's last. A label is None where its row has none."""
+class UsableRows:
+    """The usable rows of the data, followed by those of the test data.
+
+    Attributes:
+        texts: Each row's text.
+        labels: Each row's label, in one spelling, or None where it has none.
+        test_count: How many rows are of the test data. 0 where none was given.
+        skipped: The rows that were left out, by reason.
+    """
 
     texts: list[str]
     labels: list[Label | None]
-    tested: int  # 0 where they are still to be held out.
-    unscored: tuple[SkippedRows, ...]
+    test_count: int
+    skipped: tuple[SkippedRows, ...]
 
-    @classmethod
-    def read(cls, data: Any, test: Any, *, need_labels: bool, **columns: Any) -> "Rows":
-        left_out: dict[tuple[str, str], list[str]] = defaultdict(list)
-        parts = []
-        for what, given in {"the data": data, "the test data": test}.items():
-            examples = (
-                [] if given is None and what != "the data" else read_examples(given, **columns)
-            )
-            if any(not isinstance(each.input, str) for each in examples):
-                raise InputError(
-                    "A glass box reads one text, and these rows are pairs. Name one column with "
-                    "text= or --text, or join the two."
-                )
-            for each in examples:
-                if fault := _fault(each, need_labels):
-                    left_out[what, fault].append(each.name)
-            parts.append([each for each in examples if not _fault(each, need_labels)])
-            if examples and not parts[-1]:
-                raise InputError(
-                    f"No row of {what} can be used: {_fault(examples[0], need_labels)}. Name "
-                    f"the columns with --text and --label, from: {quote_all(examples[0].values)}."
-                )
-        trained = {text_key(str(each.input)) for each in parts[0]} if parts[1] else set()
-        if seen := [each.name for each in parts[1] if text_key(str(each.input)) in trained]:
-            left_out["the test data", SEEN] = seen
-            parts[1] = [each for each in parts[1] if text_key(str(each.input)) not in trained]
-            check_unseen(len(parts[1]), len(seen))
-        every = [*parts[0], *parts[1]]
-        typed = not isinstance(data, str | os.PathLike)
-        named = iter(in_one_spelling([e.label for e in every if spelling(e.label)], typed=typed))
-        return cls(
-            [str(each.input) for each in every],
-            [next(named) if spelling(each.label) else None for each in every],
-            len(parts[1]),
-            tuple(SkippedRows(*key, tuple(rows)) for key, rows in left_out.items()),
-        )
+    @property
+    def distinct_labels(self) -> list[Label]:
+        """Each label once, in order of appearance."""
+        return [*dict.fromkeys(label for label in self.labels if label is not None)]
+
+
+def read_rows(data: Any, test: Any, *, need_labels: bool, **options: Any) -> UsableRows:
+    """Read the data and any test data. A test row whose text is in the data is left out."""
+    training, skipped = _read_usable(data, "the data", need_labels, options)
+    testing: list[Example] = []
+    if test is not None:
+        testing, unusable = _read_usable(test, "the test data", need_labels, options)
+        skipped += unusable
+        trained = {text_key(str(row.input)) for row in training}
+        if seen := tuple(row.name for row in testing if text_key(str(row.input)) in trained):
+            skipped.append(SkippedRows("the test data", SEEN, seen))
+            testing = [row for row in testing if text_key(str(row.input)) not in trained]
+            check_unseen(len(testing), len(seen))
+    rows, typed = [*training, *testing], not isinstance(data, str | os.PathLike)
+    spelt = iter(in_one_spelling([row.label for row in rows if spelling(row.label)], typed=typed))
+    labels = [next(spelt) if spelling(row.label) else None for row in rows]
+    return UsableRows([str(row.input) for row in rows], labels, len(testing), tuple(skipped))
 
 
 def text_key(text: str) -> str:
-    """Alike for repeats of a text, also in another letter case or spacing."""
+    """Return a key that is equal for repeats of a text, also in another letter case or spacing."""
     return " ".join(text.lower().split())
+
+
+def _read_usable(
+    source: Any, name: str, need_labels: bool, options: dict[str, Any]
+) -> tuple[list[Example], list[SkippedRows]]:
+    examples, usable, unusable = read_examples(source, **options), [], defaultdict(list)
+    for example in examples:
+        if not isinstance(example.input, str):
+            raise InputError(
+                "A glass box reads one text, and these rows are pairs. Name one column with "
+                "text= or --text, or join the two."
+            )
+        if fault := _fault(example, need_labels):
+            unusable[fault].append(example.name)
+        else:
+            usable.append(example)
+    if examples and not usable:
+        raise InputError(
+            f"No row of {name} can be used: {_fault(examples[0], need_labels)}. Name the columns "
+            f"with --text and --label, from: {quote_all(examples[0].values)}."
+        )
+    return usable, [SkippedRows(name, fault, tuple(rows)) for fault, rows in unusable.items()]
 
 
 def _fault(example: Example, need_labels: bool) -> str | None:

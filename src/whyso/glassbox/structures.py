@@ -1,4 +1,8 @@
-"""Whole models of text that a person can read, as plain data. They are parts of stored formats."""
+"""The four structures of a readable model, as plain data. They are parts of stored formats.
+
+Each has a `kind`, a `size` in the unit of that kind, the number of `parts` that a person has to
+read, and `validate`, which yields the faults that the types cannot rule out.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,21 +12,44 @@ from msgspec import Meta
 
 from whyso.core.records import Count, Record
 
-# Of two labels, only the second has one. Bounded, so that no sum of them overflows.
+# One weight per label, but of two labels only the second has one. Bounded, so no sum overflows.
 PerLabel: TypeAlias = tuple[Annotated[float, Meta(ge=-1e100, le=1e100)], ...]
 
 
-class WordWeights(Record, frozen=True, tag="linear", tag_field="kind"):
-    """A label's score is its bias, plus the weight of each of these words that the text has."""
+class _Tagged(Record, frozen=True, tag_field="kind"):
+    @property
+    def kind(self) -> str:
+        """The name of the structure's kind, as it is stored."""
+        return str(self.__struct_config__.tag)
+
+
+class WordWeights(_Tagged, frozen=True, tag="linear"):
+    """A linear model. A label's score is its bias, plus the weight of each word that a text has."""
 
     bias: PerLabel
     weights: dict[str, PerLabel]
 
+    @property
+    def size(self) -> int:
+        """The number of words."""
+        return len(self.weights)
+
+    @property
+    def parts(self) -> int:
+        """The number of biases, and of weights other than zero."""
+        return len(self.bias) + sum(bool(x) for row in self.weights.values() for x in row)
+
+    def validate(self, labels: int) -> Iterator[str]:
+        """Yield a fault unless the bias and every word have one weight per label."""
+        widths = {len(self.bias), *map(len, self.weights.values())}
+        if widths not in ({labels}, {1 if labels == 2 else labels}):
+            yield "its weights do not match its labels"
+
 
 class Branch(Record, frozen=True, omit_defaults=True):
-    """A leaf, or a test of one word with the positions of its two children."""
+    """A node of a tree: a leaf, or a test of one word with the positions of its two children."""
 
-    scores: tuple[float, ...]  # Each label's chance, among the training rows that came this way.
+    scores: tuple[float, ...]  # Each label's probability, among the training rows that came here.
     rows: Count
     word: str | None = None
     present: int = 0
@@ -30,94 +57,109 @@ class Branch(Record, frozen=True, omit_defaults=True):
     above: float | None = None  # Where the test is of the word's value, as in a user's own tree.
 
 
-class WordTree(Record, frozen=True, tag="tree", tag_field="kind"):
-    """The root comes first, and every child after its parent."""
+class WordTree(_Tagged, frozen=True, tag="tree"):
+    """A decision tree on words. The root comes first, and every child after its parent."""
 
     nodes: tuple[Branch, ...]
 
+    @property
+    def size(self) -> int:
+        """The number of tests."""
+        return len(self.nodes) // 2
+
+    @property
+    def parts(self) -> int:
+        """The number of tests and leaves."""
+        return len(self.nodes)
+
+    def validate(self, labels: int) -> Iterator[str]:
+        """Yield a fault unless the nodes form a tree, and each has one score per label."""
+        tests = [(at, node) for at, node in enumerate(self.nodes) if node.word is not None]
+        children = sorted(child for _, node in tests for child in (node.present, node.absent))
+        downward = all(at < min(node.present, node.absent) for at, node in tests)
+        if not (self.nodes and downward and children == [*range(1, len(self.nodes))]):
+            yield "its nodes do not form a tree"
+        if any(len(node.scores) != labels for node in self.nodes):
+            yield "a node does not match its labels"
+
 
 class WordRule(Record, frozen=True):
-    """If a text has all of these words and lacks all of those."""
+    """A rule that matches a text with all words of `has` and none of `lacks`."""
 
     has: tuple[str, ...]
     lacks: tuple[str, ...]
-    chance: Annotated[float, Meta(gt=0, lt=1)]
+    chance: Annotated[float, Meta(gt=0, lt=1)]  # The probability of the positive label.
     rows: Count  # The training rows that this rule is the first to match.
 
 
-class WordRules(Record, frozen=True, tag="rules", tag_field="kind"):
-    """The first rule that matches decides. Chances never rise, and the last rule matches all."""
+class WordRules(_Tagged, frozen=True, tag="rules"):
+    """A falling rule list. The first rule that matches decides, and the last one matches all."""
 
-    positive: Literal[0, 1]  # The position of the label that the chances are of.
+    positive: Literal[0, 1]  # The position of the label whose probability falls down the list.
     rules: tuple[WordRule, ...]
+
+    @property
+    def size(self) -> int:
+        """The number of rules, without the last."""
+        return len(self.rules) - 1
+
+    @property
+    def parts(self) -> int:
+        """The number of words and probabilities in all rules."""
+        return sum(len(rule.has) + len(rule.lacks) + 1 for rule in self.rules)
+
+    def validate(self, labels: int) -> Iterator[str]:
+        """Yield a fault unless this is a falling list for two labels, with a default rule."""
+        matches_all = [not (rule.has or rule.lacks) for rule in self.rules]
+        if labels != 2 or matches_all != [False] * self.size + [True]:
+            yield "it needs two labels, and no condition in its last rule alone"
+        if any(one.chance < following.chance for one, following in pairwise(self.rules)):
+            yield "the probabilities of its rules do not fall"
 
 
 class Arc(Record, frozen=True, omit_defaults=True):
-    """A move to a pattern's next state, on one word or on any word of a class."""
+    """A transition to a pattern's next state, on one word or on any word of a class."""
 
     word: str | None = None
-    among: str | None = None
+    among: str | None = None  # The name of the class.
     gap: Count | None = None  # The most words that may be passed over before it. None: any.
 
 
 class Pattern(Record, frozen=True):
-    """A chain of states. A text that reaches its end gets its weights, once."""
+    """A chain of arcs. A text that reaches its end gets its weights, once."""
 
     arcs: tuple[Arc, ...]
     weights: PerLabel
 
 
 class Automaton(WordWeights, frozen=True, tag="automaton"):
-    """Patterns of words in order, beside those of one word."""
+    """A weighted automaton: a linear model of words, with patterns of words in order added."""
 
     patterns: tuple[Pattern, ...]
     classes: dict[str, tuple[str, ...]]
 
+    @property
+    def size(self) -> int:
+        """The number of arcs, where a single word is one."""
+        return super().size + sum(len(pattern.arcs) for pattern in self.patterns)
+
+    @property
+    def parts(self) -> int:
+        """The parts of its linear model, its patterns' arcs and weights, and its classes' words."""
+        in_patterns = sum(len(pattern.arcs) + len(pattern.weights) for pattern in self.patterns)
+        return super().parts + in_patterns + sum(map(len, self.classes.values()))
+
+    def validate(self, labels: int) -> Iterator[str]:
+        """Yield the faults of its linear model, and then of its patterns."""
+        yield from super().validate(labels)
+        for pattern in self.patterns:
+            if len(pattern.weights) != len(self.bias):
+                yield "its weights do not match its labels"
+            if not pattern.arcs or not all(map(self._is_valid, pattern.arcs)):
+                yield "each arc of a pattern needs one word, or one of its classes"
+
+    def _is_valid(self, arc: Arc) -> bool:
+        return arc.among in self.classes if arc.word is None else arc.among is None
+
 
 Readable: TypeAlias = WordWeights | WordTree | WordRules | Automaton
-
-
-def kind_of(body: Readable) -> str:
-    return str(body.__struct_config__.tag)
-
-
-def size_of(body: Readable) -> int:
-    """Words, tests, rules, or an automaton's arcs."""
-    if isinstance(body, WordTree):
-        return len(body.nodes) // 2
-    if isinstance(body, WordRules):
-        return len(body.rules) - 1
-    patterns = body.patterns if isinstance(body, Automaton) else ()
-    return len(body.weights) + sum(len(each.arcs) for each in patterns)
-
-
-def readable_faults(body: Readable, labels: int) -> Iterator[str]:
-    """What the types cannot tell."""
-    if isinstance(body, WordTree):
-        tests = [(at, node) for at, node in enumerate(body.nodes) if node.word is not None]
-        children = sorted(child for _, node in tests for child in (node.present, node.absent))
-        downward = all(at < min(node.present, node.absent) for at, node in tests)
-        if not (body.nodes and downward and children == [*range(1, len(body.nodes))]):
-            yield "its nodes do not form a tree"
-        if any(len(node.scores) != labels for node in body.nodes):
-            yield "a node does not match its labels"
-    elif isinstance(body, WordRules):
-        catches_all = [not (rule.has or rule.lacks) for rule in body.rules]
-        if labels != 2 or catches_all != [False] * (len(body.rules) - 1) + [True]:
-            yield "it needs two labels, and no condition in its last rule alone"
-        if any(one.chance < following.chance for one, following in pairwise(body.rules)):
-            yield "the chances of its rules do not fall"
-    else:
-        yield from _weight_faults(body, labels)
-
-
-def _weight_faults(body: WordWeights, labels: int) -> Iterator[str]:
-    patterns, classes = (body.patterns, body.classes) if isinstance(body, Automaton) else ((), {})
-    widths = {*map(len, (body.bias, *body.weights.values(), *(p.weights for p in patterns)))}
-    if widths not in ({labels}, {1 if labels == 2 else labels}):
-        yield "its weights do not match its labels"
-    for pattern in patterns:
-        if not pattern.arcs or not all(
-            arc.among in classes if arc.word is None else arc.among is None for arc in pattern.arcs
-        ):
-            yield "each arc of a pattern needs one word, or one of its classes"

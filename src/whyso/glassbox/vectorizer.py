@@ -6,7 +6,7 @@ from whyso.core.records import Count, Record
 
 
 class Transform(Record, frozen=True, omit_defaults=True):
-    """One step from the terms' counts towards their values."""
+    """One step from the counts of terms towards their values, such as multiplying by the IDF."""
 
     kind: Literal["binarize", "log", "idf", "scale", "l1", "l2", "max"]
     above: float = 0.0  # For "binarize": a larger value becomes 1, and any other 0.

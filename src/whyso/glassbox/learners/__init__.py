@@ -1,1 +1,1 @@
-"""Learning and running whole classifiers of text."""
+"""Learning each kind of glass box from texts and labels."""

@@ -2,173 +2,182 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 from scipy import linalg, sparse
 
 from whyso.core.types import Floats, Indices
-from whyso.glassbox.learners.corpus import Corpus, Table
-from whyso.glassbox.learners.linear import Fit, by_word, choose_words, rounded
-from whyso.glassbox.learners.patterns import LONGEST, Chain, Miner
+from whyso.glassbox.learners.linear import LogisticFit, round_weights, select_words, weights_by_word
+from whyso.glassbox.learners.patterns import MAX_ARCS, Chain, PatternMiner
+from whyso.glassbox.learners.tokenized import SparseMatrix, TokenizedTexts, rows_of_column
 from whyso.glassbox.structures import Automaton, Pattern
 
-_ROUNDS = 6
-_BEGINNINGS = 200  # Of the commonest words, and as many of the strongest.
+_MAX_ROUNDS = 6
+_FIRST_WORDS = 200  # Of the commonest words, and as many of the strongest.
 _SHORTLIST = 500
-_IN_A_CLASS = 0.5  # How far a word's weight must favour the label.
-_USELESS = 0.05  # In log-likelihood.
+_CLASS_MARGIN = 0.5  # How far a word's weight must favour the label.
+_MIN_GAIN_PER_ARC = 0.05  # In log-likelihood.
 
 
 @dataclass(frozen=True)
-class _Draft:
-    """The columns of `table` are the words, and then the chains."""
+class _FittedAutomaton:
+    """Words and chains with fitted weights. The columns of `design` are in that order."""
 
     words: Indices
     chains: list[Chain]
     classes: dict[str, list[str]]
-    miner: Miner
-    table: Table
-    fit: Fit
+    miner: PatternMiner
+    design: SparseMatrix
+    fit: LogisticFit
 
     @classmethod
     def of(
         cls,
-        corpus: Corpus,
+        corpus: TokenizedTexts,
         labels: Indices,
         words: Indices,
         chains: list[Chain],
         classes: dict[str, list[str]],
-    ) -> "_Draft":
-        """A class holds only words that the model lists anyway."""
+    ) -> "_FittedAutomaton":
+        """Fit these words and chains. A class keeps only words that the model lists anyway."""
         kept = {corpus.words[at] for at in words}
-        classes = {name: own for name, c in classes.items() if (own := [w for w in c if w in kept])}
+        classes = {name: [w for w in members if w in kept] for name, members in classes.items()}
+        classes = {name: members for name, members in classes.items() if members}
         chains = [c for c in chains if all(arc.word or arc.among in classes for arc in c)]
-        miner = Miner(corpus, classes)
-        table = _table(corpus, miner, words, chains)
-        return cls(words, chains, classes, miner, table, Fit.of(table, labels))
+        miner = PatternMiner(corpus, classes)
+        design = sparse.hstack([corpus.present[:, words], miner.match_matrix(chains)], "csc")
+        return cls(words, chains, classes, miner, design, LogisticFit.of(design, labels))
 
     def loss(self, labels: Indices) -> float:
-        chances = np.column_stack([1 - self.fit.probabilities[:, 0], self.fit.probabilities])
-        own = chances[np.arange(len(labels)), labels + (chances.shape[1] > 2)]
-        return float((self.fit.weights**2).sum() / 2 - np.log(np.maximum(own, 1e-300)).sum())
+        """Return the negative log-posterior on the training rows."""
+        predicted = self.fit.probabilities
+        if predicted.shape[1] == 1:
+            predicted = np.hstack([1 - predicted, predicted])
+        likelihoods = np.maximum(predicted[np.arange(len(labels)), labels], 1e-300)
+        return float((self.fit.weights**2).sum() / 2 - np.log(likelihoods).sum())
 
 
-def fit_automaton(corpus: Corpus, labels: Indices, size: int, names: Sequence[str]) -> Automaton:
-    """`size` counts arcs: one for a word, and one for each place in a pattern."""
-    words = choose_words(corpus, labels, size)
-    weights = Fit.of(corpus.present[:, words], labels).weights
+def fit_automaton(
+    corpus: TokenizedTexts, labels: Indices, size: int, names: Sequence[str]
+) -> Automaton:
+    """Learn up to `size` arcs, from a linear model up. `names` names each label's word class."""
+    words = select_words(corpus, labels, size)
+    weights = LogisticFit.of(corpus.present[:, words], labels).weights
     strongest = words[np.argsort(-np.abs(weights).max(axis=1), kind="stable")]
     commonest = np.argsort(-corpus.frequency, kind="stable")
-    firsts = np.union1d(strongest[:_BEGINNINGS], commonest[:_BEGINNINGS])
-    truth = np.eye(len(names))[labels][:, -weights.shape[1] :]
-    draft = _Draft.of(corpus, labels, words, [], _classes(corpus, words, weights, names))
-    for _ in range(_ROUNDS):
-        added, luck = _additions(draft, labels, truth, firsts, size)
+    first_words = np.union1d(strongest[:_FIRST_WORDS], commonest[:_FIRST_WORDS])
+    one_hot = np.eye(len(names))[labels][:, -weights.shape[1] :]
+    classes = _word_classes(corpus, words, weights, names)
+    current = _FittedAutomaton.of(corpus, labels, words, [], classes)
+    for _ in range(_MAX_ROUNDS):
+        added, chance_gain = _propose_chains(current, labels, one_hot, first_words, size)
         if not added:
             break
-        kept = _pruned(corpus, draft.miner, labels, draft.words, draft.chains + added, size)
-        following = _Draft.of(corpus, labels, *kept, draft.classes)
+        kept = _prune(current, added, labels, size)
+        candidate = _FittedAutomaton.of(corpus, labels, *kept, current.classes)
         # The patterns must also make up for the words that they push out.
-        if following.loss(labels) > draft.loss(labels) - luck:
+        if candidate.loss(labels) > current.loss(labels) - chance_gain:
             break
-        draft = following
-    fit, count = draft.fit, len(draft.words)
-    every = (Pattern(c, rounded(w)) for c, w in zip(draft.chains, fit.weights[count:], strict=True))
+        current = candidate
+    fit, count = current.fit, len(current.words)
+    every = map(Pattern, current.chains, map(round_weights, fit.weights[count:]))
     patterns = sorted((p for p in every if any(p.weights)), key=lambda p: -max(map(abs, p.weights)))
     used = {arc.among for pattern in patterns for arc in pattern.arcs}
     return Automaton(
-        rounded(fit.bias),
-        by_word(corpus, draft.words, fit.weights[:count]),
+        round_weights(fit.bias),
+        weights_by_word(corpus, current.words, fit.weights[:count]),
         tuple(patterns),
-        {name: tuple(sorted(own)) for name, own in draft.classes.items() if name in used},
+        {name: tuple(sorted(members)) for name, members in current.classes.items() if name in used},
     )
 
 
-def _additions(
-    draft: _Draft, labels: Indices, truth: Floats, firsts: Indices, size: int
+def _propose_chains(
+    current: _FittedAutomaton, labels: Indices, one_hot: Floats, first_words: Indices, size: int
 ) -> tuple[list[Chain], float]:
-    """New chains, and what the best of all candidates would gain by chance alone."""
-    miner, longest = draft.miner, min(LONGEST, size)
+    """Return new chains, and what the best of all candidates would gain by chance alone."""
+    miner, longest = current.miner, min(MAX_ARCS, size)
     # A class was chosen on these labels, so any pattern with it would look good. What its words
     # do wherever they stand is therefore fitted first.
-    known = sparse.csc_array(sparse.hstack([draft.table, miner.class_counts()]))
-    chances = Fit.of(known, labels).probabilities
-    errors, spreads = truth - chances, chances * (1 - chances)
-    beginnings = [c for c in (*miner.starts(firsts), *draft.chains) if len(c) < longest]
-    hopeful, looked = miner.hopeful(beginnings, errors, spreads, _SHORTLIST)
+    known = sparse.hstack([current.design, miner.class_counts()], "csc")
+    probabilities = LogisticFit.of(known, labels).probabilities
+    residuals, variances = one_hot - probabilities, probabilities * (1 - probabilities)
+    prefixes = [c for c in (*miner.first_arcs(first_words), *current.chains) if len(c) < longest]
+    shortlist, tested = miner.best_extensions(prefixes, residuals, variances, _SHORTLIST)
     # Of chains that match the very same texts, the shortest and tightest stands for all.
-    hopeful.sort(key=lambda chain: (len(chain), sum(99 if a.gap is None else a.gap for a in chain)))
-    every = [*draft.chains, *hopeful]
-    table, first = miner.table(every), dict[bytes, int]()
-    for at, (start, end) in enumerate(pairwise(table.indptr)):
-        first.setdefault(table.indices[start:end].tobytes(), at)
-    new = [at for at in first.values() if at >= len(draft.chains)]
-    luck = float(np.log(max(looked, 2))) + (truth.shape[1] - 1)
-    return [every[new[at]] for at in _picked(known, table[:, new], errors, spreads, luck)], luck
+    shortlist.sort(key=lambda c: (len(c), sum(99 if arc.gap is None else arc.gap for arc in c)))
+    every = [*current.chains, *shortlist]
+    matches, first = miner.match_matrix(every), dict[bytes, int]()
+    for at in range(len(every)):
+        first.setdefault(rows_of_column(matches, at).tobytes(), at)
+    new = [at for at in first.values() if at >= len(current.chains)]
+    chance_gain = float(np.log(max(tested, 2))) + (one_hot.shape[1] - 1)
+    picked = _select_forward(known, matches[:, new], residuals, variances, chance_gain)
+    return [every[new[at]] for at in picked], chance_gain
 
 
-def _classes(
-    corpus: Corpus, words: Indices, weights: Floats, names: Sequence[str]
+def _word_classes(
+    corpus: TokenizedTexts, words: Indices, weights: Floats, names: Sequence[str]
 ) -> dict[str, list[str]]:
-    """For each label, the words that clearly favour it."""
+    """Return for each label the words that clearly favour it."""
     scores = np.column_stack([np.zeros(len(words)), weights])[:, -len(names) :]
     ranked = np.sort(scores, axis=1)
-    favoured = np.where(ranked[:, -1] - ranked[:, -2] >= _IN_A_CLASS, scores.argmax(axis=1), -1)
+    favoured = np.where(ranked[:, -1] - ranked[:, -2] >= _CLASS_MARGIN, scores.argmax(axis=1), -1)
     found = {name: words[favoured == at] for at, name in enumerate(names)}
-    return {name: [corpus.words[at] for at in own] for name, own in found.items() if len(own) > 1}
+    return {name: [corpus.words[at] for at in ids] for name, ids in found.items() if len(ids) > 1}
 
 
-def _table(corpus: Corpus, miner: Miner, words: Indices, chains: Sequence[Chain]) -> Table:
-    return sparse.csc_array(sparse.hstack([corpus.present[:, words], miner.table(chains)]))
+def _hessian(one: SparseMatrix, other: SparseMatrix, variance: Floats) -> Floats:
+    return np.asarray((one.T @ other.multiply(variance[:, None])).toarray())
 
 
-def _curvature(one: Table, other: Table, spread: Floats) -> Floats:
-    return np.asarray((one.T @ other.multiply(spread[:, None])).toarray())
+def _with_bias(design: SparseMatrix) -> SparseMatrix:
+    return sparse.hstack([design, sparse.csc_array(np.ones((design.shape[0], 1)))], "csc")
 
 
-def _with_bias(table: Table) -> Table:
-    return sparse.csc_array(sparse.hstack([table, sparse.csc_array(np.ones((table.shape[0], 1)))]))
-
-
-def _picked(table: Table, new: Table, errors: Floats, spreads: Floats, least: float) -> list[int]:
-    """Forward selection by the score test: what each would add, were all weights fitted anew."""
-    table, slopes, left = _with_bias(table), (new.T @ errors).T, []
-    for spread in spreads.T:
-        own = _curvature(table, table, spread) + np.eye(table.shape[1])
-        shared = _curvature(table, new, spread)
-        explained = shared.T @ linalg.solve(own, shared, assume_a="pos")
-        left.append(_curvature(new, new, spread) + np.eye(new.shape[1]) - explained)
-    curves, picked = np.array(left), list[int]()
+def _select_forward(
+    design: SparseMatrix, new: SparseMatrix, residuals: Floats, variances: Floats, min_gain: float
+) -> list[int]:
+    """Select columns of `new` by the score test: what each would add, were all weights refitted."""
+    design, gradients, unexplained = _with_bias(design), (new.T @ residuals).T, []
+    for variance in variances.T:
+        hessian = _hessian(design, design, variance) + np.eye(design.shape[1])
+        shared = _hessian(design, new, variance)
+        explained = shared.T @ linalg.solve(hessian, shared, assume_a="pos")
+        unexplained.append(_hessian(new, new, variance) + np.eye(new.shape[1]) - explained)
+    hessians, picked = np.array(unexplained), list[int]()
     while len(picked) < new.shape[1]:
-        own = np.einsum("kii->ki", curves)
-        gains = (slopes**2 / np.maximum(own, 1) / 2).sum(axis=0)
-        if gains[at := int(gains.argmax())] < least:
+        diagonal = np.einsum("kii->ki", hessians)
+        gains = (gradients**2 / np.maximum(diagonal, 1) / 2).sum(axis=0)
+        if gains[at := int(gains.argmax())] < min_gain:
             break
         picked.append(at)
-        along = curves[:, at] / own[:, [at]]
-        slopes = slopes - along * slopes[:, [at]]
-        curves = curves - along[:, :, None] * curves[:, [at]]
+        direction = hessians[:, at] / diagonal[:, [at]]
+        gradients = gradients - direction * gradients[:, [at]]
+        hessians = hessians - direction[:, :, None] * hessians[:, [at]]
     return picked
 
 
-def _pruned(
-    corpus: Corpus, miner: Miner, labels: Indices, words: Indices, chains: list[Chain], size: int
+def _prune(
+    current: _FittedAutomaton, added: list[Chain], labels: Indices, size: int
 ) -> tuple[Indices, list[Chain]]:
-    """Backward elimination by the Wald test, per arc, down to the size."""
-    table = _table(corpus, miner, words, chains)
-    fit, table = Fit.of(table, labels), _with_bias(table)
-    spreads, identity = (fit.probabilities * (1 - fit.probabilities)).T, np.eye(table.shape[1])
-    inverses = np.array([linalg.inv(_curvature(table, table, s) + identity) for s in spreads])
-    errors = inverses[:, :-1, :-1]  # Without the bias.
+    """Drop words and chains by the Wald test per arc, until all are useful and fit the size."""
+    words, chains = current.words, current.chains + added
+    design = sparse.hstack([current.design, current.miner.match_matrix(added)], "csc")
+    fit = LogisticFit.of(design, labels)
+    design, identity = _with_bias(design), np.eye(design.shape[1] + 1)
+    variances = (fit.probabilities * (1 - fit.probabilities)).T
+    inverses = np.array([linalg.inv(_hessian(design, design, s) + identity) for s in variances])
+    covariances = inverses[:, :-1, :-1]  # Without the bias.
     weights, arcs = fit.weights.T, np.array([1] * len(words) + [*map(len, chains)])
     kept = np.ones(len(arcs), dtype=bool)
     while kept.any():
-        own = np.maximum(np.einsum("kii->ki", errors), 1e-12)
-        losses = np.where(kept, (weights**2 / own / 2).sum(axis=0) / arcs, np.inf)
-        if losses[at := int(losses.argmin())] > _USELESS and arcs[kept].sum() <= size:
+        diagonal = np.maximum(np.einsum("kii->ki", covariances), 1e-12)
+        losses = np.where(kept, (weights**2 / diagonal / 2).sum(axis=0) / arcs, np.inf)
+        if losses[at := int(losses.argmin())] > _MIN_GAIN_PER_ARC and arcs[kept].sum() <= size:
             break
-        kept[at], along = False, errors[:, at] / own[:, [at]]
-        weights = weights - along * weights[:, [at]]
-        errors -= along[:, :, None] * errors[:, [at]]
+        kept[at] = False
+        direction = covariances[:, at] / diagonal[:, [at]]
+        weights = weights - direction * weights[:, [at]]
+        covariances -= direction[:, :, None] * covariances[:, [at]]
     return words[kept[: len(words)]], [*compress(chains, kept[len(words) :])]

@@ -1,165 +1,186 @@
-"""A falling rule list (Wang and Rudin 2015), grown a rule at a time from mined conditions."""
+"""Learning a falling rule list (Wang and Rudin 2015), a rule at a time from mined conditions."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.special import betaln
 
-from whyso.core.types import Floats, Indices
-from whyso.glassbox.learners.corpus import Corpus, Table, ones_at
+from whyso.core.types import Floats, Indices, Masks
+from whyso.glassbox.learners.tokenized import (
+    SparseMatrix,
+    TokenizedTexts,
+    indicator_matrix,
+    matrix_of_columns,
+    rows_of_column,
+)
 from whyso.glassbox.structures import WordRule, WordRules
 
-_WORDS = 400
-_PAIRS = 1_000  # Of each kind.
-_LACKED = 20  # Words whose absence alone is a condition.
-_TRIED = 30
-_SHRUNK = 0.9
-_COST = 2.0  # Of each word in a rule, in log-likelihood.
+_MINED_WORDS = 400
+_MINED_PAIRS = 1_000  # Of "has and has", and as many of "has and lacks".
+_MINED_ABSENCES = 20  # Words whose absence alone is a condition.
+_CANDIDATES_PER_STEP = 30
+_RECHECK_SHARE = 0.9  # A rule that is left with less than this share of its rows may be dropped.
+_WORD_PENALTY = 2.0  # For each word in a rule, in log-likelihood.
 
-Condition = tuple[tuple[int, ...], tuple[int, ...]]  # The words that a text has, and lacks.
+Condition: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]  # The words to have, and to lack.
 
 
 @dataclass(frozen=True)
-class _List:
-    """Conditions by position. The other arrays have one more clause, for all that is left."""
+class _OrderedRules:
+    """Conditions in order. `positives` and `rows` have one more entry, for the default rule."""
 
     order: list[int]
-    clause: Indices  # The one that catches each text.
-    hits: Floats
+    rule_of_text: Indices
+    positives: Floats
     rows: Floats
 
     @property
     def probabilities(self) -> Floats:
-        return _chance(self.hits, self.rows)
+        return _smoothed_rate(self.positives, self.rows)
 
 
-def fit_rules(corpus: Corpus, labels: Indices, size: int, positive: Literal[0, 1]) -> WordRules:
-    """Each step adds the rule that raises the marginal likelihood most, and keeps the fall."""
-    wanted = (labels == positive).astype(float)
-    conditions, table = _mined(corpus, wanted)
-    costs = _COST * np.array([len(has) + len(lacks) for has, lacks in conditions])
+def fit_rules(
+    corpus: TokenizedTexts, labels: Indices, size: int, positive: Literal[0, 1]
+) -> WordRules:
+    """Add the rule that raises the marginal likelihood most, while the probabilities fall."""
+    is_positive = (labels == positive).astype(float)
+    conditions = _mine_conditions(corpus, is_positive)
+    matches = matrix_of_columns([_matching(corpus, each) for each in conditions], len(corpus))
+    penalties = _WORD_PENALTY * np.array([len(has) + len(lacks) for has, lacks in conditions])
 
-    def worth(made: _List) -> float:
-        return float(_evidence(made.hits, made.rows).sum() - costs[made.order].sum())
+    def ordered(chosen: list[int]) -> _OrderedRules:
+        return _order_rules(chosen, matches, is_positive)
 
-    def tidied(made: _List, before: _List) -> _List:
-        """Without the rules that break the fall, or that the new one has made idle."""
-        while (rises := np.flatnonzero(np.diff(made.probabilities) > 0)).size:
-            made = _ordered(np.delete(made.order, rises[0]).tolist(), table, wanted)
-        caught = dict(zip(before.order, before.rows, strict=False))
-        for rule, rows in zip(made.order, made.rows, strict=False):
-            if rows < _SHRUNK * caught.get(rule, 0):
-                less = _ordered([at for at in made.order if at != rule], table, wanted)
-                if worth(less) > worth(made) and (np.diff(less.probabilities) <= 0).all():
-                    made = less
-        return made
+    def objective(rules: _OrderedRules) -> float:
+        return float(
+            _log_evidence(rules.positives, rules.rows).sum() - penalties[rules.order].sum()
+        )
 
-    best = _ordered([], table, wanted)
+    def extended(before: _OrderedRules, condition: int) -> _OrderedRules:
+        """Add a rule, and drop those that then break the fall or are no longer worth their cost."""
+        rules = ordered([*before.order, condition])
+        while (rises := np.flatnonzero(np.diff(rules.probabilities) > 0)).size:
+            rules = ordered(np.delete(rules.order, rises[0]).tolist())
+        rows_before = dict(zip(before.order, before.rows, strict=False))
+        for rule, rows in zip(rules.order, rules.rows, strict=False):
+            if rows < _RECHECK_SHARE * rows_before.get(rule, 0):
+                fewer = ordered([other for other in rules.order if other != rule])
+                if (
+                    objective(fewer) > objective(rules)
+                    and (np.diff(fewer.probabilities) <= 0).all()
+                ):
+                    rules = fewer
+        return rules
+
+    best = ordered([])
     while True:
-        gains = _gains(best, table, wanted) - costs
-        hopeful = [at for at in np.argsort(-gains, kind="stable")[:_TRIED] if gains[at] > 0]
-        tried = (tidied(_ordered([*best.order, int(at)], table, wanted), best) for at in hopeful)
-        better = (x for x in tried if len(x.order) <= size and worth(x) > worth(best) + 1e-9)
+        gains = _gains(best, matches, is_positive) - penalties
+        shortlist = np.argsort(-gains, kind="stable")[:_CANDIDATES_PER_STEP]
+        tried = (extended(best, int(at)) for at in shortlist if gains[at] > 0)
+        better = (
+            x for x in tried if len(x.order) <= size and objective(x) > objective(best) + 1e-9
+        )
         if (found := next(better, None)) is None:
             break
         best = found
 
-    def named(words: tuple[int, ...]) -> tuple[str, ...]:
+    def spelt(words: tuple[int, ...]) -> tuple[str, ...]:
         return tuple(corpus.words[word] for word in words)
 
-    listed: list[Condition] = [*(conditions[at] for at in best.order), ((), ())]
-    figures = zip(listed, best.probabilities.tolist(), best.rows.tolist(), strict=True)
-    rules = (WordRule(named(has), named(lacks), p, int(n)) for (has, lacks), p, n in figures)
+    chosen: list[Condition] = [*(conditions[at] for at in best.order), ((), ())]
+    columns = zip(chosen, best.probabilities.tolist(), best.rows.tolist(), strict=True)
+    rules = (WordRule(spelt(has), spelt(lacks), p, int(n)) for (has, lacks), p, n in columns)
     return WordRules(positive, tuple(rules))
 
 
-def _chance(hits: Any, rows: Any) -> Floats:
-    return np.asarray((hits + 1) / (rows + 2))
+def _smoothed_rate(positives: Any, rows: Any) -> Floats:
+    return np.asarray((positives + 1) / (rows + 2))
 
 
-def _evidence(hits: Any, rows: Any) -> Floats:
-    """The log-probability of a clause's labels, under a flat prior on its rate."""
-    return np.asarray(betaln(hits + 1, rows - hits + 1))
+def _log_evidence(positives: Any, rows: Any) -> Floats:
+    """Return the log-probability of a rule's labels, under a flat prior on its rate."""
+    return np.asarray(betaln(positives + 1, rows - positives + 1))
 
 
-def _mined(corpus: Corpus, wanted: Floats) -> tuple[list[Condition], Table]:
-    """Telling words, present or absent, and the pairs that say more than their first word does."""
-    total, pool = len(wanted), corpus.common()
+def _split_gain(positives: Any, rows: Any, all_positives: Any, all_rows: Any) -> Floats:
+    rest = _log_evidence(all_positives - positives, all_rows - rows)
+    return _log_evidence(positives, rows) + rest - _log_evidence(all_positives, all_rows)
 
-    def gain(hits: Any, rows: Any, all_hits: Any, all_rows: Any) -> Floats:
-        apart = _evidence(hits, rows) + _evidence(all_hits - hits, all_rows - rows)
-        return apart - _evidence(all_hits, all_rows)
 
-    telling = gain(corpus.present[:, pool].T @ wanted, corpus.frequency[pool], wanted.sum(), total)
-    # A word may tell nothing alone, so the commonest come too.
-    ranks = np.argsort(-telling)[:_WORDS], np.argsort(-corpus.frequency[pool])[: _WORDS // 4]
-    words = pool[np.union1d(*ranks)]
-    table = corpus.present[:, words]
-    rows, hits = (
-        (table.T @ table.multiply(w[:, None])).toarray() for w in (np.ones(total), wanted)
-    )
-    own_rows, own_hits = np.diag(rows)[:, None], np.diag(hits)[:, None]
-    split = gain(hits, rows, own_hits, own_rows)
-    together = _chance(hits, rows) > _chance(own_hits, own_rows)
+def _mine_conditions(corpus: TokenizedTexts, is_positive: Floats) -> list[Condition]:
+    """Return informative words, present or absent, and pairs that add to their first word."""
+    pool = corpus.frequent_words()
+    frequency, positives = corpus.frequency[pool], corpus.present[:, pool].T @ is_positive
+    informative = np.argsort(-_split_gain(positives, frequency, is_positive.sum(), len(corpus)))
+    # A word may be informative only in a pair, so the commonest come too.
+    commonest = np.argsort(-frequency)
+    words = pool[np.union1d(informative[:_MINED_WORDS], commonest[: _MINED_WORDS // 4])]
+    present = corpus.present[:, words]
+    pair_rows = (present.T @ present).toarray()
+    pair_positives = (present.T @ present.multiply(is_positive[:, None])).toarray()
+    rows, positives = np.diag(pair_rows)[:, None], np.diag(pair_positives)[:, None]
+    gains = _split_gain(pair_positives, pair_rows, positives, rows)
+    raises_rate = _smoothed_rate(pair_positives, pair_rows) > _smoothed_rate(positives, rows)
 
-    def best(scores: Floats) -> list[list[int]]:
-        top = np.argsort(-scores, axis=None, kind="stable")[:_PAIRS]
+    def best_pairs(scores: Floats) -> list[list[int]]:
+        top = np.argsort(-scores, axis=None, kind="stable")[:_MINED_PAIRS]
         pairs = np.column_stack(np.unravel_index(top[scores.flat[top] > 0], scores.shape))
         return [*words[pairs].tolist()]
 
-    against = np.argsort(own_hits[:, 0] - own_rows[:, 0] * wanted.mean())[:_LACKED]
-    conditions: list[Condition] = [
+    negative = np.argsort(positives[:, 0] - rows[:, 0] * is_positive.mean())[:_MINED_ABSENCES]
+    return [
         *(((word,), ()) for word in words.tolist()),
-        *(((), (word,)) for word in words[against].tolist()),
-        *dict.fromkeys(((min(pair), max(pair)), ()) for pair in best(split * together)),
-        *(((one,), (other,)) for one, other in best(split * ~together)),
+        *(((), (word,)) for word in words[negative].tolist()),
+        *dict.fromkeys(((min(pair), max(pair)), ()) for pair in best_pairs(gains * raises_rate)),
+        *(((one,), (other,)) for one, other in best_pairs(gains * ~raises_rate)),
     ]
-    caught = [_caught(corpus, condition) for condition in conditions]
-    columns = np.repeat(np.arange(len(caught)), [*map(len, caught)])
-    return conditions, ones_at(np.concatenate(caught), columns, (total, len(caught)))
 
 
-def _caught(corpus: Corpus, condition: Condition) -> Indices:
+def _matching(corpus: TokenizedTexts, condition: Condition) -> Indices:
     holds = np.ones(len(corpus), dtype=bool)
     for words, expected in zip(condition, (True, False), strict=True):
         for word in words:
-            holds &= _column(corpus.present, word) == expected
+            holds &= _dense_column(corpus.present, word) == expected
     return np.flatnonzero(holds)
 
 
-def _column(table: Table, at: int) -> Any:
-    found = np.zeros(table.shape[0], dtype=bool)
-    found[table.indices[table.indptr[at] : table.indptr[at + 1]]] = True
-    return found
+def _dense_column(matrix: SparseMatrix, column: int) -> Masks:
+    dense = np.zeros(matrix.shape[0], dtype=bool)
+    dense[rows_of_column(matrix, column)] = True
+    return dense
 
 
-def _ordered(chosen: list[int], table: Table, wanted: Floats) -> _List:
-    """At each place, the rule with the highest chance on the texts that are left."""
-    own, left = table[:, chosen].T, np.ones(len(wanted))
+def _order_rules(chosen: list[int], matches: SparseMatrix, is_positive: Floats) -> _OrderedRules:
+    """Put at each place the rule with the highest rate on the texts that are still unmatched."""
+    by_rule, unmatched = matches[:, chosen].T, np.ones(len(is_positive))
     order: list[int] = []
-    clause = np.full(len(wanted), -1)
-    while (rows := own @ left).any():
-        at = int(np.where(rows > 0, _chance(own @ (left * wanted), rows), -1).argmax())
-        clause[_column(table, chosen[at]) & (left > 0)] = len(order)
-        left = (clause < 0).astype(float)
-        order.append(chosen[at])
-    clause[clause < 0] = len(order)
-    hits, rows = (np.bincount(clause, w, len(order) + 1) for w in (wanted, np.ones(len(wanted))))
-    return _List(order, clause, hits.astype(float), rows.astype(float))
+    rule_of_text = np.full(len(is_positive), -1)
+    while (rows := by_rule @ unmatched).any():
+        rates = _smoothed_rate(by_rule @ (unmatched * is_positive), rows)
+        best = chosen[int(np.where(rows > 0, rates, -1).argmax())]
+        rule_of_text[_dense_column(matches, best) & (unmatched > 0)] = len(order)
+        unmatched = (rule_of_text < 0).astype(float)
+        order.append(best)
+    rule_of_text[rule_of_text < 0] = len(order)
+    positives = np.bincount(rule_of_text, is_positive, len(order) + 1).astype(float)
+    rows = np.bincount(rule_of_text, minlength=len(order) + 1).astype(float)
+    return _OrderedRules(order, rule_of_text, positives, rows)
 
 
-def _gains(current: _List, table: Table, wanted: Floats) -> Floats:
-    """What each condition adds, at the first place where its chance is at least that clause's."""
-    member = ones_at(np.arange(len(wanted)), current.clause, (len(wanted), len(current.rows)))
-    rows, hits = ((table.T @ m).toarray() for m in (member, member.multiply(wanted[:, None])))
+def _gains(current: _OrderedRules, matches: SparseMatrix, is_positive: Floats) -> Floats:
+    """Return what each condition adds, at the first place where its rate is at least the rule's."""
+    count = len(is_positive)
+    by_rule = indicator_matrix(np.arange(count), current.rule_of_text, (count, len(current.rows)))
+    rows = (matches.T @ by_rule).toarray()
+    positives = (matches.T @ by_rule.multiply(is_positive[:, None])).toarray()
 
-    def onward(values: Floats) -> Floats:
+    def suffix_sums(values: Floats) -> Floats:
         return np.cumsum(values[:, ::-1], axis=1)[:, ::-1]
 
-    remaining = _evidence(current.hits - hits, current.rows - rows)
-    relief = remaining - _evidence(current.hits, current.rows)
-    hits, rows = onward(hits), onward(rows)
-    fits = (_chance(hits, rows) >= current.probabilities) & (rows > 0)
-    gains = (_evidence(hits, rows) + onward(relief))[np.arange(len(rows)), fits.argmax(axis=1)]
-    return np.where(fits.any(axis=1), gains, -np.inf)
+    remaining = _log_evidence(current.positives - positives, current.rows - rows)
+    change = remaining - _log_evidence(current.positives, current.rows)
+    positives, rows = suffix_sums(positives), suffix_sums(rows)
+    fits = (_smoothed_rate(positives, rows) >= current.probabilities) & (rows > 0)
+    gains = _log_evidence(positives, rows) + suffix_sums(change)
+    return np.where(fits.any(axis=1), gains[np.arange(len(rows)), fits.argmax(axis=1)], -np.inf)

@@ -1,95 +1,102 @@
-"""From texts and labels to a glass box."""
+"""Checking training data, and handing it to the learner of a kind."""
 
-from collections.abc import Sequence
-from typing import Any, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from whyso.core.errors import InputError, SettingError, quote, quote_all, unknown_choice
+from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.labels import find_label
-from whyso.core.settings import check_count
-from whyso.core.types import Indices
+from whyso.core.types import Indices, Label
 from whyso.core.version import versions_of
-from whyso.glassbox.cards import card_of
+from whyso.glassbox.cards import glassbox_card
+from whyso.glassbox.kinds import check_size
 from whyso.glassbox.learners.automaton import fit_automaton
-from whyso.glassbox.learners.corpus import Corpus
 from whyso.glassbox.learners.linear import fit_linear
 from whyso.glassbox.learners.rules import fit_rules
+from whyso.glassbox.learners.tokenized import TokenizedTexts
 from whyso.glassbox.learners.tree import fit_tree
-from whyso.glassbox.result import GlassBox, Kind
+from whyso.glassbox.result import GlassBox
 from whyso.glassbox.structures import Readable
 from whyso.models.labels import as_labels
 
-KINDS: tuple[Kind, ...] = get_args(Kind)
-SIZES = {"linear": 100, "tree": 15, "rules": 15, "automaton": 100}
-LARGEST = {"linear": 100_000, "tree": 300, "rules": 300, "automaton": 2_000}
-FEWEST_ROWS = 10
+_MIN_ROWS = 10
 
 
-def check_size(kind: str, size: object) -> int:
-    """By default, the kind's usual one."""
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise unknown_choice("kind", kind, KINDS)
-    size = SIZES[kind] if size is None else check_count("size", size, least=1)
-    if size > LARGEST[kind]:
-        raise SettingError(f"The size of the kind {kind!r} is at most {LARGEST[kind]:,}. Lower it.")
-    return size
+@dataclass(frozen=True)
+class TrainingSet:
+    """Checked training data, cut into words once for any number of models.
 
+    Attributes:
+        texts: Each row's text.
+        corpus: The same, as words.
+        labels: The distinct labels, sorted.
+        targets: The position in `labels` of each row's label.
+    """
 
-class Lesson:
-    """Checked training data, cut into words once for any number of models."""
+    texts: Sequence[str]
+    corpus: TokenizedTexts
+    labels: tuple[Label, ...]
+    targets: Indices
 
-    def __init__(self, texts: Sequence[str], labels: Any) -> None:
-        if len(texts) != len(labels):
+    @classmethod
+    def of(cls, texts: Sequence[str], row_labels: Any) -> "TrainingSet":
+        """Check and tokenize the data, or raise an `InputError` if nothing can be learnt."""
+        if len(texts) != len(row_labels):
             raise InputError(
-                f"There are {len(texts):,} texts and {len(labels):,} labels. Give one each."
+                f"There are {len(texts):,} texts and {len(row_labels):,} labels. "
+                "Give one label for each text."
             )
-        if len(texts) < FEWEST_ROWS:
+        if len(texts) < _MIN_ROWS:
             raise InputError(
-                f"{len(texts)} row(s) are too few to learn from. Give at least {FEWEST_ROWS}."
+                f"{len(texts)} row(s) are too few to learn from. Give at least {_MIN_ROWS}."
             )
-        self.classes, numbers = np.unique(labels, return_inverse=True)
-        self.labels, self._texts = as_labels(self.classes), texts
-        self._numbers: Indices = numbers
-        if len(self.labels) == 1:
+        classes, targets = np.unique(row_labels, return_inverse=True)
+        labels = as_labels(classes)
+        if len(labels) == 1:
             raise InputError(
-                f"Every row has the label {quote(self.labels[0])}, so there is nothing to learn. "
+                f"Every row has the label {quote(labels[0])}, so there is nothing to learn. "
                 "Give rows of two labels or more."
             )
-        if 2 * len(self.labels) > len(texts):
+        if 2 * len(labels) > len(texts):
             raise InputError(
-                f"{len(texts):,} rows have {len(self.labels):,} different labels, such as "
-                f"{quote_all(self.labels[:3])}. Give a column of classes, with several rows for each."
+                f"{len(texts):,} rows have {len(labels):,} different labels, such as "
+                f"{quote_all(labels[:3])}. Give a column of classes, with several rows for each."
             )
-        self._corpus = Corpus(texts)
-        if not self._corpus.words:
+        corpus = TokenizedTexts(texts)
+        if not corpus.words:
             raise InputError("The texts hold no words. Check the column of texts.")
+        return cls(texts, corpus, labels, targets)
 
     def fit(self, kind: str, size: object = None, positive: object = None) -> GlassBox:
-        body = self._body(kind, check_size(kind, size), positive)
+        """Train one glass box, with the arguments of `fit_glassbox`."""
+        data = self.corpus, self.targets, check_size(kind, size)
+        if positive is not None and kind != "rules":
+            raise SettingError('`positive` is for the kind "rules". Leave it out.')
+        learners: dict[str, Callable[[], Readable]] = {
+            "linear": lambda: fit_linear(*data),
+            "tree": lambda: fit_tree(*data),
+            "rules": lambda: fit_rules(*data, self._positive_column(positive)),
+            "automaton": lambda: fit_automaton(*data, [f"word for {x}" for x in self.labels]),
+        }
+        body = learners[kind]()
         return GlassBox(
             labels=self.labels,
             body=body,
-            card=card_of(body, self._texts),
-            rows=len(self._texts),
+            card=glassbox_card(body, self.texts),
+            rows=len(self.texts),
             versions=versions_of(("scikit-learn",)),
         )
 
-    def _body(self, kind: str, size: int, positive: object) -> Readable:
-        given = self._corpus, self._numbers, size
-        if kind != "rules":
-            if positive is not None:
-                raise SettingError('`positive` is for the kind "rules". Leave it out.')
-            if kind == "automaton":
-                return fit_automaton(*given, [f"word for {label}" for label in self.labels])
-            return fit_tree(*given) if kind == "tree" else fit_linear(*given)
+    def _positive_column(self, positive: object) -> Literal[0, 1]:
         if len(self.labels) != 2:
             raise InputError(
-                f"A falling rule list ranks the chance of one label against another, and there are "
-                f'{len(self.labels)}. Merge them into two, or use the kind "tree".'
+                "A falling rule list ranks the probability of one label against another, and there "
+                f'are {len(self.labels)}. Merge them into two, or use the kind "tree".'
             )
-        if positive is None:
-            # Rules pick texts out, and the last one takes the bulk.
-            counts = np.bincount(self._numbers)
-            return fit_rules(*given, 0 if 3 * counts[0] < 2 * counts[1] else 1)
-        return fit_rules(*given, 1 if find_label(self.labels, positive) else 0)
+        if positive is not None:
+            return 1 if find_label(self.labels, positive) else 0
+        # The rules pick out the rarer label, and the last one takes the bulk.
+        first, second = np.bincount(self.targets)
+        return 0 if 3 * first < 2 * second else 1

@@ -1,0 +1,1 @@
+"""Reading a fitted scikit-learn pipeline, for its overview."""
