@@ -81,7 +81,7 @@ def _rows_are_independent(values: Floats) -> bool:
 
 
 def _surely_full_rank(grams: Floats, keys: NDArray[np.integer]) -> bool:
-    """Test for full rank, quickly and with false negatives: the trace bounds the largest eigenvalue."""
+    """Test for full rank, quickly but strictly: the trace bounds the largest eigenvalue."""
     size = grams.shape[-1]
     floors = _noise_floor(np.trace(grams, axis1=1, axis2=2), keys, size)
     try:

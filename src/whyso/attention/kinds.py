@@ -166,8 +166,9 @@ def _verified_layers(
         if any(getattr(layer, depth) is None for layer in layers):
             available = [k for k in KINDS if depths.index(_DEPTHS[k]) < depths.index(depth)]
             raise ModelError(
-                f"The kind {kind!r} cannot be read from this model: {_WHY_UNAVAILABLE[depth]}, so what "
-                f"was captured does not rebuild its output. Use one of: {', '.join(available)}."
+                f"The kind {kind!r} cannot be read from this model: {_WHY_UNAVAILABLE[depth]}, so "
+                "what was captured does not rebuild its output. "
+                f"Use one of: {', '.join(available)}."
             )
     return layers
 

@@ -1,1 +1,1 @@
-"""Other packages' interfaces, on whyso's own machinery."""
+"""Drop-in replacements for other packages, built on whyso."""

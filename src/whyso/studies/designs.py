@@ -4,9 +4,10 @@ import hashlib
 from dataclasses import dataclass
 
 from whyso.studies.material import Material
-from whyso.studies.plan import NONE
+from whyso.studies.plan import NO_EXPLANATIONS
 
 LONGEST_ANSWER = 2_000
+_TRUST_QUESTION = "Do you trust this system to work well in the real world?"
 INSTRUCTIONS = {
     "trust": "You will see what a computer system predicts for some examples, twice. Each time, "
     "say whether you trust it.",
@@ -20,14 +21,16 @@ INSTRUCTIONS = {
 
 @dataclass(frozen=True)
 class Participant:
+    """One person in a study, known only by a random id."""
+
     id: str
     condition: str
     swapped: bool  # The order of the two models, or of the answers to choose from.
 
 
 @dataclass(frozen=True)
-class Question:
-    """Each option is what is stored, and what is shown. With none, the answer is a free text."""
+class StudyQuestion:
+    """A question. An option is a stored value and its text. With none, the answer is free text."""
 
     name: str
     text: str
@@ -36,60 +39,55 @@ class Question:
 
 @dataclass(frozen=True)
 class Step:
-    """Items to leaf through, and then questions. A page holds only what this allows."""
+    """One step of a study: items to page through, then questions. A page shows nothing more."""
 
     name: str
     title: str
     items: tuple[int, ...]
-    questions: tuple[Question, ...] = ()
+    questions: tuple[StudyQuestion, ...] = ()
     models: tuple[int, ...] = (0,)  # Whose predictions are shown, from the left.
     method: str | None = None
     shows_truth: bool = True
 
 
 def steps_for(material: Material, who: Participant) -> list[Step]:
-    plan, turn = material.plan, -1 if who.swapped else 1
-    method = None if who.condition == NONE else who.condition
+    """Return a participant's steps, with the items in an order of their own."""
+    plan, order = material.plan, -1 if who.swapped else 1
+    method = None if who.condition == NO_EXPLANATIONS else who.condition
 
-    def shuffled(start: int, end: int) -> tuple[int, ...]:
-        # By a digest, which no upgrade of a library can change while a study runs.
-        return tuple(
-            sorted(
-                range(start, end), key=lambda n: hashlib.sha256(f"{who.id} {n}".encode()).digest()
-            )
-        )
+    def sort_key(item: int) -> bytes:
+        # A digest, which no upgrade of a library can change while a study runs.
+        return hashlib.sha256(f"{who.id} {item}".encode()).digest()
 
-    taught, items = shuffled(0, plan.taught), shuffled(plan.taught, len(material.items))
+    examples = tuple(sorted(range(plan.example_count), key=sort_key))
+    items = tuple(sorted(range(plan.example_count, len(material.items)), key=sort_key))
     if plan.design == "trust":
+        options = (("yes", "Yes"), ("no", "No"))[::order]
         asked = (
-            Question(
-                "trust",
-                "Do you trust this system to work well in the real world?",
-                (("yes", "Yes"), ("no", "No"))[::turn],
-            ),
-            Question("uses", "How do you think it decides?"),
+            StudyQuestion("trust", _TRUST_QUESTION, options),
+            StudyQuestion("uses", "How do you think it decides?"),
         )
         return [
             Step("before", "What the system predicts", items, asked),
             Step("after", "The same, with what it looked at", items, asked, method=method),
         ]
     if plan.design == "choice":
-        sides = tuple(zip(("better", "worse")[::turn], ("System A", "System B"), strict=True))
+        sides = tuple(zip(("better", "worse")[::order], ("System A", "System B"), strict=True))
         asked = (
-            Question("choice", "Which system will do better on new examples?", sides),
-            Question("why", "Why?"),
+            StudyQuestion("choice", "Which system will do better on new examples?", sides),
+            StudyQuestion("why", "Why?"),
         )
-        return [Step("choice", "Two systems", items, asked, models=(0, 1)[::turn], method=method)]
-    labels = tuple((str(at), label) for at, label in enumerate(material.labels))[::turn]
+        return [Step("choice", "Two systems", items, asked, models=(0, 1)[::order], method=method)]
+    labels = tuple((str(at), label) for at, label in enumerate(material.labels))[::order]
     if plan.design == "advice":
-        decide = (Question("label", "What is the right answer?", labels),)
+        decide = (StudyQuestion("label", "What is the right answer?", labels),)
         return [
             Step(str(at), "Your decision", (at,), decide, method=method, shows_truth=False)
             for at in items
         ]
     # An explanation of the item itself would give the answer away, so only the examples have one.
-    guess = (Question("label", "What does the system predict?", labels),)
+    guess = (StudyQuestion("label", "What does the system predict?", labels),)
     return [
-        Step("learn", "Learn how the system behaves", taught, method=method),
+        Step("learn", "Learn how the system behaves", examples, method=method),
         *(Step(str(at), "Your guess", (at,), guess, models=(), shows_truth=False) for at in items),
     ]

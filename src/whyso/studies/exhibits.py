@@ -16,17 +16,19 @@ from whyso.views.passage import Passage, TextRun
 
 
 @dataclass(frozen=True)
-class Display:
+class InputDisplay:
+    """An input as passages of text, or as the address of an image."""
+
     passages: list[Passage]
     image: str | None
 
 
 @dataclass(frozen=True)
-class Opinion:
-    """One model's. Its weights have no figures, whose scale could tell models or methods apart."""
+class ModelDisplay:
+    """One model's answer. Its weights have no figures, whose scale could tell models apart."""
 
     answer: str
-    marked: Display | None = None
+    marked: InputDisplay | None = None
     bars: list[Bar] | None = None
     zero: float = 0.0
     signed: bool = True
@@ -34,41 +36,43 @@ class Opinion:
 
 @dataclass(frozen=True)
 class Exhibit:
-    plain: Display | None  # None where each opinion shows the input.
+    """An item's input, its true label where that is shown, and what each model says."""
+
+    plain: InputDisplay | None  # None where each opinion shows the input.
     truth: str | None
-    opinions: list[Opinion]
+    opinions: list[ModelDisplay]
 
 
 def exhibit(material: Material, step: Step, at: int) -> Exhibit:
+    """Return what a step shows of the item at this position."""
     item, labels = material.items[at], [*map(one_line, material.labels)]
-    opinions = [
-        _explained(
-            labels[item.answers[model]], item.explanations[step.method][model], material.plan.words
-        )
-        if step.method
-        else Opinion(labels[item.answers[model]])
-        for model in step.models
-    ]
+    opinions = []
+    for model in step.models:
+        shown = ModelDisplay(labels[item.answers[model]])
+        if step.method:
+            why = item.explanations[step.method][model]
+            shown = _with_explanation(shown.answer, why, material.plan.words)
+        opinions.append(shown)
     why = next(iter(item.explanations.values()))[0]
-    plain = _plain(why) if why.image or not step.method else None
+    plain = _plain_input(why) if why.image or not step.method else None
     return Exhibit(plain, labels[item.truth] if step.shows_truth else None, opinions)
 
 
-def _plain(why: Explanation) -> Display:
+def _plain_input(why: Explanation) -> InputDisplay:
     if picture := regions(why):
-        return Display([], image_sources(picture)[0])
+        return InputDisplay([], image_sources(picture)[0])
     titles = (None if why.form == "text" else field_title(field.name) for field in why.fields)
     runs = ([TextRun(sanitize(str(field.value)))] for field in why.fields)
-    return Display([*map(Passage, titles, runs)], None)
+    return InputDisplay([*map(Passage, titles, runs)], None)
 
 
-def _explained(answer: str, why: Explanation, most: int) -> Opinion:
+def _with_explanation(answer: str, why: Explanation, words: int) -> ModelDisplay:
     every, signed = strengths(why), is_signed(why)
-    top = sorted((at for at, x in enumerate(every) if x), key=lambda at: -abs(every[at]))[:most]
-    shares = [x * (at in top) for at, x in enumerate(every)]
+    top = sorted((at for at, x in enumerate(every) if x), key=lambda at: -abs(every[at]))[:words]
+    shares = [x if at in top else 0.0 for at, x in enumerate(every)]
     if picture := regions(why):
-        marked = Display([], image_sources(replace(picture, strengths=shares))[1])
-        return Opinion(answer, marked, signed=signed)
+        marked = InputDisplay([], image_sources(replace(picture, strengths=shares))[1])
+        return ModelDisplay(answer, marked, signed=signed)
     drawn, zero = bars([BarSpec(why.features[at].text, every[at], signed=signed) for at in top])
     drawn = [replace(bar, weight="") for bar in drawn]
-    return Opinion(answer, Display(passages(why, shares), None), drawn, zero, signed)
+    return ModelDisplay(answer, InputDisplay(passages(why, shares), None), drawn, zero, signed)

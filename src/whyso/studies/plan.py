@@ -1,4 +1,4 @@
-"""The study file."""
+"""Reading and checking a study file. This is a stored format."""
 
 import re
 import tomllib
@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from whyso.core.errors import FileError, quote, quote_all
 from whyso.core.records import Record
@@ -16,22 +17,22 @@ from whyso.methods.registry import ALIASES, method_names
 
 Design: TypeAlias = Literal["trust", "choice", "simulation", "advice"]
 VERSION = 1
-NONE = "none"  # The condition without explanations.
+NO_EXPLANATIONS = "none"  # The name of that condition.
 
 _Text = Annotated[str, Meta(pattern=r"\S")]
-_MOST = 200
-_Few = Annotated[int, Meta(ge=1, le=_MOST)]
+_MAX_COUNT = 200
+_Count = Annotated[int, Meta(ge=1, le=_MAX_COUNT)]
 _ONLY_FOR = {"worse_model": "choice", "keywords": "trust", "examples": "simulation"}
-_WRONG = {"trust": 0.2, "choice": None, "simulation": 0.5, "advice": 0.4}
-_BACKSLASH = "write a path with / in place of \\"
+_DEFAULT_WRONG = {"trust": 0.2, "choice": None, "simulation": 0.5, "advice": 0.4}
+_BACKSLASH_HINT = "write a path with / in place of \\"
 # What a word processor or Windows puts in a line, and TOML does not take.
-_SLIPS = {
+_TYPING_HINTS = {
     "[\u201c-\u201e\u2018\u2019]": 'a text needs straight quotation marks, as in "this"',
     r"[^\S \t]": "the line has an unusual space, such as a no-break one",
-    r"\\": _BACKSLASH,
+    r"\\": _BACKSLASH_HINT,
 }
 # From msgspec's terms to those of someone who writes a study file.
-_TERMS = {
+_PLAIN_TERMS = {
     "Expected `str` matching regex '\\\\S'": "a text is empty",
     "Object missing required field": "it lacks the required field",
     "`$.": "`",
@@ -41,7 +42,7 @@ _TERMS = {
 
 
 class Plan(Record, frozen=True, kw_only=True):
-    """It is kept in the study's store."""
+    """The content of a study file, whose keys docs/studies.md describes. The store keeps it."""
 
     design: Design
     title: _Text
@@ -55,11 +56,11 @@ class Plan(Record, frozen=True, kw_only=True):
     label: str | None = None
     labels: tuple[str, ...] | None = None
     conditions: tuple[str, ...] = ()
-    items: _Few = 6
-    examples: _Few = 8
+    items: _Count = 6
+    examples: _Count = 8
     rows: tuple[Annotated[int, Meta(ge=1)], ...] = ()
     wrong: Annotated[float, Meta(ge=0, le=1)] | None = None
-    words: _Few = 6
+    words: _Count = 6
     keywords: tuple[_Text, ...] = ()
     participants: Annotated[int, Meta(ge=1)] = 1_000
     budget: Annotated[int, Meta(ge=1)] | None = None
@@ -67,16 +68,17 @@ class Plan(Record, frozen=True, kw_only=True):
 
     @property
     def methods(self) -> list[str]:
-        return [name for name in self.conditions if name != NONE]
+        """The conditions that show explanations. Each is the name of a method."""
+        return [name for name in self.conditions if name != NO_EXPLANATIONS]
 
     @property
-    def taught(self) -> int:
-        """How many of the items come first, to learn from."""
+    def example_count(self) -> int:
+        """The number of items that come first, for participants to learn from."""
         return self.examples if self.design == "simulation" else 0
 
 
 def read_plan(path: Path) -> Plan:
-    """With the defaults of its design filled in."""
+    """Read a study file and fill in its design's defaults, or raise a `FileError`."""
 
     def mistake(what: str) -> FileError:
         return FileError(f"{name_of(path)} has a mistake: {what}. Correct it.")
@@ -85,7 +87,7 @@ def read_plan(path: Path) -> Plan:
     try:
         given = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise mistake(f"it is not TOML ({error}){_slip(text, str(error))}") from None
+        raise mistake(f"it is not TOML ({error}){_typing_hint(text, str(error))}") from None
     if type(version := given.pop("version", VERSION)) is not int or version < 1:
         raise mistake(f"`version` is that of the file's format, {VERSION}, not {quote(version)}")
     if version > VERSION:
@@ -93,38 +95,37 @@ def read_plan(path: Path) -> Plan:
     keys = Plan.__struct_fields__
     for key in sorted(given.keys() - {*keys}):
         near = get_close_matches(key, keys, 1)
-        hint = f"Did you mean {near[0]!r}" if near else f"The keys are {quote_all(keys)}"
-        raise FileError(
-            f"{name_of(path)} has an unknown key {quote(key)}. {hint}{'?' if near else '.'}"
-        )
+        hint = f"Did you mean {near[0]!r}?" if near else f"The keys are {quote_all(keys)}."
+        raise FileError(f"{name_of(path)} has an unknown key {quote(key)}. {hint}")
     if (design := given.get("design")) not in get_args(Design):
         found = "and it is missing" if design is None else f"not {quote(design)}"
         raise mistake(f"`design` is one of {quote_all(get_args(Design))}, {found}")
-    usual = ("auto",) if design in ("trust", "choice") else (NONE, "auto")
+    usual = ("auto",) if design in ("trust", "choice") else (NO_EXPLANATIONS, "auto")
+    defaults = {"conditions": usual, "wrong": _DEFAULT_WRONG[str(design)]}
     try:
-        plan = msgspec.convert({"conditions": usual, "wrong": _WRONG[str(design)]} | given, Plan)
+        plan = msgspec.convert(defaults | given, Plan)
     except msgspec.ValidationError as error:
-        told = str(error)
-        for term, plain in _TERMS.items():
-            told = told.replace(term, plain)
-        raise mistake(told) from None
-    if fault := _fault(plan, {*given}):
+        message = str(error)
+        for term, plain in _PLAIN_TERMS.items():
+            message = message.replace(term, plain)
+        raise mistake(message) from None
+    if fault := _find_conflict(plan, {*given}):
         raise mistake(fault)
-    return msgspec.structs.replace(plan, items=len(plan.rows) - plan.taught) if plan.rows else plan
+    return replace(plan, items=len(plan.rows) - plan.example_count) if plan.rows else plan
 
 
-def _slip(text: str, error: str) -> str:
-    """The likely cause, in the line that the error names."""
+def _typing_hint(text: str, error: str) -> str:
+    """Return the likely cause of a TOML error, from the line that it names."""
     place = re.search(r"at line ([0-9]+), column [0-9]+\)$", error)
     line = text.split("\n")[int(place[1]) - 1] if place else ""
-    return next((f"; {told}" for slip, told in _SLIPS.items() if re.search(slip, line)), "")
+    return next((f"; {hint}" for typo, hint in _TYPING_HINTS.items() if re.search(typo, line)), "")
 
 
-def _fault(plan: Plan, given: set[str]) -> str | None:
+def _find_conflict(plan: Plan, given: set[str]) -> str | None:
     for key in ("data", "model", "worse_model"):
         # TOML reads "data\reviews.csv" as "data", a carriage return and "eviews.csv".
         if re.search("[\0-\x1f]", getattr(plan, key) or ""):
-            return f"`{key}` holds a control character; {_BACKSLASH}"
+            return f"`{key}` holds a control character; {_BACKSLASH_HINT}"
     for key, design in _ONLY_FOR.items():
         if key in given and plan.design != design:
             return f"`{key}` is for the design {design!r} only"
@@ -132,19 +133,19 @@ def _fault(plan: Plan, given: set[str]) -> str | None:
         return "a choice needs `worse_model`, beside the better `model`"
     if plan.model == plan.worse_model:
         return "`model` and `worse_model` are the same"
-    if stray := [name for name in plan.methods if name not in (*method_names(), *ALIASES)]:
-        choices = quote_all([NONE, "auto", *method_names()])
-        return f"the condition {quote(stray[0])} is unknown. Use one of {choices}"
+    if unknown := [name for name in plan.methods if name not in (*method_names(), *ALIASES)]:
+        choices = quote_all([NO_EXPLANATIONS, "auto", *method_names()])
+        return f"the condition {quote(unknown[0])} is unknown. Use one of {choices}"
     if not plan.methods or len({*plan.conditions}) < len(plan.conditions):
         return "`conditions` needs a method, and each only once"
-    if plan.design == "trust" and NONE in plan.conditions:
-        return f"a trust study starts without explanations anyway, so {NONE!r} is no condition"
+    if plan.design == "trust" and NO_EXPLANATIONS in plan.conditions:
+        return f"a trust study starts without explanations, so {NO_EXPLANATIONS!r} is no condition"
     if plan.text and plan.image:
         return "it names both a column of texts and one of images"
     if plan.rows and (both := given & {"items", "wrong"}):
         return f"`rows` names the items, so `{min(both)}` has no place"
-    if plan.rows and not plan.taught < len({*plan.rows}) == len(plan.rows):
-        return f"`rows` needs more than {plan.taught} row numbers, each only once"
-    if len(plan.rows) > plan.taught + _MOST:
-        return f"`rows` names more than {_MOST} items"
+    if plan.rows and not plan.example_count < len({*plan.rows}) == len(plan.rows):
+        return f"`rows` needs more than {plan.example_count} row numbers, each only once"
+    if len(plan.rows) > plan.example_count + _MAX_COUNT:
+        return f"`rows` names more than {_MAX_COUNT} items"
     return None

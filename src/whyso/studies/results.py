@@ -14,15 +14,15 @@ from whyso.evaluation.intervals import bootstrap, wilson
 from whyso.formatting import counted, one_line
 from whyso.glassbox.report.overview import with_interval
 from whyso.studies.designs import Participant, steps_for
-from whyso.studies.material import Item
-from whyso.studies.plan import NONE
+from whyso.studies.material import StudyItem
+from whyso.studies.plan import NO_EXPLANATIONS
 from whyso.studies.store import Answers, Store
 from whyso.units.matching import find_word
 from whyso.views.sheet.blocks import Block, Prose, Sheet, Table
 
 _RESAMPLES = 19_999
 # Which items count, and which answer scores on one.
-_Measure = tuple[Callable[[Item], bool], Callable[[Item, int], bool]]
+_Measure = tuple[Callable[[StudyItem], bool], Callable[[StudyItem, int], bool]]
 _MEASURES: dict[str, dict[str, _Measure]] = {
     "simulation": {
         "Guessed the model's answer": (
@@ -103,7 +103,9 @@ def rows(results: Results) -> list[dict[str, Any]]:
 
 
 def _name(condition: str) -> str:
-    return {NONE: "no explanations", "auto": "explanations"}.get(condition) or one_line(condition)
+    return {NO_EXPLANATIONS: "no explanations", "auto": "explanations"}.get(condition) or one_line(
+        condition
+    )
 
 
 def _p(value: float) -> str:
@@ -169,7 +171,7 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
     material = results.store.material
     for title, (counts, scores) in _MEASURES[material.plan.design].items():
         items = [(at, item) for at, item in enumerate(material.items) if counts(item)]
-        if not (items := [(at, item) for at, item in items if at >= material.plan.taught]):
+        if not (items := [(at, item) for at, item in items if at >= material.plan.example_count]):
             continue
         hits = {
             name: np.array(
@@ -189,7 +191,9 @@ def _by_item(results: Results, groups: dict[str, list[Answers]]) -> Iterator[Blo
             )
         yield Prose(title, "heading")
         yield Table(["condition", "answers", "share", "points", "p"], table)
-    wrong = sum(item.answers[0] != item.truth for item in material.items[material.plan.taught :])
+    wrong = sum(
+        item.answers[0] != item.truth for item in material.items[material.plan.example_count :]
+    )
     yield Prose(
         f"The model is wrong on {wrong} of these {material.plan.items} items, which need not be "
         "its usual rate. Each condition is tested against the first, by permuting the participants."

@@ -1,4 +1,4 @@
-"""A study and its answers, in SQLite. This is a stored format."""
+"""A study's material and its answers, in SQLite. This is a stored format."""
 
 import hashlib
 import hmac
@@ -9,143 +9,133 @@ import sqlite3
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
+from typing import TypeAlias
 
 import msgspec
 
 from whyso.core.errors import FileError, quote
 from whyso.core.files import expand, replacing
-from whyso.core.protection import make_private_file, make_private_folder
+from whyso.core.protection import make_private_folder
+from whyso.core.store import StoreFormat, connect, open_store, store_errors
 from whyso.studies.designs import Participant
 from whyso.studies.material import Material
 
 NAME = "study.sqlite"
-VERSION = 1
-_APPLICATION = 0x57485955
-# Without row ids, not even the order of arrival is kept.
-_SCHEMA = f"""
+_FORMAT = StoreFormat(
+    noun="the store of a study",
+    application_id=0x57485955,
+    version=1,
+    # Without row ids, not even the order of arrival is kept.
+    schema="""
 CREATE TABLE study (link TEXT, secret TEXT, material BLOB);
 CREATE TABLE participants (id TEXT PRIMARY KEY, condition TEXT, swapped INTEGER) WITHOUT ROWID;
 CREATE TABLE answers (
     participant TEXT, step TEXT, answer TEXT, PRIMARY KEY (participant, step)
-) WITHOUT ROWID;
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {VERSION};
-"""
+) WITHOUT ROWID""",
+    pragmas=("synchronous = EXTRA",),
+    if_foreign="Name another folder, or make a study with: whyso study create",
+    if_unusable="The disk may be full: make room on it.",
+    if_damaged="Restore it from a copy.",
+)
 
-Answers = dict[str, dict[str, str]]  # By step, and by question.
+Answers: TypeAlias = dict[str, dict[str, str]]  # By step, and by question.
 
 
 def check_free(folder: Path) -> None:
-    """Answers cannot be made again, so a study is never replaced."""
+    """Make a folder for a new study. One that holds a study is refused, to keep its answers."""
+    name = quote(str(folder), 200)
     if os.path.lexists(folder / NAME):
-        raise FileError(f"{quote(str(folder), 200)} holds a study already. Choose another folder.")
+        raise FileError(f"{name} holds a study already. Choose another folder.")
     try:
         make_private_folder(folder)
     except OSError as error:
         raise FileError(
-            f"Cannot use {quote(str(folder), 200)} as a folder: {error.strerror}."
+            f"Cannot use {name} as a folder ({error.strerror}). Choose another."
         ) from None
 
 
 def create(folder: Path, material: Material) -> None:
+    """Write a new store into a folder, with a random link and a secret for completion codes."""
     check_free(folder)
     row = secrets.token_urlsafe(16), secrets.token_hex(16), msgspec.json.encode(material)
-    with replacing(folder / NAME) as path, _told(path):
-        make_private_file(path)
-        with closing(sqlite3.connect(path)) as connection, connection:
-            connection.executescript(_SCHEMA)
-            connection.execute("INSERT INTO study VALUES (?, ?, ?)", row)
+    with replacing(folder / NAME) as path, open_store(path, _FORMAT, create=True) as connection:
+        connection.execute("INSERT INTO study VALUES (?, ?, ?)", row)
+        connection.commit()
 
 
 class Store:
-    """Any thread may use it. What a method has written is on the disk when it returns."""
+    """An open study. Any thread may use it, and what a method writes is on disk when it returns.
+
+    Attributes:
+        link: The secret part of the participants' address.
+        material: What the participants are shown.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path, self._lock = expand(folder) / NAME, threading.Lock()
-        name = quote(str(self._path), 200)
-        if not self._path.is_file():
-            raise FileError(f"There is no {name}. Make it with: whyso study create")
-        with _told(self._path):
-            own = self._connection = sqlite3.connect(self._path, 30, check_same_thread=False)
-            application, version = (
-                own.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version")
-            )
-            if application != _APPLICATION:
-                raise FileError(f"{name} is not the store of a study. Name another folder.")
-            if version > VERSION:
-                raise FileError(f"{name} was made by a newer whyso. Upgrade whyso to open it.")
-            with suppress(OSError):  # A copy that is another's, or read-only, can still be read.
-                make_private_file(self._path)
-            own.execute("PRAGMA synchronous = EXTRA")
-            link, secret, material = own.execute("SELECT * FROM study").fetchone()
+        self._connection = connect(self._path, _FORMAT, create=False)
+        with self._transaction() as connection:
+            ((link, secret, material),) = connection.execute("SELECT * FROM study")
             self.link: str = link
             self._secret: bytes = secret.encode()
             self.material = msgspec.json.decode(material, type=Material)
 
     def close(self) -> None:
+        """Close the connection."""
         self._connection.close()
 
     def code(self, participant: str) -> str:
-        """The completion code, which cannot be worked out from the id."""
+        """Return a participant's completion code, which cannot be worked out from the id."""
         return hmac.new(self._secret, participant.encode(), hashlib.sha256).hexdigest()[:8].upper()
 
     def enrol(self, participant: str) -> bool:
-        """At random among the emptiest cells of condition and order. False if the study is full."""
-        plan = self.material.plan
-        with self._using() as connection:
+        """Assign at random to one of the emptiest conditions and orders. False if it is full."""
+        plan, known = self.material.plan, "SELECT 1 FROM participants WHERE id = ?"
+        with self._transaction() as connection:
             connection.execute("BEGIN IMMEDIATE")
-            if connection.execute(
-                "SELECT 1 FROM participants WHERE id = ?", [participant]
-            ).fetchone():
+            if connection.execute(known, [participant]).fetchone():
                 return True
-            filled = Counter(connection.execute("SELECT condition, swapped FROM participants"))
-            if filled.total() >= plan.participants:
+            by_cell = Counter(connection.execute("SELECT condition, swapped FROM participants"))
+            if by_cell.total() >= plan.participants:
                 return False
-            groups = Counter(condition for condition, _ in filled.elements())
-            cell = min(
+            by_condition = Counter(condition for condition, _ in by_cell.elements())
+            emptiest = min(
                 product(plan.conditions, (0, 1)),
-                key=lambda own: (groups[own[0]], filled[own], secrets.randbits(32)),
+                key=lambda cell: (by_condition[cell[0]], by_cell[cell], secrets.randbits(32)),
             )
-            connection.execute("INSERT INTO participants VALUES (?, ?, ?)", [participant, *cell])
+            connection.execute(
+                "INSERT INTO participants VALUES (?, ?, ?)", [participant, *emptiest]
+            )
         return True
 
     def record(self, participant: str, step: str, answer: dict[str, str]) -> bool:
-        """The first answer stands. False where this one differs from it."""
+        """Store an answer. The first one to a step stands: False means that this one differs."""
         key, text = [participant, step], json.dumps(answer, sort_keys=True)
-        with self._using() as connection:
+        with self._transaction() as connection:
             connection.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", [*key, text])
             query = "SELECT answer FROM answers WHERE participant = ? AND step = ?"
             return bool(connection.execute(query, key).fetchone() == (text,))
 
     def people(self, only: str | None = None) -> list[tuple[Participant, Answers]]:
-        where, given = (" WHERE {} = ?", [only]) if only is not None else ("", [])
-        answers: dict[str, Answers] = defaultdict(dict)
-        with self._using() as connection:
-            connection.execute("BEGIN")
-            for who, step, text in connection.execute(
-                "SELECT * FROM answers" + where.format("participant"), given
-            ):
-                answers[who][step] = json.loads(text)
-            rows = connection.execute("SELECT * FROM participants" + where.format("id"), given)
-            return [
-                (Participant(who, own, bool(swapped)), answers[who]) for who, own, swapped in rows
-            ]
+        """Return every participant with their answers, or the one whose id is `only`."""
+        query, values = "SELECT * FROM participants LEFT JOIN answers ON participant = id", []
+        if only is not None:
+            query, values = f"{query} WHERE id = ?", [only]
+        answers: dict[Participant, Answers] = defaultdict(dict)
+        with self._transaction() as connection:
+            for id, condition, swapped, _, step, text in connection.execute(query, values):
+                by_step = answers[Participant(id, condition, bool(swapped))]
+                if step is not None:
+                    by_step[step] = json.loads(text)
+        return [*answers.items()]
 
     @contextmanager
-    def _using(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, _told(self._path), self._connection:
-            yield self._connection
-
-
-@contextmanager
-def _told(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-        raise FileError(
-            f"Cannot use {quote(str(path), 200)} ({error}). The disk may be full, or the file "
-            "damaged: make room, or restore it from a copy."
-        ) from None
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, store_errors(self._path, _FORMAT), self._connection:
+            try:
+                yield self._connection
+            except (ValueError, msgspec.DecodeError) as error:  # A row that cannot be decoded.
+                raise sqlite3.DataError(error) from None

@@ -1,4 +1,4 @@
-"""A text cut as the lime package cuts it."""
+"""Cutting a text into words or characters, as the lime package does."""
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -13,8 +13,11 @@ from whyso.core.types import Indices, Masks
 Split: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str]]
 
 
-class Indexed:
-    """A row of pieces. Each is a separator, or belongs to one of the numbered words."""
+class IndexedText:
+    """A text as a list of pieces, each a separator or an occurrence of a numbered word.
+
+    Its public attributes are those of the lime package's `IndexedString`.
+    """
 
     def __init__(
         self, raw: str, pieces: list[str], words: Container[str], bow: bool, mask_string: str
@@ -29,38 +32,43 @@ class Indexed:
         self._groups = list(groups.values())
         self.inverse_vocab = [pieces[group[0]] for group in self._groups]
         self.positions = self._groups if bow else np.array(self._groups, dtype=int).ravel()
-        self._owners = np.full(len(pieces), -1)
+        self._word_of_piece = np.full(len(pieces), -1)
         for number, group in enumerate(self._groups):
-            self._owners[group] = number
+            self._word_of_piece[group] = number
 
     def raw_string(self) -> str:
+        """Return the whole text."""
         return self.raw
 
     def num_words(self) -> int:
+        """Return the number of features. With `bow`, repeats of a word are one."""
         return len(self.inverse_vocab)
 
     def word(self, id_: int) -> str:
+        """Return the word that has this number."""
         return self.inverse_vocab[id_]
 
     def string_position(self, id_: int) -> Indices:
-        """Where each occurrence of a word starts."""
+        """Return where each occurrence of a word starts."""
         return np.asarray(self.string_start[self._groups[id_]])
 
     def inverse_removing(self, words_to_remove: Iterable[int]) -> str:
-        """The text without these words, or with the mask string for them if `bow` is off."""
+        """Return the text without these words, or with the mask string for them if `bow` is off."""
         mask = np.ones((1, self.num_words()), dtype=bool)
         mask[0, list(words_to_remove)] = False
-        return self._texts(mask)[0]
+        return self.build_texts(mask)[0]
 
-    def _texts(self, masks: Masks) -> list[str]:
+    def build_texts(self, masks: Masks) -> list[str]:
+        """Return the text of each mask: (masks, words)."""
         # The last column, which -1 picks, keeps the separators.
         padded = np.column_stack([masks, np.ones(len(masks), dtype=bool)])
         fill = np.array(["" if self.bow else self.mask_string], dtype=object)
-        return ["".join(np.where(row[self._owners], self.as_np, fill).tolist()) for row in padded]
+        kept = (row[self._word_of_piece] for row in padded)
+        return ["".join(np.where(row, self.as_np, fill).tolist()) for row in kept]
 
 
-class IndexedString(Indexed):
-    """Words, between the matches of a pattern or as a tokenizer function lists them."""
+class IndexedString(IndexedText):
+    """A text cut into words: between the matches of a pattern, or by a tokenizer function."""
 
     def __init__(
         self,
@@ -71,9 +79,9 @@ class IndexedString(Indexed):
     ) -> None:
         if callable(split_expression):
             tokens = list(split_expression(raw_string))
-            pieces, words = list(_around(raw_string, tokens)), set(tokens)
+            pieces, words = list(_with_separators(raw_string, tokens)), set(tokens)
         else:
-            separator = _compiled(split_expression)
+            separator = _compile_separator(split_expression)
             cuts = (bound for match in separator.finditer(raw_string) for bound in match.span())
             pieces = [raw_string[a:b] for a, b in pairwise([0, *cuts]) if a < b]
             words = {piece for piece in set(pieces) if not separator.match(piece)}
@@ -81,27 +89,27 @@ class IndexedString(Indexed):
         super().__init__(raw_string, pieces, words, bow, mask)
 
 
-class IndexedCharacters(Indexed):
-    """Code points, white space included."""
+class IndexedCharacters(IndexedText):
+    """A text cut into code points, white space included."""
 
     def __init__(self, raw_string: str, bow: bool = True, mask_string: str | None = None) -> None:
         mask = "\0" if mask_string is None else mask_string
         super().__init__(raw_string, list(raw_string), set(raw_string), bow, mask)
 
 
-def _compiled(expression: str | re.Pattern[str]) -> re.Pattern[str]:
+def _compile_separator(expression: str | re.Pattern[str]) -> re.Pattern[str]:
     try:
-        own = re.compile(expression)
+        compiled = re.compile(expression)
         # With the end as a separator too, a last line break is never part of a word.
-        return re.compile(f"{own.pattern}|$", own.flags)
+        return re.compile(f"{compiled.pattern}|$", compiled.flags)
     except (re.error, TypeError) as error:
         raise SettingError(
-            f"split_expression must be a regular expression or a function, and "
+            "split_expression must be a regular expression or a function, and "
             f"{quote(expression)} is neither ({error})."
         ) from None
 
 
-def _around(text: str, tokens: Sequence[str]) -> Iterator[str]:
+def _with_separators(text: str, tokens: Sequence[str]) -> Iterator[str]:
     position = 0
     for token in tokens:
         start = text.find(token, position) if isinstance(token, str) else -1

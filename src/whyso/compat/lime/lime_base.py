@@ -1,4 +1,4 @@
-"""`lime.lime_base`: a sparse linear fit to a neighbourhood that is given."""
+"""The replacement for `lime.lime_base`: a sparse linear fit to a given neighbourhood."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +20,7 @@ SELECTIONS = ("auto", "forward_selection", "highest_weights", "lasso_path", "non
 
 
 class LimeBase:
-    """`kernel_fn` turns distances into sample weights."""
+    """Fits a sparse linear model to dense data. `kernel_fn` turns distances into sample weights."""
 
     def __init__(
         self, kernel_fn: Callable[[Floats], Any], verbose: bool = False, random_state: Any = None
@@ -39,7 +39,7 @@ class LimeBase:
         feature_selection: str = "auto",
         model_regressor: Any = None,
     ) -> tuple[float, list[tuple[int, float]], float, Floats]:
-        """The intercept, (feature, weight) pairs by size, R², and the fit's value for row 0."""
+        """Return the intercept, (feature, weight) pairs by size, R², and the value for row 0."""
         rows = np.asarray(neighborhood_data)
         values = np.asarray(neighborhood_labels, dtype=float)[:, label]
         data = WeightedData(rows, values, self._weights(distances, len(rows)))
@@ -63,13 +63,14 @@ class LimeBase:
     def feature_selection(
         self, data: Any, labels: Any, weights: Any, num_features: int, method: str
     ) -> Indices:
-        """The columns of `data` that this method picks."""
+        """Return the columns of `data` that this method picks."""
         given = WeightedData(
-            np.asarray(data), *(np.asarray(each, dtype=float) for each in (labels, weights))
+            np.asarray(data), np.asarray(labels, float), np.asarray(weights, float)
         )
         return np.array(_select(given, Moments.of(given), num_features, method), dtype=np.intp)
 
     def forward_selection(self, data: Any, labels: Any, weights: Any, num_features: int) -> Indices:
+        """Return the columns of `data` that forward selection picks."""
         return self.feature_selection(data, labels, weights, num_features, "forward_selection")
 
     def _weights(self, distances: Any, count: int) -> Floats:
@@ -83,7 +84,7 @@ class LimeBase:
 
 
 def check_selection(method: str, count: int) -> None:
-    """Refuse a selection that lime does not have."""
+    """Raise a `SettingError` for a selection that lime lacks, or a count that is under 1."""
     if method not in SELECTIONS:
         raise unknown_choice("feature_selection", method, SELECTIONS)
     if method != "none":

@@ -1,4 +1,4 @@
-"""`lime.lime_text`."""
+"""The replacement for `lime.lime_text`: LIME for text classifiers."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances
 from sklearn.utils import check_random_state
 
-from whyso.compat.lime._pieces import Indexed, IndexedCharacters, IndexedString, Split
+from whyso.compat.lime._pieces import IndexedCharacters, IndexedString, IndexedText, Split
 from whyso.compat.lime._scoring import score_masks
 from whyso.compat.lime.explanation import DomainMapper, Explanation
 from whyso.compat.lime.lime_base import LimeBase, check_selection
@@ -23,15 +23,15 @@ __all__ = ["IndexedCharacters", "IndexedString", "LimeTextExplainer", "TextDomai
 
 
 class TextDomainMapper(DomainMapper):
-    """Names features by their words."""
+    """Maps features' numbers to the words of one text."""
 
-    def __init__(self, indexed_string: Indexed) -> None:
+    def __init__(self, indexed_string: IndexedText) -> None:
         self.indexed_string = indexed_string
 
     def map_exp_ids(  # type: ignore[override]
         self, exp: Iterable[tuple[int, float]], positions: bool = False
     ) -> list[tuple[str, float]]:
-        """With `positions`, a word is followed by where it stands, as in "bad_3-12"."""
+        """Return (word, weight) pairs. `positions` adds each word's offsets, as in "bad_3-12"."""
         text = self.indexed_string
 
         def suffix(feature: int) -> str:
@@ -41,7 +41,28 @@ class TextDomainMapper(DomainMapper):
 
 
 class LimeTextExplainer:
-    """Takes lime's arguments. With the same `random_state`, it gives lime's weights."""
+    """LIME for text, with the lime package's arguments and, for the same seed, its weights.
+
+    Args:
+        kernel_width: The width of the kernel that weighs edits by their distance from the text.
+        kernel: A function of the distances and `kernel_width`. By default a Gaussian.
+        verbose: Whether to print each fit's intercept and prediction.
+        class_names: A name for each column of scores. By default "0", "1", ...
+        feature_selection: "auto", "forward_selection", "highest_weights", "lasso_path" or "none".
+        split_expression: A regular expression for separators, or a function that returns tokens.
+        bow: Whether all occurrences of a word are one feature. If not, words are masked in place.
+        mask_string: What replaces a masked word. By default "UNKWORDZ", or NUL for a character.
+        random_state: A seed or a `numpy.random.RandomState`. By default numpy's global state.
+        char_level: Whether the features are characters.
+
+    Examples:
+        >>> from whyso.compat.lime.lime_text import LimeTextExplainer
+        >>> def predict(texts):
+        ...     return [[0.2, 0.8] if "great" in text else [0.7, 0.3] for text in texts]
+        >>> explainer = LimeTextExplainer(class_names=["bad", "good"], random_state=0)
+        >>> explainer.explain_instance("a great film", predict).as_list()[0][0]
+        'great'
+    """
 
     def __init__(
         self,
@@ -78,10 +99,38 @@ class LimeTextExplainer:
         distance_metric: Any = "cosine",
         model_regressor: Any = None,
     ) -> Explanation:
-        """Explain the columns in `labels`, or the `top_labels` that score highest."""
+        """Explain a classifier's scores for one text.
+
+        Args:
+            text_instance: The text.
+            classifier_fn: A function from a list of texts to one row of scores for each.
+            labels: The columns of scores to explain.
+            top_labels: In place of `labels`: how many of the highest columns to explain.
+            num_features: The most words to give weights for.
+            num_samples: The number of edits to draw, the untouched text included.
+            distance_metric: How edits are compared to the text, as scikit-learn names it.
+            model_regressor: A linear scikit-learn regressor. By default, ridge regression.
+
+        Returns:
+            The weights for each explained label.
+
+        Raises:
+            InputError: If the input is not a text, or has no words.
+            SettingError: For a column that does not exist, or another invalid argument.
+            ModelError: If `classifier_fn` fails, or returns something else than scores.
+
+        Examples:
+            >>> from whyso.compat.lime.lime_text import LimeTextExplainer
+            >>> def predict(texts):
+            ...     return [[0.2, 0.8] if "great" in text else [0.7, 0.3] for text in texts]
+            >>> explainer = LimeTextExplainer(random_state=0)
+            >>> explanation = explainer.explain_instance("a great film", predict, num_features=1)
+            >>> [(word, round(weight, 1)) for word, weight in explanation.as_list()]
+            [('great', 0.5)]
+        """
         check_selection(self.feature_selection, num_features)
         count = check_count("num_samples", num_samples, least=1)
-        indexed = self._cut(text_instance)
+        indexed = self._index(text_instance)
         masks = draw_as_lime(indexed.num_words(), indexed.num_words(), count, self.random_state)
         distances = _distances(masks, distance_metric)
         scores = score_masks(indexed, classifier_fn, masks)
@@ -94,21 +143,17 @@ class LimeTextExplainer:
         if top_labels:
             labels = np.argsort(scores[0])[-top_labels:]
             result.top_labels = list(labels)[::-1]
-        for label in _columns(labels, scores.shape[1]):
-            result.intercept[label], result.local_exp[label], result.score, result.local_pred = (
-                self.base.explain_instance_with_data(
-                    masks,
-                    scores,
-                    distances,
-                    label,
-                    num_features,
-                    feature_selection=self.feature_selection,
-                    model_regressor=model_regressor,
-                )
-            )
+        fit = partial(
+            self.base.explain_instance_with_data,
+            feature_selection=self.feature_selection,
+            model_regressor=model_regressor,
+        )
+        for label in _check_columns(labels, scores.shape[1]):
+            out = fit(masks, scores, distances, label, num_features)
+            result.intercept[label], result.local_exp[label], result.score, result.local_pred = out
         return result
 
-    def _cut(self, text: str) -> Indexed:
+    def _index(self, text: str) -> IndexedText:
         if not isinstance(text, str):
             raise InputError(f"text_instance must be one text, not {quote(text)}.")
         indexed = (
@@ -131,7 +176,7 @@ def _distances(masks: Masks, metric: Any) -> Floats:
     return np.asarray(100 * pairwise_distances(rows, rows[0], metric=metric).ravel())
 
 
-def _columns(labels: Any, count: int) -> list[int]:
+def _check_columns(labels: Any, count: int) -> list[int]:
     columns = list(labels) if isinstance(labels, Iterable) else [None]
     if not all(isinstance(each, int | np.integer) and -count <= each < count for each in columns):
         raise SettingError(

@@ -1,4 +1,4 @@
-"""`lime.submodular_pick`."""
+"""The replacement for `lime.submodular_pick`: SP-LIME."""
 
 import warnings
 from collections import defaultdict
@@ -15,7 +15,32 @@ __all__ = ["SubmodularPick"]
 
 
 class SubmodularPick:
-    """Explains `data` into `explanations`. `sp_explanations` are those picked, at positions `V`."""
+    """Explains many texts, and picks a few explanations that cover the most important words.
+
+    Args:
+        explainer: A `LimeTextExplainer`.
+        data: The texts.
+        predict_fn: A function from a list of texts to one row of scores for each.
+        method: "sample" to explain a random sample of the texts, or "full" for all.
+        sample_size: The size of that sample, which is drawn from numpy's global state.
+        num_exps_desired: How many explanations to pick.
+        num_features: The most words in each explanation.
+        **kwargs: Passed to `explain_instance`. `top_labels` is 1 by default.
+
+    Attributes:
+        explanations: Every explanation that was made.
+        V: The positions in `explanations` of those that were picked.
+        sp_explanations: Those that were picked.
+
+    Examples:
+        >>> from whyso.compat.lime.lime_text import LimeTextExplainer
+        >>> def predict(texts):
+        ...     return [[0.2, 0.8] if "great" in text else [0.7, 0.3] for text in texts]
+        >>> from whyso.compat.lime.submodular_pick import SubmodularPick
+        >>> explainer, texts = LimeTextExplainer(random_state=0), ["a great film", "a dull plot"]
+        >>> SubmodularPick(explainer, texts, predict, "full", num_exps_desired=1).V
+        [0]
+    """
 
     def __init__(
         self,
@@ -43,12 +68,12 @@ class SubmodularPick:
         if wanted > len(rows):
             warnings.warn(f"There are only {len(rows)} explanations to pick from.", stacklevel=2)
         # Backwards, because lime gives a tie to the later explanation.
-        picked = submodular_pick([*map(_by_word, reversed(self.explanations))], wanted)
+        picked = submodular_pick([*map(_weights_by_word, reversed(self.explanations))], wanted)
         self.V = [len(rows) - 1 - at for at in picked]
         self.sp_explanations = [self.explanations[at] for at in self.V]
 
 
-def _by_word(explanation: Explanation) -> dict[Hashable, float]:
+def _weights_by_word(explanation: Explanation) -> dict[Hashable, float]:
     weights: dict[Hashable, float] = defaultdict(float)
     for label in explanation.available_labels():
         for word, weight in explanation.as_list(label):
