@@ -11,7 +11,7 @@ SIZES = {"linear": (100, 500), "automaton": (100, 500), "tree": (15, 100), "rule
 
 
 def in_order(texts, seed, words=("alpha", "omega")):
-    """Each text gets both words, at random places. Its label tells which comes first."""
+    """Insert both words into each text at random places. Its label tells which comes first."""
     rng, made = np.random.default_rng(seed), []
     for text in texts:
         own, label = text.split(), int(rng.integers(2))

@@ -23,7 +23,7 @@ SAMPLES = 5_000
 
 
 def run_lime(text, predict):
-    """Its masks, scores and explanation, the seconds that scoring took, and those for the whole."""
+    """Return lime's masks, scores and explanation, and its seconds for scoring and in all."""
     explainer, caught = LimeTextExplainer(random_state=0), {}
     fit = explainer.base.explain_instance_with_data
 
@@ -44,7 +44,7 @@ def run_lime(text, predict):
 
 
 def lime_units(text):
-    """lime's features: all occurrences of each run of word characters."""
+    """Return lime's features: all occurrences of each run of word characters."""
     groups = {}
     for match in re.finditer(r"\w+", text):
         groups.setdefault(match[0], []).append(match.span())

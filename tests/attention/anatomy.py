@@ -7,6 +7,10 @@ import torch
 
 from tests.tiny import eager_copy
 
+TEXT = (
+    "The old keeper climbed the stairs each night, lit the lamp, and watched ships pass the "
+    "reef; nobody thanked him, but the town slept well because of it."
+)
 _BERT = ("attention.self.value", "attention.output.dense", "attention.output.LayerNorm")
 _BART = ("{0}.v_proj", "{0}.out_proj", "{0}_layer_norm")
 # The list of blocks; then in a block the values, the output projection and the next norm.
@@ -131,7 +135,7 @@ def contributions(layer, cross):
 def state_of(network, tokenizer):
     """All that a call could leave changed."""
     with torch.no_grad():
-        twin = [
+        modules = [
             (m.training, len(m._forward_hooks), len(m._forward_pre_hooks), sorted(vars(m)))
             for m in network.modules()
         ]
@@ -139,4 +143,8 @@ def state_of(network, tokenizer):
         learning = [(p.requires_grad, p.grad) for p in network.parameters()]
         torch.manual_seed(0)
         output = network(**tokenizer("a fine day", return_tensors="pt"))[0].tolist()
-    return twin, configs, learning, output
+    return modules, configs, learning, output
+
+
+def close(found, expected, tolerance=2e-4):
+    np.testing.assert_allclose(found, expected, atol=tolerance * np.abs(expected).max())

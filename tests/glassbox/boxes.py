@@ -6,13 +6,20 @@ from decimal import Decimal
 from functools import cache
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
 
 import whyso
+from tests.support import additive
+from whyso import glassbox
 from whyso.glassbox.report import OVERVIEWS
 
 KINDS = ("linear", "tree", "rules", "automaton")
 FILLER = "the a film plot was very and it cast , story of this so".split()  # noqa: SIM905
 WORD = r'"(?:[^"\\]|\\.)*"'
+THREE = ("bad", "good", "odd")
+CASES = [(kind, ("bad", "good")) for kind in KINDS] + [(k, THREE) for k in KINDS if k != "rules"]
+CLASSIFIERS = [getattr(glassbox, f"{kind.title()}Classifier") for kind in KINDS]
+KEYWORDS = additive({"great": 2, "fine": 2, "moving": 2}, -1)
 
 
 def reviews(count=600, seed=0, labels=("bad", "good")):
@@ -81,3 +88,12 @@ def _follow(lines, words):
                 return answer[1]
             depth += 2
     raise AssertionError("The page gives no answer.")
+
+
+def columns(rows):
+    return [row["text"] for row in rows], [row["label"] for row in rows]
+
+
+def fitted(*steps, labels=("bad", "good")):
+    rows = reviews(labels=labels)
+    return make_pipeline(*steps).fit([row["text"] for row in rows], [row["label"] for row in rows])

@@ -1,4 +1,4 @@
-"""A card's page holds all that it takes to work out a prediction. The readers share no code."""
+"""A prediction can be worked out from an overview's page, by readers with none of whyso's code."""
 
 import json
 import math
@@ -128,11 +128,11 @@ def test_a_threshold_is_given_as_a_sum_of_weights(final, method):
 @pytest.mark.parametrize("kind", ["tree", "rules"])
 def test_a_leafs_answer_follows_the_threshold(kind):
     model, texts = whyso.model(box(kind), threshold=0.3), [row["text"] for row in reviews(60, 5)]
-    chances = model.score(texts).scores[:, 1]
+    probabilities = model.score(texts).scores[:, 1]
     page = page_of(whyso.overview(model))
     said = [run_page(page, text.split(), ("bad", "good")) for text in texts]
-    assert said == ["good" if chance >= 0.3 else "bad" for chance in chances]
-    assert ((chances > 0.3) & (chances < 0.5)).any()
+    assert said == ["good" if p >= 0.3 else "bad" for p in probabilities]
+    assert ((probabilities > 0.3) & (probabilities < 0.5)).any()
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class _IndexedSegments(Segments):
 
 
 class _MinTwoTextsModel(FunctionModel):
-    """Sends a lone text twice. lime never sends one, so its users' functions may squeeze results."""
+    """Sends a lone text twice. lime never sends one, so users' functions may squeeze results."""
 
     def score(self, inputs: Any) -> ModelOutput:
         if len(inputs) > 1:

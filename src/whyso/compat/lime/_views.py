@@ -32,7 +32,7 @@ def render_card(
     for label in labels:
         specs = [BarSpec(str(word), weight) for word, weight in explanation.as_list(label)]
         charts.append((class_name(explanation, label), *bars(specs)))
-    indexed = getattr(explanation.domain_mapper, "indexed_string", None)
+    indexed: Any = getattr(explanation.domain_mapper, "indexed_string", None)
     weights = dict(explanation.local_exp[labels[0]]) if labels else {}
     largest = max(map(abs, weights.values()), default=0) or 1
     strengths = {n: w / largest if graded else 0.7 * np.sign(w) for n, w in weights.items()}

@@ -116,7 +116,8 @@ def count_parts(final: Any) -> int | None:
         return sum(int((layer != 0).sum()) for layer in final.coefs_)
     for name in ("coef_", "feature_log_prob_", "support_vectors_"):
         if (table := getattr(final, name, None)) is not None:
-            return int((table != 0).sum())
+            # Comparing sorts a sparse matrix in place, and a linear SVC's is read-only.
+            return int((table.copy() != 0).sum())
     if hasattr(final, "n_samples_fit_"):  # Nearest neighbours do not show the rows that they store.
         return int(final.n_samples_fit_ * final.n_features_in_)
     return None

@@ -1,3 +1,7 @@
+"""The drop-in, against the lime package itself."""
+
+import csv
+import doctest
 import inspect
 import pickle
 import re
@@ -12,24 +16,28 @@ from lime import submodular_pick as their_pick
 from matplotlib import pyplot
 from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import Lasso
+from sklearn.linear_model import Lasso, LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import whyso
-from tests.support import SENTIMENT, Recorder, corpus, newsgroups_pipeline, words
+from tests.support import ROOT, SENTIMENT, Recorder, corpus, newsgroups_pipeline, words
 from whyso.compat.lime import lime_text as ours
 from whyso.compat.lime import submodular_pick as our_pick
 
 TEXT = "a great film, a dull end"
 
 
-@pytest.fixture(scope="module")
-def pipeline():
-    return newsgroups_pipeline()
-
-
-@pytest.fixture(scope="module")
-def posts():
-    return [row["text"][-160:] for row in corpus("20news/test")[::36]]
+@pytest.fixture(
+    scope="module", params=["tickets", pytest.param("news", marks=pytest.mark.integration)]
+)
+def classified(request):
+    """A fitted pipeline, and some texts for it."""
+    if request.param == "news":
+        return newsgroups_pipeline(), [row["text"][-160:] for row in corpus("20news/test")[::36]]
+    with (ROOT / "examples" / "tickets.csv").open(encoding="utf-8") as file:
+        texts, labels = zip(*[*csv.reader(file)][1:], strict=True)
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
+    return model, [*texts[:2]]
 
 
 def run(package, text, function, options, seed=0, **arguments):
@@ -80,8 +88,9 @@ def assert_same(one, other):
     ],
     ids=lambda given: re.sub(" at 0x\\w+", "", str(given)),
 )
-def test_on_its_masks_the_weights_are_the_packages(pipeline, posts, options, arguments):
-    assert len(posts) == 20
+def test_on_its_masks_the_weights_are_the_packages(classified, options, arguments):
+    pipeline, posts = classified
+    assert posts
     for seed, text in enumerate(posts):
         (found, masks), (expected, their_masks) = (
             run(package, text, pipeline.predict_proba, options, seed, num_samples=300, **arguments)
@@ -158,6 +167,25 @@ def test_arguments_and_defaults_are_the_packages(path):
     assert signature("whyso.compat.lime") == signature("lime")
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        ours.LimeTextExplainer,
+        ours.LimeTextExplainer.explain_instance,
+        ours.Explanation,
+        our_pick.SubmodularPick,
+    ],
+    ids=lambda entry: entry.__name__,
+)
+def test_an_entry_documents_its_arguments_and_its_examples_run(entry):
+    text = inspect.getdoc(entry)
+    for name in inspect.signature(entry).parameters.keys() - {"self"}:
+        assert re.search(rf"^    \**{name}:", text, re.MULTILINE)
+    test = doctest.DocTestParser().get_doctest(text, {}, entry.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert attempted and not failed
+
+
 def test_every_attribute_of_the_package_is_there():
     explainers = [package.LimeTextExplainer() for package in (ours, theirs)]
     results = [each.explain_instance(TEXT, SENTIMENT, num_samples=50) for each in explainers]
@@ -176,10 +204,13 @@ def test_a_seeded_script_stays_in_step_past_its_pages():
 
 
 @pytest.mark.parametrize("method", ["full", "sample"])
-def test_the_pick_is_the_packages(pipeline, posts, method):
+def test_the_pick_is_the_packages(classified, method):
+    pipeline, posts = classified
+
     def script(package, pick):
         np.random.seed(0)  # noqa: NPY002
-        options = {"method": method, "sample_size": 12, "num_samples": 200}
+        options = {"method": method, "sample_size": min(12, len(posts)), "num_samples": 200}
+        options["num_exps_desired"] = min(5, len(posts))
         return pick.SubmodularPick(
             package.LimeTextExplainer(), posts, pipeline.predict_proba, **options
         )
@@ -191,7 +222,8 @@ def test_the_pick_is_the_packages(pipeline, posts, method):
 
 
 @pytest.mark.parametrize("bow", [True, False])
-def test_a_bound_predict_proba_takes_the_count_vector_path(pipeline, posts, monkeypatch, bow):
+def test_a_bound_predict_proba_takes_the_count_vector_path(classified, monkeypatch, bow):
+    pipeline, posts = classified
     seen, transform = [], TfidfVectorizer.transform
     monkeypatch.setattr(
         TfidfVectorizer, "transform", lambda self, x: seen.extend(x) or transform(self, x)

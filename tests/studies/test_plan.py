@@ -1,0 +1,48 @@
+"""Study files."""
+
+import json
+import tomllib
+
+import msgspec
+import pytest
+
+import whyso
+from tests.studies.helpers import USUAL, make_study
+from tests.support import SAMPLES
+from whyso.studies import store
+from whyso.studies.plan import read_plan
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('design = "trust', r"not TOML .*line 5|not TOML .*end of document"),
+        ('design = "quiz"', "`design` is one of .*not 'quiz'"),
+        ('design = "trust"\nitmes = 3', "unknown key 'itmes'. Did you mean 'items'"),
+        ('design = "trust"\nitems = "six"', "Expected `int`, got `str` - at `items`"),
+        ('design = "trust"\nitems = 0', ">= 1 - at `items`"),
+        ('design = "trust"\nkeywords = [" "]', "a text is empty"),
+        ('design = "choice"', "needs `worse_model`"),
+        ('design = "advice"\nkeywords = ["a"]', "for the design 'trust' only"),
+        ('design = "advice"\nconditions = ["lme"]', "condition 'lme' is unknown"),
+        ('design = "advice"\nconditions = ["anchor"]', "gives none"),
+        ('design = "advice"\nrows = [1, 999]', "Row 999 of the data is missing"),
+        ('design = "advice"\nitems = 70\nwrong = 1.0', "too few have a wrong answer"),
+        ('design = "advice"\nlabel = "stars"', "no column 'stars'"),
+        ('design = "advice"\nlabels = ["no1", "yes1"]', "not clear which of 'no1', 'yes1'"),
+    ],
+)
+def test_a_mistake_in_the_study_file_is_named(text, message, tmp_path):
+    with pytest.raises(whyso.Error, match=message):
+        make_study(tmp_path, USUAL + text)
+    assert not (tmp_path / store.NAME).exists()
+
+
+def test_a_study_file_of_version_1_opens_whole_and_a_newer_one_is_refused(tmp_path):
+    sample = SAMPLES / "study-v1.toml"
+    plan, written = msgspec.to_builtins(read_plan(sample)), tomllib.loads(sample.read_text())
+    assert written.pop("version") == 1
+    assert json.loads(json.dumps({key: plan[key] for key in written})) == written
+    (newer := tmp_path / "study.toml").write_text("version = 2\nunheard_of = true")
+    with pytest.raises(whyso.FileError, match="newer whyso"):
+        read_plan(newer)
