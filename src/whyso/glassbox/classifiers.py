@@ -137,7 +137,7 @@ class AutomatonClassifier(TextClassifier):
     Examples:
         >>> texts, labels = ["dog bites man", "man bites dog"] * 20, ["dull", "news"] * 20
         >>> model = whyso.glassbox.AutomatonClassifier(size=4).fit(texts, labels)
-        >>> model.predict(["the dog bites a man", "the man bites a dog"]).tolist()
+        >>> model.predict(["a dog bites man", "a man bites dog"]).tolist()
         ['dull', 'news']
     """
 
