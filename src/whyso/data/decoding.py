@@ -39,8 +39,8 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def text_of(data: bytes, name: str, encoding: str | None) -> str:
     r"""Decode a data file, with "\n" for each line end."""
-    # Files that were joined end to end have a byte order mark each.
-    return with_plain_ends(decode(data, name, _ENCODING_ADVICE, encoding)).replace("\n\ufeff", "\n")
+    text = with_plain_ends(decode(data, name, _ENCODING_ADVICE, encoding))
+    return text.replace("\n\ufeff", "\n")  # Files that were joined have a byte order mark each.
 
 
 def nonblank_lines(text: str) -> Iterator[tuple[int, str]]:

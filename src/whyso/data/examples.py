@@ -182,7 +182,8 @@ def _choose_text_columns(
     rivals = [c for c in columns if c not in usual[:1] and _is_prose(rows, c)] or usual[1:]
     if usual and (fold_name(usual[0]) == "text" or not rivals):
         return usual[:1]
-    others = [c for c in columns if not find_column([c], [*LABELS, *IDS, label or "label"])]
+    not_texts = [*LABELS, *IDS, label or "label"]
+    others = [c for c in columns if not find_column([c], not_texts)]
     # With one column and no other to bear it out, the header may be the first text.
     if len(others) == 1 < len(columns) and is_column_name(others[0]):
         return others

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ LABELS = (
     *("class_id", "class_index", "y_true"),
 )
 IDS = ("id", "pairid", "idx")
+USUAL_COLUMNS = (*TEXTS, *LABELS, *IDS, *chain(*PAIRS))
 # Escapes that are whole are matched too, so that no match begins inside one.
 _LONE_SURROGATE = re.compile(
     r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
@@ -131,7 +133,8 @@ def find_column(
 
 def names_text_column(cells: Iterable[str], text_columns: Iterable[str]) -> bool:
     """Tell whether one of these cells could head the column of texts."""
-    return bool(find_column(cells, [*text_columns] or [*TEXTS, *(first for first, _ in PAIRS)]))
+    usual = [*TEXTS, *(first for first, _ in PAIRS)]
+    return bool(find_column(cells, [*text_columns] or usual))
 
 
 def is_column_name(cell: str) -> bool:

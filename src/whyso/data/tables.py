@@ -35,7 +35,8 @@ def read_rows(
     elif suffix in _BINARY_SUFFIXES:
         raise FileError(f"{name} is not the {suffix} file that its name says. Save it again.")
     elif suffix in (*_JSON_SUFFIXES, ".csv", ".tsv", ".txt", ""):
-        rows = _from_text(unfenced(text_of(data, name, encoding)), name, suffix, text_columns)
+        text = unfenced(text_of(data, name, encoding))
+        rows = _from_text(text, name, suffix, text_columns)
     else:
         raise FileError(
             f"Cannot tell the format of {name}. Give a .csv, .tsv, .json, .jsonl, .txt, .xlsx or "

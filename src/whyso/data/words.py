@@ -34,7 +34,8 @@ def words_file(words: Iterable[str]) -> bytes:
 
 def read_words(path: Path) -> list[Verbatim]:
     """Read the entries of a list. In one that whyso wrote, each line is one, as it stands."""
-    lines = [line for _, line in nonblank_lines(unfenced(read_text(path)).replace("\ufeff", ""))]
+    text = unfenced(read_text(path)).replace("\ufeff", "")
+    lines = [line for _, line in nonblank_lines(text)]
     versions = {
         line: match[1] for line in lines if (match := _VERSION_LINE.search(" ".join(line.split())))
     }

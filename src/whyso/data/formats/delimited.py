@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
@@ -18,8 +18,7 @@ from whyso.data.layout.header import SAMPLE_ROWS, Grid, count_filled, header_cel
 from whyso.data.rows import (
     IDS,
     LABELS,
-    PAIRS,
-    TEXTS,
+    USUAL_COLUMNS,
     find_column,
     is_column_name,
     names_text_column,
@@ -188,7 +187,7 @@ def _detect_delimiter(text: str, text_columns: Sequence[str]) -> str:
         return best
     # A name alone on the first line heads the only column, unless it is a title above a header.
     header = [cell.strip() for cell in headers[best] if cell.strip()]
-    named = find_column(header, [*text_columns, *TEXTS, *LABELS, *IDS, *chain(*PAIRS)])
+    named = find_column(header, [*text_columns, *USUAL_COLUMNS])
     if len(header) > 1 and named and _regularity(samples[best]) >= 0.5:
         return best
     return min(_DELIMITERS, key=lambda each: sum(len(cells) > 1 for _, cells in samples[each]))

@@ -23,20 +23,21 @@ _TABLE_SUFFIXES = (
 
 def from_folders(root: Path, encoding: str | None) -> list[Row]:
     """Read a row per file, with its path as id. Hidden and top-level files are skipped."""
+    name = name_of(root)
     files = {folder: _entries(folder) for folder in _entries(root) if folder.is_dir()}
     if not any(files.values()):
         raise FileError(
-            f"{name_of(root)} has no folder of texts. Give it a folder per label, or name a file."
+            f"{name} has no folder of texts. Give it a folder per label, or name a file."
         )
     if nested := [f.name for f, own in files.items() if any(path.is_dir() for path in own)]:
         raise FileError(
-            f"In {name_of(root)}, {quote_all(nested)} hold(s) further folders. Name the folder "
+            f"In {name}, {quote_all(nested)} hold(s) further folders. Name the folder "
             "that has one folder per label, with a text in each file."
         )
     paths = [path for own in files.values() for path in own]
     if all(Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES for path in paths):
         raise FileError(
-            f"The folders in {name_of(root)} hold tables, and not a text in each file. Name one "
+            f"The folders in {name} hold tables, and not a text in each file. Name one "
             f"of them, such as {name_of(paths[0])}."
         )
     return [_row(path, encoding) for path in paths]

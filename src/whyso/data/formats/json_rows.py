@@ -104,8 +104,9 @@ def _text_and_label(pairs: Sequence[Sequence[Any]], name: str) -> Sequence[str]:
     for at, option in ((1, "--text text --label text_pair"), (0, "--text text_pair --label text")):
         column = [str(pair[at]) for pair in pairs]
         if len({*column}) > 1 and is_categorical(column) and all(map(str.isidentifier, column)):
+            labels = quote_all(sorted({*column}), 5)
             raise InputError(
-                f"{name} holds pairs, of which one side may be labels: {quote_all({*column}, 5)}. "
+                f"{name} holds pairs, of which one side may be labels: {labels}. "
                 f"If so, give {option}. For pairs of texts, give --text text --text text_pair. "
                 "In Python, these are text= and label=."
             )

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from whyso.data.layout.cell_types import has_digit, is_code, resembles_column
-from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, find_column, fold_name, names_text_column
+from whyso.data.rows import (
+    USUAL_COLUMNS,
+    find_column,
+    fold_name,
+    names_text_column,
+)
 
 SAMPLE_ROWS = 200  # The first rows, from which a layout is inferred.
-_USUAL_NAMES = {
-    *map(fold_name, (*TEXTS, *LABELS, *IDS, *(name for pair in PAIRS for name in pair)))
-}
+_USUAL_NAMES = {*map(fold_name, USUAL_COLUMNS)}
 
 Grid: TypeAlias = list[tuple[int, list[str]]]  # The lines that are not blank, with their numbers.
 
