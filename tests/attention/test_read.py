@@ -148,8 +148,8 @@ def test_a_progress_can_cancel_before_the_forward_pass_and_between_kinds():
 
     options, checks, last = AttentionOptions(["raw", "norm"]), [], None
     assert compute_attention(deep("bert"), TEXT, options, Cancelling()).kinds == ("raw", "norm")
-    assert len(checks) == 4
-    for last in range(1, 5):  # noqa: B007
+    assert len(checks) == 3
+    for last in range(1, 4):  # noqa: B007
         checks.clear()
         with pytest.raises(InterruptedError):
             compute_attention(deep("bert"), TEXT, options, Cancelling())

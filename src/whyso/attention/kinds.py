@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from numbers import Integral
@@ -15,11 +16,13 @@ from whyso.attention.result import KINDS, AttentionMap
 from whyso.core.errors import ModelError, SettingError, quote, unknown_choice
 from whyso.core.internals import (
     AttentionCapture,
+    AttentionInput,
     AttentionLayer,
     AttentionShape,
     CaptureDepth,
     Part,
 )
+from whyso.core.progress import Progress
 from whyso.core.records import ResultWarning
 from whyso.core.types import Float32s, Floats
 
@@ -111,6 +114,39 @@ class HeadSelection:
         if kind in THROUGH_LAYERS and np.ptp(self.layers) >= len(self.layers):
             raise SettingError(f"The kind {kind!r} runs through layers, so leave no gap in them.")
         return {(self.part, number) for number in self.layers}
+
+
+def compute_maps(
+    subject: AttentionInput,
+    kinds: Sequence[str],
+    selection: HeadSelection,
+    progress: Progress,
+    *,
+    skip: bool,
+) -> tuple[dict[str, AttentionMap], tuple[int, ...], list[ResultWarning]]:
+    """Return each kind's map from one forward pass, the layers that have attention, and warnings.
+
+    With `skip`, a kind that the model or the selection does not allow is left out.
+    """
+    needed, maps, warnings = {}, {}, []
+    for kind in kinds:
+        with suppress(SettingError) if skip else nullcontext():
+            needed[kind] = selection.wanted(kind)
+    progress.advance(0)  # It may raise, to cancel.
+    capture = subject.capture(set().union(*needed.values()), depth_for(kinds))
+    for kind in needed:
+        progress.advance(0)
+        try:
+            maps[kind] = read(kind, capture, selection)
+        except ModelError as error:
+            if not skip:
+                raise
+            warnings.append(ResultWarning("kind-refused", str(error)))
+    null_size = maps["effective"].null_size if "effective" in maps else None
+    if null_size is not None and not null_size.any():
+        warnings.append(equals_raw(capture))
+    captured = {layer.number for layer in capture.layers if layer.part == selection.part}
+    return maps, tuple(number for number in selection.layers if number in captured), warnings
 
 
 def read(kind: str, capture: AttentionCapture, selection: HeadSelection) -> AttentionMap:

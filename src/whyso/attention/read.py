@@ -1,21 +1,20 @@
 """`read_attention`: capturing one forward pass, and computing each kind of attention from it."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from whyso.api.sources import locate
 from whyso.api.warnings import unread_text
-from whyso.attention import kinds as attention_kinds
-from whyso.attention.kinds import ALL_HEADS, HeadSelection, check_kind, numbers
+from whyso.attention.kinds import ALL_HEADS, HeadSelection, check_kind, compute_maps, numbers
 from whyso.attention.result import KINDS, Attention, AttentionMap
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, SettingError, quote, require, unknown_choice
-from whyso.core.internals import Ablation, AttentionShape, Part, Token
+from whyso.core.errors import InputError, SettingError, quote, require, unknown_choice
+from whyso.core.internals import AttentionShape, Part, Token
 from whyso.core.locks import lock_for
 from whyso.core.progress import Progress
-from whyso.core.records import Field, ResultWarning
+from whyso.core.records import Field
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Label
 from whyso.core.version import versions_of
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 
 MAX_WEIGHTS = 500_000_000
 _READ_LESS = "Select fewer layers or kinds, or give a shorter text."
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -120,10 +118,21 @@ def compute_attention(
         queries, keys = _queries_and_keys(subject, part)
         _check_size(kinds, selection, len(queries) * len(keys))
         is_all = options.kind in ("all", ["all"], ("all",))
-        maps, layers, warnings = _compute_maps(subject, kinds, selection, progress, skip=is_all)
+        try:
+            maps, layers, warnings = compute_maps(subject, kinds, selection, progress, skip=is_all)
+        except MemoryError:
+            raise InputError(
+                f"There is too little memory for these weights. {_READ_LESS}"
+            ) from None
         ablation = None
         if options.ablate:
-            ablation = _ablate(reader, subject, options.target, selection, layers, progress)
+            from whyso.models.hf.internals.ablation import ablate
+
+            progress.expect(len(layers) * len(selection.heads))
+            chosen = options.target, part, layers, selection.heads
+            ablation = ablate(
+                subject, reader.info, reader.model.tokenizer, *chosen, progress.advance
+            )
     fields = Segments(document, (), "token", windows=coverage.windows).fields()
     first_kind = next(iter(maps))
     return Attention(
@@ -209,61 +218,6 @@ def _check_size(kinds: Sequence[str], selection: HeadSelection, cells: int) -> N
         raise InputError(
             f"That would be {count:,} weights, and the limit is {MAX_WEIGHTS:,}. {_READ_LESS}"
         )
-
-
-def _compute_maps(
-    subject: "Subject",
-    kinds: Sequence[str],
-    selection: HeadSelection,
-    progress: Progress,
-    *,
-    skip: bool,
-) -> tuple[dict[str, AttentionMap], tuple[int, ...], list[ResultWarning]]:
-    """Return each kind's map from one forward pass, the layers that have attention, and warnings.
-
-    With `skip`, a kind that the model or the selection does not allow is left out.
-    """
-    warnings = []
-
-    def for_each(kinds: Iterable[str], compute: Callable[[str], _T]) -> dict[str, _T]:
-        results = {}
-        for kind in kinds:
-            progress.advance(0)  # A chance to cancel.
-            try:
-                results[kind] = compute(kind)
-            except (ModelError, SettingError) as error:
-                if not skip or kind == "raw":
-                    raise
-                if isinstance(error, ModelError):
-                    warnings.append(ResultWarning("kind-refused", str(error)))
-        return results
-
-    needed = for_each(kinds, selection.wanted)
-    capture = subject.capture(set().union(*needed.values()), attention_kinds.depth_for(kinds))
-    try:
-        maps = for_each(needed, lambda kind: attention_kinds.read(kind, capture, selection))
-    except MemoryError:
-        raise InputError(f"There is too little memory for these weights. {_READ_LESS}") from None
-    null_size = maps["effective"].null_size if "effective" in maps else None
-    if null_size is not None and not null_size.any():
-        warnings.append(attention_kinds.equals_raw(capture))
-    captured = {layer.number for layer in capture.layers if layer.part == selection.part}
-    return maps, tuple(number for number in selection.layers if number in captured), warnings
-
-
-def _ablate(
-    reader: "AttentionReader",
-    subject: "Subject",
-    target: Label | None,
-    selection: HeadSelection,
-    layers: Sequence[int],
-    progress: Progress,
-) -> Ablation:
-    from whyso.models.hf.internals.ablation import ablate
-
-    part, heads, tokenizer = selection.part, selection.heads, reader.model.tokenizer
-    progress.expect(len(layers) * len(heads))
-    return ablate(subject, reader.info, tokenizer, target, part, layers, heads, progress.advance)
 
 
 def _default_query(first: AttentionMap, queries: Sequence[Token], part: Part) -> int:

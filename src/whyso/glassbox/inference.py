@@ -48,6 +48,8 @@ class Inference(ABC):
 
 
 class _LinearInference(Inference):
+    """Takes one step for each listed word that the text has."""
+
     def __init__(self, body: WordWeights) -> None:
         self._weights, self.start = body.weights, _per_label(body.bias)
         self.operations_per_step = len(body.bias)
@@ -59,6 +61,8 @@ class _LinearInference(Inference):
 
 
 class _AutomatonInference(_LinearInference):
+    """Takes the steps of the words, and then one for each pattern."""
+
     def __init__(self, body: Automaton) -> None:
         super().__init__(body)
         self._patterns = [(pattern, pattern_text(pattern)) for pattern in body.patterns]
@@ -78,6 +82,8 @@ class _AutomatonInference(_LinearInference):
 
 
 class _TreeInference(Inference):
+    """Takes one step for each test, from the root to a leaf."""
+
     def __init__(self, body: WordTree) -> None:
         self._nodes, self.start = body.nodes, np.log(body.nodes[0].scores)
 
@@ -91,6 +97,8 @@ class _TreeInference(Inference):
 
 
 class _RulesInference(Inference):
+    """Takes one step for each rule, down to the first that matches."""
+
     def __init__(self, body: WordRules) -> None:
         self._rules = [(rule, condition_text(rule)) for rule in body.rules[:-1]]
         # For each rule, the scores of the texts that reach it, and of those that it matches.

@@ -17,6 +17,8 @@ PerLabel: TypeAlias = tuple[Annotated[float, Meta(ge=-1e100, le=1e100)], ...]
 
 
 class _Tagged(Record, frozen=True, tag_field="kind"):
+    """A structure that is stored with the name of its kind."""
+
     @property
     def kind(self) -> str:
         """The name of the structure's kind, as it is stored."""

@@ -29,6 +29,7 @@ class _IndexedSegments(Segments):
     indexed: IndexedText
 
     def build(self, masks: Masks) -> list[Input]:
+        """Return the text of each mask."""
         return [*self.indexed.build_texts(masks)]
 
 
@@ -36,6 +37,7 @@ class _MinTwoTextsModel(FunctionModel):
     """Sends a lone text twice. lime never sends one, so users' functions may squeeze results."""
 
     def score(self, inputs: Any) -> ModelOutput:
+        """Return one row of scores per text."""
         if len(inputs) > 1:
             return super().score(inputs)
         scores, labels = super().score([*inputs, *inputs])

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class _LabelNotExplained(Error, KeyError):
+    """A `KeyError`, as lime raises, whose message is printed without quotation marks."""
+
     __str__ = Exception.__str__
 
 

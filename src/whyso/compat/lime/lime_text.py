@@ -117,7 +117,7 @@ class LimeTextExplainer:
         Raises:
             InputError: If the input is not a text, or has no words.
             SettingError: For a column that does not exist, or another invalid argument.
-            ModelError: If `classifier_fn` fails, or returns something else than scores.
+            ModelError: If `classifier_fn` fails, or returns anything but scores.
 
         Examples:
             >>> from whyso.compat.lime.lime_text import LimeTextExplainer

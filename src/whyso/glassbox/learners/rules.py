@@ -37,6 +37,7 @@ class _OrderedRules:
 
     @property
     def probabilities(self) -> Floats:
+        """Each rule's probability of the positive label."""
         return _smoothed_rate(self.positives, self.rows)
 
 
