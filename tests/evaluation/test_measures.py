@@ -11,23 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import whyso
 from benchmarks.tables import Table
+from tests.evaluation.helpers import BAD, EFFECTS, FILLER, leave_one_out, reviews, score
 from tests.support import chances
 from tests.tiny import deep
-from whyso.evaluation.ledger import Ledger
-
-EFFECTS = {"great": 2.0, "fine": 1.0, "dull": -1.5, "awful": -2.5}
-FILLER = [f"x{'y' * n}" for n in range(1, 25)]
-
-
-def reviews(count, seed=0):
-    rng, rows = np.random.default_rng(seed), []
-    for _ in range(count):
-        words = rng.permutation([*rng.choice([*EFFECTS], 2, replace=False), *FILLER]).tolist()
-        text, label = " ".join(words), int(sum(EFFECTS.get(word, 0) for word in words) > 0)
-        spans = {w: [text.index(w), text.index(w) + len(w)] for w in words if w in EFFECTS}
-        marked = [span for word, span in spans.items() if (EFFECTS[word] > 0) == label]
-        rows.append({"text": text, "label": label, "rationales": marked})
-    return rows
 
 
 def fitted(final):
@@ -39,28 +25,12 @@ def fitted(final):
     return make_pipeline(CountVectorizer(), final).fit(texts, [row["label"] for row in rows])
 
 
-def leave_one_out(case):
-    return case.score(np.ones(len(case.features))) - case.score(1 - np.eye(len(case.features)))
-
-
-BAD = {
-    "reversed": lambda case: -leave_one_out(case),
-    "blind": lambda case: [len(feature.text) for feature in case.features],
-    "silent": lambda case: {},
-    "lexicon": lambda case: [EFFECTS.get(f.text, 0) * (2 * case.target - 1) for f in case.features],
-}
-
-
 @pytest.fixture(scope="module")
 def found():
     model = fitted(LogisticRegression(l1_ratio=1, C=0.3, solver="liblinear", random_state=0))
     return whyso.evaluate(
         model, reviews(25), {"lime": "lime", "loo": leave_one_out, **BAD}, budget=200
     )
-
-
-def score(found, method, measure):
-    return found.results[method].scores[measure]
 
 
 HIGHER = [
@@ -167,31 +137,6 @@ def test_plausibility_in_closed_form():
     )
 
 
-@pytest.mark.parametrize("kind", ["single", "context", "order"])
-def test_a_planted_shortcut_decides_the_label_and_is_recovered(kind):
-    def follows(text):
-        planted = [word for word in text.split() if word in ("zorvex", "quilmap")]
-        whole = {"single": True, "context": "brandlok" in text, "order": len(planted) == 2}[kind]
-        return (planted[0] == "quilmap") * 6 - 3 if planted and whole else 0
-
-    rows = whyso.plant(reviews(400), kind, share=0.2)
-    assert 50 < sum(bool(row["truth"]) for row in rows) < 110
-    for row, clean in zip(rows, reviews(400), strict=True):
-        expected = 6 * row["label"] - 3 if row["truth"] else 0
-        assert follows(row["text"]) == expected
-        assert row["truth"] or row["label"] == clean["label"]
-    found = whyso.evaluate(
-        lambda texts: chances([*map(follows, texts)]),
-        whyso.plant(reviews(10), kind, share=1),
-        {"shapley": "shapley", "blind": BAD["blind"]},
-        measures="truth",
-        budget=160,
-    )
-    assert score(found, "shapley", "precision").value == 1
-    assert score(found, "shapley", "depth").value == 1 + (kind != "single")
-    assert score(found, "blind", "precision").value == 0
-
-
 def test_a_transformer_is_randomised_in_a_copy():
     network, tokenizer = deep("bert")
     before = [parameter.clone() for parameter in network.parameters()]
@@ -201,15 +146,3 @@ def test_a_transformer_is_randomised_in_a_copy():
     )
     assert abs(score(found, "gradient-x-input", "signed/randomised").value) < 0.6
     assert all(old.equal(new) for old, new in zip(before, network.parameters(), strict=True))
-
-
-@pytest.mark.parametrize("rows", [8, 40])
-def test_the_intervals_cover_the_mean(rows):
-    rng = np.random.default_rng(0)
-    scores = [Ledger(seed).interval(rng.beta(2, 4, rows)) for seed in range(300)]
-    assert 0.91 < np.mean([each.low <= 1 / 3 <= each.high for each in scores]) < 0.985
-
-
-def test_nothing_is_planted_in_rows_with_several_labels():
-    with pytest.raises(whyso.InputError, match="one label"):
-        whyso.plant([{"text": "a b", "label": ["x", "y"]}, {"text": "c d", "label": ["x"]}])

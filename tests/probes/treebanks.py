@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whyso.probes.store import Layer, _halved
+from whyso.probes.state_cache import LayerFile, to_bfloat16
 
 _WORDS = {
     "DET": ["the", "a", "every"],
@@ -15,7 +15,7 @@ _WORDS = {
 
 
 def treebank(count, seed=0):
-    """As the text of a CoNLL-U file."""
+    """Return so many random sentences, as the text of a CoNLL-U file."""
     rng, sentences = np.random.default_rng(seed), []
     for _ in range(count):
         words = []  # Each is its tag, and its head's own list.
@@ -47,5 +47,5 @@ def line(number, word, tag="X", head=0, misc="_"):
 
 
 def layer_of(states, bounds, folder):
-    (path := folder / "layer").write_bytes(_halved(np.ascontiguousarray(states, np.float32)))
-    return Layer(path, states.shape[1], np.asarray(bounds))
+    (path := folder / "layer").write_bytes(to_bfloat16(np.ascontiguousarray(states, np.float32)))
+    return LayerFile(0, path, states.shape[1], np.asarray(bounds))

@@ -1,1 +1,1 @@
-"""Which explanations to believe: measures, known ground truth, and the tests of attention."""
+"""Measures of explanation methods on a data set, and tests of attention as explanation."""

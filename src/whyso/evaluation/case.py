@@ -1,110 +1,94 @@
-"""One row of an evaluation: for the measures, and as a user's own method is given it."""
+"""`Case`, the argument that `evaluate` passes to a user's own method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from whyso.api.decisions import is_predictor
-from whyso.api.inputs import coverage_of, segments_of
-from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError
-from whyso.core.game import Game
-from whyso.core.locks import lock_for
-from whyso.core.model import Binding, Coverage, Model, SupportsBinding
+from whyso.core.errors import InputError
 from whyso.core.records import Feature
-from whyso.core.runner import Runner
-from whyso.core.segments import Segments
-from whyso.core.types import Floats, Input, Label, Scores
-from whyso.units.choices import Unit
-
-
-@dataclass(frozen=True, eq=False)
-class Item:
-    """An input and a model. `number` is its place in the data, unless either was changed."""
-
-    model: Model
-    document: Document
-    unit: Unit
-    seed: int
-    number: int | None = None
-    known_column: int | None = None
-
-    @cached_property
-    def reading(self) -> Coverage:
-        with lock_for(self.model):
-            return coverage_of(self.model, self.document)
-
-    @cached_property
-    def segments(self) -> Segments:
-        return self.cut("delete")
-
-    @cached_property
-    def bound(self) -> Binding:
-        """Only once it is bound does a prompted classifier warn, or have its whole reply read."""
-        if not (isinstance(self.model, SupportsBinding) and is_predictor(self.model)):
-            return Binding(self.model, None)
-        with lock_for(self.model):
-            return self.model.bind(self.document, None, None)
-
-    @cached_property
-    def runner(self) -> Runner:
-        return Runner(self.bound.model)
-
-    @cached_property
-    def game(self) -> Game:
-        return Game(self.segments, self.runner)
-
-    @cached_property
-    def column(self) -> int:
-        """Of the label that is explained: by default, the predicted one."""
-        if self.known_column is None:
-            return self.game.target
-        if self.known_column >= len(self.game.intact):
-            raise ModelError("The randomised model has fewer labels. Give it the model's own.")
-        return self.known_column
-
-    @property
-    def target(self) -> Label:
-        return self.game.labels[self.column]
-
-    def cut(self, removal: str) -> Segments:
-        with lock_for(self.model):
-            return segments_of(self.model, self.document, self.reading, self.unit, removal, None)
-
-    def again(self, **changes: Any) -> "Item":
-        """For the same label, with no answer remembered."""
-        return replace(self, known_column=self.column, **changes)
+from whyso.core.types import Floats, Input, Scores
+from whyso.evaluation.instance import Instance
 
 
 class Case:
-    """What a method of your own is given.
+    """One row to explain, as `whyso.evaluate` passes it to a method of your own.
 
     Attributes:
         input: The text, or the pair of texts.
-        features: Those that need a weight, each with its `text`, `field` and `spans`.
-        target: The label to explain, and `column` its position among the scores.
-        seed: For whatever the method draws at random.
-        model: Your own model, or its randomised twin. Calls on it directly are not counted.
+        features: The parts that need a weight, each with its `text`, `field` and `spans`.
+        target: The label to explain.
+        column: The position of that label among the model's scores.
+        seed: The seed for whatever the method draws at random.
+        model: Your own model, or its randomised copy. Direct calls to it are not counted.
+
+    Examples:
+        >>> def word_lengths(case):
+        ...     return [len(feature.text) for feature in case.features]
+        >>> def model(texts):
+        ...     return [len(text) for text in texts]
+        >>> [*whyso.evaluate(model, ["a good film"], [word_lengths]).results]
+        ['word_lengths', 'random']
     """
 
-    def __init__(self, item: Item) -> None:
-        self._game, self._runner = item.game, item.runner
-        self.input: Input = item.document.input
-        self.features: tuple[Feature, ...] = item.segments.features
-        self.target, self.column, self.seed = item.target, item.column, item.seed
-        self.model: Any = item.model.source
+    def __init__(self, instance: Instance) -> None:
+        self._game, self._runner = instance.game, instance.runner
+        self.input: Input = instance.document.input
+        self.features: tuple[Feature, ...] = instance.segments.features
+        self.target, self.column, self.seed = instance.target, instance.column, instance.seed
+        self.model: Any = instance.model.source
 
     def predict(self, inputs: Sequence[Input]) -> Scores:
-        """The model's scores for a list of inputs: (inputs, labels)."""
+        """Score inputs with the model. Each new input counts as one call of the method.
+
+        Args:
+            inputs: A list of texts, or of pairs of texts.
+
+        Returns:
+            An array of (inputs, labels).
+
+        Raises:
+            InputError: If `inputs` is one text and not a list.
+            ModelError: If the model fails, or gives scores that cannot be used.
+
+        Examples:
+            >>> def each_word_alone(case):
+            ...     return case.predict([each.text for each in case.features])[:, case.column]
+            >>> def model(texts):
+            ...     return [len(text) for text in texts]
+            >>> result = whyso.evaluate(model, ["a good film"], [each_word_alone])
+            >>> result.results["each_word_alone"].calls
+            3.0
+        """
         if isinstance(inputs, str):
             raise InputError("predict takes a list of texts. Put the text in a list.")
         return self._runner.score([str(x) if isinstance(x, str) else x for x in inputs])
 
     def score(self, masks: Any) -> Floats:
-        """The target's score for each row of masks, with the features that are False deleted."""
+        """Score the input with some features deleted. Each new mask counts as one call.
+
+        Args:
+            masks: One mask or a list of them. A mask has an entry per feature: True keeps the
+                feature, and False deletes it.
+
+        Returns:
+            The target's score for each mask.
+
+        Raises:
+            InputError: If a mask has the wrong length.
+            ModelError: If the model fails, or gives scores that cannot be used.
+
+        Examples:
+            >>> import numpy as np
+            >>> def leave_one_out(case):
+            ...     count = len(case.features)
+            ...     return case.score(np.ones(count)) - case.score(1 - np.eye(count))
+            >>> def model(texts):
+            ...     return [len(text) for text in texts]
+            >>> result = whyso.evaluate(model, ["a good film"], [leave_one_out])
+            >>> result.results["leave_one_out"].calls
+            3.0
+        """
         rows = np.atleast_2d(np.asarray(masks, dtype=bool))
         if rows.shape[1:] != (len(self.features),):
             raise InputError(f"A mask needs {len(self.features)} entries, one for each feature.")

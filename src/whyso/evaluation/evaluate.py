@@ -1,8 +1,6 @@
-"""`evaluate`."""
+"""`evaluate`, which measures methods of explanation on a model and a data set."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,41 +12,26 @@ from whyso.core.model import Model, SupportsDecomposition, SupportsRandomWeights
 from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
-from whyso.data.examples import Columns, Example
+from whyso.data.examples import Columns
 from whyso.data.labels import spelling
 from whyso.data.sources import read_examples
-from whyso.evaluation.advice import recommend
-from whyso.evaluation.case import Item
-from whyso.evaluation.entrants import BASELINE, entrants_of
-from whyso.evaluation.ledger import Ledger
-from whyso.evaluation.result import Evaluation, MethodScores
-from whyso.evaluation.rows import CURVE, EXPLAINED, FOLLOWS, KINDS, Judge, gold_of
-from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warnings_for
+from whyso.evaluation.attributors import BASELINE, make_attributors
+from whyso.evaluation.evaluator import KINDS, MethodEvaluator
+from whyso.evaluation.overlap import mean_rationale_share
+from whyso.evaluation.recommendation import recommend
+from whyso.evaluation.result import Evaluation
+from whyso.evaluation.sampling import draw_sample
+from whyso.evaluation.wording import REQUIREMENTS, describe_recommendation
 from whyso.formatting import rounded_down
 from whyso.methods.rounds import default_max_calls
 from whyso.units.choices import TEXT_UNITS
 from whyso.views.progress import new_progress
 
-_BLACK_BOX = ("lime", "shapley", "occlusion")
-_INSIDE = ("integrated-gradients", "gradient-x-input", "raw-attention")
-_MOSTLY = 0.9
-_TRUTH_MEASURES = ("recall", "precision", "depth")
 _UNITS = ("auto", *(unit for unit in TEXT_UNITS if unit != "phrase"))
-# For each kind: a measure that it gives, and what it would take to get it.
-_NEEDS = {
-    "truth": (
-        "precision",
-        'It takes a column "truth" of spans, or a sparse linear model or a tree on word counts.',
-    ),
-    "randomisation": (
-        "signed/randomised",
-        "This model cannot be randomised. Pass a twin of it as `randomised`.",
-    ),
-    "plausibility": (
-        "auprc",
-        'It takes people\'s rationales, as in a column "rationales" of spans.',
-    ),
-}
+_MIN_TRUTH_ACCURACY = 0.9
+_MIN_COMMON_SHARE = 0.9
+# A measure that each of these kinds always gives.
+_MEASURE_OF = {"truth": "precision", "randomisation": "signed/randomised", "plausibility": "auprc"}
 
 
 def evaluate(
@@ -66,103 +49,102 @@ def evaluate(
     encoding: str | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Tell which method of explanation to believe, for this model on this data.
+    """Measure methods of explanation on a model and some data, and recommend one.
+
+    Each method explains the model's prediction for each row. A baseline of random weights is always
+    added. A row that fails is skipped, and listed in the result's `unscored`.
 
     Args:
         model: Anything that `whyso.model` takes, or what it returned.
         data: A file, a data frame, or a list of texts, pairs or mappings.
-        methods: Names, configured methods, or functions from a `whyso.Case` to weights. In a
-            mapping from your own names, also a list of ready weights, one entry per row.
-        measures: Some of "faithfulness", "truth", "randomisation", "stability", "plausibility".
+        methods: A list of names (a plug-in's too), configured methods, or functions from a
+            `whyso.Case` to weights. Or a mapping from your own names to those, or to ready weights
+            with one entry per row. By default LIME, Shapley values and occlusion, and the exact,
+            gradient and attention methods that the model allows.
+        measures: Some of "faithfulness", "truth", "randomisation", "stability" and "plausibility".
         sample: How many rows to draw. None takes all.
-        unit: What gets a weight.
+        unit: What gets a weight, such as "word" or "sentence".
         budget: The most model calls for each explanation by one of whyso's methods.
-        randomised: A twin of the model with random weights, or trained on shuffled labels. One is
-            made for transformers and linear scikit-learn models.
-        text: The column of the texts, or two for pairs, where its name is not a usual one.
-        label: Likewise, of the labels.
-        encoding: Of the files, where it is not detected.
-        seed: The same seed gives the same scores.
+        randomised: A copy of the model with random weights, or one trained on shuffled labels. By
+            default one is made for transformers and linear scikit-learn models.
+        text: The column of the texts, or two columns for pairs. By default it is found by name.
+        label: The column of the labels. By default it is found by name.
+        encoding: The encoding of the files. By default it is detected.
+        seed: The seed of the sample, the methods and the intervals.
+
+    Returns:
+        An `Evaluation`, with each method's scores and cost, and the recommended methods.
 
     Raises:
-        whyso.Error: With the cause and the way out. A row that fails is only put on record.
+        SettingError: If a method, a measure or another setting is not valid.
+        FileError: If the data cannot be read.
+        InputError: If the data has no usable rows, or the model reads images.
+        ModelError: If the model cannot be loaded, or fails on every row.
+        BudgetError: If the budget is too small for every method.
+
+    Examples:
+        >>> def model(texts):
+        ...     stars = [("good" in text) - 0.5 * ("slow" in text) for text in texts]
+        ...     return [[0.6 - 0.4 * each, 0.4 + 0.4 * each] for each in stars]
+        >>> texts = [f"a {'very ' * n}good but slow story" for n in range(8)]
+        >>> result = whyso.evaluate(model, texts, ["occlusion"], measures=["faithfulness"])
+        >>> result.recommended
+        ('occlusion',)
+        >>> result.results["occlusion"].scores["faithfulness"].rows
+        8
     """
-    kinds = _kinds(measures)
+    kinds = _check_kinds(measures)
     if not isinstance(unit, str) or unit not in _UNITS:
         raise unknown_choice("unit", unit, _UNITS)
     seed = check_count("seed", seed, least=0)
     budget = None if budget is None else check_count("budget", budget, least=1)
-    examples, ledger = read_examples(data, text, label, encoding), Ledger(seed)
-    entrants = None if methods is None else entrants_of(methods, len(examples), budget)
-    drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
+    examples = read_examples(data, text, label, encoding)
+    # The methods are checked before the model is loaded, since that may take minutes.
+    attributors = None if methods is None else make_attributors(methods, len(examples), budget)
+    drawn = draw_sample(model, examples, sample, unit, seed)
+    loaded, log = drawn.model, drawn.log
     if loaded.info.takes == "image":
         raise InputError("evaluate is for models of text. For an image, use whyso.compare.")
-    entrants = entrants or entrants_of(_usual_methods(loaded), len(examples), budget)
-    items = items_of(loaded, examples, drawn, ledger, unit=unit, seed=seed)
-    unmeasured = dict[str, str]()
+    attributors = attributors or make_attributors(_default_methods(loaded), len(examples), budget)
+    drawn.drop_unrankable()
+    unmeasured = {}
     if "plausibility" in kinds and unit.endswith("bag"):
         kinds.remove("plausibility")
         unmeasured["plausibility"] = 'Rationales mark positions. Use the unit "word".'
-    twin = _twin(loaded, randomised, seed) if "randomisation" in kinds else None
+    randomised = _randomised_model(loaded, randomised, seed) if "randomisation" in kinds else None
     labels = {spelling(example.label) for example in examples}
-    judge = Judge(entrants, kinds, ledger, twin, _rationale_share(examples, items), labels)
+    share = mean_rationale_share(drawn.instances)
+    evaluator = MethodEvaluator(attributors, kinds, randomised, share, labels, log)
 
-    progress, record = new_progress(lasting=bool(loaded.info.runtime.remote)), None
-    if loaded.info.runtime.remote:
+    progress = new_progress(lasting=bool(loaded.info.runtime.remote))
+    if server := loaded.info.runtime.remote:
         # Each method explains a row up to three times, and its order is tested in four ways.
-        sizes = (len(item.segments) for item in items.values())
-        most = len(entrants) * sum(
-            3 * (budget or default_max_calls(size)) + 4 * size for size in sizes
-        )
-        progress.tell(f"this may make up to about {most:,} calls to {loaded.info.runtime.remote}.")
-    for done, (at, item) in enumerate(items.items(), 1):
-        item = replace(item)  # Its answers are not kept past its row.
-        with (
-            progress.step(f"Evaluating row {done:,} of {len(items):,}"),
-            ledger.guarding("everything", examples[at].name),
-        ):
-            judge.row(at, examples[at], item)
-            record = item.runner.record
-    failed = _drop_failures(ledger, [*entrants])
-    names = [name for name in entrants if name not in failed]
-    if record is None or names == [BASELINE]:
-        raise nothing_scored(ledger)
-    common = set.intersection(*(ledger.rows_of(EXPLAINED, name) for name in names))
-    follows = ledger.mean(FOLLOWS, FOLLOWS, ledger.rows_of(FOLLOWS, FOLLOWS))
-    if follows is not None and follows < _MOSTLY:
-        ledger.forget(_TRUTH_MEASURES)
-        unmeasured["truth"] = (
-            f"The model predicts the label of only {rounded_down(follows)} of the rows that have a "
-            f"truth, so it may not be using that truth. Train it until that is {_MOSTLY:.0%}."
-        )
-    results = _results(ledger, names, common)
-    tried = {each.what for each in ledger.unscored} | ({"randomisation"} if twin else set())
-    for kind, (measure, need) in _NEEDS.items():
-        if kind in kinds and measure not in ledger.measures:
-            unmeasured.setdefault(kind, "No row could be scored." if kind in tried else need)
-    recommended, verdict = recommend(ledger, results)
+        sizes = [len(instance.segments) for instance in drawn.instances]
+        calls = sum(3 * (budget or default_max_calls(size)) + 4 * size for size in sizes)
+        progress.tell(f"this may make up to about {len(attributors) * calls:,} calls to {server}.")
+    _, runner = drawn.map(evaluator.measure_row, progress, "Evaluating")
+
+    names, common_rows, warnings = _comparable_methods(evaluator)
+    unmeasured |= _unmeasured_kinds(evaluator)
+    results = evaluator.summarise(names, common_rows, seed)
+    recommendation = recommend(evaluator.scores, results, seed)
     return Evaluation(
         subject="methods",
-        verdict=verdict,
-        recommended=recommended,
+        verdict=describe_recommendation(recommendation, results),
+        recommended=tuple(recommendation.tied),
         results=results,
         rows=len(examples),
-        sampled=len(drawn),
-        unscored=ledger.unscored,
+        sampled=drawn.size,
+        unscored=log.skipped,
         unmeasured=unmeasured,
-        warnings=(
-            *failed.values(),
-            *_doubts(ledger, len(common)),
-            *ledger.warnings,
-            *warnings_for([*items.values()]),
-        ),
-        model=record,
+        warnings=(*warnings, *log.warnings.values(), *drawn.coverage_warnings()),
+        model=runner.record,
         settings={"unit": unit, "budget": budget, "seed": seed, "measures": ",".join(kinds)},
         versions=versions_of(loaded.info.provenance.libraries),
     )
 
 
-def _kinds(given: Any) -> list[str]:
+def _check_kinds(given: Any) -> list[str]:
     listed = [*given] if isinstance(given, list | tuple | set) else [given]
     for kind in listed:
         if kind not in KINDS:
@@ -172,63 +154,71 @@ def _kinds(given: Any) -> list[str]:
     return [kind for kind in KINDS if kind in listed]
 
 
-def _usual_methods(model: Model) -> list[str]:
-    own = ["exact"] if isinstance(model, SupportsDecomposition) else []
-    return [*own, *_BLACK_BOX, *(_INSIDE if isinstance(model, SupportsGradients) else ())]
+def _default_methods(model: Model) -> list[str]:
+    names = ["lime", "shapley", "occlusion"]
+    if isinstance(model, SupportsDecomposition):
+        names.insert(0, "exact")
+    if isinstance(model, SupportsGradients):
+        names += ["integrated-gradients", "gradient-x-input", "raw-attention"]
+    return names
 
 
-def _twin(model: Model, given: Any, seed: int) -> Model | None:
+def _randomised_model(model: Model, given: Any, seed: int) -> Model | None:
     if given is not None:
         return sources.model(given)
     return model.with_random_weights(seed) if isinstance(model, SupportsRandomWeights) else None
 
 
-def _rationale_share(examples: Sequence[Example], items: Mapping[int, Item]) -> float:
-    """How much of a text people mark, on average."""
-    shares = []
-    for at, item in items.items():
-        with suppress(InputError):  # It is put on record when its row is scored.
-            if marks := examples[at].rationale:
-                shares.append(gold_of(marks, item, "rationale").mean())
-    return float(np.mean(shares)) if shares else 0.0
+def _comparable_methods(
+    evaluator: MethodEvaluator,
+) -> tuple[list[str], set[int], list[ResultWarning]]:
+    """Drop the methods that failed on half of the rows, so that the others keep those rows.
 
-
-def _drop_failures(ledger: Ledger, names: Sequence[str]) -> dict[str, ResultWarning]:
-    """Methods are compared on the rows that all have, so one must not cost the others theirs."""
-    rows, failed = len(ledger.rows_of(EXPLAINED, BASELINE)), {}
-    for name in names:
-        if 2 * (own := len(ledger.rows_of(EXPLAINED, name))) <= rows:
-            ledger.drop(name)
-            reason = next((u.reason for u in ledger.unscored if u.what == f"the method {name}"), "")
-            message = f"{name} explained {own:,} of {rows:,} rows, and is left out. {reason}"
-            failed[name] = ResultWarning("method-failed", message)
-    return failed
-
-
-def _doubts(ledger: Ledger, common: int) -> Iterator[ResultWarning]:
-    if common < _MOSTLY * (rows := len(ledger.rows_of(EXPLAINED, BASELINE))):
-        yield ResultWarning(
-            "few-rows",
-            f"Only {common:,} of {rows:,} rows were explained by every method. They are compared "
-            "on those, which may be the easier ones.",
+    Return the remaining methods, the rows that all of them explained, and warnings.
+    """
+    log, common = evaluator.log, set(evaluator.attributions.get(BASELINE, ()))
+    total, names, warnings = len(common), [], []
+    for name in evaluator.attributors:
+        explained = set(evaluator.attributions.get(name, ()))
+        if 2 * len(explained) > total:
+            names.append(name)
+            common &= explained
+            continue
+        evaluator.scores.drop_method(name)
+        evaluator.curves.drop_method(name)
+        reason = next(
+            (each.reason for each in log.skipped if each.what == f"the method {name}"), ""
         )
-
-
-def _results(ledger: Ledger, names: Sequence[str], common: set[int]) -> dict[str, MethodScores]:
-    drawn = [measure for measure in ledger.measures if measure.startswith(CURVE)]
-    others = (*drawn, "calls", "seconds", EXPLAINED, FOLLOWS)
-    scores = ledger.scores(measure for measure in ledger.measures if measure not in others)
-    curves = {measure.removeprefix(CURVE): ledger.table(measure) for measure in drawn}
-    return {
-        name: MethodScores(
-            scores[name],
-            {
-                key: tuple(table[name].mean(axis=0).tolist())
-                for key, table in curves.items()
-                if name in table
-            },
-            ledger.mean("calls", name, common),
-            ledger.mean("seconds", name, common),
+        message = (
+            f"{name} explained {len(explained):,} of {total:,} rows, and is left out. {reason}"
         )
-        for name in names
-    }
+        warnings.append(ResultWarning("method-failed", message))
+    if names == [BASELINE]:
+        raise log.all_skipped_error()
+    if len(common) < _MIN_COMMON_SHARE * total:
+        message = (
+            f"Only {len(common):,} of {total:,} rows were explained by every method. They are "
+            "compared on those, which may be the easier ones."
+        )
+        warnings.append(ResultWarning("few-rows", message))
+    return names, common, warnings
+
+
+def _unmeasured_kinds(evaluator: MethodEvaluator) -> dict[str, str]:
+    """Return why each requested kind has no scores. Those of an unlearnt truth are dropped."""
+    reasons, followed = {}, evaluator.follows_truth
+    if followed and (accuracy := float(np.mean(followed))) < _MIN_TRUTH_ACCURACY:
+        for measure in ("recall", "precision", "depth"):
+            evaluator.scores.pop(measure, None)
+        reasons["truth"] = (
+            f"The model predicts the label of only {rounded_down(accuracy)} of the rows that have "
+            "a truth, so it may not be using that truth. Train it until that is "
+            f"{_MIN_TRUTH_ACCURACY:.0%}."
+        )
+    tried = {each.what for each in evaluator.log.skipped}
+    if evaluator.randomised_model:
+        tried.add("randomisation")
+    for kind, requirement in REQUIREMENTS.items():
+        if kind in evaluator.kinds and _MEASURE_OF[kind] not in evaluator.scores:
+            reasons.setdefault(kind, "No row could be scored." if kind in tried else requirement)
+    return reasons

@@ -1,54 +1,74 @@
-"""Means and shares over rows, with their intervals."""
+"""Confidence intervals for means and proportions over rows."""
+
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
+from whyso.core.main_reasons import Z95
 from whyso.core.records import Metric
 from whyso.core.types import Floats, Masks
 
 FEWEST_ROWS = 5
 _RESAMPLES = 4_000
+_DRAWS_PER_BATCH = 4_000_000
 
 
-def bootstrap(figures: Floats, seed: int, risk: float = 0.05) -> Metric:
-    """The mean; or of precisions and recalls, (rows, 2), the F1 of their means."""
-    count = len(figures)
-    value = float(_statistic(figures[None])[0])
+def bootstrap(values: Floats, seed: int, alpha: float = 0.05) -> Metric:
+    """Return the mean of some values, with a percentile bootstrap interval.
+
+    For (rows, 2) precisions and recalls, the statistic is the F1 of their two means.
+    """
+    count = len(values)
+    value = float(_mean_or_f1(values[None])[0])
     if count < FEWEST_ROWS:
         return Metric(value, None, None, count)
     rng = np.random.default_rng(seed)
-    parts = np.array_split(np.arange(_RESAMPLES), 1 + count * _RESAMPLES // 4_000_000)
-    resampled = [
-        _statistic(figures[rng.integers(count, size=(len(part), count))]) for part in parts
-    ]
+    batches = np.array_split(np.arange(_RESAMPLES), 1 + count * _RESAMPLES // _DRAWS_PER_BATCH)
+    means = [_mean_or_f1(values[rng.integers(count, size=(len(b), count))]) for b in batches]
     # Plain percentiles are too narrow on few rows, so they are widened (Hesterberg 2015).
-    tail = stats.norm.cdf(np.sqrt(count / (count - 1)) * stats.t.ppf(risk / 2, count - 1))
-    low, high = np.quantile(np.concatenate(resampled), [tail, 1 - tail]).tolist()
+    tail = stats.norm.cdf(np.sqrt(count / (count - 1)) * stats.t.ppf(alpha / 2, count - 1))
+    low, high = np.quantile(np.concatenate(means), [tail, 1 - tail]).tolist()
     return Metric(value, min(low, value), max(high, value), count)
 
 
-def wilson(figures: Floats | Masks, fewest: int = FEWEST_ROWS) -> Metric:
-    """For yes or no. A bootstrap would be sure of a share after a few rows that all agree."""
-    count, share = len(figures), float(figures.mean())
-    if count < fewest:
-        return Metric(share, None, None, count)
-    low, high = stats.binomtest(int(figures.sum()), count).proportion_ci(method="wilson")
-    return Metric(share, float(low), float(high), count)
+def wilson(hits: Floats | Masks, min_rows: int = FEWEST_ROWS) -> Metric:
+    """Return the proportion of true values, with Wilson's interval.
+
+    A bootstrap would be sure of a proportion after a few rows that all agree.
+    """
+    count, proportion = len(hits), float(hits.mean())
+    if count < min_rows:
+        return Metric(proportion, None, None, count)
+    low, high = stats.binomtest(int(hits.sum()), count).proportion_ci(method="wilson")
+    return Metric(proportion, float(low), float(high), count)
 
 
-def paired(one: Masks, other: Masks) -> Metric:
-    """The difference of two shares on the same rows, with the interval of Bonett and Price 2012."""
-    count = len(one)
-    only, only_other = ((int(x.sum()) + 1) / (count + 2) for x in (one & ~other, other & ~one))
-    lead = only - only_other
-    margin = 1.96 * float(np.sqrt((only + only_other - lead**2) / (count + 2)))
-    value = float(one.mean() - other.mean())
-    return Metric(
-        value, min(max(lead - margin, -1), value), max(min(lead + margin, 1), value), count
-    )
+def paired(first: Masks, second: Masks) -> Metric:
+    """Return the difference of two proportions on the same rows (Bonett and Price 2012)."""
+    count = len(first)
+    only_first = (int((first & ~second).sum()) + 1) / (count + 2)
+    only_second = (int((second & ~first).sum()) + 1) / (count + 2)
+    centre = only_first - only_second
+    margin = Z95 * float(np.sqrt((only_first + only_second - centre**2) / (count + 2)))
+    low, high = max(centre - margin, -1), min(centre + margin, 1)
+    value = float(first.mean() - second.mean())
+    return Metric(value, min(low, value), max(high, value), count)
 
 
-def _statistic(samples: Floats) -> Floats:
+def clustered_proportion(hits: Any, totals: Any) -> tuple[float, float]:
+    """Return the pooled proportion of some clusters, and half of its 95% interval.
+
+    Errors may go together within a cluster, as those of a sentence's words do.
+    """
+    value = np.sum(hits) / max(np.sum(totals), 1)
+    # As if two more had been right and two wrong, or a perfect score would have no error.
+    hits, totals = np.append(hits, [1, 1, 0, 0]), np.append(totals, [1, 1, 1, 1])
+    residuals = hits - hits.sum() / totals.sum() * totals
+    return float(value), float(Z95 * np.linalg.norm(residuals) / totals.sum())
+
+
+def _mean_or_f1(samples: Floats) -> Floats:
     means = samples.mean(axis=1)
     if means.ndim == 1:
         return np.asarray(means)

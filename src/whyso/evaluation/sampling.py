@@ -1,68 +1,106 @@
-"""The rows that an evaluation runs on."""
+"""Drawing rows from the data, and scoring them in turn. Every evaluation starts here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from whyso.core.document import Document
-from whyso.core.errors import Error, InputError
+from whyso.api import sources
+from whyso.core.errors import InputError
 from whyso.core.model import Model
+from whyso.core.progress import Progress
 from whyso.core.records import ResultWarning
+from whyso.core.runner import Runner
 from whyso.core.settings import check_count
 from whyso.data.examples import Example
-from whyso.evaluation.case import Item
-from whyso.evaluation.ledger import Ledger
+from whyso.evaluation.instance import Instance
+from whyso.evaluation.row_log import EVERYTHING, RowLog
 from whyso.units.choices import Unit
 
+T = TypeVar("T")
 
-def sample_of(
-    examples: Sequence[Example], sample: int | None, seed: int, ledger: Ledger
-) -> list[int]:
-    """Positions, in the data's order. Every unreadable row is put on record, drawn or not."""
-    for example in examples:
-        if example.fault:
-            ledger.leave_out(
-                "everything",
-                example.name,
-                f"{example.fault[0].upper()}{example.fault[1:].rstrip('.')}.",
+
+@dataclass
+class RowSample:
+    """The rows that were drawn for one run.
+
+    Attributes:
+        size: How many rows were drawn, including those that are dropped later.
+    """
+
+    model: Model
+    instances: list[Instance]
+    size: int
+    log: RowLog
+
+    def drop_unrankable(self) -> None:
+        """Skip the rows that cannot be split into two features or more."""
+        kept = []
+        for instance in self.instances:
+            with self.log.skip_on_error(EVERYTHING, instance.example.name):
+                if len(instance.segments) < 2:
+                    raise InputError("It has only one feature, so there is nothing to rank.")
+                kept.append(instance)
+        self.instances = kept
+
+    def map(
+        self, function: Callable[[Instance], T], progress: Progress, title: str
+    ) -> tuple[list[T], Runner]:
+        """Apply a function to each row, and skip the rows on which it fails.
+
+        Returns:
+            Its results, and the runner of the last of them, which knows the model's labels.
+
+        Raises:
+            Error: If it fails on every row.
+        """
+        results = []
+        with progress.step(title, "rows"):
+            progress.expect(len(self.instances))
+            # Copies, so that each row's cached scores are freed afterwards.
+            for done, instance in enumerate(map(replace, self.instances), 1):
+                with self.log.skip_on_error(EVERYTHING, instance.example.name):
+                    results.append(function(instance))
+                    runner = instance.runner
+                    self.log.warn(instance.binding.notices)
+                progress.advance(done)
+        if not results:
+            raise self.log.all_skipped_error()
+        return results, runner
+
+    def coverage_warnings(self) -> list[ResultWarning]:
+        """Return the warnings about how the model reads these rows, one per code."""
+        coverages = [instance.coverage for instance in self.instances]
+        warnings = [*{each.code: each for own in coverages for each in own.warnings}.values()]
+        if cut := sum(bool(coverage.windows) for coverage in coverages):
+            message = (
+                f"{cut:,} of the texts are past the model's limit. Only what it reads is scored."
             )
-    sound = [at for at, example in enumerate(examples) if not example.fault]
-    count = len(sound) if sample is None else check_count("sample", sample, least=1)
-    return sorted(np.random.default_rng(seed).permutation(sound)[:count].tolist())
+            warnings.insert(0, ResultWarning("truncated", message))
+        return warnings
 
 
-def items_of(
-    model: Model,
-    examples: Sequence[Example],
-    drawn: Sequence[int],
-    ledger: Ledger,
-    *,
-    unit: Unit,
-    seed: int,
-) -> dict[int, Item]:
-    """Those that can be cut into features."""
-    items = {}
-    for at in drawn:
-        with ledger.guarding("everything", examples[at].name):
-            item = Item(model, Document.of(examples[at].input), unit, seed, at)
-            if len(item.segments) < 2:
-                raise InputError("It has only one feature, so there is nothing to rank.")
-            items[at] = item
-    return items
+def draw_sample(
+    model: Any, examples: Sequence[Example], size: int | None, unit: Unit, seed: int
+) -> RowSample:
+    """Load the model, and draw readable rows in the data's order. A size of None takes all.
+
+    Every unreadable row is logged, whether or not it would have been drawn.
+    """
+    size = None if size is None else check_count("sample", size, least=1)
+    log, readable = RowLog(), []
+    for position, example in enumerate(examples):
+        if example.fault:
+            log.skip(EVERYTHING, example.name, as_sentence(example.fault))
+        else:
+            readable.append(position)
+    drawn = sorted(np.random.default_rng(seed).permutation(readable)[:size].tolist())
+    loaded = sources.model(model)
+    instances = [Instance(loaded, examples[at], unit, seed, at) for at in drawn]
+    return RowSample(loaded, instances, len(instances), log)
 
 
-def nothing_scored(ledger: Ledger) -> Error:
-    """The error for a run in which every row was left out."""
-    first = ledger.unscored[0]
-    kind = type(ledger.first_error) if ledger.first_error else InputError
-    return kind(f"No row could be scored. For {first.rows[0]}: {first.reason}")
-
-
-def warnings_for(items: Sequence[Item]) -> Iterator[ResultWarning]:
-    """Each kind once."""
-    if cut := sum(bool(item.reading.windows) for item in items):
-        yield ResultWarning(
-            "truncated",
-            f"{cut:,} of the texts are past the model's limit. Only what it reads is scored.",
-        )
-    yield from {each.code: each for item in items for each in item.reading.warnings}.values()
+def as_sentence(clause: str) -> str:
+    """Return a clause with a capital letter and one full stop."""
+    return f"{clause[0].upper()}{clause[1:].rstrip('.')}."

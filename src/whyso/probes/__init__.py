@@ -1,1 +1,1 @@
-"""What a model's layers hold."""
+"""Linear and structural probes of the hidden states of a transformer."""

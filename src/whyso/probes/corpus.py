@@ -1,107 +1,117 @@
-"""Sentences in a few bytes per word, so that a large corpus fits in memory."""
+"""The sentences to probe, at a few bytes per word so that a large corpus fits in memory."""
 
 import hashlib
 from array import array
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from whyso.core.errors import InputError, quote
-from whyso.core.records import SkippedRows
 from whyso.core.types import Indices, Masks, Span
-from whyso.probes.reading import STRUCTURAL, Sentence
+from whyso.probes.sentence import STRUCTURAL_TASKS, Sentence
 
-NO_TREE = -2
+_NO_TREE = -2  # The head of each word of a sentence that has no tree.
 
 
-class Corpus:
-    """Each array has an item per word, or per sentence. Labels are numbers, and -1 is none."""
+class ProbeCorpus:
+    """Sentences with their labels and trees, in flat arrays. Labels are numbers, and -1 is none.
+
+    Attributes:
+        classes: For each task that is not structural, the number of each label.
+        per_word: For each such task, whether it has a label per word or one per text.
+        vocabulary: The number of each distinct word.
+        keys: The `text_key` of each sentence.
+        unknown_words: How many words the model reads as its unknown token.
+        token_digest: A hash of the model's tokens for all sentences.
+    """
 
     def __init__(self, tasks: Sequence[str]) -> None:
-        self.tasks = [task for task in tasks if task not in STRUCTURAL]
-        self.needs_trees = len(self.tasks) < len(tasks)
-        self.classes: dict[str, dict[str, int]] = {task: {} for task in self.tasks}
+        self.classes: dict[str, dict[str, int]] = {
+            t: {} for t in tasks if t not in STRUCTURAL_TASKS
+        }
+        self.needs_trees = len(self.classes) < len(tasks)
         self.per_word: dict[str, bool] = {}
         self.vocabulary: dict[str, int] = {}
-        self.left_out: dict[tuple[str, str], list[str]] = defaultdict(list)
-        self.unknown = 0  # Words that the model cannot spell.
-        self.keys = array("q")  # Alike for repeats of a text.
+        self.keys = array("q")
+        self.unknown_words = 0
+        self.token_digest = hashlib.sha256()
         self._texts, self._text_bounds = bytearray(), array("q", [0])
         self._bounds, self._spans = array("q", [0]), array("i")
-        self._types, self._heads, self._marks = array("i"), array("i"), array("b")
-        self._labels = {task: array("i") for task in self.tasks}
+        self._word_ids, self._heads, self._punctuation = array("i"), array("i"), array("b")
+        self._labels = {task: array("i") for task in self.classes}
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def add(self, sentence: Sentence, source: str) -> None:
-        count, encoded = len(sentence.spans), sentence.text.encode(errors="replace")
-        for task, given in (sentence.labels or {}).items():
+    def add(self, sentence: Sentence) -> None:
+        """Append a sentence."""
+        count = len(sentence.spans)
+        for task, given in sentence.labels.items():
             per_word = isinstance(given, list)
             if given and self.per_word.setdefault(task, per_word) != per_word:
                 raise InputError(
                     f"The column {quote(task)} has a label per word in some rows, and one for the "
                     f"text in others ({sentence.name}). Give it one form."
                 )
-            own, classes = given if isinstance(given, list) else [given] * count, self.classes[task]
-            self._labels[task].extend(classes.setdefault(x, len(classes)) if x else -1 for x in own)
-        if self.needs_trees and sentence.heads is None:
-            self.left_out[f"the trees of {source}", "it has no tree with one root"].append(
-                sentence.name
-            )
-        self.keys.append(key_of(sentence.text))
-        self._texts += encoded
+            classes = self.classes[task]
+            for label in given if isinstance(given, list) else [given] * count:
+                self._labels[task].append(classes.setdefault(label, len(classes)) if label else -1)
+        self.keys.append(text_key(sentence.text))
+        self._texts += sentence.text.encode(errors="replace")
         self._text_bounds.append(len(self._texts))
         self._bounds.append(self._bounds[-1] + count)
         self._spans.extend(bound for span in sentence.spans for bound in span)
         words = (sentence.text[start:end] for start, end in sentence.spans)
-        self._types.extend(self.vocabulary.setdefault(w, len(self.vocabulary)) for w in words)
-        self._heads.extend(sentence.heads or [NO_TREE] * count)
-        self._marks.extend(sentence.punctuation or [False] * count)
+        self._word_ids.extend(self.vocabulary.setdefault(w, len(self.vocabulary)) for w in words)
+        self._heads.extend(sentence.heads or [_NO_TREE] * count)
+        self._punctuation.extend(sentence.punctuation or [False] * count)
 
     @property
     def bounds(self) -> Indices:
+        """Where each sentence begins among the words, and where the last one ends."""
         return np.asarray(self._bounds)
 
     @property
-    def types(self) -> Indices:
-        return np.asarray(self._types)
-
-    @property
-    def heads(self) -> Indices:
-        return np.asarray(self._heads)
-
-    @property
-    def unscored(self) -> tuple[SkippedRows, ...]:
-        return tuple(SkippedRows(*key, tuple(rows)) for key, rows in self.left_out.items())
+    def word_ids(self) -> Indices:
+        """Each word's number in the vocabulary."""
+        return np.asarray(self._word_ids)
 
     def labels(self, task: str) -> Indices:
-        """For each word. A text's label is repeated on its words."""
+        """Return each word's label. A text's label is repeated on its words."""
         return np.asarray(self._labels[task])
 
-    def words_of(self, sentence: int) -> slice:
-        return slice(self._bounds[sentence], self._bounds[sentence + 1])
+    def has_tree(self) -> Masks:
+        """Return for each sentence whether it has a tree with at least one edge."""
+        first_heads = np.asarray(self._heads)[self.bounds[:-1]]
+        return np.asarray((first_heads != _NO_TREE) & (np.diff(self.bounds) > 1))
 
-    def marks(self, sentence: int) -> Masks:
-        """Which of its words are punctuation."""
-        return np.array(self._marks[self.words_of(sentence)], dtype=bool)
+    def heads(self, sentence: int) -> Indices:
+        """Return the position of each word's head in a sentence. The root's is -1."""
+        return np.asarray(self._heads[self._words(sentence)])
+
+    def punctuation(self, sentence: int) -> Masks:
+        """Return which words of a sentence are punctuation."""
+        return np.array(self._punctuation[self._words(sentence)], dtype=bool)
 
     def text(self, sentence: int) -> tuple[str, list[Span]]:
-        own = self.words_of(sentence)
-        bounds = self._spans[2 * own.start : 2 * own.stop]
+        """Return a sentence's text, and the spans of its words."""
+        words = self._words(sentence)
+        bounds = self._spans[2 * words.start : 2 * words.stop]
         text = self._texts[self._text_bounds[sentence] : self._text_bounds[sentence + 1]].decode()
         return text, [*zip(bounds[::2], bounds[1::2], strict=True)]
 
+    def _words(self, sentence: int) -> slice:
+        return slice(self._bounds[sentence], self._bounds[sentence + 1])
 
-def key_of(text: str) -> int:
-    """A number that is alike for repeats of a text, however they are spaced."""
+
+def text_key(text: str) -> int:
+    """Return a hash that is equal for repeats of a text, however they are spaced."""
     unspaced = b"".join(text.encode(errors="replace").split())
     return int.from_bytes(hashlib.sha256(unspaced).digest()[:8], signed=True)
 
 
 def rows_of(bounds: Indices, sentences: Indices) -> Indices:
-    """The positions of these sentences' rows, in their order."""
+    """Return the positions of these sentences' rows, in the order of the sentences."""
     lengths = bounds[sentences + 1] - bounds[sentences]
     offsets = np.repeat(bounds[sentences] - np.cumsum(lengths) + lengths, lengths)
     return np.asarray(offsets + np.arange(lengths.sum()))

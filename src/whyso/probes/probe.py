@@ -1,11 +1,10 @@
-"""`probe`."""
+"""`probe`, which measures what can be decoded from each layer of a transformer."""
 
-import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -14,28 +13,23 @@ from whyso.attention.kinds import numbers
 from whyso.core.errors import InputError, SettingError, quote, quote_all, require
 from whyso.core.files import expand
 from whyso.core.progress import Progress
-from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
-from whyso.core.types import Indices
 from whyso.core.version import versions_of
-from whyso.data.holdout import SEEN, check_unseen
-from whyso.data.splitting import held_out
-from whyso.formatting import counted, percentage
-from whyso.probes.blocks import Blocks
-from whyso.probes.corpus import Corpus, key_of
-from whyso.probes.figures import Figures
-from whyso.probes.labelling import Labelling
-from whyso.probes.reading import Sentence, sentences_of, with_test
+from whyso.probes.chunks import standardise
+from whyso.probes.classification import ClassificationTask, classification_task
+from whyso.probes.dataset import ProbeDataset, build_dataset
+from whyso.probes.reading import find_treebank_files, sentences_of
 from whyso.probes.result import Probe, Probing
-from whyso.probes.store import Layer, Store
-from whyso.probes.structural import RANK, Structure
-from whyso.probes.verdict import verdict_of
+from whyso.probes.state_cache import StateCache
+from whyso.probes.structural import RANK, StructuralTask, structural_task
+from whyso.probes.tasks import LayerScores
+from whyso.probes.wording import describe_verdict
 from whyso.views.progress import new_progress
 
 if TYPE_CHECKING:
     from whyso.models.hf.states import HiddenStates
 
-Task = Labelling | Structure
+_Tasks: TypeAlias = Mapping[str, ClassificationTask | StructuralTask]
 
 
 def probe(
@@ -51,89 +45,104 @@ def probe(
     device: str | None = None,
     seed: int = 0,
 ) -> Probing:
-    """Tell what can be decoded from each layer of a transformer, beside the controls.
+    """Train probes on a transformer's layers, to measure what can be decoded from each.
+
+    Each probe is compared with a baseline that needs no model, and with the same probe on an
+    untrained copy. A probe of labels also gets a control task.
 
     Args:
-        model: A hub name, a folder, (model, tokenizer) or a pipeline: an encoder or a decoder.
+        model: An encoder or a decoder: a hub name, a folder, (model, tokenizer) or a pipeline.
         data: A .conllu file, a treebank's folder, or a table with a label per text or per word.
-        annotation: What to read, one or several. Of a table, a column. Of a treebank: "upos",
-            "xpos", "deprel", "feats:NAME", "distance", "depth", or "tree" for those two; by
-            default "upos" and "tree".
-        test: Data to score on. By default a fifth is held out.
-        layers: By default all. 0 is the embeddings, and -1 the last.
-        text: A table's column of texts, or of words.
-        cache: A folder that keeps the hidden states for later runs.
+        annotation: What to decode: one name or a list. Of a table, a column. Of a treebank, "upos",
+            "xpos", "deprel", "feats:NAME", "distance", "depth", or "tree" for those two. By default
+            a table's column of labels, or a treebank's "upos" and "tree".
+        test: The data to score on. By default a fifth of `data` is held out.
+        layers: The layers to probe. 0 is the embeddings, and -1 the last. By default all.
+        text: A table's column of texts, or of words. By default it is found by name.
+        encoding: The encoding of the files. By default it is detected.
+        cache: A folder that keeps the hidden states for later runs. By default they are written to
+            a temporary folder, and deleted at the end.
+        device: Where to load a model that is given by name, such as "cpu" or "cuda".
+        seed: The seed of the split, the control task, the untrained copy and the probes.
+
+    Returns:
+        A `Probing`, with each annotation's curves over the layers, its best layer and a verdict.
+
+    Raises:
+        SettingError: If an annotation, a layer or another setting is not valid.
+        FileError: If the data cannot be read, or the states cannot be written.
+        InputError: If there are too few usable sentences, labels or classes.
+        ModelError: If the model cannot be loaded, or has no state for each token at each layer.
+        Error: If torch or transformers is not installed.
+
+    Examples:
+        >>> model = "distilbert/distilgpt2"
+        >>> result = whyso.probe(model, "treebank.conllu", annotation="upos", layers=1)
+        >>> accuracy = result.probes["upos"].curves["accuracy"]
+        >>> accuracy.values[0] > accuracy.control[0]
+        True
     """
     require("hf", "Probing", "torch", "transformers")
     seed = check_count("seed", seed, least=0)
-    asked = [annotation] if isinstance(annotation, str) else annotation or []
-    if not isinstance(asked, list | tuple) or not all(isinstance(each, str) for each in asked):
-        raise SettingError(
-            f'annotation is a name or a list of them, such as "upos", not {quote(annotation)}.'
-        )
-    data, test = with_test(data, test)
+    data, found_test = find_treebank_files(data)
     if test is not None:
-        test = next(each for each in reversed(with_test(test, None)) if each is not None)
-    names, sentences = sentences_of(data, [*dict.fromkeys(asked)], text, encoding)
-    parts = {"the data": sentences}
-    if test is not None:
-        tested, parts["the test data"] = sentences_of(test, names, text, encoding)
-        if tested != names:
+        train_file, test_file = find_treebank_files(test)
+        found_test = test_file or train_file
+    names, sentences = sentences_of(data, _check_annotations(annotation), text, encoding)
+    test_sentences = None
+    if found_test is not None:
+        test_names, test_sentences = sentences_of(found_test, names, text, encoding)
+        if test_names != names:
             raise InputError(
                 f"The test data spells {quote_all(names)} otherwise. Rename its columns."
             )
     progress = new_progress(lasting=True)
-    states = _states(model, device, progress)
-    wanted, corpus, tokens = _layers(layers, len(states.widths)), Corpus(names), hashlib.sha256()
+    states = _load_model(model, device, progress)
+    wanted = sorted(numbers("layer", layers, len(states.widths)) or range(len(states.widths)))
     with progress.step("Reading the data"):
-        counts = [_read(corpus, own, source, states, tokens) for source, own in parts.items()]
-    train, held, warnings = _split(corpus, counts, states.too_long, seed)
-    tasks: dict[str, Task] = {
-        name: Labelling(name, corpus, train, held, seed, own_test=test is not None)
-        if name in corpus.tasks
-        else Structure("distance" if name == "distance" else "depth", corpus, train, held, seed)
-        for name in names
-    }
-    figures: list[list[dict[str, Figures]]] = []
+        dataset = build_dataset(names, sentences, test_sentences, states, seed)
+    tasks = {name: _make_task(name, dataset, seed) for name in names}
+
     with nullcontext(cache) if cache else TemporaryDirectory(prefix="whyso-states-") as root:
-        per_word = not all(each.pooled for each in tasks.values())
-        store = Store(expand(root), corpus, tokens.hexdigest(), per_word=per_word)
-        for trained, whose in ((True, "the model"), (False, "the untrained model")):
-            with progress.step(f"Running {whose}", "sentences"):
-                stored = store.layers(
-                    states if trained else states.untrained(seed), wanted, progress
-                )
-            with progress.step(f"Probing {whose}", "layers"):
-                progress.expect(len(wanted))
-                figures.append([])
-                for done, layer in enumerate(stored.values(), 1):
-                    figures[-1].append(_measured(tasks, layer, train, held, trained))
-                    progress.advance(done)
+        per_word = any(task.kind != "text" for task in tasks.values())
+        store = StateCache(expand(root), dataset.corpus, wanted, per_word)
+        trained = _probe_layers(states, store, tasks, dataset, progress, trained=True)
+        untrained = _probe_layers(
+            states.untrained(seed), store, tasks, dataset, progress, trained=False
+        )
+
     probes, parse = {}, None
-    for name, each in tasks.items():
-        curves = each.curves(*([by_task[name] for by_task in own] for own in figures))
-        best = int(np.argmax(next(iter(curves.values())).values))
-        verdict = verdict_of(each.kind, curves, best, wanted)
-        probes[name] = Probe(each.kind, curves, wanted[best], verdict, each.classes)
-        parse = parse or (each.parse(best, wanted[best]) if isinstance(each, Structure) else None)
+    for name, task in tasks.items():
+        curves = task.curves(trained[name], untrained[name])
+        main = next(iter(curves.values()))
+        best = int(np.argmax(main.values))
+        verdict = describe_verdict(task.kind, main, best, wanted)
+        probes[name] = Probe(task.kind, curves, wanted[best], verdict, task.classes)
+        parse = parse or trained[name][best].parse
     return Probing(
         model=states.name,
         layers=tuple(wanted),
         probes=probes,
         parse=parse,
-        trained=len(train),
-        tested=len(held),
-        unscored=corpus.unscored,
-        warnings=(
-            *warnings,
-            *(w for each in tasks.values() for w in each.warnings),
-        ),
-        settings={"seed": seed, "pooling": "mean", "rank": RANK, "held_out": test is None},
+        trained=len(dataset.train),
+        tested=len(dataset.test),
+        unscored=dataset.skipped,
+        warnings=(*dataset.warnings, *(each for task in tasks.values() for each in task.warnings)),
+        settings={"seed": seed, "pooling": "mean", "rank": RANK, "held_out": dataset.held_out},
         versions=versions_of(("scipy", "torch", "transformers")),
     )
 
 
-def _states(model: Any, device: str | None, progress: Progress) -> "HiddenStates":
+def _check_annotations(given: Any) -> list[str]:
+    names = [given] if isinstance(given, str) else given or []
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise SettingError(
+            f'annotation must be a name or a list of them, such as "upos", not {quote(given)}.'
+        )
+    return [*dict.fromkeys(names)]
+
+
+def _load_model(model: Any, device: str | None, progress: Progress) -> "HiddenStates":
     from whyso.models.hf.states import HiddenStates
 
     if not isinstance(model, str | os.PathLike):
@@ -142,74 +151,34 @@ def _states(model: Any, device: str | None, progress: Progress) -> "HiddenStates
         return HiddenStates.of(locate(os.fspath(model)), device)
 
 
-def _layers(given: Any, count: int) -> list[int]:
-    return sorted(numbers("layer", given, count) or range(count))
+def _make_task(name: str, dataset: ProbeDataset, seed: int) -> ClassificationTask | StructuralTask:
+    if name in dataset.corpus.classes:
+        return classification_task(name, dataset, seed)
+    return structural_task("distance" if name == "distance" else "depth", dataset, seed)
 
 
-def _read(
-    corpus: Corpus, sentences: Iterable[Sentence], source: str, states: "HiddenStates", tokens: Any
-) -> int:
-    """A sentence that the model cannot read whole, or that earlier data has, is only counted."""
-    before, trained = len(corpus), set(corpus.keys)
-    for sentence in sentences:
-        labelled = corpus.needs_trees or any(map(any, (sentence.labels or {}).values()))
-        fault = "it has no text" if not sentence.spans else None if labelled else "it has no label"
-        fault = fault or (SEEN if key_of(sentence.text) in trained else None)
-        found = sentence.fault or fault or states.aligned(sentence.text, sentence.spans)
-        if isinstance(found, str):
-            corpus.left_out[source, found].append(sentence.name)
-        else:
-            tokens.update(found.signature)
-            corpus.add(sentence, source)
-            corpus.unknown += found.unknown
-    check_unseen(len(corpus) - before, len(corpus.left_out.get((source, SEEN), ())))
-    if len(corpus) == before:
-        reasons = [
-            f"{len(rows):,} where {why}"
-            for (what, why), rows in corpus.left_out.items()
-            if what == source
-        ]
-        raise InputError(
-            f"There is nothing to probe in {source}{': ' * bool(reasons)}{', '.join(reasons)}. "
-            "Check the file, and the annotation with its letter case."
-        )
-    return len(corpus) - before
-
-
-def _split(
-    corpus: Corpus, counts: list[int], too_long: str, seed: int
-) -> tuple[Indices, Indices, list[ResultWarning]]:
-    """The training sentences are shuffled, as the online code needs."""
-    keys, held = corpus.keys, np.arange(len(corpus)) >= counts[0]
-    by_text = [task for task, per_word in corpus.per_word.items() if not per_word]
-    strata = corpus.labels(by_text[0])[corpus.bounds[:-1]].tolist() if by_text else None
-    warnings = list[ResultWarning]()
-    if len(counts) == 1:
-        held = held_out(keys, strata, seed)
-    if long := sum(len(rows) for (_, why), rows in corpus.left_out.items() if too_long in why):
-        message = f"{counted(long, 'sentence')} did not fit the model, and had to be left out."
-        warnings.append(ResultWarning("too-long", message))
-    if (unknown := corpus.unknown / corpus.bounds[-1]) > 0.05:
-        message = (
-            f"The model cannot spell {percentage(unknown, 0)} of the words, and reads them all "
-            "alike. Use a model of this language."
-        )
-        warnings.append(ResultWarning("unknown-token", message))
-    return (
-        np.random.default_rng(seed).permutation(np.flatnonzero(~held)),
-        np.flatnonzero(held),
-        warnings,
-    )
-
-
-def _measured(
-    tasks: dict[str, Task], layer: Layer, train: Indices, held: Indices, trained: bool
-) -> dict[str, Figures]:
-    found: dict[str, Figures] = {}
-    for pooled in {each.pooled for each in tasks.values()}:
-        own = Blocks(layer, train, pooled)
-        tested = Blocks(layer, held, pooled, like=own)
-        alike = {name: each for name, each in tasks.items() if each.pooled == pooled}
-        found |= {name: each.measure(own, tested, trained=trained) for name, each in alike.items()}
-        del own, tested
-    return found
+def _probe_layers(
+    states: "HiddenStates",
+    store: StateCache,
+    tasks: _Tasks,
+    dataset: ProbeDataset,
+    progress: Progress,
+    *,
+    trained: bool,
+) -> dict[str, list[LayerScores]]:
+    """Run one model over the corpus, and return each task's scores at each layer."""
+    title = "the model" if trained else "the untrained model"
+    with progress.step(f"Running {title}", "sentences"):
+        files = store.files(states, progress)
+    scores: dict[str, list[LayerScores]] = {name: [] for name in tasks}
+    with progress.step(f"Probing {title}", "layers"):
+        progress.expect(len(files))
+        for done, file in enumerate(files, 1):
+            for pooled in {task.kind == "text" for task in tasks.values()}:
+                train, test = standardise(file, dataset.train, dataset.test, pooled=pooled)
+                for name, task in tasks.items():
+                    if (task.kind == "text") == pooled:
+                        scores[name].append(task.measure(train, test, trained=trained))
+                del train, test  # Freed before the next states are read.
+            progress.advance(done)
+    return scores

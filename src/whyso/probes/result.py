@@ -1,4 +1,4 @@
-"""What a model's layers hold, as probes tell it. These structs are a stored format."""
+"""The result of `probe`. These structs are a stored format."""
 
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal, TypeAlias
@@ -8,22 +8,22 @@ from msgspec import Meta, Struct
 from whyso.core.records import Count, Record, ResultWarning, SkippedRows, Value
 from whyso.core.result import TabularResult
 
-Figure: TypeAlias = Annotated[float, Meta(ge=-1e12, le=1e12)]
+_Number: TypeAlias = Annotated[float, Meta(ge=-1e12, le=1e12)]
 Edge: TypeAlias = tuple[Count, Count]
 
 
 class Curve(Record, frozen=True):
-    """One measure at each layer, beside its controls."""
+    """One measure's value at each layer, with the values of its controls."""
 
-    values: tuple[Figure, ...]
-    margins: tuple[Figure, ...] | None = None  # Half of each value's 95% interval.
-    untrained: tuple[Figure, ...] | None = None  # The same architecture, with random weights.
-    control: tuple[Figure, ...] | None = None  # On labels that were drawn at random for each word.
-    baseline: Figure | None = None  # What needs no model: the words alone, or their order.
+    values: tuple[_Number, ...]
+    margins: tuple[_Number, ...] | None = None  # Half of each value's 95% interval.
+    untrained: tuple[_Number, ...] | None = None  # The same architecture, with random weights.
+    control: tuple[_Number, ...] | None = None  # On labels that were drawn at random for each word.
+    baseline: _Number | None = None  # What needs no model: the words alone, or their order.
 
 
 class Probe(Record, frozen=True):
-    """One task. Its first curve chooses the best layer."""
+    """The results for one annotation. The best layer is that of its first curve."""
 
     kind: Literal["word", "text", "distance", "depth"]
     curves: Annotated[dict[str, Curve], Meta(min_length=1)]
@@ -42,17 +42,38 @@ class Parse(Record, frozen=True):
 
 
 class Probing(TabularResult, Struct, frozen=True, kw_only=True):
-    """What can be decoded from each layer. That is no proof that the model uses it."""
+    """The scores of probes at each layer. That a property is decodable does not mean it is used.
+
+    Attributes:
+        model: The model's name.
+        layers: The layers that were probed. 0 is the embeddings.
+        probes: For each annotation, its `kind`, its `curves` by measure, its `best` layer, a
+            `verdict` in words, and its number of `classes`. A curve has `values` and `margins` per
+            layer, and the controls `untrained`, `control` and `baseline`.
+        parse: For a distance probe, a typical sentence: its `words`, its `gold` edges, and those
+            `recovered` from the best `layer`. Otherwise None.
+        trained: The number of training sentences or texts.
+        tested: The number of test sentences or texts.
+        unscored: The sentences that were skipped, grouped by source (`what`) and `reason`.
+        warnings: Each with a `code` and a `message`.
+        settings: The settings of the run, such as its seed.
+        versions: The versions of whyso and of the libraries that the scores depend on.
+
+    Examples:
+        >>> result = whyso.probe("distilbert/distilgpt2", "treebank.conllu", layers=1)
+        >>> result.layers, [*result.probes]
+        ((1,), ['upos', 'distance', 'depth'])
+    """
 
     _VIEWS: ClassVar[str] = "whyso.probes.report:PROBINGS"
 
     format: Literal["whyso.probing"] = "whyso.probing"
     version: Literal[1] = 1
     model: str
-    layers: Annotated[tuple[Count, ...], Meta(min_length=1)]  # 0 is the embeddings.
+    layers: Annotated[tuple[Count, ...], Meta(min_length=1)]
     probes: Annotated[dict[str, Probe], Meta(min_length=1)]
     parse: Parse | None
-    trained: Count  # Sentences or texts.
+    trained: Count
     tested: Count
     unscored: tuple[SkippedRows, ...]
     warnings: tuple[ResultWarning, ...]
@@ -64,7 +85,7 @@ class Probing(TabularResult, Struct, frozen=True, kw_only=True):
 
 
 def validate_probing(probing: Probing) -> Iterator[str]:
-    """What the types cannot tell."""
+    """Yield the faults of a stored probing that its types cannot rule out."""
     for probe in probing.probes.values():
         rows = (
             row

@@ -1,185 +1,209 @@
-"""Structural probes (Hewitt and Manning 2019): a projection whose squared lengths draw the tree."""
+"""Structural probes (Hewitt and Manning 2019): a projection whose squared norms give the tree."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from whyso.core.errors import InputError
-from whyso.core.types import Float32s, Indices
-from whyso.probes.blocks import Block, Blocks
-from whyso.probes.corpus import NO_TREE, Corpus
-from whyso.probes.figures import Figures, share
-from whyso.probes.labelling import FEWEST_TESTED, FEWEST_TRAINED
+from whyso.core.types import Float32s, Indices, Masks
+from whyso.evaluation.intervals import clustered_proportion
+from whyso.probes import trees
+from whyso.probes.chunks import ChunkedStates, StateChunk
+from whyso.probes.corpus import ProbeCorpus
+from whyso.probes.dataset import ProbeDataset
 from whyso.probes.result import Curve, Parse
-from whyso.probes.trees import ancestry, distances, gold_edges, spanning_edges, spearman
+from whyso.probes.tasks import MIN_TEST_ROWS, MIN_TRAINING_ROWS, LayerScores, by_layer
 
 RANK = 64
-EPOCHS = 8
-_BATCH = 20
-_FEWEST_STEPS = 400
-_RATE = 0.08  # Over the root of the width.
-_LENGTHS = range(5, 51)
-_LONG_ENOUGH = range(8, 15)  # To draw.
-_KEPT_TREES = 30_000
+_EPOCHS = 8
+_BATCH_SIZE = 20
+_MIN_STEPS = 400
+_LEARNING_RATE = 0.08  # It is divided by the root of the width.
+_SPEARMAN_LENGTHS = range(5, 51)
+_EXAMPLE_LENGTHS = range(8, 15)  # The lengths of sentence that are best to draw.
+_MAX_CACHED_TREES = 30_000
 
 
-class Structure:
-    """`kind` says which: the distance between two words, or the depth of one."""
+@dataclass(frozen=True)
+class StructuralTask:
+    """The task of predicting the tree distance between two words, or the depth of one.
 
-    pooled = False
+    Attributes:
+        has_tree: For each sentence of the corpus, whether it can be used.
+        test: The usable test sentences.
+    """
+
+    kind: Literal["distance", "depth"]
+    corpus: ProbeCorpus
+    has_tree: Masks
+    training_size: int
+    test: Indices
+    seed: int
+    _targets: dict[int, Any] = field(default_factory=dict)
     classes = None
     warnings = ()
 
-    def __init__(
-        self,
-        kind: Literal["distance", "depth"],
-        corpus: Corpus,
-        train: Indices,
-        test: Indices,
-        seed: int,
-    ) -> None:
-        self.kind, self._corpus, self._seed = kind, corpus, seed
-        self._usable = (corpus.heads[corpus.bounds[:-1]] != NO_TREE) & (np.diff(corpus.bounds) > 1)
-        self._golds: dict[int, Any] = {}
-        self._trained, tested = int(self._usable[train].sum()), test[self._usable[test]]
-        if self._trained < FEWEST_TRAINED or len(tested) < FEWEST_TESTED:
-            raise InputError(
-                f"There are {self._trained:,} tree(s) to train on and {len(tested):,} to test on, "
-                f"which is too few. Give at least {FEWEST_TRAINED} and {FEWEST_TESTED}, or "
-                "another annotation."
-            )
-        places = ((at, np.arange(np.diff(corpus.bounds[at : at + 2])[0])) for at in tested.tolist())
-        self._baseline = self._scores(
-            (at, np.abs(own[:, None] - own) if kind == "distance" else own) for at, own in places
-        )
-        self.typical: list[tuple[int, tuple[tuple[int, int], ...]] | None] = []
-
-    def measure(self, train: Blocks, test: Blocks, *, trained: bool) -> Figures:
+    def measure(self, train: ChunkedStates, test: ChunkedStates, *, trained: bool) -> LayerScores:
+        """Fit and score a probe on one layer. For the trained model, also choose an example."""
         weights = self._fit(train)
-        found = self._scores(self._predicted(test, weights))
+        values, parse = self._score(self._predict(test, weights)), None
         if trained and self.kind == "distance":
-            self.typical.append(self._nearest(found["uuas"], self._predicted(test, weights)))
-        return found
+            parse = self._typical_parse(
+                self._predict(test, weights), values["uuas"], test.layer.number
+            )
+        return LayerScores(values, parse)
 
-    def curves(self, own: Sequence[Figures], untrained: Sequence[Figures]) -> dict[str, Curve]:
-        first = "uuas" if self.kind == "distance" else "root"
+    def curves(
+        self, trained: Sequence[LayerScores], untrained: Sequence[LayerScores]
+    ) -> dict[str, Curve]:
+        """Return the curves of the accuracy (UUAS, or roots found) and the rank correlation."""
+        baseline = self._score((at, self._chain(at)) for at in self.test.tolist())
+        margins = {self._accuracy_name: by_layer(trained, "margin"), "spearman": None}
         return {
             name: Curve(
-                tuple(each[name] for each in own),
-                margins=tuple(each["margin"] for each in own) if name == first else None,
-                untrained=tuple(each[name] for each in untrained),
-                baseline=self._baseline[name],
+                by_layer(trained, name),
+                margins[name],
+                by_layer(untrained, name),
+                baseline=baseline[name],
             )
-            for name in (first, "spearman")
+            for name in margins
         }
 
-    def parse(self, position: int, layer: int) -> Parse | None:
-        """A sentence that this layer recovers about as well as it does all."""
-        if not self.typical or (found := self.typical[position]) is None:
-            return None
-        text, spans = self._corpus.text(found[0])
-        words = tuple(text[start:end] for start, end in spans)
-        return Parse(layer, words, tuple(sorted(self._edges(found[0]))), found[1])
+    @property
+    def _accuracy_name(self) -> str:
+        return "uuas" if self.kind == "distance" else "root"
 
-    def _heads(self, sentence: int) -> Indices:
-        return self._corpus.heads[self._corpus.words_of(sentence)]
+    def _chain(self, sentence: int) -> Indices:
+        """Return the baseline's prediction: each word hangs from the one before it."""
+        depths = np.arange(len(self.corpus.heads(sentence)))
+        return np.abs(depths[:, None] - depths) if self.kind == "distance" else depths
 
-    def _edges(self, sentence: int) -> set[tuple[int, int]]:
-        return gold_edges(self._heads(sentence), self._corpus.marks(sentence))
+    def _norms(self, points: Float32s) -> Float32s:
+        """Return the squared distances between the points, or their squared lengths."""
+        return (
+            trees.squared_distances(points) if self.kind == "distance" else (points**2).sum(axis=-1)
+        )
 
-    def _gold(self, sentence: int) -> Any:
-        if (gold := self._golds.get(sentence)) is None:
-            marks = ancestry(self._heads(sentence))
-            gold = (distances(marks) if self.kind == "distance" else marks.sum(axis=1)).astype(
-                np.int16
-            )
-            if len(self._golds) < _KEPT_TREES and len(marks) <= _LENGTHS[-1]:
-                self._golds[sentence] = gold
-        return gold
+    def _target(self, sentence: int) -> Any:
+        """Return a sentence's true distances or depths."""
+        if (target := self._targets.get(sentence)) is None:
+            target = self._norms(trees.path_vectors(self.corpus.heads(sentence))).astype(np.int16)
+            if len(self._targets) < _MAX_CACHED_TREES and len(target) <= _SPEARMAN_LENGTHS[-1]:
+                self._targets[sentence] = target
+        return target
 
-    def _read(self, points: Float32s) -> Float32s:
-        return distances(points) if self.kind == "distance" else (points**2).sum(axis=-1)
+    def _predict(self, states: ChunkedStates, weights: Float32s) -> Iterator[tuple[int, Any]]:
+        for chunk in states:
+            projected = np.split(chunk.states @ weights[:-1] + weights[-1], chunk.bounds[1:-1])
+            for sentence, points in zip(chunk.sentences.tolist(), projected, strict=True):
+                if self.has_tree[sentence]:
+                    yield sentence, self._norms(points)
 
-    def _predicted(self, blocks: Blocks, weights: Float32s) -> Iterator[tuple[int, Any]]:
-        for block in blocks:
-            points = np.split(block.states @ weights[:-1] + weights[-1], block.bounds[1:-1])
-            for sentence, own in zip(block.sentences.tolist(), points, strict=True):
-                if self._usable[sentence]:
-                    yield sentence, self._read(own)
-
-    def _fit(self, blocks: Blocks) -> Float32s:
-        """Adam on the L1 loss, at a rate that falls to zero. The last row is a bias."""
-        rng, rank = np.random.default_rng(self._seed), min(RANK, blocks.width)
-        weights = rng.standard_normal((blocks.width + 1, rank), np.float32)
-        weights *= (rank * blocks.width) ** -0.5
+    def _fit(self, states: ChunkedStates) -> Float32s:
+        """Run Adam on the L1 loss, at a rate that falls to zero. The last row is a bias."""
+        rng, width = np.random.default_rng(self.seed), states.layer.width
+        rank = min(RANK, width)
+        weights = rng.standard_normal((width + 1, rank), np.float32)
+        weights *= (rank * width) ** -0.5
         weights[-1] = rank**-0.5
-        total = max(EPOCHS * self._trained // _BATCH, _FEWEST_STEPS)
+        steps = max(_EPOCHS * self.training_size // _BATCH_SIZE, _MIN_STEPS)
         mean, square = np.zeros_like(weights), np.zeros_like(weights)
-        for step, (block, batch) in zip(
-            range(1, total + 1), self._batches(blocks, rng), strict=False
-        ):
-            slope = self._slope(block, batch, weights)
-            mean += 0.1 * (slope - mean)
-            square += 0.001 * (slope * slope - square)
-            rate = _RATE * blocks.width**-0.5 * (1 - step / (total + 1))
+        batches = self._batches(states, rng)
+        for step in range(1, steps + 1):
+            gradient = self._gradient(*next(batches), weights)
+            mean += 0.1 * (gradient - mean)
+            square += 0.001 * (gradient * gradient - square)
+            rate = _LEARNING_RATE * width**-0.5 * (1 - step / (steps + 1))
             rate *= (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
             weights -= rate * mean / (np.sqrt(square) + 1e-8)
         return weights
 
-    def _batches(self, blocks: Blocks, rng: np.random.Generator) -> Iterator[tuple[Block, Indices]]:
+    def _batches(
+        self, states: ChunkedStates, rng: np.random.Generator
+    ) -> Iterator[tuple[StateChunk, Indices]]:
+        """Yield without end a chunk, and the positions of some of its sentences."""
         while True:
-            for at in rng.permutation(len(blocks)).tolist():
-                block = blocks[at]
-                own = rng.permutation(np.flatnonzero(self._usable[block.sentences]))
-                for batch in np.array_split(own, max(1, round(len(own) / _BATCH))):
+            for at in rng.permutation(len(states)).tolist():
+                chunk = states[at]
+                usable = rng.permutation(np.flatnonzero(self.has_tree[chunk.sentences]))
+                for batch in np.array_split(usable, max(1, round(len(usable) / _BATCH_SIZE))):
                     if len(batch):
-                        yield block, batch
+                        yield chunk, batch
 
-    def _slope(self, block: Block, batch: Indices, weights: Float32s) -> Float32s:
-        parts = [block.states[block.bounds[at] : block.bounds[at + 1]] for at in batch]
+    def _gradient(self, chunk: StateChunk, batch: Indices, weights: Float32s) -> Float32s:
+        parts = [chunk.states[chunk.bounds[at] : chunk.bounds[at + 1]] for at in batch]
         states = np.concatenate(parts)
-        points, end = states @ weights[:-1] + weights[-1], 0
-        for sentence, count in zip(block.sentences[batch].tolist(), map(len, parts), strict=True):
-            own, end = points[end : end + count], end + count
-            signs = np.sign(self._read(own) - self._gold(sentence))
-            # Each point gives way to the loss's slope there.
+        projected, end = states @ weights[:-1] + weights[-1], 0
+        for sentence, count in zip(chunk.sentences[batch].tolist(), map(len, parts), strict=True):
+            points = projected[end : end + count]
+            end += count
+            signs = np.sign(self._norms(points) - self._target(sentence))
+            # Each point is overwritten with the loss's gradient there.
             if self.kind == "distance":
-                own[:] = (signs.sum(axis=1)[:, None] * own - signs @ own) * (4 / count**2)
+                points[:] = (signs.sum(axis=1)[:, None] * points - signs @ points) * (4 / count**2)
             else:
-                own *= signs[:, None] * (2 / count)
-        return np.vstack([states.T @ points, points.sum(axis=0)])
+                points *= signs[:, None] * (2 / count)
+        return np.vstack([states.T @ projected, projected.sum(axis=0)])
 
-    def _scores(self, predictions: Iterable[tuple[int, Any]]) -> Figures:
+    def _edges(self, sentence: int, distances: Any) -> tuple[trees.Edges, trees.Edges]:
+        """Return a sentence's gold edges, and those that the predicted distances give."""
+        punctuation = self.corpus.punctuation(sentence)
+        gold = trees.gold_edges(self.corpus.heads(sentence), punctuation)
+        return gold, trees.minimum_spanning_edges(distances, punctuation)
+
+    def _score(self, predictions: Iterable[tuple[int, Any]]) -> dict[str, float]:
         hits, totals = list[int](), list[int]()
         by_length: dict[int, list[float]] = defaultdict(list)
-        for sentence, own in predictions:
-            by_length[len(own)].append(float(spearman(own, self._gold(sentence)).mean()))
-            marks = self._corpus.marks(sentence)
+        for sentence, predicted in predictions:
+            correlations = trees.spearman(predicted, self._target(sentence))
+            by_length[len(predicted)].append(float(correlations.mean()))
             if self.kind == "distance":
-                gold = self._edges(sentence)
-                hits.append(len(gold & spanning_edges(own, marks)))
+                gold, recovered = self._edges(sentence, predicted)
+                hits.append(len(gold & recovered))
                 totals.append(len(gold))
-            elif not marks.all():
-                hits.append(self._heads(sentence)[np.where(marks, np.inf, own).argmin()] < 0)
+            elif not (punctuation := self.corpus.punctuation(sentence)).all():
+                root = np.where(punctuation, np.inf, predicted).argmin()
+                hits.append(self.corpus.heads(sentence)[root] < 0)
                 totals.append(1)
-        lengths = [length for length in by_length if length in _LENGTHS] or by_length
-        value, margin = share(hits, totals)
-        return {
-            "uuas" if self.kind == "distance" else "root": value,
-            "margin": margin,
-            "spearman": float(np.mean([np.mean(by_length[length]) for length in lengths])),
-        }
+        lengths = [length for length in by_length if length in _SPEARMAN_LENGTHS] or by_length
+        spearman = float(np.mean([np.mean(by_length[length]) for length in lengths]))
+        accuracy, margin = clustered_proportion(hits, totals)
+        return {self._accuracy_name: accuracy, "margin": margin, "spearman": spearman}
 
-    def _nearest(
-        self, uuas: float, predictions: Iterable[tuple[int, Any]]
-    ) -> tuple[int, tuple[tuple[int, int], ...]] | None:
-        def recovered(sentence: int, own: Any) -> tuple[Any, ...]:
-            gold, edges = self._edges(sentence), spanning_edges(own, self._corpus.marks(sentence))
-            miss = abs(len(gold & edges) / len(gold) - uuas)
-            return len(own) not in _LONG_ENOUGH, miss, sentence, tuple(sorted(edges))
+    def _typical_parse(
+        self, predictions: Iterable[tuple[int, Any]], uuas: float, layer: int
+    ) -> Parse | None:
+        """Return a short sentence that is recovered about as well as the whole test data."""
+        best = None
+        for sentence, distances in predictions:
+            if len(distances) > 2 * _EXAMPLE_LENGTHS[-1]:
+                continue
+            gold, recovered = self._edges(sentence, distances)
+            if gold:
+                gap = abs(len(gold & recovered) / len(gold) - uuas)
+                misfit = len(distances) not in _EXAMPLE_LENGTHS, gap
+                if best is None or misfit < best[0]:
+                    best = misfit, sentence, gold, recovered
+        if best is None:
+            return None
+        _, sentence, gold, recovered = best
+        text, spans = self.corpus.text(sentence)
+        words = tuple(text[start:end] for start, end in spans)
+        return Parse(layer, words, tuple(sorted(gold)), tuple(sorted(recovered)))
 
-        short = (pair for pair in predictions if len(pair[1]) <= 2 * _LONG_ENOUGH[-1])
-        best = min((recovered(at, own) for at, own in short if self._edges(at)), default=None)
-        return best[2:] if best else None
+
+def structural_task(
+    kind: Literal["distance", "depth"], data: ProbeDataset, seed: int
+) -> StructuralTask:
+    """Check that there are enough trees, and return the task. No states are needed yet."""
+    has_tree = data.corpus.has_tree()
+    size, test = int(has_tree[data.train].sum()), data.test[has_tree[data.test]]
+    if size < MIN_TRAINING_ROWS or len(test) < MIN_TEST_ROWS:
+        raise InputError(
+            f"There are {size:,} tree(s) to train on and {len(test):,} to test on, which is too "
+            f"few. Give at least {MIN_TRAINING_ROWS} and {MIN_TEST_ROWS}, or another annotation."
+        )
+    return StructuralTask(kind, data.corpus, has_tree, size, test, seed)

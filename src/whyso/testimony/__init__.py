@@ -1,1 +1,1 @@
-"""Testing explanations that are given in words."""
+"""Tests of explanations that are given in words, by a language model or in a data set."""

@@ -1,4 +1,8 @@
-"""Leakage-adjusted simulatability (Hase et al. 2020): does an explanation help beyond a leak?"""
+"""Leakage-adjusted simulatability (LAS, Hase et al. 2020).
+
+A simulator guesses the model's label from three views of a row: the input, the explanation, and
+both. An explanation leaks if it alone gives the label away.
+"""
 
 from collections.abc import Sequence
 
@@ -7,45 +11,77 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from whyso.api.decisions import decided_columns
+from whyso.api.inputs import coverage_of
+from whyso.core.document import Document
+from whyso.core.errors import ModelError, quote_all
+from whyso.core.locks import lock_for
+from whyso.core.model import Model
 from whyso.core.records import Metric
+from whyso.core.runner import Runner
 from whyso.core.types import Indices, Masks
+from whyso.data.labels import ModelLabels
 
-FEWEST_ROWS = 50  # For a simulator that must be trained on them.
-_FEWEST_IN_A_GROUP = 15  # For an interval.
+MIN_TRAINING_ROWS = 50
+_MIN_ROWS_PER_GROUP = 15  # For an interval.
 _FOLDS = 5
-_DRAWS = 2_000
+_RESAMPLES = 2_000
 
 
-def trained_guesses(inputs: Sequence[str], said: Sequence[str], labels: Indices) -> Indices:
-    """A linear simulator's guesses for rows that it never saw: from x, from e, and from both.
+def linear_simulator_guesses(
+    inputs: Sequence[str], explanations: Sequence[str], columns: Indices
+) -> Indices | None:
+    """Return a linear model's cross-validated guesses, (views, rows), or None for too few rows.
 
     As in the paper, one simulator is trained on all three views.
     """
+    if len(columns) < MIN_TRAINING_ROWS:
+        return None
     vectoriser = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|^")
-    x, e = (sparse.csr_matrix(vectoriser.fit_transform(texts)) for texts in (inputs, said))
-    views = [sparse.csr_matrix(sparse.hstack(pair)) for pair in ([x, 0 * e], [0 * x, e], [x, e])]
-    guesses = np.empty((3, len(labels)), dtype=np.intp)
+    x, e = vectoriser.fit_transform(inputs), vectoriser.fit_transform(explanations)
+    views = [sparse.hstack(pair, format="csr") for pair in ([x, 0 * e], [0 * x, e], [x, e])]
+    guesses = np.empty((3, len(columns)), dtype=np.intp)
     for fold in range(_FOLDS):
-        held = np.arange(len(labels)) % _FOLDS == fold
-        if len(known := np.unique(labels[~held])) == 1:
+        held = np.arange(len(columns)) % _FOLDS == fold
+        if len(known := np.unique(columns[~held])) == 1:
             guesses[:, held] = known[0]
             continue
         simulator = LogisticRegression(C=10, max_iter=1_000)
-        simulator.fit(sparse.vstack([view[~held] for view in views]), np.tile(labels[~held], 3))
+        simulator.fit(sparse.vstack([view[~held] for view in views]), np.tile(columns[~held], 3))
         guesses[:, held] = [simulator.predict(view[held]) for view in views]
     return guesses
 
 
-def las(right: Masks, rng: np.random.Generator) -> Metric | None:
-    """`right` is (3, rows): from x, from e, from both. None unless just some rows leak."""
-    alone, leaks, both = right
-    gains = both.astype(float) - alone
+def simulator_guesses(
+    simulator: Model, inputs: Sequence[str], explanations: Sequence[str], labels: ModelLabels
+) -> Indices | None:
+    """Return a user's simulator's guesses, (views, rows), or None if it would cut a text short."""
+    both = [f"{text}\n{said}" for text, said in zip(inputs, explanations, strict=True)]
+    with lock_for(simulator):
+        if any(coverage_of(simulator, Document.of(text)).windows for text in both):
+            return None
+    runner = Runner(simulator)
+    scores = runner.score([*inputs, *(said or "." for said in explanations), *both])
+    decisions = decided_columns(runner, scores) or scores.argmax(axis=1).tolist()
+    columns = [labels.find(label) for label in runner.outputs.labels]
+    if None in columns:
+        raise ModelError(
+            f"The simulator's labels are {quote_all(runner.outputs.labels)}. Give it the model's: "
+            f"{quote_all(labels.names)}."
+        )
+    return np.array(columns, dtype=np.intp)[decisions].reshape(3, -1)
+
+
+def las(correct: Masks, rng: np.random.Generator) -> Metric | None:
+    """Return LAS from which guesses are correct, (views, rows). None if all rows leak, or none."""
+    from_input, leaks, from_both = correct
+    gains = from_both.astype(float) - from_input
     groups = gains[leaks], gains[~leaks]
-    if not all(map(len, groups)):
+    if not (smallest := min(map(len, groups))):
         return None
-    value = float(sum(own.mean() for own in groups) / 2)
-    if min(map(len, groups)) < _FEWEST_IN_A_GROUP:
+    value = float(sum(group.mean() for group in groups) / 2)
+    if smallest < _MIN_ROWS_PER_GROUP:
         return Metric(value, None, None, len(gains))
-    draws = sum(rng.choice(own, (_DRAWS, len(own))).mean(axis=1) for own in groups) / 2
-    low, high = np.quantile(draws, [0.025, 0.975]).tolist()
+    means = [rng.choice(group, (_RESAMPLES, len(group))).mean(axis=1) for group in groups]
+    low, high = np.quantile(np.mean(means, axis=0), [0.025, 0.975]).tolist()
     return Metric(value, low, high, len(gains))

@@ -1,1 +1,1 @@
-"""Is attention an explanation for this model?"""
+"""The published tests of whether a classifier's attention explains its decisions."""

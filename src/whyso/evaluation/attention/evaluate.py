@@ -1,27 +1,30 @@
-"""`evaluate_attention`."""
+"""`evaluate_attention`, which tests whether a classifier's attention explains its decisions."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from whyso.api import sources
 from whyso.api.decisions import labels_of
 from whyso.core.errors import ModelError
 from whyso.core.locks import lock_for
 from whyso.core.pooling import SupportsPooling
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
-from whyso.data.examples import Columns, Example
+from whyso.data.examples import Columns
 from whyso.data.labels import ModelLabels, spelling
 from whyso.data.sources import read_examples
-from whyso.evaluation.attention.trials import Trials
-from whyso.evaluation.attention.verdict import NAME, judge
-from whyso.evaluation.case import Item
-from whyso.evaluation.ledger import Ledger
+from whyso.evaluation.attention.criteria import apply_criteria
+from whyso.evaluation.attention.interventions import AttentionInterventions
+from whyso.evaluation.attention.wording import describe_tests, describe_verdict
+from whyso.evaluation.instance import Instance
+from whyso.evaluation.measurements import Measurements
 from whyso.evaluation.result import Evaluation, MethodScores
-from whyso.evaluation.sampling import items_of, nothing_scored, sample_of, warnings_for
+from whyso.evaluation.row_log import RowLog
+from whyso.evaluation.sampling import draw_sample
 from whyso.views.progress import new_progress
+
+_METHOD = "attention"
 
 
 def evaluate_attention(
@@ -34,84 +37,97 @@ def evaluate_attention(
     encoding: str | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Tell whether attention is an explanation for this model, by the published tests.
+    """Test whether a classifier's attention explains its decisions on some data.
+
+    The tests are those of Jain and Wallace 2019, Serrano and Smith 2019, and Vashishth et al. 2019.
+    A row that fails is skipped, and listed in the result's `unscored`.
 
     Args:
         model: A transformers classifier, or a PyTorch module with `embed`, `encode` and `decode`.
+        data: A file, a data frame, or a list of texts, pairs or mappings.
+        sample: How many rows to draw. None takes all. A verdict needs at least five.
+        text: The column of the texts, or two columns for pairs. By default it is found by name.
+        label: The column of the labels, for the accuracies. By default it is found by name.
+        encoding: The encoding of the files. By default it is detected.
+        seed: The seed of the sample, the shuffles, the adversaries and the intervals.
 
-    The other arguments are those of `evaluate`.
+    Returns:
+        An `Evaluation`, with four `findings`, a `verdict`, and scores in `results["attention"]`.
+
+    Raises:
+        ModelError: If the model has no attention that can be replaced, or fails on every row.
+        SettingError: If `sample` or `seed` is not valid.
+        FileError: If the data cannot be read.
+        InputError: If the data has no usable rows.
+
+    Examples:
+        >>> import runpy, torch
+        >>> AttentiveLstm = runpy.run_path("bilstm.py")["AttentiveLstm"]
+        >>> model = AttentiveLstm(["a", "good", "film"], torch.eye(4), size=4)
+        >>> result = whyso.evaluate_attention(model, ["a very good film"])
+        >>> result.findings[0].name
+        'It agrees with deleting tokens'
+        >>> result.verdict
+        'Cannot tell: that takes at least 5 rows.'
     """
     seed = check_count("seed", seed, least=0)
-    examples, ledger = read_examples(data, text, label, encoding), Ledger(seed)
-    drawn, loaded = sample_of(examples, sample, seed, ledger), sources.model(model)
-    if not isinstance(loaded, SupportsPooling):
+    examples = read_examples(data, text, label, encoding)
+    drawn = draw_sample(model, examples, sample, "auto", seed)
+    if not isinstance(drawn.model, SupportsPooling):
         raise ModelError(
-            f"{loaded.info.name} has no attention to test. Give a transformers classifier of "
+            f"{drawn.model.info.name} has no attention to test. Give a transformers classifier of "
             "text, or a PyTorch module."
         )
-    items = items_of(loaded, examples, drawn, ledger, unit="auto", seed=seed)
-    labels = {spelling(example.label) for example in examples} - {""}
-    progress, record, place = new_progress(), None, ""
-    for done, (at, item) in enumerate(items.items(), 1):
-        name, item = examples[at].name, replace(item)
-        with (
-            progress.step(f"Testing row {done:,} of {len(items):,}"),
-            ledger.guarding("everything", name),
-            lock_for(loaded),
-        ):
-            pooling = loaded.pooling(item.document)
-            trials = Trials(pooling, np.random.default_rng([seed, at]))
-            _check(item, trials)
-            _record(ledger, at, examples[at], item, trials, labels)
-            record, place = item.runner.record, pooling.place
-    if record is None:
-        raise nothing_scored(ledger)
-    scores = ledger.scores(ledger.measures)[NAME]
-    findings, verdict = judge(scores)
+    drawn.drop_unrankable()
+    labels, measurements = {spelling(example.label) for example in examples} - {""}, Measurements()
+    test_row = partial(_test_row, drawn.model, labels, measurements, drawn.log)
+    places, runner = drawn.map(test_row, new_progress(), "Testing attention")
+    scores = measurements.summarise(seed)[_METHOD]
+    outcomes = apply_criteria(scores)
     return Evaluation(
         subject="attention",
-        verdict=verdict,
+        verdict=describe_verdict(outcomes, scores),
         recommended=(),
-        results={NAME: MethodScores(scores)},
-        findings=findings,
+        results={_METHOD: MethodScores(scores)},
+        findings=describe_tests(outcomes, scores),
         rows=len(examples),
-        sampled=len(drawn),
-        unscored=ledger.unscored,
+        sampled=drawn.size,
+        unscored=drawn.log.skipped,
         unmeasured={} if labels else {"accuracy": 'It takes a column "label".'},
-        warnings=tuple(warnings_for([*items.values()])),
-        model=record,
-        settings={"attention": place, "seed": seed},
-        versions=versions_of(loaded.info.provenance.libraries),
+        warnings=tuple(drawn.coverage_warnings()),
+        model=runner.record,
+        settings={"attention": places[-1], "seed": seed},
+        versions=versions_of(drawn.model.info.provenance.libraries),
     )
 
 
-def _check(item: Item, trials: Trials) -> None:
-    own = item.game.intact
-    if not np.allclose(trials.intact[-len(own) :], own, atol=0.02):
-        raise ModelError(
-            "The probabilities through the model's attention are not its own answers. These tests "
-            "are for a classifier with one label to a text, whose `forward` gives probabilities."
-        )
-
-
-def _record(
-    ledger: Ledger, at: int, example: Example, item: Item, trials: Trials, labels: set[str]
-) -> None:
-    correlations, imposed = trials.correlations(), trials.imposed()
-    ledger.add(NAME, at, trials.alternatives() | trials.erasure())
-    ledger.add(NAME, at, {f"kept/{kind}": found == trials.label for kind, found in imposed.items()})
+def _test_row(
+    model: SupportsPooling, labels: set[str], scores: Measurements, log: RowLog, instance: Instance
+) -> str:
+    """Add one row's values to `scores`, and return a description of the attention it tested."""
+    with lock_for(instance.model):
+        pooling = model.pooling(instance.document)
+        tests = AttentionInterventions(pooling, instance.new_rng())
+        intact = instance.game.intact
+        if not np.allclose(tests.intact[-len(intact) :], intact, atol=0.02):
+            raise ModelError(
+                "The probabilities through the model's attention are not its own answers. These "
+                "tests are for a classifier with one label to a text, whose `forward` gives "
+                "probabilities."
+            )
+        correlations, imposed = tests.correlations(), tests.imposed_labels()
+        values = tests.alternatives() | tests.erasure()
+    values |= {f"kept/{kind}": label == tests.label for kind, label in imposed.items()}
+    example = instance.example
     if np.isnan([*correlations.values()]).any():
-        ledger.leave_out(
-            "the correlations", example.name, "All of its tokens tie, so they have no order."
-        )
+        log.skip("the correlations", example.name, "All of its tokens tie, so they have no order.")
     else:
-        ledger.add(NAME, at, correlations)
-    own = labels_of(item.runner)
-    own = own if len(own.names) > 1 else ModelLabels((0, 1))
-    if (true := own.find_all(labels).get(spelling(example.label))) is not None:
-        answers = {"own": trials.label, **imposed}
-        ledger.add(NAME, at, {f"accuracy/{kind}": found == true for kind, found in answers.items()})
+        values |= correlations
+    model_labels = labels_of(instance.runner) if len(intact) > 1 else ModelLabels((0, 1))
+    if (true := model_labels.find_all(labels).get(spelling(example.label))) is not None:
+        predictions = {"own": tests.label, **imposed}
+        values |= {f"accuracy/{kind}": label == true for kind, label in predictions.items()}
     elif labels:
-        ledger.leave_out(
-            "accuracy", example.name, "Its label is not known to be one of the model's."
-        )
+        log.skip("accuracy", example.name, "Its label is not known to be one of the model's.")
+    scores.add(_METHOD, instance.position, values)
+    return pooling.place

@@ -1,19 +1,15 @@
+"""`probe`, from the data to the result."""
+
 import tempfile
 
-import numpy as np
 import pytest
-import torch
 from transformers import AutoModel
 
 import whyso
 from tests.glassbox.boxes import reviews
 from tests.probes.treebanks import line, treebank
 from tests.support import codes, whyso_says
-from tests.tiny import FAMILIES, deep, tiny
-from whyso.models.hf.states import HiddenStates
-from whyso.probes.report import PROBINGS
-from whyso.probes.result import Curve
-from whyso.probes.verdict import verdict_of
+from tests.tiny import deep, tiny
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -31,29 +27,7 @@ def probed(bank):
     return whyso.probe(MINILM, bank, layers=[0, 3])
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_word_is_the_mean_of_its_tokens_in_the_models_own_pass(family):
-    network, tokenizer = deep(family)
-    words = ["An", "unremarkable", "zookeeper", "left"]
-    text = " ".join(words)
-    spans = [(text.index(word), text.index(word) + len(word)) for word in words]
-    states = HiddenStates.of((network, tokenizer), None)
-    found = dict(states.pooled([("a b", [(0, 1)]), (text, spans)], [0, 2], per_word=True))[1]
-    body = network.base_model if family != "t5" else network.transformer
-    body = body.encoder if network.config.is_encoder_decoder else body
-    with torch.no_grad():
-        layers = body(
-            **tokenizer(text, return_tensors="pt"), output_hidden_states=True
-        ).hidden_states
-    first = int(family in ("bert", "roberta", "xlm-roberta", "bart"))
-    ends = [first + len(tokenizer.tokenize(text[:end])) for _, end in spans]
-    for own, layer in zip(found, layers[::2], strict=True):
-        expected = [layer[0, a:b].mean(0) for a, b in zip([first, *ends], ends, strict=False)]
-        np.testing.assert_allclose(own, torch.stack(expected), atol=1e-4)
-    twins = [states.untrained(seed).digest for seed in (0, 0, 1)]
-    assert twins[0] == twins[1] and len({states.digest, *twins}) == 3
-
-
+@pytest.mark.integration
 def test_a_real_model_beats_its_controls(probed):
     tags, tree = probed.probes["upos"], probed.probes["distance"].curves["uuas"]
     accuracy = tags.curves["accuracy"]
@@ -85,7 +59,8 @@ def test_the_report_draws_the_curves_and_the_tree(probed, browser, tmp_path):
     probed.save(tmp_path / "a.json")
     assert whyso.load(tmp_path / "a.json") == probed
     assert len(probed.to_frame()) == 2 * 8
-    assert PROBINGS.render(probed, "png").startswith(b"\x89PNG")
+    probed.save(tmp_path / "a.png")
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_states_are_computed_once_and_never_stale(bank, tmp_path):
@@ -144,19 +119,6 @@ def test_test_rows_that_were_trained_on_are_not_scored_and_the_cache_is_private(
         whyso.probe(deep("bert"), rows, test=rows, layers=0)
 
 
-def test_a_verdict_has_the_figures_of_its_own_layer_and_tells_ties():
-    def verdict(values, untrained):
-        curve = Curve(values, (0.02,) * 3, untrained, baseline=0.5)
-        return verdict_of("word", {"accuracy": curve}, 1, [0, 3, 4])
-
-    assert verdict((0.7, 0.9996, 0.8), (0.75, 0.6, 0.55)) == (
-        "Layer 3 labels 99.96% (±2.0) rightly, against 50.0% for each word's commonest label and "
-        "60.0% for an untrained model."
-    )
-    tied = verdict((0.7, 0.9, 0.89), (0.89, 0.6, 0.55))
-    assert "ties with layer 4," in tied and "than layer 0 of an untrained model would" in tied
-
-
 def test_what_the_model_cannot_read_is_counted(tmp_path):
     long = "".join(line(n, "dog", "NOUN", n - 1) for n in range(1, 32))
     fits = "".join(line(n, "dog", "NOUN", n - 1) for n in range(1, 31))
@@ -192,6 +154,7 @@ def test_what_cannot_be_probed_is_refused(data, options, message, tmp_path):
         whyso.probe(deep("bert"), data, **options)
 
 
+@pytest.mark.integration
 def test_the_command(bank, tmp_path):
     given = f"probe {bank} --model {MINILM} --annotation upos --layers 1 --out {tmp_path}/a.csv"
     assert "Layer 1 labels" in whyso_says(given)

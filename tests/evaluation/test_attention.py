@@ -1,3 +1,5 @@
+"""The tests of attention, and the replaced attention that they rest on."""
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,11 @@ import whyso
 from examples.bilstm import AttentiveLstm
 from tests.tiny import deep, direct_logits, eager_copy
 from whyso.core.document import Document
-from whyso.evaluation.attention.trials import Trials, distance, divergence
+from whyso.evaluation.attention.interventions import (
+    AttentionInterventions,
+    js_divergence,
+    total_variation,
+)
 from whyso.models.torch import pooling as torch_pooling
 
 TEXT = "a fine cast , but a dull and endless film"
@@ -47,7 +53,7 @@ def pooling_of(model, text=TEXT):
     return whyso.model(model).pooling(Document.of(text))
 
 
-def test_equal_states_make_every_intervention_inert():
+def test_equal_states_make_every_intervention_ineffective():
     found = whyso.evaluate_attention(Handmade(mixed=True), ROWS)
     scores = {name: score.value for name, score in found.results["attention"].scores.items()}
     assert scores["permutation"] == pytest.approx(0, abs=1e-6)
@@ -71,7 +77,7 @@ def test_attention_that_carries_the_decision_passes():
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "gpt2", "llama", "modernbert"])
 def test_replaced_attention_matches_the_networks_own_pass(family):
     network, tokenizer = deep(family)
-    pooling, twin = pooling_of((network, tokenizer)), eager_copy(network)
+    pooling, reference = pooling_of((network, tokenizer)), eager_copy(network)
     expected = direct_logits(network, tokenizer, TEXT).softmax(0).numpy()
     np.testing.assert_allclose(pooling.decode(pooling.weights[None])[0], expected, atol=1e-5)
 
@@ -83,12 +89,12 @@ def test_replaced_attention_matches_the_networks_own_pass(family):
     assert pooling._stack is not None
     pooling._stack = None
     np.testing.assert_allclose(short, pooling.decode(other), atol=1e-5)
-    assert distance(short, expected).min() > 1e-4
+    assert total_variation(short, expected).min() > 1e-4
 
     ids = tokenizer(TEXT)["input_ids"]
     first = int(pooling.words.argmax())
     with torch.no_grad():
-        without = twin(torch.tensor([ids[:first] + ids[first + 1 :]])).logits[0].softmax(0)
+        without = reference(torch.tensor([ids[:first] + ids[first + 1 :]])).logits[0].softmax(0)
     np.testing.assert_allclose(pooling.without_each()[0], without, atol=1e-5)
     assert np.isfinite(pooling.saliency(0)).all()
     np.testing.assert_allclose(direct_logits(network, tokenizer, TEXT).softmax(0), expected)
@@ -97,12 +103,14 @@ def test_replaced_attention_matches_the_networks_own_pass(family):
 @pytest.mark.parametrize(("family", "name"), [("bert", "query"), ("llama", "q_proj")])
 def test_uniform_attention_is_what_zero_queries_give(family, name):
     network, tokenizer = deep(family)
-    twin = eager_copy(network)
-    for key, parameter in twin.named_parameters():
+    reference = eager_copy(network)
+    for key, parameter in reference.named_parameters():
         if f".{name}." in key:
             nn.init.zeros_(parameter)
     found = pooling_of((network, tokenizer)).everywhere("uniform", np.random.default_rng(0))
-    np.testing.assert_allclose(found[0], direct_logits(twin, tokenizer, TEXT).softmax(0), atol=1e-5)
+    np.testing.assert_allclose(
+        found[0], direct_logits(reference, tokenizer, TEXT).softmax(0), atol=1e-5
+    )
 
 
 def test_slopes_match_finite_differences():
@@ -114,19 +122,26 @@ def test_slopes_match_finite_differences():
 
 def test_saliency_holds_the_attention_still():
     model = Handmade(mixed=False).eval()
-    pooling, (chance,) = pooling_of(model, "good x1 x2"), model(["good x1 x2"])[:, 1].tolist()
-    expected = chance * (1 - chance) * pooling.weights[0] * [8, 0, 0] / 3
+    pooling, (probability,) = pooling_of(model, "good x1 x2"), model(["good x1 x2"])[:, 1].tolist()
+    expected = probability * (1 - probability) * pooling.weights[0] * [8, 0, 0] / 3
     np.testing.assert_allclose(pooling.saliency(1), expected, atol=1e-6)
 
 
 def test_an_adversary_keeps_the_output_and_the_special_tokens():
     pooling = pooling_of(deep("bert"))
-    rivals = pooling.adversaries(0.01, np.random.default_rng(0))
-    assert distance(pooling.decode(rivals), pooling.decode(pooling.weights[None])).max() < 0.0101
-    np.testing.assert_allclose(rivals.sum(axis=2), 1, atol=1e-5)
-    np.testing.assert_allclose(rivals[0][:, ~pooling.words], pooling.weights[:, ~pooling.words])
-    assert Trials(pooling, np.random.default_rng(0)).alternatives()["adversary"] > 0.1
-    assert divergence(np.array([1.0, 0]), np.array([0, 1.0])) == pytest.approx(np.log(2))
+    adversaries = pooling.adversaries(0.01, np.random.default_rng(0))
+    assert (
+        total_variation(pooling.decode(adversaries), pooling.decode(pooling.weights[None])).max()
+        < 0.0101
+    )
+    np.testing.assert_allclose(adversaries.sum(axis=2), 1, atol=1e-5)
+    np.testing.assert_allclose(
+        adversaries[0][:, ~pooling.words], pooling.weights[:, ~pooling.words]
+    )
+    assert (
+        AttentionInterventions(pooling, np.random.default_rng(0)).alternatives()["adversary"] > 0.1
+    )
+    assert js_divergence(np.array([1.0, 0]), np.array([0, 1.0])) == pytest.approx(np.log(2))
 
 
 def test_a_plain_module_is_explained_without_dropout_and_left_as_it_was():

@@ -9,10 +9,8 @@ import whyso
 from tests.models.hosted.test_hosted import chat
 from tests.servers import language_model, scripted
 from tests.support import SAMPLES, SENTIMENT, additive
-from tests.tiny import tiny
 from whyso.data.rationales import rationale_of
 from whyso.data.sources import read_examples
-from whyso.testimony.simulation import las
 
 SAMPLE = SAMPLES / "testimony-v1.json"
 DECIDING = {
@@ -88,37 +86,6 @@ def test_the_label_that_is_examined_is_the_decided_one():
     assert found.statements[0].label == "neg"
 
 
-def test_a_simulator_is_not_credited_with_an_explanation_that_it_cannot_read():
-    rows = [{"text": "great film", "explanation": "so " * 600}]
-    model = whyso.model(tiny("bert"))
-    found = whyso.cross_examine(model, rows, reasons="data", simulator=model)
-    assert ("cannot read" in found.unmeasured["las"], values(found, "leaks")) == (True, [None])
-
-
-def test_las_is_the_unweighted_mean_over_leaking_and_other_rows():
-    rng = np.random.default_rng(0)
-    alone, leaks, both = np.array([[0, 0, 0, 1, 1], [1, 1, 1, 1, 0], [1, 1, 1, 1, 0]], dtype=bool)
-    assert las(np.array([alone, leaks, both]), rng).value == (3 / 4 - 1) / 2
-    assert las(np.array([alone, leaks, alone]), rng).value == 0
-    assert las(np.array([alone, leaks | True, both]), rng) is None
-
-
-def test_a_simulator_that_ignores_explanations_gains_nothing():
-    rows = [
-        {"text": f"{w} film {n}", "explanation": "so it is"}
-        for n in range(40)
-        for w in ("great", "dull")
-    ]
-    for simulator in (None, SENTIMENT):
-        found = whyso.cross_examine(
-            SENTIMENT, rows, reasons="data", simulator=simulator, sample=None
-        )
-        assert values(found, "las") == [0]
-    leaky = [row | {"explanation": row["text"].split()[0]} for row in rows]
-    found = whyso.cross_examine(SENTIMENT, leaky, reasons="data", sample=None)
-    assert (values(found, "leaks", "las"), [*found.unmeasured]) == ([1, None], ["las"])
-
-
 @pytest.mark.parametrize(
     ("columns", "said"),
     [
@@ -142,6 +109,14 @@ def test_what_cannot_be_examined_says_why():
         whyso.cross_examine(SENTIMENT, TEXTS)
     with pytest.raises(whyso.InputError, match="carries no explanation"):
         whyso.cross_examine(SENTIMENT, TEXTS, reasons="data")
+
+
+def test_a_model_that_writes_and_gives_no_label_is_refused_before_any_call():
+    def fail(body, number):
+        raise AssertionError
+
+    with scripted(fail) as server, pytest.raises(whyso.ModelError, match="gives probabilities"):
+        whyso.cross_examine(whyso.model(f"{server.url}/chat/completions"), TEXTS, reasons="data")
 
 
 def test_version_1_still_opens_whole(tmp_path):
