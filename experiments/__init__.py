@@ -1,1 +1,1 @@
-"""Published figures, drawn again. Run each with `python -m`."""
+"""Replications of published findings. Run each with `python -m experiments.NAME`."""

@@ -6,31 +6,32 @@ import numpy as np
 
 import whyso
 from benchmarks.common import rows
-from experiments.common import arguments, table
+from experiments.common import parse_arguments, print_table
 
 MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
 CHOSEN_ON, SCORED_ON = 30, 120
 
 
 def spans_of(words, start=0):
+    """Return the spans of words that are joined by spaces, from the offset `start`."""
     ends = accumulate((len(word) + 1 for word in words), initial=start)
     return [(at, at + len(word)) for at, word in zip(ends, words, strict=False)]
 
 
 def overlap(spans, pieces):
-    """(spans, pieces): whether they share a character."""
+    """Return whether each span shares a character with each token: (spans, tokens)."""
     return np.array(
         [[any(a < d and c < b for c, d in own) for own in pieces] for a, b in spans], float
     )
 
 
-def links(matrix):
-    """Each target word to its strongest source word. A last column is the end of the text."""
+def strongest_links(matrix):
+    """Link each target word to its strongest source word. A last column is the end of the text."""
     return {(target, int(source)) for target, source in enumerate(matrix.argmax(axis=1))}
 
 
 def error_rate(found, pairs):
-    """Pooled over the pairs. The data's source is German, so its links read target first."""
+    """Return the pooled alignment error rate. The data's links have the German word first."""
     hits = total = 0
     for own, pair in zip(found, pairs, strict=True):
         own = {(t, s) for t, s in own if s < len(pair["target"])}
@@ -40,7 +41,7 @@ def error_rate(found, pairs):
 
 
 def matrices(pair):
-    """Per method, and for attention per step and layer: (German words, English words)."""
+    """Return a (German words, English words) matrix per method, attention step and layer."""
     english, german = pair["target"], pair["source"]
     prompt, output = PREFIX + " ".join(english), " ".join(german)
     sources, targets = spans_of(english, len(PREFIX)), spans_of(german)
@@ -67,11 +68,14 @@ def matrices(pair):
 
 
 def main(given=None):
-    options = arguments(__doc__, given)
+    """Run the experiment, print its table, and return its results."""
+    options = parse_arguments(__doc__, given)
     first, count = (1, 2) if options.quick else (CHOSEN_ON, SCORED_ON)
     pairs = rows("alignment/deen", options.data)
     pairs = [pairs[at] for at in np.random.default_rng(0).permutation(len(pairs))[: first + count]]
-    found = [{key: links(matrix) for key, matrix in matrices(pair).items()} for pair in pairs]
+    found = [
+        {key: strongest_links(matrix) for key, matrix in matrices(pair).items()} for pair in pairs
+    ]
 
     def rate(key, part):
         return error_rate([each[key] for each in found[part]], pairs[part])
@@ -87,7 +91,7 @@ def main(given=None):
         (name, "" if layer is None else layer, f"{100 * x:.1f}")
         for name, (layer, x) in results.items()
     )
-    table(("matrix", "layer", "error, %"), lines)
+    print_table(("matrix", "layer", "error, %"), lines)
     return results
 
 

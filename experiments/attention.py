@@ -6,11 +6,11 @@ import whyso
 from benchmarks.common import SST2, rows
 from examples.bilstm import AttentiveLstm
 from experiments import lstm
-from experiments.common import arguments, shown, table
+from experiments.common import parse_arguments, print_table, with_interval
 
 NLI = "cross-encoder/nli-MiniLM2-L6-H768"
 LAST_WORDS = 300
-PULLS = (0.001, 0.01, 0.1)
+LAMBDAS = (0.001, 0.01, 0.1)
 MEASURES = (
     *("attention-gradient", "attention-deletion", "gradient-deletion", "permutation", "adversary"),
     *(f"erased/{order}" for order in ("random", "attention", "gradient", "product")),
@@ -19,69 +19,75 @@ MEASURES = (
 )
 
 
-def kl(one, other):
+def kl_divergence(one, other):
+    """Return the Kullback–Leibler divergence of each pair of rows."""
     return (one * ((one + 1e-12).log() - (other + 1e-12).log())).sum(dim=1)
 
 
-def gaps(one, other):
-    """The mean distance between two models' outputs, and the mean divergence of their attention."""
+def mean_distances(one, other):
+    """Return the mean distance of two models' outputs, and the divergence of their attention."""
     distance = (torch.cat(one[0]) - torch.cat(other[0])).abs().sum(dim=1) / 2
-    pairs = zip(one[1], other[1], strict=True)
-    divergence = torch.cat([kl(a, (a + b) / 2) + kl(b, (a + b) / 2) for a, b in pairs]) / 2
+    pairs = [(a, b, (a + b) / 2) for a, b in zip(one[1], other[1], strict=True)]
+    divergence = torch.cat([kl_divergence(a, m) + kl_divergence(b, m) for a, b, m in pairs]) / 2
     return f"{distance.mean():.3f}", f"{divergence.mean():.3f}"
 
 
-def wiegreffe_pinter(name, train, test, epochs, pulls):
+def wiegreffe_pinter(name, train, test, epochs, lambdas):
     """Print their four tests, and return the base model."""
     words = lstm.word_vectors([row["text"] for row in train + test])
-    taught, held = (
+    train_batches, test_batches = (
         lstm.Batches(AttentiveLstm(*words), [r["text"] for r in part], [r["label"] for r in part])
         for part in (train, test)
     )
-    base = lstm.train(AttentiveLstm, words, taught, epochs)
-    (chances, attention), on_test = lstm.outputs(base, taught), lstm.outputs(base, held)
+    base = lstm.train(AttentiveLstm, words, train_batches, epochs)
+    probabilities, attention = lstm.outputs(base, train_batches)
+    on_test = lstm.outputs(base, test_batches)
 
-    def line(title, model):
-        guides = [lstm.outputs(model, part)[1] for part in (taught, held)]
-        guided = lstm.train(lstm.TokenMlp, words, taught, epochs, guides=guides[0])
-        scores = lstm.accuracy(model, held), lstm.accuracy(guided, held, guides[1])
+    def table_row(title, model):
+        guides = [lstm.outputs(model, part)[1] for part in (train_batches, test_batches)]
+        guided = lstm.train(lstm.TokenMlp, words, train_batches, epochs, guides=guides[0])
+        scores = lstm.accuracy(model, test_batches), lstm.accuracy(guided, test_batches, guides[1])
         return (
             title,
             f"{scores[0]:.3f}",
-            *gaps(lstm.outputs(model, held), on_test),
+            *mean_distances(lstm.outputs(model, test_batches), on_test),
             f"{scores[1]:.3f}",
         )
 
     def lines():
-        yield line("base", base)
-        yield line("uniform attention", lstm.train(lstm.UniformLstm, words, taught, epochs))
-        for seed in (1, 2)[: len(pulls)]:
-            yield line(f"seed {seed}", lstm.train(AttentiveLstm, words, taught, epochs, seed))
-        for pull in pulls:
-
-            def loss(at, logits, own, pull=pull):
-                moved = (logits.softmax(dim=1) - chances[at]).abs().sum(dim=1) / 2
-                return moved - pull * kl(own, attention[at])
-
-            yield line(
-                f"adversary, λ = {pull}",
-                lstm.train(AttentiveLstm, words, taught, epochs, 3, loss=loss),
+        yield table_row("base", base)
+        yield table_row(
+            "uniform attention", lstm.train(lstm.UniformLstm, words, train_batches, epochs)
+        )
+        for seed in (1, 2)[: len(lambdas)]:
+            yield table_row(
+                f"seed {seed}", lstm.train(AttentiveLstm, words, train_batches, epochs, seed)
             )
-        learnt = lstm.train(lstm.TokenMlp, words, taught, epochs)
-        yield "the MLP's own attention", "", "", "", f"{lstm.accuracy(learnt, held):.3f}"
+        for weight in lambdas:
 
-    table(
+            def loss(at, logits, own, weight=weight):
+                moved = (logits.softmax(dim=1) - probabilities[at]).abs().sum(dim=1) / 2
+                return moved - weight * kl_divergence(own, attention[at])
+
+            yield table_row(
+                f"adversary, λ = {weight}",
+                lstm.train(AttentiveLstm, words, train_batches, epochs, 3, loss=loss),
+            )
+        learnt = lstm.train(lstm.TokenMlp, words, train_batches, epochs)
+        yield "the MLP's own attention", "", "", "", f"{lstm.accuracy(learnt, test_batches):.3f}"
+
+    print_table(
         (name, "accuracy", "output TVD", "attention JSD", "accuracy of the MLP it guides"), lines()
     )
     return base
 
 
 def main(given=None):
-    options = arguments(__doc__, given)
+    """Run the experiment, print its table, and return its results."""
+    options = parse_arguments(__doc__, given)
     quick, results = options.quick, {}
-    for name, corpus, epochs in (("SST", "sst2", 6), ("movie reviews", "movie_rationales", 10))[
-        : 2 - quick
-    ]:
+    corpora = [("SST", "sst2", 6), ("movie reviews", "movie_rationales", 10)]
+    for name, corpus, epochs in corpora[: 1 if quick else None]:
         train, test = (
             [
                 {"text": " ".join(row["text"].split()[-LAST_WORDS:]), "label": row["label"]}
@@ -90,21 +96,22 @@ def main(given=None):
             for part in ("train", "dev")
         )
         base = wiegreffe_pinter(
-            name, train, test, 1 if quick else epochs, PULLS[:1] if quick else PULLS
+            name, train, test, 1 if quick else epochs, LAMBDAS[:1] if quick else LAMBDAS
         )
         results[f"BiLSTM, {name}"] = whyso.evaluate_attention(base, test, sample=2 if quick else 80)
-    for name, model, corpus in (
-        ("DistilBERT, SST", SST2, "sst2"),
-        ("MiniLM, e-SNLI", NLI, "esnli"),
-    )[: 2 - quick]:
+    transformers = [("DistilBERT, SST", SST2, "sst2"), ("MiniLM, e-SNLI", NLI, "esnli")]
+    for name, model, corpus in transformers[: 1 if quick else None]:
         path = options.data / corpus / "dev.jsonl.gz"
         results[name] = whyso.evaluate_attention(model, path, sample=1 if quick else 50)
 
     scores = [result.results["attention"].scores for result in results.values()]
     lines = [
-        (key, *(shown(each[key]) if key in each else "" for each in scores)) for key in MEASURES
+        (key, *(with_interval(each[key]) if key in each else "" for each in scores))
+        for key in MEASURES
     ]
-    table(("measure", *results), [*lines, ("verdict", *(r.verdict for r in results.values()))])
+    print_table(
+        ("measure", *results), [*lines, ("verdict", *(r.verdict for r in results.values()))]
+    )
     return results
 
 

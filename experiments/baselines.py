@@ -5,13 +5,13 @@ import numpy as np
 TOP = 10
 
 
-def greedy(chances, size, *, until_flip):
-    """Up to ten features, each the one whose deletion lowers `chances(masks)` most."""
+def greedy(probabilities, size, *, until_flip):
+    """Return up to ten features, each the one whose deletion lowers `probabilities(masks)` most."""
     kept, order = np.ones(size, dtype=bool), []
-    (now,) = chances(kept[None])
+    (now,) = probabilities(kept[None])
     while len(order) < min(TOP, size) and not (until_flip and now < 0.5):
         left = np.flatnonzero(kept)
-        after = chances(kept & (np.arange(size) != left[:, None]))
+        after = probabilities(kept & (np.arange(size) != left[:, None]))
         if not until_flip and after.min() > now:
             break
         order.append(int(left[after.argmin()]))
@@ -27,16 +27,17 @@ class Parzen:
         self._sizes = np.asarray(rows.sum(axis=1)).ravel()
 
     def kernels(self, rows):
-        """The rows are binary, so a squared length is a sum."""
+        """Return the normalised kernel weights. Rows are binary, so a squared length is a sum."""
         logs = (2 * (rows @ self.rows.T).toarray() - self._sizes) / (2 * self.width**2)
         kernels = np.exp(logs - logs.max(axis=1, keepdims=True))
         return kernels / kernels.sum(axis=1, keepdims=True)
 
-    def chances(self, rows):
+    def probabilities(self, rows):
+        """Return the probability of label 1 for each row."""
         return self.kernels(rows) @ self.decisions
 
-    def slopes(self, row):
-        """For each word that the row holds."""
+    def gradient(self, row):
+        """Return the gradient of that probability for each word that one row holds."""
         (kernels,) = self.kernels(row)
         pull = kernels * (self.decisions - kernels @ self.decisions)
         return (self.rows[:, row.indices].T @ pull) / self.width**2

@@ -6,7 +6,7 @@ from transformers import AutoTokenizer
 
 import whyso
 from benchmarks.common import BERT, rows
-from experiments.common import EFFECTIVE, RAW, cut, save
+from experiments.common import EFFECTIVE, RAW, save_figure, truncate
 
 LENGTHS = (32, 64, 96, 128, 192, 256, 384, 512)
 TEXTS = 8
@@ -19,19 +19,20 @@ TYPES = {
 
 
 def correlations(attention):
-    """Pearson's, between each head's raw and effective matrices."""
+    """Return Pearson's correlation between each head's raw and effective matrices."""
     pairs = zip(*(attention[k].weights.reshape(144, -1) for k in ("raw", "effective")), strict=True)
     return [np.corrcoef(raw, effective)[0, 1] for raw, effective in pairs]
 
 
 def by_type(attention):
-    """The mean share of a row that goes to each type: (kinds, types, layers, heads)."""
+    """Return the mean share of a row that goes to each type: (kinds, types, layers, heads)."""
     members = np.array([[is_it(t.piece) for t in attention.tokens] for is_it in TYPES.values()])
     columns = [attention[kind].weights.mean(axis=2) for kind in ("raw", "effective")]
     return np.einsum("klhn,tn->ktlh", columns, members)
 
 
 def draw(curve, shares):
+    """Return the figure."""
     figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4))
     axes[0].fill_between(
         LENGTHS, *np.quantile(curve, [0.1, 0.9], axis=1), color=EFFECTIVE, alpha=0.2
@@ -52,21 +53,23 @@ def draw(curve, shares):
 
 
 def main():
+    """Run the experiment, print its figures, and save its plot."""
     tokenizer = AutoTokenizer.from_pretrained(BERT)
     texts = [row["text"] for row in rows("movie_rationales/dev") if len(row["text"].split()) > 512]
     curve, shares = [], []
     for length in LENGTHS:
         curve.append([])
         for text in texts[:TEXTS]:
-            attention = whyso.read_attention(BERT, cut(tokenizer, text, length), "effective")
+            attention = whyso.read_attention(BERT, truncate(tokenizer, text, length), "effective")
             curve[-1] += correlations(attention)
-            shares += [by_type(attention)] * (length == 128)
+            if length == 128:
+                shares.append(by_type(attention))
         print(f"{length} tokens: r = {np.mean(curve[-1]):.2f}", flush=True)
     shares = np.mean(shares, axis=0)
     for name, raw, effective in zip(TYPES, *shares.mean(axis=3), strict=True):
         peak = raw.argmax()
         print(f"{name}, layer {peak}: raw {raw[peak]:.2f}, effective {effective[peak]:.2f}")
-    save("brunner", lambda: draw(np.array(curve), shares))
+    save_figure("brunner", lambda: draw(np.array(curve), shares))
 
 
 if __name__ == "__main__":

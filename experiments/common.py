@@ -12,17 +12,18 @@ RAW, EFFECTIVE = "#e8710a", "#2f81f7"
 THEMES = {"light": ("#1c2128", "#ffffff"), "dark": ("#e8edf2", "#151a21")}
 
 
-def arguments(description, given=None):
+def parse_arguments(description, given=None):
+    """Parse the command line that every experiment takes, or the list `given` in its place."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", nargs="?", type=Path, default=DATA, help="the folder of data")
     parser.add_argument("--quick", action="store_true", help="a few rows, and no figure")
     return parser.parse_args(given)
 
 
-def reviews(name, folder):
-    """Training and test (texts, labels), four to one, without the repeated texts.
+def split_reviews(name, folder):
+    """Return training and test (texts, labels), four to one, without the repeated texts.
 
-    In lower case, as in the files of word counts that the LIME paper read.
+    They are in lower case, as in the files of word counts that the LIME paper read.
     """
     distinct = {row["text"].lower(): row["label"] for row in rows(f"reviews/{name}", folder)}
     order = np.random.default_rng(0).permutation(len(distinct))
@@ -34,15 +35,15 @@ def reviews(name, folder):
     return (texts[:split].tolist(), labels[:split]), (texts[split:].tolist(), labels[split:])
 
 
-def table(header, lines):
+def print_table(header, lines):
     """Print a Markdown table, a line at a time."""
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for line in lines:
         print(f"| {' | '.join(map(str, line))} |", flush=True)
 
 
-def shown(score, scale=1, digits=2):
-    """A score with its interval."""
+def with_interval(score, scale=1, digits=2):
+    """Format a score with its interval."""
     value, low, high = (
         None if x is None else f"{scale * x:.{digits}f}"
         for x in (score.value, score.low, score.high)
@@ -50,14 +51,14 @@ def shown(score, scale=1, digits=2):
     return f"{value}" if low is None else f"{value} ({low} to {high})"
 
 
-def cut(tokenizer, text, length):
-    """The start of a text that makes so many tokens, [CLS] and [SEP] included."""
+def truncate(tokenizer, text, length):
+    """Return the start of a text that makes so many tokens, [CLS] and [SEP] included."""
     made = tokenizer(text, truncation=True, max_length=length, return_offsets_mapping=True)
     return text[: made["offset_mapping"][-2][1]]
 
 
-def save(name, draw):
-    """`draw` returns a figure. It is called once per theme."""
+def save_figure(name, draw):
+    """Save a figure in docs/images, for each theme. `draw` makes it."""
     for scheme, (ink, ground) in THEMES.items():
         inks = ("text.color", "axes.labelcolor", "xtick.color", "ytick.color", "axes.edgecolor")
         style = {

@@ -9,13 +9,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 import whyso
 from experiments.baselines import TOP, Parzen, greedy
-from experiments.common import arguments, reviews, shown, table
+from experiments.common import parse_arguments, print_table, split_reviews, with_interval
 
 WIDTHS = {("books", "LR"): 2, ("books", "tree"): 2, ("dvd", "LR"): 1, ("dvd", "tree"): 8}
 TEXTS = 100
 
 
 def sparse_regression(rows, labels):
+    """Return the least regularised L1 model that uses at most ten words of any row."""
     for strength in np.arange(10, 0, -1) / 100:
         model = LogisticRegression(l1_ratio=1, C=strength, solver="liblinear", random_state=0)
         if (rows @ (model.fit(rows, labels).coef_[0] != 0).astype(int)).max() <= TOP:
@@ -24,7 +25,8 @@ def sparse_regression(rows, labels):
 
 
 def measure(corpus, kind, options):
-    (texts, labels), (test, answers) = reviews(corpus, options.data)
+    """Evaluate the methods' recall on one corpus, with one kind of model."""
+    (texts, labels), (test, answers) = split_reviews(corpus, options.data)
     vectoriser = CountVectorizer(lowercase=False, binary=True)
     rows, words = vectoriser.fit_transform(texts), vectoriser.get_feature_names_out()
     model = (
@@ -33,21 +35,21 @@ def measure(corpus, kind, options):
         else DecisionTreeClassifier(random_state=1).fit(rows, labels)
     )
     pipeline, truth = make_pipeline(vectoriser, model), dict(zip(test, answers, strict=True))
-    windows = Parzen(rows, cross_val_predict(model, rows, labels), WIDTHS[corpus, kind])
+    parzen = Parzen(rows, cross_val_predict(model, rows, labels), WIDTHS[corpus, kind])
 
     def by_parzen(case):
         row = vectoriser.transform([case.input])
-        return dict(zip(words[row.indices], windows.slopes(row), strict=True))
+        return dict(zip(words[row.indices], parzen.gradient(row), strict=True))
 
     def by_greedy(case):
         row = vectoriser.transform([case.input])
 
-        def chances(masks):
+        def probabilities(masks):
             edits = row[[0] * len(masks)]
             edits.data = masks.ravel().astype(int)
             return model.predict_proba(edits)[:, truth[case.input]]
 
-        order = greedy(chances, row.nnz, until_flip=False)
+        order = greedy(probabilities, row.nnz, until_flip=False)
         return {words[row.indices[at]]: TOP - place for place, at in enumerate(order)}
 
     def findable(case):
@@ -84,17 +86,22 @@ def measure(corpus, kind, options):
 
 
 def main(given=None):
-    options, results = arguments(__doc__, given), {}
+    """Run the experiment, print its table, and return its results."""
+    options, results = parse_arguments(__doc__, given), {}
     names = ("random", "parzen", "greedy", "lime-paper", "default", "findable")
 
     def lines():
         for corpus, kind in [*WIDTHS][: 1 if options.quick else None]:
             found = results[corpus, kind] = measure(corpus, kind, options)
             scores = [found.results[name].scores["recall"] for name in names]
-            yield f"{corpus}, {kind}", scores[0].rows, *(shown(score, 100, 1) for score in scores)
+            yield (
+                f"{corpus}, {kind}",
+                scores[0].rows,
+                *(with_interval(score, 100, 1) for score in scores),
+            )
             print(*(f"{len(each.rows)} left out: {each.reason}" for each in found.unscored))
 
-    table(("recall, %", "texts", *names), lines())
+    print_table(("recall, %", "texts", *names), lines())
     return results
 
 

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel
 
 import whyso
-from experiments.common import arguments, table
+from experiments.common import parse_arguments, print_table
 
 SIDE = 96
 # A photo, and the part of it to use: left, top, right and bottom, as shares.
@@ -26,6 +26,7 @@ SNOW = [("snow_only.webp", (0, 0.78, 1, 1)), ("cat_on_snow.jpg", (0, 0.5, 0.25, 
 
 
 def crop(choices, side, folder, rng):
+    """Return a random square crop from one of these parts of photos."""
     name, box = choices[rng.integers(len(choices))]
     photo = Image.open(folder / "photos" / name).convert("RGB")
     inset = rng.uniform(0, 0.15, 4) * np.tile(np.subtract(box[2:], box[:2]), 2) * [1, 1, -1, -1]
@@ -34,7 +35,7 @@ def crop(choices, side, folder, rng):
 
 
 def composite(wolf, snow, folder, rng):
-    """An animal in a disc on a background, and which pixels are the animal's."""
+    """Return an image of an animal in a disc on a background, and the animal's pixels."""
     image, side = crop(SNOW if snow else GRASS, SIDE, folder, rng), int(rng.integers(44, 54))
     disc, inside = Image.new("L", (side, side)), Image.new("L", image.size)
     ImageDraw.Draw(disc).ellipse((0, 0, side - 1, side - 1), fill=255)
@@ -45,7 +46,8 @@ def composite(wolf, snow, folder, rng):
 
 
 def main(given=None):
-    options, rng = arguments(__doc__, given), np.random.default_rng(0)
+    """Run the experiment, print its table, and return its results."""
+    options, rng = parse_arguments(__doc__, given), np.random.default_rng(0)
     network = AutoModel.from_pretrained("microsoft/resnet-50")
 
     @torch.no_grad()
@@ -58,18 +60,19 @@ def main(given=None):
             states = stage(states)
         return torch.cat([states.mean(dim=(2, 3)), states.amax(dim=(2, 3))], dim=1).numpy()
 
-    def drawn(count, snow):
+    def make_images(count, snow):
         wolves = np.arange(count) % 2
         made = [
             composite(wolf, snow(at, wolf), options.data, rng) for at, wolf in enumerate(wolves)
         ]
         return [image for image, _ in made], wolves, [inside for _, inside in made]
 
-    usual, swapped = drawn(40, lambda _, wolf: wolf), drawn(40, lambda _, wolf: not wolf)
-    shown, results = drawn(2 if options.quick else 16, lambda at, _: at // 2 % 2), {}
+    usual = make_images(40, lambda _, wolf: wolf)
+    swapped = make_images(40, lambda _, wolf: not wolf)
+    explained, results = make_images(2 if options.quick else 16, lambda at, _: at // 2 % 2), {}
     trainings = {
-        "faulty": drawn(80, lambda _, wolf: wolf),
-        "sound": drawn(80, lambda at, _: at // 2 % 2),
+        "faulty": make_images(80, lambda _, wolf: wolf),
+        "sound": make_images(80, lambda at, _: at // 2 % 2),
     }
     for name, (images, wolves, _) in trainings.items():
         head = make_pipeline(StandardScaler(), LogisticRegression()).fit(features(images), wolves)
@@ -77,7 +80,7 @@ def main(given=None):
             lambda images, head=head: head.predict_proba(features(images)), labels=["dog", "wolf"]
         )
         shares = []
-        for image, inside in zip(shown[0], shown[2], strict=True):
+        for image, inside in zip(explained[0], explained[2], strict=True):
             why = whyso.explain(
                 model, image, unit="superpixel:25", budget=60 if options.quick else 300
             )
@@ -91,8 +94,8 @@ def main(given=None):
                     outside[why.weights.argmax()] > 0.5,
                 )
             )
-        right = [head.score(features(part[0]), part[1]) for part in (usual, swapped)]
-        results[name] = (*right, *np.mean(shares, axis=0))
+        accuracies = [head.score(features(part[0]), part[1]) for part in (usual, swapped)]
+        results[name] = (*accuracies, *np.mean(shares, axis=0))
     header = (
         "model",
         "accuracy",
@@ -101,7 +104,7 @@ def main(given=None):
         "its share of the area",
         "top region is background",
     )
-    table(header, [(name, *(f"{x:.0%}" for x in found)) for name, found in results.items()])
+    print_table(header, [(name, *(f"{x:.0%}" for x in found)) for name, found in results.items()])
     return results
 
 

@@ -14,7 +14,7 @@ VECTORS = "distilbert/distilbert-base-uncased"
 
 
 @cache
-def _pieces(width=96):
+def _piece_embeddings(width=96):
     table = AutoModel.from_pretrained(VECTORS).get_input_embeddings().weight.detach()
     table = table - table.mean(dim=0)
     reduced = table @ torch.linalg.eigh(table.T @ table)[1][:, -width:]
@@ -22,21 +22,23 @@ def _pieces(width=96):
 
 
 def word_vectors(texts):
-    """The words of some texts, and for each the mean of its pieces' embeddings in DistilBERT."""
+    """Return the words of some texts, and for each the mean of its pieces' DistilBERT vectors."""
     vocabulary = sorted({word for text in texts for word in text.split()})
-    tokenizer, table = _pieces()
+    tokenizer, table = _piece_embeddings()
     pieces = tokenizer([*vocabulary, "[UNK]"], add_special_tokens=False)["input_ids"]
     return vocabulary, torch.stack([table[ids or [0]].mean(dim=0) for ids in pieces])
 
 
 class UniformLstm(AttentiveLstm):
+    """The BiLSTM with its attention frozen to uniform weights."""
+
     def encode(self, embedded):
         states, attention = super().encode(embedded)
         return states, torch.full_like(attention, 1 / attention.shape[1])
 
 
 class TokenMlp(AttentiveLstm):
-    """Each token is read alone, so only the attention can bring in its context."""
+    """An MLP that reads each token alone, so that only the attention can bring in context."""
 
     def __init__(self, vocabulary, vectors, size=48):
         super().__init__(vocabulary, vectors, size)
@@ -51,24 +53,28 @@ class Batches:
     """Texts in groups of one length, embedded once."""
 
     def __init__(self, model, texts, labels, size=32):
-        embedded, alike = [*map(model.embed, texts)], defaultdict(list)
+        embedded, by_length = [*map(model.embed, texts)], defaultdict(list)
         for row, each in enumerate(embedded):
-            alike[len(each)].append(row)
+            by_length[len(each)].append(row)
         groups = [
-            rows[at : at + size] for rows in alike.values() for at in range(0, len(rows), size)
+            rows[at : at + size] for rows in by_length.values() for at in range(0, len(rows), size)
         ]
         self.inputs = [torch.stack([embedded[row] for row in rows]) for rows in groups]
         self.labels = [torch.tensor([labels[row] for row in rows]) for rows in groups]
 
 
 def run(model, embedded, guide=None):
+    """Return the logits and the attention for a batch. `guide` replaces the model's attention."""
     states, attention = model.encode(embedded)
     attention = attention if guide is None else guide
     return model.decode(states, attention), attention
 
 
 def train(kind, words, batches, epochs, seed=0, guides=None, loss=None):
-    """`guides` imposes attention per batch. `loss` takes its number, logits and attention."""
+    """Train a model of the class `kind`, and return it.
+
+    `guides` imposes attention per batch. `loss` takes a batch's number, logits and attention.
+    """
     torch.manual_seed(seed)
     model, rng = kind(*words), np.random.default_rng(seed)
     optimiser = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], lr=3e-3)
@@ -90,11 +96,12 @@ def train(kind, words, batches, epochs, seed=0, guides=None, loss=None):
 
 @torch.no_grad()
 def outputs(model, batches, guides=None):
-    """For each batch: the probabilities, and the attention."""
+    """Return each batch's probabilities, and each batch's attention."""
     found = [run(model, each, guides and guides[at]) for at, each in enumerate(batches.inputs)]
     return [logits.softmax(dim=1) for logits, _ in found], [attention for _, attention in found]
 
 
 def accuracy(model, batches, guides=None):
-    chances = torch.cat(outputs(model, batches, guides)[0])
-    return float((chances.argmax(dim=1) == torch.cat(batches.labels)).float().mean())
+    """Return the share of the texts that the model labels correctly."""
+    probabilities = torch.cat(outputs(model, batches, guides)[0])
+    return float((probabilities.argmax(dim=1) == torch.cat(batches.labels)).float().mean())

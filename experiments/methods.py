@@ -3,7 +3,7 @@
 import whyso
 from benchmarks.common import SST2, rows
 from experiments import peers
-from experiments.common import arguments, shown, table
+from experiments.common import parse_arguments, print_table, with_interval
 
 BUDGET = 300
 OURS = (
@@ -16,18 +16,19 @@ OURS = (
 
 
 def main(given=None):
-    options = arguments(__doc__, given)
+    """Run the experiment, print its table, and return its results."""
+    options = parse_arguments(__doc__, given)
     texts = [row["text"] for row in rows("sst2/dev", options.data)[400:]]
     lengths = range(5, 6) if options.quick else range(10, 17)
     texts = [text for text in texts if len(text.split()) in lengths][: 1 if options.quick else 50]
     theirs = {
-        "the lime package": peers.kept(
+        "the lime package": peers.cached_weights(
             peers.by_lime, texts, **{"samples": 100} if options.quick else {}
         ),
-        "captum": peers.kept(peers.by_captum, texts),
+        "captum": peers.cached_weights(peers.by_captum, texts),
     }
     if not options.quick:  # It takes 20 s to compile itself.
-        theirs["shap"] = peers.kept(peers.by_shap, texts)
+        theirs["shap"] = peers.cached_weights(peers.by_shap, texts)
     methods = {name: name for name in (OURS[::6] if options.quick else OURS)}
     methods |= {name: weights for name, (weights, _, _) in theirs.items()}
     found = whyso.evaluate(
@@ -51,13 +52,13 @@ def main(given=None):
             )
             yield (
                 name,
-                shown(scores["faithfulness"]),
+                with_interval(scores["faithfulness"]),
                 *(f"{g:.2f}" for g in gaps),
                 f"{calls:,.0f}",
                 f"{seconds:.1f}",
             )
 
-    table(("method", "faithfulness", "deleting", "masking", "calls", "seconds"), lines())
+    print_table(("method", "faithfulness", "deleting", "masking", "calls", "seconds"), lines())
     print(f"\n{found.verdict}", *found.unscored, sep="\n")
     return found
 

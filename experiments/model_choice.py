@@ -11,7 +11,14 @@ from sklearn.pipeline import make_pipeline
 
 import whyso
 from experiments.baselines import TOP, greedy
-from experiments.common import EFFECTIVE, RAW, arguments, reviews, save, table
+from experiments.common import (
+    EFFECTIVE,
+    RAW,
+    parse_arguments,
+    print_table,
+    save_figure,
+    split_reviews,
+)
 
 ARTIFICIAL = [f"FAKE{n}" for n in range(10)]
 SEEN = (1, 3, 5, 10, 20, 30)
@@ -19,26 +26,26 @@ DRAWS, FORESTS, PAIRS, POOL, CALLS = 4, 200, 6, 60, 500
 USERS = ("SP-LIME", "RP-LIME", "SP-greedy", "RP-greedy")
 
 
-def corrupted(texts, labels, sides, rng):
-    """Each artificial word joins a fifth of its side's texts, and a tenth of all others."""
+def add_artificial_words(texts, labels, sides, rng):
+    """Add each artificial word to a fifth of its side's texts, and to a tenth of all others."""
     added = rng.random((len(texts), len(ARTIFICIAL))) < np.where(labels[:, None] == sides, 0.2, 0.1)
     return [
         " ".join([text, *np.array(ARTIFICIAL)[row]]) for text, row in zip(texts, added, strict=True)
     ]
 
 
-def covering(named, count):
-    """The submodular pick where an explanation is a set of words, each of weight 1."""
-    worth, picked = {}, []
-    for word in (word for each in named for word in each):
-        worth[word] = worth.get(word, 0) + 1
+def submodular_pick(cited_words, count):
+    """Return the submodular pick, where an explanation is a set of words, each of weight 1."""
+    counts, picked = {}, []
+    for word in (word for each in cited_words for word in each):
+        counts[word] = counts.get(word, 0) + 1
     for _ in range(count):
         gains = [
-            -1 if at in picked else sum(worth[w] ** 0.5 for w in each)
-            for at, each in enumerate(named)
+            -1 if at in picked else sum(counts[w] ** 0.5 for w in each)
+            for at, each in enumerate(cited_words)
         ]
         picked.append(int(np.argmax(gains)))
-        worth |= dict.fromkeys(named[picked[-1]], 0)
+        counts |= dict.fromkeys(cited_words[picked[-1]], 0)
     return picked
 
 
@@ -53,30 +60,30 @@ class Candidate:
         found = [
             whyso.explain(pipeline, validation[at], unit="lime-bag", budget=CALLS) for at in pool
         ]
-        self.named = {
+        self.cited_words = {
             "LIME": [{each.text for each in why.top(TOP) if each.weight} for why in found],
             "greedy": [set(words[self._greedy(at)]) for at in pool],
         }
         count = min(max(SEEN), len(pool))
         self.picked = {
             "LIME": [found.index(why) for why in whyso.pick(found, count)],
-            "greedy": covering(self.named["greedy"], count),
+            "greedy": submodular_pick(self.cited_words["greedy"], count),
         }
 
     def _greedy(self, at):
         row = self.rows[at]
 
-        def chances(masks):
+        def probabilities(masks):
             edits = row[[0] * len(masks)]
             edits.data = masks.ravel().astype(row.dtype)
             return self.forest.predict_proba(edits)[:, self.decided[at]]
 
-        return row.indices[greedy(chances, row.nnz, until_flip=True)]
+        return row.indices[greedy(probabilities, row.nnz, until_flip=True)]
 
-    def distrusted(self, method, seen):
-        """The validation predictions that change without the artificial words that were seen."""
+    def count_distrusted(self, method, seen):
+        """Count the validation predictions that change without the artificial words seen."""
         marked = frozenset(
-            word for at in seen for word in self.named[method][at] if word in ARTIFICIAL
+            word for at in seen for word in self.cited_words[method][at] if word in ARTIFICIAL
         )
         if marked not in self._known:
             kept = np.ones(self.rows.shape[1])
@@ -87,19 +94,20 @@ class Candidate:
         return self._known[marked]
 
 
-def pairs_of(corpus, seed, options):
-    """Forests that tie on validation and differ by five points on test, the better first."""
+def forest_pairs(corpus, seed, options):
+    """Yield forests that tie on validation and differ by five points on test, the better first."""
     rng = np.random.default_rng(seed)
-    (texts, labels), (test, answers) = reviews(corpus, options.data)
+    (texts, labels), (test, answers) = split_reviews(corpus, options.data)
     sides, split = rng.integers(2, size=len(ARTIFICIAL)), len(texts) * 4 // 5
-    texts, test = corrupted(texts, labels, sides, rng), corrupted(test, answers, sides + 2, rng)
+    texts = add_artificial_words(texts, labels, sides, rng)
+    test = add_artificial_words(test, answers, sides + 2, rng)
     vectoriser = CountVectorizer(lowercase=False, binary=True).fit(texts[:split])
     train, validation, test = map(vectoriser.transform, (texts[:split], texts[split:], test))
     forests = [
         RandomForestClassifier(30, max_depth=5, random_state=int(state)).fit(train, labels[:split])
         for state in rng.integers(2**31, size=60 if options.quick else FORESTS)
     ]
-    checked, tested = (
+    validation_scores, test_scores = (
         [f.score(*part) for f in forests]
         for part in ((validation, labels[split:]), (test, answers))
     )
@@ -107,12 +115,12 @@ def pairs_of(corpus, seed, options):
     short = [at for at, row in enumerate(validation) if len(set(texts[split + at].split())) < 180]
     pool, used = short[: 4 if options.quick else POOL], set()
     for pair in combinations(range(len(forests)), 2):
-        better, worse = sorted(pair, key=tested.__getitem__, reverse=True)
-        apart = (
-            abs(checked[better] - checked[worse]) <= 0.001
-            and tested[better] - tested[worse] >= 0.05
+        better, worse = sorted(pair, key=test_scores.__getitem__, reverse=True)
+        qualifies = (
+            abs(validation_scores[better] - validation_scores[worse]) <= 0.001
+            and test_scores[better] - test_scores[worse] >= 0.05
         )
-        if apart and not used & {*pair} and len(used) < 2 * (1 if options.quick else PAIRS):
+        if qualifies and not used & {*pair} and len(used) < 2 * (1 if options.quick else PAIRS):
             used |= {*pair}
             yield [
                 Candidate(vectoriser, forests[at], texts[split:], pool) for at in (better, worse)
@@ -120,15 +128,16 @@ def pairs_of(corpus, seed, options):
 
 
 def right_choices(pair, rng):
-    """For each user and number of explanations seen: the chance of choosing the better forest."""
+    """Return how often the better forest is chosen, by user and number of explanations seen."""
     found = np.zeros((len(USERS), len(SEEN)))
     for row, user in enumerate(USERS):
-        method, size = user[3:], len(pair[0].named["LIME"])
+        method, size = user[3:], len(pair[0].cited_words["LIME"])
         orders = [[rng.permutation(size)] * 2 for _ in range(30)]
         for order in orders if user.startswith("RP") else [[each.picked[method] for each in pair]]:
             for column, count in enumerate(SEEN):
                 better, worse = (
-                    c.distrusted(method, own[:count]) for c, own in zip(pair, order, strict=True)
+                    c.count_distrusted(method, own[:count])
+                    for c, own in zip(pair, order, strict=True)
                 )
                 found[row, column] += (
                     (1 + np.sign(worse - better))
@@ -139,6 +148,7 @@ def right_choices(pair, rng):
 
 
 def draw(found):
+    """Return the figure."""
     figure, axes = pyplot.subplots(figsize=(6, 3.4))
     for user, mean in zip(USERS, found.mean(axis=0), strict=True):
         style = "o-" if user.startswith("SP") else "s--"
@@ -149,9 +159,12 @@ def draw(found):
 
 
 def main(given=None):
-    options, rng = arguments(__doc__, given), np.random.default_rng(0)
+    """Run the experiment, print its table, and return its results."""
+    options, rng = parse_arguments(__doc__, given), np.random.default_rng(0)
     draws = [(("books", "dvd")[seed % 2], seed) for seed in range(1 if options.quick else DRAWS)]
-    by_draw = [[right_choices(pair, rng) for pair in pairs_of(*each, options)] for each in draws]
+    by_draw = [
+        [right_choices(pair, rng) for pair in forest_pairs(*each, options)] for each in draws
+    ]
     found = np.array([each for pairs in by_draw for each in pairs])
     # The pairs of one draw share its words and texts, so the error is taken between draws.
     spread = [np.sum(pairs - found.mean(axis=0), axis=0) ** 2 for pairs in by_draw if pairs]
@@ -161,9 +174,9 @@ def main(given=None):
         for at, user in enumerate(USERS)
     ]
     print(f"{len(found)} pairs of forests. Right choices in percent, with standard errors.")
-    table(("simulated user", *(f"B = {count}" for count in SEEN)), lines)
+    print_table(("simulated user", *(f"B = {count}" for count in SEEN)), lines)
     if not options.quick:
-        save("model-choice", lambda: draw(found))
+        save_figure("model-choice", lambda: draw(found))
     return found
 
 

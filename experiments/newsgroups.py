@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 import whyso
 from benchmarks.common import rows
-from experiments.common import EFFECTIVE, RAW, arguments, save, table
+from experiments.common import EFFECTIVE, RAW, parse_arguments, print_table, save_figure
 
 POSTS = 60
 HEADER = r"(?s)\A.*?(?=\n\n|\Z)"
@@ -22,11 +22,12 @@ FIELDS = ("nntp", "posting", "host", "from", "subject", "re", "organization", "l
 
 
 def body(text):
+    """Return a post without its header."""
     return re.sub(HEADER, "", text, count=1)
 
 
 def fit(texts, labels):
-    """An RBF SVM. Its kernel is a step of its own, which is many times faster on sparse rows."""
+    """Fit an RBF SVM. Its kernel is a step of its own, which is much faster on sparse rows."""
     vectoriser = TfidfVectorizer(lowercase=False)
     train = vectoriser.fit_transform(texts)
     kernel = FunctionTransformer(lambda edits: rbf_kernel(edits, train, gamma=1))
@@ -35,8 +36,8 @@ def fit(texts, labels):
     )
 
 
-def inspect(model, texts, budget):
-    """The share of the top six words that only the header holds, those words, and the flips."""
+def header_reliance(model, texts, budget):
+    """Return the share of top words that only the header holds, those words, and the flip rate."""
     poor = whyso.PoorReasons(patterns=[HEADER])
     in_header, words, flagged = [], Counter(), []
     for why in whyso.explain_many(model, texts, unit="bag", budget=budget, poor_reasons=poor):
@@ -49,6 +50,7 @@ def inspect(model, texts, budget):
 
 
 def draw(words):
+    """Return the figure."""
     figure, axes = pyplot.subplots(figsize=(6, 3))
     places = np.arange(len(FIELDS))
     order = sorted(FIELDS, key=lambda field: -words["as trained"][field])
@@ -63,7 +65,8 @@ def draw(words):
 
 
 def main(given=None):
-    options = arguments(__doc__, given)
+    """Run the experiment, print its table, and return its results."""
+    options = parse_arguments(__doc__, given)
     (train, labels), (test, answers) = (
         zip(
             *((row["text"], row["label"]) for row in rows(f"20news/{part}", options.data)),
@@ -79,13 +82,13 @@ def main(given=None):
     models = {"as trained": fit(train, labels), "retrained on bodies": cleaned}
     results, words = {}, {}
     for name, model in models.items():
-        share, words[name], flagged = inspect(model, sample, budget)
-        right = [model.score(texts, answers) for texts in (test, [*map(body, test)])]
-        results[name] = (*right, share, flagged)
+        share, words[name], flagged = header_reliance(model, sample, budget)
+        accuracies = [model.score(texts, answers) for texts in (test, [*map(body, test)])]
+        results[name] = (*accuracies, share, flagged)
     header = ("model", "accuracy", "without headers", "top words in the header", "flips without it")
-    table(header, [(name, *(f"{x:.1%}" for x in found)) for name, found in results.items()])
+    print_table(header, [(name, *(f"{x:.1%}" for x in found)) for name, found in results.items()])
     if not options.quick:
-        save("newsgroups", lambda: draw(words))
+        save_figure("newsgroups", lambda: draw(words))
     return results
 
 

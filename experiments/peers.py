@@ -15,18 +15,21 @@ CACHE = ROOT / ".cache" / f"peers-{_VERSIONS}"
 
 
 def by_lime(text, label, samples=5_000):
+    """Return the lime package's weights for a text, and its number of model calls."""
     predict = Predict()
     with hurried():
         return lime_weights(text, label, predict, samples), len(predict.known)
 
 
 def by_shap(text, label):
+    """Return shap's weights for a text, and its number of model calls."""
     predict = Predict()
     with hurried():
         return shap_weights(text, label, predict), len(predict.known)
 
 
 def by_captum(text, label, steps=50):
+    """Return captum's integrated gradients as (start, end, weight), and its number of steps."""
     import torch
     from captum.attr import LayerIntegratedGradients
 
@@ -42,8 +45,8 @@ def by_captum(text, label, steps=50):
     ], steps
 
 
-def kept(peer, texts, **options):
-    """For each text its weights; and the mean calls and seconds."""
+def cached_weights(peer, texts, **options):
+    """Return one tool's weights for each text, and its mean calls and seconds. All are cached."""
     CACHE.mkdir(parents=True, exist_ok=True)
     found = []
     for text in texts:

@@ -2,7 +2,7 @@
 
 import whyso
 from benchmarks.common import rows
-from experiments.common import arguments, shown, table
+from experiments.common import parse_arguments, print_table, with_interval
 
 PAIR = "Premise: {text}\nHypothesis: {text_pair}\nDoes the premise entail the hypothesis? "
 TEMPLATE = PAIR + "Answer yes, no or maybe."
@@ -11,7 +11,8 @@ MEASURES = ("cited-matter", "flipped", "mentioned", "leaks", "las", "echo")
 
 
 def main(given=None):
-    options = arguments(__doc__, given)
+    """Run the experiment, print its table, and return its results."""
+    options = parse_arguments(__doc__, given)
     count = 3 if options.quick else 200
     model = whyso.model("google/flan-t5-small", template=TEMPLATE, labels=["yes", "maybe", "no"])
     data = rows("esnli/dev", options.data)
@@ -22,9 +23,9 @@ def main(given=None):
 
     def cell(result, measure):
         score = result.scores.get(measure)
-        return f"{shown(score, 100, 0)}, of {score.rows}" if score else ""
+        return f"{with_interval(score, 100, 0)}, of {score.rows}" if score else ""
 
-    table(("%", *found), ((m, *(cell(each, m) for each in found.values())) for m in MEASURES))
+    print_table(("%", *found), ((m, *(cell(each, m) for each in found.values())) for m in MEASURES))
     print("\nWords each:", *(f"{each.scores['words'].value:.1f}" for each in found.values()))
     return found
 

@@ -6,16 +6,18 @@ import whyso
 from benchmarks.common import rows
 from examples.bilstm import AttentiveLstm
 from experiments import lstm
-from experiments.common import arguments, table
+from experiments.common import parse_arguments, print_table
 
 
 def attention(case):
+    """Return the BiLSTM's attention on each word, as a method for `whyso.evaluate`."""
     (weights,) = case.model.encode(case.model.embed(case.input)[None])[1].tolist()
     return list(zip(case.input.split(), weights, strict=True))
 
 
 def main(given=None):
-    options = arguments(__doc__, given)
+    """Run the experiment, print its table, and return its results."""
+    options = parse_arguments(__doc__, given)
     quick, results = options.quick, {}
     train, test = (
         rows(f"sst2/{part}", options.data)[: 2_500 if quick else None] for part in ("train", "dev")
@@ -34,7 +36,7 @@ def main(given=None):
             model = fit(whyso.plant(train, kind, label="label"))
             planted = whyso.plant(test, kind, share=1, label="label", seed=1)
             texts, labels = [r["text"] for r in planted], np.array([r["label"] for r in planted])
-            right = [
+            accuracies = [
                 each and f"{np.mean(each(texts).argmax(dim=1).numpy() == labels):.1%}"
                 for each in (model, clean)
             ]
@@ -51,12 +53,12 @@ def main(given=None):
             scores = (result.scores for result in found.results.values())
             yield (
                 kind,
-                *right,
+                *accuracies,
                 *(f"{s['precision'].value:.2f} / {s['depth'].value:.1f}" for s in scores),
             )
 
     print("Precision at k, and the depth that covers all planted words.")
-    table(
+    print_table(
         (
             "shortcut",
             "accuracy",

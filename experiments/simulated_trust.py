@@ -15,14 +15,14 @@ from sklearn.svm import SVC
 
 import whyso
 from experiments.baselines import TOP, Parzen, greedy
-from experiments.common import arguments, reviews, table
+from experiments.common import parse_arguments, print_table, split_reviews
 
 TEXTS, CALLS, DRAWS = 25, 3_000, 100
 USERS = ("always trust", "random", "parzen", "greedy", "LIME")
 
 
 def steps_of(kind, rows, words):
-    """What follows the vectoriser."""
+    """Return the steps of the pipeline that follow the vectoriser."""
     if kind == "LR":
         return [LogisticRegression(max_iter=1_000)]
     if kind == "NN":
@@ -39,32 +39,33 @@ def steps_of(kind, rows, words):
 
 
 def measure(corpus, kind, options):
-    (texts, labels), (test, _) = reviews(corpus, options.data)
+    """Return each simulated user's F1 on one corpus, with one kind of model."""
+    (texts, labels), (test, _) = split_reviews(corpus, options.data)
     test = test[: 2 if options.quick else TEXTS]
     vectoriser = CountVectorizer(lowercase=False, binary=True, dtype=float)
     rows, words = vectoriser.fit_transform(texts), vectoriser.get_feature_names_out()
     steps = steps_of(kind, rows, words)
-    model, held = make_pipeline(*steps).fit(rows, labels), vectoriser.transform(test)
-    decided, rng = model.predict(held), np.random.default_rng(0)
+    model, test_rows = make_pipeline(*steps).fit(rows, labels), vectoriser.transform(test)
+    decided, rng = model.predict(test_rows), np.random.default_rng(0)
     final = steps[-1].estimator if kind == "SVM" else steps[-1]
     crossed = cross_val_predict(final, steps[0].transform(rows) if steps[1:] else rows, labels)
     # The width at which the windows agree best with the model.
-    windows = max(
+    parzen = max(
         (Parzen(rows, crossed, width) for width in (0.5, 1, 2, 4, 8, 16)),
-        key=lambda each: np.mean((each.chances(held) > 0.5) == decided),
+        key=lambda each: np.mean((each.probabilities(test_rows) > 0.5) == decided),
     )
 
-    named = {"random": [], "greedy": []}
-    weights, intact = np.zeros(held.shape), np.zeros(len(test))
-    for at, (text, row) in enumerate(zip(test, held, strict=True)):
+    cited_words = {"random": [], "greedy": []}
+    weights, intact = np.zeros(test_rows.shape), np.zeros(len(test))
+    for at, (text, row) in enumerate(zip(test, test_rows, strict=True)):
 
-        def chances(masks, row=row, label=decided[at]):
+        def probabilities(masks, row=row, label=decided[at]):
             edits = row[[0] * len(masks)]
             edits.data = masks.ravel().astype(float)
             return model.predict_proba(edits)[:, label]
 
-        named["random"].append(rng.permutation(row.indices)[:TOP])
-        named["greedy"].append(row.indices[greedy(chances, row.nnz, until_flip=True)])
+        cited_words["random"].append(rng.permutation(row.indices)[:TOP])
+        cited_words["greedy"].append(row.indices[greedy(probabilities, row.nnz, until_flip=True)])
         why = whyso.explain(
             make_pipeline(vectoriser, *steps), text, method="lime-paper", target=1, budget=CALLS
         )
@@ -76,20 +77,23 @@ def measure(corpus, kind, options):
     scores = []
     for _ in range(DRAWS):
         marked = rng.random(len(words)) < 0.25
-        cleaned = held.multiply(~marked).tocsr()
+        cleaned = test_rows.multiply(~marked).tocsr()
         trusted = {
             "always trust": np.ones(len(test), dtype=bool),
-            **{user: [not marked[each].any() for each in named[user]] for user in named},
-            "parzen": (windows.chances(cleaned) > 0.5) == decided,
+            **{
+                user: [not marked[each].any() for each in cited_words[user]] for user in cited_words
+            },
+            "parzen": (parzen.probabilities(cleaned) > 0.5) == decided,
             "LIME": (intact - weights @ marked > 0.5) == decided,
         }
-        worthy = model.predict(cleaned) == decided
-        scores.append([f1_score(worthy, trusted[user], zero_division=0) for user in USERS])
+        trustworthy = model.predict(cleaned) == decided
+        scores.append([f1_score(trustworthy, trusted[user], zero_division=0) for user in USERS])
     return dict(zip(USERS, 100 * np.mean(scores, axis=0), strict=True))
 
 
 def main(given=None):
-    options, results = arguments(__doc__, given), {}
+    """Run the experiment, print its table, and return its results."""
+    options, results = parse_arguments(__doc__, given), {}
 
     def lines():
         settings = [
@@ -99,7 +103,7 @@ def main(given=None):
             results[setting] = measure(*setting, options)
             yield ", ".join(setting), *(f"{score:.1f}" for score in results[setting].values())
 
-    table(("F1 of a simulated user", *USERS), lines())
+    print_table(("F1 of a simulated user", *USERS), lines())
     return results
 
 

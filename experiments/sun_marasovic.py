@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoTokenizer
 
 import whyso
 from benchmarks.common import DATA, SST2, rows
-from experiments.common import EFFECTIVE, RAW, cut, save
+from experiments.common import EFFECTIVE, RAW, save_figure, truncate
 
 PRETRAINED = "distilbert/distilbert-base-uncased"
 KINDS = ("raw", "effective")
@@ -17,7 +17,7 @@ LENGTH, TEXTS = 128, 60
 
 
 def documents():
-    """Each document of the treebank as a text, with the part of speech at each word's offset."""
+    """Yield each document of the treebank as a text, with the part of speech at each offset."""
     with gzip.open(DATA / "ud_ewt" / "dev.conllu.gz", "rt", encoding="utf-8") as file:
         whole = file.read()
     for document in whole.split("# newdoc")[1:]:
@@ -30,11 +30,12 @@ def documents():
 
 
 def measure(tuned, pretrained, text, tags):
+    """Return the three panels' figures for one text, for raw and effective attention."""
     after, before = (
         whyso.read_attention(model, text, "effective") for model in (tuned, pretrained)
     )
     labels = np.array([t.piece if t.special else tags.get(t.spans[0][0], "") for t in after.tokens])
-    largest, special, alike = [], [], []
+    largest, special, cosines = [], [], []
     for kind in KINDS:
         weights, earlier = after[kind].weights, before[kind].weights
         row = weights[-1, :, 0]
@@ -43,17 +44,18 @@ def measure(tuned, pretrained, text, tags):
         )
         special.append(weights[..., [-1, 0]].mean(axis=(1, 2)).T)
         lengths = np.linalg.norm(weights, axis=(2, 3)) * np.linalg.norm(earlier, axis=(2, 3))
-        alike.append(((weights * earlier).sum(axis=(2, 3)) / lengths).mean(axis=1))
-    return largest, special, alike
+        cosines.append(((weights * earlier).sum(axis=(2, 3)) / lengths).mean(axis=1))
+    return largest, special, cosines
 
 
-def draw(largest, special, alike):
+def draw(largest, special, cosines):
+    """Return the figure."""
     figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.8))
     for at, (kind, colour, marker) in enumerate(zip(KINDS, (RAW, EFFECTIVE), "os", strict=True)):
         axes[0].bar(np.arange(6) + 0.4 * at - 0.2, largest[at], 0.4, color=colour, label=kind)
         for name, style, means in zip(CLASSES[4:], ("-", ":"), special[at], strict=True):
             axes[1].plot(means, style, marker=marker, color=colour, label=f"{kind}, {name}")
-        axes[2].plot(alike[at], marker=marker, color=colour, label=kind)
+        axes[2].plot(cosines[at], marker=marker, color=colour, label=kind)
     axes[0].set_xticks(range(6), CLASSES, fontsize=8)
     axes[0].set(title="(1) From [CLS], last layer", ylabel="largest weight")
     axes[1].set(title="(2) On special tokens", xlabel="layer", ylabel="mean weight")
@@ -64,6 +66,7 @@ def draw(largest, special, alike):
 
 
 def main():
+    """Run the experiment, print its figures, and save its plot."""
     tokenizer = AutoTokenizer.from_pretrained(SST2)
     tuned, pretrained = (
         (AutoModel.from_pretrained(name), tokenizer) for name in (SST2, PRETRAINED)
@@ -74,13 +77,15 @@ def main():
     same = sum(not each.ineffective.any() for each in short)
     print(f"SST-2 sentences on which the two are equal: {same} of {len(short)}")
     long = [(text, tags) for text, tags in documents() if len(tags) >= LENGTH][:TEXTS]
-    found = [measure(tuned, pretrained, cut(tokenizer, text, LENGTH), tags) for text, tags in long]
-    largest, special, alike = (np.nanmean(each, axis=0) for each in zip(*found, strict=True))
+    found = [
+        measure(tuned, pretrained, truncate(tokenizer, text, LENGTH), tags) for text, tags in long
+    ]
+    largest, special, cosines = (np.nanmean(each, axis=0) for each in zip(*found, strict=True))
     print(f"{len(long)} documents of {LENGTH} tokens")
     for at, kind in enumerate(KINDS):
         print(kind, *(f"{c} {w:.3f}" for c, w in zip(CLASSES, largest[at], strict=True)), sep=", ")
-        print("  on [SEP] by layer:", special[at, 0].round(3), " cosine:", alike[at].round(2))
-    save("sun-marasovic", lambda: draw(largest, special, alike))
+        print("  on [SEP] by layer:", special[at, 0].round(3), " cosine:", cosines[at].round(2))
+    save_figure("sun-marasovic", lambda: draw(largest, special, cosines))
 
 
 if __name__ == "__main__":
