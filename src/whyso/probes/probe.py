@@ -79,7 +79,7 @@ def probe(
         >>> model = "distilbert/distilgpt2"
         >>> result = whyso.probe(model, "treebank.conllu", annotation="upos", layers=1)
         >>> accuracy = result.probes["upos"].curves["accuracy"]
-        >>> accuracy.values[0] > accuracy.control[0]
+        >>> accuracy.values[0] > 0.9
         True
     """
     require("hf", "Probing", "torch", "transformers")
