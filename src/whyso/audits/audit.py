@@ -1,51 +1,50 @@
-"""`audit`."""
+"""`whyso.audit`, which runs the stages of an audit in turn."""
 
 import os
-import socket
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from whyso.api.explain import resolve_method
-from whyso.audits.analysis.reasons import check_held
-from whyso.audits.classes import Classes
-from whyso.audits.examine import Brief, Examination
-from whyso.audits.exports import entries_of
-from whyso.audits.exports import export as write_export
-from whyso.audits.folder import REPORT, Folder, locked
-from whyso.audits.job import identity
-from whyso.audits.job.dispatch import Dispatcher
-from whyso.audits.job.hosts import Worker
-from whyso.audits.job.isolation import choose_host
-from whyso.audits.job.models import Settings, weighing
-from whyso.audits.job.replay import replayed
-from whyso.audits.job.tasks import on_one_thread
-from whyso.audits.job.work import Work
-from whyso.audits.job.workers import Pool, Workers, usual_count
-from whyso.audits.listing import listed
-from whyso.audits.paths import AuditPaths, model_source
+from whyso.audits.analysis.gate import check_some_row_holds
+from whyso.audits.analysis.pipeline import analyse
+from whyso.audits.assembly import assemble_audit
+from whyso.audits.audited_model import AuditedModel
+from whyso.audits.collection import explain_rows, predict_rows
+from whyso.audits.exports import write_export
+from whyso.audits.folder import AuditFolder, lock_folder
+from whyso.audits.jobs.hosts import ModelHost
+from whyso.audits.jobs.job import ResumableJob
+from whyso.audits.jobs.launch import make_worker_check, start_pool
+from whyso.audits.jobs.pools import WorkerPool, default_worker_count
+from whyso.audits.jobs.profiles import library_versions
+from whyso.audits.jobs.resume import claim_store
+from whyso.audits.jobs.store import JobStore
+from whyso.audits.label_space import UNKNOWN
+from whyso.audits.listing import store_decided_rows
+from whyso.audits.options import AuditOptions
+from whyso.audits.paths import AuditPaths
 from whyso.audits.report import AUDITS
 from whyso.audits.result import Audit
-from whyso.audits.rows import Rows, key_of
-from whyso.core.errors import InputError, ModelError, SettingError, quote, require
+from whyso.audits.rows import AuditRows, shuffle_rows
+from whyso.audits.startup import StartedModel, method_for_audit, model_source, start_models
+from whyso.audits.true_labels import match_labels, refuse_numbered_labels
+from whyso.core.errors import InputError, SettingError, quote, require
 from whyso.core.files import check_writable
-from whyso.core.model import ModelInfo
 from whyso.core.progress import Progress
-from whyso.core.records import ModelRecord, Value
+from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count, check_positive
-from whyso.core.types import Input, Label
+from whyso.core.types import Label
 from whyso.data.examples import Columns, Example
-from whyso.data.labels import ModelLabels
 from whyso.data.sources import read_examples
 from whyso.methods.base import AnyMethod
 from whyso.units.reasons import PoorReasons, reasons_of
 from whyso.views.progress import new_progress
 
-_PROBES = 1_024  # The rows on which a model must answer as it did before.
-_NETWORK_PROBES = 128  # A change in a network's weights shows on every row.
+_NAME_THE_COLUMN = "Name their column with label= or --label."
 
 
 def audit(
@@ -74,214 +73,231 @@ def audit(
 ) -> Audit:
     """Find what a model relies on across some data, and whether that may be a shortcut.
 
+    Each row is explained. The terms with the largest weights in one half of the rows are then
+    removed from, and inserted into, the other half, to confirm that they change decisions.
+
     Args:
         model: Anything that `whyso.model` takes, or what it returned.
         data: A file, a folder per label, a data frame, or a list of texts, pairs or mappings.
         out: A folder for report.html, summary.json and the store. The same call resumes there.
         text: The column of the texts, or two for pairs, where its name is not a usual one.
-        label: Likewise, of the labels.
+        label: The column of the true labels, where its name is not a usual one.
         train: The data that the model was trained on, in any form that `data` takes.
         against: A second model, to tell where the two disagree and what each relies on.
         target: The label to audit, of a model that decides each on its own.
         poor_reasons: Words that decisions should not rest on, or `whyso.PoorReasons`.
         limit: The share of decisions, from 0 to 1, that may rest on them. It sets `passed`.
-        sample: Explain only so many rows, drawn at random.
-        errors_only: Explain only the rows that the model gets wrong.
-        method: One that gives weights. "auto" is LIME, or for a glass box "exact".
+        sample: The number of rows to explain, drawn at random. By default, all.
+        errors_only: Whether to explain only the rows that the model gets wrong.
+        method: A method that gives signed weights. "auto" is LIME, or for a glass box "exact".
         budget: The most model calls for each row's explanation.
-        seed: The same seed gives the same result.
-        export: "jsonl", "csv", "xlsx" or "parquet", or a path that ends so, or several.
-        workers: Processes on this machine. By default one; for a transformer, one per core.
+        seed: The seed of all random choices. The same seed gives the same result.
+        export: Where to write the explanations: "jsonl", "csv", "xlsx" or "parquet" for a file in
+            `out`, a path that ends so, or several of these.
+        workers: The number of processes on this machine. By default one, or for a transformer on
+            a processor, one per core.
         scheduler: The address of a Dask scheduler, whose workers are used instead.
         row_timeout: The most seconds for one row. By default, a row fails where a call takes over
             a minute, and ten times as long as the model's first calls suggest.
-        encoding: Of the files, where it is not detected.
-        restart: Discard the results that `out` holds. Files that no audit wrote stay.
+        encoding: The encoding of the files, where it is not detected.
+        restart: Whether to discard the results that `out` holds. Files that no audit wrote stay.
+
+    Returns:
+        An `Audit`. A row that fails raises nothing, and is listed in its `failures`.
 
     Raises:
-        whyso.Error: With the cause and the way out. A row that fails is only put on record.
+        SettingError: If an argument is wrong, or an output would replace an input.
+        InputError: If the data cannot be read, or its labels are not the model's.
+        ModelError: If the model cannot be loaded, makes no decisions, or fails on every row.
+        FileError: If `out` is in use, cannot be written, or holds the results of another model,
+            other data or other settings.
+        Error: If no row can be explained, or the Dask cluster fails.
+
+    Examples:
+        >>> audit = whyso.audit(
+        ...     "models.py:tickets", "new_tickets.csv", train="tickets.csv", method="occlusion"
+        ... )
+        >>> audit.explained, audit.shortcuts[0].term
+        (200, 'Sent from QuickDesk')
     """
     outputs = AuditPaths.of(out, export)
     if limit is not None and poor_reasons is None:
         raise SettingError("A limit is on the decisions that rest on poor reasons. List those too.")
-    weighing(resolve_method(method, "bag", "auto")[0])  # Refused before any model is loaded.
-    seed = check_count("seed", seed, least=0)
-    budget, sample, workers = (
-        None if value is None else check_count(name, value, least=1)
-        for name, value in (("budget", budget), ("sample", sample), ("workers", workers))
-    )
-    _check_scheduler(scheduler, workers)
-    reasons = reasons_of(poor_reasons)
-    limit = None if limit is None else check_between("limit", limit, 0, 1)
-    row_timeout = None if row_timeout is None else check_positive("row_timeout", row_timeout)
-    given = [model_source(each) for each in (model, against) if each is not None]
-    outputs.check_apart(data=[data, train], models=given)
-
-    rows = Rows.of(
-        read_examples(data, text, label, encoding),
-        "the data",
-        label=label,
+    method_for_audit(resolve_method(method, "bag", "auto")[0])  # Before any model is loaded.
+    options = AuditOptions(
+        method=method,
         target=target,
-        seed=seed,
-    )
-    if reasons and limit is not None:
-        check_held(rows, reasons)
-    taught = None
-    if train is not None:
-        examples, column = _training_examples(train, text, label, encoding)
-        taught = Rows.of(examples, "the training data", label=column, target=target, seed=seed)
-    asked = Brief(
-        train=taught,
-        sample=sample,
+        seed=check_count("seed", seed, least=0),
+        budget=None if budget is None else check_count("budget", budget, least=1),
+        sample=None if sample is None else check_count("sample", sample, least=1),
         errors_only=bool(errors_only),
-        poor_reasons=reasons,
-        limit=limit,
+        workers=None if workers is None else check_count("workers", workers, least=1),
+        scheduler=None if scheduler is None else _check_scheduler(scheduler, workers),
+        poor_reasons=reasons_of(poor_reasons),
+        limit=None if limit is None else check_between("limit", limit, 0, 1),
+        row_timeout=None if row_timeout is None else check_positive("row_timeout", row_timeout),
     )
+    sources = [model_source(each) for each in (model, against) if each is not None]
+    outputs.check_apart(data=[data, train], models=sources)
+
+    examples = read_examples(data, text, label, encoding)
+    rows = shuffle_rows(examples, "the data", label, target, options.seed)
+    if options.poor_reasons and limit is not None:
+        check_some_row_holds(rows, options.poor_reasons)
+    training = None
+    if train is not None:
+        examples, column = _read_training(train, text, label, encoding)
+        training = shuffle_rows(examples, "the training data", column, target, options.seed)
+    del examples  # Their other columns can be large.
+
+    progress = new_progress(lasting=True)
     with ExitStack() as stack:
-        place = outputs.folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
-        progress = new_progress(lasting=True)
-        folder = stack.enter_context(locked(place, progress.tell))
+        path = outputs.folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
+        folder = stack.enter_context(lock_folder(path, progress.tell))
         outputs = outputs.with_exports(() if restart else folder.earlier_exports())
         folder.check_replaceable(outputs.files)
-        for path in outputs.files:
-            check_writable(path)
-        most = min(sample or len(rows), len(rows))
-        with progress.step("Loading the model"):
-            parallel = bool(scheduler) or (workers or 1) > 1
-            host, jobs = choose_host(
-                given, Settings(method, budget, seed), rows.inputs, parallel=parallel
-            )
-            stack.enter_context(closing(host))
-            dispatcher = Dispatcher(host, row_timeout)
-        profiles = dispatcher.profiles
-        infos = [profile.info for profile in profiles]
-        _announce([info.runtime.remote for info in infos], most, budget, progress)
-        stack.enter_context(on_one_thread())
-        with progress.step("Trying the model"):
-            _calibrate(dispatcher, rows)
-            if parallel and jobs and isinstance(host, Worker):  # It has a copy of these objects.
-                dispatcher.check()(jobs, lambda _: None)
-            probed = [_probed(dispatcher, at, rows, target) for at in range(len(given))]
-        answers, models = zip(*probed, strict=True)
-        models = tuple((record, own.like(models[0][1])) for record, own in models)
+        for file in outputs.files:
+            check_writable(file)
+        host, started = stack.enter_context(start_models(sources, rows, options, progress))
         if restart:
             folder.discard()
-        kept = stack.enter_context(folder.opened_store())
-        options = {"budget": budget, "seed": seed, "target": models[0][1].target}
-        identity.claim(kept, profiles, options, rows.digest, answers)
-        likely = min(most, len(rows) // 4) if errors_only else most  # They are not yet known.
-        count = workers or usual_count(infos, likely, budget)
-        dispatcher.workers = stack.enter_context(
-            closing(_team(dispatcher, count, scheduler, place))
-        )
-        if news := identity.ask(kept, asked.facts(rows)):
-            progress.tell(f"changed since the last run: {news}. No explanation depends on that.")
-        work = Work(dispatcher, kept, progress, seed)
-
-        examination = Examination(work, models, rows, asked)
-        settings: dict[str, Value] = {
-            "method": profiles[0].method,
-            "budget": budget,
-            "seed": seed,
-            "sample": sample,
-            "errors_only": asked.errors_only,
-            "precision": models[0][0].precision,
-        }
-        result = examination.result(settings, kept.fact("versions") or identity.versions_for(infos))
+        store = stack.enter_context(folder.open_store())
+        jobs = _resume_jobs(store, started, rows, options, progress)
+        stack.enter_context(closing(_start_workers(host, started, len(rows), options, path)))
+        _note_changed_options(store, rows, training, options, progress)
+        result, models, selected = _run(jobs, started, rows, training, options)
         if outputs.folder:
-            kept.keep_rows(listed(examination.subjects[0]))
-        _write(folder, outputs, result, examination, progress)
+            store_decided_rows(models[0])
+        _write_outputs(folder, outputs, result, models, selected, progress)
         return result
 
 
-def _write(
-    folder: Folder, outputs: AuditPaths, result: Audit, examination: Examination, progress: Progress
-) -> None:
-    for path in outputs.reports:
-        content = AUDITS.render(result, "html" if path.name == REPORT else "json", "auto")
-        folder.write(path, partial(Path.write_bytes, data=content))
-    subjects = examination.subjects
-    for path in outputs.exports:
-        entries = entries_of(subjects, examination.wanted, subjects[0].rows.failures)
-        with progress.step(f"Writing {path.name}"):
-            folder.write(path, partial(write_export, path.suffix.lower()[1:], entries))
-
-
-def _check_scheduler(scheduler: object, workers: int | None) -> None:
-    if scheduler is None:
-        return
+def _check_scheduler(scheduler: object, workers: int | None) -> str:
     if not isinstance(scheduler, str) or not scheduler.strip():
         raise SettingError(f"scheduler is an address like tcp://host:8786, not {quote(scheduler)}.")
     if workers:
         raise SettingError("A scheduler has workers of its own. Give it or `workers`, not both.")
     require("cluster", "Running on Dask", "distributed")
+    return scheduler
 
 
-def _training_examples(
+def _read_training(
     train: Any, text: Columns, label: str | None, encoding: str | None
-) -> tuple[Sequence[Example], str | None]:
-    """With the column of their labels, where that is the one that was named."""
+) -> tuple[list[Example], str | None]:
+    """Return the training examples, and `label` if their labels are in that column."""
     try:
         return read_examples(train, text, label, encoding), label
     except InputError as error:
-        if (text is None and label is None) or str(train) == "-":
-            raise InputError(f"In the training data: {error}") from None
-        try:  # Its columns may have the usual names, where the audited data's do not.
-            return read_examples(train, encoding=encoding), None
-        except InputError:
-            raise InputError(f"In the training data: {error}") from None
+        if (text is not None or label is not None) and str(train) != "-":
+            with suppress(InputError):  # Its columns may have the usual names.
+                return read_examples(train, encoding=encoding), None
+        raise InputError(f"In the training data: {error}") from None
 
 
-def _announce(
-    remotes: Iterable[str | None], rows: int, budget: int | None, progress: Progress
-) -> None:
-    """Before the first request, since each may cost money."""
-    calls = f"{budget:,}" if budget else "about 2,000 (see `budget`)"
-    for place in filter(None, remotes):
-        progress.tell(
-            f"this may make up to {calls} calls to {place} for each of {rows:,} rows, and some "
-            "thousands for the experiments."
-        )
-
-
-def _calibrate(dispatcher: Dispatcher, rows: Rows) -> None:
-    """From then on, a worker that is replaced must answer as the first one did."""
-    for model, profile in enumerate(dispatcher.profiles):
-        if not dispatcher.calibrate(model, _probes(profile.info, rows)):
-            raise ModelError(
-                f"The model {quote(profile.info.name)} fails on every row. For row "
-                f"{rows.numbers[0]}: {dispatcher.faults[model][rows.inputs[0]]}"
-            )
-    if isinstance(host := dispatcher.host, Worker):
-        host.check, host.check_timeout = dispatcher.check(), dispatcher.check_timeout()
-
-
-def _probes(info: ModelInfo, rows: Rows) -> list[Input]:
-    return rows.inputs[
-        : _NETWORK_PROBES if info.runtime.weight_bytes or info.runtime.remote else _PROBES
+def _resume_jobs(
+    store: JobStore,
+    models: Sequence[StartedModel],
+    rows: AuditRows,
+    options: AuditOptions,
+    progress: Progress,
+) -> list[ResumableJob]:
+    """Return a job for each model, once the store is known to hold no other audit's results."""
+    profiles = [model.dispatcher.profile for model in models]
+    settings = {"budget": options.budget, "seed": options.seed, "target": models[0].space.target}
+    slots = claim_store(store, profiles, [m.predictions for m in models], settings, rows.digest)
+    versions = library_versions(profile.info for profile in profiles)
+    return [
+        ResumableJob(model.dispatcher, store, slot, versions, progress)
+        for model, slot in zip(models, slots, strict=True)
     ]
 
 
-def _probed(
-    dispatcher: Dispatcher, model: int, rows: Rows, target: Label | None
-) -> tuple[list[Any], tuple[ModelRecord, Classes]]:
-    """The model's answers on the first rows, and what they show it to be."""
-    info = dispatcher.profiles[model].info
-    inputs = _probes(info, rows)
-    ((_, answers),) = dispatcher.score(model, [inputs], fresh=True)
-    runner = replayed(info, dispatcher.labels(model), inputs, answers)
-    labels = ModelLabels(runner.outputs.labels, info.label_ids)
-    return answers, (runner.record, Classes.of(runner.record, labels, target))
+def _start_workers(
+    host: ModelHost, models: Sequence[StartedModel], rows: int, options: AuditOptions, folder: Path
+) -> WorkerPool:
+    """Start the pool of workers, and hand it to every model's dispatcher."""
+    dispatchers, expected = [model.dispatcher for model in models], options.sample_size(rows)
+    if options.errors_only:  # They are not yet known.
+        expected = min(expected, rows // 4)
+    infos = [each.profile.info for each in dispatchers]
+    count = options.workers or default_worker_count(infos, expected, options.budget)
+    pool = start_pool(host, make_worker_check(dispatchers), count, options.scheduler, folder)
+    for dispatcher in dispatchers:
+        dispatcher.pool = pool
+    return pool
 
 
-def _team(dispatcher: Dispatcher, count: int, scheduler: str | None, folder: Path) -> Workers:
-    if scheduler:
-        from whyso.audits.job.cluster import Cluster
+def _note_changed_options(
+    store: JobStore,
+    rows: AuditRows,
+    training: AuditRows | None,
+    options: AuditOptions,
+    progress: Progress,
+) -> None:
+    """Record what no stored result depends on, and tell which of it differs from the last run."""
+    now = {
+        "the labels": rows.label_digest,
+        "the training data": training and [training.digest, training.label_digest],
+        "the rows to explain": [options.sample, options.errors_only],
+        "the poor reasons": repr(options.poor_reasons),
+        "the limit": options.limit,
+    }
+    before = store.read_metadata("asked") or now
+    store.write_metadata(asked=now)
+    if changed := ", ".join(name for name in now if before.get(name) != now[name]):
+        progress.tell(f"changed since the last run: {changed}. No explanation depends on that.")
 
-        name = key_of([socket.gethostname(), str(folder.resolve())]).hex()
-        return Cluster(dispatcher.worker_factory(), scheduler, name)
-    if count == 1:
-        return Pool([dispatcher.host])
-    first = [dispatcher.host] * isinstance(dispatcher.host, Worker)
-    new_worker = dispatcher.worker_factory()
-    return Pool([*first, *(new_worker() for _ in range(count - len(first)))])
+
+def _run(
+    jobs: Sequence[ResumableJob],
+    started: Sequence[StartedModel],
+    rows: AuditRows,
+    training: AuditRows | None,
+    options: AuditOptions,
+) -> tuple[Audit, list[AuditedModel], list[int]]:
+    """Predict, explain and analyse. Return the result, the models and the rows selected."""
+    job, (dispatcher, _, record, space) = jobs[0], started[0]
+    truth, warnings = match_labels(rows, space, record.task, "the data")
+    labelled_training = None
+    if training:
+        training_truth, more = match_labels(training, space, record.task, "the training data")
+        labelled_training = training, training_truth
+        warnings += more
+    if options.errors_only and (truth == UNKNOWN).all():
+        raise InputError(f"Errors need labels. {_NAME_THE_COLUMN}")
+    if training and (training_truth == UNKNOWN).all():
+        raise InputError(f"The training data needs labels. {_NAME_THE_COLUMN}")
+    models = [predict_rows(*each, rows, truth, options) for each in zip(jobs, started, strict=True)]
+    if models[0].is_below_chance:
+        refuse_numbered_labels(rows, space)
+    selected = explain_rows(models, options)
+    settings: dict[str, Value] = {
+        "method": dispatcher.profile.method,
+        "budget": options.budget,
+        "seed": options.seed,
+        "sample": options.sample,
+        "errors_only": options.errors_only,
+        "precision": record.precision,
+    }
+    versions = job.store.read_metadata("versions") or job.versions
+    analysis = analyse(models, selected, labelled_training, options)
+    return assemble_audit(analysis, warnings, settings, versions), models, selected
+
+
+def _write_outputs(
+    folder: AuditFolder,
+    outputs: AuditPaths,
+    result: Audit,
+    models: Sequence[AuditedModel],
+    selected: Sequence[int],
+    progress: Progress,
+) -> None:
+    for path in outputs.reports:
+        content = AUDITS.render(result, path.suffix[1:], "auto")
+        folder.write(path, partial(Path.write_bytes, data=content))
+    for path in outputs.exports:
+        format = path.suffix.lower()[1:]
+        with progress.step(f"Writing {path.name}"):
+            folder.write(
+                path, partial(write_export, format=format, models=models, selected=selected)
+            )

@@ -1,4 +1,4 @@
-"""The explanations of an audit as JSON Lines, CSV, xlsx or Parquet, written as a stream."""
+"""Exporting an audit's explanations as JSON Lines, CSV, xlsx or Parquet, as a stream."""
 
 import csv
 import os
@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from whyso.audits.analysis.subject import Subject
-from whyso.audits.classes import UNKNOWN
-from whyso.audits.result import Failure
+from whyso.audits.audited_model import AuditedModel
+from whyso.audits.label_space import UNKNOWN
 from whyso.core.document import values_of
 from whyso.core.errors import SettingError, quote, quote_all, require
 from whyso.core.explanation import Explanation
@@ -22,8 +21,8 @@ from whyso.core.files import expand, read_bytes
 from whyso.core.storage import json_line
 from whyso.views.table import csv_cell, spans_text
 
-STEM = "explanations"
-# The name and the Arrow type of each.
+EXPORT_STEM = "explanations"
+# The name and the Arrow type of each column.
 _COLUMNS = {
     **dict.fromkeys(("model", "row"), "int64"),
     **dict.fromkeys(("id", "label", "decision"), "string"),
@@ -39,46 +38,36 @@ _LINES_AT_ONCE = 20_000
 _HEAD_BYTES = 4_096
 
 
-class Entry(NamedTuple):
+class ExportEntry(NamedTuple):
+    """One row of one model: the values that head it, and its explanation unless it failed."""
+
     head: dict[str, Any]
     why: Explanation | None
 
 
-def entries_of(
-    subjects: Sequence[Subject], wanted: Sequence[int], unread: Sequence[Failure]
-) -> Iterator[Entry]:
-    """For each model in the order of the data, with the rows that failed."""
-    for subject in subjects:
-        rows, labels = subject.rows, subject.classes.labels
-        own: list[tuple[int, int | str]] = [
-            (int(rows.numbers[r]), r) for r in {*wanted, *subject.faults}
-        ]
-        own += [(each.row, each.reason) for each in unread]
-        support = subject.classes.support(subject.scores)
-        for number, row in sorted(own, key=lambda pair: pair[0]):
-            head: dict[str, Any] = {"model": subject.index + 1, "row": number}
-            if isinstance(row, str):
-                yield Entry(head | {"error": row}, None)
-                continue
-            truth, decided = subject.truth[row], subject.decided[row]
-            head |= {"id": rows.ids[row], "label": None if truth == UNKNOWN else labels[truth]}
-            if decided != UNKNOWN:
-                head |= {"decision": labels[decided], "score": float(support[row, decided])}
-            why = subject.faults.get(row) or subject.explanation(row)
-            yield Entry(head | {"error": why}, None) if isinstance(why, str) else Entry(head, why)
+def write_export(
+    path: Path, format: str, models: Sequence[AuditedModel], selected: Sequence[int]
+) -> None:
+    """Write each model's selected rows, and those that failed, in the order of the data."""
+    entries = (
+        entry
+        for number, model in enumerate(models, 1)
+        for entry in _entries(number, model, selected)
+    )
+    WRITERS[format](path, entries)
 
 
 def export_path(given: object, folder: Path | None) -> Path:
-    """A format's name stands for a file in the audit's folder."""
+    """Return the checked path of an export. A format's name stands for a file in `folder`."""
     name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
-    if name.lower() in FORMATS:
+    if name.lower() in WRITERS:
         if folder is None:
             raise SettingError(f"To export as {name}, give `out` too, or the path of a file.")
-        name = str(folder / f"{STEM}.{name.lower()}")
+        name = str(folder / f"{EXPORT_STEM}.{name.lower()}")
     ending = (path := expand(name)).suffix.lower()[1:]
-    if ending not in FORMATS:
+    if ending not in WRITERS:
         raise SettingError(
-            f"Cannot export as {quote(given)}. Give one of {quote_all(FORMATS)}, or a path that "
+            f"Cannot export as {quote(given)}. Give one of {quote_all(WRITERS)}, or a path that "
             "ends so."
         )
     if module := {"xlsx": "xlsxwriter", "parquet": "pyarrow"}.get(ending):
@@ -86,12 +75,8 @@ def export_path(given: object, folder: Path | None) -> Path:
     return path
 
 
-def export(format: str, entries: Iterable[Entry], path: Path) -> None:
-    FORMATS[format](path, entries)
-
-
 def is_export(path: Path) -> bool:
-    """Whether a file has the columns or the keys of an export."""
+    """Tell whether a file has the columns or the keys of an export."""
     ending = path.suffix.lower()
     if ending == ".jsonl":
         return read_bytes(path, 100).startswith(b'{"model":1,"row":')
@@ -107,8 +92,30 @@ def is_export(path: Path) -> bool:
     return all(name.encode() in content for name in _COLUMNS)
 
 
-def _lines(entries: Iterable[Entry]) -> Iterator[list[Any]]:
-    """One for each word. The text, which is the same for all, stands in a row's first only."""
+def _entries(
+    model_number: int, model: AuditedModel, selected: Sequence[int]
+) -> Iterator[ExportEntry]:
+    rows, scores = model.rows, model.space.label_scores(model.scores)
+    positions = {int(rows.numbers[row]): row for row in (*selected, *model.prediction_failures)}
+    unreadable = {row.number: row.reason for row in rows.unreadable}
+    for number in sorted({*positions, *unreadable}):
+        head: dict[str, Any] = {"model": model_number, "row": number}
+        if number in unreadable:
+            yield ExportEntry(head | {"error": unreadable[number]}, None)
+            continue
+        row = positions[number]
+        head |= {"id": rows.ids[row], "label": model.space.name(model.truth[row])}
+        if (decided := model.decided[row]) != UNKNOWN:
+            head |= {"decision": model.space.labels[decided], "score": float(scores[row, decided])}
+        why = model.prediction_failures.get(row) or model.explanation(row)
+        if isinstance(why, str):
+            yield ExportEntry(head | {"error": why}, None)
+        else:
+            yield ExportEntry(head, why)
+
+
+def _table_lines(entries: Iterable[ExportEntry]) -> Iterator[list[Any]]:
+    """Yield a line for each word. The text, which is the same for all, is in a row's first only."""
     for head, why in entries:
         head = head | {
             key: str(head[key]) for key in ("label", "decision") if head.get(key) is not None
@@ -121,7 +128,7 @@ def _lines(entries: Iterable[Entry]) -> Iterator[list[Any]]:
         texts = dict(zip(("text", "text_pair"), values_of(why.input), strict=False))
         for rank, at in enumerate(np.argsort(-np.abs(weights), kind="stable").tolist(), 1):
             feature = why.features[at]
-            own = {
+            word = {
                 "word": feature.text,
                 "weight": float(weights[at]),
                 "stderr": None if stderr is None else float(stderr[at]),
@@ -129,33 +136,35 @@ def _lines(entries: Iterable[Entry]) -> Iterator[list[Any]]:
                 "field": "text_pair" if feature.field == 1 else "text",
                 "spans": spans_text(feature.spans),
             }
-            yield [*map((head | own | (texts if rank == 1 else {})).get, _COLUMNS)]
+            line = head | word | texts if rank == 1 else head | word
+            yield [*map(line.get, _COLUMNS)]
 
 
-def _jsonl(path: Path, entries: Iterable[Entry]) -> None:
+def _write_jsonl(path: Path, entries: Iterable[ExportEntry]) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         for head, why in entries:
             line = head | {"explanation": why} if why else head
             file.write(json_line(msgspec.json.encode(line).decode()))
 
 
-def _csv(path: Path, entries: Iterable[Entry]) -> None:
+def _write_csv(path: Path, entries: Iterable[ExportEntry]) -> None:
     # Without the mark, Excel reads anything beyond ASCII in the system's legacy encoding.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         csv.writer(file).writerow(_COLUMNS)
-        writer.writerows([*map(csv_cell, _COLUMNS, line)] for line in _lines(entries))
+        writer.writerows([*map(csv_cell, _COLUMNS, line)] for line in _table_lines(entries))
 
 
-def _xlsx(path: Path, entries: Iterable[Entry]) -> None:
+def _write_xlsx(path: Path, entries: Iterable[ExportEntry]) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     book = Workbook(path, {"constant_memory": True, "use_zip64": True})
-    sheet, at = _sheet(book), 0
-    for line in _lines(entries):
-        if (at := at + 1) == _SHEET_LINES:
-            sheet, at = _sheet(book), 1
+    sheet, at = _add_sheet(book), 0
+    for line in _table_lines(entries):
+        at += 1
+        if at == _SHEET_LINES:
+            sheet, at = _add_sheet(book), 1
         for column, value in enumerate(line):
             if isinstance(value, str):
                 _write_text(sheet, at, column, value)
@@ -167,7 +176,7 @@ def _xlsx(path: Path, entries: Iterable[Entry]) -> None:
         raise error.args[0] from None
 
 
-def _sheet(book: Any) -> Any:
+def _add_sheet(book: Any) -> Any:
     sheet = book.add_worksheet()
     sheet.write_row(0, 0, _COLUMNS, book.add_format({"bold": True}))
     sheet.freeze_panes(1, 0)
@@ -183,19 +192,19 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
         sheet.write_string(row, column, text)
 
 
-def _parquet(path: Path, entries: Iterable[Entry]) -> None:
+def _write_parquet(path: Path, entries: Iterable[ExportEntry]) -> None:
     import pyarrow
     from pyarrow import parquet
 
-    schema, lines = pyarrow.schema(_COLUMNS.items()), _lines(entries)
+    schema, lines = pyarrow.schema(_COLUMNS.items()), _table_lines(entries)
     with parquet.ParquetWriter(path, schema) as writer:
-        while some := [*islice(lines, _LINES_AT_ONCE)]:
-            writer.write_table(pyarrow.table([*map(list, zip(*some, strict=True))], schema=schema))
+        while chunk := [*islice(lines, _LINES_AT_ONCE)]:
+            writer.write_table(pyarrow.table([*map(list, zip(*chunk, strict=True))], schema=schema))
 
 
-FORMATS: dict[str, Callable[[Path, Iterable[Entry]], None]] = {
-    "jsonl": _jsonl,
-    "csv": _csv,
-    "xlsx": _xlsx,
-    "parquet": _parquet,
+WRITERS: dict[str, Callable[[Path, Iterable[ExportEntry]], None]] = {
+    "jsonl": _write_jsonl,
+    "csv": _write_csv,
+    "xlsx": _write_xlsx,
+    "parquet": _write_parquet,
 }

@@ -5,134 +5,140 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
-from whyso.audits.exports import FORMATS, STEM, is_export
-from whyso.audits.job import store
+from whyso.audits.exports import EXPORT_STEM, WRITERS, is_export
+from whyso.audits.jobs.store import JOB_STORE, MANIFEST_NAME, STORE_NAME, SUMMARY_NAME, JobStore
 from whyso.core.errors import FileError, quote
 from whyso.core.files import PARTIAL, read_bytes, replacing, write_bytes
-from whyso.core.protection import make_private_file, make_private_folder
+from whyso.core.protection import make_private_folder
+from whyso.core.store import is_store, journal_paths, open_store
 
-REPORT = "report.html"
-EXPORTS = tuple(f"{STEM}.{ending}" for ending in FORMATS)
-_LOCK = ".whyso.lock"
-_PARTIAL = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{12}}")
-_JOURNALS = tuple(f"{store.NAME}{end}" for end in ("-wal", "-shm", "-journal"))
+REPORT_NAME = "report.html"
+EXPORT_NAMES = tuple(f"{EXPORT_STEM}.{ending}" for ending in WRITERS)
+_LOCK_NAME = ".whyso.lock"
+_PARTIAL_NAME = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{12}}")
 
 
-class Folder:
-    """A locked folder, with a manifest of the digests of the reports and exports written there.
+@dataclass(frozen=True)
+class AuditFolder:
+    """A locked folder, with a manifest of the reports and exports that audits wrote there.
 
     A file that looks like an audit's and is not in the manifest may have been edited. It is kept
     under another name.
+
+    Attributes:
+        manifest: The digests that each file may have, by its name.
+        had_store: Whether the folder held an audit's store when it was locked.
+        tell: Writes a note for the user.
     """
 
-    def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
-        self.path, self._tell = path, tell
-        self._digests = _read_manifest(path / store.MANIFEST)
-        self._had_store = store.is_store(path / store.NAME)
+    path: Path
+    manifest: dict[str, list[str]]
+    had_store: bool
+    tell: Callable[[str], None]
 
     def check_replaceable(self, paths: Iterable[Path]) -> None:
-        """Raise where one of these is in the folder, and whyso may not replace it."""
-        for path in filter(self._holds, paths):
-            if os.path.lexists(path) and not (self._is_own(path) or self._is_unlisted(path)):
+        """Raise a `FileError` if a path is in the folder, and whyso may not replace it."""
+        for path in filter(self._contains, paths):
+            if os.path.lexists(path) and not (self._is_listed(path) or self._is_unlisted(path)):
                 raise FileError(
                     f"{quote(str(path), 200)} was not written by an audit, or has been changed "
                     "since, so it is not replaced. Move or rename it, or choose another folder."
                 )
 
     def earlier_exports(self) -> list[Path]:
-        """Those that an audit wrote, which must not outlive its results."""
+        """Return the exports that an earlier run wrote, which must not outlive its results."""
         found = []
-        for path in (self.path / name for name in EXPORTS):
-            if self._is_own(path) or self._is_unlisted(path):
+        for path in (self.path / name for name in EXPORT_NAMES):
+            if self._is_listed(path) or self._is_unlisted(path):
                 found.append(path)
-            elif path.name in self._digests and path.exists():
-                self._tell(f"{path.name} was changed by hand, and stays: it is of an earlier run.")
+            elif path.name in self.manifest and path.exists():
+                self.tell(f"{path.name} was changed by hand, and stays: it is of an earlier run.")
         return found
 
     def write(self, path: Path, writer: Callable[[Path], object]) -> None:
         """Have `writer` fill a file, which then takes this path's place."""
         with replacing(path) as partial:
             writer(partial)
-            if self._holds(path):
+            if self._contains(path):
                 self.check_replaceable([path])
-                self._rename_unlisted(path)
+                self._keep_if_unlisted(path)
                 # Either file may be there after a crash.
-                before = [_digest(path)] if path.exists() else []
-                self._digests[path.name] = [*before, _digest(partial)]
-                write_bytes(self.path / store.MANIFEST, msgspec.json.encode(self._digests))
+                before = [_file_digest(path)] if path.exists() else []
+                self.manifest[path.name] = [*before, _file_digest(partial)]
+                write_bytes(self.path / MANIFEST_NAME, msgspec.json.encode(self.manifest))
 
     def discard(self) -> None:
-        """The reports go first, so that none outlives the results that it tells of."""
-        path = self.path / store.NAME
-        is_foreign = os.path.lexists(path) and not self._had_store
-        if path.is_symlink() or (is_foreign and not self._digests):
+        """Delete the outputs and then the store, so that no report outlives its results."""
+        path = self.path / STORE_NAME
+        is_foreign = os.path.lexists(path) and not self.had_store
+        if path.is_symlink() or (is_foreign and not self.manifest):
             raise FileError(
                 f"{quote(str(path), 200)} is a link, or is not the store of an audit, so it is not "
                 "discarded. Move or delete it, or choose another folder."
             )
-        for output in (self.path / name for name in (store.SUMMARY, REPORT, *EXPORTS)):
-            self._rename_unlisted(output)
-            if self._is_own(output):
+        for output in (self.path / name for name in (SUMMARY_NAME, REPORT_NAME, *EXPORT_NAMES)):
+            self._keep_if_unlisted(output)
+            if self._is_listed(output):
                 output.unlink()
         if is_foreign:
-            self._rename(path)
-        for name in (*_JOURNALS, store.NAME):
-            (self.path / name).unlink(missing_ok=True)
+            self._keep_as_old(path)
+        for each in (*journal_paths(path), path):
+            each.unlink(missing_ok=True)
 
     @contextmanager
-    def opened_store(self) -> Iterator[store.Store]:
-        """It holds users' text, so only its owner may read it."""
-        path = self.path / store.NAME
+    def open_store(self) -> Iterator[JobStore]:
+        """Open the folder's store, and create it if there is none."""
+        path = self.path / STORE_NAME
         if path.is_symlink() and not path.exists():
             raise FileError(f"{quote(str(path), 200)} is a link to nothing. Delete it.")
-        if not path.exists() or store.is_store(path):
-            for own in (path, *filter(Path.exists, map(self.path.joinpath, _JOURNALS))):
-                with _using(self.path):
-                    make_private_file(own)
-        with store.opened(self.path) as kept:
-            yield kept
+        with open_store(path, JOB_STORE, create=True) as connection:
+            yield JobStore(connection)
 
-    def _holds(self, path: Path) -> bool:
-        """Directly, or through a link from elsewhere."""
+    def _contains(self, path: Path) -> bool:
+        """Tell whether a path is in the folder, directly or through a link from elsewhere."""
         return self.path.resolve() in (path.parent.resolve(), path.resolve().parent)
 
-    def _is_own(self, path: Path) -> bool:
-        digests = self._digests.get(path.name, ())
-        return bool(digests) and _is_plain(path) and _digest(path) in digests
+    def _is_listed(self, path: Path) -> bool:
+        digests = self.manifest.get(path.name, ())
+        return bool(digests) and _is_regular_file(path) and _file_digest(path) in digests
 
     def _is_unlisted(self, path: Path) -> bool:
-        """As in a folder of whyso 0.1, which kept no manifest."""
-        if not self._had_store or path.name in self._digests or not _is_plain(path):
+        """Tell whether a file is an audit's output from whyso 0.1, which kept no manifest."""
+        if not self.had_store or path.name in self.manifest or not _is_regular_file(path):
             return False
-        if path.name == store.SUMMARY:
+        if path.name == SUMMARY_NAME:
             return read_bytes(path, 100).startswith(b'{\n  "format": "whyso.audit"')
-        if path.name == REPORT:
+        if path.name == REPORT_NAME:
             page = read_bytes(path)
             return "<title>Audit · whyso</title>".encode() in page and page.endswith(b"</html>")
         return is_export(path)
 
-    def _rename_unlisted(self, path: Path) -> None:
+    def _keep_if_unlisted(self, path: Path) -> None:
         if self._is_unlisted(path):
-            self._rename(path)
+            self._keep_as_old(path)
 
-    def _rename(self, path: Path) -> None:
+    def _keep_as_old(self, path: Path) -> None:
         names = (path.with_stem(f"{path.stem}.old{number or ''}") for number in count())
         free = next(name for name in names if not os.path.lexists(name))
         path.rename(free)
-        self._tell(f"kept the earlier {path.name} as {free.name}.")
+        self.tell(f"kept the earlier {path.name} as {free.name}.")
 
 
 @contextmanager
-def locked(path: Path, tell: Callable[[str], None]) -> Iterator[Folder]:
-    """The system frees the lock when its process ends, however that comes about."""
-    lock = FileLock(path / _LOCK, timeout=0)
-    with _using(path):
+def lock_folder(path: Path, tell: Callable[[str], None]) -> Iterator[AuditFolder]:
+    """Create and lock an audit's folder, and delete the half-written files of a killed run.
+
+    The system frees the lock when its process ends, however that comes about.
+    """
+    lock = FileLock(path / _LOCK_NAME, timeout=0)
+    with _folder_errors(path):
         make_private_folder(path)
         try:
             lock.acquire()
@@ -142,17 +148,18 @@ def locked(path: Path, tell: Callable[[str], None]) -> Iterator[Folder]:
                 "another folder."
             ) from None
     try:
-        with _using(path):
+        with _folder_errors(path):
             for each in path.iterdir():
-                if _PARTIAL.fullmatch(each.name) and _is_plain(each):
+                if _PARTIAL_NAME.fullmatch(each.name) and _is_regular_file(each):
                     each.unlink()
-        yield Folder(path, tell)
+        manifest = _read_manifest(path / MANIFEST_NAME)
+        yield AuditFolder(path, manifest, is_store(path / STORE_NAME, JOB_STORE), tell)
     finally:
         lock.release()
 
 
 @contextmanager
-def _using(folder: Path) -> Iterator[None]:
+def _folder_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -165,7 +172,7 @@ def _read_manifest(path: Path) -> dict[str, list[str]]:
     if not os.path.lexists(path):
         return {}
     try:
-        content = read_bytes(path) if _is_plain(path) else b""
+        content = read_bytes(path) if _is_regular_file(path) else b""
         return msgspec.json.decode(content, type=dict[str, list[str]])
     except msgspec.DecodeError:
         raise FileError(
@@ -173,10 +180,10 @@ def _read_manifest(path: Path) -> dict[str, list[str]]:
         ) from None
 
 
-def _is_plain(path: Path) -> bool:
+def _is_regular_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
-def _digest(path: Path) -> str:
-    with _using(path.parent), path.open("rb") as file:
+def _file_digest(path: Path) -> str:
+    with _folder_errors(path.parent), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""What a model relies on across some data. These structs are a stored format.
+"""The result of an audit, and its parts. These structs are a stored format.
 
 Rows are counted from 1, in the order of the data.
 """
@@ -20,7 +20,7 @@ FindingKind: TypeAlias = Literal[
 
 
 class Piece(Record, frozen=True, omit_defaults=True):
-    """A stretch of text. `strength` is its weight as a signed share of the row's largest."""
+    """A stretch of an excerpt. `strength` is its weight as a signed share of the row's largest."""
 
     text: str
     strength: Annotated[float, Meta(ge=-1, le=1)] = 0.0
@@ -28,7 +28,7 @@ class Piece(Record, frozen=True, omit_defaults=True):
 
 
 class Excerpt(Record, frozen=True):
-    """The telling part of one row, and what became of it."""
+    """The marked part of one row's text, with a caption that gives the model's decision."""
 
     row: Count
     id: str | None
@@ -37,7 +37,7 @@ class Excerpt(Record, frozen=True):
 
 
 class Driver(Record, frozen=True):
-    """A term's mean weight over the texts that hold it, with its 95% interval."""
+    """A term's mean weight over the `support` texts that hold it, with its 95% interval."""
 
     term: str
     kind: TermKind
@@ -48,7 +48,7 @@ class Driver(Record, frozen=True):
 
 
 class Trial(Record, frozen=True):
-    """How many decisions an edit flipped, and how many the same edit of random words did."""
+    """The number of edits that were tried, that flipped a decision, and whose control did."""
 
     tried: Count
     flips: Count
@@ -56,7 +56,7 @@ class Trial(Record, frozen=True):
 
 
 class Experiment(Record, frozen=True):
-    """Removing a term from rows that are decided as its label, and inserting it into others."""
+    """The flips from removing a term where its label is decided, and inserting it elsewhere."""
 
     removal: Trial
     insertion: Trial
@@ -64,14 +64,24 @@ class Experiment(Record, frozen=True):
 
 
 class Spread(Record, frozen=True):
-    """For each label: the distinct texts that carry a term, and all that have that label."""
+    """The number of distinct texts of each label: those that hold a term, and all."""
 
     carriers: tuple[Count, ...]
     totals: tuple[Count, ...]
 
 
 class Reliance(Record, frozen=True):
-    """The proof that a model relies on a term, and the grounds to judge that by."""
+    """The evidence that a model relies on a term, and for judging whether that is a shortcut.
+
+    Attributes:
+        kind: What the term is, such as "word", "phrase" or "header".
+        experiment: What removing and inserting it did.
+        suspicions: The reasons to suspect a shortcut, the most pressing first.
+        places: The share of its occurrences in each part of a text, such as "signature".
+        audited, training: The labels of the texts that hold it, or None without two labels.
+        training_rows: The training rows that hold it.
+        training_examples: A few of those.
+    """
 
     kind: TermKind
     experiment: Experiment
@@ -84,7 +94,16 @@ class Reliance(Record, frozen=True):
 
 
 class AuditFinding(Record, frozen=True):
-    """One thing that was found, in plain words, with all the rows that it concerns."""
+    """One finding of an audit.
+
+    Attributes:
+        kind: What it is about, such as "shortcut" or "errors".
+        statement: The finding in plain words.
+        rows: All the rows that it concerns.
+        examples: A few of those, or of the edits that were run.
+        term, label: The term that it is about and the label that it pushes, where there is one.
+        reliance: The evidence, for a "shortcut" or a "reliance".
+    """
 
     kind: FindingKind
     statement: str
@@ -96,7 +115,14 @@ class AuditFinding(Record, frozen=True):
 
 
 class Gate(Record, frozen=True):
-    """Of so many decisions, those that rest on a poor reason and those that could not be tested."""
+    """The counts behind the limit on poor reasons.
+
+    Attributes:
+        decisions: All the decisions.
+        resting: Those that change where a poor reason is removed or swapped.
+        untested: Those that may hold a poor reason, and could not be tested.
+        limit: The share of `decisions` that the other two may reach together, or None.
+    """
 
     decisions: Count
     resting: Count
@@ -105,13 +131,13 @@ class Gate(Record, frozen=True):
 
     @property
     def passed(self) -> bool:
-        """What could not be tested counts against the limit."""
+        """Whether the limit is kept. What could not be tested counts against it."""
         worst = self.resting + self.untested
         return self.limit is None or worst <= self.limit * self.decisions * (1 + 1e-9)
 
 
 class Contrast(Record, frozen=True):
-    """The same experiment on both models."""
+    """The results of one term's experiment on the first model and on the second."""
 
     term: str
     kind: TermKind
@@ -121,7 +147,7 @@ class Contrast(Record, frozen=True):
 
 
 class Second(Record, frozen=True):
-    """The model that was set beside the audited one."""
+    """The second model of an audit, with the terms that either model relies on."""
 
     model: ModelRecord
     accuracy: Share | None
@@ -129,12 +155,44 @@ class Second(Record, frozen=True):
 
 
 class Failure(Record, frozen=True):
+    """A row that could not be read, predicted or explained, and why."""
+
     row: Count
     reason: str
 
 
 class Audit(Result, Struct, frozen=True, kw_only=True):
-    """What a model relies on across some data, the most pressing findings first."""
+    """What a model relies on across some data. `whyso.audit` returns it.
+
+    Printing it gives the findings, and a notebook shows the whole report. Rows are counted from 1.
+
+    Attributes:
+        findings: Each with a `kind`, a `statement`, its `rows` and some `examples`, the most
+            pressing first.
+        gate: The counts of the test of poor reasons, or None where none were listed.
+        labels: The labels that were audited. Of a multi-label model, no and yes for the target.
+        drivers: For each label, the terms with the largest mean weights.
+        scale: The scale of those weights, or None where no row was explained.
+        representative: A few rows whose explanations together show most of the model.
+        rows: The number of rows in the data.
+        audited: The number that were predicted.
+        explained: The number that were explained.
+        accuracy: The share of the audited rows with a label that are right, or None without any.
+        failures: The rows that could not be read, predicted or explained, each with its `reason`.
+        warnings: What limits the findings, each with a `code` and a `message`.
+        model: The description of the audited model.
+        second: The second model and how it differs, or None without one.
+        settings: The method, budget, seed, sample, errors_only and precision.
+        versions: The versions of whyso and of the libraries that made the explanations.
+
+    Examples:
+        >>> def model(texts):
+        ...     return [[0.1, 0.9] if "north" in text else [0.9, 0.1] for text in texts]
+        >>> texts = ["from north", "from west", "by post"]
+        >>> audit = whyso.audit(model, texts, poor_reasons=["north"], limit=0.1)
+        >>> audit.passed, audit.findings[0].kind, audit.findings[0].rows
+        (False, 'poor-reasons', (1,))
+    """
 
     _VIEWS: ClassVar[str] = "whyso.audits.report:AUDITS"
 
@@ -143,10 +201,10 @@ class Audit(Result, Struct, frozen=True, kw_only=True):
     findings: tuple[AuditFinding, ...]
     gate: Gate | None
     labels: tuple[Label, ...]
-    drivers: tuple[tuple[Driver, ...], ...]  # For each label.
-    scale: Scale | None  # Of their weights.
+    drivers: tuple[tuple[Driver, ...], ...]
+    scale: Scale | None
     representative: tuple[Excerpt, ...]
-    rows: Count  # In the data.
+    rows: Count
     audited: Count
     explained: Count
     accuracy: Share | None
@@ -159,12 +217,12 @@ class Audit(Result, Struct, frozen=True, kw_only=True):
 
     @property
     def shortcuts(self) -> tuple[AuditFinding, ...]:
-        """The findings that give grounds to suspect a shortcut, the strongest grounds first."""
+        """The findings of suspected shortcuts, the most pressing first."""
         return tuple(each for each in self.findings if each.kind == "shortcut")
 
     @property
     def passed(self) -> bool:
-        """False where more decisions rest on poor reasons than `limit` allows."""
+        """Whether the decisions that rest on poor reasons are within `limit`. True without one."""
         return self.gate is None or self.gate.passed
 
     def __repr__(self) -> str:
@@ -172,18 +230,20 @@ class Audit(Result, Struct, frozen=True, kw_only=True):
 
 
 def validate_audit(audit: Audit) -> Iterator[str]:
-    """What the types cannot tell of a stored audit."""
+    """Yield what is wrong with a loaded audit, beyond what its types can tell."""
     if len(audit.drivers) != len(audit.labels):
         yield "its drivers do not match its labels"
-    proofs = [each.reliance for each in audit.findings if each.reliance]
-    for spread in (each for proof in proofs for each in (proof.audited, proof.training) if each):
-        if not len(spread.carriers) == len(spread.totals) == len(audit.labels):
+    reliances = [each.reliance for each in audit.findings if each.reliance]
+    for counts in (
+        each for reliance in reliances for each in (reliance.audited, reliance.training) if each
+    ):
+        if not len(counts.carriers) == len(counts.totals) == len(audit.labels):
             yield "a finding's counts do not match the labels"
     if any(each.reliance and None in (each.term, each.label) for each in audit.findings):
         yield "a finding lacks its term"
     contrasts = audit.second.contrasts if audit.second else ()
-    experiments = [proof.experiment for proof in proofs]
+    experiments = [reliance.experiment for reliance in reliances]
     experiments += [each for contrast in contrasts for each in (contrast.first, contrast.second)]
-    for trial in (each for own in experiments for each in (own.removal, own.insertion)):
-        if max(trial.flips, trial.control) > trial.tried:
+    for edits in (side for each in experiments for side in (each.removal, each.insertion)):
+        if max(edits.flips, edits.control) > edits.tried:
             yield "an experiment flipped more decisions than it tried"

@@ -1,15 +1,14 @@
-"""The readable rows of some data, in an order that depends only on their content and the seed."""
+"""The rows of some data, in a random order that depends only on their content and the seed."""
 
 import hashlib
-import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyso.audits.result import Failure
+from whyso.audits.jobs.store import content_key
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError
 from whyso.core.types import Indices, Input, Masks
@@ -18,109 +17,124 @@ from whyso.data.labels import spelling
 from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, find_column
 
 
-def key_of(content: object) -> bytes:
-    """A digest of plain data."""
-    return hashlib.blake2b(json.dumps(content).encode(), digest_size=16).digest()
+class UnreadableRow(NamedTuple):
+    """A row that no model is given.
 
-
-class Unreadable(NamedTuple):
-    """What a row holds that no model is given: None where that is not known.
-
-    Unless it `is_exact`, it is the row as its file has it, with separators, quotes and escapes.
+    Attributes:
+        number: Its place in the data, from 1.
+        content: What it holds, or None where that is not known.
+        is_exact: False where `content` is as its file has it, with separators, quotes and escapes.
     """
 
+    number: int
+    reason: str
     content: str | None
     is_exact: bool
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Any first part of them is a fair sample. `numbers` count from 1, in the data's own order."""
+class AuditRows:
+    """The readable rows, shuffled, so that any first part of them is a fair sample.
+
+    The first half of the distinct texts are the *discovery* rows, which nominate terms. The others
+    are *held out* to test those.
+
+    Attributes:
+        keys: Each input's digest.
+        numbers: Each row's place in the data, from 1.
+        distinct: False for a text that came before.
+        label_columns: The cells of each column that may hold the labels.
+        other_columns: The names of the columns that are neither texts nor ids.
+    """
 
     inputs: list[Input]
     keys: list[bytes]
     numbers: Indices
     ids: list[str | None]
-    distinct: Masks  # False for a text that came before.
-    given: dict[str, list[Any]]  # Each column that may hold the labels.
-    others: list[str]
-    failures: tuple[Failure, ...]
-    unreadable: list[Unreadable]  # For each of the failures.
-
-    @classmethod
-    def of(
-        cls, examples: Sequence[Example], what: str, *, label: str | None, target: object, seed: int
-    ) -> "Rows":
-        failures, lots, seen = [], [], Counter[bytes]()
-        unreadable = []
-        for at, example in enumerate(examples):
-            if fault := _fault_of(example):
-                failures.append(Failure(at + 1, fault))
-                unreadable.append(_unreadable(example, label))
-                continue
-            seen[key := key_of(example.input)] += 1
-            lots.append((key_of([seed, key.hex(), seen[key]]), key, at))
-        if not lots:
-            raise InputError(f"No row of {what} can be read. {failures[0].reason}")
-        lots.sort()
-        kept, keys = [examples[at] for *_, at in lots], [key for _, key, _ in lots]
-        distinct = np.zeros(len(keys), dtype=bool)
-        distinct[[*{key: at for at, key in reversed([*enumerate(keys)])}.values()]] = True
-        columns = dict.fromkeys(name for example in kept for name in example.values)
-        named = find_column(columns, IDS)
-        given = {
-            name: [example.values.get(name) for example in kept]
-            for name in _label_columns(columns, label, target)
-        }
-        known = [*IDS, *TEXTS, *(name for pair in PAIRS for name in pair)]
-        others = [
-            name
-            for name in columns
-            if not find_column([name], known) and str(kept[0].values.get(name)) != kept[0].input
-        ]
-        return cls(
-            inputs=[example.input for example in kept],
-            keys=keys,
-            numbers=np.array([at + 1 for *_, at in lots]),
-            ids=[_id(example.values.get(named or "")) for example in kept],
-            distinct=distinct,
-            given=given,
-            others=others,
-            failures=tuple(failures),
-            unreadable=unreadable,
-        )
+    distinct: Masks
+    label_columns: dict[str, list[Any]]
+    other_columns: list[str]
+    unreadable: list[UnreadableRow]
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     @property
     def digest(self) -> str:
-        """Of the texts, in whatever order."""
+        """A digest of the texts, in whatever order."""
         return hashlib.blake2b(b"".join(sorted(self.keys)), digest_size=16).hexdigest()
 
     @property
     def label_digest(self) -> str:
-        return key_of([[*map(spelling, own)] for own in self.given.values()]).hex()
+        """A digest of the labels."""
+        return content_key([[*map(spelling, cells)] for cells in self.label_columns.values()]).hex()
 
     @property
-    def boundary(self) -> int:
-        """The rows before it serve to find terms, and the distinct ones from it on to test them."""
-        places = np.flatnonzero(self.distinct)
-        return int(places[(len(places) - 1) // 2]) + 1
+    def discovery_end(self) -> int:
+        """The position after the last discovery row."""
+        positions = np.flatnonzero(self.distinct)
+        return int(positions[(len(positions) - 1) // 2]) + 1
 
-    def numbered(self, positions: Indices | Sequence[int]) -> tuple[int, ...]:
-        return tuple(sorted(self.numbers[np.asarray(positions, dtype=np.intp)].tolist()))
+    @property
+    def held_out(self) -> Indices:
+        """The distinct rows after the discovery rows."""
+        positions = np.flatnonzero(self.distinct)
+        return positions[positions >= self.discovery_end]
+
+    def numbers_of(self, positions: Iterable[int]) -> tuple[int, ...]:
+        """Return the numbers of some rows, sorted."""
+        return tuple(sorted(self.numbers[np.fromiter(positions, dtype=np.intp)].tolist()))
+
+
+def shuffle_rows(
+    examples: Sequence[Example], what: str, label: str | None, target: object, seed: int
+) -> AuditRows:
+    """Shuffle the readable examples, and set the others apart. `what` names the data in errors."""
+    order, unreadable, seen = [], [], Counter[bytes]()
+    for number, example in enumerate(examples, 1):
+        if reason := _why_unreadable(example):
+            unreadable.append(UnreadableRow(number, reason, *_raw_content(example, label)))
+            continue
+        key = content_key(example.input)
+        seen[key] += 1
+        order.append((content_key([seed, key.hex(), seen[key]]), key, number))
+    if not order:
+        raise InputError(f"No row of {what} can be read. {unreadable[0].reason}")
+    _, keys, numbers = zip(*sorted(order), strict=True)
+    kept = [examples[number - 1] for number in numbers]
+    distinct = np.zeros(len(keys), dtype=bool)
+    distinct[np.unique(keys, return_index=True)[1]] = True
+    columns = dict.fromkeys(name for example in kept for name in example.values)
+    id_column = find_column(columns, IDS) or ""
+    known = [*IDS, *TEXTS, *(name for pair in PAIRS for name in pair)]
+    return AuditRows(
+        inputs=[example.input for example in kept],
+        keys=list(keys),
+        numbers=np.array(numbers),
+        ids=[_id_text(example.values.get(id_column)) for example in kept],
+        distinct=distinct,
+        label_columns={
+            name: [example.values.get(name) for example in kept]
+            for name in _label_columns(columns, label, target)
+        },
+        other_columns=[
+            name
+            for name in columns
+            if not find_column([name], known) and str(kept[0].values.get(name)) != kept[0].input
+        ],
+        unreadable=unreadable,
+    )
 
 
 def _label_columns(columns: Collection[str], label: str | None, target: object) -> list[str]:
-    """Only names such as label and label_name are taken to say the same in two ways."""
-    if (label or target) and (own := find_column(columns, [str(label or target)])):
-        return [own]
+    """Return the columns of labels. Only names like label and label_name say the same twice."""
+    if (label or target) and (named := find_column(columns, [str(label or target)])):
+        return [named]
     usual = [column for name in LABELS if (column := find_column(columns, [name]))]
     return [*usual[:1], *(column for column in usual[1:] if "label" in column.casefold())]
 
 
-def _fault_of(example: Example) -> str | None:
+def _why_unreadable(example: Example) -> str | None:
     if example.fault:
         return f"In {example.name}: {example.fault.rstrip('.')}."
     try:
@@ -131,17 +145,20 @@ def _fault_of(example: Example) -> str | None:
     return None
 
 
-def _unreadable(example: Example, label: str | None) -> Unreadable:
+def _raw_content(example: Example, label: str | None) -> tuple[str | None, bool]:
+    """Return the `content` and `is_exact` of an unreadable row."""
     texts = "\n".join(map(str, values_of(example.input)))
     if not example.fault and texts.strip():
-        return Unreadable(texts, is_exact=True)
+        return texts, True
     if example.fault in (None, "it has no text"):  # It may stand in another column, or in a list.
         names = [*IDS, *LABELS, label or "label"]
         cells = example.values.items()
-        others = (v for k, v in cells if " " in str(v) or not find_column([k], names))
-        return Unreadable("\n".join(str(v) for v in others if v is not None), is_exact=True)
-    return Unreadable(example.raw or None, is_exact=False)
+        others = (
+            cell for name, cell in cells if " " in str(cell) or not find_column([name], names)
+        )
+        return "\n".join(str(cell) for cell in others if cell is not None), True
+    return example.raw or None, False
 
 
-def _id(value: object) -> str | None:
+def _id_text(value: object) -> str | None:
     return None if value in (None, "") else str(value).encode(errors="replace").decode()

@@ -1,22 +1,23 @@
-"""An audit's findings in plain words."""
+"""The sentences of an audit: the statement of each finding, and the caption of each example."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, TypeAlias
+from __future__ import annotations
 
-from whyso.audits.result import Gate, Reliance, Spread
-from whyso.core.types import Label
-from whyso.formatting import counted, in_prose, label_text
-from whyso.units.structure import TermKind
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-Obstacle: TypeAlias = Literal["failed", "unread", "unchanged", "unreadable"]
+from whyso.core.errors import quote_all
+from whyso.formatting import counted, in_prose, joined, label_text, number, percent
 
-_OBSTACLES: dict[Obstacle, str] = {
-    "failed": "in {}, the model failed on the row or on an edit of it",
-    "unread": "in {}, a reason stands only past the model's limit (--windows reads all)",
-    "unchanged": "in {}, removing a reason leaves the input as it is",
-    "unreadable": "{} could not be read, and may hold a reason",
-}
-_KINDS = {"name": "the name ", "header": "the header line ", "markup": "the markup "}
+if TYPE_CHECKING:  # The report imports this module, and needs none of the analysis.
+    from whyso.audits.analysis.aggregation import ExplanationSummary
+    from whyso.audits.analysis.disagreement import ModelDisagreement
+    from whyso.audits.analysis.errors import ErrorTerm
+    from whyso.audits.analysis.gate import GateTests
+    from whyso.audits.label_space import LabelSpace
+    from whyso.audits.result import Gate, Reliance, Spread
+    from whyso.core.types import Label, Scores
+    from whyso.units.structure import TermKind
+
 PLACES = {
     "body": "the running text",
     "quotation": "quoted lines",
@@ -25,32 +26,40 @@ PLACES = {
     "markup": "markup",
     "header": "headers",
 }
+_KIND_PREFIXES = {"name": "the name ", "header": "the header line ", "markup": "the markup "}
+_UNTESTED_CAUSES = {
+    "failed": "in {}, the model failed on the row or on an edit of it",
+    "unread": "in {}, a reason stands only past the model's limit (--windows reads all)",
+    "unchanged": "in {}, removing a reason leaves the input as it is",
+    "unreadable": "{} could not be read, and may hold a reason",
+}
+_FAILED_CHECKS = {
+    "stable": "another seed would change {}",
+    "fits": "the weights do not fit the model in {}",
+    "matters": "the top words matter no more than others in {}",
+}
+_MAX_TERMS_NAMED = 4
 
 
 def term_text(term: str, kind: TermKind) -> str:
-    return (
-        in_prose(term, 60) if kind == "address" else f"{_KINDS.get(kind, '')}“{in_prose(term, 60)}”"
-    )
+    """Return a term as a sentence names it, as in: the header line “From:”."""
+    text = in_prose(term, 60)
+    return text if kind == "address" else f"{_KIND_PREFIXES.get(kind, '')}“{text}”"
 
 
-def reliance_statement(term: str, labels: Sequence[Label], label: int, proof: Reliance) -> str:
-    name, both = label_text(labels[label]), proof.experiment
-    flips = [
-        f"{verb} it flipped {trial.flips} of {trial.tried}"
-        for verb, trial in (("removing", both.removal), ("inserting", both.insertion))
-        if trial.tried
-    ]
-    flips[0] = f"{flips[0].capitalize()} decisions"
-    does = "relies on" if both.confirmed else "leans a little on"
-    opening = f"The model {does} {term_text(term, proof.kind)} for {name}"
-    grounds = "; and ".join(_grounds(proof, label, name))
-    opening += f", which may be a shortcut: {grounds}" * bool(grounds)
-    return f"{opening}. {', and '.join(flips)}."
+def share_of(counts: Spread, label: int) -> float:
+    """Return the share of the texts with a term that have this label."""
+    return counts.carriers[label] / (sum(counts.carriers) or 1)
 
 
-def gate_statement(gate: Gate, holding: int, obstacles: Mapping[Obstacle, int]) -> str:
-    """`holding` is the number of readable rows that hold a reason."""
-    share = gate.resting / (gate.decisions or 1)
+def base_of(counts: Spread, label: int) -> float:
+    """Return the share of all texts that have this label."""
+    return counts.totals[label] / (sum(counts.totals) or 1)
+
+
+def gate_statement(gate: Gate, tests: GateTests) -> str:
+    """Say how many decisions rest on a poor reason, and whether that is within the limit."""
+    share, holding = gate.resting / (gate.decisions or 1), len(tests.holding)
     statement = (
         f"{gate.resting:,} of {counted(gate.decisions, 'decision')} ({100 * share:.3g}%) "
         "rest on a listed poor reason: they change where it is removed or swapped."
@@ -61,7 +70,8 @@ def gate_statement(gate: Gate, holding: int, obstacles: Mapping[Obstacle, int]) 
     elif not gate.untested:
         statement = "No row holds a listed poor reason, so none was tested."
     if gate.untested:
-        causes = "; ".join(_OBSTACLES[kind].format(f"{n:,}") for kind, n in obstacles.items())
+        counts = tests.untested_by_cause.items()
+        causes = "; ".join(_UNTESTED_CAUSES[cause].format(f"{n:,}") for cause, n in counts)
         statement += f" {gate.untested:,} more could not be tested: {causes}."
     if gate.limit is None:
         return statement
@@ -70,27 +80,120 @@ def gate_statement(gate: Gate, holding: int, obstacles: Mapping[Obstacle, int]) 
     return f"{statement} {subject} is {side} the limit of {100 * gate.limit:g}%."
 
 
-def share_of(spread: Spread, label: int) -> float:
-    """Of the texts with a term, those that have this label."""
-    return spread.carriers[label] / (sum(spread.carriers) or 1)
+def reliance_statement(term: str, labels: Sequence[Label], label: int, reliance: Reliance) -> str:
+    """Say that the model relies on a term, why that may be a shortcut, and what its edits did."""
+    name, experiment = label_text(labels[label]), reliance.experiment
+    flips = [
+        f"{verb} it flipped {counts.flips} of {counts.tried}"
+        for verb, counts in (("removing", experiment.removal), ("inserting", experiment.insertion))
+        if counts.tried
+    ]
+    flips[0] = f"{flips[0].capitalize()} decisions"
+    verb = "relies on" if experiment.confirmed else "leans a little on"
+    opening = f"The model {verb} {term_text(term, reliance.kind)} for {name}"
+    if suspicions := "; and ".join(_suspicion_clauses(reliance, label, name)):
+        opening += f", which may be a shortcut: {suspicions}"
+    return f"{opening}. {', and '.join(flips)}."
 
 
-def base_of(spread: Spread, label: int) -> float:
-    return spread.totals[label] / (sum(spread.totals) or 1)
+def error_term_statement(found: ErrorTerm, term: str, label: Label, errors: int) -> str:
+    """Say how many of the errors a term pushes. `term` is as `term_text` gives it."""
+    return (
+        f"{len(found.rows):,} of the {counted(errors, 'error')} hold {term}, which pushes them "
+        f"towards {label_text(label)}. Texts of other labels are taken for that in "
+        f"{found.rates.rate:.0%} of cases with it, and {found.rates.base_rate:.0%} without. "
+        f"Removing it corrected {found.corrected} of {found.tried}."
+    )
 
 
-def _grounds(proof: Reliance, label: int, name: str) -> Iterator[str]:
-    now, before = proof.audited, proof.training
-    if "drift" in proof.suspicions and now and before:
+def other_errors_statement(count: int, *, after_terms: bool) -> str:
+    """Say how many errors no term accounts for."""
+    return f"No term stands out in the {counted(count, 'other error' if after_terms else 'error')}."
+
+
+def wrong_labels_statement(count: int) -> str:
+    """Say how many rows may be labelled wrongly."""
+    return (
+        f"{counted(count, 'row')} may be labelled wrongly: the model is at least as sure of "
+        "another label there as it is, on average, where it is right."
+    )
+
+
+def disagreement_statement(found: ModelDisagreement, labels: Sequence[Label]) -> str:
+    """Say how often two models disagree, which is right, and what each relies on far more."""
+    text = f"The two models disagree on {len(found.rows):,} of {counted(found.compared, 'row')}."
+    for pair, count in found.decisions.most_common(1):
+        first, second = (label_text(labels[label]) for label in pair)
+        text += f" In {count:,} the first says {first} and the second {second}."
+    if right := found.correct:
+        text += f" The first is right in {right[0]:,}, and the second in {right[1]:,}."
+    for which, contrasts in zip(("first", "second"), found.exclusive_terms, strict=True):
+        if terms := [term_text(each.term, each.kind) for each in contrasts[:_MAX_TERMS_NAMED]]:
+            text += f" The {which} relies far more on {joined(terms)}."
+    return text
+
+
+def unreliable_statement(summary: ExplanationSummary) -> str:
+    """Say how many explanations are unreliable, and why."""
+    checks = summary.failed_checks.most_common()
+    causes = [_FAILED_CHECKS[check].format(f"{count:,}") for check, count in checks]
+    if constant := summary.warnings.get("constant-output"):
+        causes.append(f"no edit moved the model in {len(constant[1]):,}")
+    because = f": {joined(causes)}" if causes else ""
+    return (
+        f"{len(summary.unreliable):,} of {counted(len(summary.explained), 'explanation')} should "
+        f"not be trusted on their own{because}. No experiment depends on that."
+    )
+
+
+def label_caption(label: Label | None) -> str:
+    """Return the caption of a row that is shown with its true label alone."""
+    return "" if label is None else f"labelled {label_text(label)}"
+
+
+def row_caption(space: LabelSpace, scores: Scores, label: Label | None, which: str = "") -> str:
+    """Return a row's decision and its true label. `which` tells one of two models: "first"."""
+    caption = f"decided {_decision_text(space, scores)}"
+    if which:
+        caption = f"the {which} model {caption}"
+    return caption if label is None else f"{caption}, {label_caption(label)}"
+
+
+def flip_caption(
+    space: LabelSpace,
+    before: Scores,
+    after: Scores,
+    *,
+    inserted: bool = False,
+    replacements: Sequence[str] | None = None,
+) -> str:
+    """Return a row's decisions before and after a term was removed, inserted or replaced."""
+    how = "with it inserted" if inserted else "without it"
+    if replacements:
+        how = f"with {quote_all(dict.fromkeys(replacements), 4)} instead"
+    return f"decided {_decision_text(space, before)}; {how}, {_decision_text(space, after)}"
+
+
+def _decision_text(space: LabelSpace, scores: Scores) -> str:
+    label = int(space.decide(scores[None])[0])
+    score = float(space.label_scores(scores[None])[0, label])
+    figure = percent(score) if space.decision_rule.probabilities else number(score, abs(score))
+    return f"{label_text(space.labels[label])} ({figure})"
+
+
+def _suspicion_clauses(reliance: Reliance, label: int, name: str) -> Iterator[str]:
+    now, before = reliance.audited, reliance.training
+    if "drift" in reliance.suspicions and now and before:
         yield (
             f"in training {share_of(before, label):.0%} of the texts with it were {name}, but "
             f"here {share_of(now, label):.0%} are"
         )
-    elif "unrelated" in proof.suspicions and now:
+    elif "unrelated" in reliance.suspicions and now:
         yield (
             f"{share_of(now, label):.0%} of the texts with it are {name}, against "
             f"{base_of(now, label):.0%} of all"
         )
-    if "place" in proof.suspicions:
-        place = next(each for each in proof.places if each not in ("body", "quotation"))
-        yield "it is form, not content" if proof.kind in PLACES else f"it stands in {PLACES[place]}"
+    if "place" in reliance.suspicions:
+        place = next(each for each in reliance.places if each not in ("body", "quotation"))
+        is_structure = reliance.kind in PLACES
+        yield "it is form, not content" if is_structure else f"it stands in {PLACES[place]}"

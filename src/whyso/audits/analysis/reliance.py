@@ -1,159 +1,121 @@
-"""What a model relies on: candidates from one half of the rows, confirmed on the other."""
+"""The terms that a model relies on: nominated on the discovery rows, confirmed on the held-out."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from whyso.audits.analysis import excerpts
-from whyso.audits.analysis.corpus import PHRASE, WORD, Corpus
-from whyso.audits.analysis.drivers import MOSTLY, Ranking, words_between
-from whyso.audits.analysis.grounds import GROUNDS, Counts, Grounds, drifted
-from whyso.audits.analysis.subject import Subject
-from whyso.audits.analysis.trials import Candidate, Outcome
-from whyso.audits.classes import UNKNOWN
-from whyso.audits.result import AuditFinding, Excerpt, Reliance
-from whyso.audits.rows import Rows
-from whyso.audits.statements import reliance_statement
+from whyso.audits.analysis.experiments import ExperimentOutcome
+from whyso.audits.analysis.label_counts import LabelCounts
+from whyso.audits.analysis.ranking import TermRanking
+from whyso.audits.analysis.suspicions import SUSPICIONS, drifted_terms, suspicions_of
+from whyso.audits.analysis.terms import MOSTLY, PHRASE, WORD, CandidateTerm, TermIndex
+from whyso.audits.audited_model import AuditedModel
+from whyso.audits.result import Ground
 from whyso.core.types import Indices
 
-_BY_WEIGHT = 24  # Over all labels.
-_FEWEST = 3  # For each label.
-_MOST = 60
-_WIDENED = 8
+# How many candidates are nominated in each way.
+_BY_WEIGHT = 24  # Over all labels,
+_MIN_PER_LABEL = 3  # with at least so many for each,
+_MAX_BY_WEIGHT = 60  # and at most so many in all.
+_ENCLOSING_PHRASES = 8
 _STRUCTURAL = 6
 _DRIFTED = 8
-_EXAMPLES = 2
-_CLEARLY = 1.2  # Beside words that seldom stand outside it. Beside others, twice.
-_FAINT = 0.02  # Twice a lower rate of flips may be luck.
+
+_GAIN_OVER_OWN_WORDS = 1.2  # What a phrase must flip, beside words that seldom stand outside it.
+_GAIN_OVER_OTHERS = 2
+_MIN_FLIP_RATE = 0.02  # Twice a lower rate may be luck.
 
 
-@dataclass(frozen=True)
-class Training:
-    rows: Rows
-    truth: Indices
-    corpus: Corpus
-    counts: Counts | None
+class ReliedOnTerm(NamedTuple):
+    """A term that moves the model, with its experiment and any reasons to suspect it."""
+
+    candidate: CandidateTerm
+    outcome: ExperimentOutcome
+    suspicions: tuple[Ground, ...]
 
 
-def candidates_of(
-    corpus: Corpus, ranking: Ranking, training: Counts | None, finding: Counts | None
-) -> list[Candidate]:
-    """The strongest terms, the strongest structure, and those that training made too much of."""
-    labels = range(ranking.scores.shape[1])
-    count, found = max(_FEWEST, _BY_WEIGHT // len(labels)), []
-    for label in labels:
-        found += [Candidate(term, label) for term in ranking.apart(ranking.best(label), count)]
-    found = sorted(found, key=lambda each: -ranking.scores[each])[:_MOST]
-    # A word that seems idle may still be needed, as "bad" is in "not bad".
-    limit = ranking.limit
-    found += [
-        Candidate(corpus.widest(term, limit, MOSTLY), label) for term, label in found[:_WIDENED]
+def nominate_candidates(
+    ranking: TermRanking, discovery: LabelCounts | None, training: LabelCounts | None
+) -> Iterator[CandidateTerm]:
+    """Yield the strongest terms, the strongest structure, and terms that training overrates."""
+    index, label_count = ranking.index, ranking.scores.shape[1]
+    per_label = max(_MIN_PER_LABEL, _BY_WEIGHT // label_count)
+    strongest = [
+        CandidateTerm(term, label)
+        for label in range(label_count)
+        for term in ranking.non_overlapping(ranking.best(label), per_label)
     ]
-    structure = np.where(np.isin(corpus.kinds, (WORD, PHRASE))[:, None], 0, ranking.scores)
-    for cell in np.argsort(-structure, axis=None, kind="stable")[:_STRUCTURAL].tolist():
-        found += [Candidate(*divmod(cell, len(labels)))] * bool(structure.flat[cell])
-    if training and finding:
-        usable = (c for c in drifted(training, finding) if ranking.tight[c.term])
+    strongest.sort(key=lambda each: -ranking.scores[each])
+    yield from strongest[:_MAX_BY_WEIGHT]
+    # A word that seems idle may still be needed, as "bad" is in "not bad".
+    for term, label in strongest[:_ENCLOSING_PHRASES]:
+        yield CandidateTerm(index.enclosing_phrase(term, ranking.row_limit), label)
+    structural = np.where(np.isin(index.kinds, (WORD, PHRASE))[:, None], 0, ranking.scores)
+    for cell in np.argsort(-structural, axis=None, kind="stable")[:_STRUCTURAL].tolist():
+        if structural.flat[cell]:
+            yield CandidateTerm(*divmod(cell, label_count))
+    if training and discovery:
+        drifted = (c for c in drifted_terms(training, discovery) if ranking.is_tight[c.term])
         label_of: dict[int, int] = {}
-        for term, label in islice(usable, 100 * _DRIFTED):
+        for term, label in islice(drifted, 100 * _DRIFTED):
             label_of.setdefault(term, label)
-        found += [Candidate(term, label_of[term]) for term in ranking.apart(label_of, _DRIFTED)]
-    return [*dict.fromkeys(found)]
+        for term in ranking.non_overlapping(label_of, _DRIFTED):
+            yield CandidateTerm(term, label_of[term])
 
 
-def reliance_findings(
-    corpus: Corpus,
-    subject: Subject,
-    outcomes: dict[Candidate, Outcome],
-    audited: Counts | None,
-    training: Training | None,
-) -> dict[Candidate, AuditFinding]:
-    """Suspected shortcuts first, by their most pressing ground. Then by their effect in all."""
-    judge = Grounds(
-        corpus, subject.truth, subject.decided, audited, training.counts if training else None
-    )
-    grounds = {candidate: judge(candidate) for candidate, own in outcomes.items() if own.moves}
-    # A drift is worth telling even where the term moves scores by too little to flip any.
-    kept = [c for c, own in grounds.items() if outcomes[c].decides or "drift" in own]
+def find_reliance(
+    index: TermIndex,
+    model: AuditedModel,
+    outcomes: Mapping[CandidateTerm, ExperimentOutcome],
+    audited: LabelCounts | None,
+    training: LabelCounts | None,
+) -> list[ReliedOnTerm]:
+    """Return the confirmed terms: by their most pressing suspicion, and then by total effect."""
+    confirmed = {}
+    for candidate, outcome in outcomes.items():
+        if outcome.moves_score:
+            suspicions = suspicions_of(candidate, index, model, audited, training)
+            # A drift is worth telling even where the term moves scores by too little to flip any.
+            if outcome.flips_decisions or "drift" in suspicions:
+                confirmed[candidate] = ReliedOnTerm(candidate, outcome, suspicions)
 
-    def order(candidate: Candidate) -> tuple[int, float]:
-        own, outcome = grounds[candidate], outcomes[candidate]
-        effect = outcome.shift if "drift" in own else outcome.rate
-        rank = GROUNDS.index(own[0]) if own else len(GROUNDS)
-        return rank, -effect * len(corpus.carriers(candidate.term))
+    def order(candidate: CandidateTerm) -> tuple[int, float]:
+        _, outcome, suspicions = confirmed[candidate]
+        effect = outcome.mean_effect if "drift" in suspicions else outcome.flip_rate
+        rank = SUSPICIONS.index(suspicions[0]) if suspicions else len(SUSPICIONS)
+        return rank, -effect * len(index.rows_with(candidate.term))
 
-    findings = {}
-    rates = {candidate: outcomes[candidate].rate for candidate in sorted(kept, key=order)}
-    for candidate in without_overlap(corpus, rates):
-        (term, label), outcome = candidate, outcomes[candidate]
-        text, kind = corpus.describe(term)
-        carriers = training.corpus.carriers(term) if training else np.arange(0)
-        proof = Reliance(
-            kind=kind,
-            experiment=outcome.experiment,
-            suspicions=grounds[candidate],
-            places=corpus.places_of(term),
-            audited=audited.spread(term) if audited else None,
-            training=training.counts.spread(term) if training and training.counts else None,
-            training_rows=training.rows.numbered(carriers) if training else (),
-            training_examples=(*_taught_by(subject, training, candidate),) if training else (),
-        )
-        labels = subject.classes.labels
-        findings[candidate] = AuditFinding(
-            "shortcut" if proof.suspicions else "reliance",
-            reliance_statement(text, labels, label, proof),
-            subject.rows.numbered(corpus.carriers(term)),
-            (*_examples(corpus, subject, term, outcome),),
-            term=text,
-            label=labels[label],
-            reliance=proof,
-        )
-    return findings
+    rates = {candidate: outcomes[candidate].flip_rate for candidate in sorted(confirmed, key=order)}
+    return [confirmed[candidate] for candidate in drop_overlapping(index, rates)]
 
 
-def without_overlap(corpus: Corpus, rates: dict[Candidate, float]) -> list[Candidate]:
-    """In the same order. A phrase takes the place of its words only if it flips clearly more."""
+def drop_overlapping(
+    index: TermIndex, flip_rates: Mapping[CandidateTerm, float]
+) -> list[CandidateTerm]:
+    """Keep one of terms that overlap, in order. A phrase wins only if it flips clearly more."""
 
-    def length(candidate: Candidate) -> int:
-        at = corpus.occurrences_of(candidate.term)[0]
-        return int((corpus.last[at] - corpus.first[at]) * (corpus.kinds[candidate.term] == PHRASE))
+    def phrase_length(candidate: CandidateTerm) -> int:
+        at = index.occurrences_of(candidate.term)[0]
+        return int(index.last[at] - index.first[at]) if index.kinds[candidate.term] == PHRASE else 0
 
-    kept: dict[Candidate, Indices] = {}
-    for candidate in sorted(rates, key=length):
-        own = corpus.occurrences_of(candidate.term)
-        first, last = corpus.first[own], corpus.last[own]
-        words, starts = words_between(first, last), np.cumsum(last - first) - (last - first)
-        twins = [
+    kept: dict[CandidateTerm, Indices] = {}
+    for candidate in sorted(flip_rates, key=phrase_length):
+        occurrences = index.occurrences_of(candidate.term)
+        lengths = index.last[occurrences] - index.first[occurrences]
+        words, starts = index.words_of(occurrences), np.cumsum(lengths) - lengths
+        rivals = [
             other
-            for other, covered in kept.items()
+            for other, other_words in kept.items()
             if other.label == candidate.label
-            and np.logical_or.reduceat(np.isin(words, covered), starts).mean() >= MOSTLY
+            and np.logical_or.reduceat(np.isin(words, other_words), starts).mean() >= MOSTLY
         ]
-        inside = [twin for twin in twins if np.isin(kept[twin], words).mean() >= MOSTLY]
-        bars = ((_CLEARLY if twin in inside else 2) * max(rates[twin], _FAINT) for twin in twins)
-        if all(rates[candidate] > bar for bar in bars):
-            for twin in inside:
-                del kept[twin]
+        inside = [rival for rival in rivals if np.isin(kept[rival], words).mean() >= MOSTLY]
+        gains = {r: _GAIN_OVER_OWN_WORDS if r in inside else _GAIN_OVER_OTHERS for r in rivals}
+        bars = (gain * max(flip_rates[rival], _MIN_FLIP_RATE) for rival, gain in gains.items())
+        if all(flip_rates[candidate] > bar for bar in bars):
+            for rival in inside:
+                del kept[rival]
             kept[candidate] = words
-    return [candidate for candidate in rates if candidate in kept]
-
-
-def _examples(corpus: Corpus, subject: Subject, term: int, outcome: Outcome) -> Iterator[Excerpt]:
-    flips = [*chain(outcome.removed[:_EXAMPLES], outcome.inserted[:_EXAMPLES])]
-    for edit, before, after, _ in flips:
-        how = "with it inserted" if edit.inserted else "without it"
-        caption = f"decided {subject.answer(before)}; {how}, {subject.answer(after)}"
-        yield excerpts.edited(subject.rows, edit, caption)
-    for row in corpus.carriers(term)[: _EXAMPLES * (not flips)].tolist():
-        yield excerpts.marked(subject.rows, row, "", excerpts.spots_of(corpus, term, row))
-
-
-def _taught_by(subject: Subject, training: Training, candidate: Candidate) -> Iterator[Excerpt]:
-    carriers = training.corpus.carriers(candidate.term)
-    others = training.truth[carriers] != candidate.label
-    for row in carriers[np.argsort(others, kind="stable")][: _EXAMPLES + 1].tolist():
-        label, spots = training.truth[row], excerpts.spots_of(training.corpus, candidate.term, row)
-        caption = "" if label == UNKNOWN else f"labelled {subject.name(label)}"
-        yield excerpts.marked(training.rows, row, caption, spots)
+    return [candidate for candidate in flip_rates if candidate in kept]

@@ -1,0 +1,161 @@
+"""All the steps of the analysis, in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from whyso.audits.analysis.aggregation import ExplanationSummary, summarise_explanations
+from whyso.audits.analysis.disagreement import ModelDisagreement, compare_models
+from whyso.audits.analysis.edits import TermEditor
+from whyso.audits.analysis.errors import ErrorTerm, find_error_terms, find_wrong_labels
+from whyso.audits.analysis.experiments import run_experiments
+from whyso.audits.analysis.gate import GateTests, run_gate
+from whyso.audits.analysis.indexing import build_index
+from whyso.audits.analysis.label_counts import LabelCounts, count_labels
+from whyso.audits.analysis.ranking import rank_terms
+from whyso.audits.analysis.reliance import ReliedOnTerm, find_reliance, nominate_candidates
+from whyso.audits.analysis.terms import CandidateTerm, TermIndex
+from whyso.audits.audited_model import AuditedModel
+from whyso.audits.label_space import UNKNOWN
+from whyso.audits.options import AuditOptions
+from whyso.audits.result import Driver, Gate
+from whyso.audits.rows import AuditRows
+from whyso.core.errors import Error
+from whyso.core.types import Indices
+from whyso.methods.pick import submodular_pick
+
+_DRIVERS = 12
+_REPRESENTATIVES = 5
+_MANY_EXPLANATIONS = 200  # From so many on, a term needs more texts to count.
+_EDIT_COUNT_RANGE = (40, 100)  # A term gets as many edits as there are explanations, within this.
+
+
+class TrainingData(NamedTuple):
+    """The training rows and their labels, with the index of the audited rows' terms in them."""
+
+    rows: AuditRows
+    truth: Indices
+    term_index: TermIndex
+    counts: LabelCounts | None
+
+
+@dataclass(frozen=True)
+class AuditAnalysis:
+    """All that an audit found, as data. Unless it says otherwise, it is of the first model.
+
+    Attributes:
+        summaries: For each model, what its explanations add up to.
+        counts: The labels of the audited texts that hold each term.
+        gate, gate_tests: None without poor reasons.
+        wrong_labels: The rows that may be labelled wrongly, the likeliest first.
+        disagreement: None without a second model.
+        drivers: For each label.
+        representative: A few rows whose explanations together show most of the model.
+    """
+
+    models: Sequence[AuditedModel]
+    index: TermIndex
+    training: TrainingData | None
+    summaries: list[ExplanationSummary]
+    counts: LabelCounts | None
+    relied_on: list[ReliedOnTerm]
+    gate: Gate | None
+    gate_tests: GateTests | None
+    error_terms: list[ErrorTerm]
+    wrong_labels: list[int]
+    disagreement: ModelDisagreement | None
+    drivers: tuple[tuple[Driver, ...], ...]
+    representative: list[int]
+
+
+def analyse(
+    models: Sequence[AuditedModel],
+    selected: Sequence[int],
+    training: tuple[AuditRows, Indices] | None,
+    options: AuditOptions,
+) -> AuditAnalysis:
+    """Analyse the explanations of the `selected` rows, and run the experiments that they suggest.
+
+    `training` is the training rows with their true labels.
+
+    Raises:
+        Error: If a model has an explanation for none of the rows.
+    """
+    first, rows = models[0], models[0].rows
+    label_count, is_large = len(first.space.labels), len(selected) >= _MANY_EXPLANATIONS
+    min_texts = 5 if is_large else 3
+    index = build_index(rows.inputs, rows.distinct, min_texts=min_texts)
+    trained_on = _index_training(*training, index, label_count) if training else None
+    training_counts = trained_on.counts if trained_on else None
+    summaries = [_summarise(index, model, selected) for model in models]
+
+    # Every model is tested on the candidates of all.
+    candidates = _nominate(index, first, summaries, training_counts, 3 if is_large else 2)
+    editors = [TermEditor(index, model, options.seed) for model in models]
+    edit_count = int(np.clip(len(selected), *_EDIT_COUNT_RANGE))
+    outcomes = [
+        run_experiments(index, model, editor, candidates, edit_count)
+        for model, editor in zip(models, editors, strict=True)
+    ]
+    counts = count_labels(index, first.truth, label_count)
+    relied_on = find_reliance(index, first, outcomes[0], counts, training_counts)
+    shortcuts = [each.candidate for each in relied_on if each.suspicions]
+
+    gate = gate_tests = None
+    if options.poor_reasons:
+        gate, gate_tests = run_gate(first, options.poor_reasons, options.limit)
+    by_scale, weights = summaries[0].by_scale, summaries[0].by_scale[0]
+    error_rankings = [rank_terms(index, each.in_errors, each.word_sizes, 3) for each in by_scale]
+    ranking = rank_terms(index, weights.overall, weights.word_sizes, min_texts)
+    picked = submodular_pick(weights.top_words, _REPRESENTATIVES)
+    return AuditAnalysis(
+        models=models,
+        index=index,
+        training=trained_on,
+        summaries=summaries,
+        counts=counts,
+        relied_on=relied_on,
+        gate=gate,
+        gate_tests=gate_tests,
+        error_terms=list(find_error_terms(index, first, editors[0], error_rankings)),
+        wrong_labels=find_wrong_labels(index, first, shortcuts),
+        disagreement=compare_models(index, models, outcomes) if len(models) > 1 else None,
+        drivers=tuple(ranking.drivers(label, _DRIVERS) for label in range(label_count)),
+        representative=[weights.rows[at] for at in picked],
+    )
+
+
+def _index_training(
+    rows: AuditRows, truth: Indices, audited: TermIndex, label_count: int
+) -> TrainingData:
+    index = build_index(rows.inputs, rows.distinct, keys=audited.keys)
+    return TrainingData(rows, truth, index, count_labels(index, truth, label_count))
+
+
+def _summarise(index: TermIndex, model: AuditedModel, rows: Sequence[int]) -> ExplanationSummary:
+    summary = summarise_explanations(index, model, rows)
+    if rows and not summary.explained:
+        row, reason = next(iter(summary.failures.items()))
+        raise Error(f"No row could be explained. For row {model.rows.numbers[row]}: {reason}")
+    return summary
+
+
+def _nominate(
+    index: TermIndex,
+    model: AuditedModel,
+    summaries: Sequence[ExplanationSummary],
+    training: LabelCounts | None,
+    min_texts: int,
+) -> list[CandidateTerm]:
+    """Return the candidates of every model and scale, from the discovery rows alone."""
+    end = model.rows.discovery_end
+    truth = np.where(np.arange(len(model.rows)) < end, model.truth, UNKNOWN)
+    counts = count_labels(index, truth, len(model.space.labels))
+    candidates: list[CandidateTerm] = []
+    for weights in (each for summary in summaries for each in summary.by_scale):
+        moments, word_sizes = weights.discovery or (weights.overall, weights.word_sizes)
+        ranking = rank_terms(index, moments, word_sizes, min_texts, end)
+        candidates += nominate_candidates(ranking, counts, training)
+    return list(dict.fromkeys(candidates))

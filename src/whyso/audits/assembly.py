@@ -1,0 +1,202 @@
+"""Making the stored `Audit` of an analysis: each finding with its statement and its examples."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from whyso.audits import statements
+from whyso.audits.analysis.gate import ReasonFlip
+from whyso.audits.analysis.pipeline import AuditAnalysis
+from whyso.audits.analysis.reliance import ReliedOnTerm
+from whyso.audits.analysis.terms import CandidateTerm, FieldSpan, TermIndex
+from whyso.audits.audited_model import AuditedModel
+from whyso.audits.excerpts import marked_excerpt, weighted_excerpt
+from whyso.audits.result import Audit, AuditFinding, Excerpt, Failure, Piece, Reliance, Second
+from whyso.audits.warnings import audit_warnings
+from whyso.core.document import Document
+from whyso.core.records import ResultWarning, Value
+
+# How many examples each kind of finding shows.
+_FLIPS = 2  # Of removals, and of insertions.
+_TRAINING_ROWS = 3
+_ERRORS_PER_TERM = 4
+_OTHER_ERRORS = 20
+_WRONG_LABELS = 10
+_DISAGREEMENTS = 4
+_UNRELIABLE = 3
+
+_DELETED = Piece("", edit="deleted")
+
+
+def assemble_audit(
+    analysis: AuditAnalysis,
+    label_warnings: Iterable[ResultWarning],
+    settings: dict[str, Value],
+    versions: dict[str, str],
+) -> Audit:
+    """Return the result of an audit."""
+    first, summary, failures = analysis.models[0], analysis.summaries[0], _failures(analysis)
+    second = None
+    if analysis.disagreement:
+        model = analysis.models[1]
+        second = Second(model.record, model.accuracy, tuple(analysis.disagreement.contrasts))
+    return Audit(
+        findings=tuple(_findings(analysis)),
+        gate=analysis.gate,
+        labels=first.space.labels,
+        drivers=analysis.drivers,
+        scale=summary.by_scale[0].scale,
+        representative=_row_examples(analysis, analysis.representative),
+        rows=len(first.rows) + len(first.rows.unreadable),
+        audited=len(first.scores),
+        explained=len(summary.explained),
+        accuracy=first.accuracy,
+        failures=failures,
+        warnings=(*label_warnings, *audit_warnings(analysis, failures)),
+        model=first.record,
+        second=second,
+        settings=settings,
+        versions=versions,
+    )
+
+
+def _failures(analysis: AuditAnalysis) -> tuple[Failure, ...]:
+    rows = analysis.models[0].rows
+    failures = [Failure(row.number, row.reason) for row in rows.unreadable]
+    prefixes = ("", "With the second model: ")
+    for model, summary, prefix in zip(analysis.models, analysis.summaries, prefixes, strict=False):
+        for row, reason in (summary.failures | model.failures()).items():
+            failures.append(Failure(int(rows.numbers[row]), prefix + reason))
+    return tuple(sorted(failures, key=lambda each: each.row))
+
+
+def _findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
+    """Yield the findings, the most pressing first."""
+    model, summary = analysis.models[0], analysis.summaries[0]
+    numbers_of = model.rows.numbers_of
+    if analysis.gate and (tests := analysis.gate_tests):
+        statement = statements.gate_statement(analysis.gate, tests)
+        examples = tuple(_reason_example(model, flip) for flip in tests.flips)
+        yield AuditFinding("poor-reasons", statement, numbers_of(tests.resting), examples)
+    yield from (_reliance_finding(analysis, each) for each in analysis.relied_on)
+    yield from _error_findings(analysis)
+    if rows := analysis.wrong_labels:
+        statement = statements.wrong_labels_statement(len(rows))
+        examples = _row_examples(analysis, rows[:_WRONG_LABELS])
+        yield AuditFinding("wrong-labels", statement, numbers_of(rows), examples)
+    if found := analysis.disagreement:
+        statement = statements.disagreement_statement(found, model.space.labels)
+        examples = tuple(
+            _row_example(each, row, row in summary.explained, which)
+            for row in found.rows[:_DISAGREEMENTS].tolist()
+            for each, which in zip(analysis.models, ("first", "second"), strict=True)
+        )
+        yield AuditFinding("disagreement", statement, numbers_of(found.rows), examples)
+    if rows := summary.unreliable:
+        statement = statements.unreliable_statement(summary)
+        examples = _row_examples(analysis, rows[:_UNRELIABLE])
+        yield AuditFinding("untrusted", statement, numbers_of(rows), examples)
+
+
+def _reliance_finding(analysis: AuditAnalysis, found: ReliedOnTerm) -> AuditFinding:
+    model, index, training = analysis.models[0], analysis.index, analysis.training
+    (term, label), labels = found.candidate, model.space.labels
+    text, kind = index.describe(term)
+    training_rows, training_examples = _training_evidence(analysis, found.candidate)
+    reliance = Reliance(
+        kind=kind,
+        experiment=found.outcome.record,
+        suspicions=found.suspicions,
+        places=index.place_shares(term),
+        audited=analysis.counts.record(term) if analysis.counts else None,
+        training=training.counts.record(term) if training and training.counts else None,
+        training_rows=training_rows,
+        training_examples=training_examples,
+    )
+    return AuditFinding(
+        "shortcut" if found.suspicions else "reliance",
+        statements.reliance_statement(text, labels, label, reliance),
+        model.rows.numbers_of(index.rows_with(term)),
+        tuple(_reliance_examples(index, model, found)),
+        term=text,
+        label=labels[label],
+        reliance=reliance,
+    )
+
+
+def _error_findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
+    model = analysis.models[0]
+    errors = rest = np.flatnonzero(model.is_error)
+    for found in analysis.error_terms:
+        rest = np.setdiff1d(rest, found.rows)
+        text, kind = analysis.index.describe(found.candidate.term)
+        term, label = statements.term_text(text, kind), model.space.labels[found.candidate.label]
+        statement = statements.error_term_statement(found, term, label, len(errors))
+        examples = _row_examples(analysis, found.rows[:_ERRORS_PER_TERM].tolist())
+        numbers = model.rows.numbers_of(found.rows)
+        yield AuditFinding("errors", statement, numbers, examples, term=text, label=label)
+    if len(rest):
+        statement = statements.other_errors_statement(
+            len(rest), after_terms=bool(analysis.error_terms)
+        )
+        explained = set(analysis.summaries[0].explained)
+        rows = sorted(rest.tolist(), key=lambda r: (r not in explained, model.rows.numbers[r]))
+        examples = _row_examples(analysis, rows[:_OTHER_ERRORS])
+        yield AuditFinding("errors", statement, model.rows.numbers_of(rest), examples)
+
+
+def _row_examples(analysis: AuditAnalysis, rows: Iterable[int]) -> tuple[Excerpt, ...]:
+    explained = analysis.summaries[0].explained
+    return tuple(_row_example(analysis.models[0], row, row in explained) for row in rows)
+
+
+def _row_example(model: AuditedModel, row: int, is_explained: bool, which: str = "") -> Excerpt:
+    """Return an audited row, with the weights for its decision where it has any."""
+    label = model.space.name(model.truth[row])
+    caption = statements.row_caption(model.space, model.scores[row], label, which)
+    if not is_explained or isinstance(why := model.explanation(row), str):
+        return marked_excerpt(model.rows, row, caption, ())
+    is_no = model.space.target is not None and model.decided[row] == 0
+    return weighted_excerpt(model.rows, row, caption, why, -1 if is_no else 1)
+
+
+def _reason_example(model: AuditedModel, flip: ReasonFlip) -> Excerpt:
+    texts = Document.of(model.rows.inputs[flip.row]).texts
+    spans = [
+        FieldSpan(feature.field, span)
+        for feature in flip.edit.found
+        for span in feature.spans or [(0, len(texts[feature.field]))]
+    ]
+    words = flip.edit.replacements
+    caption = statements.flip_caption(model.space, flip.before, flip.after, replacements=words)
+    return marked_excerpt(model.rows, flip.row, caption, spans, _DELETED)
+
+
+def _reliance_examples(
+    index: TermIndex, model: AuditedModel, found: ReliedOnTerm
+) -> Iterator[Excerpt]:
+    """Yield the edits of a term that flipped most, or where none did, rows that hold it."""
+    flips = found.outcome.removal.flips[:_FLIPS] + found.outcome.insertion.flips[:_FLIPS]
+    for edit, before, after, _ in flips:
+        caption = statements.flip_caption(model.space, before, after, inserted=bool(edit.inserted))
+        mark = Piece(edit.inserted, edit="inserted") if edit.inserted else _DELETED
+        yield marked_excerpt(model.rows, edit.row, caption, edit.spans, mark)
+    if not flips:
+        term = found.candidate.term
+        for row in index.rows_with(term)[:_FLIPS].tolist():
+            yield marked_excerpt(model.rows, row, "", index.spans_of(term, row))
+
+
+def _training_evidence(
+    analysis: AuditAnalysis, candidate: CandidateTerm
+) -> tuple[tuple[int, ...], tuple[Excerpt, ...]]:
+    """Return the numbers of the training rows that hold a term, and a few, its label's first."""
+    if not analysis.training:
+        return (), ()
+    (rows, truth, index, _), space = analysis.training, analysis.models[0].space
+    holding, examples = index.rows_with(candidate.term), []
+    order = np.argsort(truth[holding] != candidate.label, kind="stable")
+    for row in holding[order][:_TRAINING_ROWS].tolist():
+        caption = statements.label_caption(space.name(truth[row]))
+        examples.append(marked_excerpt(rows, row, caption, index.spans_of(candidate.term, row)))
+    return rows.numbers_of(holding), tuple(examples)

@@ -1,0 +1,93 @@
+"""One model on the rows of an audit: its decisions, its explanations, and further calls to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whyso.audits.jobs.job import ResumableJob
+from whyso.audits.label_space import UNKNOWN, LabelSpace
+from whyso.audits.rows import AuditRows
+from whyso.core.document import Document
+from whyso.core.explanation import Explanation
+from whyso.core.records import ModelRecord
+from whyso.core.segments import Segments
+from whyso.core.types import Indices, Input, Masks, Scores
+
+
+@dataclass(frozen=True)
+class AuditedModel:
+    """A model with its predictions of the audited rows, which are the first of `rows`.
+
+    Attributes:
+        truth: Every row's true label, or `UNKNOWN`.
+        scores: The scores of the audited rows: NaN where the model failed.
+        prediction_failures: Why it failed on those.
+    """
+
+    job: ResumableJob
+    record: ModelRecord
+    space: LabelSpace
+    rows: AuditRows
+    truth: Indices
+    scores: Scores
+    prediction_failures: dict[int, str]
+
+    @cached_property
+    def decided(self) -> Indices:
+        """Every row's decision: `UNKNOWN` where the model failed, or the row is not audited."""
+        decided = np.full(len(self.rows), UNKNOWN)
+        decided[: len(self.scores)] = self.space.decide(self.scores)
+        return decided
+
+    @cached_property
+    def is_error(self) -> Masks:
+        """Whether each row has a decision and a label that differ."""
+        is_judged = (self.decided != UNKNOWN) & (self.truth != UNKNOWN)
+        return np.asarray(is_judged & (self.decided != self.truth))
+
+    @property
+    def answered(self) -> Indices:
+        """The rows that have a decision."""
+        return np.flatnonzero(self.decided != UNKNOWN)
+
+    @property
+    def judged(self) -> Indices:
+        """The rows that have both a decision and a label."""
+        return np.flatnonzero((self.decided != UNKNOWN) & (self.truth != UNKNOWN))
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of the judged rows that are right, or None where there are none."""
+        errors, judged = int(self.is_error.sum()), len(self.judged)
+        return round(1 - errors / judged, 4) if judged else None
+
+    @property
+    def is_below_chance(self) -> bool:
+        """Whether the model is clearly right less often than guessing would be."""
+        truth, decided = self.truth[self.judged], self.decided[self.judged]
+        size = len(self.space.labels)
+        matches = np.bincount(truth, minlength=size) @ np.bincount(decided, minlength=size)
+        expected = matches / (len(truth) or 1)
+        return bool((truth == decided).sum() < expected - 3 * np.sqrt(expected))
+
+    def failures(self) -> dict[int, str]:
+        """Return each row that the model could not score so far, audited or not, and why."""
+        known, inputs = self.job.dispatcher.failures, self.rows.inputs
+        others = range(len(self.scores), len(inputs))
+        found = {row: known[inputs[row]] for row in others if inputs[row] in known}
+        return found | self.prediction_failures
+
+    def predict(self, inputs: Sequence[Input]) -> Scores:
+        """Score the inputs of an experiment: NaN where the model fails."""
+        return self.job.predict(inputs, "Experimenting")
+
+    def explanation(self, row: int) -> Explanation | str:
+        """Return the explanation of a selected row, or the message of its failure."""
+        return self.job.explanation(self.rows.inputs[row])
+
+    def segments(self, item: Input) -> Segments:
+        """Return an input's segments with no features yet, but with the part that is read."""
+        coverage = self.job.dispatcher.coverage(item)
+        return Segments(Document.of(item), (), "word", windows=coverage.windows, cuts=coverage.cuts)

@@ -1,1 +1,0 @@
-"""The work that asks the model: kept in a store, resumed, and spread over workers."""
