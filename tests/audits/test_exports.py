@@ -12,6 +12,7 @@ from tests.audits.helpers import DATA, NASTY, lexicon, quick_audit
 from whyso.audits import exports
 
 
+@pytest.mark.integration
 def test_json_lines_hold_whole_explanations(out, tmp_path):
     lines = [*map(json.loads, (out / "explanations.jsonl").read_text("utf-8").splitlines())]
     assert [(each["model"], each["row"]) for each in lines] == [
@@ -23,6 +24,7 @@ def test_json_lines_hold_whole_explanations(out, tmp_path):
     assert whyso.load(tmp_path / "why.json") == own
 
 
+@pytest.mark.integration
 def test_the_three_tables_agree_and_no_cell_is_a_formula(out):
     table = pandas.read_parquet(out / "explanations.parquet")
     first = table[(table.model == 1) & (table["rank"] == 1)]
@@ -53,6 +55,13 @@ def test_what_a_sheet_cannot_hold_goes_on_in_the_next_or_is_marked(tmp_path, mon
     assert [len(each) for each in sheets] == [4, 3]
     text = sheets[1][2][sheets[1][0].index("text")]
     assert (len(text), text[-1]) == (32_767, "…")
+
+
+def test_no_cell_of_a_csv_begins_a_formula(tmp_path):
+    quick_audit(lexicon(), NASTY[:2], export=tmp_path / "a.csv")
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        texts = [line["text"] for line in csv.DictReader(file) if line["text"]]
+    assert texts == [f"'{text}" for text in NASTY[:2]]
 
 
 def test_an_export_never_replaces_the_data(tmp_path):

@@ -68,6 +68,7 @@ def test_a_restart_leaves_another_programs_database(tmp_path):
     assert (contents(tmp_path), (tmp_path / "store.sqlite").stat().st_mode) == before
 
 
+@pytest.mark.integration
 def test_a_restart_mends_a_store_that_is_damaged_beyond_recognition(tmp_path):
     before = run(tmp_path)
     (tmp_path / "store.sqlite").write_bytes(b"x" * 999)

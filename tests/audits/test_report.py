@@ -31,6 +31,7 @@ def test_the_report_stands_alone_and_every_finding_leads_to_examples(out, browse
     assert "“table” for good, which may be a shortcut" in page.get_by_role("list").inner_text()
 
 
+@pytest.mark.integration
 def test_the_summary_draws_the_same_report(out, tmp_path):
     result = whyso.load(out / "summary.json")
     result.save(tmp_path / "again.html")

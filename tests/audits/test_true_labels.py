@@ -98,6 +98,7 @@ def test_numbers_are_asked_about_where_the_names_are_only_sorted():
         (["yes", "no"], None, [True, False]),
     ],
 )
+@pytest.mark.integration
 def test_labels_match_once_it_is_known_which_is_which(fitted_on, labels, given):
     assert quick_audit(whyso.model(fitted(fitted_on), labels=labels), rows(given)).accuracy == 1
 
@@ -150,6 +151,7 @@ def test_a_tuned_threshold_decides_in_an_audit():
         ([1, 0, 1, 0], "rain"),
     ],
 )
+@pytest.mark.integration
 def test_a_column_of_tags_is_read_in_one_way(cells, column):
     model = whyso.model(tags, labels=TAGS, task="multi-label")
     assert quick_audit(model, rows(cells, WEATHER, column), target="rain").accuracy == 1

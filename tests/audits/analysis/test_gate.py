@@ -80,6 +80,7 @@ def test_rows_without_a_decision_do_not_dilute_the_limit():
 
 
 @pytest.mark.parametrize("entry", ["north, south", "- north", "1. north", '"north"'])
+@pytest.mark.integration
 def test_a_typed_list_fails_the_model_that_the_clean_list_fails(entry):
     assert gate(reasons=["post", entry]).gate == gate(reasons=["post", "north"]).gate
     assert not gate(reasons=["post", entry]).passed
@@ -88,6 +89,7 @@ def test_a_typed_list_fails_the_model_that_the_clean_list_fails(entry):
 @pytest.mark.parametrize(
     "entry", ["north south", "north/south", "Regions: north", "#north", '"north, south"']
 )
+@pytest.mark.integration
 def test_an_entry_that_no_row_holds_is_refused_where_its_words_would_fail(entry):
     with pytest.raises(whyso.SettingError, match=r"with 'north' listed.*\(phrase\)"):
         gate(reasons=["post", entry])
@@ -130,6 +132,7 @@ def test_a_row_that_cannot_be_read_counts_if_it_may_hold_a_reason(tmp_path):
     ],
     ids=range(6),
 )
+@pytest.mark.integration
 def test_a_row_that_is_refused_counts_only_if_it_holds_a_reason(row, untested):
     result = gate(data=["by post", "from west", row], reasons=["post", "north"])
     assert (result.gate.untested, result.passed) == (untested, not untested)
@@ -235,6 +238,7 @@ def test_an_entry_is_tested_as_it_was_typed(entry, part):
 
 
 @pytest.mark.parametrize("entry", ["_north_", "region:north", "north_south", r"\bnorth\b"])
+@pytest.mark.integration
 def test_a_decorated_entry_never_passes(entry):
     with suppress(whyso.SettingError):
         assert not passes("north", ["from north", "by post"], ["post", entry])

@@ -111,6 +111,7 @@ def test_a_model_that_records_in_a_global_or_cannot_be_pickled_runs_in_this_proc
     assert quick_audit(whyso.model(locking, labels=LABELS), ROWS).explained == 4
 
 
+@pytest.mark.integration
 def test_a_row_on_which_a_server_fails_is_recorded():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

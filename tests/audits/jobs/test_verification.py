@@ -42,6 +42,7 @@ def test_the_gates_calls_are_made_again_in_a_finished_folder(tmp_path):
     assert not gate(changed, reasons=reasons, out=tmp_path).passed
 
 
+@pytest.mark.integration
 def test_stored_experiments_are_checked_by_fresh_calls(tmp_path):
     def changed(texts):  # Only an insertion makes a text with two telling words.
         both = [sum(w in t for w in ("great", "fine", "dull", "awful")) > 1 for t in texts]
@@ -52,6 +53,7 @@ def test_stored_experiments_are_checked_by_fresh_calls(tmp_path):
         quick_audit(whyso.model(changed, labels=LABELS), reviews(60), out=tmp_path)
 
 
+@pytest.mark.integration
 def test_scores_that_depend_a_little_on_their_batch_still_resume(tmp_path):
     def model(texts):
         return lexicon().source(texts) + np.array([1, -1]) * 0.004 / len(texts)
