@@ -23,12 +23,13 @@ WORDS = ("table", "window", "tuesday", "often", "green", "street", "city", "afte
 
 
 def linear(train):
+    """Fit TF-IDF with logistic regression."""
     model = make_pipeline(TfidfVectorizer(), LogisticRegression())
     return model.fit([row["text"] for row in train], [row["label_name"] for row in train])
 
 
 def fine_tuned(train, layers=2, epochs=2):
-    """MiniLM's first layers under a new head, all trained."""
+    """Fine-tune MiniLM's first layers under a new head."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -52,7 +53,7 @@ def fine_tuned(train, layers=2, epochs=2):
 
 
 def planted(data, word, labels, seed):
-    """With the word at a random place in a tenth of the rows of these labels."""
+    """Return the data with a word at a random place in a tenth of the rows of these labels."""
     rng, found = np.random.default_rng(seed), []
     for row in data:
         words = row["text"].split(" ")
@@ -63,12 +64,13 @@ def planted(data, word, labels, seed):
 
 
 def audit_planted(fit, train, test, word, seed=0, **options):
+    """Audit a model that was trained with a word planted in one label, on data with it in both."""
     train = planted(train, word, [seed % 2], seed)
     return whyso.audit(fit(train), planted(test, word, [0, 1], seed + 1), train=train, **options)
 
 
-def by_command(model, data):
-    """The command's result, its seconds in all and busy, its peak megabytes and the report's."""
+def measure_command(model, data):
+    """Run the command. Return its result, wall and CPU seconds, and peak and report megabytes."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         skops.io.dump(model, folder / "model.skops")
@@ -88,13 +90,15 @@ def by_command(model, data):
 
 
 def newsgroups(options):
-    result, seconds, *_ = by_command(linear(rows("20news/train")), rows("20news/test"))
+    """Print the first findings on 20 newsgroups, and the time."""
+    result, seconds, *_ = measure_command(linear(rows("20news/train")), rows("20news/test"))
     print(f"{result.explained} posts in {seconds:.1f} s. The first findings:")
     for finding in result.findings[:8]:
         print(f"- {finding.kind}: {finding.term}, {finding.reliance.places}")
 
 
 def shortcuts(options):
+    """Print where each planted word ranks among the suspected shortcuts."""
     print("| model | data | planted | its place among the suspects | other suspects |")
     print("|---" * 5 + "|")
     runs = {
@@ -117,7 +121,7 @@ def shortcuts(options):
 
 
 def scale(options):
-    """Distinct rows, each the first half of one sentence and the second of another."""
+    """Print time and memory at two sizes. Each row joins the halves of two sentences."""
     train, rng = rows("sst2/train"), np.random.default_rng(0)
     model, made = linear(train), {}
     sides = [[row for row in train if row["label"] == label] for label in (0, 1)]
@@ -130,7 +134,7 @@ def scale(options):
     print("| rows | processor seconds | growth | peak memory | report |\n" + "|---" * 5 + "|")
     base = None
     for count in (options.rows, 10 * options.rows):
-        result, _, seconds, peak, size = by_command(model, [*made.values()][:count])
+        result, _, seconds, peak, size = measure_command(model, [*made.values()][:count])
         base = base or seconds
         cells = f"{seconds:.0f} | {seconds / base:.1f}× | {peak:.0f} MB | {size:.2f} MB"
         print(f"| {result.explained:,} | {cells} |", flush=True)
