@@ -1,4 +1,4 @@
-"""`compare`."""
+"""Explaining one input several times, by several methods or models."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,9 @@ from typing import Any
 
 from whyso.api import sources
 from whyso.api.explain import make_explainer, resolve_method
+from whyso.api.explainer import Explainer
 from whyso.api.inputs import document_of
-from whyso.comparison.agreement import agreement
+from whyso.comparison.agreement import measure_agreement
 from whyso.comparison.result import Agreement, Comparison
 from whyso.core.context import StopSignal
 from whyso.core.errors import SettingError
@@ -41,13 +42,40 @@ def compare(
 ) -> Comparison:
     """Explain one input by several methods, or several models, and measure how far they agree.
 
-    Methods on one model share its answers. The other arguments are those of `explain`, and hold
-    for each explanation.
+    Methods on one model share its answers. Every argument but the first three holds for each
+    explanation, as it does in `whyso.explain`.
 
     Args:
-        models: A model, a list of them, or a mapping from your own names to them.
-        methods: Likewise, methods.
-        target: By default, weights are for the label that the first model predicts.
+        models: Anything that `whyso.model` takes, a list of such models, or a mapping from your
+            own names to them.
+        input: The text, texts, fields, messages or image to explain.
+        methods: A list of methods, as names or objects, or a mapping from your own names to them.
+            Each runs on each model.
+        target: The label to explain. By default, the one that the first model predicts.
+        versus: Another label, to ask why the target rather than that one.
+        unit: What the input is cut into, such as "word" or "sentence".
+        removal: How a feature is left out, such as "delete" or "mask".
+        fixed: Field names or spans that are never left out.
+        budget: The most model calls for each explanation. A shared answer counts for each.
+        seconds: About how long each explanation may take.
+        seed: The same seed gives the same result.
+        poor_reasons: Words that the decision should not rest on, or `whyso.PoorReasons`.
+
+    Returns:
+        A `Comparison`, with the explanations by name and the agreement of each two.
+
+    Raises:
+        whyso.SettingError: If there is only one model and one method, or a setting is wrong.
+        whyso.Error: For anything else for which `whyso.explain` raises one.
+
+    Examples:
+        >>> def old(texts):
+        ...     return [2 * ("great" in text) - ("dull" in text) for text in texts]
+        >>> def new(texts):
+        ...     return [3 * ("great" in text) - ("dull" in text) for text in texts]
+        >>> both = whyso.compare({"old": old, "new": new}, "great but dull")
+        >>> both.agreement[0].overlap
+        1.0
     """
     options: dict[str, Any] = {
         "target": target,
@@ -72,11 +100,10 @@ def run_comparison(
     stop: StopSignal | None = None,
 ) -> Comparison:
     """Do the work of `compare`. `options` are keywords of `explain`."""
-    document, unit, removal = (
-        document_of(input),
-        *(options.get(n, "auto") for n in ("unit", "removal")),
-    )
-    given_models, given_methods = _listed(models, list), _listed(methods, list | tuple)
+    document = document_of(input)
+    unit, removal = options.get("unit", "auto"), options.get("removal", "auto")
+    # A tuple is no list of models: it is a model with its tokenizer.
+    given_models, given_methods = _as_list(models, list), _as_list(methods, list | tuple)
     if len(given_models) * len(given_methods) < 2:
         raise SettingError(
             'That is one explanation. Give methods=["lime", "shapley"], or several models.'
@@ -85,43 +112,41 @@ def run_comparison(
         resolve_method(method, unit, removal)  # Before the models load.
     loaded = [sources.model(each) for each in given_models]
     model_names = unique_names(models, [each.info.name for each in loaded])
-    grid = [
-        [make_explainer(model, method=each, **options) for each in given_methods]
-        for model in loaded
-    ]
-    method_names = unique_names(methods, [job.method.name for job in grid[0]])
     caches = [ScoreCache() for _ in loaded]
-    jobs = {
-        ", ".join([model_name] * (len(grid) > 1) + [name] * (len(row) > 1)): replace(
-            job, shared=cache
-        )
-        for model_name, row, cache in zip(model_names, grid, caches, strict=True)
-        for name, job in zip(method_names, row, strict=True)
-    }
+    explainers: dict[str, Explainer] = {}
+    for model_name, model, cache in zip(model_names, loaded, caches, strict=True):
+        own = [make_explainer(model, method=method, **options) for method in given_methods]
+        if not explainers:  # "auto" is named as it resolves for the first model.
+            method_names = unique_names(methods, [explainer.method.name for explainer in own])
+        for method_name, explainer in zip(method_names, own, strict=True):
+            name = f"{model_name}, {method_name}"
+            if len(loaded) == 1 or len(own) == 1:
+                name = method_name if len(loaded) == 1 else model_name
+            explainers[name] = replace(explainer, shared=cache)
     found: dict[str, Explanation] = {}
     progress = progress or new_progress(lasting=any(each.info.runtime.remote for each in loaded))
-    for name, job in jobs.items():
-        usual = next((why.target for why in found.values()), None)
+    for name, explainer in explainers.items():
+        first_target = next((why.target for why in found.values()), None)
         with progress.step(f"Explaining: {name}"):
-            found[name] = replace(job, default_target=usual).explain(document, progress, stop)
+            aimed = replace(explainer, default_target=first_target)
+            found[name] = aimed.explain(document, progress, stop)
     return Comparison(
         explanations=found,
         agreement=tuple(
-            Agreement(a, b, *agreement(found[a], found[b])) for a, b in combinations(found, 2)
+            Agreement(a, b, *measure_agreement(found[a], found[b])) for a, b in combinations(found, 2)
         ),
         calls=sum(why.calls for why in found.values()) - sum(cache.reused for cache in caches),
     )
 
 
-def _listed(given: Any, lists: Any) -> list[Any]:
-    """A tuple is no list of models: it is a model with its tokenizer."""
+def _as_list(given: Any, list_types: Any) -> list[Any]:
     if isinstance(given, Mapping):
         return [*given.values()]
-    return [*given] if isinstance(given, lists) else [given]
+    return [*given] if isinstance(given, list_types) else [given]
 
 
 def unique_names(given: Any, own: list[str]) -> list[str]:
-    """The keys of a mapping, or else the things' own names, numbered where they repeat."""
+    """Return the keys of a mapping, or else the things' own names, numbered where they repeat."""
     names = [*map(str, given)] if isinstance(given, Mapping) else own
     totals = Counter(names)
-    return [name + f" ({at})" * (totals[name] > 1) for at, name in enumerate(names, 1)]
+    return [f"{name} ({at})" if totals[name] > 1 else name for at, name in enumerate(names, 1)]

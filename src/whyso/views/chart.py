@@ -11,7 +11,14 @@ TOP_FEATURES = 10
 
 @dataclass(frozen=True)
 class Bar:
-    """One feature. `end`, `low` and `high` run from 0 to 1 along the chart."""
+    """One bar that is ready to draw.
+
+    Attributes:
+        note: What tells it from another bar with the same label.
+        weight, error: Its figures, as text.
+        significant: Whether its interval leaves out zero.
+        end, low, high: The places of its end and of its interval, from 0 to 1 along the chart.
+    """
 
     label: str
     note: str
@@ -19,14 +26,21 @@ class Bar:
     error: str
     supports: bool
     colour: str
-    sure: bool  # Whether its interval leaves out zero.
+    significant: bool
     end: float
     low: float
     high: float
+    tooltip: str = ""
 
     @property
     def name(self) -> str:
+        """The label with the note."""
         return f"{self.label} ({self.note})" if self.note else self.label
+
+    @property
+    def has_interval(self) -> bool:
+        """Whether there is an interval to draw."""
+        return bool(self.error) or self.high > self.low
 
 
 @dataclass(frozen=True)
@@ -35,30 +49,34 @@ class BarSpec:
 
     text: str
     weight: float
-    reach: float | None = None
+    half_width: float | None = None
     note: str = ""
     signed: bool = True
 
     def figures(self, largest: float) -> tuple[str, str]:
-        error = "" if self.reach is None else f"± {number(self.reach, largest)}"
-        return number(self.weight, largest, "+" * self.signed), error
+        """Return the weight and its error as text, with the digits that suit `largest`."""
+        error = "" if self.half_width is None else f"± {number(self.half_width, largest)}"
+        return number(self.weight, largest, "+" if self.signed else ""), error
 
 
-def bars(shown: Sequence[BarSpec]) -> tuple[list[Bar], float]:
-    """A bar each, and where zero lies."""
-    ends = [0, *(each.weight + side * (each.reach or 0) for each in shown for side in (-1, 1))]
+def bars(specs: Sequence[BarSpec]) -> tuple[list[Bar], float]:
+    """Return a bar for each weight, and the place of zero."""
+    ends = [0, *(spec.weight + side * (spec.half_width or 0) for spec in specs for side in (-1, 1))]
     lowest, span = min(ends), max(ends) - min(ends) or 1
-    largest = max((abs(each.weight) for each in shown), default=0)
-    drawn = [
-        Bar(
-            feature_name(each.text),
-            each.note,
-            *each.figures(largest),
-            each.weight > 0,
-            palette.side(each.weight, each.signed),
-            abs(each.weight) > (each.reach or 0),
-            *((each.weight + side * (each.reach or 0) - lowest) / span for side in (0, -1, 1)),
+    largest = max((abs(spec.weight) for spec in specs), default=0)
+    placed = []
+    for spec in specs:
+        half_width = spec.half_width or 0
+        bar = Bar(
+            feature_name(spec.text),
+            spec.note,
+            *spec.figures(largest),
+            supports=spec.weight > 0,
+            colour=palette.side(spec.weight, spec.signed),
+            significant=abs(spec.weight) > half_width,
+            end=(spec.weight - lowest) / span,
+            low=(spec.weight - half_width - lowest) / span,
+            high=(spec.weight + half_width - lowest) / span,
         )
-        for each in shown
-    ]
-    return drawn, -lowest / span
+        placed.append(bar)
+    return placed, -lowest / span

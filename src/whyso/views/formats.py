@@ -1,13 +1,16 @@
-"""How any kind of result is saved, printed and shown in a notebook."""
+"""The formats that a kind of result has, and how it is saved, printed and shown in a notebook.
+
+The command line imports this module to list formats, so each medium is imported only when used.
+"""
 
 import os
 import sys
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from whyso.core.errors import SettingError, quote, quote_all, require, unknown_choice
 from whyso.core.files import write_bytes
@@ -15,8 +18,7 @@ from whyso.core.files import write_bytes
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# From a result and a theme to the content of a file. Text is written as UTF-8.
-Writer: TypeAlias = Callable[[Any, str], str | bytes]
+    from whyso.views.blocks import Report
 
 THEMES = ("auto", "light", "dark")
 
@@ -35,54 +37,130 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class Views:
-    """Every way to show one kind of result."""
+    """Every way to show one kind of result. Functions are named as "module:function".
+
+    Attributes:
+        noun: What an error message calls the result.
+        formats: Its file endings. Of "txt", "html", "json", "csv", "png" and "svg", each is written
+            from `report`, from `rows` or from the result's fields.
+        report: A function from the result to its `Report`.
+        rows: A function from the result to a list of dicts, for CSV and for a data frame.
+        writers: For a format that is written in another way, a function from the result and a
+            theme to the file's text or bytes.
+        notebook: A function from the result to HTML, where that is more than the report.
+        text_width: The columns of a text file.
+        other_audiences: The views for each reader other than "analyst".
+    """
 
     noun: str
-    formats: Mapping[str, Writer]  # By file ending.
-    terminal: Callable[[Any, int, Any], str]  # Of a result, a width and a colour system or None.
-    notebook: Callable[[Any], str]
-    rows: Callable[[Any], list[dict[str, Any]]] | None = None
+    formats: tuple[str, ...]
+    report: str
+    rows: str = ""
+    writers: Mapping[str, str] = field(default_factory=dict)
+    notebook: str = ""
+    text_width: int = 100
+    other_audiences: Mapping[str, "Views"] = field(default_factory=dict)
+
+    def build_report(self, result: Any) -> "Report":
+        """Return what is shown of a result."""
+        report: Report = resolve_name(self.report)(result)
+        return report
+
+    def for_audience(self, audience: object) -> "Views":
+        """Return the views that are meant for this reader."""
+        audiences = {"analyst": self, **self.other_audiences}
+        if not isinstance(audience, str) or audience not in audiences:
+            raise unknown_choice("audience", audience, audiences)
+        return audiences[audience]
 
     def render(self, result: Any, format: str, theme: str = "auto") -> bytes:
-        """The content of a file in this format."""
+        """Return the content of a file in this format. Text is in UTF-8."""
         if format not in self.formats:
             raise unknown_choice("format", format, self.formats)
         check_view(format, theme)
-        content = self.formats[format](result, theme)
+        content = self._content(result, format, theme)
         return content.encode() if isinstance(content, str) else content
 
-    def save(self, result: Any, path: str | os.PathLike[str], *, theme: str = "auto") -> None:
+    def save(
+        self,
+        result: Any,
+        path: str | os.PathLike[str],
+        *,
+        theme: str = "auto",
+        audience: str = "analyst",
+    ) -> None:
         """Write the format that the file's name asks for."""
+        views = self.for_audience(audience)
         if not isinstance(path, str | os.PathLike):
             raise SettingError(f'save() takes a path, such as "why.html", not {quote(path)}.')
-        format = format_of(Path(path), self.formats, self.noun)
-        write_bytes(Path(path), self.render(result, format, theme))
+        format = format_of(Path(path), views.formats, views.noun)
+        write_bytes(Path(path), views.render(result, format, theme))
+
+    def terminal(self, result: Any, width: int, colours: Any) -> str:
+        """Return the report for a terminal, in one of rich's colour systems or in None."""
+        from whyso.views.terminal.report import draw_report
+
+        return draw_report(self.build_report(result), width, colours)
 
     def for_stdout(self, result: Any) -> str:
-        """The terminal view, as wide and as coloured as standard output allows."""
-        from whyso.views.console import fitted
+        """Return the report as wide and as coloured as standard output allows."""
+        from whyso.views.terminal.screen import fit_to_stream
 
-        return fitted(partial(self.terminal, result), sys.stdout)
+        return fit_to_stream(partial(self.terminal, result), sys.stdout)
 
     def for_notebook(self, result: Any) -> str:
-        """An HTML fragment that needs no style sheet, and can be read without scripts."""
-        return self.notebook(result)
+        """Return an HTML fragment that needs no style sheet, and can be read without scripts."""
+        from whyso.views.html import card
+
+        if self.notebook:
+            return str(resolve_name(self.notebook)(result))
+        return card(self.build_report(result))
 
     def to_frame(self, result: Any) -> "DataFrame":
-        assert self.rows
+        """Return the result's rows as a data frame."""
         require("tables", "A data frame", "pandas")
         from pandas import DataFrame
 
-        return DataFrame(self.rows(result))
+        frame = DataFrame(resolve_name(self.rows)(result))
+        # A column of nothing but None would hold objects.
+        return frame.astype({"stderr": float}) if "stderr" in frame else frame
 
+    def describe(self, result: Any) -> str:
+        """Return the one paragraph of the format "text"."""
+        return self.render(result, "text").decode().removesuffix("\n")
 
-def view(name: str, **options: Any) -> Callable[..., Any]:
-    """The function "module:function" of whyso, imported only when it is called."""
-    return lambda *arguments: resolve_name(f"whyso.{name}")(*arguments, **options)
+    def plot_tradeoff(self, why: Any, ax: Any) -> Any:
+        """Plot an explanation's fidelity against its size, and return the matplotlib axes."""
+        return resolve_name("whyso.views.explanation.sizes:plot_tradeoff")(why, ax)
+
+    def _content(self, result: Any, format: str, theme: str) -> str | bytes:
+        if format in self.writers:
+            content: str | bytes = resolve_name(self.writers[format])(result, theme)
+            return content
+        if format == "json":
+            from whyso.core.storage import to_json
+
+            return to_json(result)
+        if format == "csv":
+            from whyso.views.table import as_csv
+
+            return as_csv(resolve_name(self.rows)(result))
+        report = self.build_report(result)
+        if format == "html":
+            from whyso.views.html import card, page
+
+            return page(report.title, card(report), theme)
+        if format in ("png", "svg"):
+            from whyso.views.picture.export import picture_file
+
+            return picture_file(report, format, theme)
+        from whyso.views.terminal.report import draw_report
+
+        return draw_report(report, self.text_width, None, whole=True) + "\n"
 
 
 def format_of(path: Path, formats: Collection[str], noun: str) -> str:
-    """The one of these formats that a file's name asks for."""
+    """Return the one of these formats that a file's name asks for."""
     ending = path.suffix.lower().removeprefix(".")
     format = "html" if ending == "htm" else ending
     if format not in formats:
@@ -93,7 +171,7 @@ def format_of(path: Path, formats: Collection[str], noun: str) -> str:
 
 
 def check_view(format: str, theme: str) -> None:
-    """Refuse a theme that there is not, and a format whose library is not installed."""
+    """Refuse an unknown theme, and a format whose library is not installed."""
     if theme not in THEMES:
         raise unknown_choice("theme", theme, THEMES)
     if format in ("png", "svg"):

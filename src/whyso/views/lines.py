@@ -13,10 +13,10 @@ from whyso.views.passage import TextRun
 def wrap(
     runs: Sequence[TextRun], width: float, measure: Callable[[str], float]
 ) -> Iterator[list[TextRun]]:
-    """Lines no wider than `width`, broken where the text's own script allows."""
+    """Yield lines no wider than `width`, broken where the text's own script allows."""
     line: list[TextRun] = []
     used = 0.0
-    for chunk in _unbreakable(runs):
+    for chunk in _unbreakable_chunks(runs):
         fits = measure("".join(run.text for run in chunk).rstrip()) <= width
         for part in [chunk] if fits else _characters(chunk):
             text = "".join(run.text for run in part)
@@ -32,7 +32,12 @@ def wrap(
         yield _tidied(line)
 
 
-def _unbreakable(runs: Sequence[TextRun]) -> Iterator[list[TextRun]]:
+def wrap_text(text: str, width: float, measure: Callable[[str], float]) -> list[str]:
+    """Return a plain text broken into lines, as `wrap` breaks runs."""
+    return ["".join(run.text for run in line) for line in wrap([TextRun(text)], width, measure)]
+
+
+def _unbreakable_chunks(runs: Sequence[TextRun]) -> Iterator[list[TextRun]]:
     rest = [replace(run, text=run.text.replace("\t", "    ")) for run in reversed(runs)]
     for piece in LineBreaker("".join(run.text for run in reversed(rest)), "en"):
         chunk, needed = [], len(piece)
@@ -50,7 +55,7 @@ def _characters(chunk: list[TextRun]) -> list[list[TextRun]]:
 
 
 def _tidied(line: list[TextRun]) -> list[TextRun]:
-    """Without its trailing space, and with the parts of one run joined again."""
+    """Return a line without its trailing space, and with the parts of one run joined again."""
     joined: list[TextRun] = []
     for run in line:
         if joined and replace(joined[-1], text="") == replace(run, text=""):
@@ -64,8 +69,8 @@ def _tidied(line: list[TextRun]) -> list[TextRun]:
 
 
 def visual_order(line: list[TextRun], right_to_left: bool) -> list[tuple[TextRun, bool]]:
-    """A line's runs from left to right, each with whether it reads right to left."""
-    own = [direction(run.text) for run in line]
+    """Return a line's runs from left to right, each with whether it reads right to left."""
+    own = [is_right_to_left(run.text) for run in line]
     resolved = []
     for at, run in enumerate(line):
         before = next((d for d in reversed(own[: at + 1]) if d is not None), right_to_left)
@@ -76,7 +81,7 @@ def visual_order(line: list[TextRun], right_to_left: bool) -> list[tuple[TextRun
     return [pair for stretch in (ordered[::-1] if right_to_left else ordered) for pair in stretch]
 
 
-def direction(text: str) -> bool | None:
-    """Whether the first letter reads right to left; None where there is no letter."""
+def is_right_to_left(text: str) -> bool | None:
+    """Return whether the first letter reads right to left, or None where there is no letter."""
     kinds = (kind for c in text if (kind := unicodedata.bidirectional(c)) in ("L", "R", "AL"))
     return next((kind != "L" for kind in kinds), None)

@@ -11,52 +11,58 @@ from importlib import import_module
 from typing import Any
 
 from whyso.core.progress import Progress
+from whyso.formatting import duration as duration
 from whyso.formatting import one_line
 from whyso.views import palette
 
 DELAY = 1.0
 _REFRESH = 0.2
-_LOG_PAUSE = 30.0
+_LOG_INTERVAL = 30.0
 
 
-class _Timed(Progress):
+class _ThreadedProgress(Progress):
     """A display that draws from a thread, so that its clock runs on during a slow call."""
 
-    _pause = _REFRESH
+    _interval = _REFRESH
 
     def __init__(self) -> None:
         super().__init__()
         self._started = time.monotonic()
-        self._title, self._noun, self._begun = "", "calls", self._started
+        self._step_started = self._started
+        self._title, self._noun = "", "calls"
 
     @contextmanager
     def step(self, title: str, noun: str = "calls") -> Iterator[None]:
-        """Where it counts anything but calls, the plan is firm, and the time left is shown."""
-        self._title, self._noun, self._begun = one_line(title, 100), noun, time.monotonic()
-        with super().step(title, noun), self._shown():
+        """Display one step. Only a count of calls is not firm, so the others show the time left."""
+        self._title, self._noun = one_line(title, 100), noun
+        self._step_started = time.monotonic()
+        with super().step(title, noun), self._drawing():
             yield
 
     def _state(self) -> tuple[str, float]:
-        planned = max(self.planned, self.done)
-        calls = f" · {self.done:,} of {planned:,} {self._noun}" if self.planned else ""
-        done, now = self.done / planned if calls else 0.0, time.monotonic()
+        """Return the line to display, and the share of the step that is done."""
+        planned, now = max(self.planned, self.done), time.monotonic()
+        calls, done = "", 0.0
+        if self.planned:
+            calls, done = f" · {self.done:,} of {planned:,} {self._noun}", self.done / planned
         clock = f"{now - self._started:.0f} s"
         if done and self._noun != "calls":
-            clock = f"{duration((now - self._begun) * (1 / done - 1))} left"
+            clock = f"{duration((now - self._step_started) * (1 / done - 1))} left"
         return f"{self._title}{calls} · {clock}", done
 
     def tell(self, message: str) -> None:
+        """Write a line to standard error."""
         print(f"whyso: {one_line(message, 2_000)}", file=sys.stderr, flush=True)
 
     @contextmanager
-    def _shown(self) -> Iterator[None]:
+    def _drawing(self) -> Iterator[None]:
         finished = threading.Event()
 
         def keep_drawing() -> None:
-            pause = self._first_pause()
+            pause = self._first_interval()
             while not finished.wait(pause):
                 self._draw(*self._state())
-                pause = self._pause
+                pause = self._interval
 
         thread = threading.Thread(target=copy_context().run, args=[keep_drawing], daemon=True)
         thread.start()
@@ -67,7 +73,7 @@ class _Timed(Progress):
             thread.join()
             self._clear()
 
-    def _first_pause(self) -> float:
+    def _first_interval(self) -> float:
         return max(_REFRESH / 4, self._started + DELAY - time.monotonic())
 
     def _draw(self, text: str, done: float) -> None:
@@ -77,11 +83,13 @@ class _Timed(Progress):
         raise NotImplementedError
 
 
-class _LoggedProgress(_Timed):
-    _pause = _LOG_PAUSE
+class _LoggedProgress(_ThreadedProgress):
+    """A line now and then, for a log."""
 
-    def _first_pause(self) -> float:
-        return self._pause
+    _interval = _LOG_INTERVAL
+
+    def _first_interval(self) -> float:
+        return self._interval
 
     def _draw(self, text: str, done: float) -> None:
         self.tell(text.replace(" · ", ", "))
@@ -90,7 +98,9 @@ class _LoggedProgress(_Timed):
         """A log keeps its lines."""
 
 
-class _TerminalProgress(_Timed):
+class _TerminalProgress(_ThreadedProgress):
+    """A bar on a terminal, which is erased at the end."""
+
     def __init__(self) -> None:
         from rich.console import Console
         from rich.live import Live
@@ -105,16 +115,16 @@ class _TerminalProgress(_Timed):
         )
 
     def tell(self, message: str) -> None:
+        """Write a line above the bar."""
         self._live.console.out(f"whyso: {one_line(message, 2_000)}", highlight=False)
 
     def _draw(self, text: str, done: float) -> None:
         from rich.text import Text
 
         filled = round(16 * done)
-        bar = ("#" * filled, "." * (16 - filled))
-        if not self._live.console.options.ascii_only:
-            bar = ("━" * filled, "─" * (16 - filled))
-        line = Text.assemble((bar[0], palette.SUPPORTS), (bar[1], "dim"), f" {text}")
+        full, empty = ("#", ".") if self._live.console.options.ascii_only else ("━", "─")
+        bar = (full * filled, palette.SUPPORTS), (empty * (16 - filled), "dim")
+        line = Text.assemble(*bar, f" {text}")
         line.no_wrap, line.overflow = True, "ellipsis"
         self._live.update(line)
         self._live.start()
@@ -124,7 +134,9 @@ class _TerminalProgress(_Timed):
         self._live.stop()
 
 
-class _NotebookProgress(_Timed):
+class _NotebookProgress(_ThreadedProgress):
+    """A bar in a notebook's output, which is emptied at the end."""
+
     _handle: Any = None
 
     def _draw(self, text: str, done: float) -> None:
@@ -145,16 +157,8 @@ class _NotebookProgress(_Timed):
             self._handle = display(content, raw=True, display_id=True)
 
 
-def duration(seconds: float) -> str:
-    """In the unit that a person would use."""
-    for unit, length in (("days", 86_400), ("h", 3_600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{max(seconds, 1):.0f} s"
-
-
 def new_progress(*, lasting: bool = False) -> Progress:
-    """The display that suits where we run: none with WHYSO_PROGRESS=0.
+    """Return the display that suits where the program runs: none with WHYSO_PROGRESS=0.
 
     In a pipe there is none either, but a lasting job writes a line now and then.
     """
@@ -163,5 +167,6 @@ def new_progress(*, lasting: bool = False) -> Progress:
     ipython = sys.modules.get("IPython")
     if ipython and hasattr(ipython.get_ipython(), "kernel"):
         return _NotebookProgress()
-    on_terminal = getattr(sys.stderr, "isatty", bool)()
-    return _TerminalProgress() if on_terminal else _LoggedProgress() if lasting else Progress()
+    if getattr(sys.stderr, "isatty", bool)():
+        return _TerminalProgress()
+    return _LoggedProgress() if lasting else Progress()

@@ -2,17 +2,14 @@
 
 import csv
 import io
-from collections.abc import Sequence
 from typing import Any
 
-from whyso.core.types import Span
-from whyso.formatting import sanitize
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+from whyso.formatting import csv_cell as csv_cell
+from whyso.formatting import spans_text as spans_text
 
 
 def as_csv(rows: list[dict[str, Any]]) -> bytes:
-    """With every column that any row has."""
+    """Return rows as a CSV file, with every column that any row has."""
     output = io.StringIO()
     columns = dict.fromkeys(name for row in rows for name in row)
     writer = csv.DictWriter(output, columns, quoting=csv.QUOTE_NONNUMERIC)
@@ -21,18 +18,3 @@ def as_csv(rows: list[dict[str, Any]]) -> bytes:
     text = output.getvalue()
     # Without the mark, Excel reads anything beyond ASCII in the system's legacy encoding.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
-
-
-def spans_text(spans: Sequence[Span]) -> str:
-    return " ".join(f"[{start},{end})" for start, end in spans)
-
-
-def csv_cell(name: str, value: Any) -> object:
-    """One that no spreadsheet runs as a formula."""
-    if name.endswith("spans") and isinstance(value, tuple):
-        return spans_text(value)
-    if not isinstance(value, str):
-        return value
-    text = sanitize(value)
-    formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith("\t")
-    return f"'{text}" if formula else text

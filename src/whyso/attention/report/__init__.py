@@ -1,15 +1,16 @@
-"""Attention: one row over the text, and a viewer of every head."""
+"""The formats of attention: a report of one row, and a viewer of every head."""
 
-from whyso.views.formats import Views, view
+from whyso.views.formats import Views
 
 ATTENTION = Views(
     "attention",
-    {
-        "txt": view("attention.report.terminal:text_file"),
-        "html": view("attention.report.viewer:page_file"),
-        "json": view("attention.storage:json_file"),
-        "npz": view("attention.storage:npz_file"),
+    ("txt", "html", "json", "npz"),
+    report="whyso.attention.report.report:build_report",
+    writers={
+        "html": "whyso.attention.report.viewer:page_file",
+        "json": "whyso.attention.storage:json_file",
+        "npz": "whyso.attention.storage:npz_file",
     },
-    terminal=view("attention.report.terminal:draw"),
-    notebook=view("attention.report.viewer:framed"),
+    notebook="whyso.attention.report.viewer:notebook_frame",
+    text_width=80,
 )

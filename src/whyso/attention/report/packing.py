@@ -10,12 +10,12 @@ import numpy as np
 
 from whyso.core.types import Float32s
 
-MOST_BYTES = 6_600_000  # In base 64, and with the rest of the page, that is under 10 MB.
+MAX_BYTES = 6_600_000  # In base 64, and with the rest of the page, that is under 10 MB.
 _BLOCKS = 32
 _LARGEST_CODE = 32_767
 
 
-def packed(kinds: Mapping[str, Float32s]) -> dict[str, dict[str, Any]]:
+def pack_weights(kinds: Mapping[str, Float32s]) -> dict[str, dict[str, Any]]:
     """Pack each kind. The smaller ones stay whole while they fit, and the others share the rest.
 
     Summarised kinds of one shape keep the same cells, so that they can be compared and subtracted.
@@ -30,13 +30,13 @@ def packed(kinds: Mapping[str, Float32s]) -> dict[str, dict[str, Any]]:
         kind: {"shape": weights.shape, "scales": scales[kind].ravel().tolist()}
         for kind, weights in kinds.items()
     }
-    room, left, large = MOST_BYTES, len(kinds), []
+    room, left, large = MAX_BYTES, len(kinds), []
     everything_fits = 2 * sum(each.size for each in kinds.values()) <= room
     for shape, group in sorted(by_shape.items(), key=lambda pair: np.prod(pair[0])):
         size = 2 * int(np.prod(shape))
         if everything_fits or size <= room / left:
             for kind, weights in group.items():
-                found[kind]["values"] = _text(_coded(weights, scales[kind][..., None, None]))
+                found[kind]["values"] = _base64(_quantise(weights, scales[kind][..., None, None]))
             room, left = room - size * len(group), left - len(group)
         else:
             large.append((shape, group))
@@ -47,15 +47,15 @@ def packed(kinds: Mapping[str, Float32s]) -> dict[str, dict[str, Any]]:
         per_cell = sum(2 * (len(group) + 1) * int(np.prod(shape[:3])) for shape, group in large)
         top = max(0, (room - 2 * matrices * blocks**2) // per_cell - 1)
         for shape, group in large:
-            for kind, summary in _summarised(group, scales, min(top, shape[3]), blocks).items():
+            for kind, summary in _summarise(group, scales, min(top, shape[3]), blocks).items():
                 found.setdefault(kind, {}).update(summary)
     return found
 
 
-def _summarised(
+def _summarise(
     group: Mapping[str, Float32s], scales: Mapping[str, Float32s], top: int, blocks: int
 ) -> dict[str, dict[str, Any]]:
-    """Some cells of each row, a bound on the size of its others, and their mean in each block."""
+    """Return some cells of each row, a bound on its others, and their mean in each block."""
     first_kind = next(iter(group))
     layers, _, rows, keys = group[first_kind].shape
     side = ceil(max(rows, keys) / blocks)
@@ -90,25 +90,25 @@ def _summarised(
             held[kind].append(1 - np.mean(omitted.sum(2) / np.maximum(size.sum(2), 1e-30)))
             if kind in group:
                 weights = group[kind][at]
-                arrays[kind]["values"].append(_coded(np.take_along_axis(weights, chosen, 2), scale))
-                arrays[kind]["means"].append(_coded(block_sums(weights * others) / counts, scale))
+                arrays[kind]["values"].append(_quantise(np.take_along_axis(weights, chosen, 2), scale))
+                arrays[kind]["means"].append(_quantise(block_sums(weights * others) / counts, scale))
     return {
-        kind: {name: _text(np.stack(parts)) for name, parts in own.items()}
+        kind: {name: _base64(np.stack(parts)) for name, parts in own.items()}
         | {"top": top, "side": side, "held": float(np.mean(held[kind])), "cells": first_kind}
         for kind, own in arrays.items()
     }
 
 
 def _largest_cells(sizes: list[Float32s], top: int) -> Any:
-    """The positions of `top` cells in each row, with an equal share of each kind's largest."""
+    """Return `top` positions in each row, with an equal share of each kind's largest cells."""
     keys = sizes[0].shape[2]
     last = keys - max(top // len(sizes), 1)
-    merit = np.zeros_like(sizes[0])
+    priority = np.zeros_like(sizes[0])
     for size in sizes:
         cutoff = np.partition(size, last, axis=2)[..., last, None]
         floor = np.float32(1e-8) * size.max() + 1e-37  # A row may have fewer cells than that.
-        merit = np.maximum(merit, size / np.maximum(cutoff, floor))
-    return np.argpartition(merit, keys - max(top, 1), axis=2)[..., keys - top :]
+        priority = np.maximum(priority, size / np.maximum(cutoff, floor))
+    return np.argpartition(priority, keys - max(top, 1), axis=2)[..., keys - top :]
 
 
 def _scales(weights: Float32s) -> Float32s:
@@ -116,11 +116,11 @@ def _scales(weights: Float32s) -> Float32s:
     return np.where(largest > 0, largest, np.float32(1))
 
 
-def _coded(weights: Any, scale: Any) -> Any:
+def _quantise(weights: Any, scale: Any) -> Any:
     # By the square root, so that small weights keep their digits.
     codes = np.sign(weights) * np.sqrt(np.abs(weights) / scale) * _LARGEST_CODE
     return np.rint(codes).astype("<i2")
 
 
-def _text(array: Any) -> str:
+def _base64(array: Any) -> str:
     return b64encode(np.ascontiguousarray(array).tobytes()).decode()

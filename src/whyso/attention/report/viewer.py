@@ -1,93 +1,80 @@
-"""The interactive viewer: one page that fetches nothing."""
+"""The interactive viewer of every head: a page of its own, which fetches nothing."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
 from markupsafe import Markup
 
-from whyso.attention.report.packing import packed
-from whyso.attention.report.row import (
-    BLIND,
-    KINDS,
-    POOLING,
-    ablation_title,
-    footer,
-    origin,
-    part_note,
-    row_of,
-    shown,
-)
+from whyso.attention.report import report
+from whyso.attention.report.packing import pack_weights
 from whyso.attention.result import Attention
-from whyso.core.internals import Token
 from whyso.formatting import one_line
-from whyso.views.html import allowing, render
+from whyso.views import html
 
 _SCRIPTS = ("data", "paint", "grid", "panel", "app")
+_NEEDS_SCRIPTS = "The whole viewer needs scripts: trust this notebook, or save as .html."
 
 
 def page_file(attention: Attention, theme: str) -> str:
-    """Only its own script may run, by its hash."""
-    return _page(attention, theme, _card(attention))
+    """Return the viewer. Only its own script may run, and without that it shows the report."""
+    return _page(attention, theme, _fallback(attention))
+
+
+def notebook_frame(attention: Attention) -> str:
+    """Return the report, and the viewer in a frame that hides the report once it runs.
+
+    The frame keeps the viewer's styles and keys to itself.
+    """
+    card = _fallback(attention)
+    page = _page(attention, "auto", card)
+    return html.render("attention/report/templates/frame.html", card=card, page=page)
+
+
+def _fallback(attention: Attention) -> Markup:
+    own = report.build_report(attention)
+    return Markup(html.card(replace(own, footer=f"{own.footer} · {_NEEDS_SCRIPTS}")))
 
 
 def _page(attention: Attention, theme: str, card: Markup) -> str:
-    folder = files("whyso.views") / "templates" / "viewer"
+    folder = files("whyso.attention.report") / "templates"
     script = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
-    return render(
-        "viewer/page.html",
+    return html.render(
+        "attention/report/templates/page.html",
+        title="Attention",
         theme=theme,
         data=_data(attention),
         script=Markup(script),
-        allowed=Markup(allowing(script)),
-        warnings=[
-            (one_line(each.code), one_line(each.message, 1_000)) for each in attention.warnings
-        ],
-        blind=BLIND,
-        part=part_note(attention),
-        footer=footer(attention),
+        script_policy=html.script_policy(script),
+        warnings=[(one_line(w.code), one_line(w.message, 1_000)) for w in attention.warnings],
+        label_note=report.LABEL_NOTE,
+        part=report.PART_NOTES[attention.part],
+        footer=report.footer(attention),
         card=card,
     )
 
 
-def framed(attention: Attention) -> str:
-    """The frame keeps its styles and keys to itself. Once it runs, it hides the still row."""
-    card = _card(attention)
-    return render("viewer/frame.html", card=card, page=_page(attention, "auto", card))
-
-
-def _card(attention: Attention) -> Markup:
-    tips = [f"{weight:.3g}" for weight in attention.row]
-    return Markup(
-        render("viewer/still.html", row=row_of(attention), tips=tips, unit=attention.unit)
-    )
-
-
 def _data(attention: Attention) -> dict[str, Any]:
-    kinds = packed({kind: each.weights for kind, each in attention.maps.items()})
+    kinds = pack_weights({kind: each.weights for kind, each in attention.maps.items()})
     if "effective" in kinds:
         sizes = attention.null_size
         kinds["effective"]["null"] = [
             each.ravel().tolist() for each in (sizes.min(2), sizes.max(2))
         ]
-    words = replace(attention, maps={}).words()
-
-    def listed(tokens: tuple[Token, ...]) -> list[tuple[Any, ...]]:
-        return [astuple(each) for each in shown(attention, tokens)]
-
+    units = {"token": attention, "word": replace(attention, maps={}).words()}
     ablation = attention.ablation
     return {
         "kind": attention.kind,
         "kinds": kinds,
-        "about": [[kind, *texts] for kind, texts in KINDS.items()],
+        "about": [[kind, *texts] for kind, texts in report.KIND_TEXTS.items()],
         "unit": attention.unit,
         "cross": attention.part == "cross",
-        "from": f"From {origin(attention)}".strip(),
-        "pooling": POOLING,
+        "from": f"From {report.step_prefix(attention)}".strip(),
+        "pooling": report.POOLING_NOTE,
         "query": attention.query,
         "layers": attention.layers,
         "heads": attention.heads,
-        "keys": {"token": listed(attention.tokens), "word": listed(words.tokens)},
-        "queries": {"token": listed(attention.queries), "word": listed(words.queries)},
-        "ablation": ablation and {"title": ablation_title(attention), "drops": ablation.drops},
+        "keys": {unit: report.shown_tokens(attention, a.tokens) for unit, a in units.items()},
+        "queries": {unit: report.shown_tokens(attention, a.queries) for unit, a in units.items()},
+        "ablation": ablation and {"title": report.ablation_title(attention), "drops": ablation.drops},
     }

@@ -1,140 +1,75 @@
-"""What every view of an audit says, ready to lay out. All text here is inert."""
+"""The report of an audit. A terminal shows the leading findings, and a page all the evidence."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
-from whyso.audits.result import Audit, AuditFinding, Driver, Excerpt, Experiment, Reliance, Trial
-from whyso.audits.statements import PLACES, base_of, share_of, term_text
-from whyso.formatting import counted, in_prose, label_text, messages, number, one_line, sanitize
+from whyso.audits.report.evidence import finding_panel, finding_tag, flip_cell, quotation, row_numbers
+from whyso.audits.result import Audit, Driver, Excerpt, Experiment
+from whyso.audits.statements import term_text
+from whyso.formatting import counted, in_prose, label_text, number, one_line, sentences
+from whyso.views import palette
+from whyso.views.blocks import (
+    BarChart,
+    Block,
+    Cell,
+    Columns,
+    FindingItem,
+    FindingList,
+    Heading,
+    Jump,
+    Legend,
+    Only,
+    Paragraph,
+    Quotation,
+    Report,
+    Table,
+    VerdictBox,
+    warning_boxes,
+)
+from whyso.views.chart import Bar
 from whyso.views.passage import TextRun
 
-_TAGS = {
-    "poor-reasons": "Poor reasons",
-    "shortcut": "Shortcut?",
-    "reliance": "Relies on",
-    "errors": "Errors",
-    "wrong-labels": "Labels",
-    "disagreement": "Two models",
-    "untrusted": "Trust",
-}
 _LEADING = {"shortcut": 8, "reliance": 4, "errors": 2}  # The most of a kind at the top.
-_CONTRASTS = 12
-_LISTED_ROWS = 200
-_LISTED_REASONS = 50
+_MAX_CONTRASTS = 12
+_MAX_FAILURE_REASONS = 50
+_STRONG = 0.5  # Of the largest weight for a wrong decision.
+# The most that a terminal lists.
+_BRIEF_DRIVERS, _BRIEF_LABELS, _BRIEF_FAILURES, _BRIEF_MISTAKES, _BRIEF_CULPRITS = 8, 10, 3, 12, 3
 
 
-@dataclass(frozen=True)
-class Example:
-    title: str
-    caption: str
-    runs: list[TextRun]
-
-
-@dataclass(frozen=True)
-class Meter:
-    """A share, and the one to compare it with."""
-
-    name: str
-    share: float
-    beside: float
-    text: str
-
-
-@dataclass(frozen=True)
-class Card:
-    number: int
-    tag: str
-    status: str  # "failed", "doubtful", "passed" or "plain"
-    leads: bool
-    statement: str
-    meters: list[Meter]
-    where: str
-    examples: list[Example]
-    rows: tuple[str, str]  # A heading, and their numbers.
-    taught_by: list[Example]
-    training_rows: tuple[str, str]
-
-
-@dataclass(frozen=True)
-class Bar:
-    """The places are from 0 to 1."""
-
-    term: str
-    support: str
-    weight: str
-    interval: str
-    places: tuple[float, float, float]
-
-
-@dataclass(frozen=True)
-class Report:
-    scope: str
-    verdict: str
-    status: str
-    warnings: list[str]
-    cards: list[Card]
-    drivers: dict[str, list[Bar]]
-    meaning: str
-    contrasts: list[tuple[str, Meter, Meter]]
-    models: str
-    representative: list[Example]
-    mistakes: list[Example]  # Where they are what was asked about.
-    failures: list[tuple[str, str]]
-    footer: str
-
-
-def report(audit: Audit) -> Report:
-    seen: dict[str, int] = defaultdict(int)
-    cards = []
+def build_report(audit: Audit) -> Report:
+    """Return the verdict and the findings, with as much evidence as each medium has room for."""
+    seen, leading = Counter[str](), []
     for at, finding in enumerate(audit.findings, 1):
         seen[finding.kind] += 1
-        cards.append(_card(audit, finding, at, seen[finding.kind] <= _LEADING.get(finding.kind, 1)))
-    largest = max((each.high for own in audit.drivers for each in own), default=0) or 1
+        if seen[finding.kind] <= _LEADING.get(finding.kind, 1):
+            tag, text = finding_tag(audit, finding), one_line(finding.statement, 1_000)
+            leading.append(FindingItem(at, tag, text, f"finding-{at}"))
+    status = "doubtful" if audit.shortcuts else "plain"
+    blocks = [
+        Paragraph(_scope(audit), "muted"),
+        VerdictBox(_verdict(audit), status if audit.passed else "failed"),
+        *warning_boxes(audit.warnings),
+        Only(["terminal"], [*_in_brief(audit, leading)]),
+        Only(["page"], [*_in_full(audit, leading)]),
+    ]
     settings = (
         f"{key}: {value}" for key, value in audit.settings.items() if value not in (None, False)
     )
-    of_errors = " Only errors were explained." * bool(audit.settings.get("errors_only"))
-    return Report(
-        _scope(audit),
-        _verdict(audit),
-        "failed" if not audit.passed else "doubtful" if audit.shortcuts else "plain",
-        messages(audit.warnings),
-        cards,
-        {
-            label_text(label): [_bar(each, largest) for each in own]
-            for label, own in zip(audit.labels, audit.drivers, strict=True)
-            if own
-        },
-        f"The mean weight in {audit.scale} over the texts that hold a term, with its 95% interval. "
-        f"Terms are ranked by its low end times the root of their number of texts.{of_errors}",
-        [
-            (
-                f"{term_text(c.term, c.kind)} for {label_text(c.label)}",
-                _pooled(c.first),
-                _pooled(c.second),
-            )
-            for c in (audit.second.contrasts[:_CONTRASTS] if audit.second else ())
-        ],
-        _models(audit),
-        [*map(_example, audit.representative)],
-        [
-            example
-            for finding, card in zip(audit.findings, cards, strict=True)
-            if of_errors and finding.kind == "errors"
-            for example in card.examples
-        ],
-        _failures(audit),
-        one_line(" · ".join([audit.model.name, *settings]), 500),
-    )
+    footer = one_line(" · ".join([audit.model.name, *settings]), 500)
+    return Report("What does the model rely on?", blocks, footer)
 
 
 def _scope(audit: Audit) -> str:
     parts = [counted(audit.rows, "row")]
-    parts += [f"{audit.audited:,} audited"] * (audit.audited != audit.rows)
-    parts += [f"{audit.explained:,} explained"] * (audit.explained != audit.audited)
-    parts += [f"{len({each.row for each in audit.failures}):,} failed"] * bool(audit.failures)
-    parts += [] if audit.accuracy is None else [f"accuracy {audit.accuracy:.1%}"]
+    if audit.audited != audit.rows:
+        parts.append(f"{audit.audited:,} audited")
+    if audit.explained != audit.audited:
+        parts.append(f"{audit.explained:,} explained")
+    if audit.failures:
+        parts.append(f"{len({failure.row for failure in audit.failures}):,} failed")
+    if audit.accuracy is not None:
+        parts.append(f"accuracy {audit.accuracy:.1%}")
     return " · ".join(parts)
 
 
@@ -148,122 +83,144 @@ def _verdict(audit: Audit) -> str:
             f"{gate}{count} of the terms that the model uses may be {what}. Experiments show the "
             "reliance; whether it is a fault is for you to judge."
         )
-    proofs = [each.reliance for each in audit.findings if each.reliance]
+    reliances = [finding.reliance for finding in audit.findings if finding.reliance]
     if not audit.explained:
         return f"{gate}The model made no error, so there was nothing to explain."
-    if not proofs:
+    if not reliances:
         return f"{gate}No experiment confirmed that the model relies on any one term."
-    if not proofs[0].audited:
+    if not reliances[0].audited:
         return f"{gate}Without true labels, evidence cannot be told from a shortcut."
-    more = " The training data would tell more (--train)." * (not proofs[0].training)
+    more = "" if reliances[0].training else " The training data would tell more (--train)."
     return f"{gate}Nothing that was tested gives grounds to suspect a shortcut.{more}"
 
 
-def _card(audit: Audit, finding: AuditFinding, at: int, leads: bool) -> Card:
-    proof, status = finding.reliance, "doubtful" if finding.kind == "shortcut" else "plain"
-    if finding.kind == "poor-reasons":
-        limited = audit.gate and audit.gate.limit is not None
-        in_doubt = not limited and (finding.rows or (audit.gate and audit.gate.untested))
-        status = "doubtful" if in_doubt else "passed" if audit.passed else "failed"
-    label = audit.labels.index(finding.label) if finding.label in audit.labels else 0
-    places = proof.places.items() if proof else ()
-    return Card(
-        at,
-        _TAGS[finding.kind],
-        status,
-        leads,
-        one_line(finding.statement, 1_000),
-        [*_meters(audit, proof, label)] if proof else [],
-        ", ".join(
-            f"{share:.0%} in {PLACES.get(p, 'other places')}"
-            for p, share in places
-            if share >= 0.01
-        ),
-        [*map(_example, finding.examples)],
-        _listed(finding.rows, "row", " with it" * bool(proof)),
-        [_example(each, "training row") for each in (proof.training_examples if proof else ())],
-        _listed(proof.training_rows if proof else (), "training row", " with it"),
+def _in_brief(audit: Audit, leading: list[FindingItem]) -> Iterator[Block]:
+    if leading:
+        yield from (Heading("Findings"), FindingList(leading))
+    if more := len(audit.findings) - len(leading):
+        yield Paragraph(f"And {more} more, in the report.", "muted")
+    mistakes = [example for f in audit.findings if f.kind == "errors" for example in f.examples]
+    if mistakes and audit.settings.get("errors_only"):
+        yield Heading("Mistakes")
+        yield from map(_mistake, mistakes[:_BRIEF_MISTAKES])
+    if drivers := _driver_bars(audit):
+        yield Heading("What drives each label")
+    for label, bars in [*drivers.items()][:_BRIEF_LABELS]:
+        yield Paragraph(" · ".join(bar.label for bar in bars[:_BRIEF_DRIVERS]), label=f"{label}:")
+    if audit.failures:
+        yield Heading("Rows that failed")
+    for rows, reason in _failures(audit)[:_BRIEF_FAILURES]:
+        yield Paragraph(reason, label=f"{one_line(rows, 40)}.")
+
+
+def _in_full(audit: Audit, leading: list[FindingItem]) -> Iterator[Block]:
+    yield FindingList(leading)
+    if len(audit.findings) > len(leading):
+        yield Jump(f"All {len(audit.findings)} findings", "findings")
+    yield from _drivers(audit)
+    yield from _two_models(audit)
+    if audit.representative:
+        yield Heading("Representative rows", anchor="representative")
+        yield Paragraph("Together they show most of the words that matter to the model.", "muted")
+        yield from map(quotation, audit.representative)
+        yield Legend("for the decision", "against it")
+    if audit.findings:
+        yield Heading("The findings, with their evidence", anchor="findings")
+        yield Paragraph(
+            "Terms were found on one half of the texts, and tested on the other. A bar's tick "
+            "marks what to compare it with: random words, or all texts. Rows are counted from 1, "
+            "without the header and empty rows.",
+            "muted",
+        )
+    numbers = {item.number for item in leading}
+    for at, finding in enumerate(audit.findings, 1):
+        yield finding_panel(audit, finding, at, is_leading=at in numbers)
+    if audit.failures:
+        yield Heading("Rows that failed", anchor="failures")
+    yield from (Paragraph(reason, label=f"{rows}.") for rows, reason in _failures(audit))
+
+
+def _mistake(excerpt: Excerpt) -> Quotation:
+    """Return a wrong decision with the words that pushed it named, and not coloured."""
+    quoted = quotation(excerpt)
+    least = _STRONG * max((run.strength for run in quoted.runs), default=0)
+    strong = sorted((r for r in quoted.runs if r.strength >= least > 0), key=lambda r: -r.strength)
+    words = dict.fromkeys(f"“{one_line(run.text, 24)}”" for run in strong[:_BRIEF_CULPRITS])
+    blame = f"pushed by {', '.join(words)}" if words else "no word is clearly to blame"
+    text = one_line("".join(run.text for run in quoted.runs), 400)
+    return Quotation(quoted.source, f"{quoted.caption}; {blame}", [TextRun(text)])
+
+
+def _drivers(audit: Audit) -> Iterator[Block]:
+    if not (drivers := _driver_bars(audit)):
+        return
+    meaning = sentences(
+        f"The mean weight in {audit.scale} over the texts that hold a term, with its 95% interval.",
+        "Terms are ranked by its low end times the root of their number of texts.",
+        "Only errors were explained." if audit.settings.get("errors_only") else "",
     )
+    yield Heading("What drives each label", anchor="drivers")
+    yield Paragraph(meaning, "muted")
+    yield Columns([[Paragraph(label, "bold"), BarChart(bars, 0)] for label, bars in drivers.items()])
 
 
-def _meters(audit: Audit, proof: Reliance, label: int) -> Iterator[Meter]:
-    for name, trial in (
-        ("Removed", proof.experiment.removal),
-        ("Inserted", proof.experiment.insertion),
-    ):
-        yield _flips(name, trial)
-    for name, spread in (("In training", proof.training), ("In this data", proof.audited)):
-        if spread:
-            share, base = share_of(spread, label), base_of(spread, label)
-            text = f"{spread.carriers[label]:,} of {counted(sum(spread.carriers), 'text')} with it"
-            text += f" are {label_text(audit.labels[label])} ({share:.0%}); of all, {base:.0%}"
-            if len(audit.labels) > 2:
-                ranked = sorted(
-                    zip(spread.carriers, range(len(audit.labels)), strict=True), reverse=True
-                )
-                others = [
-                    f"{n:,} {label_text(audit.labels[at])}" for n, at in ranked if n and at != label
-                ]
-                text += f". Others: {', '.join(others[:3])}" * bool(others)
-            yield Meter(name, share, base, text)
+def _driver_bars(audit: Audit) -> dict[str, list[Bar]]:
+    """Return the bars of each label that has drivers, all on one axis."""
+    largest = max((driver.high for own in audit.drivers for driver in own), default=0) or 1
+
+    def bar(driver: Driver) -> Bar:
+        return Bar(
+            in_prose(driver.term, 40) + (" …" if driver.kind == "header" else ""),
+            note=counted(driver.support, "text"),
+            weight=number(driver.weight, largest),
+            error="",
+            supports=True,
+            colour=palette.SUPPORTS,
+            significant=True,
+            end=driver.weight / largest,
+            low=driver.low / largest,
+            high=driver.high / largest,
+            tooltip=f"{number(driver.low, largest)} to {number(driver.high, largest)}",
+        )
+
+    labelled = zip(audit.labels, audit.drivers, strict=True)
+    return {label_text(label): [*map(bar, own)] for label, own in labelled if own}
 
 
-def _flips(name: str, trial: Trial) -> Meter:
-    if not trial.tried:
-        return Meter(name, 0, 0, "no held-out row to try it on")
-    text = f"{trial.flips} of {trial.tried} flip; with random words, {trial.control}"
-    return Meter(name, trial.flips / trial.tried, trial.control / trial.tried, text)
-
-
-def _pooled(experiment: Experiment) -> Meter:
-    both = experiment.removal, experiment.insertion
-    trial = Trial(*(sum(getattr(t, name) for t in both) for name in Trial.__struct_fields__))
-    return _flips("confirmed" if experiment.confirmed else "", trial)
-
-
-def _models(audit: Audit) -> str:
-    if not audit.second:
-        return ""
-    both = (audit.model, audit.accuracy), (audit.second.model, audit.second.accuracy)
-    return " ".join(
-        f"The {which} is {in_prose(model.name, 120)}"
-        + ("." if accuracy is None else f", with accuracy {accuracy:.1%}.")
-        for which, (model, accuracy) in zip(("first", "second"), both, strict=True)
+def _two_models(audit: Audit) -> Iterator[Block]:
+    if not (second := audit.second):
+        return
+    models = {"first": (audit.model, audit.accuracy), "second": (second.model, second.accuracy)}
+    parts = []
+    for which, (model, accuracy) in models.items():
+        how_good = "" if accuracy is None else f", with accuracy {accuracy:.1%}"
+        parts.append(f"The {which} is {in_prose(model.name, 120)}{how_good}.")
+    parts.append(
+        "Both got the same experiments. Removals and insertions are counted together, bold is "
+        "confirmed, and the widest differences come first."
     )
+    rows = []
+    for contrast in second.contrasts[:_MAX_CONTRASTS]:
+        name = f"{term_text(contrast.term, contrast.kind)} for {label_text(contrast.label)}"
+        rows.append([Cell(name), _pooled(contrast.first), _pooled(contrast.second)])
+    yield Heading("What each model relies on", anchor="models")
+    yield Paragraph(sentences(*parts), "muted")
+    yield Table(["", *models], rows)
 
 
-def _bar(driver: Driver, largest: float) -> Bar:
-    low, weight, high = (number(x, largest) for x in (driver.low, driver.weight, driver.high))
-    name = in_prose(driver.term, 40) + " …" * (driver.kind == "header")
-    places = driver.low / largest, driver.weight / largest, driver.high / largest
-    return Bar(name, f"{driver.support:,}", weight, f"{low} to {high}", places)
-
-
-def _example(excerpt: Excerpt, noun: str = "row") -> Example:
-    title = f"{noun} {excerpt.row}" + (f" ({in_prose(excerpt.id, 60)})" if excerpt.id else "")
-    runs = [
-        TextRun(sanitize(each.text), strength=each.strength, edit=each.edit)
-        for each in excerpt.pieces
-    ]
-    return Example(title, one_line(excerpt.caption, 400), runs)
-
-
-def _listed(rows: Sequence[int], noun: str, tail: str = "") -> tuple[str, str]:
-    more = len(rows) - _LISTED_ROWS
-    numbers = ", ".join(map(str, rows[:_LISTED_ROWS]))
-    return (
-        f"The {counted(len(rows), noun)}{tail}",
-        numbers + f" and {more:,} more, in summary.json" * (more > 0),
-    )
+def _pooled(experiment: Experiment) -> Cell:
+    return flip_cell([experiment.removal, experiment.insertion], bold=experiment.confirmed)
 
 
 def _failures(audit: Audit) -> list[tuple[str, str]]:
-    rows = defaultdict(list)
-    for each in audit.failures:
-        rows[each.reason].append(each.row)
+    """Return each reason for a failure, after the rows that had it."""
+    by_reason = defaultdict(list)
+    for failure in audit.failures:
+        by_reason[failure.reason].append(failure.row)
     found = [
-        (f"Row{'s' * (len(own) > 1)} {_listed(own, 'row')[1]}", one_line(reason, 500))
-        for reason, own in [*rows.items()][:_LISTED_REASONS]
+        (f"{'Rows' if len(rows) > 1 else 'Row'} {row_numbers(rows)}", one_line(reason, 500))
+        for reason, rows in [*by_reason.items()][:_MAX_FAILURE_REASONS]
     ]
-    more = sum(map(len, [*rows.values()][_LISTED_REASONS:]))
-    return found + [(f"And {more:,} more", "They are in summary.json.")] * bool(more)
+    if more := sum(map(len, [*by_reason.values()][_MAX_FAILURE_REASONS:])):
+        found.append((f"And {more:,} more", "They are in summary.json."))
+    return found

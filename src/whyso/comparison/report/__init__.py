@@ -1,18 +1,12 @@
-"""Explanations side by side. `sides.py` decides what is said, and the others lay it out."""
+"""The formats of a comparison."""
 
-from whyso.views.formats import Views, view
+from whyso.views.formats import Views
 
 COMPARISONS = Views(
     "a comparison",
-    {
-        "txt": view("comparison.report.terminal:text_file"),
-        "html": view("comparison.report.page:page_file"),
-        "json": view("views.stored:json_file"),
-        "csv": view("comparison.report.table:csv_file"),
-        "png": view("comparison.report.picture:picture", format="png"),
-        "svg": view("comparison.report.picture:picture", format="svg"),
-    },
-    terminal=view("comparison.report.terminal:draw"),
-    notebook=view("comparison.report.page:card"),
-    rows=view("comparison.report.table:rows"),
+    ("txt", "html", "json", "csv", "png", "svg"),
+    report="whyso.comparison.report.report:build_report",
+    rows="whyso.comparison.report.report:table_rows",
+    writers={"csv": "whyso.comparison.report.report:csv_file"},
+    text_width=80,
 )

@@ -1,16 +1,10 @@
-"""An evaluation. `report.py` decides what is said, and the others lay it out."""
+"""The formats of an evaluation."""
 
-from whyso.views.formats import Views, view
+from whyso.views.formats import Views
 
 EVALUATIONS = Views(
     "an evaluation",
-    {
-        "txt": view("evaluation.report.terminal:text_file"),
-        "html": view("evaluation.report.page:page_file"),
-        "json": view("views.stored:json_file"),
-        "csv": view("evaluation.report.table:csv_file"),
-    },
-    terminal=view("evaluation.report.terminal:draw"),
-    notebook=view("evaluation.report.page:card"),
-    rows=view("evaluation.report.table:rows"),
+    ("txt", "html", "json", "csv"),
+    report="whyso.evaluation.report.report:build_report",
+    rows="whyso.evaluation.report.report:table_rows",
 )

@@ -1,207 +1,179 @@
-"""What every view of an evaluation says, ready to lay out."""
+"""The report and the table of an evaluation, of methods or of attention."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from whyso.core.records import Metric, SkippedRows
-from whyso.evaluation.report import sections
-from whyso.evaluation.report.sections import Section
+from msgspec.structs import asdict
+
+from whyso.core.records import Metric
+from whyso.evaluation.report import measures
+from whyso.evaluation.report.measures import MeasureGroup
 from whyso.evaluation.result import Evaluation, MethodScores
-from whyso.formatting import counted, messages, number, one_line
+from whyso.formatting import counted, joined, number, one_line
+from whyso.views import palette
+from whyso.views.blocks import (
+    Block,
+    Cell,
+    Checklist,
+    ChecklistItem,
+    Fold,
+    Heading,
+    Only,
+    Paragraph,
+    Plots,
+    Report,
+    Subheading,
+    Table,
+    VerdictBox,
+    warning_boxes,
+)
+from whyso.views.plot import Plot, Series
 
-_STATUS = {True: "passed", False: "failed", None: "not checked"}
-_COLOURS = ("#2f81f7", "#e8710a", "#10a38c", "#8957e5", "#e0435f", "#c99400")
-_DASHES = ("none", "7 3", "2 2")
-
-
-@dataclass(frozen=True)
-class Cell:
-    """`places` are those of the interval's ends and of the value, from 0 to 1 in their column."""
-
-    value: str = "–"
-    interval: str = ""
-    places: tuple[float, float, float] | None = None
-
-
-@dataclass(frozen=True)
-class Line:
-    name: str
-    cells: list[Cell]
-    chosen: bool = False
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    text: str
-    headers: list[str]
-    lines: list[Line]
-    preface: str = ""
+# For a finding's `passed`: its status, and the word for that.
+_OUTCOMES = {
+    True: ("passed", "passed"),
+    False: ("failed", "failed"),
+    None: ("not checked", "undecided"),
+}
+_DASHES = ((), (7, 3), (2, 2))
+_NAMED_ROWS = 10
 
 
-@dataclass(frozen=True)
-class Pen:
-    name: str
-    colour: str
-    dashes: str
+def build_report(evaluation: Evaluation) -> Report:
+    """Return the verdict, a table for each group of measures, and what was left out."""
+    blocks = [VerdictBox(one_line(evaluation.verdict, 2_000)), *warning_boxes(evaluation.warnings)]
+    items = []
+    for finding in evaluation.findings:
+        status, word = _OUTCOMES[finding.passed]
+        detail = f"{word}: {one_line(finding.detail, 500)}"
+        items.append(ChecklistItem(one_line(finding.name), status, detail))
+    if items:
+        blocks += [Subheading("Findings"), Checklist(items)]
+    if evaluation.subject == "methods":
+        title, tables = "Which method should you believe?", _method_tables(evaluation)
+    else:
+        title, tables = "Is attention an explanation here?", _attention_tables(evaluation)
+    return Report(title, [*blocks, *tables, *_omissions(evaluation)], _footer(evaluation))
 
 
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    low: str
-    high: str
-    lines: list[tuple[Pen, list[tuple[float, float]]]]  # Points from 0 to 1.
+def table_rows(evaluation: Evaluation) -> list[dict[str, Any]]:
+    """Return a row for each method and measure."""
+    return [
+        {"method": name, "measure": measure, **asdict(score)}
+        | {"calls": result.calls, "seconds": result.seconds}
+        for name, result in evaluation.results.items()
+        for measure, score in result.scores.items()
+    ]
 
 
-@dataclass(frozen=True)
-class Report:
-    """All text here is inert."""
-
-    question: str
-    verdict: str
-    findings: list[tuple[str, str, str]]
-    warnings: list[str]
-    tables: list[Table]
-    plots: list[Plot]
-    unmeasured: list[str]
-    unscored: list[tuple[str, list[str]]]
-    footer: str
-
-
-def report(evaluation: Evaluation) -> Report:
-    of_methods = evaluation.subject == "methods"
+def _footer(evaluation: Evaluation) -> str:
     settings = (
         f"{key}: {value}"
         for key, value in evaluation.settings.items()
         if value is not None and key != "measures"
     )
     rows = f"{evaluation.sampled:,} of {evaluation.rows:,} rows"
-    return Report(
-        "Which method should you believe?" if of_methods else "Is attention an explanation here?",
-        one_line(evaluation.verdict, 2_000),
-        [
-            (one_line(f.name), _STATUS[f.passed], one_line(f.detail, 500))
-            for f in evaluation.findings
-        ],
-        messages(evaluation.warnings),
-        _method_tables(evaluation) if of_methods else _attention_tables(evaluation),
-        _plots(evaluation),
-        [
-            one_line(f"{kind.capitalize()}: {why}", 500)
-            for kind, why in evaluation.unmeasured.items()
-        ],
-        [(_left_out(each), [*map(one_line, each.rows)]) for each in evaluation.unscored],
-        one_line(" · ".join([evaluation.model.name, rows, *settings, "intervals: 95%"]), 500),
-    )
+    return one_line(" · ".join([evaluation.model.name, rows, *settings, "intervals: 95%"]), 500)
 
 
-def _left_out(unscored: SkippedRows) -> str:
-    rows = counted(len(unscored.rows), "row")
-    return one_line(f"{rows} left out of {unscored.what}. {unscored.reason}", 600)
+def _omissions(evaluation: Evaluation) -> Iterator[Block]:
+    if evaluation.unmeasured:
+        yield Subheading("Not measured")
+    for kind, reason in evaluation.unmeasured.items():
+        yield Paragraph(one_line(f"{kind.capitalize()}: {reason}", 500))
+    if evaluation.unscored:
+        yield Subheading("Rows that could not be scored")
+    for skipped in evaluation.unscored:
+        rows = [*map(one_line, skipped.rows)]
+        text = f"{counted(len(rows), 'row')} left out of {skipped.what}. {skipped.reason}"
+        text, every = one_line(text, 600), Paragraph(", ".join(rows), "muted")
+        yield Only(["page"], [Fold(text, [every], is_open=len(rows) <= _NAMED_ROWS)])
+        yield Only(["terminal"], [Paragraph(f"{text} ({joined(rows, _NAMED_ROWS)})")])
 
 
-def _ranked(evaluation: Evaluation) -> dict[str, MethodScores]:
-    def merit(pair: tuple[str, MethodScores]) -> float:
+def _method_tables(evaluation: Evaluation) -> Iterator[Block]:
+    def rank(pair: tuple[str, MethodScores]) -> float:
         return -pair[1].scores["faithfulness"].value if "faithfulness" in pair[1].scores else 0
 
-    return dict(sorted(evaluation.results.items(), key=merit))
-
-
-def _method_tables(evaluation: Evaluation) -> list[Table]:
-    results, tables, warned = _ranked(evaluation), list[Table](), False
-    for section in sections.METHODS:
-        found = {key: [r.scores.get(key) for r in results.values()] for key in section.measures}
+    results = dict(sorted(evaluation.results.items(), key=rank))
+    names = [one_line(name, 60) for name in results]
+    recommended = [at for at, name in enumerate(results) if name in evaluation.recommended]
+    is_first, has_warned = True, False
+    for group in measures.OF_METHODS:
+        found = {key: [r.scores.get(key) for r in results.values()] for key in group.measures}
         found = {key: scores for key, scores in found.items() if any(scores)}
         if not found:
             continue
-        columns, headers = [*map(_cells, found.values())], [section.measures[key] for key in found]
-        if not tables:
+        if group.is_secondary and not has_warned:
+            yield from (Heading("Other measures"), Paragraph(measures.SECONDARY_NOTE))
+            has_warned = True
+        headers = ["", *(group.measures[key] for key in found)]
+        rows = [[*row] for row in zip(names, *map(_cells, found.values()), strict=True)]
+        if is_first:
             headers += ["calls", "seconds"]
-            columns.append(
-                [Cell() if r.calls is None else Cell(f"{r.calls:,.0f}") for r in results.values()]
-            )
-            columns.append(
-                [
-                    Cell() if r.seconds is None else Cell(number(r.seconds, max(r.seconds, 1)))
-                    for r in results.values()
-                ]
-            )
-        lines = [
-            Line(one_line(name, 60), [*cells], name in evaluation.recommended and not section.apart)
-            for name, *cells in zip(results, *columns, strict=True)
-        ]
-        title = _titled(section, [score for scores in found.values() for score in scores if score])
-        tables.append(
-            Table(
-                title, section.text, headers, lines, sections.APART * (section.apart and not warned)
-            )
-        )
-        warned |= section.apart
-    return tables
+            rows = [row + _costs(own) for row, own in zip(rows, results.values(), strict=True)]
+        yield _title(group, [score for scores in found.values() for score in scores if score])
+        yield Table(headers, rows, chosen=() if group.is_secondary else recommended)
+        yield Paragraph(group.text, "muted")
+        if is_first and (plots := [*_curves(evaluation, results)]):
+            yield Plots(plots)
+        is_first = False
 
 
-def _attention_tables(evaluation: Evaluation) -> list[Table]:
-    scores, tables = next(iter(evaluation.results.values())).scores, []
-    for section in sections.ATTENTION:
-        if found := [key for key in section.measures if key in scores]:
-            cells = _cells([scores[key] for key in found], reach=1)
-            lines = [
-                Line(section.measures[key], [cell]) for key, cell in zip(found, cells, strict=True)
-            ]
-            tables.append(
-                Table(_titled(section, [scores[key] for key in found]), section.text, [""], lines)
-            )
-    return tables
+def _attention_tables(evaluation: Evaluation) -> Iterator[Block]:
+    scores = next(iter(evaluation.results.values())).scores
+    for group in measures.OF_ATTENTION:
+        if found := {name: scores[key] for key, name in group.measures.items() if key in scores}:
+            yield _title(group, [*found.values()])
+            yield Table([], [*zip(found, _cells([*found.values()], span_to=1), strict=True)])
+            yield Paragraph(group.text, "muted")
 
 
-def _titled(section: Section, scores: list[Metric]) -> str:
-    counts = sorted({score.rows for score in scores})
-    listed = " to ".join(f"{count:,}" for count in dict.fromkeys((counts[0], counts[-1])))
-    return f"{section.title} ({listed} row{'s' * (counts != [1])})"
+def _title(group: MeasureGroup, scores: list[Metric]) -> Subheading:
+    fewest, most = min(score.rows for score in scores), max(score.rows for score in scores)
+    rows = counted(most, "row") if fewest == most else f"{fewest:,} to {most:,} rows"
+    return Subheading(f"{group.title} ({rows})")
 
 
-def _cells(scores: list[Metric | None], reach: float = 0) -> list[Cell]:
-    ends = [0, reach, *(x for s in scores if s for x in (s.value, s.low, s.high) if x is not None)]
+def _costs(result: MethodScores) -> list[str]:
+    calls = "–" if result.calls is None else f"{result.calls:,.0f}"
+    seconds = "–" if result.seconds is None else number(result.seconds, max(result.seconds, 1))
+    return [calls, seconds]
+
+
+def _cells(scores: Sequence[Metric | None], span_to: float = 0) -> list[Cell]:
+    """Return a column, with its intervals on one axis that spans 0 and `span_to` at least."""
+    ends = [0, span_to, *(x for s in scores if s for x in (s.value, s.low, s.high) if x is not None)]
     lowest, span, largest = min(ends), max(ends) - min(ends) or 1, max(map(abs, ends))
     digits = largest * 10 if largest < 1 else largest  # Two digits are all that an interval bears.
     cells = []
     for score in scores:
         if score is None or score.low is None or score.high is None:
-            cells.append(Cell(number(score.value, digits)) if score else Cell())
+            cells.append(Cell(number(score.value, digits) if score else "–"))
             continue
         low, value, high = ((x - lowest) / span for x in (score.low, score.value, score.high))
-        interval = f"{number(score.low, digits)} to {number(score.high, digits)}"
-        cells.append(Cell(number(score.value, digits), interval, (low, value, high)))
+        note = f"{number(score.low, digits)} to {number(score.high, digits)}"
+        cells.append(Cell(number(score.value, digits), note, interval=(low, value, high)))
     return cells
 
 
-def _plots(evaluation: Evaluation) -> list[Plot]:
-    results = _ranked(evaluation)
-    pens = {
-        name: Pen(
-            one_line(name, 60),
-            _COLOURS[at % len(_COLOURS)],
-            _DASHES[at // len(_COLOURS) % len(_DASHES)],
-        )
-        for at, name in enumerate(name for name in results if name != "random")
-    } | {"random": Pen("random", "#8b949e", "4 3")}
-    points = [x for result in results.values() for curve in result.curves.values() for x in curve]
-    ends = points + [0, 1] * (evaluation.model.output == "probability" or not points)
-    low, high, plots = min(ends), max(ends), []
-    for way, word in (("delete", "deleting"), ("mask", "masking")):
+def _curves(evaluation: Evaluation, results: dict[str, MethodScores]) -> Iterator[Plot]:
+    pens: dict[str, tuple[str, tuple[int, ...]]] = {"random": (palette.GREY, (4, 3))}
+    for at, name in enumerate(name for name in results if name != "random"):
+        turn, place = divmod(at, len(palette.SERIES))
+        pens[name] = palette.SERIES[place], _DASHES[turn % len(_DASHES)]
+    ends = [y for result in results.values() for curve in result.curves.values() for y in curve]
+    if evaluation.model.output == "probability" or not ends:
+        ends += [0, 1]
+    x_ticks, y_ticks = [(0, "0%"), (1, "100%")], [(y, f"{y:.2g}") for y in (min(ends), max(ends))]
+    for way, verb in (("delete", "deleting"), ("mask", "masking")):
         for kind, arrow in (("deletion", "↓"), ("insertion", "↑")):
-            lines = [
-                (
-                    pens[name],
-                    [
-                        (at / (len(curve) - 1), (y - low) / (high - low or 1))
-                        for at, y in enumerate(curve)
-                    ],
-                )
-                for name, result in results.items()
-                if (curve := result.curves.get(f"{kind}/{way}"))
-            ]
-            plots += [
-                Plot(f"{kind.capitalize()} {arrow}, by {word}", f"{low:.2g}", f"{high:.2g}", lines)
-            ] * bool(lines)
-    return plots
+            series = []
+            for name, result in results.items():
+                if ys := result.curves.get(f"{kind}/{way}"):
+                    xs, (colour, dashes) = [at / (len(ys) - 1) for at in range(len(ys))], pens[name]
+                    line = Series(one_line(name, 60), colour, xs, ys, dashes, has_markers=False)
+                    series.append(line)
+            if series:
+                title = f"{kind.capitalize()} {arrow}, by {verb}"
+                yield Plot(title, "of the features", series, x_ticks, y_ticks)

@@ -1,6 +1,15 @@
-"""Whole models as sheets."""
+"""The formats of a whole model, and of the trade-off between accuracy and size."""
 
-from whyso.views.sheet.formats import FIGURE_FORMATS, PLAIN_FORMATS, Sheets
+from whyso.views.formats import Views
 
-OVERVIEWS = Sheets("whyso.glassbox.report.overview", PLAIN_FORMATS, "a whole model")
-TRADEOFFS = Sheets("whyso.glassbox.report.tradeoff", FIGURE_FORMATS, "a trade-off")
+OVERVIEWS = Views(
+    "a whole model",
+    ("txt", "html", "json"),
+    report="whyso.glassbox.report.overview:build_report",
+)
+TRADEOFFS = Views(
+    "a trade-off",
+    ("txt", "html", "json", "csv", "png", "svg"),
+    report="whyso.glassbox.report.tradeoff:build_report",
+    rows="whyso.glassbox.report.tradeoff:table_rows",
+)

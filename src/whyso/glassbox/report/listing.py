@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from whyso.core.types import Label
-from whyso.formatting import counted, in_prose, label_text, percentage, sanitize
+from whyso.formatting import counted, in_prose, label_text, percentage, sanitize, sentences
 from whyso.glassbox.notation import condition_text, pattern_text, quoted, symbol_text
-from whyso.glassbox.report.states import diagram
+from whyso.glassbox.report.states import state_diagram
 from whyso.glassbox.structures import (
     Arc,
     Automaton,
@@ -16,33 +16,44 @@ from whyso.glassbox.structures import (
     WordTree,
     WordWeights,
 )
-from whyso.views.sheet.blocks import Block, Drawing, Line, Listing, Prose
+from whyso.views.blocks import Block, CustomBlock, Listing, ListingLine, Paragraph
 
 _WORDS_SHOWN = 100
 _LINES_SHOWN = 60
+_FIGURE_NOTE = "Each figure is the chance of the answer beside it."
 
 
 @dataclass(frozen=True)
-class Lister:
-    """`value` is what a term's value in a text is, for a model that is not a glass box."""
+class ModelListing:
+    """Writes out the body of a readable model.
+
+    Attributes:
+        value: What a term's value in a text is, for a model that is not a glass box.
+        exclusive: Whether just one label is decided.
+        threshold: The probability that the second label needs, if that decides.
+        cutoff: The same threshold, on a sum of weights.
+    """
 
     labels: Sequence[Label]
     value: str | None
     exclusive: bool
-    threshold: float | None = None  # On the second label's probability.
-    cutoff: float | None = None  # The same, on a sum of weights.
+    threshold: float | None = None
+    cutoff: float | None = None
 
     def blocks(self, body: Readable) -> Iterator[Block]:
+        """Yield how to run the model, and then its lines."""
         if isinstance(body, WordTree):
-            test = f" A term stands for its {self.value} in the text." * bool(self.value)
-            chance = " Each figure is the chance of the answer beside it." * (len(self.labels) > 1)
-            yield Prose(f"Follow the first branch that fits the text.{test}{chance}")
+            reading = sentences(
+                "Follow the first branch that fits the text.",
+                f"A term stands for its {self.value} in the text." if self.value else "",
+                _FIGURE_NOTE if len(self.labels) > 1 else "",
+            )
+            yield Paragraph(reading, "muted")
             yield Listing([*self._tree(body)], _LINES_SHOWN)
         elif isinstance(body, WordRules):
-            yield Prose(
-                "The first rule that fits the text decides. Each figure is the chance of the "
-                f"answer beside it. That of {self._name(body.positive)} never rises down the list."
-            )
+            falling = f"That of {self._name(body.positive)} never rises down the list."
+            reading = sentences("The first rule that fits the text decides.", _FIGURE_NOTE, falling)
+            yield Paragraph(reading, "muted")
             yield Listing([*self._rules(body)], _LINES_SHOWN)
         else:
             yield from self._weights(body)
@@ -52,7 +63,7 @@ class Lister:
 
     def _figure(self, weight: float) -> str:
         if self.value:
-            return significant(weight, sign=True)
+            return four_digits(weight, sign=True)
         return (f"{weight:+.2f}" if weight == round(weight, 2) else f"{weight:+}").replace("-", "−")
 
     def _weights(self, body: WordWeights) -> Iterator[Block]:
@@ -62,8 +73,8 @@ class Lister:
         shared = len(body.bias) < len(self.labels)
         names = [*map(self._name, range(len(self.labels)))][-len(body.bias) :]
 
-        def line(text: str, weight: float) -> Line:
-            return Line(safe(text), self._figure(weight), weight / largest)
+        def line(text: str, weight: float) -> ListingLine:
+            return ListingLine(uncut_text(text), self._figure(weight), weight / largest)
 
         def figures(weights: Sequence[float]) -> str:
             own = [(name, self._figure(x)) for name, x in zip(names, weights, strict=True)]
@@ -75,11 +86,11 @@ class Lister:
             if self.value
             else f"the weight of each {what} that the text has, once"
         )
-        yield Prose(f"Start at {figures(body.bias)}. Add {added}.{self._ending(shared)}", "plain")
+        start = f"Start at {figures(body.bias)}. Add {added}."
+        yield Paragraph(sentences(start, self._decision_rule(shared)))
         if self.value:
-            yield Prose(
-                "Figures are rounded to four digits, which can tip a sum that is all but tied."
-            )
+            note = "Figures are rounded to four digits, which can tip a sum that is all but tied."
+            yield Paragraph(note, "muted")
         if isinstance(body, Automaton):
             yield from self._patterns(body, [figures(each.weights) for each in patterns], largest)
         for column, name in enumerate(names):
@@ -90,76 +101,77 @@ class Lister:
                 if own := [each for each in lines if each.strength * sign > 0]:
                     yield Listing(own, _WORDS_SHOWN // len(names) + 4, in_columns=True, title=title)
 
-    def _ending(self, shared: bool) -> str:
-        """How the sums decide. With `shared`, two labels have one sum."""
+    def _decision_rule(self, shared: bool) -> str:
+        """Return how the sums decide. With `shared`, two labels have one sum."""
         if self.cutoff is None and not self.exclusive:
             return ""
-        start = "Above 0" if self.cutoff is None else f"From {significant(self.cutoff)} up"
+        start = "Above 0" if self.cutoff is None else f"From {four_digits(self.cutoff)} up"
         if shared:
-            return f" {start} the answer is {self._name(1)}, and else {self._name(0)}."
+            return f"{start} the answer is {self._name(1)}, and else {self._name(0)}."
         if self.cutoff is None:
-            return " The highest score wins, and of equals the first."
-        return f" {start} a label counts as decided."
+            return "The highest score wins, and of equals the first."
+        return f"{start} a label counts as decided."
 
     def _patterns(self, body: Automaton, figures: list[str], largest: float) -> Iterator[Block]:
         if not body.patterns:
-            yield Prose("It learnt no pattern of several words.")
+            yield Paragraph("It learnt no pattern of several words.", "muted")
         strengths = [
             max(each.weights, key=abs if len(each.weights) == 1 else float) / largest
             for each in body.patterns
         ]
-        yield Drawing("sheet/states.html", diagram(body, figures, strengths))
+        yield CustomBlock("glassbox/report/states.html", state_diagram(body, figures, strengths))
         if not body.patterns:
             return
-        lines = map(Line, (safe(pattern_text(each)) for each in body.patterns), figures, strengths)
+        lines = map(ListingLine, (uncut_text(pattern_text(each)) for each in body.patterns), figures, strengths)
         yield Listing([*lines], _LINES_SHOWN, title="Patterns")
-        yield Prose("Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may.")
+        yield Paragraph("Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may.", "muted")
         for name, words in body.classes.items():
-            members = " ".join(safe(quoted(word)) for word in words)
-            yield Prose(f"{safe(symbol_text(Arc(None, name)))} is any of: {members}")
+            members = " ".join(uncut_text(quoted(word)) for word in words)
+            yield Paragraph(f"{uncut_text(symbol_text(Arc(None, name)))} is any of: {members}", "muted")
 
-    def _outcome(self, text: str, scores: Sequence[float], rows: int, depth: int = 0) -> Line:
+    def _outcome(self, text: str, scores: Sequence[float], rows: int, depth: int = 0) -> ListingLine:
         best = max(range(len(scores)), key=lambda at: round(scores[at], 12))
         note = counted(rows, "row")
         if len(scores) == 1:
-            return Line(text, significant(scores[0]), 0, depth, note)
+            return ListingLine(text, four_digits(scores[0]), 0, depth, note)
         if self.threshold is not None and len(scores) == 2:
             best = int(scores[1] >= self.threshold)
         sign = -1 if len(scores) == 2 and not best else 1
         figure = f"{self._name(best)} {percentage(scores[best], 0)}"
-        return Line(text, figure, sign * scores[best], depth, note)
+        return ListingLine(text, figure, sign * scores[best], depth, note)
 
-    def _tree(self, tree: WordTree) -> Iterator[Line]:
-        """A test on the absent side is an "else if", or a tree of words would run off the page."""
+    def _tree(self, tree: WordTree) -> Iterator[ListingLine]:
+        """Yield a tree's lines. A test on the absent side is an "else if", to save indentation."""
         waiting: list[tuple[Branch, int, bool]] = [(tree.nodes[0], 0, True)]
         while waiting:
             node, depth, first = waiting.pop()
             if node.word is None:
                 yield self._outcome("always:" if first else "else:", node.scores, node.rows, depth)
                 continue
-            word = safe(quoted(node.word))
+            word = uncut_text(quoted(node.word))
             test = f"has {word}" if node.above is None else f"{word} > {node.above:.6g}"
             text, child = f"{'if' if first else 'else if'} {test}:", tree.nodes[node.present]
             waiting.append((tree.nodes[node.absent], depth, False))
             if child.word is None:
                 yield self._outcome(text, child.scores, child.rows, depth)
             else:
-                yield Line(text, depth=depth)
+                yield ListingLine(text, depth=depth)
                 waiting.append((child, depth + 1, True))
 
-    def _rules(self, body: WordRules) -> Iterator[Line]:
+    def _rules(self, body: WordRules) -> Iterator[ListingLine]:
         for at, rule in enumerate(body.rules):
-            test = safe(condition_text(rule))
-            text = " ".join(["else"] * bool(at) + [f"if {test}"] * bool(test)) or "always"
-            scores = (1 - rule.chance, rule.chance)[:: 1 if body.positive else -1]
+            test = uncut_text(condition_text(rule))
+            text = sentences("else" if at else "", f"if {test}" if test else "") or "always"
+            other = 1 - rule.chance
+            scores = (other, rule.chance) if body.positive else (rule.chance, other)
             yield self._outcome(f"{text}:", scores, rule.rows)
 
 
-def significant(value: float, *, sign: bool = False) -> str:
-    """A number to four significant digits."""
-    return f"{value:{'+' * sign}.4g}".replace("-", "−")
+def four_digits(value: float, *, sign: bool = False) -> str:
+    """Return a number to four significant digits."""
+    return format(value, "+.4g" if sign else ".4g").replace("-", "−")
 
 
-def safe(text: str) -> str:
-    """A word or a rule, uncut, as text that cannot act on what is around it."""
+def uncut_text(text: str) -> str:
+    """Return a word or a rule, however long, as text that cannot act on what is around it."""
     return in_prose(sanitize(text), len(text) * 8)

@@ -1,83 +1,97 @@
-"""A model's card, and the whole of it where it can be read."""
+"""The report of a whole model: its card, and all of it where it can be read."""
 
 from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from whyso.core.records import Metric
-from whyso.formatting import counted, one_line, percentage
+from whyso.formatting import counted, one_line, sentences
+from whyso.formatting import with_interval as with_interval
 from whyso.glassbox.report import terms
-from whyso.glassbox.report.listing import Lister
+from whyso.glassbox.report.listing import ModelListing
 from whyso.glassbox.report.names import described
 from whyso.glassbox.result import Card, GlassBox, Overview
-from whyso.views.sheet.blocks import Block, Marks, Prose, Sheet, notes
+from whyso.views.blocks import (
+    Block,
+    Checklist,
+    ChecklistItem,
+    Heading,
+    Paragraph,
+    Report,
+    VerdictBox,
+    WarningBox,
+    skipped_row_notes,
+    warning_boxes,
+)
 
 _STATUS = {"yes": "passed", "partly": "partly", "no": "failed", "unknown": "not checked"}
 
 
-def sheet(result: GlassBox | Overview) -> Sheet:
-    blocks, card, body = list[Block](), result.card, result.body
-    if isinstance(result, GlassBox):
-        title = described(result.kind, result.size).capitalize()
-        lister, vectorizer = Lister(result.labels, None, True), None
-        blocks += [*_trial(result), *notes(result.warnings, result.unscored)]
-        footer = f"Trained on {counted(result.rows, 'row')}."
-    else:
-        title, vectorizer = one_line(result.name, 100), result.vectorizer or None
-        value = result.value and one_line(result.value)
-        cutoff = None if result.cutoff is UNSET else result.cutoff
-        lister = Lister(result.labels, value, result.exclusive, result.threshold, cutoff)
-        footer = "The three terms are those of Lipton 2016."
-        if result.version == 1 and (value or body is None) and card.simulatable.degree != "unknown":
-            card = card.lacking("all of the model. Make the overview again")
-    blocks += [Prose("How readable it is", "heading"), _card(card)]
-    if body is None:
-        return Sheet(title, blocks, footer)
-    if is_whole := bool(vectorizer or not lister.value):
-        blocks.append(Prose("How it reads a text", "heading"))
-        by_hand = (Prose(each, "plain") for each in terms.GLASS_BOX)
-        blocks += terms.instructions(vectorizer) if vectorizer else by_hand
-    blocks.append(Prose("The whole model" if is_whole else "Its last step", "heading"))
-    if lister.threshold is not None:
-        told = f"Its threshold of {lister.threshold:g} decides, and not the likeliest label."
-        blocks.append(Prose(told, "warning"))
-    blocks += [*lister.blocks(body), *(terms.tables(vectorizer) if vectorizer else ())]
-    return Sheet(title, blocks, footer)
+def build_report(result: GlassBox | Overview) -> Report:
+    """Return how readable a model is, how it reads a text, and the model itself."""
+    return _glassbox_report(result) if isinstance(result, GlassBox) else _overview_report(result)
 
 
-def with_interval(score: Metric) -> str:
-    if score.low is None or score.high is None:
-        return percentage(score.value)
-    return f"{percentage(score.value)} ({percentage(score.low)} to {percentage(score.high)})"
+def _glassbox_report(box: GlassBox) -> Report:
+    blocks = [
+        *_held_out_scores(box),
+        *warning_boxes(box.warnings),
+        *skipped_row_notes(box.unscored),
+        *_card(box.card),
+        *terms.reading_steps(None),
+        Heading("The whole model"),
+        *ModelListing(box.labels, None, exclusive=True).blocks(box.body),
+    ]
+    title = described(box.kind, box.size).capitalize()
+    return Report(title, blocks, f"Trained on {counted(box.rows, 'row')}.")
 
 
-def _card(card: Card) -> Marks:
+def _overview_report(overview: Overview) -> Report:
+    card, body, vectorizer = overview.card, overview.body, overview.vectorizer or None
+    value = overview.value and one_line(overview.value)
+    if overview.version == 1 and (value or body is None) and card.simulatable.degree != "unknown":
+        card = card.lacking("all of the model. Make the overview again")
+    blocks = _card(card)
+    if body is not None:
+        if vectorizer or not value:
+            blocks += [*terms.reading_steps(vectorizer), Heading("The whole model")]
+        else:
+            blocks.append(Heading("Its last step"))
+        if (threshold := overview.threshold) is not None:
+            text = f"Its threshold of {threshold:g} decides, and not the likeliest label."
+            blocks.append(WarningBox(text))
+        cutoff = None if overview.cutoff is UNSET else overview.cutoff
+        blocks += ModelListing(overview.labels, value, overview.exclusive, threshold, cutoff).blocks(body)
+        if vectorizer:
+            blocks += terms.term_lists(vectorizer)
+    return Report(one_line(overview.name, 100), blocks, "The three terms are those of Lipton 2016.")
+
+
+def _card(card: Card) -> list[Block]:
     named = {
         "Transparent training": card.transparent,
         "Decomposable": card.decomposable,
         "Simulatable": card.simulatable,
     }
-    return Marks(
-        [
-            (name, _STATUS[j.degree], f"{j.degree}. {one_line(j.reason, 500)}")
-            for name, j in named.items()
-        ]
-    )
+    items = [
+        ChecklistItem(name, _STATUS[own.degree], f"{own.degree}. {one_line(own.reason, 500)}")
+        for name, own in named.items()
+    ]
+    return [Heading("How readable it is"), Checklist(items)]
 
 
-def _trial(box: GlassBox) -> Iterator[Prose]:
+def _held_out_scores(box: GlassBox) -> Iterator[Block]:
     if box.trial is None:
         return
-    told = []
+    parts = []
     if agreement := box.trial.agreement:
-        told.append(
+        parts.append(
             f"It agrees with {one_line(box.imitates, 100)} on {with_interval(agreement)} of "
             f"{agreement.rows:,} held-out rows, and says nothing of that model on the others."
         )
     if accuracy := box.trial.accuracy:
-        told.append(
+        parts.append(
             f"Its accuracy is {with_interval(accuracy)} on {accuracy.rows:,} held-out rows."
         )
-    yield Prose(" ".join(told), "verdict")
+    yield VerdictBox(sentences(*parts))
     if box.refitted:
-        yield Prose("That was measured before the model was trained again, on all rows.")
+        yield Paragraph("That was measured before the model was trained again, on all rows.", "muted")

@@ -13,7 +13,9 @@ _ROW, _CELL, _RADIUS = 58, 7.2, 12
 
 
 @dataclass(frozen=True)
-class State:
+class DiagramState:
+    """A circle: its place, the label of its loop, and the figure that it adds if it accepts."""
+
     x: float
     y: float
     loop: str = ""
@@ -22,24 +24,28 @@ class State:
 
 
 @dataclass(frozen=True)
-class Move:
-    start: State
-    to: State
+class DiagramArrow:
+    """An arrow between two states, labelled with a word or a class of words."""
+
+    start: DiagramState
+    end: DiagramState
     label: str
     is_class: bool
 
 
 @dataclass(frozen=True)
-class Diagram:
-    states: list[State]
-    moves: list[Move]
+class StateDiagram:
+    """All that states.html draws, in pixels."""
+
+    states: list[DiagramState]
+    moves: list[DiagramArrow]
     width: int
     height: int
     radius: int = _RADIUS
 
 
-def diagram(body: Automaton, figures: Sequence[str], strengths: Sequence[float]) -> Diagram:
-    """A state is an arc's end, with the loop that the next arc's gap needs."""
+def state_diagram(body: Automaton, figures: Sequence[str], strengths: Sequence[float]) -> StateDiagram:
+    """Lay out the patterns. A state is an arc's end, with the loop of the next arc's gap."""
     paths: list[tuple[list[tuple[str, bool, str]], str, float]] = []
     for pattern, figure, strength in zip(body.patterns, figures, strengths, strict=True):
         loops = [*map(_loop, pattern.arcs[1:]), "end"]
@@ -48,30 +54,27 @@ def diagram(body: Automaton, figures: Sequence[str], strengths: Sequence[float])
         paths.append((steps, one_line(figure, 60), strength))
     paths.sort(key=lambda path: path[0])
     if body.weights:
-        paths.append(
-            (
-                [(f"one of {counted(len(body.weights), 'word')}", True, "end")],
-                "its weight, below",
-                0,
-            )
-        )
+        any_word = (f"one of {counted(len(body.weights), 'word')}", True, "end")
+        paths.append(([any_word], "its weight, below", 0))
     columns = [36.0]
     for depth in range(max((len(steps) for steps, _, _ in paths), default=0)):
         widest = max(cell_len(steps[depth][0]) for steps, _, _ in paths if depth < len(steps))
         columns.append(columns[-1] + widest * _CELL + 4 * _RADIUS + 10)
-    states: dict[tuple[object, ...], State] = {(): State(columns[0], 46, "any word")}
+    states: dict[tuple[object, ...], DiagramState] = {(): DiagramState(columns[0], 46, "any word")}
     moves = []
     for row, (steps, figure, strength) in enumerate(paths):
         for depth, (label, is_class, loop) in enumerate(steps, 1):
             if (key := tuple(steps[:depth])) not in states:
                 place = round(columns[depth], 1), 46 + row * _ROW
                 states[key] = (
-                    State(*place, "", figure, strength) if loop == "end" else State(*place, loop)
+                    DiagramState(*place, "", figure, strength) if loop == "end" else DiagramState(*place, loop)
                 )
-                moves.append(Move(states[key[:-1]], states[key], label, is_class))
+                moves.append(DiagramArrow(states[key[:-1]], states[key], label, is_class))
     right = max(each.x + cell_len(each.accepts) * _CELL + 40 for each in states.values())
-    return Diagram([*states.values()], moves, int(right), 8 + max(len(paths), 1) * _ROW)
+    return StateDiagram([*states.values()], moves, int(right), 8 + max(len(paths), 1) * _ROW)
 
 
 def _loop(arc: Arc) -> str:
-    return "any word" if arc.gap is None else f"up to {arc.gap} words" * bool(arc.gap)
+    if arc.gap is None:
+        return "any word"
+    return f"up to {arc.gap} words" if arc.gap else ""

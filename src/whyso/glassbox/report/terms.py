@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from whyso.formatting import sentences
 from whyso.glassbox.notation import quoted
-from whyso.glassbox.report.listing import safe, significant
+from whyso.glassbox.report.listing import four_digits, uncut_text
 from whyso.glassbox.vectorizer import Transform, Vectorizer
-from whyso.views.sheet.blocks import Block, Line, Listing, Prose
+from whyso.views.blocks import Block, Heading, Listing, ListingLine, Paragraph
 
-GLASS_BOX = (
+_GLASS_BOX = (
     "Put the text in lower case, and write ’ as '. A word is a run of letters, digits and "
     "underscores. A run of other signs, such as “?!”, is a word too, and a lone _ is such a sign. "
     "But each quotation mark or emoji stands alone.",
@@ -17,7 +18,7 @@ GLASS_BOX = (
     "Thai by a dictionary.",
 )
 _USUAL_PATTERN = r"(?u)\b\w\w+\b"
-_SHOWN = 24
+_TERMS_SHOWN = 24
 _ACCENTS = {
     None: "",
     "unicode": "Take the accents off its letters (Unicode's NFKD, without the combining marks).",
@@ -32,53 +33,58 @@ _STEPS = {
 }
 
 
-def instructions(own: Vectorizer) -> Iterator[Block]:
-    """The steps from a text to the value of each term."""
-    case = "Put the text in lower case." if own.lowercase else "Keep the text's letter case."
-    yield Prose(" ".join(filter(None, (case, _ACCENTS[own.strip_accents], *_cuts(own)))), "plain")
+def reading_steps(vectorizer: Vectorizer | None) -> Iterator[Block]:
+    """Yield the steps from a text to each term's value, or with None to a glass box's words."""
+    yield Heading("How it reads a text")
+    if vectorizer is None:
+        yield from map(Paragraph, _GLASS_BOX)
+        return
+    case = "Put the text in lower case." if vectorizer.lowercase else "Keep the text's letter case."
+    yield Paragraph(sentences(case, _ACCENTS[vectorizer.strip_accents], *_cutting_steps(vectorizer)))
     counting = "Count how often each term occurs. Ignore any that is not listed below."
-    yield Prose(" ".join((counting, *map(_step, own.transforms))), "plain")
+    yield Paragraph(sentences(counting, *map(_transform_step, vectorizer.transforms)))
 
 
-def tables(own: Vectorizer) -> Iterator[Block]:
-    """The lists that those steps refer to."""
-    for each in own.transforms:
+def term_lists(vectorizer: Vectorizer) -> Iterator[Block]:
+    """Yield the lists that the reading steps refer to."""
+    for each in vectorizer.transforms:
         if each.factors:
-            yield Prose(f"Each term's {_TABLES[each.kind]}", "heading")
+            yield Heading(f"Each term's {_TABLES[each.kind]}")
             factors = sorted(each.factors.items())
-            lines = [Line(safe(quoted(term)), significant(x)) for term, x in factors]
-            yield Listing(lines, _SHOWN, in_columns=True)
-    for title, words in {"All terms": own.vocabulary, "Stop words": own.stop_words}.items():
+            lines = [ListingLine(uncut_text(quoted(term)), four_digits(x)) for term, x in factors]
+            yield Listing(lines, _TERMS_SHOWN, in_columns=True)
+    for title, words in {"All terms": vectorizer.vocabulary, "Stop words": vectorizer.stop_words}.items():
         if words:
-            yield Prose(title, "heading")
-            yield Listing([Line(safe(quoted(word))) for word in words], _SHOWN, in_columns=True)
+            yield Heading(title)
+            yield Listing([ListingLine(uncut_text(quoted(word))) for word in words], _TERMS_SHOWN, in_columns=True)
 
 
-def _cuts(own: Vectorizer) -> Iterator[str]:
-    least, most = own.ngram_range
+def _cutting_steps(vectorizer: Vectorizer) -> Iterator[str]:
+    least, most = vectorizer.ngram_range
     lengths = f"{least} to {most}" if least < most else str(most)
-    if own.analyzer == "char":
+    if vectorizer.analyzer == "char":
         yield "Replace each run of two or more white-space characters by one space."
         yield f"A term is any {lengths} characters in a row."
-    elif own.analyzer == "char_wb":
+    elif vectorizer.analyzer == "char_wb":
         yield "Cut it at white space, and put a space before and after each piece."
         yield f"A term is any {lengths} characters in a row within such a piece."
-        yield from ["A piece that is shorter is a term itself."] * (least > 3)
+        if least > 3:
+            yield "A piece that is shorter is a term itself."
     else:
-        if own.token_pattern == _USUAL_PATTERN:
+        if vectorizer.token_pattern == _USUAL_PATTERN:
             yield "A word is a run of two or more letters, digits or underscores. Drop all else."
         else:
-            pattern = safe(own.token_pattern)
+            pattern = uncut_text(vectorizer.token_pattern)
             yield f"The words are what Python's re.findall finds with the expression {pattern} ."
-        yield from ["Drop the stop words that are listed below."] * bool(own.stop_words)
-        yield (
-            f"A term is any {lengths} of the words that are left, in a row."
-            if most > 1
-            else ("Each word is a term.")
-        )
+        if vectorizer.stop_words:
+            yield "Drop the stop words that are listed below."
+        if most > 1:
+            yield f"A term is any {lengths} of the words that are left, in a row."
+        else:
+            yield "Each word is a term."
 
 
-def _step(own: Transform) -> str:
-    if own.kind == "binarize":
-        return f"Replace each value above {own.above:g} by 1, and any other by 0."
-    return _STEPS.get(own.kind) or f"Multiply each value by its term's {_TABLES[own.kind]}."
+def _transform_step(transform: Transform) -> str:
+    if transform.kind == "binarize":
+        return f"Replace each value above {transform.above:g} by 1, and any other by 0."
+    return _STEPS.get(transform.kind) or f"Multiply each value by its term's {_TABLES[transform.kind]}."

@@ -1,4 +1,4 @@
-"""Accuracy against size."""
+"""The report and the table of a trade-off: accuracy against size."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,33 +6,26 @@ from typing import Any
 from msgspec.structs import asdict
 
 from whyso.core.records import Metric
-from whyso.formatting import counted, one_line, percentage
+from whyso.formatting import counted, one_line, percentage, with_interval
 from whyso.glassbox.report.names import NOUNS
-from whyso.glassbox.report.overview import with_interval
 from whyso.glassbox.result import Entry, Tradeoff
 from whyso.views import palette
-from whyso.views.sheet.blocks import Plot, Plots, Prose, Series, Sheet, Table, notes
+from whyso.views.blocks import Fold, Paragraph, Plots, Report, Table, VerdictBox, skipped_row_notes, warning_boxes
+from whyso.views.plot import Plot, Series, log_ticks, value_ticks
 
 _COLOURS = (palette.SUPPORTS, palette.OPPOSES, palette.UNSIGNED, palette.NEGATIVE)
 _DASHES = ((), (6, 3), (2, 2), (8, 2, 2, 2))
 
 
-def sheet(result: Tradeoff) -> Sheet:
-    what = "Agreement with your model" if result.imitated else "Accuracy"
-    plot = Plot(f"{what} on the test rows", "parts to read", [*_series(result)], logarithmic=True)
-    measures = [
-        m for m in ("agreement", "accuracy") if any(getattr(e.trial, m) for e in result.entries)
-    ]
-    table = [
-        [
-            "your model" if entry.kind == "yours" else NOUNS[entry.kind][0],
-            "" if entry.kind == "yours" else counted(entry.size or 0, NOUNS[entry.kind][1]),
-            "" if entry.parts is None else f"{entry.parts:,}",
-            *(with_interval(s) if (s := getattr(entry.trial, m)) else "" for m in measures),
-        ]
-        for entry in result.entries
-    ]
+def build_report(result: Tradeoff) -> Report:
+    """Return the verdict, a plot of every model that was tried, and their figures."""
     title = "How large must a glass box be?" if result.model is None else "Do I need the black box?"
+    measure = "Accuracy"
+    if result.imitated:
+        title, measure = "How well can a glass box imitate it?", "Agreement with your model"
+    series = [*_series(result)]
+    ticks = log_ticks(series), value_ticks(series)
+    plot = Plot(f"{measure} on the test rows", "parts to read", series, *ticks, logarithmic=True)
     caveat = (
         f"Intervals are 95%. Always giving the commonest answer scores "
         f"{percentage(result.majority)}. The best of many models was picked on these same rows, "
@@ -41,20 +34,19 @@ def sheet(result: Tradeoff) -> Sheet:
     if any(entry.kind == "yours" and entry.trial.accuracy for entry in result.entries):
         caveat += " Your model's accuracy holds for new texts only if it was not trained on these."
     parts = [result.model, f"trained on {result.trained:,} rows, tested on {result.tested:,}"]
-    return Sheet(
-        "How well can a glass box imitate it?" if result.imitated else title,
-        [
-            Prose(one_line(result.verdict, 1_000), "verdict"),
-            *notes(result.warnings, result.unscored),
-            Plots([plot]),
-            Table(["model", "size", "parts", *measures], table),
-            Prose(caveat),
-        ],
-        one_line(" · ".join(filter(None, [*parts, f"seed={result.seed}"])), 300),
-    )
+    blocks = [
+        VerdictBox(one_line(result.verdict, 1_000)),
+        *warning_boxes(result.warnings),
+        *skipped_row_notes(result.unscored),
+        Plots([plot]),
+        Fold("The figures", [_table(result), Paragraph(caveat, "muted")], is_open=True),
+    ]
+    footer = one_line(" · ".join(filter(None, [*parts, f"seed={result.seed}"])), 300)
+    return Report(title, blocks, footer)
 
 
-def rows(result: Tradeoff) -> list[dict[str, Any]]:
+def table_rows(result: Tradeoff) -> list[dict[str, Any]]:
+    """Return a row for each model and measure."""
     return [
         {
             "kind": entry.kind,
@@ -67,6 +59,20 @@ def rows(result: Tradeoff) -> list[dict[str, Any]]:
         for name, score in (asdict(entry.trial) | {"behind": entry.behind}).items()
         if score
     ]
+
+
+def _table(result: Tradeoff) -> Table:
+    trials = [entry.trial for entry in result.entries]
+    measures = [m for m in ("agreement", "accuracy") if any(getattr(t, m) for t in trials)]
+    rows = []
+    for entry in result.entries:
+        name, size = "your model", ""
+        if entry.kind != "yours":
+            name, size = NOUNS[entry.kind][0], counted(entry.size or 0, NOUNS[entry.kind][1])
+        scores = (getattr(entry.trial, measure) for measure in measures)
+        parts = "" if entry.parts is None else f"{entry.parts:,}"
+        rows.append([name, size, parts, *(with_interval(s) if s else "" for s in scores)])
+    return Table(["model", "size", "parts", *measures], rows)
 
 
 def _series(result: Tradeoff) -> Iterator[Series]:

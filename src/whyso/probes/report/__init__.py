@@ -1,5 +1,10 @@
-"""The report of a probing."""
+"""The formats of a probing."""
 
-from whyso.views.sheet.formats import FIGURE_FORMATS, Sheets
+from whyso.views.formats import Views
 
-PROBINGS = Sheets("whyso.probes.report.sheet", FIGURE_FORMATS, "a probing")
+PROBINGS = Views(
+    "a probing",
+    ("txt", "html", "json", "csv", "png", "svg"),
+    report="whyso.probes.report.report:build_report",
+    rows="whyso.probes.report.report:table_rows",
+)

@@ -1,14 +1,9 @@
-"""Explanations in words. No view shows one without its tests."""
+"""The formats of a test of explanations in words."""
 
-from whyso.views.formats import Views, view
+from whyso.views.formats import Views
 
 TESTIMONIES = Views(
     "a test of explanations in words",
-    {
-        "txt": view("testimony.report.terminal:text_file"),
-        "html": view("testimony.report.page:page_file"),
-        "json": view("views.stored:json_file"),
-    },
-    terminal=view("testimony.report.terminal:draw"),
-    notebook=view("testimony.report.page:card"),
+    ("txt", "html", "json"),
+    report="whyso.testimony.report.report:build_report",
 )

@@ -1,10 +1,23 @@
-"""What every view of explanations in words says. All text here is inert."""
-
-from dataclasses import dataclass
+"""The report of a test of explanations in words. It shows no claim without its tests."""
 
 from whyso.core.records import Metric
 from whyso.formatting import counted, in_prose, one_line, percentage
 from whyso.testimony.result import Statement, Testimony
+from whyso.views.blocks import (
+    Block,
+    Cell,
+    Checklist,
+    ChecklistItem,
+    Heading,
+    Only,
+    Panel,
+    Paragraph,
+    Report,
+    Subheading,
+    Table,
+    VerdictBox,
+    warning_boxes,
+)
 
 _MEASURES = {
     "cited-matter": "the cited words matter",
@@ -16,74 +29,62 @@ _MEASURES = {
     "echo": "of the input's words are repeated",
     "words": "words per explanation",
 }
-_ON_A_PAGE = 200
+_FORMATS = {"words": ".1f", "las": "+.1%"}  # The other measures are shares.
+_CLAIMS_ON_A_PAGE = 200
+_CLAIMS_ON_A_TERMINAL = 3
 
 
-@dataclass(frozen=True)
-class Claim:
-    title: str
-    input: str
-    said: str
-    checks: list[tuple[str, str, str]]  # Name, status, detail.
-
-
-@dataclass(frozen=True)
-class Report:
-    question: str
-    verdict: str
-    measures: list[tuple[str, str, str]]  # The value, what it is, and how sure.
-    notes: list[str]
-    claims: list[Claim]
-    rows: int
-    footer: str
-
-    def shown(self, count: int) -> str:
-        """What to say where a view has only so many of the claims."""
-        return f"These are the first {count:,} of {self.rows:,} rows." * (count < self.rows)
-
-
-def report(testimony: Testimony) -> Report:
-    own, count = testimony.speaker == "model", len(testimony.statements)
-    notes = [f"Warning: {each.message}" for each in testimony.warnings]
-    notes += [f"LAS is not measured. {why}" for why in testimony.unmeasured.values()]
-    notes += [
-        f"{counted(len(each.rows), 'row')} left out. {each.reason}" for each in testimony.unscored
+def build_report(testimony: Testimony) -> Report:
+    """Return the verdict, the measures, and the first claims with their tests."""
+    scores = testimony.scores
+    rows = [_measure(name, scores[name]) for name in _MEASURES if name in scores]
+    notes = [f"LAS is not measured. {reason}" for reason in testimony.unmeasured.values()]
+    notes += [f"{counted(len(s.rows), 'row')} left out. {s.reason}" for s in testimony.unscored]
+    blocks = [
+        VerdictBox(one_line(testimony.verdict, 1_000)),
+        *warning_boxes(testimony.warnings),
+        Subheading("Measures"),
+        Table([], rows, figures_first=True),
+        *(Paragraph(one_line(note, 500), "muted") for note in notes),
+        Only(["page"], _claims(testimony, _CLAIMS_ON_A_PAGE)),
+        Only(["terminal"], _claims(testimony, _CLAIMS_ON_A_TERMINAL)),
     ]
-    return Report(
-        "Are the model's own reasons true of it?"
-        if own
-        else "Are the data's reasons true of the model?",
-        one_line(testimony.verdict, 1_000),
-        [_measure(name, testimony.scores[name]) for name in _MEASURES if name in testimony.scores],
-        [one_line(each, 500) for each in notes],
-        [
-            _claim(each, "it claims" if own else "the data says")
-            for each in testimony.statements[:_ON_A_PAGE]
-        ],
-        count,
-        one_line(f"{testimony.model.name} · {counted(count, 'row')} · intervals: 95%", 300),
-    )
+    title = "Are the data's reasons true of the model?"
+    if testimony.speaker == "model":
+        title = "Are the model's own reasons true of it?"
+    count = counted(len(testimony.statements), "row")
+    return Report(title, blocks, one_line(f"{testimony.model.name} · {count} · intervals: 95%", 300))
 
 
-def _measure(name: str, score: Metric) -> tuple[str, str, str]:
+def _measure(name: str, score: Metric) -> list[Cell]:
     def written(value: float) -> str:
-        form = {"words": ".1f", "las": "+.1%"}.get(name)
-        return f"{value:{form}}" if form else percentage(value, 0)
+        return format(value, _FORMATS[name]) if name in _FORMATS else percentage(value, 0)
 
-    ends = (
-        ""
-        if score.low is None or score.high is None
-        else f"{written(score.low)} to {written(score.high)}, "
-    )
-    return written(score.value), _MEASURES[name], ends + counted(score.rows, "row")
+    note = counted(score.rows, "row")
+    if score.low is not None and score.high is not None:
+        note = f"{written(score.low)} to {written(score.high)}, {note}"
+    return [Cell(_MEASURES[name], note), Cell(written(score.value), bold=True)]
 
 
-def _claim(statement: Statement, verb: str) -> Claim:
-    cited = f" ({in_prose(', '.join(statement.cited), 120)})" * bool(statement.cited)
+def _claims(testimony: Testimony, limit: int) -> list[Block]:
+    verb = "it claims" if testimony.speaker == "model" else "the data says"
+    blocks: list[Block] = [_claim(statement, verb) for statement in testimony.statements[:limit]]
+    if (count := len(testimony.statements)) > limit:
+        blocks.append(Paragraph(f"These are the first {limit:,} of {count:,} rows.", "muted"))
+    return blocks
+
+
+def _claim(statement: Statement, verb: str) -> Panel:
+    cited = f" ({in_prose(', '.join(statement.cited), 120)})" if statement.cited else ""
     checks = {f"Cited words{cited}": statement.cites, "An added word": statement.mentions}
-    return Claim(
-        f"{one_line(statement.row, 60)}: {in_prose(statement.label, 60)}",
-        in_prose(" ‖ ".join(str(field.value) for field in statement.fields), 600),
-        f"{verb}: “{in_prose(statement.said, 600)}”",
-        [(name, each.status, one_line(each.detail, 600)) for name, each in checks.items()],
-    )
+    items = [
+        ChecklistItem(name, check.status, f"{check.status}: {one_line(check.detail, 600)}")
+        for name, check in checks.items()
+    ]
+    blocks = [
+        Heading(f"{one_line(statement.row, 60)}: {in_prose(statement.label, 60)}"),
+        Paragraph(in_prose(" ‖ ".join(str(field.value) for field in statement.fields), 600)),
+        Paragraph(f"{verb}: “{in_prose(statement.said, 600)}”", "italic"),
+        Checklist(items),
+    ]
+    return Panel(blocks, "claim")

@@ -1,5 +1,5 @@
-"""An explanation.
+"""The report of an explanation, its notice and its table.
 
-`summary.py` decides what is said, with a module for each part of it. `terminal.py`, `page.py`,
-`table.py` and `picture/` lay that out. `prose/` and `notice.py` tell it in everyday words.
+What depends on the kind of body is in `bodies/`, one class for each. `prose/` tells an explanation
+in everyday words.
 """

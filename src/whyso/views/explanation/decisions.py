@@ -1,4 +1,4 @@
-"""The decision that some scores come to, in words."""
+"""A model's prediction, and the decision that some scores come to, in words."""
 
 from collections.abc import Sequence
 from math import exp
@@ -8,40 +8,44 @@ import numpy as np
 
 from whyso.core.decision import DecisionRule
 from whyso.core.explanation import Explanation
-from whyso.formatting import percent
-from whyso.views.explanation.names import gives_only_decisions, label_name, score_text
+from whyso.formatting import percent, sentences
+from whyso.views.explanation.names import gives_only_decisions, label_name, score_text, target_name
 
 
-class Decision(NamedTuple):
+class NamedDecision(NamedTuple):
+    """A decision in words, such as "not spam", with the label that `score` is for."""
+
     name: str
-    label: str  # The label that `score` is for.
+    label: str
     score: str
 
 
-def decision(why: Explanation, scores: Sequence[float], *, quote: bool = False) -> Decision | None:
-    """None where the model's scores do not tell one."""
-    if (decider := DecisionRule.of(why.model)) is None:
+def decision(
+    why: Explanation, scores: Sequence[float], *, quote: bool = False
+) -> NamedDecision | None:
+    """Return the decision that these scores come to, or None where scores do not tell one."""
+    if (rule := DecisionRule.of(why.model)) is None:
         return None
-    stand = decider.decision(np.array(scores), why.labels.index(why.target))
-    name = label = label_name(why, why.labels[stand.label])
+    made = rule.decision(np.array(scores), why.labels.index(why.target))
+    label = label_name(why, why.labels[made.label])
     if why.model.task == "regression":
-        name = f"{'at least' if stand.side > 0 else 'under'} {decider.threshold:g}"
+        name = f"{'at least' if made.side > 0 else 'under'} {rule.threshold:g}"
     else:
         label = f"“{label}”" if quote else label
-        name = "not " * (stand.side < 0) + label
-    return Decision(name, label, score_text(why, scores[stand.label]))
+        name = f"not {label}" if made.side < 0 else label
+    return NamedDecision(name, label, score_text(why, scores[made.label]))
 
 
 def flips(why: Explanation, scores: Sequence[float]) -> bool:
-    """Whether these scores decide otherwise than the untouched input's."""
-    if (decider := DecisionRule.of(why.model)) is None:
+    """Return whether these scores decide otherwise than the untouched input's."""
+    if (rule := DecisionRule.of(why.model)) is None:
         return False
-    stand = decider.decision(np.array(why.scores), why.labels.index(why.target))
-    return bool(stand.margins(np.array([scores]))[0] < 0)
+    original = rule.decision(np.array(why.scores), why.labels.index(why.target))
+    return bool(original.margins(np.array([scores]))[0] < 0)
 
 
-def beside_threshold(why: Explanation, threshold: float) -> tuple[str, str]:
-    """The score that a threshold applies to, and the threshold, with digits to tell them apart."""
+def score_and_threshold(why: Explanation, threshold: float) -> tuple[str, str]:
+    """Return the score that a threshold applies to, and the threshold, in digits that differ."""
     score = why.scores[-1] if why.model.task == "single-label" else why.prediction[why.target]
     shown = score_text(why, score), score_text(why, threshold)
     kind = "%" if why.model.output == "probability" else "f"
@@ -51,45 +55,41 @@ def beside_threshold(why: Explanation, threshold: float) -> tuple[str, str]:
     return shown
 
 
-def answer(why: Explanation) -> str:
-    """What the model said of the untouched input."""
-    model, prediction, made = why.model, why.prediction, decision(why, why.scores)
-    name, score = label_name(why, why.target), score_text(why, prediction[why.target])
-    bar = ""
-    if model.threshold is not None and not why.output:
-        score, bar = beside_threshold(why, model.threshold)
+def describe_prediction(why: Explanation) -> str:
+    """Return what the model said of the untouched input."""
+    model, prediction = why.model, why.prediction
     if why.output:
-        return _of_output(why, prediction[why.target])
+        return _describe_output(why, prediction[why.target], why.output.generated)
+    made = decision(why, why.scores)
+    score, threshold, of_threshold = score_text(why, prediction[why.target]), "", ""
+    if model.threshold is not None:
+        score, threshold = score_and_threshold(why, model.threshold)
+        of_threshold = f"Its threshold is {threshold}."
     if model.task == "regression":
-        return f"The model gives {score}." + f" Its threshold is {bar}." * bool(bar)
+        return sentences(f"The model gives {score}.", of_threshold)
     if made and gives_only_decisions(why):
         return f"The model predicts {made.name}."
     if model.task == "multi-label":
-        apart = " Each label is scored on its own." * (len(prediction) > 1)
-        return (
-            f"The model gives {name} a {model.output} of {score}.{apart}"
-            + f" Its threshold is {bar}." * bool(bar)
-        )
+        apart = "Each label is scored on its own." if len(prediction) > 1 else ""
+        gives = f"The model gives {target_name(why)} a {model.output} of {score}."
+        return sentences(gives, apart, of_threshold)
     if made is None:
         best = max(prediction, key=prediction.__getitem__)
         name, score = label_name(why, best), score_text(why, prediction[best])
         return f"The model scores {name} highest, with a {model.output} of {score}."
-    needs = f" {label_name(why, why.labels[-1])} needs {bar}." * bool(bar)
-    if bar and made.name == label_name(why, why.labels[-1]):
-        made = made._replace(score=score)
-    return f"The model predicts {made.name}, with a {model.output} of {made.score}.{needs}"
+    last = label_name(why, why.labels[-1])
+    if not threshold or made.name != last:
+        score = made.score
+    needs = f"{last} needs {threshold}." if threshold else ""
+    return sentences(f"The model predicts {made.name}, with a {model.output} of {score}.", needs)
 
 
-def _of_output(why: Explanation, value: float) -> str:
-    wrote = "The model wrote it, taking the likeliest token each time. " * bool(
-        why.output and why.output.generated
-    )
+def _describe_output(why: Explanation, value: float, is_generated: bool) -> str:
+    wrote = "The model wrote it, taking the likeliest token each time." if is_generated else ""
     if why.model.output == "score":
-        return wrote.strip() or f"The model's own reply agrees with it to {value:.0%}."
+        return wrote or f"The model's own reply agrees with it to {value:.0%}."
     if why.versus is None:
-        return (
-            f"{wrote}Its log-probability is {score_text(why, value)}, or "
-            f"{percent(exp(min(value, 0)))}."
-        )
-    times = f"{exp(min(abs(value), 700)):.3g} times"
-    return f"{wrote}It is {times} {'as likely as' if value >= 0 else 'less likely than'} the other."
+        probability = percent(exp(min(value, 0)))
+        return sentences(wrote, f"Its log-probability is {score_text(why, value)}, or {probability}.")
+    times, relation = exp(min(abs(value), 700)), "as likely as" if value >= 0 else "less likely than"
+    return sentences(wrote, f"It is {times:.3g} times {relation} the other.")

@@ -1,53 +1,66 @@
-"""An explanation in a notebook, and as a page."""
+"""The two images of an `ImageOverlay`: the stored preview, and a copy that is tinted by weight."""
 
+import io
 from base64 import b64encode
+from typing import TYPE_CHECKING
 
-from markupsafe import Markup
-from rich.cells import cell_len
+import numpy as np
 
-from whyso.core.errors import require
-from whyso.core.explanation import Explanation
-from whyso.views.explanation.regions import Regions
-from whyso.views.explanation.summary import Summary, summarise
-from whyso.views.explanation.weights import entries
-from whyso.views.html import page, render, script
+from whyso.core.errors import FileError, cause, require
+from whyso.core.types import Floats
+from whyso.views import palette
+from whyso.views.blocks import ImageOverlay
 
-_LINE = 84  # The characters in a line under links.
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
-
-def card(why: Explanation) -> str:
-    """Inline styles only, which an untrusted notebook keeps, over the host's own colours."""
-    return _card(why, summarise(why))
+_SIDE = 880  # Twice what a page shows, for sharp screens.
+_STRIPE = 16
 
 
-def page_file(why: Explanation, theme: str) -> str:
-    """One file that fetches nothing. "auto" follows the reader's theme."""
-    summary = summarise(why)
-    return page(summary.question, _card(why, summary), theme)
-
-
-def inputs(why: Explanation, summary: Summary) -> str:
-    """The highlighted input with its legend."""
-    every = entries(why)
-    largest = max((abs(each.weight) for each in every), default=0)
-    tips = [" ".join(each.figures(largest)).strip() for each in every] or [""] * len(why.features)
-    images = image_sources(summary.regions) if summary.regions else None
-    return Markup(
-        render("explanation/inputs.html", view=summary, tips=tips, images=images, script=script())
-    )
-
-
-def _card(why: Explanation, summary: Summary) -> str:
-    diagram = summary.links.diagram(_LINE, cell_len) if summary.links else None
-    return render(
-        "explanation/card.html", view=summary, inputs=inputs(why, summary), diagram=diagram
-    )
-
-
-def image_sources(regions: Regions) -> list[str]:
-    """The image, plain and tinted, to embed in a page."""
+def plain_and_tinted(overlay: ImageOverlay) -> tuple["Image", "Image"]:
+    """Return both images, at the size at which they are drawn."""
     require("image", "Showing an image", "PIL")
-    from whyso.views.explanation.overlay import as_jpeg, original, tinted
+    from PIL import Image
 
-    pictures = (as_jpeg(make(regions)) for make in (original, tinted))
-    return [f"data:image/jpeg;base64,{b64encode(file).decode()}" for file in pictures]
+    picture = overlay.picture
+    factor = _SIDE / max(picture.width, picture.height)
+    size = (max(1, round(picture.width * factor)), max(1, round(picture.height * factor)))
+    try:
+        preview = Image.open(io.BytesIO(picture.preview), formats=["JPEG"])
+        plain = preview.convert("RGB").resize(size, Image.Resampling.LANCZOS)
+    except Exception as error:  # Pillow's decoders raise errors of many kinds.
+        raise FileError(
+            f"The explanation's image is damaged ({cause(error)}). Explain it again."
+        ) from error
+    numbers = Image.fromarray(picture.regions.astype(np.int32))
+    regions = np.asarray(numbers.resize(size, Image.Resampling.NEAREST))
+    pixels = _tinted(np.asarray(plain.convert("L")), regions, overlay)
+    return plain, Image.fromarray(pixels.round().astype(np.uint8))
+
+
+def image_sources(overlay: ImageOverlay) -> list[str]:
+    """Return the plain and the tinted image as data URLs, to embed in a page."""
+    sources = []
+    for image in plain_and_tinted(overlay):
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=85, subsampling=0)
+        sources.append(f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}")
+    return sources
+
+
+def _tinted(grey: np.ndarray, regions: np.ndarray, overlay: ImageOverlay) -> Floats:
+    """Tint a grey image, so that every colour is a weight. Regions that oppose are striped too."""
+    strengths = [*overlay.strengths, 0.0]  # The last is that of -1, the pixels that always stay.
+    colours = np.array([[*bytes.fromhex(palette.side(each)[1:])] for each in strengths])
+    alpha = np.array([1.25 * palette.opacity(each) for each in strengths])[regions]
+    down, across = np.indices(regions.shape)
+    alpha[(np.array(strengths)[regions] < 0) & ((down + across) % _STRIPE < _STRIPE // 3)] *= 0.15
+    ground = (30 + 0.76 * grey)[..., None]
+    pixels: Floats = ground + alpha[..., None] * (colours[regions] - ground)
+
+    edge = np.zeros(regions.shape, dtype=bool)
+    edge[1:] |= regions[1:] != regions[:-1]
+    edge[:, 1:] |= regions[:, 1:] != regions[:, :-1]
+    pixels[edge] += 0.6 * (255 - pixels[edge])
+    return pixels

@@ -1,43 +1,36 @@
-"""An explanation's weights as they are shown: which get a bar, and how strong a colour."""
+"""The table from each kind of body to the class that says how it is shown."""
 
-from itertools import repeat
-
-from whyso.core.bodies import Selection
+from whyso.core import bodies
 from whyso.core.explanation import Explanation
-from whyso.core.main_reasons import Z95, relative_weights
-from whyso.views.chart import TOP_FEATURES, BarSpec
-from whyso.views.explanation.names import (
-    distinct_texts,
-    is_exact,
-    is_ranking,
-    is_signed,
-    whereabouts,
+from whyso.views.explanation.bodies.base import BodyView
+from whyso.views.explanation.bodies.internals import InternalsView
+from whyso.views.explanation.bodies.outlines import AccountView, RulesView, TreeView
+from whyso.views.explanation.bodies.pairs import PairsView
+from whyso.views.explanation.bodies.selections import (
+    AnchorView,
+    CounterfactualView,
+    SufficientView,
 )
+from whyso.views.explanation.bodies.weights import WeightsView
+
+BODY_VIEWS: dict[type, type[BodyView]] = {
+    bodies.Weights: WeightsView,
+    bodies.TreeBody: TreeView,
+    bodies.RulesBody: RulesView,
+    bodies.AccountBody: AccountView,
+    bodies.InternalsBody: InternalsView,
+    bodies.PairsBody: PairsView,
+    bodies.AnchorBody: AnchorView,
+    bodies.CounterfactualBody: CounterfactualView,
+    bodies.SufficientBody: SufficientView,
+}
 
 
-def entries(why: Explanation) -> list[BarSpec]:
-    """Every feature, in reading order."""
-    if isinstance(why.body, Selection):
-        return []
-    stderr = None if is_exact(why) else why.stderr
-    reaches = [None] * len(why.features) if stderr is None else (Z95 * stderr).tolist()
-    texts = distinct_texts(why, 48)
-    return list(
-        map(BarSpec, texts, why.weights.tolist(), reaches, whereabouts(why), repeat(is_signed(why)))
-    )
-
-
-def top_indices(why: Explanation) -> list[int]:
-    """The features that get a bar."""
-    if isinstance(why.body, Selection):
-        return []
-    return [each.index for each in why.top(TOP_FEATURES) if each.weight]
+def body_view(why: Explanation) -> BodyView:
+    """Return the view of an explanation's body."""
+    return BODY_VIEWS[type(why.body)](why)
 
 
 def strengths(why: Explanation) -> list[float]:
-    """Each word's or region's weight, with its share of its phrases', beside the largest."""
-    if isinstance(why.body, Selection):
-        chosen = set(why.body.chosen or ())
-        return [float(index in chosen) for index in range(len(why.features))]
-    shares = relative_weights(why.weights, why.stderr, why.features, is_ranking=is_ranking(why))
-    return list(shares.tolist())
+    """Return how strongly each word or region is coloured, from -1 to 1."""
+    return body_view(why).strengths()

@@ -1,1 +1,1 @@
-"""A report as a list of blocks, which a page, a terminal and a picture each lay out."""
+"""What studies/ still uses of the former blocks. Nothing else may import it."""

@@ -6,7 +6,7 @@ for (const root of document.querySelectorAll(".whyso-output:not([data-live])")) 
   const [supports, opposes] = root.dataset.colours.split(" ");
   const words = [...root.querySelectorAll("[data-word]")];
   const hint = root.querySelector(".whyso-hint");
-  const parts = [...root.parentElement.querySelectorAll("[data-feature]")].map((element) => ({
+  const parts = [...root.closest(".whyso-panel").querySelectorAll("[data-feature]")].map((element) => ({
     element,
     feature: Number(element.dataset.feature),
     style: element.style.cssText,

@@ -1,11 +1,13 @@
 """The checks and the warnings, in everyday words."""
 
-from whyso.core.bodies import Selection
 from whyso.core.explanation import Explanation
-from whyso.formatting import joined
-from whyso.views.explanation.names import field_title, subject
-from whyso.views.explanation.prose import searches
+from whyso.formatting import joined, sentences
+from whyso.views.explanation.names import field_title, input_noun
 
+DOUBTS = {
+    "doubtful": "This explanation is only a rough guide",
+    "unreliable": "No dependable reasons were found",
+}
 _FAILED = {
     "stable": "a second run could name other reasons",
     "fits": "the parts affect each other in ways that a list of reasons cannot show",
@@ -26,42 +28,32 @@ _CAUTIONS = {
     "output-cut": "Only the beginning of the output was examined.",
     "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
     "poor-reason": "",  # The account has its own sentence for this.
-    "untested": "",  # So has `cautions`.
+    "untested": "",  # So has `describe_cautions`.
     "draft": "The search for reasons was not finished.",
 }
 _OTHER = "There is a technical warning about this explanation, which a specialist should read."
 
 
-def sureness(why: Explanation) -> str:
-    """How far to believe the account."""
-    trust = why.trust
-    if isinstance(why.body, Selection) and trust.level in ("reliable", "partly checked"):
-        return searches.sureness(why, why.body)
+def weights_sureness(why: Explanation) -> str:
+    """Return how far to believe the reasons that weights give."""
+    passed = {name: getattr(why.trust, name).passed for name in _FAILED}
+    if why.trust.level not in DOUBTS:
+        if all(passed.values()):
+            return "This explanation passed all of its checks."
+        return "This explanation failed no check, but not every check could be made."
     top = next((len(edit.removed) for edit in why.evidence if edit.kind == "top-removed"), 1)
     strongest = f"{top} strongest parts" if top > 1 else "strongest part"
-    failed = [
-        text.format(strongest)
-        for name, text in _FAILED.items()
-        if getattr(trust, name).passed is False
-    ]
-    because = f", because {joined(failed)}" * bool(failed and not isinstance(why.body, Selection))
-    passed = "This explanation failed no check, but not every check could be made."
-    if all(getattr(trust, name).passed for name in _FAILED):
-        passed = "This explanation passed all of its checks."
-    return {
-        "reliable": passed,
-        "partly checked": passed,
-        "doubtful": f"This explanation is only a rough guide{because}.",
-        "unreliable": f"No dependable reasons were found{because}.",
-    }[trust.level]
+    failed = [text.format(strongest) for name, text in _FAILED.items() if passed[name] is False]
+    because = f", because {joined(failed)}" if failed else ""
+    return f"{DOUBTS[why.trust.level]}{because}."
 
 
-def cautions(why: Explanation) -> str:
-    """Each warning, and what the tests never changed."""
+def describe_cautions(why: Explanation) -> str:
+    """Return each warning, and what the tests never changed."""
     codes = [each.code for each in why.warnings]
     if "poor-reason" in codes:  # That test did affect the system.
         codes = [code for code in codes if code != "constant-output"]
-    told = [*dict.fromkeys(_CAUTIONS.get(code, _OTHER) for code in codes)]
+    parts = [*dict.fromkeys(_CAUTIONS.get(code, _OTHER) for code in codes)]
     covered = {feature.field for feature in why.features}
     unchanged = [
         f"“{field_title(field.name)}”"
@@ -70,9 +62,9 @@ def cautions(why: Explanation) -> str:
     ]
     if unchanged and not why.image:
         it = "it" if len(unchanged) == 1 else "they"
-        told.append(f"The tests never changed {joined(unchanged, 4)}, so {it} may matter too.")
+        parts.append(f"The tests never changed {joined(unchanged, 4)}, so {it} may matter too.")
     if why.image and any(each.code == "untested" for each in why.warnings):
-        told.append("The tests never changed a part of the image, which may matter too.")
+        parts.append("The tests never changed a part of the image, which may matter too.")
     if any(feature.field in covered for feature in why.run.fixed) and not why.span:
-        told.append(f"The tests never changed a part of the {subject(why)}, which may matter too.")
-    return " ".join(filter(None, told))
+        parts.append(f"The tests never changed a part of the {input_noun(why)}, which may matter too.")
+    return sentences(*parts)

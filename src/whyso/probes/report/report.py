@@ -1,0 +1,118 @@
+"""The report and the table of a probing: the curves of each probe by layer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from whyso.formatting import in_prose, one_line, percentage
+from whyso.probes.report.parse import parse_block
+from whyso.probes.result import Curve, Probe, Probing
+from whyso.views import palette
+from whyso.views.blocks import (
+    Fold,
+    Heading,
+    Paragraph,
+    Plots,
+    Report,
+    Table,
+    VerdictBox,
+    skipped_row_notes,
+    warning_boxes,
+)
+from whyso.views.plot import Plot, Series, integer_ticks, value_ticks
+
+_CAVEAT = (
+    "Decodable does not mean used. A probe shows what can be read from a layer, not that the "
+    "model reads it."
+)
+_TITLES = {
+    "accuracy": "Accuracy",
+    "compression": "Compression: how much shorter the labels' code gets",
+    "uuas": "Edges recovered (UUAS)",
+    "root": "Roots found",
+    "spearman": "Spearman's correlation with the tree",
+}
+_CONTROL = "The control task has a random label per word. Selectivity is the lead over it."
+_SHARES = ("accuracy", "selectivity", "uuas", "root")
+_HEADINGS = {"distance": "Distances in the tree", "depth": "Depths in the tree"}
+_BASELINES = {"word": "per-word majority", "text": "words alone"}
+
+
+def build_report(result: Probing) -> Report:
+    """Return each probe's verdict, curves and figures."""
+    blocks = [Paragraph(_CAVEAT), *warning_boxes(result.warnings)]
+    blocks += skipped_row_notes(result.unscored)
+    for name, probe in result.probes.items():
+        labels = f"{in_prose(name, 60)}: {probe.classes} labels, by {probe.kind}"
+        plots = [_plot(probe, m, c, result.layers) for m, c in probe.curves.items() if m in _TITLES]
+        blocks += [
+            Heading(_HEADINGS.get(probe.kind, labels)),
+            VerdictBox(one_line(probe.verdict, 1_000)),
+            Plots(plots),
+            Fold("The figures", [_table(probe, result.layers)]),
+            Paragraph(_CONTROL if probe.kind in _BASELINES else "", "muted"),
+        ]
+        if probe.kind == "distance" and result.parse:
+            blocks.append(parse_block(result.parse))
+    counts = f"trained on {result.trained:,} rows, tested on {result.tested:,}"
+    seed = result.settings.get("seed")
+    footer = f"{result.model} · {counts} · layer 0 is the embeddings · seed={seed}"
+    return Report("What can be read from its layers?", blocks, one_line(footer, 300))
+
+
+def table_rows(result: Probing) -> list[dict[str, Any]]:
+    """Return a row for each probe, measure and layer."""
+    return [
+        {
+            "annotation": task,
+            "measure": measure,
+            "layer": layer,
+            "value": curve.values[at],
+            "margin": curve.margins and curve.margins[at],
+            "untrained": curve.untrained and curve.untrained[at],
+            "control": curve.control and curve.control[at],
+            "baseline": curve.baseline,
+        }
+        for task, probe in result.probes.items()
+        for measure, curve in probe.curves.items()
+        for at, layer in enumerate(result.layers)
+    ]
+
+
+def _baseline_name(probe: Probe, measure: str) -> str:
+    return "no probe" if measure == "compression" else _BASELINES.get(probe.kind, "left to right")
+
+
+def _plot(probe: Probe, measure: str, curve: Curve, layers: Sequence[int]) -> Plot:
+    pairs = zip(curve.values, curve.margins or (), strict=False)
+    intervals = [(max(x - margin, 0), min(x + margin, 1)) for x, margin in pairs]
+    series = [Series("the model", palette.SUPPORTS, layers, curve.values, (), intervals)]
+    if curve.untrained:
+        series.append(Series("untrained", palette.OPPOSES, layers, curve.untrained, (6, 3)))
+    if curve.control:
+        series.append(Series("control task", palette.UNSIGNED, layers, curve.control, (2, 2)))
+    if curve.baseline is not None:
+        series.append(
+            Series(_baseline_name(probe, measure), palette.GREY, None, [curve.baseline], (2, 4))
+        )
+    y_ticks = value_ticks(series, percent=measure in _SHARES)
+    return Plot(_TITLES[measure], "layer", series, integer_ticks(series), y_ticks)
+
+
+def _table(probe: Probe, layers: Sequence[int]) -> Table:
+    headers, columns = ["layer"], [[*map(str, layers), "baseline"]]
+    for measure, curve in probe.curves.items():
+        named = {measure: curve.values, "untrained": curve.untrained, "control": curve.control}
+        for name, own in named.items():
+            if own and (name == measure or measure not in ("compression", "kilobits")):
+                base = curve.baseline if name == measure else None
+                headers.append(one_line(name, 30))
+                columns.append([_figure(measure, x) for x in (*own, base)])
+    return Table(headers, [*zip(*columns, strict=True)], chosen=[layers.index(probe.best)])
+
+
+def _figure(measure: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    if measure in _SHARES:
+        return percentage(value)
+    return f"{value:,.1f}" if measure == "kilobits" else f"{value:.2f}"

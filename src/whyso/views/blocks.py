@@ -1,0 +1,466 @@
+"""A report and its blocks: plain data that decides what is said, and not how it is drawn.
+
+Every text in them must be free of control characters, but is not yet escaped for any medium.
+A status is a key of `palette.STATUS`.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from whyso.core.picture import Picture
+from whyso.core.records import ResultWarning, SkippedRows
+from whyso.formatting import counted, messages, one_line
+from whyso.views.chart import Bar
+from whyso.views.passage import Passage, TextRun
+from whyso.views.plot import Plot
+
+Medium: TypeAlias = Literal["terminal", "page", "picture"]
+
+_SKIPPED_ROWS_NAMED = 5
+
+
+class Block:
+    """The base of everything that a report can hold."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """What is shown of one result.
+
+    Attributes:
+        subtitle: A sentence under the title, such as the answer to its question.
+        aside: A block that a page puts beside the title, and the other media under it.
+        description: The alternative text of a picture. By default, the verdicts.
+    """
+
+    title: str
+    blocks: Sequence[Block]
+    footer: str
+    subtitle: str = ""
+    aside: Block | None = None
+    description: str = ""
+
+
+# Words.
+
+
+@dataclass(frozen=True)
+class Tag:
+    """A word or two in the colour of a status."""
+
+    text: str
+    status: str
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class Heading(Block):
+    """The title of a part of the report. A `Jump` can lead to its `anchor`."""
+
+    text: str
+    tag: Tag | None = None
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Subheading(Block):
+    """The small title of one chart or table. `note` names the unit of its figures."""
+
+    text: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Paragraph(Block):
+    """Running text, after an optional bold `label`. One with no text is not drawn."""
+
+    text: str
+    style: Literal["plain", "muted", "bold", "italic", "large"] = "plain"
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class VerdictBox(Block):
+    """A conclusion, set off in the colour of its status. `level` is the same in a word or two."""
+
+    text: str
+    status: str = "plain"
+    level: str = ""
+
+
+@dataclass(frozen=True)
+class WarningBox(Block):
+    """Something that the reader must not overlook."""
+
+    text: str
+    label: str = "Warning"
+
+
+class ChecklistItem(NamedTuple):
+    """One check. Its status is a key of `palette.MARKS`."""
+
+    name: str
+    status: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Checklist(Block):
+    """Checks, each with a mark for its status."""
+
+    items: Sequence[ChecklistItem]
+
+
+class FindingItem(NamedTuple):
+    """One numbered finding. On a page, it links to the examples at `anchor`."""
+
+    number: int
+    tag: Tag
+    text: str
+    anchor: str
+
+
+@dataclass(frozen=True)
+class FindingList(Block):
+    """Tagged statements. Not in pictures."""
+
+    items: Sequence[FindingItem]
+
+
+@dataclass(frozen=True)
+class Jump(Block):
+    """A link to an anchor in the same page, or to "top". Only on pages."""
+
+    text: str
+    anchor: str
+
+
+# The input.
+
+
+@dataclass(frozen=True)
+class Highlights(Block):
+    """Texts with their features coloured. `tooltips` has a text for each feature, by position."""
+
+    passages: Sequence[Passage]
+    tooltips: Mapping[int, str] = field(default_factory=dict)
+    small: bool = False
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is set in the smaller of two sizes."""
+        return self.small or sum(passage.length for passage in self.passages) > 500
+
+
+@dataclass(frozen=True)
+class Legend(Block):
+    """What the marks in a text or an image mean. A mark with no meaning is left out.
+
+    Attributes:
+        signed: Whether positive and negative mean for and against.
+        edits: One run for each kind of edit, with its meaning as its text.
+        struck: The meaning of a word that is struck out. Only on pages.
+    """
+
+    positive: str
+    negative: str = ""
+    signed: bool = True
+    edits: Sequence[TextRun] = ()
+    has_unread: bool = False
+    struck: str = ""
+
+
+@dataclass(frozen=True)
+class Quotation(Block):
+    """A short highlighted text, with where it is from and what it shows. Not in pictures."""
+
+    source: str
+    caption: str
+    runs: Sequence[TextRun]
+
+
+class Badge(NamedTuple):
+    """A region's number, at `x` and `y` from 0 to 1."""
+
+    feature: int
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class ImageOverlay(Block):
+    """An image, beside a copy in which each region is tinted by its strength, from -1 to 1."""
+
+    name: str
+    picture: Picture
+    strengths: Sequence[float]
+    badges: Sequence[Badge]
+    tooltips: Mapping[int, str] = field(default_factory=dict)
+    small: bool = False
+
+
+@dataclass(frozen=True)
+class GeneratedText(Block):
+    """A model's output. On a page, choosing its words recolours the `Highlights` in its `Panel`.
+
+    Attributes:
+        passage: The output, with its words as the features.
+        weights: (words, features of the input), or empty where words cannot be chosen.
+        columns: The names of the input's features.
+        matrix: For each word, its name and each cell's strength and figure. It may be empty.
+    """
+
+    passage: Passage
+    weights: Sequence[Sequence[float]]
+    columns: Sequence[str]
+    matrix: Sequence[tuple[str, Sequence[tuple[float, str]]]]
+
+
+@dataclass(frozen=True)
+class WordLinks(Block):
+    """One line of a text, with links over it. `pairs` has two features and a weight for each."""
+
+    runs: Sequence[TextRun]
+    pairs: Sequence[tuple[int, int, float]]  # The strongest first.
+
+
+# Figures.
+
+
+@dataclass(frozen=True)
+class LabelScore:
+    """One label's score. `share` is the length of its bar, where scores are probabilities."""
+
+    label: str
+    text: str
+    share: float | None
+    is_target: bool
+
+
+@dataclass(frozen=True)
+class LabelScores(Block):
+    """A model's leading scores, and the number of labels that are not listed."""
+
+    scores: Sequence[LabelScore]
+    others: int = 0
+
+    def as_line(self) -> str:
+        """Return the scores for a medium that draws no bars for them."""
+        listed = [f"{score.label} {score.text}" for score in self.scores]
+        if self.others:
+            listed.append(f"{self.others} more")
+        return " · ".join(listed)
+
+
+@dataclass(frozen=True)
+class BarChart(Block):
+    """Weights with their intervals, as `chart.bars` places them."""
+
+    bars: Sequence[Bar]
+    zero: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A table cell with more than a text. Only a page draws `interval` and `meter`.
+
+    Attributes:
+        note: Muted text after the text.
+        interval: The places of an interval's low end, value and high end, from 0 to 1.
+        meter: A share, and the share to compare it with.
+    """
+
+    text: str
+    note: str = ""
+    bold: bool = False
+    interval: tuple[float, float, float] | None = None
+    meter: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Table(Block):
+    """Rows that begin with text and go on with figures. `headers` may be empty.
+
+    Attributes:
+        chosen: The positions of the rows that stand out.
+        text_columns: How many leading columns hold text.
+        figures_first: Whether a terminal puts the text last, where a long one reads better.
+    """
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    chosen: Collection[int] = ()
+    text_columns: int = 1
+    figures_first: bool = False
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        """The rows, with each plain text as a cell."""
+        return [[Cell(x) if isinstance(x, str) else x for x in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Plots(Block):
+    """Line plots, side by side. Not on a terminal, so give their figures in a table too."""
+
+    plots: Sequence[Plot]
+
+
+class SizeStep(NamedTuple):
+    """The fit at one size, as text and as a height from 0 to 1."""
+
+    size: int
+    fit: str
+    height: float
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class SizeChart(Block):
+    """A column for each size of a model, as high as its fit."""
+
+    steps: Sequence[SizeStep]
+
+
+# Models.
+
+
+@dataclass(frozen=True)
+class OutlineRow:
+    """A branch, a leaf or a rule. Only the last two have a value.
+
+    Attributes:
+        branches: For this row and each branch above it, whether another one follows.
+        taken: Whether the input comes this way.
+        level: The length of the value's bar, from -1 to 1.
+    """
+
+    branches: tuple[bool, ...]
+    keyword: str
+    text: str
+    taken: bool
+    value: str = ""
+    level: float = 0.0
+    share: str = ""
+
+    @property
+    def decides(self) -> bool:
+        """Whether the input ends here."""
+        return self.taken and bool(self.value)
+
+    @property
+    def prefix(self) -> str:
+        """What stands before the text: the keyword, or the branches in box-drawing characters."""
+        if self.keyword:
+            return self.keyword.ljust(8)
+        above = "".join("│  " if more else "   " for more in self.branches[:-1])
+        own = "".join("├─ " if more else "└─ " for more in self.branches[-1:])
+        return above + own
+
+
+@dataclass(frozen=True)
+class Outline(Block):
+    """A small tree or rule list with one input's way through it. `marker` tags where that ends."""
+
+    rows: Sequence[OutlineRow]
+    marker: str
+
+    def marked_text(self, row: OutlineRow) -> str:
+        """Return a row's text, with the marker if the row decides."""
+        return f"{row.text}  ◀ {self.marker}" if row.decides else row.text
+
+
+@dataclass(frozen=True)
+class ListingLine:
+    """One line of a model. `strength` is from -1 to 1."""
+
+    text: str
+    figure: str = ""
+    strength: float = 0.0
+    depth: int = 0
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Listing(Block):
+    """A whole model, line by line. Not in pictures.
+
+    A page folds away the lines past `shown`, a terminal counts them, and a text file has them all.
+    """
+
+    lines: Sequence[ListingLine]
+    shown: int
+    in_columns: bool = False
+    title: str = ""
+
+
+# Layout.
+
+
+@dataclass(frozen=True)
+class Panel(Block):
+    """Blocks on a shaded ground. On a page it has the class "whyso-" and its `name`."""
+
+    blocks: Sequence[Block]
+    name: str = ""
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Columns(Block):
+    """Lists of blocks side by side, with relative `widths`. A terminal stacks them."""
+
+    columns: Sequence[Sequence[Block]]
+    widths: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Fold(Block):
+    """Details that a page can fold away under a title. A terminal shows them, a picture not."""
+
+    title: str
+    blocks: Sequence[Block]
+    is_open: bool = False
+
+
+@dataclass(frozen=True)
+class Only(Block):
+    """Blocks for some media alone."""
+
+    media: Collection[Medium]
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class CustomBlock(Block):
+    """A feature's own template, by its path within whyso, and its `view`. Only on pages."""
+
+    template: str
+    view: object
+
+
+def blocks_for(medium: Medium, blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks that a medium is to draw, with each `Only` unpacked or dropped."""
+    for block in blocks:
+        if isinstance(block, Only):
+            if medium in block.media:
+                yield from blocks_for(medium, block.blocks)
+        elif not isinstance(block, Paragraph) or block.text:
+            yield block
+
+
+def warning_boxes(warnings: Iterable[ResultWarning]) -> list[Block]:
+    """Return a box for each of a result's warnings."""
+    return [WarningBox(message) for message in messages(warnings)]
+
+
+def skipped_row_notes(skipped: Iterable[SkippedRows]) -> Iterator[Block]:
+    """Yield a sentence for each group of rows that was left out, which names the first few."""
+    for group in skipped:
+        named = ", ".join(group.rows[:_SKIPPED_ROWS_NAMED])
+        if len(group.rows) > _SKIPPED_ROWS_NAMED:
+            named += ", …"
+        count = counted(len(group.rows), "row")
+        text = f"Left out of {group.what}: {count}, where {group.reason} ({named})."
+        yield Paragraph(one_line(text, 600), "muted")

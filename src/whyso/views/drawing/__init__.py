@@ -1,1 +1,0 @@
-"""What the PNG and SVG views are made of. It needs matplotlib."""

@@ -1,1 +1,0 @@
-"""An explanation as a picture, for papers and slides."""
