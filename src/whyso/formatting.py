@@ -20,7 +20,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def sanitize(text: str) -> str:
-    """Return the text with each character that a terminal or page would act on written as its code."""
+    """Return a text in which each character that a terminal or page acts on is its code."""
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text).replace("\r\n", "\n")
 
 

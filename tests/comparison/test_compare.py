@@ -1,3 +1,5 @@
+"""Comparisons of methods and of models, and their report."""
+
 import json
 from contextlib import suppress
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import whyso
 from tests.support import SAMPLES
-from whyso.views import kinds
+from whyso.core.result import Result
 
 FOLDER = SAMPLES
 SAMPLES = [
@@ -61,14 +61,17 @@ def free_fields(kind):
     return free - {"kind"}  # Checked when a file is opened.
 
 
-def spoilt(value, text, *, free=False, keys=False):
+def with_attack(value, text, *, free=False, keys=False):
     """With the text around every string. Equal strings stay equal, so labels still match."""
     if isinstance(value, str):
         return text + value + text if free else value
     if isinstance(value, tuple):
-        return tuple(spoilt(each, text, free=free) for each in value)
+        return tuple(with_attack(each, text, free=free) for each in value)
     if isinstance(value, dict):
-        return {spoilt(k, text, free=keys): spoilt(v, text, free=free) for k, v in value.items()}
+        return {
+            with_attack(k, text, free=keys): with_attack(v, text, free=free)
+            for k, v in value.items()
+        }
     if isinstance(value, msgspec.Struct):
         names, replace = value.__struct_fields__, msgspec.structs.replace
     elif dataclasses.is_dataclass(value):
@@ -76,7 +79,7 @@ def spoilt(value, text, *, free=False, keys=False):
     else:
         return value
     changes = {
-        name: spoilt(
+        name: with_attack(
             getattr(value, name),
             text,
             free=name in free_fields(type(value)),
@@ -120,7 +123,7 @@ class Page(HTMLParser):
 
 
 def views_of(result):
-    return [result._views(), *[kinds.NOTICES] * isinstance(result, whyso.Explanation)]
+    return [result._views(), *result._views().other_audiences.values()]
 
 
 @cache
@@ -129,7 +132,7 @@ def plain_page(name, audience):
 
 
 def check(name, text):
-    result = spoilt(sample(name), text)
+    result = with_attack(sample(name), text)
     for audience, views in enumerate(views_of(result)):
         source = views.render(result, "html").decode()
         page, plain = Page(source), plain_page(name, audience)
@@ -164,5 +167,6 @@ def test_any_text_stays_text(name, text):
 
 
 def test_there_is_a_sample_of_every_kind_of_result():
-    every = {id(each) for each in vars(kinds).values() if isinstance(each, kinds.Views)}
-    assert {id(views) for name in SAMPLES for views in views_of(sample(name))} == every
+    public = (getattr(whyso, name) for name in whyso.__all__)
+    every = {kind for kind in public if isinstance(kind, type) and issubclass(kind, Result)}
+    assert every <= {type(sample(name)) for name in SAMPLES}

@@ -24,7 +24,9 @@ def measure_agreement(one: Explanation, other: Explanation) -> tuple[float | Non
         return None, None
     rows = [row_of(why) if alike else _by_word(why) for why in (one, other)]
     has_weights = [isinstance(why.body, Weights) for why in (one, other)]
-    signed = all(has_weights) and all(why.inside is None or why.inside.signed for why in (one, other))
+    signed = all(has_weights) and all(
+        why.inside is None or why.inside.signed for why in (one, other)
+    )
     if not (signed and same_label(one.target, other.target)):
         rows = [np.abs(row) for row in rows]
     first, second = map(_leading, rows, has_weights)

@@ -133,7 +133,8 @@ def run_comparison(
     return Comparison(
         explanations=found,
         agreement=tuple(
-            Agreement(a, b, *measure_agreement(found[a], found[b])) for a, b in combinations(found, 2)
+            Agreement(a, b, *measure_agreement(found[a], found[b]))
+            for a, b in combinations(found, 2)
         ),
         calls=sum(why.calls for why in found.values()) - sum(cache.reused for cache in caches),
     )

@@ -49,18 +49,19 @@ class Passage:
         return sum(len(run.text) for run in self.runs)
 
     def with_unread_cut(self, length: int) -> list[TextRun]:
-        """Return the runs, with a long unread part cut to its end nearest the text that was read."""
+        """Return the runs, with a long unread part cut to the end nearest to what was read."""
         runs = []
         for position, run in enumerate(self.runs):
             if run.unread and len(run.text) > 2 * length:
                 note = f"[{len(run.text) - length:,} more characters]"
-                text = f"{run.text[:length]}… {note}" if position else f"{note} …{run.text[-length:]}"
+                start, end = run.text[:length], run.text[-length:]
+                text = f"{start}… {note}" if position else f"{note} …{end}"
                 run = replace(run, text=text)
             runs.append(run)
         return runs
 
     def excerpt(self, around: int) -> list[TextRun]:
-        """Return the marked runs, with about so many characters of the text on each side of them."""
+        """Return the marked runs, with about so many characters of text on each side of them."""
         groups = [[*group] for _, group in groupby(self.runs, lambda run: run.marked)]
         runs = []
         for position, group in enumerate(groups):

@@ -90,8 +90,12 @@ def _summarise(
             held[kind].append(1 - np.mean(omitted.sum(2) / np.maximum(size.sum(2), 1e-30)))
             if kind in group:
                 weights = group[kind][at]
-                arrays[kind]["values"].append(_quantise(np.take_along_axis(weights, chosen, 2), scale))
-                arrays[kind]["means"].append(_quantise(block_sums(weights * others) / counts, scale))
+                arrays[kind]["values"].append(
+                    _quantise(np.take_along_axis(weights, chosen, 2), scale)
+                )
+                arrays[kind]["means"].append(
+                    _quantise(block_sums(weights * others) / counts, scale)
+                )
     return {
         kind: {name: _base64(np.stack(parts)) for name, parts in own.items()}
         | {"top": top, "side": side, "held": float(np.mean(held[kind])), "cells": first_kind}

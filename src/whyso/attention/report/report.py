@@ -169,7 +169,7 @@ def _ablation(attention: Attention) -> Iterator[Block]:
         return
     effects, specs = attention.ablation.effects, []
     for index in np.argsort(-np.abs(effects), axis=None)[:TOP_FEATURES]:
-        layer, head = np.unravel_index(index, effects.shape)
+        layer, head = divmod(int(index), effects.shape[1])
         name = f"layer {attention.layers[layer]}, head {attention.heads[head]}"
         specs.append(BarSpec(name, effects[layer, head]))
     yield Subheading("Heads that matter most")

@@ -76,5 +76,6 @@ def _data(attention: Attention) -> dict[str, Any]:
         "heads": attention.heads,
         "keys": {unit: report.shown_tokens(attention, a.tokens) for unit, a in units.items()},
         "queries": {unit: report.shown_tokens(attention, a.queries) for unit, a in units.items()},
-        "ablation": ablation and {"title": report.ablation_title(attention), "drops": ablation.drops},
+        "ablation": ablation
+        and {"title": report.ablation_title(attention), "drops": ablation.drops},
     }

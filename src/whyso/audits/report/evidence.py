@@ -103,7 +103,8 @@ def _reliance_rows(audit: Audit, reliance: Reliance, label: int) -> Iterator[lis
     for name, spread in (("In training", reliance.training), ("In this data", reliance.audited)):
         if spread:
             cells[name] = _spread_cell(audit, spread, label)
-    yield from ([name, Cell("", meter=cell.meter), cell.text] for name, cell in cells.items())
+    for name, cell in cells.items():
+        yield [name, Cell("", meter=cell.meter), cell.text]
     places = (
         f"{share:.0%} in {PLACES.get(place, 'other places')}"
         for place, share in reliance.places.items()

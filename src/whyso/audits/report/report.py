@@ -3,7 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from whyso.audits.report.evidence import finding_panel, finding_tag, flip_cell, quotation, row_numbers
+from whyso.audits.report.evidence import (
+    finding_panel,
+    finding_tag,
+    flip_cell,
+    quotation,
+    row_numbers,
+)
 from whyso.audits.result import Audit, Driver, Excerpt, Experiment
 from whyso.audits.statements import term_text
 from whyso.formatting import counted, in_prose, label_text, number, one_line, sentences
@@ -161,7 +167,9 @@ def _drivers(audit: Audit) -> Iterator[Block]:
     )
     yield Heading("What drives each label", anchor="drivers")
     yield Paragraph(meaning, "muted")
-    yield Columns([[Paragraph(label, "bold"), BarChart(bars, 0)] for label, bars in drivers.items()])
+    yield Columns(
+        [[Paragraph(label, "bold"), BarChart(bars, 0)] for label, bars in drivers.items()]
+    )
 
 
 def _driver_bars(audit: Audit) -> dict[str, list[Bar]]:

@@ -143,7 +143,11 @@ def _costs(result: MethodScores) -> list[str]:
 
 def _cells(scores: Sequence[Metric | None], span_to: float = 0) -> list[Cell]:
     """Return a column, with its intervals on one axis that spans 0 and `span_to` at least."""
-    ends = [0, span_to, *(x for s in scores if s for x in (s.value, s.low, s.high) if x is not None)]
+    ends = [
+        0,
+        span_to,
+        *(x for s in scores if s for x in (s.value, s.low, s.high) if x is not None),
+    ]
     lowest, span, largest = min(ends), max(ends) - min(ends) or 1, max(map(abs, ends))
     digits = largest * 10 if largest < 1 else largest  # Two digits are all that an interval bears.
     cells = []

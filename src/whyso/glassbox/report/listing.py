@@ -122,14 +122,25 @@ class ModelListing:
         yield CustomBlock("glassbox/report/states.html", state_diagram(body, figures, strengths))
         if not body.patterns:
             return
-        lines = map(ListingLine, (uncut_text(pattern_text(each)) for each in body.patterns), figures, strengths)
+        lines = map(
+            ListingLine,
+            (uncut_text(pattern_text(each)) for each in body.patterns),
+            figures,
+            strengths,
+        )
         yield Listing([*lines], _LINES_SHOWN, title="Patterns")
-        yield Paragraph("Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may.", "muted")
+        yield Paragraph(
+            "Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may.", "muted"
+        )
         for name, words in body.classes.items():
             members = " ".join(uncut_text(quoted(word)) for word in words)
-            yield Paragraph(f"{uncut_text(symbol_text(Arc(None, name)))} is any of: {members}", "muted")
+            yield Paragraph(
+                f"{uncut_text(symbol_text(Arc(None, name)))} is any of: {members}", "muted"
+            )
 
-    def _outcome(self, text: str, scores: Sequence[float], rows: int, depth: int = 0) -> ListingLine:
+    def _outcome(
+        self, text: str, scores: Sequence[float], rows: int, depth: int = 0
+    ) -> ListingLine:
         best = max(range(len(scores)), key=lambda at: round(scores[at], 12))
         note = counted(rows, "row")
         if len(scores) == 1:

@@ -6,9 +6,9 @@ from msgspec import UNSET
 
 from whyso.formatting import counted, one_line, sentences
 from whyso.formatting import with_interval as with_interval
+from whyso.glassbox.kinds import describe_size
 from whyso.glassbox.report import terms
 from whyso.glassbox.report.listing import ModelListing
-from whyso.glassbox.report.names import described
 from whyso.glassbox.result import Card, GlassBox, Overview
 from whyso.views.blocks import (
     Block,
@@ -41,7 +41,7 @@ def _glassbox_report(box: GlassBox) -> Report:
         Heading("The whole model"),
         *ModelListing(box.labels, None, exclusive=True).blocks(box.body),
     ]
-    title = described(box.kind, box.size).capitalize()
+    title = describe_size(box.kind, box.size).capitalize()
     return Report(title, blocks, f"Trained on {counted(box.rows, 'row')}.")
 
 
@@ -60,7 +60,9 @@ def _overview_report(overview: Overview) -> Report:
             text = f"Its threshold of {threshold:g} decides, and not the likeliest label."
             blocks.append(WarningBox(text))
         cutoff = None if overview.cutoff is UNSET else overview.cutoff
-        blocks += ModelListing(overview.labels, value, overview.exclusive, threshold, cutoff).blocks(body)
+        blocks += ModelListing(
+            overview.labels, value, overview.exclusive, threshold, cutoff
+        ).blocks(body)
         if vectorizer:
             blocks += terms.term_lists(vectorizer)
     return Report(one_line(overview.name, 100), blocks, "The three terms are those of Lipton 2016.")
@@ -94,4 +96,6 @@ def _held_out_scores(box: GlassBox) -> Iterator[Block]:
         )
     yield VerdictBox(sentences(*parts))
     if box.refitted:
-        yield Paragraph("That was measured before the model was trained again, on all rows.", "muted")
+        yield Paragraph(
+            "That was measured before the model was trained again, on all rows.", "muted"
+        )

@@ -44,7 +44,9 @@ class StateDiagram:
     radius: int = _RADIUS
 
 
-def state_diagram(body: Automaton, figures: Sequence[str], strengths: Sequence[float]) -> StateDiagram:
+def state_diagram(
+    body: Automaton, figures: Sequence[str], strengths: Sequence[float]
+) -> StateDiagram:
     """Lay out the patterns. A state is an arc's end, with the loop of the next arc's gap."""
     paths: list[tuple[list[tuple[str, bool, str]], str, float]] = []
     for pattern, figure, strength in zip(body.patterns, figures, strengths, strict=True):
@@ -67,7 +69,9 @@ def state_diagram(body: Automaton, figures: Sequence[str], strengths: Sequence[f
             if (key := tuple(steps[:depth])) not in states:
                 place = round(columns[depth], 1), 46 + row * _ROW
                 states[key] = (
-                    DiagramState(*place, "", figure, strength) if loop == "end" else DiagramState(*place, loop)
+                    DiagramState(*place, "", figure, strength)
+                    if loop == "end"
+                    else DiagramState(*place, loop)
                 )
                 moves.append(DiagramArrow(states[key[:-1]], states[key], label, is_class))
     right = max(each.x + cell_len(each.accepts) * _CELL + 40 for each in states.values())

@@ -40,7 +40,9 @@ def reading_steps(vectorizer: Vectorizer | None) -> Iterator[Block]:
         yield from map(Paragraph, _GLASS_BOX)
         return
     case = "Put the text in lower case." if vectorizer.lowercase else "Keep the text's letter case."
-    yield Paragraph(sentences(case, _ACCENTS[vectorizer.strip_accents], *_cutting_steps(vectorizer)))
+    yield Paragraph(
+        sentences(case, _ACCENTS[vectorizer.strip_accents], *_cutting_steps(vectorizer))
+    )
     counting = "Count how often each term occurs. Ignore any that is not listed below."
     yield Paragraph(sentences(counting, *map(_transform_step, vectorizer.transforms)))
 
@@ -53,10 +55,17 @@ def term_lists(vectorizer: Vectorizer) -> Iterator[Block]:
             factors = sorted(each.factors.items())
             lines = [ListingLine(uncut_text(quoted(term)), four_digits(x)) for term, x in factors]
             yield Listing(lines, _TERMS_SHOWN, in_columns=True)
-    for title, words in {"All terms": vectorizer.vocabulary, "Stop words": vectorizer.stop_words}.items():
+    for title, words in {
+        "All terms": vectorizer.vocabulary,
+        "Stop words": vectorizer.stop_words,
+    }.items():
         if words:
             yield Heading(title)
-            yield Listing([ListingLine(uncut_text(quoted(word))) for word in words], _TERMS_SHOWN, in_columns=True)
+            yield Listing(
+                [ListingLine(uncut_text(quoted(word))) for word in words],
+                _TERMS_SHOWN,
+                in_columns=True,
+            )
 
 
 def _cutting_steps(vectorizer: Vectorizer) -> Iterator[str]:
@@ -87,4 +96,7 @@ def _cutting_steps(vectorizer: Vectorizer) -> Iterator[str]:
 def _transform_step(transform: Transform) -> str:
     if transform.kind == "binarize":
         return f"Replace each value above {transform.above:g} by 1, and any other by 0."
-    return _STEPS.get(transform.kind) or f"Multiply each value by its term's {_TABLES[transform.kind]}."
+    return (
+        _STEPS.get(transform.kind)
+        or f"Multiply each value by its term's {_TABLES[transform.kind]}."
+    )

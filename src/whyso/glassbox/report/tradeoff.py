@@ -7,10 +7,19 @@ from msgspec.structs import asdict
 
 from whyso.core.records import Metric
 from whyso.formatting import counted, one_line, percentage, with_interval
-from whyso.glassbox.report.names import NOUNS
+from whyso.glassbox.kinds import KINDS
 from whyso.glassbox.result import Entry, Tradeoff
 from whyso.views import palette
-from whyso.views.blocks import Fold, Paragraph, Plots, Report, Table, VerdictBox, skipped_row_notes, warning_boxes
+from whyso.views.blocks import (
+    Fold,
+    Paragraph,
+    Plots,
+    Report,
+    Table,
+    VerdictBox,
+    skipped_row_notes,
+    warning_boxes,
+)
 from whyso.views.plot import Plot, Series, log_ticks, value_ticks
 
 _COLOURS = (palette.SUPPORTS, palette.OPPOSES, palette.UNSIGNED, palette.NEGATIVE)
@@ -68,7 +77,7 @@ def _table(result: Tradeoff) -> Table:
     for entry in result.entries:
         name, size = "your model", ""
         if entry.kind != "yours":
-            name, size = NOUNS[entry.kind][0], counted(entry.size or 0, NOUNS[entry.kind][1])
+            name, size = KINDS[entry.kind].noun, counted(entry.size or 0, KINDS[entry.kind].unit)
         scores = (getattr(entry.trial, measure) for measure in measures)
         parts = "" if entry.parts is None else f"{entry.parts:,}"
         rows.append([name, size, parts, *(with_interval(s) if s else "" for s in scores)])
@@ -85,10 +94,10 @@ def _series(result: Tradeoff) -> Iterator[Series]:
     def ends(score: Metric) -> tuple[float, float]:
         return score.value if score.low is None else score.low, score.high or score.value
 
-    for (kind, (name, _)), colour, dashes in zip(NOUNS.items(), _COLOURS, _DASHES, strict=True):
+    for kind, colour, dashes in zip(KINDS, _COLOURS, _DASHES, strict=True):
         if own := scored(kind):
             xs, ys = [max(e.parts or 1, 1) for e, _ in own], [s.value for _, s in own]
-            yield Series(name, colour, xs, ys, dashes, [ends(s) for _, s in own])
+            yield Series(KINDS[kind].noun, colour, xs, ys, dashes, [ends(s) for _, s in own])
     for entry, score in scored("yours"):
         name = "your model" + (f", of {entry.parts:,} parts" if entry.parts else "")
         yield Series(name, palette.STATUS["failed"], None, [score.value], (), [ends(score)])

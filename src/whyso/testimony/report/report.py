@@ -44,7 +44,7 @@ def build_report(testimony: Testimony) -> Report:
         VerdictBox(one_line(testimony.verdict, 1_000)),
         *warning_boxes(testimony.warnings),
         Subheading("Measures"),
-        Table([], rows, figures_first=True),
+        Table([], rows, text_columns=2),
         *(Paragraph(one_line(note, 500), "muted") for note in notes),
         Only(["page"], _claims(testimony, _CLAIMS_ON_A_PAGE)),
         Only(["terminal"], _claims(testimony, _CLAIMS_ON_A_TERMINAL)),
@@ -53,7 +53,9 @@ def build_report(testimony: Testimony) -> Report:
     if testimony.speaker == "model":
         title = "Are the model's own reasons true of it?"
     count = counted(len(testimony.statements), "row")
-    return Report(title, blocks, one_line(f"{testimony.model.name} · {count} · intervals: 95%", 300))
+    return Report(
+        title, blocks, one_line(f"{testimony.model.name} · {count} · intervals: 95%", 300)
+    )
 
 
 def _measure(name: str, score: Metric) -> list[Cell]:
@@ -63,7 +65,7 @@ def _measure(name: str, score: Metric) -> list[Cell]:
     note = counted(score.rows, "row")
     if score.low is not None and score.high is not None:
         note = f"{written(score.low)} to {written(score.high)}, {note}"
-    return [Cell(_MEASURES[name], note), Cell(written(score.value), bold=True)]
+    return [Cell(written(score.value), bold=True), Cell(_MEASURES[name], note)]
 
 
 def _claims(testimony: Testimony, limit: int) -> list[Block]:

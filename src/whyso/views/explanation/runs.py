@@ -1,27 +1,15 @@
-"""An explanation's input as runs of text, and how strongly weights colour them."""
+"""An explanation's input as runs of text to highlight."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from whyso.core.explanation import Explanation
-from whyso.core.main_reasons import relative_weights
 from whyso.core.records import Field
 from whyso.formatting import sanitize
 from whyso.views.explanation.names import field_title, is_signed
 from whyso.views.passage import Passage, TextRun
 
 _UNREAD, _FOCUS = -1, -2  # In place of a feature's position.
-
-
-def is_ranking(why: Explanation) -> bool:
-    """Return whether the weights' order tells more than their intervals, as for a long text."""
-    return why.run.estimator == "excerpts" and why.stderr is not None and bool(why.stderr.any())
-
-
-def weight_strengths(why: Explanation) -> list[float]:
-    """Return each word's or region's weight, with its part of its phrases', over the largest."""
-    shares = relative_weights(why.weights, why.stderr, why.features, is_ranking=is_ranking(why))
-    return list(shares.tolist())
 
 
 def marked_passages(

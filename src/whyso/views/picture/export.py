@@ -14,7 +14,7 @@ _OWN_CHARACTERS = "".join(palette.MARKS.values()) + "◀·…␣−"
 
 
 def picture_file(report: Report, format: str, theme: str) -> bytes:
-    """Return a report as a picture. With the theme "auto", SVG follows the reader's, PNG is light."""
+    """Return a report as a picture. The theme "auto" is the reader's in SVG, and light in PNG."""
     colours = palette.DARK if theme == "dark" else palette.LIGHT
     canvas = Canvas("".join(_texts_in(report)) + _OWN_CHARACTERS, colours)
     verdicts = " ".join(block.text for block in report.blocks if isinstance(block, VerdictBox))

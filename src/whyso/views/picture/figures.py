@@ -45,10 +45,11 @@ def draw_bars(block: blocks.BarChart, canvas: Canvas, area: Area) -> float:
 
 
 def draw_table(block: blocks.Table, canvas: Canvas, area: Area) -> float:
-    """Draw the figures in columns at the right, and wrap the first column in what is left."""
+    """Draw the figures in columns at the right, and wrap the text in what is left."""
     rows = [[f"{c.text} ({c.note})" if c.note else c.text for c in row] for row in block.cells]
     if block.headers:
         rows.insert(0, [*block.headers])
+    rows = [["  ".join(row[: block.text_columns]), *row[block.text_columns :]] for row in rows]
     columns = [*zip(*rows, strict=True)][1:]
     widths = [max(canvas.measure(text, 9) for text in column) + 20 for column in columns]
     top = area.top

@@ -90,7 +90,9 @@ def draw_links(block: blocks.WordLinks, canvas: Canvas, area: Area) -> float:
         high = floor - 9 - 9 * link.level
         thickness, style = 0.7 + 1.3 * abs(link.strength), "-" if link.strength > 0 else "--"
         colour = palette.side(link.strength)
-        canvas.line([left, left, right, right], [floor, high, high, floor], colour, thickness, style)
+        canvas.line(
+            [left, left, right, right], [floor, high, high, floor], colour, thickness, style
+        )
     return floor + 23
 
 

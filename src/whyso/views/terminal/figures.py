@@ -60,21 +60,22 @@ def _bar(bar: Bar, zero: float, cells: int) -> Text:
 
 
 def draw_table(block: blocks.Table, screen: Screen) -> Parts:
-    """Draw as many columns at a time as fit, each time beside the first."""
+    """Draw as many columns of figures at a time as fit, each time beside the text."""
     if not block.rows:
         return
-    columns = zip(*block.cells, strict=True)
-    names, *others = (_column(block, at, cells) for at, cells in enumerate(columns))
-    room = screen.inner - min(_width(names), screen.inner // 2)
+    by_column = zip(*block.cells, strict=True)
+    columns = [_column(block, at, cells) for at, cells in enumerate(by_column)]
+    texts = columns[: block.text_columns]
+    room = screen.inner - min(sum(map(_width, texts)), screen.inner // 2)
     groups: list[list[list[Text]]] = [[]]
-    for column in others:
+    for column in columns[block.text_columns :]:
         if groups[-1] and sum(2 + _width(each) for each in (*groups[-1], column)) > room:
             groups.append([])
         groups[-1].append(column)
     for group in groups:
-        ordered = [*group, names] if block.figures_first else [names, *group]
-        rows = zip(*ordered, strict=True)
-        yield indented(grid(["left"] * len(ordered), rows, -1 if block.figures_first else 0))
+        ordered = [*group, *texts] if block.figures_first else [*texts, *group]
+        wrapping = -1 if block.figures_first else len(texts) - 1
+        yield indented(grid(["left"] * len(ordered), zip(*ordered, strict=True), wrapping))
 
 
 def _column(block: blocks.Table, position: int, cells: Sequence[blocks.Cell]) -> list[Text]:

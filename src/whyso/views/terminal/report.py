@@ -68,7 +68,7 @@ def _checklist(block: blocks.Checklist, screen: Screen) -> Parts:
         if has_short_names:
             rows.append([Text.assemble(mark, f" {name}"), Text(detail, "dim")])
         else:
-            rows.append([Text.assemble(mark), Text.assemble(f"{name} ", (detail, "dim"))])
+            rows.append([Text.assemble(mark), Text.assemble(f"{name}\n", (detail, "dim"))])
     yield indented(grid(["left", "left"], rows))
 
 

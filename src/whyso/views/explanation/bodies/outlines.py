@@ -86,7 +86,9 @@ class TreeView(SurrogateView):
     def outline(self) -> Outline:
         nodes = self.body.surrogate.nodes
         only_leaf = OutlineRow((), "", "any edit", True, *self._figures(nodes[0], nodes))
-        return Outline([*self._branches(nodes[0], ())] or [only_leaf], f"this {input_noun(self.why)}")
+        return Outline(
+            [*self._branches(nodes[0], ())] or [only_leaf], f"this {input_noun(self.why)}"
+        )
 
     def caption(self) -> str:
         return f"Follow the branches that fit an edit of the {input_noun(self.why)}. {_SHARES}"
@@ -163,5 +165,7 @@ class AccountView(OutlineView):
     def meaning(self) -> str:
         text = f"A weight is a {self.noun}'s share of the steps above."
         if self.scale == "margin":
-            text += f" The margin is the score of {self.target}, less the mean of the other labels'."
+            text += (
+                f" The margin is the score of {self.target}, less the mean of the other labels'."
+            )
         return text

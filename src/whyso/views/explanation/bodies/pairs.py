@@ -61,7 +61,9 @@ class PairsView(WeightsView):
         why, notes, specs = self.why, location_notes(self.why), []
         for pair in self.body.pairs:
             ends = (pair.first, pair.second)
-            texts = (f"region {i}" if why.image else one_line(why.features[i].text, 22) for i in ends)
+            texts = (
+                f"region {i}" if why.image else one_line(why.features[i].text, 22) for i in ends
+            )
             note = "; ".join(dict.fromkeys(notes[i] for i in ends if notes[i]))
             half_width = None if self.body.exact else Z95 * pair.stderr
             specs.append(BarSpec(" + ".join(texts), pair.weight, half_width, note))

@@ -244,7 +244,9 @@ class CounterfactualView(SelectionView):
             return f"A search for a change that would {self._aim(plain=True)} found none."
         made = self._new_decision(quote=True)
         effect = f"changed the answer to {made}" if made else self._aim(plain=True)
-        return f"{self._change(plain_names(self.why), MAX_PLAIN_NAMES)} {effect} when this was tried."
+        return (
+            f"{self._change(plain_names(self.why), MAX_PLAIN_NAMES)} {effect} when this was tried."
+        )
 
     def _plain_finding(self) -> str:
         if not self._new_decision():

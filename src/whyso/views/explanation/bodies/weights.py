@@ -6,7 +6,7 @@ from typing import Any
 
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
-from whyso.core.main_reasons import Z95
+from whyso.core.main_reasons import Z95, is_ranking, word_strengths
 from whyso.core.surrogates import LinearSurrogate
 from whyso.formatting import feature_name, number, sentences
 from whyso.views.blocks import BarChart, Block, Paragraph, Subheading
@@ -17,7 +17,6 @@ from whyso.views.explanation.decisions import flips
 from whyso.views.explanation.output import source_blocks
 from whyso.views.explanation.prose import weights as prose
 from whyso.views.explanation.prose.sureness import weights_sureness
-from whyso.views.explanation.runs import is_ranking, weight_strengths
 
 _BARS_IN_BRIEF = 5
 
@@ -42,7 +41,7 @@ class WeightsView(BodyView):
         return f"Why the answer {span}?" if self._is_regression else f"Why is {span} {labels}?"
 
     def strengths(self) -> list[float]:
-        return weight_strengths(self.why)
+        return list(word_strengths(self.why).tolist())
 
     def legend(self) -> tuple[str, str]:
         if self._is_regression:

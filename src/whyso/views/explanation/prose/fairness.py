@@ -3,9 +3,9 @@
 from whyso.core.explanation import Explanation
 from whyso.core.records import Feature, ReasonReport
 from whyso.formatting import in_prose, joined, sentences
+from whyso.views.explanation.edits import describe_reason_test
 from whyso.views.explanation.names import gives_only_decisions, score_text
 from whyso.views.explanation.prose.words import plain_list
-from whyso.views.explanation.edits import describe_reason_test
 
 _LISTED = "things that should not matter"
 

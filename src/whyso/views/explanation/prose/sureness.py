@@ -66,5 +66,7 @@ def describe_cautions(why: Explanation) -> str:
     if why.image and any(each.code == "untested" for each in why.warnings):
         parts.append("The tests never changed a part of the image, which may matter too.")
     if any(feature.field in covered for feature in why.run.fixed) and not why.span:
-        parts.append(f"The tests never changed a part of the {input_noun(why)}, which may matter too.")
+        parts.append(
+            f"The tests never changed a part of the {input_noun(why)}, which may matter too."
+        )
     return sentences(*parts)

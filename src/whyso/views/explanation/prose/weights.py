@@ -3,7 +3,7 @@
 import numpy as np
 
 from whyso.core.explanation import Explanation
-from whyso.core.main_reasons import NOTABLE, main_reasons
+from whyso.core.main_reasons import NOTABLE, main_reasons, word_strengths
 from whyso.core.phrases import per_word
 from whyso.core.records import Evidence
 from whyso.formatting import joined, sentences
@@ -17,7 +17,6 @@ from whyso.views.explanation.names import (
     target_name,
 )
 from whyso.views.explanation.prose.words import plain_list, plain_names, plain_noun
-from whyso.views.explanation.runs import weight_strengths
 
 _UNSETTLED = ("random-model", "poor-reason", "unread-matters")  # Each may have changed the answer.
 _REPLIES = {0.0: "something else", 1.0: "this output"}
@@ -27,7 +26,7 @@ def leading(why: Explanation, sign: int) -> list[int]:
     """Return the features to name. Of weights that fit poorly, only those that an edit bore out."""
     if why.trust.level == "unreliable" or (sign < 0 and not is_signed(why)):
         return []
-    shares = np.array(weight_strengths(why))
+    shares = word_strengths(why)
     if why.trust.fits.passed is False:
         tested = next((edit.removed for edit in why.evidence if edit.kind == "top-removed"), ())
         shares *= np.isin(np.arange(len(shares)), tested)
@@ -66,7 +65,9 @@ def describe_reasons(why: Explanation, blamed: tuple[int, int] | None) -> str:
     lowered = "counted against it" if up else f"counted most against {aim}"
     if why.model.task == "regression":
         aim, raised, lowered = "the result", "raised the result most", "lowered the result most"
-    parts = [f"What {verb} was {named}." for verb, named in ((raised, up), (lowered, down)) if named]
+    parts = [
+        f"What {verb} was {named}." for verb, named in ((raised, up), (lowered, down)) if named
+    ]
     lacking = [step for step in why.account.steps if not step.features] if why.account else []
     if abs(sum(step.amount for step in lacking)) > NOTABLE * abs(why.weights).max():
         parts.append("It also counted that certain words were missing from the text.")

@@ -1,3 +1,5 @@
+"""The report and the viewer of attention, and its files."""
+
 import io
 import json
 import re
@@ -15,9 +17,9 @@ import whyso
 from tests.attention.test_attention import TEXT
 from tests.support import SAMPLES, damaged
 from tests.tiny import deep
-from tests.views.test_views import HOSTILE
+from tests.views.explained import HOSTILE
 from whyso.attention.report import ATTENTION as views
-from whyso.attention.report import packing, terminal
+from whyso.attention.report import packing
 
 SAMPLE = SAMPLES / "attention-v1.json"
 
@@ -129,8 +131,10 @@ def test_the_grid_shows_the_ablation(view, attention):
 
 def test_a_summary_keeps_the_largest_weights_and_says_so(view, monkeypatch):
     attention = whyso.read_attention(deep("gpt2"), TEXT * 3).at(60)
-    monkeypatch.setattr(packing, "MOST_BYTES", 12_000)
-    assert len(json.dumps(packing.packed({"raw": attention.weights}))) < 12_000 * 4 / 3 + 2_000
+    monkeypatch.setattr(packing, "MAX_BYTES", 12_000)
+    assert (
+        len(json.dumps(packing.pack_weights({"raw": attention.weights}))) < 12_000 * 4 / 3 + 2_000
+    )
     page = view(page_of(attention))
     top = int(re.search(r"its (\d+) largest", page.inner_text("#summarised"))[1])
     row, (low, high) = attention.weights[0, 0, 60], ranges_in(page)
@@ -143,7 +147,7 @@ def test_a_summary_keeps_the_largest_weights_and_says_so(view, monkeypatch):
 @pytest.mark.parametrize("unit", ["token", "word"])
 def test_summarised_kinds_keep_the_same_cells_and_bound_the_others(view, monkeypatch, unit):
     attention = whyso.read_attention(deep("bert"), f"Unwatchable. {TEXT}" * 2, "all").at(9)
-    monkeypatch.setattr(packing, "MOST_BYTES", attention.weights.size * 3)
+    monkeypatch.setattr(packing, "MAX_BYTES", attention.weights.size * 3)
     page = view(page_of(attention))
     page.click(f"#units label:has([value={unit}])")
     truth, kept = attention.words() if unit == "word" else attention, []
@@ -202,7 +206,7 @@ def test_in_a_notebook_it_takes_the_theme_and_users_text_stays_text(view):
     assert page.locator("iframe").bounding_box()["height"] > 400
     assert not page.locator(".whyso-text").is_visible()
     assert view(host, java_script_enabled=False).locator(".whyso-text").first.is_visible()
-    shown = terminal.draw(attention, 60, None)
+    shown = views.terminal(attention, 60, None)
     assert "\x1b" not in shown
     assert max(map(cell_len, shown.splitlines())) <= 60
 
@@ -211,7 +215,7 @@ def test_the_terminal_marks_the_row_under_the_text():
     attention = whyso.read_attention(deep("bert"), "the old ships pass", layers=0, heads=1).at(
         "old"
     )
-    lines = terminal.draw(attention, 80, None).splitlines()
+    lines = views.terminal(attention, 80, None).splitlines()
     at = lines.index("  [CLS] the old ships pass [SEP]")
     strongest = attention.tokens[1 + attention.weights[0, 0, 2, 1:-1].argmax()].text
     assert lines[at + 1][lines[at].index(strongest) :].startswith("***")

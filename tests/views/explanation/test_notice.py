@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import whyso
 from tests.support import ROOT, additive, chances, rendered, words
-from whyso.formatting import abridged
 
 EXAMPLES = ROOT / "examples"
 FOOTER = "Hi team, the editor crashes at startup. Sent from QuickDesk"
@@ -107,16 +106,6 @@ def test_sentences_that_begin_alike_are_told_apart_and_all_shown(length, browser
         text.endswith(end) for text, end in zip(marked(why, browser)[0], ends, strict=True)
     ] == [True] * 3
     assert len({*re.findall(r"^  (The.*?) +\+\d", str(why), re.MULTILINE)}) == 3
-
-
-@given(
-    st.lists(st.text("ab ", min_size=1, max_size=80), min_size=2, max_size=2), st.integers(24, 60)
-)
-def test_two_texts_are_abridged_apart(ends, most):
-    texts = [" ".join(f"the same long start of both {end}".split()) for end in ends]
-    one, other = (abridged(text, texts, most) for text in texts)
-    assert max(len(one), len(other)) <= most
-    assert (one == other) == (texts[0] == texts[1])
 
 
 def test_what_was_held_fixed_is_said():

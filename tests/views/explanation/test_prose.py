@@ -1,3 +1,5 @@
+"""An explanation in everyday words."""
+
 import re
 
 import numpy as np

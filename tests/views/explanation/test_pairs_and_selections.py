@@ -8,7 +8,7 @@ import pytest
 
 import whyso
 from tests.support import SENTIMENT, chances, rendered, words
-from whyso.views.explanation import terminal
+from tests.views.explained import on_terminal
 
 
 def negation(texts):
@@ -37,7 +37,7 @@ def test_a_link_joins_the_middles_of_its_two_words(between, browser, tmp_path):
     narrow = opened(browser, why, tmp_path, 360)
     assert narrow.evaluate("document.documentElement.scrollWidth") <= 360
 
-    lines = terminal.draw(why, 50, None).splitlines()
+    lines = on_terminal(why, 50, None).splitlines()
     over, under = next(pair for pair in pairwise(lines) if "┌" in pair[0])
     assert [under[over.index(corner) - 1 :][:3] for corner in "┌┐"] == ["not", "bad"]
     assert max(map(len, lines)) <= 50
@@ -56,7 +56,7 @@ def test_a_diff_shows_what_went_and_what_came(browser, tmp_path):
     text = opened(browser, why, tmp_path).locator(".whyso-text")
     assert text.locator("[role=deletion]").all_inner_texts() == ["great"]
     assert text.locator("[role=insertion]").all_inner_texts() == ["<i>"]
-    assert "a [-great-] {+<i>+} dull film" in terminal.draw(why, 80, None)
+    assert "a [-great-] {+<i>+} dull film" in on_terminal(why, 80, None)
 
 
 @pytest.mark.parametrize("method", ["interactions", "counterfactual", "anchor"])

@@ -1,3 +1,5 @@
+"""Trees and rule lists, and their fit at each size."""
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,7 +8,7 @@ from rich.cells import cell_len
 
 import whyso
 from tests.support import SENTIMENT, good_and_not_bad, lime, rendered, rugged_game
-from whyso.views.explanation import terminal
+from tests.views.explained import on_terminal
 
 TEXT = "a good plot , a bad cast"
 
@@ -48,7 +50,7 @@ def test_every_view_holds_the_rule(format):
 @settings(max_examples=12)
 def test_a_large_surrogate_stays_within_the_width(size, surrogate, width):
     game = rugged_game(9, seed=size)
-    shown = terminal.draw(lime(game, game.text, surrogate=surrogate, complexity=size), width, None)
+    shown = on_terminal(lime(game, game.text, surrogate=surrogate, complexity=size), width, None)
     assert max(map(cell_len, shown.splitlines())) <= width
     assert shown.count("◀") == 1
 
