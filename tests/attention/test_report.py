@@ -184,13 +184,13 @@ def test_an_encoders_view_points_to_cross_attention():
 
 def test_cross_attention_picks_a_row_in_the_output(view):
     network, tokenizer = deep("bart")
-    options = {"part": "cross", "output": "A keeper works."}
+    options = {"part": "cross", "output": "The cat sat."}
     with pytest.raises(whyso.SettingError, match="reads the input itself"):
         whyso.read_attention((network, tokenizer), TEXT, **options)
     attention = whyso.read_attention((network.model, tokenizer), TEXT, **options)
     page = view(page_of(attention), viewport={"width": 380, "height": 700})
-    page.locator(".queries span", has_text="keeper").first.click()
-    assert_shown(row_in(page), attention.weights[0, 0, attention.at("keeper").query])
+    page.locator(".queries span", has_text="cat").first.click()
+    assert_shown(row_in(page), attention.weights[0, 0, attention.at("cat").query])
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
@@ -201,7 +201,8 @@ def test_in_a_notebook_it_takes_the_theme_and_users_text_stays_text(view):
     )
     page = view(host)
     frame = page.frame_locator("iframe")
-    assert "</script> <script>alert(1)</script>" in frame.locator(".keys").first.text_content()
+    keys = frame.locator(".keys").first.text_content()
+    assert "</script> <script>alert(1)</script>" in keys.replace("␣", " ")
     assert frame.locator("html").get_attribute("data-theme") == "dark"
     assert page.locator("iframe").bounding_box()["height"] > 400
     assert not page.locator(".whyso-text").is_visible()
