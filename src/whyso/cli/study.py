@@ -16,13 +16,12 @@ from whyso.cli.serve import bind_server, print_url, server_options
 from whyso.core.errors import SettingError
 from whyso.core.files import expand
 from whyso.core.protection import refuse_overwrite
-from whyso.views.sheet.formats import Sheets
+from whyso.studies.report import RESULTS
 
 if TYPE_CHECKING:
     from whyso.studies.plan import Plan
 
 _FIRST_PORT = 8570
-_RESULTS = Sheets("whyso.studies.results", ("txt", "html", "csv"), "a study's result")
 _folder_argument = click.argument(
     "folder", metavar="DIR", type=Path, help="The folder that `whyso study create` made."
 )
@@ -72,20 +71,20 @@ def serve(folder: Path, port: int | None, host: str, allow_host: list[str] | Non
 
 @command("results", "whyso study results study --out answers.csv")
 @_folder_argument
-@options.output(_RESULTS)
+@options.output(RESULTS)
 def results(folder: Path, format: str | None, out: list[Path] | None, theme: str) -> None:
     """Report a study's counts, intervals and tests.
 
     As CSV, it gives every answer.
     """
-    from whyso.studies.results import Results
+    from whyso.studies.analysis import analyse
     from whyso.studies.store import NAME, Store
 
-    destination = Destination.of(_RESULTS, format, out, theme, folder / NAME)
+    destination = Destination.of(RESULTS, format, out, theme, folder / NAME)
     with closing(Store(folder)) as store:
         if out:
             refuse_overwrite(out, _source_files(store.material.plan, expand(folder), out))
-        destination.write(Results(store))
+        destination.write(analyse(store))
 
 
 def _source_files(plan: "Plan", folder: Path, outputs: list[Path]) -> list[Path]:
