@@ -61,7 +61,7 @@ def faithfulness(text, label, weights):
     return found
 
 
-def kept(peer, text, seed, compute, *, anew=False):
+def cached_weights(peer, text, seed, compute, *, anew=False):
     """A peer's weights, which are kept on disk."""
     name = f"{hashlib.sha256(text.encode()).hexdigest()[:16]}-{seed}.json"
     path = ROOT / ".cache" / f"{peer}-{version(peer)}" / name
@@ -72,7 +72,7 @@ def kept(peer, text, seed, compute, *, anew=False):
     return json.loads(path.read_text())
 
 
-def placed(text, by_word):
+def per_feature(text, by_word):
     """lime's weight for a word is shared among its occurrences."""
     counts = Counter(re.findall(r"\w+", text))
     spans = [(*m.span(), by_word[m[0]] / counts[m[0]]) for m in re.finditer(r"\w+", text)]
@@ -83,7 +83,7 @@ def distance(one, other):
     return 2 * np.linalg.norm(one - other) / (np.linalg.norm(one) + np.linalg.norm(other))
 
 
-class Trial:
+class Measurements:
     """Per method and measure, a figure for each text that has one, by the text's position."""
 
     def __init__(self):
@@ -91,7 +91,7 @@ class Trial:
         self.model = whyso.model(distilbert())
         whyso.explain(self.model, "warming up the libraries , and all that they keep for later")
 
-    def clocked(self, name, at, function):
+    def measure(self, name, at, function):
         with counting() as work:
             result, self.figures[name]["seconds"][at] = timed(function)
         self.figures[name]["flops"][at] = work.flops
@@ -109,12 +109,12 @@ class Trial:
         own["failed"][at] = [getattr(why.trust, check).passed is False for check in CHECKS]
 
     def run(self, at, text, options):
-        why = self.clocked("whyso", at, lambda: whyso.explain(self.model, text))
+        why = self.measure("whyso", at, lambda: whyso.explain(self.model, text))
         label, live = why.labels.index(why.target), at < options.timed
         self.rate_own("whyso", at, why)
         for budget in options.budgets:
             name = f"whyso at {budget} calls"
-            other = self.clocked(
+            other = self.measure(
                 name, at, lambda b=budget: whyso.explain(self.model, text, budget=b)
             )
             self.rate_own(name, at, other)
@@ -126,16 +126,16 @@ class Trial:
             return peers.shap_weights(text, label, peers.Predict())
 
         def first(peer, compute):
-            run = (lambda: self.clocked(peer, at, compute)) if live else compute
-            return kept(peer, text, 0, run, anew=live)
+            run = (lambda: self.measure(peer, at, compute)) if live else compute
+            return cached_weights(peer, text, 0, run, anew=live)
 
         theirs = first("lime", lime)
-        self.rate("lime", at, text, label, placed(text, theirs))
+        self.rate("lime", at, text, label, per_feature(text, theirs))
         self.rate("shap", at, text, label, weights_for(first("shap", shap), words_of(text)))
         if at < options.padded:
-            self.clocked(PADDED, at, lambda: lime(predict=batched_predict))
+            self.measure(PADDED, at, lambda: lime(predict=batched_predict))
         if at < options.steady:
-            again = kept("lime", text, 1, lambda: lime(seed=1))
+            again = cached_weights("lime", text, 1, lambda: lime(seed=1))
             both = np.array([(weight, again[word]) for word, weight in theirs.items()])
             self.figures["lime"]["distance"][at] = distance(*both.T)
             second = whyso.explain(self.model, text, seed=1).weights
@@ -203,14 +203,14 @@ def main():
     parser.add_argument("--budgets", type=int, nargs="*", default=[], help="more points for whyso")
     parser.add_argument("--plot", help="save the plot, with the other texts' latest run, here")
     options = parser.parse_args()
-    trial, peak = Trial(), peak_flops()
+    measurements, peak = Measurements(), peak_flops()
     print(f"{machine()}; matrix products peak at {peak / 1e9:.0f} GFLOP/s\n", flush=True)
     for at, text in enumerate(sentences() if options.texts == "sentences" else reviews()):
-        trial.run(at, text, options)
-        saved = {"peak": peak, "figures": trial.figures}
+        measurements.run(at, text, options)
+        saved = {"peak": peak, "figures": measurements.figures}
         (ROOT / ".cache" / f"default-{options.texts}.json").write_text(json.dumps(saved))
-    trial.report(peak)
-    trial.report_verdicts()
+    measurements.report(peak)
+    measurements.report_verdicts()
     if options.plot:
         plot(sorted((ROOT / ".cache").glob("default-*.json"), reverse=True), options.plot)
 

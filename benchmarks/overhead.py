@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 import whyso
 from benchmarks.common import machine, rows, timed
+from whyso.core.model import Runtime
 
 
 def by_lime(text, predict):
@@ -30,7 +31,8 @@ def linear_pipeline():
         runs = (by_lime, post, model.predict_proba), (whyso.explain, model, post)
         seconds.append([np.median([timed(*run)[1] for _ in range(3)]) for run in runs])
     as_texts = whyso.model(lambda texts: model.predict_proba(texts))
-    as_texts.info = replace(as_texts.info, cheap=True)  # For plain sampling, with no excerpts.
+    # A cheap model is sampled plainly, with no excerpts.
+    as_texts.info = replace(as_texts.info, runtime=Runtime(cheap=True))
     for post in posts:
         why, sampled = whyso.explain(model, post), whyso.explain(as_texts, post, budget=5_000)
         gaps.extend(np.abs(why.weights - sampled.weights) <= 1.96 * sampled.stderr)

@@ -26,10 +26,10 @@ def greedy_deletion(values, size):
 def smallest_sets(games, budget, seeds):
     rows = []
     for game in games:
-        values, chance = game.values("log-odds"), game.values("probability")
+        values, probability = game.values("log-odds"), game.values("probability")
         kept = all_masks(game.size).sum(axis=1)
         least = min((game.size - kept)[values < 0], default=None)
-        fewest = kept[(values > 0) & (chance >= 0.9 * chance[-1])].min()
+        fewest = kept[(values > 0) & (probability >= 0.9 * probability[-1])].min()
         for seed in range(seeds):
             flip, enough = (
                 whyso.explain(game, game.text, method=method, budget=budget, seed=seed)

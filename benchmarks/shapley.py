@@ -27,19 +27,19 @@ SHAPIQ = {
 }
 
 
-class Tabulated:
-    """The truth is exact."""
+class TabulatedGame:
+    """A game whose Shapley values are known exactly."""
 
     def __init__(self, table):
         self.model, self.text, self.size = table, table.text, table.size
         self._values = table.values("log-odds")
-        self.truth, self.doubt = exact_shapley(self._values), 0
+        self.truth, self.truth_error = exact_shapley(self._values), 0
 
     def values(self, masks):
         return self._values[(np.atleast_2d(masks) > 0.5) @ (1 << np.arange(self.size))]
 
 
-class Live:
+class LiveGame:
     """Too long to tabulate. The truth is a long run with a seed of its own, computed once."""
 
     def __init__(self, model, words):
@@ -50,7 +50,7 @@ class Live:
             why = whyso.explain(model, self.text, method="shapley", budget=REFERENCE_CALLS, seed=99)
             CACHE.mkdir(parents=True, exist_ok=True)
             np.save(path, [why.weights, why.stderr])
-        self.truth, self.doubt = np.load(path)
+        self.truth, self.truth_error = np.load(path)
 
     def values(self, masks):
         texts = [" ".join(compress(self._words, mask > 0.5)) for mask in np.atleast_2d(masks)]
@@ -85,7 +85,7 @@ def measure(games, budget, seeds, peers):
             why = whyso.explain(game.model, game.text, method="shapley", budget=budget, seed=seed)
             assert len(why.features) == game.size
             covered.extend(
-                np.abs(why.weights - game.truth) <= 1.96 * np.hypot(why.stderr, game.doubt)
+                np.abs(why.weights - game.truth) <= 1.96 * np.hypot(why.stderr, game.truth_error)
             )
             found = {"whyso": why.weights, "shap": by_shap(game, budget, seed)}
             found |= {name: by_shapiq(name, game, budget, seed) for name in peers}
@@ -108,7 +108,7 @@ def long_games(size=20, count=3):
     sentences = [row["text"].split() for row in rows("sst2/dev")[100:]]
     plain = [s for s in sentences if len(s) == size and all(w.isalpha() or w in ",." for w in s)]
     model = whyso.model(SST2)
-    return [Live(model, words) for words in plain[:count]]
+    return [LiveGame(model, words) for words in plain[:count]]
 
 
 def main():
@@ -117,10 +117,12 @@ def main():
     warnings.simplefilter("ignore")
     if parser.parse_args().long:
         groups, seeds, peers = [long_games()], 2, [*SHAPIQ][:3]
-        doubt = np.mean([np.linalg.norm(g.doubt) / np.linalg.norm(g.truth) for g in groups[0]])
-        print(f"The reference's own error is about {doubt:.4f}.\n")
+        truth_error = np.mean(
+            [np.linalg.norm(g.truth_error) / np.linalg.norm(g.truth) for g in groups[0]]
+        )
+        print(f"The reference's own error is about {truth_error:.4f}.\n")
     else:
-        groups = [[*map(Tabulated, tables)] for tables in held_out_tables().values()]
+        groups = [[*map(TabulatedGame, tables)] for tables in held_out_tables().values()]
         seeds, peers = 2, SHAPIQ
     print("| games | calls | whyso | coverage | shap | ratio | shapiq's best | ratio |")
     print("|---|---|---|---|---|---|---|---|")

@@ -37,14 +37,14 @@ class Table:
 
     def faithfulness(self, weights):
         """The mean over k of p(top k kept) - p(top k removed), as a share of the best order's."""
-        chance = self.values("probability")
-        gain = chance - chance[::-1]
+        probability = self.values("probability")
+        gain = probability - probability[::-1]
         return gain[np.cumsum(1 << np.argsort(-weights, kind="stable"))].sum() / self._best
 
     @cached_property
     def _best(self):
-        chance = self.values("probability")
-        best = chance - chance[::-1]
+        probability = self.values("probability")
+        best = probability - probability[::-1]
         best[0] = 0
         for subset in range(1, len(best)):
             best[subset] += max(best[subset ^ 1 << j] for j in range(self.size) if subset >> j & 1)

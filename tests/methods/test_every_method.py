@@ -62,6 +62,7 @@ def test_it_takes_every_form_of_input_to_every_view(method, given, tmp_path):
 
 
 @pytest.mark.parametrize("method", METHODS[4:])
+@pytest.mark.integration
 def test_it_takes_an_image(method):
     regions = np.arange(4).reshape(2, 2).repeat(8, 0).repeat(8, 1)
 

@@ -1,5 +1,3 @@
-from math import comb
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,10 +5,8 @@ from hypothesis import strategies as st
 from lime.lime_text import LimeTextExplainer
 
 import whyso
-from benchmarks.tables import all_masks, exact_weights
+from benchmarks.tables import exact_weights
 from tests.support import SENTIMENT, Recorder, additive, by_text, rugged_game, words
-from whyso.methods.sampling import Sampler
-from whyso.surrogates.linear import fit_linear
 
 
 @given(st.lists(st.integers(-20, 20), min_size=1, max_size=25), st.integers(0, 99))
@@ -51,6 +47,7 @@ def test_edits_that_read_the_same_are_run_once():
 
 
 @pytest.mark.parametrize("budget", [60, 200, 1_000, None])
+@pytest.mark.integration
 def test_95_percent_intervals_cover_the_exact_weights(budget):
     covered = []
     for game in (rugged_game(13, seed) for seed in range(6)):
@@ -102,31 +99,6 @@ def test_a_result_does_not_depend_on_what_ran_before():
     assert (whyso.explain(model, game.text, budget=200, seed=1).weights != first.weights).all()
 
 
-def test_the_default_stops_when_stable_and_a_budget_is_spent():
-    game = rugged_game(14, seed=2)
-    why = whyso.explain(game, game.text)
-    assert why.run.stopped == "stable"
-    assert why.calls < why.run.cap
-    assert 2_950 < whyso.explain(game, game.text, budget=3_000).calls <= 3_000
-
-
-def test_running_out_of_time_gives_the_best_answer_so_far():
-    game = rugged_game(14, seed=2)
-    why = whyso.explain(game, game.text, seconds=1e-9)
-    assert why.run.stopped == "seconds"
-    assert why.calls < 100
-    assert why.stderr.all()
-
-
-def test_leave_one_out_is_the_drop_in_score():
-    game = rugged_game(9, seed=3)
-    values = game.values("log-odds")
-    why = whyso.explain(game, game.text, method="occlusion")
-    np.testing.assert_allclose(why.weights, [values[-1] - values[511 ^ 1 << j] for j in range(9)])
-    assert why.stderr is None
-    assert why.trust.fits.passed is None
-
-
 def test_versus_explains_the_difference_between_two_labels():
     def model(texts):
         odds = np.exp([[2.0 * ("x" in t), 0.5 * ("x" in t) + ("y" in t), 0] for t in texts])
@@ -137,36 +109,3 @@ def test_versus_explains_the_difference_between_two_labels():
     np.testing.assert_allclose(
         whyso.explain(model, "x y z", target=1, versus=0).weights, -why.weights, atol=1e-9
     )
-
-
-@given(st.integers(3, 40), st.lists(st.integers(20, 600), min_size=1, max_size=3))
-def test_a_growing_sample_never_repeats_or_drops_a_mask(size, totals):
-    sampler = Sampler(np.linspace(0, 1, size + 1), np.random.default_rng(0))
-    earlier = np.ones((1, size), dtype=bool)
-    for total in sorted(totals):
-        masks = sampler.grow(total).masks
-        assert len(np.unique(masks, axis=0)) == len(masks) == min(total, 2**size - 1)
-        assert (masks[: len(earlier)] == earlier).all()
-        earlier = masks
-
-
-def test_a_sample_stands_for_the_whole_neighbourhood():
-    mass = np.arange(9) ** 2.0
-    total = np.zeros(256)
-    for seed in range(1_500):
-        sample = Sampler(mass, np.random.default_rng(seed)).grow(80)
-        total[sample.masks @ (1 << np.arange(8))] += sample.weights / 1_500
-    sizes = all_masks(8).sum(axis=1)
-    expected = mass[sizes] / mass.sum() / [comb(8, size) for size in sizes]
-    assert np.abs(total - expected).sum() < 0.03
-
-
-def test_held_out_predictions_equal_refitting_without_the_row():
-    rng = np.random.default_rng(0)
-    rows, values, weights = rng.random((30, 4)) < 0.5, rng.normal(size=(30, 2)), rng.random(30)
-    fit = fit_linear(rows, values, weights, np.zeros(30))
-    design, root = np.column_stack([np.ones(30), rows]), np.sqrt(weights)[:, None]
-    for row in range(30):
-        rest = np.arange(30) != row
-        solution = np.linalg.lstsq((design * root)[rest], (values * root)[rest])[0]
-        np.testing.assert_allclose(fit.held_out[row], design[row] @ solution)

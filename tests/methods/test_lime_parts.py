@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lime.lime_text import LimeTextExplainer
 from scipy.special import comb
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, PoissonRegressor, lars_path
+from sklearn.linear_model import LinearRegression, PoissonRegressor
 from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
@@ -37,7 +36,9 @@ def text_of(why, mask):
 
 
 @pytest.mark.parametrize("model", [good_and_not_bad, xor("good", "bad")], ids=["and-not", "xor"])
-@pytest.mark.parametrize("surrogate", ["tree", "rules"])
+@pytest.mark.parametrize(
+    "surrogate", ["tree", pytest.param("rules", marks=pytest.mark.integration)]
+)
 def test_words_that_act_together_are_fitted_where_weights_fail(model, surrogate):
     why = lime(model, LONG, target=1, surrogate=surrogate)
     linear = lime(model, LONG, target=1, scale="probability")
@@ -127,6 +128,7 @@ def test_your_own_complexity_is_obeyed():
     assert why.surrogate.size == 4
 
 
+@pytest.mark.integration
 def test_intervals_of_a_capped_fit_cover_the_enumerated_weights():
     covered = []
     for game in (rugged_game(12, seed) for seed in range(4)):
@@ -177,6 +179,7 @@ def test_your_own_tree_is_fitted_on_a_copy():
     assert not hasattr(own, "tree_")
 
 
+@pytest.mark.integration
 def test_the_embedding_proximity_is_the_encoders_own_cosine():
     import torch
     from transformers import AutoModel, AutoTokenizer
@@ -212,6 +215,7 @@ def test_metadata_is_perturbed_reaches_the_model_and_sets_the_neighbourhood():
         lime(SENTIMENT, "only text", proximity="metadata")
 
 
+@pytest.mark.integration
 def test_filling_in_uses_the_language_models_likeliest_other_word():
     from transformers import pipeline
 
@@ -244,6 +248,7 @@ CHOICES = {
 
 @given(st.fixed_dictionaries({name: st.sampled_from(each) for name, each in CHOICES.items()}))
 @settings(max_examples=30)
+@pytest.mark.integration
 def test_any_combination_works_or_is_refused_when_built(tmp_path_factory, parts):
     def model(rows):
         return chances(
@@ -302,51 +307,6 @@ def test_faults_that_only_a_run_can_show_are_named():
         whyso.explain(SENTIMENT, "a b", unit="char", method=whyso.Lime(unit="bag"))
 
 
-@pytest.mark.parametrize(
-    "text", ["a great film, but a dull, dull end: don't go", f"{words(30)} great dull"]
-)
-def test_the_package_preset_gives_the_packages_weights(text):
-    def model(texts):
-        return chances([2 * ("great" in t) - t.count("dull") + len(t) % 7 / 9 for t in texts])
-
-    theirs = LimeTextExplainer(random_state=3).explain_instance(text, model)
-    ours = whyso.explain(model, text, method="lime-package", target=1, seed=3)
-    assert {f.text: f.weight for f in ours.top(10) if f.weight} == pytest.approx(
-        dict(theirs.as_list()), abs=1e-9
-    )
-    assert ours.surrogate.intercept == pytest.approx(theirs.intercept[1])
-
-
-def test_the_paper_preset_follows_the_papers_recipe():
-    game, state = rugged_game(13, seed=0), np.random.RandomState(0)
-    masks = np.ones((15_000, 13))
-    for mask, size in zip(masks[1:], state.randint(1, 13, 14_999), strict=True):
-        mask[state.choice(13, size, replace=False)] = 0
-    values = game.scores[(masks @ 2 ** np.arange(13)).astype(int), 1]
-    root = np.sqrt(np.exp(-((100 * (1 - np.sqrt(masks.mean(axis=1)))) ** 2) / 25**2))
-    rows, shifted = masks * root[:, None], (values - values.mean()) * root
-    knots = lars_path(rows, shifted, method="lasso")[2].T[::-1]
-    used = next(np.flatnonzero(knot) for knot in knots if np.count_nonzero(knot) <= 10)
-    expected = np.zeros(13)
-    expected[used] = np.linalg.lstsq(rows[:, used], shifted)[0]
-
-    why = whyso.explain(game, game.text, method="lime-paper", target=1)
-    np.testing.assert_allclose(why.weights, expected, atol=1e-9)
-    assert why.surrogate.intercept == pytest.approx(values.mean())
-
-
-def test_the_papers_fixed_intercept_is_flagged_where_it_distorts():
-    def model(texts):
-        return chances([3.0 * ("good" in text) for text in texts])
-
-    short = whyso.explain(model, "good film", method="lime-paper")
-    assert ([w.code for w in short.warnings], short.trust.level) == (
-        ["fixed-intercept"],
-        "doubtful",
-    )
-    assert not whyso.explain(model, f"good {words(30)}", method="lime-paper", budget=900).warnings
-
-
 def test_a_word_that_another_can_replace_gets_exactly_no_weight():
     def model(texts):
         return [[0.1, 0.9] if "good" in t or "plot" in t else [0.9, 0.1] for t in texts]
@@ -364,6 +324,7 @@ def test_metadata_that_is_at_its_stand_in_is_no_obstacle():
     np.testing.assert_allclose(why.weights, [5, 6, 5])
 
 
+@pytest.mark.integration
 def test_the_example_adds_a_proximity_in_under_15_lines(capsys):
     path = ROOT / "examples" / "own_proximity.py"
     assert len(path.read_text().splitlines()) < 15

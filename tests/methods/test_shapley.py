@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import whyso
 from benchmarks.tables import Table, all_masks, exact_shapley
 from tests.support import Recorder, additive, chances, codes, rugged_game, words
-from whyso.methods.shapley.proxy import Kernel
+from whyso.methods.shapley.proxy import OddKernel
 
 
 def shapley(game, budget=None, seed=0):
@@ -50,6 +50,7 @@ def test_an_additive_model_is_recovered_exactly(size):
 
 
 @pytest.mark.parametrize(("size", "budget", "runs"), [(12, 300, 24), (13, 4_400, 4)])
+@pytest.mark.integration
 def test_the_intervals_cover_the_exact_values(size, budget, runs):
     scores = []
     for seed in range(runs):
@@ -77,11 +78,11 @@ def test_the_intervals_cover_a_closed_form_in_a_long_text():
 
 
 def test_the_closed_forms_of_the_proxy_match_enumeration():
-    kernel, masks = Kernel(np.array([0.1, 0.9, 0.4, 0.02, 1.5])), all_masks(5)
-    shares = np.array([exact_shapley(row) for row in kernel(masks, masks)])
-    np.testing.assert_allclose(kernel.shares(masks), shares)
+    kernel, signs = OddKernel(np.array([0.1, 0.9, 0.4, 0.02, 1.5])), 2.0 * all_masks(5) - 1
+    shares = np.array([exact_shapley(row) for row in kernel(signs, signs)])
+    np.testing.assert_allclose(kernel.shapley_covariances(signs), shares)
     np.testing.assert_allclose(
-        kernel.variances, [exact_shapley(s)[j] for j, s in enumerate(shares.T)]
+        kernel.shapley_variances(), [exact_shapley(s)[j] for j, s in enumerate(shares.T)]
     )
 
 

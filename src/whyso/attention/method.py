@@ -17,9 +17,9 @@ from whyso.core.records import ResultWarning, Value
 from whyso.core.runner import Runner
 from whyso.core.types import Floats, Scale
 from whyso.methods.base import Cost, Estimate
-from whyso.methods.tokenwise import TokenToFeatureMap, capable
+from whyso.methods.tokenwise import TokenToFeatureMap, require_capability
 
-_MEASURES: dict[str, Scale] = {
+_SCALES: dict[str, Scale] = {
     "raw": "attention",
     "effective": "attention",
     "norm": "norm",
@@ -29,12 +29,26 @@ _MEASURES: dict[str, Scale] = {
 
 @dataclass(frozen=True, kw_only=True)
 class PooledAttention:
-    """Where the position that the classifier pools looks. It is the same for every label.
+    """How much the position that a classifier pools attends to each feature, as an explanation.
+
+    It needs a transformers classifier of text. The weights have no sign, and are the same for
+    every label.
 
     Args:
-        kind: As `read_attention` takes it.
-        layers: Those to average. By default the last, and all for "rollout" and "alti".
-        heads: Those to merge. By default all.
+        kind: "raw", "effective", "norm", "residual-norm", "rollout" or "alti".
+        layers: The layers to average, as a number, several, or a string such as "0,2". By default
+            the last, and all for "rollout" and "alti".
+        heads: The heads to merge, in the same form. By default all.
+
+    Raises:
+        SettingError: If `kind` is unknown, `layers` or `heads` cannot be read, or `heads` is given
+            for a kind that merges them all.
+
+    Examples:
+        >>> model = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+        >>> why = whyso.explain(model, "a great film", method=whyso.PooledAttention(layers=[4, 5]))
+        >>> why.scale, why.inside.layers, why.inside.signed
+        ('attention', (4, 5), False)
     """
 
     scale: ClassVar[str] = "auto"
@@ -53,20 +67,25 @@ class PooledAttention:
 
     @property
     def name(self) -> str:
+        """The name that an explanation records."""
         return self.kind if self.kind in THROUGH_LAYERS else f"{self.kind}-attention"
 
     def settings(self) -> dict[str, Value]:
+        """Return the settings that an explanation records."""
+
         def written(numbers: object) -> str | None:
             return ",".join(map(str, numbers)) if isinstance(numbers, tuple) else None
 
         return {"kind": self.kind, "layers": written(self.layers), "heads": written(self.heads)}
 
     def cost(self, features: int) -> Cost:
+        """Return the calls needed: the untouched input, and one pass that reads its attention."""
         return Cost(2, 2, 2, by_masks=False)
 
     def attribute(self, game: Game, run: RunContext, runner: Runner) -> Estimate:
+        """Read the pooled position's attention, and sum it over each feature's tokens."""
         kind = self.kind
-        model = capable(runner.model, SupportsAttention, self.name)  # type: ignore[type-abstract]
+        model = require_capability(runner.model, SupportsAttention, self.name)  # type: ignore[type-abstract]
         with runner.charging(1):
             subject = model.subject(game.segments.document, game.target)
             layers = self.layers or (None if kind in THROUGH_LAYERS else -1)
@@ -74,26 +93,23 @@ class PooledAttention:
             selection = HeadSelection.of(subject.shapes, part, layers, self.heads, merge=True)  # type: ignore[arg-type]
             capture = subject.capture(selection.wanted(kind), kinds.depth_for([kind]))
             pooled = subject.pooled()
-        row, notices = self._row(capture, selection, pooled)
-        shares = TokenToFeatureMap(capture.tokens, game.segments)
+        row, warnings = self._pooled_row(capture, selection, pooled)
+        tokens = TokenToFeatureMap(capture.tokens, game.segments)
         return Estimate(
-            game.scale,
+            _SCALES.get(kind, "share"),
             (game.target,),
-            shares(row)[None],
-            None,
-            "complete",
-            measure=_MEASURES.get(kind, "share"),
-            inside=Internals(
+            tokens.feature_weights(row)[None],
+            detail=Internals(
                 signed=False,
                 class_specific=False,
-                elsewhere=shares.elsewhere(row),
+                elsewhere=tokens.uncovered_share(row),
                 layers=selection.layers,
                 pooled="all" if pooled.all() else "first" if pooled[0] else "last",
             ),
-            warnings=notices,
+            warnings=warnings,
         )
 
-    def _row(
+    def _pooled_row(
         self, capture: AttentionCapture, selection: HeadSelection, pooled: Floats
     ) -> tuple[Floats, tuple[ResultWarning, ...]]:
         if self.kind in THROUGH_LAYERS:
@@ -103,6 +119,6 @@ class PooledAttention:
             # A classifier's decoder reads the input too, one step late, after a special token.
             return row + np.roll(late, -1) if len(late) else row, ()
         found = kinds.read(self.kind, capture, selection)
-        same = found.null_size is not None and not found.null_size[:, :, pooled > 0].any()
-        notices = (kinds.equals_raw(capture),) if same else ()
-        return pooled @ found.weights[:, 0].mean(axis=0), notices
+        is_raw = found.null_size is not None and not found.null_size[:, :, pooled > 0].any()
+        warnings = (kinds.equals_raw(capture),) if is_raw else ()
+        return pooled @ found.weights[:, 0].mean(axis=0), warnings

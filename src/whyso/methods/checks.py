@@ -1,4 +1,4 @@
-"""The outcome of one check."""
+"""The thresholds of the three checks, and the functions that build a `Check`."""
 
 from whyso.core.game import Game
 from whyso.core.records import Check
@@ -10,20 +10,22 @@ MATTERS = 0.8
 
 
 def measured_check(figure: float, threshold: float, detail: str) -> Check:
+    """Return a check that passes if `figure` reaches `threshold`."""
     return Check("passed" if figure >= threshold else "failed", float(figure), threshold, detail)
 
 
 def skipped_check(threshold: float, reason: str) -> Check:
+    """Return a check that could not be made."""
     return Check("not checked", None, threshold, reason)
 
 
-def stable_for_sure(game: Game, reason: str) -> Check:
-    """For a result that no seed can change, provided that the model is not random."""
+def deterministic_check(game: Game, reason: str) -> Check:
+    """Return the check "stable" for a result that only a random model could change."""
     if game.noise_is_known:
         return measured_check(1.0, STABLE, reason)
     return skipped_check(STABLE, "the budget left no call to see if the model answers at random")
 
 
-def percent(share: float) -> str:
-    """Rounded down, so that a figure just under its threshold never reads as reaching it."""
+def floor_percent(share: float) -> str:
+    """Format a share, rounded down: one just under a threshold must not read as reaching it."""
     return f"{int(100 * share + 1e-6)}%"

@@ -1,4 +1,4 @@
-"""A glass box's own working, as an explanation."""
+"""The method "exact": a glass box's own working, as an explanation."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -13,68 +13,65 @@ from whyso.core.model import SupportsDecomposition
 from whyso.core.records import Value
 from whyso.core.runner import Runner
 from whyso.core.types import Floats
-from whyso.methods.base import Cost, Estimate, Lead
-from whyso.methods.tokenwise import owners_of
+from whyso.methods.base import Cost, Diagnostics, Estimate, KeyFeatures
+from whyso.methods.tokenwise import features_by_character
 
 
 @dataclass(frozen=True)
 class Exact:
-    """Each step's amount is shared among the words that made it. Nothing is sampled."""
+    """Reads a glass box's steps, and shares each step's amount among the words that made it."""
 
     name: ClassVar[str] = "exact"
     scale: ClassVar[str] = "auto"
 
     def settings(self) -> dict[str, Value]:
+        """Return no settings, since it has none."""
         return {}
 
     def cost(self, features: int) -> Cost:
+        """Return the calls needed: only the untouched input."""
         return Cost(1, 1, 1, by_masks=False)
 
     def attribute(self, game: Game, run: RunContext, runner: Runner) -> Estimate:
-        target = game.target
+        """Return the weights, with the steps as their detail."""
         if not isinstance(model := runner.model, SupportsDecomposition):
             raise ModelError(
                 f'The method "exact" reads a glass box, and {model.info.name} is not one. Use '
                 '"lime", or train one with: whyso glassbox'
             )
-        text = str(game.segments.document.input)
-        (owners,) = owners_of(game.segments).values()
-
-        def contrast(scores: Floats) -> Floats:
-            """Of two labels, log-odds. Of more, those are no sum, and a lead over the mean is."""
-            if game.versus is not None:
-                return np.asarray(scores - scores[game.versus])
-            return np.asarray((scores - scores.mean()) * len(scores) / (len(scores) - 1))
-
-        working, steps = model.decompose(text), []
-        values = np.zeros((len(working.start), game.size))
-        for found, spans, adds in working.steps:
+        decomposition = model.decompose(str(game.segments.document.input))
+        (owners,) = features_by_character(game.segments).values()
+        scores, steps = decomposition.start, []
+        values = np.zeros((len(scores), game.size))
+        for text, spans, added in decomposition.steps:
+            scores, amounts = scores + added, _contrast(added, game.versus)
             for start, end in spans:
                 under = owners[start:end]
-                share = contrast(adds) / len(spans) / len(under)
-                np.add.at(values.T, under[under >= 0], share)
+                np.add.at(values.T, under[under >= 0], amounts / len(spans) / len(under))
             features = {at for start, end in spans for at in owners[start:end].tolist()} - {-1}
-            steps.append(AccountStep(found, float(contrast(adds)[target]), tuple(sorted(features))))
+            steps.append(AccountStep(text, float(amounts[game.target]), tuple(sorted(features))))
 
-        scores = sum((adds for _, _, adds in working.steps), working.start)
         powers = np.exp(scores - scores.max())
         adds_up = np.allclose(powers / powers.sum(), game.intact, rtol=1e-9, atol=1e-300)
-        in_odds = len(scores) == 2 or game.versus is not None
+        baseline = float(_contrast(decomposition.start, game.versus)[game.target])
         return Estimate(
-            game.scale,
+            "log-odds" if len(scores) == 2 or game.versus is not None else "margin",
             game.targets,
             values[[*game.targets]],
-            None,
-            "complete",
-            fit=float(adds_up),
-            lead=_lead(steps),
-            measure="log-odds" if in_odds else "margin",
-            account=Account(float(contrast(working.start)[target]), tuple(steps)),
+            detail=Account(baseline, tuple(steps)),
+            diagnostics=Diagnostics(fit=float(adds_up), key_features=_largest_step(steps)),
         )
 
 
-def _lead(steps: list[AccountStep]) -> Lead:
-    """A step is undone only once all its words are gone, repeats included."""
+def _contrast(scores: Floats, versus: int | None) -> Floats:
+    """Return the log-odds of two labels. Those of more are no sum, and the lead on the rest is."""
+    if versus is not None:
+        return np.asarray(scores - scores[versus])
+    return np.asarray((scores - scores.mean()) * len(scores) / (len(scores) - 1))
+
+
+def _largest_step(steps: list[AccountStep]) -> KeyFeatures:
+    """Return all the words of the largest step, since it is undone only once they are all gone."""
     made = [step for step in steps if step.features and step.amount]
     best = max(made, key=lambda step: (step.amount > 0, abs(step.amount)), default=None)
-    return Lead(best.features, 1 if best.amount > 0 else -1) if best else Lead((), 1)
+    return KeyFeatures(best.features, 1 if best.amount > 0 else -1) if best else KeyFeatures((), 1)

@@ -1,20 +1,11 @@
-"""Running a method of either kind, with its checks."""
+"""Running a method of any kind, with its checks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
-from msgspec.structs import asdict
-
-from whyso.core.bodies import (
-    AccountBody,
-    Body,
-    InternalsBody,
-    PairsBody,
-    RulesBody,
-    TreeBody,
-    Weights,
-)
+from whyso.core import bodies
 from whyso.core.game import Game
 from whyso.core.records import Evidence, Feature, ModelRecord, ResultWarning, Trust
 from whyso.core.runner import Runner
@@ -29,21 +20,33 @@ from whyso.methods.base import (
     StopReason,
     WhiteBoxMethod,
 )
-from whyso.methods.removal import Experiment, run_removal
-from whyso.methods.trust import judge, judge_account, judge_finding
+from whyso.methods.removal import RemovalTest, run_removal_test
+from whyso.methods.trust import judge_estimate, judge_search
+
+# By the type of an estimate's detail: the body that stores it, and the field in which it does.
+_BODIES: dict[type, tuple[type[bodies.Weights], str]] = {
+    Tree: (bodies.TreeBody, "surrogate"),
+    RuleList: (bodies.RulesBody, "surrogate"),
+    bodies.Account: (bodies.AccountBody, "account"),
+    bodies.Internals: (bodies.InternalsBody, "inside"),
+    tuple: (bodies.PairsBody, "pairs"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """The parts of an explanation that depend on its method."""
+    """The parts of an explanation that depend on its method.
+
+    `judge` takes all the warnings about the run, and returns the checks with their verdict.
+    """
 
     game: Game
     model: ModelRecord
     targets: tuple[int, ...]
-    body: Body
+    body: bodies.Body
     evidence: tuple[Evidence, ...]
     stopped: StopReason
-    judge: Callable[[Sequence[ResultWarning]], Trust]  # Takes all warnings about the run.
+    judge: Callable[[Sequence[ResultWarning]], Trust]
     phrases: tuple[Feature, ...] = ()
     warnings: tuple[ResultWarning, ...] = ()
     provenance: MethodProvenance = field(default_factory=MethodProvenance)
@@ -55,8 +58,10 @@ def run_method(
     """Run a method and its checks. `on_draft` receives each interim result, unchecked."""
     run = runner.run
     if on_draft:
-        unchecked = Experiment(obstacle="this is only a draft")
-        run.on_draft = lambda estimate: on_draft(_weighed(game, runner.record, estimate, unchecked))
+        untested = RemovalTest(skipped="draft")
+        run.on_draft = lambda draft: on_draft(
+            _outcome(game.on_scale(draft.scale), runner.record, draft, untested)
+        )
     if isinstance(method, SearchMethod):
         found = method.search(game, run)
         return Outcome(
@@ -66,20 +71,20 @@ def run_method(
             body=found.body,
             evidence=found.evidence,
             stopped=found.stopped,
-            judge=partial(judge_finding, found),
+            judge=partial(judge_search, found.checks),
         )
     if isinstance(method, WhiteBoxMethod):
         estimate = method.attribute(game, run, runner)
+        game = game.on_scale(game.scale)
     else:
         assert isinstance(method, Method)
         estimate = method.estimate(game, run)
-    model = runner.record
-    removal = run_removal(game.on_scale(estimate.scale), estimate, run)
-    return _weighed(game, model, estimate, removal)
+        game = game.on_scale(estimate.scale)
+    model = runner.record  # Before the checks' calls, which could change what its task seems to be.
+    return _outcome(game, model, estimate, run_removal_test(game, estimate, run))
 
 
-def _weighed(game: Game, model: ModelRecord, estimate: Estimate, removal: Experiment) -> Outcome:
-    game = game.on_scale(estimate.scale)
+def _outcome(game: Game, model: ModelRecord, estimate: Estimate, removal: RemovalTest) -> Outcome:
     return Outcome(
         game=game,
         model=model,
@@ -87,32 +92,29 @@ def _weighed(game: Game, model: ModelRecord, estimate: Estimate, removal: Experi
         body=_body(game, estimate),
         evidence=removal.evidence,
         stopped=estimate.stopped,
-        judge=partial(judge_account if estimate.account else judge, game, estimate, removal),
+        judge=partial(judge_estimate, game, estimate, removal),
         phrases=estimate.phrases,
         warnings=estimate.warnings,
         provenance=estimate.provenance,
     )
 
 
-def _body(game: Game, estimate: Estimate) -> Body:
-    def table(array: Floats) -> tuple[tuple[float, ...], ...]:
-        return tuple(map(tuple, (array + 0.0).tolist()))
+def _body(game: Game, estimate: Estimate) -> bodies.Weights:
+    fields: dict[str, Any] = {
+        "scale": estimate.scale,
+        "values": _as_tuples(estimate.values),
+        "stderr": None if estimate.stderr is None else _as_tuples(estimate.stderr),
+        "intercepts": None if estimate.intercepts is None else tuple(estimate.intercepts.tolist()),
+        "exact": estimate.stopped == "complete" and not game.noise,
+        "tradeoff": estimate.diagnostics.tradeoff,
+        "blamed": estimate.diagnostics.blamed_pair,
+    }
+    if estimate.detail is None:
+        return bodies.Weights(**fields)
+    body, name = _BODIES[type(estimate.detail)]
+    fields[name] = estimate.detail
+    return body(**fields)
 
-    weights = Weights(
-        scale=estimate.measure or game.scale,
-        values=table(estimate.values),
-        stderr=None if estimate.stderr is None else table(estimate.stderr),
-        intercepts=None if estimate.intercepts is None else tuple(estimate.intercepts.tolist()),
-        exact=estimate.stopped == "complete" and not game.noise,
-        tradeoff=estimate.tradeoff,
-        blamed=estimate.blamed,
-    )
-    if isinstance(estimate.decider, Tree):
-        return TreeBody(**asdict(weights), surrogate=estimate.decider)
-    if isinstance(estimate.decider, RuleList):
-        return RulesBody(**asdict(weights), surrogate=estimate.decider)
-    if estimate.account:
-        return AccountBody(**asdict(weights), account=estimate.account)
-    if estimate.pairs is not None:
-        return PairsBody(**asdict(weights), pairs=estimate.pairs)
-    return InternalsBody(**asdict(weights), inside=estimate.inside) if estimate.inside else weights
+
+def _as_tuples(array: Floats) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, (array + 0.0).tolist()))  # Adding zero turns -0.0 into 0.0.

@@ -1,4 +1,4 @@
-"""Looking for pairs of features in what single features leave unexplained."""
+"""Screening for pairs of features that explain the residuals of a linear fit."""
 
 from math import comb
 
@@ -7,11 +7,11 @@ from scipy import special
 
 from whyso.core.types import Floats, Indices
 
-_FALSE_ALARMS = 0.05
+_FALSE_ALARM_RATE = 0.05  # The share of runs that may report a pair which is only chance.
 
 
-def likely_pairs(centred: Floats, residuals: Floats, count: int) -> Indices:
-    """The pairs of columns whose product goes most with the residuals: (pairs, 2)."""
+def screen_pairs(centred: Floats, residuals: Floats, count: int) -> Indices:
+    """Return the `count` pairs of columns whose product covaries most with the residuals."""
     strength = np.abs(centred.T @ (centred * residuals[:, None]))
     strength[np.tril_indices_from(strength)] = -1
     count = min(count, comb(centred.shape[1], 2))
@@ -19,6 +19,6 @@ def likely_pairs(centred: Floats, residuals: Floats, count: int) -> Indices:
     return np.column_stack(np.divmod(best, centred.shape[1]))
 
 
-def beyond_chance(features: int) -> float:
-    """How many standard errors no pair reaches by chance, in 19 runs of 20 (Bonferroni)."""
-    return float(-special.ndtri(_FALSE_ALARMS / 2 / max(comb(features, 2), 1)))
+def pair_threshold(features: int) -> float:
+    """Return how many standard errors a pair needs to count, with Bonferroni's correction."""
+    return float(-special.ndtri(_FALSE_ALARM_RATE / 2 / max(comb(features, 2), 1)))

@@ -8,10 +8,10 @@ from scipy import sparse
 
 
 def submodular_pick(rows: Sequence[Mapping[Hashable, float]], count: int) -> list[int]:
-    """The positions of `count` rows of weights by word, best first. A tie goes to the earlier.
+    """Return the positions of `count` rows of weights by word, best first.
 
     A word's importance is the root of its total weight, and each pick adds the most importance
-    that no earlier one covers.
+    that no earlier one covers. A tie goes to the earlier row.
     """
     columns: dict[Hashable, int] = defaultdict(lambda: len(columns))
     cells = [
@@ -23,11 +23,11 @@ def submodular_pick(rows: Sequence[Mapping[Hashable, float]], count: int) -> lis
     if not cells:
         return list(range(min(count, len(rows))))
     owners, words, weights = map(np.array, zip(*cells, strict=True))
-    holds = sparse.csr_array((np.ones(len(cells)), (owners, words)), (len(rows), len(columns)))
+    has_word = sparse.csr_array((np.ones(len(cells)), (owners, words)), (len(rows), len(columns)))
     uncovered = np.sqrt(np.bincount(words, weights))
     picked: list[int] = []
     for _ in range(min(count, len(rows))):
-        gains = holds @ uncovered
+        gains = has_word @ uncovered
         gains[picked] = -1
         picked.append(int(np.argmax(gains >= gains.max() * (1 - 1e-12))))
         uncovered[words[owners == picked[-1]]] = 0

@@ -1,8 +1,6 @@
-"""Scoring a method's sample: for as long as there is time, and as roughly as is harmless."""
+"""Scoring the batches that an estimator proposes, within the time and at a harmless precision."""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,96 +8,83 @@ from whyso.core.context import RunContext
 from whyso.core.game import Game
 from whyso.core.masks import spread_by_size
 from whyso.core.types import Indices, Masks
-from whyso.methods.base import Estimate, StopReason
-from whyso.methods.sampling import Sample
+from whyso.methods.estimator import Proposal
 
-_CHARACTERS = 40_000  # Between two looks at Ctrl-C: seconds for a small transformer.
-_FEWEST_AT_ONCE = 32
+# The work between two looks at the stop signal: more is faster, and reacts later to Ctrl-C.
+_CHUNK_CHARACTERS = 40_000  # Some seconds, for a small transformer.
+_MIN_CHUNK_MASKS = 32
+_CHUNK_SECONDS = 3  # Under a time limit, once the model's pace is known.
+# More probes measure the error of low precision better, but each is scored twice.
 _PROBES = 8
-_PROBED_FROM = 48
-_ROUGHEST = 0.03  # As a share of how much the values vary.
-_SMALL = 0.5  # As a share of the sampling error.
+_MIN_PROBED_BATCH = 48  # A smaller batch would not repay its probes.
+_MAX_PROBE_ERROR = 0.03  # As a share of the probes' spread. More would often force a second pass.
 
 
-class Scorer:
-    """Runs masks in a random order, so that those scored by any moment are a fair sample."""
+class BatchScorer:
+    """Scores proposals. Where time may run out, in a random order, so that any part is a sample.
 
-    def __init__(self, game: Game, run: RunContext, *, rough: bool = False) -> None:
-        """With `rough`, it tries the model's lower precision."""
-        self.game, self._run = game, run  # Of low precision, once that has proved harmless.
-        self._untried, self._gap = rough, 0.0
-        self._own = game
-        self.cut = False  # Whether any mask was left out.
+    Attributes:
+        game: The game that scores new masks: of low precision, once that has passed its probes.
+        precision_error: The root mean square of how far low precision moved the probes.
+        is_out_of_time: Whether any mask was left unscored.
+    """
+
+    def __init__(self, game: Game, run: RunContext, *, try_low_precision: bool) -> None:
+        self.game, self._run = game, run
+        self.precision_error = 0.0
+        self.is_out_of_time = False
+        self._should_probe = try_low_precision
         self._rng = np.random.default_rng(0)
 
-    def __call__(self, masks: Masks, least: int, *, paired: bool = False) -> Masks:
-        """Which masks were scored, `least` of them for sure. `paired` adds their opposites."""
-        if self._untried and len(masks) >= _PROBED_FROM:
-            self._untried = False
-            self._try_rough(masks)
-        game, run = self.game, self._run
+    def score(self, proposal: Proposal) -> Masks:
+        """Score as much of a proposal as there is time for, and tell which masks were scored."""
+        masks, run = proposal.masks, self._run
+        # Probes must be of several sizes, to show how much the values vary.
+        if self._should_probe and len(masks) >= _MIN_PROBED_BATCH and np.ptp(masks.sum(axis=1)):
+            self._should_probe = False
+            self._probe_low_precision(masks)
+        may_be_cut = run.deadline is not None or (run.stop and not self.game.is_cheap)
+        if may_be_cut and proposal.required < len(masks):
+            return self._score_in_chunks(proposal)
+        self._score_rows(proposal, np.arange(len(masks)))
+        return np.ones(len(masks), dtype=bool)
 
-        def score(rows: Indices) -> None:
-            game(np.concatenate([masks[rows], ~masks[rows]]) if paired else masks[rows])
+    def _score_rows(self, proposal: Proposal, rows: Indices) -> None:
+        masks = proposal.masks[rows]
+        self.game(np.concatenate([masks, ~masks]) if proposal.paired else masks)
 
-        if run.deadline is None and (run.stop is None or game.is_cheap):
-            score(np.arange(len(masks)))
-            return np.ones(len(masks), dtype=bool)
-
-        if paired:
+    def _score_in_chunks(self, proposal: Proposal) -> Masks:
+        game, run, masks = self.game, self._run, proposal.masks
+        scored = game.knows(masks)
+        if proposal.paired:
             game(~masks[masks.all(axis=1)])  # The untouched input is always part of a sample.
-        scored = game.knows(masks) & (game.knows(~masks) if paired else True)
+            scored &= game.knows(~masks)
         waiting = self._rng.permutation(np.flatnonzero(~scored))
         length = sum(map(len, game.segments.document.texts.values()))
-        characters = length if paired else length * masks.mean()
-        usual = max(_FEWEST_AT_ONCE, int(_CHARACTERS / characters) if characters else 0)
-        step = usual if run.deadline is None else max(4, usual // 16)
+        characters = length if proposal.paired else length * masks.mean()
+        chunk = max(_MIN_CHUNK_MASKS, int(_CHUNK_CHARACTERS / characters) if characters else 0)
+        if run.deadline is not None:
+            chunk = max(4, chunk // 16)  # The first only measures the pace.
         while len(waiting):
-            owed = least - int(scored.sum())
+            owed = proposal.required - int(scored.sum())
             if run.seconds_left() <= 0 and owed <= 0:
-                self.cut = True
+                self.is_out_of_time = True
                 break
-            rows, waiting = np.split(waiting, [max(step, owed)])
+            rows, waiting = np.split(waiting, [max(chunk, owed)])
             started = time.monotonic()
-            score(rows)
+            self._score_rows(proposal, rows)
             scored[rows] = True
             if run.deadline is not None:
-                pace = len(rows) / max(time.monotonic() - started, 1e-9)
-                step = max(1, int(pace * min(run.seconds_left(), 3)))
-        return np.asarray(scored)
+                masks_per_second = len(rows) / max(time.monotonic() - started, 1e-9)
+                chunk = max(1, int(masks_per_second * min(run.seconds_left(), _CHUNK_SECONDS)))
+        return scored
 
-    def sample(self, sample: Sample, least: int, *, paired: bool = False) -> Sample:
-        """What was scored of a sample that was drawn by size, weighted to stand for all of it."""
-        if self._run.deadline is None and self._run.stop is None:
-            self(sample.masks, least, paired=paired)
-            return sample
-        before = self.game.knows(sample.masks)
-        scored = self(sample.masks, least, paired=paired)
-        if scored.all():
-            return sample
-        sizes = sample.masks.sum(axis=1)
-        likely = np.bincount(sizes, np.where(before, 1, scored[~before].mean()))
-        share = likely[sizes[scored]] / np.bincount(sizes)[sizes[scored]]
-        kept = sample.where(scored)
-        return replace(kept, weights=kept.weights / share, chance=kept.chance * share)
-
-    def vouched(self, estimate: Estimate, fit: Callable[[StopReason], Estimate]) -> Estimate:
-        """The estimate, unless lower precision may have moved it. Then all is scored again."""
-        if self.game is self._own:
-            return estimate
-        stderr = estimate.row(self.game.target)[1]
-        # A feature varies by about ½, so the weights move by at most about twice the gap.
-        if stderr is not None and 2 * self._gap <= _SMALL * np.linalg.norm(stderr):
-            provenance = replace(estimate.provenance, precision=self.game.precision)
-            return replace(estimate, provenance=provenance)
-        self.game.confirm(self.game.masks)
-        return fit(estimate.stopped)
-
-    def _try_rough(self, masks: Masks) -> None:
+    def _probe_low_precision(self, masks: Masks) -> None:
         faster = None if self.game.noise else self.game.at_low_precision()
         if faster is None or self._run.seconds_left() <= 0:
             return
         probes = masks[spread_by_size(masks, _PROBES)]
-        self._gap = float(np.sqrt(np.mean(faster.precision_errors(probes) ** 2)))
-        if self._gap <= _ROUGHEST * self.game.target_values(self.game(probes)).std():
+        self.precision_error = float(np.sqrt(np.mean(faster.precision_errors(probes) ** 2)))
+        spread = self.game.target_values(self.game(probes)).std()
+        if self.precision_error <= _MAX_PROBE_ERROR * spread:
             self.game = faster

@@ -1,4 +1,4 @@
-"""What the methods that look inside a model share: from tokens' numbers to features' weights."""
+"""What the white-box methods share: turning a number per token into a weight per feature."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -14,8 +14,8 @@ from whyso.core.types import FieldName, Floats, Indices
 _Capability = TypeVar("_Capability")
 
 
-def capable(model: Model, capability: type[_Capability], method: str) -> _Capability:
-    """The model, if it has what this method needs."""
+def require_capability(model: Model, capability: type[_Capability], method: str) -> _Capability:
+    """Return the model, or raise a `ModelError` if it lacks what this method needs."""
     if not isinstance(model, capability):
         raise ModelError(
             f'The method "{method}" looks inside a transformers classifier of text, and '
@@ -24,8 +24,8 @@ def capable(model: Model, capability: type[_Capability], method: str) -> _Capabi
     return model
 
 
-def owners_of(segments: Segments) -> dict[FieldName, Indices]:
-    """For each text, the feature that each of its characters belongs to, or -1."""
+def features_by_character(segments: Segments) -> dict[FieldName, Indices]:
+    """Return, for each text, the feature that each of its characters belongs to, or -1."""
     owners = {name: np.full(len(text), -1) for name, text in segments.document.texts.items()}
     for index, feature in enumerate(segments.features):
         for start, end in feature.spans:
@@ -34,26 +34,31 @@ def owners_of(segments: Segments) -> dict[FieldName, Indices]:
 
 
 class TokenToFeatureMap:
-    """Each token is shared among the features that it overlaps, by their number of characters."""
+    """Shares each token among the features that it overlaps, by their number of characters.
+
+    Attributes:
+        covered: Whether each token overlaps any feature.
+    """
 
     def __init__(self, tokens: Sequence[Token], segments: Segments) -> None:
-        owners = owners_of(segments)
-        self._size, self._cells = len(segments), []
+        owners = features_by_character(segments)
+        self._size, self._shares = len(segments), []
+        self.covered = np.zeros(len(tokens), dtype=bool)
         for at, token in enumerate(tokens):
             if token.field is not None:
                 under = owners[token.field][slice(*token.spans[0])]
                 features, counts = np.unique(under[under >= 0], return_counts=True)
-                self._cells.append((at, features, counts / max(counts.sum(), 1)))
-        self.covered = np.zeros(len(tokens), dtype=bool)
-        self.covered[[at for at, features, _ in self._cells if len(features)]] = True
+                self._shares.append((at, features, counts / max(counts.sum(), 1)))
+                self.covered[at] = len(features) > 0
 
-    def __call__(self, per_token: Floats) -> Floats:
+    def feature_weights(self, per_token: Floats) -> Floats:
+        """Return each feature's sum of its shares of the tokens' numbers."""
         weights = np.zeros(self._size)
-        for at, features, shares in self._cells:
+        for at, features, shares in self._shares:
             weights[features] += per_token[at] * shares
         return weights
 
-    def elsewhere(self, per_token: Floats) -> float:
-        """The share of all weight, by size, on special tokens and on text that is no feature."""
+    def uncovered_share(self, per_token: Floats) -> float:
+        """Return the share of all weight, by size, on tokens that overlap no feature."""
         sizes = np.abs(per_token)
         return min(float(sizes[~self.covered].sum() / (sizes.sum() or 1)), 1.0)

@@ -12,12 +12,15 @@ from scipy import special
 from whyso.core.types import Floats, Masks
 from whyso.surrogates.linear import LinearFit, fit_linear
 
-_STEPS = 100
+_MAX_NEWTON_STEPS = 100
 
 
 @dataclass(frozen=True)
-class Link:
-    """The loss whose slope in a prediction u of a value z is link(u) - link(z)."""
+class LinkFunction:
+    """A weighted sum of the logistic function and the identity, which defines a loss.
+
+    The loss of predicting u for a value z has the slope link(u) - link(z).
+    """
 
     logistic: float
     linear: float
@@ -28,11 +31,12 @@ class Link:
         return np.asarray(special.expit(values) + self.linear * values)
 
     def slope(self, values: Floats) -> Floats:
-        chance = special.expit(values)
-        return np.asarray(self.logistic * chance * (1 - chance) + self.linear)
+        """Return the derivative of the link."""
+        probability = special.expit(values)
+        return np.asarray(self.logistic * probability * (1 - probability) + self.linear)
 
     def solve(self, design: Floats, linked: Floats, weights: Floats, start: Floats) -> Floats:
-        """The coefficients with the least loss, by Newton's method. The loss is convex."""
+        """Return the coefficients with the least loss, by Newton's method. The loss is convex."""
 
         def loss(at: Floats) -> float:
             curved = self.logistic * np.logaddexp(0, at) + self.linear * at**2 / 2
@@ -40,7 +44,7 @@ class Link:
 
         found, fitted = start, design @ start
         reached = loss(fitted)
-        for _ in range(_STEPS):
+        for _ in range(_MAX_NEWTON_STEPS):
             curvature = self.curvature(design, fitted, weights)
             step = np.linalg.lstsq(curvature, (weights * (linked - self(fitted))) @ design)[0]
             # Near the optimum a step squares the error, so this last one leaves only rounding.
@@ -53,29 +57,30 @@ class Link:
         return found
 
     def curvature(self, design: Floats, fitted: Floats, weights: Floats) -> Floats:
+        """Return the Hessian of the loss in the coefficients."""
         scaled = design * np.sqrt(weights * self.slope(fitted))[:, None]
         return np.asarray(scaled.T @ scaled)
 
 
-IDENTITY = Link(0, 1)
-BLENDED = Link(1, 1e-3)
+IDENTITY = LinkFunction(0, 1)
+BLENDED = LinkFunction(1, 1e-3)
 
 
-def design_of(masks: Masks) -> Floats:
-    """An intercept, and the features centred on one half."""
+def design_matrix(masks: Masks) -> Floats:
+    """Return a column of ones, and the features centred on one half."""
     design = np.ones((len(masks), masks.shape[1] + 1))
     np.subtract(masks, 0.5, out=design[:, 1:])
     return design
 
 
-def fit_linked(
-    link: Link, masks: Masks, values: Floats, weights: Floats, chance: Floats
+def fit_with_link(
+    link: LinkFunction, masks: Masks, values: Floats, weights: Floats, inclusion: Floats
 ) -> LinearFit:
-    """As `fit_linear`, which gives the errors too: Newton's last step is least squares."""
-    plain = fit_linear(masks, values, weights, chance)
+    """Fit each output under the link's loss. Its errors are those of Newton's last step."""
+    plain = fit_linear(masks, values, weights, inclusion)
     if not link.logistic:
         return plain
-    design, fits = design_of(masks), []
+    design, fits = design_matrix(masks), []
     for column, slopes, intercept in zip(
         values.T, plain.coefficients, plain.intercepts, strict=True
     ):
@@ -87,7 +92,7 @@ def fit_linked(
             fitted = design @ link.solve(design, link(column), weights, start)
             slope = link.slope(fitted)
             working = fitted + (link(column) - link(fitted)) / slope
-        fits.append(fit_linear(masks, working[:, None], weights * slope, chance))
+        fits.append(fit_linear(masks, working[:, None], weights * slope, inclusion))
     return LinearFit(
         np.concatenate([fit.intercepts for fit in fits]),
         np.concatenate([fit.coefficients for fit in fits]),
@@ -97,5 +102,5 @@ def fit_linked(
 
 
 def is_exact(values: Floats, fitted: Floats) -> bool:
-    """Whether all that a fit misses is rounding."""
+    """Tell whether all that a fit misses is rounding."""
     return bool(np.abs(values - fitted).max() <= 1e-9 * np.abs(values).max())

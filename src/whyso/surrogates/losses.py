@@ -1,4 +1,4 @@
-"""What a glass box minimises."""
+"""The losses that a surrogate can minimise."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 from whyso.core.types import Floats
 
-_CERTAIN = 1e-9
+_MIN_PROBABILITY = 1e-9  # A prediction is kept this far from 0 and 1, so that log loss is finite.
 
 
 def _mean(values: Floats, weights: Floats) -> float:
@@ -21,22 +21,28 @@ def _median(values: Floats, weights: Floats) -> float:
 
 def _log_loss(values: Floats, predicted: Floats) -> Floats:
     # Less the values' own entropy, so that a perfect fit has no loss.
-    chance, values = np.clip(predicted, _CERTAIN, 1 - _CERTAIN), np.clip(values, 0, 1)
-    return np.asarray(special.rel_entr(values, chance) + special.rel_entr(1 - values, 1 - chance))
+    p, q = np.clip(values, 0, 1), np.clip(predicted, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
+    return np.asarray(special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q))
 
 
 @dataclass(frozen=True)
 class Loss:
-    """`each` gives the loss of every row, from the true values and the predicted ones."""
+    """A loss between values and predictions.
 
-    each: Callable[[Floats, Floats], Floats]
+    Attributes:
+        per_row: Gives the loss of every row, from the values and the predictions.
+        closed_form: Gives the best constant, from the values and weights, without a search.
+    """
+
+    per_row: Callable[[Floats, Floats], Floats]
     closed_form: Callable[[Floats, Floats], float] | None = None
 
     def total(self, values: Floats, predicted: Floats | float, weights: Floats) -> float:
-        return float(weights @ self.each(values, np.broadcast_to(predicted, values.shape)))
+        """Return the weighted sum of the rows' losses."""
+        return float(weights @ self.per_row(values, np.broadcast_to(predicted, values.shape)))
 
-    def constant(self, values: Floats, weights: Floats) -> float:
-        """The one prediction with the least loss."""
+    def best_constant(self, values: Floats, weights: Floats) -> float:
+        """Return the one prediction with the least loss."""
         if self.closed_form:
             return self.closed_form(values, weights)
         low, high = float(values.min()), float(values.max())
@@ -51,14 +57,16 @@ class Loss:
         return float(found.x)
 
     def baseline(self, values: Floats, weights: Floats) -> float:
-        """The loss of the best constant."""
-        return self.total(values, self.constant(values, weights), weights) if len(values) else 0.0
+        """Return the loss of the best constant."""
+        if not len(values):
+            return 0.0
+        return self.total(values, self.best_constant(values, weights), weights)
 
     def explained(self, values: Floats, predicted: Floats, weights: Floats) -> float:
-        """The share of the best constant's loss that the predictions save: 1 is a perfect fit."""
+        """Return the share of the best constant's loss that the predictions save: at most 1."""
         baseline = self.baseline(values, weights)
-        moved = np.ptp(values) > 0 and baseline > 0
-        return 1 - self.total(values, predicted, weights) / baseline if moved else 1.0
+        varies = np.ptp(values) > 0 and baseline > 0
+        return 1 - self.total(values, predicted, weights) / baseline if varies else 1.0
 
 
 SQUARED = Loss(lambda values, predicted: (values - predicted) ** 2, _mean)

@@ -9,45 +9,54 @@ from msgspec.structs import replace
 
 from whyso.core.surrogates import Rule, RuleList
 from whyso.core.types import Floats, Masks
-from whyso.surrogates.data import WeightedData, saved, strongest
+from whyso.surrogates.data import WeightedData, explained_squares, strongest
 from whyso.surrogates.losses import Loss
 
-_SCREENED = 200
-_FEATURES = 12
-_BEAM = 8
-_LEAST_SUPPORT = 0.01
-_PER_CONDITION = 1e-4  # Of two rules that do as well, the shorter wins.
+# Larger values of these three search more lists, and take longer.
+_SCREENED_FEATURES = 200  # The features whose pairs are rated.
+_RULE_FEATURES = 12  # The features that rules may test.
+_BEAM_WIDTH = 8
+_MIN_SUPPORT = 0.01  # The share of rows that a rule must catch. Less would fit noise.
+_COST_PER_CONDITION = 1e-4  # Of two rules that do as well, the shorter wins.
 _ELSE = Rule((), (), 0.0, 0.0)
 
 
 @dataclass(frozen=True)
-class _Prefix:
-    """Some rules, the rows that they leave, and the squared error that they and the rest save."""
+class _RulePrefix:
+    """The first rules of a list.
+
+    Attributes:
+        chosen: Their positions among the candidates.
+        unmatched: The rows that none of them matches.
+        rate: The value of the last of them, less the mean.
+        own_gain: The squared error that they save, less their cost.
+        gain: That, and what a last rule for all other rows would save.
+    """
 
     chosen: tuple[int, ...]
-    left: Masks
+    unmatched: Masks
     rate: float
-    settled: float = 0.0
+    own_gain: float = 0.0
     gain: float = 0.0
 
 
 def fit_rule_lists(data: WeightedData, loss: Loss, most: int) -> list[RuleList]:
-    """The best list found with at most 0, 1, ..., `most` rules, each of one or two conditions.
+    """Return the best list found with at most 0, 1, ..., `most` rules of one or two conditions.
 
     A rule's value is that of the rows that it is the first to match. The search only ever adds
     a rule whose value lies between the previous rule's and that of the rows that remain.
     """
     candidates = list(_candidates(data))
     matches = np.column_stack([rule.matches(data.rows) for rule in candidates])
-    search = _Search(data, candidates, matches)
+    search = _BeamSearch(data, candidates, matches)
     least = data.least_gain * loss.baseline(data.values, data.weights)
-    best, best_loss = _valued(data, loss, [])
+    best, best_loss = _with_values(data, loss, [])
     lists = [best]
-    beam = [_Prefix((), np.ones(len(data.rows), dtype=bool), np.inf)]
+    beam = [_RulePrefix((), np.ones(len(data.rows), dtype=bool), np.inf)]
     for _ in range(most):
         beam = search.extend(beam)
-        found = [_valued(data, loss, [candidates[at] for at in each.chosen]) for each in beam]
-        falling = [(rules, cost) for rules, cost in found if _falls(rules)]
+        found = [_with_values(data, loss, [candidates[at] for at in each.chosen]) for each in beam]
+        falling = [(rules, cost) for rules, cost in found if _is_falling(rules)]
         if falling and min(cost for _, cost in falling) < best_loss - least:
             floor = min(cost for _, cost in falling) + least / 10
             best, best_loss = next(pair for pair in falling if pair[1] <= floor)
@@ -55,61 +64,68 @@ def fit_rule_lists(data: WeightedData, loss: Loss, most: int) -> list[RuleList]:
     return lists
 
 
-class _Search:
+class _BeamSearch:
+    """Extends prefixes by one candidate rule at a time, under squared error."""
+
     def __init__(self, data: WeightedData, candidates: list[Rule], matches: Masks) -> None:
         self._matches, self._columns = matches, matches.astype(np.float64)
         centred = data.values - data.mean
         self._sums = np.array([data.weights, data.weights * centred, np.ones(len(centred))])
         lengths = np.array([len(rule.kept + rule.removed) for rule in candidates])
-        self._costs = _PER_CONDITION * lengths * float(data.weights @ centred**2)
-        self._fewest = max(1, int(_LEAST_SUPPORT * len(centred)))
+        self._costs = _COST_PER_CONDITION * lengths * float(data.weights @ centred**2)
+        self._min_rows = max(1, int(_MIN_SUPPORT * len(centred)))
 
-    def extend(self, beam: list[_Prefix]) -> list[_Prefix]:
-        """Those that save most, and those with the highest last value, which leave most room."""
-        distinct: dict[tuple[bytes, float], _Prefix] = {}
+    def extend(self, beam: list[_RulePrefix]) -> list[_RulePrefix]:
+        """Return the extensions that save most, and those whose high last value leaves room."""
+        distinct: dict[tuple[bytes, float], _RulePrefix] = {}
         longer = (each for prefix in beam for each in self._extensions(prefix))
         for each in sorted(longer, key=lambda each: -each.gain):
-            distinct.setdefault((each.left.tobytes(), round(each.rate, 9)), each)
+            distinct.setdefault((each.unmatched.tobytes(), round(each.rate, 9)), each)
         ranked = list(distinct.values())
-        return ranked[:_BEAM] + sorted(ranked[_BEAM:], key=lambda each: -each.rate)[: _BEAM // 2]
+        highest = sorted(ranked[_BEAM_WIDTH:], key=lambda each: -each.rate)
+        return ranked[:_BEAM_WIDTH] + highest[: _BEAM_WIDTH // 2]
 
-    def _extensions(self, prefix: _Prefix) -> Iterator[_Prefix]:
-        remaining = self._sums * prefix.left
+    def _extensions(self, prefix: _RulePrefix) -> Iterator[_RulePrefix]:
+        remaining = self._sums * prefix.unmatched
         weight, total, count = caught = remaining @ self._columns
         rest_weight, rest_total, rest_count = remaining.sum(axis=1, keepdims=True) - caught
-        enough = (count >= self._fewest) & (rest_count >= 1) & (weight > 0) & (rest_weight > 0)
+        enough = (count >= self._min_rows) & (rest_count >= 1) & (weight > 0) & (rest_weight > 0)
         rate: Floats = total / np.where(enough, weight, 1)
         falls = enough & (rate <= prefix.rate + 1e-12) & (rate * rest_weight > rest_total)
-        settled = prefix.settled + saved(total, weight) - self._costs
-        gain = settled + saved(rest_total, rest_weight)
+        own_gain = prefix.own_gain + explained_squares(total, weight) - self._costs
+        gain = own_gain + explained_squares(rest_total, rest_weight)
         allowed = np.flatnonzero(falls)
-        picks = [*strongest(gain[allowed], _BEAM), *strongest(rate[allowed], _BEAM // 2)]
+        picks = [
+            *strongest(gain[allowed], _BEAM_WIDTH),
+            *strongest(rate[allowed], _BEAM_WIDTH // 2),
+        ]
         for at in dict.fromkeys(allowed[picks].tolist()):
-            left = prefix.left & ~self._matches[:, at]
-            yield _Prefix((*prefix.chosen, at), left, rate[at], settled[at], gain[at])
+            unmatched = prefix.unmatched & ~self._matches[:, at]
+            yield _RulePrefix((*prefix.chosen, at), unmatched, rate[at], own_gain[at], gain[at])
 
 
 def _candidates(data: WeightedData) -> Iterator[Rule]:
-    screened = strongest(data.split_gains(), _SCREENED)
+    screened = strongest(data.split_gains(), _SCREENED_FEATURES)
     own = data.using(screened).split_gains()
     together = np.add(*data.using(screened).pair_gains())
     # What a feature adds to its best partner, so that both halves of an XOR are kept.
-    features = sorted(screened[strongest((together - own).max(axis=1), _FEATURES)].tolist())
+    features = sorted(screened[strongest((together - own).max(axis=1), _RULE_FEATURES)].tolist())
     for group in [*combinations(features, 1), *combinations(features, 2)]:
         for states in product((True, False), repeat=len(group)):
             kept = tuple(f for f, state in zip(group, states, strict=True) if state)
             yield Rule(kept, tuple(f for f in group if f not in kept), 0.0, 0.0)
 
 
-def _valued(data: WeightedData, loss: Loss, rules: list[Rule]) -> tuple[RuleList, float]:
-    left = np.ones(len(data.rows), dtype=bool)
+def _with_values(data: WeightedData, loss: Loss, rules: list[Rule]) -> tuple[RuleList, float]:
+    """Give each rule the best value for the rows that it decides. Return the list and its loss."""
+    unmatched = np.ones(len(data.rows), dtype=bool)
     valued: list[Rule] = []
     cost = 0.0
     for rule in [*rules, _ELSE]:
-        first = left & rule.matches(data.rows)
-        left &= ~first
+        first = unmatched & rule.matches(data.rows)
+        unmatched &= ~first
         values, weights = data.values[first], data.weights[first]
-        value = loss.constant(values, weights)
+        value = loss.best_constant(values, weights)
         if valued and np.isclose(value, valued[-1].value, rtol=1e-12, atol=0):
             value = valued[-1].value  # Equal but for rounding, which must not read as a rise.
         cost += loss.total(values, value, weights)
@@ -118,5 +134,5 @@ def _valued(data: WeightedData, loss: Loss, rules: list[Rule]) -> tuple[RuleList
     return RuleList(tuple(valued), data.rows.shape[1]), cost
 
 
-def _falls(rules: RuleList) -> bool:
+def _is_falling(rules: RuleList) -> bool:
     return all(one.value >= following.value for one, following in pairwise(rules.rules))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from scipy import optimize, special
@@ -11,12 +10,12 @@ from whyso.core.types import Floats
 from whyso.surrogates.data import WeightedData, strongest
 from whyso.surrogates.losses import LOG, Loss
 
-TRACE_OF_RIDGE = 0.01
+TRACE_OF_RIDGE = 0.01  # As in the lime package, where it ranks features by their weights.
 
 
 @dataclass(frozen=True)
 class Moments:
-    """All that least squares needs of the data, about a centre and a level."""
+    """XᵀWX and XᵀWy, for rows less a `centre` and values less a `level`."""
 
     gram: Floats
     cross: Floats
@@ -25,7 +24,7 @@ class Moments:
 
     @classmethod
     def of(cls, data: WeightedData, *, fit_intercept: bool = True) -> "Moments":
-        """Without `fit_intercept`, the intercept is the plain mean of the values."""
+        """Return the moments. Without `fit_intercept`, the intercept is the values' plain mean."""
         if fit_intercept:
             centre = np.einsum("i,ij->j", data.weights, data.rows) / data.weights.sum()
             level = data.mean
@@ -34,7 +33,7 @@ class Moments:
         return cls(*data.moments(centre, level), centre, level)
 
     def solve(self, used: Sequence[int], ridge: float = 0.0) -> tuple[float, Floats]:
-        """The intercept, and the weights of these features."""
+        """Return the intercept and the weights of a least-squares fit on some features."""
         used = list(used)
         gram = self.gram[np.ix_(used, used)] + ridge * np.eye(len(used))
         if ridge:
@@ -44,17 +43,14 @@ class Moments:
         return float(self.level - self.centre[used] @ weights), np.asarray(weights, dtype=float)
 
 
-Selection: TypeAlias = Callable[[Moments, Sequence[int]], list[list[int]]]
-
-
 def highest_weights(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:
-    """For each size, the largest weights of a barely penalised fit of all features."""
+    """Select, for each size, the largest weights of a barely penalised fit of all features."""
     _, weights = moments.solve(range(len(moments.cross)), TRACE_OF_RIDGE)
     return [strongest(np.abs(weights), size).tolist() for size in sizes]
 
 
 def forward_selection(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:
-    """Adds, one at a time, the feature that saves the most squared error."""
+    """Select, for each size, features one by one: each that saves the most squared error."""
     variance, cross = moments.gram.diagonal().copy(), moments.cross.copy()
     floor = 1e-10 * variance.max()
     most = min(max(sizes), len(cross))
@@ -74,7 +70,7 @@ def forward_selection(moments: Moments, sizes: Sequence[int]) -> list[list[int]]
 
 
 def k_lasso(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:
-    """For each size, the least penalised knot of the lasso path that has no more features."""
+    """Select, for each size, the least penalised knot of the lasso path that is no larger."""
     # The path stops at an absolute tolerance, so the values are brought to a common size.
     cross = moments.cross / (np.abs(moments.cross).max() or 1)
     gram = moments.gram / (moments.gram.diagonal().max() or 1)
@@ -83,7 +79,7 @@ def k_lasso(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:
 
 
 def lasso_knots(gram: Floats, cross: Floats, rows: int) -> list[list[int]]:
-    """The features at each knot of the lasso path, from the least penalised to the empty one."""
+    """Return the features at each knot of the lasso path, from the least penalised to none."""
     from sklearn.linear_model import lars_path_gram
 
     path = lars_path_gram(cross, gram, n_samples=rows, method="lasso")[2]
@@ -103,16 +99,16 @@ def refit(
     def objective(parameters: Floats) -> tuple[float, Floats]:
         predicted = unit * (design @ parameters)
         if loss is LOG:
-            each = np.logaddexp(0, predicted) - data.values * predicted
+            losses = np.logaddexp(0, predicted) - data.values * predicted
             slope = special.expit(predicted) - data.values
         else:
             # A central difference, which also rounds off the corner of the absolute error.
-            above, below = (loss.each(data.values, predicted + s * unit) for s in (1e-5, -1e-5))
-            each, slope = (above + below) / 2, (above - below) / (2e-5 * unit)
+            above, below = (loss.per_row(data.values, predicted + s * unit) for s in (1e-5, -1e-5))
+            losses, slope = (above + below) / 2, (above - below) / (2e-5 * unit)
         # A trace of ridge keeps the weights finite where the labels can be split perfectly.
         ridge = 1e-9 * parameters
         gradient = unit * (share * slope) @ design / baseline + 2 * ridge
-        return float(share @ each / baseline + ridge @ parameters), gradient
+        return float(share @ losses / baseline + ridge @ parameters), gradient
 
     start = np.array([intercept + centre @ weights, *weights]) / unit
     search = optimize.minimize(
@@ -126,7 +122,7 @@ def refit(
     return float(found[0] - centre @ found[1:]), found[1:]
 
 
-SELECTIONS: dict[str, Selection] = {
+SELECTIONS: dict[str, Callable[[Moments, Sequence[int]], list[list[int]]]] = {
     "k-lasso": k_lasso,
     "forward-selection": forward_selection,
     "highest-weights": highest_weights,

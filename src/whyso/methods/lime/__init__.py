@@ -1,4 +1,4 @@
-"""LIME (Ribeiro et al. 2016), one file per part."""
+"""LIME (Ribeiro et al. 2016): a file for each of its parts, and the estimators that fit them."""
 
 from whyso.methods.lime.method import Lime
 

@@ -1,4 +1,4 @@
-"""Part 3: Ω, what the surrogate's size costs."""
+"""LIME's complexity Ω: what the size of a surrogate costs."""
 
 import math
 from collections.abc import Callable
@@ -8,10 +8,10 @@ from typing import Any
 
 from whyso.core.errors import SettingError, cause, quote, unknown_choice
 from whyso.core.settings import check_count, check_positive
-from whyso.methods.lime.surrogate import Sizes
+from whyso.methods.lime.surrogate import SizeLimits
 
-COMPLEXITIES = ("auto", "unlimited", "penalty")
-_USUAL_PENALTY = 0.01
+_COMPLEXITIES = ("auto", "unlimited", "penalty")
+_DEFAULT_PENALTY = 0.01  # A feature, level or rule must save this share of a constant's loss.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Complexity:
     cost: Callable[[int], float] | None = None
 
     def choose(self, loss_at: Callable[[int], float], most: int) -> int:
-        """The size up to `most` with the least L + Ω. Of two that tie, the smaller."""
+        """Return the size up to `most` with the least L + Ω. Of two that tie, the smaller."""
         if self.cost is None:
             return most
         best, least = 0, math.inf
@@ -34,17 +34,22 @@ class Complexity:
         return best
 
 
-def complexity_of(given: Any, penalty: object, sizes: Sizes, *, needs_limit: bool) -> Complexity:
-    """With `needs_limit`, "auto" is the family's usual cap."""
+def complexity_of(
+    given: Any, penalty: object, sizes: SizeLimits, *, needs_limit: bool
+) -> Complexity:
+    """Return the complexity that the user's settings ask for, or raise a `SettingError`.
+
+    With `needs_limit`, "auto" means the family's default cap.
+    """
     if callable(given):
         if penalty is not None:
             raise SettingError("Your own complexity function is the penalty. Leave `penalty` out.")
-        own = _checked(given)
+        own = _with_checks(given)
         if not any(math.isfinite(own(size)) for size in range(sizes.searched + 1)):
             raise SettingError("The complexity function allows no size. Give some a finite cost.")
         return Complexity(None, own)
-    if isinstance(given, str) and given not in COMPLEXITIES:
-        raise unknown_choice("complexity", given, COMPLEXITIES)
+    if isinstance(given, str) and given not in _COMPLEXITIES:
+        raise unknown_choice("complexity", given, _COMPLEXITIES)
     if isinstance(given, float):
         raise SettingError(f"A cap is a whole number. For a cost per size, give penalty={given}.")
     if given == "unlimited":
@@ -58,23 +63,23 @@ def complexity_of(given: Any, penalty: object, sizes: Sizes, *, needs_limit: boo
     if cap and sizes.largest and cap > sizes.largest:
         raise SettingError(f"No one can read {cap} {sizes.noun}. Give at most {sizes.largest}.")
     if penalty is None and given != "penalty":
-        return Complexity(cap or (sizes.usual if needs_limit else None))
-    each = _USUAL_PENALTY if penalty is None else check_positive("penalty", penalty)
-    return Complexity(cap, lambda size: each * size)
+        return Complexity(cap or (sizes.default if needs_limit else None))
+    per_size = _DEFAULT_PENALTY if penalty is None else check_positive("penalty", penalty)
+    return Complexity(cap, lambda size: per_size * size)
 
 
-def _checked(function: Callable[[int], Any]) -> Callable[[int], float]:
-    way_out = "It is given a size from 0 up, and must return its cost, which may be infinite."
+def _with_checks(function: Callable[[int], Any]) -> Callable[[int], float]:
+    advice = "It is given a size from 0 up, and must return its cost, which may be infinite."
 
     def cost(size: int) -> float:
         try:
             value = function(size)
         except Exception as error:
             raise SettingError(
-                f"The complexity function failed on {size} ({cause(error)}). {way_out}"
+                f"The complexity function failed on {size} ({cause(error)}). {advice}"
             ) from error
         if not isinstance(value, Real) or not float(value) > -math.inf:
-            raise SettingError(f"The complexity function returned {quote(value)}. {way_out}")
+            raise SettingError(f"The complexity function returned {quote(value)}. {advice}")
         return float(value)
 
     return cost

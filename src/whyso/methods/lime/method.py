@@ -1,10 +1,8 @@
-"""LIME put together from its five parts."""
+"""The method "lime": its settings, and how they choose its five parts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
-
-import numpy as np
 
 from whyso.core.context import RunContext
 from whyso.core.errors import SettingError, quote, unknown_choice
@@ -13,19 +11,17 @@ from whyso.core.records import Value
 from whyso.core.scales import check_scale
 from whyso.core.settings import name_of, split_name
 from whyso.core.types import Floats
-from whyso.methods.base import Cost, Estimate, StopReason
-from whyso.methods.lime.blame import with_blame
+from whyso.methods.base import Cost, Estimate
 from whyso.methods.lime.complexity import complexity_of
 from whyso.methods.lime.fidelity import loss_of
-from whyso.methods.lime.fitting import Recipe
-from whyso.methods.lime.linear import LinearLime
+from whyso.methods.lime.linear.choice import estimate_linear
+from whyso.methods.lime.linear.problem import LinearProblem
 from whyso.methods.lime.proximity import Proximity
-from whyso.methods.lime.representation import size_chances
-from whyso.methods.lime.sampling import Grows, Weigher
-from whyso.methods.lime.surrogate import Linears, family_of
-from whyso.methods.rounds import check_features, default_max_calls, in_rounds
-from whyso.methods.sampling import Sampler
-from whyso.methods.scoring import Scorer
+from whyso.methods.lime.recipe import Recipe, RecipeEstimator
+from whyso.methods.lime.sampling import ProximitySampler, size_probabilities
+from whyso.methods.lime.surrogate import LinearFamily, family_of
+from whyso.methods.rounds import check_features, default_max_calls, run_estimator
+from whyso.methods.sampling import MaskSampler, SizeSampler
 from whyso.surrogates.losses import LOG
 from whyso.surrogates.sparse import SELECTIONS
 from whyso.units.choices import Unit, check_unit_and_removal
@@ -33,7 +29,9 @@ from whyso.units.choices import Unit, check_unit_and_removal
 
 @dataclass(frozen=True, kw_only=True)
 class Lime:
-    """Fits a readable surrogate to the model's answers on edits of the input.
+    """LIME (Ribeiro et al. 2016): a readable surrogate, fitted to the model's answers on edits.
+
+    It is the default method. Each of its five parts takes a name, or an object of your own.
 
     Args:
         unit: The representation, as `explain` takes it; "phrase" adds n-grams to the words.
@@ -46,15 +44,23 @@ class Lime:
             "highest-weights".
         proximity: "cosine", "embedding", "metadata", a function from the original input and a
             list of edits to their closeness, or a tuple of these to multiply.
-        width: Of the kernel, on distances from 0 to 100.
+        width: The width of the kernel, on distances from 0 to 100.
         fidelity: "squared-error", "absolute-error", "log-loss", "blended-loss", or a function
             from the model's values and the surrogate's to a loss for each. "auto" is the blended
             loss for the log-odds of up to 40 features that all get a weight, given 200 edits or
             all that there are. Otherwise it is squared error.
-        scale: "log-odds", "probability" or "auto".
+        scale: "log-odds", "probability", or "auto" for log-odds where the model has them and the
+            surrogate is linear.
 
     Raises:
-        whyso.SettingError: For a part, or a combination of parts, that makes no sense.
+        SettingError: If a part is unknown, or a combination of parts makes no sense.
+
+    Examples:
+        >>> def liked(texts):
+        ...     return [float("good" in text and "bad" not in text) * 5 for text in texts]
+        >>> why = whyso.explain(liked, "good plot , bad cast", method=whyso.Lime(surrogate="tree"))
+        >>> round(why.predict(), 3), round(why.predict(without="bad"), 3)
+        (0.0, 5.0)
     """
 
     name: ClassVar[str] = "lime"
@@ -74,36 +80,36 @@ class Lime:
     def __post_init__(self) -> None:
         check_scale(self.scale)
         check_unit_and_removal(self.unit, self.removal)
-        recipe, text_only = self._recipe(), self._proximity().needs_text
+        recipe, text_only = self._recipe(), self._proximity().text_only_part
         if text_only and split_name(self.unit)[0] == "superpixel":
             raise SettingError(f'The proximity {text_only!r} is not for superpixels. Use "cosine".')
-        if self.fidelity == "blended-loss" and (not recipe.is_plain or self.scale == "probability"):
+        can_blend = recipe.is_full_linear and self.scale != "probability"
+        if self.fidelity == "blended-loss" and not can_blend:
             raise SettingError(
                 "The blended loss is for a linear surrogate in log-odds, with a weight for every "
                 'feature. Use fidelity="auto" or "log-loss".'
             )
         if recipe.loss is LOG:
-            linear = isinstance(recipe.family, Linears)
-            if linear and not isinstance(self.surrogate, str):
+            is_linear = isinstance(recipe.family, LinearFamily)
+            if is_linear and not isinstance(self.surrogate, str):
                 raise SettingError(
                     "Your own linear regressor minimises its own loss, and gives no probabilities "
                     'for log loss. Use surrogate="linear".'
                 )
-            scale = "log-odds" if linear else "probability"
+            scale = "log-odds" if is_linear else "probability"
             if self.scale not in ("auto", scale):
                 raise SettingError(
                     f"Under log loss this surrogate is on the scale {scale!r}. Leave `scale` out."
                 )
 
     def cutting(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
+        """Return the method, unit and removal to use, given those that `explain` was asked for."""
         changes: dict[str, Any] = {}
         for role, given in (("unit", unit), ("removal", removal)):
             own = getattr(self, role)
-            if _is_auto(own):
+            if _is_name(own, "auto"):
                 changes[role] = given
-            elif not _is_auto(given) and not (
-                isinstance(given, str) and isinstance(own, str) and given == own
-            ):
+            elif not (_is_name(given, "auto") or _is_name(given, own)):
                 raise SettingError(
                     f"The method's {role} is {quote(own)}, and {quote(given)} was asked for too. "
                     f'Leave one out, or use the method "lime", which takes any {role}.'
@@ -112,19 +118,20 @@ class Lime:
         return merged, merged.unit, merged.removal
 
     def settings(self) -> dict[str, Value]:
+        """Return the settings that an explanation records. Your own parts appear by name."""
         recipe, proximity = self._recipe(), self._proximity()
         cap, cost = recipe.complexity.cap, recipe.complexity.cost
-        own_cost = callable(self.complexity)
-        selects = isinstance(recipe.family, Linears) and (cap or cost)
+        complexity, penalty = cap or "unlimited", None
+        if callable(self.complexity):
+            complexity = name_of(self.complexity)
+        elif cost:
+            complexity, penalty = cap or "penalty", cost(1)
+        is_named = isinstance(self.surrogate, str)
         return {
-            "surrogate": self.surrogate
-            if isinstance(self.surrogate, str)
-            else quote(self.surrogate, 200),
-            "complexity": name_of(self.complexity)
-            if own_cost
-            else cap or ("penalty" if cost else "unlimited"),
-            "penalty": cost(1) if cost and not own_cost else None,
-            "selection": getattr(recipe.family, "selection", "auto") if selects else "auto",
+            "surrogate": self.surrogate if is_named else quote(self.surrogate, 200),
+            "complexity": complexity,
+            "penalty": penalty,
+            "selection": getattr(recipe.family, "selection", "auto") if cap or cost else "auto",
             "proximity": ",".join(map(name_of, proximity.parts)),
             "width": proximity.width,
             "fidelity": "squared-error" if self.fidelity == "auto" else name_of(self.fidelity),
@@ -132,35 +139,28 @@ class Lime:
         }
 
     def cost(self, features: int) -> Cost:
+        """Return the calls needed for this many features."""
         check_features(features, self.name)
-        complete = 2**features - int(size_chances(features)[0] == 0)
+        complete = 2**features - int(size_probabilities(features)[0] == 0)
         # Half as many masks would fix the weights, and leave nothing to judge their errors by.
         least = min(2 * features + 10, complete)
         return Cost(least, complete, default_max_calls(features))
 
     def estimate(self, game: Game, run: RunContext) -> Estimate:
+        """Sample the neighbourhood of the input, and fit the surrogate to it."""
         recipe = self._recipe()
         check_features(game.size + len(game.segments.phrases), self.name)
         recipe.scale(game)  # Refuses a scale that this model cannot have, before the work.
         cost, proximity = self.cost(game.size), self._proximity()
-        if recipe.is_plain:
-            fidelity = name_of(self.fidelity)
-            return LinearLime(game, run, cost, proximity, fidelity, run.rng).estimate()
-        sampler = self._sampler(game, proximity.by_size(game.size), run.seed, run.rng)
-        weigh = Weigher(proximity.by_mask(game.segments), evenly=proximity.is_default)
-        scorer = Scorer(game, run)
+        sampler = ProximitySampler(self._sampler(game.size, run), proximity, game)
+        if not recipe.is_full_linear:
+            return run_estimator(RecipeEstimator(game, sampler, cost, recipe), game, run)
+        problem = LinearProblem(game, sampler, cost, proximity, name_of(self.fidelity), run.rng)
+        return estimate_linear(problem, run)
 
-        def draw(total: int) -> Callable[[StopReason], Estimate]:
-            sample = scorer.sample(weigh(sampler.grow(total), noisy=bool(game.noise)), cost.least)
-            complete = sampler.exhausted and not scorer.cut
-            return lambda stop: with_blame(
-                recipe.fit(game, sample, "complete" if complete else stop), game, sample
-            )
-
-        return in_rounds(run, cost, scorer, game.size, draw)
-
-    def _sampler(self, game: Game, kernel: Floats, seed: int, rng: np.random.Generator) -> Grows:
-        return Sampler(size_chances(game.size) * kernel, rng)
+    def _sampler(self, features: int, run: RunContext) -> MaskSampler:
+        mass = size_probabilities(features) * self._proximity().by_size(features)
+        return SizeSampler(mass, run.rng)
 
     def _proximity(self) -> Proximity:
         return Proximity.of(self.proximity, self.width)
@@ -170,17 +170,18 @@ class Lime:
         if not isinstance(selection, str) or selection not in ("auto", *SELECTIONS):
             raise unknown_choice("selection", selection, SELECTIONS)
         if selection != "auto":
-            if not isinstance(family, Linears):
+            if not isinstance(family, LinearFamily):
                 raise SettingError(
                     f"The selection {selection!r} picks features for a linear surrogate. A tree "
                     "or a rule list picks its own, so leave it out."
                 )
             family = replace(family, selection=selection)
-        phrases = split_name(self.unit)[0] == "phrase"
-        limited = phrases or selection != "auto" or not isinstance(family, Linears)
+        has_phrases = split_name(self.unit)[0] == "phrase"
+        limited = has_phrases or selection != "auto" or not isinstance(family, LinearFamily)
         complexity = complexity_of(self.complexity, self.penalty, family.sizes, needs_limit=limited)
         return Recipe(family, complexity, loss_of(self.fidelity))
 
 
-def _is_auto(choice: object) -> bool:
-    return isinstance(choice, str) and choice == "auto"
+def _is_name(choice: object, name: object) -> bool:
+    # A unit may be an array, which `==` would compare cell by cell.
+    return isinstance(choice, str) and isinstance(name, str) and choice == name

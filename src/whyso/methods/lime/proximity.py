@@ -1,4 +1,4 @@
-"""Part 4: π, how close an edited input is to the original."""
+"""LIME's proximity π: how close an edited input is to the original."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ from whyso.core.settings import check_positive, split_name
 from whyso.core.types import Floats, Input, Masks
 
 # Every distance runs from 0 to 100, as the lime package's does. These are the kernel widths.
-PROXIMITIES = {"cosine": 25.0, "embedding": 25.0, "metadata": 50.0}
-EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_WIDTHS = {"cosine": 25.0, "embedding": 25.0, "metadata": 50.0}
+_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
-Closeness: TypeAlias = Callable[[Masks], Floats]
+MaskFunction: TypeAlias = Callable[[Masks], Floats]
 
 
-class Edits(list[Input]):
+class EditedInputs(list[Input]):
     """Edited inputs. Each row of `masks` tells which features one of them keeps."""
 
     def __init__(self, segments: Segments, masks: Masks) -> None:
@@ -37,15 +37,14 @@ class Proximity:
 
     @classmethod
     def of(cls, given: object, width: object) -> "Proximity":
+        """Return the proximity that the user's settings ask for, or raise a `SettingError`."""
         given = given.split(",") if isinstance(given, str) else given  # As a run records them.
         parts = tuple(given) if isinstance(given, tuple | list) and given else (given,)
         for part in parts:
             name, model = split_name(part)
-            if not (
-                callable(part)
-                or (name in PROXIMITIES and (part == name or (name == "embedding" and model)))
-            ):
-                raise unknown_choice("proximity", part, PROXIMITIES)
+            is_built_in = name in _WIDTHS and (part == name or (name == "embedding" and model))
+            if not (is_built_in or callable(part)):
+                raise unknown_choice("proximity", part, _WIDTHS)
         if width is not None and all(map(callable, parts)):
             raise SettingError(
                 "Your own proximity function gives the weights themselves, so it has no kernel "
@@ -55,21 +54,22 @@ class Proximity:
 
     @property
     def is_default(self) -> bool:
-        return self.parts == ("cosine",) and self.width in (None, PROXIMITIES["cosine"])
+        """Whether it is the lime package's, for which the faster estimators are made."""
+        return self.parts == ("cosine",) and self.width in (None, _WIDTHS["cosine"])
 
     @property
-    def needs_text(self) -> str | None:
-        """The name of a part that an image cannot have."""
+    def text_only_part(self) -> str | None:
+        """The name of a part that an image cannot have, if there is one."""
         return next((p for p in self.parts if isinstance(p, str) and p != "cosine"), None)
 
     def by_size(self, features: int) -> Floats:
-        """The factor that depends only on how many features are kept: 0, 1, ..., all."""
+        """Return the factor that depends only on how many features are kept: 0, 1, ..., all."""
         return self._kernel("cosine", cosine_distances(features)) ** self.parts.count("cosine")
 
-    def by_mask(self, segments: Segments) -> Closeness | None:
-        """The rest of the product, if there is any."""
-        if segments.picture and self.needs_text:
-            raise InputError(f'The proximity {self.needs_text!r} is not for images. Use "cosine".')
+    def by_mask(self, segments: Segments) -> MaskFunction:
+        """Return a function that gives the rest of the product, for each of some masks."""
+        if segments.picture and (name := self.text_only_part):
+            raise InputError(f'The proximity {name!r} is not for images. Use "cosine".')
         factors = [self._factor(part, segments) for part in self.parts if part != "cosine"]
 
         def closeness(masks: Masks) -> Floats:
@@ -80,45 +80,52 @@ class Proximity:
                     product[some] *= factor(masks[some])
             return product
 
-        return closeness if factors else None
+        return closeness
 
-    def _factor(self, part: Any, segments: Segments) -> Closeness:
+    def _factor(self, part: Any, segments: Segments) -> MaskFunction:
         if callable(part):
-            return lambda masks: _own(part, segments.document.input, Edits(segments, masks))
+            return lambda masks: _call_own(
+                part, segments.document.input, EditedInputs(segments, masks)
+            )
         name, model = split_name(part)
-        distance = _metadata(segments) if name == "metadata" else _embedding(segments, model)
+        if name == "metadata":
+            distance = _metadata_distance(segments)
+        else:
+            distance = _embedding_distance(segments, model)
         return lambda masks: self._kernel(name or "", distance(masks))
 
     def _kernel(self, name: str, distance: Floats) -> Floats:
-        return gaussian(distance, self.width or PROXIMITIES[name])
+        return gaussian(distance, self.width or _WIDTHS[name])
 
 
 def cosine_distances(features: int) -> Floats:
-    """From the input, of an edit that keeps 0, 1, ..., all of its features."""
+    """Return the distance from the input of an edit that keeps 0, 1, ..., all of its features."""
     return np.asarray(100 * (1 - np.sqrt(np.arange(features + 1) / features)))
 
 
 def gaussian(distance: Floats, kernel_width: float) -> Floats:
-    """The lime package's kernel."""
+    """Return the weight of each distance under the lime package's kernel."""
     return np.asarray(np.exp(-0.5 * (distance / kernel_width) ** 2))
 
 
-def _embedding(segments: Segments, model: str | None) -> Callable[[Masks], Floats]:
+def _embedding_distance(segments: Segments, model: str | None) -> MaskFunction:
     require("hf", 'The proximity "embedding"', "torch", "transformers")
     from whyso.models.hf.embedder import embed
 
     def vectors(inputs: Iterable[Input]) -> Floats:
         texts = [" ".join(v for v in values_of(item) if isinstance(v, str)) for item in inputs]
-        return embed(model or EMBEDDING_MODEL, texts)
+        return embed(model or _EMBEDDING_MODEL, texts)
 
     (original,) = vectors([segments.document.input])
     return lambda masks: 100 * (1 - vectors(segments.build(masks)) @ original)
 
 
-def _metadata(segments: Segments) -> Callable[[Masks], Floats]:
+def _metadata_distance(segments: Segments) -> MaskFunction:
     values = dict(zip(segments.document.names, segments.document.values, strict=True))
     gaps = {
-        index: _gap(values[feature.field], segments.removal.stand_ins.get(str(feature.field)))
+        index: _relative_gap(
+            values[feature.field], segments.removal.stand_ins.get(str(feature.field))
+        )
         for index, feature in enumerate(segments.features)
         if not feature.spans
     }
@@ -132,25 +139,27 @@ def _metadata(segments: Segments) -> Callable[[Masks], Floats]:
     return lambda masks: 100 * (~masks[:, [*gaps]] * np.array([*gaps.values()])).mean(axis=1)
 
 
-def _gap(value: Value, stand_in: Value) -> float:
-    """Two numbers differ by a share of the larger. Any other two values differ wholly."""
+def _relative_gap(value: Value, stand_in: Value) -> float:
+    """Return the gap between two numbers as a share of the larger, and 1 for other values."""
     if isinstance(value, int | float) and isinstance(stand_in, int | float):
         return min(1.0, abs(value - stand_in) / max(abs(value), abs(stand_in)))
     return 1.0
 
 
-def _own(function: Callable[[Input, Edits], Any], original: Input, edits: Edits) -> Floats:
+def _call_own(
+    function: Callable[[Input, EditedInputs], Any], original: Input, edits: EditedInputs
+) -> Floats:
     count = len(edits)
-    way_out = (
+    advice = (
         "It is given the original input and a list of edits, and must return a finite closeness "
         "from 0 up for each edit."
     )
     try:
         weights = np.asarray(function(original, edits), dtype=float)
     except Exception as error:
-        raise SettingError(f"The proximity function failed ({cause(error)}). {way_out}") from error
+        raise SettingError(f"The proximity function failed ({cause(error)}). {advice}") from error
     if weights.shape != (count,) or not ((weights >= 0) & (weights < np.inf)).all():
         raise SettingError(
-            f"The proximity function returned {quote(weights)} for {count:,} edits. {way_out}"
+            f"The proximity function returned {quote(weights)} for {count:,} edits. {advice}"
         )
     return weights

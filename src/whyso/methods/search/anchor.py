@@ -1,7 +1,7 @@
-"""The features that hold the decision in place (Ribeiro et al. 2018)."""
+"""The method "anchor": the features that hold the decision in place."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -13,47 +13,42 @@ from whyso.core.game import Game
 from whyso.core.records import Evidence, Value
 from whyso.core.settings import check_between
 from whyso.core.types import Floats, Masks
-from whyso.methods.base import Checks, Cost, SearchResult, StopReason
-from whyso.methods.checks import STABLE, measured_check, percent, skipped_check, stable_for_sure
+from whyso.methods.base import Cost, SearchResult, StopReason
 from whyso.methods.sampling import every_mask
-from whyso.methods.search.goals import to_hold
+from whyso.methods.search.goals import decision_to_hold
+from whyso.methods.search.verdicts import judge_anchor
 
-_LEAST = 100
-_CAP = 1_500
-_CAP_PER_FEATURE = 8
-_FEWEST = 20
-_FEWEST_FRESH = 60
-_MOST_FRESH = 1_000
-_RISK = 0.05
-_SLACK = 0.05  # The lower bound may fall this far under the precision that was asked for.
-_EXACT_UP_TO = 18
-
-
-class _Measured(NamedTuple):
-    masks: Masks
-    held: Masks
-    exact: bool
-
-    @property
-    def precision(self) -> float:
-        return float(self.held.mean())
-
-    @property
-    def lower_bound(self) -> float:
-        """Clopper and Pearson's."""
-        hits = int(self.held.sum())
-        if self.exact or not hits:
-            return self.precision
-        return float(special.betaincinv(hits, len(self.held) - hits + 1, _RISK))
+_MIN_CALLS = 100
+# More calls give a smaller anchor, which reaches the precision more often.
+_DEFAULT_CALLS = 1_500
+_DEFAULT_CALLS_PER_FEATURE = 8
+_MAX_ENUMERATED_FEATURES = 18  # All subsets of more take too much memory.
+_EDITS_AT_ONCE = 20  # Between two looks at the clock.
+# The fresh edits that measure the anchor. More tighten its bound, and leave fewer for the search.
+_MIN_TEST_EDITS = 60
+_MAX_TEST_EDITS = 1_000
+_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
 class Anchor:
-    """Searches for a few features with which the decision stays, whatever else is left out.
+    """A search for a few features with which the decision stays (Ribeiro et al. 2018).
+
+    An edit holds the anchor, and leaves each other feature out half of the time. The explanation
+    has `chosen` features and no weights, and its `body` has the precision that was measured.
 
     Args:
-        precision: The share of edits in which it must stay. An edit holds the anchor, and leaves
-            each other feature out half of the time.
+        precision: The share of edits in which the decision must stay.
+
+    Raises:
+        SettingError: If `precision` is not a number from 0.5 to 1.
+
+    Examples:
+        >>> def liked(texts):
+        ...     return [[0.1, 0.9] if "good" in text else [0.8, 0.2] for text in texts]
+        >>> why = whyso.explain(liked, "a good film", method=whyso.Anchor(precision=0.9))
+        >>> [feature.text for feature in why.chosen], why.body.precision
+        (['good'], 1.0)
     """
 
     name: ClassVar[str] = "anchor"
@@ -65,205 +60,158 @@ class Anchor:
         check_between("precision", self.precision, 0.5, 1)
 
     def settings(self) -> dict[str, Value]:
+        """Return the settings that an explanation records."""
         return {"precision": float(self.precision)}
 
     def cost(self, features: int) -> Cost:
-        complete = 2**features
-        return Cost(
-            min(_LEAST, complete), complete, min(complete, max(_CAP, _CAP_PER_FEATURE * features))
-        )
+        """Return the calls needed for this many features."""
+        complete, default = 2**features, max(_DEFAULT_CALLS, _DEFAULT_CALLS_PER_FEATURE * features)
+        return Cost(min(_MIN_CALLS, complete), complete, min(default, complete))
 
     def search(self, game: Game, run: RunContext) -> SearchResult:
-        edits = _Edits(game, to_hold(game, self.name), run, run.rng)
-        run.progress.expect(run.budget.method)
-        in_time = run.deadline is None or 2**game.size <= _LEAST
-        complete = game.size <= _EXACT_UP_TO and 2**game.size <= run.budget.method and in_time
+        """Find the anchor among all subsets or else greedily, and measure its precision."""
+        decision, calls, subsets = (
+            decision_to_hold(game, self.name),
+            run.budget.method,
+            2**game.size,
+        )
+        run.progress.expect(calls)
+        has_time = run.deadline is None or subsets <= _MIN_CALLS
+        complete = game.size <= _MAX_ENUMERATED_FEATURES and subsets <= calls and has_time
         if complete:
-            anchor, baseline = _smallest(edits, self.precision)
-            measured = edits.measure(anchor, 2**game.size)
+            tests = subsets
+            anchor, baseline = _smallest_anchor(game, decision, self.precision)
         else:
-            fresh = min(max(run.budget.method // 4, _FEWEST_FRESH), _MOST_FRESH)
-            growth = _Growth(edits, self.precision, run.budget.method - 1 - fresh, run)
-            anchor, baseline = growth.run()
-            # Edits that had no say in the choice, so that the bound holds.
-            measured = edits.measure(anchor, fresh)
-        chosen = tuple(np.flatnonzero(anchor).tolist())
+            tests = min(max(calls // 4, _MIN_TEST_EDITS), _MAX_TEST_EDITS)
+            search = _GreedyAnchorSearch(game, decision, run, self.precision, calls - 1 - tests)
+            anchor, baseline = search.find()
+
+        # Edits that had no say in the choice, so that the bound holds.
+        free = int((~anchor).sum())
+        if exact := 2**free <= tests:
+            masks = np.ones((2**free, game.size), dtype=bool)
+            masks[:, ~anchor] = every_mask(free)
+        else:
+            masks = _draw_edits(game, run, anchor, tests, required=_MIN_TEST_EDITS)
+        held = decision.margins(game(masks)) > 0
+        chosen, precision = tuple(np.flatnonzero(anchor).tolist()), float(held.mean())
         body = AnchorBody(
             chosen=chosen,
             at_least=len(chosen) if complete else 0,
-            precision=measured.precision,
-            lower_bound=measured.lower_bound,
-            samples=len(measured.held),
-            exact=measured.exact,
+            precision=precision,
+            lower_bound=precision if exact else _clopper_pearson_bound(held),
+            samples=len(held),
+            exact=exact,
             baseline=baseline,
         )
-        stopped: StopReason = (
-            "complete" if complete else "seconds" if run.seconds_left() <= 0 else "budget"
-        )
-        evidence = _examples(game, measured)
-        checks, verdict = self._judged(game, body, complete)
-        return SearchResult(
-            game=game,
-            body=body,
-            evidence=evidence,
-            stopped=stopped,
-            checks=checks,
-            verdict=verdict,
-        )
-
-    def _judged(self, game: Game, body: AnchorBody, complete: bool) -> tuple[Checks, str]:
-        if complete:
-            stable = stable_for_sure(game, "every subset was tried, so no smaller anchor exists")
-        else:
-            stable = skipped_check(STABLE, "another seed may find another anchor, or a smaller one")
-        stayed = f"the decision stayed in {percent(body.precision)} of"
-        if body.exact:
-            fits = measured_check(
-                body.precision, self.precision, f"{stayed} all edits that hold the anchor"
-            )
-        else:
-            bound = percent(body.lower_bound)
-            detail = f"{stayed} {body.samples:,} fresh edits, so in at least {bound} of all"
-            fits = measured_check(body.lower_bound, self.precision - _SLACK, detail)
-        if body.chosen:
-            gain = body.lower_bound - body.baseline
-            matters = measured_check(
-                gain, 1e-9, f"with nothing held, it stayed in {percent(body.baseline)}"
-            )
-        else:
-            matters = skipped_check(1e-9, "nothing needs to be held")
-        if not fits.passed:
-            verdict = (
-                f"This anchor is not shown to reach a precision of "
-                f"{self.precision:.0%}. Raise the budget, or use a larger unit."
-            )
-        elif len(body.chosen or ()) == game.size:
-            verdict = "No smaller anchor was found than the whole input."
-        elif matters.passed is False:
-            verdict = "This anchor holds, but the decision mostly stays without it too."
-        else:
-            verdict = "This anchor holds" + (
-                ", and no smaller one does."
-                if complete
-                else " on fresh edits. There may be others."
-            )
-        return Checks(stable, fits, matters), verdict
+        stopped: StopReason = "seconds" if run.seconds_left() <= 0 else "budget"
+        evidence = _example_edits(game, masks, held)
+        checks = judge_anchor(game, body, self.precision, complete=complete)
+        return SearchResult(game, body, evidence, "complete" if complete else stopped, checks)
 
 
-class _Edits:
-    """Edits that hold an anchor, and whether the decision stays in them."""
-
-    def __init__(
-        self, game: Game, stand: Decision, run: RunContext, rng: np.random.Generator
-    ) -> None:
-        self.game, self._stand, self._run, self._rng = game, stand, run, rng
-
-    def margins(self, masks: Masks) -> Floats:
-        return self._stand.margins(self.game(masks))
-
-    def draw(self, anchor: Masks, count: int, least: int = _FEWEST) -> Masks:
-        """And score them. Once the time is up, `least` are enough."""
-        masks = anchor | (self._rng.random((count, len(anchor))) < 0.5)
-        if self._run.deadline is not None:
-            for done in range(least, count, _FEWEST):
-                self.game(masks[:done])
-                if self._run.seconds_left() <= 0:
-                    return masks[:done]
-        return masks
-
-    def measure(self, anchor: Masks, count: int) -> _Measured:
-        free = int((~anchor).sum())
-        if exact := 2**free <= count:
-            masks = np.ones((2**free, len(anchor)), dtype=bool)
-            masks[:, ~anchor] = every_mask(free)
-        else:
-            masks = self.draw(anchor, count, _FEWEST_FRESH)
-        return _Measured(masks, self.margins(masks) > 0, exact)
+def _draw_edits(game: Game, run: RunContext, anchor: Masks, count: int, required: int) -> Masks:
+    """Return random edits that hold an anchor: fewer if time runs out, but at least `required`."""
+    masks = anchor | (run.rng.random((count, len(anchor))) < 0.5)
+    if run.deadline is not None:
+        for done in range(required, count, _EDITS_AT_ONCE):
+            game(masks[:done])
+            if run.seconds_left() <= 0:
+                return masks[:done]
+    return masks
 
 
-def _smallest(edits: _Edits, precision: float) -> tuple[Masks, float]:
-    """From every subset: the smallest anchor, and the precision with nothing held."""
-    masks = every_mask(edits.game.size)
-    shares = (edits.margins(masks) > 0).astype(float)
-    for bit in range(edits.game.size):
-        halves = shares.reshape(-1, 2, 2**bit)
+def _clopper_pearson_bound(held: Masks) -> float:
+    hits = int(held.sum())
+    return float(special.betaincinv(hits, len(held) - hits + 1, _SIGNIFICANCE)) if hits else 0.0
+
+
+def _smallest_anchor(game: Game, decision: Decision, precision: float) -> tuple[Masks, float]:
+    """Score every subset, and return the smallest anchor and the precision with nothing held."""
+    masks = every_mask(game.size)
+    precisions = (decision.margins(game(masks)) > 0).astype(float)
+    for bit in range(game.size):
+        halves = precisions.reshape(-1, 2, 2**bit)
         halves[:, 0] = halves.mean(axis=1)
-    best = np.lexsort((-shares, masks.sum(axis=1), shares < precision))[0]
-    return masks[best], float(shares[0])
+    best = np.lexsort((-precisions, masks.sum(axis=1), precisions < precision))[0]
+    return masks[best], float(precisions[0])
 
 
-class _Growth:
+class _GreedyAnchorSearch:
     """Adds the feature that helps most, until the anchor holds; then drops what it can.
 
     Half of the edits for an anchor also hold any one further feature, so one sample rates every
     candidate at once, and serves again once the best has joined.
     """
 
-    def __init__(self, edits: _Edits, precision: float, calls: int, run: RunContext) -> None:
-        self._edits, self._left, self._run = edits, calls, run
+    def __init__(
+        self, game: Game, decision: Decision, run: RunContext, precision: float, calls: int
+    ) -> None:
+        self._game, self._decision, self._run, self._calls_left = game, decision, run, calls
         # Above what was asked for, since a sample flatters the anchor that was picked on it.
-        self._aim = precision + (1 - precision) / 3
-        self._size = edits.game.size
-        self._step = max(12, calls // 6 if run.deadline is None else min(calls // 6, 100))
+        self._goal = precision + (1 - precision) / 3
+        self._sample_size = max(12, calls // 6 if run.deadline is None else min(calls // 6, 100))
 
-    def run(self) -> tuple[Masks, float]:
-        anchor = np.zeros(self._size, dtype=bool)
-        masks, margins = self._sample(anchor, self._step)
+    def find(self) -> tuple[Masks, float]:
+        """Return the anchor, and the precision with nothing held."""
+        anchor = np.zeros(self._game.size, dtype=bool)
+        masks, margins = self._sample(anchor, self._sample_size)
         baseline = float(np.mean(margins > 0))
-        order: list[int] = []
-        while np.mean(margins > 0) < self._aim and not anchor.all():
-            helps = _helps(masks, margins, anchor)
+        added: list[int] = []
+        while np.mean(margins > 0) < self._goal and not anchor.all():
+            ranked = np.argsort(-_gains(masks, margins, anchor), kind="stable")
             # Long anchors grow faster, so that the budget lasts.
-            for index in np.argsort(-helps, kind="stable")[: 1 + len(order) // 4].tolist():
-                if not anchor[index]:
-                    anchor[index] = True
-                    order.append(index)
-            still = masks[:, anchor].all(axis=1)
-            wanted = min(self._step - int(still.sum()), max(self._left // 3, min(self._left, 12)))
-            if self._left <= 0 or self._run.seconds_left() <= 0:
+            added += [
+                index for index in ranked[: 1 + len(added) // 4].tolist() if not anchor[index]
+            ]
+            anchor[added] = True
+            if self._calls_left <= 0 or self._run.seconds_left() <= 0:
                 return anchor, baseline
-            more, theirs = self._sample(anchor, max(wanted, 1))
-            masks, margins = np.concatenate([masks[still], more]), np.append(margins[still], theirs)
-        for index in reversed(order[:-1]):
+            reusable = masks[:, anchor].all(axis=1)
+            affordable = max(self._calls_left // 3, min(self._calls_left, 12))
+            wanted = min(self._sample_size - int(reusable.sum()), affordable)
+            new_masks, new_margins = self._sample(anchor, max(wanted, 1))
+            masks = np.concatenate([masks[reusable], new_masks])
+            margins = np.append(margins[reusable], new_margins)
+        for index in reversed(added[:-1]):
             anchor[index] = False
             anchor[index] = not self._holds(anchor)
         return anchor, baseline
 
     def _sample(self, anchor: Masks, count: int) -> tuple[Masks, Floats]:
-        masks = self._edits.draw(anchor, count)
-        self._left -= len(masks)
-        return masks, self._edits.margins(masks)
+        masks = _draw_edits(self._game, self._run, anchor, count, required=_EDITS_AT_ONCE)
+        self._calls_left -= len(masks)
+        return masks, self._decision.margins(self._game(masks))
 
     def _holds(self, anchor: Masks) -> bool:
-        """Gives up as soon as too many edits have failed."""
-        if self._left < self._step or self._run.seconds_left() <= 0:
+        """Test an anchor on new edits, giving up as soon as too many have failed."""
+        if self._calls_left < self._sample_size or self._run.seconds_left() <= 0:
             return False
         failures = 0
-        for part in np.array_split(np.arange(self._step), 4):
+        for part in np.array_split(np.arange(self._sample_size), 4):
             failures += int((self._sample(anchor, len(part))[1] <= 0).sum())
-            if failures > (1 - self._aim) * self._step:
+            if failures > (1 - self._goal) * self._sample_size:
                 return False
         return True
 
 
-def _helps(masks: Masks, margins: Floats, anchor: Masks) -> Floats:
-    """How much holding each feature raises the chance that the decision stays."""
+def _gains(masks: Masks, margins: Floats, anchor: Masks) -> Floats:
+    """Return how much holding each feature helps the decision to stay, by ridge regression."""
     # A near miss says something too, so the step from failure to success is softened.
     soft = np.tanh(margins / (np.abs(margins).mean() / 2 or 1))
     centred = masks - masks.mean(axis=0)
-    duals = np.linalg.solve(
-        centred @ centred.T + (1 + len(anchor) / 16) * np.eye(len(masks)), soft - soft.mean()
-    )
-    return np.where(anchor, -np.inf, centred.T @ duals)
+    gram = centred @ centred.T + (1 + len(anchor) / 16) * np.eye(len(masks))
+    return np.where(anchor, -np.inf, centred.T @ np.linalg.solve(gram, soft - soft.mean()))
 
 
-def _examples(game: Game, measured: _Measured) -> tuple[Evidence, ...]:
-    edited = ~measured.masks.all(axis=1)
-    held, broken = (measured.masks[edited & each] for each in (measured.held, ~measured.held))
-    held, broken = (
-        np.unique(each[:: max(1, len(each) // 2)][:2], axis=0) for each in (held, broken)
-    )
+def _example_edits(game: Game, masks: Masks, held: Masks) -> tuple[Evidence, ...]:
+    """Return up to two edits in which the decision held, and two in which it did not."""
+
+    def two_of(rows: Masks) -> Masks:
+        edits = masks[rows & ~masks.all(axis=1)]
+        return np.unique(edits[:: max(1, len(edits) // 2)][:2], axis=0)
+
     return (
-        *(game.evidence("held", m) for m in held),
-        *(game.evidence("broken", m) for m in broken),
+        *(game.evidence("held", mask) for mask in two_of(held)),
+        *(game.evidence("broken", mask) for mask in two_of(~held)),
     )

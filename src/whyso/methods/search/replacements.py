@@ -1,4 +1,6 @@
-"""For each word, the one among a language model's suggestions that moves the decision most."""
+"""Choosing a replacement for each word, among a masked language model's suggestions."""
+
+from itertools import compress
 
 import numpy as np
 
@@ -9,35 +11,34 @@ from whyso.core.game import Game
 from whyso.core.segments import Segments, SupportsSuggestions
 
 
-def best_replacements(
-    game: Game, stand: Decision, filler: SupportsSuggestions, count: int, run: RunContext
+def find_replacements(
+    game: Game, goal: Decision, filler: SupportsSuggestions, count: int, run: RunContext
 ) -> dict[int, str]:
-    """Words are tried one at a time, the likeliest first, until one flips the decision.
+    """Return, for each feature, the one of `count` suggestions that moves the decision most.
 
-    It leaves enough of the allowance to try the best of them together.
+    Words are tried one at a time, the likeliest first, until one flips the decision. Enough of the
+    budget is left to try the best of them together.
     """
     choices = _suggestions(game.segments, filler, count)
     best = {index: words[0] for index, words in choices.items()}
     highest, moved = np.full(game.size, -np.inf), np.zeros(game.size)
-    (start,) = stand.margins(game.intact[None])
-    left = min(run.budget.method * 3 // 5, run.budget.method - 2 * game.size - 10)
+    (start,) = goal.margins(game.intact[None])
+    calls_left = min(run.budget.method * 3 // 5, run.budget.method - 2 * game.size - 10)
     for rank in range(count):
-        open_ = [index for index, words in choices.items() if rank < len(words)]
+        places = [index for index, words in choices.items() if rank < len(words)]
         if rank >= 2:
             # Where calls are short, they go to the places that have moved the model most.
-            share = max(1, left // (count - rank))
-            open_ = sorted(open_, key=lambda index: -moved[index])[:share]
-        if not open_ or len(open_) > left or (rank and run.seconds_left() <= 0):
+            share = max(1, calls_left // (count - rank))
+            places = sorted(places, key=lambda index: -moved[index])[:share]
+        if not places or len(places) > calls_left or (rank and run.seconds_left() <= 0):
             break
-        words = {index: choices[index][rank] for index in open_}
-        masks = game.without([[index] for index in open_])
-        margins = stand.margins(game.replacing(words)(masks))
-        left -= len(open_)
-        best |= {
-            at: words[at] for at, margin in zip(open_, margins, strict=True) if margin > highest[at]
-        }
-        highest[open_] = np.maximum(highest[open_], margins)
-        moved[open_] = np.maximum(moved[open_], np.abs(margins - start))
+        words = {index: choices[index][rank] for index in places}
+        masks = game.without([[index] for index in places])
+        margins = goal.margins(game.replacing(words)(masks))
+        calls_left -= len(places)
+        best |= {at: words[at] for at in compress(places, margins > highest[places])}
+        highest[places] = np.maximum(highest[places], margins)
+        moved[places] = np.maximum(moved[places], np.abs(margins - start))
         if margins.max() > 0:
             break
     return best

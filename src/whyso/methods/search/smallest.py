@@ -1,4 +1,4 @@
-"""The smallest set of features that has some property, within a number of trials."""
+"""The search for the smallest set of features that works, within a number of trials."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,179 +10,195 @@ from whyso.core.context import RunContext
 from whyso.core.masks import mask_keys
 from whyso.core.types import Floats, Masks
 from whyso.methods.base import StopReason
-from whyso.methods.sampling import all_of_size, random_masks
-from whyso.methods.search.guide import Guide
+from whyso.methods.sampling import masks_of_size, random_masks
+from whyso.methods.search.proxy import MarginProxy
 
-_LISTED = 20_000  # Up to this many, every smaller set is a candidate.
-_BATCH = 8
-_SEEDS = 8
-_VARIANTS = 250
+# Up to these, every smaller set is a candidate. Beyond, rating them all would take too long.
+_MAX_LISTED_SETS = 20_000
+_MAX_LISTED_CELLS = 1_000_000
+_MIN_BATCH = 8  # Smaller batches waste fewer calls, and fit the proxy more often.
+# Otherwise the candidates are variants of promising sets. More are likelier to hold a good one.
+_PARENTS = 8
+_VARIANTS_PER_PARENT = 250
 
 
 @dataclass(frozen=True)
-class Smallest:
-    """`members` is the best set that was tried, whether or not it `works`."""
+class SmallestSet:
+    """What the search found.
+
+    Attributes:
+        members: The best set that was tried.
+        works: Whether its margin is above 0.
+        is_minimal: Whether it was tried without each member, and then never worked.
+        at_least: Every set with fewer members than this was tried, and failed.
+        stopped: "complete" if no smaller set can work, or, where none works, no set at all.
+    """
 
     members: Masks
     works: bool
-    lean: bool  # It was tried without each member, and never worked.
-    at_least: int  # Every set with fewer members was tried, and failed.
+    is_minimal: bool
+    at_least: int
     stopped: StopReason
 
     @property
-    def proven(self) -> bool:
-        return self.at_least >= (self.members.sum() if self.works else len(self.members) + 1)
+    def chosen(self) -> tuple[int, ...] | None:
+        """The positions of its members, or None if it does not work."""
+        return tuple(np.flatnonzero(self.members).tolist()) if self.works else None
 
 
-def each_less(members: Masks) -> Masks:
-    """The set without each of its members in turn."""
+def without_each_member(members: Masks) -> Masks:
+    """Return the set without each of its members in turn."""
     return np.asarray(members & (np.arange(len(members)) != np.flatnonzero(members)[:, None]))
 
 
-def smallest(
-    margins: Callable[[Masks], Floats],
-    features: int,
-    trials: int,
-    run: RunContext,
-    rng: np.random.Generator,
-) -> Smallest:
-    """A set works where its margin is above 0. Nothing is assumed of the sets around it.
+def find_smallest_set(
+    margins_of: Callable[[Masks], Floats], features: int, trials: int, run: RunContext
+) -> SmallestSet:
+    """Find a small set whose margin is above 0. Nothing is assumed of the sets around it.
 
-    A guide that is fitted to the margins so far picks the likeliest of the smaller sets. Enough
+    A proxy that is fitted to the margins so far picks the likeliest of the smaller sets. Enough
     trials are held back to check that no member of the best set is needless.
     """
-    search = _Search(margins, features, trials, rng)
+    search = _SetSearch(margins_of, features, trials, run.rng)
     search.start()
-    while search.left > 0 and run.seconds_left() > 0 and search.step():
+    while search.trials_left > 0 and run.seconds_left() > 0 and search.step():
         run.progress.expect(run.budget.method)
     while run.seconds_left() > 0 and search.prune():
         pass
     return search.result("seconds" if run.seconds_left() <= 0 else "budget")
 
 
-class _Search:
+class _SetSearch:
+    """The sets that were tried, with their margins, and the steps that try more."""
+
     def __init__(
-        self, margins: Callable[[Masks], Floats], size: int, trials: int, rng: np.random.Generator
+        self,
+        margins_of: Callable[[Masks], Floats],
+        size: int,
+        trials: int,
+        rng: np.random.Generator,
     ) -> None:
-        self._ask, self._size, self._trials, self._rng = margins, size, trials, rng
+        self._margins_of, self._size, self._trials, self._rng = margins_of, size, trials, rng
         self._sets: Masks = np.empty((0, size), dtype=bool)
         self._margins: Floats = np.empty(0)
-        self._known: dict[bytes, float] = {}
-        self._explored = False
+        self._margin_by_key: dict[bytes, float] = {}
+        self._has_explored = False
 
     @property
-    def left(self) -> int:
+    def trials_left(self) -> int:
+        """The number of further sets that may be tried."""
         return self._trials - len(self._sets)
 
     def start(self) -> None:
+        """Try the empty set, each feature alone, and all features, until one works."""
         self._try(np.zeros((1, self._size), dtype=bool))
-        if self._best() is None and (2 * self._size <= self.left or self._size < 3):
+        if self._best() is None and (2 * self._size <= self.trials_left or self._size < 3):
             self._try(np.eye(self._size, dtype=bool))
         if self._best() is None:
             self._try(np.ones((1, self._size), dtype=bool))
 
     def step(self) -> bool:
-        """False where nothing is left to try, or the trials that are left are held back."""
+        """Try a batch of smaller sets. Return False if none is left, or no trial is spare."""
         best = self._best()
         limit = self._size + 1 if best is None else int(best.sum())
         if self._at_least() >= limit:
             return False
-        if not self._explored and self._count(limit) > 4 * _BATCH + len(self._sets):
-            self._explored = True
-            count = min(self.left // 5, 24 + self._size)
+        if not self._has_explored and self._count_smaller(limit) > 4 * _MIN_BATCH + len(self._sets):
+            self._has_explored = True
+            count = min(self.trials_left // 5, 24 + self._size)
             sizes = np.geomspace(2, max(2, self._size - 1), count).round().astype(np.intp)
             self._try(random_masks(self._size, sizes, self._rng))
             return True
-        candidates = self._fresh(self._candidates(limit))
-        batch = max(_BATCH, len(self._sets) // 12)
-        if self._count(limit) > self._trials:
-            batch = min(batch, self.left - 2 * (limit - 1 if best is not None else _BATCH))
+        candidates = self._untried(self._candidates(limit))
+        batch = max(_MIN_BATCH, len(self._sets) // 12)
+        if self._count_smaller(limit) > self._trials:
+            held_back = 2 * (_MIN_BATCH if best is None else limit - 1)
+            batch = min(batch, self.trials_left - held_back)
         if batch <= 0 or not len(candidates):
             return False
-        self._try(Guide(self._sets, self._margins).likeliest(candidates, batch))
-        after = self._best()
-        if after is not None and after.sum() == limit:
-            self._try(each_less(after))
+        self._try(MarginProxy(self._sets, self._margins).likeliest(candidates, batch))
+        if (best := self._best()) is not None and best.sum() == limit:
+            self._try(without_each_member(best))
         return True
 
     def prune(self) -> bool:
-        """Try the best set without some of its members. False where there is no more to try."""
+        """Try the best set without some of its members. Return False if there is no more to try."""
         best = self._best()
-        untried = self._sets[:0] if best is None else self._fresh(each_less(best))
-        if self.left <= 0 or not len(untried):
+        untried = self._sets[:0] if best is None else self._untried(without_each_member(best))
+        if self.trials_left <= 0 or not len(untried):
             return False
-        guide = Guide(self._sets, self._margins)
-        self._try(guide.likeliest(untried, max(1, len(untried) // 4)))
+        proxy = MarginProxy(self._sets, self._margins)
+        self._try(proxy.likeliest(untried, max(1, len(untried) // 4)))
         return True
 
-    def result(self, stopped: StopReason) -> Smallest:
-        working = [self._sets[at] for at in self._ranked()]
-        lean = next((members for members in working if self._is_lean(members)), None)
-        nearest = (
-            self._sets[1:][self._margins[1:].argmax()] if len(self._sets) > 1 else self._sets[0]
-        )
-        members = lean if lean is not None else working[0] if working else nearest
+    def result(self, stopped: StopReason) -> SmallestSet:
+        """Return the best minimal set; else the best that works; else the nearest miss."""
+        working = self._sets[self._working()]
+        minimal = next((members for members in working if self._is_minimal(members)), None)
+        if len(working):
+            members = working[0] if minimal is None else minimal
+        else:
+            members = self._sets[1 + self._margins[1:].argmax() if len(self._sets) > 1 else 0]
         at_least = self._at_least()
-        proven = at_least >= (members.sum() if working else self._size + 1)
-        return Smallest(
-            members,
-            works=bool(working),
-            lean=lean is not None,
-            at_least=at_least,
-            stopped="complete" if proven else stopped,
-        )
+        if at_least >= (members.sum() if len(working) else self._size + 1):
+            stopped = "complete"
+        return SmallestSet(members, len(working) > 0, minimal is not None, at_least, stopped)
 
     def _try(self, sets: Masks) -> None:
-        sets = self._fresh(sets)[: max(self.left, 0)]
+        sets = self._untried(sets)[: max(self.trials_left, 0)]
         if len(sets):
+            margins = self._margins_of(sets)
             self._sets = np.concatenate([self._sets, sets])
-            self._margins = np.append(self._margins, margins := self._ask(sets))
-            self._known.update(zip(mask_keys(sets), margins.tolist(), strict=True))
+            self._margins = np.append(self._margins, margins)
+            self._margin_by_key.update(zip(mask_keys(sets), margins.tolist(), strict=True))
 
-    def _fresh(self, sets: Masks) -> Masks:
-        rows = {key: row for row, key in enumerate(mask_keys(sets)) if key not in self._known}
+    def _untried(self, sets: Masks) -> Masks:
+        tried = self._margin_by_key
+        rows = {key: row for row, key in enumerate(mask_keys(sets)) if key not in tried}
         return sets[[*rows.values()]]
 
-    def _ranked(self) -> list[int]:
-        """The sets that work: the smallest first, and of one size the most decisive."""
+    def _working(self) -> list[int]:
+        """Return the rows that work: the smallest first, and of one size the most decisive."""
         order = np.lexsort((-self._margins, self._sets.sum(axis=1)))
         return list(order[self._margins[order] > 0].tolist())
 
     def _best(self) -> Masks | None:
-        return self._sets[ranked[0]] if (ranked := self._ranked()) else None
+        return self._sets[working[0]] if (working := self._working()) else None
 
-    def _is_lean(self, members: Masks) -> bool:
-        return all(self._known.get(key, 1) <= 0 for key in mask_keys(each_less(members)))
+    def _is_minimal(self, members: Masks) -> bool:
+        keys = mask_keys(without_each_member(members))
+        return all(self._margin_by_key.get(key, 1) <= 0 for key in keys)
 
     def _at_least(self) -> int:
+        """Return the smallest size of which not every set has failed."""
         failed = np.bincount(self._sets[self._margins <= 0].sum(axis=1), minlength=self._size + 2)
         return next(
             k for k, count in enumerate(failed.tolist()) if count < max(comb(self._size, k), 1)
         )
 
-    def _count(self, limit: int) -> float:
-        """The number of sets with fewer members than this, or infinity where that is very many."""
+    def _count_smaller(self, limit: int) -> float:
+        """Return the number of sets with fewer than `limit` members, or infinity if very many."""
         total = 0
         for size in range(limit):
-            if (total := total + comb(self._size, size)) > max(_LISTED, self._trials):
+            if (total := total + comb(self._size, size)) > max(_MAX_LISTED_SETS, self._trials):
                 return np.inf
         return total
 
     def _candidates(self, limit: int) -> Masks:
-        if self._count(limit) * self._size <= 50 * _LISTED:
-            return np.concatenate([all_of_size(self._size, size) for size in range(1, limit)])
-        slopes = Guide(self._sets, self._margins).slopes
-        sizes = self._sets.sum(axis=1)
-        close = np.argsort(-np.where(sizes < limit, self._margins, -np.inf), kind="stable")
-        seeds = [*self._ranked()[: _SEEDS // 2], *close[: _SEEDS // 2]]
-        starts = [np.zeros(self._size, dtype=bool), *self._sets[seeds]]
-        return np.concatenate([self._variants(start, slopes, limit) for start in starts])
+        if self._count_smaller(limit) * self._size <= _MAX_LISTED_CELLS:
+            return np.concatenate([masks_of_size(self._size, size) for size in range(1, limit)])
+        slopes = MarginProxy(self._sets, self._margins).slopes()
+        is_smaller = self._sets.sum(axis=1) < limit
+        nearest = np.argsort(-np.where(is_smaller, self._margins, -np.inf), kind="stable")
+        rows = [*self._working()[: _PARENTS // 2], *nearest[: _PARENTS // 2]]
+        parents = [np.zeros(self._size, dtype=bool), *self._sets[rows]]
+        return np.concatenate([self._variants(parent, slopes, limit) for parent in parents])
 
-    def _variants(self, start: Masks, slopes: Floats, limit: int) -> Masks:
-        """Smaller sets that keep most of this one, and lean to the features that help."""
-        rng, shape = self._rng, (_VARIANTS, self._size)
-        spread = np.abs(slopes).max() or 1
-        noise = rng.gumbel(size=shape) * rng.uniform(0, 0.4, (_VARIANTS, 1))
-        appeal = slopes / spread + noise + start * rng.uniform(0, 1.5, (_VARIANTS, 1))
-        sizes = np.maximum(limit - rng.geometric(min(0.7, 5 / limit), _VARIANTS), 1)
-        return np.asarray(np.argsort(np.argsort(-appeal, axis=1), axis=1) < sizes[:, None])
+    def _variants(self, parent: Masks, slopes: Floats, limit: int) -> Masks:
+        """Draw smaller sets that keep most of this one, and favour the features that help."""
+        rng, count = self._rng, _VARIANTS_PER_PARENT
+        noise = rng.gumbel(size=(count, self._size)) * rng.uniform(0, 0.4, (count, 1))
+        preference = slopes / (np.abs(slopes).max() or 1) + noise
+        preference += parent * rng.uniform(0, 1.5, (count, 1))
+        sizes = np.maximum(limit - rng.geometric(min(0.7, 5 / limit), count), 1)
+        return np.asarray(np.argsort(np.argsort(-preference, axis=1), axis=1) < sizes[:, None])

@@ -1,4 +1,4 @@
-"""The fewest features that are enough on their own (after Carter et al. 2019)."""
+"""The method "sufficient": the fewest features that are enough on their own."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -13,19 +13,30 @@ from whyso.core.records import Value
 from whyso.core.settings import check_between
 from whyso.core.types import Floats, Scores
 from whyso.methods.base import Cost, SearchResult
-from whyso.methods.search.goals import to_hold
-from whyso.methods.search.verify import Wording, search_and_verify, search_cost
-
-_WORDING = Wording("set", "is enough", "member")
+from whyso.methods.search.goals import decision_to_hold
+from whyso.methods.search.verdicts import judge_sufficient_set
+from whyso.methods.search.verify import search_and_verify, search_cost
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sufficient:
-    """Searches for the fewest features that give the same decision with all others left out.
+    """A search for the fewest features that alone give the decision (after Carter et al. 2019).
+
+    The explanation has `chosen` features, and no weights.
 
     Args:
         confidence: The share of the decision's probability that must remain; of a model without
             probabilities, the share of its lead. With 0, the decision alone counts.
+
+    Raises:
+        SettingError: If `confidence` is not a number from 0 to 1.
+
+    Examples:
+        >>> def liked(texts):
+        ...     return [[0.1, 0.9] if "good" in text else [0.8, 0.2] for text in texts]
+        >>> why = whyso.explain(liked, "a good film", method=whyso.Sufficient(confidence=0.95))
+        >>> [feature.text for feature in why.chosen]
+        ['good']
     """
 
     name: ClassVar[str] = "sufficient"
@@ -37,37 +48,32 @@ class Sufficient:
         check_between("confidence", self.confidence, 0, 1)
 
     def settings(self) -> dict[str, Value]:
+        """Return the settings that an explanation records."""
         return {"confidence": float(self.confidence)}
 
     def cost(self, features: int) -> Cost:
+        """Return the calls needed for this many features."""
         return search_cost(features)
 
     def search(self, game: Game, run: RunContext) -> SearchResult:
-        stand = to_hold(game, self.name)
-        decider, intact = stand.decision_rule, game.intact[None]
-        (lead,) = stand.margins(intact)
+        """Find the set, and check it."""
+        decision, intact = decision_to_hold(game, self.name), game.intact[None]
+        rule, (lead,) = decision.decision_rule, decision.margins(intact)
 
-        def chance(scores: Scores) -> Floats:
-            return scores[:, stand.label] if stand.side > 0 else 1 - scores[:, stand.label]
+        def probability(scores: Scores) -> Floats:
+            return scores[:, decision.label] if decision.side > 0 else 1 - scores[:, decision.label]
 
         def margins(scores: Scores) -> Floats:
-            if decider.probabilities:
-                kept = decider.odds(chance(scores)) - decider.odds(self.confidence * chance(intact))
+            if rule.probabilities:
+                needed = self.confidence * probability(intact)
+                surplus = rule.odds(probability(scores)) - rule.odds(needed)
             else:
-                kept = stand.margins(scores) - self.confidence * lead
-            return np.asarray(np.minimum(stand.margins(scores), kept + TINY))
+                surplus = decision.margins(scores) - self.confidence * lead
+            return np.asarray(np.minimum(decision.margins(scores), surplus + TINY))
 
         # The untouched input is paid for already, but it may never be among the trials.
-        trials = run.budget.method - 1 - (run.budget.method <= 2**game.size)
-        result = search_and_verify(
-            game, margins, _WORDING, keeping=True, trials=trials, run=run, rng=run.rng
-        )
-        body = SufficientBody(result.chosen, result.found.at_least, float(self.confidence))
-        return SearchResult(
-            game=game,
-            body=body,
-            evidence=result.evidence,
-            stopped=result.found.stopped,
-            checks=result.checks,
-            verdict=result.verdict,
-        )
+        trials = run.budget.method - (2 if run.budget.method <= 2**game.size else 1)
+        result = search_and_verify(game, run, margins, trials, keep=True)
+        body = SufficientBody(result.found.chosen, result.found.at_least, float(self.confidence))
+        checks = judge_sufficient_set(game, result)
+        return SearchResult(game, body, result.evidence, result.found.stopped, checks)

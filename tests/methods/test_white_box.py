@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import whyso
 from tests.support import SENTIMENT, SST2, codes, rendered
 from tests.tiny import deep, tiny
-from whyso.methods.quadrature import adaptive
 
 TEXT = "the unwatchable plot drags, but a fine cast shines"
 FAMILIES = [
@@ -129,6 +128,7 @@ def test_the_weights_add_up_to_the_models_own_change(family):
     assert "incomplete" not in codes(why)
 
 
+@pytest.mark.integration
 def test_too_few_steps_are_reported_and_more_are_taken_by_default():
     text = "what a great sample sentence !"
     few = whyso.explain(SST2, text, method=whyso.IntegratedGradients(steps=2))
@@ -137,18 +137,6 @@ def test_too_few_steps_are_reported_and_more_are_taken_by_default():
     assert abs(why.inside.path.gap) < 0.01 * abs(why.inside.path.change) < abs(few.inside.path.gap)
     assert why.top(1)[0].text == "great"
     assert f"after {why.inside.path.steps} steps" in " ".join(str(why).split())
-
-
-@given(st.floats(0.05, 0.95), st.floats(1, 2_000))
-def test_a_sharp_step_anywhere_on_the_path_is_found(place, sharpness):
-    def along(points):
-        value = np.tanh(sharpness * (points - place))
-        return value + points**2, np.column_stack([sharpness * (1 - value**2), 2 * points])
-
-    found = adaptive(along, 0.01, 500, lambda: 1)
-    rise = np.tanh(sharpness * (1 - place)) + np.tanh(sharpness * place)
-    np.testing.assert_allclose(found.shares, [rise, 1], atol=0.03)
-    assert found.steps < 80
 
 
 def test_fixed_text_stays_out_of_the_path_and_versus_flips_the_sign():

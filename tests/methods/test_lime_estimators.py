@@ -1,6 +1,5 @@
 """LIME's estimators, each against weights that are known exactly or from a far larger sample."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +15,11 @@ from sklearn.svm import LinearSVC
 
 import whyso
 from benchmarks.tables import Table, all_masks, exact_weights
+from tests.methods.support import review
 from tests.support import Recorder, additive, chances, codes, corpus, lime, rugged_game, words
-from whyso.api.explain import make_explainer
-from whyso.core.context import StopSignal
 from whyso.core.document import Document
 from whyso.core.segments import Removal
-from whyso.methods.lime.screening import Screening
+from whyso.methods.lime.linear.screening import ShrinkageRegression
 from whyso.units.segment import Segmenter
 from whyso.views.explanation.weights import strengths
 
@@ -36,7 +34,7 @@ def covered(why, truth):
 
 def unsteered(function):
     model = whyso.model(function)
-    model.info = replace(model.info, cheap=True)
+    model.info = replace(model.info, runtime=replace(model.info.runtime, cheap=True))
     return model
 
 
@@ -51,6 +49,7 @@ def test_steering_halves_the_error_of_plain_sampling():
     assert steered < plain / 2
 
 
+@pytest.mark.integration
 def test_intervals_hold_where_the_proxy_has_nothing_to_learn():
     rng, held = np.random.default_rng(0), []
     for seed in range(8):
@@ -65,8 +64,8 @@ def test_each_of_several_labels_gets_its_own_weights():
     odds = np.exp(3 * np.tanh((all_masks(12) - 0.5) @ rng.normal(size=(12, 3))))
     scores = odds / odds.sum(axis=1, keepdims=True)
     why = whyso.explain(Table(12, scores), words(12), budget=800)
-    for own, chance in zip(why.values, scores.T, strict=True):
-        truth = exact_weights(np.log(chance / (1 - chance)), blended=True)
+    for own, probability in zip(why.values, scores.T, strict=True):
+        truth = exact_weights(np.log(probability / (1 - probability)), blended=True)
         assert np.linalg.norm(own - truth) < 0.1 * np.linalg.norm(truth)
 
 
@@ -82,19 +81,6 @@ def test_the_result_says_which_loss_auto_chose_and_that_runs_it_again():
         lime(Recorder(), "a b c", fidelity="blended-loss")
 
 
-def review_like(size, seed):
-    """It averages its words, with negations and a ceiling, as a sentiment model does."""
-    rng = np.random.default_rng(seed)
-    effects, negates = rng.laplace(size=size) ** 3 / 4, rng.random(size) < 0.08
-
-    def model(texts):
-        rows = [np.array([int(word[1:]) for word in text.split()], dtype=int) for text in texts]
-        sums = [effects[at] @ np.where(np.r_[False, negates[at]][:-1], -1, 1) for at in rows]
-        return chances(8 * np.tanh(sums / np.sqrt([len(at) + 1 for at in rows]) / 4))
-
-    return model
-
-
 @given(st.integers(41, 900), st.integers(0, 9))
 @settings(max_examples=10)
 def test_a_long_additive_model_is_recovered_exactly(size, seed):
@@ -105,10 +91,11 @@ def test_a_long_additive_model_is_recovered_exactly(size, seed):
     np.testing.assert_allclose(why.weights, truth, atol=1e-8)
 
 
+@pytest.mark.integration
 def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
     held, errors = [], []
     for seed in range(5):
-        model, text = Recorder(review_like(150, seed)), words(150)
+        model, text = Recorder(review(150, seed)), words(150)
         truth = whyso.explain(model.function, text, target=1, budget=20_000)
         why = whyso.explain(model, text, target=1)
         assert (why.run.estimator, truth.run.estimator) == ("excerpts", "sampled")
@@ -121,7 +108,7 @@ def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
 
 
 def test_a_long_texts_strongest_words_are_shown_and_picked_despite_wide_intervals():
-    why = whyso.explain(review_like(160, 0), words(160))
+    why = whyso.explain(review(160, 0), words(160))
     wide = replace_field(why, body=replace_field(why.body, stderr=((9.0,) * 160,) * 2))
     assert np.count_nonzero(strengths(wide)) == 20
     assert "even where theirs hold zero" in " ".join(str(wide).split())
@@ -133,9 +120,8 @@ def test_a_few_wild_answers_are_not_blamed_on_a_feature():
     for _ in range(30):
         masks = rng.random((44, 200)) < rng.uniform(0.3, 1, (44, 1))
         values = rng.normal(0, 0.1, 44) - 10 * (rng.random(44) < 0.1)
-        largest.append(
-            np.abs(Screening(masks, np.ones(200)).fit(values, np.zeros((200, 0))).weights).max()
-        )
+        fit = ShrinkageRegression(masks, np.ones(200)).fit(values, np.zeros((200, 0)))
+        largest.append(np.abs(fit.weights).max())
     assert max(largest) < 1
 
 
@@ -151,7 +137,7 @@ def test_words_that_act_only_in_the_whole_text_are_screened_out_of_it():
 @given(st.integers(41, 120), st.integers(90, 1_200))
 @settings(max_examples=25)
 def test_a_long_text_keeps_to_its_budget(size, budget):
-    model = Recorder(review_like(size, 0))
+    model = Recorder(review(size, 0))
     budget = max(budget, 2 * size + 10)
     assert whyso.explain(model, words(size), budget=budget).calls == len(model.inputs) <= budget
 
@@ -168,6 +154,7 @@ RULES = {
 
 
 @pytest.mark.parametrize("rule", RULES)
+@pytest.mark.integration
 def test_the_intervals_of_the_few_words_that_matter_hold_too(rule):
     model = of_words(RULES[rule])
     truth = whyso.explain(model, words(120), budget=20_000).weights
@@ -237,6 +224,7 @@ def trained(posts, vectoriser, final, classes):
 
 @pytest.mark.parametrize("parts", PIPELINES)
 @pytest.mark.parametrize(("unit", "token"), [("word", None), ("bag", "the"), ("line", None)])
+@pytest.mark.integration
 def test_the_coefficients_give_each_switch_as_the_pipeline_does(posts, parts, unit, token):
     model = whyso.model(trained(posts, *parts))
     text = "God and the\nchurch : god is not\nthe point , says cs.utexas.edu and edu"
@@ -244,11 +232,12 @@ def test_the_coefficients_give_each_switch_as_the_pipeline_does(posts, parts, un
     masks = np.random.default_rng(0).random((6, len(segments))) < np.linspace(0, 1, 6)[:, None]
     switched = (masks[:, None] ^ np.eye(len(segments), dtype=bool)).reshape(-1, len(segments))
     expected = model.score(segments.build(switched)).scores
-    found = model.shortcut(segments).switched(masks)
+    found = model.mask_scorer(segments).switched(masks)
     np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("parts", PIPELINES[:4])
+@pytest.mark.integration
 def test_the_closed_form_gives_the_sampled_weights(posts, parts):
     pipeline, text = trained(posts, *parts), posts[0][3][:400]
     why = whyso.explain(pipeline, text)
@@ -264,66 +253,7 @@ def test_the_closed_form_gives_the_sampled_weights(posts, parts):
     assert why.predict() == pytest.approx(sampled.predict(), abs=0.15 * np.abs(why.weights).sum())
 
 
-def stopping_after(calls, function):
-    """A model that sets a stopper, as Ctrl-C does, once it has been asked so often."""
-    stop, model = StopSignal(), Recorder(function)
-
-    def stopping(texts):
-        if len(model.inputs) >= calls:
-            stop.set()
-        return model(texts)
-
-    return stop, stopping
-
-
-def explained_until(calls, function, text, **options):
-    stop, model = stopping_after(calls, function)
-    return make_explainer(model, **{"method": "auto", **options}).explain(text, stop=stop)
-
-
-@pytest.mark.parametrize("budget", [5_000, 12_000, 2**14])
-def test_an_interrupted_run_has_honest_errors(budget):
-    held = []
-    for seed in range(6):
-        game = rugged_game(14, seed)
-        why = explained_until(300, game, game.text, budget=budget, seed=seed)
-        assert (why.run.stopped, why.body.exact) == ("interrupted", False)
-        assert why.calls < budget / 2
-        held.extend(covered(why, exact_weights(game.values("log-odds"), blended=True)))
-    assert np.mean(held) >= 0.88
-
-
-@pytest.mark.parametrize("method", ["shapley", "interactions", "lime-package", "tree"])
-@pytest.mark.parametrize("budget", [4_000, 2**14])
-def test_other_methods_can_be_interrupted_too(method, budget):
-    model = additive({"w3": 2.0, "w5": -1.0})
-    method = whyso.Lime(surrogate="tree") if method == "tree" else method
-    why = explained_until(50, model, words(14), method=method, budget=budget)
-    assert (why.run.stopped, why.top(1)[0].text) == ("interrupted", "w3")
-    assert why.calls < 3_000
-
-
-@pytest.mark.parametrize("removal", ["delete", "mask"])
-def test_a_long_text_out_of_time_needs_few_edits_of_the_whole(removal):
-    model = Recorder(additive({"w3": 2.0, "w150": -1.0}))
-    why = whyso.explain(model, words(300), seconds=1e-9, removal=removal)
-    assert (why.run.stopped, why.top(1)[0].text) == ("seconds", "w3")
-    assert sum(len(text.split()) > 1 for text in model.inputs) < 70
-
-
-def test_time_is_kept_on_a_clock_that_only_the_model_moves(monkeypatch):
-    now, function = [0.0], review_like(200, 0)
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
-
-    def model(texts):
-        now[0] += sum(map(len, texts)) / len(words(200)) / 10
-        return function(texts)
-
-    why = whyso.explain(model, words(200), seconds=8)
-    assert why.run.stopped == "seconds"
-    assert 6 < now[0] < 8.8
-
-
+@pytest.mark.integration
 def test_the_closed_form_of_a_sentence_holds_the_enumerated_weights_and_can_be_saved(tmp_path):
     rows = corpus("sst2/train")
     model = make_pipeline(TfidfVectorizer(), LogisticRegression())
@@ -335,3 +265,11 @@ def test_the_closed_form_of_a_sentence_holds_the_enumerated_weights_and_can_be_s
     assert np.linalg.norm(why.stderr) < 0.1 * np.linalg.norm(exact.weights)
     why.save(tmp_path / "why.json")
     assert whyso.load(tmp_path / "why.json") == why
+
+
+def test_a_pipeline_with_no_closed_form_is_sampled_instead():
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(["w1 w2", "w3 w4"], [0, 1])
+    assert whyso.explain(model, words(50)).run.estimator == "closed-form"
+    hidden = make_pipeline(model[0], make_pipeline(type("Own", (LogisticRegression,), {})()))
+    vars(hidden[1][0]).update(vars(model[1]))
+    assert whyso.explain(hidden, words(50)).run.estimator == "sampled"

@@ -67,6 +67,7 @@ def test_the_least_change_is_found_without_trying_all():
     assert np.mean(right) >= 0.9
 
 
+@pytest.mark.integration
 def test_a_long_text_needs_many_edits_and_none_is_needless():
     weights = np.random.default_rng(0).normal(0.05, 0.3, 150)
     model = additive({f"w{j}": weight for j, weight in enumerate(weights)})
@@ -143,6 +144,7 @@ def test_replacements_come_from_a_language_model_and_are_really_run(sst2):
         whyso.explain(sst2, text, method="counterfactual", removal="fill", unit="sentence")
 
 
+@pytest.mark.integration
 def test_several_words_are_replaced_where_one_is_not_enough():
     def either(pairs):
         return chances(

@@ -1,4 +1,4 @@
-"""A user's own regressor in scikit-learn's style, fitted on a copy and read out as plain data."""
+"""Fitting a copy of the user's own scikit-learn regressor, and reading it out as plain data."""
 
 from itertools import product
 from typing import Any
@@ -11,25 +11,25 @@ from whyso.core.types import Floats
 from whyso.surrogates.data import WeightedData
 
 
-def is_tree(estimator: Any) -> bool:
-    """Whether it is a tree, as against linear. A trial fit refuses whatever is neither."""
+def is_tree(regressor: Any) -> bool:
+    """Tell by a trial fit whether it is a tree or linear. Raise a `SettingError` if neither."""
     rows = np.array([*product((False, True), repeat=3)] * 4)
     trial = WeightedData(rows, 0.1 + rows @ [0.1, 0.2, 0.4], np.ones(len(rows)))
-    fitted = _fitted(estimator, trial)
+    fitted = _fit_copy(regressor, trial)
     if hasattr(fitted, "tree_"):
         return True
     if not hasattr(fitted, "coef_"):
         raise SettingError(
-            f"{type(estimator).__name__} cannot be read or stored: once fitted, it has neither "
+            f"{type(regressor).__name__} cannot be read or stored: once fitted, it has neither "
             "coef_ nor tree_. Use a linear regressor or a single regression tree."
         )
-    as_linear(estimator, trial)
+    fit_as_linear(regressor, trial)
     return False
 
 
-def as_linear(estimator: Any, data: WeightedData) -> tuple[float, Floats]:
-    """Its intercept and weights."""
-    fitted = _fitted(estimator, data)
+def fit_as_linear(regressor: Any, data: WeightedData) -> tuple[float, Floats]:
+    """Fit a linear regressor, and return its intercept and weights."""
+    fitted = _fit_copy(regressor, data)
     weights = np.asarray(fitted.coef_, dtype=float).ravel()
     intercept = float(np.ravel(getattr(fitted, "intercept_", 0.0))[0])
     rows = data.rows[:32].astype(float)
@@ -37,16 +37,16 @@ def as_linear(estimator: Any, data: WeightedData) -> tuple[float, Floats]:
         np.ravel(fitted.predict(rows)), intercept + rows @ weights, atol=1e-6
     ):
         raise SettingError(
-            f"{type(estimator).__name__} does not predict intercept_ + coef_ · mask, so its "
+            f"{type(regressor).__name__} does not predict intercept_ + coef_ · mask, so its "
             "weights would mislead. Use a regressor that does."
         )
     return intercept, weights
 
 
-def as_tree(estimator: Any, data: WeightedData, depth: int) -> Tree:
-    """The tree that it grows, to this depth or its own limit if that is less."""
-    limit = min(depth, getattr(estimator, "max_depth", None) or depth)
-    tree = _fitted(estimator, data, max_depth=limit).tree_
+def fit_as_tree(regressor: Any, data: WeightedData, depth: int) -> Tree:
+    """Fit a tree regressor to this depth, or to its own limit if that is less."""
+    limit = min(depth, getattr(regressor, "max_depth", None) or depth)
+    tree = _fit_copy(regressor, data, max_depth=limit).tree_
     values = tree.value.ravel().tolist()
     shares = np.minimum(tree.weighted_n_node_samples / tree.weighted_n_node_samples[0], 1).tolist()
     splits = zip(
@@ -61,11 +61,11 @@ def as_tree(estimator: Any, data: WeightedData, depth: int) -> Tree:
     )
 
 
-def _fitted(estimator: Any, data: WeightedData, **settings: object) -> Any:
+def _fit_copy(regressor: Any, data: WeightedData, **settings: object) -> Any:
     from sklearn.base import clone
 
     try:
-        copy = clone(estimator, safe=False)
+        copy = clone(regressor, safe=False)
         for name, value in settings.items():
             setattr(copy, name, value)
         # Weights that average 1, so that its own penalty means what it does without them.
@@ -73,7 +73,7 @@ def _fitted(estimator: Any, data: WeightedData, **settings: object) -> Any:
         copy.fit(data.rows.astype(float), data.values, sample_weight=weights)
     except Exception as error:
         raise SettingError(
-            f"{type(estimator).__name__} cannot be fitted as a surrogate ({cause(error)}). It "
+            f"{type(regressor).__name__} cannot be fitted as a surrogate ({cause(error)}). It "
             "must be a regressor with fit(masks, values, sample_weight)."
         ) from error
     return copy

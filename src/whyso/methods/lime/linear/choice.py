@@ -1,0 +1,67 @@
+"""Choosing the estimator that suits a run, and running it."""
+
+from dataclasses import replace
+
+from whyso.core.context import Budget, RunContext
+from whyso.core.segments import Segments
+from whyso.methods.base import Estimate
+from whyso.methods.lime.blame import with_blamed_pair
+from whyso.methods.lime.linear.closed_form import FIRST_EDITS, ClosedFormEstimator, NoClosedForm
+from whyso.methods.lime.linear.excerpts import ExcerptEstimator
+from whyso.methods.lime.linear.problem import MAX_SHORT_FEATURES, LinearEstimator, LinearProblem
+from whyso.methods.lime.linear.sampled import SampledEstimator
+from whyso.methods.lime.linear.steered import SteeredEstimator
+from whyso.methods.rounds import run_estimator
+from whyso.surrogates.logistic import BLENDED
+
+# With fewer calls a proxy learns too little, and with more, plain sampling is precise enough.
+_STEERED_CALLS = range(100, 8_000)
+# From either of these numbers of calls, sampling does better without the hints of excerpts.
+_SAMPLED_FROM_PER_FEATURE = 8
+_SAMPLED_FROM = 2_000
+
+
+def estimate_linear(problem: LinearProblem, run: RunContext) -> Estimate:
+    """Run the estimator that suits the problem, and record which it was."""
+    game = problem.game
+    problem.link(game.scale, 0)  # Refuses a loss that this model cannot have, before the work.
+    estimator = choose_estimator(problem, run.budget)
+    try:
+        estimate = run_estimator(estimator, game, run)
+    except NoClosedForm:
+        estimator = SampledEstimator(problem)  # Its sample begins with the masks scored so far.
+        estimate = run_estimator(estimator, game, run)
+    is_blended = problem.link(estimate.scale, estimator.edits) is BLENDED
+    settings = {"fidelity": "blended-loss" if is_blended else "squared-error"}
+    provenance = replace(estimate.provenance, settings=settings, estimator=estimator.name)
+    return with_blamed_pair(replace(estimate, provenance=provenance), game, estimator.sample)
+
+
+def choose_estimator(problem: LinearProblem, budget: Budget) -> LinearEstimator:
+    """Return the estimator with the least error for the work. All aim at the same weights."""
+    game, calls = problem.game, budget.method
+    if not problem.is_regular or calls >= problem.cost.complete:
+        return SampledEstimator(problem)
+    if game.is_cheap:
+        if problem.is_long or (problem.fidelity == "squared-error" and calls >= FIRST_EDITS):
+            return ClosedFormEstimator(problem)
+    elif game.size <= MAX_SHORT_FEATURES:
+        if calls in _STEERED_CALLS:
+            return SteeredEstimator(problem, calls)
+    elif problem.is_long and _has_short_excerpts(game.segments):
+        enough = max(problem.cost.least, min(_SAMPLED_FROM_PER_FEATURE * game.size, _SAMPLED_FROM))
+        if budget.until_stable or calls < enough:
+            return ExcerptEstimator(problem, calls)
+    return SampledEstimator(problem)
+
+
+def _has_short_excerpts(segments: Segments) -> bool:
+    """Tell whether features are deleted, from a single text that is mostly features."""
+    removal = segments.removal
+    if segments.picture or removal.filler or removal.token or len(segments.document.texts) != 1:
+        return False
+    covered, fixed = (
+        sum(end - start for each in features for start, end in each.spans)
+        for features in (segments.features, segments.fixed)
+    )
+    return fixed < covered / 4

@@ -1,0 +1,102 @@
+"""The estimator "closed-form", for a linear pipeline whose coefficients give any edit's scores.
+
+Where masks of one size are alike, a least-squares weight is a weighted mean of the feature's
+effects (Ruiz, Valenciano and Zarzuelo 1998). So one edit tells of every feature, with no fit.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from whyso.core.game import Game
+from whyso.core.types import Floats, Masks
+from whyso.methods.base import Estimate, StopReason
+from whyso.methods.estimator import Proposal, SamplerEstimator, Schedule
+from whyso.methods.lime.linear.problem import LinearProblem, label_values, linear_estimate
+from whyso.surrogates.linear import zero_small
+from whyso.surrogates.losses import SQUARED
+
+FIRST_EDITS = 64  # Mostly enough for stable weights. Fewer would give rough errors.
+_GROWTH = 4  # Each round computes all effects anew, so there are few rounds.
+# These two bound the memory. They count edits times features times labels.
+_MAX_EFFECTS = 20_000_000
+_EFFECTS_AT_ONCE = 1_000_000
+
+
+class NoClosedForm(Exception):
+    """The model gives no effects, or rounds a probability to 0 or 1 so that they are lost."""
+
+
+class ClosedFormEstimator(SamplerEstimator):
+    """Averages each feature's effect over a few edits. `update` raises `NoClosedForm`."""
+
+    name = "closed-form"
+
+    def __init__(self, problem: LinearProblem) -> None:
+        game = problem.game
+        schedule = Schedule(
+            least=FIRST_EDITS,
+            first_tested=FIRST_EDITS,
+            cap=max(FIRST_EDITS, _MAX_EFFECTS // game.size // len(game.intact)),
+            growth=_GROWTH,
+            is_incremental=True,
+        )
+        super().__init__(game, problem.sampler, schedule, required=schedule.cap)
+        self._mass = problem.mass
+
+    def update(self, proposal: Proposal, scored: Masks) -> None:
+        """Compute the weights at once, since that is what takes the time that the loop measures."""
+        game, masks = self.game.on_scale(self.game.scale), self.sample.masks
+        weights = self.sample.weights / self.sample.weights.sum()
+        values, target = label_values(game, game(masks))
+        found, stderr = _average(_effects(game, masks, values), masks, weights, self._mass)
+        slopes = masks @ found.T
+        intercepts = weights @ (values - slopes)
+        predicted = (slopes + intercepts)[:, target]
+        fit = SQUARED.explained(values[:, target], predicted, self.sample.check_weights)
+        # The weights come from these very edits, which flatters the fit by as much as their errors.
+        fit -= stderr[target] @ stderr[target] / 2 / (values[:, target].var() or np.inf)
+        self._estimate = linear_estimate(game, intercepts, found, stderr, fit, "budget")
+
+    def estimate(self, stopped: StopReason) -> Estimate:
+        """Return the weights of the latest round."""
+        return replace(self._estimate, stopped=stopped)
+
+
+def _effects(game: Game, masks: Masks, values: Floats) -> Floats:
+    """Return what keeping each feature adds to each mask's values: (masks, features, labels)."""
+    if not (switched := game.switched):
+        raise NoClosedForm
+    effects = np.empty((*masks.shape, values.shape[1]))
+    step = max(1, _EFFECTS_AT_ONCE // (game.size * len(game.intact)))
+    for start in range(0, len(masks), step):
+        rows = slice(start, start + step)
+        scores = switched(masks[rows]).reshape(-1, len(game.intact))
+        if game.scale == "log-odds" and not scores.all():
+            raise NoClosedForm
+        others = label_values(game, scores)[0].reshape(-1, *effects.shape[1:])
+        effects[rows] = (values[rows, None] - others) * np.where(masks[rows], 1, -1)[..., None]
+    return effects
+
+
+def _average(effects: Floats, masks: Masks, weights: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Return the least-squares weights and their errors, each as (labels, features)."""
+    size, kept = masks.shape[1], masks.sum(axis=1)
+    sizes, mean_effects = np.arange(size + 1), effects.mean(axis=1)
+    # The weights' mean is the slope along the number kept, which weighs the sizes otherwise.
+    tails = np.cumsum((mass * (mass @ sizes / mass.sum() - sizes))[:-1])
+    factors = (sizes * np.r_[0, tails] + (size - sizes) * np.r_[tails, 0])[kept] / mass[kept]
+    level, level_error = _mean_and_error(mean_effects, weights * factors)
+    offsets, error = _mean_and_error(
+        effects - mean_effects[:, None], weights * kept * (size - kept)
+    )
+    found, stderr = (offsets + level).T, np.hypot(error, level_error).T
+    tolerance = 1e-9 * np.abs(found).max(axis=1, keepdims=True)
+    return zero_small(found, tolerance), zero_small(stderr, tolerance)
+
+
+def _mean_and_error(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    weights = weights / weights.sum()
+    mean = np.tensordot(weights, rows, 1)
+    terms = ((rows - mean).T * weights).T
+    return mean, np.sqrt((terms**2).sum(axis=0))

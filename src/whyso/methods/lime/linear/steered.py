@@ -1,0 +1,219 @@
+"""The estimator "steered", for a sentence: calls go where a proxy of the model is least sure.
+
+A large pool of masks stands for the neighbourhood. The surrogate is fitted to the pool, with the
+model's answers where it was asked and the proxy's elsewhere. The proxy's residuals on answers that
+it was not shown correct that fit, and give its errors.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from whyso.core.types import Floats, Indices, Masks
+from whyso.methods.base import Estimate, StopReason
+from whyso.methods.estimator import Estimator, Proposal, Schedule
+from whyso.methods.gaussian_process import GaussianProcess, evenly_spaced_rows
+from whyso.methods.lime.linear.kernel import RadialKernel, embed_masks
+from whyso.methods.lime.linear.problem import LinearProblem, label_values, linear_estimate
+from whyso.methods.lime.linear.sampled import regress
+from whyso.methods.sampling import MaskSample, SizeSampler
+from whyso.surrogates.logistic import LinkFunction, design_matrix, fit_with_link, is_exact
+
+# Both give weights as steady as lime's 5,000 calls do, on sentences of 15 to 30 words.
+_DEFAULT_CALLS = 700
+_MAX_RELATIVE_ERROR = 0.085
+# A larger pool adds less error of its own, and takes longer to predict.
+_MIN_POOL = 16_384
+_POOL_PER_CALL = 8
+_MAX_UNSTEERED = 250  # The first batch. A larger one teaches the proxy more, and leaves it less.
+_MAX_PROXY_MASKS = 1_500  # The proxy's cost grows with the cube of this.
+_RETUNING_GROWTH = 1.9  # Tuning is slow, so it waits until the sample has about doubled.
+_PROXY_LABELS = 5  # Each is one more fit to the pool. Others are fitted to real answers alone.
+_EXPLORATION = 0.1  # The share of the mean doubt that every mask gets, however sure the proxy is.
+_CORRECTION = 0.5  # All of the residuals would remove the proxy's bias, but add more noise.
+
+
+class _Prediction(NamedTuple):
+    """The proxy's view of one label, after the link.
+
+    Attributes:
+        mean: The expected value of each mask of the pool.
+        spread: Its standard deviation.
+        residuals: The error on each scored mask, when that is predicted from the others.
+    """
+
+    mean: Floats
+    spread: Floats
+    residuals: Floats
+
+
+class SteeredEstimator(Estimator):
+    """Draws from a pool in batches, each steered by a proxy of those before it."""
+
+    name = "steered"
+
+    def __init__(self, problem: LinearProblem, calls: int) -> None:
+        self._problem, self._game = problem, problem.game
+        self.schedule = replace(
+            Schedule.until_stable(problem.cost, problem.game.size),
+            default_cap=_DEFAULT_CALLS,
+            max_relative_error=_MAX_RELATIVE_ERROR,
+            allows_low_precision=True,
+        )
+        self._pool = _draw_pool(problem.mass, max(_MIN_POOL, _POOL_PER_CALL * calls), problem.rng)
+        self._points, self._design = embed_masks(self._pool.masks), design_matrix(self._pool.masks)
+        # The pool's rows that were scored, and each row's probability of having been by now.
+        self._scored: Indices = np.zeros(1, dtype=np.intp)
+        self._inclusion = (np.arange(len(self._points)) == 0).astype(float)
+        self._kernel: RadialKernel | None = None
+        self._tuned_on = self.edits = 0
+        self._cached: tuple[Floats, Floats, Floats] | None = None
+        self._is_cut_short = False
+
+    def propose(self, total: int) -> Iterator[Proposal]:
+        """Yield batches that each about double the masks scored."""
+        self.edits, least = total, self.schedule.least
+        while (count := len(self._scored)) < total and not self._is_cut_short:
+            goal = 2 * count if count > 1 else max(least, min(total // 2, _MAX_UNSTEERED))
+            if total - goal < goal / 4:
+                goal = total
+            self._drawn, self._probabilities = self._draw(goal - count)
+            yield Proposal(self._pool.masks[self._drawn], required=least - count)
+
+    def update(self, proposal: Proposal, scored: Masks) -> None:
+        """Add the scored masks to the sample, weighted so that it stands for the neighbourhood."""
+        self._inclusion = 1 - (1 - self._inclusion) * (1 - self._probabilities * scored.mean())
+        rows = self._scored = np.r_[self._scored, self._drawn[scored]]
+        pool, inclusion = self._pool, self._inclusion[rows]
+        weights = pool.weights[rows] / inclusion
+        self.sample = MaskSample(
+            pool.masks[rows], weights, pool.inclusion[rows] * inclusion, weights
+        )
+        if not scored.all():
+            self.edits, self._is_cut_short = len(rows), True
+
+    def estimate(self, stopped: StopReason) -> Estimate:
+        """Fit the target and the leading labels to the pool, and any others to the sample."""
+        game, sample = self._game.on_scale(self._game.scale), self.sample
+        link = self._problem.link(game.scale, self.edits)
+        values, target = label_values(game, game(sample.masks))
+        if self._is_additive(values):
+            return regress(game, sample, link, stopped)
+        fit = fit_with_link(link, sample.masks, values, sample.weights, sample.inclusion)
+        intercepts, weights, stderr = fit.intercepts, fit.coefficients, fit.stderr
+        explained = 1.0
+        for column in {*np.argsort(-values[0], kind="stable")[:_PROXY_LABELS].tolist(), target}:
+            if self._is_additive(values[:, [column]]):
+                stderr[column] = 0
+                continue
+            start = np.r_[intercepts[column] + weights[column].sum() / 2, weights[column]]
+            prediction = self._predict(values, column, target, link)
+            found, stderr[column], share = self._fit_pool(
+                values[:, column], prediction, link, start
+            )
+            intercepts[column], weights[column] = found[0] - found[1:].sum() / 2, found[1:]
+            explained = share if column == target else explained
+        return linear_estimate(game, intercepts, weights, stderr, explained, stopped)
+
+    def _draw(self, count: int) -> tuple[Indices, Floats]:
+        """Return `count` unscored rows of the pool, and the probability that each row had."""
+        game, pool = self._game, self._pool
+        priority = pool.check_weights
+        values, target = label_values(game, game(pool.masks[self._scored]))
+        if len(values) > 1 and not self._is_additive(values[:, [target]]):
+            link = self._problem.link(game.scale, self.edits)
+            spread = self._predict(values, target, target, link).spread
+            doubt = spread + _EXPLORATION * pool.weights @ spread + 1e-300
+            # Neyman's allocation: by weight and doubt, over the root of the cost in tokens.
+            priority = pool.weights * doubt / np.sqrt(pool.masks.sum(axis=1) + 2.0)
+        unscored = np.ones(len(priority), dtype=bool)
+        unscored[self._scored] = False
+        probabilities = _draw_probabilities(priority, unscored, count)
+        # Pareto sampling: exactly so many, each with very nearly its probability.
+        uniform = self._problem.rng.random(len(priority))
+        keys = uniform * (1 - probabilities) / np.maximum((1 - uniform) * probabilities, 1e-300)
+        return np.argsort(np.where(unscored, keys, np.inf), kind="stable")[:count], probabilities
+
+    def _is_additive(self, values: Floats) -> bool:
+        design = self._design[self._scored]
+        return is_exact(values, design @ np.linalg.lstsq(design, values)[0])
+
+    def _predict(self, values: Floats, column: int, target: int, link: LinkFunction) -> _Prediction:
+        if self._cached is None or not np.array_equal(self._cached[0], values):
+            self._cached = values, *self._run_proxy(values, target)
+        predicted, held_out = (each[:, column] for each in self._cached[1:])
+        # The residuals of masks with a like prediction tell what a prediction may turn out to be.
+        grid = np.linspace(predicted.min(), predicted.max(), 40)
+        alike = np.exp(-0.5 * ((grid[:, None] - held_out) / (0.3 * held_out.std() or 1)) ** 2)
+        alike = (alike + 1e-3) / (alike + 1e-3).sum(axis=1, keepdims=True)
+        outcomes = link(grid[:, None] + values[:, column] - held_out)
+        mean = (alike * outcomes).sum(axis=1)
+        spread = np.sqrt((alike * (outcomes - mean[:, None]) ** 2).sum(axis=1))
+
+        def expected(predictions: Floats) -> Floats:
+            return np.asarray(link(predictions) + np.interp(predictions, grid, mean - link(grid)))
+
+        residuals = link(values[:, column]) - expected(held_out)
+        return _Prediction(expected(predicted), np.interp(predicted, grid, spread), residuals)
+
+    def _run_proxy(self, values: Floats, target: int) -> tuple[Floats, Floats]:
+        """Return the proxy's values for the pool, and for each scored mask without that mask."""
+        shown = evenly_spaced_rows(len(values), _MAX_PROXY_MASKS)
+        rows, known = self._scored[shown], values[shown]
+        if self._kernel is None or len(values) >= _RETUNING_GROWTH * self._tuned_on:
+            masks = self._pool.masks[rows]
+            self._kernel = RadialKernel.tuned(masks, known[:, target], self._kernel)
+            self._tuned_on = len(values)
+        proxy = GaussianProcess(self._kernel, self._points[rows], known - known.mean(axis=0))
+        predicted = known.mean(axis=0) + proxy.predict(self._points)
+        held_out = predicted[self._scored]
+        held_out[shown] = known - proxy.held_out_residuals()
+        return predicted, held_out
+
+    def _fit_pool(
+        self, values: Floats, prediction: _Prediction, link: LinkFunction, start: Floats
+    ) -> tuple[Floats, Floats, float]:
+        """Return one label's coefficients, their errors, and the share of variation explained."""
+        pool, scored, design = self._pool, self._scored, self._design
+        others = 1 / self._inclusion[scored] - 1  # The unscored masks that each stands for.
+        linked = prediction.mean.copy()
+        linked[scored] = link(values) + _CORRECTION * others * prediction.residuals
+        found = link.solve(design, linked, pool.weights, start)
+        fitted = design @ found
+        linked[scored] = link(values)
+        misfit, doubt = (linked - link(fitted)) ** 2, prediction.spread**2
+
+        # The residuals that were seen speak for the masks like them; the spread, for rare ones.
+        observed = np.zeros(len(linked))
+        observed[scored] = prediction.residuals**2 * others * (others + 1)
+        foreseen = doubt * (1 / np.maximum(self._inclusion, 1e-9) - 1)
+        variance = (observed + foreseen) / 2 + (1 - pool.inclusion) * (misfit + doubt)
+        influence = design @ np.linalg.pinv(link.curvature(design, fitted, pool.weights))[:, 1:]
+        stderr = np.sqrt(pool.weights**2 * variance @ influence**2)
+
+        doubt[scored] = 0
+        variation = pool.weights @ ((linked - pool.weights @ linked) ** 2 + doubt)
+        # A fit to its own sample is optimistic, by as much as its errors move its predictions.
+        optimism = link.slope(fitted) ** 2 * (stderr @ stderr) / 2
+        return found, stderr, 1 - float(pool.weights @ (misfit + doubt + optimism) / variation)
+
+
+def _draw_pool(mass: Floats, size: int, rng: np.random.Generator) -> MaskSample:
+    """Draw the pool. Its `check_weights` are the weights under the distribution drawn from."""
+    # Short masks weigh little, but cost little too, and rare changes of decision lie among them.
+    flattened = np.sqrt(mass)
+    flattened[-1] = mass[-1]
+    pool = SizeSampler(flattened, rng).grow(size)
+    sizes = pool.masks.sum(axis=1)
+    weights = pool.weights * mass[sizes] / flattened[sizes]
+    return MaskSample(pool.masks, weights / weights.sum(), pool.inclusion, pool.weights)
+
+
+def _draw_probabilities(priority: Floats, unscored: Masks, count: int) -> Floats:
+    """Return probabilities in proportion to `priority`, at most 1, that add up to `count`."""
+    ordered = np.sort(priority[unscored])[::-1]
+    rates = (count - np.arange(count)) / np.cumsum(ordered[::-1])[::-1][:count]
+    feasible = np.flatnonzero(rates * ordered[:count] <= 1)
+    return np.asarray(np.minimum(1, priority * rates[feasible[0] if len(feasible) else -1]))
