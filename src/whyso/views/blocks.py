@@ -32,6 +32,7 @@ class Report:
         subtitle: A sentence under the title, such as the answer to its question.
         aside: A block that a page puts beside the title, and the other media under it.
         description: The alternative text of a picture. By default, the verdicts.
+        name: A short title for the tab of a browser. By default, the title.
     """
 
     title: str
@@ -40,6 +41,7 @@ class Report:
     subtitle: str = ""
     aside: Block | None = None
     description: str = ""
+    name: str = ""
 
 
 # Words.

@@ -149,7 +149,7 @@ class Views:
         if format == "html":
             from whyso.views.html import card, page
 
-            return page(report.title, card(report), theme)
+            return page(report.name or report.title, card(report), theme)
         if format in ("png", "svg"):
             from whyso.views.picture.export import picture_file
 

@@ -53,7 +53,8 @@ def build_report(evaluation: Evaluation) -> Report:
         title, tables = "Which method should you believe?", _method_tables(evaluation)
     else:
         title, tables = "Is attention an explanation here?", _attention_tables(evaluation)
-    return Report(title, [*blocks, *tables, *_omissions(evaluation)], _footer(evaluation))
+    blocks += [*tables, *_omissions(evaluation)]
+    return Report(title, blocks, _footer(evaluation), name="Evaluation")
 
 
 def table_rows(evaluation: Evaluation) -> list[dict[str, Any]]:

@@ -53,9 +53,8 @@ def build_report(testimony: Testimony) -> Report:
     if testimony.speaker == "model":
         title = "Are the model's own reasons true of it?"
     count = counted(len(testimony.statements), "row")
-    return Report(
-        title, blocks, one_line(f"{testimony.model.name} · {count} · intervals: 95%", 300)
-    )
+    footer = one_line(f"{testimony.model.name} · {count} · intervals: 95%", 300)
+    return Report(title, blocks, footer, name="Explanations in words")
 
 
 def _measure(name: str, score: Metric) -> list[Cell]:
