@@ -224,6 +224,11 @@ def saved(folder, *parts):
     return folder
 
 
+def softmax_of(pair, **arguments):
+    """The function from an input to the probabilities of one plain forward pass."""
+    return lambda item: direct_logits(*pair, item, **arguments).softmax(-1).tolist()
+
+
 def assert_own_scores(why, own, tolerance=1e-5):
     """The prediction, and every edit that is shown, are what the model itself gives."""
     assert why.evidence

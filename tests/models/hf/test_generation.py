@@ -13,8 +13,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 import whyso
 from benchmarks.generation import CHAT, case
 from tests.support import SAMPLES, SENTIMENT, codes, damaged, texts_of, whyso_says
-from tests.tiny import FAMILIES, GPT2
-from whyso.models.hf import forcing
+from tests.tiny import FAMILIES, GPT2, tokenizer_of
+from whyso.models.hf import teacher_forcing
 from whyso.models.language.words import words_of
 
 T5, FLAN = "google-t5/t5-small", "google/flan-t5-small"
@@ -32,10 +32,11 @@ def real(name):
 
 
 @cache
-def small(family, **more):
-    """Random weights, behind a real tokenizer."""
-    name, settings = FAMILIES["llama" if family == "mistral" else family]
-    tokenizer = AutoTokenizer.from_pretrained(name)
+def random_model(family, **more):
+    """Random weights, behind a small tokenizer."""
+    like = "llama" if family == "mistral" else family
+    settings, tokenizer = FAMILIES[like][1], tokenizer_of(like)
+    more |= {"eos_token_id": tokenizer.eos_token_id, "bos_token_id": tokenizer.bos_token_id}
     config = AutoConfig.for_model(family, vocab_size=len(tokenizer), **settings, **more)
     torch.manual_seed(0)
     kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
@@ -64,7 +65,7 @@ def log_probability(pair, prompt, output):
     ids=lambda pair: pair[0],
 )
 def test_every_edit_gets_the_networks_own_log_probability(pair):
-    pair, output = small(pair[0], **pair[1]), " so it is, at last"
+    pair, output = random_model(pair[0], **pair[1]), " so it is, at last"
     why = whyso.explain(pair, LONG, target=whyso.Output(output), method="occlusion")
     words = [f.spans[0] for f in why.features]
     edits = [" ".join((LONG[:a] + LONG[b:]).split()) for a, b in words]
@@ -73,11 +74,11 @@ def test_every_edit_gets_the_networks_own_log_probability(pair):
     expected = [whole - log_probability(pair, each, output) for each in edits]
     loose = [at for at, (_, b) in enumerate(words) if LONG[b : b + 1] != "."]  # The rest leave " ."
     np.testing.assert_allclose(why.weights[loose], np.array(expected)[loose], atol=5e-3)
-    assert not pair[0].get_output_embeddings()._forward_pre_hooks
+    assert log_probability(pair, LONG, output) == whole  # No hook is left on the head.
 
 
 def test_a_shared_beginning_and_unread_logits_are_not_computed():
-    (network, _), fed, rows = small("llama"), [], []
+    (network, _), fed, rows = random_model("llama"), [], []
     hooks = [
         network.get_input_embeddings().register_forward_hook(
             lambda _, x, y: fed.append(x[0].numel())
@@ -86,7 +87,11 @@ def test_a_shared_beginning_and_unread_logits_are_not_computed():
     ]
     fields = {"instruction": LONG * 8, "a": "One thing.", "b": "Another.", "c": "A third."}
     why = whyso.explain(
-        small("llama"), fields, target=whyso.Output(" yes"), unit="field", fixed="instruction"
+        random_model("llama"),
+        fields,
+        target=whyso.Output(" yes"),
+        unit="field",
+        fixed="instruction",
     )
     for hook in hooks:
         hook.remove()
@@ -96,10 +101,14 @@ def test_a_shared_beginning_and_unread_logits_are_not_computed():
 
 
 def test_a_cache_that_gives_other_results_is_not_used(monkeypatch):
-    own = forcing._cache_of
-    monkeypatch.setattr(forcing, "_cache_of", lambda kept, *a: own([(k, -v) for k, v in kept], *a))
-    why = whyso.explain(small("llama"), LONG, target=whyso.Output(" yes"), unit="sentence")
-    assert why.scores[-1] == pytest.approx(log_probability(small("llama"), LONG, " yes"), abs=1e-3)
+    own = teacher_forcing._build_cache
+    monkeypatch.setattr(
+        teacher_forcing, "_build_cache", lambda kept, *a: own([(k, -v) for k, v in kept], *a)
+    )
+    why = whyso.explain(random_model("llama"), LONG, target=whyso.Output(" yes"), unit="sentence")
+    assert why.scores[-1] == pytest.approx(
+        log_probability(random_model("llama"), LONG, " yes"), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -113,7 +122,10 @@ def test_a_cache_that_gives_other_results_is_not_used(monkeypatch):
 )
 def test_the_words_add_up_to_the_whole(options):
     why = whyso.explain(
-        small("gpt2"), "one two three four five six seven eight nine", target=OUTPUT, **options
+        random_model("gpt2"),
+        "one two three four five six seven eight nine",
+        target=OUTPUT,
+        **options,
     )
     assert why.targets == ("It's", "an", "unhelpful", "🦜", ",", "the", "the (2)", "end", ".")
     assert why.values.shape == (9, 9)
@@ -132,7 +144,7 @@ def test_the_words_add_up_to_the_whole(options):
     ids=str,
 )
 def test_other_methods_weigh_an_output_and_every_view_shows_it(method, tmp_path):
-    why = whyso.explain(small("gpt2"), "a b c d", target=OUTPUT, method=method, budget=40)
+    why = whyso.explain(random_model("gpt2"), "a b c d", target=OUTPUT, method=method, budget=40)
     for ending in ("json", "html", "csv", "txt", "svg"):
         why.save(tmp_path / f"why.{ending}")
     why.save(tmp_path / "notice.html", audience="subject")
@@ -152,6 +164,7 @@ def test_an_outputs_words_share_out_its_tokens(text, data):
         assert end <= ends[first - 1] <= start
 
 
+@pytest.mark.integration
 def test_why_this_word_rather_than_that():
     prompt, pair = "The capital of Italy is", real("openai-community/gpt2")
     one, other = (
@@ -178,6 +191,7 @@ def test_why_this_word_rather_than_that():
         ("首都是", "罗马", "罗马"),
     ],
 )
+@pytest.mark.integration
 def test_a_typed_output_gets_the_space_that_parts_two_words(prompt, typed, scored):
     why = whyso.explain(
         real(GPT2), prompt, target=whyso.Output(typed), method="occlusion", budget=9
@@ -187,13 +201,14 @@ def test_a_typed_output_gets_the_space_that_parts_two_words(prompt, typed, score
     assert why.prediction[why.target] == pytest.approx(own, abs=1e-3)
 
 
+@pytest.mark.integration
 def test_the_figures_cover_the_text_that_is_shown():
     prompt, model = "The capital of Italy is", whyso.model(real(GPT2), max_tokens=16)
     why = whyso.explain(model, prompt, method="occlusion", budget=6)
     assert why.output.text == " the capital of the Italian state of Tuscany."
     own = log_probability(real(GPT2), prompt, why.output.text)
     assert why.prediction[why.target] == pytest.approx(own, abs=1e-3)
-    why = whyso.explain(small("gpt2"), "a b", target=whyso.Output("\n\nOne\ntwo"))
+    why = whyso.explain(random_model("gpt2"), "a b", target=whyso.Output("\n\nOne\ntwo"))
     assert (str(why).count("↵"), why._repr_html_().count("↵")) == (3, 3)
 
 
@@ -202,6 +217,7 @@ def translated():
     return whyso.explain(T5, "translate English to German: The old house is small.", fixed=(0, 28))
 
 
+@pytest.mark.integration
 def test_a_translation_is_generated_and_each_word_finds_its_source(translated):
     assert (translated.output.text, translated.output.generated) == (
         "Das alte Haus ist klein.",
@@ -231,6 +247,7 @@ def test_choosing_words_of_the_output_lights_up_their_sources(translated, browse
     assert parts.nth(1).get_attribute("title") == before
 
 
+@pytest.mark.integration
 def test_a_chat_keeps_its_template():
     messages = [
         {"role": "system", "content": "Be brief."},
@@ -245,12 +262,14 @@ def test_a_chat_keeps_its_template():
         assert edit.scores[-1] == pytest.approx(own, abs=2e-3)
 
 
+@pytest.mark.integration
 def test_the_sentence_that_holds_the_answer_comes_first():
     model, (fields, answer, at) = whyso.model(real(FLAN), template="{context}\n{question}"), case(1)
     why = whyso.explain(model, fields, fixed="question", budget=40)
     assert (why.output.text, why.run.unit, why.weights.argmax()) == (answer, "sentence", at)
 
 
+@pytest.mark.integration
 def test_a_language_model_as_a_classifier():
     template, labels = "Review: {text}\nIs it positive or negative?", ["negative", "positive"]
     model = whyso.model(real(FLAN), template=template, labels=labels)
@@ -266,25 +285,28 @@ def test_a_language_model_as_a_classifier():
 
 def test_labels_of_several_tokens_after_a_long_template():
     template, labels = LONG + " {text} {not a place} It is", ["quite unhelpful", "fine", "good"]
-    why = whyso.explain(whyso.model(small("llama"), template=template, labels=labels), "so so")
+    why = whyso.explain(
+        whyso.model(random_model("llama"), template=template, labels=labels), "so so"
+    )
     own = [
-        log_probability(small("llama"), template.replace("{text}", "so so"), f" {x}")
+        log_probability(random_model("llama"), template.replace("{text}", "so so"), f" {x}")
         for x in labels
     ]
     np.testing.assert_allclose(np.log(why.scores), torch.tensor(own).log_softmax(0), atol=1e-3)
 
 
 def test_two_models_are_compared_on_one_output():
-    models = [whyso.model(small(family), max_tokens=3) for family in ("gpt2", "llama")]
+    models = [whyso.model(random_model(family), max_tokens=3) for family in ("gpt2", "llama")]
     one, other = whyso.compare(models, "a b c").explanations.values()
     assert (one.output.text, codes(one)[0]) == (other.output.text, "output-cut")
 
 
 def test_what_cannot_be_explained_says_why():
-    pair = small("gpt2")
+    pair = random_model("gpt2")
     chat = [{"role": "user", "content": "hi"}]
+    end = torch.tensor([pair[1].eos_token_id])
     mute = AutoModelForCausalLM.from_config(pair[0].config).eval()
-    mute.lm_head.register_forward_hook(lambda _, x, y: y.index_fill(-1, torch.tensor([50256]), 99))
+    mute.lm_head.register_forward_hook(lambda _, x, y: y.index_fill(-1, end, 99))
     for call, message in [
         (lambda: whyso.Output(" "), "words in it"),
         (lambda: whyso.explain((mute, pair[1]), "a b"), "wrote nothing"),
@@ -310,6 +332,7 @@ def test_what_cannot_be_explained_says_why():
             call()
 
 
+@pytest.mark.integration
 def test_the_command():
     said = whyso_says(
         f"explain 'The capital of Italy is' '--output= Rome' --format=json --model={GPT2}"

@@ -41,6 +41,16 @@ def test_the_default_agrees_within_its_errors_whatever_its_precision():
     assert (abs(on_gpu.weights - on_cpu.weights) < 4 * np.hypot(on_gpu.stderr, on_cpu.stderr)).all()
 
 
+def test_16_bit_edits_agree_with_full_precision():
+    sizes = {"hidden_size": 256, "intermediate_size": 256, "initializer_range": 0.1}
+    network, tokenizer = small(AutoModelForSequenceClassification, **sizes)
+    model = whyso.model((network.cuda(), tokenizer)).new_session()
+    texts = [" ".join(TEXT.split()[start:]) for start in range(10)] * 2
+    half = model.low_precision_copy()
+    assert half.info.runtime.precision == "float16"
+    assert 0 < np.abs(half.score(texts).scores - model.score(texts).scores).max() < 0.01
+
+
 def test_a_folder_and_a_pipeline(tmp_path):
     pair = both()[0]
     folder, on_cpu = str(saved(tmp_path, *pair)), whyso.explain(pair, TEXT, method="occlusion")

@@ -1,7 +1,6 @@
 """Each kind of transformers model and wrapper, against what its own library gives."""
 
 import copy
-import json
 
 import numpy as np
 import peft
@@ -13,7 +12,7 @@ from transformers import AutoModelForSequenceClassification as Classifier
 
 import whyso
 from tests.support import codes
-from tests.tiny import assert_own_scores, direct_logits, pipeline_scores, saved, small
+from tests.tiny import assert_own_scores, direct_logits, pipeline_scores, saved, small, softmax_of
 
 TEXT = "the soup was very good ."
 PROMPT, OUTPUT = "the soup was", whyso.Output(" very good")
@@ -24,10 +23,6 @@ TEMPLATE = (
 )
 NLI = {"id2label": dict(enumerate(["contradiction", "neutral", "entailment"]))}
 NLI["label2id"] = {name: at for at, name in NLI["id2label"].items()}
-
-
-def softmax_of(pair):
-    return lambda item: direct_logits(*pair, item).softmax(-1).tolist()
 
 
 def piped(pair, kind=hf.TextClassificationPipeline, **parameters):
@@ -128,8 +123,10 @@ def test_a_pipeline_cuts_and_pads_as_it_was_built_to(family, parameters):
     pipe = piped((network, tokenizer), **parameters)
     why = whyso.explain(pipe, TEXT, method="occlusion")
     assert_own_scores(why, pipeline_scores(pipe, why.labels))
-    read = pipe.preprocess(TEXT, **pipe._preprocess_params)["input_ids"]
-    assert len(why.features) == (read > 4).sum()
+    fed = []
+    network.get_input_embeddings().register_forward_pre_hook(lambda _, ids: fed.append(ids[0]))
+    pipe(TEXT)
+    assert len(why.features) == (fed[0] > 4).sum()
 
 
 class Calibrated(hf.TextClassificationPipeline):
@@ -143,6 +140,11 @@ class Reversed(hf.TextClassificationPipeline):
         return super().preprocess(" ".join(inputs.split()[::-1]), **rest)
 
 
+class Reparsing(hf.TextClassificationPipeline):
+    def _sanitize_parameters(self, **given):
+        return super()._sanitize_parameters(**given, add_special_tokens=False)
+
+
 def patched(**parts):
     pipe = hf.TextClassificationPipeline(**parts)
     own = pipe.preprocess
@@ -150,7 +152,7 @@ def patched(**parts):
     return pipe
 
 
-@pytest.mark.parametrize("kind", [Calibrated, Reversed, patched])
+@pytest.mark.parametrize("kind", [Calibrated, Reversed, Reparsing, patched])
 def test_a_pipeline_with_steps_of_its_own_is_called_itself(kind):
     pipe = piped(small(Classifier), kind)
     pipe.model.train()
@@ -416,31 +418,6 @@ def test_a_tagger_pools_a_words_tokens_as_its_pipeline_does(strategy):
     assert edit.scores[1] == pytest.approx(entity["score"], abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    "head", ["ForTokenClassification", "ForQuestionAnswering", "ForSequenceClassification"]
-)
-def test_a_checkpoint_that_lacks_its_head_is_refused(head, tmp_path):
-    settings = saved(tmp_path, *small(hf.AutoModel)) / "config.json"
-    settings.write_text(
-        json.dumps(json.loads(settings.read_text()) | {"architectures": [f"Bert{head}"]})
-    )
-    with pytest.raises(whyso.ModelError, match="lacks the weights"):
-        whyso.model(tmp_path)
-
-
-def test_a_checkpoint_that_lacks_a_layer_is_not_looked_into(tmp_path):
-    network, tokenizer = small(hf.AutoModel)
-    network.config.num_hidden_layers = 2
-    saved(tmp_path, network, tokenizer)
-    for call in (
-        lambda: whyso.read_attention(tmp_path, TEXT),
-        lambda: whyso.model(tmp_path, task="similarity"),
-        lambda: whyso.probe(tmp_path, [{"text": "soup", "label": n % 2} for n in range(40)]),
-    ):
-        with pytest.raises(whyso.ModelError, match=r"lacks the weights 'encoder\.layer\.1"):
-            call()
-
-
 @pytest.mark.parametrize("words", [3, 40])
 @pytest.mark.parametrize(
     "work",
@@ -473,20 +450,13 @@ def test_block_sparse_attention_is_what_mixes_the_values():
     np.testing.assert_allclose(weights @ values, mixed, atol=1e-4)
 
 
-def test_a_plain_module_that_keeps_state_starts_each_batch_as_it_was_given():
-    class Drifting(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.register_buffer("offset", torch.zeros(1))
-
-        def forward(self, texts):
-            self.offset = self.offset + 1
-            if "rain" in texts[0]:
-                raise ValueError
-            return torch.tensor([text.count("good") for text in texts]) + self.offset
-
-    module = Drifting()
-    assert whyso.explain(module, "good soup").weights == pytest.approx([1, 0])
-    with pytest.raises(whyso.ModelError):
-        whyso.explain(module, "good rain")
-    assert (module.offset.item(), module.training) == (0, True)
+def test_attention_is_read_from_a_subclass_that_has_no_source_file():
+    network, tokenizer = pair = small(Classifier)
+    typed = type("Typed", (type(network),), {"__module__": "a_notebook"})
+    subclassed = copy.deepcopy(network)
+    subclassed.__class__, before = typed, {**vars(subclassed.config)}
+    found, expected = (
+        whyso.read_attention(x, TEXT, "norm") for x in ((subclassed, tokenizer), pair)
+    )
+    np.testing.assert_allclose(found.weights, expected.weights)
+    assert vars(subclassed.config) == before

@@ -5,9 +5,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoModel, AutoTokenizer, pipeline
+from transformers import (
+    AutoModel,
+    AutoModelForQuestionAnswering,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    pipeline,
+)
 
 import whyso
+from tests.tiny import assert_own_scores, small
 from whyso.core.document import Document
 from whyso.core.records import Feature
 from whyso.core.segments import Removal
@@ -35,6 +42,7 @@ def test_a_span_is_followed_through_every_edit(before, after, masked, data):
     assert edited.start == edited.index("Z")
 
 
+@pytest.mark.integration
 def test_the_target_stays_on_its_own_occurrence(tagger):
     text = "Jordan said he left Jordan"
     person, place = (whyso.explain(tagger, text, target=whyso.Span(*s)) for s in ((0, 6), (20, 26)))
@@ -49,6 +57,7 @@ def test_the_target_stays_on_its_own_occurrence(tagger):
         )
 
 
+@pytest.mark.integration
 def test_by_default_the_first_entity_is_explained(tagger, tmp_path):
     text = "Ann joined General Motors"
     assert whyso.explain(tagger, text).span.text == "Ann"
@@ -71,11 +80,13 @@ def test_by_default_the_first_entity_is_explained(tagger, tmp_path):
         ),
     ],
 )
+@pytest.mark.integration
 def test_a_span_that_cannot_be_explained_says_why(tagger, options, message):
     with pytest.raises(whyso.Error, match=message):
         whyso.explain(tagger, **{"input": "Ann left"} | options)
 
 
+@pytest.mark.integration
 def test_an_extracted_answer():
     given = {"context": "Ann read it and Bob wrote it.", "question": "Who wrote it?"}
     model = whyso.model(QA)
@@ -94,6 +105,7 @@ def test_an_extracted_answer():
     )
 
 
+@pytest.mark.integration
 def test_the_similarity_of_two_texts():
     pair = ("the dog sleeps", "a puppy barks")
     why = whyso.explain(whyso.model(EMBEDDER, task="similarity"), pair)
@@ -104,3 +116,40 @@ def test_the_similarity_of_two_texts():
     vectors = [network(**tokenizer(t, return_tensors="pt")).last_hidden_state.mean(1) for t in pair]
     assert why.scores[0] == pytest.approx(torch.cosine_similarity(*vectors).item(), abs=1e-5)
     assert {why.features[at].text for at in np.argsort(-why.weights)[:2]} == {"dog", "puppy"}
+
+
+def test_a_random_tagger_gives_its_own_probabilities_for_the_span():
+    tags = dict(enumerate(["O", "B-DISH", "I-DISH"]))
+    network, tokenizer = pair = small(AutoModelForTokenClassification, id2label=tags)
+
+    def own(text):
+        ids = tokenizer(text, return_tensors="pt")
+        outside, begins, inside = network(**ids).logits[0, ids.tokens().index("soup")].softmax(0)
+        return [outside.item(), (begins + inside).item()]
+
+    assert_own_scores(whyso.explain(pair, "the soup was hot", target=whyso.Span(5, 7)), own)
+
+
+def test_a_random_answerer_gives_its_own_logits_for_the_span():
+    network, tokenizer = pair = small(AutoModelForQuestionAnswering)
+
+    def own(texts):
+        ids = tokenizer(*texts, return_tensors="pt")
+        output, at = network(**ids), ids.tokens().index("hot")
+        return [(output.start_logits[0, at] + output.end_logits[0, at + 1]).item()]
+
+    given = ("why ?", "the hot soup was good")
+    why = whyso.explain(pair, given, target=whyso.Span(4, 12), fixed=0)
+    assert_own_scores(why, own)
+    assert whyso.explain(pair, given, method="occlusion").scores >= why.scores
+
+
+def test_a_random_encoder_gives_the_cosine_of_its_mean_states():
+    network, tokenizer = pair = small(AutoModel)
+
+    def own(texts):
+        states = (network(**tokenizer(x, return_tensors="pt")).last_hidden_state for x in texts)
+        return torch.cosine_similarity(*(each.mean(1) for each in states)).tolist()
+
+    model = whyso.model(pair, task="similarity")
+    assert_own_scores(whyso.explain(model, ("hot soup", "cold rain")), own)

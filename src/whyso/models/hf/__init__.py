@@ -1,1 +1,1 @@
-"""Transformers models. Nothing outside this package imports torch."""
+"""Models of the transformers and sentence-transformers libraries."""

@@ -1,11 +1,9 @@
 """A transformers sequence classifier as a model."""
 
 import copy
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,239 +13,234 @@ from whyso.core.errors import InputError, ModelError, quote_all
 from whyso.core.internals import GradientTarget
 from whyso.core.locks import lock_on
 from whyso.core.model import Coverage, EmptyInputs, ModelOutput
-from whyso.core.pooling import Pooling
 from whyso.core.records import ResultWarning
 from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
-from whyso.models.hf import health
-from whyso.models.hf.encoding import Encoded, Encoder, Texts
-from whyso.models.hf.forward import logits_of
-from whyso.models.hf.halves import Halves, faster_type
-from whyso.models.hf.haste import WORTH_IT, Haste
-from whyso.models.hf.head import activate, describe
-from whyso.models.hf.internals.pooling import pooling_of
-from whyso.models.hf.internals.slopes import Slopes, focused
+from whyso.models.hf.batching import in_order
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.coverage import build_coverage
+from whyso.models.hf.encoding import InputEncoder, Texts
+from whyso.models.hf.fast_forward import FastForward
+from whyso.models.hf.half_precision import HalfPrecision, faster_dtype
+from whyso.models.hf.info import classifier_info, dtype_name, scores_from_logits, unknown_token
+from whyso.models.hf.internals.gradients import TransformerGradients, target_value
+from whyso.models.hf.internals.last_attention import LastLayerAttention
 from whyso.models.hf.internals.subject import Subject
-from whyso.models.hf.loading import Checkpoint
-from whyso.models.hf.unknown import unknown_in
-from whyso.models.hf.windows import Cuts, averaged, shared_cuts, shares_of
-from whyso.models.hf.wrappers import has_own_forward
+from whyso.models.hf.windows import (
+    WeightedWindow,
+    WindowCuts,
+    mean_logits,
+    shared_cuts,
+    weighted_windows,
+)
 from whyso.models.options import ModelOptions
 
-_PAUSED_TOKENS = 768  # So that no one product takes long.
 _PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
 
 
-class _Checked(threading.local):
-    """What each classifier may skip for its present input. Each thread has an input of its own."""
+class SequenceClassifier:
+    """Gives the scores of the text-classification pipeline, from the network's own forward pass.
 
-    def __init__(self) -> None:
-        self.hastes: WeakKeyDictionary[Classifier, Haste] = WeakKeyDictionary()
-
-
-_checked = _Checked()
-
-
-class Classifier:
-    """Gives the scores of the text-classification pipeline, from the network's own forward pass."""
+    Args:
+        checkpoint: The network and its tokenizer.
+        options: What the user declared.
+        tokenizer_arguments: Passed on to each call of the tokenizer.
+        raw_logits: Whether the scores are the logits, whatever the task.
+        keeps_empty: Whether an empty second text is still encoded as half of a pair.
+    """
 
     def __init__(
         self,
         checkpoint: Checkpoint,
         options: ModelOptions,
-        arguments: Mapping[str, Any],
+        tokenizer_arguments: Mapping[str, Any] | None = None,
         *,
-        raw: bool = False,
+        raw_logits: bool = False,
         keeps_empty: bool = False,
     ) -> None:
-        """`arguments` and `keeps_empty` are for the `Encoder`. With `raw`, it scores logits."""
         network = self.source = checkpoint.network
         tokenizer = self.tokenizer = checkpoint.preprocessor
-        self._encoder = Encoder(
-            tokenizer, network, arguments, within_context=options.windows, keeps_empty=keeps_empty
+        self.checkpoint, self._options = checkpoint, options
+        self._encoder = InputEncoder(
+            tokenizer,
+            network,
+            tokenizer_arguments,
+            within_context=options.windows,
+            keeps_empty=keeps_empty,
         )
-        mask_token = _mask_token(tokenizer)
-        self.info = describe(
-            checkpoint, options, raw=raw, takes="text", batch_size=4_096, mask_token=mask_token
+        # A token that ends a text would move the position that is pooled.
+        mask = str(tokenizer.mask_token or unknown_token(tokenizer) or "_")
+        self.info = classifier_info(
+            network, options, raw_logits=raw_logits, takes="text", batch_size=4_096, mask_token=mask
         )
-        self._has_own_forward = has_own_forward(network)
-        self._full_precision = options.full_precision
-        self._halves: Halves | None = None
-        if options.windows and not self.tokenizer.is_fast:
+        if options.windows and not tokenizer.is_fast:
             raise ModelError(
                 "Windows need a tokenizer that tells where its tokens lie. Load it with "
                 "use_fast=True."
             )
+        # Only the copies that belong to one run have these.
+        self._fast_forward: FastForward | None = None
+        self._half: HalfPrecision | None = None
+
+    def new_session(self) -> "SequenceClassifier":
+        """Return a copy for one run, which verifies its fast paths once."""
+        session = copy.copy(self)
+        session._fast_forward = FastForward(self.checkpoint)
+        return session
+
+    def low_precision_copy(self) -> "SequenceClassifier | None":
+        """Return a copy for one run whose linear layers are 16-bit, where that is faster."""
+        if self._options.full_precision or (dtype := faster_dtype(self.source)) is None:
+            return None
+        model = copy.copy(self)
+        model._half = HalfPrecision(dtype)
+        runtime = replace(self.info.runtime, precision=dtype_name(dtype))
+        model.info = replace(self.info, runtime=runtime)
+        return model
+
+    def with_random_weights(self, seed: int) -> "SequenceClassifier":
+        """Return a copy whose matrices are random, each with the spread of the original."""
+        model = copy.copy(self)
+        with lock_on(self.source):  # Or the copy would keep another thread's hooks.
+            model.source = copy.deepcopy(self.source)
+        model.checkpoint, model._fast_forward = Checkpoint(model.source, self.tokenizer), None
+        generator = torch.Generator().manual_seed(seed)
+        with torch.no_grad():
+            for parameter in model.source.parameters():
+                if parameter.ndim > 1 and parameter.is_floating_point():
+                    noise = torch.randn(parameter.shape, generator=generator)
+                    parameter.copy_(noise * float(parameter.float().std().nan_to_num(1.0)))
+        return model
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        positions, scores = zip(*self.stream(inputs), strict=True)
-        return ModelOutput(np.concatenate(scores)[np.argsort(np.concatenate(positions))])
+        """Score a batch of inputs."""
+        return ModelOutput(np.array(in_order(self.stream(inputs))))
 
     def stream(
         self, inputs: Sequence[Input], pause: Callable[[], None] | None = None
     ) -> Iterator[tuple[Indices, Scores]]:
-        """An input may take several passes; it is answered when the last of them is done."""
+        """Yield the positions of some inputs and their scores, as their last passes are done."""
         passes = [self._passes(item) for item in inputs]
-        width = len(passes[0])
-        groups = (
-            shares_of(self._encoder, passes)
-            if self.info.provenance.windows
-            else [[(texts, 1.0)] for group in passes for texts in group]
-        )
+        if self._options.windows:
+            windows = weighted_windows(self._encoder, passes)
+        else:
+            windows = [[[WeightedWindow(texts, 1.0)] for texts in own] for own in passes]
+        fast_forward = self._fast_forward or FastForward(self.checkpoint)
 
-        def run(windows: list[Texts]) -> Iterator[tuple[list[int], Floats]]:
-            encoded = self._encoder.encode(windows)
+        def run(texts: list[Texts]) -> Iterator[tuple[list[int], Floats]]:
+            encoded = self._encoder.encode(texts)
             if empty := {
-                w for w, e in zip(windows, encoded, strict=True) if not e["input_ids"].size
+                texts[at] for at, each in enumerate(encoded) if not each["input_ids"].size
             }:
-                owners = (row for row, group in enumerate(groups) if group[0][0] in empty)
-                raise EmptyInputs([row // width for row in owners])
-            haste = replace(self._haste_for(encoded), halves=self._halves, pause=pause)
-            rows = 1 if haste.alone else self.info.batch_size
-            tokens = _PAUSED_TOKENS if haste.pause else None
-            return logits_of(
-                self.source, encoded, rows, run=haste, padding=haste.padding, tokens=tokens
-            )
+                # Only a pass whose every window is empty keeps such a one.
+                firsts = ({each[0].texts for each in own} for own in windows)
+                raise EmptyInputs([at for at, own in enumerate(firsts) if own & empty])
+            return fast_forward.run(encoded, self.info.batch_size, self._half, pause)
 
-        logits = np.empty((len(inputs), width, 0))
-        done = np.zeros((len(inputs), width), dtype=bool)
-        for rows, batch in averaged(groups, run):
-            if not logits.size:
-                logits = np.empty((len(inputs), width, batch.shape[1]))
-            owners, slots = np.divmod(rows, width)
-            logits[owners, slots], done[owners, slots] = batch, True
-            ready = np.unique(owners[done[owners].all(axis=1)])
-            if len(ready):
-                yield ready, activate(self._label_logits(logits[ready]), self.info)
+        for positions, logits in mean_logits(windows, run):
+            yield positions, scores_from_logits(self._label_logits(logits), self.info)
 
     def read(self, document: Document) -> Coverage:
-        _checked.hastes.pop(self, None)
-        warnings = (*health.rounding(self.source), *self._typed_controls(document))
-        whole = Coverage({}, self._encoder.limit, warnings)
-        reading = self._read_chat if document.form == "chat" else self._read_texts
-        found = reading(document, whole)
-        return replace(found, unknown=unknown_in(self._encoder, document, found.windows))
+        """Return which parts of a document the network reads."""
+        read_spans, cuts = self._read_spans(document), self._window_cuts(document)
+        coverage = build_coverage(self.source, self._encoder, document, read_spans)
+        warnings = (*coverage.warnings, *self._control_token_warnings(document))
+        if cuts is None:
+            return replace(coverage, warnings=warnings)
+        message = (
+            f"The model reads at most {self._encoder.limit} tokens, so the text was read in "
+            f"{len(cuts.offsets) + 1} windows. The scores come from the mean of their logits, "
+            "and each edit keeps these windows. What acts together across two is not seen."
+        )
+        return replace(
+            coverage,
+            warnings=(ResultWarning("windows", message), *warnings),
+            cuts={self._field_order(document)[cuts.which]: cuts.offsets},
+        )
 
     def token_spans(self, text: str) -> list[Span] | None:
-        return self._encoder.spans(text)
-
-    def low_precision_copy(self) -> "Classifier | None":
-        if self._full_precision or (dtype := faster_type(self.source)) is None:
-            return None
-        twin = copy.copy(self)
-        twin._halves = Halves(dtype)
-        if self in _checked.hastes:
-            _checked.hastes[twin] = _checked.hastes[self]
-        twin.info = replace(
-            self.info,
-            runtime=replace(self.info.runtime, precision=str(dtype).removeprefix("torch.")),
-        )
-        return twin
+        """Return the span of each token in a text, or None where the tokenizer cannot tell."""
+        return self._encoder.token_spans(text)
 
     def subject(self, document: Document, target: int) -> Subject:
-        passes = self._whole_passes(document)
+        """Prepare to read the attention of the pass that scores the label `target`."""
+        passes = self._unwindowed_passes(document)
         texts = passes[target if len(passes) > 1 else 0]
-        return Subject(self.source, self._encoder, texts, self._field_order(document))
+        return Subject(self.checkpoint, self._encoder, texts, self._field_order(document))
 
-    def slopes(self, document: Document, focus: GradientTarget) -> Slopes:
-        def score(logits: Any) -> Any:
-            return focused(cast(Any, self._label_logits(logits)), self.info.task, focus)
+    def slopes(self, document: Document, focus: GradientTarget) -> TransformerGradients:
+        """Prepare to take the gradients of one value on one input."""
 
-        passes, names = self._whole_passes(document), self._field_order(document)
-        return Slopes(self.source, self._encoder, passes, names, score)
+        def value_of(logits: torch.Tensor) -> torch.Tensor:
+            return target_value(self._label_logits(logits), self.info.task, focus)
 
-    def pooling(self, document: Document) -> Pooling:
+        passes, names = self._unwindowed_passes(document), self._field_order(document)
+        return TransformerGradients(self.source, self._encoder, passes, names, value_of)
+
+    def pooling(self, document: Document) -> LastLayerAttention:
+        """Run an input, and return the attention with which the last layer pools it."""
         if len(self._passes(document.input)) > 1:
             raise ModelError(
                 "A zero-shot model attends anew for each label. Give it pairs of texts."
             )
-        return pooling_of(self.subject(document, 0))
-
-    def with_random_weights(self, seed: int) -> "Classifier":
-        twin = copy.copy(self)
-        with lock_on(self.source):  # Or the copy would keep another thread's hooks.
-            network = twin.source = copy.deepcopy(self.source)
-        generator = torch.Generator().manual_seed(seed)
-        with torch.no_grad():
-            for parameter in network.parameters():
-                if parameter.ndim > 1 and parameter.is_floating_point():
-                    noise = torch.randn(parameter.shape, generator=generator)
-                    parameter.copy_(noise * float(parameter.float().std().nan_to_num(1.0)))
-        return twin
-
-    def _read_chat(self, document: Document, whole: Coverage) -> Coverage:
-        if not self._encoder.fits(texts := self._passes(document.input)[0]):
-            raise InputError(
-                f"The chat has {self._encoder.length(texts):,} tokens with its template, and the "
-                f"model reads at most {self._encoder.limit:,}. Shorten it."
-            )
-        return whole
-
-    def _read_texts(self, document: Document, whole: Coverage) -> Coverage:
-        names, passes = self._field_order(document), self._passes(document.input)
-        if cuts := self._cuts(document):
-            message = (
-                f"The model reads at most {self._encoder.limit} tokens, so the text was read in "
-                f"{len(cuts.offsets) + 1} windows. The scores come from the mean of their logits, "
-                "and each edit keeps these windows. What acts together across two is not seen."
-            )
-            warnings = (ResultWarning("windows", message), *whole.warnings)
-            return replace(whole, warnings=warnings, cuts={names[cuts.which]: cuts.offsets})
-        read = [self._encoder.windows(texts) for texts in passes]
-        windows = {
-            name: max((each[which] for each in read), key=lambda span: span[1] - span[0])
-            for which, name in enumerate(names)
-            # Text counts as unread only where no pass reads it.
-            if all(which in each for each in read)
-        }
-        return replace(whole, windows=windows)
+        return LastLayerAttention(self.subject(document, 0))
 
     def _passes(self, item: Input) -> list[Texts]:
+        """Return the text or pair of each forward pass that an input needs."""
         if isinstance(item, Chat):
-            return [(self._encoder.rendered(item.messages()),)]
+            return [(self._encoder.render_chat(item.messages()),)]
         return [texts_of(item)]
 
-    def _haste_for(self, encoded: Sequence[Encoded]) -> Haste:
-        """Checked on the first set of edits of each input. A few texts run plainly."""
-        if len(encoded) < WORTH_IT:
-            return Haste(alone=self._has_own_forward)
-        if self not in _checked.hastes:
-            _checked.hastes[self] = Haste.of(self.source, self._encoder, encoded)
-        return _checked.hastes[self]
+    def _label_logits(self, logits: Any) -> Any:
+        """Map an array or a tensor of (inputs, passes, outputs) to (inputs, labels)."""
+        return logits[:, 0]
 
-    def _cuts(self, document: Document) -> Cuts | None:
-        return (
-            shared_cuts(self._encoder, self._passes(document.input))
-            if self.info.provenance.windows
-            else None
-        )
+    def _field_order(self, document: Document) -> tuple[FieldName, ...]:
+        return field_order(document)
 
-    def _whole_passes(self, document: Document) -> list[Texts]:
+    def _read_spans(self, document: Document) -> dict[FieldName, Span]:
+        """Return the span that is read of each field that is truncated. A chat must fit."""
+        encoder = self._encoder
+        if document.form == "chat" and self._options.hypothesis_template is None:
+            if not encoder.fits(texts := self._passes(document.input)[0]):
+                raise InputError(
+                    f"The chat has {encoder.count_tokens(texts):,} tokens with its template, and "
+                    f"the model reads at most {encoder.limit:,}. Shorten it."
+                )
+            return {}
+        names = self._field_order(document)
+        if self._options.windows:
+            return {}
+        by_pass = [encoder.read_spans(texts, names) for texts in self._passes(document.input)]
+        return {
+            name: max((spans[name] for spans in by_pass), key=lambda span: span[1] - span[0])
+            for name in names
+            # Text counts as unread only where no pass reads it.
+            if all(name in spans for spans in by_pass)
+        }
+
+    def _window_cuts(self, document: Document) -> WindowCuts | None:
+        if not self._options.windows:
+            return None
+        return shared_cuts(self._encoder, self._passes(document.input))
+
+    def _unwindowed_passes(self, document: Document) -> list[Texts]:
+        """Return the passes of an input whose attention or gradients are to be read."""
         if document.form == "chat":
             raise InputError(
                 "Attention and gradients are read for a text or a pair, not for a chat. Use a "
                 'method that edits the text, such as "lime".'
             )
-        if self._cuts(document):
+        if self._window_cuts(document):
             raise InputError(
                 "Attention and gradients describe one pass, and this text needs several windows. "
                 'Use a method that edits the text, such as "lime", or leave out `windows`.'
             )
         return self._passes(document.input)
 
-    def _label_logits(self, logits: Floats) -> Floats:
-        """From (inputs, passes, outputs) to (inputs, labels)."""
-        return logits[:, 0]
-
-    def _field_order(self, document: Document) -> tuple[FieldName, ...]:
-        return field_order(document)
-
-    def _typed_controls(self, document: Document) -> Iterator[ResultWarning]:
-        tokenizer = self.tokenizer
-        if self._encoder.splits_controls:
-            return
-        texts = document.texts.values()
-        typed = [token for token in tokenizer.all_special_tokens if any(token in t for t in texts)]
-        if typed:
+    def _control_token_warnings(self, document: Document) -> Iterator[ResultWarning]:
+        texts, tokens = document.texts.values(), self.tokenizer.all_special_tokens
+        typed = [token for token in tokens if any(token in text for text in texts)]
+        if typed and not self._encoder.splits_control_tokens:
             yield ResultWarning(
                 "control-token",
                 f"The text holds {quote_all(typed)}, which the model reads as its own control "
@@ -256,27 +249,21 @@ class Classifier:
 
 
 def texts_of(item: Input) -> Texts:
-    """An input's text or pair, in the order in which a model takes them."""
+    """Return an input's text or pair, in the order in which a model takes them."""
     if isinstance(item, Mapping):
-        return tuple(item[str(key)] for key in _in_order(tuple(item)))
+        return tuple(item[str(key)] for key in _pair_order(tuple(item)))
     return values_of(item)
 
 
 def field_order(document: Document) -> tuple[FieldName, ...]:
-    """The names of those texts. Any other input is refused."""
+    """Return the names of a text or a pair in that order, and refuse any other input."""
     if len(document.names) > 2 or len(document.texts) < len(document.names):
         raise InputError(
             f"This model reads one text or a pair, not the fields {quote_all(document.names)}. "
             "Pass only those, or wrap the model in a function that joins the fields."
         )
-    return _in_order(document.names)
+    return _pair_order(document.names)
 
 
-def _in_order(names: tuple[FieldName, ...]) -> tuple[FieldName, ...]:
+def _pair_order(names: tuple[FieldName, ...]) -> tuple[FieldName, ...]:
     return next((keys for keys in _PAIR_KEYS if set(keys) == set(names)), names)
-
-
-def _mask_token(tokenizer: Any) -> str:
-    # GPT-2's unknown token also ends a text, and would move the position that is pooled.
-    unknown = tokenizer.unk_token if tokenizer.unk_token != tokenizer.eos_token else None
-    return str(tokenizer.mask_token or unknown or "_")

@@ -9,87 +9,81 @@ import torch
 from whyso.core.document import Document
 from whyso.core.errors import InputError
 from whyso.core.model import Coverage, Model, ModelOutput
-from whyso.core.types import Input, Span
-from whyso.models.hf import health
-from whyso.models.hf.agreement import TEXTS, agrees
+from whyso.core.types import Input
+from whyso.models.hf.agreement import TRIAL_TEXTS, scores_agree
+from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.classifier import field_order, texts_of
-from whyso.models.hf.head import labels_of
-from whyso.models.hf.heads import activated, classifier
-from whyso.models.hf.loading import Checkpoint
+from whyso.models.hf.coverage import build_coverage
+from whyso.models.hf.factory import make_classifier, make_cross_encoder
+from whyso.models.hf.info import label_names
 from whyso.models.hf.sentences import SentenceModel
-from whyso.models.hf.unknown import unknown_in
-from whyso.models.hf.wrappers import has_head
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
 
 
-class CrossEncoderModel:
-    """Its scores are those of `predict`, which is called for every input."""
+class CrossEncoderModel(SentenceModel):
+    """A cross-encoder whose own `predict` is called for every input."""
 
-    def __init__(self, library: SentenceModel, options: ModelOptions, name: str | None) -> None:
+    def __init__(self, model: Any, options: ModelOptions, name: str | None) -> None:
         options.refuse(
             "only sentence-transformers can run",
             "task hypothesis_template template max_tokens windows",
         )
-        self._library, model = library, library.model
-        self.source = model if library.network is None else library.network
-        labels = labels_of(model.config)
-        labels = labels if len(labels) == model.num_labels else (*range(model.num_labels),)
-        info = library.info(name, labels=labels, task="regression", output="score")
+        super().__init__(model, name)
+        indices, names = tuple(range(model.num_labels)), label_names(model.config)
+        info = replace(
+            self.info,
+            labels=names if len(names) == len(indices) else indices,
+            label_ids=indices if len(indices) > 1 else None,
+        )
         if type(model.activation_fn) is torch.nn.Sigmoid:
             info = replace(info, task="multi-label", output="probability")
-        if len(labels) > 1:
-            # Any other activation may or may not give probabilities, so its answers decide.
-            info = info if info.task == "multi-label" else replace(info, task=None, output=None)
-            info = replace(info, label_ids=(*range(len(labels)),))
+        elif len(indices) == 1:
+            info = replace(info, task="regression", output="score")
+        # Any other activation may or may not give probabilities, so its answers decide.
         self.info = options.over(info)
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Score a batch of pairs."""
         pairs = [[*map(str, texts_of(item))] for item in inputs]
-        with self._library.running():
-            scores = self._library.model.predict(
-                pairs, convert_to_tensor=True, show_progress_bar=False
-            )
+        with self._running():
+            scores = self._model.predict(pairs, convert_to_tensor=True, show_progress_bar=False)
         return ModelOutput(as_floats(scores).reshape(len(pairs), -1))
 
-    def token_spans(self, text: str) -> list[Span] | None:
-        return self._library.encoder.spans(text) if self._library.encoder else None
-
     def read(self, document: Document) -> Coverage:
-        library, names = self._library, field_order(document)
+        """Return which parts of a pair the model reads."""
+        names = field_order(document)
         if len(names) != 2 or document.form == "chat":
             raise InputError("A cross-encoder scores two texts. Give a pair.")
-        cut = library.windows(texts_of(document.input))
-        windows = {names[which]: span for which, span in cut.items()}
-        unknown = unknown_in(library.encoder, document, windows) if library.encoder else {}
-        warnings = (*health.rounding(library.model),)
-        return Coverage(windows, library.model.max_seq_length, warnings, unknown)
+        read_spans = self._read_spans(texts_of(document.input), names)
+        coverage = build_coverage(self._model, self._encoder, document, read_spans)
+        return replace(coverage, token_limit=self._model.max_seq_length)
 
 
-def cross_encoder(model: Any, options: ModelOptions, name: str | None = None) -> Model:
-    """A plain classifier where that gives the same scores: it is faster, and can be looked into."""
-    library = SentenceModel(model)
-    if _is_plain(library):
-        checkpoint = Checkpoint(library.network, library.tokenizer)
-        fast = activated(
-            checkpoint, ModelOptions(), raw=type(model.activation_fn) is torch.nn.Identity
-        )
-        own = CrossEncoderModel(library, ModelOptions(), name)
-        if agrees(fast, own, [TEXTS, (TEXTS[1], "")]):
+def from_cross_encoder(model: Any, options: ModelOptions, name: str | None = None) -> Model:
+    """Return a plain classifier where that gives the same scores, and else a `CrossEncoderModel`.
+
+    A plain classifier is faster, and its attention and gradients can be read.
+    """
+    checkpoint = Checkpoint(model.transformers_model, getattr(model, "tokenizer", None))
+    if _is_plain(model, checkpoint):
+        raw_logits = type(model.activation_fn) is torch.nn.Identity
+        fast = make_cross_encoder(checkpoint, ModelOptions(), raw_logits=raw_logits)
+        reference = CrossEncoderModel(model, ModelOptions(), name)
+        if scores_agree(fast, reference, [TRIAL_TEXTS, (TRIAL_TEXTS[1], "")]):
             if options.task or options.hypothesis_template:
-                return classifier(checkpoint, options, {})
-            return activated(checkpoint, options, raw=fast.info.output == "score")
-    return CrossEncoderModel(library, options, name)
+                return make_classifier(checkpoint, options)
+            return make_cross_encoder(checkpoint, options, raw_logits=raw_logits)
+    return CrossEncoderModel(model, options, name)
 
 
-def _is_plain(library: SentenceModel) -> bool:
-    """Whether it is the library's own class around a classifier, with no setting of note."""
-    model = library.model
+def _is_plain(model: Any, checkpoint: Checkpoint) -> bool:
+    """Tell whether it is the library's own class around a classifier, with no setting of note."""
     return (
         type(model).__module__.startswith("sentence_transformers.")
         and len(model) == 1
-        and library.encoder is not None
-        and has_head(library.network, "ForSequenceClassification")
+        and checkpoint.reads_text
+        and checkpoint.find_head() == "classifier"
         and type(model.activation_fn) in (torch.nn.Identity, torch.nn.Sigmoid)
         and not model[0].processing_kwargs
     )

@@ -8,16 +8,16 @@ import numpy as np
 from whyso.core.document import Document
 from whyso.core.model import Coverage, ModelOutput
 from whyso.core.types import Input
-from whyso.models.hf import health
-from whyso.models.hf.forward import logits_for
-from whyso.models.hf.head import activate, describe
-from whyso.models.hf.loading import Checkpoint
-from whyso.models.hf.wrappers import has_own_forward
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.coverage import build_coverage
+from whyso.models.hf.forward import classifier_logits
+from whyso.models.hf.info import classifier_info, scores_from_logits
+from whyso.models.hf.introspection import has_custom_forward
 from whyso.models.options import ModelOptions
 from whyso.units.images import as_rgb
 
-_CPU_BATCH = 8
-_GPU_BATCH = 64
+_CPU_BATCH_SIZE = 8
+_GPU_BATCH_SIZE = 64
 
 
 class ImageClassifier:
@@ -26,24 +26,23 @@ class ImageClassifier:
     def __init__(self, checkpoint: Checkpoint, options: ModelOptions) -> None:
         options.refuse("classifies images", "hypothesis_template windows")
         network = self.source = checkpoint.network
-        self._checkpoint = checkpoint
-        batch = _CPU_BATCH if network.device.type == "cpu" else _GPU_BATCH
-        batch = 1 if has_own_forward(network) else batch
-        self.info = describe(checkpoint, options, takes="image", batch_size=batch)
+        self._processor = checkpoint.preprocessor
+        batch_size = _CPU_BATCH_SIZE if network.device.type == "cpu" else _GPU_BATCH_SIZE
+        batch_size = 1 if has_custom_forward(network) else batch_size
+        self.info = classifier_info(network, options, takes="image", batch_size=batch_size)
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        made = self._checkpoint.preprocessor(
-            images=[*map(self._image, inputs)], return_tensors="pt"
-        )
-        made = made.to(self.source.device).to(self.source.dtype)
-        return ModelOutput(
-            activate(logits_for(self.source, {**made, "return_dict": True}), self.info)
-        )
+        """Score a batch of images."""
+        pixels = self._processor(images=[*map(self._as_image, inputs)], return_tensors="pt")
+        pixels = pixels.to(self.source.device).to(self.source.dtype)
+        logits = classifier_logits(self.source, {**pixels, "return_dict": True})
+        return ModelOutput(scores_from_logits(logits, self.info))
 
     def read(self, document: Document) -> Coverage:
-        return Coverage({}, warnings=tuple(health.rounding(self.source)))
+        """Return the coverage of an image, all of which is read."""
+        return build_coverage(self.source, None, document, {})
 
-    def _image(self, item: Any) -> Any:
-        """A processor that does not rescale expects an array's values as they are."""
-        rescales = getattr(self._checkpoint.preprocessor, "do_rescale", True)
+    def _as_image(self, item: Any) -> Any:
+        # A processor that does not rescale expects an array's values as they are.
+        rescales = getattr(self._processor, "do_rescale", True)
         return as_rgb(item) if isinstance(item, np.ndarray) and rescales else item

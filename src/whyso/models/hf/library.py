@@ -1,56 +1,45 @@
-"""What torch and transformers keep for the whole process, borrowed safely by any thread."""
+"""Thread-safe use of what torch and transformers keep for the whole process."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import torch
 import transformers
 
-# While it builds a network, the library changes torch's defaults for every thread.
-BUILDING = threading.RLock()
-
-_silence, _silence_guard = ExitStack(), threading.Lock()
-_quiet_blocks = 0
+# While it builds a network, transformers changes torch's defaults for every thread.
+_LOCK = threading.RLock()
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Hold back the library's reports and bars: whyso has its own warnings and progress."""
-    global _quiet_blocks
-    # The blocks of two threads need not nest, so the first one silences and the last restores.
-    with _silence_guard:
-        if not _quiet_blocks:
-            _silence.enter_context(_silenced())
-        _quiet_blocks += 1
-    try:
+    """Hide what transformers logs in this thread, short of errors. whyso has its own warnings."""
+    thread = threading.get_ident()
+
+    def is_shown(record: logging.LogRecord) -> bool:
+        return record.thread != thread or record.levelno >= logging.ERROR
+
+    with ExitStack() as stack:
+        for handler in transformers.logging.get_logger().handlers:
+            handler.addFilter(is_shown)
+            stack.callback(handler.removeFilter, is_shown)
         yield
-    finally:
-        with _silence_guard:
-            _quiet_blocks -= 1
-            if not _quiet_blocks:
-                _silence.close()
 
 
 @contextmanager
-def building(seed: int) -> Iterator[None]:
-    """What is drawn in it (a new network's weights) is alike each time. The seed stays."""
-    with BUILDING, quiet(), torch.random.fork_rng(devices=[]):
+def loading() -> Iterator[None]:
+    """Let one thread at a time load or build networks, quietly and without progress bars."""
+    with _LOCK, quiet(), ExitStack() as stack:
+        if transformers.logging.is_progress_bar_enabled():
+            transformers.logging.disable_progress_bar()
+            stack.callback(transformers.logging.enable_progress_bar)
+        yield
+
+
+@contextmanager
+def seeded(seed: int = 0) -> Iterator[None]:
+    """As `loading`, with random weights drawn from `seed`. The user's generator stays as it was."""
+    with loading(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    logging: Any = transformers.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    if bars:
-        logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

@@ -1,12 +1,15 @@
 """A transformers pipeline as a model, with the parameters that it was built with."""
 
+import copy
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from transformers import (
     ImageClassificationPipeline,
+    Pipeline,
     TextClassificationPipeline,
     TextGenerationPipeline,
     TokenClassificationPipeline,
@@ -18,93 +21,99 @@ from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import Coverage, Model, ModelInfo, ModelOutput
 from whyso.core.types import Input, Task
 from whyso.models.function import read_answer
-from whyso.models.hf.agreement import TEXTS, agrees
-from whyso.models.hf.classifier import Classifier, field_order, texts_of
-from whyso.models.hf.encoding import settings_kept
-from whyso.models.hf.head import DEFAULT_TEMPLATE, identified
-from whyso.models.hf.heads import classifier
-from whyso.models.hf.language import generator
+from whyso.models.hf.agreement import TRIAL_TEXTS, scores_agree
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.classifier import SequenceClassifier, field_order, texts_of
+from whyso.models.hf.encoding import preserving_settings
+from whyso.models.hf.factory import make_classifier
+from whyso.models.hf.info import DEFAULT_HYPOTHESIS, network_info
+from whyso.models.hf.language import make_generator
 from whyso.models.hf.library import quiet
-from whyso.models.hf.loading import Checkpoint
 from whyso.models.hf.spans import Tagger
-from whyso.models.hf.zero_shot import ZeroShot
+from whyso.models.hf.zero_shot import ZeroShotClassifier
 from whyso.models.labels import as_labels
 from whyso.models.options import ModelOptions
-from whyso.models.torch.running import Snapshot, resting
+from whyso.models.torch.running import Snapshot, eval_mode
 
-_TASKS: dict[str, Task] = {
+_TASK_OF_ACTIVATION: dict[str, Task] = {
     "softmax": "single-label",
     "sigmoid": "multi-label",
     "none": "regression",
 }
-_FUNCTIONS = {task: name for name, task in _TASKS.items()}
-_READING = ("__call__", "_sanitize_parameters", "run_single", "preprocess", "_parse_and_tokenize")
-_SCORING = ("forward", "_forward", "postprocess")
+_ACTIVATION_OF_TASK = {task: name for name, task in _TASK_OF_ACTIVATION.items()}
+# Of the methods that the library's guide has a subclass override, those that follow tokenizing.
+_AFTER_TOKENIZING = {"forward", "_forward", "postprocess"}
+
+
+class _Parameters(NamedTuple):
+    """The arguments that a pipeline passes to its first step and to its last."""
+
+    preprocess: dict[str, Any]
+    postprocess: dict[str, Any]
 
 
 class PipelineModel:
-    """A text or zero-shot classification pipeline, which is called itself for every input.
+    """A text or zero-shot classification pipeline that is itself called for every input.
 
-    `stock` is the same network behind the library's own steps. It tells what is read, where the
-    pipeline makes its tokens in the same way.
+    Args:
+        pipeline: The user's pipeline.
+        info: What it declares.
+        reader: A classifier that tokenizes as the pipeline does, to tell what is read; or None.
+        arguments: Passed on to each call of the pipeline.
     """
 
     def __init__(
-        self, pipeline: Any, info: ModelInfo, stock: Classifier | None, **arguments: Any
+        self, pipeline: Any, info: ModelInfo, reader: SequenceClassifier | None, **arguments: Any
     ) -> None:
         self.source, self.info = pipeline.model, replace(info, batch_size=min(info.batch_size, 64))
-        self._pipeline, self._stock, self._arguments = pipeline, stock, arguments
+        self._pipeline, self._reader, self._arguments = pipeline, reader, arguments
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        pipeline, given = self._pipeline, [*map(texts_of, inputs)]
-        items = [{"text": x[0], "text_pair": x[1]} if x[1:] else str(x[0]) for x in given]
-        with (
-            resting(self.source, gradients=False),
-            settings_kept(pipeline.tokenizer),
-            Snapshot([pipeline]),
-            quiet(),
-        ):
-            padding = pipeline.tokenizer.pad_token
+        """Score a batch of texts or pairs."""
+        pipeline, texts = self._pipeline, map(texts_of, inputs)
+        items = [{"text": x[0], "text_pair": x[1]} if x[1:] else str(x[0]) for x in texts]
+        tokenizer = pipeline.tokenizer
+        with eval_mode(self.source), preserving_settings(tokenizer), Snapshot([pipeline]), quiet():
+            pad_token = tokenizer.pad_token
             try:
                 results = pipeline(items, **self._arguments)
             finally:
-                if padding is None:  # A zero-shot pipeline gives its tokenizer one.
-                    pipeline.tokenizer.pad_token = None
-        if "candidate_labels" in self._arguments:
+                if pad_token is None:  # A zero-shot pipeline gives its tokenizer one.
+                    tokenizer.pad_token = None
+        if candidates := self._arguments.get("candidate_labels"):
             rows = [dict(zip(each["labels"], each["scores"], strict=True)) for each in results]
-            candidates = self._arguments["candidate_labels"]
             return ModelOutput(np.array([[row[label] for label in candidates] for row in rows]))
-        answer, own = read_answer(results, None), _own_labels(self.source)
-        if answer.labels is None or {*answer.labels} != {*own}:
-            return answer
+        output, labels = read_answer(results, None), _network_labels(self.source)
+        if output.labels is None or {*output.labels} != {*labels}:
+            return output
         # In the order of the network's outputs, where the pipeline sorts them by score.
-        scores = answer.scores[:, [*map(answer.labels.index, own)]]
-        return ModelOutput(scores, None if self.info.labels else own)
+        scores = output.scores[:, [*map(output.labels.index, labels)]]
+        return ModelOutput(scores, None if self.info.labels else labels)
 
     def read(self, document: Document) -> Coverage:
+        """Return which parts of a document the pipeline reads, as far as that is known."""
         if document.form == "chat":
             raise InputError("This pipeline is given a text or a pair, not a chat. Pass that.")
         field_order(document)
-        return self._stock.read(document) if self._stock else Coverage({})
+        return self._reader.read(document) if self._reader else Coverage({})
 
 
 def from_pipeline(pipeline: Any, options: ModelOptions) -> Model:
-    """The model that gives this pipeline's scores."""
-    # A pipeline keeps the arguments that it was built with nowhere else.
-    before, after = pipeline._preprocess_params, pipeline._postprocess_params
+    """Return the model that gives this pipeline's scores."""
     checkpoint = Checkpoint(pipeline.model, pipeline.tokenizer)
     if isinstance(pipeline, ZeroShotClassificationPipeline):
-        return _zero_shot(pipeline, options, before, after)
+        return _from_zero_shot(pipeline, checkpoint, options)
     if isinstance(pipeline, TextClassificationPipeline):
-        return _text_classifier(pipeline, options, before, after)
+        return _from_text_classification(pipeline, checkpoint, options)
     if _is_stock(pipeline, ImageClassificationPipeline):
         checkpoint = Checkpoint(pipeline.model, pipeline.image_processor)
-        return classifier(checkpoint, _with_function(options, after), {})
+        return make_classifier(checkpoint, _with_activation(options, _parameters(pipeline)))
     if _is_stock(pipeline, TextGenerationPipeline):
-        return generator(checkpoint, options, pipeline)
-    if _is_stock(pipeline, TokenClassificationPipeline) and not before.get("is_split_into_words"):
-        aggregation = getattr(after.get("aggregation_strategy"), "value", "first")
-        return Tagger(checkpoint, options, aggregation, strides="tokenizer_params" in before)
+        return make_generator(checkpoint, options, pipeline, _parameters(pipeline).preprocess)
+    if _is_stock(pipeline, TokenClassificationPipeline):
+        preprocess, postprocess = _parameters(pipeline)
+        aggregation = getattr(postprocess.get("aggregation_strategy"), "value", "first")
+        return Tagger(checkpoint, options, aggregation, strides="tokenizer_params" in preprocess)
     raise ModelError(
         f"whyso cannot give the scores of this {quote(type(pipeline).__name__)}. Use "
         "a pipeline for text or zero-shot classification; one for images, tokens or text "
@@ -112,98 +121,105 @@ def from_pipeline(pipeline: Any, options: ModelOptions) -> Model:
     )
 
 
-def _text_classifier(
-    pipeline: Any, options: ModelOptions, before: Mapping[str, Any], after: Mapping[str, Any]
+def _from_text_classification(
+    pipeline: Any, checkpoint: Checkpoint, options: ModelOptions
 ) -> Model:
-    kind, checkpoint = TextClassificationPipeline, Checkpoint(pipeline.model, pipeline.tokenizer)
-    before = {**before, "truncation": _truncation(before)}
-    if options.hypothesis_template and _is_stock(pipeline, kind):
-        return classifier(checkpoint, options, before)
+    stock_class, parameters = TextClassificationPipeline, _parameters(pipeline)
+    arguments = {**parameters.preprocess, "truncation": _truncation(parameters.preprocess)}
+    if options.hypothesis_template and _is_stock(pipeline, stock_class):
+        return make_classifier(checkpoint, options, arguments)
     options.refuse("is a pipeline with steps of its own", "hypothesis_template")
-    reader = (
-        None
-        if _overrides(pipeline, kind, _READING)
-        else Classifier(checkpoint, ModelOptions(), before)
-    )
-    if _overrides(pipeline, kind, ("__call__", "postprocess")):
+    overridden, reader = _overridden(pipeline, stock_class), None
+    if overridden <= _AFTER_TOKENIZING:
+        reader = SequenceClassifier(checkpoint, ModelOptions(), arguments)
+    if overridden & {"__call__", "postprocess"}:
         # It may give any labels and any kind of number, so its answers decide both.
         options.refuse_neural("a pipeline with steps of its own")
         output = "score" if options.task == "regression" else None
-        info = options.over(identified(checkpoint, takes="text", output=output))
-        return PipelineModel(
-            pipeline,
-            replace(info, runtime=replace(info.runtime, determinism="unknown")),
-            reader,
-            top_k=None,
-        )
-    fast = classifier(checkpoint, _with_function(options, after), before)
-    function = {"function_to_apply": _FUNCTIONS[options.task]} if options.task in _FUNCTIONS else {}
-    own = PipelineModel(pipeline, fast.info, reader, top_k=None, **function)
-    if not _is_stock(pipeline, kind):
-        return _faster_of(fast, own, None)
+        info = options.over(network_info(pipeline.model, takes="text", output=output))
+        info = replace(info, runtime=replace(info.runtime, determinism="unknown"))
+        return PipelineModel(pipeline, info, reader, top_k=None)
+    fast = make_classifier(checkpoint, _with_activation(options, parameters), arguments)
+    call: dict[str, Any] = {"top_k": None}
+    if options.task in _ACTIVATION_OF_TASK:
+        call["function_to_apply"] = _ACTIVATION_OF_TASK[options.task]
+    direct = PipelineModel(pipeline, fast.info, reader, **call)
     # Its answers name their labels, so they cannot be compared where a name is repeated.
-    names = _own_labels(pipeline.model)
-    return _faster_of(fast, own, TEXTS if len({*names}) == len(names) else ())
+    labels = _network_labels(pipeline.model)
+    trials = TRIAL_TEXTS if len({*labels}) == len(labels) else ()
+    return _choose(fast, direct, trials, is_stock=_is_stock(pipeline, stock_class))
 
 
-def _zero_shot(
-    pipeline: Any, options: ModelOptions, before: Mapping[str, Any], after: Mapping[str, Any]
-) -> Model:
-    kind, candidates = ZeroShotClassificationPipeline, before.get("candidate_labels")
-    template = options.hypothesis_template or before.get("hypothesis_template", DEFAULT_TEMPLATE)
+def _from_zero_shot(pipeline: Any, checkpoint: Checkpoint, options: ModelOptions) -> Model:
+    stock_class, (preprocess, postprocess) = ZeroShotClassificationPipeline, _parameters(pipeline)
+    candidates = preprocess.get("candidate_labels")
+    built_with = preprocess.get("hypothesis_template", DEFAULT_HYPOTHESIS)
     options = replace(
         options,
         labels=options.labels or (as_labels(candidates) if candidates else None),
-        hypothesis_template=template,
-        task=options.task or ("multi-label" if after.get("multi_label") else None),
+        hypothesis_template=options.hypothesis_template or built_with,
+        task=options.task or ("multi-label" if postprocess.get("multi_label") else None),
     )
-    fast = ZeroShot(Checkpoint(pipeline.model, pipeline.tokenizer), options, {})
-    own = PipelineModel(
+    fast = ZeroShotClassifier(checkpoint, options)
+    direct = PipelineModel(
         pipeline,
         fast.info,
-        None if _overrides(pipeline, kind, _READING) else fast,
+        fast if _overridden(pipeline, stock_class) <= _AFTER_TOKENIZING else None,
         candidate_labels=[*(fast.info.labels or ())],
-        hypothesis_template=template,
+        hypothesis_template=options.hypothesis_template,
         multi_label=fast.info.task == "multi-label",
     )
-    return _faster_of(fast, own, TEXTS[:1] if _is_stock(pipeline, kind) else None)
+    return _choose(fast, direct, TRIAL_TEXTS[:1], is_stock=_is_stock(pipeline, stock_class))
 
 
-def _faster_of(fast: Model, own: Model, trials: Sequence[Input] | None) -> Model:
-    """No trial could vouch for steps of the user's own, so those have none."""
-    if trials is not None and agrees(fast, own, trials):
+def _choose(fast: Model, direct: PipelineModel, trials: Sequence[Input], is_stock: bool) -> Model:
+    """Return the fast model if it agrees on `trials`. No trial could clear the user's own code."""
+    if is_stock and scores_agree(fast, direct, trials):
         return fast
     if fast.info.provenance.windows:
         raise SettingError(
             "Only this pipeline itself gives its scores, and it reads no windows. Leave `windows` "
             "out, or pass (model, tokenizer)."
         )
-    return own
+    return direct
+
+
+def _parameters(pipeline: Any) -> _Parameters:
+    """Return what a call would pass to the steps. A pipeline shows that only by being called."""
+
+    def report(inputs: Any, workers: int, size: int, first: Any, middle: Any, last: Any) -> Any:
+        return first, last
+
+    stub = copy.copy(pipeline)
+    stub.get_iterator = report
+    with quiet():
+        return _Parameters(*Pipeline.__call__(stub, [""]))
 
 
 def _truncation(arguments: Mapping[str, Any]) -> Any:
-    """A pipeline cuts no text unless it is asked to. So does `max_length`, without padding."""
+    """Return how a pipeline truncates: only if asked to, or given `max_length` and no padding."""
     if (given := arguments.get("truncation")) is None:
         return bool(arguments.get("max_length")) and not arguments.get("padding")
     return False if given == "do_not_truncate" else given
 
 
-def _with_function(options: ModelOptions, after: Mapping[str, Any]) -> ModelOptions:
-    function = after.get("function_to_apply")
-    return replace(options, task=options.task or _TASKS[function.value]) if function else options
+def _with_activation(options: ModelOptions, parameters: _Parameters) -> ModelOptions:
+    """Declare the task that the pipeline's `function_to_apply` implies, unless the user did."""
+    if not options.task and (activation := parameters.postprocess.get("function_to_apply")):
+        return replace(options, task=_TASK_OF_ACTIVATION[activation.value])
+    return options
 
 
-def _is_stock(pipeline: Any, kind: type) -> bool:
-    return type(pipeline) is kind and not _overrides(pipeline, kind, (*_READING, *_SCORING))
+def _is_stock(pipeline: Any, stock_class: type) -> bool:
+    return type(pipeline) is stock_class and not _overridden(pipeline, stock_class)
 
 
-def _overrides(pipeline: Any, kind: type, steps: Sequence[str]) -> bool:
-    return any(
-        step in vars(pipeline)
-        or getattr(type(pipeline), step, None) is not getattr(kind, step, None)
-        for step in steps
-    )
+def _overridden(pipeline: Any, stock_class: type) -> set[str]:
+    """Return the methods of the library's class that a subclass or the object itself replaces."""
+    lookup = inspect.getattr_static
+    methods = {name for name, _ in inspect.getmembers(stock_class, inspect.isfunction)}
+    return {x for x in methods - {"__init__"} if lookup(pipeline, x) is not lookup(stock_class, x)}
 
 
-def _own_labels(network: Any) -> tuple[str, ...]:
+def _network_labels(network: Any) -> tuple[str, ...]:
     return tuple(name for _, name in sorted(network.config.id2label.items()))

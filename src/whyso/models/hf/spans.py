@@ -1,8 +1,10 @@
-"""Models that point at a part of their input: taggers, and extractive question answering."""
+"""Models whose scores are about a span of the input: taggers, and question answerers."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,39 +15,40 @@ from whyso.core import targets
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
 from whyso.core.layout import TrackedText, trim
-from whyso.core.model import Binding, Coverage, ModelInfo, ModelOutput
+from whyso.core.model import Binding, Coverage, ModelOutput
 from whyso.core.records import Feature
-from whyso.core.types import FieldName, Floats, Indices, Input, Span
-from whyso.models.hf import health
-from whyso.models.hf.bound import BoundModel
-from whyso.models.hf.encoding import Encoder
-from whyso.models.hf.forward import at_rest, forward, logits_of
-from whyso.models.hf.head import identified
-from whyso.models.hf.loading import Checkpoint
-from whyso.models.hf.unknown import unknown_in
-from whyso.models.hf.wrappers import has_own_forward
+from whyso.core.types import FieldName, Floats, Indices, Input, Masks, Span
+from whyso.models.hf.batching import in_order, run_in_batches
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.coverage import build_coverage
+from whyso.models.hf.encoding import InputEncoder
+from whyso.models.hf.forward import forward, frozen
+from whyso.models.hf.info import network_info
+from whyso.models.hf.introspection import has_custom_forward
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
 from whyso.units import breaks
 
-_SCHEME = re.compile(r"^[BIESLU]-")
-_PLACES = {"question": -1, "query": -1, "context": 1, "passage": 1}
-_LONGEST_ANSWER = 30  # Tokens.
+_TAG_PREFIX = re.compile(r"^[BIESLU]-")
+_FIELD_RANKS = {"question": -1, "query": -1, "context": 1, "passage": 1}
+_MAX_ANSWER_TOKENS = 30
+_ANSWER_LABEL = "the answer's score"
 
 
-class _Read(NamedTuple):
-    """The tokens of the text that holds the span."""
+class TokenLogits(NamedTuple):
+    """Where each token of the text that holds the span lies, and its logits."""
 
     starts: Indices
     ends: Indices
     logits: Floats
 
     def within(self, span: Span) -> Indices:
+        """Return the tokens that overlap a span."""
         return np.flatnonzero((self.starts < span[1]) & (self.ends > span[0]))
 
 
-class _Pointer:
-    """The span is never left out, and is followed to where it stands in each edit."""
+class SpanModel(ABC):
+    """The base of these models, which have no scores until they are bound to a span."""
 
     def __init__(
         self, checkpoint: Checkpoint, options: ModelOptions, *, truncation: bool | str
@@ -53,52 +56,58 @@ class _Pointer:
         options.refuse(
             "points at a span", "labels task hypothesis_template template max_tokens windows"
         )
-        self.source = checkpoint.network
-        self._batch_size = 1 if has_own_forward(self.source) else 256
-        self._encoder = Encoder(checkpoint.preprocessor, self.source, {"truncation": truncation})
-        mask = checkpoint.preprocessor.mask_token or "_"
-        self.info = options.over(
-            identified(checkpoint, takes="text", batch_size=1_024, mask_token=mask)
-        )
+        network, tokenizer = checkpoint.network, checkpoint.preprocessor
+        self.source, self._max_rows = network, 1 if has_custom_forward(network) else 256
+        self.encoder = InputEncoder(tokenizer, network, {"truncation": truncation})
+        mask = tokenizer.mask_token or "_"
+        info = network_info(network, takes="text", batch_size=1_024, mask_token=mask)
+        self.info = options.over(info)
+
+    @abstractmethod
+    def field_order(self, document: Document) -> tuple[FieldName, ...]:
+        """Return the fields as the network takes them. The span lies in the last."""
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Raise a `ModelError`, since no span has been named."""
         raise ModelError("This model's scores are for a span of one input. Use whyso.explain.")
 
     def read(self, document: Document) -> Coverage:
-        names = self._order(document)
-        cut = self._encoder.windows(tuple(document.texts[name] for name in names))
-        windows = {names[which]: span for which, span in cut.items()}
-        unknown = unknown_in(self._encoder, document, windows)
-        return Coverage(windows, self._encoder.limit, (*health.rounding(self.source),), unknown)
+        """Return which parts of a document the network reads."""
+        names = self.field_order(document)
+        read_spans = self.encoder.read_spans(tuple(document.texts[name] for name in names), names)
+        return build_coverage(self.source, self.encoder, document, read_spans)
 
-    def _order(self, document: Document) -> tuple[FieldName, ...]:
-        """The fields as the network takes them. The span lies in the last."""
-        raise NotImplementedError
-
-    def _run(self, document: Document, inputs: Sequence[Input]) -> list[_Read]:
-        names = self._order(document)
+    def token_logits(self, document: Document, inputs: Sequence[Input]) -> list[TokenLogits]:
+        """Run edits of a document, and return the logits of the tokens of each one's last field."""
+        names = self.field_order(document)
         order = [document.names.index(name) for name in names]
-        made = [
-            self._encoder.placed(tuple(values_of(x)[at] for at in order), names) for x in inputs
-        ]
-        found: dict[int, _Read] = {}
-        encoded = [each for each, _ in made]
-        for rows, logits in logits_of(self.source, encoded, self._batch_size, run=_token_logits):
-            for row, own in zip(rows, logits, strict=True):
-                if len(own) != len(made[row][1]):
-                    raise ModelError(
-                        f"The model gives logits for {len(own)} positions, and the text has "
-                        f"{len(made[row][1])} tokens. Use a model with one row for each token."
-                    )
-                tokens = [
-                    (at, *span) for at, (_, f, span) in enumerate(made[row][1]) if f == names[-1]
-                ]
-                places, starts, ends = np.array(tokens, dtype=np.intp).reshape(-1, 3).T
-                found[row] = _Read(starts, ends, own[places])
-        return [found[row] for row in range(len(inputs))]
+        texts = (tuple(values_of(item)[at] for at in order) for item in inputs)
+        encoded, located = zip(
+            *(self.encoder.encode_and_locate(x, names) for x in texts), strict=True
+        )
+        batches = run_in_batches(self.source, encoded, self._forward, max_rows=self._max_rows)
+        found = []
+        for tokens, logits in zip(located, in_order(batches), strict=True):
+            if len(logits) != len(tokens):
+                raise ModelError(
+                    f"The model gives logits for {len(logits)} positions, and the text has "
+                    f"{len(tokens)} tokens. Use a model with one row for each token."
+                )
+            rows = [(at, *each.span) for at, each in enumerate(tokens) if each.field == names[-1]]
+            positions, starts, ends = np.array(rows, dtype=np.intp).reshape(-1, 3).T
+            found.append(TokenLogits(starts, ends, logits[positions]))
+        return found
 
-    def _given(self, document: Document, target: targets.Span, intact: _Read) -> Span:
-        text = document.texts[self._order(document)[-1]]
+    def _forward(self, arguments: dict[str, Any]) -> Floats:
+        with frozen(self.source):
+            output = forward(self.source, arguments)
+        if "logits" in output:
+            return as_floats(output.logits)
+        return as_floats(torch.stack([output.start_logits, output.end_logits], dim=-1))
+
+    def _checked_span(self, document: Document, target: targets.Span, intact: TokenLogits) -> Span:
+        """Return a span without its outer white space, once it is known to be read."""
+        text = document.texts[self.field_order(document)[-1]]
         span = trim(text, (target.start, target.end)) if target.end <= len(text) else None
         if span is None or not len(intact.within(span)) or span[1] > intact.ends.max():
             raise InputError(
@@ -108,38 +117,51 @@ class _Pointer:
             )
         return span
 
-    def _pinned(
-        self,
-        document: Document,
-        span: Span,
-        info: ModelInfo,
-        scores: Callable[[_Read, Span], Floats],
-    ) -> tuple[BoundModel, Feature]:
-        field = self._order(document)[-1]
-        whole, slot = document.texts[field], document.names.index(field)
 
-        def moved(item: Input) -> Span:
-            text = values_of(item)[slot]
-            if not isinstance(text, TrackedText) and text != whole:
-                raise InputError("An edit touches the span that is explained. Keep it out of them.")
-            start = text.start if isinstance(text, TrackedText) else span[0]
-            return start, start + span[1] - span[0]
+class BoundSpanModel:
+    """Scores one span in edits of one document. The span is followed to its place in each.
 
-        def score(inputs: Sequence[Input]) -> ModelOutput:
-            pairs = [*zip(self._run(document, inputs), map(moved, inputs), strict=True)]
-            if not all(len(read.within(own)) for read, own in pairs):
+    `pool` maps the logits of the span's tokens to its scores.
+    """
+
+    def __init__(
+        self, model: SpanModel, document: Document, span: Span, pool: Callable[[Floats], Floats]
+    ) -> None:
+        self._model, self._document, self._span, self._pool = model, document, span, pool
+        self.info, self.source = model.info, model.source
+        self.read, self.token_spans = model.read, model.encoder.token_spans
+        field = model.field_order(document)[-1]
+        self._text, self._slot = document.texts[field], document.names.index(field)
+        self.feature = Feature(self._text[slice(*span)], field, (span,))
+
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Score the span in each of some edits."""
+        rows = []
+        for item, tokens in zip(
+            inputs, self._model.token_logits(self._document, inputs), strict=True
+        ):
+            if not len(within := tokens.within(self._span_in(item))):
                 raise InputError("An edit pushes the span past the model's limit. Delete instead.")
-            return ModelOutput(np.array([scores(read, own) for read, own in pairs]))
+            rows.append(self._pool(tokens.logits[within]))
+        return ModelOutput(np.array(rows))
 
-        feature = Feature(whole[slice(*span)], field, (span,))
-        return BoundModel(info, self.source, score, self.read, self._encoder.spans), feature
+    def _span_in(self, item: Input) -> Span:
+        text, (start, end) = values_of(item)[self._slot], self._span
+        if isinstance(text, TrackedText):
+            return text.start, text.start + end - start
+        if text != self._text:
+            raise InputError("An edit touches the span that is explained. Keep it out of them.")
+        return self._span
 
 
-class Tagger(_Pointer):
-    """A span's scores are the mean over its words, with B- and I- added up.
+class Tagger(SpanModel):
+    """A token classifier. A span's scores are the mean over its words, with B- and I- added up.
 
-    `aggregation` is a pipeline's way from a word's tokens to the word. With `strides`, that
-    pipeline reads a long text in overlapping parts.
+    Args:
+        checkpoint: The network and its tokenizer.
+        options: What the user declared.
+        aggregation: A pipeline's `aggregation_strategy`, which pools a word's tokens.
+        strides: Whether that pipeline reads a long text in overlapping parts.
     """
 
     def __init__(
@@ -151,79 +173,76 @@ class Tagger(_Pointer):
         strides: bool = False,
     ) -> None:
         super().__init__(checkpoint, options, truncation=True)
-        self._aggregation, self._strides = aggregation, strides
-        self._tags = [
-            str(self.source.config.id2label[at]) for at in range(self.source.config.num_labels)
-        ]
-        kinds = [_SCHEME.sub("", tag) for tag in self._tags]
-        labels = (*dict.fromkeys(kinds),)
-        self._merging = np.array(
-            [[kind == label for label in labels] for kind in kinds], dtype=float
-        )
+        self._aggregation, self._strides, config = aggregation, strides, self.source.config
+        self._tags = [str(config.id2label[at]) for at in range(config.num_labels)]
+        types = [_TAG_PREFIX.sub("", tag) for tag in self._tags]
+        labels = tuple(dict.fromkeys(types))
+        self._tags_to_labels = np.array([[each == label for label in labels] for each in types])
         self.info = replace(self.info, labels=labels, task="single-label", output="probability")
+
+    def field_order(self, document: Document) -> tuple[FieldName, ...]:
+        """Return the name of the one text, and refuse any other input."""
+        if document.form != "text":
+            raise InputError("A tagger reads one text. Pass only that.")
+        return document.names
 
     def bind(
         self, document: Document, target: targets.Target | None, versus: targets.Target | None
     ) -> Binding:
-        (intact,), text = self._run(document, [document.input]), str(document.input)
-        if self._strides and not self._encoder.fits((text,)):
+        """Fix a span. A target that is a tag, or None, stands for the first such entity."""
+        (intact,), text = self.token_logits(document, [document.input]), str(document.input)
+        if self._strides and not self.encoder.fits((text,)):
             raise InputError(
-                f"The pipeline reads a text of over {self._encoder.limit} tokens in overlapping "
+                f"The pipeline reads a text of over {self.encoder.limit} tokens in overlapping "
                 "parts, which whyso does not do. Give the part that holds the span."
             )
         if isinstance(target, targets.Output) or isinstance(versus, targets.Output | targets.Span):
             raise SettingError("A tagger's target is whyso.Span(start, end), and `versus` a tag.")
         if isinstance(target, targets.Span):
-            start, end = self._given(document, target, intact)
-            words = [(a, b) for a, b in breaks.words(text) if a < end and b > start]
+            start, end = self._checked_span(document, target, intact)
+            words = [word for word in breaks.words(text) if word[0] < end and word[1] > start]
             span, label = (words[0][0], words[-1][1]), target.label  # A tag is for a whole word.
         else:
-            found = (own for own, kind in self._entities(text, intact) if target in (None, kind))
-            if (span_found := next(found, None)) is None:
-                kind = "" if target is None else f" as {quote(target)}"
+            spans = [span for span, tag in self._entities(text, intact) if target in (None, tag)]
+            if not spans:
+                as_tag = "" if target is None else f" as {quote(target)}"
                 raise InputError(
-                    f"The model tags nothing{kind} here. Name the words with whyso.Span(start, "
+                    f"The model tags nothing{as_tag} here. Name the words with whyso.Span(start, "
                     f"end), or --span. Its tags are {quote_all(self.info.labels or ())}."
                 )
-            span, label = span_found, target
+            span, label = spans[0], target
         # Which tokens begin a word cannot change, since the span does not.
-        own = intact.within(span)
-        firsts = np.flatnonzero(np.r_[True, _begins(text, intact)[own[1:]]])
+        later_words = 1 + np.flatnonzero(_begins_word(text, intact)[intact.within(span)[1:]])
+        model = BoundSpanModel(self, document, span, partial(self._pool_span, later_words))
+        return Binding(model, label, versus, span=model.feature)
 
-        def scores(read: _Read, at: Span) -> Floats:
-            tokens = softmax(read.logits[read.within(at)], axis=1)
-            words = np.split(tokens, firsts[firsts < len(tokens)][1:])
-            rows = tokens if self._aggregation == "simple" else [*map(self._of_word, words)]
-            return np.asarray(np.mean(rows, axis=0) @ self._merging)
+    def _pool_span(self, word_starts: Indices, logits: Floats) -> Floats:
+        rows: Any = softmax(logits, axis=1)
+        if self._aggregation != "simple":
+            rows = [*map(self._pool_word, np.split(rows, word_starts[word_starts < len(rows)]))]
+        return np.asarray(np.mean(rows, axis=0) @ self._tags_to_labels)
 
-        model, feature = self._pinned(document, span, self.info, scores)
-        return Binding(model, label, versus, span=feature)
-
-    def _order(self, document: Document) -> tuple[FieldName, ...]:
-        if document.form != "text":
-            raise InputError("A tagger reads one text. Pass only that.")
-        return document.names
-
-    def _of_word(self, tokens: Floats) -> Floats:
-        """A word's probabilities, from those of its tokens."""
+    def _pool_word(self, tokens: Floats) -> Floats:
+        """Return a word's probabilities, from those of its tokens."""
         if self._aggregation == "average":
             return np.asarray(tokens.mean(axis=0))
         return np.asarray(tokens[tokens.max(axis=1).argmax() if self._aggregation == "max" else 0])
 
-    def _entities(self, text: str, read: _Read) -> Iterator[tuple[Span, str]]:
-        words, found = np.flatnonzero(_begins(text, read)), list[tuple[Span, str]]()
-        for first, after in zip(words, [*words[1:], len(read.starts)], strict=False):
-            tag = self._tags[self._of_word(softmax(read.logits[first:after], axis=1)).argmax()]
-            span = read.starts[first], read.ends[after - 1]
-            kind = _SCHEME.sub("", tag)
-            if found and found[-1][1] == kind and tag[:2] in ("I-", "E-", "L-"):
-                span = found.pop()[0][0], span[1]
-            found.append(((int(span[0]), int(span[1])), kind))
-        return ((trim(text, span) or span, kind) for span, kind in found if kind != "O")
+    def _entities(self, text: str, tokens: TokenLogits) -> Iterator[tuple[Span, str]]:
+        """Return the span and the label of each entity that the model finds."""
+        firsts = np.flatnonzero(_begins_word(text, tokens))
+        found: list[tuple[Span, str]] = []
+        for first, after in zip(firsts, [*firsts[1:], len(tokens.starts)], strict=False):
+            tag = self._tags[self._pool_word(softmax(tokens.logits[first:after], axis=1)).argmax()]
+            start, label = int(tokens.starts[first]), _TAG_PREFIX.sub("", tag)
+            if found and found[-1][1] == label and tag[:2] in ("I-", "E-", "L-"):
+                (start, _), _ = found.pop()
+            found.append(((start, int(tokens.ends[after - 1])), label))
+        return ((trim(text, span) or span, label) for span, label in found if label != "O")
 
 
-class Answerer(_Pointer):
-    """An answer's score is its start logit plus its end logit.
+class QuestionAnswerer(SpanModel):
+    """An extractive question answerer. An answer's score is its start logit plus its end logit.
 
     Its probability would rise with every rival word that is left out, whatever the word says.
     """
@@ -232,56 +251,43 @@ class Answerer(_Pointer):
         super().__init__(checkpoint, options, truncation="only_second")
         self.info = replace(self.info, task="regression", output="score")
 
-    def bind(
-        self, document: Document, target: targets.Target | None, versus: targets.Target | None
-    ) -> Binding:
-        if versus is not None or not isinstance(target, targets.Span | None):
-            raise SettingError(
-                "An answer is named by whyso.Span(start, end) in the context, with no `versus`."
-            )
-        (intact,) = self._run(document, [document.input])
-        if target:
-            span = self._given(document, target, intact)
-        elif not len(intact.logits):
-            raise InputError("The context has no words that the model reads. Give it some.")
-        else:
-            sums = intact.logits[:, :1] + intact.logits[:, 1]
-            lengths = np.arange(len(sums)) - np.arange(len(sums))[:, None]
-            sums[(lengths < 0) | (lengths >= _LONGEST_ANSWER)] = -np.inf
-            first, last = divmod(int(sums.argmax()), len(sums))
-            span = self._given(
-                document, targets.Span(intact.starts[first], intact.ends[last]), intact
-            )
-
-        def scores(read: _Read, at: Span) -> Floats:
-            logits = read.logits[read.within(at)]
-            return np.array([logits[0, 0] + logits[-1, 1]])
-
-        label = "the answer's score"
-        model, feature = self._pinned(document, span, replace(self.info, labels=(label,)), scores)
-        return Binding(model, label, span=feature)
-
-    def _order(self, document: Document) -> tuple[FieldName, ...]:
+    def field_order(self, document: Document) -> tuple[FieldName, ...]:
+        """Return the names of the question and the context, and refuse any other input."""
         if len(document.texts) != len(document.names) or len(document.names) != 2:
             raise InputError(
                 'This model answers from a text. Give (question, context), or {"question": ..., '
                 '"context": ...}.'
             )
-        return tuple(sorted(document.names, key=lambda name: _PLACES.get(str(name).lower(), 0)))
+        return tuple(sorted(document.names, key=lambda x: _FIELD_RANKS.get(str(x).lower(), 0)))
+
+    def bind(
+        self, document: Document, target: targets.Target | None, versus: targets.Target | None
+    ) -> Binding:
+        """Fix a span of the context. A target of None stands for the model's best answer."""
+        if versus is not None or not isinstance(target, targets.Span | None):
+            raise SettingError(
+                "An answer is named by whyso.Span(start, end) in the context, with no `versus`."
+            )
+        (intact,) = self.token_logits(document, [document.input])
+        span = self._checked_span(document, target or _best_answer(intact), intact)
+        model = BoundSpanModel(self, document, span, lambda logits: logits[0, :1] + logits[-1, 1])
+        model.info = replace(self.info, labels=(_ANSWER_LABEL,))
+        return Binding(model, _ANSWER_LABEL, span=model.feature)
 
 
-def _begins(text: str, read: _Read) -> Any:
-    """Whether each token begins a word, rather than going on with one."""
-    return np.array(
-        [not (at and text[at - 1 : at + 1].isalnum() and text[at].isascii()) for at in read.starts],
-        dtype=bool,
-    )
+def _best_answer(tokens: TokenLogits) -> targets.Span:
+    if not len(tokens.logits):
+        raise InputError("The context has no words that the model reads. Give it some.")
+    sums = tokens.logits[:, :1] + tokens.logits[:, 1]
+    lengths = np.arange(len(sums)) - np.arange(len(sums))[:, None]
+    sums[(lengths < 0) | (lengths >= _MAX_ANSWER_TOKENS)] = -np.inf
+    first, last = divmod(int(sums.argmax()), len(sums))
+    return targets.Span(tokens.starts[first], tokens.ends[last])
 
 
-def _token_logits(network: Any, arguments: dict[str, Any]) -> Floats:
-    with at_rest(network):
-        made = forward(network, arguments)
-    logits = (
-        made.logits if "logits" in made else torch.stack([made.start_logits, made.end_logits], -1)
-    )
-    return as_floats(logits)
+def _begins_word(text: str, tokens: TokenLogits) -> Masks:
+    """Tell for each token whether it begins a word, rather than going on with one."""
+    goes_on = [
+        at and text[at - 1 : at + 1].isalnum() and text[at].isascii() for at in tokens.starts
+    ]
+    return ~np.array(goes_on, dtype=bool)

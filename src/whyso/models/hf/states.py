@@ -1,4 +1,4 @@
-"""A transformer's hidden states, for each word of a text."""
+"""A transformer's hidden states, pooled over each word of a text."""
 
 import copy
 import hashlib
@@ -9,129 +9,133 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import PreTrainedTokenizerBase
 
-from whyso.core.errors import ModelError, SettingError, cause, quote
+from whyso.core.errors import ModelError, SettingError
 from whyso.core.locks import lock_on
 from whyso.core.types import Float32s, Span
-from whyso.models.hf import health
-from whyso.models.hf.classifier import Classifier
-from whyso.models.hf.encoding import Encoded, Encoder
-from whyso.models.hf.forward import as_arguments, at_rest, batches
-from whyso.models.hf.heap import trim_now_and_then
-from whyso.models.hf.internals.subject import MAX_TOKENS, within_memory
-from whyso.models.hf.library import building, quiet
-from whyso.models.hf.loading import Checkpoint, checkpoint_of
-from whyso.models.hf.wrappers import refuse_virtual_tokens
+from whyso.models.hf.batching import CPU_TOKENS, run_in_batches
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.classifier import SequenceClassifier
+from whyso.models.hf.encoding import Encoded, InputEncoder
+from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
+from whyso.models.hf.internals.subject import MAX_TOKENS, TRIAL_TEXT
+from whyso.models.hf.introspection import refuse_virtual_tokens
+from whyso.models.hf.library import seeded
+from whyso.models.hf.loading import text_checkpoint
 
 
 @dataclass(frozen=True)
-class Aligned:
+class WordAlignment:
+    """An encoded text, and the tokens that belong to each of its words."""
+
     encoded: Encoded
     members: list[list[int]]  # The tokens of each word.
-    unknown: int  # The words with a token that stands for anything unknown.
+    unknown: int  # How many words hold the unknown token.
 
     @property
     def signature(self) -> bytes:
+        """All that the text's pooled states depend on, for a cache key."""
         return repr((self.encoded["input_ids"].tolist(), self.members)).encode()
 
-    def pooling(self, *, per_word: bool) -> Float32s:
-        """A word is the mean of its tokens, and a text the mean of its words."""
-        shares = np.zeros((len(self.members), len(self.encoded["input_ids"])), np.float32)
-        for row, own in zip(shares, self.members, strict=True):
-            row[own] = 1 / len(own)
-        return shares if per_word else shares.mean(axis=0, keepdims=True)
+    def pooling_matrix(self, *, per_word: bool) -> Float32s:
+        """Return the weights that average tokens into words, or words into one row for the text."""
+        weights = np.zeros((len(self.members), len(self.encoded["input_ids"])), np.float32)
+        for row, tokens in zip(weights, self.members, strict=True):
+            row[tokens] = 1 / len(tokens)
+        return weights if per_word else weights.mean(axis=0, keepdims=True)
 
 
 class HiddenStates:
-    """Of an encoder or a decoder, without its head; of an encoder-decoder, the encoder."""
+    """Reads the states of an encoder or a decoder. Of an encoder-decoder, it reads the encoder.
+
+    Attributes:
+        name: The network's name.
+        limit: The most tokens of a text.
+        too_long: What `aligned` returns for a text with more.
+        widths: The size of a state at the embeddings and after each layer.
+    """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        whole, self._checkpoint = checkpoint.network, checkpoint
+        whole = self._source = checkpoint.network
         refuse_virtual_tokens(whole, "its states cannot be probed")
         self._network = whole.get_encoder() if whole.config.is_encoder_decoder else whole.base_model
-        health.refuse_missing(checkpoint, self._network)
-        self._encoder = Encoder(checkpoint.preprocessor, whole, {}, within_context=True)
+        checkpoint.refuse_missing(self._network)
+        self._encoder = InputEncoder(checkpoint.preprocessor, whole, within_context=True)
         self.name: str = whole.name_or_path or type(whole).__name__
         self.limit = min(self._encoder.limit or MAX_TOKENS, MAX_TOKENS)
         self.too_long = f"it has more than the model's {self.limit:,} tokens"
-        sample = self._run([self._encoder.placed(("one two three",), ["text"])[0]])
+        encoded, _ = self._encoder.encode_and_locate((TRIAL_TEXT,), ["text"])
+        with reporting_full_gpu():
+            sample = self._run(as_arguments(self._network, [encoded]))
         self.widths: list[int] = [layer.shape[-1] for layer in sample]
 
     @classmethod
     def of(cls, source: Any, device: str | None) -> "HiddenStates":
+        """Read a hub name, a folder, (model, tokenizer), a pipeline or a loaded classifier."""
         if device and not isinstance(source, str):
             raise SettingError("device is for a model given by name. Move your own model instead.")
-        if isinstance(source, Classifier):
+        if isinstance(source, SequenceClassifier):
             source = source.source, source.tokenizer
-        checkpoint = checkpoint_of(source, device)
-        if not hasattr(checkpoint.network, "base_model") or not isinstance(
-            checkpoint.preprocessor, PreTrainedTokenizerBase
-        ):
-            raise ModelError(
-                f"A probe reads a transformers model of text, not {quote(source)}. Give a hub "
-                "name, a folder, (model, tokenizer) or a pipeline."
-            )
-        return cls(checkpoint)
+        return cls(text_checkpoint(source, device, "A probe reads"))
 
     @cached_property
     def digest(self) -> str:
-        whole = hashlib.sha256(self._network.config.to_json_string().encode())
+        """A hash of the network's configuration and weights."""
+        digest = hashlib.sha256(self._network.config.to_json_string().encode())
         for tensor in self._network.state_dict().values():
-            whole.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
-        return whole.hexdigest()
+            digest.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
+        return digest.hexdigest()
 
     def untrained(self, seed: int) -> "HiddenStates":
-        """The same architecture, as its own code starts it."""
-        twin, own = copy.copy(self), self._network
-        vars(twin).pop("digest", None)
-        with building(seed):
-            twin._network = type(own)(copy.deepcopy(own.config)).to(own.device, own.dtype)
-        return twin
+        """Return the reader of the same architecture, with weights as its own code draws them."""
+        states, trained = copy.copy(self), self._network
+        vars(states).pop("digest", None)
+        with seeded(seed):
+            network = type(trained)(copy.deepcopy(trained.config))
+        states._network = network.to(trained.device, trained.dtype)
+        return states
 
-    def aligned(self, text: str, words: Sequence[Span]) -> Aligned | str:
-        """Or why the model cannot read each of these words."""
-        encoded, placed = self._encoder.placed((text,), ["text"])
-        if len(placed) >= self.limit and self._encoder.length((text,)) > self.limit:
+    def aligned(self, text: str, words: Sequence[Span]) -> WordAlignment | str:
+        """Return the tokens of each word, or else the reason why some word has none."""
+        encoded, tokens = self._encoder.encode_and_locate((text,), ["text"])
+        if len(tokens) >= self.limit and self._encoder.count_tokens((text,)) > self.limit:
             return self.too_long
-        spans = np.array([span if field else (0, 0) for _, field, span in placed]).reshape(-1, 2)
+        spans = np.array([each.span if each.field else (0, 0) for each in tokens]).reshape(-1, 2)
         bounds = np.array(words)
-        under = (spans[:, 0] < bounds[:, 1:]) & (spans[:, 1] > bounds[:, :1])
-        if not under.any(axis=1).all():
+        overlaps = (spans[:, 0] < bounds[:, 1:]) & (spans[:, 1] > bounds[:, :1])
+        if not overlaps.any(axis=1).all():
             return "the model's tokenizer drops one of its words"
-        strange = encoded["input_ids"] == self._encoder.tokenizer.unk_token_id
-        members = [np.flatnonzero(row).tolist() for row in under]
-        return Aligned(encoded, members, int((under & strange).any(axis=1).sum()))
+        is_unknown = encoded["input_ids"] == self._encoder.tokenizer.unk_token_id
+        members = [np.flatnonzero(row).tolist() for row in overlaps]
+        return WordAlignment(encoded, members, int((overlaps & is_unknown).any(axis=1).sum()))
 
     def pooled(
         self, texts: Sequence[tuple[str, Sequence[Span]]], layers: Sequence[int], *, per_word: bool
     ) -> Iterator[tuple[int, list[Float32s]]]:
-        """Each text's position, and its rows at each of these layers. Nothing is padded."""
-        found = [each for text in texts if isinstance(each := self.aligned(*text), Aligned)]
-        assert len(found) == len(texts)
-        for batch in batches(self._network, [each.encoded for each in found]):
-            states = self._run([found[at].encoded for at in batch])
-            wanted = [states[layer].float().cpu() for layer in layers]
-            for row, at in enumerate(batch):
-                # In torch, since numpy's threads would fight its own for the cores.
-                shares = torch.from_numpy(found[at].pooling(per_word=per_word))
-                yield at, [(shares @ layer[row]).numpy() for layer in wanted]
-            trim_now_and_then()
+        """Yield each text's position, and its pooled states at each of these layers.
 
-    def _run(self, batch: Sequence[Encoded]) -> Any:
-        network, count = self._network, len(batch[0]["input_ids"])
-        with lock_on(self._checkpoint.network), within_memory(), at_rest(network), quiet():
-            try:
-                output = network(**as_arguments(network, batch), output_hidden_states=True)
-                found = output.hidden_states
-            except (TypeError, ValueError, IndexError, AttributeError) as error:
-                raise ModelError(
-                    f"{type(network).__name__} failed on its input ({cause(error)}). Check that "
-                    "the tokenizer is its own."
-                ) from error
-        if not found or any(each.shape[:-1] != (len(batch), count) for each in found):
+        Each text comes with the spans of its words, which `aligned` must have accepted.
+        """
+        found = [each for text in texts if isinstance(each := self.aligned(*text), WordAlignment)]
+        assert len(found) == len(texts)
+        encoded = [each.encoded for each in found]
+        # Small batches on a GPU too, since every layer's states are kept.
+        for rows, states in run_in_batches(
+            self._network, encoded, self._run, max_tokens=CPU_TOKENS
+        ):
+            wanted = [states[layer].float().cpu() for layer in layers]
+            for in_batch, at in enumerate(rows):
+                # In torch, since numpy's threads would fight its own for the cores.
+                weights = torch.from_numpy(found[at].pooling_matrix(per_word=per_word))
+                yield at, [(weights @ layer[in_batch]).numpy() for layer in wanted]
+
+    def _run(self, arguments: dict[str, Any]) -> Any:
+        with lock_on(self._source), frozen(self._network):
+            output = forward(self._network, {**arguments, "output_hidden_states": True})
+        states = getattr(output, "hidden_states", None)
+        if not states or any(each.shape[:-1] != arguments["input_ids"].shape for each in states):
             raise ModelError(
-                f"{type(network).__name__} does not keep a state for each token at each layer, so "
-                "it cannot be probed. Use another model."
+                f"{type(self._network).__name__} does not keep a state for each token at each "
+                "layer, so it cannot be probed. Use another model."
             )
-        return found
+        return states

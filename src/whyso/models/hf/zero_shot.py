@@ -1,25 +1,28 @@
 """An entailment model as a classifier for labels of the user's choosing."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
-from whyso.core.model import Coverage
-from whyso.core.types import FieldName, Floats, Input, Task
-from whyso.models.hf.classifier import Classifier
+from whyso.core.types import FieldName, Input, Task
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.classifier import SequenceClassifier
 from whyso.models.hf.encoding import Texts
-from whyso.models.hf.head import DEFAULT_TEMPLATE
-from whyso.models.hf.loading import Checkpoint
+from whyso.models.hf.info import DEFAULT_HYPOTHESIS
 from whyso.models.options import ModelOptions
 
 
-class ZeroShot(Classifier):
+class ZeroShotClassifier(SequenceClassifier):
     """Gives the scores of the zero-shot pipeline: one pass per label, with it as the hypothesis."""
 
     def __init__(
-        self, checkpoint: Checkpoint, options: ModelOptions, arguments: Mapping[str, Any]
+        self,
+        checkpoint: Checkpoint,
+        options: ModelOptions,
+        tokenizer_arguments: Mapping[str, Any] | None = None,
     ) -> None:
         if not options.labels:
             raise SettingError(
@@ -28,7 +31,7 @@ class ZeroShot(Classifier):
             )
         if options.task == "regression":
             raise SettingError('A zero-shot task is "single-label" or "multi-label".')
-        template = options.hypothesis_template or DEFAULT_TEMPLATE
+        template = options.hypothesis_template or DEFAULT_HYPOTHESIS
         self._hypotheses = [_hypothesis(template, label) for label in options.labels]
         names = checkpoint.network.config.id2label
         entails = [column for column, name in names.items() if name.lower().startswith("entail")]
@@ -38,23 +41,22 @@ class ZeroShot(Classifier):
                 f"{quote_all(names.values())}. Use an NLI model such as facebook/bart-large-mnli."
             )
         self._entailment = int(entails[0])
-        apart = options.task == "multi-label" or len(options.labels) == 1
-        task: Task = "multi-label" if apart else "single-label"
+        independent = options.task == "multi-label" or len(options.labels) == 1
+        task: Task = "multi-label" if independent else "single-label"
         options = replace(options, task=task, hypothesis_template=template)
-        super().__init__(checkpoint, options, {**arguments, "truncation": "only_first"})
+        arguments = {**(tokenizer_arguments or {}), "truncation": "only_first"}
+        super().__init__(checkpoint, options, arguments)
 
     def _passes(self, item: Input) -> list[Texts]:
+        # The one message of a chat is a text like any other.
         return [(values_of(item)[0], hypothesis) for hypothesis in self._hypotheses]
 
-    def _label_logits(self, logits: Floats) -> Floats:
+    def _label_logits(self, logits: Any) -> Any:
         entailment = logits[:, :, self._entailment]
         if self.info.task == "single-label":
             return entailment
         # The pipeline takes the first column for contradiction, or the last if that one entails.
         return entailment - logits[:, :, 0 if self._entailment else -1]
-
-    def _read_chat(self, document: Document, whole: Coverage) -> Coverage:
-        return self._read_texts(document, whole)  # Its one message is a text like any other.
 
     def _field_order(self, document: Document) -> tuple[FieldName, ...]:
         if len(document.names) > 1:
@@ -63,12 +65,10 @@ class ZeroShot(Classifier):
 
 
 def _hypothesis(template: str, label: object) -> str:
-    try:
+    with suppress(AttributeError, IndexError, KeyError, ValueError):
         if template.format("a") != template.format("b"):
             return template.format(label)
-    except (AttributeError, IndexError, KeyError, ValueError):
-        pass
     raise SettingError(
         f"The hypothesis template {quote(template)} needs one {{}} for the label, "
-        f"as in {DEFAULT_TEMPLATE!r}."
+        f"as in {DEFAULT_HYPOTHESIS!r}."
     )

@@ -1,1 +1,1 @@
-"""What needs torch and not transformers: attention that is replaced, and plain modules."""
+"""Code that needs torch but not transformers: plain modules, and replacing attention weights."""

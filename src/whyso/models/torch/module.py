@@ -1,4 +1,4 @@
-"""A plain PyTorch module whose `forward` takes a list of inputs."""
+"""A plain PyTorch module, whose `forward` takes a list of inputs, as a model."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -14,8 +14,8 @@ from whyso.core.model import ModelOutput
 from whyso.core.pooling import ImposedAttention
 from whyso.core.types import Floats, Input, Scores
 from whyso.models.function import FunctionModel
-from whyso.models.torch.pooling import TorchPooling, chances
-from whyso.models.torch.running import as_floats, resting
+from whyso.models.torch.pooling import BATCH_SIZE, TorchPooling, probabilities, saliency_of
+from whyso.models.torch.running import as_floats, eval_mode
 
 _STAGES = ("embed", "encode", "decode")
 _CONTRACT = (
@@ -25,13 +25,15 @@ _CONTRACT = (
 
 
 class ModuleModel(FunctionModel):
-    """It runs without dropout or gradients, and is left as it was found."""
+    """A module that is called as a function, without dropout or gradients, and left unchanged."""
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        with resting(self.source, gradients=False):
+        """Call the module on a batch of inputs."""
+        with eval_mode(self.source):
             return super().score(inputs)
 
     def pooling(self, document: Document) -> "ModulePooling":
+        """Return the pooling attention of a module with `embed`, `encode` and `decode` methods."""
         if not all(callable(getattr(self.source, name, None)) for name in _STAGES):
             raise ModelError(f"To test its attention, give the module three methods: {_CONTRACT}")
         try:
@@ -45,11 +47,13 @@ class ModuleModel(FunctionModel):
 
 
 class ModulePooling(TorchPooling):
+    """The attention that a module's `encode` gives for one input, and its `decode` takes."""
+
     place = "the attention that pools the text"
 
     def __init__(self, module: Any, item: Input) -> None:
         self._module = module
-        with self.resting(gradients=False):
+        with eval_mode(module):
             self._embedded = module.embed(item)
             if not len(self._embedded):
                 raise InputError("The model finds no tokens in the text. Give it some words.")
@@ -61,31 +65,32 @@ class ModulePooling(TorchPooling):
                 raise ModelError(
                     f"The module's stages have other shapes than expected: {_CONTRACT}"
                 )
-        self.weights, self.words = as_floats(attention), np.ones(attention.shape[1], dtype=bool)
-
-    def resting(self, *, gradients: bool) -> AbstractContextManager[None]:
-        return resting(self._module, gradients=gradients)
-
-    def logits(self, weights: Tensor) -> Tensor:
-        states = self._states.expand(len(weights), *self._states.shape[1:])
-        return torch.as_tensor(self._module.decode(states, weights[:, 0].to(states)))
+        self.weights = as_floats(attention)
+        self.words = np.ones(attention.shape[1], dtype=bool)
 
     def saliency(self, target: int) -> Floats:
+        """Return the size of gradient × input for each token, with the weights held fixed."""
         # cuDNN has no backward pass for a recurrent layer outside training.
-        with self.resting(gradients=True), torch.backends.cudnn.flags(enabled=False):
+        with self._running(gradients=True), torch.backends.cudnn.flags(enabled=False):
             embedded = self._embedded[None].clone().requires_grad_()
             states, attention = self._module.encode(embedded)
-            chance = chances(self._module.decode(states, attention.detach()))[0, target]
-            (slope,) = torch.autograd.grad(chance, embedded)
-        return as_floats((slope * embedded).sum(dim=2)[0].abs())
+            return saliency_of(self._module.decode(states, attention.detach()), target, embedded)
 
     def without_each(self) -> Scores:
+        """Return the probabilities with each token deleted in turn."""
         count, module = len(self._embedded), self._module
         others = torch.arange(count).expand(count, count)[~torch.eye(count, dtype=torch.bool)]
-        with self.resting(gradients=False):
-            parts = torch.split(others.view(count, count - 1), 64)
-            logits = [module.decode(*module.encode(self._embedded[part])) for part in parts]
-        return as_floats(chances(torch.cat(logits)))
+        with eval_mode(module):
+            batches = torch.split(others.view(count, count - 1), BATCH_SIZE)
+            logits = [module.decode(*module.encode(self._embedded[rows])) for rows in batches]
+        return as_floats(probabilities(torch.cat(logits)))
 
     def everywhere(self, kind: ImposedAttention, rng: np.random.Generator) -> None:
-        return None
+        """Return None, since such a module has only one layer of attention."""
+
+    def _running(self, *, gradients: bool) -> AbstractContextManager[None]:
+        return eval_mode(self._module, gradients=gradients)
+
+    def _logits(self, weights: Tensor) -> Tensor:
+        states = self._states.expand(len(weights), *self._states.shape[1:])
+        return torch.as_tensor(self._module.decode(states, weights[:, 0].to(states)))

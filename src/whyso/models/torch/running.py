@@ -1,4 +1,4 @@
-"""Running any module without changing it, and taking its numbers out."""
+"""Running a module without changing it, and converting its tensors to arrays."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,33 +7,36 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.modules.lazy import LazyModuleMixin
 
 from whyso.core.types import Floats
 
-# Where a module keeps its children, buffers and hooks.
-_REGISTRIES = ("_modules", "_buffers", "_forward_hooks")
+# The attributes in which any module keeps its children, parameters, buffers and hooks.
+_REGISTRIES = [name for name, value in vars(torch.nn.Module()).items() if isinstance(value, dict)]
 
 
 class Snapshot:
-    """The attributes of some objects, by reference. Leaving its block puts them back."""
+    """The attributes of some objects, by reference. Leaving its block restores them."""
 
     def __init__(self, objects: Iterable[object]) -> None:
-        tables = [vars(each) for each in objects]
-        tables += [
-            own[key] for own in tables for key in _REGISTRIES if hasattr(own.get(key), "pop")
-        ]
-        self._saved = [(table, table.copy()) for table in tables]
+        attributes = [vars(each) for each in objects]
+        registries = [table.get(name) for table in attributes for name in _REGISTRIES]
+        tables = attributes + [table for table in registries if isinstance(table, dict)]
+        self._saved = [(table, table.copy()) for table in tables if table]
+        self._empty = [table for table in tables if not table]  # Most are, and need no copy.
 
     def changed(self) -> bool:
-        """Whether any attribute has been set, added or deleted since."""
-        return not all(_same(*pair) for pair in self._saved)
+        """Tell whether any attribute has been set, added or deleted since."""
+        return any(self._empty) or not all(_is_same(*pair) for pair in self._saved)
 
     def __enter__(self) -> "Snapshot":
         return self
 
     def __exit__(self, *error: object) -> None:
+        for table in filter(None, self._empty):
+            table.clear()
         for table, saved in self._saved:
-            if not _same(table, saved):
+            if not _is_same(table, saved):
                 # Never emptied, since another thread may be reading it.
                 table.update(saved)
                 for key in table.keys() - saved.keys():
@@ -41,24 +44,27 @@ class Snapshot:
 
 
 @contextmanager
-def resting(module: Any, *, gradients: bool) -> Iterator[None]:
-    """No dropout. Afterwards the module is as it was, even if its forward pass changed it."""
-    parts = [*module.modules()]
-    training = [each for each in parts if each.training]
+def eval_mode(module: Any, *, gradients: bool = False) -> Iterator[None]:
+    """Switch dropout off for a block. Afterwards, undo that and what a forward pass changed."""
+    layers = [*module.modules()]
+    training = [layer for layer in layers if layer.training]
+    # A lazy layer changes its class on its first pass, which cannot be undone.
+    restorable = [layer for layer in layers if not isinstance(layer, LazyModuleMixin)]
     try:
-        for each in training:
-            each.training = False
+        for layer in training:
+            layer.training = False
         # Not inference mode: a buffer that a model caches in it could never be trained through.
-        with Snapshot(parts), torch.inference_mode(False), torch.set_grad_enabled(gradients):
+        with Snapshot(restorable), torch.inference_mode(False), torch.set_grad_enabled(gradients):
             yield
     finally:
-        for each in training:
-            each.training = True
+        for layer in training:
+            layer.training = True
 
 
 def as_floats(tensor: torch.Tensor) -> Floats:
+    """Convert a tensor on any device to a float64 array."""
     return np.asarray(tensor.detach().cpu().double().numpy())
 
 
-def _same(table: dict[Any, Any], saved: dict[Any, Any]) -> bool:
+def _is_same(table: dict[Any, Any], saved: dict[Any, Any]) -> bool:
     return len(table) == len(saved) and all(map(is_, table.values(), saved.values()))

@@ -1,1 +1,1 @@
-"""Looking inside a network by hooks, which are gone again when a call returns."""
+"""Reading a network's attention and gradients, by hooks that are gone when a call returns."""

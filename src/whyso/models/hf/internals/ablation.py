@@ -12,22 +12,28 @@ from whyso.core.internals import Ablation, GradientTarget, Part
 from whyso.core.labels import find_label
 from whyso.core.model import ModelInfo
 from whyso.core.types import Label
-from whyso.models.hf.forward import at_rest, forward
-from whyso.models.hf.internals.slopes import focused
-from whyso.models.hf.internals.subject import Subject, within_memory
-from whyso.models.hf.internals.tap import Call, listening
+from whyso.models.hf.forward import forward, frozen, reporting_full_gpu
+from whyso.models.hf.internals.attention_hooks import AttentionCall, attention_hook
+from whyso.models.hf.internals.gradients import target_value
+from whyso.models.hf.internals.subject import Subject
 
-_TOKENS_AT_ONCE = 1_024
+_MAX_TOKENS = 1_024  # Per batch.
+_NO_PREDICTION = (
+    "Head ablation needs a prediction, and this model makes none for a whole text. Use a "
+    "classifier or a model that generates, or leave it out."
+)
 
 
 class _Prediction(NamedTuple):
+    """What is predicted, and the function from a batch of logits to its value on `scale`."""
+
     target: Label
     scale: Literal["log-odds", "score", "log-probability"]
-    of: Callable[[Tensor], Tensor]
+    value: Callable[[Tensor], Tensor]
 
 
 def ablate(
-    subject: Subject,
+    item: Subject,
     info: ModelInfo | None,
     tokenizer: Any,
     target: Label | None,
@@ -36,81 +42,96 @@ def ablate(
     heads: Sequence[int],
     advance: Callable[[int], None],
 ) -> Ablation:
-    """`info` describes the model where it is a classifier."""
-    logits = _logits(subject, part, [None])
-    prediction = (
-        _classified(info, logits, target) if info else _written(subject, tokenizer, logits, target)
-    )
-    intact = float(prediction.of(logits)[0])
-    every = [(layer, head) for layer in layers for head in heads]
-    step, values = max(1, _TOKENS_AT_ONCE // len(subject.tokens)), []
-    for start in range(0, len(every), step):
-        values += prediction.of(_logits(subject, part, every[start : start + step])).tolist()
+    """Measure how far a prediction falls without each head alone.
+
+    Args:
+        item: The input and its network.
+        info: The model's description where it is a classifier, and else None.
+        tokenizer: Its tokenizer.
+        target: A label, or a language model's next token. By default, the likeliest.
+        part: The attention that the heads belong to.
+        layers: The layers whose heads are switched off.
+        heads: Those heads.
+        advance: Is told how many are done.
+    """
+    logits = _logits_without(item, part, [None])
+    if info:
+        prediction = _label_prediction(info, logits, target)
+    else:
+        prediction = _text_prediction(item, tokenizer, logits, target)
+    intact = float(prediction.value(logits)[0])
+    pairs = [(layer, head) for layer in layers for head in heads]
+    step, values = max(1, _MAX_TOKENS // len(item.tokens)), []
+    for start in range(0, len(pairs), step):
+        values += prediction.value(
+            _logits_without(item, part, pairs[start : start + step])
+        ).tolist()
         advance(len(values))
     drops = (intact - np.array(values)).reshape(len(layers), len(heads))
     return Ablation(prediction.target, prediction.scale, intact, tuple(map(tuple, drops.tolist())))
 
 
-def _logits(subject: Subject, part: Part, off: Sequence[tuple[int, int] | None]) -> Tensor:
-    """One row per head that is switched off."""
-    heard = []
+def _logits_without(item: Subject, part: Part, pairs: Sequence[tuple[int, int] | None]) -> Tensor:
+    """Return a row of logits for each (layer, head) that is switched off, or None for no head."""
+    network, hooked = item.network, []
 
-    def gate(call: Call) -> Tensor:
-        heard.append(call.number)
+    def switch_off(call: AttentionCall) -> Tensor:
+        hooked.append(call.number)
         output = call.output.clone()
-        for row, head in enumerate(off):
-            if head and (call.part, call.number) == (part, head[0]):
-                output[row, :, head[1]] = 0
+        for row, pair in enumerate(pairs):
+            if pair and (call.part, call.number) == (part, pair[0]):
+                output[row, :, pair[1]] = 0
         return output
 
-    with within_memory(), at_rest(subject.network), listening(subject.network, gate):
-        logits = getattr(forward(subject.network, subject.arguments(len(off))), "logits", None)
-    if not heard:
+    with reporting_full_gpu(), frozen(network), attention_hook(network, switch_off):
+        logits = getattr(forward(network, item.arguments(len(pairs))), "logits", None)
+    if not hooked:
         raise ModelError(
             "Head ablation cannot be done on this model: its attention does not go through the "
             "library's attention interface. Leave it out."
         )
     if logits is None:
-        raise _no_prediction()
+        raise ModelError(_NO_PREDICTION)
     return torch.as_tensor(logits)
 
 
-def _classified(info: ModelInfo, logits: Tensor, target: Label | None) -> _Prediction:
+def _label_prediction(info: ModelInfo, logits: Tensor, target: Label | None) -> _Prediction:
     labels = info.labels or ()
     column = int(logits[0].argmax()) if target is None else find_label(labels, target)
     scale: Literal["score", "log-odds"] = "score" if info.output == "score" else "log-odds"
     focus = GradientTarget(column, None, scale)
-    return _Prediction(labels[column], scale, lambda x: focused(x.cpu().double(), info.task, focus))
+    return _Prediction(
+        labels[column], scale, lambda batch: target_value(batch.cpu().double(), info.task, focus)
+    )
 
 
-def _written(subject: Subject, tokenizer: Any, logits: Tensor, target: Label | None) -> _Prediction:
-    if not subject.network.can_generate():
-        raise _no_prediction()
-    ids, text = subject.output_ids, subject.output
+def _text_prediction(
+    item: Subject, tokenizer: Any, logits: Tensor, target: Label | None
+) -> _Prediction:
+    """Return the prediction of an encoder-decoder's output, or of a decoder's next token."""
+    if not item.network.can_generate():
+        raise ModelError(_NO_PREDICTION)
+    ids, text = item.output_ids, item.output
     if text is not None and target is not None:
         raise SettingError("This model's prediction is its `output`. Leave `target` out.")
     if text is None:
-        ids = [int(logits[0, -1].argmax())]
-        if not isinstance(target, str | None):
-            raise SettingError(f"Give the next token as a text, not as {quote(target)}.")
-        if target is not None:
-            ids = tokenizer.encode(target, add_special_tokens=False)
-        if len(ids) != 1:
-            raise SettingError(
-                f"The target {quote(target)} is {len(ids)} tokens. Give the one token that comes "
-                "next, with the space before it."
-            )
+        ids = [int(logits[0, -1].argmax()) if target is None else _one_token(tokenizer, target)]
         text = tokenizer.decode(ids)
 
-    def chance(each: Tensor) -> Tensor:
-        logs = each[:, -len(ids) :].float().log_softmax(dim=-1)
-        return logs[:, torch.arange(len(ids)), ids].cpu().double().sum(dim=1)
+    def log_probability(batch: Tensor) -> Tensor:
+        table = batch[:, -len(ids) :].float().log_softmax(dim=-1)
+        return table[:, torch.arange(len(ids)), ids].cpu().double().sum(dim=1)
 
-    return _Prediction(text, "log-probability", chance)
+    return _Prediction(text, "log-probability", log_probability)
 
 
-def _no_prediction() -> ModelError:
-    return ModelError(
-        "Head ablation needs a prediction, and this model makes none for a whole text. Use a "
-        "classifier or a model that generates, or leave it out."
-    )
+def _one_token(tokenizer: Any, target: Label) -> int:
+    if not isinstance(target, str):
+        raise SettingError(f"Give the next token as a text, not as {quote(target)}.")
+    ids: list[int] = tokenizer.encode(target, add_special_tokens=False)
+    if len(ids) != 1:
+        raise SettingError(
+            f"The target {quote(target)} is {len(ids)} tokens. Give the one token that comes "
+            "next, with the space before it."
+        )
+    return ids[0]

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from whyso.core.errors import ModelError
-from whyso.models.hf.internals.tap import has_two_stacks
+from whyso.models.hf.introspection import has_two_stacks
 
 
-def tables_of(network: Any) -> list[Any]:
-    """The word embeddings. An encoder and a decoder each have a module of their own."""
+def embedding_tables(network: Any) -> list[Any]:
+    """Return the modules that embed words. An encoder and a decoder each have one."""
     stacks = [network]
     if has_two_stacks(network):
         stacks = [network.get_encoder(), network.get_decoder()]
@@ -29,14 +29,27 @@ def tables_of(network: Any) -> list[Any]:
 
 
 @contextmanager
-def shifted_by(network: Any, shift: Callable[[Tensor, Tensor], Tensor]) -> Iterator[None]:
-    """Add `shift(ids, embeddings)` wherever this thread looks words up."""
+def embedding_hook(network: Any, hook: Callable[[Tensor, Tensor], Tensor]) -> Iterator[None]:
+    """Use `hook(ids, embeddings)` in place of the embeddings, wherever this thread looks up ids."""
     thread = threading.get_ident()
 
-    def add(module: Any, args: Any, output: Tensor) -> Tensor:
-        return output + shift(args[0], output) if threading.get_ident() == thread else output
+    def replace(module: Any, args: Any, output: Tensor) -> Tensor:
+        return hook(args[0], output) if threading.get_ident() == thread else output
 
     with ExitStack() as stack:
-        for table in set(tables_of(network)):
-            stack.callback(table.register_forward_hook(add).remove)
+        for table in set(embedding_tables(network)):
+            stack.enter_context(table.register_forward_hook(replace))
         yield
+
+
+@contextmanager
+def differentiable_embeddings(network: Any) -> Iterator[list[Tensor]]:
+    """Let gradients reach the embeddings, and collect each tensor of them that is looked up."""
+    collected: list[Tensor] = []
+
+    def collect(ids: Tensor, embedded: Tensor) -> Tensor:
+        collected.append(embedded.detach().requires_grad_())
+        return collected[-1].clone()  # The network may add to it in place.
+
+    with embedding_hook(network, collect):
+        yield collected

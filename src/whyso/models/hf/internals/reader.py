@@ -1,54 +1,52 @@
-"""From whatever the user has to a transformer whose attention can be read, with a head or none."""
+"""Preparing any transformer, with a head or without, to have its attention read."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from transformers import PreTrainedTokenizerBase, TextClassificationPipeline
+from transformers import TextClassificationPipeline
 
-from whyso.core.errors import ModelError, SettingError, quote
+from whyso.core.errors import ModelError, SettingError
 from whyso.core.model import ModelInfo
-from whyso.models.hf import health
-from whyso.models.hf.classifier import Classifier
-from whyso.models.hf.loading import checkpoint_of, refuse_foreign_code
+from whyso.models.hf.classifier import SequenceClassifier
+from whyso.models.hf.loading import refuse_foreign_code, text_checkpoint
 from whyso.models.hf.pipelines import from_pipeline
-from whyso.models.hf.wrappers import has_head
-from whyso.models.hf.zero_shot import ZeroShot
+from whyso.models.hf.zero_shot import ZeroShotClassifier
 from whyso.models.options import ModelOptions
 
 
 @dataclass(frozen=True)
 class AttentionReader:
-    """A classifier's own encoding serves any transformer. Only a classifier has `info`."""
+    """A transformer whose attention can be read.
 
-    model: Classifier
+    Attributes:
+        model: The network as a `SequenceClassifier`, whose encoding of texts serves any head.
+        info: Its description where it really is a classifier, and else None.
+    """
+
+    model: SequenceClassifier
     info: ModelInfo | None
 
     @classmethod
     def of(cls, source: Any, device: str | None, *, predicts: bool) -> "AttentionReader":
-        """With `predicts`, the head is needed too."""
-        model = source if isinstance(source, Classifier) else _wrapped(source, device, predicts)
-        if isinstance(model, ZeroShot):
+        """Read a name, a pair, a pipeline or a classifier. With `predicts`, the head is needed."""
+        is_loaded = isinstance(source, SequenceClassifier)
+        model = source if is_loaded else _as_classifier(source, device, predicts)
+        if isinstance(model, ZeroShotClassifier):
             raise SettingError(
                 "A zero-shot model reads one pair per label. Pass the model without a template, "
                 "and (text, hypothesis) as the input."
             )
-        return cls(model, model.info if has_head(model.source, "ForSequenceClassif") else None)
+        return cls(model, model.info if model.checkpoint.find_head() == "classifier" else None)
 
 
-def _wrapped(source: Any, device: str | None, predicts: bool) -> Classifier:
+def _as_classifier(source: Any, device: str | None, predicts: bool) -> SequenceClassifier:
     if predicts and isinstance(source, str):
         refuse_foreign_code(source)
-    checkpoint = checkpoint_of(source, device)
-    has_config = hasattr(checkpoint.network, "config")
-    if not (has_config and isinstance(checkpoint.preprocessor, PreTrainedTokenizerBase)):
-        raise ModelError(
-            f"Attention is read from a transformers model of text, not {quote(source)}. Give a hub "
-            "name, a folder, (model, tokenizer) or a pipeline."
-        )
-    health.refuse_missing(checkpoint, None if predicts else checkpoint.network.base_model)
+    checkpoint = text_checkpoint(source, device, "Attention is read from")
+    checkpoint.refuse_missing(None if predicts else checkpoint.network.base_model)
     if not isinstance(source, TextClassificationPipeline):
-        return Classifier(checkpoint, ModelOptions(), {})
-    if isinstance(model := from_pipeline(source, ModelOptions()), Classifier):
+        return SequenceClassifier(checkpoint, ModelOptions())
+    if isinstance(model := from_pipeline(source, ModelOptions()), SequenceClassifier):
         return model
     raise ModelError(
         "This pipeline has steps of its own, so whyso cannot tell which tokens its model reads. "

@@ -6,30 +6,30 @@ from typing import Any
 
 from whyso.core.errors import ModelError
 from whyso.core.internals import AttentionShape, Part
-from whyso.models.hf.internals.tap import Call, has_two_stacks, listening
+from whyso.models.hf.internals.attention_hooks import AttentionCall, attention_hook
+from whyso.models.hf.introspection import has_two_stacks
 
 
-def shapes_of(network: Any, arguments: dict[str, Any]) -> dict[Part, AttentionShape]:
-    """Counted in a pass on a short text, since a configuration may describe another stack."""
-    heard: dict[Part, dict[int, int]] = defaultdict(dict)
+def attention_shapes(network: Any, arguments: dict[str, Any]) -> dict[Part, AttentionShape]:
+    """Count layers and heads in a pass, since a configuration may describe another stack."""
+    heads: dict[Part, dict[int, int]] = defaultdict(dict)
 
-    def count(call: Call) -> None:
-        heard[call.part][call.number] = call.weights.shape[1]
+    def count(call: AttentionCall) -> None:
+        heads[call.part][call.number] = call.weights.shape[1]
 
-    with suppress(Exception), listening(network, count):  # The real pass reports a failure.
+    with suppress(Exception), attention_hook(network, count):  # The real pass reports a failure.
         network(**arguments)
-        if len(heard) == (3 if has_two_stacks(network) else 1):
+        if len(heads) == (3 if has_two_stacks(network) else 1):
             return {
-                part: AttentionShape(max(own) + 1, max(own.values())) for part, own in heard.items()
+                part: AttentionShape(max(by_layer) + 1, max(by_layer.values()))
+                for part, by_layer in heads.items()
             }
-    return _declared(network)
+    return _configured_shapes(network)
 
 
-def _declared(network: Any) -> dict[Part, AttentionShape]:
-    two = has_two_stacks(network)
-    config = (
-        network.config if network.config.is_encoder_decoder else network.config.get_text_config()
-    )
+def _configured_shapes(network: Any) -> dict[Part, AttentionShape]:
+    config = network.config
+    config = config if config.is_encoder_decoder else config.get_text_config()
 
     def size(*names: str) -> int:
         for name in names:
@@ -41,10 +41,10 @@ def _declared(network: Any) -> dict[Part, AttentionShape]:
         )
 
     first = AttentionShape(size("num_hidden_layers"), size("num_attention_heads"))
-    if not two:
+    if not has_two_stacks(network):
         return {"self": first}
-    second = AttentionShape(
+    decoder = AttentionShape(
         size("decoder_layers", "num_decoder_layers", "num_hidden_layers"),
         size("decoder_attention_heads", "num_attention_heads"),
     )
-    return {"encoder": first, "decoder": second, "cross": second}
+    return {"encoder": first, "decoder": decoder, "cross": decoder}

@@ -1,0 +1,64 @@
+"""An encoder that helps to explain another model, by filling in words or embedding texts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from whyso.models.hf.batching import run_in_batches
+from whyso.models.hf.encoding import InputEncoder, preserving_settings
+from whyso.models.hf.forward import forward
+from whyso.models.hf.kernels import fastest_kernels
+from whyso.models.hf.loading import load_pretrained, usable_device
+
+_MAX_TOKENS = 1_024  # Per batch. A masked language model's logits are large.
+_DEFAULT_LIMIT = 512
+_ADVICE = "Name a text encoder such as BERT."
+
+
+class AuxiliaryEncoder:
+    """A network of whyso's own that reads a sequence of any length, in windows past its limit.
+
+    Attributes:
+        missing: The weights that its files lacked.
+        window: The most tokens of a sequence in one window.
+    """
+
+    def __init__(self, name: str, model_class: Any, description: str) -> None:
+        checkpoint = load_pretrained(name, model_class, description)
+        self.network = checkpoint.network.to(usable_device(None))
+        self.tokenizer, self.missing = checkpoint.preprocessor, checkpoint.missing
+        sample = self.tokenizer("a", return_special_tokens_mask=True)
+        ids, special = sample["input_ids"], sample["special_tokens_mask"]
+        self.leading_ids = ids[: special.index(0)]
+        self._trailing_ids = ids[len(ids) - special[::-1].index(0) :]
+        limit = InputEncoder(self.tokenizer, self.network, within_context=True).limit
+        self.window = (limit or _DEFAULT_LIMIT) - len(self.leading_ids) - len(self._trailing_ids)
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        """Return each text's tokens, with no control token even where the text spells one out."""
+        with preserving_settings(self.tokenizer):
+            made = self.tokenizer(
+                texts, add_special_tokens=False, split_special_tokens=True, verbose=False
+            )
+        return list(made["input_ids"])
+
+    def run(self, sequences: Sequence[list[int]]) -> Iterator[tuple[int, int, torch.Tensor]]:
+        """Yield for each window its sequence, where it starts, and the output for its tokens."""
+        places, encoded = [], []
+        for row, ids in enumerate(sequences):
+            for start in range(0, max(len(ids), 1), self.window):
+                window = [*self.leading_ids, *ids[start : start + self.window], *self._trailing_ids]
+                if window:
+                    places.append((row, start))
+                    array = np.array(window, dtype=np.int32)
+                    encoded.append({"input_ids": array, "attention_mask": np.ones_like(array)})
+        batches = run_in_batches(self.network, encoded, self._forward, max_tokens=_MAX_TOKENS)
+        for positions, outputs in batches:
+            for at, output in zip(positions, outputs, strict=True):
+                yield *places[at], output
+
+    def _forward(self, arguments: dict[str, Any]) -> Any:
+        with torch.no_grad(), fastest_kernels(self.network):
+            return forward(self.network, arguments, _ADVICE)[0]

@@ -1,0 +1,66 @@
+"""Choosing the model class that gives a checkpoint's scores."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from transformers.image_processing_base import ImageProcessingMixin
+
+from whyso.core.errors import ModelError, quote, require
+from whyso.core.model import Model
+from whyso.core.types import Task
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.classifier import SequenceClassifier
+from whyso.models.hf.language import make_generator
+from whyso.models.hf.sentences import named_activation
+from whyso.models.hf.spans import QuestionAnswerer, Tagger
+from whyso.models.hf.zero_shot import ZeroShotClassifier
+from whyso.models.options import ModelOptions
+
+
+def from_checkpoint(checkpoint: Checkpoint, options: ModelOptions) -> Model:
+    """Return a tagger, a question answerer, a language model or a classifier, by the head."""
+    checkpoint.refuse_missing()
+    head = checkpoint.find_head()
+    if head == "tagger":
+        return Tagger(checkpoint, options)
+    if head == "question-answering":
+        return QuestionAnswerer(checkpoint, options)
+    if head == "language-model":
+        return make_generator(checkpoint, options)
+    activation = named_activation(checkpoint.network.config)
+    if not activation or options.task or options.hypothesis_template:
+        return make_classifier(checkpoint, options)
+    if (name := activation.rpartition(".")[2]) not in ("Identity", "Sigmoid"):
+        raise ModelError(
+            f"This cross-encoder's configuration names the activation {quote(activation)}. Pass "
+            'its name or its CrossEncoder, or explain its logit with task="regression".'
+        )
+    return make_cross_encoder(checkpoint, options, raw_logits=name == "Identity")
+
+
+def make_classifier(
+    checkpoint: Checkpoint,
+    options: ModelOptions,
+    tokenizer_arguments: Mapping[str, Any] | None = None,
+) -> Model:
+    """Return a classifier of images or of texts, which may be zero-shot."""
+    if isinstance(checkpoint.preprocessor, ImageProcessingMixin):
+        require("image", "An image classifier", "PIL", "skimage")
+        from whyso.models.hf.image import ImageClassifier
+
+        return ImageClassifier(checkpoint, options)
+    if options.hypothesis_template is None:
+        return SequenceClassifier(checkpoint, options, tokenizer_arguments)
+    return ZeroShotClassifier(checkpoint, options, tokenizer_arguments)
+
+
+def make_cross_encoder(
+    checkpoint: Checkpoint, options: ModelOptions, *, raw_logits: bool
+) -> SequenceClassifier:
+    """Return a classifier that scores as a cross-encoder: its logits, or else their sigmoids."""
+    task: Task = "multi-label"
+    if raw_logits:
+        task = "single-label" if checkpoint.network.config.num_labels > 1 else "regression"
+    options = replace(options, task=task)
+    return SequenceClassifier(checkpoint, options, raw_logits=raw_logits, keeps_empty=True)

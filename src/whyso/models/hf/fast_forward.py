@@ -1,0 +1,124 @@
+"""Faster forward passes for a classifier's edits, each checked against the plain pass."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from whyso.core.errors import ModelError
+from whyso.core.types import Floats
+from whyso.models.hf.batching import CPU_TOKENS, length_groups, pad, run_in_batches
+from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.encoding import Encoded
+from whyso.models.hf.forward import as_arguments, classifier_logits
+from whyso.models.hf.half_precision import HalfPrecision
+from whyso.models.hf.introspection import has_custom_forward, tolerance_for
+from whyso.models.hf.products import Intercepting, LinearCall
+from whyso.models.hf.pruning import LastLayerPruning
+
+_MIN_TEXTS = 16  # Fewer would not repay the check.
+_TRIAL_ROWS = 8
+_TRIAL_PADDING = 8
+_PAUSED_TOKENS = 768  # Per batch, so that no linear layer takes long.
+
+
+@dataclass(frozen=True)
+class FastPaths:
+    """The shortcuts that a pass may take. By default, texts of one length share a batch."""
+
+    pruning: LastLayerPruning | None = None
+    pad_id: int | None = None  # Where it is given, texts of nearly one length share a batch.
+    may_batch: bool = True
+
+
+class FastForward:
+    """Runs a classifier for one run, with the shortcuts that were verified on that run's texts."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._network = checkpoint, checkpoint.network
+        self._verified: FastPaths | None = None
+
+    def run(
+        self,
+        encoded: Sequence[Encoded],
+        max_rows: int,
+        half: HalfPrecision | None = None,
+        pause: Callable[[], None] | None = None,
+    ) -> Iterator[tuple[list[int], Floats]]:
+        """Yield the positions of each batch and its logits. `pause` precedes each linear layer."""
+        if len(encoded) < _MIN_TEXTS:
+            paths = FastPaths(may_batch=not has_custom_forward(self._network))
+        else:
+            paths = self._verified = self._verified or self._verify(encoded)
+        return run_in_batches(
+            self._network,
+            encoded,
+            partial(self._logits, pruning=paths.pruning, half=half, pause=pause),
+            max_rows=max_rows if paths.may_batch else 1,
+            max_tokens=_PAUSED_TOKENS if pause else None,
+            pad_id=paths.pad_id,
+        )
+
+    def _logits(
+        self,
+        arguments: dict[str, Any],
+        pruning: LastLayerPruning | None = None,
+        half: HalfPrecision | None = None,
+        pause: Callable[[], None] | None = None,
+    ) -> Floats:
+        network, ids = self._network, arguments["input_ids"]
+        # These modes hold for this thread alone, so another may use the network during a pause.
+        modes = [Intercepting(partial(_after_pause, pause))] if pause else []
+        if half:
+            modes.append(Intercepting(half.compute))
+        # A decoder pools the last token that is not padding, wherever that stands.
+        pad_id = getattr(network.config.get_text_config(), "pad_token_id", None)
+        holds_padding = pad_id is not None and bool((ids == pad_id).any())
+        if pruning and not (holds_padding and pruning.position):
+            modes.append(pruning.applied(ids.shape[1]))
+        logits = classifier_logits(network, arguments, modes)
+        overflowed = half and not np.isfinite(logits).all()
+        return classifier_logits(network, arguments) if overflowed else logits
+
+    def _verify(self, encoded: Sequence[Encoded]) -> FastPaths:
+        """Return the shortcuts under which some of these very texts get their usual logits."""
+        if has_custom_forward(self._network):
+            return FastPaths(may_batch=self._batching_is_exact(encoded))
+        if (pruning := self._checkpoint.pruning) is None:
+            return FastPaths()
+        by_length = sorted(encoded, key=lambda each: len(each["input_ids"]))
+        text, pad_id = by_length[len(encoded) // 8], self._checkpoint.preprocessor.pad_token_id
+        expected = self._plain_logits(text)
+        extra = min(_TRIAL_PADDING, len(by_length[-1]["input_ids"]) - len(text["input_ids"]))
+        can_pad = pruning.position == 0 and "attention_mask" in text and pad_id is not None
+        if can_pad and extra and self._gives(expected, pad([text], pad_id, extra), pruning):
+            return FastPaths(pruning, pad_id)
+        return FastPaths(pruning if self._gives(expected, [text], pruning) else None)
+
+    def _batching_is_exact(self, encoded: Sequence[Encoded]) -> bool:
+        """Tell whether some of these texts get the same logits together as they do alone."""
+        groups = length_groups(self._network, encoded)
+        rows = max((rows[: CPU_TOKENS // length] for length, rows in groups), key=len)
+        batch = [encoded[row] for row in rows[:_TRIAL_ROWS]]
+        return len(batch) > 1 and self._gives(np.vstack([*map(self._plain_logits, batch)]), batch)
+
+    def _plain_logits(self, text: Encoded) -> Floats:
+        return self._logits(as_arguments(self._network, [text]))
+
+    def _gives(
+        self, expected: Floats, batch: list[Encoded], pruning: LastLayerPruning | None = None
+    ) -> bool:
+        try:
+            found = self._logits(as_arguments(self._network, batch), pruning)
+        except ModelError:
+            return False
+        tolerance = tolerance_for(self._network.dtype, 1e-4)
+        return found.shape == expected.shape and np.allclose(found, expected, tolerance, tolerance)
+
+
+def _after_pause(pause: Callable[[], None], call: LinearCall) -> torch.Tensor:
+    pause()
+    return call.result()

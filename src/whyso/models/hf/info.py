@@ -1,0 +1,103 @@
+"""The `ModelInfo` of a network: its name, precision, task and labels."""
+
+from dataclasses import replace
+from typing import Any
+
+from scipy.special import expit, softmax
+
+from whyso.core.errors import SettingError
+from whyso.core.model import ModelInfo, Provenance, Runtime
+from whyso.core.types import Floats, Label, Scores, Task
+from whyso.models.options import ModelOptions
+
+DEFAULT_HYPOTHESIS = "This example is {}."
+
+
+def network_info(
+    network: Any, name: str | None = None, libraries: tuple[str, ...] = (), **fields: Any
+) -> ModelInfo:
+    """Describe a network with any head. `libraries` are those beyond torch and transformers."""
+    return ModelInfo(
+        name=name or str(network.name_or_path or type(network).__name__),
+        runtime=Runtime(
+            determinism="likely",
+            device=network.device.type,
+            precision=dtype_name(network.dtype),
+            weight_bytes=sum(each.nbytes for each in network.parameters()),
+        ),
+        provenance=Provenance(libraries=("torch", "transformers", *libraries)),
+        **fields,
+    )
+
+
+def classifier_info(
+    network: Any, options: ModelOptions, *, raw_logits: bool = False, **fields: Any
+) -> ModelInfo:
+    """Describe a classifier from its configuration, with what the user declared on top.
+
+    With `raw_logits`, its scores are its logits, whatever the task.
+    """
+    if options.task in ("generation", "similarity") or options.template or options.max_tokens:
+        raise SettingError(
+            f"{type(network).__name__} is a classifier. A template, max_tokens and that task are "
+            "for a language model."
+        )
+    task, labels = options.task or _declared_task(network.config), label_names(network.config)
+    if options.hypothesis_template is None:
+        _check_output_count(len(labels), options)
+        fields["labels"] = labels
+        # An index names a class. It names neither a regression's output nor a label's absence.
+        if task != "regression" and len(labels) > 1:
+            fields["label_ids"] = tuple(range(len(labels)))
+    output = "score" if raw_logits or task == "regression" else "probability"
+    info = network_info(network, task=task, output=output, **fields)
+    provenance = replace(
+        info.provenance, hypothesis_template=options.hypothesis_template, windows=options.windows
+    )
+    return options.over(replace(info, provenance=provenance))
+
+
+def scores_from_logits(logits: Floats, info: ModelInfo) -> Scores:
+    """Apply the task's activation, in float64 so that a high probability keeps its log-odds."""
+    if info.output == "score":
+        return logits
+    return expit(logits) if info.task == "multi-label" else softmax(logits, axis=1)
+
+
+def label_names(config: Any) -> tuple[Label, ...]:
+    """Return the names of the outputs, in order. A name that is repeated gets its index."""
+    names = [str(config.id2label.get(column, column)) for column in range(config.num_labels)]
+    return tuple(
+        name if names.count(name) == 1 else f"{name} ({column})"
+        for column, name in enumerate(names)
+    )
+
+
+def dtype_name(dtype: object) -> str:
+    """Return the name of a torch number type, such as "float32"."""
+    return str(dtype).removeprefix("torch.")
+
+
+def unknown_token(tokenizer: Any) -> str | None:
+    """Return the unknown token, unless it also ends a text, as GPT-2's does."""
+    token: str | None = tokenizer.unk_token
+    return None if token == tokenizer.eos_token else token
+
+
+def _check_output_count(count: int, options: ModelOptions) -> None:
+    if options.labels and len(options.labels) != count:
+        raise SettingError(
+            f"The model has {count} output(s), and {len(options.labels)} label(s) were given. "
+            "Name each output, or for zero-shot add a hypothesis template "
+            f"({DEFAULT_HYPOTHESIS!r})."
+        )
+    if options.task == "single-label" and count == 1:
+        raise SettingError('A model with one output is "multi-label" or "regression".')
+
+
+def _declared_task(config: Any) -> Task:
+    if config.problem_type == "regression":
+        return "regression"
+    if config.problem_type == "multi_label_classification" or config.num_labels == 1:
+        return "multi-label"
+    return "single-label"

@@ -1,0 +1,79 @@
+"""Skipping work that a head never reads: most of the last layer, at all positions but one."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from whyso.models.hf.encoding import InputEncoder
+from whyso.models.hf.forward import as_arguments, frozen
+from whyso.models.hf.introspection import is_compiled
+from whyso.models.hf.products import Intercepting, LinearCall
+from whyso.models.torch.running import Snapshot
+
+_TRIAL_TEXT = "Only one of these words is read at last."
+
+
+@dataclass(frozen=True)
+class LastLayerPruning:
+    """The calls to linear layers whose output is read at one position only.
+
+    Attributes:
+        position: That position: 0 or -1.
+        weights: The weight of each such call, by its number. The weight alone would not name a
+            call, since ALBERT uses the same ones in every layer.
+    """
+
+    position: int
+    weights: dict[int, Tensor]
+
+    def applied(self, length: int) -> Intercepting:
+        """Return the block for one pass over texts of this length."""
+
+        def compute(call: LinearCall) -> Tensor:
+            rows = call.rows
+            if self.weights.get(call.number) is not call.weight:
+                return call.result()
+            read = rows.reshape(-1, length, rows.shape[-1])[:, self.position]
+            result = replace(call, rows=read).result()
+            return result.repeat_interleave(length, dim=0).view(*rows.shape[:-1], -1)
+
+        return Intercepting(compute)
+
+
+def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning | None:
+    """Find such calls from a pass on one text: where the logits' gradient is 0, nothing is read."""
+    (encoded,) = InputEncoder(tokenizer, network).encode([(_TRIAL_TEXT,)])
+    # A compiled network would be compiled anew for each way of intercepting it.
+    if is_compiled(network) or (length := len(encoded["input_ids"])) < 3:
+        return None
+    calls: list[LinearCall] = []
+    results: list[Tensor] = []
+
+    def record(call: LinearCall) -> Tensor:
+        result = call.result()
+        if result.numel() == length * result.shape[-1]:
+            calls.append(call)
+            results.append(result.requires_grad_())
+        return result
+
+    try:
+        with frozen(network, gradients=True):
+            before = Snapshot(network.modules())
+            with Intercepting(record):
+                total = network(**as_arguments(network, [encoded])).logits.square().sum()
+            if before.changed():  # It rebuilds itself for a short text, as BigBird does.
+                return None
+            gradients = torch.autograd.grad(total, results, allow_unused=True)
+    except Exception:
+        return None  # A network without gradients, such as a quantised one, runs in full.
+    read = [
+        (call, gradient.reshape(length, -1).any(dim=1).nonzero().flatten().tolist())
+        for call, gradient in zip(calls, gradients, strict=True)
+        if gradient is not None
+    ]
+    for position in (0, -1):
+        if weights := {call.number: call.weight for call, at in read if at == [position % length]}:
+            return LastLayerPruning(position, weights)
+    return None
