@@ -20,20 +20,21 @@ def review():
 
 
 def read(kind):
-    """In a process of its own, so that the peak is this kind's. Returns it and the cost."""
+    """Return a plain pass's seconds, a first and a later reading in such passes, and the peak."""
     model, text = (AutoModel.from_pretrained(BERT), AutoTokenizer.from_pretrained(BERT)), review()
     encoded = model[1](text, truncation=True, return_tensors="pt")
     with torch.no_grad():
         model[0](**encoded)
         forward = np.median([timed(model[0], **encoded)[1] for _ in range(3)])
-    count = 4 if kind == "effective" else 2
-    first, *later = (timed(whyso.read_attention, model, text, kind)[1] for _ in range(count))
+    count, loaded = 4 if kind == "effective" else 2, whyso.model(model)
+    first, *later = (timed(whyso.read_attention, loaded, text, kind)[1] for _ in range(count))
     return forward, first / forward, np.median(later) / forward, peak_megabytes()
 
 
 def kinds():
     print("| kind | forward passes | on first use | peak memory |\n|---|---|---|---|")
     for kind in KINDS:
+        # In a process of its own, so that the peak is this kind's.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             forward, first, later, peak = pool.apply(read, [kind])
         print(

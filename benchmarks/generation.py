@@ -26,7 +26,7 @@ JOBS = (
 )
 
 
-def loaded(name):
+def load(name):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -35,10 +35,10 @@ def loaded(name):
 
 
 def speed(options):
-    """Each context sentence brings its own space, so both tools build the very same prompts."""
+    """Time whyso and captum on the very same prompts: each sentence brings its own space."""
     from captum.attr import FeatureAblation, LLMAttribution, TextTemplateInput
 
-    network, tokenizer = loaded(options.model)
+    network, tokenizer = load(options.model)
 
     def tokens(text, count):
         return tokenizer.decode(tokenizer(text, add_special_tokens=False)["input_ids"][:count])
@@ -89,6 +89,7 @@ def case(seed):
 
 
 def sources(options):
+    """Count how often the sentence that holds the answer gets the largest weight."""
     template = "{context}\n\nAnswer in a few words. {question}"
     if options.model == CHAT:
         template = [{"role": "user", "content": template}]

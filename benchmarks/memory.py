@@ -13,7 +13,7 @@ def megabytes():
 
 
 def megabytes_held():
-    """Without the freed memory that glibc keeps for later, which would hide or feign a leak."""
+    """Return the resident memory, less what glibc has freed but keeps, which would feign a leak."""
     getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
     return megabytes()
 

@@ -1,0 +1,106 @@
+"""What each fast path of the transformers models gains: processor time without it and with it."""
+
+import argparse
+from contextlib import nullcontext
+from itertools import compress
+from time import process_time
+from unittest.mock import patch
+
+import numpy as np
+
+import whyso
+from benchmarks.common import distilbert, machine, rows
+from whyso.core.document import Document
+from whyso.models.hf import batching, kernels, teacher_forcing
+from whyso.models.hf.pruning import LastLayerPruning
+
+GPT2 = "distilbert/distilgpt2"
+
+
+def words(count):
+    return " ".join(row["text"] for row in rows("sst2/dev")[:40]).split()[:count]
+
+
+def edits(length, count):
+    """Random deletions from a text of so many words, as LIME makes them."""
+    rng, text = np.random.default_rng(0), words(length)
+    masks = rng.random((count, length)) < rng.uniform(0.3, 1, (count, 1))
+    return [" ".join(compress(text, mask)) for mask in masks]
+
+
+def without(switch, work):
+    """The same work, with a fast path switched off by a patch."""
+
+    def slower():
+        with switch:
+            work()
+
+    return slower
+
+
+def classifier_paths():
+    model = whyso.model(distilbert()).new_session()
+    half = model.low_precision_copy()
+    for name, texts in (("20 words", edits(20, 64)), ("160 words", edits(160, 16))):
+
+        def work(texts=texts):
+            model.score(texts)
+
+        if kernels.onednn_is_faster():
+            switch = patch.object(kernels, "onednn_is_faster", lambda: False)
+            yield "oneDNN", name, without(switch, work), work
+        switch = patch.object(LastLayerPruning, "applied", lambda *_: nullcontext())
+        yield "last-layer pruning", name, without(switch, work), work
+        yield "padded batches", name, without(patch.object(batching, "_MAX_PADDING", 0), work), work
+        if half:
+            yield "16-bit linear layers", name, work, lambda texts=texts: half.score(texts)
+
+
+def pooling_paths():
+    pooling = whyso.model(distilbert()).pooling(Document.of(" ".join(words(20))))
+
+    def work():
+        pooling.decode(np.array([pooling.weights] * 32))
+
+    switch = patch.object(pooling, "_block", None)
+    yield "last block alone", "32 attention maps", without(switch, work), work
+
+
+def generation_paths():
+    model, text = whyso.model(GPT2, device="cpu"), words(160)
+    fields = {"instruction": " ".join(text[:150]), "question": " ".join(text[150:])}
+    options = {"fixed": "instruction", "method": "occlusion", "budget": 11}
+
+    def work():
+        whyso.explain(model, fields, target=whyso.Output(" It is good."), **options)
+
+    switch = patch.object(teacher_forcing, "_MIN_PREFIX", np.inf)
+    yield "cached prefix", "150 fixed words of 160", without(switch, work), work
+    # With no head to hook, the logits are computed at every position.
+    no_head = patch.object(model.source, "get_output_embeddings", lambda: None)
+    yield "logits for the output only", "the same", without(no_head, work), work
+
+
+def seconds(work):
+    started = process_time()
+    work()
+    return process_time() - started
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=7)
+    repeats = parser.parse_args().repeats
+    print(f"{machine()}\n\n| path | input | without | with | gain |\n|---|---|---|---|---|")
+    for paths in (classifier_paths, pooling_paths, generation_paths):
+        for name, given, slow, fast in paths():
+            fast()  # It verifies the paths, and fills the libraries' caches.
+            # In turns, so that other work on the machine weighs on both alike.
+            times = np.array([(seconds(slow), seconds(fast)) for _ in range(repeats)])
+            off, on = np.median(times, axis=0)
+            gain = np.median(times[:, 0] / times[:, 1])
+            print(f"| {name} | {given} | {off:.2f} s | {on:.2f} s | {gain:.2f}× |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
