@@ -165,10 +165,10 @@ def audit(
         jobs = _resume_jobs(store, started, rows, options, progress)
         stack.enter_context(closing(_start_workers(host, started, len(rows), options, path)))
         _note_changed_options(store, rows, training, options, progress)
-        result, models, selected = _run(jobs, started, rows, training, options)
+        result, models = _run(jobs, started, rows, training, options)
         if outputs.folder:
             store_decided_rows(models[0])
-        _write_outputs(folder, outputs, result, models, selected, progress)
+        _write_outputs(folder, outputs, result, models, progress)
         return result
 
 
@@ -254,8 +254,8 @@ def _run(
     rows: AuditRows,
     training: AuditRows | None,
     options: AuditOptions,
-) -> tuple[Audit, list[AuditedModel], list[int]]:
-    """Predict, explain and analyse. Return the result, the models and the rows selected."""
+) -> tuple[Audit, list[AuditedModel]]:
+    """Predict, explain and analyse. Return the result, and the models to export from."""
     job, (dispatcher, _, record, space) = jobs[0], started[0]
     truth, warnings = match_labels(rows, space, record.task, "the data")
     labelled_training = None
@@ -270,7 +270,7 @@ def _run(
     models = [predict_rows(*each, rows, truth, options) for each in zip(jobs, started, strict=True)]
     if models[0].is_below_chance:
         refuse_numbered_labels(rows, space)
-    selected = explain_rows(models, options)
+    models = explain_rows(models, options)
     settings: dict[str, Value] = {
         "method": dispatcher.profile.method,
         "budget": options.budget,
@@ -280,8 +280,8 @@ def _run(
         "precision": record.precision,
     }
     versions = job.store.read_metadata("versions") or job.versions
-    analysis = analyse(models, selected, labelled_training, options)
-    return assemble_audit(analysis, warnings, settings, versions), models, selected
+    analysis = analyse(models, labelled_training, options)
+    return assemble_audit(analysis, warnings, settings, versions), models
 
 
 def _write_outputs(
@@ -289,15 +289,11 @@ def _write_outputs(
     outputs: AuditPaths,
     result: Audit,
     models: Sequence[AuditedModel],
-    selected: Sequence[int],
     progress: Progress,
 ) -> None:
     for path in outputs.reports:
         content = AUDITS.render(result, path.suffix[1:], "auto")
         folder.write(path, partial(Path.write_bytes, data=content))
     for path in outputs.exports:
-        format = path.suffix.lower()[1:]
         with progress.step(f"Writing {path.name}"):
-            folder.write(
-                path, partial(write_export, format=format, models=models, selected=selected)
-            )
+            folder.write(path, partial(write_export, models, path.suffix.lower()[1:]))

@@ -24,6 +24,7 @@ class AuditedModel:
         truth: Every row's true label, or `UNKNOWN`.
         scores: The scores of the audited rows: NaN where the model failed.
         prediction_failures: Why it failed on those.
+        selected: The rows that were selected to be explained.
     """
 
     job: ResumableJob
@@ -33,6 +34,7 @@ class AuditedModel:
     truth: Indices
     scores: Scores
     prediction_failures: dict[int, str]
+    selected: Sequence[int] = ()
 
     @cached_property
     def decided(self) -> Indices:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,15 +30,15 @@ def predict_rows(
     return AuditedModel(job, model.record, model.space, rows, truth, scores, failures)
 
 
-def explain_rows(models: Sequence[AuditedModel], options: AuditOptions) -> list[int]:
-    """Select rows by the first model's decisions, explain them for each model, and return them."""
+def explain_rows(models: Sequence[AuditedModel], options: AuditOptions) -> list[AuditedModel]:
+    """Select rows by the first model's decisions, and return the models with those explained."""
     first = models[0]
     eligible = np.flatnonzero(first.is_error) if options.errors_only else first.answered
-    selected: list[int] = eligible[: options.sample].tolist()
+    selected = eligible[: options.sample].tolist()
     inputs = [first.rows.inputs[row] for row in selected]
     for model, title in zip(models, ("Explaining", "Explaining the second model"), strict=False):
         model.job.explain(inputs, model.space.target, title, partial(_tell_estimate, model.job))
-    return selected
+    return [replace(model, selected=selected) for model in models]
 
 
 def _tell_estimate(job: ResumableJob, texts: int, seconds_each: float) -> None:

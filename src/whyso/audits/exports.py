@@ -5,9 +5,9 @@ import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -37,24 +37,13 @@ _CELL_LENGTH = 32_767
 _LINES_AT_ONCE = 20_000
 _HEAD_BYTES = 4_096
 
-
-class ExportEntry(NamedTuple):
-    """One row of one model: the values that head it, and its explanation unless it failed."""
-
-    head: dict[str, Any]
-    why: Explanation | None
+# One row of one model: the values that head it, and its explanation unless it failed.
+ExportEntry: TypeAlias = tuple[dict[str, Any], Explanation | None]
 
 
-def write_export(
-    path: Path, format: str, models: Sequence[AuditedModel], selected: Sequence[int]
-) -> None:
+def write_export(models: Sequence[AuditedModel], format: str, path: Path) -> None:
     """Write each model's selected rows, and those that failed, in the order of the data."""
-    entries = (
-        entry
-        for number, model in enumerate(models, 1)
-        for entry in _entries(number, model, selected)
-    )
-    WRITERS[format](path, entries)
+    WRITERS[format](path, chain.from_iterable(starmap(_entries, enumerate(models, 1))))
 
 
 def export_path(given: object, folder: Path | None) -> Path:
@@ -92,26 +81,22 @@ def is_export(path: Path) -> bool:
     return all(name.encode() in content for name in _COLUMNS)
 
 
-def _entries(
-    model_number: int, model: AuditedModel, selected: Sequence[int]
-) -> Iterator[ExportEntry]:
+def _entries(model_number: int, model: AuditedModel) -> Iterator[ExportEntry]:
     rows, scores = model.rows, model.space.label_scores(model.scores)
-    positions = {int(rows.numbers[row]): row for row in (*selected, *model.prediction_failures)}
+    exported = (*model.selected, *model.prediction_failures)
+    positions = {int(rows.numbers[row]): row for row in exported}
     unreadable = {row.number: row.reason for row in rows.unreadable}
     for number in sorted({*positions, *unreadable}):
         head: dict[str, Any] = {"model": model_number, "row": number}
         if number in unreadable:
-            yield ExportEntry(head | {"error": unreadable[number]}, None)
+            yield head | {"error": unreadable[number]}, None
             continue
         row = positions[number]
         head |= {"id": rows.ids[row], "label": model.space.name(model.truth[row])}
         if (decided := model.decided[row]) != UNKNOWN:
             head |= {"decision": model.space.labels[decided], "score": float(scores[row, decided])}
         why = model.prediction_failures.get(row) or model.explanation(row)
-        if isinstance(why, str):
-            yield ExportEntry(head | {"error": why}, None)
-        else:
-            yield ExportEntry(head, why)
+        yield (head | {"error": why}, None) if isinstance(why, str) else (head, why)
 
 
 def _table_lines(entries: Iterable[ExportEntry]) -> Iterator[list[Any]]:

@@ -137,25 +137,22 @@ def lock_folder(path: Path, tell: Callable[[str], None]) -> Iterator[AuditFolder
 
     The system frees the lock when its process ends, however that comes about.
     """
-    lock = FileLock(path / _LOCK_NAME, timeout=0)
     with _folder_errors(path):
         make_private_folder(path)
         try:
-            lock.acquire()
+            lock = FileLock(path / _LOCK_NAME, timeout=0).acquire()
         except Timeout:
             raise FileError(
                 f"Another audit is running in {quote(str(path), 200)}. Wait for it, or choose "
                 "another folder."
             ) from None
-    try:
+    with lock:
         with _folder_errors(path):
             for each in path.iterdir():
                 if _PARTIAL_NAME.fullmatch(each.name) and _is_regular_file(each):
                     each.unlink()
         manifest = _read_manifest(path / MANIFEST_NAME)
         yield AuditFolder(path, manifest, is_store(path / STORE_NAME, JOB_STORE), tell)
-    finally:
-        lock.release()
 
 
 @contextmanager

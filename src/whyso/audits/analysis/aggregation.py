@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,7 @@ from whyso.audits.analysis.terms import TermIndex
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.label_space import LabelSpace
 from whyso.core.document import values_of
+from whyso.core.errors import Error
 from whyso.core.explanation import Explanation
 from whyso.core.records import ResultWarning
 from whyso.core.types import Floats, Indices, Masks, Scale
@@ -99,13 +100,11 @@ class ExplanationSummary:
     warnings: dict[str, tuple[ResultWarning, list[int]]] = field(default_factory=dict)
 
 
-def summarise_explanations(
-    index: TermIndex, model: AuditedModel, rows: Iterable[int]
-) -> ExplanationSummary:
-    """Read the explanations of some rows, in their order, and add them up."""
+def summarise_explanations(index: TermIndex, model: AuditedModel) -> ExplanationSummary:
+    """Add up the explanations of the selected rows, or raise an `Error` if every one failed."""
     shape, discovery_end = (len(index.keys), len(model.space.labels)), model.rows.discovery_end
     summary, by_scale = ExplanationSummary(), dict[Scale, TermWeights]()
-    for row in rows:
+    for row in model.selected:
         if isinstance(why := model.explanation(row), str):
             summary.failures[row] = why
             continue
@@ -125,9 +124,11 @@ def summarise_explanations(
         if row >= discovery_end and not weights.discovery:
             weights.discovery = copy.deepcopy((weights.overall, weights.word_sizes))
         _add_row(weights, index, model, row, why)
-    every = list(by_scale.values()) or [TermWeights.empty(None, *shape)]
-    commonest = max(every, key=lambda each: len(each.rows))
-    summary.by_scale = [commonest, *(each for each in every if each is not commonest)]
+    if summary.failures and not summary.explained:
+        row, reason = next(iter(summary.failures.items()))
+        raise Error(f"No row could be explained. For row {model.rows.numbers[row]}: {reason}")
+    every = by_scale.values() or [TermWeights.empty(None, *shape)]
+    summary.by_scale = sorted(every, key=lambda each: -len(each.rows))
     return summary
 
 

@@ -3,8 +3,7 @@
 import hashlib
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +45,8 @@ def build_index(
     tables, columns, word_count = [], [], 0
     for rows in _chunk_rows(inputs):
         chunk = _tokenize(inputs, rows, names)
-        is_kept = partial(_is_kept, chunk.words, distinct, min_texts, keys)
-        found = _Occurrences(*map(np.concatenate, zip(*_find_terms(chunk, is_kept), strict=True)))
+        parts = _find_terms(chunk, keys, distinct, min_texts)
+        found = _Occurrences(*map(np.concatenate, zip(*parts, strict=True)))
         keys = np.unique(found.keys) if keys is None else keys
         if not rows.start:
             kinds = np.zeros(len(keys), dtype=np.int8)
@@ -113,9 +112,22 @@ def _tokenize(inputs: Sequence[Input], rows: range, names: dict[int, str]) -> _C
 
 
 def _find_terms(
-    chunk: _Chunk, is_kept: Callable[[TermKeys, Int32s], Masks]
+    chunk: _Chunk, known: TermKeys | None, distinct: Masks, min_texts: int
 ) -> Iterator[_Occurrences]:
-    """Yield the structural terms, words and phrases to keep. A phrase needs its beginning kept."""
+    """Yield the structural terms, words and phrases that are `known`, or without those, common.
+
+    A phrase is kept only if its beginning is.
+    """
+
+    def is_kept(keys: TermKeys, first: Int32s) -> Masks:
+        if known is not None:
+            return np.isin(keys, known)
+        _, terms = np.unique(keys, return_inverse=True)
+        rows = chunk.words.rows[first]
+        pairs = np.unique((terms * len(distinct) + rows)[distinct[rows]])
+        texts = np.bincount(pairs // len(distinct), minlength=len(keys))
+        return np.asarray(texts[terms] >= min_texts)
+
     kept = is_kept(chunk.structure.keys, chunk.structure.first)
     yield _Occurrences._make(column[kept] for column in chunk.structure)
     keys, first = chunk.keys, np.arange(len(chunk.keys), dtype=np.int32)
@@ -127,23 +139,6 @@ def _find_terms(
         line_goes_on = np.r_[chunk.lines, -1][first + length] == chunk.lines[first]
         first = first[line_goes_on]
         keys = keys[line_goes_on] * _HASH_MULTIPLIER + chunk.keys[first + length]
-
-
-def _is_kept(
-    words: WordTable,
-    distinct: Masks,
-    min_texts: int,
-    known: TermKeys | None,
-    keys: TermKeys,
-    first: Int32s,
-) -> Masks:
-    """Tell for each occurrence whether its term is known or, while none is, common."""
-    if known is not None:
-        return np.isin(keys, known)
-    _, terms = np.unique(keys, return_inverse=True)
-    rows = words.rows[first]
-    pairs = np.unique((terms * len(distinct) + rows)[distinct[rows]])
-    return np.asarray(np.bincount(pairs // len(distinct), minlength=len(keys))[terms] >= min_texts)
 
 
 def _term_key(kind: str, field: int, text: str) -> int:

@@ -22,7 +22,6 @@ from whyso.audits.label_space import UNKNOWN
 from whyso.audits.options import AuditOptions
 from whyso.audits.result import Driver, Gate
 from whyso.audits.rows import AuditRows
-from whyso.core.errors import Error
 from whyso.core.types import Indices
 from whyso.methods.pick import submodular_pick
 
@@ -72,24 +71,23 @@ class AuditAnalysis:
 
 def analyse(
     models: Sequence[AuditedModel],
-    selected: Sequence[int],
     training: tuple[AuditRows, Indices] | None,
     options: AuditOptions,
 ) -> AuditAnalysis:
-    """Analyse the explanations of the `selected` rows, and run the experiments that they suggest.
+    """Analyse the explanations of the selected rows, and run the experiments that they suggest.
 
     `training` is the training rows with their true labels.
 
     Raises:
         Error: If a model has an explanation for none of the rows.
     """
-    first, rows = models[0], models[0].rows
+    first, rows, selected = models[0], models[0].rows, models[0].selected
     label_count, is_large = len(first.space.labels), len(selected) >= _MANY_EXPLANATIONS
     min_texts = 5 if is_large else 3
     index = build_index(rows.inputs, rows.distinct, min_texts=min_texts)
     trained_on = _index_training(*training, index, label_count) if training else None
     training_counts = trained_on.counts if trained_on else None
-    summaries = [_summarise(index, model, selected) for model in models]
+    summaries = [summarise_explanations(index, model) for model in models]
 
     # Every model is tested on the candidates of all.
     candidates = _nominate(index, first, summaries, training_counts, 3 if is_large else 2)
@@ -132,14 +130,6 @@ def _index_training(
 ) -> TrainingData:
     index = build_index(rows.inputs, rows.distinct, keys=audited.keys)
     return TrainingData(rows, truth, index, count_labels(index, truth, label_count))
-
-
-def _summarise(index: TermIndex, model: AuditedModel, rows: Sequence[int]) -> ExplanationSummary:
-    summary = summarise_explanations(index, model, rows)
-    if rows and not summary.explained:
-        row, reason = next(iter(summary.failures.items()))
-        raise Error(f"No row could be explained. For row {model.rows.numbers[row]}: {reason}")
-    return summary
 
 
 def _nominate(
