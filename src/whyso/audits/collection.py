@@ -13,8 +13,7 @@ from whyso.audits.options import AuditOptions
 from whyso.audits.rows import AuditRows
 from whyso.audits.startup import StartedModel
 from whyso.core.types import Indices
-from whyso.formatting import counted
-from whyso.views.progress import duration
+from whyso.formatting import counted, duration
 
 _LONG_SECONDS = 120
 

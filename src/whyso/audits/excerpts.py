@@ -13,7 +13,7 @@ from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import word_strengths
 from whyso.core.types import Span
-from whyso.formatting import sanitize
+from whyso.formatting import elide, sanitize
 
 _MAX_CHARACTERS = 400  # A longer text is cut down to what is marked.
 _CONTEXT_CHARACTERS = 70
@@ -111,16 +111,6 @@ def _shorten(pieces: list[Piece]) -> list[Piece]:
         keep_start, keep_end = at > 0 or len(groups) == 1, at < len(groups) - 1
         shortened.append(Piece(elide(text, context, keep_start=keep_start, keep_end=keep_end)))
     return shortened
-
-
-def elide(text: str, around: int, *, keep_start: bool, keep_end: bool) -> str:
-    """Cut a text down to about so many characters at its start and its end."""
-    text = " ".join(f"<{text}>".split())[1:-1]
-    if len(text) <= 2 * around + 3:
-        return text
-    head, tail = text[:around], text[len(text) - around :]
-    head, tail = head[: head.rfind(" ") + 1] or head, tail[max(tail.find(" "), 0) :]
-    return f"{head if keep_start else ''}…{tail if keep_end else ''}"
 
 
 def _is_marked(piece: Piece) -> bool:

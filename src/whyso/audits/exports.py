@@ -19,7 +19,7 @@ from whyso.core.errors import SettingError, quote, quote_all, require
 from whyso.core.explanation import Explanation
 from whyso.core.files import expand, read_bytes
 from whyso.core.storage import json_line
-from whyso.views.table import csv_cell, spans_text
+from whyso.formatting import csv_cell, spans_text
 
 EXPORT_STEM = "explanations"
 # The name and the Arrow type of each column.
