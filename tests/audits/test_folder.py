@@ -105,6 +105,14 @@ def test_a_folder_with_no_manifest_resumes_and_keeps_its_files(tmp_path):
     assert whyso.load(tmp_path / "summary.json") == result
 
 
+def test_a_report_of_the_first_release_is_kept_under_another_name(tmp_path):
+    run(tmp_path)
+    (tmp_path / ".whyso.json").unlink()
+    (tmp_path / "report.html").write_bytes(old := "<title>Audit · whyso</title></html>".encode())
+    run(tmp_path)
+    assert (tmp_path / "report.old.html").read_bytes() == old
+
+
 def test_the_store_is_for_its_owner_alone(tmp_path):
     out, mask = tmp_path / "out", os.umask(0o022)
     try:

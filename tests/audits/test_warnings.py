@@ -25,6 +25,6 @@ def test_what_limits_an_audit_is_said():
         codes(quick_audit(lexicon(), [*EVEN[:60], {"text": "so", "label": "meh"}]))[0]
         == "unknown-labels"
     )
-    assert codes(quick_audit(lexicon(), TEXTS, train=SKEWED, sample=40)) == ["one-label"]
+    assert codes(quick_audit(lexicon(), TEXTS, train=SKEWED[:99], sample=40)) == ["one-label"]
     unnamed = [{"text": row["text"], "stars": 3} for row in EVEN[:9]]
     assert codes(quick_audit(lexicon(), unnamed)) == ["no-labels", "small-data"]

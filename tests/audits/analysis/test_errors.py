@@ -16,6 +16,7 @@ from tests.audits.helpers import (
 from tests.support import SENTIMENT, chances
 
 
+@pytest.mark.integration
 def test_confident_mistakes_are_the_labels_that_were_swapped():
     data = [dict(row) for row in EVEN]
     swapped = rows_with(data, "great")[:3]
@@ -38,3 +39,9 @@ def test_each_error_is_listed_with_what_pushed_it():
     shown = " ".join(str(whyso.audit(SENTIMENT, rows, errors_only=True)).split())
     assert re.search(r"the great \[nap\] I had row 10: [^;]*; pushed by “great” ", shown)
     assert re.search(r"never dull row 11: [^;]*; pushed by “dull” ", shown)
+
+
+def test_an_error_that_no_term_accounts_for_is_listed():
+    data = [*EVEN[:9], {"text": "a great mess", "label": "bad"}]
+    (found,) = of_kind(quick_audit(lexicon(), data), "errors")
+    assert (found.rows, found.statement) == ((10,), "No term stands out in the 1 error.")
