@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import nullcontext
+from functools import partial
 from itertools import compress
 from time import process_time
 from unittest.mock import patch
@@ -12,6 +13,7 @@ import whyso
 from benchmarks.common import distilbert, machine, rows
 from whyso.core.document import Document
 from whyso.models.hf import batching, kernels, teacher_forcing
+from whyso.models.hf.internals.last_attention import LastLayerAttention
 from whyso.models.hf.pruning import LastLayerPruning
 
 GPT2 = "distilbert/distilgpt2"
@@ -42,10 +44,7 @@ def classifier_paths():
     model = whyso.model(distilbert()).new_session()
     half = model.low_precision_copy()
     for name, texts in (("20 words", edits(20, 64)), ("160 words", edits(160, 16))):
-
-        def work(texts=texts):
-            model.score(texts)
-
+        work = partial(model.score, texts)
         if kernels.onednn_is_faster():
             switch = patch.object(kernels, "onednn_is_faster", lambda: False)
             yield "oneDNN", name, without(switch, work), work
@@ -53,17 +52,21 @@ def classifier_paths():
         yield "last-layer pruning", name, without(switch, work), work
         yield "padded batches", name, without(patch.object(batching, "_MAX_PADDING", 0), work), work
         if half:
-            yield "16-bit linear layers", name, work, lambda texts=texts: half.score(texts)
+            yield "16-bit linear layers", name, work, partial(half.score, texts)
 
 
 def pooling_paths():
-    pooling = whyso.model(distilbert()).pooling(Document.of(" ".join(words(20))))
-
-    def work():
-        pooling.decode(np.array([pooling.weights] * 32))
-
-    switch = patch.object(pooling, "_block", None)
-    yield "last block alone", "32 attention maps", without(switch, work), work
+    model, document = whyso.model(distilbert()), Document.of(" ".join(words(20)))
+    fast = model.pooling(document)
+    with patch.object(LastLayerAttention, "_find_last_block", lambda _: None):
+        slow = model.pooling(document)
+    maps = np.array([fast.weights] * 32)
+    yield (
+        "last block alone",
+        "32 attention maps",
+        partial(slow.decode, maps),
+        partial(fast.decode, maps),
+    )
 
 
 def generation_paths():

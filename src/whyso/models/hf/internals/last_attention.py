@@ -59,9 +59,9 @@ class LastLayerAttention(TorchPooling):
                 raise ModelError(_NOT_REPLACEABLE)
             self._last = calls[-1]
             weights = self._last.weights[:, :, self._rows].flatten(1, 2)
-            self._block = self._find_last_block()
+            self._stack = self._find_last_block()
             if not self._gives(expected, weights):
-                self._block = None
+                self._stack = None
                 if not self._gives(expected, weights):
                     raise ModelError(_NOT_REPLACEABLE)
         self.weights = as_floats(weights[0])
@@ -101,14 +101,14 @@ class LastLayerAttention(TorchPooling):
         return frozen(self._network, gradients=gradients)
 
     def _logits(self, weights: Tensor) -> Tensor:
-        if self._block is None:
+        if self._stack is None:
             return self._whole_pass(weights, self._last.values)
         arguments = {
             key: value[:, self._rows] if isinstance(value, Tensor) else value
             for key, value in self._input.arguments(len(weights)).items()
         }
         output = self._pooled_output(weights, self._last.values)
-        with self._only(self._block):
+        with self._only(self._stack):
             return self._run(lambda call: output, arguments)
 
     def _whole_pass(self, weights: Tensor, values: Tensor | None) -> Tensor:
