@@ -15,7 +15,8 @@ class Bar:
 
     Attributes:
         note: What tells it from another bar with the same label.
-        weight, error: Its figures, as text.
+        weight: Its figure, as text.
+        error: The muted text after that, which says how sure it is.
         significant: Whether its interval leaves out zero.
         end, low, high: The places of its end and of its interval, from 0 to 1 along the chart.
     """

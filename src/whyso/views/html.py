@@ -17,9 +17,9 @@ from whyso.views.links import lay_out
 
 # For each kind of block: its file in templates/blocks/, and the pixels of space above it.
 TEMPLATES: dict[type[blocks.Block], tuple[str, int]] = {
-    blocks.Heading: ("heading", 24),
+    blocks.Heading: ("heading", 20),
     blocks.Subheading: ("subheading", 22),
-    blocks.Paragraph: ("paragraph", 6),
+    blocks.Paragraph: ("paragraph", 5),
     blocks.VerdictBox: ("verdict", 10),
     blocks.WarningBox: ("warning", 14),
     blocks.Checklist: ("checklist", 9),

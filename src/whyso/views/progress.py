@@ -11,8 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from whyso.core.progress import Progress
-from whyso.formatting import duration as duration
-from whyso.formatting import one_line
+from whyso.formatting import duration, one_line
 from whyso.views import palette
 
 DELAY = 1.0

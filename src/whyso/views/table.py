@@ -4,8 +4,7 @@ import csv
 import io
 from typing import Any
 
-from whyso.formatting import csv_cell as csv_cell
-from whyso.formatting import spans_text as spans_text
+from whyso.formatting import csv_cell
 
 
 def as_csv(rows: list[dict[str, Any]]) -> bytes:

@@ -179,9 +179,9 @@ def _driver_bars(audit: Audit) -> dict[str, list[Bar]]:
     def bar(driver: Driver) -> Bar:
         return Bar(
             in_prose(driver.term, 40) + (" …" if driver.kind == "header" else ""),
-            note=counted(driver.support, "text"),
+            note="",
             weight=number(driver.weight, largest),
-            error="",
+            error=f"in {counted(driver.support, 'text')}",
             supports=True,
             colour=palette.SUPPORTS,
             significant=True,

@@ -20,6 +20,7 @@ from whyso.views.blocks import Block, CustomBlock, Listing, ListingLine, Paragra
 
 _WORDS_SHOWN = 100
 _LINES_SHOWN = 60
+_GAP_NOTE = "Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may."
 _FIGURE_NOTE = "Each figure is the chance of the answer beside it."
 
 
@@ -81,11 +82,9 @@ class ModelListing:
             return own[0][1] if len(own) == 1 else ", ".join(map(" ".join, own))
 
         what = "word and each pattern" if patterns else "word"
-        added = (
-            f"each term's weight times its {self.value}"
-            if self.value
-            else f"the weight of each {what} that the text has, once"
-        )
+        added = f"the weight of each {what} that the text has, once"
+        if self.value:
+            added = f"each term's weight times its {self.value}"
         start = f"Start at {figures(body.bias)}. Add {added}."
         yield Paragraph(sentences(start, self._decision_rule(shared)))
         if self.value:
@@ -122,21 +121,15 @@ class ModelListing:
         yield CustomBlock("glassbox/report/states.html", state_diagram(body, figures, strengths))
         if not body.patterns:
             return
-        lines = map(
-            ListingLine,
-            (uncut_text(pattern_text(each)) for each in body.patterns),
-            figures,
-            strengths,
+        texts = (uncut_text(pattern_text(pattern)) for pattern in body.patterns)
+        yield Listing(
+            [*map(ListingLine, texts, figures, strengths)], _LINES_SHOWN, title="Patterns"
         )
-        yield Listing([*lines], _LINES_SHOWN, title="Patterns")
-        yield Paragraph(
-            "Any words may stand at “...”, and up to 3 at “..3”. Elsewhere, none may.", "muted"
-        )
+        yield Paragraph(_GAP_NOTE, "muted")
         for name, words in body.classes.items():
             members = " ".join(uncut_text(quoted(word)) for word in words)
-            yield Paragraph(
-                f"{uncut_text(symbol_text(Arc(None, name)))} is any of: {members}", "muted"
-            )
+            symbol = uncut_text(symbol_text(Arc(None, name)))
+            yield Paragraph(f"{symbol} is any of: {members}", "muted")
 
     def _outcome(
         self, text: str, scores: Sequence[float], rows: int, depth: int = 0

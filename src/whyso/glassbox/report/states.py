@@ -9,7 +9,7 @@ from whyso.formatting import counted, one_line
 from whyso.glassbox.notation import symbol_text
 from whyso.glassbox.structures import Arc, Automaton
 
-_ROW, _CELL, _RADIUS = 58, 7.2, 12
+_ROW_HEIGHT, _CHARACTER_WIDTH, _RADIUS = 58, 7.2, 12
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class StateDiagram:
     """All that states.html draws, in pixels."""
 
     states: list[DiagramState]
-    moves: list[DiagramArrow]
+    arrows: list[DiagramArrow]
     width: int
     height: int
     radius: int = _RADIUS
@@ -61,21 +61,22 @@ def state_diagram(
     columns = [36.0]
     for depth in range(max((len(steps) for steps, _, _ in paths), default=0)):
         widest = max(cell_len(steps[depth][0]) for steps, _, _ in paths if depth < len(steps))
-        columns.append(columns[-1] + widest * _CELL + 4 * _RADIUS + 10)
+        columns.append(columns[-1] + widest * _CHARACTER_WIDTH + 4 * _RADIUS + 10)
     states: dict[tuple[object, ...], DiagramState] = {(): DiagramState(columns[0], 46, "any word")}
-    moves = []
+    arrows = []
     for row, (steps, figure, strength) in enumerate(paths):
         for depth, (label, is_class, loop) in enumerate(steps, 1):
             if (key := tuple(steps[:depth])) not in states:
-                place = round(columns[depth], 1), 46 + row * _ROW
-                states[key] = (
-                    DiagramState(*place, "", figure, strength)
-                    if loop == "end"
-                    else DiagramState(*place, loop)
-                )
-                moves.append(DiagramArrow(states[key[:-1]], states[key], label, is_class))
-    right = max(each.x + cell_len(each.accepts) * _CELL + 40 for each in states.values())
-    return StateDiagram([*states.values()], moves, int(right), 8 + max(len(paths), 1) * _ROW)
+                place = round(columns[depth], 1), 46 + row * _ROW_HEIGHT
+                if loop == "end":
+                    states[key] = DiagramState(*place, accepts=figure, strength=strength)
+                else:
+                    states[key] = DiagramState(*place, loop)
+                arrows.append(DiagramArrow(states[key[:-1]], states[key], label, is_class))
+    right = max(each.x + cell_len(each.accepts) * _CHARACTER_WIDTH + 40 for each in states.values())
+    return StateDiagram(
+        [*states.values()], arrows, int(right), 8 + max(len(paths), 1) * _ROW_HEIGHT
+    )
 
 
 def _loop(arc: Arc) -> str:

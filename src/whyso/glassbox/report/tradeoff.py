@@ -57,13 +57,8 @@ def build_report(result: Tradeoff) -> Report:
 def table_rows(result: Tradeoff) -> list[dict[str, Any]]:
     """Return a row for each model and measure."""
     return [
-        {
-            "kind": entry.kind,
-            "size": entry.size,
-            "parts": entry.parts,
-            "measure": name,
-            **asdict(score),
-        }
+        {"kind": entry.kind, "size": entry.size, "parts": entry.parts, "measure": name}
+        | asdict(score)
         for entry in result.entries
         for name, score in (asdict(entry.trial) | {"behind": entry.behind}).items()
         if score
@@ -86,10 +81,9 @@ def _table(result: Tradeoff) -> Table:
 
 def _series(result: Tradeoff) -> Iterator[Series]:
     def scored(kind: str) -> list[tuple[Entry, Metric]]:
-        own = (e for e in result.entries if e.kind == kind)
-        return [
-            (e, s) for e in own if (s := e.trial.agreement if result.imitated else e.trial.accuracy)
-        ]
+        measure = "agreement" if result.imitated else "accuracy"
+        entries = (entry for entry in result.entries if entry.kind == kind)
+        return [(entry, score) for entry in entries if (score := getattr(entry.trial, measure))]
 
     def ends(score: Metric) -> tuple[float, float]:
         return score.value if score.low is None else score.low, score.high or score.value
