@@ -22,8 +22,6 @@ from whyso.core.store import is_store, journal_paths, open_store
 REPORT_NAME = "report.html"
 EXPORT_NAMES = tuple(f"{EXPORT_STEM}.{ending}" for ending in WRITERS)
 _LOCK_NAME = ".whyso.lock"
-# The title of whyso 0.1's report, or of today's.
-_REPORT_TITLE = re.compile(r"<title>(Audit|What does the model rely on\?) · whyso</title>".encode())
 _PARTIAL_NAME = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{12}}")
 
 
@@ -119,7 +117,7 @@ class AuditFolder:
             return read_bytes(path, 100).startswith(b'{\n  "format": "whyso.audit"')
         if path.name == REPORT_NAME:
             page = read_bytes(path)
-            return bool(_REPORT_TITLE.search(page)) and page.endswith(b"</html>")
+            return "<title>Audit · whyso</title>".encode() in page and page.endswith(b"</html>")
         return is_export(path)
 
     def _keep_if_unlisted(self, path: Path) -> None:

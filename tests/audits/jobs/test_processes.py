@@ -220,6 +220,17 @@ def test_a_transformer_gives_the_same_bits_on_any_number_of_workers(tmp_path):
     assert results(tmp_path / "1") == results(tmp_path / "2")
 
 
+def test_workers_load_a_folder_that_was_named_by_a_relative_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for part in deep("bert"):
+        part.save_pretrained("network")
+    result = quick_audit(
+        "network", [row["text"] for row in DATA[:6]], out="out", workers=2, export="jsonl"
+    )
+    lines = map(json.loads, (tmp_path / "out" / "explanations.jsonl").read_text().splitlines())
+    assert {line["explanation"]["model"]["name"] for line in lines} == {result.model.name}
+
+
 def test_a_row_that_kills_its_worker_is_recorded():
     def model(texts):
         if "kill" in texts:  # Only an edit reads so.

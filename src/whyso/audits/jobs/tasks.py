@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from whyso.api.explainer import Explainer
-from whyso.api.inputs import coverage_of
 from whyso.audits.jobs.store import encode
 from whyso.audits.jobs.threads import on_one_thread
 from whyso.core.context import RunContext
-from whyso.core.document import Document, values_of
+from whyso.core.document import values_of
 from whyso.core.errors import Error, cause
-from whyso.core.locks import lock_for
 from whyso.core.model import Model, ModelInfo, SupportsUncached
 from whyso.core.progress import Progress
 from whyso.core.runner import Runner
@@ -170,8 +168,6 @@ def predict(
     def attempt(batch: Sequence[Input]) -> list[Prediction]:
         heartbeat(0)
         try:
-            with lock_for(model):
-                coverage_of(model, Document.of(batch[0]))  # So that no earlier task plays a part.
             scores = runner.score(batch)
             runner.check_decisions(batch, scores)
             return list(scores.tolist())
