@@ -41,6 +41,10 @@ def test_a_margin_is_explained_and_called_a_margin(classifier, labels):
         (OneVsRestClassifier(LinearSVC()), lambda m, x: m.decision_function(x)[0]),
         (RidgeClassifier(), lambda m, x: m.decision_function(x)[0]),
         (MLPClassifier((), solver="lbfgs", random_state=0), lambda m, x: m.predict_proba(x)[0]),
+        (
+            GridSearchCV(RidgeClassifier(), {"alpha": [1, 2]}, cv=2),
+            lambda m, x: m.decision_function(x)[0],
+        ),
         (ClassifierChain(LogisticRegression()), lambda m, x: m.predict_proba(x)[0]),
         (
             MultiOutputClassifier(LogisticRegression()),
