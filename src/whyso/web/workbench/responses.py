@@ -15,7 +15,8 @@ from whyso.core.model import Model
 from whyso.data.listing import DecidedRow
 from whyso.formatting import number, one_line, percent
 from whyso.units.reasons import entry_for_term
-from whyso.views.explanation.summary import TOP_LABELS, LabelScore
+from whyso.views.blocks import LabelScore
+from whyso.views.explanation.summary import TOP_LABELS
 from whyso.views.explanation.whatif import outcome
 from whyso.web.files import render
 from whyso.web.workbench.attention import attention_parts
