@@ -1,5 +1,10 @@
 """What a study draws: its results, and each item as a participant sees it."""
 
-from whyso.views.sheet.formats import Sheets
+from whyso.views.formats import Views
 
-RESULTS = Sheets("whyso.studies.report.results", ("txt", "html", "csv"), "a study's result")
+RESULTS = Views(
+    "a study's result",
+    ("txt", "html", "csv"),
+    report="whyso.studies.report.results:build_report",
+    rows="whyso.studies.report.results:table_rows",
+)

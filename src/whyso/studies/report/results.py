@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from whyso.formatting import counted, one_line
-from whyso.glassbox.report.overview import with_interval
+from whyso.formatting import counted, one_line, with_interval
 from whyso.studies.analysis import AnswerCount, StudyResults
 from whyso.studies.plan import NO_EXPLANATIONS
-from whyso.views.sheet.blocks import Block, Prose, Sheet, Table
+from whyso.views.blocks import Block, Heading, Paragraph, Report, Table, VerdictBox
 
 _CONDITIONS = {NO_EXPLANATIONS: "no explanations", "auto": "explanations"}
 _ITEM_MEASURES = {
@@ -18,7 +17,7 @@ _ITEM_MEASURES = {
 }
 
 
-def sheet(results: StudyResults) -> Sheet:
+def build_report(results: StudyResults) -> Report:
     """Return the counts of participants, and then the tables of the study's design."""
     plan, started, finished = results.material.plan, results.started, results.finished
     verdict = f"{counted(finished.total(), 'participant')} finished. Only they are counted below."
@@ -26,16 +25,16 @@ def sheet(results: StudyResults) -> Sheet:
         [_name(each), f"{started[each]:,}", f"{finished[each]:,}"] for each in plan.conditions
     ]
     blocks: list[Block] = [
-        Prose(verdict, "verdict"),
+        VerdictBox(verdict),
         Table(["condition", "began", "finished"], counts),
     ]
     if finished:
         blocks += {"trust": _trust, "choice": _choice}.get(plan.design, _by_item)(results)
     footer = "Intervals are 95%, and need five participants. Tests are two-sided, and uncorrected."
-    return Sheet(one_line(plan.title), blocks, footer)
+    return Report(one_line(plan.title), blocks, footer)
 
 
-def rows(results: StudyResults) -> list[dict[str, Any]]:
+def table_rows(results: StudyResults) -> list[dict[str, Any]]:
     """Return the rows of the CSV file."""
     return results.rows
 
@@ -44,15 +43,17 @@ def _trust(results: StudyResults) -> Iterator[Block]:
     keywords = " or ".join(f"“{one_line(word, 40)}”" for word in results.material.plan.keywords)
     titles = {"trust": "Trust the model", "keywords": f"Name {keywords} as what it uses"}
     for measure, changes in results.changes.items():
-        yield Prose(titles[measure], "heading")
+        yield Heading(titles[measure])
         for condition, (before, after, gained, lost, p) in changes.items():
             table = [["before", _count(before)], [f"after {_name(condition)}", _count(after)]]
             yield Table(["", "yes"], table)
-            yield Prose(
-                f"{gained:,} changed to yes and {lost:,} to no. Exact McNemar p: {_p(p)}.", "plain"
+            yield Paragraph(
+                f"{gained:,} changed to yes and {lost:,} to no. Exact McNemar p: {_p(p)}."
             )
     if keywords:
-        yield Prose("Those words are matched by machine. Read the answers themselves in the CSV.")
+        yield Paragraph(
+            "Those words are matched by machine. Read the answers themselves in the CSV.", "muted"
+        )
 
 
 def _choice(results: StudyResults) -> Iterator[Block]:
@@ -61,9 +62,11 @@ def _choice(results: StudyResults) -> Iterator[Block]:
         [_name(condition), _count(score.answers), _p(score.p_chance), _p(score.p_first)]
         for condition, score in results.scores["choice"].items()
     ]
-    yield Prose("Chose the better model", "heading")
+    yield Heading("Chose the better model")
     yield Table(headers, table) if len(table) > 1 else Table(headers[:-1], [table[0][:-1]])
-    yield Prose("The tests are the exact binomial one, and between conditions Fisher's.")
+    yield Paragraph(
+        "The tests are the exact binomial one, and between conditions Fisher's.", "muted"
+    )
 
 
 def _by_item(results: StudyResults) -> Iterator[Block]:
@@ -74,13 +77,14 @@ def _by_item(results: StudyResults) -> Iterator[Block]:
             lead = "" if count is first else f"{points:+.1f}".replace("-", "−")
             answers = f"{count.hits:,} of {count.total:,}"
             table.append([_name(condition), answers, with_interval(count.share), lead, _p(p)])
-        yield Prose(_ITEM_MEASURES[measure], "heading")
+        yield Heading(_ITEM_MEASURES[measure])
         yield Table(["condition", "answers", "share", "points", "p"], table)
     items = results.material.items[results.material.plan.example_count :]
     wrong = sum(item.answers[0] != item.truth for item in items)
-    yield Prose(
+    yield Paragraph(
         f"The model is wrong on {wrong} of these {len(items)} items, which need not be its usual "
-        "rate. Each condition is tested against the first, by permuting the participants."
+        "rate. Each condition is tested against the first, by permuting the participants.",
+        "muted",
     )
 
 
