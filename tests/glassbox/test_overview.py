@@ -32,6 +32,7 @@ def degrees(card):
     return card.transparent.degree, card.decomposable.degree, card.simulatable.degree
 
 
+@pytest.mark.integration
 def test_a_large_logistic_regression_is_decomposable_but_not_simulatable():
     texts = [" ".join(f"w{n}x{k}" for k in range(500)) for n in range(100)]
     model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, [0, 1] * 50)

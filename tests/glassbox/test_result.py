@@ -38,6 +38,7 @@ def test_a_stored_model_gives_the_answers_that_it_always_gave(kind):
     assert json.loads(OVERVIEWS.render(whyso.load(path), "json")) == json.loads(path.read_bytes())
 
 
+@pytest.mark.integration
 @settings(max_examples=250)
 @given(st.data())
 def test_a_damaged_file_is_refused_or_works(tmp_path_factory, data):

@@ -7,15 +7,20 @@ import numpy as np
 
 from whyso.compat.lime._pieces import IndexedText
 from whyso.formatting import feature_name, in_prose, number, percent, sanitize
-from whyso.views import html, palette
+from whyso.views import blocks, html, palette
 from whyso.views.chart import BarSpec, bars
-from whyso.views.explanation.summary import TOP_LABELS, LabelScore
+from whyso.views.explanation.summary import TOP_LABELS
 from whyso.views.passage import Passage, TextRun
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from whyso.compat.lime.explanation import Explanation
+
+_FOOTER = (
+    "LIME as in the lime package. A weight is what a feature adds to the label's score, on average "
+    "over edits of the text. For error bars and checks, use whyso.explain."
+)
 
 
 def class_name(explanation: "Explanation", label: int) -> str:
@@ -28,24 +33,20 @@ def render_card(
     explanation: "Explanation", labels: Sequence[int], *, scores: bool, text: bool, graded: bool
 ) -> str:
     """Return HTML of the scores, a chart per label, and the text tinted for the first label."""
-    charts = []
+    charts: list[blocks.Block] = []
     for label in labels:
         specs = [BarSpec(str(word), weight) for word, weight in explanation.as_list(label)]
-        charts.append((class_name(explanation, label), *bars(specs)))
-    indexed: Any = getattr(explanation.domain_mapper, "indexed_string", None)
-    weights = dict(explanation.local_exp[labels[0]]) if labels else {}
-    largest = max(map(abs, weights.values()), default=0) or 1
-    strengths = {n: w / largest if graded else 0.7 * np.sign(w) for n, w in weights.items()}
-    every = list(_label_scores(explanation, labels)) if scores else []
-    shows_text = text and labels and indexed
-    return html.render(
-        "lime.html",
-        scores=every[:TOP_LABELS],
-        other_labels=len(every[TOP_LABELS:]),
-        charts=charts,
-        passage=Passage(None, [*_text_runs(indexed, strengths)]) if shows_text else None,
-        tips={n: number(weight, largest, "+") for n, weight in weights.items()},
-    )
+        title = f"Why {class_name(explanation, label)}?"
+        charts += [blocks.Heading(title), blocks.BarChart(*bars(specs))]
+    content: list[blocks.Block] = [blocks.Columns([charts])]
+    if scores and (every := [*_label_scores(explanation, labels)]):
+        top = blocks.LabelScores(every[:TOP_LABELS], len(every[TOP_LABELS:]))
+        content = [blocks.Columns([[blocks.Subheading("Prediction"), top], charts], widths=(1, 2))]
+    if text and labels and (indexed := getattr(explanation.domain_mapper, "indexed_string", None)):
+        weights = dict(explanation.local_exp[labels[0]])
+        legend = blocks.Legend(f"supports {class_name(explanation, labels[0])}", "opposes it")
+        content.append(blocks.Panel([_highlights(indexed, weights, graded=graded), legend]))
+    return html.card(blocks.Report("", content, _FOOTER))
 
 
 def plot_weights(pairs: Sequence[tuple[Any, float]], label: str) -> "Figure":
@@ -61,20 +62,24 @@ def plot_weights(pairs: Sequence[tuple[Any, float]], label: str) -> "Figure":
     return figure
 
 
-def _label_scores(explanation: "Explanation", labels: Sequence[int]) -> Iterator[LabelScore]:
+def _label_scores(explanation: "Explanation", labels: Sequence[int]) -> Iterator[blocks.LabelScore]:
     values = np.array([]) if explanation.predict_proba is None else explanation.predict_proba
     is_share, largest = ((values >= 0) & (values <= 1)).all(), float(np.abs(values).max(initial=0))
     for column in np.argsort(-values, kind="stable").tolist():
         value, name = float(values[column]), class_name(explanation, column)
         written = percent(value) if is_share else number(value, largest)
-        yield LabelScore(name, written, value if is_share else None, column in labels)
+        yield blocks.LabelScore(name, written, value if is_share else None, column in labels)
 
 
-def _text_runs(indexed: IndexedText, strengths: dict[int, float]) -> Iterator[TextRun]:
-    position = 0
-    for start, feature in sorted((at, n) for n in strengths for at in indexed.string_position(n)):
-        word = indexed.word(feature)
-        yield TextRun(sanitize(indexed.raw[position:start]))
-        yield TextRun(sanitize(word), feature, strengths[feature])
+def _highlights(indexed: IndexedText, weights: dict[int, float], *, graded: bool) -> blocks.Block:
+    largest = max(map(abs, weights.values()), default=0) or 1
+    runs, position = [], 0
+    for start, feature in sorted((at, n) for n in weights for at in indexed.string_position(n)):
+        word, weight = indexed.word(feature), weights[feature]
+        strength = weight / largest if graded else 0.7 * np.sign(weight)
+        runs.append(TextRun(sanitize(indexed.raw[position:start])))
+        runs.append(TextRun(sanitize(word), feature, strength))
         position = start + len(word)
-    yield TextRun(sanitize(indexed.raw[position:]))
+    runs.append(TextRun(sanitize(indexed.raw[position:])))
+    tooltips = {feature: number(weight, largest, "+") for feature, weight in weights.items()}
+    return blocks.Highlights([Passage(None, runs)], tooltips)
