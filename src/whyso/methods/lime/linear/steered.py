@@ -35,7 +35,7 @@ _EXPLORATION = 0.1  # The share of the mean doubt that every mask gets, however 
 _CORRECTION = 0.5  # All of the residuals would remove the proxy's bias, but add more noise.
 
 
-class _Prediction(NamedTuple):
+class _PoolPrediction(NamedTuple):
     """The proxy's view of one label, after the link.
 
     Attributes:
@@ -140,7 +140,9 @@ class SteeredEstimator(Estimator):
         design = self._design[self._scored]
         return is_exact(values, design @ np.linalg.lstsq(design, values)[0])
 
-    def _predict(self, values: Floats, column: int, target: int, link: LinkFunction) -> _Prediction:
+    def _predict(
+        self, values: Floats, column: int, target: int, link: LinkFunction
+    ) -> _PoolPrediction:
         if self._cached is None or not np.array_equal(self._cached[0], values):
             self._cached = values, *self._run_proxy(values, target)
         predicted, held_out = (each[:, column] for each in self._cached[1:])
@@ -156,7 +158,7 @@ class SteeredEstimator(Estimator):
             return np.asarray(link(predictions) + np.interp(predictions, grid, mean - link(grid)))
 
         residuals = link(values[:, column]) - expected(held_out)
-        return _Prediction(expected(predicted), np.interp(predicted, grid, spread), residuals)
+        return _PoolPrediction(expected(predicted), np.interp(predicted, grid, spread), residuals)
 
     def _run_proxy(self, values: Floats, target: int) -> tuple[Floats, Floats]:
         """Return the proxy's values for the pool, and for each scored mask without that mask."""
@@ -173,7 +175,7 @@ class SteeredEstimator(Estimator):
         return predicted, held_out
 
     def _fit_pool(
-        self, values: Floats, prediction: _Prediction, link: LinkFunction, start: Floats
+        self, values: Floats, prediction: _PoolPrediction, link: LinkFunction, start: Floats
     ) -> tuple[Floats, Floats, float]:
         """Return one label's coefficients, their errors, and the share of variation explained."""
         pool, scored, design = self._pool, self._scored, self._design
