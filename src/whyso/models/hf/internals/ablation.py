@@ -24,7 +24,7 @@ _NO_PREDICTION = (
 )
 
 
-class _Prediction(NamedTuple):
+class _AblationTarget(NamedTuple):
     """What is predicted, and the function from a batch of logits to its value on `scale`."""
 
     target: Label
@@ -95,19 +95,19 @@ def _logits_without(item: Subject, part: Part, pairs: Sequence[tuple[int, int] |
     return torch.as_tensor(logits)
 
 
-def _label_prediction(info: ModelInfo, logits: Tensor, target: Label | None) -> _Prediction:
+def _label_prediction(info: ModelInfo, logits: Tensor, target: Label | None) -> _AblationTarget:
     labels = info.labels or ()
     column = int(logits[0].argmax()) if target is None else find_label(labels, target)
     scale: Literal["score", "log-odds"] = "score" if info.output == "score" else "log-odds"
     focus = GradientTarget(column, None, scale)
-    return _Prediction(
+    return _AblationTarget(
         labels[column], scale, lambda batch: target_value(batch.cpu().double(), info.task, focus)
     )
 
 
 def _text_prediction(
     item: Subject, tokenizer: Any, logits: Tensor, target: Label | None
-) -> _Prediction:
+) -> _AblationTarget:
     """Return the prediction of an encoder-decoder's output, or of a decoder's next token."""
     if not item.network.can_generate():
         raise ModelError(_NO_PREDICTION)
@@ -122,7 +122,7 @@ def _text_prediction(
         table = batch[:, -len(ids) :].float().log_softmax(dim=-1)
         return table[:, torch.arange(len(ids)), ids].cpu().double().sum(dim=1)
 
-    return _Prediction(text, "log-probability", log_probability)
+    return _AblationTarget(text, "log-probability", log_probability)
 
 
 def _one_token(tokenizer: Any, target: Label) -> int:
