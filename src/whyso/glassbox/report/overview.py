@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from whyso.formatting import counted, one_line, sentences
-from whyso.formatting import with_interval as with_interval
+from whyso.formatting import counted, one_line, sentences, with_interval
 from whyso.glassbox.kinds import describe_size
 from whyso.glassbox.report import terms
 from whyso.glassbox.report.listing import ModelListing

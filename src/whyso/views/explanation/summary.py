@@ -8,6 +8,7 @@ from whyso.views.blocks import (
     Checklist,
     ChecklistItem,
     Columns,
+    LabelScore,
     LabelScores,
     Only,
     Panel,
@@ -16,7 +17,6 @@ from whyso.views.blocks import (
     VerdictBox,
     warning_boxes,
 )
-from whyso.views.blocks import LabelScore as LabelScore
 from whyso.views.explanation.decisions import describe_prediction
 from whyso.views.explanation.evidence import evidence_blocks
 from whyso.views.explanation.highlights import input_blocks

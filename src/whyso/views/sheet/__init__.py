@@ -1,1 +1,0 @@
-"""What studies/ still uses of the former blocks. Nothing else may import it."""
