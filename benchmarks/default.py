@@ -16,7 +16,7 @@ from benchmarks.common import ROOT, batched_predict, distilbert, machine, rows, 
 from benchmarks.effort import counting, peak_flops, plot
 from whyso.core.document import Document
 from whyso.core.segments import Removal
-from whyso.evaluation.weights import weights_for
+from whyso.evaluation.weights import align_weights
 from whyso.units.segment import Segmenter
 
 STEPS = 16
@@ -76,7 +76,7 @@ def per_feature(text, by_word):
     """lime's weight for a word is shared among its occurrences."""
     counts = Counter(re.findall(r"\w+", text))
     spans = [(*m.span(), by_word[m[0]] / counts[m[0]]) for m in re.finditer(r"\w+", text)]
-    return weights_for(spans, words_of(text))
+    return align_weights(spans, words_of(text))
 
 
 def distance(one, other):
@@ -131,7 +131,7 @@ class Measurements:
 
         theirs = first("lime", lime)
         self.rate("lime", at, text, label, per_feature(text, theirs))
-        self.rate("shap", at, text, label, weights_for(first("shap", shap), words_of(text)))
+        self.rate("shap", at, text, label, align_weights(first("shap", shap), words_of(text)))
         if at < options.padded:
             self.measure(PADDED, at, lambda: lime(predict=batched_predict))
         if at < options.steady:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from benchmarks.common import timed
-from whyso.models.hf.products import Intercepting
+from whyso.models.hf.linear_calls import LinearInterceptor
 
 _COLOURS = {"whyso": "#1f77b4", "lime": "#d9730d", "shap": "#2a9d6f"}
 
@@ -33,7 +33,7 @@ def counting():
         work.flops += 2 * result.numel() * product.rows.shape[-1]
         return result
 
-    with Intercepting(count):
+    with LinearInterceptor(count):
         yield work
 
 

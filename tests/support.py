@@ -20,7 +20,7 @@ import whyso
 from benchmarks import common
 from benchmarks.tables import Table, all_masks
 from whyso.cli import app
-from whyso.views.kinds import for_audience
+from whyso.views.explanation.formats import for_audience
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"

@@ -46,6 +46,6 @@ from .methods.shapley import Shapley as Shapley
 from .models.hosted.endpoint import Endpoint as Endpoint
 from .probes.probe import probe as probe
 from .probes.result import Probing as Probing
-from .testimony.examine import cross_examine as cross_examine
+from .testimony.cross_examine import cross_examine as cross_examine
 from .testimony.result import Testimony as Testimony
 from .units.reasons import PoorReasons as PoorReasons

@@ -65,24 +65,24 @@ def ordinal(count: int) -> str:
     return f"{count:,}{endings.get(count % 10, 'th')}"
 
 
-def in_prose(text: object, limit: int) -> str:
+def inline_text(text: object, limit: int) -> str:
     """Return one line that cannot turn the words and numbers around it right to left."""
     line = one_line(text, limit)
     backward = any(unicodedata.bidirectional(character) in ("R", "AL") for character in line)
     return f"\u200e{line}\u200e" if backward else line
 
 
-def messages(warnings: Iterable[ResultWarning]) -> list[str]:
+def warning_texts(warnings: Iterable[ResultWarning]) -> list[str]:
     """Return what each warning says, as one line."""
     return [one_line(each.message, 1_000) for each in warnings]
 
 
 def label_text(label: Label, limit: int = 60) -> str:
     """Return a label for use in a sentence, where a bare number would read as a quantity."""
-    return in_prose(label, limit) if isinstance(label, str) else f"label {label}"
+    return inline_text(label, limit) if isinstance(label, str) else f"label {label}"
 
 
-def span_of(noun: str, numbers: Sequence[int]) -> str:
+def number_ranges(noun: str, numbers: Sequence[int]) -> str:
     """Return numbers as ranges after their noun, as in "layers 0–3, 7"."""
     ordered = sorted(numbers)
     runs = ([n for _, n in run] for _, run in groupby(enumerate(ordered), lambda p: p[1] - p[0]))
@@ -135,7 +135,7 @@ def sentences(*parts: str) -> str:
 
 def feature_name(text: str, limit: int = 48) -> str:
     """Return a feature's text as one line that is never blank, even for white space."""
-    return in_prose(text, limit) or ascii(text)[:limit]
+    return inline_text(text, limit) or ascii(text)[:limit]
 
 
 def percentage(share: float, places: int = 1) -> str:

@@ -21,7 +21,7 @@ from sklearn.svm import SVC, LinearSVC, OneClassSVM
 
 import whyso
 from tests.support import chances, codes, rendered
-from whyso.views.explanation.decisions import decision
+from whyso.views.explanation.decisions import name_decision
 
 RNG = np.random.default_rng(0)
 WORDS = ["paid", "early", "late", "rent", "loan", "missed", "job", "again"]
@@ -70,7 +70,7 @@ def test_a_tuned_threshold_decides(name):
         (own,) = model.predict([text])
         assert (why.target, codes(why)) == (own, codes(why) and ["constant-output"])
         assert f"answer for this text is “{own}”" in why.describe()
-        told = [decision(why, edit.scores).name for edit in why.evidence]
+        told = [name_decision(why, edit.scores).name for edit in why.evidence]
         assert told == [model.predict([why.edited(edit)])[0] for edit in why.evidence]
 
 

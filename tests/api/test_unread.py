@@ -153,7 +153,7 @@ def test_poor_reasons_and_insertions_keep_the_windows(narrow):
         log_odds(narrow, [shorter] * 2), abs=1e-4
     )
     document = Document.of(text)
-    whole = Segments(document, (), "word", cuts=model.read(document).cuts)
+    whole = Segments(document, (), "word", cuts=model.coverage(document).cuts)
     (scores,) = model.score([whole.inserting("text", 0, "cold cold ")]).scores
     expected = log_odds(narrow, [f"cold cold {half}", half])
     assert np.log(scores[1] / scores[0]) == pytest.approx(expected, abs=1e-4)

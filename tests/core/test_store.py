@@ -56,4 +56,4 @@ def test_a_newer_store_is_refused_and_a_missing_one_is_not_made(tmp_path):
         open_store(tmp_path / "a", FORMAT, create=False),
     ):
         pass
-    assert not absent.exists()
+    assert not (tmp_path / "a").exists()

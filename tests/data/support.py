@@ -6,7 +6,7 @@ import json
 
 import openpyxl
 
-from whyso.data.sources import read_examples
+from whyso.data.loading import read_examples
 
 
 def read(folder, name, content, **options):

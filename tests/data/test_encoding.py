@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 import whyso
 from tests.data.support import as_csv, read
 from tests.probes.treebanks import line
-from whyso.data.conllu import read_trees
-from whyso.data.decoding import read_text
 from whyso.data.encoding import decode
-from whyso.data.sources import read_examples
+from whyso.data.formats.conllu import read_trees
+from whyso.data.loading import read_examples
+from whyso.data.text_files import read_text
 
 FRENCH = ["le café est très bon", "la soupe était froide"]
 POLISH = ["zupa była słona", "dobra kawa"]

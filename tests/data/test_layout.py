@@ -13,8 +13,8 @@ from pyarrow import parquet
 
 import whyso
 from tests.data.support import as_lines, as_xlsx, read
-from whyso.data.sources import read_examples
-from whyso.probes.reading import sentences_of
+from whyso.data.loading import read_examples
+from whyso.probes.readers import read_sentences
 
 
 def rows(folder, name, content, **options):
@@ -274,7 +274,7 @@ def test_class_labels_are_read_by_their_names(tmp_path):
 @pytest.mark.parametrize("feature", [[CLASSES], {"feature": CLASSES, "_type": "List"}])
 def test_lists_of_class_labels_are_read_by_their_names(feature):
     table = with_features({"tokens": [[*"abc"]], "tags": [[1, 0, -100]]}, {"tags": feature})
-    (sentence,) = sentences_of(table, [], None, None)[1]
+    (sentence,) = read_sentences(table, [], None, None)[1]
     assert sentence.labels == {"tags": ["neg", "pos", ""]}
 
 
@@ -295,7 +295,7 @@ def test_an_audit_scores_named_and_listed_labels(tmp_path):
 
 def test_lists_as_numpy_prints_them_keep_their_words_apart(tmp_path):
     (path := tmp_path / "a.csv").write_text("tokens,tags\n\"['EU' 'says'\n 'no']\",[3 0 1]")
-    (sentence,) = sentences_of(path, [], None, None)[1]
+    (sentence,) = read_sentences(path, [], None, None)[1]
     assert (sentence.text, sentence.labels) == ("EU says no", {"tags": ["3", "0", "1"]})
 
 

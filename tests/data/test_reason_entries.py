@@ -4,8 +4,8 @@ import pytest
 
 import whyso
 from tests.support import SAMPLES
-from whyso.cli.reasons import PoorOptions
-from whyso.data.words import read_words, words_file
+from whyso.cli.reasons import PoorReasonFlags
+from whyso.data.reason_files import encode_reason_file, read_reason_file
 
 WORDS = ("north", "New York", "O'Brien")
 TYPED = [
@@ -38,14 +38,14 @@ FILED = [
 @pytest.mark.parametrize("text", TYPED + FILED)
 def test_a_typed_file_gives_the_clean_list(tmp_path, text):
     (path := tmp_path / "list.txt").write_bytes(text.encode())
-    assert PoorOptions(poor_file=[path]).reasons().words == WORDS
+    assert PoorReasonFlags(poor_file=[path]).reasons().words == WORDS
 
 
 @pytest.mark.parametrize("text", TYPED)
 def test_a_typed_argument_gives_the_clean_list(text):
     assert whyso.PoorReasons(words=text).words == WORDS
     assert whyso.PoorReasons(words=text.split("\n")).words == WORDS
-    assert PoorOptions(poor_word=[text]).reasons().words == WORDS
+    assert PoorReasonFlags(poor_word=[text]).reasons().words == WORDS
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_quoted_phrase_keeps_its_comma_also_when_its_list_is_read_again():
 @pytest.mark.parametrize("text", ["he,she", " he, she", "he;she", "he/she", '"he", "she"'])
 def test_a_typed_group_gives_its_words(text):
     both = (("he", "she"), ("his", "her"))
-    assert PoorOptions(poor_group=[text, "his,her"]).reasons().groups == both
+    assert PoorReasonFlags(poor_group=[text, "his,her"]).reasons().groups == both
     assert whyso.PoorReasons(groups=[text, "his,her"]).groups == both
     assert whyso.PoorReasons(groups=text).groups == both[:1]
 
@@ -71,6 +71,6 @@ def test_a_typed_group_gives_its_words(text):
 def test_a_list_has_version_2_only_where_an_entry_names_its_kind():
     sample = SAMPLES / "poor-reasons-v2.txt"
     entries = ["#fail", "Hi, team (phrase)", "a link (address)", "<br> (markup)"]
-    assert read_words(sample) == entries
-    assert words_file(entries) == sample.read_bytes()
-    assert words_file(["#fail"]).startswith(b"# whyso poor reasons, version 1\n")
+    assert read_reason_file(sample) == entries
+    assert encode_reason_file(entries) == sample.read_bytes()
+    assert encode_reason_file(["#fail"]).startswith(b"# whyso poor reasons, version 1\n")

@@ -86,8 +86,8 @@ def test_replaced_attention_matches_the_networks_own_pass(family):
         np.ones(len(pooling.words)), (3, len(pooling.weights))
     )
     short = pooling.decode(other)
-    assert pooling._stack is not None
-    pooling._stack = None
+    assert pooling._last_block is not None
+    pooling._last_block = None
     np.testing.assert_allclose(short, pooling.decode(other), atol=1e-5)
     assert total_variation(short, expected).min() > 1e-4
 
@@ -95,7 +95,7 @@ def test_replaced_attention_matches_the_networks_own_pass(family):
     first = int(pooling.words.argmax())
     with torch.no_grad():
         without = reference(torch.tensor([ids[:first] + ids[first + 1 :]])).logits[0].softmax(0)
-    np.testing.assert_allclose(pooling.without_each()[0], without, atol=1e-5)
+    np.testing.assert_allclose(pooling.leave_one_out()[0], without, atol=1e-5)
     assert np.isfinite(pooling.saliency(0)).all()
     np.testing.assert_allclose(direct_logits(network, tokenizer, TEXT).softmax(0), expected)
 
@@ -107,7 +107,9 @@ def test_uniform_attention_is_what_zero_queries_give(family, name):
     for key, parameter in reference.named_parameters():
         if f".{name}." in key:
             nn.init.zeros_(parameter)
-    found = pooling_of((network, tokenizer)).everywhere("uniform", np.random.default_rng(0))
+    found = pooling_of((network, tokenizer)).with_imposed_attention(
+        "uniform", np.random.default_rng(0)
+    )
     np.testing.assert_allclose(
         found[0], direct_logits(reference, tokenizer, TEXT).softmax(0), atol=1e-5
     )
@@ -117,7 +119,7 @@ def test_slopes_match_finite_differences():
     pooling = pooling_of(deep("bert"))
     way = np.random.default_rng(0).normal(size=pooling.weights.shape)
     up, down = pooling.decode(pooling.weights + np.multiply.outer([1e-3, -1e-3], way))[:, 1]
-    assert (pooling.slopes(1) * way).sum() == pytest.approx((up - down) / 2e-3, rel=0.02)
+    assert (pooling.weight_gradients(1) * way).sum() == pytest.approx((up - down) / 2e-3, rel=0.02)
 
 
 def test_saliency_holds_the_attention_still():

@@ -8,7 +8,7 @@ import pytest
 import whyso
 from tests.evaluation.helpers import TEXTS
 from tests.glassbox.boxes import box, reviews
-from tests.models.hosted.test_hosted import CLASSIFYING, chat
+from tests.models.hosted.support import CLASSIFYING, chat
 from tests.servers import scripted
 from tests.support import SENTIMENT, codes
 from whyso.core import entry_points

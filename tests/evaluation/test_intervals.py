@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from whyso.evaluation.intervals import bootstrap, clustered_proportion
+from whyso.evaluation.intervals import bootstrap_mean, clustered_proportion
 
 
 @pytest.mark.parametrize("rows", [8, 40])
 def test_the_intervals_cover_the_mean(rows):
     rng = np.random.default_rng(0)
-    scores = [bootstrap(rng.beta(2, 4, rows), seed) for seed in range(300)]
+    scores = [bootstrap_mean(rng.beta(2, 4, rows), seed) for seed in range(300)]
     assert 0.91 < np.mean([each.low <= 1 / 3 <= each.high for each in scores]) < 0.985
 
 

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 import whyso
 from tests.glassbox.boxes import KINDS, box, fitted, reviews
 from whyso import glassbox
-from whyso.evaluation.intervals import paired
+from whyso.evaluation.intervals import paired_difference
 from whyso.glassbox.report import TRADEOFFS
 
 
@@ -77,5 +77,5 @@ def test_a_rare_label_does_not_make_a_constant_good_enough():
 def test_the_interval_of_a_difference_holds_it():
     rng = np.random.default_rng(0)
     cells = rng.choice(4, (2_000, 60), p=[0.2, 0.1, 0.03, 0.67])
-    found = [paired(row % 2 == 1, row >= 2) for row in cells]
+    found = [paired_difference(row % 2 == 1, row >= 2) for row in cells]
     assert 0.93 < np.mean([each.low <= 0.07 <= each.high for each in found]) < 0.99

@@ -144,6 +144,6 @@ def test_once_installed_it_works_in_the_workbench(installed, browser):
                 page.fill("[name=text]", TEXT)
                 page.click("#go")
                 page.get_by_text("Why positive?").wait_for()
-                page.get_by_text(re.compile("Rise.*sentiment.lexicon")).wait_for()
+                page.get_by_text(re.compile(r"sentiment\.lexicon.*Rise")).wait_for()
         finally:
             server.terminate()

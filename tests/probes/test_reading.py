@@ -8,8 +8,8 @@ import whyso
 from benchmarks.common import DATA
 from tests.probes.treebanks import line
 from tests.support import needs
-from whyso.data.conllu import read_trees
-from whyso.probes.reading import sentences_of
+from whyso.data.formats.conllu import read_trees
+from whyso.probes.readers import read_sentences
 
 SPANISH = (
     "# text = Vamos al mar.\n"
@@ -33,7 +33,7 @@ SPANISH = (
 )
 def test_multi_word_tokens_and_empty_nodes_are_no_words(encode, tmp_path):
     (path := tmp_path / "a.conllu").write_bytes(encode(f"{SPANISH}\n\n{SPANISH.rstrip()}"))
-    first, second = sentences_of(path, ["pos"], None, None)[1]
+    first, second = read_sentences(path, ["pos"], None, None)[1]
     assert (first.text, second.name) == ("Vamos a el mar.", "line 12")
     assert [first.text[a:b] for a, b in first.spans] == ["Vamos", "a", "el", "mar", "."]
     assert first.heads == second.heads == [-1, 3, 3, 0, 0]
@@ -82,5 +82,5 @@ def test_a_real_treebank_is_read_whole():
     ],
 )
 def test_each_form_of_table_gives_a_label_per_word(rows):
-    (task,), sentences = sentences_of(rows, [], None, None)
+    (task,), sentences = read_sentences(rows, [], None, None)
     assert [(s.text, s.labels[task]) for s in sentences] == [("It is NA", ["a", "A", "1"])] * 2

@@ -16,7 +16,7 @@ from whyso.probes.classification import classification_task
 from whyso.probes.corpus import ProbeCorpus
 from whyso.probes.dataset import ProbeDataset
 from whyso.probes.linear import LinearProbeTrainer
-from whyso.probes.reading import sentences_of
+from whyso.probes.readers import read_sentences
 from whyso.probes.structural import structural_task
 
 TRAIN, TEST = np.arange(300), np.arange(300, 400)
@@ -25,7 +25,7 @@ TRAIN, TEST = np.arange(300), np.arange(300, 400)
 def corpus_of(folder, tasks):
     (path := folder / "a.conllu").write_text(treebank(400))
     corpus = ProbeCorpus(tasks)
-    for sentence in sentences_of(path, tasks, None, None)[1]:
+    for sentence in read_sentences(path, tasks, None, None)[1]:
         corpus.add(sentence)
     return corpus
 

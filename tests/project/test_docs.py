@@ -42,7 +42,9 @@ def case(page):
 
 @pytest.mark.parametrize("page", [*map(case, filter(examples, PAGES))])
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    for name in re.findall(r"^!([^/\n]*)$", (ROOT / "examples/.gitignore").read_text(), re.MULTILINE):
+    for name in re.findall(
+        r"^!([^/\n]*)$", (ROOT / "examples/.gitignore").read_text(), re.MULTILINE
+    ):
         shutil.copy(ROOT / "examples" / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(uvicorn.Server, "main_loop", at_once)

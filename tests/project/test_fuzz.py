@@ -20,14 +20,14 @@ import pytest
 from pyarrow import parquet
 
 import whyso
-from tests.data.test_data import as_lines, as_xlsx, evidence, marked
+from tests.data.support import as_lines, as_xlsx, evidence, marked
 from tests.probes.treebanks import treebank
 from tests.support import SAMPLES, rendered
-from whyso.data.conllu import read_trees
+from whyso.data.formats.conllu import read_trees
+from whyso.data.loading import read_examples
 from whyso.data.rationales import rationale_of
-from whyso.data.sources import read_examples
-from whyso.data.words import read_words, words_file
-from whyso.studies.plan import Plan, read_plan
+from whyso.data.reason_files import encode_reason_file, read_reason_file
+from whyso.studies.plan import StudyPlan, read_plan
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -232,7 +232,7 @@ def studies(rng, folder):
     if plan := read(read_plan, written(folder / "a.toml", content)):
         assert plan.items > 0
         assert plan.methods
-        assert msgspec.json.decode(msgspec.json.encode(plan), type=Plan) == plan
+        assert msgspec.json.decode(msgspec.json.encode(plan), type=StudyPlan) == plan
 
 
 def phrase(rng, pieces=(*"ab ,;|\t\"'\n#=`é\\", "good", "text", "007", "NA", "\u2028", "👍")):
@@ -241,9 +241,9 @@ def phrase(rng, pieces=(*"ab ,;|\t\"'\n#=`é\\", "good", "text", "007", "NA", "\
 
 def word_lists(rng, folder):
     words = [phrase(rng) for _ in range(rng.randint(1, 4))]
-    path = written(folder / "a.txt", words_file(words))
-    assert read_words(path) == [" ".join(word.split()) for word in words]
-    if found := read(read_words, written(path, garbled(path.read_bytes(), rng))):
+    path = written(folder / "a.txt", encode_reason_file(words))
+    assert read_reason_file(path) == [" ".join(word.split()) for word in words]
+    if found := read(read_reason_file, written(path, garbled(path.read_bytes(), rng))):
         assert all(word and word == word.strip() for word in found)
 
 
@@ -339,8 +339,8 @@ def test_a_study_file_in_a_code_fence_is_read(tmp_path):
     [
         "```\nshe\nNew\xa0York\n```",
         '"# whyso poor reasons, version 1"\nshe\nNew York',
-        f"{words_file(['she']).decode()}\ufeff{words_file(['New York']).decode()}",
+        f"{encode_reason_file(['she']).decode()}\ufeff{encode_reason_file(['New York']).decode()}",
     ],
 )
 def test_a_list_of_poor_reasons_holds_only_its_words(tmp_path, content):
-    assert read_words(written(tmp_path / "a.txt", content)) == ["she", "New York"]
+    assert read_reason_file(written(tmp_path / "a.txt", content)) == ["she", "New York"]

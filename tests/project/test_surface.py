@@ -13,8 +13,8 @@ import whyso
 from tests.support import ROOT, SAMPLES, whyso_says
 from tests.surface import PINNED, commands, surface
 from whyso.api.loading import schema
-from whyso.cli.methods import MethodOptions
-from whyso.cli.models import ModelOptions
+from whyso.cli.methods import MethodFlags
+from whyso.cli.models import ModelFlags
 
 REFERENCE = (ROOT / "docs" / "reference.md").read_text("utf-8")
 FUNCTIONS = [*filter(inspect.isfunction, (getattr(whyso, name) for name in whyso.__all__))]
@@ -66,11 +66,14 @@ def test_a_models_arguments_and_a_methods_settings_all_have_options():
     def options(group):
         return {each.name for each in dataclasses.fields(group)}
 
+    def is_method(kind):
+        return dataclasses.is_dataclass(kind) and hasattr(kind, "cost")
+
     arguments = {*inspect.signature(whyso.model).parameters} - {"source", "stand_ins"}
-    assert options(ModelOptions) == arguments | {"stand_in", "served_model", "cache", "concurrency"}
+    assert options(ModelFlags) == arguments | {"stand_in", "served_model", "cache", "concurrency"}
     methods = [getattr(whyso, name) for name in whyso.__all__]
-    settings = {name for each in methods if hasattr(each, "cost") for name in options(each)}
-    assert options(MethodOptions) == settings - {"unit", "removal", "kind"}
+    settings = {name for each in methods if is_method(each) for name in options(each)}
+    assert options(MethodFlags) == settings - {"unit", "removal", "kind"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

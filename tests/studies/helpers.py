@@ -6,7 +6,7 @@ import urllib3
 from tests.glassbox.boxes import box, reviews
 from whyso.studies import store
 from whyso.studies.analysis import analyse
-from whyso.studies.material import prepare
+from whyso.studies.material import prepare_material
 from whyso.studies.plan import read_plan
 from whyso.studies.report import RESULTS
 
@@ -24,8 +24,8 @@ def make_study(folder, text=None):
         box("linear").save(folder / "box.json")
         pd.DataFrame(reviews(80, 2)).to_csv(folder / "rows.csv", index=False)
         (folder / "study.toml").write_text(text)
-    store.create(folder, prepare(read_plan(folder / "study.toml"), folder))
-    return store.Store(folder)
+    store.create(folder, prepare_material(read_plan(folder / "study.toml"), folder))
+    return store.StudyStore(folder)
 
 
 def post(address, **form):

@@ -20,8 +20,8 @@ from tests.studies.helpers import HEAD, HTTP, USUAL, ident, make_study, post, re
 from tests.support import whyso_says
 from whyso.studies import store
 from whyso.studies.examples import write_example
-from whyso.web.guard import Guard
-from whyso.web.study import refuse, study_app
+from whyso.web.guard import RequestGuard
+from whyso.web.study import error_page, study_app
 
 SNOW = """
 import numpy as np
@@ -34,7 +34,7 @@ def snow(images):
 
 @contextmanager
 def running(study):
-    app = Guard(study_app(study, print), study.link, refuse)
+    app = RequestGuard(study_app(study, print), study.link, error_page)
     server = uvicorn.Server(
         uvicorn.Config(app, interface="asgi3", lifespan="off", log_level="error")
     )
@@ -99,7 +99,7 @@ def test_the_flaw_example_from_its_command_to_its_results(browser, tmp_path, mon
     )
     with pytest.raises(whyso.FileError, match="holds a study already"):
         whyso_says("study create s/study.toml --out s")
-    items = store.Store(tmp_path / "s").material.items
+    items = store.StudyStore(tmp_path / "s").material.items
     assert sum(item.answers[0] != item.truth for item in items) == 2
     assert all(item.explanations["auto"][0].top(1)[0].text.endswith("day") for item in items)
 
@@ -158,7 +158,7 @@ def test_a_decision_per_item_and_no_page_holds_the_hidden_answer(design, browser
         if design == "simulation":
             leaf_through(page)
             page.get_by_role("button").click()
-        flipped = store.Store(tmp_path)
+        flipped = store.StudyStore(tmp_path)
         flipped.material = replace(material, items=tuple(others))
         with running(flipped) as other_link:
             for _ in range(3):

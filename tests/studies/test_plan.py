@@ -35,7 +35,7 @@ from whyso.studies.plan import read_plan
 def test_a_mistake_in_the_study_file_is_named(text, message, tmp_path):
     with pytest.raises(whyso.Error, match=message):
         make_study(tmp_path, USUAL + text)
-    assert not (tmp_path / store.NAME).exists()
+    assert not (tmp_path / store.STORE_NAME).exists()
 
 
 def test_a_study_file_of_version_1_opens_whole_and_a_newer_one_is_refused(tmp_path):

@@ -41,7 +41,7 @@ def test_every_acknowledged_answer_outlives_a_kill(tmp_path):
             acknowledged.append((ident(number), position, (number + position) % 2))
 
     def stored():
-        with closing(store.Store(tmp_path)) as study:
+        with closing(store.StudyStore(tmp_path)) as study:
             return sorted(
                 (who.id, at, int(answers[step.name]["label"]) ^ who.swapped)
                 for who, answers in study.people()
@@ -61,7 +61,7 @@ def test_every_acknowledged_answer_outlives_a_kill(tmp_path):
         with served("study", "serve", tmp_path, "--port", urllib3.util.parse_url(link).port):
             assert len([*people]) == 100
     assert stored() == sorted(acknowledged) and len(acknowledged) == 500
-    with closing(sqlite3.connect(tmp_path / store.NAME)) as raw:
+    with closing(sqlite3.connect(tmp_path / store.STORE_NAME)) as raw:
         assert raw.execute("SELECT count(*) FROM answers").fetchone() == (500,)
         cells = Counter(row[1:] for row in raw.execute("SELECT * FROM participants"))
     assert [*cells.values()] == [25] * 4 and {*map(len, cells)} == {2}
@@ -77,17 +77,17 @@ def test_every_acknowledged_answer_outlives_a_kill(tmp_path):
 )
 def test_a_store_that_cannot_be_used_is_refused(statement, message, tmp_path):
     with pytest.raises(whyso.FileError, match=r"is missing.*whyso study create"):
-        store.Store(tmp_path)
-    shutil.copy(SAMPLES / "study-v1.sqlite", tmp_path / store.NAME)
-    with closing(sqlite3.connect(tmp_path / store.NAME)) as raw, raw:
+        store.StudyStore(tmp_path)
+    shutil.copy(SAMPLES / "study-v1.sqlite", tmp_path / store.STORE_NAME)
+    with closing(sqlite3.connect(tmp_path / store.STORE_NAME)) as raw, raw:
         raw.execute(statement)
     with pytest.raises(whyso.FileError, match=message):
-        store.Store(tmp_path)
+        store.StudyStore(tmp_path)
 
 
 def test_version_1_of_the_store_opens_whole(tmp_path):
-    shutil.copy(SAMPLES / "study-v1.sqlite", tmp_path / store.NAME)
-    study = store.Store(tmp_path)
+    shutil.copy(SAMPLES / "study-v1.sqlite", tmp_path / store.STORE_NAME)
+    study = store.StudyStore(tmp_path)
     assert [row["answer"] for row in analyse(study).rows] == [
         "yes",
         "words",
@@ -95,10 +95,10 @@ def test_version_1_of_the_store_opens_whole(tmp_path):
         "a day",
     ]
     assert study.material.items[0].explanations["auto"][0].run.method == "exact"
-    with closing(sqlite3.connect(tmp_path / store.NAME)) as raw:
+    with closing(sqlite3.connect(tmp_path / store.STORE_NAME)) as raw:
         raw.execute("PRAGMA user_version = 2")
     with pytest.raises(whyso.FileError, match="newer whyso"):
-        store.Store(tmp_path)
+        store.StudyStore(tmp_path)
 
 
 def test_a_store_is_private_and_results_replace_no_input(tmp_path, monkeypatch):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import whyso
-from tests.models.hosted.test_hosted import chat
+from tests.models.hosted.support import chat
 from tests.servers import language_model, scripted
 from tests.support import SAMPLES, SENTIMENT, additive
+from whyso.data.loading import read_examples
 from whyso.data.rationales import rationale_of
-from whyso.data.sources import read_examples
 
 SAMPLE = SAMPLES / "testimony-v1.json"
 DECIDING = {

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from whyso.core.bodies import Body
 from whyso.views import blocks, html
 from whyso.views.blocks import Cell, Columns, Fold, Heading, Only, Paragraph, Report, Table
-from whyso.views.explanation.weights import BODY_VIEWS
+from whyso.views.explanation.bodies.table import BODY_VIEWS
 from whyso.views.formats import Views
 from whyso.views.picture import report as picture
 from whyso.views.terminal import report as terminal

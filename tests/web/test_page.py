@@ -16,7 +16,7 @@ from tests.servers import scripted
 from tests.support import codes, words
 from tests.web.serving import PLAIN_MODELS, QUICK, SLOW, serving
 from whyso import glassbox
-from whyso.data.words import read_words
+from whyso.data.reason_files import read_reason_file
 
 TRANSFORMERS = """
 from tests import tiny
@@ -115,7 +115,7 @@ def test_all_of_it_works_by_keyboard(browser, address):
         page.press("[name=text]", "Enter")
         expect(page.locator("#result")).to_contain_text("oor reason")
         assert not page.locator("img").count()
-        assert read_words(download(page, "Export the list")) == ["great"]
+        assert read_reason_file(download(page, "Export the list")) == ["great"]
 
 
 def test_an_explanation_sharpens_and_can_be_cancelled(browser, address):

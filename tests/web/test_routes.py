@@ -8,7 +8,7 @@ from scipy.special import logit
 import whyso
 from tests.support import SAMPLES, SENTIMENT, words
 from tests.web.serving import BROKEN, QUICK
-from whyso.data.words import read_words
+from whyso.data.reason_files import read_reason_file
 from whyso.methods.registry import method_names
 
 
@@ -55,13 +55,13 @@ def test_a_wrong_request_is_refused_with_its_cause(client, route, body, status, 
 
 
 def test_a_list_of_poor_reasons_from_any_version_is_read(tmp_path):
-    assert read_words(SAMPLES / "poor-reasons-v1.txt") == [
+    assert read_reason_file(SAMPLES / "poor-reasons-v1.txt") == [
         "#fail",
         "New York",
     ]
     (tmp_path / "a.txt").write_text("# whyso poor reasons, version 3\nx")
     with pytest.raises(whyso.FileError, match="newer whyso"):
-        read_words(tmp_path / "a.txt")
+        read_reason_file(tmp_path / "a.txt")
 
 
 def test_the_setup_lists_what_is_served(client):

@@ -2,7 +2,7 @@
 
 import whyso
 from tests.glassbox.boxes import box
-from whyso.data.sources import read_examples
+from whyso.data.loading import read_examples
 from whyso.web.workbench.models import ServedModels
 from whyso.web.workbench.rows import RowBrowser
 

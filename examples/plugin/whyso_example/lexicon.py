@@ -25,7 +25,7 @@ class Lexicon:
             takes="text",
             runtime=Runtime(determinism="certain"),
         )
-        self.info = options.over(own)
+        self.info = options.apply_to(own)
 
     def score(self, inputs):
         sums = [sum(self.source.get(word, 0) for word in text.lower().split()) for text in inputs]

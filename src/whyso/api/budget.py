@@ -41,7 +41,7 @@ def divide_budget(
         extra = LABEL_REPEATS - budget.repeats
         budget = replace(budget, total=budget.total + extra, repeats=LABEL_REPEATS)
     elif only_labels:
-        unplanned = budget.total - min(budget.method, cost.complete) - removal.MOST_CALLS
+        unplanned = budget.total - min(budget.method, cost.complete) - removal.MAX_REMOVAL_CALLS
         budget = replace(budget, repeats=max(budget.repeats, min(unplanned, LABEL_REPEATS)))
     return replace(budget, total=budget.total + reasons, until_stable=limit is None)
 
@@ -55,13 +55,13 @@ def _for_search(cost: Cost, limit: int | None) -> Budget:
 
 def _for_weights(cost: Cost, features: int, limit: int | None) -> Budget:
     subsets = 2**features
-    total = cost.default + _REPEATS + removal.MOST_CALLS if limit is None else limit
+    total = cost.default + _REPEATS + removal.MAX_REMOVAL_CALLS if limit is None else limit
     if limit is None and cost.by_masks:
         total = min(total, max(subsets, cost.complete + 1))
     if cost.by_masks and subsets - 1 <= cost.complete <= total:
         # The method runs every subset, so the removal check costs nothing more.
         return Budget(total, method=cost.complete, repeats=min(1, total - cost.complete))
-    checks = min(_REPEATS + removal.MOST_CALLS, total - cost.least)
+    checks = min(_REPEATS + removal.MAX_REMOVAL_CALLS, total - cost.least)
     if cost.complete > total:
         checks = min(checks, max(total // 4, 7))
     repeats = min(checks, max(1, min(_REPEATS, checks // 5)))

@@ -27,7 +27,7 @@ from whyso.core.types import UserInput
 from whyso.methods.base import AnyMethod, Method, SearchMethod, SupportsUnits, WhiteBoxMethod
 from whyso.methods.registry import by_name, method_names
 from whyso.units.choices import Unit, check_unit_and_removal
-from whyso.units.reasons import PoorReasons, reasons_of
+from whyso.units.reasons import PoorReasons, as_poor_reasons
 from whyso.views.progress import new_progress
 
 
@@ -182,7 +182,7 @@ def resolve_method(
         raise unknown_choice("method", method, method_names())
     check_unit_and_removal(unit, removal)
     if isinstance(method, SupportsUnits):
-        return method.cutting(unit, removal)
+        return method.resolve_units(unit, removal)
     if split_name(unit)[0] == "phrase":
         raise SettingError(f'Phrases overlap, so they need LIME, not {method.name}. Use "word".')
     return method, unit, removal
@@ -223,7 +223,7 @@ def make_explainer(
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)
     seed = check_count("seed", seed, least=0)
-    poor_reasons = reasons_of(poor_reasons)
+    poor_reasons = as_poor_reasons(poor_reasons)
     loaded = sources.model(model)
     if is_auto and isinstance(loaded, SupportsDecomposition) and split_name(unit)[0] != "phrase":
         method = by_name("exact")

@@ -41,7 +41,7 @@ def document_for(model: Model, document: Document) -> Document:
 
 def coverage_of(model: Model, document: Document) -> Coverage:
     """Return which parts of a document the model reads. Call it under the model's lock."""
-    return model.read(document) if isinstance(model, SupportsCoverage) else Coverage({})
+    return model.coverage(document) if isinstance(model, SupportsCoverage) else Coverage({})
 
 
 def segments_of(

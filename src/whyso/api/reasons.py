@@ -14,7 +14,7 @@ from whyso.core.records import Feature, ReasonReport, ReasonTest, ResultWarning
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Scores
-from whyso.units.reasons import PoorReasons, find_pattern, find_reason, written_like
+from whyso.units.reasons import PoorReasons, find_pattern, find_reason, match_case
 
 _Swaps: TypeAlias = dict[Feature, str]
 
@@ -52,7 +52,7 @@ class ReasonEdits:
             for step in range(1, len(group)):
                 swaps.append(
                     {
-                        f: written_like(group[(at + step) % len(group)], f.text, group[at])
+                        f: match_case(group[(at + step) % len(group)], f.text, group[at])
                         for f, at in places.items()
                     }
                 )

@@ -16,7 +16,7 @@ from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.records import Value
 from whyso.core.types import Label, Task
-from whyso.models.files import SCRIPT, load_object, load_skops
+from whyso.models.files import SCRIPT_PATTERN, load_object, load_skops
 from whyso.models.hosted.endpoint import Endpoint, is_address
 from whyso.models.labels import as_labels
 from whyso.models.options import ModelOptions
@@ -38,14 +38,14 @@ class Origin:
     @classmethod
     def of(cls, name: str, options: ModelOptions, trusted: Sequence[str]) -> "Origin":
         """Make the origin of a name, and find the file or folder that it refers to, if any."""
-        script = SCRIPT.fullmatch(name)
+        script = SCRIPT_PATTERN.fullmatch(name)
         path = expand(script[1] if script else name).absolute()
         exists = name and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long names)
         return cls(name, path if exists else None, options, (*trusted,))
 
     def anywhere(self) -> "Origin":
         """Return the origin with an absolute path, for a process in another folder."""
-        script = SCRIPT.fullmatch(self.name)
+        script = SCRIPT_PATTERN.fullmatch(self.name)
         whole = f"{self.path}:{script[2]}" if script and script[2] else str(self.path)
         return replace(self, name=whole) if self.path else self
 
@@ -154,7 +154,7 @@ def locate(name: str, trusted: Sequence[str] = ()) -> Any:
     path = expand(name)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
         return str(path)
-    if script := SCRIPT.fullmatch(str(path)):
+    if script := SCRIPT_PATTERN.fullmatch(str(path)):
         return load_object(Path(script[1]), script[2] or "")
     if path.suffix == ".skops":
         return load_skops(path, trusted)

@@ -26,8 +26,8 @@ from whyso.core.progress import Progress
 from whyso.core.records import ResultWarning
 from whyso.core.types import Float32s, Floats
 
-THROUGH_LAYERS = ("rollout", "alti")
-ALL_HEADS = ("residual-norm", *THROUGH_LAYERS)
+KINDS_ACROSS_LAYERS = ("rollout", "alti")
+KINDS_MERGING_HEADS = ("residual-norm", *KINDS_ACROSS_LAYERS)
 _DEPTHS: dict[str, CaptureDepth] = {
     "raw": "weights",
     "effective": "values",
@@ -49,12 +49,12 @@ def check_kind(kind: object) -> None:
         raise unknown_choice("kind", kind, KINDS)
 
 
-def depth_for(kinds: Iterable[str]) -> CaptureDepth:
+def capture_depth_for(kinds: Iterable[str]) -> CaptureDepth:
     """Return how much of each layer must be captured for these kinds."""
     return max((_DEPTHS[kind] for kind in kinds), key=get_args(CaptureDepth).index)
 
 
-def numbers(noun: str, given: Any, count: int | None) -> tuple[int, ...] | None:
+def parse_indices(noun: str, given: Any, count: int | None) -> tuple[int, ...] | None:
     """Parse a selection of layers or heads. With `count`, check the range and wrap negatives."""
     if given is None:
         return None
@@ -97,21 +97,21 @@ class HeadSelection:
         return cls(
             shapes,
             part,
-            numbers("layer", layers, layer_count) or tuple(range(layer_count)),
-            numbers("head", heads, head_count) or tuple(range(head_count)),
+            parse_indices("layer", layers, layer_count) or tuple(range(layer_count)),
+            parse_indices("head", heads, head_count) or tuple(range(head_count)),
             merge,
         )
 
     def wanted(self, kind: str) -> set[tuple[Part, int]]:
         """Return the layers to capture for a kind, or raise if it does not suit the selection."""
         layer_count, head_count = self.shapes[self.part]
-        if kind in ALL_HEADS and len(self.heads) < head_count:
+        if kind in KINDS_MERGING_HEADS and len(self.heads) < head_count:
             raise SettingError(f"The kind {kind!r} merges all heads. Leave `heads` out.")
-        if kind in THROUGH_LAYERS and self.part in ("decoder", "cross"):
+        if kind in KINDS_ACROSS_LAYERS and self.part in ("decoder", "cross"):
             if len(self.layers) < layer_count:
                 raise SettingError(f"In a decoder, {kind!r} takes all layers. Leave `layers` out.")
             return {(part, n) for part, shape in self.shapes.items() for n in range(shape.layers)}
-        if kind in THROUGH_LAYERS and np.ptp(self.layers) >= len(self.layers):
+        if kind in KINDS_ACROSS_LAYERS and np.ptp(self.layers) >= len(self.layers):
             raise SettingError(f"The kind {kind!r} runs through layers, so leave no gap in them.")
         return {(self.part, number) for number in self.layers}
 
@@ -133,26 +133,26 @@ def compute_maps(
         with suppress(SettingError) if skip else nullcontext():
             needed[kind] = selection.wanted(kind)
     progress.advance(0)  # It may raise, to cancel.
-    capture = subject.capture(set().union(*needed.values()), depth_for(kinds))
+    capture = subject.capture(set().union(*needed.values()), capture_depth_for(kinds))
     for kind in needed:
         progress.advance(0)
         try:
-            maps[kind] = read(kind, capture, selection)
+            maps[kind] = compute_map(kind, capture, selection)
         except ModelError as error:
             if not skip:
                 raise
             warnings.append(ResultWarning("kind-refused", str(error)))
     null_size = maps["effective"].null_size if "effective" in maps else None
     if null_size is not None and not null_size.any():
-        warnings.append(equals_raw(capture))
+        warnings.append(equals_raw_warning(capture))
     captured = {layer.number for layer in capture.layers if layer.part == selection.part}
     return maps, tuple(number for number in selection.layers if number in captured), warnings
 
 
-def read(kind: str, capture: AttentionCapture, selection: HeadSelection) -> AttentionMap:
+def compute_map(kind: str, capture: AttentionCapture, selection: HeadSelection) -> AttentionMap:
     """Compute one kind's weights, or raise a `ModelError` where the model cannot give them."""
-    if kind in THROUGH_LAYERS:
-        shares, sources = shares_of(kind, capture, selection), len(capture.tokens)
+    if kind in KINDS_ACROSS_LAYERS:
+        shares, sources = propagated_shares(kind, capture, selection), len(capture.tokens)
         shares = shares[:, sources:] if selection.part == "decoder" else shares[:, :sources]
         return AttentionMap(shares.astype(np.float32)[None, None])
     by_number = {layer.number: layer for layer in _verified_layers(kind, capture, selection)}
@@ -178,7 +178,7 @@ def read(kind: str, capture: AttentionCapture, selection: HeadSelection) -> Atte
     return AttentionMap(weights, null_size if kind == "effective" else None)
 
 
-def shares_of(kind: str, capture: AttentionCapture, selection: HeadSelection) -> Floats:
+def propagated_shares(kind: str, capture: AttentionCapture, selection: HeadSelection) -> Floats:
     """Compute rollout or ALTI. The columns are the input's tokens, and then any of a decoder."""
     if not capture.only_attention:
         raise ModelError(
@@ -221,7 +221,7 @@ def _effective_by_head(layer: AttentionLayer, heads: Sequence[int]) -> tuple[Flo
     return np.concatenate(rows), np.array(sizes)
 
 
-def equals_raw(capture: AttentionCapture) -> ResultWarning:
+def equals_raw_warning(capture: AttentionCapture) -> ResultWarning:
     """Return the warning that effective attention equals raw attention on this input."""
     size = max(layer.values.shape[-1] for layer in capture.layers if layer.values is not None)
     return ResultWarning(

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from whyso.attention import kinds
-from whyso.attention.kinds import ALL_HEADS, THROUGH_LAYERS, HeadSelection
+from whyso.attention.kinds import KINDS_ACROSS_LAYERS, KINDS_MERGING_HEADS, HeadSelection
 from whyso.core.bodies import Internals
 from whyso.core.context import RunContext
 from whyso.core.errors import SettingError
@@ -59,16 +59,16 @@ class PooledAttention:
 
     def __post_init__(self) -> None:
         kinds.check_kind(self.kind)
-        if self.heads is not None and self.kind in ALL_HEADS:
+        if self.heads is not None and self.kind in KINDS_MERGING_HEADS:
             raise SettingError(f"The kind {self.kind!r} merges all heads. Leave `heads` out.")
         for noun in ("layer", "head"):
             given = getattr(self, f"{noun}s")
-            object.__setattr__(self, f"{noun}s", kinds.numbers(noun, given, None))
+            object.__setattr__(self, f"{noun}s", kinds.parse_indices(noun, given, None))
 
     @property
     def name(self) -> str:
         """The name that an explanation records."""
-        return self.kind if self.kind in THROUGH_LAYERS else f"{self.kind}-attention"
+        return self.kind if self.kind in KINDS_ACROSS_LAYERS else f"{self.kind}-attention"
 
     def settings(self) -> dict[str, Value]:
         """Return the settings that an explanation records."""
@@ -87,11 +87,11 @@ class PooledAttention:
         kind = self.kind
         model = require_capability(runner.model, SupportsAttention, self.name)  # type: ignore[type-abstract]
         with runner.charging(1):
-            subject = model.subject(game.segments.document, game.target)
-            layers = self.layers or (None if kind in THROUGH_LAYERS else -1)
+            subject = model.attention_input(game.segments.document, game.target)
+            layers = self.layers or (None if kind in KINDS_ACROSS_LAYERS else -1)
             part = "cross" if "cross" in subject.shapes else "self"
             selection = HeadSelection.of(subject.shapes, part, layers, self.heads, merge=True)  # type: ignore[arg-type]
-            capture = subject.capture(selection.wanted(kind), kinds.depth_for([kind]))
+            capture = subject.capture(selection.wanted(kind), kinds.capture_depth_for([kind]))
             pooled = subject.pooled()
         row, warnings = self._pooled_row(capture, selection, pooled)
         tokens = TokenToFeatureMap(capture.tokens, game.segments)
@@ -112,13 +112,14 @@ class PooledAttention:
     def _pooled_row(
         self, capture: AttentionCapture, selection: HeadSelection, pooled: Floats
     ) -> tuple[Floats, tuple[ResultWarning, ...]]:
-        if self.kind in THROUGH_LAYERS:
+        if self.kind in KINDS_ACROSS_LAYERS:
             row, late = np.split(
-                pooled @ kinds.shares_of(self.kind, capture, selection), [len(capture.tokens)]
+                pooled @ kinds.propagated_shares(self.kind, capture, selection),
+                [len(capture.tokens)],
             )
             # A classifier's decoder reads the input too, one step late, after a special token.
             return row + np.roll(late, -1) if len(late) else row, ()
-        found = kinds.read(self.kind, capture, selection)
+        found = kinds.compute_map(self.kind, capture, selection)
         is_raw = found.null_size is not None and not found.null_size[:, :, pooled > 0].any()
-        warnings = (kinds.equals_raw(capture),) if is_raw else ()
+        warnings = (kinds.equals_raw_warning(capture),) if is_raw else ()
         return pooled @ found.weights[:, 0].mean(axis=0), warnings

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from whyso.api.sources import locate
 from whyso.api.warnings import unread_text
-from whyso.attention.kinds import ALL_HEADS, HeadSelection, check_kind, compute_maps, numbers
+from whyso.attention.kinds import (
+    KINDS_MERGING_HEADS,
+    HeadSelection,
+    check_kind,
+    compute_maps,
+    parse_indices,
+)
 from whyso.attention.result import KINDS, Attention, AttentionMap
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, quote, require, unknown_choice
@@ -21,8 +27,8 @@ from whyso.core.version import versions_of
 from whyso.views.progress import new_progress
 
 if TYPE_CHECKING:
+    from whyso.models.hf.internals.attention_input import TransformerInput
     from whyso.models.hf.internals.reader import AttentionReader
-    from whyso.models.hf.internals.subject import Subject
 
 MAX_WEIGHTS = 500_000_000
 _READ_LESS = "Select fewer layers or kinds, or give a shorter text."
@@ -104,14 +110,20 @@ def compute_attention(
     if isinstance(input, list):
         raise InputError("Attention is read for one input. Give a text, or a tuple for a pair.")
     document, kinds = Document.of(input), _parse_kinds(options.kind)
-    layers, heads = numbers("layer", options.layers, None), numbers("head", options.heads, None)
+    layers, heads = (
+        parse_indices("layer", options.layers, None),
+        parse_indices("head", options.heads, None),
+    )
     if options.target is not None and not options.ablate:
         raise SettingError(
             "Attention is the same for every target. Add ablate=True, or leave `target` out."
         )
     reader = _load_reader(model, options, progress)
     with progress.step("Reading attention"), lock_for(reader.model):
-        coverage, subject = reader.model.read(document), reader.model.subject(document, 0)
+        coverage, subject = (
+            reader.model.coverage(document),
+            reader.model.attention_input(document, 0),
+        )
         part = _choose_part(options.part, subject.shapes)
         selection = HeadSelection.of(subject.shapes, part, layers, heads, options.merge_heads)
         _set_decoder_text(subject, part, options, is_classifier=reader.info is not None)
@@ -187,7 +199,7 @@ def _choose_part(given: object, shapes: Mapping[Part, AttentionShape]) -> Part:
 
 
 def _set_decoder_text(
-    subject: "Subject", part: Part, options: AttentionOptions, *, is_classifier: bool
+    subject: "TransformerInput", part: Part, options: AttentionOptions, *, is_classifier: bool
 ) -> None:
     runs_decoder = part in ("decoder", "cross") or (part == "encoder" and options.ablate)
     if options.output is not None:
@@ -202,7 +214,7 @@ def _set_decoder_text(
 
 
 def _queries_and_keys(
-    subject: "Subject", part: Part
+    subject: "TransformerInput", part: Part
 ) -> tuple[tuple[Token, ...], tuple[Token, ...]]:
     if part == "cross":
         return subject.output_tokens or subject.decoder_tokens, subject.tokens
@@ -212,7 +224,7 @@ def _queries_and_keys(
 
 def _check_size(kinds: Sequence[str], selection: HeadSelection, cells: int) -> None:
     # Every head of a selected layer is captured, whichever are kept.
-    kept = sum(kind not in ALL_HEADS for kind in kinds) * len(selection.heads)
+    kept = sum(kind not in KINDS_MERGING_HEADS for kind in kinds) * len(selection.heads)
     count = cells * len(selection.layers) * max(kept, selection.shapes[selection.part].heads)
     if count > MAX_WEIGHTS:
         raise InputError(

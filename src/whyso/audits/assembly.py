@@ -11,7 +11,15 @@ from whyso.audits.analysis.reliance import ReliedOnTerm
 from whyso.audits.analysis.terms import CandidateTerm, FieldSpan, TermIndex
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.excerpts import marked_excerpt, weighted_excerpt
-from whyso.audits.result import Audit, AuditFinding, Excerpt, Failure, Piece, Reliance, Second
+from whyso.audits.result import (
+    Audit,
+    AuditFinding,
+    Excerpt,
+    ExcerptPiece,
+    Reliance,
+    RowFailure,
+    SecondModel,
+)
 from whyso.audits.warnings import audit_warnings
 from whyso.core.document import Document
 from whyso.core.records import ResultWarning, Value
@@ -25,7 +33,7 @@ _WRONG_LABELS = 10
 _DISAGREEMENTS = 4
 _UNRELIABLE = 3
 
-_DELETED = Piece("", edit="deleted")
+_DELETED = ExcerptPiece("", edit="deleted")
 
 
 def assemble_audit(
@@ -39,7 +47,7 @@ def assemble_audit(
     second = None
     if analysis.disagreement:
         model = analysis.models[1]
-        second = Second(model.record, model.accuracy, tuple(analysis.disagreement.contrasts))
+        second = SecondModel(model.record, model.accuracy, tuple(analysis.disagreement.contrasts))
     return Audit(
         findings=tuple(_findings(analysis)),
         gate=analysis.gate,
@@ -60,13 +68,13 @@ def assemble_audit(
     )
 
 
-def _failures(analysis: AuditAnalysis) -> tuple[Failure, ...]:
+def _failures(analysis: AuditAnalysis) -> tuple[RowFailure, ...]:
     rows = analysis.models[0].rows
-    failures = [Failure(row.number, row.reason) for row in rows.unreadable]
+    failures = [RowFailure(row.number, row.reason) for row in rows.unreadable]
     prefixes = ("", "With the second model: ")
     for model, summary, prefix in zip(analysis.models, analysis.summaries, prefixes, strict=False):
         for row, reason in (summary.failures | model.failures()).items():
-            failures.append(Failure(int(rows.numbers[row]), prefix + reason))
+            failures.append(RowFailure(int(rows.numbers[row]), prefix + reason))
     return tuple(sorted(failures, key=lambda each: each.row))
 
 
@@ -179,7 +187,7 @@ def _reliance_examples(
     flips = found.outcome.removal.flips[:_FLIPS] + found.outcome.insertion.flips[:_FLIPS]
     for edit, before, after, _ in flips:
         caption = statements.flip_caption(model.space, before, after, inserted=bool(edit.inserted))
-        mark = Piece(edit.inserted, edit="inserted") if edit.inserted else _DELETED
+        mark = ExcerptPiece(edit.inserted, edit="inserted") if edit.inserted else _DELETED
         yield marked_excerpt(model.rows, edit.row, caption, edit.spans, mark)
     if not flips:
         term = found.candidate.term

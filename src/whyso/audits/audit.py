@@ -16,13 +16,6 @@ from whyso.audits.audited_model import AuditedModel
 from whyso.audits.collection import explain_rows, predict_rows
 from whyso.audits.exports import write_export
 from whyso.audits.folder import AuditFolder, lock_folder
-from whyso.audits.jobs.hosts import ModelHost
-from whyso.audits.jobs.job import ResumableJob
-from whyso.audits.jobs.launch import make_worker_check, start_pool
-from whyso.audits.jobs.pools import WorkerPool, default_worker_count
-from whyso.audits.jobs.profiles import library_versions
-from whyso.audits.jobs.resume import claim_store
-from whyso.audits.jobs.store import JobStore
 from whyso.audits.label_space import UNKNOWN
 from whyso.audits.listing import store_decided_rows
 from whyso.audits.options import AuditOptions
@@ -38,10 +31,17 @@ from whyso.core.progress import Progress
 from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count, check_positive
 from whyso.core.types import Label
-from whyso.data.examples import Columns, Example
-from whyso.data.sources import read_examples
+from whyso.data.examples import Example, TextColumns
+from whyso.data.loading import read_examples
+from whyso.jobs.hosts import ModelHost
+from whyso.jobs.job import ResumableJob
+from whyso.jobs.launch import make_worker_check, start_pool
+from whyso.jobs.pools import WorkerPool, default_worker_count
+from whyso.jobs.profiles import library_versions
+from whyso.jobs.resume import claim_store
+from whyso.jobs.store import JobStore
 from whyso.methods.base import AnyMethod
-from whyso.units.reasons import PoorReasons, reasons_of
+from whyso.units.reasons import PoorReasons, as_poor_reasons
 from whyso.views.progress import new_progress
 
 _NAME_THE_COLUMN = "Name their column with label= or --label."
@@ -52,7 +52,7 @@ def audit(
     data: Any,
     *,
     out: str | os.PathLike[str] | None = None,
-    text: Columns = None,
+    text: TextColumns = None,
     label: str | None = None,
     train: Any = None,
     against: Any = None,
@@ -133,12 +133,12 @@ def audit(
         errors_only=bool(errors_only),
         workers=None if workers is None else check_count("workers", workers, least=1),
         scheduler=None if scheduler is None else _check_scheduler(scheduler, workers),
-        poor_reasons=reasons_of(poor_reasons),
+        poor_reasons=as_poor_reasons(poor_reasons),
         limit=None if limit is None else check_between("limit", limit, 0, 1),
         row_timeout=None if row_timeout is None else check_positive("row_timeout", row_timeout),
     )
     sources = [model_source(each) for each in (model, against) if each is not None]
-    outputs.check_apart(data=[data, train], models=sources)
+    outputs.refuse_overwriting_inputs(data=[data, train], models=sources)
 
     examples = read_examples(data, text, label, encoding)
     rows = shuffle_rows(examples, "the data", label, target, options.seed)
@@ -182,7 +182,7 @@ def _check_scheduler(scheduler: object, workers: int | None) -> str:
 
 
 def _read_training(
-    train: Any, text: Columns, label: str | None, encoding: str | None
+    train: Any, text: TextColumns, label: str | None, encoding: str | None
 ) -> tuple[list[Example], str | None]:
     """Return the training examples, and `label` if their labels are in that column."""
     try:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from whyso.audits.jobs.job import ResumableJob
 from whyso.audits.label_space import UNKNOWN, LabelSpace
 from whyso.audits.rows import AuditRows
 from whyso.core.document import Document
@@ -14,6 +13,7 @@ from whyso.core.explanation import Explanation
 from whyso.core.records import ModelRecord
 from whyso.core.segments import Segments
 from whyso.core.types import Indices, Input, Masks, Scores
+from whyso.jobs.job import ResumableJob
 
 
 @dataclass(frozen=True)

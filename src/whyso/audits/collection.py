@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.jobs.job import ResumableJob
 from whyso.audits.options import AuditOptions
 from whyso.audits.rows import AuditRows
 from whyso.audits.startup import StartedModel
 from whyso.core.types import Indices
 from whyso.formatting import counted, duration
+from whyso.jobs.job import ResumableJob
 
 _LONG_SECONDS = 120
 

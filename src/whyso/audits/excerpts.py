@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from whyso.audits.analysis.terms import FieldSpan
-from whyso.audits.result import Excerpt, Piece
+from whyso.audits.result import Excerpt, ExcerptPiece
 from whyso.audits.rows import AuditRows
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
@@ -18,8 +18,8 @@ from whyso.formatting import elide, sanitize
 _MAX_CHARACTERS = 400  # A longer text is cut down to what is marked.
 _CONTEXT_CHARACTERS = 70
 _MAX_MARKS = 6
-_PAIR_SEPARATOR = Piece(" ‖ ")
-_HIGHLIGHT = Piece("", strength=0.7)
+_PAIR_SEPARATOR = ExcerptPiece(" ‖ ")
+_HIGHLIGHT = ExcerptPiece("", strength=0.7)
 
 
 def weighted_excerpt(
@@ -43,17 +43,21 @@ def weighted_excerpt(
         pieces, position = [], 0
         for (start, end), strength in sorted(marks):
             if start > position:
-                pieces.append(Piece(sanitize(text[position:start])))
-            pieces.append(Piece(sanitize(text[start:end]), strength))
+                pieces.append(ExcerptPiece(sanitize(text[position:start])))
+            pieces.append(ExcerptPiece(sanitize(text[start:end]), strength))
             position = end
         if position < len(text):
-            pieces.append(Piece(sanitize(text[position:])))
+            pieces.append(ExcerptPiece(sanitize(text[position:])))
         texts.append(pieces)
     return _excerpt(rows, row, caption, texts)
 
 
 def marked_excerpt(
-    rows: AuditRows, row: int, caption: str, spans: Sequence[FieldSpan], mark: Piece = _HIGHLIGHT
+    rows: AuditRows,
+    row: int,
+    caption: str,
+    spans: Sequence[FieldSpan],
+    mark: ExcerptPiece = _HIGHLIGHT,
 ) -> Excerpt:
     """Return a row with some spans marked. A mark that has a text stands in their place."""
     texts = []
@@ -61,12 +65,12 @@ def marked_excerpt(
         pieces, position = [], 0
         for start, end in _merge_spans(text, (span for field, span in spans if field == name)):
             space = " " if start == end == len(text) else ""
-            pieces.append(Piece(sanitize(text[position:start]) + space))
+            pieces.append(ExcerptPiece(sanitize(text[position:start]) + space))
             pieces.append(replace(mark, text=sanitize(mark.text or text[start:end])))
             if start == end < len(text):
-                pieces.append(Piece(" "))
+                pieces.append(ExcerptPiece(" "))
             position = end
-        texts.append([*pieces, Piece(sanitize(text[position:]))])
+        texts.append([*pieces, ExcerptPiece(sanitize(text[position:]))])
     return _excerpt(rows, row, caption, texts)
 
 
@@ -81,22 +85,22 @@ def _merge_spans(text: str, spans: Iterable[Span]) -> list[Span]:
     return merged[:_MAX_MARKS]
 
 
-def _excerpt(rows: AuditRows, row: int, caption: str, texts: list[list[Piece]]) -> Excerpt:
+def _excerpt(rows: AuditRows, row: int, caption: str, texts: list[list[ExcerptPiece]]) -> Excerpt:
     """Shorten the pieces of each text, round their strengths, and join the unmarked ones."""
     pieces = [piece for text in texts for piece in (_PAIR_SEPARATOR, *_shorten(text))][1:]
-    joined: list[Piece] = []
+    joined: list[ExcerptPiece] = []
     for piece in pieces:
         is_long = len(piece.text) > _MAX_CHARACTERS
         text = f"{piece.text[:_MAX_CHARACTERS]}…" if is_long else piece.text
-        piece = Piece(text, round(piece.strength, 2), piece.edit)
+        piece = ExcerptPiece(text, round(piece.strength, 2), piece.edit)
         if joined and not _is_marked(piece) and not _is_marked(joined[-1]):
-            joined[-1] = Piece(joined[-1].text + text)
+            joined[-1] = ExcerptPiece(joined[-1].text + text)
         elif text:
             joined.append(piece)
     return Excerpt(int(rows.numbers[row]), rows.ids[row], caption, tuple(joined))
 
 
-def _shorten(pieces: list[Piece]) -> list[Piece]:
+def _shorten(pieces: list[ExcerptPiece]) -> list[ExcerptPiece]:
     """Cut a long text down to its marked pieces, with some context around each."""
     if sum(len(piece.text) for piece in pieces) <= _MAX_CHARACTERS:
         return pieces
@@ -109,9 +113,11 @@ def _shorten(pieces: list[Piece]) -> list[Piece]:
             continue
         text = "".join(piece.text for piece in group)
         keep_start, keep_end = at > 0 or len(groups) == 1, at < len(groups) - 1
-        shortened.append(Piece(elide(text, context, keep_start=keep_start, keep_end=keep_end)))
+        shortened.append(
+            ExcerptPiece(elide(text, context, keep_start=keep_start, keep_end=keep_end))
+        )
     return shortened
 
 
-def _is_marked(piece: Piece) -> bool:
+def _is_marked(piece: ExcerptPiece) -> bool:
     return bool(piece.strength or piece.edit)

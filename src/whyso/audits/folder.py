@@ -13,11 +13,11 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from whyso.audits.exports import EXPORT_STEM, WRITERS, is_export
-from whyso.audits.jobs.store import JOB_STORE, MANIFEST_NAME, STORE_NAME, SUMMARY_NAME, JobStore
 from whyso.core.errors import FileError, quote
 from whyso.core.files import PARTIAL, read_bytes, replacing, write_bytes
 from whyso.core.protection import make_private_folder
 from whyso.core.store import is_store, journal_paths, open_store
+from whyso.jobs.store import JOB_STORE, MANIFEST_NAME, STORE_NAME, SUMMARY_NAME, JobStore
 
 REPORT_NAME = "report.html"
 EXPORT_NAMES = tuple(f"{EXPORT_STEM}.{ending}" for ending in WRITERS)

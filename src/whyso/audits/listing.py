@@ -4,13 +4,13 @@ from pathlib import Path
 
 from whyso.api.loading import load
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.jobs import store
 from whyso.audits.result import Audit
 from whyso.core.document import values_of
 from whyso.core.errors import FileError, quote
 from whyso.core.files import expand
 from whyso.core.store import open_store
-from whyso.data.listing import DecidedRow
+from whyso.data.decided_rows import DecidedRow
+from whyso.jobs import store
 
 
 def store_decided_rows(model: AuditedModel) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from whyso.audits.label_space import LabelSpace
 from whyso.core.errors import InputError, quote, quote_all
-from whyso.data.labels import ModelLabels, spelling
-from whyso.data.rows import parsed
+from whyso.data.labels import ModelLabels, label_key
+from whyso.data.rows import parse_cell
 
 _FLAGS = {"0", "1"}
 
@@ -25,10 +25,10 @@ def target_flags(
     labels, target = space.model_labels, space.columns[0]
     rows = [_split_cell(cell) for cell in cells]
     filled = [items for items in rows if items is not None]
-    values = {spelling(item) for items in filled for item in items}
+    values = {label_key(item) for items in filled for item in items}
 
     if all(len(items) == 1 for items in filled):
-        name, header = spelling(space.target), spelling(column)
+        name, header = label_key(space.target), label_key(column)
         is_about_target = len(labels.names) == 1 or name in (header, *re.split(r"[\W_]+", header))
         if values <= _FLAGS and not is_about_target:
             raise _ambiguity_error(column, what, "no and yes, or the numbers of two labels", space)
@@ -40,16 +40,16 @@ def target_flags(
 
     if values <= _FLAGS and all(len(items) == len(labels.names) for items in filled):
         # A list of labels names none twice.
-        if all(len(set(map(spelling, items))) == len(items) for items in filled):
+        if all(len(set(map(label_key, items))) == len(items) for items in filled):
             raise _ambiguity_error(column, what, "a flag for each label, or their numbers", space)
         order = [labels.find(number) for number in range(len(labels.names))]
         if None in order:
-            raise labels.mismatch([str(number) for number in range(len(order))], what)
+            raise labels.mismatch_error([str(number) for number in range(len(order))], what)
         at = order.index(target)
-        return [None if items is None else int(spelling(items[at])) for items in rows]
+        return [None if items is None else int(label_key(items[at])) for items in rows]
 
     if any(labels.find(value) is None for value in values if value.isdecimal()):
-        raise labels.mismatch(sorted(values), what)
+        raise labels.mismatch_error(sorted(values), what)
     found = [[None] if items is None else [*map(labels.find, items)] for items in rows]
     return [None if None in columns else int(target in columns) for columns in found]
 
@@ -59,10 +59,10 @@ def _split_cell(cell: Any) -> list[Any] | None:
     cell = cell.tolist() if isinstance(cell, np.ndarray) else cell
     if isinstance(cell, list | tuple):
         return list(cell)
-    if not spelling(cell):
+    if not label_key(cell):
         return None
     text = str(cell).strip()
-    if isinstance(listed := parsed(text), list):
+    if isinstance(listed := parse_cell(text), list):
         return listed
     # numpy writes a list as [0 1 0].
     is_numbers = re.fullmatch(r"\[?[\d\s]+\]?", text)

@@ -9,13 +9,13 @@ from typing import Any
 from whyso.api.sources import Origin, origin_of
 from whyso.audits.exports import export_path, is_export
 from whyso.audits.folder import EXPORT_NAMES, REPORT_NAME
-from whyso.audits.jobs.profiles import cache_path_of, model_files
-from whyso.audits.jobs.store import MANIFEST_NAME, STORE_NAME, SUMMARY_NAME
 from whyso.core.errors import SettingError, quote
 from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.protection import refuse_overwrite
-from whyso.data.tables import with_sheet
+from whyso.data.formats.detection import split_sheet
+from whyso.jobs.profiles import cache_path_of, model_files
+from whyso.jobs.store import MANIFEST_NAME, STORE_NAME, SUMMARY_NAME
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ class AuditPaths:
         """The summary, the report and the exports."""
         return (*self.reports, *self.exports)
 
-    def check_apart(self, data: Iterable[object], models: Sequence[object] = ()) -> None:
+    def refuse_overwriting_inputs(
+        self, data: Iterable[object], models: Sequence[object] = ()
+    ) -> None:
         """Raise a `SettingError` if a file that a run writes or discards is one of its inputs."""
         written = [*self.files]
         if self.folder:
@@ -61,7 +63,7 @@ class AuditPaths:
             earlier = (self.folder / name for name in EXPORT_NAMES)
             written += [path for path in earlier if path.is_file() and is_export(path)]
         paths = (each for each in data if isinstance(each, str | os.PathLike))
-        sources = [with_sheet(expand(each))[0] for each in paths]
+        sources = [split_sheet(expand(each))[0] for each in paths]
         for source in sources:  # A file in a folder of data would be read as a row.
             for path in written:
                 if path.resolve().is_relative_to(source.resolve()):

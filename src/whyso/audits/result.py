@@ -13,13 +13,13 @@ from whyso.core.result import Result
 from whyso.core.types import Label, Scale
 from whyso.units.structure import TermKind
 
-Ground: TypeAlias = Literal["drift", "unrelated", "place"]
+Suspicion: TypeAlias = Literal["drift", "unrelated", "place"]
 FindingKind: TypeAlias = Literal[
     "poor-reasons", "shortcut", "reliance", "errors", "wrong-labels", "disagreement", "untrusted"
 ]
 
 
-class Piece(Record, frozen=True, omit_defaults=True):
+class ExcerptPiece(Record, frozen=True, omit_defaults=True):
     """A stretch of an excerpt. `strength` is its weight as a signed share of the row's largest."""
 
     text: str
@@ -33,7 +33,7 @@ class Excerpt(Record, frozen=True):
     row: Count
     id: str | None
     caption: str
-    pieces: tuple[Piece, ...]
+    pieces: tuple[ExcerptPiece, ...]
 
 
 class Driver(Record, frozen=True):
@@ -47,7 +47,7 @@ class Driver(Record, frozen=True):
     high: float
 
 
-class Trial(Record, frozen=True):
+class FlipCounts(Record, frozen=True):
     """The number of edits that were tried, that flipped a decision, and whose control did."""
 
     tried: Count
@@ -55,15 +55,15 @@ class Trial(Record, frozen=True):
     control: Count
 
 
-class Experiment(Record, frozen=True):
+class TermExperiment(Record, frozen=True):
     """The flips from removing a term where its label is decided, and inserting it elsewhere."""
 
-    removal: Trial
-    insertion: Trial
+    removal: FlipCounts
+    insertion: FlipCounts
     confirmed: bool
 
 
-class Spread(Record, frozen=True):
+class TermLabelCounts(Record, frozen=True):
     """The number of distinct texts of each label: those that hold a term, and all."""
 
     carriers: tuple[Count, ...]
@@ -84,11 +84,11 @@ class Reliance(Record, frozen=True):
     """
 
     kind: TermKind
-    experiment: Experiment
-    suspicions: tuple[Ground, ...]
+    experiment: TermExperiment
+    suspicions: tuple[Suspicion, ...]
     places: dict[str, Share]
-    audited: Spread | None
-    training: Spread | None
+    audited: TermLabelCounts | None
+    training: TermLabelCounts | None
     training_rows: tuple[Count, ...] = ()
     training_examples: tuple[Excerpt, ...] = ()
 
@@ -136,25 +136,25 @@ class Gate(Record, frozen=True):
         return self.limit is None or worst <= self.limit * self.decisions * (1 + 1e-9)
 
 
-class Contrast(Record, frozen=True):
+class ModelContrast(Record, frozen=True):
     """The results of one term's experiment on the first model and on the second."""
 
     term: str
     kind: TermKind
     label: Label
-    first: Experiment
-    second: Experiment
+    first: TermExperiment
+    second: TermExperiment
 
 
-class Second(Record, frozen=True):
+class SecondModel(Record, frozen=True):
     """The second model of an audit, with the terms that either model relies on."""
 
     model: ModelRecord
     accuracy: Share | None
-    contrasts: tuple[Contrast, ...]
+    contrasts: tuple[ModelContrast, ...]
 
 
-class Failure(Record, frozen=True):
+class RowFailure(Record, frozen=True):
     """A row that could not be read, predicted or explained, and why."""
 
     row: Count
@@ -208,10 +208,10 @@ class Audit(Result, Struct, frozen=True, kw_only=True):
     audited: Count
     explained: Count
     accuracy: Share | None
-    failures: tuple[Failure, ...]
+    failures: tuple[RowFailure, ...]
     warnings: tuple[ResultWarning, ...]
     model: ModelRecord
-    second: Second | None
+    second: SecondModel | None
     settings: dict[str, Value]
     versions: dict[str, str]
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyso.audits.jobs.store import content_key
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError
 from whyso.core.types import Indices, Input, Masks
 from whyso.data.examples import Example
-from whyso.data.labels import spelling
-from whyso.data.rows import IDS, LABELS, PAIRS, TEXTS, find_column
+from whyso.data.labels import label_key
+from whyso.data.rows import ID_COLUMNS, LABEL_COLUMNS, PAIR_COLUMNS, TEXT_COLUMNS, find_column
+from whyso.jobs.store import content_key
 
 
 class UnreadableRow(NamedTuple):
@@ -67,7 +67,9 @@ class AuditRows:
     @property
     def label_digest(self) -> str:
         """A digest of the labels."""
-        return content_key([[*map(spelling, cells)] for cells in self.label_columns.values()]).hex()
+        return content_key(
+            [[*map(label_key, cells)] for cells in self.label_columns.values()]
+        ).hex()
 
     @property
     def discovery_end(self) -> int:
@@ -105,8 +107,8 @@ def shuffle_rows(
     distinct = np.zeros(len(keys), dtype=bool)
     distinct[np.unique(keys, return_index=True)[1]] = True
     columns = dict.fromkeys(name for example in kept for name in example.values)
-    id_column = find_column(columns, IDS) or ""
-    known = [*IDS, *TEXTS, *(name for pair in PAIRS for name in pair)]
+    id_column = find_column(columns, ID_COLUMNS) or ""
+    known = [*ID_COLUMNS, *TEXT_COLUMNS, *(name for pair in PAIR_COLUMNS for name in pair)]
     return AuditRows(
         inputs=[example.input for example in kept],
         keys=list(keys),
@@ -130,7 +132,7 @@ def _label_columns(columns: Collection[str], label: str | None, target: object) 
     """Return the columns of labels. Only names like label and label_name say the same twice."""
     if (label or target) and (named := find_column(columns, [str(label or target)])):
         return [named]
-    usual = [column for name in LABELS if (column := find_column(columns, [name]))]
+    usual = [column for name in LABEL_COLUMNS if (column := find_column(columns, [name]))]
     return [*usual[:1], *(column for column in usual[1:] if "label" in column.casefold())]
 
 
@@ -151,7 +153,7 @@ def _raw_content(example: Example, label: str | None) -> tuple[str | None, bool]
     if not example.fault and texts.strip():
         return texts, True
     if example.fault in (None, "it has no text"):  # It may stand in another column, or in a list.
-        names = [*IDS, *LABELS, label or "label"]
+        names = [*ID_COLUMNS, *LABEL_COLUMNS, label or "label"]
         cells = example.values.items()
         others = (
             cell for name, cell in cells if " " in str(cell) or not find_column([name], names)

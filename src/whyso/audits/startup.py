@@ -12,13 +12,6 @@ import numpy as np
 from whyso.api import sources
 from whyso.api.explain import make_explainer
 from whyso.attention.method import PooledAttention
-from whyso.audits.jobs.dispatch import Dispatcher
-from whyso.audits.jobs.hosts import ModelHost
-from whyso.audits.jobs.isolation import host_for_objects
-from whyso.audits.jobs.launch import make_dispatchers, make_worker_check
-from whyso.audits.jobs.process import WorkerProcess
-from whyso.audits.jobs.tasks import Explainers, Prediction, no_heartbeat
-from whyso.audits.jobs.threads import on_one_thread
 from whyso.audits.label_space import LabelSpace
 from whyso.audits.options import AuditOptions
 from whyso.audits.rows import AuditRows
@@ -29,6 +22,13 @@ from whyso.core.progress import Progress
 from whyso.core.records import ModelRecord
 from whyso.core.types import Input, Label
 from whyso.data.labels import ModelLabels
+from whyso.jobs.dispatch import Dispatcher
+from whyso.jobs.hosts import ModelHost
+from whyso.jobs.isolation import host_for_objects
+from whyso.jobs.launch import make_dispatchers, make_worker_check
+from whyso.jobs.process import WorkerProcess
+from whyso.jobs.tasks import Explainers, Prediction, no_heartbeat
+from whyso.jobs.threads import on_one_thread
 from whyso.methods.base import AnyMethod, SearchMethod
 from whyso.methods.lime import Lime
 from whyso.models.hosted.endpoint import is_address

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from whyso.core.errors import quote_all
-from whyso.formatting import counted, in_prose, joined, label_text, number, percent
+from whyso.formatting import counted, inline_text, joined, label_text, number, percent
 
 if TYPE_CHECKING:  # The report imports this module, and needs none of the analysis.
     from whyso.audits.analysis.aggregation import ExplanationSummary
@@ -14,11 +14,11 @@ if TYPE_CHECKING:  # The report imports this module, and needs none of the analy
     from whyso.audits.analysis.errors import ErrorTerm
     from whyso.audits.analysis.gate import GateTests
     from whyso.audits.label_space import LabelSpace
-    from whyso.audits.result import Gate, Reliance, Spread
+    from whyso.audits.result import Gate, Reliance, TermLabelCounts
     from whyso.core.types import Label, Scores
     from whyso.units.structure import TermKind
 
-PLACES = {
+PLACE_NAMES = {
     "body": "the running text",
     "quotation": "quoted lines",
     "signature": "signatures",
@@ -43,16 +43,16 @@ _MAX_TERMS_NAMED = 4
 
 def term_text(term: str, kind: TermKind) -> str:
     """Return a term as a sentence names it, as in: the header line “From:”."""
-    text = in_prose(term, 60)
+    text = inline_text(term, 60)
     return text if kind == "address" else f"{_KIND_PREFIXES.get(kind, '')}“{text}”"
 
 
-def share_of(counts: Spread, label: int) -> float:
+def term_rate(counts: TermLabelCounts, label: int) -> float:
     """Return the share of the texts with a term that have this label."""
     return counts.carriers[label] / (sum(counts.carriers) or 1)
 
 
-def base_of(counts: Spread, label: int) -> float:
+def base_rate(counts: TermLabelCounts, label: int) -> float:
     """Return the share of all texts that have this label."""
     return counts.totals[label] / (sum(counts.totals) or 1)
 
@@ -185,15 +185,15 @@ def _suspicion_clauses(reliance: Reliance, label: int, name: str) -> Iterator[st
     now, before = reliance.audited, reliance.training
     if "drift" in reliance.suspicions and now and before:
         yield (
-            f"in training {share_of(before, label):.0%} of the texts with it were {name}, but "
-            f"here {share_of(now, label):.0%} are"
+            f"in training {term_rate(before, label):.0%} of the texts with it were {name}, but "
+            f"here {term_rate(now, label):.0%} are"
         )
     elif "unrelated" in reliance.suspicions and now:
         yield (
-            f"{share_of(now, label):.0%} of the texts with it are {name}, against "
-            f"{base_of(now, label):.0%} of all"
+            f"{term_rate(now, label):.0%} of the texts with it are {name}, against "
+            f"{base_rate(now, label):.0%} of all"
         )
     if "place" in reliance.suspicions:
         place = next(each for each in reliance.places if each not in ("body", "quotation"))
-        is_structure = reliance.kind in PLACES
-        yield "it is form, not content" if is_structure else f"it stands in {PLACES[place]}"
+        is_structure = reliance.kind in PLACE_NAMES
+        yield "it is form, not content" if is_structure else f"it stands in {PLACE_NAMES[place]}"

@@ -12,8 +12,8 @@ from whyso.audits.rows import AuditRows
 from whyso.core.errors import quote_all
 from whyso.core.records import ResultWarning
 from whyso.core.types import Indices
-from whyso.data.examples import single_labels
-from whyso.data.labels import spelling
+from whyso.data.examples import unwrap_single_labels
+from whyso.data.labels import label_key
 
 _MAX_UNMATCHED = 0.1  # The share of rows that may have a label which the model lacks.
 
@@ -36,7 +36,7 @@ def match_labels(
     cells = rows.label_columns[column]
     found = _match_cells(cells, column, space, task, what)
     truth = np.array([UNKNOWN if label is None else label for label in found])
-    spellings = np.array([spelling(cell) for cell in cells], dtype=object)
+    spellings = np.array([label_key(cell) for cell in cells], dtype=object)
     matched = set(spellings[truth != UNKNOWN])
     unmatched = Counter(filter(None, spellings[truth == UNKNOWN]))
     has_every_label = len(set(truth.tolist()) - {UNKNOWN}) == len(space.labels)
@@ -45,7 +45,7 @@ def match_labels(
     are_many = unmatched.total() > _MAX_UNMATCHED * np.count_nonzero(spellings)
     if not has_every_label and (is_shifted or are_many):
         where = f"{what}, in the column {column!r},"
-        raise space.model_labels.mismatch(sorted({*matched, *unmatched}), where)
+        raise space.model_labels.mismatch_error(sorted({*matched, *unmatched}), where)
     message = (
         f"{unmatched.total():,} row(s) of {what} have a label that the model lacks "
         f"({quote_all(sorted(unmatched), 5)}). They count as unlabelled."
@@ -59,7 +59,7 @@ def refuse_numbered_labels(rows: AuditRows, space: LabelSpace) -> None:
         return
     if space.model_labels.uses_ids(cells := rows.label_columns[column]):
         what = "the data, by whose numbers the model does worse than guessing,"
-        raise space.model_labels.mismatch(sorted(set(map(spelling, cells)) - {""}), what)
+        raise space.model_labels.mismatch_error(sorted(set(map(label_key, cells)) - {""}), what)
 
 
 def _best_label_column(rows: AuditRows, space: LabelSpace) -> str | None:
@@ -67,12 +67,12 @@ def _best_label_column(rows: AuditRows, space: LabelSpace) -> str | None:
     labels = space.model_labels
 
     def quality(column: str) -> tuple[bool, int]:
-        counts = Counter(map(spelling, rows.label_columns[column]))
+        counts = Counter(map(label_key, rows.label_columns[column]))
         matched = sum(count for text, count in counts.items() if labels.find(text) is not None)
         is_match = matched > (1 - _MAX_UNMATCHED) * counts.total()
         return is_match and not labels.uses_ids(counts), matched
 
-    filled = [name for name, cells in rows.label_columns.items() if any(map(spelling, cells))]
+    filled = [name for name, cells in rows.label_columns.items() if any(map(label_key, cells))]
     return max(filled, key=quality, default=None)
 
 
@@ -83,9 +83,9 @@ def _match_cells(
         return [_reaches_threshold(cell, space.decision_rule.threshold or 0) for cell in cells]
     if space.target is not None:
         return target_flags(cells, column, space, what)
-    cells = single_labels(list(cells))
+    cells = unwrap_single_labels(list(cells))
     space.model_labels.check_numbering(cells, f"{what}, in the column {column!r},")
-    texts = [str(cell) if spelling(cell) else "" for cell in cells]
+    texts = [str(cell) if label_key(cell) else "" for cell in cells]
     found = {text: space.model_labels.find(text) if text else None for text in set(texts)}
     return [found[text] for text in texts]
 

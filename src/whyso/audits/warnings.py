@@ -6,7 +6,7 @@ import numpy as np
 
 from whyso.audits.analysis.pipeline import AuditAnalysis
 from whyso.audits.label_space import UNKNOWN
-from whyso.audits.result import Failure
+from whyso.audits.result import RowFailure
 from whyso.core.errors import quote_all
 from whyso.core.records import ResultWarning
 from whyso.formatting import counted
@@ -16,7 +16,9 @@ _MAX_FAILED_SHARE = 0.1
 _MAX_TRAINED_ON_SHARE = 0.2
 
 
-def audit_warnings(analysis: AuditAnalysis, failures: Sequence[Failure]) -> Iterator[ResultWarning]:
+def audit_warnings(
+    analysis: AuditAnalysis, failures: Sequence[RowFailure]
+) -> Iterator[ResultWarning]:
     """Yield the warnings about the data and the model, and then those of the explanations."""
     model, summary, training = analysis.models[0], analysis.summaries[0], analysis.training
     rows, audited = model.rows, len(model.scores)

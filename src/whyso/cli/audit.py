@@ -12,10 +12,10 @@ from whyso.audits.report import AUDITS
 from whyso.cli import models, options
 from whyso.cli.commands import command, option
 from whyso.cli.messages import print_note
-from whyso.cli.methods import MethodOptions, make_methods, setting_option
-from whyso.cli.models import ModelOptions
+from whyso.cli.methods import MethodFlags, make_methods, setting_option
+from whyso.cli.models import ModelFlags
 from whyso.cli.outputs import Destination, format_choices
-from whyso.cli.reasons import PoorOptions, poor_reason_options
+from whyso.cli.reasons import PoorReasonFlags, poor_reason_options
 from whyso.core.errors import SettingError, quote
 from whyso.core.protection import refuse_overwrite
 
@@ -85,8 +85,8 @@ def audit(
     format: str | None,
     out: Path | None,
     export: list[str] | None,
-    model_flags: ModelOptions,
-    poor_reason_flags: PoorOptions,
+    model_flags: ModelFlags,
+    poor_reason_flags: PoorReasonFlags,
     **arguments: Any,
 ) -> None:
     """Find the words and shortcuts that a model relies on in data.
@@ -101,7 +101,7 @@ def audit(
     if str(file) == str(train) == "-":
         raise SettingError("Standard input can be read only once. Give --train as a file.")
     word_lists = poor_reason_flags.poor_file or ()
-    AuditPaths.of(out, export or ()).check_apart(data=word_lists)
+    AuditPaths.of(out, export or ()).refuse_overwriting_inputs(data=word_lists)
     if model_flags.cache:
         refuse_overwrite([model_flags.cache], [file, train, *word_lists])
     # The audit loads these only after it has checked the data and the folder.
@@ -116,7 +116,7 @@ def audit(
             poor_reasons=poor_reason_flags.reasons(),
             limit=None if limit is None else _parse_limit(limit),
             sample=options.parse_sample(sample),
-            method=make_methods([method], MethodOptions(scale=scale).settings(setting))[0],
+            method=make_methods([method], MethodFlags(scale=scale).settings(setting))[0],
             export=export or (),
             **arguments,
         )

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import whyso
 from whyso.cli import models, options
 from whyso.cli.commands import command, option
-from whyso.cli.methods import MethodOptions, setting_option
-from whyso.cli.models import ModelOptions
+from whyso.cli.methods import MethodFlags, setting_option
+from whyso.cli.models import ModelFlags
 from whyso.cli.outputs import Destination
 from whyso.core.errors import SettingError, quote_all
 from whyso.evaluation.report import EVALUATIONS
 from whyso.methods.registry import by_names
-from whyso.models.files import SCRIPT
+from whyso.models.files import SCRIPT_PATTERN
 from whyso.testimony.report import TESTIMONIES
 from whyso.units.choices import TEXT_UNITS
 
@@ -82,13 +82,13 @@ def evaluate(
     format: str | None,
     out: list[Path] | None,
     theme: str,
-    model_flags: ModelOptions,
+    model_flags: ModelFlags,
 ) -> None:
     """Measure which explanation method suits a model and its data.
 
     It runs each method on a sample of the rows, scores the explanations, and recommends the best.
     """
-    from whyso.data.sources import read_examples
+    from whyso.data.loading import read_examples
 
     inputs = file, model_flags.cache, *models.model_files(model, *method or ())
     destination = Destination.of(
@@ -110,7 +110,7 @@ def evaluate(
     arguments: dict[str, Any] = {"sample": options.parse_sample(sample), "seed": seed}
     examples = read_examples(file, text, label, encoding)
     with redirect_stdout(sys.stderr):
-        methods = _load_methods(method or [], MethodOptions().settings(setting))
+        methods = _load_methods(method or [], MethodFlags().settings(setting))
         methods |= {column: _read_weights(examples, column) for column in weights or ()}
         loaded = model_flags.load_one(models.use_default_model() if model is None else model)
         result: object
@@ -128,7 +128,7 @@ def _load_methods(names: list[str], settings: dict[str, Any]) -> dict[str, Any]:
     """Return each --method by name: a function from a script, or a method with its settings."""
     from whyso.api.sources import locate
 
-    registered = [name for name in names if not SCRIPT.fullmatch(name)]
+    registered = [name for name in names if not SCRIPT_PATTERN.fullmatch(name)]
     if settings and not registered:
         raise SettingError("--setting is for a method that is given by name. Add --method NAME.")
     methods = dict(zip(registered, by_names(registered, **settings), strict=True))
@@ -137,8 +137,8 @@ def _load_methods(names: list[str], settings: dict[str, Any]) -> dict[str, Any]:
 
 def _read_weights(examples: "list[Example]", name: str) -> list[Any]:
     """Return the parsed value of one column for each row."""
-    from whyso.data.rows import find_column, parsed
+    from whyso.data.rows import find_column, parse_cell
 
     columns = dict.fromkeys(key for example in examples for key in example.values)
     column = str(find_column(columns, [name], needed=True))
-    return [parsed(example.values.get(column)) for example in examples]
+    return [parse_cell(example.values.get(column)) for example in examples]

@@ -10,17 +10,17 @@ from whyso.cli import models, options
 from whyso.cli.commands import command, option
 from whyso.cli.inputs import parse_chat, read_fields, read_texts, warn_if_output_is_file
 from whyso.cli.interrupt import stop_on_interrupt
-from whyso.cli.methods import MethodOptions, make_methods, method_options
-from whyso.cli.models import ModelOptions
+from whyso.cli.methods import MethodFlags, make_methods, method_options
+from whyso.cli.models import ModelFlags
 from whyso.cli.outputs import Destination
-from whyso.cli.reasons import PoorOptions, poor_reason_options
+from whyso.cli.reasons import PoorReasonFlags, poor_reason_options
 from whyso.comparison.report import COMPARISONS
 from whyso.core.errors import InputError, SettingError
 from whyso.core.types import UserInput
 from whyso.methods.registry import method_names
 from whyso.units.choices import REMOVALS, UNITS
+from whyso.views.explanation.formats import AUDIENCES, EXPLANATIONS, for_audience
 from whyso.views.formats import Views
-from whyso.views.kinds import AUDIENCES, EXPLANATIONS, for_audience
 
 EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
 
@@ -104,9 +104,9 @@ def explain(
     out: list[Path] | None,
     theme: str,
     setting: list[str] | None,
-    model_flags: ModelOptions,
-    method_flags: MethodOptions,
-    poor_reason_flags: PoorOptions,
+    model_flags: ModelFlags,
+    method_flags: MethodFlags,
+    poor_reason_flags: PoorReasonFlags,
     **arguments: Any,
 ) -> None:
     """Explain a model's prediction, or the text that it writes.

@@ -10,7 +10,7 @@ import click
 import whyso
 from whyso.cli import models, options
 from whyso.cli.commands import command, option
-from whyso.cli.models import ModelOptions
+from whyso.cli.models import ModelFlags
 from whyso.cli.outputs import Destination
 from whyso.core.errors import SettingError, quote_all
 from whyso.glassbox.report import OVERVIEWS, TRADEOFFS
@@ -65,7 +65,7 @@ def glassbox(
     format: str | None,
     out: list[Path] | None,
     theme: str,
-    model_flags: ModelOptions,
+    model_flags: ModelFlags,
     **arguments: Any,
 ) -> None:
     """Train a readable classifier, or rate how readable yours is.

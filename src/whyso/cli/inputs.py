@@ -14,7 +14,7 @@ from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import InputError, quote
 from whyso.core.files import read_bytes
 from whyso.core.records import Value
-from whyso.data.decoding import text_of
+from whyso.data.text_files import decode_data
 
 _MAX_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
 
@@ -112,4 +112,4 @@ def _read_text(file: Path | None, encoding: str | None) -> str:
         raise InputError(
             f"{name} is over the limit of {MAX_CHARACTERS:,} characters. Explain it in parts."
         )
-    return text_of(data, name, encoding).rstrip("\n")
+    return decode_data(data, name, encoding).rstrip("\n")

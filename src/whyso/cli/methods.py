@@ -21,7 +21,7 @@ _SETTING_HELP = (
 
 
 @dataclass(frozen=True)
-class MethodOptions:
+class MethodFlags:
     """The settings of whyso's own methods. None leaves a setting at the method's default."""
 
     scale: str = option_field("NAME", options.SCALE_HELP, default="auto", choices=options.SCALES)
@@ -126,7 +126,7 @@ class MethodOptions:
 
 setting_option = option("--setting NAME=VALUE", _SETTING_HELP, multiple=True)
 method_options = combine(
-    option_group(MethodOptions, "method_flags", _HEADING),
+    option_group(MethodFlags, "method_flags", _HEADING),
     option("--setting NAME=VALUE", _SETTING_HELP, multiple=True, heading=_HEADING),
 )
 

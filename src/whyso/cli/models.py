@@ -34,7 +34,7 @@ transformer_option = option(
 
 
 @dataclass(frozen=True)
-class ModelOptions:
+class ModelFlags:
     """What the user declared about the models of a command, as it was typed."""
 
     labels: str | None = option_field(
@@ -136,7 +136,7 @@ class ModelOptions:
         ]
 
 
-model_options = option_group(ModelOptions, "model_flags", "About the model")
+model_options = option_group(ModelFlags, "model_flags", "About the model")
 
 
 def use_default_model(name: str = DEFAULT_MODEL) -> str:

@@ -10,7 +10,7 @@ from whyso.cli.reads import ReadWatcher
 from whyso.core.errors import Error, FileError, SettingError, unknown_choice
 from whyso.core.files import check_writable, write_bytes
 from whyso.core.protection import refuse_overwrite
-from whyso.views.formats import Views, check_view, format_of
+from whyso.views.formats import Views, check_theme_and_format, format_of
 
 
 def format_choices(views: Views) -> tuple[str, ...]:
@@ -61,7 +61,7 @@ class Destination:
         refuse_overwrite(files, inputs)
         printed = None if files and format else wanted or "txt"
         for chosen in (*files.values(), printed or "txt"):
-            check_view(chosen, theme)
+            check_theme_and_format(chosen, theme)
         if printed in ("png", "npz") and sys.stdout.isatty():
             raise SettingError(
                 f"A terminal cannot show {printed.upper()}. Add --out why.{printed}."

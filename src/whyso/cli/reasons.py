@@ -9,7 +9,7 @@ from whyso.cli.commands import option_field, option_group
 
 
 @dataclass(frozen=True)
-class PoorOptions:
+class PoorReasonFlags:
     """The poor reasons of a command, as they were typed."""
 
     poor_word: Sequence[str] | None = option_field(
@@ -30,11 +30,11 @@ class PoorOptions:
 
     def reasons(self) -> "whyso.PoorReasons | None":
         """Read the files, and return all the poor reasons, or None if there are none."""
-        from whyso.data.words import read_words
+        from whyso.data.reason_files import read_reason_file
 
         words = [*(self.poor_word or ())]
         for file in self.poor_file or ():
-            words += read_words(file)
+            words += read_reason_file(file)
         patterns, fields = self.poor_pattern or (), self.poor_field or ()
         groups = [whyso.PoorReasons(groups=group).groups[0] for group in self.poor_group or ()]
         if not (words or patterns or fields or groups):
@@ -43,5 +43,5 @@ class PoorOptions:
 
 
 poor_reason_options = option_group(
-    PoorOptions, "poor_reason_flags", "Poor reasons, which a decision should not depend on"
+    PoorReasonFlags, "poor_reason_flags", "Poor reasons, which a decision should not depend on"
 )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from whyso.cli import models, options
 from whyso.cli.commands import Decorator, combine, command, option
 from whyso.cli.messages import print_note
-from whyso.cli.models import ModelOptions
+from whyso.cli.models import ModelFlags
 from whyso.core.errors import SettingError, require
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def serve(
     host: str,
     allow_host: list[str] | None,
     no_browser: bool,
-    model_flags: ModelOptions,
+    model_flags: ModelFlags,
 ) -> None:
     """Open a workbench in the browser, to explain and edit texts.
 
@@ -72,7 +72,7 @@ def serve(
     """
     server = bind_server(host, port, _FIRST_PORT, allow_host)
     from whyso.audits.listing import read_audit
-    from whyso.data.sources import read_examples
+    from whyso.data.loading import read_examples
     from whyso.web.workbench.app import error_response, workbench_app
     from whyso.web.workbench.models import ServedModels
     from whyso.web.workbench.rows import RowBrowser

@@ -19,7 +19,7 @@ from whyso.core.protection import refuse_overwrite
 from whyso.studies.report import RESULTS
 
 if TYPE_CHECKING:
-    from whyso.studies.plan import Plan
+    from whyso.studies.plan import StudyPlan
 
 _FIRST_PORT = 8570
 _folder_argument = click.argument(
@@ -37,16 +37,16 @@ def create(file: Path | None, out: Path | None, example: str | None) -> None:
     """Create a study: choose its items, and explain them."""
     from whyso.studies import store
     from whyso.studies.examples import write_example
-    from whyso.studies.material import prepare
+    from whyso.studies.material import prepare_material
     from whyso.studies.plan import read_plan
 
     if out is None or (file is None) == (example is None):
         raise SettingError("Give a study file or --example, and a folder with --out.")
     plan = file and read_plan(file)
-    store.check_free(folder := expand(out))
+    store.prepare_folder(folder := expand(out))
     file = file or write_example(str(example), folder)
     with redirect_stdout(sys.stderr):
-        material = prepare(plan or read_plan(file), expand(file).parent)
+        material = prepare_material(plan or read_plan(file), expand(file).parent)
     store.create(folder, material)
     print_note(f"made a study of {len(material.items)} item(s). Next: whyso study serve {out}")
 
@@ -60,13 +60,13 @@ def serve(folder: Path, port: int | None, host: str, allow_host: list[str] | Non
     It prints the link to give to them, and runs until Ctrl-C.
     """
     server = bind_server(host, port, _FIRST_PORT, allow_host)
-    from whyso.studies.store import Store
-    from whyso.web.study import refuse, study_app
+    from whyso.studies.store import StudyStore
+    from whyso.web.study import error_page, study_app
 
-    with closing(Store(folder)) as store:
+    with closing(StudyStore(folder)) as store:
         print_url("the study", server.url(store.link))
         app = study_app(store, lambda message: print_note(f"error: {message}"))
-        server.run(app, store.link, refuse)
+        server.run(app, store.link, error_page)
 
 
 @command("results", "whyso study results study --out answers.csv")
@@ -78,16 +78,16 @@ def results(folder: Path, format: str | None, out: list[Path] | None, theme: str
     As CSV, it gives every answer.
     """
     from whyso.studies.analysis import analyse
-    from whyso.studies.store import NAME, Store
+    from whyso.studies.store import STORE_NAME, StudyStore
 
-    destination = Destination.of(RESULTS, format, out, theme, folder / NAME)
-    with closing(Store(folder)) as store:
+    destination = Destination.of(RESULTS, format, out, theme, folder / STORE_NAME)
+    with closing(StudyStore(folder)) as store:
         if out:
             refuse_overwrite(out, _source_files(store.material.plan, expand(folder), out))
         destination.write(analyse(store))
 
 
-def _source_files(plan: "Plan", folder: Path, outputs: list[Path]) -> list[Path]:
+def _source_files(plan: "StudyPlan", folder: Path, outputs: list[Path]) -> list[Path]:
     """Return the files that a study may have been made from."""
     from whyso.studies.material import input_files
 

@@ -19,10 +19,10 @@ def measure_agreement(one: Explanation, other: Explanation) -> tuple[float | Non
 
     Signs count only where both have them, for the same label.
     """
-    alike = parts_of(one) == parts_of(other)
+    alike = features_without_phrases(one) == features_without_phrases(other)
     if not alike and one.image:
         return None, None
-    rows = [row_of(why) if alike else _by_word(why) for why in (one, other)]
+    rows = [feature_values(why) if alike else _by_word(why) for why in (one, other)]
     has_weights = [isinstance(why.body, Weights) for why in (one, other)]
     signed = all(has_weights) and all(
         why.inside is None or why.inside.signed for why in (one, other)
@@ -34,12 +34,12 @@ def measure_agreement(one: Explanation, other: Explanation) -> tuple[float | Non
     return overlap, rank_correlation(*rows) if all(has_weights) else None
 
 
-def parts_of(why: Explanation) -> list[Feature]:
+def features_without_phrases(why: Explanation) -> list[Feature]:
     """Return an explanation's features, without phrases."""
     return [feature for feature in why.features if not feature.parts]
 
 
-def row_of(why: Explanation) -> Floats:
+def feature_values(why: Explanation) -> Floats:
     """Return a number for each feature but the phrases: its weight, or 1 if a search chose it."""
     if isinstance(why.body, Weights):
         return per_word(why.weights, why.features)
@@ -66,4 +66,6 @@ def _by_word(why: Explanation) -> Floats:
     texts = {field.name: field.value for field in why.fields if isinstance(field.value, str)}
     words = [Feature("", name, (span,)) for name in texts for span in breaks.words(texts[name])]
     words += [Feature("", field.name, ()) for field in why.fields if field.name not in texts]
-    return project(zip(parts_of(why), row_of(why), strict=True), words, texts)
+    return project(
+        zip(features_without_phrases(why), feature_values(why), strict=True), words, texts
+    )

@@ -91,7 +91,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         ([2.0, 0.0, -1.0], 'reliable')
     """
 
-    _VIEWS: ClassVar[str] = "whyso.views.kinds:EXPLANATIONS"
+    _VIEWS: ClassVar[str] = "whyso.views.explanation.formats:EXPLANATIONS"
 
     format: Literal["whyso.explanation"] = "whyso.explanation"
     version: Literal[1] = 1

@@ -104,7 +104,7 @@ class AttentionInput(Protocol):
 class SupportsAttention(Protocol):
     """A classifier whose attention can be read."""
 
-    def subject(self, document: Document, target: int) -> AttentionInput:
+    def attention_input(self, document: Document, target: int) -> AttentionInput:
         """Prepare an input. A zero-shot model reads it with the hypothesis of `target`."""
 
 
@@ -136,7 +136,7 @@ class EmbeddingGradients(Protocol):
     def values(self, steps: Floats) -> Floats:
         """Return the score at some points of the path, which runs from 0 to 1."""
 
-    def along(self, steps: Floats) -> tuple[Floats, Floats]:
+    def along_path(self, steps: Floats) -> tuple[Floats, Floats]:
         """Return those scores, and each token's share of the slope there: (steps, tokens)."""
 
 
@@ -144,5 +144,5 @@ class EmbeddingGradients(Protocol):
 class SupportsGradients(Protocol):
     """A classifier whose gradients can be taken."""
 
-    def slopes(self, document: Document, focus: GradientTarget) -> EmbeddingGradients:
+    def embedding_gradients(self, document: Document, focus: GradientTarget) -> EmbeddingGradients:
         """Prepare to take the gradients of one value on one input."""

@@ -276,7 +276,7 @@ class Coverage:
 class SupportsCoverage(Protocol):
     """A model that can tell how much of an input it reads."""
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return which parts of a document the model reads."""
 
 

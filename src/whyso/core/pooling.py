@@ -31,19 +31,21 @@ class Pooling(Protocol):
     def decode(self, weights: Floats) -> Scores:
         """Return the probabilities under each of several weights, with all else unchanged."""
 
-    def slopes(self, target: int) -> Floats:
+    def weight_gradients(self, target: int) -> Floats:
         """Return the gradient of a label's probability with respect to the weights."""
 
     def saliency(self, target: int) -> Floats:
         """Return the size of gradient × input for each token, with the weights held fixed."""
 
-    def without_each(self) -> Scores:
+    def leave_one_out(self) -> Scores:
         """Return the probabilities with each of the text's tokens deleted in turn."""
 
     def adversaries(self, tolerance: float, rng: np.random.Generator) -> Floats:
         """Return weights far from the model's own that keep its output within `tolerance`."""
 
-    def everywhere(self, kind: ImposedAttention, rng: np.random.Generator) -> Scores | None:
+    def with_imposed_attention(
+        self, kind: ImposedAttention, rng: np.random.Generator
+    ) -> Scores | None:
         """Return the probabilities with such attention in every layer; None with one layer."""
 
 

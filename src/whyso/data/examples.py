@@ -8,19 +8,19 @@ import numpy as np
 
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import FieldName, Input, Span
-from whyso.data.labels import spelling
+from whyso.data.labels import label_key
 from whyso.data.layout.header import SAMPLE_ROWS
 from whyso.data.layout.headerless import POSITION_ADVICE
 from whyso.data.rows import (
-    IDS,
-    LABELS,
-    PAIRS,
-    TEXTS,
-    Row,
+    ID_COLUMNS,
+    LABEL_COLUMNS,
+    PAIR_COLUMNS,
+    TEXT_COLUMNS,
+    DataRow,
     find_column,
     fold_name,
     is_column_name,
-    parsed,
+    parse_cell,
 )
 
 _RATIONALES = ("rationales", "rationale", "highlights")
@@ -59,10 +59,12 @@ class Example:
     raw: str = ""
 
 
-Columns: TypeAlias = str | Sequence[str] | None
+TextColumns: TypeAlias = str | Sequence[str] | None
 
 
-def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[Example]:
+def examples_from_rows(
+    rows: Sequence[DataRow], text: TextColumns, label: str | None
+) -> list[Example]:
     """Turn rows into examples. A column that is not named is found by its usual names."""
     rows = _with_uniform_keys(rows)
     columns = [*dict.fromkeys(key for row in rows for key in row.values)]
@@ -73,8 +75,8 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
     )
     guessed = [c for c in (*texts, label_column) if c and c not in (*named, label)]
     _check_lookalike_columns(rows, guessed)
-    labels = single_labels([row.values.get(label_column or "") for row in rows])
-    id_column = find_column(columns, IDS)
+    labels = unwrap_single_labels([row.values.get(label_column or "") for row in rows])
+    id_column = find_column(columns, ID_COLUMNS)
     fields: dict[FieldName, str] = {"text": texts[0]} if len(texts) == 1 else dict(enumerate(texts))
     rationale_columns = _span_columns(columns, fields, _RATIONALES)
     truth_columns = _span_columns(columns, fields, ["truth"])
@@ -101,7 +103,7 @@ def examples_of(rows: Sequence[Row], text: Columns, label: str | None) -> list[E
     return examples
 
 
-def named_text_columns(columns: Columns) -> list[str]:
+def named_text_columns(columns: TextColumns) -> list[str]:
     """Return the columns of texts that the user named: none, one or two."""
     if isinstance(columns, str | None):
         return [] if columns is None else [columns]
@@ -110,30 +112,32 @@ def named_text_columns(columns: Columns) -> list[str]:
     return [*map(str, columns)]
 
 
-def _choose_label_column(rows: Sequence[Row], columns: list[str], label: str | None) -> str | None:
+def _choose_label_column(
+    rows: Sequence[DataRow], columns: list[str], label: str | None
+) -> str | None:
     """Return the column that is named, or else the first usual one that is not empty."""
     if label:
         return find_column(columns, [label], needed=True)
-    usual = (column for name in LABELS if (column := find_column(columns, [name])))
-    return next((c for c in usual if any(spelling(row.values.get(c)) for row in rows)), None)
+    usual = (column for name in LABEL_COLUMNS if (column := find_column(columns, [name])))
+    return next((c for c in usual if any(label_key(row.values.get(c)) for row in rows)), None)
 
 
-def single_labels(given: list[Any]) -> list[Any]:
+def unwrap_single_labels(given: list[Any]) -> list[Any]:
     """Take a column's labels out of their lists, unless some row lists more than one."""
     single = []
     for cell in given:
-        own = parsed(cell) if isinstance(cell, str) and cell.startswith("[") else cell
+        own = parse_cell(cell) if isinstance(cell, str) and cell.startswith("[") else cell
         own = own.tolist() if isinstance(own, np.ndarray) else own
         if isinstance(own, list | tuple) and len(own) <= 1:
             single.append(own[0] if own else None)
-        elif spelling(own):
+        elif label_key(own):
             return given
         else:
             single.append(cell)
     return single
 
 
-def _check_lookalike_columns(rows: Sequence[Row], chosen: Sequence[str]) -> None:
+def _check_lookalike_columns(rows: Sequence[DataRow], chosen: Sequence[str]) -> None:
     """Refuse to choose between columns whose names differ only in case or punctuation."""
     for column in chosen:
         lookalikes = [key for key in rows[0].values if fold_name(key) == fold_name(column)]
@@ -146,7 +150,7 @@ def _check_lookalike_columns(rows: Sequence[Row], chosen: Sequence[str]) -> None
             )
 
 
-def _with_uniform_keys(rows: Sequence[Row]) -> Sequence[Row]:
+def _with_uniform_keys(rows: Sequence[DataRow]) -> Sequence[DataRow]:
     """Spell each key in one case, since rows from several hands may differ in that."""
     keys = dict.fromkeys(key for row in rows for key in row.values)
     first = {key.casefold(): key for key in reversed(keys)}
@@ -159,7 +163,7 @@ def _with_uniform_keys(rows: Sequence[Row]) -> Sequence[Row]:
     ]
 
 
-def _is_prose(rows: Sequence[Row], column: str) -> bool:
+def _is_prose(rows: Sequence[DataRow], column: str) -> bool:
     cells = [row.values.get(column) for row in rows[:SAMPLE_ROWS]]
     prose = {c for c in cells if isinstance(c, str) and len(c.split()) >= 3 and c[0] not in "[{"}
     return 2 * len(prose) > len(cells)
@@ -171,18 +175,18 @@ def _as_text(value: Any) -> Any:
 
 
 def _choose_text_columns(
-    rows: Sequence[Row], columns: list[str], names: list[str], label: str | None
+    rows: Sequence[DataRow], columns: list[str], names: list[str], label: str | None
 ) -> list[str]:
     if names:
         return [str(find_column(columns, [name], needed=True)) for name in names]
-    for pair in PAIRS:
+    for pair in PAIR_COLUMNS:
         if all(found := [find_column(columns, [name]) for name in pair]):
             return [*map(str, found)]
-    usual = [column for name in TEXTS if (column := find_column(columns, [name]))]
+    usual = [column for name in TEXT_COLUMNS if (column := find_column(columns, [name]))]
     rivals = [c for c in columns if c not in usual[:1] and _is_prose(rows, c)] or usual[1:]
     if usual and (fold_name(usual[0]) == "text" or not rivals):
         return usual[:1]
-    not_texts = [*LABELS, *IDS, label or "label"]
+    not_texts = [*LABEL_COLUMNS, *ID_COLUMNS, label or "label"]
     others = [c for c in columns if not find_column([c], not_texts)]
     # With one column and no other to bear it out, the header may be the first text.
     if len(others) == 1 < len(columns) and is_column_name(others[0]):
@@ -210,7 +214,7 @@ def _span_columns(
 
 
 def _marked_spans(
-    row: Row, columns: dict[FieldName, str], texts: dict[FieldName, str]
+    row: DataRow, columns: dict[FieldName, str], texts: dict[FieldName, str]
 ) -> MarkedSpans | None:
     if not columns:
         return None
@@ -229,7 +233,7 @@ def _parse_spans(given: Any) -> list[Span] | None:
     if given is None or (isinstance(given, float) and np.isnan(given)):
         return []
     try:
-        items = [] if isinstance(given, str) and not given.strip() else parsed(given)
+        items = [] if isinstance(given, str) and not given.strip() else parse_cell(given)
         pairs = [(each["start"], each["end"]) if isinstance(each, dict) else each for each in items]
         whole = all(
             float(bound).is_integer() and not isinstance(bound, str | bool)

@@ -11,7 +11,7 @@ from whyso.core.types import Label
 _TRUTH_VALUES = {"false": "0", "no": "0", "true": "1", "yes": "1"}
 
 
-def spelling(given: object) -> str:
+def label_key(given: object) -> str:
     """Return one text for all ways to write a label, such as 1 and "1.0". Empty for none."""
     if given is None or (isinstance(given, float) and given != given):
         return ""
@@ -46,20 +46,20 @@ class ModelLabels:
 
     def uses_ids(self, values: Iterable[object]) -> bool:
         """Tell whether any of these labels is found only by its id."""
-        texts = {*map(spelling, values)}
+        texts = {*map(label_key, values)}
         return any(_find(x, self.names) is None and self.find(x) is not None for x in texts)
 
     def check_numbering(self, values: Collection[object], what: str) -> None:
         """Raise where a column numbers its labels, and the numbers may not be the model's."""
         if self._is_numbering_unclear(values):
-            raise self.mismatch(sorted({*map(spelling, values)} - {""}), what)
+            raise self.mismatch_error(sorted({*map(label_key, values)} - {""}), what)
 
     def _is_numbering_unclear(self, values: Iterable[object]) -> bool:
         """Tell whether these are numbers that may not be the model's.
 
         That is so where it lacks one, or they are a shorter numbering: 0 and 1 for three labels.
         """
-        spellings = {*map(spelling, values)} - {""}
+        spellings = {*map(label_key, values)} - {""}
         if any(_find(text, self.names) is not None for text in spellings):
             return False
         numbers = {text for text in spellings if _is_number(text)}
@@ -70,7 +70,7 @@ class ModelLabels:
         is_shorter = 1 < len(known) < len(self.names) and numbers == {*map(str, range(len(known)))}
         return None in columns or is_shorter
 
-    def mismatch(self, values: Sequence[str], what: str) -> InputError:
+    def mismatch_error(self, values: Sequence[str], what: str) -> InputError:
         """Return the error that asks which of the data's labels is which of the model's."""
         first, last = self.names[0], self.names[-1]
         advice = ""
@@ -87,13 +87,13 @@ class ModelLabels:
 
 
 def _is_number(label: object) -> bool:
-    return isinstance(label, bool) or spelling(label).lstrip("-").isdecimal()
+    return isinstance(label, bool) or label_key(label).lstrip("-").isdecimal()
 
 
 def _find(given: object, labels: Sequence[Label]) -> int | None:
     if exact := [at for at, label in enumerate(labels) if str(label) == str(given).strip()]:
         return exact[0]
-    text, names = spelling(given), [*map(spelling, labels)]
+    text, names = label_key(given), [*map(label_key, labels)]
     if text not in names and len(labels) == 2:
         text, names = (
             _TRUTH_VALUES.get(text, text),
@@ -102,12 +102,12 @@ def _find(given: object, labels: Sequence[Label]) -> int | None:
     return names.index(text) if text in names else None
 
 
-def in_one_spelling(given: Sequence[Any], *, typed: bool) -> list[Label]:
+def unify_labels(given: Sequence[Any], *, typed: bool) -> list[Label]:
     """Spell each label as it was first written. Whole numbers become ints, bar `typed` texts."""
     plain = [each.item() if hasattr(each, "item") else each for each in given]
     if {*map(type, plain)} == {bool}:
         return plain
-    spellings, first = [*map(spelling, plain)], dict[str, str]()
+    spellings, first = [*map(label_key, plain)], dict[str, str]()
     for key, label in zip(spellings, plain, strict=True):
         first.setdefault(key, str(label).strip())
     are_texts = typed and {*map(type, plain)} == {str}

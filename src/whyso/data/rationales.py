@@ -6,7 +6,7 @@ from typing import Any
 
 from whyso.core.document import Document
 from whyso.data.examples import Example
-from whyso.data.rows import find_column, fold_name, parsed
+from whyso.data.rows import find_column, fold_name, parse_cell
 
 _FREE_TEXT_COLUMNS = (
     "explanation",
@@ -36,7 +36,7 @@ def rationale_of(example: Example, column: str | None = None) -> str | None:
 def _as_prose(cell: Any) -> str:
     """Turn a cell into text. Each fact of a chain, or edge of a graph, becomes a sentence."""
     if isinstance(cell, str) and cell.lstrip()[:1] in ("[", "{"):
-        cell = parsed(cell)
+        cell = parse_cell(cell)
     if isinstance(cell, Mapping):
         cell = [*cell.values()]
     if not isinstance(cell, list | tuple):

@@ -14,17 +14,17 @@ import numpy as np
 
 from whyso.core.errors import FileError, InputError, quote_all
 
-PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
-TEXTS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
+PAIR_COLUMNS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
+TEXT_COLUMNS = ("text", "sentence", "review", "document", "content", "body", "comment", "message")
 # A name says more than a number, whose order may not be the model's.
-LABELS = (
+LABEL_COLUMNS = (
     *("label_name", "label_text", "label", "gold_label", "classification", "class", "sentiment"),
     *("category", "target", "label_names", "labels", "true_label", "class_name", "class_label"),
     *("sentiment_label", "classes", "targets", "gold", "ground_truth", "polarity", "label_id"),
     *("class_id", "class_index", "y_true"),
 )
-IDS = ("id", "pairid", "idx")
-USUAL_COLUMNS = (*TEXTS, *LABELS, *IDS, *chain(*PAIRS))
+ID_COLUMNS = ("id", "pairid", "idx")
+USUAL_COLUMNS = (*TEXT_COLUMNS, *LABEL_COLUMNS, *ID_COLUMNS, *chain(*PAIR_COLUMNS))
 # Escapes that are whole are matched too, so that no match begins inside one.
 _LONE_SURROGATE = re.compile(
     r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
@@ -34,7 +34,7 @@ _NUMPY_ARRAY = re.compile(rf"\[\s*{_ARRAY_ITEM}(?:\s+{_ARRAY_ITEM})+\s*\]")  # W
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class DataRow:
     """A row of a table.
 
     Attributes:
@@ -77,19 +77,19 @@ def check_distinct_columns(columns: Iterable[object], name: str) -> None:
         raise FileError(f"{name} has more than one column {quote_all(repeated)}. Rename one.")
 
 
-def row_from_item(place: str, item: object) -> Row:
+def row_from_item(place: str, item: object) -> DataRow:
     """Make a row of a mapping, a text or a pair of texts. Anything else gets a fault."""
     if isinstance(item, str):
-        return Row(place, {"text": item})
+        return DataRow(place, {"text": item})
     if (
         isinstance(item, tuple | list)
         and len(item) == 2
         and all(isinstance(each, str) for each in item)
     ):
-        return Row(place, {"text": item[0], "text_pair": item[1]})
+        return DataRow(place, {"text": item[0], "text_pair": item[1]})
     if hasattr(item, "items"):
-        return Row(place, {str(key): value for key, value in item.items()})
-    return Row(place, {}, "it is not a text, a pair of texts or a mapping", all_text(item))
+        return DataRow(place, {str(key): value for key, value in item.items()})
+    return DataRow(place, {}, "it is not a text, a pair of texts or a mapping", all_text(item))
 
 
 def parse_json(text: str, loads: Callable[[str], Any] = json.loads) -> Any:
@@ -97,7 +97,7 @@ def parse_json(text: str, loads: Callable[[str], Any] = json.loads) -> Any:
     return loads(_LONE_SURROGATE.sub(lambda match: r"\ufffd" if match[1] else match[0], text))
 
 
-def parsed(cell: Any) -> Any:
+def parse_cell(cell: Any) -> Any:
     """Parse a cell that holds a list or a mapping, as JSON, Python or NumPy writes it.
 
     Any other cell is returned as it is.
@@ -133,7 +133,7 @@ def find_column(
 
 def names_text_column(cells: Iterable[str], text_columns: Iterable[str]) -> bool:
     """Tell whether one of these cells could head the column of texts."""
-    usual = [*TEXTS, *(first for first, _ in PAIRS)]
+    usual = [*TEXT_COLUMNS, *(first for first, _ in PAIR_COLUMNS)]
     return bool(find_column(cells, [*text_columns] or usual))
 
 

@@ -16,7 +16,7 @@ from whyso.core.settings import name_of
 from whyso.core.types import Floats
 from whyso.evaluation.case import Case
 from whyso.evaluation.instance import Instance
-from whyso.evaluation.weights import weights_for
+from whyso.evaluation.weights import align_weights
 from whyso.methods.base import AnyMethod
 
 BASELINE = "random"
@@ -92,7 +92,7 @@ def _run_method(method: Any, has_unit: bool, budget: int | None, instance: Insta
     seconds = time.perf_counter() - started
     deterministic = why.run.stopped == "complete" and bool(why.trust.stable.passed)
     warnings = [each for each in why.warnings if each.code in _WARNINGS_ABOUT_SCORES]
-    weights = weights_for(why, instance.segments)
+    weights = align_weights(why, instance.segments)
     return Attribution(weights, why.calls, seconds, deterministic, warnings)
 
 
@@ -136,4 +136,4 @@ def _aligned(given: Any, instance: Instance) -> Floats:
         raise InputError(
             f"The explanation is for {given.target!r}, not {instance.target!r}. Set its target."
         )
-    return weights_for(given, instance.segments)
+    return align_weights(given, instance.segments)

@@ -12,9 +12,9 @@ from whyso.core.model import Model, SupportsDecomposition, SupportsRandomWeights
 from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
-from whyso.data.examples import Columns
-from whyso.data.labels import spelling
-from whyso.data.sources import read_examples
+from whyso.data.examples import TextColumns
+from whyso.data.labels import label_key
+from whyso.data.loading import read_examples
 from whyso.evaluation.attributors import BASELINE, make_attributors
 from whyso.evaluation.evaluator import KINDS, MethodEvaluator
 from whyso.evaluation.overlap import mean_rationale_share
@@ -44,7 +44,7 @@ def evaluate(
     unit: str = "auto",
     budget: int | None = None,
     randomised: Any = None,
-    text: Columns = None,
+    text: TextColumns = None,
     label: str | None = None,
     encoding: str | None = None,
     seed: int = 0,
@@ -112,7 +112,7 @@ def evaluate(
         kinds.remove("plausibility")
         unmeasured["plausibility"] = 'Rationales mark positions. Use the unit "word".'
     randomised = _randomised_model(loaded, randomised, seed) if "randomisation" in kinds else None
-    labels = {spelling(example.label) for example in examples}
+    labels = {label_key(example.label) for example in examples}
     share = mean_rationale_share(drawn.instances)
     evaluator = MethodEvaluator(attributors, kinds, randomised, share, labels, log)
 

@@ -9,19 +9,19 @@ from whyso.core.main_reasons import Z95
 from whyso.core.records import Metric
 from whyso.core.types import Floats, Masks
 
-FEWEST_ROWS = 5
+MIN_ROWS = 5
 _RESAMPLES = 4_000
 _DRAWS_PER_BATCH = 4_000_000
 
 
-def bootstrap(values: Floats, seed: int, alpha: float = 0.05) -> Metric:
+def bootstrap_mean(values: Floats, seed: int, alpha: float = 0.05) -> Metric:
     """Return the mean of some values, with a percentile bootstrap interval.
 
     For (rows, 2) precisions and recalls, the statistic is the F1 of their two means.
     """
     count = len(values)
     value = float(_mean_or_f1(values[None])[0])
-    if count < FEWEST_ROWS:
+    if count < MIN_ROWS:
         return Metric(value, None, None, count)
     rng = np.random.default_rng(seed)
     batches = np.array_split(np.arange(_RESAMPLES), 1 + count * _RESAMPLES // _DRAWS_PER_BATCH)
@@ -32,7 +32,7 @@ def bootstrap(values: Floats, seed: int, alpha: float = 0.05) -> Metric:
     return Metric(value, min(low, value), max(high, value), count)
 
 
-def wilson(hits: Floats | Masks, min_rows: int = FEWEST_ROWS) -> Metric:
+def wilson_proportion(hits: Floats | Masks, min_rows: int = MIN_ROWS) -> Metric:
     """Return the proportion of true values, with Wilson's interval.
 
     A bootstrap would be sure of a proportion after a few rows that all agree.
@@ -44,7 +44,7 @@ def wilson(hits: Floats | Masks, min_rows: int = FEWEST_ROWS) -> Metric:
     return Metric(proportion, float(low), float(high), count)
 
 
-def paired(first: Masks, second: Masks) -> Metric:
+def paired_difference(first: Masks, second: Masks) -> Metric:
     """Return the difference of two proportions on the same rows (Bonett and Price 2012)."""
     count = len(first)
     only_first = (int((first & ~second).sum()) + 1) / (count + 2)

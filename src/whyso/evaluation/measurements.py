@@ -8,7 +8,7 @@ import numpy as np
 
 from whyso.core.records import Metric
 from whyso.core.types import Floats
-from whyso.evaluation.intervals import bootstrap, wilson
+from whyso.evaluation.intervals import bootstrap_mean, wilson_proportion
 
 
 class Measurements(dict[str, dict[str, dict[int, Any]]]):
@@ -39,5 +39,7 @@ class Measurements(dict[str, dict[str, dict[int, Any]]]):
         for measure in self:
             for method, values in self.on_common_rows(measure).items():
                 is_binary = values.dtype == bool
-                metrics[method][measure] = wilson(values) if is_binary else bootstrap(values, seed)
+                metrics[method][measure] = (
+                    wilson_proportion(values) if is_binary else bootstrap_mean(values, seed)
+                )
         return metrics

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from whyso.core.types import Floats
 from whyso.evaluation.attributors import BASELINE
-from whyso.evaluation.intervals import FEWEST_ROWS, bootstrap
+from whyso.evaluation.intervals import MIN_ROWS, bootstrap_mean
 from whyso.evaluation.measurements import Measurements
 from whyso.evaluation.result import MethodScores
 
@@ -48,20 +48,20 @@ def recommend(
 ) -> Recommendation:
     """Compare the methods with the baseline, and then with the best of them."""
     table = scores.on_common_rows("faithfulness")
-    if len(table.get(BASELINE, ())) < FEWEST_ROWS:
+    if len(table.get(BASELINE, ())) < MIN_ROWS:
         return Recommendation(len(table.get(BASELINE, ())))
     baseline = table.pop(BASELINE)
     means = {name: float(values.mean()) for name, values in table.items()}
 
     def exceeds(leads: Floats, margin: float, comparisons: int) -> bool:
         # The risk is shared among all comparisons of one kind.
-        return (bootstrap(leads, seed, 0.05 / max(comparisons, 1)).low or 0) > margin + 1e-9
+        return (bootstrap_mean(leads, seed, 0.05 / max(comparisons, 1)).low or 0) > margin + 1e-9
 
     found = Recommendation(len(baseline), means)
     for name, values in table.items():
         if not exceeds(values - baseline, 0, len(table)):
             found.like_random.append(name)
-            if (bootstrap(values - baseline, seed).high or 0) < 0:
+            if (bootstrap_mean(values - baseline, seed).high or 0) < 0:
                 found.worse_than_random.append(name)
         if _is_model_blind(results[name]):
             found.model_blind.append(name)

@@ -38,7 +38,7 @@ class RowLog:
         try:
             yield
         except (InputError, BudgetError, ModelError) as error:
-            if isinstance(error, ServerError) and not error.is_refusal:
+            if isinstance(error, ServerError) and not error.is_rejection:
                 raise  # Every other row would fail too.
             self._first_error = self._first_error or error
             # A BudgetError counts the row's features, which would give each length its own reason.

@@ -8,9 +8,9 @@ import numpy as np
 
 from whyso.core.errors import InputError, quote_all, unknown_choice
 from whyso.core.settings import check_between, check_count
-from whyso.data.examples import Columns
-from whyso.data.labels import spelling
-from whyso.data.sources import read_examples
+from whyso.data.examples import TextColumns
+from whyso.data.labels import label_key
+from whyso.data.loading import read_examples
 
 _KINDS = ("single", "context", "order")
 _LABEL_WORDS, _CONTEXT_WORD = ("zorvex", "quilmap"), "brandlok"
@@ -22,7 +22,7 @@ def plant(
     kind: str = "single",
     *,
     share: float = 0.2,
-    text: Columns = None,
+    text: TextColumns = None,
     label: str | None = None,
     encoding: str | None = None,
     seed: int = 0,
@@ -65,7 +65,7 @@ def plant(
     rng = np.random.default_rng(check_count("seed", seed, least=0))
     examples = read_examples(data, text, label, encoding)
     for example in examples:
-        labelled = isinstance(example.label, Hashable) and spelling(example.label)
+        labelled = isinstance(example.label, Hashable) and label_key(example.label)
         if example.fault or not isinstance(example.input, str) or not labelled:
             raise InputError(f"Each row needs one text and one label, and {example.name} has not.")
         if any(word in example.input.lower() for word in (*_LABEL_WORDS, _CONTEXT_WORD)):

@@ -11,7 +11,7 @@ from whyso.core.types import Floats
 from whyso.data.examples import Example
 from whyso.evaluation.faithfulness import ranking
 from whyso.evaluation.instance import Instance
-from whyso.methods.stability import TOP
+from whyso.methods.stability import TOP_COUNT
 
 _DELETIONS_TRIED = 12
 _MAX_SCORE_CHANGE = 0.05
@@ -25,7 +25,7 @@ def correlations(first: Floats, second: Floats) -> dict[str, float]:
 
 def similarity(first: Floats, second: Floats) -> dict[str, float]:
     """Return the Jaccard index of the top features (at most half), and the rank correlation."""
-    count = max(1, min(TOP, len(first) // 2))
+    count = max(1, min(TOP_COUNT, len(first) // 2))
     a, b = (set(ranking(np.abs(weights).round(12))[:count]) for weights in (first, second))
     return {"top": len(a & b) / len(a | b), "order": _correlation(first, second)}
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from whyso.comparison.agreement import parts_of, row_of
+from whyso.comparison.agreement import feature_values, features_without_phrases
 from whyso.core.errors import InputError, quote
 from whyso.core.explanation import Explanation
 from whyso.core.records import Feature
@@ -24,15 +24,17 @@ _Texts: TypeAlias = Mapping[FieldName, str]
 _WeightedSpans: TypeAlias = list[tuple[Feature, float]]
 
 
-def weights_for(given: Any, segments: Segments) -> Floats:
+def align_weights(given: Any, segments: Segments) -> Floats:
     """Return one weight per feature. What does not fit the text is refused, never dropped."""
     texts = segments.document.texts
     if isinstance(given, Explanation):
         if given.input != segments.document.input:
             raise InputError("The explanation is of another input. Give them in the rows' order.")
-        if parts_of(given) == [*segments.features]:
-            return row_of(given)
-        weighted = [*zip(parts_of(given), row_of(given).tolist(), strict=True)]
+        if features_without_phrases(given) == [*segments.features]:
+            return feature_values(given)
+        weighted = [
+            *zip(features_without_phrases(given), feature_values(given).tolist(), strict=True)
+        ]
     else:
         given = given.tolist() if hasattr(given, "tolist") else given
         items = [*given.items()] if isinstance(given, Mapping) else given

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from whyso.evaluation.intervals import FEWEST_ROWS
+from whyso.evaluation.intervals import MIN_ROWS
 from whyso.evaluation.recommendation import Recommendation
 from whyso.evaluation.result import MethodScores
 from whyso.formatting import joined, number
@@ -22,8 +22,8 @@ def describe_recommendation(found: Recommendation, results: Mapping[str, MethodS
     """Return the verdict: which method to use, and why the others are ruled out."""
     if not found.rows:
         return "No method is recommended: only faithfulness can rank them, and it was not measured."
-    if found.rows < FEWEST_ROWS:
-        return f"No method is recommended: that takes {FEWEST_ROWS} rows that all can explain."
+    if found.rows < MIN_ROWS:
+        return f"No method is recommended: that takes {MIN_ROWS} rows that all can explain."
     notes = {
         "Not shown to beat a random order: {}.": found.like_random,
         "Much the same on a model with random weights, so ruled out: {}.": found.model_blind,

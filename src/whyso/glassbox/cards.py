@@ -9,8 +9,8 @@ from scipy.special import logit
 from whyso.core.model import ModelInfo
 from whyso.formatting import counted
 from whyso.glassbox.inference import inference_for, word_positions
-from whyso.glassbox.result import Card, Degree, Judgement
-from whyso.glassbox.structures import Readable
+from whyso.glassbox.result import Degree, Judgement, ReadabilityCard
+from whyso.glassbox.structures import ModelStructure
 from whyso.units.folding import folded_words
 
 # Conventions, not findings.
@@ -50,7 +50,7 @@ def sample_texts(texts: Sequence[str]) -> Sequence[str]:
     return texts[:: 1 + len(texts) // _MAX_SAMPLE]
 
 
-def glassbox_card(body: Readable, texts: Sequence[str]) -> Card:
+def glassbox_card(body: ModelStructure, texts: Sequence[str]) -> ReadabilityCard:
     """Return the card of a glass box, with its steps counted on a sample of these texts."""
     inference = inference_for(body)
     sample = (word_positions(folded_words(text)) for text in sample_texts(texts))
@@ -58,7 +58,9 @@ def glassbox_card(body: Readable, texts: Sequence[str]) -> Card:
     parts, steps = body.parts, float(np.mean(counts)) * inference.operations_per_step
     degree, reason, part = _CARD_TEXTS[body.kind]
     transparent, decomposable = Judgement(degree, reason), Judgement("yes", f"Each part is {part}.")
-    return Card(transparent, decomposable, judge_simulatability(parts, steps), parts, steps)
+    return ReadabilityCard(
+        transparent, decomposable, judge_simulatability(parts, steps), parts, steps
+    )
 
 
 def judge_simulatability(

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from whyso.api.loading import load_glassbox
 from whyso.core.errors import InputError, quote
 from whyso.core.types import Floats, Label
-from whyso.data.labels import spelling
+from whyso.data.labels import label_key
 from whyso.glassbox.inference import inference_for
 from whyso.glassbox.kinds import KINDS
 from whyso.glassbox.learners.training import TrainingSet
@@ -197,7 +197,7 @@ def _check_labels(given: Any) -> Any:
         raise InputError(f"Give one label for each text, not {quote(given)}.")
     flat = labels.ravel().tolist()
     for at, label in enumerate(flat):
-        if not spelling(label) or not isinstance(label, str | int | float | np.generic):
+        if not label_key(label) or not isinstance(label, str | int | float | np.generic):
             raise InputError(f"Item {at} has no label, only {quote(label)}. Remove it.")
     if len({isinstance(label, str) for label in flat}) > 1:
         raise InputError("The labels mix texts and numbers. Make them one or the other.")

@@ -12,13 +12,13 @@ from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
 from whyso.core.types import Label
 from whyso.core.version import versions_of
-from whyso.evaluation.intervals import paired
+from whyso.evaluation.intervals import paired_difference
 from whyso.formatting import percentage
 from whyso.glassbox.holdout import matches, predict_labels, split_rows
 from whyso.glassbox.kinds import KINDS, check_size, kind_info
 from whyso.glassbox.learners.training import TrainingSet
 from whyso.glassbox.overview import overview
-from whyso.glassbox.result import Entry, GlassBox, Kind, Tradeoff, Trial
+from whyso.glassbox.result import GlassBox, GlassBoxKind, HeldOutScores, Tradeoff, TradeoffEntry
 from whyso.glassbox.rows import read_rows
 from whyso.glassbox.tradeoff import compare_to_model, find_best, train_sizes
 from whyso.glassbox.wording import describe_best, describe_comparison
@@ -27,7 +27,7 @@ from whyso.views.progress import new_progress
 
 def fit_glassbox(
     data: Any,
-    kind: Kind = "linear",
+    kind: GlassBoxKind = "linear",
     *,
     size: int | None = None,
     test: Any = None,
@@ -106,7 +106,7 @@ def size_up(
     against: Any = None,
     imitate: Any = None,
     test: Any = None,
-    kinds: Sequence[Kind] | None = None,
+    kinds: Sequence[GlassBoxKind] | None = None,
     sizes: Sequence[int] | None = None,
     text: str | None = None,
     label: str | None = None,
@@ -165,12 +165,14 @@ def size_up(
     with progress.step("Training", "models"):
         trained = [*train_sizes(split, planned, progress)]
 
-    yours = model and Entry(
-        "yours", None, overview(model).card.parts, Trial(split.accuracy(answers))
+    yours = model and TradeoffEntry(
+        "yours", None, overview(model).card.parts, HeldOutScores(split.accuracy(answers))
     )
     if yours and not imitating:
         your_hits = matches(answers, split.test_labels)
-        boxes = [replace(entry, behind=paired(your_hits, hits)) for entry, hits in trained]
+        boxes = [
+            replace(entry, behind=paired_difference(your_hits, hits)) for entry, hits in trained
+        ]
         comparison = compare_to_model(boxes, yours, split.majority, unseen=test is not None)
         verdict = describe_comparison(comparison)
     else:

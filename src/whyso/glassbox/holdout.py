@@ -13,13 +13,12 @@ from whyso.core.model import Model
 from whyso.core.progress import Progress
 from whyso.core.records import Metric, ResultWarning
 from whyso.core.types import Label, Masks
-from whyso.data.holdout import check_labels
+from whyso.data.holdout import check_labels_known, held_out
 from whyso.data.labels import ModelLabels
-from whyso.data.splitting import held_out
-from whyso.evaluation.intervals import FEWEST_ROWS, wilson
+from whyso.evaluation.intervals import MIN_ROWS, wilson_proportion
 from whyso.glassbox.inference import inference_for
 from whyso.glassbox.learners.training import TrainingSet
-from whyso.glassbox.result import GlassBox, Trial
+from whyso.glassbox.result import GlassBox, HeldOutScores
 from whyso.glassbox.rows import UsableRows, text_key
 
 _BATCH_SIZE = 256
@@ -49,17 +48,19 @@ class HoldoutSplit:
     majority: float
     warnings: tuple[ResultWarning, ...]
 
-    def score(self, box: GlassBox) -> tuple[Trial, Masks]:
+    def score(self, box: GlassBox) -> tuple[HeldOutScores, Masks]:
         """Return a glass box's scores, and on which test rows it gives the target."""
         columns = inference_for(box.body).probabilities(self.test_texts).argmax(axis=1)
         predicted = [box.labels[column] for column in columns]
         hits = matches(predicted, self.test_targets)
-        return Trial(self.accuracy(predicted), wilson(hits) if self.imitating else None), hits
+        return HeldOutScores(
+            self.accuracy(predicted), wilson_proportion(hits) if self.imitating else None
+        ), hits
 
     def accuracy(self, predicted: Sequence[Label | None]) -> Metric | None:
         """Return the accuracy of predictions for the test rows, or None if those have no labels."""
         hits = matches(predicted, self.test_labels)
-        return wilson(hits) if len(hits) else None
+        return wilson_proportion(hits) if len(hits) else None
 
 
 def split_rows(
@@ -75,15 +76,15 @@ def split_rows(
         is_test = held_out([*map(text_key, rows.texts)], targets, seed)
     training_targets, test_targets = [*compress(targets, ~is_test)], [*compress(targets, is_test)]
     training = TrainingSet.of([*compress(rows.texts, ~is_test)], training_targets)
-    if len(test_targets) < FEWEST_ROWS:
+    if len(test_targets) < MIN_ROWS:
         raise InputError(
             f"{len(test_targets)} row(s) are too few to test on. Give at least 25 different texts, "
-            f"or test data of {FEWEST_ROWS} rows or more."
+            f"or test data of {MIN_ROWS} rows or more."
         )
     if unknown := [target for target in test_targets if target not in training.labels]:
         names = sorted(map(str, set(unknown)))
         if rows.test_count and not imitated:
-            check_labels(len(unknown), len(test_targets), names)
+            check_labels_known(len(unknown), len(test_targets), names)
         message = (
             "The test data has labels that the training data lacks, such as "
             f"{quote_all(names, 3)}. Those rows count as errors."
@@ -110,7 +111,7 @@ def predict_labels(
     def check(lookup: ModelLabels) -> None:
         lookup.check_numbering(labels, "the data")
         if any(lookup.find(label) is None for label in labels):
-            raise lookup.mismatch([*map(str, labels)], "the data")
+            raise lookup.mismatch_error([*map(str, labels)], "the data")
 
     columns, lookup = decisions(
         model, texts, len(texts), progress, at_once=_BATCH_SIZE, check=check

@@ -8,8 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from whyso.core.types import Floats, Indices
-from whyso.glassbox.notation import condition_text, pattern_text, quoted
-from whyso.glassbox.structures import Arc, Automaton, Readable, WordRules, WordTree, WordWeights
+from whyso.glassbox.notation import condition_text, pattern_text, quote_word
+from whyso.glassbox.structures import (
+    Arc,
+    Automaton,
+    ModelStructure,
+    WordRules,
+    WordTree,
+    WordWeights,
+)
 from whyso.units.folding import folded_words
 
 WordPositions: TypeAlias = dict[str, list[int]]
@@ -57,7 +64,7 @@ class _LinearInference(Inference):
     def steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
         for word, places in positions.items():
             if word in self._weights:
-                yield f"has {quoted(word)}", places, _per_label(self._weights[word])
+                yield f"has {quote_word(word)}", places, _per_label(self._weights[word])
 
 
 class _AutomatonInference(_LinearInference):
@@ -91,7 +98,7 @@ class _TreeInference(Inference):
         node = self._nodes[0]
         while (word := node.word) is not None:
             child = self._nodes[node.present if word in positions else node.absent]
-            text = f"{'has' if word in positions else 'lacks'} {quoted(word)}"
+            text = f"{'has' if word in positions else 'lacks'} {quote_word(word)}"
             yield text, positions.get(word, ()), np.log(child.scores) - np.log(node.scores)
             node = child
 
@@ -150,7 +157,7 @@ _INFERENCES: dict[type, Callable[[Any], Inference]] = {
 }
 
 
-def inference_for(body: Readable) -> Inference:
+def inference_for(body: ModelStructure) -> Inference:
     """Return the object that runs this structure."""
     return _INFERENCES[type(body)](body)
 

@@ -10,18 +10,18 @@ from whyso.glassbox.inference import inference_for, word_positions
 from whyso.glassbox.result import GlassBox
 from whyso.models.options import ModelOptions
 from whyso.units import breaks
-from whyso.units.folding import folded
+from whyso.units.folding import fold_word
 
 
 class GlassBoxModel:
     """The `Model` for a `GlassBox`. It can list the exact steps of each prediction."""
 
     def __init__(self, box: GlassBox, options: ModelOptions) -> None:
-        options.refuse_neural("a glass box")
+        options.refuse_transformer_options("a glass box")
         if options.task not in (None, "single-label"):
             raise SettingError("A glass box chooses one label. Leave the task out.")
         self.source, self._inference = box, inference_for(box.body)
-        self.info = options.over(
+        self.info = options.apply_to(
             ModelInfo(
                 name=f"glass box ({box.kind}, size {box.size:,})",
                 labels=box.labels,
@@ -40,7 +40,7 @@ class GlassBoxModel:
             raise _not_one_text()
         return ModelOutput(self._inference.probabilities(texts))
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Refuse any input but one text, which is read in full."""
         if document.form != "text":
             raise _not_one_text()
@@ -49,7 +49,7 @@ class GlassBoxModel:
     def decompose(self, text: str) -> Decomposition:
         """Return the starting scores, and each step that rests on a word or changes a score."""
         spans = breaks.words(text)
-        positions = word_positions([folded(text[start:end]) for start, end in spans])
+        positions = word_positions([fold_word(text[start:end]) for start, end in spans])
         steps = [
             (description, [spans[at] for at in places], amounts)
             for description, places, amounts in self._inference.merged_steps(positions)

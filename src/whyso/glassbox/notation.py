@@ -5,20 +5,22 @@ import json
 from whyso.glassbox.structures import Arc, Pattern, WordRule
 
 
-def quoted(word: str) -> str:
+def quote_word(word: str) -> str:
     """Quote a word as JSON does, with any character that cannot be seen written as its code."""
     return json.dumps(word, ensure_ascii=not word.isprintable())
 
 
 def condition_text(rule: WordRule) -> str:
     """Return a rule's condition, as in: has "not" and lacks "bad"."""
-    tests = [f"has {quoted(w)}" for w in rule.has] + [f"lacks {quoted(w)}" for w in rule.lacks]
+    tests = [f"has {quote_word(w)}" for w in rule.has] + [
+        f"lacks {quote_word(w)}" for w in rule.lacks
+    ]
     return " and ".join(tests)
 
 
 def symbol_text(arc: Arc) -> str:
     """Return an arc's word in quotation marks, or the name of its class in brackets."""
-    return f"[{quoted(str(arc.among))[1:-1]}]" if arc.word is None else quoted(arc.word)
+    return f"[{quote_word(str(arc.among))[1:-1]}]" if arc.word is None else quote_word(arc.word)
 
 
 def pattern_text(pattern: Pattern) -> str:

@@ -11,13 +11,13 @@ from whyso.core.model import Model, ModelInfo, SupportsTokenSpans
 from whyso.core.runner import Runner
 from whyso.glassbox.cards import glassbox_card, judge_simulatability, sample_texts, weight_cutoff
 from whyso.glassbox.pipelines.overview import pipeline_overview, split_pipeline
-from whyso.glassbox.result import Card, GlassBox, Judgement, Overview
+from whyso.glassbox.result import GlassBox, Judgement, Overview, ReadabilityCard
 from whyso.glassbox.rows import read_rows
 from whyso.glassbox.structures import WordWeights
 from whyso.models.sklearn.estimator import SklearnModel
 
 _HIDDEN = Judgement("unknown", "Only its answers can be seen from here.")
-_OPAQUE_CARD = Card(_HIDDEN, _HIDDEN, judge_simulatability(None, None), None, None)
+_OPAQUE_CARD = ReadabilityCard(_HIDDEN, _HIDDEN, judge_simulatability(None, None), None, None)
 
 
 def overview(
@@ -64,11 +64,13 @@ def overview(
     transformers, final = split_pipeline(loaded.steps)
     if not isinstance(box := getattr(final, "model_", None), GlassBox):
         return pipeline_overview(info, transformers, final, texts)
-    card = box.card.lacking("what the earlier steps do to a text") if transformers else box.card
+    card = (
+        box.card.with_omission("what the earlier steps do to a text") if transformers else box.card
+    )
     return _glassbox_overview(info, box, card)
 
 
-def _glassbox_overview(info: ModelInfo, box: GlassBox, card: Card) -> Overview:
+def _glassbox_overview(info: ModelInfo, box: GlassBox, card: ReadabilityCard) -> Overview:
     return Overview(
         name=info.name,
         labels=info.labels or box.labels,
@@ -80,7 +82,7 @@ def _glassbox_overview(info: ModelInfo, box: GlassBox, card: Card) -> Overview:
     )
 
 
-def _network_card(model: Model, texts: Sequence[str]) -> Card:
+def _network_card(model: Model, texts: Sequence[str]) -> ReadabilityCard:
     """Return a torch module's card. A step is one multiplication, by a weight for a token."""
     network: Any = model.source
     parts = sum(parameter.numel() for parameter in network.parameters())
@@ -89,7 +91,7 @@ def _network_card(model: Model, texts: Sequence[str]) -> Card:
     spans = map(model.token_spans, texts) if isinstance(model, SupportsTokenSpans) else ()
     token_counts = [len(each) for each in spans if each is not None]
     steps = float(np.mean(token_counts) * (parts - in_embeddings)) if token_counts else None
-    return Card(
+    return ReadabilityCard(
         Judgement(
             "no",
             "It is trained by gradient descent on a surface with many minima. Nothing tells "

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from whyso.core.records import Count, Metric, Record, ResultWarning, Share, SkippedRows
 from whyso.core.result import Result, TabularResult
 from whyso.core.types import Label
-from whyso.glassbox.structures import Readable, WordTree, WordWeights
-from whyso.glassbox.vectorizer import Vectorizer
+from whyso.glassbox.structures import ModelStructure, WordTree, WordWeights
+from whyso.glassbox.vectorizer import VectorizerSettings
 
-Kind: TypeAlias = Literal["linear", "tree", "rules", "automaton"]
+GlassBoxKind: TypeAlias = Literal["linear", "tree", "rules", "automaton"]
 Degree: TypeAlias = Literal["yes", "partly", "no", "unknown"]
 
 
@@ -23,7 +23,7 @@ class Judgement(Record, frozen=True):
     reason: str
 
 
-class Card(Record, frozen=True):
+class ReadabilityCard(Record, frozen=True):
     """How readable a model is, in the three terms of Lipton 2016."""
 
     transparent: Judgement  # Is its training understood?
@@ -32,7 +32,7 @@ class Card(Record, frozen=True):
     parts: Count | None
     steps: Annotated[float, Meta(ge=0, le=1e100)] | None  # Per prediction, on average.
 
-    def lacking(self, what: str) -> "Card":
+    def with_omission(self, what: str) -> "ReadabilityCard":
         """Return this card for a report that omits `what`, which is needed to run the model."""
         if self.simulatable.degree == "no":
             return self
@@ -40,7 +40,7 @@ class Card(Record, frozen=True):
         return replace(self, simulatable=Judgement("unknown", reason))
 
 
-class Trial(Record, frozen=True):
+class HeldOutScores(Record, frozen=True):
     """A model's scores on rows that it was not trained on."""
 
     accuracy: Metric | None  # None where the rows have no labels.
@@ -77,11 +77,11 @@ class GlassBox(Result, Struct, frozen=True, kw_only=True):
     format: Literal["whyso.glassbox"] = "whyso.glassbox"
     version: Literal[1] = 1
     labels: tuple[Label, ...]
-    body: Readable
-    card: Card
+    body: ModelStructure
+    card: ReadabilityCard
     rows: Count
     versions: dict[str, str]
-    trial: Trial | None = None
+    trial: HeldOutScores | None = None
     refitted: bool = False
     imitates: str | None = None
     unscored: tuple[SkippedRows, ...] = ()
@@ -129,26 +129,26 @@ class Overview(Result, Struct, frozen=True, kw_only=True):
     version: Literal[1, 2] = 2
     name: str
     labels: tuple[Label, ...]
-    card: Card
-    body: Readable | None
+    card: ReadabilityCard
+    body: ModelStructure | None
     value: str | None = None
     exclusive: bool = True
     threshold: float | None = None
     # From version 2. What is unset is not saved, so a file of version 1 saves again unchanged.
-    vectorizer: Vectorizer | UnsetType = UNSET
+    vectorizer: VectorizerSettings | UnsetType = UNSET
     cutoff: float | UnsetType = UNSET
 
     def __repr__(self) -> str:
         return f"<Overview of {self.name!r}>"
 
 
-class Entry(Record, frozen=True):
+class TradeoffEntry(Record, frozen=True):
     """One model in a trade-off. The user's own has the kind "yours"."""
 
-    kind: Kind | Literal["yours"]
+    kind: GlassBoxKind | Literal["yours"]
     size: Count | None  # In the unit of its kind.
     parts: Count | None
-    trial: Trial
+    trial: HeldOutScores
     behind: Metric | None = None  # The user's model's accuracy less its own, on the same rows.
 
 
@@ -182,7 +182,7 @@ class Tradeoff(TabularResult, Struct, frozen=True, kw_only=True):
     format: Literal["whyso.tradeoff"] = "whyso.tradeoff"
     version: Literal[1] = 1
     verdict: str
-    entries: Annotated[tuple[Entry, ...], Meta(min_length=1)]
+    entries: Annotated[tuple[TradeoffEntry, ...], Meta(min_length=1)]
     majority: Share
     model: str | None
     imitated: bool

@@ -9,9 +9,9 @@ from whyso.core.errors import InputError, quote_all
 from whyso.core.records import SkippedRows
 from whyso.core.types import Label
 from whyso.data.examples import Example
-from whyso.data.holdout import SEEN, check_unseen
-from whyso.data.labels import in_one_spelling, spelling
-from whyso.data.sources import read_examples
+from whyso.data.holdout import SEEN_IN_TRAINING, check_enough_unseen
+from whyso.data.labels import label_key, unify_labels
+from whyso.data.loading import read_examples
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ def read_rows(data: Any, test: Any, *, need_labels: bool, **options: Any) -> Usa
         skipped += unusable
         trained = {text_key(str(row.input)) for row in training}
         if seen := tuple(row.name for row in testing if text_key(str(row.input)) in trained):
-            skipped.append(SkippedRows("the test data", SEEN, seen))
+            skipped.append(SkippedRows("the test data", SEEN_IN_TRAINING, seen))
             testing = [row for row in testing if text_key(str(row.input)) not in trained]
-            check_unseen(len(testing), len(seen))
+            check_enough_unseen(len(testing), len(seen))
     rows, typed = [*training, *testing], not isinstance(data, str | os.PathLike)
-    spelt = iter(in_one_spelling([row.label for row in rows if spelling(row.label)], typed=typed))
-    labels = [next(spelt) if spelling(row.label) else None for row in rows]
+    spelt = iter(unify_labels([row.label for row in rows if label_key(row.label)], typed=typed))
+    labels = [next(spelt) if label_key(row.label) else None for row in rows]
     return UsableRows([str(row.input) for row in rows], labels, len(testing), tuple(skipped))
 
 
@@ -86,4 +86,4 @@ def _fault(example: Example, need_labels: bool) -> str | None:
         return example.fault or "it has no text"
     if need_labels and isinstance(example.label, list | tuple | dict):
         return "its label is a list"
-    return "it has no label" if need_labels and not spelling(example.label) else None
+    return "it has no label" if need_labels and not label_key(example.label) else None

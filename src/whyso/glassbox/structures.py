@@ -48,7 +48,7 @@ class WordWeights(_Tagged, frozen=True, tag="linear"):
             yield "its weights do not match its labels"
 
 
-class Branch(Record, frozen=True, omit_defaults=True):
+class WordTreeNode(Record, frozen=True, omit_defaults=True):
     """A node of a tree: a leaf, or a test of one word with the positions of its two children."""
 
     scores: tuple[float, ...]  # Each label's probability, among the training rows that came here.
@@ -62,7 +62,7 @@ class Branch(Record, frozen=True, omit_defaults=True):
 class WordTree(_Tagged, frozen=True, tag="tree"):
     """A decision tree on words. The root comes first, and every child after its parent."""
 
-    nodes: tuple[Branch, ...]
+    nodes: tuple[WordTreeNode, ...]
 
     @property
     def size(self) -> int:
@@ -164,4 +164,4 @@ class Automaton(WordWeights, frozen=True, tag="automaton"):
         return arc.among in self.classes if arc.word is None else arc.among is None
 
 
-Readable: TypeAlias = WordWeights | WordTree | WordRules | Automaton
+ModelStructure: TypeAlias = WordWeights | WordTree | WordRules | Automaton

@@ -6,9 +6,9 @@ from typing import Literal
 
 from whyso.core.progress import Progress
 from whyso.core.types import Masks
-from whyso.evaluation.intervals import paired
+from whyso.evaluation.intervals import paired_difference
 from whyso.glassbox.holdout import HoldoutSplit
-from whyso.glassbox.result import Entry
+from whyso.glassbox.result import TradeoffEntry
 
 # A glass box is good enough within this much accuracy, and this share of the user's model's gain.
 _MAX_LOSS = 0.02
@@ -19,9 +19,9 @@ _MAX_SHARE_OF_GAIN = 0.2
 class BestGlassBox:
     """The glass box with the best `score`, and those that are tied with it, smallest first."""
 
-    entry: Entry
+    entry: TradeoffEntry
     score: float
-    tied: list[Entry]
+    tied: list[TradeoffEntry]
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class BlackBoxComparison:
     """
 
     outcome: Literal["not needed", "may have memorised", "more accurate", "unclear"]
-    entry: Entry
-    yours: Entry
+    entry: TradeoffEntry
+    yours: TradeoffEntry
     tolerance: float
 
 
 def train_sizes(
     split: HoldoutSplit, sizes: Mapping[str, Sequence[int]], progress: Progress
-) -> Iterator[tuple[Entry, Masks]]:
+) -> Iterator[tuple[TradeoffEntry, Masks]]:
     """Yield an entry for each kind and size, with the test rows on which it gives the target."""
     progress.expect(sum(map(len, sizes.values())))
     previous = None
@@ -52,21 +52,25 @@ def train_sizes(
             box = split.training.fit(kind, size)
             if box.body != previous:  # The data may not fill a larger size.
                 scores, hits = split.score(box)
-                yield Entry(kind, box.size, box.card.parts, scores), hits  # type: ignore[arg-type]
+                yield TradeoffEntry(kind, box.size, box.card.parts, scores), hits  # type: ignore[arg-type]
             previous = box.body
             progress.advance(progress.done + 1)
 
 
-def find_best(trained: Sequence[tuple[Entry, Masks]]) -> BestGlassBox:
+def find_best(trained: Sequence[tuple[TradeoffEntry, Masks]]) -> BestGlassBox:
     """Find the best glass box. One is tied with it if the interval of their difference holds 0."""
     by_size = sorted(trained, key=lambda pair: pair[0].parts or 0)
     best, best_hits = max(by_size, key=lambda pair: pair[1].sum())
-    tied = [e for e, hits in by_size if e is not best and (paired(best_hits, hits).low or 0) <= 0]
+    tied = [
+        e
+        for e, hits in by_size
+        if e is not best and (paired_difference(best_hits, hits).low or 0) <= 0
+    ]
     return BestGlassBox(best, float(best_hits.mean()), tied)
 
 
 def compare_to_model(
-    boxes: Sequence[Entry], yours: Entry, majority: float, *, unseen: bool
+    boxes: Sequence[TradeoffEntry], yours: TradeoffEntry, majority: float, *, unseen: bool
 ) -> BlackBoxComparison:
     """Compare glass boxes to the user's model, by the interval of each one's loss.
 
@@ -86,12 +90,12 @@ def compare_to_model(
     return BlackBoxComparison("more accurate" if is_ahead else "unclear", best, yours, tolerance)
 
 
-def accuracy_of(entry: Entry) -> float:
+def accuracy_of(entry: TradeoffEntry) -> float:
     """Return an entry's held-out accuracy."""
     return entry.trial.accuracy.value if entry.trial.accuracy else 0.0
 
 
-def loss_interval(entry: Entry) -> tuple[float, float]:
+def loss_interval(entry: TradeoffEntry) -> tuple[float, float]:
     """Return the 95% interval of how far a glass box is behind the user's model."""
     assert entry.behind and entry.behind.low is not None and entry.behind.high is not None
     return entry.behind.low, entry.behind.high

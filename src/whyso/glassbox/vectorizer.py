@@ -5,7 +5,7 @@ from typing import Literal
 from whyso.core.records import Count, Record
 
 
-class Transform(Record, frozen=True, omit_defaults=True):
+class TermTransform(Record, frozen=True, omit_defaults=True):
     """One step from the counts of terms towards their values, such as multiplying by the IDF."""
 
     kind: Literal["binarize", "log", "idf", "scale", "l1", "l2", "max"]
@@ -13,7 +13,7 @@ class Transform(Record, frozen=True, omit_defaults=True):
     factors: dict[str, float] = {}  # noqa: RUF012 (for "idf" and "scale"; msgspec copies it)
 
 
-class Vectorizer(Record, frozen=True):
+class VectorizerSettings(Record, frozen=True):
     """The settings of scikit-learn's CountVectorizer, and the steps that follow the counting."""
 
     analyzer: Literal["word", "char", "char_wb"]
@@ -22,5 +22,5 @@ class Vectorizer(Record, frozen=True):
     token_pattern: str
     stop_words: tuple[str, ...]
     ngram_range: tuple[Count, Count]
-    transforms: tuple[Transform, ...]
+    transforms: tuple[TermTransform, ...]
     vocabulary: tuple[str, ...]  # The terms that a norm runs over, unless factors list them.

@@ -2,7 +2,7 @@
 
 from whyso.formatting import counted, percentage
 from whyso.glassbox.kinds import describe_size
-from whyso.glassbox.result import Entry
+from whyso.glassbox.result import TradeoffEntry
 from whyso.glassbox.tradeoff import BestGlassBox, BlackBoxComparison, accuracy_of, loss_interval
 
 
@@ -41,5 +41,5 @@ def describe_comparison(comparison: BlackBoxComparison) -> str:
     }[comparison.outcome]
 
 
-def _name(entry: Entry) -> str:
+def _name(entry: TradeoffEntry) -> str:
     return describe_size(entry.kind, entry.size or 0)

@@ -264,5 +264,5 @@ class SearchMethod(AnyMethod, Protocol):
 class SupportsUnits(Protocol):
     """A method with its own settings for the unit and the removal. Only it can use phrases."""
 
-    def cutting(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
+    def resolve_units(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
         """Return the method, unit and removal to use, given those that `explain` was asked for."""

@@ -4,9 +4,9 @@ from whyso.core.game import Game
 from whyso.core.records import Check
 
 # Set on real sentences: see docs/benchmarks.md.
-STABLE = 0.9
-FITS = 0.5
-MATTERS = 0.8
+STABLE_THRESHOLD = 0.9
+FITS_THRESHOLD = 0.5
+MATTERS_THRESHOLD = 0.8
 
 
 def measured_check(figure: float, threshold: float, detail: str) -> Check:
@@ -22,8 +22,10 @@ def skipped_check(threshold: float, reason: str) -> Check:
 def deterministic_check(game: Game, reason: str) -> Check:
     """Return the check "stable" for a result that only a random model could change."""
     if game.noise_is_known:
-        return measured_check(1.0, STABLE, reason)
-    return skipped_check(STABLE, "the budget left no call to see if the model answers at random")
+        return measured_check(1.0, STABLE_THRESHOLD, reason)
+    return skipped_check(
+        STABLE_THRESHOLD, "the budget left no call to see if the model answers at random"
+    )
 
 
 def floor_percent(share: float) -> str:

@@ -135,7 +135,7 @@ class IntegratedGradients:
             results, size = [], gradients.batch_size
             for batch in np.split(steps, range(size, len(steps), size)):
                 with runner.charging(len(batch)):
-                    results.append(gradients.along(batch))
+                    results.append(gradients.along_path(batch))
             values, per_token = zip(*results, strict=True)
             return np.concatenate(values), np.concatenate(per_token)
 
@@ -174,5 +174,5 @@ def _open_gradients(
     model = require_capability(runner.model, SupportsGradients, method)  # type: ignore[type-abstract]
     target = GradientTarget(game.target, game.versus, game.scale)
     with runner.charging(0):
-        gradients = model.slopes(game.segments.document, target)
+        gradients = model.embedding_gradients(game.segments.document, target)
     return gradients, TokenToFeatureMap(gradients.tokens, game.segments)

@@ -15,12 +15,14 @@ from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.types import Floats
 from whyso.methods.base import Estimate, KeyFeatures
 from whyso.methods.flips import find_smallest_flip
-from whyso.methods.stability import TOP, top_features
+from whyso.methods.stability import TOP_COUNT, top_features
 
 CONTROLS = 20  # The random removals. More make the comparison finer, at a call each.
 _MIN_CONTROLS = 5  # With fewer, the comparison is not made.
 _SINGLE_REMOVALS = 3  # The strongest features, each removed alone to be shown as evidence.
-MOST_CALLS = 2 + CONTROLS + _SINGLE_REMOVALS  # With the top features removed, and kept alone.
+MAX_REMOVAL_CALLS = (
+    2 + CONTROLS + _SINGLE_REMOVALS
+)  # With the top features removed, and kept alone.
 
 Group: TypeAlias = tuple[int, ...]
 
@@ -97,7 +99,7 @@ def _word_weights(game: Game, estimate: Estimate, label: int) -> Floats:
 def _top_of_one_sign(weights: Floats) -> KeyFeatures:
     # Features for and against would cancel.
     sign = 1 if (weights[top_features(np.abs(weights))] > 0).any() else -1
-    top = top_features(sign * weights, min(TOP, ceil(len(weights) / 4)))
+    top = top_features(sign * weights, min(TOP_COUNT, ceil(len(weights) / 4)))
     return KeyFeatures(tuple(sorted(top.tolist())), sign)
 
 

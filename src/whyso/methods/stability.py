@@ -4,7 +4,7 @@ import numpy as np
 
 from whyso.core.types import Floats, Indices
 
-TOP = 5
+TOP_COUNT = 5
 _MIN_TOP_SHARE = 0.25  # A top feature has at least this share of the largest weight.
 _TIE_SHARE = 0.1  # Weights this close, as a share of the largest, may swap places.
 _SIMULATED_RERUNS = 400  # More give a steadier figure, and take longer.
@@ -14,7 +14,7 @@ _STOPPING_AGREEMENT = 0.95
 _STOPPING_ERROR = 0.05  # The largest error, as a share of the largest weight.
 
 
-def top_features(strength: Floats, most: int = TOP) -> Indices:
+def top_features(strength: Floats, most: int = TOP_COUNT) -> Indices:
     """Return the positions of the few strongest features, strongest first."""
     order = np.argsort(-strength, kind="stable")[:most]
     is_notable = (strength[order] >= _MIN_TOP_SHARE * strength.max()) & (strength[order] > 0)
@@ -35,7 +35,7 @@ def expected_agreement(weights: Floats, stderr: Floats) -> float:
     """Return the `agreement` with reruns that are simulated from the standard errors."""
     # Only features that could reach the top are simulated, since a long text has many others.
     sizes, margin = np.abs(weights), _MAX_STANDARD_ERRORS * stderr
-    contenders = sizes + margin >= np.sort(sizes - margin)[-TOP:][0]
+    contenders = sizes + margin >= np.sort(sizes - margin)[-TOP_COUNT:][0]
     weights, stderr = weights[contenders], stderr[contenders]
     noise = np.random.default_rng(0).standard_normal((_SIMULATED_RERUNS, len(weights)))
     # This run and another each miss the truth by their own error.

@@ -9,9 +9,9 @@ from whyso.core.records import Check, Level, ResultWarning, Trust
 from whyso.core.surrogates import RuleList, Tree
 from whyso.methods.base import Estimate, SearchChecks
 from whyso.methods.checks import (
-    FITS,
-    MATTERS,
-    STABLE,
+    FITS_THRESHOLD,
+    MATTERS_THRESHOLD,
+    STABLE_THRESHOLD,
     deterministic_check,
     floor_percent,
     measured_check,
@@ -48,7 +48,9 @@ _NOT_CAUSAL = (
     'Attention and gradients often miss what a model needs: compare with the method "lime".'
 )
 _UNTESTED = "No check failed, but a part of the input could not be tested, and may matter more."
-_RANDOM_MODEL = Check("failed", None, STABLE, "the model gave different answers to the same input")
+_RANDOM_MODEL = Check(
+    "failed", None, STABLE_THRESHOLD, "the model gave different answers to the same input"
+)
 # The warnings that make an estimate doubtful, by code.
 _DOUBTS = {
     "incomplete": "they do not add up as they should",
@@ -97,7 +99,10 @@ def judge_estimate(
         fits, matters = _check_fits(estimate, words), _check_matters(removal, words)
     else:
         reason = "the model's answer never moved"
-        stable, fits, matters = (skipped_check(bar, reason) for bar in (STABLE, FITS, MATTERS))
+        stable, fits, matters = (
+            skipped_check(bar, reason)
+            for bar in (STABLE_THRESHOLD, FITS_THRESHOLD, MATTERS_THRESHOLD)
+        )
     checks = {"stable": stable, "fits": fits, "matters": matters}
     advice = {
         "stable": _UNSTABLE,
@@ -129,7 +134,9 @@ def judge_search(checks: SearchChecks, warnings: Sequence[ResultWarning]) -> Tru
 
 def _judge_account(estimate: Estimate, removal: RemovalTest) -> Trust:
     """Judge a model's own working: against its answer, and by the removal test."""
-    stable = measured_check(1.0, STABLE, "nothing was sampled, so every run gives these steps")
+    stable = measured_check(
+        1.0, STABLE_THRESHOLD, "nothing was sampled, so every run gives these steps"
+    )
     fit = estimate.diagnostics.fit or 0
     verb = "add up" if fit else "do not add up"
     fits = measured_check(fit, 1.0, f"the steps {verb} to the model's answer")
@@ -207,26 +214,26 @@ def _check_stable(game: Game, estimate: Estimate, words: _Phrasing) -> Check:
     if share is None:
         share = 1.0 if stderr is None else expected_agreement(weights, stderr)
     detail = f"another seed would keep {floor_percent(share)} of the {words.top_features}"
-    return measured_check(share, STABLE, detail)
+    return measured_check(share, STABLE_THRESHOLD, detail)
 
 
 def _check_fits(estimate: Estimate, words: _Phrasing) -> Check:
     if (fit := estimate.diagnostics.fit) is None:
-        return skipped_check(FITS, "this method does not predict other edits")
+        return skipped_check(FITS_THRESHOLD, "this method does not predict other edits")
     edits = "all edits" if estimate.stopped == "complete" else "held-out edits"
     share = floor_percent(max(fit, 0))
     detail = f"{words.the} predict{words.verb_ending} {share} of the variation on {edits}"
-    return measured_check(fit, FITS, detail)
+    return measured_check(fit, FITS_THRESHOLD, detail)
 
 
 def _check_matters(removal: RemovalTest, words: _Phrasing) -> Check:
     if removal.skipped:
-        return skipped_check(MATTERS, _SKIPPED_REMOVALS[removal.skipped])
+        return skipped_check(MATTERS_THRESHOLD, _SKIPPED_REMOVALS[removal.skipped])
     top = "the top feature" if removal.count == 1 else f"the top {removal.count}"
     if not removal.moved:
         detail = f"removing {top} did not move the model as {words.the} say{words.verb_ending}"
-        return measured_check(0.0, MATTERS, detail)
+        return measured_check(0.0, MATTERS_THRESHOLD, detail)
     noun = "removals" if removal.controls > 1 else "removal"
     beaten = f"{removal.beaten} of {removal.controls} random {noun}"
     detail = f"removing {top} moved the model at least as far as {beaten}"
-    return measured_check(removal.beaten / removal.controls, MATTERS, detail)
+    return measured_check(removal.beaten / removal.controls, MATTERS_THRESHOLD, detail)

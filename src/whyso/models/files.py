@@ -10,7 +10,7 @@ from pathlib import Path
 
 from whyso.core.errors import ModelError, cause, quote, quote_all
 
-SCRIPT = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)  # "file.py:name"
+SCRIPT_PATTERN = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)  # "file.py:name"
 
 
 def load_skops(path: Path, trusted: Sequence[str]) -> object:

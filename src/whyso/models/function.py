@@ -18,12 +18,12 @@ class FunctionModel:
     """A function as a model. What is not declared is inferred from its output."""
 
     def __init__(self, function: Callable[[list[Any]], Any], options: ModelOptions) -> None:
-        options.refuse_neural("a function")
+        options.refuse_transformer_options("a function")
         self._function = function
         # Each look-up of a bound method makes a new object, so its owner is what is locked.
         self.source: object = getattr(function, "__self__", function)
         name = getattr(function, "__name__", type(function).__name__)
-        self.info = options.over(ModelInfo(str(name)))
+        self.info = options.apply_to(ModelInfo(str(name)))
         if options.task == "regression":
             self.info = replace(self.info, output="score")
 
@@ -32,10 +32,10 @@ class FunctionModel:
         copies: Any = [dict(x) if isinstance(x, Mapping) else x for x in map(as_given, inputs)]
         if isinstance(inputs[0], np.ndarray):
             copies = np.stack(copies)
-        return read_answer(self._function(copies), self.info.labels)
+        return to_model_output(self._function(copies), self.info.labels)
 
 
-def read_answer(result: Any, labels: tuple[Label, ...] | None) -> ModelOutput:
+def to_model_output(result: Any, labels: tuple[Label, ...] | None) -> ModelOutput:
     """Convert an array, a tensor, a data frame, or a mapping or label per input, to scores."""
     if hasattr(result, "__next__"):
         result = list(result)

@@ -22,7 +22,7 @@ TASKS = (*get_args(Task), "similarity")
 class ModelOptions:
     """The keyword arguments of `whyso.model`, validated, as a model plug-in receives them.
 
-    A plug-in builds a `ModelInfo` from what it knows of its model, and passes that through `over`,
+    A plug-in builds a `ModelInfo` from what it knows of its model, and passes it to `apply_to`,
     which applies the options that concern every model. It should use or refuse the others. None
     means that the user left the choice to the model.
 
@@ -48,7 +48,7 @@ class ModelOptions:
     Examples:
         >>> from whyso.plugins import ModelInfo, ModelOptions
         >>> options = ModelOptions(renamed={"neg": "bad", "pos": "good"}, batch_size=8)
-        >>> info = options.over(ModelInfo("a lexicon", labels=("neg", "pos")))
+        >>> info = options.apply_to(ModelInfo("a lexicon", labels=("neg", "pos")))
         >>> info.labels, info.batch_size
         (('bad', 'good'), 8)
     """
@@ -91,7 +91,7 @@ class ModelOptions:
         """Whether a language model is to choose among labels."""
         return self.template is not None and self.labels is not None
 
-    def over(self, info: ModelInfo) -> ModelInfo:
+    def apply_to(self, info: ModelInfo) -> ModelInfo:
         """Return a model's own description with the user's options applied.
 
         They are `labels`, `renamed`, `task`, `batch_size`, `mask_token`, `threshold`, `stand_ins`
@@ -114,7 +114,7 @@ class ModelOptions:
             stand_ins={name: plain(name, value) for name, value in (self.stand_ins or {}).items()},
         )
 
-    def refuse_neural(self, kind: str) -> None:
+    def refuse_transformer_options(self, kind: str) -> None:
         """Raise a `SettingError` for an option that only a transformers model has.
 
         `kind` names this model in the message, as in "a function".

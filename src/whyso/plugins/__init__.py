@@ -3,7 +3,7 @@
 from whyso.core.context import RunContext
 from whyso.core.game import Game
 from whyso.core.model import Model, ModelInfo, ModelOutput, Provenance, Runtime
-from whyso.methods.base import Cost, Estimate, Method
+from whyso.methods.base import Cost, Diagnostics, Estimate, Method
 from whyso.models.options import ModelOptions
 from whyso.plugins.conformance import ConformanceError
 from whyso.plugins.method_checks import check_method
@@ -12,6 +12,7 @@ from whyso.plugins.model_checks import check_model
 __all__ = [
     "ConformanceError",
     "Cost",
+    "Diagnostics",
     "Estimate",
     "Game",
     "Method",

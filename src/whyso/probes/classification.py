@@ -11,7 +11,7 @@ from sklearn.naive_bayes import MultinomialNB
 from whyso.core.errors import InputError, quote, quote_all
 from whyso.core.records import ResultWarning
 from whyso.core.types import Indices
-from whyso.data.holdout import check_labels
+from whyso.data.holdout import check_labels_known
 from whyso.evaluation.intervals import clustered_proportion
 from whyso.probes.chunks import ChunkedStates
 from whyso.probes.corpus import ProbeCorpus, rows_of
@@ -147,7 +147,7 @@ def _check_unseen_labels(
     unseen = labelled[counts[labelled] == 0]
     names = [classes[at] for at in np.unique(unseen).tolist()]
     if not held_out:  # Held-out rows cannot spell their labels otherwise.
-        check_labels(len(unseen), len(labelled), names)
+        check_labels_known(len(unseen), len(labelled), names)
     message = (
         f"{len(unseen):,} test labels of {quote(name)} never occur in training, such as "
         f"{quote_all(names[:3])}. They count as errors."

@@ -9,8 +9,7 @@ import numpy as np
 from whyso.core.errors import InputError
 from whyso.core.records import ResultWarning, SkippedRows
 from whyso.core.types import Indices
-from whyso.data.holdout import SEEN, check_unseen
-from whyso.data.splitting import held_out
+from whyso.data.holdout import SEEN_IN_TRAINING, check_enough_unseen, held_out
 from whyso.evaluation.row_log import RowLog
 from whyso.formatting import counted, percentage
 from whyso.probes.corpus import ProbeCorpus, text_key
@@ -93,7 +92,7 @@ def _add_sentences(
         if corpus.needs_trees and sentence.heads is None:
             log.skip(f"the trees of {source}", sentence.name, "it has no tree with one root")
     skipped = {each.reason: len(each.rows) for each in log.skipped if each.what == source}
-    check_unseen(len(corpus) - size, skipped.get(SEEN, 0))
+    check_enough_unseen(len(corpus) - size, skipped.get(SEEN_IN_TRAINING, 0))
     if len(corpus) == size:
         reasons = ", ".join(f"{count:,} where {reason}" for reason, count in skipped.items())
         raise InputError(
@@ -107,4 +106,4 @@ def _fault(sentence: Sentence, corpus: ProbeCorpus, known: set[int]) -> str | No
         return sentence.fault or "it has no text"
     if not (corpus.needs_trees or any(map(any, sentence.labels.values()))):
         return "it has no label"
-    return SEEN if text_key(sentence.text) in known else None
+    return SEEN_IN_TRAINING if text_key(sentence.text) in known else None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from whyso.api.sources import locate
-from whyso.attention.kinds import numbers
+from whyso.attention.kinds import parse_indices
 from whyso.core.errors import InputError, SettingError, quote, quote_all, require
 from whyso.core.files import expand
 from whyso.core.progress import Progress
@@ -18,7 +18,7 @@ from whyso.core.version import versions_of
 from whyso.probes.chunks import standardise
 from whyso.probes.classification import ClassificationTask, classification_task
 from whyso.probes.dataset import ProbeDataset, build_dataset
-from whyso.probes.reading import find_treebank_files, sentences_of
+from whyso.probes.readers import find_treebank_files, read_sentences
 from whyso.probes.result import Probe, Probing
 from whyso.probes.state_cache import StateCache
 from whyso.probes.structural import RANK, StructuralTask, structural_task
@@ -88,17 +88,17 @@ def probe(
     if test is not None:
         train_file, test_file = find_treebank_files(test)
         found_test = test_file or train_file
-    names, sentences = sentences_of(data, _check_annotations(annotation), text, encoding)
+    names, sentences = read_sentences(data, _check_annotations(annotation), text, encoding)
     test_sentences = None
     if found_test is not None:
-        test_names, test_sentences = sentences_of(found_test, names, text, encoding)
+        test_names, test_sentences = read_sentences(found_test, names, text, encoding)
         if test_names != names:
             raise InputError(
                 f"The test data spells {quote_all(names)} otherwise. Rename its columns."
             )
     progress = new_progress(lasting=True)
     states = _load_model(model, device, progress)
-    wanted = sorted(numbers("layer", layers, len(states.widths)) or range(len(states.widths)))
+    wanted = sorted(parse_indices("layer", layers, len(states.widths)) or range(len(states.widths)))
     with progress.step("Reading the data"):
         dataset = build_dataset(names, sentences, test_sentences, states, seed)
     tasks = {name: _make_task(name, dataset, seed) for name in names}

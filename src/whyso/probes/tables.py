@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from whyso.core.errors import InputError, SettingError, quote, quote_all
-from whyso.data.examples import Example, examples_of
-from whyso.data.labels import spelling
-from whyso.data.rows import LABELS, Row, find_column, parsed
+from whyso.data.examples import Example, examples_from_rows
+from whyso.data.labels import label_key
+from whyso.data.rows import LABEL_COLUMNS, DataRow, find_column, parse_cell
 from whyso.probes.sentence import STRUCTURAL_TASKS, Sentence, join_words
 from whyso.units import breaks
 
@@ -18,7 +18,7 @@ _NO_LABEL = ("_", "-100")
 
 
 def read_table(
-    rows: Sequence[Row], tasks: Sequence[str], text: str | None
+    rows: Sequence[DataRow], tasks: Sequence[str], text: str | None
 ) -> tuple[list[str], Iterator[Sentence]]:
     """Find a table's layout. Return the columns of its tasks, and its sentences."""
     columns = [*dict.fromkeys(key for row in rows for key in row.values)]
@@ -36,7 +36,7 @@ def read_table(
         ids = find_column([column for column in columns if column != words], _ID_COLUMNS)
         if ids and 2 * sum(" " in str(cell) for cell in cells) < len(cells):
             return names, _from_word_rows(rows, ids, words, names)
-    examples = examples_of(rows, text or words, names[0])
+    examples = examples_from_rows(rows, text or words, names[0])
     if any(not isinstance(example.input, str) for example in examples):
         raise InputError("A probe reads one text, and these rows are pairs. Name one with `text`.")
     spaced = {task for task in names if _has_spaced_tags(examples, task)}
@@ -44,7 +44,7 @@ def read_table(
 
 
 def _usual_task(columns: Sequence[str], *, has_words: bool) -> str:
-    usual = (*_TAG_COLUMNS, *LABELS) if has_words else (*LABELS, *_TAG_COLUMNS)
+    usual = (*_TAG_COLUMNS, *LABEL_COLUMNS) if has_words else (*LABEL_COLUMNS, *_TAG_COLUMNS)
     if column := find_column(columns, usual):
         return column
     raise InputError(
@@ -69,22 +69,22 @@ def _from_text_row(example: Example, tasks: Sequence[str], spaced: set[str]) -> 
     if any(_as_list(values.get(task)) is not None for task in tasks):
         return _from_words(example.name, text.split(), values, tasks)
     return Sentence(
-        example.name, text, breaks.words(text), {t: spelling(values.get(t)) for t in tasks}
+        example.name, text, breaks.words(text), {t: label_key(values.get(t)) for t in tasks}
     )
 
 
-def _from_list_row(row: Row, column: str, tasks: Sequence[str]) -> Sentence:
+def _from_list_row(row: DataRow, column: str, tasks: Sequence[str]) -> Sentence:
     if row.fault:
         return Sentence(row.place, fault=row.fault)
     return _from_words(row.place, _as_list(row.values.get(column)) or [], row.values, tasks)
 
 
 def _from_word_rows(
-    rows: Sequence[Row], ids: str, words: str, tasks: Sequence[str]
+    rows: Sequence[DataRow], ids: str, words: str, tasks: Sequence[str]
 ) -> Iterator[Sentence]:
     names = [""]
     for row in rows:  # A sentence's id may stand on its first row alone.
-        names.append(spelling(row.values.get(ids)) or names[-1])
+        names.append(label_key(row.values.get(ids)) or names[-1])
     for _, pairs in groupby(zip(names[1:], rows, strict=True), lambda pair: pair[0]):
         own = [row for _, row in pairs]
         if broken := [row for row in own if row.fault or row.values.get(words) in (None, "")]:
@@ -102,19 +102,19 @@ def _from_words(
         tags = _as_list(values.get(task))
         if tags is not None and words and len(tags) != len(words):
             return Sentence(name, fault=f"{quote(task)} has not one label for each word")
-        labels[task] = spelling(values.get(task)) if tags is None else [*map(_tag_name, tags)]
+        labels[task] = label_key(values.get(task)) if tags is None else [*map(_tag_name, tags)]
     return Sentence(name, *join_words([str(word).strip() for word in words]), labels)
 
 
 def _as_list(cell: Any) -> list[Any] | None:
-    value = parsed(cell) if isinstance(cell, str) and cell.lstrip()[:1] == "[" else cell
+    value = parse_cell(cell) if isinstance(cell, str) and cell.lstrip()[:1] == "[" else cell
     value = value.tolist() if hasattr(value, "tolist") else value
     return [*value] if isinstance(value, list | tuple) else None
 
 
 def _tag_name(tag: Any) -> str:
     """Give numbers one spelling. Letter case is kept, since it tells tags apart."""
-    spelt = spelling(tag)
+    spelt = label_key(tag)
     if not spelt or spelt in _NO_LABEL:
         return ""
     return spelt if spelt.lstrip("-").isdecimal() else str(tag).strip()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import hypot
 
-from whyso.formatting import percentage, span_of
+from whyso.formatting import number_ranges, percentage
 from whyso.probes.result import Curve
 
 _BASELINES = {
@@ -33,7 +33,7 @@ def describe_verdict(kind: str, curve: Curve, best: int, layers: Sequence[int]) 
         sentences.append(f"Its selectivity is {points} points.")
     others = zip(layers, curve.values, curve.margins, strict=True)
     if tied := [layer for layer, *other in others if layer != layers[best] and ties(*other)]:
-        sentences.append(f"It ties with {span_of('layer', tied)}, within the error.")
+        sentences.append(f"It ties with {number_ranges('layer', tied)}, within the error.")
     unbeaten = [name for name, other in controls.items() if ties(other)]
     if not ties(curve.untrained[best]) and ties(highest := max(curve.untrained)):
         unbeaten.append(f"layer {layers[curve.untrained.index(highest)]} of an untrained model")

@@ -10,10 +10,10 @@ from scipy import stats
 
 from whyso.core.records import Metric
 from whyso.core.types import Floats, Masks
-from whyso.evaluation.intervals import bootstrap, wilson
+from whyso.evaluation.intervals import bootstrap_mean, wilson_proportion
 from whyso.studies.designs import Participant, steps_for
-from whyso.studies.material import Material
-from whyso.studies.store import Answers, Store
+from whyso.studies.material import StudyMaterial
+from whyso.studies.store import Answers, StudyStore
 from whyso.units.matching import find_word
 
 _RESAMPLES = 19_999
@@ -61,7 +61,7 @@ class StudyResults:
         rows: One for each answer to a question, also of those who did not finish.
     """
 
-    material: Material
+    material: StudyMaterial
     started: Counter[str]
     finished: Counter[str]
     changes: dict[str, dict[str, PairedChange]]
@@ -69,7 +69,7 @@ class StudyResults:
     rows: list[dict[str, Any]]
 
 
-def analyse(store: Store) -> StudyResults:
+def analyse(store: StudyStore) -> StudyResults:
     """Compute the results from the answers so far."""
     material, plan, people = store.material, store.material.plan, store.people()
     groups: _ByCondition = {condition: [] for condition in plan.conditions}
@@ -110,7 +110,7 @@ def permutation_p_value(one: Floats, other: Floats) -> float:
 
 
 def _answer_rows(
-    material: Material, who: Participant, answers: Answers, code: str | None
+    material: StudyMaterial, who: Participant, answers: Answers, code: str | None
 ) -> Iterator[dict[str, Any]]:
     order = "swapped" if who.swapped else "plain"
     person = {"participant": who.id, "code": code, "condition": who.condition, "order": order}
@@ -125,7 +125,7 @@ def _answer_rows(
 
 
 def _count(hits: Sequence[bool]) -> AnswerCount:
-    return AnswerCount(sum(hits), len(hits), wilson(np.array(hits)))
+    return AnswerCount(sum(hits), len(hits), wilson_proportion(np.array(hits)))
 
 
 def _trust_changes(
@@ -147,7 +147,7 @@ def _trust_changes(
 
 
 def _choice_scores(
-    material: Material, groups: _ByCondition
+    material: StudyMaterial, groups: _ByCondition
 ) -> dict[str, dict[str, ConditionScore]]:
     scores: dict[str, ConditionScore] = {}
     for condition, group in groups.items():
@@ -160,7 +160,9 @@ def _choice_scores(
     return {"choice": scores}
 
 
-def _item_scores(material: Material, groups: _ByCondition) -> dict[str, dict[str, ConditionScore]]:
+def _item_scores(
+    material: StudyMaterial, groups: _ByCondition
+) -> dict[str, dict[str, ConditionScore]]:
     scores: dict[str, dict[str, ConditionScore]] = defaultdict(dict)
     first: dict[str, Floats] = {}
     for condition, group in groups.items():
@@ -173,14 +175,16 @@ def _item_scores(material: Material, groups: _ByCondition) -> dict[str, dict[str
                 p_first = permutation_p_value(first[measure], means)
             # A bootstrap would be sure of its figure where all participants happen to agree.
             share = (
-                bootstrap(means, 0) if np.ptp(means) else Metric(means[0], None, None, len(means))
+                bootstrap_mean(means, 0)
+                if np.ptp(means)
+                else Metric(means[0], None, None, len(means))
             )
             count = AnswerCount(int(hits.sum()), hits.size, share)
             scores[measure][condition] = ConditionScore(count, None, p_first)
     return scores
 
 
-def _item_hits(material: Material, group: Sequence[Answers]) -> dict[str, Masks]:
+def _item_hits(material: StudyMaterial, group: Sequence[Answers]) -> dict[str, Masks]:
     """Return which answers count for each measure that has items: (participants, items)."""
     tested = range(material.plan.example_count, len(material.items))
     given = np.array([[int(answers[str(at)]["label"]) for at in tested] for answers in group])

@@ -3,10 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 
-from whyso.studies.material import Material
+from whyso.studies.material import StudyMaterial
 from whyso.studies.plan import NO_EXPLANATIONS
 
-LONGEST_ANSWER = 2_000
+MAX_ANSWER_LENGTH = 2_000
 _TRUST_QUESTION = "Do you trust this system to work well in the real world?"
 INSTRUCTIONS = {
     "trust": "You will see what a computer system predicts for some examples, twice. Each time, "
@@ -38,7 +38,7 @@ class StudyQuestion:
 
 
 @dataclass(frozen=True)
-class Step:
+class StudyStep:
     """One step of a study: items to page through, then questions. A page shows nothing more."""
 
     name: str
@@ -50,7 +50,7 @@ class Step:
     shows_truth: bool = True
 
 
-def steps_for(material: Material, who: Participant) -> list[Step]:
+def steps_for(material: StudyMaterial, who: Participant) -> list[StudyStep]:
     """Return a participant's steps, with the items in an order of their own."""
     plan, order = material.plan, -1 if who.swapped else 1
     method = None if who.condition == NO_EXPLANATIONS else who.condition
@@ -68,8 +68,8 @@ def steps_for(material: Material, who: Participant) -> list[Step]:
             StudyQuestion("uses", "How do you think it decides?"),
         )
         return [
-            Step("before", "What the system predicts", items, asked),
-            Step("after", "The same, with what it looked at", items, asked, method=method),
+            StudyStep("before", "What the system predicts", items, asked),
+            StudyStep("after", "The same, with what it looked at", items, asked, method=method),
         ]
     if plan.design == "choice":
         sides = tuple(zip(("better", "worse")[::order], ("System A", "System B"), strict=True))
@@ -77,17 +77,22 @@ def steps_for(material: Material, who: Participant) -> list[Step]:
             StudyQuestion("choice", "Which system will do better on new examples?", sides),
             StudyQuestion("why", "Why?"),
         )
-        return [Step("choice", "Two systems", items, asked, models=(0, 1)[::order], method=method)]
+        return [
+            StudyStep("choice", "Two systems", items, asked, models=(0, 1)[::order], method=method)
+        ]
     labels = tuple((str(at), label) for at, label in enumerate(material.labels))[::order]
     if plan.design == "advice":
         decide = (StudyQuestion("label", "What is the right answer?", labels),)
         return [
-            Step(str(at), "Your decision", (at,), decide, method=method, shows_truth=False)
+            StudyStep(str(at), "Your decision", (at,), decide, method=method, shows_truth=False)
             for at in items
         ]
     # An explanation of the item itself would give the answer away, so only the examples have one.
     guess = (StudyQuestion("label", "What does the system predict?", labels),)
     return [
-        Step("learn", "Learn how the system behaves", examples, method=method),
-        *(Step(str(at), "Your guess", (at,), guess, models=(), shows_truth=False) for at in items),
+        StudyStep("learn", "Learn how the system behaves", examples, method=method),
+        *(
+            StudyStep(str(at), "Your guess", (at,), guess, models=(), shows_truth=False)
+            for at in items
+        ),
     ]

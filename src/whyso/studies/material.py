@@ -15,9 +15,9 @@ from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.progress import Progress
 from whyso.core.records import Record
-from whyso.data.sources import read_examples
+from whyso.data.loading import read_examples
 from whyso.methods.base import SearchMethod
-from whyso.studies.plan import Plan
+from whyso.studies.plan import StudyPlan
 from whyso.studies.sampling import PredictedRow, choose_items, predict_rows
 from whyso.views.progress import new_progress
 
@@ -31,15 +31,15 @@ class StudyItem(Record, frozen=True):
     explanations: dict[str, tuple[Explanation, ...]]  # By condition, and then by model.
 
 
-class Material(Record, frozen=True):
+class StudyMaterial(Record, frozen=True):
     """All that a study shows. A simulation's examples come first among the items."""
 
-    plan: Plan
+    plan: StudyPlan
     labels: tuple[str, ...]
     items: tuple[StudyItem, ...]
 
 
-def prepare(plan: Plan, folder: Path) -> Material:
+def prepare_material(plan: StudyPlan, folder: Path) -> StudyMaterial:
     """Choose and explain the items. Paths start from `folder`, and in the result are absolute."""
     for name in plan.methods:
         if isinstance(resolve_method(name, "auto", "auto")[0], SearchMethod):
@@ -54,17 +54,17 @@ def prepare(plan: Plan, folder: Path) -> Material:
     # An address may hold a secret, so the store gets the one that results show.
     names = [model.info.runtime.remote or name for model, name in zip(models, names, strict=True)]
     plan = replace(plan, data=str(data), model=names[0], worse_model=plan.worse_model and names[1])
-    return Material(plan, tuple(map(str, labels)), tuple(items))
+    return StudyMaterial(plan, tuple(map(str, labels)), tuple(items))
 
 
-def input_files(plan: Plan, folder: Path) -> list[Path]:
+def input_files(plan: StudyPlan, folder: Path) -> list[Path]:
     """Return the paths that may be a plan's data and models. Relative ones start from `folder`."""
     names = (plan.data, plan.model, plan.worse_model)
     return [folder / expand(_file_of(name)) for name in names if name]
 
 
 def _explain_rows(
-    plan: Plan, models: Sequence[Model], rows: Sequence[PredictedRow], progress: Progress
+    plan: StudyPlan, models: Sequence[Model], rows: Sequence[PredictedRow], progress: Progress
 ) -> list[StudyItem]:
     explainers = {
         name: [make_explainer(m, method=name, budget=plan.budget, seed=plan.seed) for m in models]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from whyso.core.errors import FileError, quote, quote_all
 from whyso.core.records import Record
-from whyso.data.decoding import name_of, read_text, unfenced, with_plain_ends
+from whyso.data.text_files import normalise_newlines, quoted_name, read_text, strip_code_fence
 from whyso.methods.registry import ALIASES, method_names
 
 Design: TypeAlias = Literal["trust", "choice", "simulation", "advice"]
@@ -41,7 +41,7 @@ _PLAIN_TERMS = {
 }
 
 
-class Plan(Record, frozen=True, kw_only=True):
+class StudyPlan(Record, frozen=True, kw_only=True):
     """The content of a study file, whose keys docs/studies.md describes. The store keeps it."""
 
     design: Design
@@ -77,13 +77,13 @@ class Plan(Record, frozen=True, kw_only=True):
         return self.examples if self.design == "simulation" else 0
 
 
-def read_plan(path: Path) -> Plan:
+def read_plan(path: Path) -> StudyPlan:
     """Read a study file and fill in its design's defaults, or raise a `FileError`."""
 
     def mistake(what: str) -> FileError:
-        return FileError(f"{name_of(path)} has a mistake: {what}. Correct it.")
+        return FileError(f"{quoted_name(path)} has a mistake: {what}. Correct it.")
 
-    text = with_plain_ends(unfenced(read_text(path)))
+    text = normalise_newlines(strip_code_fence(read_text(path)))
     try:
         given = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -91,19 +91,19 @@ def read_plan(path: Path) -> Plan:
     if type(version := given.pop("version", VERSION)) is not int or version < 1:
         raise mistake(f"`version` is that of the file's format, {VERSION}, not {quote(version)}")
     if version > VERSION:
-        raise FileError(f"{name_of(path)} is for a newer whyso. Upgrade whyso to read it.")
-    keys = Plan.__struct_fields__
+        raise FileError(f"{quoted_name(path)} is for a newer whyso. Upgrade whyso to read it.")
+    keys = StudyPlan.__struct_fields__
     for key in sorted(given.keys() - {*keys}):
         near = get_close_matches(key, keys, 1)
         hint = f"Did you mean {near[0]!r}?" if near else f"The keys are {quote_all(keys)}."
-        raise FileError(f"{name_of(path)} has an unknown key {quote(key)}. {hint}")
+        raise FileError(f"{quoted_name(path)} has an unknown key {quote(key)}. {hint}")
     if (design := given.get("design")) not in get_args(Design):
         found = "and it is missing" if design is None else f"not {quote(design)}"
         raise mistake(f"`design` is one of {quote_all(get_args(Design))}, {found}")
     usual = ("auto",) if design in ("trust", "choice") else (NO_EXPLANATIONS, "auto")
     defaults = {"conditions": usual, "wrong": _DEFAULT_WRONG[str(design)]}
     try:
-        plan = msgspec.convert(defaults | given, Plan)
+        plan = msgspec.convert(defaults | given, StudyPlan)
     except msgspec.ValidationError as error:
         message = str(error)
         for term, plain in _PLAIN_TERMS.items():
@@ -121,7 +121,7 @@ def _typing_hint(text: str, error: str) -> str:
     return next((f"; {hint}" for typo, hint in _TYPING_HINTS.items() if re.search(typo, line)), "")
 
 
-def _find_conflict(plan: Plan, given: set[str]) -> str | None:
+def _find_conflict(plan: StudyPlan, given: set[str]) -> str | None:
     for key in ("data", "model", "worse_model"):
         # TOML reads "data\reviews.csv" as "data", a carriage return and "eviews.csv".
         if re.search("[\0-\x1f]", getattr(plan, key) or ""):

@@ -14,8 +14,8 @@ from whyso.core.model import Model
 from whyso.core.progress import Progress
 from whyso.core.types import Label
 from whyso.data.examples import Example
-from whyso.data.labels import ModelLabels, spelling
-from whyso.studies.plan import Plan
+from whyso.data.labels import ModelLabels, label_key
+from whyso.studies.plan import StudyPlan
 
 _MAX_CANDIDATES = 1_000
 _BATCH_SIZE = 16
@@ -31,7 +31,7 @@ class PredictedRow(NamedTuple):
 
 
 def predict_rows(
-    plan: Plan,
+    plan: StudyPlan,
     models: Sequence[Model],
     examples: Sequence[Example],
     folder: Path,
@@ -41,7 +41,7 @@ def predict_rows(
     usable = {
         number: example
         for number, example in enumerate(examples, 1)
-        if not example.fault and str(example.input).strip() and spelling(example.label)
+        if not example.fault and str(example.input).strip() and label_key(example.label)
     }
     if not usable:
         raise InputError(
@@ -73,7 +73,7 @@ def predict_rows(
     return [*map(PredictedRow, numbers, inputs, truths, zip(*answers, strict=True))], lookup.names
 
 
-def choose_items(plan: Plan, rows: list[PredictedRow]) -> list[PredictedRow]:
+def choose_items(plan: StudyPlan, rows: list[PredictedRow]) -> list[PredictedRow]:
     """Choose the examples and the items: the plan's share of errors, evenly over the answers."""
     groups: dict[tuple[bool, int], list[PredictedRow]] = defaultdict(list)
     for row in rows:

@@ -21,9 +21,9 @@ from whyso.core.files import expand, replacing
 from whyso.core.protection import make_private_folder
 from whyso.core.store import StoreFormat, connect, open_store, store_errors
 from whyso.studies.designs import Participant
-from whyso.studies.material import Material
+from whyso.studies.material import StudyMaterial
 
-NAME = "study.sqlite"
+STORE_NAME = "study.sqlite"
 _FORMAT = StoreFormat(
     noun="the store of a study",
     application_id=0x57485955,
@@ -44,10 +44,10 @@ CREATE TABLE answers (
 Answers: TypeAlias = dict[str, dict[str, str]]  # By step, and by question.
 
 
-def check_free(folder: Path) -> None:
+def prepare_folder(folder: Path) -> None:
     """Make a folder for a new study. One that holds a study is refused, to keep its answers."""
     name = quote(str(folder), 200)
-    if os.path.lexists(folder / NAME):
+    if os.path.lexists(folder / STORE_NAME):
         raise FileError(f"{name} holds a study already. Choose another folder.")
     try:
         make_private_folder(folder)
@@ -57,16 +57,19 @@ def check_free(folder: Path) -> None:
         ) from None
 
 
-def create(folder: Path, material: Material) -> None:
+def create(folder: Path, material: StudyMaterial) -> None:
     """Write a new store into a folder, with a random link and a secret for completion codes."""
-    check_free(folder)
+    prepare_folder(folder)
     row = secrets.token_urlsafe(16), secrets.token_hex(16), msgspec.json.encode(material)
-    with replacing(folder / NAME) as path, open_store(path, _FORMAT, create=True) as connection:
+    with (
+        replacing(folder / STORE_NAME) as path,
+        open_store(path, _FORMAT, create=True) as connection,
+    ):
         connection.execute("INSERT INTO study VALUES (?, ?, ?)", row)
         connection.commit()
 
 
-class Store:
+class StudyStore:
     """An open study. Any thread may use it, and what a method writes is on disk when it returns.
 
     Attributes:
@@ -75,13 +78,13 @@ class Store:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._path, self._lock = expand(folder) / NAME, threading.Lock()
+        self._path, self._lock = expand(folder) / STORE_NAME, threading.Lock()
         self._connection = connect(self._path, _FORMAT, create=False)
         with self._transaction() as connection:
             ((link, secret, material),) = connection.execute("SELECT * FROM study")
             self.link: str = link
             self._secret: bytes = secret.encode()
-            self.material = msgspec.json.decode(material, type=Material)
+            self.material = msgspec.json.decode(material, type=StudyMaterial)
 
     def close(self) -> None:
         """Close the connection."""

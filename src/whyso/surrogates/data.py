@@ -88,6 +88,6 @@ def row_slices(rows: int, columns: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
-def strongest(scores: Floats, count: int) -> Indices:
+def top_indices(scores: Floats, count: int) -> Indices:
     """Return the positions of the highest scores, highest first."""
     return np.argsort(-scores, kind="stable")[:count]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from whyso.core.surrogates import Rule, RuleList
 from whyso.core.types import Floats, Masks
-from whyso.surrogates.data import WeightedData, explained_squares, strongest
+from whyso.surrogates.data import WeightedData, explained_squares, top_indices
 from whyso.surrogates.losses import Loss
 
 # Larger values of these three search more lists, and take longer.
@@ -96,8 +96,8 @@ class _BeamSearch:
         gain = own_gain + explained_squares(rest_total, rest_weight)
         allowed = np.flatnonzero(falls)
         picks = [
-            *strongest(gain[allowed], _BEAM_WIDTH),
-            *strongest(rate[allowed], _BEAM_WIDTH // 2),
+            *top_indices(gain[allowed], _BEAM_WIDTH),
+            *top_indices(rate[allowed], _BEAM_WIDTH // 2),
         ]
         for at in dict.fromkeys(allowed[picks].tolist()):
             unmatched = prefix.unmatched & ~self._matches[:, at]
@@ -105,11 +105,11 @@ class _BeamSearch:
 
 
 def _candidates(data: WeightedData) -> Iterator[Rule]:
-    screened = strongest(data.split_gains(), _SCREENED_FEATURES)
+    screened = top_indices(data.split_gains(), _SCREENED_FEATURES)
     own = data.using(screened).split_gains()
     together = np.add(*data.using(screened).pair_gains())
     # What a feature adds to its best partner, so that both halves of an XOR are kept.
-    features = sorted(screened[strongest((together - own).max(axis=1), _RULE_FEATURES)].tolist())
+    features = sorted(screened[top_indices((together - own).max(axis=1), _RULE_FEATURES)].tolist())
     for group in [*combinations(features, 1), *combinations(features, 2)]:
         for states in product((True, False), repeat=len(group)):
             kept = tuple(f for f, state in zip(group, states, strict=True) if state)

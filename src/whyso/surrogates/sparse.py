@@ -7,10 +7,10 @@ import numpy as np
 from scipy import optimize, special
 
 from whyso.core.types import Floats
-from whyso.surrogates.data import WeightedData, strongest
+from whyso.surrogates.data import WeightedData, top_indices
 from whyso.surrogates.losses import LOG, Loss
 
-TRACE_OF_RIDGE = 0.01  # As in the lime package, where it ranks features by their weights.
+RANKING_RIDGE = 0.01  # As in the lime package, where it ranks features by their weights.
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Moments:
 
 def highest_weights(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:
     """Select, for each size, the largest weights of a barely penalised fit of all features."""
-    _, weights = moments.solve(range(len(moments.cross)), TRACE_OF_RIDGE)
-    return [strongest(np.abs(weights), size).tolist() for size in sizes]
+    _, weights = moments.solve(range(len(moments.cross)), RANKING_RIDGE)
+    return [top_indices(np.abs(weights), size).tolist() for size in sizes]
 
 
 def forward_selection(moments: Moments, sizes: Sequence[int]) -> list[list[int]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whyso.core.surrogates import Node, Tree
-from whyso.surrogates.data import WeightedData, strongest
+from whyso.surrogates.data import WeightedData, top_indices
 from whyso.surrogates.losses import SQUARED, Loss
 
 _LOOKAHEAD_FEATURES = 200  # The features whose pairs are rated, at the square of the cost.
@@ -62,7 +62,7 @@ def _best_split(data: WeightedData, loss: Loss, depth: int, min_rows: int) -> in
     if not len(usable):
         return None
     gains = data.split_gains()
-    features = usable[strongest(gains[usable], _LOOKAHEAD_FEATURES)]
+    features = usable[top_indices(gains[usable], _LOOKAHEAD_FEATURES)]
     data, scores = data.using(features), gains[features]
     # Per feature: the splits that would follow it on each side. Its own number stands for none.
     after_kept = after_removed = np.arange(len(features))
@@ -82,5 +82,5 @@ def _best_split(data: WeightedData, loss: Loss, depth: int, min_rows: int) -> in
         )
 
     # Squared error ranks all features at once. Any other loss then picks among the best.
-    shortlist = strongest(scores, _SHORTLIST).tolist()
+    shortlist = top_indices(scores, _SHORTLIST).tolist()
     return int(features[shortlist[0] if loss is SQUARED else min(shortlist, key=true_loss)])

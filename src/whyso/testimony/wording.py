@@ -3,21 +3,21 @@
 from collections.abc import Mapping
 
 from whyso.core.records import Check, Metric
-from whyso.methods.checks import MATTERS, measured_check, skipped_check
+from whyso.methods.checks import MATTERS_THRESHOLD, measured_check, skipped_check
 from whyso.testimony.perturbations import DeletionTest, InsertionTest
 
 
 def describe_deletion(test: DeletionTest) -> Check:
     """Return the check that the cited words matter more than other words do."""
     if test.share == 0:
-        return skipped_check(MATTERS, "it cites no word of the input")
+        return skipped_check(MATTERS_THRESHOLD, "it cites no word of the input")
     if test.share == 1:
-        return skipped_check(MATTERS, "it repeats every word, and so singles out none")
+        return skipped_check(MATTERS_THRESHOLD, "it repeats every word, and so singles out none")
     detail = (
         f"without them the label goes from {test.before:.0%} to {test.after:.0%}, which is lower "
         f"than after {test.beaten} of {len(test.controls)} random removals"
     )
-    return measured_check(test.score, MATTERS, detail)
+    return measured_check(test.score, MATTERS_THRESHOLD, detail)
 
 
 def describe_insertion(test: InsertionTest | None) -> Check:

@@ -5,7 +5,7 @@ import unicodedata
 from whyso.units import breaks
 
 
-def folded(word: str) -> str:
+def fold_word(word: str) -> str:
     """Return a word in lower case and in NFC, with plain apostrophes."""
     if word.isascii():
         return word.lower()
@@ -14,4 +14,4 @@ def folded(word: str) -> str:
 
 def folded_words(text: str) -> list[str]:
     """Return the words of a text, each folded."""
-    return [folded(text[start:end]) for start, end in breaks.words(text)]
+    return [fold_word(text[start:end]) for start, end in breaks.words(text)]

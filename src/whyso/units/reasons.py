@@ -8,10 +8,10 @@ from typing import Any
 from whyso.core.errors import SettingError, quote
 from whyso.core.layout import trim
 from whyso.core.types import FieldName, Span
-from whyso.data.wordlists import ENTRY_WITH_KIND, Verbatim, split_entries
+from whyso.data.reason_entries import ENTRY_WITH_KIND, VerbatimEntry, split_entries
 from whyso.units import breaks
 from whyso.units.matching import find_word
-from whyso.units.structure import ADDRESSES, TermKind, parts_of
+from whyso.units.structure import ADDRESSES, TermKind, find_text_parts
 
 _PAIR_SUFFIX = re.compile(r"(.+) \(text (\d)\)", re.DOTALL)
 
@@ -73,7 +73,7 @@ class PoorReasons:
             raise SettingError("List at least one poor reason, or leave `poor_reasons` out.")
 
 
-def reasons_of(given: Any) -> PoorReasons | None:
+def as_poor_reasons(given: Any) -> PoorReasons | None:
     """Convert a `poor_reasons` argument to `PoorReasons`. A plain list is one of words."""
     return given if isinstance(given, PoorReasons | None) else PoorReasons(words=given)
 
@@ -95,7 +95,7 @@ def find_reason(entry: str, field: FieldName | None, text: str) -> list[Span]:
     if kind or _names_structure(term):
         spans.update(
             trim(text, part.span) or part.span
-            for part in parts_of(text)
+            for part in find_text_parts(text)
             if kind in (None, part.kind) and part.name.casefold() == term.casefold()
         )
     return sorted(spans)
@@ -117,14 +117,14 @@ def is_plain_word(entry: str) -> bool:
     )
 
 
-def parts_of_entry(entry: str) -> list[Verbatim]:
+def parts_of_entry(entry: str) -> list[VerbatimEntry]:
     """Return what an entry would list, were it several reasons or one with decoration."""
     if ENTRY_WITH_KIND.fullmatch(entry) or entry in ADDRESSES or _PAIR_SUFFIX.fullmatch(entry):
         return []
     words = [entry[start:end] for start, end in breaks.words(entry)]
     words += re.split(r"\\b|[_:.\s]", entry)  # Word breaking keeps these inside a word.
     parts = [*split_entries(str(entry)), *(word for word in words if any(map(str.isalnum, word)))]
-    return [Verbatim(part) for part in dict.fromkeys(parts) if part != entry]
+    return [VerbatimEntry(part) for part in dict.fromkeys(parts) if part != entry]
 
 
 def find_pattern(pattern: str | re.Pattern[str], text: str) -> Iterator[Span]:
@@ -132,7 +132,7 @@ def find_pattern(pattern: str | re.Pattern[str], text: str) -> Iterator[Span]:
     return filter(None, (trim(text, match.span()) for match in re.finditer(pattern, text)))
 
 
-def written_like(word: str, original: str, listed: str) -> str:
+def match_case(word: str, original: str, listed: str) -> str:
     """Return `word` with the change of case that turns `listed` into `original`."""
     if original == listed:
         return word

@@ -41,7 +41,7 @@ class TextPart(NamedTuple):
     name: str = ""
 
 
-def parts_of(text: str) -> Iterator[TextPart]:
+def find_text_parts(text: str) -> Iterator[TextPart]:
     """Yield the parts of a text that are not prose, in the order of `PLACES`."""
     if ">" in text:
         yield from (TextPart("quotation", match.span()) for match in _QUOTATION.finditer(text))

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from whyso.core.picture import Picture
 from whyso.core.records import ResultWarning, SkippedRows
-from whyso.formatting import counted, messages, one_line
+from whyso.formatting import counted, one_line, warning_texts
 from whyso.views.chart import Bar
 from whyso.views.passage import Passage, TextRun
 from whyso.views.plot import Plot
@@ -454,7 +454,7 @@ def blocks_for(medium: Medium, blocks: Iterable[Block]) -> Iterator[Block]:
 
 def warning_boxes(warnings: Iterable[ResultWarning]) -> list[Block]:
     """Return a box for each of a result's warnings."""
-    return [WarningBox(message) for message in messages(warnings)]
+    return [WarningBox(message) for message in warning_texts(warnings)]
 
 
 def skipped_row_notes(skipped: Iterable[SkippedRows]) -> Iterator[Block]:

@@ -60,7 +60,7 @@ class BarSpec:
         return number(self.weight, largest, "+" if self.signed else ""), error
 
 
-def bars(specs: Sequence[BarSpec]) -> tuple[list[Bar], float]:
+def place_bars(specs: Sequence[BarSpec]) -> tuple[list[Bar], float]:
     """Return a bar for each weight, and the place of zero."""
     ends = [0, *(spec.weight + side * (spec.half_width or 0) for spec in specs for side in (-1, 1))]
     lowest, span = min(ends), max(ends) - min(ends) or 1

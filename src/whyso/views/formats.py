@@ -77,7 +77,7 @@ class Views:
         """Return the content of a file in this format. Text is in UTF-8."""
         if format not in self.formats:
             raise unknown_choice("format", format, self.formats)
-        check_view(format, theme)
+        check_theme_and_format(format, theme)
         content = self._content(result, format, theme)
         return content.encode() if isinstance(content, str) else content
 
@@ -142,7 +142,7 @@ class Views:
 
             return to_json(result)
         if format == "csv":
-            from whyso.views.table import as_csv
+            from whyso.views.csv import as_csv
 
             return as_csv(resolve_name(self.rows)(result))
         report = self.build_report(result)
@@ -170,7 +170,7 @@ def format_of(path: Path, formats: Collection[str], noun: str) -> str:
     return format
 
 
-def check_view(format: str, theme: str) -> None:
+def check_theme_and_format(format: str, theme: str) -> None:
     """Refuse an unknown theme, and a format whose library is not installed."""
     if theme not in THEMES:
         raise unknown_choice("theme", theme, THEMES)

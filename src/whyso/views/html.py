@@ -12,8 +12,8 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from whyso.views import blocks, palette
-from whyso.views.explanation.page import image_sources
 from whyso.views.links import lay_out
+from whyso.views.overlay import image_sources
 
 # For each kind of block: its file in templates/blocks/, and the pixels of space above it.
 TEMPLATES: dict[type[blocks.Block], tuple[str, int]] = {

@@ -45,7 +45,7 @@ def is_loopback(host: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Guard:
+class RequestGuard:
     """ASGI middleware that checks each request's host, origin, token and size.
 
     Attributes:

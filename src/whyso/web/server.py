@@ -9,7 +9,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from whyso.core.errors import SettingError, quote
-from whyso.web.guard import ErrorResponse, Guard, is_loopback
+from whyso.web.guard import ErrorResponse, RequestGuard, is_loopback
 
 _MAX_CONNECTIONS = 1_000
 _PORTS_TRIED = 20
@@ -73,7 +73,7 @@ class WebServer:
         """Serve an application until Ctrl-C. No request is logged."""
         hosts = {*self.allowed_hosts, self.host} if self.is_public else {*self.allowed_hosts}
         config = uvicorn.Config(
-            Guard(app, token, error_response, self.is_public, hosts - {""}),
+            RequestGuard(app, token, error_response, self.is_public, hosts - {""}),
             interface="asgi3",
             lifespan="off",
             ws="none",

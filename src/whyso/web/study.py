@@ -14,9 +14,9 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from whyso.core.errors import FileError
-from whyso.studies.designs import INSTRUCTIONS, LONGEST_ANSWER, Participant, Step, steps_for
-from whyso.studies.exhibits import exhibit
-from whyso.studies.store import Answers, Store
+from whyso.studies.designs import INSTRUCTIONS, MAX_ANSWER_LENGTH, Participant, StudyStep, steps_for
+from whyso.studies.report.exhibits import make_exhibit
+from whyso.studies.store import Answers, StudyStore
 from whyso.web.files import render, static_file
 from whyso.web.guard import RequestError
 
@@ -25,7 +25,7 @@ _COOKIE = "participant"
 _COOKIE_SECONDS = 30 * 24 * 3_600
 
 
-def refuse(status: int, message: str, next_url: str | None = None) -> Response:
+def error_page(status: int, message: str, next_url: str | None = None) -> Response:
     """Return an error page. With `next_url`, it has a link back into the study."""
     page = render(
         "error.html", message=message, next_url=next_url, title="Study", styled=bool(next_url)
@@ -33,7 +33,7 @@ def refuse(status: int, message: str, next_url: str | None = None) -> Response:
     return HTMLResponse(page, status)
 
 
-def study_app(store: Store, report_error: Callable[[str], None]) -> Starlette:
+def study_app(store: StudyStore, report_error: Callable[[str], None]) -> Starlette:
     """Return the application that serves a study.
 
     Its addresses are all relative and in one folder, so it works behind any proxy.
@@ -47,10 +47,10 @@ def study_app(store: Store, report_error: Callable[[str], None]) -> Starlette:
     async def on_error(request: Request, error: Exception) -> Response:
         if not isinstance(error, HTTPException):
             report_error(str(error))
-            return refuse(503, "That could not be saved. Go back, and try again in a moment.")
+            return error_page(503, "That could not be saved. Go back, and try again in a moment.")
         if not isinstance(error, RequestError) or error.status_code == 404:
-            return refuse(error.status_code, "There is no such page.")
-        return refuse(error.status_code, error.detail, request.path_params.get("id"))
+            return error_page(error.status_code, "There is no such page.")
+        return error_page(error.status_code, error.detail, request.path_params.get("id"))
 
     async def on_post(request: Request) -> Response:
         form = dict(parse_qsl((await request.body()).decode(errors="replace")))
@@ -71,7 +71,7 @@ def study_app(store: Store, report_error: Callable[[str], None]) -> Starlette:
 class _StudyPages:
     """The request handlers of one study."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: StudyStore) -> None:
         self._store, self._material, self._plan = store, store.material, store.material.plan
 
     def consent(self, request: Request) -> Response:
@@ -114,8 +114,8 @@ class _StudyPages:
             position=position,
             steps=len(steps),
             number=number,
-            shown=exhibit(self._material, step, step.items[number - 1]),
-            max_length=LONGEST_ANSWER,
+            shown=make_exhibit(self._material, step, step.items[number - 1]),
+            max_length=MAX_ANSWER_LENGTH,
         )
 
     def answer(self, request: Request, form: dict[str, str]) -> Response:
@@ -136,7 +136,7 @@ class _StudyPages:
             return None
         return RedirectResponse(participant.id, 303)
 
-    def _participant(self, id: str) -> tuple[Participant, Answers, list[Step]]:
+    def _participant(self, id: str) -> tuple[Participant, Answers, list[StudyStep]]:
         """Return a participant, their answers so far, and all their steps."""
         if _PARTICIPANT_ID.fullmatch(id):
             for participant, answers in self._store.people(id):
@@ -147,7 +147,7 @@ class _StudyPages:
         return HTMLResponse(render(template, title=self._plan.title, styled=True, **values))
 
 
-def _parse_answer(step: Step, form: dict[str, str]) -> dict[str, str]:
+def _parse_answer(step: StudyStep, form: dict[str, str]) -> dict[str, str]:
     """Return each question's answer. A form gives an option's position: its name may be a hint."""
     answer = {}
     for index, question in enumerate(step.questions):
@@ -155,7 +155,7 @@ def _parse_answer(step: Step, form: dict[str, str]) -> dict[str, str]:
         options = {str(position): value for position, (value, _) in enumerate(question.options)}
         if options and given not in options:
             raise RequestError(400, "Choose one of the answers.")
-        if len(given.replace("\n", "")) > LONGEST_ANSWER:
-            raise RequestError(400, f"An answer may have at most {LONGEST_ANSWER:,} characters.")
+        if len(given.replace("\n", "")) > MAX_ANSWER_LENGTH:
+            raise RequestError(400, f"An answer may have at most {MAX_ANSWER_LENGTH:,} characters.")
         answer[question.name] = options.get(given, given)
     return answer

@@ -23,7 +23,7 @@ from tests.audits.helpers import (
 from tests.support import chances, codes
 from whyso.core.model import Coverage
 from whyso.data.examples import Example
-from whyso.data.words import read_words, words_file
+from whyso.data.reason_files import encode_reason_file, read_reason_file
 from whyso.units.reasons import entry_for_term
 
 
@@ -31,7 +31,7 @@ class Truncating(Plain):
     def score(self, inputs):
         return super().score([text[:10] for text in inputs])
 
-    def read(self, document):
+    def coverage(self, document):
         return Coverage({"text": (0, 10)} if len(document.input) > 10 else {})
 
 
@@ -213,10 +213,10 @@ def test_a_marked_finding_fails_the_gate_on_just_its_rows(tmp_path, mark, trigge
     whyso.audit(model, data, budget=60, out=tmp_path)
     finding = relied_on(whyso.load(tmp_path / "summary.json"))[term]
     (tmp_path / "list.txt").write_bytes(
-        words_file([entry_for_term(finding.term, finding.reliance.kind)])
+        encode_reason_file([entry_for_term(finding.term, finding.reliance.kind)])
     )
     (found,) = of_kind(
-        gate(model, data, read_words(tmp_path / "list.txt"), sample=2), "poor-reasons"
+        gate(model, data, read_reason_file(tmp_path / "list.txt"), sample=2), "poor-reasons"
     )
     assert found.rows == finding.rows == tuple(range(1, 91, 3))
     assert "30 of the 30 rows" in found.statement

@@ -16,7 +16,7 @@ from tests.audits.helpers import (
 )
 from tests.support import chances
 from whyso.audits.analysis.indexing import build_index
-from whyso.units.structure import parts_of
+from whyso.units.structure import find_text_parts
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_headers_markup_names_and_punctuation_are_candidates(mark, trigger, term
     "text", ["Review: a fine film", "Ann: hi\nBob: hello\nAnn: bye", "Ann: hi\nBob: bye\nCy: so"]
 )
 def test_a_dialogue_has_no_header(text):
-    assert [*parts_of(text)] == []
+    assert [*find_text_parts(text)] == []
 
 
 @pytest.mark.integration

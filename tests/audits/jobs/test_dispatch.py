@@ -12,7 +12,7 @@ import pytest
 
 import whyso
 from tests.audits.helpers import LABELS, lexicon, quick_audit, reviews
-from whyso.audits.jobs import isolation, timeouts
+from whyso.jobs import isolation, timeouts
 
 ROWS = ["from north", "from west", "by post", "boom"]
 TROUBLE = {

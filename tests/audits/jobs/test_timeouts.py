@@ -1,6 +1,6 @@
 """The default time limits."""
 
-from whyso.audits.jobs import timeouts
+from whyso.jobs import timeouts
 
 
 def test_the_default_timeout_follows_the_models_speed_and_the_texts_length():

@@ -15,7 +15,7 @@ from benchmarks.generation import CHAT, case
 from tests.support import SAMPLES, SENTIMENT, codes, damaged, texts_of, whyso_says
 from tests.tiny import FAMILIES, GPT2, tokenizer_of
 from whyso.models.hf import teacher_forcing
-from whyso.models.language.words import words_of
+from whyso.models.language.words import output_words
 
 T5, FLAN = "google-t5/t5-small", "google/flan-t5-small"
 SAMPLE = SAMPLES / "generation-v1.json"
@@ -157,7 +157,7 @@ def test_other_methods_weigh_an_output_and_every_view_shows_it(method, tmp_path)
 def test_an_outputs_words_share_out_its_tokens(text, data):
     cuts = data.draw(st.lists(st.integers(1, len(text))))
     ends = [*sorted(cuts), len(text)]
-    spans, firsts = words_of(text, ends)
+    spans, firsts = output_words(text, ends)
     assert "".join("".join(text[a:b].split()) for a, b in spans) == "".join(text.split())
     assert firsts[0] == 0
     for (_, end), (start, _), first in zip(spans, spans[1:], firsts[1:], strict=False):

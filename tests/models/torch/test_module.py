@@ -54,5 +54,5 @@ def test_the_pooling_attention_rebuilds_the_modules_own_output():
     pooling = model.pooling(Document.of("very good soup"))
     expected = model.score(["very good soup", "good soup", "very soup", "very good"]).scores
     np.testing.assert_allclose(pooling.decode(pooling.weights[None]), expected[:1], atol=1e-6)
-    np.testing.assert_allclose(pooling.without_each(), expected[1:], atol=1e-6)
+    np.testing.assert_allclose(pooling.leave_one_out(), expected[1:], atol=1e-6)
     assert pooling.saliency(1).shape == (3,)

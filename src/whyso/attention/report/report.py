@@ -9,13 +9,13 @@ from whyso.attention.result import Attention
 from whyso.core.internals import Token
 from whyso.formatting import (
     counted,
-    in_prose,
-    messages,
+    inline_text,
     number,
+    number_ranges,
     one_line,
     sanitize,
     sentences,
-    span_of,
+    warning_texts,
 )
 from whyso.views.blocks import (
     BarChart,
@@ -29,7 +29,7 @@ from whyso.views.blocks import (
     Subheading,
     WarningBox,
 )
-from whyso.views.chart import TOP_FEATURES, BarSpec, bars
+from whyso.views.chart import TOP_FEATURES, BarSpec, place_bars
 from whyso.views.passage import Passage, TextRun
 
 # A title, and what a weight means.
@@ -89,15 +89,15 @@ def build_report(attention: Attention) -> Report:
         for warning in attention.warnings
         if warning.code != "equals-raw" or attention.kind == "effective"
     ]
-    blocks: list[Block] = [WarningBox(message, "Note") for message in messages(warnings)]
+    blocks: list[Block] = [WarningBox(message, "Note") for message in warning_texts(warnings)]
     blocks.append(Panel([text, legend]))
     top = sorted(range(len(row)), key=lambda at: -abs(row[at]))[:TOP_FEATURES]
     if specs := [BarSpec(keys[i].name, row[i], note=str(i), signed=False) for i in top if row[i]]:
-        blocks += [Subheading(f"Top {attention.unit}s", "position"), BarChart(*bars(specs))]
+        blocks += [Subheading(f"Top {attention.unit}s", "position"), BarChart(*place_bars(specs))]
     blocks.append(Only(["terminal"], [*_ablation(attention)]))  # The viewer has its own grid.
 
     query = shown_tokens(attention, attention.queries)[attention.query]
-    source = f"{step_prefix(attention)}“{in_prose(query.name, 40)}”"
+    source = f"{step_prefix(attention)}“{inline_text(query.name, 40)}”"
     title = f"{KIND_TEXTS[attention.kind][0]} attention from {source} (position {attention.query})"
     return Report(title, blocks, footer(attention), _meaning(attention))
 
@@ -144,20 +144,20 @@ def ablation_title(attention: Attention) -> str:
     """Return what the ablation measured."""
     assert attention.ablation
     scale, intact = attention.ablation.scale, attention.ablation.intact
-    name = in_prose(attention.ablation.target, 60)
+    name = inline_text(attention.ablation.target, 60)
     name = f"“{name}”" if scale == "log-probability" else name
     return f"What the {scale} of {name}, {number(intact, abs(intact))}, loses without each head"
 
 
 def _meaning(attention: Attention) -> str:
     layer_count, head_count = attention.weights.shape[:2]
-    heads = span_of("head", attention.heads)
+    heads = number_ranges("head", attention.heads)
     if head_count < len(attention.heads):
         heads += " merged"
     start = "The mean over" if layer_count * head_count > 1 else "From"
     return sentences(
         KIND_TEXTS[attention.kind][1],
-        f"{start} {span_of('layer', attention.layers)}, with {heads}.",
+        f"{start} {number_ranges('layer', attention.layers)}, with {heads}.",
         POOLING_NOTE if attention.unit == "word" else "",
         LABEL_NOTE,
         PART_NOTES[attention.part],
@@ -173,5 +173,5 @@ def _ablation(attention: Attention) -> Iterator[Block]:
         name = f"layer {attention.layers[layer]}, head {attention.heads[head]}"
         specs.append(BarSpec(name, effects[layer, head]))
     yield Subheading("Heads that matter most")
-    yield BarChart(*bars(specs))
+    yield BarChart(*place_bars(specs))
     yield Paragraph(f"{ablation_title(attention)}. These effects do not add up.", "muted")

@@ -11,7 +11,7 @@ from whyso.audits.analysis.reliance import drop_overlapping
 from whyso.audits.analysis.terms import CandidateTerm, TermIndex
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.label_space import UNKNOWN
-from whyso.audits.result import Contrast
+from whyso.audits.result import ModelContrast
 from whyso.core.types import Indices
 
 _FAR_MORE = 3  # Times the other model's rate of flips.
@@ -34,8 +34,8 @@ class ModelDisagreement:
     rows: Indices
     decisions: Counter[tuple[int, int]]
     correct: list[int] | None
-    contrasts: list[Contrast]
-    exclusive_terms: tuple[list[Contrast], list[Contrast]]
+    contrasts: list[ModelContrast]
+    exclusive_terms: tuple[list[ModelContrast], list[ModelContrast]]
 
 
 def compare_models(
@@ -51,10 +51,10 @@ def compare_models(
         for c in ranked
         if one[c].record.confirmed or other[c].record.confirmed
     }
-    contrasts, exclusive = [], (list[Contrast](), list[Contrast]())
+    contrasts, exclusive = [], (list[ModelContrast](), list[ModelContrast]())
     for candidate in drop_overlapping(index, rates):
         a, b, label = one[candidate], other[candidate], first.space.labels[candidate.label]
-        contrasts.append(Contrast(*index.describe(candidate.term), label, a.record, b.record))
+        contrasts.append(ModelContrast(*index.describe(candidate.term), label, a.record, b.record))
         for terms, own, rival in zip(exclusive, (a, b), (b, a), strict=True):
             if own.record.confirmed and own.flip_rate > _FAR_MORE * rival.flip_rate:
                 terms.append(contrasts[-1])

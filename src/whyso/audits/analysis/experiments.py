@@ -12,7 +12,7 @@ from whyso.audits.analysis.edits import TermEdit, TermEditor
 from whyso.audits.analysis.terms import CandidateTerm, TermIndex
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.label_space import UNKNOWN, LabelSpace
-from whyso.audits.result import Experiment, Trial
+from whyso.audits.result import FlipCounts, TermExperiment
 from whyso.core.types import Floats, Scores
 
 _FAMILY_ERROR_RATE = 0.05  # The chance that any term is taken to move the model by luck.
@@ -36,7 +36,7 @@ class EditResults(NamedTuple):
         flips: The largest move first.
     """
 
-    counts: Trial
+    counts: FlipCounts
     effects: Floats
     flips: list[DecisionFlip]
 
@@ -69,10 +69,10 @@ class ExperimentOutcome:
         return self.flip_rate > 0 and not self.breaks_only_ties
 
     @property
-    def record(self) -> Experiment:
+    def record(self) -> TermExperiment:
         """The stored form."""
         confirmed = self.moves_score and self.flips_decisions
-        return Experiment(self.removal.counts, self.insertion.counts, confirmed)
+        return TermExperiment(self.removal.counts, self.insertion.counts, confirmed)
 
 
 def run_experiments(
@@ -151,4 +151,6 @@ def _measure(
     flips.sort(key=lambda flip: -flip.move)
     edited, control = edited[answered], control[answered]
     effects = np.where(np.isclose(edited, control, rtol=1e-5, atol=1e-9), 0, edited - control)
-    return EditResults(Trial(len(edited), len(flips), int((control > 0).sum())), effects, flips)
+    return EditResults(
+        FlipCounts(len(edited), len(flips), int((control > 0).sum())), effects, flips
+    )

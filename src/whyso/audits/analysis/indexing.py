@@ -13,7 +13,7 @@ from whyso.audits.analysis.terms import KINDS, PHRASE, WORD, Int32s, TermIndex, 
 from whyso.core.document import values_of
 from whyso.core.types import Indices, Input, Masks
 from whyso.units import breaks
-from whyso.units.structure import PLACES, parts_of
+from whyso.units.structure import PLACES, find_text_parts
 
 _MAX_PHRASE_WORDS = 6
 _FIRST_CHUNK_CHARACTERS = 2_000_000  # A term too rare to be found in these is left out.
@@ -89,7 +89,7 @@ def _tokenize(inputs: Sequence[Input], rows: range, names: dict[int, str]) -> _C
                 previous_end = end
             word_rows.extend([row] * len(spans))
             line_ends.append(len(keys))
-            for part in parts_of(text):
+            for part in find_text_parts(text):
                 first, last = (base + bisect_left(spans, (bound,)) for bound in part.span)
                 place_ranges.append((first, last, PLACES.index(part.place)))
                 if part.kind in ("markup", "address"):  # Each is one whole, in no phrase.

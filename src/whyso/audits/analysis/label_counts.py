@@ -6,7 +6,7 @@ import numpy as np
 
 from whyso.audits.analysis.terms import TermIndex
 from whyso.audits.label_space import UNKNOWN
-from whyso.audits.result import Spread
+from whyso.audits.result import TermLabelCounts
 from whyso.core.types import Floats, Indices
 
 
@@ -40,9 +40,9 @@ class LabelCounts:
         base = self.base_rates
         return np.asarray(base / (1 - base) / np.maximum(self.support, 1e-9))
 
-    def record(self, term: int) -> Spread:
+    def record(self, term: int) -> TermLabelCounts:
         """Return one term's counts in their stored form."""
-        return Spread(tuple(self.with_term[term].tolist()), tuple(self.totals.tolist()))
+        return TermLabelCounts(tuple(self.with_term[term].tolist()), tuple(self.totals.tolist()))
 
 
 def count_labels(index: TermIndex, truth: Indices, label_count: int) -> LabelCounts | None:

@@ -12,7 +12,7 @@ from whyso.audits.analysis.ranking import TermRanking
 from whyso.audits.analysis.suspicions import SUSPICIONS, drifted_terms, suspicions_of
 from whyso.audits.analysis.terms import MOSTLY, PHRASE, WORD, CandidateTerm, TermIndex
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.result import Ground
+from whyso.audits.result import Suspicion
 from whyso.core.types import Indices
 
 # How many candidates are nominated in each way.
@@ -33,7 +33,7 @@ class ReliedOnTerm(NamedTuple):
 
     candidate: CandidateTerm
     outcome: ExperimentOutcome
-    suspicions: tuple[Ground, ...]
+    suspicions: tuple[Suspicion, ...]
 
 
 def nominate_candidates(

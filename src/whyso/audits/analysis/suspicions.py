@@ -9,9 +9,9 @@ from whyso.audits.analysis.errors import error_rates
 from whyso.audits.analysis.label_counts import LabelCounts
 from whyso.audits.analysis.terms import MOSTLY, PHRASE, CandidateTerm, TermIndex
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.result import Ground
+from whyso.audits.result import Suspicion
 
-SUSPICIONS: tuple[Ground, ...] = ("drift", "unrelated", "place")  # The most pressing first.
+SUSPICIONS: tuple[Suspicion, ...] = ("drift", "unrelated", "place")  # The most pressing first.
 
 _FAMILY_ERROR_RATE = 0.01  # The chance that any word in the data is suspected by luck.
 _MIN_Z = 3  # Standard errors from which a lift is clear.
@@ -24,11 +24,11 @@ def suspicions_of(
     model: AuditedModel,
     audited: LabelCounts | None,
     training: LabelCounts | None,
-) -> tuple[Ground, ...]:
+) -> tuple[Suspicion, ...]:
     """Return those of `SUSPICIONS` that hold for a term."""
     # Terms were picked for how they look in this data, so the level allows for all of them.
     level = _FAMILY_ERROR_RATE / max(1, int((index.kinds != PHRASE).sum()))
-    suspicions: list[Ground] = []
+    suspicions: list[Suspicion] = []
     if audited and audited.totals[candidate.label]:
         if training and _drift_p_value(candidate, audited, training) < level:
             suspicions.append("drift")

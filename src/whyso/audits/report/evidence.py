@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from whyso.audits.result import Audit, AuditFinding, Excerpt, Reliance, Spread, Trial
-from whyso.audits.statements import PLACES, base_of, share_of
-from whyso.formatting import counted, in_prose, label_text, one_line, sanitize
+from whyso.audits.result import Audit, AuditFinding, Excerpt, FlipCounts, Reliance, TermLabelCounts
+from whyso.audits.statements import PLACE_NAMES, base_rate, term_rate
+from whyso.formatting import counted, inline_text, label_text, one_line, sanitize
 from whyso.views.blocks import (
     Block,
     Cell,
@@ -67,7 +67,7 @@ def quotation(excerpt: Excerpt, noun: str = "row") -> Quotation:
     """Return the stored part of a row, with its marks."""
     source = f"{noun} {excerpt.row}"
     if excerpt.id:
-        source += f" ({in_prose(excerpt.id, 60)})"
+        source += f" ({inline_text(excerpt.id, 60)})"
     runs = [TextRun(sanitize(p.text), strength=p.strength, edit=p.edit) for p in excerpt.pieces]
     return Quotation(source, one_line(excerpt.caption, 400), runs)
 
@@ -78,7 +78,7 @@ def row_numbers(rows: Sequence[int]) -> str:
     return f"{numbers} and {more:,} more, in summary.json" if more > 0 else numbers
 
 
-def flip_cell(trials: Sequence[Trial], *, bold: bool = False) -> Cell:
+def flip_cell(trials: Sequence[FlipCounts], *, bold: bool = False) -> Cell:
     """Return how many decisions these trials flipped in all, beside their random controls."""
     tried = sum(trial.tried for trial in trials)
     if not tried:
@@ -106,16 +106,16 @@ def _reliance_rows(audit: Audit, reliance: Reliance, label: int) -> Iterator[lis
     for name, cell in cells.items():
         yield [name, Cell("", meter=cell.meter), cell.text]
     places = (
-        f"{share:.0%} in {PLACES.get(place, 'other places')}"
+        f"{share:.0%} in {PLACE_NAMES.get(place, 'other places')}"
         for place, share in reliance.places.items()
         if share >= 0.01
     )
     yield ["Where", "", ", ".join(places)]
 
 
-def _spread_cell(audit: Audit, spread: Spread, label: int) -> Cell:
+def _spread_cell(audit: Audit, spread: TermLabelCounts, label: int) -> Cell:
     """Return how many of the texts with a term have this label, beside the share of all texts."""
-    share, base = share_of(spread, label), base_of(spread, label)
+    share, base = term_rate(spread, label), base_rate(spread, label)
     text = (
         f"{spread.carriers[label]:,} of {counted(sum(spread.carriers), 'text')} with it are "
         f"{label_text(audit.labels[label])} ({share:.0%}); of all, {base:.0%}"

@@ -10,9 +10,9 @@ from whyso.audits.report.evidence import (
     quotation,
     row_numbers,
 )
-from whyso.audits.result import Audit, Driver, Excerpt, Experiment
+from whyso.audits.result import Audit, Driver, Excerpt, TermExperiment
 from whyso.audits.statements import term_text
-from whyso.formatting import counted, in_prose, label_text, number, one_line, sentences
+from whyso.formatting import counted, inline_text, label_text, number, one_line, sentences
 from whyso.views import palette
 from whyso.views.blocks import (
     BarChart,
@@ -178,7 +178,7 @@ def _driver_bars(audit: Audit) -> dict[str, list[Bar]]:
 
     def bar(driver: Driver) -> Bar:
         return Bar(
-            in_prose(driver.term, 40) + (" …" if driver.kind == "header" else ""),
+            inline_text(driver.term, 40) + (" …" if driver.kind == "header" else ""),
             note="",
             weight=number(driver.weight, largest),
             error=f"in {counted(driver.support, 'text')}",
@@ -202,7 +202,7 @@ def _two_models(audit: Audit) -> Iterator[Block]:
     parts = []
     for which, (model, accuracy) in models.items():
         how_good = "" if accuracy is None else f", with accuracy {accuracy:.1%}"
-        parts.append(f"The {which} is {in_prose(model.name, 120)}{how_good}.")
+        parts.append(f"The {which} is {inline_text(model.name, 120)}{how_good}.")
     parts.append(
         "Both got the same experiments. Removals and insertions are counted together, bold is "
         "confirmed, and the widest differences come first."
@@ -216,7 +216,7 @@ def _two_models(audit: Audit) -> Iterator[Block]:
     yield Table(["", *models], rows)
 
 
-def _pooled(experiment: Experiment) -> Cell:
+def _pooled(experiment: TermExperiment) -> Cell:
     return flip_cell([experiment.removal, experiment.insertion], bold=experiment.confirmed)
 
 

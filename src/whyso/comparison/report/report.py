@@ -16,12 +16,12 @@ from whyso.views.blocks import (
     Tag,
     warning_boxes,
 )
+from whyso.views.csv import as_csv
+from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.decisions import describe_prediction
 from whyso.views.explanation.highlights import input_blocks
-from whyso.views.explanation.summary import verdict_text
-from whyso.views.explanation.table import csv_rows, feature_rows
-from whyso.views.explanation.weights import body_view
-from whyso.views.table import as_csv
+from whyso.views.explanation.report import verdict_text
+from whyso.views.explanation.rows import csv_rows, feature_rows
 
 _CAPTION = (
     "In common: the share of the leading parts that both name, of the shorter list. Order: the "

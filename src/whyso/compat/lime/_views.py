@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whyso.compat.lime._pieces import IndexedText
-from whyso.formatting import feature_name, in_prose, number, percent, sanitize
+from whyso.formatting import feature_name, inline_text, number, percent, sanitize
 from whyso.views import blocks, html, palette
-from whyso.views.chart import BarSpec, bars
-from whyso.views.explanation.summary import TOP_LABELS
+from whyso.views.chart import BarSpec, place_bars
+from whyso.views.explanation.report import TOP_LABELS
 from whyso.views.passage import Passage, TextRun
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _FOOTER = (
 def class_name(explanation: "Explanation", label: int) -> str:
     """Return the name of a column, or its number where it has none."""
     names = [] if explanation.class_names is None else list(explanation.class_names)
-    return in_prose(names[label] if label < len(names) else label, 60)
+    return inline_text(names[label] if label < len(names) else label, 60)
 
 
 def render_card(
@@ -37,7 +37,7 @@ def render_card(
     for label in labels:
         specs = [BarSpec(str(word), weight) for word, weight in explanation.as_list(label)]
         title = f"Why {class_name(explanation, label)}?"
-        charts += [blocks.Heading(title), blocks.BarChart(*bars(specs))]
+        charts += [blocks.Heading(title), blocks.BarChart(*place_bars(specs))]
     content: list[blocks.Block] = [blocks.Columns([charts])]
     if scores and (every := [*_label_scores(explanation, labels)]):
         top = blocks.LabelScores(every[:TOP_LABELS], len(every[TOP_LABELS:]))

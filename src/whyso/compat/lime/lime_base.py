@@ -10,9 +10,9 @@ from whyso.core.errors import SettingError, unknown_choice
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Indices
 from whyso.methods.lime.presets import package_selection
-from whyso.surrogates.data import WeightedData, strongest
+from whyso.surrogates.data import WeightedData, top_indices
 from whyso.surrogates.losses import SQUARED
-from whyso.surrogates.sparse import TRACE_OF_RIDGE, Moments, forward_selection, lasso_knots
+from whyso.surrogates.sparse import RANKING_RIDGE, Moments, forward_selection, lasso_knots
 
 __all__ = ["LimeBase"]
 
@@ -57,7 +57,7 @@ class LimeBase:
             local = model_regressor.predict(design[:1])
         if self.verbose:
             print(f"Intercept {intercept}\nPrediction_local {local}\nRight: {values[0]}")
-        pairs = [(used[at], weights[at]) for at in strongest(np.abs(weights), len(used))]
+        pairs = [(used[at], weights[at]) for at in top_indices(np.abs(weights), len(used))]
         return intercept, pairs, score, local
 
     def feature_selection(
@@ -104,5 +104,5 @@ def _select(data: WeightedData, moments: Moments, count: int, method: str) -> li
         knots = lasso_knots(moments.gram, moments.cross, len(data.rows))
         # A model that never moves has no path, and lime then keeps every feature.
         return next(knot for knot in knots if len(knot) <= count) if len(knots) > 1 else every
-    _, weights = moments.solve(every, TRACE_OF_RIDGE)
-    return list(strongest(np.abs(weights * data.rows[0]), count).tolist())
+    _, weights = moments.solve(every, RANKING_RIDGE)
+    return list(top_indices(np.abs(weights * data.rows[0]), count).tolist())

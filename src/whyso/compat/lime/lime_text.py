@@ -16,7 +16,7 @@ from whyso.compat.lime.lime_base import LimeBase, check_selection
 from whyso.core.errors import InputError, SettingError, quote
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Masks
-from whyso.methods.lime.proximity import cosine_distances, gaussian
+from whyso.methods.lime.proximity import cosine_distances, gaussian_kernel
 from whyso.methods.lime.sampling import draw_as_lime
 
 __all__ = ["IndexedCharacters", "IndexedString", "LimeTextExplainer", "TextDomainMapper"]
@@ -78,7 +78,7 @@ class LimeTextExplainer:
         char_level: bool = False,
     ) -> None:
         self.random_state = check_random_state(random_state)
-        kernel_fn = partial(kernel or gaussian, kernel_width=kernel_width)
+        kernel_fn = partial(kernel or gaussian_kernel, kernel_width=kernel_width)
         self.base = LimeBase(kernel_fn, verbose, self.random_state)
         self.class_names = class_names
         self.vocabulary = None

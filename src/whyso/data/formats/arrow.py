@@ -4,12 +4,12 @@ import json
 from typing import Any
 
 from whyso.core.errors import FileError, cause, require
-from whyso.data.rows import Row, check_distinct_columns
+from whyso.data.rows import DataRow, check_distinct_columns
 
 PARQUET_SIGNATURE = b"PAR1"
 
 
-def from_parquet(data: bytes, name: str) -> list[Row]:
+def from_parquet(data: bytes, name: str) -> list[DataRow]:
     """Read the rows of a Parquet file."""
     require("tables", "Reading Parquet", "pyarrow")
     from pyarrow import BufferReader, parquet
@@ -20,11 +20,11 @@ def from_parquet(data: bytes, name: str) -> list[Row]:
     except Exception as error:
         raise FileError(f"Cannot open {name} as Parquet ({cause(error)}). Restore it.") from None
     check_distinct_columns(table.column_names, name)
-    rows = [Row(f"item {number}", item) for number, item in enumerate(items, 1)]
+    rows = [DataRow(f"item {number}", item) for number, item in enumerate(items, 1)]
     return with_label_names(rows, table)
 
 
-def with_label_names(rows: list[Row], source: Any) -> list[Row]:
+def with_label_names(rows: list[DataRow], source: Any) -> list[DataRow]:
     """Put each ClassLabel's name in its column, and its number in COLUMN_number.
 
     `source` is what the rows came from. An Arrow table or a `datasets.Dataset` may have names.
@@ -55,15 +55,15 @@ def _class_names(feature: Any) -> list[Any] | None:
     return _class_names(feature.get("feature"))
 
 
-def _row_with_names(row: Row, names: dict[str, list[Any]]) -> Row:
+def _row_with_names(row: DataRow, names: dict[str, list[Any]]) -> DataRow:
     values = dict(row.values)
     for column in (column for column in names if column in row.values):
         values.setdefault(f"{column}_number", values[column])
         try:
             values[column] = _class_name(values[column], names[column])
         except IndexError:
-            return Row(row.place, row.values, f"its number in {column!r} has no name")
-    return Row(row.place, values, row.fault, row.raw)
+            return DataRow(row.place, row.values, f"its number in {column!r} has no name")
+    return DataRow(row.place, values, row.fault, row.raw)
 
 
 def _class_name(cell: Any, names: list[Any]) -> Any:

@@ -12,17 +12,17 @@ from itertools import islice
 
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
-from whyso.data.decoding import nonblank_lines
 from whyso.data.layout.cell_types import is_code, is_usual_label, resembles_column
 from whyso.data.layout.header import SAMPLE_ROWS, Grid, count_filled, header_cells
 from whyso.data.rows import (
-    IDS,
-    LABELS,
+    ID_COLUMNS,
+    LABEL_COLUMNS,
     USUAL_COLUMNS,
     find_column,
     is_column_name,
     names_text_column,
 )
+from whyso.data.text_files import nonblank_lines
 
 _DELIMITERS = ",;\t|"
 _MIN_REGULAR_SHARE = 0.9
@@ -140,7 +140,7 @@ def is_table(text: str, text_columns: Sequence[str]) -> bool:
         # "Review, please" is a text, where other lines have no comma.
         return (names or header is first_rows[0][1]) and (
             _regularity(first_rows) > 0.5
-            or bool(find_column(header, [*LABELS, *IDS, *text_columns]))
+            or bool(find_column(header, [*LABEL_COLUMNS, *ID_COLUMNS, *text_columns]))
         )
     regular = len(first_rows) > 1 < len(header) and all(
         len(cells) == len(header) for _, cells in first_rows
@@ -177,7 +177,7 @@ def _detect_delimiter(text: str, text_columns: Sequence[str]) -> str:
         named = len(header) > 1 and names_text_column(header, text_columns)
         # The comma in the row "1;u7;soup, text" makes no header of it.
         clean = not any(other in cell for cell in header for other in _DELIMITERS)
-        sure = named and (clean or bool(find_column(header, [*LABELS, *IDS])))
+        sure = named and (clean or bool(find_column(header, [*LABEL_COLUMNS, *ID_COLUMNS])))
         well_quoted = bool(_first_rows(text, delimiter, strict=True))
         return sure, _regularity(samples[delimiter]), well_quoted, named
 

@@ -10,10 +10,10 @@ import msgspec
 
 from whyso.core.errors import FileError, quote
 from whyso.core.types import FieldName, Span
-from whyso.data.decoding import name_of, read_unpacked, text_of
 from whyso.data.examples import Example, MarkedSpans
-from whyso.data.rows import Row
-from whyso.data.tables import read_rows
+from whyso.data.formats.detection import read_rows
+from whyso.data.rows import DataRow
+from whyso.data.text_files import decode_data, quoted_name, read_unpacked
 
 _PAIR_SUFFIXES = ("_premise", "_hypothesis")  # How the names of e-SNLI's two documents end.
 
@@ -36,12 +36,12 @@ class _EraserAnnotation(msgspec.Struct):
     docids: list[str | int] | None = None
 
 
-def is_eraser(rows: Sequence[Row]) -> bool:
+def is_eraser(rows: Sequence[DataRow]) -> bool:
     """Tell whether rows are ERASER's annotations."""
     return any({"annotation_id", "evidences"} <= set(row.values) for row in rows)
 
 
-def from_eraser(rows: Sequence[Row], folder: Path, encoding: str | None) -> list[Example]:
+def from_eraser(rows: Sequence[DataRow], folder: Path, encoding: str | None) -> list[Example]:
     """Return the examples. A query that differs from row to row is the second text of a pair."""
     documents = _EraserDocuments(folder, encoding)
     has_queries = len({str(row.values.get("query") or "") for row in rows if not row.fault}) > 1
@@ -80,8 +80,8 @@ class _EraserDocuments:
         """Return a document's text, or raise a `FileError`."""
         found = self._by_name.get(name)
         if isinstance(found, Path):
-            found = self._by_name[name] = text_of(
-                read_unpacked(found), name_of(found), self._encoding
+            found = self._by_name[name] = decode_data(
+                read_unpacked(found), quoted_name(found), self._encoding
             )
         if not isinstance(found, str):
             raise FileError(f"there is no document {quote(name)}")
@@ -115,7 +115,7 @@ class _EraserDocuments:
 
 
 def _eraser_example(
-    row: Row, annotation: _EraserAnnotation, documents: _EraserDocuments, *, has_queries: bool
+    row: DataRow, annotation: _EraserAnnotation, documents: _EraserDocuments, *, has_queries: bool
 ) -> Example:
     evidence = [each for group in annotation.evidences for each in group]
     names = documents.names_for(annotation)

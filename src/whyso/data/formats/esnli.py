@@ -5,22 +5,22 @@ from collections.abc import Sequence
 
 from whyso.core.types import FieldName, Span
 from whyso.data.examples import Example, MarkedSpans
-from whyso.data.rows import Row
+from whyso.data.rows import DataRow
 
 _MARKED_COLUMN = re.compile(r"Sentence([12])_marked_\d+")
 
 
-def is_esnli(rows: Sequence[Row]) -> bool:
+def is_esnli(rows: Sequence[DataRow]) -> bool:
     """Tell whether rows have e-SNLI's columns."""
     return any({"Sentence1", "Sentence1_marked_1"} <= set(row.values) for row in rows)
 
 
-def from_esnli(rows: Sequence[Row]) -> list[Example]:
+def from_esnli(rows: Sequence[DataRow]) -> list[Example]:
     """Return the examples. A word is in the rationale if any of the row's annotators marked it."""
     return [*map(_example, rows)]
 
 
-def _example(row: Row) -> Example:
+def _example(row: DataRow) -> Example:
     texts = tuple(str(row.values.get(f"Sentence{n}") or "") for n in (1, 2))
     spans: dict[FieldName, list[Span]] = {0: [], 1: []}
     fault = None

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from whyso.core.errors import FileError, quote_all
-from whyso.data.decoding import name_of, read_unpacked, text_of
-from whyso.data.rows import Row
+from whyso.data.rows import DataRow
+from whyso.data.text_files import decode_data, quoted_name, read_unpacked
 
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
 _TABLE_SUFFIXES = (
@@ -21,9 +21,9 @@ _TABLE_SUFFIXES = (
 )
 
 
-def from_folders(root: Path, encoding: str | None) -> list[Row]:
+def from_folders(root: Path, encoding: str | None) -> list[DataRow]:
     """Read a row per file, with its path as id. Hidden and top-level files are skipped."""
-    name = name_of(root)
+    name = quoted_name(root)
     files = {folder: _entries(folder) for folder in _entries(root) if folder.is_dir()}
     if not any(files.values()):
         raise FileError(
@@ -38,7 +38,7 @@ def from_folders(root: Path, encoding: str | None) -> list[Row]:
     if all(Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES for path in paths):
         raise FileError(
             f"The folders in {name} hold tables, and not a text in each file. Name one "
-            f"of them, such as {name_of(paths[0])}."
+            f"of them, such as {quoted_name(paths[0])}."
         )
     return [_row(path, encoding) for path in paths]
 
@@ -47,18 +47,18 @@ def _entries(folder: Path) -> list[Path]:
     try:
         paths = [*folder.iterdir()]
     except OSError as error:
-        raise FileError(f"Cannot read {name_of(folder)}: {error.strerror}.") from None
+        raise FileError(f"Cannot read {quoted_name(folder)}: {error.strerror}.") from None
     return sorted(p for p in paths if not (p.name.startswith(".") or p.name in _SYSTEM_FILES))
 
 
-def _row(path: Path, encoding: str | None) -> Row:
+def _row(path: Path, encoding: str | None) -> DataRow:
     # A name in another encoding could be neither printed nor saved.
     label, name = (os.fsencode(part).decode(errors="replace") for part in path.parts[-2:])
     values = {"id": f"{label}/{name}", "label": label}
     data = b""
     try:
-        text = text_of(data := read_unpacked(path), name_of(path), encoding).rstrip("\n")
+        text = decode_data(data := read_unpacked(path), quoted_name(path), encoding).rstrip("\n")
     except FileError as error:
         raw = data.replace(b"\0", b"").decode(errors="replace")
-        return Row("a file", values | {"text": None}, str(error), raw)
-    return Row("a file", values | {"text": text})
+        return DataRow("a file", values | {"text": None}, str(error), raw)
+    return DataRow("a file", values | {"text": text})

@@ -11,11 +11,10 @@ from contextlib import suppress
 from typing import Any
 
 from whyso.core.errors import FileError, InputError, quote_all
-from whyso.data.decoding import nonblank_lines
 from whyso.data.layout.cell_types import is_categorical, is_usual_label
 from whyso.data.rows import (
-    LABELS,
-    Row,
+    LABEL_COLUMNS,
+    DataRow,
     all_text,
     check_distinct_columns,
     find_column,
@@ -23,6 +22,7 @@ from whyso.data.rows import (
     parse_json,
     row_from_item,
 )
+from whyso.data.text_files import nonblank_lines
 
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{"])')
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
@@ -57,13 +57,15 @@ def is_json(text: str, *, named: bool) -> bool:
     return not named
 
 
-def from_json_text(text: str, name: str, text_columns: Sequence[str]) -> list[Row]:
+def from_json_text(text: str, name: str, text_columns: Sequence[str]) -> list[DataRow]:
     """Read the rows of a JSON or a JSON Lines file."""
     try:
         document = parse_json(text, _decode)
     except (ValueError, RecursionError) as error:
         lines = [_parse_line(f"line {number}", line) for number, line in nonblank_lines(text)]
-        broken = sum(isinstance(i, Row) or not isinstance(i, dict | list | str) for _, i in lines)
+        broken = sum(
+            isinstance(i, DataRow) or not isinstance(i, dict | list | str) for _, i in lines
+        )
         if text.lstrip().startswith(("[{", "[\n")) or 2 * broken > len(lines):
             raise FileError(
                 f"{name} is neither JSON nor JSON Lines ({error}). Correct it."
@@ -75,7 +77,7 @@ def from_json_text(text: str, name: str, text_columns: Sequence[str]) -> list[Ro
 
 def rows_from_items(
     items: Sequence[tuple[str, Any]], name: str, text_columns: Sequence[str]
-) -> list[Row]:
+) -> list[DataRow]:
     """Return a row for each text, mapping or list, which comes with its place.
 
     Lists are pairs of texts, unless the first is a header or they hold a text and its label.
@@ -92,7 +94,9 @@ def rows_from_items(
 
 def _is_header(cells: Sequence[Any], text_columns: Sequence[str]) -> bool:
     named = all(isinstance(cell, str) for cell in cells) and names_text_column(cells, text_columns)
-    return named and bool(text_columns or find_column(cells, [*LABELS, "text_pair", "hypothesis"]))
+    return named and bool(
+        text_columns or find_column(cells, [*LABEL_COLUMNS, "text_pair", "hypothesis"])
+    )
 
 
 def _text_and_label(pairs: Sequence[Sequence[Any]], name: str) -> Sequence[str]:
@@ -120,18 +124,20 @@ def _is_label(cell: object) -> bool:
     return isinstance(cell, int | float)
 
 
-def _row(place: str, item: Any, header: Sequence[str]) -> Row:
-    if isinstance(item, Row):
+def _row(place: str, item: Any, header: Sequence[str]) -> DataRow:
+    if isinstance(item, DataRow):
         return item
     if isinstance(item, _RepeatedKeyObject):
         raw = "\n".join(all_text(value) for _, value in item.pairs)
-        return Row(place, dict(item), f"it has the key {item.keys_twice} twice", raw)
+        return DataRow(place, dict(item), f"it has the key {item.keys_twice} twice", raw)
     if not (header and isinstance(item, list | tuple)):
         return row_from_item(place, item)
     values = dict(zip(header, item, strict=False))
     if len(item) == len(header):
-        return Row(place, values)
-    return Row(place, values, f"it has {len(item)} values, and not {len(header)}", all_text(item))
+        return DataRow(place, values)
+    return DataRow(
+        place, values, f"it has {len(item)} values, and not {len(header)}", all_text(item)
+    )
 
 
 def _parse_line(place: str, line: str) -> tuple[str, Any]:
@@ -139,7 +145,7 @@ def _parse_line(place: str, line: str) -> tuple[str, Any]:
         return place, parse_json(line, _decode)
     except (ValueError, RecursionError):
         raw = _ESCAPES.sub(lambda match: parse_json(f'"{match[0]}"'), line)
-        return place, Row(place, {}, "it is not JSON", raw)
+        return place, DataRow(place, {}, "it is not JSON", raw)
 
 
 def _items(document: object, name: str) -> list[object]:
@@ -177,6 +183,6 @@ def _is_row(document: dict[str, Any], tables: Sequence[list[Any]]) -> bool:
         return False
     inner = (item for table in tables for item in table[:1] if isinstance(item, dict))
     # Spans of a row's text may have a text too.
-    return bool(find_column(document, LABELS)) or not any(
+    return bool(find_column(document, LABEL_COLUMNS)) or not any(
         names_text_column(item, ()) and "start" not in item for item in inner
     )

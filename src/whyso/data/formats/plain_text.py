@@ -6,13 +6,13 @@ from itertools import islice
 from typing import TypeAlias
 
 from whyso.core.errors import InputError, quote
-from whyso.data.decoding import nonblank_lines
 from whyso.data.formats import delimited
 from whyso.data.layout.cell_types import is_categorical, is_code, is_usual_label
 from whyso.data.layout.grid_rows import rows_from_grid, rows_from_headerless_grid
 from whyso.data.layout.header import SAMPLE_ROWS, Grid, are_positional
 from whyso.data.layout.headerless import POSITION_ADVICE, counts_up
-from whyso.data.rows import Row
+from whyso.data.rows import DataRow
+from whyso.data.text_files import nonblank_lines
 
 WHOLE_LINE = "line"  # As the column of texts, it has each line read whole.
 _CSV_DELIMITERS = ("|", ";", ",")
@@ -26,9 +26,9 @@ _NUMBERED = re.compile(r"\s*([0-9]+)[.):]\s+(.*)")
 _NumberedLines: TypeAlias = Sequence[tuple[int, str]]
 
 
-def whole_lines(text: str, column: str = "text") -> list[Row]:
+def whole_lines(text: str, column: str = "text") -> list[DataRow]:
     """Return a row for each line that is not blank."""
-    return [Row(f"line {number}", {column: line}) for number, line in nonblank_lines(text)]
+    return [DataRow(f"line {number}", {column: line}) for number, line in nonblank_lines(text)]
 
 
 def is_fasttext(text: str) -> bool:
@@ -38,19 +38,21 @@ def is_fasttext(text: str) -> bool:
     return 2 * marked >= len(ends) > 0
 
 
-def from_fasttext(text: str) -> list[Row]:
+def from_fasttext(text: str) -> list[DataRow]:
     """Read fastText's format. Where any line has several labels, each row's are a list."""
     lines = [
         (n, _FASTTEXT.sub("", s).strip(), _FASTTEXT.findall(s)) for n, s in nonblank_lines(text)
     ]
     several = any(len(labels) > 1 for *_, labels in lines)
     return [
-        Row(f"line {n}", {"text": own, "label": labels if several else next(iter(labels), None)})
+        DataRow(
+            f"line {n}", {"text": own, "label": labels if several else next(iter(labels), None)}
+        )
         for n, own, labels in lines
     ]
 
 
-def from_lines(text: str, name: str, text_columns: Sequence[str]) -> list[Row]:
+def from_lines(text: str, name: str, text_columns: Sequence[str]) -> list[DataRow]:
     """Read the rows of a file that does not begin with a header."""
     lines = [*nonblank_lines(text)]
     shares = {each: _share_with(text, lines, each) for each in _SEPARATORS}
@@ -149,11 +151,11 @@ def _is_field(cells: Sequence[str], count: int) -> bool:
     )
 
 
-def _numbered_items(lines: _NumberedLines) -> list[Row]:
+def _numbered_items(lines: _NumberedLines) -> list[DataRow]:
     """Return the items of a numbered list without their numbers. Empty if it is no list."""
     items = [(n, match) for n, line in lines if (match := _NUMBERED.fullmatch(line))]
     if len(items) == len(lines) > 1 and counts_up([match[1] for _, match in items]):
-        return [Row(f"line {n}", {"text": match[2]}) for n, match in items]
+        return [DataRow(f"line {n}", {"text": match[2]}) for n, match in items]
     return []
 
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from whyso.core.errors import FileError, cause, quote, quote_all, require
-from whyso.data.decoding import with_plain_ends
 from whyso.data.layout.grid_rows import rows_from_grid
 from whyso.data.layout.header import Grid, header_cells
-from whyso.data.rows import Row, find_column, names_text_column
+from whyso.data.rows import DataRow, find_column, names_text_column
+from whyso.data.text_files import normalise_newlines
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def from_spreadsheet(
     data: bytes, name: str, sheet: str | None, text_columns: Sequence[str]
-) -> list[Row]:
+) -> list[DataRow]:
     """Read the rows of the sheet that is named, or of the only one with a column of texts."""
     require("tables", "Reading a spreadsheet", "python_calamine")
     from python_calamine import CalamineWorkbook
@@ -68,4 +68,4 @@ def _cell_text(cell: Any) -> str:
     """Return a cell as text: a number with the 15 digits that a spreadsheet shows."""
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
-    return with_plain_ends(str(cell))
+    return normalise_newlines(str(cell))

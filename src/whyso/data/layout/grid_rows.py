@@ -16,14 +16,14 @@ from whyso.data.layout.header import (
     is_surely_header,
 )
 from whyso.data.layout.headerless import POSITION_ADVICE, name_columns
-from whyso.data.rows import Row, check_distinct_columns
+from whyso.data.rows import DataRow, check_distinct_columns
 
 _MAX_TITLE_LINES = 20
 
 
 def rows_from_grid(
     grid: Grid, name: str, text_columns: Sequence[str], delimiter: str = "", line: str = "line"
-) -> Iterator[Row]:
+) -> Iterator[DataRow]:
     """Yield the rows of a table, with or without a header.
 
     Args:
@@ -63,7 +63,7 @@ def rows_from_grid(
 
 def rows_from_headerless_grid(
     grid: Grid, name: str, text_columns: Sequence[str], delimiter: str = "", line: str = "line"
-) -> Iterator[Row]:
+) -> Iterator[DataRow]:
     """Yield the rows of a table in which every line is known to be a row."""
     width = Counter(len(cells) for _, cells in grid).most_common(1)[0][0]
     even = [cells for _, cells in grid if len(cells) == width]
@@ -72,14 +72,16 @@ def rows_from_headerless_grid(
     for number, cells in grid:
         values = {key: cells[at] for key, at in columns.items() if at < len(cells)}
         fault = shape.fault_of(cells) and "its cells do not match those of the other rows"
-        yield Row(f"{line} {number}", values, fault, delimiter.join(cells) if fault else "")
+        yield DataRow(f"{line} {number}", values, fault, delimiter.join(cells) if fault else "")
 
 
-def _row(place: str, header: list[str], cells: list[str], fault: str | None, delimiter: str) -> Row:
+def _row(
+    place: str, header: list[str], cells: list[str], fault: str | None, delimiter: str
+) -> DataRow:
     values = {key: cell for key, cell in zip(header, cells, strict=False) if key}
     # Cells in unnamed columns are in no value, and a row with no text is reported by its content.
     whole = fault or any(not key and cell for key, cell in zip(header, cells, strict=False))
-    return Row(place, values, fault, (delimiter or "\n").join(cells) if whole else "")
+    return DataRow(place, values, fault, (delimiter or "\n").join(cells) if whole else "")
 
 
 def _count_title_lines(grid: Grid) -> int:

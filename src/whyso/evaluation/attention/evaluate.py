@@ -11,9 +11,9 @@ from whyso.core.locks import lock_for
 from whyso.core.pooling import SupportsPooling
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
-from whyso.data.examples import Columns
-from whyso.data.labels import ModelLabels, spelling
-from whyso.data.sources import read_examples
+from whyso.data.examples import TextColumns
+from whyso.data.labels import ModelLabels, label_key
+from whyso.data.loading import read_examples
 from whyso.evaluation.attention.criteria import apply_criteria
 from whyso.evaluation.attention.interventions import AttentionInterventions
 from whyso.evaluation.attention.wording import describe_tests, describe_verdict
@@ -32,7 +32,7 @@ def evaluate_attention(
     data: Any,
     *,
     sample: int | None = 50,
-    text: Columns = None,
+    text: TextColumns = None,
     label: str | None = None,
     encoding: str | None = None,
     seed: int = 0,
@@ -79,7 +79,7 @@ def evaluate_attention(
             "text, or a PyTorch module."
         )
     drawn.drop_unrankable()
-    labels, measurements = {spelling(example.label) for example in examples} - {""}, Measurements()
+    labels, measurements = {label_key(example.label) for example in examples} - {""}, Measurements()
     test_row = partial(_test_row, drawn.model, labels, measurements, drawn.log)
     places, runner = drawn.map(test_row, new_progress(), "Testing attention")
     scores = measurements.summarise(seed)[_METHOD]
@@ -124,7 +124,7 @@ def _test_row(
     else:
         values |= correlations
     model_labels = labels_of(instance.runner) if len(intact) > 1 else ModelLabels((0, 1))
-    if (true := model_labels.find_all(labels).get(spelling(example.label))) is not None:
+    if (true := model_labels.find_all(labels).get(label_key(example.label))) is not None:
         predictions = {"own": tests.label, **imposed}
         values |= {f"accuracy/{kind}": label == true for kind, label in predictions.items()}
     elif labels:

@@ -46,7 +46,7 @@ class AttentionInterventions:
     def correlations(self) -> dict[str, float]:
         """Return Kendall's τ-b between rankings (Jain and Wallace): NaN where one is constant."""
         gradient = self._pooling.saliency(self.label)[self._tokens]
-        deletion = total_variation(self._pooling.without_each(), self.intact)
+        deletion = total_variation(self._pooling.leave_one_out(), self.intact)
         pairs = {
             "attention-gradient": (self._attention, gradient),
             "attention-deletion": (self._attention, deletion),
@@ -71,7 +71,7 @@ class AttentionInterventions:
 
     def erasure(self) -> dict[str, float]:
         """Return the effects of zeroing weights and scaling up the rest (Serrano and Smith)."""
-        gradients = self._pooling.slopes(self.label)[:, self._tokens]
+        gradients = self._pooling.weight_gradients(self.label)[:, self._tokens]
         importances = {
             "attention": self._attention,
             "random": self._rng.random(len(self._tokens)),
@@ -105,7 +105,7 @@ class AttentionInterventions:
             weights = self._rng.random(shape) if kind == "random" else np.ones(shape)
             weights /= weights.sum(axis=1, keepdims=True)
             labels[kind] = int(self._pooling.decode(weights[None]).argmax())
-            if (scores := self._pooling.everywhere(kind, self._rng)) is not None:
+            if (scores := self._pooling.with_imposed_attention(kind, self._rng)) is not None:
                 labels[f"{kind}-everywhere"] = int(scores.argmax())
         return labels
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from whyso.core.records import Metric
 from whyso.evaluation.attention.criteria import CRITERIA
 from whyso.evaluation.attention.interventions import ADVERSARY_TOLERANCE
-from whyso.evaluation.intervals import FEWEST_ROWS
+from whyso.evaluation.intervals import MIN_ROWS
 from whyso.evaluation.result import AttentionTest
 from whyso.formatting import percentage
 
@@ -43,8 +43,8 @@ def describe_tests(
 
 def describe_verdict(outcomes: Mapping[str, bool | None], scores: Mapping[str, Metric]) -> str:
     """Return the answer to "Is attention an explanation here?"."""
-    if scores["adversary"].rows < FEWEST_ROWS:
-        return f"Cannot tell: that takes at least {FEWEST_ROWS} rows."
+    if scores["adversary"].rows < MIN_ROWS:
+        return f"Cannot tell: that takes at least {MIN_ROWS} rows."
     results = [*outcomes.values()]
     passed, failed = results.count(True), results.count(False)
     tally = f"It passed {passed} of the {len(results)} tests and failed {failed}."

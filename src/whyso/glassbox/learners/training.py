@@ -18,7 +18,7 @@ from whyso.glassbox.learners.rules import fit_rules
 from whyso.glassbox.learners.tokenized import TokenizedTexts
 from whyso.glassbox.learners.tree import fit_tree
 from whyso.glassbox.result import GlassBox
-from whyso.glassbox.structures import Readable
+from whyso.glassbox.structures import ModelStructure
 from whyso.models.labels import as_labels
 
 _MIN_ROWS = 10
@@ -74,7 +74,7 @@ class TrainingSet:
         data = self.corpus, self.targets, check_size(kind, size)
         if positive is not None and kind != "rules":
             raise SettingError('`positive` is for the kind "rules". Leave it out.')
-        learners: dict[str, Callable[[], Readable]] = {
+        learners: dict[str, Callable[[], ModelStructure]] = {
             "linear": lambda: fit_linear(*data),
             "tree": lambda: fit_tree(*data),
             "rules": lambda: fit_rules(*data, self._positive_column(positive)),

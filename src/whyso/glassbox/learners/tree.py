@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from whyso.core.types import Indices
 from whyso.glassbox.learners.tokenized import TokenizedTexts
-from whyso.glassbox.structures import Branch, WordTree
+from whyso.glassbox.structures import WordTree, WordTreeNode
 
 _MIN_LEAF_ROWS = 5
 
@@ -37,8 +37,8 @@ def read_tree(estimator: Any, terms: Sequence[str]) -> WordTree:
         scores = tuple(tree.value[at, 0].tolist())
         present, absent = int(tree.children_right[at]), int(tree.children_left[at])
         if present < 0:
-            nodes.append(Branch(scores, rows))
+            nodes.append(WordTreeNode(scores, rows))
         else:
             term, threshold = terms[tree.feature[at]], float(tree.threshold[at])
-            nodes.append(Branch(scores, rows, term, present, absent, threshold))
+            nodes.append(WordTreeNode(scores, rows, term, present, absent, threshold))
     return WordTree(tuple(nodes))

@@ -13,15 +13,15 @@ from whyso.glassbox.cards import judge_simulatability, weight_cutoff
 from whyso.glassbox.learners.tree import read_tree
 from whyso.glassbox.pipelines import estimators
 from whyso.glassbox.pipelines.terms import describe_vectorizer, named_terms
-from whyso.glassbox.result import Card, Judgement, Overview
+from whyso.glassbox.result import Judgement, Overview, ReadabilityCard
 from whyso.glassbox.structures import WordTree, WordWeights
-from whyso.glassbox.vectorizer import Vectorizer
-from whyso.models.sklearn.estimator import steps_of
+from whyso.glassbox.vectorizer import VectorizerSettings
+from whyso.models.sklearn.estimator import flatten_steps
 
 
 def split_pipeline(steps: Sequence[Any]) -> tuple[list[Any], Any]:
     """Return a pipeline's transformers, and its final estimator without any wrappers."""
-    *transformers, final = *steps[:-1], *steps_of(estimators.unwrap(steps[-1]))
+    *transformers, final = *steps[:-1], *flatten_steps(estimators.unwrap(steps[-1]))
     return transformers, final
 
 
@@ -37,7 +37,7 @@ def pipeline_overview(
     vectorizer = describe_vectorizer(transformers, final, used) if body else None
     parts = _count_parts(transformers, final, body, vectorizer)
     steps = _count_steps(transformers, final, texts) if texts and transformers else None
-    card = Card(
+    card = ReadabilityCard(
         estimators.judge_training(final),
         _judge_decomposability(final, terms, body),
         judge_simulatability(parts, steps, listed=body is not None),
@@ -45,12 +45,12 @@ def pipeline_overview(
         steps,
     )
     if body and not vectorizer:
-        card = card.lacking("how a text is cut into terms, or how those get their values")
+        card = card.with_omission("how a text is cut into terms, or how those get their values")
     cutoff: float | UnsetType = UNSET
     if isinstance(body, WordWeights):
         cutoff = weight_cutoff(info, logistic=estimators.is_logistic(final))
         if vectorizer and info.threshold is not None and cutoff is UNSET:
-            card = card.lacking("from which score a label is decided")
+            card = card.with_omission("from which score a label is decided")
     return Overview(
         name=info.name,
         labels=labels,
@@ -100,7 +100,7 @@ def _count_parts(
     transformers: Sequence[Any],
     final: Any,
     body: WordWeights | WordTree | None,
-    vectorizer: Vectorizer | None,
+    vectorizer: VectorizerSettings | None,
 ) -> int | None:
     """Count the estimator's parts, and the entries of the vectoriser's tables that it needs."""
     parts = body.parts if body else estimators.count_parts(final)
@@ -132,4 +132,4 @@ def _normalises(transformers: Sequence[Any]) -> bool:
 def _flatten(transformers: Sequence[Any]) -> list[Any]:
     """Return the steps, with the members of each union in its place."""
     unions = (getattr(step, "transformer_list", [("", step)]) for step in transformers)
-    return [step for members in unions for _, member in members for step in steps_of(member)]
+    return [step for members in unions for _, member in members for step in flatten_steps(member)]

@@ -10,8 +10,8 @@ from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
-from whyso.glassbox.vectorizer import Transform, Vectorizer
-from whyso.models.sklearn.estimator import steps_of
+from whyso.glassbox.vectorizer import TermTransform, VectorizerSettings
+from whyso.models.sklearn.estimator import flatten_steps
 
 _NORMS = ("l1", "l2", "max")
 _SCALERS = (MaxAbsScaler, Normalizer, StandardScaler)
@@ -26,7 +26,9 @@ def named_terms(transformers: Sequence[Any]) -> tuple[list[str] | None, str | No
         return None, None
     first = steps[0]
     if isinstance(first, FeatureUnion):
-        members = [(name, named_terms(steps_of(step))[0]) for name, step in first.transformer_list]
+        members = [
+            (name, named_terms(flatten_steps(step))[0]) for name, step in first.transformer_list
+        ]
         if any(terms is None for _, terms in members):
             return None, None
         names = np.array([f"{name}: {term}" for name, terms in members for term in terms or ()])
@@ -48,7 +50,7 @@ def named_terms(transformers: Sequence[Any]) -> tuple[list[str] | None, str | No
 
 def describe_vectorizer(
     transformers: Sequence[Any], final: Any, used: Collection[str]
-) -> Vectorizer | None:
+) -> VectorizerSettings | None:
     """Describe the transformers as plain data, as far as the terms in `used` depend on them.
 
     Returns None where they cannot be written down: a user's own code, or a union of vectorisers.
@@ -73,7 +75,7 @@ def describe_vectorizer(
     ]
     is_listed = any(each.factors.keys() == {*vocabulary} for each in transforms)
     by_word = first.analyzer == "word"
-    return Vectorizer(
+    return VectorizerSettings(
         analyzer=first.analyzer,
         lowercase=bool(first.lowercase),
         strip_accents=first.strip_accents or None,
@@ -91,13 +93,13 @@ def _is_selector(step: Any) -> bool:
 
 def _read_transforms(
     transformers: Sequence[Any], final: Any
-) -> tuple[list[Transform], set[tuple[str, ...]]]:
+) -> tuple[list[TermTransform], set[tuple[str, ...]]]:
     """Return the steps from counts to values, and each set of terms that a norm runs over."""
     binarize = final.binarize if isinstance(final, BernoulliNB) else None
     if binarize == 0:  # No scaling changes whether a term is present.
-        return [Transform("binarize")], set()
+        return [TermTransform("binarize")], set()
     terms = transformers[0].get_feature_names_out()
-    transforms = [Transform("binarize")] if transformers[0].binary else []
+    transforms = [TermTransform("binarize")] if transformers[0].binary else []
     normalised = set()
     for step in transformers:
         if _is_selector(step):
@@ -107,20 +109,20 @@ def _read_transforms(
             if transform.kind in _NORMS:
                 normalised.add(tuple(terms.tolist()))
     if binarize is not None:
-        transforms.append(Transform("binarize", float(binarize)))
+        transforms.append(TermTransform("binarize", float(binarize)))
     return transforms, normalised
 
 
-def _transforms_of(step: Any, terms: list[str]) -> Iterator[Transform]:
+def _transforms_of(step: Any, terms: list[str]) -> Iterator[TermTransform]:
     def by_term(factors: Any) -> dict[str, float]:
         return dict(zip(terms, np.asarray(factors, dtype=float).tolist(), strict=True))
 
     if isinstance(step, TfidfVectorizer | TfidfTransformer):
         if step.sublinear_tf:
-            yield Transform("log")
+            yield TermTransform("log")
         if step.use_idf:
-            yield Transform("idf", factors=by_term(step.idf_))
+            yield TermTransform("idf", factors=by_term(step.idf_))
     if isinstance(step, MaxAbsScaler | StandardScaler) and step.scale_ is not None:
-        yield Transform("scale", factors=by_term(1 / step.scale_))
+        yield TermTransform("scale", factors=by_term(1 / step.scale_))
     if isinstance(step, TfidfVectorizer | TfidfTransformer | Normalizer) and step.norm:
-        yield Transform(step.norm)
+        yield TermTransform(step.norm)

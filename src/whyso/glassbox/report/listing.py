@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from whyso.core.types import Label
-from whyso.formatting import counted, in_prose, label_text, percentage, sanitize, sentences
-from whyso.glassbox.notation import condition_text, pattern_text, quoted, symbol_text
+from whyso.formatting import counted, inline_text, label_text, percentage, sanitize, sentences
+from whyso.glassbox.notation import condition_text, pattern_text, quote_word, symbol_text
 from whyso.glassbox.report.states import state_diagram
 from whyso.glassbox.structures import (
     Arc,
     Automaton,
-    Branch,
-    Readable,
+    ModelStructure,
     WordRules,
     WordTree,
+    WordTreeNode,
     WordWeights,
 )
 from whyso.views.blocks import Block, CustomBlock, Listing, ListingLine, Paragraph
@@ -41,7 +41,7 @@ class ModelListing:
     threshold: float | None = None
     cutoff: float | None = None
 
-    def blocks(self, body: Readable) -> Iterator[Block]:
+    def blocks(self, body: ModelStructure) -> Iterator[Block]:
         """Yield how to run the model, and then its lines."""
         if isinstance(body, WordTree):
             reading = sentences(
@@ -93,7 +93,9 @@ class ModelListing:
         if isinstance(body, Automaton):
             yield from self._patterns(body, [figures(each.weights) for each in patterns], largest)
         for column, name in enumerate(names):
-            lines = [line(quoted(w), own[column]) for w, own in body.weights.items() if own[column]]
+            lines = [
+                line(quote_word(w), own[column]) for w, own in body.weights.items() if own[column]
+            ]
             lines.sort(key=lambda each: -abs(each.strength))
             against = f"For {self._name(0)}" if shared else f"Against {name}"
             for sign, title in ((1, f"For {name}"), (-1, against)):
@@ -127,7 +129,7 @@ class ModelListing:
         )
         yield Paragraph(_GAP_NOTE, "muted")
         for name, words in body.classes.items():
-            members = " ".join(uncut_text(quoted(word)) for word in words)
+            members = " ".join(uncut_text(quote_word(word)) for word in words)
             symbol = uncut_text(symbol_text(Arc(None, name)))
             yield Paragraph(f"{symbol} is any of: {members}", "muted")
 
@@ -146,13 +148,13 @@ class ModelListing:
 
     def _tree(self, tree: WordTree) -> Iterator[ListingLine]:
         """Yield a tree's lines. A test on the absent side is an "else if", to save indentation."""
-        waiting: list[tuple[Branch, int, bool]] = [(tree.nodes[0], 0, True)]
+        waiting: list[tuple[WordTreeNode, int, bool]] = [(tree.nodes[0], 0, True)]
         while waiting:
             node, depth, first = waiting.pop()
             if node.word is None:
                 yield self._outcome("always:" if first else "else:", node.scores, node.rows, depth)
                 continue
-            word = uncut_text(quoted(node.word))
+            word = uncut_text(quote_word(node.word))
             test = f"has {word}" if node.above is None else f"{word} > {node.above:.6g}"
             text, child = f"{'if' if first else 'else if'} {test}:", tree.nodes[node.present]
             waiting.append((tree.nodes[node.absent], depth, False))
@@ -178,4 +180,4 @@ def four_digits(value: float, *, sign: bool = False) -> str:
 
 def uncut_text(text: str) -> str:
     """Return a word or a rule, however long, as text that cannot act on what is around it."""
-    return in_prose(sanitize(text), len(text) * 8)
+    return inline_text(sanitize(text), len(text) * 8)

@@ -8,7 +8,7 @@ from whyso.formatting import counted, one_line, sentences, with_interval
 from whyso.glassbox.kinds import describe_size
 from whyso.glassbox.report import terms
 from whyso.glassbox.report.listing import ModelListing
-from whyso.glassbox.result import Card, GlassBox, Overview
+from whyso.glassbox.result import GlassBox, Overview, ReadabilityCard
 from whyso.views.blocks import (
     Block,
     Checklist,
@@ -48,7 +48,7 @@ def _overview_report(overview: Overview) -> Report:
     card, body, vectorizer = overview.card, overview.body, overview.vectorizer or None
     value = overview.value and one_line(overview.value)
     if overview.version == 1 and (value or body is None) and card.simulatable.degree != "unknown":
-        card = card.lacking("all of the model. Make the overview again")
+        card = card.with_omission("all of the model. Make the overview again")
     blocks = _card(card)
     if body is not None:
         if vectorizer or not value:
@@ -67,7 +67,7 @@ def _overview_report(overview: Overview) -> Report:
     return Report(one_line(overview.name, 100), blocks, "The three terms are those of Lipton 2016.")
 
 
-def _card(card: Card) -> list[Block]:
+def _card(card: ReadabilityCard) -> list[Block]:
     named = {
         "Transparent training": card.transparent,
         "Decomposable": card.decomposable,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from whyso.formatting import sentences
-from whyso.glassbox.notation import quoted
+from whyso.glassbox.notation import quote_word
 from whyso.glassbox.report.listing import four_digits, uncut_text
-from whyso.glassbox.vectorizer import Transform, Vectorizer
+from whyso.glassbox.vectorizer import TermTransform, VectorizerSettings
 from whyso.views.blocks import Block, Heading, Listing, ListingLine, Paragraph
 
 _GLASS_BOX = (
@@ -33,7 +33,7 @@ _STEPS = {
 }
 
 
-def reading_steps(vectorizer: Vectorizer | None) -> Iterator[Block]:
+def reading_steps(vectorizer: VectorizerSettings | None) -> Iterator[Block]:
     """Yield the steps from a text to each term's value, or with None to a glass box's words."""
     yield Heading("How it reads a text")
     if vectorizer is None:
@@ -47,13 +47,15 @@ def reading_steps(vectorizer: Vectorizer | None) -> Iterator[Block]:
     yield Paragraph(sentences(counting, *map(_transform_step, vectorizer.transforms)))
 
 
-def term_lists(vectorizer: Vectorizer) -> Iterator[Block]:
+def term_lists(vectorizer: VectorizerSettings) -> Iterator[Block]:
     """Yield the lists that the reading steps refer to."""
     for each in vectorizer.transforms:
         if each.factors:
             yield Heading(f"Each term's {_TABLES[each.kind]}")
             factors = sorted(each.factors.items())
-            lines = [ListingLine(uncut_text(quoted(term)), four_digits(x)) for term, x in factors]
+            lines = [
+                ListingLine(uncut_text(quote_word(term)), four_digits(x)) for term, x in factors
+            ]
             yield Listing(lines, _TERMS_SHOWN, in_columns=True)
     for title, words in {
         "All terms": vectorizer.vocabulary,
@@ -62,13 +64,13 @@ def term_lists(vectorizer: Vectorizer) -> Iterator[Block]:
         if words:
             yield Heading(title)
             yield Listing(
-                [ListingLine(uncut_text(quoted(word))) for word in words],
+                [ListingLine(uncut_text(quote_word(word))) for word in words],
                 _TERMS_SHOWN,
                 in_columns=True,
             )
 
 
-def _cutting_steps(vectorizer: Vectorizer) -> Iterator[str]:
+def _cutting_steps(vectorizer: VectorizerSettings) -> Iterator[str]:
     least, most = vectorizer.ngram_range
     lengths = f"{least} to {most}" if least < most else str(most)
     if vectorizer.analyzer == "char":
@@ -93,7 +95,7 @@ def _cutting_steps(vectorizer: Vectorizer) -> Iterator[str]:
             yield "Each word is a term."
 
 
-def _transform_step(transform: Transform) -> str:
+def _transform_step(transform: TermTransform) -> str:
     if transform.kind == "binarize":
         return f"Replace each value above {transform.above:g} by 1, and any other by 0."
     return (

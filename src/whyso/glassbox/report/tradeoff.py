@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from whyso.core.records import Metric
 from whyso.formatting import counted, one_line, percentage, with_interval
 from whyso.glassbox.kinds import KINDS
-from whyso.glassbox.result import Entry, Tradeoff
+from whyso.glassbox.result import Tradeoff, TradeoffEntry
 from whyso.views import palette
 from whyso.views.blocks import (
     Fold,
@@ -80,7 +80,7 @@ def _table(result: Tradeoff) -> Table:
 
 
 def _series(result: Tradeoff) -> Iterator[Series]:
-    def scored(kind: str) -> list[tuple[Entry, Metric]]:
+    def scored(kind: str) -> list[tuple[TradeoffEntry, Metric]]:
         measure = "agreement" if result.imitated else "accuracy"
         entries = (entry for entry in result.entries if entry.kind == kind)
         return [(entry, score) for entry in entries if (score := getattr(entry.trial, measure))]

@@ -7,7 +7,7 @@ import numpy as np
 from whyso.core.game import Game
 from whyso.core.types import Floats, Masks
 from whyso.methods.base import Estimate
-from whyso.methods.checks import FITS
+from whyso.methods.checks import FITS_THRESHOLD
 from whyso.methods.pairs import pair_threshold, screen_pairs
 from whyso.methods.sampling import MaskSample
 from whyso.surrogates.linear import fit_linear
@@ -20,7 +20,7 @@ def with_blamed_pair(estimate: Estimate, game: Game, sample: MaskSample) -> Esti
     """Return the estimate, with any such pair in its diagnostics. It makes no call."""
     masks, fit = sample.masks, estimate.diagnostics.fit
     is_linear = estimate.detail is None and not estimate.phrases
-    if not is_linear or fit is None or fit >= FITS or not 2 <= game.size < len(masks) - 1:
+    if not is_linear or fit is None or fit >= FITS_THRESHOLD or not 2 <= game.size < len(masks) - 1:
         return estimate
     values = game.on_scale(estimate.scale).target_values(game(masks))
     weights = sample.check_weights / sample.check_weights.sum()

@@ -102,7 +102,7 @@ class Lime:
                     f"Under log loss this surrogate is on the scale {scale!r}. Leave `scale` out."
                 )
 
-    def cutting(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
+    def resolve_units(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
         """Return the method, unit and removal to use, given those that `explain` was asked for."""
         changes: dict[str, Any] = {}
         for role, given in (("unit", unit), ("removal", removal)):

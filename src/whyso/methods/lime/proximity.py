@@ -95,7 +95,7 @@ class Proximity:
         return lambda masks: self._kernel(name or "", distance(masks))
 
     def _kernel(self, name: str, distance: Floats) -> Floats:
-        return gaussian(distance, self.width or _WIDTHS[name])
+        return gaussian_kernel(distance, self.width or _WIDTHS[name])
 
 
 def cosine_distances(features: int) -> Floats:
@@ -103,7 +103,7 @@ def cosine_distances(features: int) -> Floats:
     return np.asarray(100 * (1 - np.sqrt(np.arange(features + 1) / features)))
 
 
-def gaussian(distance: Floats, kernel_width: float) -> Floats:
+def gaussian_kernel(distance: Floats, kernel_width: float) -> Floats:
     """Return the weight of each distance under the lime package's kernel."""
     return np.asarray(np.exp(-0.5 * (distance / kernel_width) ** 2))
 

@@ -6,7 +6,7 @@ from whyso.core.errors import quote
 from whyso.core.game import Game
 from whyso.methods.base import SearchChecks
 from whyso.methods.checks import (
-    STABLE,
+    STABLE_THRESHOLD,
     deterministic_check,
     floor_percent,
     measured_check,
@@ -22,7 +22,9 @@ def judge_anchor(game: Game, body: AnchorBody, wanted: float, *, complete: bool)
     if complete:
         stable = deterministic_check(game, "every subset was tried, so no smaller anchor exists")
     else:
-        stable = skipped_check(STABLE, "another seed may find another anchor, or a smaller one")
+        stable = skipped_check(
+            STABLE_THRESHOLD, "another seed may find another anchor, or a smaller one"
+        )
     stayed = f"the decision stayed in {floor_percent(body.precision)} of"
     if body.exact:
         fits = measured_check(body.precision, wanted, f"{stayed} all edits that hold the anchor")
@@ -65,7 +67,9 @@ def judge_counterfactual(
         does = f"gives {quote(game.labels[goal.label], 60)}"
     stable, fits, matters, verdict = _judge_set(game, result, "change", does, "edit")
     if other_words_may_do:
-        stable = skipped_check(STABLE, "other words than those tried may make a smaller change")
+        stable = skipped_check(
+            STABLE_THRESHOLD, "other words than those tried may make a smaller change"
+        )
         if result.found.stopped == "complete" and result.holds:
             verdict = f"This change {does}, and needs every edit. Other words may do it with fewer."
         elif result.found.stopped == "complete" and not result.found.works:
@@ -82,7 +86,7 @@ def _judge_set(game: Game, result: VerifiedSet, noun: str, does: str, part: str)
     if is_proven:
         stable = deterministic_check(game, f"{every}, so no seed can find one")
     else:
-        stable = skipped_check(STABLE, f"not {every}, so another seed may find one")
+        stable = skipped_check(STABLE_THRESHOLD, f"not {every}, so another seed may find one")
     fits = measured_check(holds, 1.0, f"run again on its own, it {does if holds else 'fails'}")
     without_each = f"it was run without each {part}"
     if not found.is_minimal:
@@ -108,7 +112,9 @@ def _judge_none_found(game: Game, noun: str, does: str, *, is_proven: bool) -> S
         stable = deterministic_check(game, f"every {noun} of this kind was run")
         verdict = f"No {noun} of this kind {does}: every one was run."
     else:
-        stable = skipped_check(STABLE, f"not every {noun} was run, so another seed may find one")
+        stable = skipped_check(
+            STABLE_THRESHOLD, f"not every {noun} was run, so another seed may find one"
+        )
         verdict = f"No {noun} that {does} was found, but there may be one. Try a larger budget."
     skipped = skipped_check(1.0, f"there is no {noun} to check")
     return SearchChecks(stable, skipped, skipped, verdict)

@@ -22,9 +22,9 @@ from whyso.models.hf.encoding import InputEncoder, Texts
 from whyso.models.hf.fast_forward import FastForward
 from whyso.models.hf.half_precision import HalfPrecision, faster_dtype
 from whyso.models.hf.info import classifier_info, dtype_name, scores_from_logits, unknown_token
+from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import TransformerGradients, target_value
 from whyso.models.hf.internals.last_attention import LastLayerAttention
-from whyso.models.hf.internals.subject import Subject
 from whyso.models.hf.windows import (
     WeightedWindow,
     WindowCuts,
@@ -139,7 +139,7 @@ class SequenceClassifier:
         for positions, logits in mean_logits(windows, run):
             yield positions, scores_from_logits(self._label_logits(logits), self.info)
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return which parts of a document the network reads."""
         read_spans, cuts = self._read_spans(document), self._window_cuts(document)
         coverage = build_coverage(self.source, self._encoder, document, read_spans)
@@ -161,13 +161,15 @@ class SequenceClassifier:
         """Return the span of each token in a text, or None where the tokenizer cannot tell."""
         return self._encoder.token_spans(text)
 
-    def subject(self, document: Document, target: int) -> Subject:
+    def attention_input(self, document: Document, target: int) -> TransformerInput:
         """Prepare to read the attention of the pass that scores the label `target`."""
         passes = self._unwindowed_passes(document)
         texts = passes[target if len(passes) > 1 else 0]
-        return Subject(self.checkpoint, self._encoder, texts, self._field_order(document))
+        return TransformerInput(self.checkpoint, self._encoder, texts, self._field_order(document))
 
-    def slopes(self, document: Document, focus: GradientTarget) -> TransformerGradients:
+    def embedding_gradients(
+        self, document: Document, focus: GradientTarget
+    ) -> TransformerGradients:
         """Prepare to take the gradients of one value on one input."""
 
         def value_of(logits: torch.Tensor) -> torch.Tensor:
@@ -182,7 +184,7 @@ class SequenceClassifier:
             raise ModelError(
                 "A zero-shot model attends anew for each label. Give it pairs of texts."
             )
-        return LastLayerAttention(self.subject(document, 0))
+        return LastLayerAttention(self.attention_input(document, 0))
 
     def _passes(self, item: Input) -> list[Texts]:
         """Return the text or pair of each forward pass that an input needs."""

@@ -41,7 +41,7 @@ class CrossEncoderModel(SentenceModel):
         elif len(indices) == 1:
             info = replace(info, task="regression", output="score")
         # Any other activation may or may not give probabilities, so its answers decide.
-        self.info = options.over(info)
+        self.info = options.apply_to(info)
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Score a batch of pairs."""
@@ -50,7 +50,7 @@ class CrossEncoderModel(SentenceModel):
             scores = self._model.predict(pairs, convert_to_tensor=True, show_progress_bar=False)
         return ModelOutput(as_floats(scores).reshape(len(pairs), -1))
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return which parts of a pair the model reads."""
         names = field_order(document)
         if len(names) != 2 or document.form == "chat":

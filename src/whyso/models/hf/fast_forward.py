@@ -16,7 +16,7 @@ from whyso.models.hf.encoding import Encoded
 from whyso.models.hf.forward import as_arguments, classifier_logits
 from whyso.models.hf.half_precision import HalfPrecision
 from whyso.models.hf.introspection import has_custom_forward, tolerance_for
-from whyso.models.hf.products import Intercepting, LinearCall
+from whyso.models.hf.linear_calls import LinearCall, LinearInterceptor
 from whyso.models.hf.pruning import LastLayerPruning
 
 _MIN_TEXTS = 16  # Fewer would not repay the check.
@@ -71,9 +71,9 @@ class FastForward:
     ) -> Floats:
         network, ids = self._network, arguments["input_ids"]
         # These modes hold for this thread alone, so another may use the network during a pause.
-        modes = [Intercepting(partial(_after_pause, pause))] if pause else []
+        modes = [LinearInterceptor(partial(_after_pause, pause))] if pause else []
         if half:
-            modes.append(Intercepting(half.compute))
+            modes.append(LinearInterceptor(half.compute))
         # A decoder pools the last token that is not padding, wherever that stands.
         pad_id = getattr(network.config.get_text_config(), "pad_token_id", None)
         holds_padding = pad_id is not None and bool((ids == pad_id).any())

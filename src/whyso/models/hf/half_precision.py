@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from whyso.models.hf.kernels import is_large_float32, pad_rows, unpad_rows
-from whyso.models.hf.products import LinearCall
+from whyso.models.hf.linear_calls import LinearCall
 
 
 def faster_dtype(network: Any) -> torch.dtype | None:

@@ -38,7 +38,7 @@ class ImageClassifier:
         logits = classifier_logits(self.source, {**pixels, "return_dict": True})
         return ModelOutput(scores_from_logits(logits, self.info))
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return the coverage of an image, all of which is read."""
         return build_coverage(self.source, None, document, {})
 

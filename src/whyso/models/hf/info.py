@@ -54,7 +54,7 @@ def classifier_info(
     provenance = replace(
         info.provenance, hypothesis_template=options.hypothesis_template, windows=options.windows
     )
-    return options.over(replace(info, provenance=provenance))
+    return options.apply_to(replace(info, provenance=provenance))
 
 
 def scores_from_logits(logits: Floats, info: ModelInfo) -> Scores:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from whyso.models.hf.products import Intercepting, LinearCall
+from whyso.models.hf.linear_calls import LinearCall, LinearInterceptor
 
 _SMALLEST_WEIGHT = 2**16  # Below this, converting the input costs more than is gained.
 
@@ -16,7 +16,7 @@ _SMALLEST_WEIGHT = 2**16  # Below this, converting the input costs more than is 
 def fastest_kernels(network: Any) -> AbstractContextManager[Any]:
     """Return a block in which this thread's linear layers use oneDNN, where that is faster."""
     is_plain = isinstance(network, PreTrainedModel) and network.device.type == "cpu"
-    return Intercepting(_with_onednn) if is_plain and onednn_is_faster() else nullcontext()
+    return LinearInterceptor(_with_onednn) if is_plain and onednn_is_faster() else nullcontext()
 
 
 def onednn_is_faster() -> bool:

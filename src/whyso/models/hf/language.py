@@ -21,9 +21,9 @@ from whyso.models.hf.internals.tokens import decode_and_locate
 from whyso.models.hf.introspection import has_custom_forward, innermost, tolerance_for
 from whyso.models.hf.library import quiet
 from whyso.models.hf.teacher_forcing import TeacherForcing
-from whyso.models.language.base import Continuation, Prompt, Scorer, cut_short
-from whyso.models.language.prompted import Prompted
-from whyso.models.language.writer import Writer
+from whyso.models.language.base import Continuation, Prompt, Scorer, output_cut_warning
+from whyso.models.language.generator import TextGenerator
+from whyso.models.language.prompted import PromptedClassifier
 from whyso.models.options import ModelOptions
 
 _UNTRUNCATED = {"truncation": False, "padding": False, "max_length": None}
@@ -69,7 +69,7 @@ class TransformerLanguageModel:
                 "load it with is_decoder=True."
             )
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return the coverage of a prompt. It is never truncated, but may hold unknown words."""
         return build_coverage(self.source, self._encoder, document, {})
 
@@ -81,11 +81,11 @@ class TransformerLanguageModel:
         """Tell whether an output is joined right on to this prompt."""
         return isinstance(prompt, str) and not self._is_seq2seq
 
-    def write(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
+    def generate(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
         """Generate a text after each prompt, with the likeliest token at each step."""
         return [self._generate(self._prompt_ids(prompt), max_tokens) for prompt in prompts]
 
-    def forced(self, prompt: Prompt, text: str) -> Continuation:
+    def tokenize_output(self, prompt: Prompt, text: str) -> Continuation:
         """Tokenize a given text as the output that follows a prompt."""
         if not self.tokenizer.is_fast:
             raise ModelError("This tokenizer does not tell where its tokens lie. Use a fast one.")
@@ -189,7 +189,9 @@ class TransformerLanguageModel:
                 input_ids=given, attention_mask=torch.ones_like(given), **settings
             )
         new, special = made[0, len(prefix or ids) :].tolist(), {*self.tokenizer.all_special_ids}
-        warnings = () if len(new) < max_tokens or new[-1] in special else (cut_short(max_tokens),)
+        warnings = (
+            () if len(new) < max_tokens or new[-1] in special else (output_cut_warning(max_tokens),)
+        )
         while new and new[-1] in special:
             new.pop()
         text, tokens = decode_and_locate(self.tokenizer, new, [] if prefix else ids[-4:])
@@ -204,7 +206,11 @@ def make_generator(
 ) -> Model:
     """Return a model that writes text, or given a template and labels, a prompted classifier."""
     language = TransformerLanguageModel(checkpoint, pipeline, parameters or {})
-    return Prompted(language, options) if options.is_prompted else Writer(language, options)
+    return (
+        PromptedClassifier(language, options)
+        if options.is_prompted
+        else TextGenerator(language, options)
+    )
 
 
 def _is_causal(network: Any) -> bool:

@@ -20,7 +20,7 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import Coverage, Model, ModelInfo, ModelOutput
 from whyso.core.types import Input, Task
-from whyso.models.function import read_answer
+from whyso.models.function import to_model_output
 from whyso.models.hf.agreement import TRIAL_TEXTS, scores_agree
 from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.classifier import SequenceClassifier, field_order, texts_of
@@ -83,19 +83,19 @@ class PipelineModel:
         if candidates := self._arguments.get("candidate_labels"):
             rows = [dict(zip(each["labels"], each["scores"], strict=True)) for each in results]
             return ModelOutput(np.array([[row[label] for label in candidates] for row in rows]))
-        output, labels = read_answer(results, None), _network_labels(self.source)
+        output, labels = to_model_output(results, None), _network_labels(self.source)
         if output.labels is None or {*output.labels} != {*labels}:
             return output
         # In the order of the network's outputs, where the pipeline sorts them by score.
         scores = output.scores[:, [*map(output.labels.index, labels)]]
         return ModelOutput(scores, None if self.info.labels else labels)
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return which parts of a document the pipeline reads, as far as that is known."""
         if document.form == "chat":
             raise InputError("This pipeline is given a text or a pair, not a chat. Pass that.")
         field_order(document)
-        return self._reader.read(document) if self._reader else Coverage({})
+        return self._reader.coverage(document) if self._reader else Coverage({})
 
 
 def from_pipeline(pipeline: Any, options: ModelOptions) -> Model:
@@ -134,9 +134,9 @@ def _from_text_classification(
         reader = SequenceClassifier(checkpoint, ModelOptions(), arguments)
     if overridden & {"__call__", "postprocess"}:
         # It may give any labels and any kind of number, so its answers decide both.
-        options.refuse_neural("a pipeline with steps of its own")
+        options.refuse_transformer_options("a pipeline with steps of its own")
         output = "score" if options.task == "regression" else None
-        info = options.over(network_info(pipeline.model, takes="text", output=output))
+        info = options.apply_to(network_info(pipeline.model, takes="text", output=output))
         info = replace(info, runtime=replace(info.runtime, determinism="unknown"))
         return PipelineModel(pipeline, info, reader, top_k=None)
     fast = make_classifier(checkpoint, _with_activation(options, parameters), arguments)

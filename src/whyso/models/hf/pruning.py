@@ -9,7 +9,7 @@ from torch import Tensor
 from whyso.models.hf.encoding import InputEncoder
 from whyso.models.hf.forward import as_arguments, frozen
 from whyso.models.hf.introspection import is_compiled
-from whyso.models.hf.products import Intercepting, LinearCall
+from whyso.models.hf.linear_calls import LinearCall, LinearInterceptor
 from whyso.models.torch.running import Snapshot
 
 _TRIAL_TEXT = "Only one of these words is read at last."
@@ -28,7 +28,7 @@ class LastLayerPruning:
     position: int
     weights: dict[int, Tensor]
 
-    def applied(self, length: int) -> Intercepting:
+    def applied(self, length: int) -> LinearInterceptor:
         """Return the block for one pass over texts of this length."""
 
         def compute(call: LinearCall) -> Tensor:
@@ -39,7 +39,7 @@ class LastLayerPruning:
             result = replace(call, rows=read).result()
             return result.repeat_interleave(length, dim=0).view(*rows.shape[:-1], -1)
 
-        return Intercepting(compute)
+        return LinearInterceptor(compute)
 
 
 def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning | None:
@@ -61,7 +61,7 @@ def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning | None:
     try:
         with frozen(network, gradients=True):
             before = Snapshot(network.modules())
-            with Intercepting(record):
+            with LinearInterceptor(record):
                 total = network(**as_arguments(network, [encoded])).logits.square().sum()
             if before.changed():  # It rebuilds itself for a short text, as BigBird does.
                 return None

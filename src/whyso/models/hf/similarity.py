@@ -36,7 +36,7 @@ class _Similarity(ABC):
         firsts, seconds = zip(*rows, strict=True)
         return ModelOutput(self._compare([*texts], [*firsts], [*seconds])[:, None])
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return which parts of a pair the model reads."""
         if len(document.texts) != 2 or len(document.names) != 2:
             raise InputError("A similarity is between two texts. Give a pair.")
@@ -113,4 +113,4 @@ class MeanPooledSimilarity(_Similarity):
 def _similarity_info(info: ModelInfo, options: ModelOptions) -> ModelInfo:
     options.refuse("compares texts", "hypothesis_template template max_tokens windows")
     info = replace(info, labels=("the similarity",), batch_size=1_024)
-    return replace(options.over(info), task="regression", output="score")
+    return replace(options.apply_to(info), task="regression", output="score")

@@ -61,7 +61,7 @@ class SpanModel(ABC):
         self.encoder = InputEncoder(tokenizer, network, {"truncation": truncation})
         mask = tokenizer.mask_token or "_"
         info = network_info(network, takes="text", batch_size=1_024, mask_token=mask)
-        self.info = options.over(info)
+        self.info = options.apply_to(info)
 
     @abstractmethod
     def field_order(self, document: Document) -> tuple[FieldName, ...]:
@@ -71,7 +71,7 @@ class SpanModel(ABC):
         """Raise a `ModelError`, since no span has been named."""
         raise ModelError("This model's scores are for a span of one input. Use whyso.explain.")
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return which parts of a document the network reads."""
         names = self.field_order(document)
         read_spans = self.encoder.read_spans(tuple(document.texts[name] for name in names), names)

@@ -18,7 +18,7 @@ from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.classifier import SequenceClassifier
 from whyso.models.hf.encoding import Encoded, InputEncoder
 from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
-from whyso.models.hf.internals.subject import MAX_TOKENS, TRIAL_TEXT
+from whyso.models.hf.internals.attention_input import MAX_TOKENS, TRIAL_TEXT
 from whyso.models.hf.introspection import refuse_virtual_tokens
 from whyso.models.hf.library import seeded
 from whyso.models.hf.loading import text_checkpoint

@@ -123,7 +123,7 @@ class _ClassifierSession(PromptedModel):
             try:
                 return self._hosted.complete(prompts, max_tokens, self._parse, self._agree, **top)
             except ServerError as error:
-                refused = error.is_refusal or error.status == 403
+                refused = error.is_rejection or error.status == 403
                 if not (top and refused and "logprob" in str(error).lower()):
                     raise
                 del self._facts.top_counts[0]

@@ -7,7 +7,7 @@ from whyso.models.hosted.base import HostedModel
 from whyso.models.hosted.endpoint import Endpoint
 from whyso.models.hosted.openai import HostedLanguageModel
 from whyso.models.hosted.truncation import TruncationCheck
-from whyso.models.language.writer import Writer
+from whyso.models.language.generator import TextGenerator
 from whyso.models.options import ModelOptions
 
 
@@ -18,11 +18,11 @@ class HostedGenerator(HostedModel):
         super().__init__(endpoint, options)
         self.info = self.new_session().info
 
-    def new_session(self) -> Writer:
+    def new_session(self) -> TextGenerator:
         """Return the generator for one run."""
         language = HostedLanguageModel(self.source, self._options, TruncationCheck(self.source))
         # A chat's reply is compared to its end, where its conclusion may stand.
-        return Writer(language, self._options, language.default_max_tokens)
+        return TextGenerator(language, self._options, language.default_max_tokens)
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         """Start a run, and fix the output that it explains."""

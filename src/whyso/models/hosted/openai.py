@@ -22,7 +22,7 @@ from whyso.models.language.base import (
     Continuation,
     Prompt,
     Scorer,
-    cut_short,
+    output_cut_warning,
 )
 from whyso.models.language.replies import UnusableReply, extract_answer
 from whyso.models.options import ModelOptions
@@ -74,7 +74,7 @@ class HostedLanguageModel:
         self._session = ClientSession(client)
         self._truncation = truncation
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Report that all of the input is read: a prompt that the server cuts is an error."""
         return Coverage({})
 
@@ -85,7 +85,7 @@ class HostedLanguageModel:
         """Tell whether the output is joined right on to the prompt."""
         return not self.is_chat
 
-    def write(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
+    def generate(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
         """Generate a text after each prompt, at temperature 0."""
 
         def as_continuation(completion: Completion) -> Continuation:
@@ -94,12 +94,12 @@ class HostedLanguageModel:
                 extract_answer(completion.text)
             if self._must_finish:
                 check_finished(completion)
-            warnings = (cut_short(max_tokens),) if completion.finished is False else ()
+            warnings = (output_cut_warning(max_tokens),) if completion.finished is False else ()
             return Continuation(completion.text, (), (), warnings)
 
         return self.complete(prompts, max_tokens, as_continuation, operator.eq)
 
-    def forced(self, prompt: Prompt, text: str) -> Continuation | None:
+    def tokenize_output(self, prompt: Prompt, text: str) -> Continuation | None:
         """Split a given output into tokens, by its echo. None where the server gives no echo."""
         if self.is_chat:
             return None
@@ -108,7 +108,7 @@ class HostedLanguageModel:
         except _NotEchoed:
             return None
         except ServerError as error:
-            if error.is_refusal and "context" not in str(error).lower():  # Else it is too long.
+            if error.is_rejection and "context" not in str(error).lower():  # Else it is too long.
                 return None
             raise
         return Continuation(text, tuple(ends.astype(int).tolist()))

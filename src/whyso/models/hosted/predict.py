@@ -79,10 +79,10 @@ class PredictModel(HostedModel):
 
     def __init__(self, endpoint: Endpoint, options: ModelOptions) -> None:
         super().__init__(endpoint, options)
-        options.refuse_neural("a /predict route")
+        options.refuse_transformer_options("a /predict route")
         output: OutputKind = "score" if options.task == "regression" else "probability"
         batch_size = _BATCH_SIZE * endpoint.concurrency
-        self.info = options.over(
+        self.info = options.apply_to(
             replace(self.source.info, output=output, batch_size=batch_size, mask_token="[MASK]")
         )
         # Facts about the server, learnt from its replies.

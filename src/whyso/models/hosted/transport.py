@@ -47,7 +47,7 @@ class ServerError(ModelError):
         self.status = status
 
     @property
-    def is_refusal(self) -> bool:
+    def is_rejection(self) -> bool:
         """Whether the request itself was at fault, rather than the server or the key."""
         return self.status in (400, 413, 422, 501)
 

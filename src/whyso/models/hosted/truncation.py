@@ -73,7 +73,7 @@ class TruncationCheck:
         try:
             return self._client.post(body | limits, parse_prompt_tokens)
         except ServerError as error:
-            if error.is_refusal:  # So it refuses what does not fit.
+            if error.is_rejection:  # So it refuses what does not fit.
                 return None
             raise
 

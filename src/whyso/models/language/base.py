@@ -55,7 +55,7 @@ class LanguageModel(Protocol):
     def tokenizer(self) -> object:
         """Its tokenizer, or None for a hosted model."""
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Return how much of an input the model reads."""
 
     def continues(self, prompt: Prompt) -> bool:
@@ -64,17 +64,17 @@ class LanguageModel(Protocol):
     def token_spans(self, text: str) -> list[Span] | None:
         """Return where its tokens lie in a text, or None where it cannot tell."""
 
-    def write(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
+    def generate(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
         """Generate a text after each prompt, with the likeliest token at each step."""
 
-    def forced(self, prompt: Prompt, text: str) -> Continuation | None:
+    def tokenize_output(self, prompt: Prompt, text: str) -> Continuation | None:
         """Split a given output into tokens. None where the model cannot score a given text."""
 
     def scorer(self, usual: Prompt, continuations: Sequence[Continuation]) -> Scorer:
         """Return the function that scores these outputs, after prompts that resemble `usual`."""
 
 
-def cut_short(max_tokens: int) -> ResultWarning:
+def output_cut_warning(max_tokens: int) -> ResultWarning:
     """Return the warning for an output that was cut at the limit of tokens."""
     return ResultWarning(
         "output-cut",

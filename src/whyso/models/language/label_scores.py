@@ -59,7 +59,7 @@ class LabelScorer:
         return self._language.scorer(self.strip_prompt(self._blank), self._continuations)
 
     def _tokenize(self, prompt: Prompt, texts: Sequence[str]) -> list[Continuation]:
-        return [each for text in texts if (each := self._language.forced(prompt, text))]
+        return [each for text in texts if (each := self._language.tokenize_output(prompt, text))]
 
 
 def _exclusive_totals(by_token: Sequence[Floats], labels: Sequence[Continuation]) -> Floats:

@@ -54,7 +54,9 @@ class PromptedModel:
         self._template = PromptTemplate(options.template)
         self.source, self.tokenizer = language.source, language.tokenizer
         self.read, self.token_spans = language.read, language.token_spans
-        self.info = replace(options.over(language.info), task="single-label", output="probability")
+        self.info = replace(
+            options.apply_to(language.info), task="single-label", output="probability"
+        )
         self._labels = [str(label).strip() for label in labels]
         if len({name.casefold() for name in self._labels} - {""}) < len(labels):
             raise SettingError(
@@ -69,7 +71,7 @@ class PromptedModel:
         is_chat = (self.info.runtime.remote or not isinstance(prompt, str)) and not continues
         max_tokens = self._options.max_tokens or (MAX_REPLY_TOKENS if is_chat else _REASON_TOKENS)
         with naming_input([item]):
-            (reply,) = self._language.write([prompt], max_tokens)
+            (reply,) = self._language.generate([prompt], max_tokens)
             answer = extract_answer(reply.text).strip()
             if not reply.is_cut:
                 return answer
@@ -82,7 +84,7 @@ class PromptedModel:
         return max(self._options.max_tokens or 0, default)
 
 
-class Prompted(PromptedModel):
+class PromptedClassifier(PromptedModel):
     """A local classifier: each label's probability where the model answers, among the labels.
 
     Args:
@@ -115,7 +117,7 @@ class Prompted(PromptedModel):
         if logprobs is immediate and self._language.continues(prompt):
             # Such a model spreads its probability widely, so only a sharp fall is a sign.
             min_mass = _mass(immediate) / 10
-        bound = Prompted(self._language, self._options, self._scorer, min_mass)
+        bound = PromptedClassifier(self._language, self._options, self._scorer, min_mass)
         return Binding.to_labels(bound, target, versus, [])
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
@@ -143,7 +145,7 @@ class Prompted(PromptedModel):
         if probability < _MAJORITY and first and not first.lstrip().startswith(("<", "[")):
             return immediate
         # Most replies give their label at once, and generating is what takes the time.
-        (reply,) = self._language.write([prompt], _LEAD_IN_TOKENS)
+        (reply,) = self._language.generate([prompt], _LEAD_IN_TOKENS)
         with suppress(UnusableReply):
             mention = parse_label(reply.text, self._labels, runs_on=reply.is_cut)
             return self._scorer.within_reply(prompt, reply, mention)
@@ -181,17 +183,17 @@ class Prompted(PromptedModel):
 
     def _first_token(self, prompt: Prompt) -> tuple[str, float]:
         """Return the likeliest token and its probability. A control token is "", and sure."""
-        (first,) = self._language.write([prompt], 1)
+        (first,) = self._language.generate([prompt], 1)
         if not first.ids:
             return "", 1.0
         return first.text, float(np.exp(self._language.scorer(prompt, [first])([prompt])[0].sum()))
 
     def _whole_reply(self, prompt: Prompt) -> Continuation:
         """Generate the reply, with the higher limit of tokens only for a chat or for reasoning."""
-        (reply,) = self._language.write([prompt], self._token_limit(MAX_OUTPUT_TOKENS))
+        (reply,) = self._language.generate([prompt], self._token_limit(MAX_OUTPUT_TOKENS))
         has_reasoning = opens_reasoning(reply.text) or reasoning_end(reply.text)
         if reply.is_cut and (has_reasoning or not isinstance(prompt, str)):
-            (reply,) = self._language.write([prompt], self._token_limit(MAX_REPLY_TOKENS))
+            (reply,) = self._language.generate([prompt], self._token_limit(MAX_REPLY_TOKENS))
         return reply
 
     def _label_in(self, prompt: Prompt, reply: Continuation) -> LabelMention:

@@ -19,7 +19,7 @@ _BEGINS_WORD = regex.compile(r"""["“(\p{Sc}-]?\w""")
 _LIKELY_LOGPROB = -4.6  # The log of 1%.
 
 
-def words_of(text: str, ends: Sequence[int]) -> tuple[list[Span], Indices]:
+def output_words(text: str, ends: Sequence[int]) -> tuple[list[Span], Indices]:
     """Return the spans of an output's words, and the first token of each.
 
     Words that share a token are one. White space goes with the word after it, as in most
@@ -67,7 +67,7 @@ def with_leading_space(language: LanguageModel, prompt: str, output: str) -> str
     are_two_words = _ENDS_WORD.search(prompt) and _BEGINS_WORD.match(output)
     if not are_two_words or _UNSPACED_SCRIPT.search(prompt[-1] + output[0]):
         return output
-    joined, spaced = (language.forced(prompt, each) for each in (output, f" {output}"))
+    joined, spaced = (language.tokenize_output(prompt, each) for each in (output, f" {output}"))
     if joined and spaced:
         (joined_logprobs,), (spaced_logprobs,) = language.scorer(prompt, [joined, spaced])([prompt])
         within_number = (prompt[-1] + output[0]).isdecimal()

@@ -66,11 +66,11 @@ class SklearnModel:
     """
 
     def __init__(self, estimator: Any, options: ModelOptions, method: str | None = None) -> None:
-        options.refuse_neural("scikit-learn")
+        options.refuse_transformer_options("scikit-learn")
         self.source = estimator
         self._options, self._given_method = options, method
         self._estimator = getattr(estimator, "best_estimator_", estimator)
-        self.steps = steps_of(self._estimator)
+        self.steps = flatten_steps(self._estimator)
         final = self.steps[-1]
         _check_usable(self._estimator, self.steps)
         rule = decision_rule(self._estimator)
@@ -88,7 +88,7 @@ class SklearnModel:
         )
         inner = [final, getattr(final, "estimator", None)]
         labels = self._columns.labels()
-        self.info = options.over(
+        self.info = options.apply_to(
             ModelInfo(
                 name=" + ".join(type(step).__name__ for step in self.steps),
                 labels=labels,
@@ -125,7 +125,7 @@ class SklearnModel:
             result = getattr(self._estimator, self._method)(batch)
         return ModelOutput(self._columns.scores(result))
 
-    def read(self, document: Document) -> Coverage:
+    def coverage(self, document: Document) -> Coverage:
         """Refuse an input of several fields where the pipeline reads one text."""
         if document.form != "text" and isinstance(self.steps[0], CountVectorizer):
             raise InputError("This pipeline reads one text. Pass it alone, not in several fields.")
@@ -214,12 +214,12 @@ def _as_batch(inputs: Sequence[Input]) -> Any:
     return pandas.DataFrame(list(inputs))
 
 
-def steps_of(estimator: Any) -> list[Any]:
+def flatten_steps(estimator: Any) -> list[Any]:
     """Return the steps of a pipeline, with nested pipelines flattened and no passthrough."""
     if type(estimator) is not Pipeline:
         return [estimator]
     used = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return [inner for step in used for inner in steps_of(step)]
+    return [inner for step in used for inner in flatten_steps(step)]
 
 
 def _check_usable(estimator: Any, steps: list[Any]) -> None:

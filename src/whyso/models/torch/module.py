@@ -76,7 +76,7 @@ class ModulePooling(TorchPooling):
             states, attention = self._module.encode(embedded)
             return saliency_of(self._module.decode(states, attention.detach()), target, embedded)
 
-    def without_each(self) -> Scores:
+    def leave_one_out(self) -> Scores:
         """Return the probabilities with each token deleted in turn."""
         count, module = len(self._embedded), self._module
         others = torch.arange(count).expand(count, count)[~torch.eye(count, dtype=torch.bool)]
@@ -85,7 +85,7 @@ class ModulePooling(TorchPooling):
             logits = [module.decode(*module.encode(self._embedded[rows])) for rows in batches]
         return as_floats(probabilities(torch.cat(logits)))
 
-    def everywhere(self, kind: ImposedAttention, rng: np.random.Generator) -> None:
+    def with_imposed_attention(self, kind: ImposedAttention, rng: np.random.Generator) -> None:
         """Return None, since such a module has only one layer of attention."""
 
     def _running(self, *, gradients: bool) -> AbstractContextManager[None]:

@@ -33,7 +33,7 @@ class TorchPooling(ABC):
             batches = torch.split(torch.as_tensor(weights), BATCH_SIZE)
             return as_floats(torch.cat([probabilities(self._logits(each)) for each in batches]))
 
-    def slopes(self, target: int) -> Floats:
+    def weight_gradients(self, target: int) -> Floats:
         """Return the gradient of a label's probability with respect to the weights."""
         with self._running(gradients=True):
             weights = torch.tensor(self.weights[None], requires_grad=True)

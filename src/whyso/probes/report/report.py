@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from whyso.formatting import in_prose, one_line, percentage
+from whyso.formatting import inline_text, one_line, percentage
 from whyso.probes.report.parse import parse_block
 from whyso.probes.result import Curve, Probe, Probing
 from whyso.views import palette
@@ -42,7 +42,7 @@ def build_report(result: Probing) -> Report:
     blocks = [Paragraph(_CAVEAT), *warning_boxes(result.warnings)]
     blocks += skipped_row_notes(result.unscored)
     for name, probe in result.probes.items():
-        labels = f"{in_prose(name, 60)}: {probe.classes} labels, by {probe.kind}"
+        labels = f"{inline_text(name, 60)}: {probe.classes} labels, by {probe.kind}"
         plots = [_plot(probe, m, c, result.layers) for m, c in probe.curves.items() if m in _TITLES]
         blocks += [
             Heading(_HEADINGS.get(probe.kind, labels)),

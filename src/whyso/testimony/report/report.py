@@ -1,7 +1,7 @@
 """The report of a test of explanations in words. It shows no claim without its tests."""
 
 from whyso.core.records import Metric
-from whyso.formatting import counted, in_prose, one_line, percentage
+from whyso.formatting import counted, inline_text, one_line, percentage
 from whyso.testimony.result import Statement, Testimony
 from whyso.views.blocks import (
     Block,
@@ -76,16 +76,16 @@ def _claims(testimony: Testimony, limit: int) -> list[Block]:
 
 
 def _claim(statement: Statement, verb: str) -> Panel:
-    cited = f" ({in_prose(', '.join(statement.cited), 120)})" if statement.cited else ""
+    cited = f" ({inline_text(', '.join(statement.cited), 120)})" if statement.cited else ""
     checks = {f"Cited words{cited}": statement.cites, "An added word": statement.mentions}
     items = [
         ChecklistItem(name, check.status, f"{check.status}: {one_line(check.detail, 600)}")
         for name, check in checks.items()
     ]
     blocks = [
-        Heading(f"{one_line(statement.row, 60)}: {in_prose(statement.label, 60)}"),
-        Paragraph(in_prose(" ‖ ".join(str(field.value) for field in statement.fields), 600)),
-        Paragraph(f"{verb}: “{in_prose(statement.said, 600)}”", "italic"),
+        Heading(f"{one_line(statement.row, 60)}: {inline_text(statement.label, 60)}"),
+        Paragraph(inline_text(" ‖ ".join(str(field.value) for field in statement.fields), 600)),
+        Paragraph(f"{verb}: “{inline_text(statement.said, 600)}”", "italic"),
         Checklist(items),
     ]
     return Panel(blocks, "claim")

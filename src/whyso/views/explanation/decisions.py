@@ -20,7 +20,7 @@ class NamedDecision(NamedTuple):
     score: str
 
 
-def decision(
+def name_decision(
     why: Explanation, scores: Sequence[float], *, quote: bool = False
 ) -> NamedDecision | None:
     """Return the decision that these scores come to, or None where scores do not tell one."""
@@ -60,7 +60,7 @@ def describe_prediction(why: Explanation) -> str:
     model, prediction = why.model, why.prediction
     if why.output:
         return _describe_output(why, prediction[why.target], why.output.generated)
-    made = decision(why, why.scores)
+    made = name_decision(why, why.scores)
     score, threshold, of_threshold = score_text(why, prediction[why.target]), "", ""
     if model.threshold is not None:
         score, threshold = score_and_threshold(why, model.threshold)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence, ReasonReport
-from whyso.formatting import counted, feature_name, in_prose, joined, sentences
+from whyso.formatting import counted, feature_name, inline_text, joined, sentences
 from whyso.views.blocks import Block, Paragraph, Subheading, Table
 from whyso.views.explanation.bodies.base import BodyView
-from whyso.views.explanation.decisions import decision, flips
+from whyso.views.explanation.decisions import flips, name_decision
 from whyso.views.explanation.edits import describe_reason_test, list_features, without
 from whyso.views.explanation.names import quoted_names, removal_name, score_name, score_text
 
@@ -62,7 +62,7 @@ def _describe_edit(view: BodyView, edit: Evidence, names: list[str]) -> str:
     edited = " / ".join(map(str, edit.values))
     is_quotable = not why.image and len(edited) <= _MAX_QUOTED
     if edit.kind in ("held", "broken") and is_quotable and edited:
-        return f"For example, “{in_prose(edited, _MAX_QUOTED)}”"
+        return f"For example, “{inline_text(edited, _MAX_QUOTED)}”"
     words = {index for index, feature in enumerate(why.features) if not feature.parts}
     kept = sorted(words - set(edit.removed))
     if edit.kind in ("top-kept", "held", "broken") or view.names_kept_features(edit, len(kept)):
@@ -73,11 +73,11 @@ def _describe_edit(view: BodyView, edit: Evidence, names: list[str]) -> str:
         text = without(why, list_features(why, edit.removed, names))
     is_change = edit.kind == "found" and bool(view.replacements)
     if is_quotable and (is_change or removal_name(why) == "fill"):
-        text += f", as in “{in_prose(edited, _MAX_QUOTED)}”"
+        text += f", as in “{inline_text(edited, _MAX_QUOTED)}”"
     return text[0].upper() + text[1:] + _NOTES.get(edit.kind, "")
 
 
 def _row(why: Explanation, edit: str, scores: Sequence[float]) -> list[str]:
-    if flips(why, scores) and (made := decision(why, scores)):
+    if flips(why, scores) and (made := name_decision(why, scores)):
         edit += f": flips to {made.name}"
     return [edit, score_text(why, scores[why.labels.index(why.target)])]

@@ -6,15 +6,15 @@ from dataclasses import replace
 from whyso.core.explanation import Explanation
 from whyso.views.blocks import Block, Highlights, Legend
 from whyso.views.explanation.bodies.base import BodyView
+from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.names import is_signed
 from whyso.views.explanation.output import generated_text
-from whyso.views.explanation.regions import regions
+from whyso.views.explanation.regions import image_overlay
 from whyso.views.explanation.runs import marked_passages
-from whyso.views.explanation.weights import body_view
 from whyso.views.passage import Passage, TextRun
 
 
-def passages(why: Explanation, strengths: list[float] | None = None) -> list[Passage]:
+def input_passages(why: Explanation, strengths: list[float] | None = None) -> list[Passage]:
     """Return every field of the input, coloured by these strengths or else by its own."""
     view = body_view(why)
     return marked_passages(why, strengths or view.strengths(), view.replacements)
@@ -22,8 +22,8 @@ def passages(why: Explanation, strengths: list[float] | None = None) -> list[Pas
 
 def input_blocks(view: BodyView) -> Iterator[Block]:
     """Yield the texts or the image, the legend, and any text that the model wrote."""
-    why, texts, tooltips = view.why, passages(view.why), view.tooltips()
-    overlay = regions(why)
+    why, texts, tooltips = view.why, input_passages(view.why), view.tooltips()
+    overlay = image_overlay(why)
     yield replace(overlay, tooltips=tooltips) if overlay else Highlights(texts, tooltips)
     kinds = dict.fromkeys(run.edit for text in texts for run in text.runs if run.edit)
     yield Legend(

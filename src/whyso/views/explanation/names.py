@@ -5,7 +5,15 @@ from collections import Counter, defaultdict
 from whyso.core.explanation import Explanation
 from whyso.core.settings import split_name
 from whyso.core.types import Label
-from whyso.formatting import abridged, feature_name, in_prose, label_text, number, one_line, percent
+from whyso.formatting import (
+    abridged,
+    feature_name,
+    inline_text,
+    label_text,
+    number,
+    one_line,
+    percent,
+)
 
 _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
 
@@ -13,7 +21,7 @@ _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "wor
 def label_name(why: Explanation, label: Label) -> str:
     """Return a label as a reader would say it. A bare number would read as a quantity."""
     if why.output:
-        return f"“{in_prose(label, 60)}”"
+        return f"“{inline_text(label, 60)}”"
     if isinstance(label, str) or why.model.task != "regression":
         return label_text(label) or '""'
     return "the output" if len(why.labels) == 1 else f"output {label}"
@@ -66,7 +74,7 @@ def score_text(why: Explanation, value: float) -> str:
 
 def field_title(name: str | int) -> str:
     """Return what a reader calls a field."""
-    return f"text {name + 1}" if isinstance(name, int) else in_prose(name, 30)
+    return f"text {name + 1}" if isinstance(name, int) else inline_text(name, 30)
 
 
 def feature_noun(why: Explanation) -> str:

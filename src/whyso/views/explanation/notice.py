@@ -7,14 +7,14 @@ from whyso.core.explanation import Explanation
 from whyso.formatting import sentences
 from whyso.views.blocks import Block, Heading, Highlights, Legend, Only, Panel, Paragraph, Report
 from whyso.views.explanation.bodies.base import BodyView
+from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.edits import left_out
 from whyso.views.explanation.excerpt import excerpts
-from whyso.views.explanation.highlights import passages
+from whyso.views.explanation.highlights import input_passages
 from whyso.views.explanation.names import input_noun, is_signed
 from whyso.views.explanation.prose.account import plain_account
 from whyso.views.explanation.prose.words import MAX_PLAIN_NAMES
-from whyso.views.explanation.regions import regions
-from whyso.views.explanation.weights import body_view
+from whyso.views.explanation.regions import image_overlay
 from whyso.views.passage import Passage, TextRun
 
 _LIMITS = (
@@ -62,7 +62,7 @@ def _marked_input(view: BodyView, strengths: list[float]) -> tuple[list[Passage]
     def struck(run: TextRun) -> TextRun:
         return replace(run, struck=run.feature in gone and not run.edit)
 
-    texts = [Passage(t.title, [*map(struck, t.runs)]) for t in passages(view.why, strengths)]
+    texts = [Passage(t.title, [*map(struck, t.runs)]) for t in input_passages(view.why, strengths)]
     ranked = [*dict.fromkeys([*view.named_reasons(), *changed])]
     return excerpts(texts, ranked, min(len(ranked), MAX_PLAIN_NAMES))
 
@@ -71,7 +71,7 @@ def _coloured_input(
     view: BodyView, texts: list[Passage], strengths: list[float]
 ) -> Iterator[Block]:
     why = view.why
-    if overlay := regions(why):
+    if overlay := image_overlay(why):
         badges = [badge for badge in overlay.badges if strengths[badge.feature]]
         yield replace(overlay, strengths=strengths, badges=badges, small=True)
     else:

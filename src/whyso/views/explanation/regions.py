@@ -1,12 +1,12 @@
 """An explained image, with the regions to tint and to number."""
 
 from whyso.core.explanation import Explanation
-from whyso.formatting import in_prose
+from whyso.formatting import inline_text
 from whyso.views.blocks import Badge, ImageOverlay
-from whyso.views.explanation.weights import body_view
+from whyso.views.explanation.bodies.table import body_view
 
 
-def regions(why: Explanation) -> ImageOverlay | None:
+def image_overlay(why: Explanation) -> ImageOverlay | None:
     """Return the image with a badge on each region that the report names, or None for a text."""
     if not (picture := why.image):
         return None
@@ -17,4 +17,4 @@ def regions(why: Explanation) -> ImageOverlay | None:
         if region := why.features[index].region:
             x, y = region.middle
             badges.append(Badge(index, (x + 0.5) / picture.width, (y + 0.5) / picture.height))
-    return ImageOverlay(in_prose(why.fields[0].value, 100), picture, view.strengths(), badges)
+    return ImageOverlay(inline_text(why.fields[0].value, 100), picture, view.strengths(), badges)

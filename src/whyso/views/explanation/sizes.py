@@ -8,7 +8,7 @@ from whyso.core.explanation import Explanation
 from whyso.formatting import rounded_down
 from whyso.views import palette
 from whyso.views.blocks import Block, Paragraph, SizeChart, SizeStep, Subheading
-from whyso.views.explanation.weights import body_view
+from whyso.views.explanation.bodies.table import body_view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

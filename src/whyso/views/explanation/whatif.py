@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from whyso.core.explanation import Explanation
 from whyso.formatting import number, percent, sanitize
-from whyso.views.explanation.decisions import decision, flips
+from whyso.views.explanation.decisions import flips, name_decision
 from whyso.views.explanation.names import gives_only_decisions, score_name, target_name
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class EditOutcome:
     note: str
 
 
-def outcome(why: Explanation, edit: "WhatIf") -> EditOutcome:
+def describe_outcome(why: Explanation, edit: "WhatIf") -> EditOutcome:
     """Return what the workbench shows of an edit."""
     named = {
         "Before": edit.before,
@@ -43,7 +43,7 @@ def outcome(why: Explanation, edit: "WhatIf") -> EditOutcome:
         title, largest = score_name(why), max(map(abs, values.values()))
         rows = [(name, number(x, largest), None) for name, x in values.items()]
     verdict = note = ""
-    if not why.output and (made := decision(why, edit.scores)):
+    if not why.output and (made := name_decision(why, edit.scores)):
         verdict = f"The decision {'flips to' if flips(why, edit.scores) else 'stays'} {made.name}."
     if edit.expected is None:
         note = "This method makes no claim about edits."

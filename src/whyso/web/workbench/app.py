@@ -19,9 +19,9 @@ from starlette.routing import Route
 
 from whyso.core.errors import Error
 from whyso.core.version import __version__
-from whyso.data.listing import DecidedRow
-from whyso.data.words import words_file
-from whyso.views.table import as_csv
+from whyso.data.decided_rows import DecidedRow
+from whyso.data.reason_files import encode_reason_file
+from whyso.views.csv import as_csv
 from whyso.web.files import render, static_file
 from whyso.web.guard import RequestError
 from whyso.web.workbench import responses, schemas
@@ -169,7 +169,7 @@ class _RouteHandlers:
 
     def export_poor_reasons(self, request: Request) -> Response:
         """Return the words of the query as a file for --poor-file."""
-        return PlainTextResponse(words_file(request.query_params.getlist("word")))
+        return PlainTextResponse(encode_reason_file(request.query_params.getlist("word")))
 
     async def _run_quick(self, work: Callable[[], object]) -> Response:
         if self.quick_requests >= _MAX_QUICK_REQUESTS:

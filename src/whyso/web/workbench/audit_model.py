@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from whyso.audits.result import Audit
 from whyso.core.errors import Error
-from whyso.data.listing import DecidedRow
+from whyso.data.decided_rows import DecidedRow
 from whyso.web.workbench.models import ServedModels
 from whyso.web.workbench.schemas import input_of
 

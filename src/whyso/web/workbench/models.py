@@ -17,7 +17,7 @@ from whyso.core.progress import Progress
 from whyso.core.runner import Runner
 from whyso.core.targets import Output
 from whyso.core.types import Input, Scores
-from whyso.data.wordlists import Verbatim
+from whyso.data.reason_entries import VerbatimEntry
 from whyso.web.workbench.attention import read_all_kinds
 from whyso.web.workbench.jobs import JobResult, WorkbenchJob
 from whyso.web.workbench.priority import BackgroundProgress, PriorityGate
@@ -125,5 +125,5 @@ def _explain_arguments(request: JobRequest) -> dict[str, Any]:
     return {
         "target": Output(request.output) if request.output else request.target,
         "unit": request.unit,
-        "poor_reasons": [*map(Verbatim, request.poor_reasons)] or None,
+        "poor_reasons": [*map(VerbatimEntry, request.poor_reasons)] or None,
     }

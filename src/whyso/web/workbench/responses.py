@@ -12,12 +12,12 @@ from whyso.attention.result import Attention
 from whyso.core.errors import unknown_choice
 from whyso.core.explanation import Explanation
 from whyso.core.model import Model
-from whyso.data.listing import DecidedRow
+from whyso.data.decided_rows import DecidedRow
 from whyso.formatting import number, one_line, percent
 from whyso.units.reasons import entry_for_term
 from whyso.views.blocks import LabelScore
-from whyso.views.explanation.summary import TOP_LABELS
-from whyso.views.explanation.whatif import outcome
+from whyso.views.explanation.report import TOP_LABELS
+from whyso.views.explanation.whatif import describe_outcome
 from whyso.web.files import render
 from whyso.web.workbench.attention import attention_parts
 from whyso.web.workbench.jobs import WorkbenchJob
@@ -145,7 +145,9 @@ def describe_job(job: WorkbenchJob, after: int | None) -> dict[str, Any]:
 
 def describe_what_if(why: Explanation, edit: WhatIf) -> dict[str, Any]:
     """Return the model's answer to an edit, beside what the explanation expected."""
-    return msgspec.structs.asdict(edit) | {"html": render("what-if.html", view=outcome(why, edit))}
+    return msgspec.structs.asdict(edit) | {
+        "html": render("what-if.html", view=describe_outcome(why, edit))
+    }
 
 
 def file_response(result: Any, format: str, theme: str) -> Response:

@@ -10,9 +10,9 @@ from whyso.api.decisions import is_predictor, labels_of
 from whyso.audits.result import Audit
 from whyso.core.document import values_of
 from whyso.core.errors import Error, ModelError, SettingError, quote_all
+from whyso.data.decided_rows import DecidedRow
 from whyso.data.examples import Example
-from whyso.data.labels import in_one_spelling, spelling
-from whyso.data.listing import DecidedRow
+from whyso.data.labels import label_key, unify_labels
 from whyso.units.matching import find_word
 from whyso.web.workbench.audit_model import is_audited_model
 from whyso.web.workbench.models import ServedModels
@@ -53,8 +53,8 @@ class RowBrowser:
             for number, example in enumerate(examples, 1)
             if not example.fault and str(example.input).strip()
         }
-        given = {number: each.label for number, each in usable.items() if spelling(each.label)}
-        spelt = map(str, in_one_spelling([*given.values()], typed=False))
+        given = {number: each.label for number, each in usable.items() if label_key(each.label)}
+        spelt = map(str, unify_labels([*given.values()], typed=False))
         labels = dict(zip(given, spelt, strict=True))
         rows = [
             DecidedRow(number, tuple(map(str, values_of(example.input))), labels.get(number), None)

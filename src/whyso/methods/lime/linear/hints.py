@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from whyso.core.types import Floats, Masks
-from whyso.surrogates.data import strongest
+from whyso.surrogates.data import top_indices
 
 _MAX_SECTION = 400  # The features that are fitted together. The fit costs the cube of this.
 _EXCERPT_FEATURES = 28  # More give a truer context, and cost more. At most a quarter of all.
@@ -75,7 +75,7 @@ def fit_hints(alone: Floats, excerpts: Masks, values: Floats) -> Hints:
 
 def draw_closeups(support: Floats, count: int, rng: np.random.Generator) -> Masks:
     """Return close-ups of the features that seem to support the model's answer most."""
-    leading = strongest(support, min(int(_LEADING_SHARE * len(support)), _MAX_LEADING))
+    leading = top_indices(support, min(int(_LEADING_SHARE * len(support)), _MAX_LEADING))
     masks = np.ones((count, len(support)), dtype=bool)
     uniform = rng.random((count, len(leading)))
     masks[:, leading] = uniform < rng.uniform(*_KEPT_OF_LEADING, (count, 1))

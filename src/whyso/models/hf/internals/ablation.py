@@ -14,8 +14,8 @@ from whyso.core.model import ModelInfo
 from whyso.core.types import Label
 from whyso.models.hf.forward import forward, frozen, reporting_full_gpu
 from whyso.models.hf.internals.attention_hooks import AttentionCall, attention_hook
+from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import target_value
-from whyso.models.hf.internals.subject import Subject
 
 _MAX_TOKENS = 1_024  # Per batch.
 _NO_PREDICTION = (
@@ -33,7 +33,7 @@ class _AblationTarget(NamedTuple):
 
 
 def ablate(
-    item: Subject,
+    item: TransformerInput,
     info: ModelInfo | None,
     tokenizer: Any,
     target: Label | None,
@@ -71,7 +71,9 @@ def ablate(
     return Ablation(prediction.target, prediction.scale, intact, tuple(map(tuple, drops.tolist())))
 
 
-def _logits_without(item: Subject, part: Part, pairs: Sequence[tuple[int, int] | None]) -> Tensor:
+def _logits_without(
+    item: TransformerInput, part: Part, pairs: Sequence[tuple[int, int] | None]
+) -> Tensor:
     """Return a row of logits for each (layer, head) that is switched off, or None for no head."""
     network, hooked = item.network, []
 
@@ -106,7 +108,7 @@ def _label_prediction(info: ModelInfo, logits: Tensor, target: Label | None) -> 
 
 
 def _text_prediction(
-    item: Subject, tokenizer: Any, logits: Tensor, target: Label | None
+    item: TransformerInput, tokenizer: Any, logits: Tensor, target: Label | None
 ) -> _AblationTarget:
     """Return the prediction of an encoder-decoder's output, or of a decoder's next token."""
     if not item.network.can_generate():

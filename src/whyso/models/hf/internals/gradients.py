@@ -87,7 +87,7 @@ class TransformerGradients:
         """Return the value at some points of the path, which runs from 0 to 1."""
         return self._run(steps, gradients=False)[0]
 
-    def along(self, steps: Floats) -> tuple[Floats, Floats]:
+    def along_path(self, steps: Floats) -> tuple[Floats, Floats]:
         """Return those values, and each token's share of the slope there: (steps, tokens)."""
         values, gradients = self._run(steps, gradients=True)
         return values, as_floats((gradients * self._direction).sum(dim=-1))

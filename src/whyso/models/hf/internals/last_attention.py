@@ -15,8 +15,8 @@ from whyso.core.types import Floats, Scores
 from whyso.models.hf.batching import in_order, run_in_batches
 from whyso.models.hf.forward import classifier_logits, forward, frozen
 from whyso.models.hf.internals.attention_hooks import AttentionCall, AttentionHook, attention_hook
+from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.embeddings import differentiable_embeddings
-from whyso.models.hf.internals.subject import Subject
 from whyso.models.hf.introspection import has_two_stacks, tolerance_for
 from whyso.models.torch.pooling import TorchPooling, probabilities, saliency_of
 from whyso.models.torch.running import as_floats
@@ -41,7 +41,7 @@ class LastLayerAttention(TorchPooling):
     whose own weights, put back, do not give its own output is refused.
     """
 
-    def __init__(self, item: Subject) -> None:
+    def __init__(self, item: TransformerInput) -> None:
         if has_two_stacks(item.network):
             raise ModelError(
                 "An encoder-decoder has no one layer of attention that pools its input. Rate its "
@@ -59,9 +59,9 @@ class LastLayerAttention(TorchPooling):
                 raise ModelError(_NOT_REPLACEABLE)
             self._last = calls[-1]
             weights = self._last.weights[:, :, self._rows].flatten(1, 2)
-            self._stack = self._find_last_block()
+            self._last_block = self._find_last_block()
             if not self._gives(expected, weights):
-                self._stack = None
+                self._last_block = None
                 if not self._gives(expected, weights):
                     raise ModelError(_NOT_REPLACEABLE)
         self.weights = as_floats(weights[0])
@@ -74,7 +74,7 @@ class LastLayerAttention(TorchPooling):
             logits = self._whole_pass(torch.as_tensor(self.weights[None]), None)
             return saliency_of(logits, target, embedded[0])
 
-    def without_each(self) -> Scores:
+    def leave_one_out(self) -> Scores:
         """Return the probabilities with each of the text's tokens deleted in turn."""
         edits = [
             {key: np.delete(values, at) for key, values in self._input.encoded.items()}
@@ -83,7 +83,7 @@ class LastLayerAttention(TorchPooling):
         batches = run_in_batches(self._network, edits, partial(classifier_logits, self._network))
         return as_floats(probabilities(torch.as_tensor(np.array(in_order(batches)))))
 
-    def everywhere(self, kind: ImposedAttention, rng: np.random.Generator) -> Scores:
+    def with_imposed_attention(self, kind: ImposedAttention, rng: np.random.Generator) -> Scores:
         """Return the probabilities with uniform or random attention in every layer."""
 
         def impose(call: AttentionCall) -> Tensor:
@@ -101,14 +101,14 @@ class LastLayerAttention(TorchPooling):
         return frozen(self._network, gradients=gradients)
 
     def _logits(self, weights: Tensor) -> Tensor:
-        if self._stack is None:
+        if self._last_block is None:
             return self._whole_pass(weights, self._last.values)
         arguments = {
             key: value[:, self._rows] if isinstance(value, Tensor) else value
             for key, value in self._input.arguments(len(weights)).items()
         }
         output = self._pooled_output(weights, self._last.values)
-        with self._only(self._stack):
+        with self._only(self._last_block):
             return self._run(lambda call: output, arguments)
 
     def _whole_pass(self, weights: Tensor, values: Tensor | None) -> Tensor:

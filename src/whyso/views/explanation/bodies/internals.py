@@ -1,7 +1,7 @@
 """Weights from inside a model: what they mean, and what they cannot say."""
 
 from whyso.core.bodies import InternalsBody
-from whyso.formatting import number, one_line, span_of
+from whyso.formatting import number, number_ranges, one_line
 from whyso.views.explanation.bodies.weights import WeightsView
 
 _POOLED = {"first": "the first position", "last": "the last position", "all": "all positions"}
@@ -48,7 +48,8 @@ class InternalsView(WeightsView):
             pooled = f"{_POOLED[inside.pooled or 'all']}, which the classifier pools"
             what = _MEASURES.get(why.scale, _MEASURES["attention"]).format(noun=noun, pooled=pooled)
             text = (
-                f"A weight is {what}, in {span_of('layer', inside.layers)}. It is blind to the "
+                f"A weight is {what}, in {number_ranges('layer', inside.layers)}. "
+                "It is blind to the "
                 "class, and unsigned: it does not tell for from against."
             )
         has_fixed = why.run.fixed or why.model.hypothesis_template

@@ -8,7 +8,7 @@ from whyso.core.main_reasons import Z95
 from whyso.core.records import Feature
 from whyso.formatting import one_line
 from whyso.views.blocks import BarChart, Block, Paragraph, Subheading, WordLinks
-from whyso.views.chart import Bar, BarSpec, bars
+from whyso.views.chart import Bar, BarSpec, place_bars
 from whyso.views.explanation.bodies.base import feature_row
 from whyso.views.explanation.bodies.weights import WeightsView
 from whyso.views.explanation.names import location_notes
@@ -67,7 +67,7 @@ class PairsView(WeightsView):
             note = "; ".join(dict.fromkeys(notes[i] for i in ends if notes[i]))
             half_width = None if self.body.exact else Z95 * pair.stderr
             specs.append(BarSpec(" + ".join(texts), pair.weight, half_width, note))
-        return BarChart(*bars(specs))
+        return BarChart(*place_bars(specs))
 
 
 def _partner_columns(feature: Feature | None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from whyso.core.records import Evidence
 from whyso.formatting import feature_name, joined, rounded_down, sentences
 from whyso.views.blocks import Block, Paragraph, Subheading
 from whyso.views.explanation.bodies.base import BodyView, feature_row
-from whyso.views.explanation.decisions import decision
+from whyso.views.explanation.decisions import name_decision
 from whyso.views.explanation.edits import left_out
 from whyso.views.explanation.names import quoted_names, removal_name
 from whyso.views.explanation.prose.sureness import DOUBTS
@@ -30,7 +30,7 @@ class SelectionView(BodyView):
         self._chosen = self.body.chosen or ()
         self._is_single_label = why.model.task == "single-label"
         self._besides = ", besides the fixed text" if why.run.fixed else ""
-        made = decision(why, why.scores)
+        made = name_decision(why, why.scores)
         assert made  # A search runs only for a model that has a decision.
         self._decision = made.name
         self._held = f"{self.target} over {self.rival}" if self.rival else made.name
@@ -275,7 +275,7 @@ class CounterfactualView(SelectionView):
         if self.rival and not self._is_single_label:
             return ""
         scores = next(edit.scores for edit in self.why.evidence if edit.kind == "found")
-        made = decision(self.why, scores, quote=quote)
+        made = name_decision(self.why, scores, quote=quote)
         return made.name if made else ""
 
     def _change(self, names: list[str], limit: int) -> str:

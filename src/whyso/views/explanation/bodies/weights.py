@@ -10,7 +10,7 @@ from whyso.core.main_reasons import Z95, is_ranking, word_strengths
 from whyso.core.surrogates import LinearSurrogate
 from whyso.formatting import feature_name, number, sentences
 from whyso.views.blocks import BarChart, Block, Paragraph, Subheading
-from whyso.views.chart import TOP_FEATURES, Bar, BarSpec, bars
+from whyso.views.chart import TOP_FEATURES, Bar, BarSpec, place_bars
 from whyso.views.explanation import names
 from whyso.views.explanation.bodies.base import BodyView, feature_row
 from whyso.views.explanation.decisions import flips
@@ -147,7 +147,7 @@ class WeightsView(BodyView):
         return [BarSpec(*fields, signed) for fields in columns]
 
     def _chart(self) -> BarChart:
-        return BarChart(*bars([self._specs[index] for index in self._top_features]))
+        return BarChart(*place_bars([self._specs[index] for index in self._top_features]))
 
     def _effect(self) -> str:
         why, target, rival, noun = self.why, self.target, self.rival, self.noun

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from whyso.core.explanation import Explanation
 from whyso.formatting import feature_name, sentences
-from whyso.views.explanation.decisions import decision, score_and_threshold
+from whyso.views.explanation.bodies.table import body_view
+from whyso.views.explanation.decisions import name_decision, score_and_threshold
 from whyso.views.explanation.names import (
     gives_only_decisions,
     input_noun,
@@ -14,7 +15,6 @@ from whyso.views.explanation.names import (
 )
 from whyso.views.explanation.prose.fairness import describe_fairness
 from whyso.views.explanation.prose.sureness import describe_cautions
-from whyso.views.explanation.weights import body_view
 
 
 class PlainAccount(NamedTuple):
@@ -52,7 +52,7 @@ def _describe_decision(why: Explanation) -> str:
         return f"The system wrote {target_name(why)}, {how}."
     if why.output:
         return f"The system was tested on the output {target_name(why)}."
-    made, target = decision(why, why.scores, quote=True), f"“{target_name(why)}”"
+    made, target = name_decision(why, why.scores, quote=True), f"“{target_name(why)}”"
     score, threshold = score_text(why, why.prediction[why.target]), why.model.threshold
     has_probabilities = why.model.output == "probability"
     about = f"“{feature_name(why.span.text)}”" if why.span else f"this {input_noun(why)}"

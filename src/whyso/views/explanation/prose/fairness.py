@@ -2,7 +2,7 @@
 
 from whyso.core.explanation import Explanation
 from whyso.core.records import Feature, ReasonReport
-from whyso.formatting import in_prose, joined, sentences
+from whyso.formatting import inline_text, joined, sentences
 from whyso.views.explanation.edits import describe_reason_test
 from whyso.views.explanation.names import gives_only_decisions, score_text
 from whyso.views.explanation.prose.words import plain_list
@@ -61,4 +61,4 @@ def _outcome(why: Explanation, report: ReasonReport) -> str:
 
 
 def _named(texts: tuple[str, ...]) -> str:
-    return joined([f"“{in_prose(text, 24)}”" for text in dict.fromkeys(texts)], 4)
+    return joined([f"“{inline_text(text, 24)}”" for text in dict.fromkeys(texts)], 4)

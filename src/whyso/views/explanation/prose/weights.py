@@ -7,7 +7,7 @@ from whyso.core.main_reasons import NOTABLE, main_reasons, word_strengths
 from whyso.core.phrases import per_word
 from whyso.core.records import Evidence
 from whyso.formatting import joined, sentences
-from whyso.views.explanation.decisions import decision, flips
+from whyso.views.explanation.decisions import flips, name_decision
 from whyso.views.explanation.edits import without
 from whyso.views.explanation.names import (
     gives_only_decisions,
@@ -87,13 +87,13 @@ def describe_change(why: Explanation) -> str:
     if (edit := edit_to_tell(why)) is None:
         return ""
     start = f"In a test {without(why, plain_list(why, strongest_first(why, edit.removed)))}"
-    if flips(why, edit.scores) and (after := decision(why, edit.scores, quote=True)):
+    if flips(why, edit.scores) and (after := name_decision(why, edit.scores, quote=True)):
         return f"{start}, the answer changed to {after.name}."
     text = f"{start}, {_describe_move(why, edit.scores[why.labels.index(why.target)])}."
     is_unsettled = any(warning.code in _UNSETTLED for warning in why.warnings)
     # It would mislead where leaving out the reasons themselves was never tried.
     has_tried = {*leading(why, 1)} <= {*edit.removed}
-    if decision(why, why.scores) and has_tried and not is_unsettled:
+    if name_decision(why, why.scores) and has_tried and not is_unsettled:
         text += " No change that was tried led to another answer."
     return text
 

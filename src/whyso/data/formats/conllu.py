@@ -1,0 +1,93 @@
+"""Treebanks in CoNLL-U, a sentence at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from whyso.core.errors import FileError, quote
+from whyso.data.text_files import all_lines, decode_data, quoted_name, read_unpacked
+
+_SUFFIXES = (".conllu", ".conll", ".conllu.gz", ".conll.gz")
+_ID = re.compile(r"([0-9]{1,6})(?:([-.])([0-9]{1,6}))?")
+
+
+@dataclass(frozen=True)
+class DependencyTree:
+    """A sentence's syntactic words: the parts of a multi-word token, and no empty node.
+
+    Attributes:
+        line: The number of its first word's line.
+        rows: The ten fields of each word.
+        heads: The index of each word's head, and -1 for the root. None where it has no tree.
+    """
+
+    line: int
+    rows: list[list[str]]
+    heads: list[int] | None
+
+
+def is_conllu(path: Path) -> bool:
+    """Tell by a file's name whether it is a treebank."""
+    return path.name.lower().endswith(_SUFFIXES)
+
+
+def read_trees(path: Path, encoding: str | None = None) -> Iterator[DependencyTree]:
+    """Yield the sentences of a file. A broken line is a `FileError` that gives its number."""
+    name, first = quoted_name(path), 0
+    rows: list[list[str]] = []
+    line_numbers: list[int] = []
+    for number, line in all_lines(decode_data(read_unpacked(path), name, encoding)):
+        if not line.strip():
+            if rows:
+                yield DependencyTree(first, rows, _heads(rows, line_numbers, name))
+            rows, line_numbers = [], []
+        elif not line.startswith("#"):
+            fields = line.rstrip().split("\t")
+            if fault := _fault(line, fields, len(rows)):
+                raise _broken(name, number, fault)
+            if fields[0].isdecimal():
+                first = first if rows else number
+                rows.append(fields)
+                line_numbers.append(number)
+    if rows:
+        yield DependencyTree(first, rows, _heads(rows, line_numbers, name))
+
+
+def _fault(line: str, fields: list[str], words_before: int) -> str | None:
+    if len(fields) != 10:
+        hint = ", and spaces do not part them" if len(line.split()) == 10 else ""
+        return f"it has {len(fields)} field(s) between tabs, where CoNLL-U has 10{hint}"
+    if not (match := _ID.fullmatch(fields[0])):
+        return f"its ID is {quote(fields[0])}, and not like 3, 3-4 or 3.1"
+    if match[2] != "." and int(match[1]) != words_before + 1:
+        hint = " (is a blank line missing?)" if int(match[1]) == 1 else ""
+        return f"its ID is {fields[0]}, where {words_before + 1} comes next{hint}"
+    if not fields[1]:
+        return "it has no word"
+    return None
+
+
+def _heads(rows: list[list[str]], line_numbers: list[int], name: str) -> list[int] | None:
+    if all(row[6] == "_" for row in rows):
+        return None
+    heads = []
+    for row, number in zip(rows, line_numbers, strict=True):
+        if not (row[6].isdecimal() and len(row[6]) < 7 and int(row[6]) <= len(rows)):
+            fault = f"its HEAD is {quote(row[6])}, in a sentence of {len(rows)} words"
+            raise _broken(name, number, fault)
+        heads.append(int(row[6]) - 1)
+    rooted = {-1}
+    for word, number in enumerate(line_numbers):
+        path: set[int] = set()
+        while word not in rooted:
+            if word in path:
+                raise _broken(name, number, "its HEAD leads round in a circle")
+            path.add(word)
+            word = heads[word]
+        rooted |= path
+    return heads if heads.count(-1) == 1 else None
+
+
+def _broken(name: str, number: int, fault: str) -> FileError:
+    return FileError(f"Line {number} of {name} is broken: {fault}. Correct it.")

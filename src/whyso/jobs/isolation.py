@@ -1,0 +1,131 @@
+"""Choosing where the models run, so that one that crashes or hangs does not end the job."""
+
+import hashlib
+import pickle
+import site
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import cache, partial
+from importlib.resources import files
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from whyso.core.types import Input
+from whyso.jobs.hosts import InProcessHost, ModelHost
+from whyso.jobs.pickling import pickle_explainers, unpickle_explainers
+from whyso.jobs.process import WorkerProcess
+from whyso.jobs.tasks import Explainers, Heartbeat, TaskLost, predict
+from whyso.jobs.threads import on_one_thread
+
+_FORK_TEST_INPUTS = 32
+_FORK_TEST_SECONDS = 5  # Some libraries hang in a forked process.
+
+
+def host_for_objects(explainers: Explainers, inputs: Sequence[Input], parallel: bool) -> ModelHost:
+    """Return the first host of models that are already loaded in this process.
+
+    They run in a copy of this process, unless the caller could tell: where a model holds a
+    connection, or records its calls.
+    """
+    runtimes = [explainer.model.info.runtime for explainer in explainers]
+    if all(runtime.weight_bytes or runtime.remote for runtime in runtimes):
+        return InProcessHost(explainers)  # Their inputs are bounded, and their requests time out.
+    if parallel:
+        return WorkerProcess(partial(unpickle_explainers, pickle_explainers(explainers)))
+    if sys.platform == "linux" and _state_digest(explainers):
+        with ExitStack() as stack:
+            process = stack.enter_context(closing(WorkerProcess(lambda: explainers, fork=True)))
+            if _works_when_forked(process, list(inputs[:_FORK_TEST_INPUTS])):
+                stack.pop_all()
+                return process
+    return InProcessHost(explainers)
+
+
+def _works_when_forked(process: WorkerProcess, inputs: list[Input]) -> bool:
+    outcome = process.call(_is_stateless, inputs, timeout=_FORK_TEST_SECONDS)
+    if isinstance(outcome, TaskLost) and outcome.timed_out and len(inputs) > 1:
+        # The cause may be one input, and not the fork.
+        if (lost := process.call(_predict_singly, inputs, timeout=_FORK_TEST_SECONDS)) is None:
+            return False
+        del inputs[lost.position]
+        outcome = process.call(_is_stateless, inputs, timeout=_FORK_TEST_SECONDS)
+    return not outcome.timed_out if isinstance(outcome, TaskLost) else outcome
+
+
+def _predict_singly(explainers: Explainers, heartbeat: Heartbeat, inputs: list[Input]) -> None:
+    """Score inputs one by one, to find one that hangs. Give up on models that are merely slow."""
+    deadline = time.monotonic() + _FORK_TEST_SECONDS
+    for position, item in enumerate(inputs):
+        if time.monotonic() > deadline:
+            return
+        heartbeat(position)
+        with on_one_thread():
+            for explainer in explainers:
+                predict(explainer.model, [item])
+
+
+def _is_stateless(explainers: Explainers, heartbeat: Heartbeat, inputs: list[Input]) -> bool:
+    """Tell whether the models answer here, and change nothing after their first call."""
+    digests = []
+    for batch in (inputs[:2], inputs):
+        with on_one_thread():
+            by_model = [predict(each.model, batch, heartbeat=heartbeat)[0] for each in explainers]
+        digests.append(_state_digest(explainers))
+    all_answer = all(any(isinstance(row, list) for row in rows) for rows in by_model)
+    return all_answer and digests[0] is not None and digests[0] == digests[1]
+
+
+def _state_digest(explainers: Explainers) -> bytes | None:
+    """Return a digest of all that the user's objects refer to, or None if it cannot be pickled."""
+    digest, sources = hashlib.blake2b(), [explainer.model.source for explainer in explainers]
+    try:
+        _StatePickler(SimpleNamespace(write=digest.update)).dump(sources)
+    except Exception:
+        return None
+    return digest.digest()
+
+
+class _StatePickler(pickle.Pickler):
+    """Follows the user's functions, classes and modules into their variables."""
+
+    def reducer_override(self, value: Any) -> Any:
+        """Reduce a function, a class or a module to the list of its variables."""
+        if value is list or not isinstance(value, FunctionType | ModuleType | type):
+            return NotImplemented
+        if isinstance(value, FunctionType) and value.__name__ in ("__newobj__", "__newobj_ex__"):
+            return NotImplemented
+        return list, (), None, _variables(value)
+
+
+def _variables(value: FunctionType | ModuleType | type) -> Iterator[object]:
+    if isinstance(value, FunctionType):
+        yield from (cell.cell_contents for cell in value.__closure__ or ())
+        if not _is_library(value.__globals__.get("__file__")):
+            yield value.__defaults__, value.__kwdefaults__, vars(value)
+            yield from (value.__globals__.get(name) for name in _names_used(value.__code__))
+        return
+    module = value if isinstance(value, ModuleType) else sys.modules.get(value.__module__)
+    is_main = getattr(module, "__name__", None) == "__main__"
+    if is_main or ((file := getattr(module, "__file__", None)) and not _is_library(file)):
+        for name, member in list(vars(value).items()):
+            is_special = name.startswith("__") and name != "__call__"
+            if not is_special and (callable(member) or not hasattr(member, "__get__")):
+                yield member
+
+
+def _names_used(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_used(constant)
+
+
+@cache
+def _is_library(file: str | None) -> bool:
+    """Tell whether a file belongs to Python, to an installed package or to whyso."""
+    folders = (sysconfig.get_path("stdlib"), *site.getsitepackages(), str(files("whyso")))
+    return file is not None and any(Path(file).is_relative_to(folder) for folder in folders)

@@ -1,0 +1,200 @@
+"""A language model as a text generator, scored on one fixed output."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError, SettingError, quote
+from whyso.core.model import Binding, ModelInfo, ModelOutput
+from whyso.core.records import OutputText, ResultWarning
+from whyso.core.targets import Output, Target
+from whyso.core.types import Floats, Indices, Input
+from whyso.models.language.agreement import answer_agreement
+from whyso.models.language.base import MAX_OUTPUT_TOKENS, Continuation, LanguageModel, Prompt
+from whyso.models.language.prompts import PromptTemplate
+from whyso.models.language.replies import extract_answer, naming_input, reasoning_end
+from whyso.models.language.words import output_words, strip_output, with_leading_space, word_labels
+from whyso.models.options import ModelOptions
+from whyso.units import breaks
+
+_COMPARED_OUTPUTS = ResultWarning(
+    "compared-outputs",
+    "The server cannot score a given text, so the model wrote anew for each edit. A weight tells "
+    "whether the same answer came back, not how likely it was. Other wording counts as another "
+    "answer.",
+)
+
+
+class _FixedOutputModel:
+    """Scores each word of one output, and then, unless it is that one word, the whole."""
+
+    def __init__(
+        self,
+        language: LanguageModel,
+        info: ModelInfo,
+        score_words: Callable[[Sequence[Input]], Floats],
+    ) -> None:
+        self.info, self.source = info, language.source
+        self.read, self.token_spans = language.read, language.token_spans
+        self._score_words = score_words
+
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Return one column for each of `info.labels`."""
+        words = self._score_words(inputs)
+        table = np.column_stack([words, words.sum(axis=1)])
+        return ModelOutput(table[:, : len(self.info.labels or ())])
+
+
+class TextGenerator:
+    """A text generator. It has no scores until it is bound to an output."""
+
+    def __init__(
+        self,
+        language: LanguageModel,
+        options: ModelOptions,
+        default_max_tokens: int = MAX_OUTPUT_TOKENS,
+    ) -> None:
+        if options.labels:
+            raise SettingError(
+                "A model that writes text takes no labels. To prompt it as a classifier, add a "
+                "template."
+            )
+        options.refuse("writes text", "threshold hypothesis_template windows")
+        self._language = language
+        self._template = PromptTemplate(options.template)
+        self._max_tokens = options.max_tokens or default_max_tokens
+        self.source, self.tokenizer = language.source, language.tokenizer
+        self.info = replace(
+            options.apply_to(language.info), task="generation", output="log-probability"
+        )
+
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Raise a `ModelError`, since there is no output to score yet."""
+        raise ModelError(
+            "This model writes text, so it has no labels to score. Use whyso.explain, or prompt it "
+            "as a classifier: whyso.model(source, template=..., labels=[...])."
+        )
+
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
+        """Fix the output to explain: `target`, or else what the model writes for this input."""
+        with naming_input([document.input]):
+            return self._bind(document.input, target, versus)
+
+    def _bind(self, item: Input, target: Target | None, versus: Target | None) -> Binding:
+        make_prompt, given, foil = self._joined_to_prompt(item, _output_text(target), versus)
+        prompt = make_prompt(item)
+        written = self._generate(prompt, foil) if given is None else Continuation(given, ())
+        text, notices = written.text, [*written.warnings]
+        if isinstance(versus, str) and foil and not foil[0].isspace():
+            indent = text[: len(text) - len(text.lstrip())]
+            foil = indent + foil
+        if foil == text:
+            raise SettingError(f"{quote(text)} is both the output and `versus`. Name another.")
+        output = written if written.ids else self._language.tokenize_output(prompt, text)
+        foil_output = None if foil is None else self._language.tokenize_output(prompt, foil)
+        if foil is not None and not (output and foil_output):
+            raise ModelError(
+                "This server cannot score a given text, which `versus` needs. Leave `versus` out, "
+                "or use a /completions route that supports `echo`."
+            )
+        if output is None:
+            text = text[reasoning_end(text) :].strip()
+            spans = [(0, len(text))]
+            info = replace(self.info, output="score")
+            score_words = self._agreement_scorer(text, written.is_cut)
+            notices.append(_COMPARED_OUTPUTS)
+        else:
+            spans, first_tokens = output_words(text, output.ends)
+            info = self.info
+            score_words = self._word_scorer(make_prompt, prompt, output, first_tokens, foil_output)
+            notices += [each for each in output.warnings if each not in notices]
+        labels = tuple(dict.fromkeys([*word_labels(text, spans), text]))
+        model = _FixedOutputModel(self._language, replace(info, labels=labels), score_words)
+        record = OutputText(text, tuple(spans), given is None)
+        return Binding(model, text, notices=notices, output=record, foil=foil)
+
+    def _joined_to_prompt(
+        self, item: Input, output: str | None, versus: Target | None
+    ) -> tuple[Callable[[Input], Prompt], str | None, str | None]:
+        """Return the way to make prompts, with the output and the foil as they follow one.
+
+        Tokenizers put a space at the start of a word, so a given output takes the prompt's last.
+        """
+        prompt, foil = self._template.fill(item), _output_text(versus)
+        if not (isinstance(prompt, str) and self._language.continues(prompt)):
+            return self._template.fill, output, foil
+        if output:
+            output = with_leading_space(self._language, prompt, output)
+        if foil and isinstance(versus, Output) and (output or not prompt.endswith(" ")):
+            foil = with_leading_space(self._language, prompt, foil)
+        return (self._stripped_prompt if output else self._template.fill), output, foil
+
+    def _stripped_prompt(self, item: Input) -> str:
+        return str(self._template.fill(item)).rstrip(" ")
+
+    def _generate(self, prompt: Prompt, foil: str | None) -> Continuation:
+        """Generate the output. Beside a foil, keep only as many words as that has."""
+        (written,) = self._language.generate([prompt], self._max_tokens)
+        if not written.text.strip():
+            raise InputError(
+                f"The model wrote nothing but {quote(written.text)} within {self._max_tokens} "
+                "tokens. Change the prompt or max_tokens, or name an output: "
+                'target=whyso.Output("..."), --output.'
+            )
+        if foil is None:
+            return strip_output(written)
+        words = breaks.words(written.text)[: len(breaks.words(foil))]
+        return Continuation(written.text[: words[-1][1]], ())
+
+    def _word_scorer(
+        self,
+        make_prompt: Callable[[Input], Prompt],
+        prompt: Prompt,
+        output: Continuation,
+        first_tokens: Indices,
+        foil: Continuation | None,
+    ) -> Callable[[Sequence[Input]], Floats]:
+        """Return the function that gives each word's log-probability, less that of the foil's."""
+        scorer = self._language.scorer(prompt, [output, foil] if foil else [output])
+
+        def score_words(inputs: Sequence[Input]) -> Floats:
+            with naming_input(inputs):
+                by_token = scorer([*map(make_prompt, inputs)])
+            words = np.add.reduceat(by_token[0], first_tokens, axis=1)
+            if foil:
+                # Word stands against word, and the last against all that is left of the foil.
+                starts = output_words(foil.text, foil.ends)[1][: len(first_tokens)]
+                words[:, : len(starts)] -= np.add.reduceat(by_token[1], starts, axis=1)
+            return words
+
+        return score_words
+
+    def _agreement_scorer(self, output: str, is_cut: bool) -> Callable[[Sequence[Input]], Floats]:
+        """Return the function that generates anew, and compares each reply with the output."""
+
+        def score_replies(inputs: Sequence[Input]) -> Floats:
+            prompts = [*map(self._template.fill, inputs)]
+            with naming_input(inputs):
+                replies = self._language.generate(prompts, self._max_tokens)
+            scores = np.empty((len(inputs), 1))
+            for row, item, reply in zip(scores, inputs, replies, strict=True):
+                with naming_input([item]):
+                    answer = extract_answer(reply.text) if reply.text.strip() else ""
+                    row[0] = answer_agreement(
+                        output, answer, output_cut=is_cut, reply_cut=reply.is_cut
+                    )
+            return scores
+
+        return score_replies
+
+
+def _output_text(target: Target | None) -> str | None:
+    if target is None:
+        return None
+    if not isinstance(target, str | Output):
+        raise SettingError(
+            f'This model writes text, so explain whyso.Output("..."), not {quote(target)}.'
+        )
+    return (target if isinstance(target, Output) else Output(target)).text.rstrip()
