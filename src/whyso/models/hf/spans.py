@@ -129,7 +129,7 @@ class BoundSpanModel:
     ) -> None:
         self._model, self._document, self._span, self._pool = model, document, span, pool
         self.info, self.source = model.info, model.source
-        self.read, self.token_spans = model.read, model.encoder.token_spans
+        self.coverage, self.token_spans = model.coverage, model.encoder.token_spans
         field = model.field_order(document)[-1]
         self._text, self._slot = document.texts[field], document.names.index(field)
         self.feature = Feature(self._text[slice(*span)], field, (span,))

@@ -37,7 +37,7 @@ class _FixedOutputModel:
         score_words: Callable[[Sequence[Input]], Floats],
     ) -> None:
         self.info, self.source = info, language.source
-        self.read, self.token_spans = language.read, language.token_spans
+        self.coverage, self.token_spans = language.coverage, language.token_spans
         self._score_words = score_words
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:

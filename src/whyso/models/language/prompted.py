@@ -53,7 +53,7 @@ class PromptedModel:
         self._language, self._options = language, options
         self._template = PromptTemplate(options.template)
         self.source, self.tokenizer = language.source, language.tokenizer
-        self.read, self.token_spans = language.read, language.token_spans
+        self.coverage, self.token_spans = language.coverage, language.token_spans
         self.info = replace(
             options.apply_to(language.info), task="single-label", output="probability"
         )
