@@ -14,6 +14,8 @@ from whyso.web.workbench.app import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
 SOURCE = Path(whyso.__file__).parent
+PLUGINS_PAGE = Path(__file__).parent.parent / "docs" / "plugins.md"
+PARTLY_PUBLIC = ("Game", "RunContext")
 HEAD = "# After a release, a line may be added or gain an optional argument, and none may go."
 LIME = ("lime_text", "explanation", "submodular_pick", "lime_base")
 
@@ -26,7 +28,13 @@ def signature(function):
 
 
 def members(name, kind):
-    for attribute in sorted({*dir(kind), *getattr(kind, "__dataclass_fields__", ())}):
+    for attribute in sorted(
+        {
+            *dir(kind),
+            *getattr(kind, "__dataclass_fields__", ()),
+            *vars(kind).get("__annotations__", ()),
+        }
+    ):
         if not attribute.startswith("_"):
             member = getattr(kind, attribute, None)
             yield f"{name}.{attribute}" + (signature(member) if inspect.isfunction(member) else "")
@@ -35,7 +43,9 @@ def members(name, kind):
 def names(module):
     for short in module.__all__:
         name, value = f"{module.__name__}.{short}", getattr(module, short)
-        if inspect.ismodule(value):
+        if short in PARTLY_PUBLIC:
+            yield from (each for each in members(name, value) if is_documented(each))
+        elif inspect.ismodule(value):
             yield from names(value)
         elif inspect.isclass(value) and (issubclass(value, Result) or is_given(value)):
             yield from members(name, value)
@@ -45,9 +55,15 @@ def names(module):
             yield name
 
 
+def is_documented(member):
+    """Whether the page on plug-ins shows this member of a `Game` or a `RunContext`."""
+    attribute = member.partition("(")[0].rpartition(".")[2]
+    return re.search(rf"`(game|run)\.{attribute}\b", PLUGINS_PAGE.read_text("utf-8"))
+
+
 def is_given(kind):
-    """Whether whyso makes these and hands them out, as it does results."""
-    return kind in (whyso.Attention, whyso.Case)
+    """Whether whyso hands these out, as it does results, or they are protocols."""
+    return kind in (whyso.Attention, whyso.Case, whyso.Method, whyso.Model)
 
 
 def commands(command=app, name="whyso"):

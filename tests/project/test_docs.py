@@ -37,7 +37,9 @@ async def at_once(server):
 
 def case(page):
     is_large = "bart-large" in page.read_text("utf-8")
-    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * is_large)
+    return pytest.param(
+        page, id=page.name, marks=pytest.mark.slow if is_large else pytest.mark.integration
+    )
 
 
 @pytest.mark.parametrize("page", [*map(case, filter(examples, PAGES))])
@@ -93,24 +95,33 @@ def test_every_warning_is_documented():
     assert codes == set(re.findall(r"^\| `([\w-]+)`", documented, re.MULTILINE))
 
 
-def test_a_method_a_model_and_a_view_each_take_one_file_and_one_line(tmp_path):
+def test_the_contributors_guide_names_real_files_and_functions():
+    page, source = PAGES[1].read_text("utf-8"), ROOT / "src" / "whyso"
+    paths = {*re.findall(r"`((?:\w+/)+(?:\w+\.\w+)?)`", page)}
+    assert len(paths) > 40
+    assert [p for p in paths if not ((ROOT / p).exists() or any(source.rglob(p.strip("/"))))] == []
+    for path, names in re.findall(r"`([\w/]+\.py)`: ((?:`[\w.]+`(?:, )?)+)", page):
+        for name in re.findall(r"(\w+)`", names):
+            assert re.search(rf"(def|class) {name}\b", (source / path).read_text("utf-8")), name
+
+
+@pytest.mark.integration
+def test_a_method_takes_one_file_and_one_line(tmp_path):
     page = PAGES[1].read_text("utf-8")
     shutil.copytree(ROOT / "src", tmp_path / "src")
-    files = re.findall(r"```py\n# (\S+)\n(.*?)```", page, re.DOTALL)
-    lines = re.findall(r"^\| `(\S+\.py)` \| `(\w+)` \| `(.*)` \|$", page, re.MULTILINE)
-    assert len(files) == len(lines) == 3
-    for name, code in files:
-        assert not (tmp_path / name).exists()
-        (tmp_path / name).write_text(code, "utf-8")
-    for name, table, line in lines:
-        path = tmp_path / "src" / "whyso" / name
-        source = path.read_text("utf-8")
-        at = source.index("{\n", source.index(f"\n{table}")) + 2
-        path.write_text(f"{source[:at]}{line}\n{source[at:]}", "utf-8")
+    ((name, code),) = re.findall(r"```py\n# (\S+)\n(.*?)```", page, re.DOTALL)
+    assert not (tmp_path / name).exists()
+    (tmp_path / name).write_text(code, "utf-8")
+    ((name, table, line),) = re.findall(r"^\| `(\S+\.py)` \| `(\w+)` \| `(.*)` \|$", page, re.M)
+    path = tmp_path / "src" / "whyso" / name
+    opening = f"\n{table} = {{\n"
+    path.write_text(path.read_text("utf-8").replace(opening, f"{opening}{line}\n"), "utf-8")
 
-    (tmp_path / "own.py").write_text('model = {"great": 3.0, "dull": -1.0}')
-    given = ["great but dull", "--model=own.py:model", "--method=alone", "--out=why.words"]
+    program = """
+import whyso
+whyso.plugins.check_method("alone")
+model = lambda texts: [3 * t.count("great") - t.count("dull") + 5 for t in texts]
+assert whyso.explain(model, "great but dull", method="alone").weights.tolist() == [3, 0, -1]
+"""
     environment = os.environ | {"PYTHONPATH": "src"}
-    command = [sys.executable, "-m", "whyso", "explain", *given]
-    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
-    assert (tmp_path / "why.words").read_text() == "+3.0 great\n-1.0 dull\n+0.0 but\n"
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)

@@ -21,7 +21,7 @@ model = make_pipeline(TfidfVectorizer(), LogisticRegression())
 model.fit(["great", "dull"], ["up", "down"])
 """
 
-pytestmark = pytest.mark.install
+pytestmark = pytest.mark.integration
 
 
 def call(*command, cwd):

@@ -10,8 +10,7 @@ from whyso.api.drafts import as_draft, draft_settings
 from whyso.api.generation import finish_generation
 from whyso.api.inputs import coverage_of, document_for, document_of, segments_of
 from whyso.api.reasons import ReasonEdits, warnings_of
-from whyso.api.untested import unknown_token_effect, untested_fields
-from whyso.api.warnings import warnings_for
+from whyso.api.warnings import unknown_token_effect, untested_fields, warnings_for
 from whyso.core.context import Budget, RunContext, StopSignal
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
@@ -81,15 +80,15 @@ class Explainer:
             )
         explainer, bound = self._bind(document)
         if run.progress.wants_drafts:
-            segments = explainer._segment(document, bound.span)[0]
+            segments = explainer.segment(document, bound.span)[0]
             if changes := draft_settings(explainer.method, segments, bound.model.info):
                 draft = replace(explainer, poor_reasons=None, is_draft=True, **changes)
-                _Session(draft, document, bound, replace(run)).explain()
-        return _Session(explainer, document, bound, run).explain()
+                _ExplanationRun(draft, document, bound, replace(run)).explain()
+        return _ExplanationRun(explainer, document, bound, run).explain()
 
     def most_calls(self, document: Document) -> int:
         """Return an upper bound on the calls for one input, without making any."""
-        segments = self._segment(document, None)[0]
+        segments = self.segment(document, None)[0]
         reasons = len(ReasonEdits(self.poor_reasons, segments)) if self.poor_reasons else 0
         budget = divide_budget(self.method, len(segments), self.budget, reasons, only_labels=True)
         if self.model.info.task == "generation":
@@ -108,21 +107,22 @@ class Explainer:
         # A bound model's scores hold for this one question, so they cannot be shared.
         return replace(self, model=bound.model, shared=None), bound
 
-    def _segment(self, document: Document, span: Feature | None) -> tuple[Segments, Coverage]:
+    def segment(self, document: Document, span: Feature | None) -> tuple[Segments, Coverage]:
+        """Cut what the model reads of a document into features. `span` is never left out."""
         with lock_for(self.model):
             coverage = coverage_of(self.model, document)
             choices = (self.unit, self.removal, self.fixed, span)
             return segments_of(self.model, document, coverage, *choices), coverage
 
 
-class _Session:
+class _ExplanationRun:
     """The steps of one run, in the order of `explain`."""
 
     def __init__(
         self, explainer: Explainer, document: Document, bound: Binding, run: RunContext
     ) -> None:
         self._explainer, self._bound, self._run = explainer, bound, run
-        self._segments, self._coverage = explainer._segment(document, bound.span)
+        self._segments, self._coverage = explainer.segment(document, bound.span)
         reasons = explainer.poor_reasons
         self._reason_edits = ReasonEdits(reasons, self._segments) if reasons else None
         self._runner = Runner(explainer.model, run, shared=explainer.shared)

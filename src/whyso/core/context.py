@@ -53,6 +53,7 @@ class RunContext:
         deadline: The `time.monotonic()` by which the method should end, or None.
         seed: The user's seed.
         rng: The method's only source of random numbers, made from `seed`.
+        check_rng: That of the checks, so that they draw the same numbers after any method.
         full_precision: Whether edits must be scored at the model's own precision.
         progress: Call its `expect` with the number of calls that are planned.
         stop: Once it is set, no time is left.
@@ -74,9 +75,10 @@ class RunContext:
     stop: StopSignal | None = None
     on_draft: Callable[[Any], None] | None = None
     calls: int = 0
+    rng: np.random.Generator = field(init=False)
+    check_rng: np.random.Generator = field(init=False)
 
     def __post_init__(self) -> None:
-        # Separate streams, so that the checks draw the same numbers after any method.
         self.rng, self.check_rng = np.random.default_rng(self.seed).spawn(2)
 
     @property

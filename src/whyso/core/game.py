@@ -57,6 +57,9 @@ class Game:
         [0.0, 1.0, 0.0]
     """
 
+    size: int
+    target: int
+
     def __init__(self, segments: Segments, runner: Runner) -> None:
         """Score the untouched input. The target is the label that the model predicts."""
         self.segments, self.size = segments, len(segments)
