@@ -10,8 +10,7 @@ from PIL import Image
 from tests.support import needs, rendered
 from tests.views.explained import ARABIC, HOSTILE, explained
 from whyso.views import palette
-from whyso.views.lines import visual_order
-from whyso.views.passage import TextRun
+from whyso.views.passage import TextRun, visual_order
 
 
 @pytest.mark.parametrize(("theme", "ground"), [("auto", "#ffffff"), ("dark", palette.DARK.card)])

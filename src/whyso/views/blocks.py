@@ -11,9 +11,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from whyso.core.picture import Picture
 from whyso.core.records import ResultWarning, SkippedRows
 from whyso.formatting import counted, one_line, warning_texts
-from whyso.views.chart import Bar
+from whyso.views.chart import Bar, Plot
 from whyso.views.passage import Passage, TextRun
-from whyso.views.plot import Plot
 
 Medium: TypeAlias = Literal["terminal", "page", "picture"]
 

@@ -131,7 +131,7 @@ class Views:
 
     def plot_tradeoff(self, why: Any, ax: Any) -> Any:
         """Plot an explanation's fidelity against its size, and return the matplotlib axes."""
-        return resolve_name("whyso.views.explanation.sizes:plot_tradeoff")(why, ax)
+        return resolve_name("whyso.views.explanation.report:plot_tradeoff")(why, ax)
 
     def _content(self, result: Any, format: str, theme: str) -> str | bytes:
         if format in self.writers:

@@ -1,18 +1,20 @@
 """The report of an audit. A terminal shows the leading findings, and a page all the evidence."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from whyso.audits.report.evidence import (
-    finding_panel,
-    finding_tag,
-    flip_cell,
-    quotation,
-    row_numbers,
+from whyso.audits.result import (
+    Audit,
+    AuditFinding,
+    Driver,
+    Excerpt,
+    FlipCounts,
+    Reliance,
+    TermExperiment,
+    TermLabelCounts,
 )
-from whyso.audits.result import Audit, Driver, Excerpt, TermExperiment
-from whyso.audits.statements import term_text
-from whyso.formatting import counted, inline_text, label_text, number, one_line, sentences
+from whyso.audits.statements import PLACE_NAMES, base_rate, term_rate, term_text
+from whyso.formatting import counted, inline_text, label_text, number, one_line, sanitize, sentences
 from whyso.views import palette
 from whyso.views.blocks import (
     BarChart,
@@ -21,14 +23,17 @@ from whyso.views.blocks import (
     Columns,
     FindingItem,
     FindingList,
+    Fold,
     Heading,
     Jump,
     Legend,
     Only,
+    Panel,
     Paragraph,
     Quotation,
     Report,
     Table,
+    Tag,
     VerdictBox,
     warning_boxes,
 )
@@ -41,6 +46,17 @@ _MAX_FAILURE_REASONS = 50
 _STRONG = 0.5  # Of the largest weight for a wrong decision.
 # The most that a terminal lists.
 _BRIEF_DRIVERS, _BRIEF_LABELS, _BRIEF_FAILURES, _BRIEF_MISTAKES, _BRIEF_CULPRITS = 8, 10, 3, 12, 3
+_TAGS = {
+    "poor-reasons": "Poor reasons",
+    "shortcut": "Shortcut?",
+    "reliance": "Relies on",
+    "errors": "Errors",
+    "wrong-labels": "Labels",
+    "disagreement": "Two models",
+    "untrusted": "Trust",
+}
+_MAX_ROW_NUMBERS = 200
+_MAX_OTHER_LABELS = 3
 
 
 def build_report(audit: Audit) -> Report:
@@ -49,7 +65,7 @@ def build_report(audit: Audit) -> Report:
     for at, finding in enumerate(audit.findings, 1):
         seen[finding.kind] += 1
         if seen[finding.kind] <= _LEADING.get(finding.kind, 1):
-            tag, text = finding_tag(audit, finding), one_line(finding.statement, 1_000)
+            tag, text = _finding_tag(audit, finding), one_line(finding.statement, 1_000)
             leading.append(FindingItem(at, tag, text, f"finding-{at}"))
     status = "doubtful" if audit.shortcuts else "plain"
     blocks = [
@@ -128,7 +144,7 @@ def _in_full(audit: Audit, leading: list[FindingItem]) -> Iterator[Block]:
     if audit.representative:
         yield Heading("Representative rows", anchor="representative")
         yield Paragraph("Together they show most of the words that matter to the model.", "muted")
-        yield from map(quotation, audit.representative)
+        yield from map(_quotation, audit.representative)
         yield Legend("for the decision", "against it")
     if audit.findings:
         yield Heading("The findings, with their evidence", anchor="findings")
@@ -140,7 +156,7 @@ def _in_full(audit: Audit, leading: list[FindingItem]) -> Iterator[Block]:
         )
     numbers = {item.number for item in leading}
     for at, finding in enumerate(audit.findings, 1):
-        yield finding_panel(audit, finding, at, is_leading=at in numbers)
+        yield _finding_panel(audit, finding, at, is_leading=at in numbers)
     if audit.failures:
         yield Heading("Rows that failed", anchor="failures")
     yield from (Paragraph(reason, label=f"{rows}.") for rows, reason in _failures(audit))
@@ -148,7 +164,7 @@ def _in_full(audit: Audit, leading: list[FindingItem]) -> Iterator[Block]:
 
 def _mistake(excerpt: Excerpt) -> Quotation:
     """Return a wrong decision with the words that pushed it named, and not coloured."""
-    quoted = quotation(excerpt)
+    quoted = _quotation(excerpt)
     least = _STRONG * max((run.strength for run in quoted.runs), default=0)
     strong = sorted((r for r in quoted.runs if r.strength >= least > 0), key=lambda r: -r.strength)
     words = dict.fromkeys(f"“{one_line(run.text, 24)}”" for run in strong[:_BRIEF_CULPRITS])
@@ -217,7 +233,7 @@ def _two_models(audit: Audit) -> Iterator[Block]:
 
 
 def _pooled(experiment: TermExperiment) -> Cell:
-    return flip_cell([experiment.removal, experiment.insertion], bold=experiment.confirmed)
+    return _flip_cell([experiment.removal, experiment.insertion], bold=experiment.confirmed)
 
 
 def _failures(audit: Audit) -> list[tuple[str, str]]:
@@ -226,9 +242,104 @@ def _failures(audit: Audit) -> list[tuple[str, str]]:
     for failure in audit.failures:
         by_reason[failure.reason].append(failure.row)
     found = [
-        (f"{'Rows' if len(rows) > 1 else 'Row'} {row_numbers(rows)}", one_line(reason, 500))
+        (f"{'Rows' if len(rows) > 1 else 'Row'} {_row_numbers(rows)}", one_line(reason, 500))
         for reason, rows in [*by_reason.items()][:_MAX_FAILURE_REASONS]
     ]
     if more := sum(map(len, [*by_reason.values()][_MAX_FAILURE_REASONS:])):
         found.append((f"And {more:,} more", "They are in summary.json."))
     return found
+
+
+def _finding_tag(audit: Audit, finding: AuditFinding) -> Tag:
+    """Return the kind of a finding, in the colour of how serious it is."""
+    status = "doubtful" if finding.kind == "shortcut" else "plain"
+    if finding.kind == "poor-reasons":
+        has_limit = audit.gate and audit.gate.limit is not None
+        status = "passed" if audit.passed else "failed"
+        if not has_limit and (finding.rows or (audit.gate and audit.gate.untested)):
+            status = "doubtful"
+    return Tag(_TAGS[finding.kind], status)
+
+
+def _finding_panel(audit: Audit, finding: AuditFinding, number: int, *, is_leading: bool) -> Panel:
+    """Return a finding with its evidence. Unless it is leading, its examples are folded away."""
+    reliance, examples = finding.reliance, [*map(_quotation, finding.examples)]
+    blocks: list[Block] = [
+        Heading(f"Finding {number}", _finding_tag(audit, finding)),
+        Paragraph(one_line(finding.statement, 1_000), "large"),
+    ]
+    if reliance:
+        label = audit.labels.index(finding.label) if finding.label in audit.labels else 0
+        blocks.append(Table([], [*_reliance_rows(audit, reliance, label)], text_columns=3))
+    if is_leading:
+        blocks += examples
+    suffix = " with it" if reliance else ""
+    blocks += _fold(finding.rows, "row", suffix, () if is_leading else examples)
+    if reliance:
+        training = (_quotation(excerpt, "training row") for excerpt in reliance.training_examples)
+        blocks += _fold(reliance.training_rows, "training row", suffix, training)
+    return Panel([*blocks, Jump("Top", "top")], anchor=f"finding-{number}")
+
+
+def _quotation(excerpt: Excerpt, noun: str = "row") -> Quotation:
+    """Return the stored part of a row, with its marks."""
+    source = f"{noun} {excerpt.row}"
+    if excerpt.id:
+        source += f" ({inline_text(excerpt.id, 60)})"
+    runs = [TextRun(sanitize(p.text), strength=p.strength, edit=p.edit) for p in excerpt.pieces]
+    return Quotation(source, one_line(excerpt.caption, 400), runs)
+
+
+def _row_numbers(rows: Sequence[int]) -> str:
+    """Return a list of row numbers, of which a long one is cut short."""
+    numbers, more = ", ".join(map(str, rows[:_MAX_ROW_NUMBERS])), len(rows) - _MAX_ROW_NUMBERS
+    return f"{numbers} and {more:,} more, in summary.json" if more > 0 else numbers
+
+
+def _flip_cell(trials: Sequence[FlipCounts], *, bold: bool = False) -> Cell:
+    """Return how many decisions these trials flipped in all, beside their random controls."""
+    tried = sum(trial.tried for trial in trials)
+    if not tried:
+        return Cell("no held-out row to try it on", bold=bold, meter=(0, 0))
+    flips, control = sum(trial.flips for trial in trials), sum(trial.control for trial in trials)
+    text = f"{flips} of {tried} flip; with random words, {control}"
+    return Cell(text, bold=bold, meter=(flips / tried, control / tried))
+
+
+def _fold(rows: Sequence[int], noun: str, suffix: str, examples: Iterable[Block]) -> list[Block]:
+    if not rows:
+        return []
+    title = f"The {counted(len(rows), noun)}{suffix}"
+    return [Fold(title, [*examples, Paragraph(_row_numbers(rows), "muted")])]
+
+
+def _reliance_rows(audit: Audit, reliance: Reliance, label: int) -> Iterator[list[str | Cell]]:
+    cells = {
+        "Removed": _flip_cell([reliance.experiment.removal]),
+        "Inserted": _flip_cell([reliance.experiment.insertion]),
+    }
+    for name, spread in (("In training", reliance.training), ("In this data", reliance.audited)):
+        if spread:
+            cells[name] = _spread_cell(audit, spread, label)
+    for name, cell in cells.items():
+        yield [name, Cell("", meter=cell.meter), cell.text]
+    places = (
+        f"{share:.0%} in {PLACE_NAMES.get(place, 'other places')}"
+        for place, share in reliance.places.items()
+        if share >= 0.01
+    )
+    yield ["Where", "", ", ".join(places)]
+
+
+def _spread_cell(audit: Audit, spread: TermLabelCounts, label: int) -> Cell:
+    """Return how many of the texts with a term have this label, beside the share of all texts."""
+    share, base = term_rate(spread, label), base_rate(spread, label)
+    text = (
+        f"{spread.carriers[label]:,} of {counted(sum(spread.carriers), 'text')} with it are "
+        f"{label_text(audit.labels[label])} ({share:.0%}); of all, {base:.0%}"
+    )
+    ranked = sorted(((count, at) for at, count in enumerate(spread.carriers)), reverse=True)
+    others = [f"{n:,} {label_text(audit.labels[at])}" for n, at in ranked if n and at != label]
+    if others and len(audit.labels) > 2:
+        text += f". Others: {', '.join(others[:_MAX_OTHER_LABELS])}"
+    return Cell(text, meter=(share, base))

@@ -19,9 +19,7 @@ from whyso.views.blocks import (
 from whyso.views.csv import as_csv
 from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.decisions import describe_prediction
-from whyso.views.explanation.highlights import input_blocks
-from whyso.views.explanation.report import verdict_text
-from whyso.views.explanation.rows import csv_rows, feature_rows
+from whyso.views.explanation.report import csv_rows, feature_rows, verdict_text
 
 _CAPTION = (
     "In common: the share of the leading parts that both name, of the shorter list. Order: the "
@@ -73,7 +71,7 @@ def _side(name: str, why: Explanation) -> Panel:
         Paragraph(f"{view.question()} {describe_prediction(why)}", "muted"),
         Paragraph("" if level == "reliable" else verdict),
         *warning_boxes(why.warnings),
-        *input_blocks(view),
+        *view.input_blocks(),
         Paragraph(view.in_brief()),
     ]
     return Panel(blocks, "side")

@@ -27,7 +27,7 @@ from whyso.views.blocks import (
     VerdictBox,
     warning_boxes,
 )
-from whyso.views.plot import Plot, Series
+from whyso.views.chart import Plot, Series
 
 # For a finding's `passed`: its status, and the word for that.
 _OUTCOMES = {

@@ -20,7 +20,7 @@ from whyso.views.blocks import (
     skipped_row_notes,
     warning_boxes,
 )
-from whyso.views.plot import Plot, Series, log_ticks, value_ticks
+from whyso.views.chart import Plot, Series, log_ticks, value_ticks
 
 _COLOURS = (palette.SUPPORTS, palette.OPPOSES, palette.UNSIGNED, palette.NEGATIVE)
 _DASHES = ((), (6, 3), (2, 2), (8, 2, 2, 2))

@@ -1,15 +1,21 @@
 """The report and the table of a probing: the curves of each probe by layer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
+from rich.cells import cell_len
+
 from whyso.formatting import inline_text, one_line, percentage
-from whyso.probes.report.parse import parse_block
-from whyso.probes.result import Curve, Probe, Probing
+from whyso.probes.result import Curve, Edge, Parse, Probe, Probing
 from whyso.views import palette
 from whyso.views.blocks import (
+    Block,
+    CustomBlock,
     Fold,
     Heading,
+    Only,
     Paragraph,
     Plots,
     Report,
@@ -18,7 +24,7 @@ from whyso.views.blocks import (
     skipped_row_notes,
     warning_boxes,
 )
-from whyso.views.plot import Plot, Series, integer_ticks, value_ticks
+from whyso.views.chart import Plot, Series, integer_ticks, value_ticks
 
 _CAVEAT = (
     "Decodable does not mean used. A probe shows what can be read from a layer, not that the "
@@ -52,7 +58,7 @@ def build_report(result: Probing) -> Report:
             Paragraph(_CONTROL if probe.kind in _BASELINES else "", "muted"),
         ]
         if probe.kind == "distance" and result.parse:
-            blocks.append(parse_block(result.parse))
+            blocks.append(_parse_block(result.parse))
     counts = f"trained on {result.trained:,} rows, tested on {result.tested:,}"
     seed = result.settings.get("seed")
     footer = f"{result.model} · {counts} · layer 0 is the embeddings · seed={seed}"
@@ -116,3 +122,53 @@ def _figure(measure: str, value: float | None) -> str:
     if measure in _SHARES:
         return percentage(value)
     return f"{value:,.1f}" if measure == "kilobits" else f"{value:.2f}"
+
+
+@dataclass(frozen=True)
+class Arch:
+    """An edge between two words, in pixels. A shared one is in both trees."""
+
+    left: float
+    right: float
+    height: float
+    is_shared: bool
+
+
+def _parse_block(parse: Parse) -> Block:
+    """Return the two trees: drawn on a page, and on a terminal as the edges that differ."""
+    words = [one_line(word, 24) for word in parse.words]
+    widths = [max(8 * cell_len(word) + 16, 34) for word in words]
+    middles = [70 + end - width / 2 for end, width in zip(accumulate(widths), widths, strict=True)]
+    shared = {*parse.gold} & {*parse.recovered}
+
+    def arches(edges: Sequence[Edge]) -> list[Arch]:
+        return [
+            Arch(middles[a] + 3, middles[b] - 3, 16 + 13 * min(b - a, 12), (a, b) in shared)
+            for a, b in edges
+        ]
+
+    def room_for(drawn: list[Arch]) -> float:
+        return 30 + 0.75 * max((arch.height for arch in drawn), default=0)
+
+    def unshared(edges: Sequence[Edge]) -> str:
+        listed = (f"{words[a]}–{words[b]}" for a, b in edges if (a, b) not in shared)
+        return ", ".join(listed) or "none"
+
+    gold, recovered = arches(parse.gold), arches(parse.recovered)
+    view = {
+        "words": [*zip(middles, words, strict=True)],
+        "gold": gold,
+        "recovered": recovered,
+        "above": room_for(gold),
+        "below": room_for(recovered),
+        "width": 80 + sum(widths),
+    }
+    found = f"layer {parse.layer} gets {len(shared)} of {len(parse.gold)} edges"
+    missed, wrong = f"missed: {unshared(parse.gold)}", f"wrong: {unshared(parse.recovered)}"
+    blocks = [
+        Paragraph(f"A typical sentence: {found}.", "muted"),
+        CustomBlock("probes/report/parse.html", view),
+        Only(["terminal"], [Paragraph(" ".join(words)), Paragraph(missed), Paragraph(wrong)]),
+        Paragraph("Edges have no direction, and punctuation is left out.", "muted"),
+    ]
+    return Only(["page", "terminal"], blocks)

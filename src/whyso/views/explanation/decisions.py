@@ -89,12 +89,8 @@ def _describe_output(why: Explanation, value: float, is_generated: bool) -> str:
     if why.model.output == "score":
         return wrote or f"The model's own reply agrees with it to {value:.0%}."
     if why.versus is None:
-        probability = percent(exp(min(value, 0)))
-        return sentences(
-            wrote, f"Its log-probability is {score_text(why, value)}, or {probability}."
-        )
-    times, relation = (
-        exp(min(abs(value), 700)),
-        "as likely as" if value >= 0 else "less likely than",
-    )
+        score, probability = score_text(why, value), percent(exp(min(value, 0)))
+        return sentences(wrote, f"Its log-probability is {score}, or {probability}.")
+    times = exp(min(abs(value), 700))
+    relation = "as likely as" if value >= 0 else "less likely than"
     return sentences(wrote, f"It is {times:.3g} times {relation} the other.")

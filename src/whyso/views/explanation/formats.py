@@ -12,10 +12,10 @@ EXPLANATIONS = Views(
     "an explanation",
     ("txt", "text", "html", "json", "csv", "png", "svg"),
     report="whyso.views.explanation.report:build_report",
-    rows="whyso.views.explanation.rows:feature_rows",
+    rows="whyso.views.explanation.report:feature_rows",
     writers={
-        "text": "whyso.views.explanation.prose.account:text_file",
-        "csv": "whyso.views.explanation.rows:csv_file",
+        "text": "whyso.views.explanation.prose:text_file",
+        "csv": "whyso.views.explanation.report:csv_file",
     },
     text_width=80,
     other_audiences={"subject": NOTICES},

@@ -1,21 +1,32 @@
-"""What a reader calls the labels, the scores and the features of an explanation."""
+"""What a reader calls the labels, the scores, the features and the edits of an explanation."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from unicodedata import category
 
 from whyso.core.explanation import Explanation
+from whyso.core.records import ReasonTest
 from whyso.core.settings import split_name
 from whyso.core.types import Label
 from whyso.formatting import (
     abridged,
     feature_name,
     inline_text,
+    joined,
     label_text,
     number,
     one_line,
+    ordinal,
     percent,
 )
 
 _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "word"}
+MAX_EDIT_NAMES = 12
+_PARTICIPLES = {"mask": "masked", "fill": "replaced", "mean": "averaged out"}
+MAX_PLAIN_NAMES = 6
+_NAMES_OF_MANY = 3
+_MAX_NAME_LENGTH = 56
+_EVERYDAY_NOUNS = ("word", "character", "sentence", "line", "paragraph", "region")
 
 
 def label_name(why: Explanation, label: Label) -> str:
@@ -30,11 +41,6 @@ def label_name(why: Explanation, label: Label) -> str:
 def target_name(why: Explanation) -> str:
     """Return the name of the label that is explained."""
     return label_name(why, why.target)
-
-
-def rival_name(why: Explanation) -> str:
-    """Return the name of the label that the target is compared with, or "" if there is none."""
-    return "" if why.versus is None else label_name(why, why.versus)
 
 
 def gives_only_decisions(why: Explanation) -> bool:
@@ -148,3 +154,75 @@ def quoted_names(why: Explanation) -> list[str]:
     names = (f"“{feature_name(text, 24)}”" for text in distinct_texts(why, 24))
     notes = location_notes(why)
     return [f"{name} ({note})" if note else name for name, note in zip(names, notes, strict=True)]
+
+
+def left_out(why: Explanation) -> str:
+    """Return what became of a feature that an edit did not keep, such as "masked"."""
+    return _PARTICIPLES.get(removal_name(why), "left out")
+
+
+def without(why: Explanation, listed: str) -> str:
+    """Return "without “a”", or "with “a” masked" and so on for another way of removal."""
+    way = _PARTICIPLES.get(removal_name(why))
+    return f"with {listed} {way}" if way else f"without {listed}"
+
+
+def list_features(why: Explanation, features: Sequence[int], names: Sequence[str]) -> str:
+    """Return some features as a list in a sentence."""
+    if why.image and len(features) > 1:
+        return f"regions {joined([*map(str, features)], MAX_EDIT_NAMES)}"
+    return joined([names[index] for index in features], MAX_EDIT_NAMES) or "nothing"
+
+
+def describe_reason_test(why: Explanation, test: ReasonTest, limit: int = 6) -> str:
+    """Return the edit of a test of poor reasons, as in "“he” changed to “she”"."""
+    gone, changed = [], []
+    for at, feature in enumerate(test.found):
+        stand_in = why.run.stand_ins.get(str(feature.field))
+        new = test.replacements[at] if test.replacements else stand_in
+        name = f"“{feature_name(feature.text, 30)}”"
+        if new is None:
+            gone.append(name)
+        else:
+            changed.append(f"{name} changed to “{feature_name(str(new), 30)}”")
+    if gone:
+        changed.insert(0, f"{joined([*dict.fromkeys(gone)], limit)} {left_out(why)}")
+    return joined([*dict.fromkeys(changed)], limit)
+
+
+def plain_names(why: Explanation) -> list[str]:
+    """Return each feature, named so that a reader can find it in the input."""
+    if why.image:
+        return quoted_names(why)
+    names, texts = [], distinct_texts(why, _MAX_NAME_LENGTH)
+    for feature, text, (place, total) in zip(why.features, texts, occurrences(why), strict=True):
+        words = [ordinal(place)] if total > 1 else []
+        # A lone comma in quotes is easily misread.
+        if feature.spans and all(category(character)[0] == "P" for character in feature.text):
+            words.append("punctuation mark" if words else "punctuation")
+        if why.run.unit.endswith("bag") and len(feature.spans) > 1:
+            words.insert(0, "every")
+        elif words:
+            words.insert(0, "the")
+        words.append(f"“{feature_name(text, _MAX_NAME_LENGTH)}”")
+        if len(why.fields) > 1 and feature.spans:
+            kind = "the field " if isinstance(feature.field, str) else ""
+            words.append(f"(in {kind}{field_title(feature.field)})")
+        names.append(" ".join(words))
+    return names
+
+
+def plain_list(why: Explanation, features: Sequence[int]) -> str:
+    """Return some features in the order given. Of many, their number and the first few."""
+    names = plain_names(why)
+    if len(features) <= MAX_PLAIN_NAMES:
+        return joined([names[at] for at in features])
+    total = sum(not feature.parts for feature in why.features)
+    some = joined([names[at] for at in features[:_NAMES_OF_MANY]])
+    return f"{len(features):,} of the {total:,} {plain_noun(why)}s (among them {some})"
+
+
+def plain_noun(why: Explanation) -> str:
+    """Return what one feature is, to someone who has not met tokens or spans."""
+    noun = feature_noun(why)
+    return noun if noun in _EVERYDAY_NOUNS else "part"

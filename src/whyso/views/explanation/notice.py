@@ -4,17 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from whyso.core.explanation import Explanation
-from whyso.formatting import sentences
+from whyso.formatting import abridged, sentences
 from whyso.views.blocks import Block, Heading, Highlights, Legend, Only, Panel, Paragraph, Report
 from whyso.views.explanation.bodies.base import BodyView
 from whyso.views.explanation.bodies.table import body_view
-from whyso.views.explanation.edits import left_out
-from whyso.views.explanation.excerpt import excerpts
-from whyso.views.explanation.highlights import input_passages
-from whyso.views.explanation.names import input_noun, is_signed
-from whyso.views.explanation.prose.account import plain_account
-from whyso.views.explanation.prose.words import MAX_PLAIN_NAMES
-from whyso.views.explanation.regions import image_overlay
+from whyso.views.explanation.names import MAX_PLAIN_NAMES, input_noun, is_signed, left_out
+from whyso.views.explanation.prose import plain_account
 from whyso.views.passage import Passage, TextRun
 
 _LIMITS = (
@@ -22,11 +17,15 @@ _LIMITS = (
     "right or fair. If you think that it is wrong, tell whoever gave you this page."
 )
 _EDIT_MEANINGS = {"deleted": "taken out", "inserted": "put in"}
+_ROOM = 700  # The characters of the input that fit on the page.
+_MAX_FIELDS = 5
+_GAP = 3  # The length of " … ".
+_CONTEXT_LENGTHS = (160, 80, 40, 20, 0)
 
 
 def build_report(why: Explanation) -> Report:
     """Return the input and the account of it under headings. It prints on one sheet."""
-    view, account = body_view(why), plain_account(why)
+    view = body_view(why)
     named = {*view.named_reasons()}
     strengths = [
         (1.0 if strength > 0 else -1.0) if at in named else 0.0
@@ -38,14 +37,7 @@ def build_report(why: Explanation) -> Report:
     blocks: list[Block] = [Only(["page"], [coloured])]
     if texts:
         blocks.append(Only(["terminal"], [*_bracketed_input(texts, cut_note)]))
-    sections = {
-        "The decision": account.decision,
-        "The main reasons": account.reasons,
-        "What would have changed it": account.change,
-        "Things that should not matter": account.fairness,
-        "How sure this explanation is": sentences(account.sureness, account.cautions),
-    }
-    for heading, text in sections.items():
+    for heading, text in plain_account(view).items():
         if text:
             blocks += [Heading(heading), Paragraph(text, "large")]
     introduction = (
@@ -62,18 +54,18 @@ def _marked_input(view: BodyView, strengths: list[float]) -> tuple[list[Passage]
     def struck(run: TextRun) -> TextRun:
         return replace(run, struck=run.feature in gone and not run.edit)
 
-    texts = [Passage(t.title, [*map(struck, t.runs)]) for t in input_passages(view.why, strengths)]
+    texts = [Passage(t.title, [*map(struck, t.runs)]) for t in view.passages(strengths)]
     ranked = [*dict.fromkeys([*view.named_reasons(), *changed])]
-    return excerpts(texts, ranked, min(len(ranked), MAX_PLAIN_NAMES))
+    return _excerpts(texts, ranked, min(len(ranked), MAX_PLAIN_NAMES))
 
 
 def _coloured_input(
     view: BodyView, texts: list[Passage], strengths: list[float]
 ) -> Iterator[Block]:
     why = view.why
-    if overlay := image_overlay(why):
+    if overlay := view.overlay(strengths):
         badges = [badge for badge in overlay.badges if strengths[badge.feature]]
-        yield replace(overlay, strengths=strengths, badges=badges, small=True)
+        yield replace(overlay, badges=badges, small=True)
     else:
         yield Highlights(texts, small=True)
     runs = [run for text in texts for run in text.runs]
@@ -100,3 +92,65 @@ def _bracketed_input(texts: list[Passage], cut_note: str) -> Iterator[Block]:
     is_marked = any(run.marked for text in texts for run in text.runs)
     key = "Square brackets mark the parts that this page is about." if is_marked else ""
     yield Paragraph(sentences(key, cut_note))
+
+
+def _excerpts(texts: list[Passage], ranked: list[int], named: int) -> tuple[list[Passage], bool]:
+    """Return the input, cut around its marked features until it fits, and whether it was cut.
+
+    `ranked` lists the marked features, the most important first. The first `named` are always
+    shown, shortened if need be, and the others as far as there is room.
+    """
+    ranks = {feature: rank for rank, feature in enumerate(ranked)}
+
+    def best_rank(text: Passage) -> int:
+        return min((ranks[run.feature] for run in text.runs if run.feature in ranks), default=_ROOM)
+
+    leading = sorted(range(len(texts)), key=lambda at: best_rank(texts[at]))[:_MAX_FIELDS]
+    kept = [texts[at] for at in sorted(leading)]
+    rooms = _share_room([text.length for text in kept], _ROOM)
+    cut = [_excerpt(text, ranks, named, room) for text, room in zip(kept, rooms, strict=True)]
+    return cut, len(kept) < len(texts) or sum(text.length for text in kept) > _ROOM
+
+
+def _excerpt(text: Passage, ranks: dict[int, int], named: int, room: int) -> Passage:
+    runs = [replace(run, text=run.text.replace("\n", " ")) for run in text.runs]
+    if text.length <= room:
+        return Passage(text.title, runs)
+    shown = _marked_texts(runs, ranks, named, room)
+    runs = [
+        replace(run, text=shown[at]) if at in shown else TextRun(run.text)
+        for at, run in enumerate(runs)
+        # What the model did not read, and what a change put in, are no context.
+        if at in shown or not (run.unread or run.edit == "inserted")
+    ]
+    tries = [Passage(text.title, Passage(None, runs).excerpt(n)) for n in (room, *_CONTEXT_LENGTHS)]
+    return next((each for each in tries if each.length <= room + _GAP), tries[-1])
+
+
+def _marked_texts(
+    runs: list[TextRun], ranks: dict[int, int], named: int, room: int
+) -> dict[int, str]:
+    """Return the text to show for each marked run that fits, by its position."""
+    marked = [(ranks[run.feature], at) for at, run in enumerate(runs) if run.feature in ranks]
+    firsts = {rank: at for rank, at in reversed(marked) if rank < named}
+    lengths = _share_room([len(runs[at].text) + _GAP for at in firsts.values()], room)
+    texts = [runs[at].text for at in firsts.values()]
+    shown = {
+        at: abridged(runs[at].text, texts, max(length - _GAP, 2))
+        for at, length in zip(firsts.values(), lengths, strict=True)
+    }
+    left = room - sum(lengths)
+    for _, at in sorted(marked):
+        if at not in shown and len(runs[at].text) + _GAP <= left:
+            shown[at] = runs[at].text
+            left -= len(shown[at]) + _GAP
+    return shown
+
+
+def _share_room(wanted: list[int], room: int) -> list[int]:
+    """Share the room equally, and hand on what the shorter ones do not need."""
+    given = [0] * len(wanted)
+    for done, at in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        given[at] = min(wanted[at], room // (len(wanted) - done))
+        room -= given[at]
+    return given

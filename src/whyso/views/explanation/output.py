@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import Z95
 from whyso.core.phrases import per_word
@@ -43,11 +44,12 @@ def generated_text(why: Explanation, output: OutputText) -> GeneratedText:
     )
 
 
-def source_blocks(why: Explanation, stderr: object) -> Iterator[Block]:
+def source_blocks(why: Explanation) -> Iterator[Block]:
     """Yield a table of the output's words that depend most on the input, each with its source."""
     weights = _word_weights(why)
-    if not len(weights):
+    if not (len(weights) and isinstance(why.body, Weights)):
         return
+    stderr = why.body.stderr
     errors = Z95 * np.array(stderr)[: len(weights), : weights.shape[1]] if stderr else 0
     lifts = np.where(weights > errors, weights, 0)
     names, largest, rows = quoted_names(why), float(lifts.max()), []

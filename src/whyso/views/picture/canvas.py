@@ -1,25 +1,28 @@
 """A matplotlib figure to draw on in points from the top left, with text in any script."""
 
 import io
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from matplotlib import font_manager
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.ft2font import FT2Font
 from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
-from whyso.views.lines import wrap_text
 from whyso.views.palette import Theme
-from whyso.views.picture.fonts import fonts_for, symbol_name
+from whyso.views.passage import wrap_text
 
 WIDTH = 680
 _MEASURING_SCALE = 8  # Text is measured large, where hinting does not distort its width.
+_BASE_FONT = "DejaVu Sans"  # It comes with matplotlib.
 
 
 class Area(NamedTuple):
@@ -52,9 +55,9 @@ class Canvas:
 
     def __init__(self, characters: str, theme: Theme) -> None:
         self.theme = theme
-        self._families, missing = fonts_for(characters)
+        self._families, missing = _fonts_for(characters)
         # Colour emoji fonts cannot be drawn, and a name says more than an empty box.
-        self._names = {ord(c): name for c in missing if (name := symbol_name(c)) is not None}
+        self._names = {ord(c): name for c in missing if (name := _symbol_name(c)) is not None}
         self.missing = {c for c in missing if ord(c) not in self._names}
         self._figure = Figure()
         self._points = Affine2D()
@@ -159,3 +162,36 @@ class Canvas:
             for each in (f"|{text.translate(self._names)}|", "||")
         )
         return float(framed - frame) / _MEASURING_SCALE
+
+
+def _fonts_for(characters: Iterable[str]) -> tuple[list[tuple[str, bool]], set[str]]:
+    """Return (family, has bold) for fonts that cover the characters, and the characters left."""
+    missing = {c for c in characters if not c.isspace() and unicodedata.category(c) != "Cf"}
+    fonts = font_manager.fontManager.ttflist
+    bold = {font.name for font in fonts if font.weight == 700}
+    upright = [font for font in fonts if font.style == "normal" and font.weight == 400]
+    upright.sort(key=lambda f: (f.name != _BASE_FONT, "Noto Sans" not in f.name, f.name))
+    families = []
+    for font in upright:
+        if not missing:
+            break
+        if "Last Resort" not in font.name and (found := _covered(font.fname, missing)):
+            families.append((font.name, font.name in bold))
+            missing -= found
+    return families, missing
+
+
+def _symbol_name(character: str) -> str | None:
+    """Return what stands for a symbol that no font draws, or None for any other character."""
+    name = unicodedata.name(character, "")
+    if name.startswith(("EMOJI MODIFIER", "VARIATION SELECTOR")):
+        return ""
+    return f"[{name.lower()}]" if name and unicodedata.category(character) == "So" else None
+
+
+def _covered(path: str, characters: set[str]) -> set[str]:
+    try:
+        font = FT2Font(path)
+    except (OSError, RuntimeError):
+        return set()
+    return {c for c in characters if font.scalable and font.get_char_index(ord(c))}

@@ -5,10 +5,9 @@ from itertools import accumulate, islice
 import numpy as np
 
 from whyso.views import blocks, palette
-from whyso.views.lines import is_right_to_left, visual_order, wrap
 from whyso.views.links import lay_out
 from whyso.views.overlay import plain_and_tinted
-from whyso.views.passage import Passage, TextRun
+from whyso.views.passage import Passage, TextRun, is_right_to_left, visual_order, wrap
 from whyso.views.picture.canvas import Area, Canvas
 
 _MAX_LINES = 60

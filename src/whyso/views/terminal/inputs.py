@@ -9,9 +9,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from whyso.views import blocks, palette
-from whyso.views.lines import wrap
 from whyso.views.links import lay_out
-from whyso.views.passage import TextRun
+from whyso.views.passage import TextRun, wrap
 from whyso.views.terminal.screen import Parts, Screen, indented
 
 # By strength: coloured letters, a muted ground, a vivid one. Each reads on light and on dark.

@@ -1,14 +1,24 @@
 """What the report, the table and the notice ask of an explanation's body."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from whyso.core.explanation import Explanation
-from whyso.core.records import Evidence, Feature
-from whyso.views.blocks import Block
-from whyso.views.explanation.edits import MAX_EDIT_NAMES
-from whyso.views.explanation.names import feature_noun, rival_name, target_name
+from whyso.core.records import Evidence, Feature, Field
+from whyso.formatting import inline_text, sanitize
+from whyso.views.blocks import Badge, Block, Highlights, ImageOverlay, Legend
+from whyso.views.explanation import names
+from whyso.views.explanation.output import generated_text
+from whyso.views.passage import Passage, TextRun
+
+DOUBTS = {
+    "doubtful": "This explanation is only a rough guide",
+    "unreliable": "No dependable reasons were found",
+}
+_UNREAD, _FOCUS = -1, -2  # In place of a feature's position.
 
 
 class BodyView(ABC):
@@ -28,8 +38,56 @@ class BodyView(ABC):
     def __init__(self, why: Explanation) -> None:
         self.why = why
         self.body: Any = why.body
-        self.target, self.rival, self.noun = target_name(why), rival_name(why), feature_noun(why)
+        self.target = names.target_name(why)
+        self.rival = "" if why.versus is None else names.label_name(why, why.versus)
+        self.noun = names.feature_noun(why)
         self.replacements: Mapping[int, str] = {}
+
+    @cached_property
+    def quoted_names(self) -> list[str]:
+        """Each feature as it is named inside a sentence."""
+        return names.quoted_names(self.why)
+
+    # The input.
+
+    def input_blocks(self) -> Iterator[Block]:
+        """Yield the texts or the image, the legend, and any text that the model wrote."""
+        why, strengths, tooltips = self.why, self.strengths(), self.tooltips()
+        texts, overlay = self.passages(strengths), self.overlay(strengths)
+        yield replace(overlay, tooltips=tooltips) if overlay else Highlights(texts, tooltips)
+        kinds = dict.fromkeys(run.edit for text in texts for run in text.runs if run.edit)
+        yield Legend(
+            *self.legend(),
+            signed=names.is_signed(why),
+            edits=[TextRun(kind, edit=kind) for kind in kinds],
+            has_unread=any(field.unread for field in why.fields),
+        )
+        if why.output:
+            yield generated_text(why, why.output)
+
+    def passages(self, strengths: Sequence[float]) -> list[Passage]:
+        """Return each field, whole and coloured, with replacements as a diff. An image has none."""
+        why, passages = self.why, []
+        for field in () if why.image else why.fields:
+            runs = _diff(_field_runs(why, field, strengths), self.replacements)
+            if not names.is_signed(why):
+                runs = (replace(run, signed=False) for run in runs)
+            title = None if why.form == "text" else names.field_title(field.name)
+            passages.append(Passage(title, [*runs]))
+        return passages
+
+    def overlay(self, strengths: Sequence[float]) -> ImageOverlay | None:
+        """Return the tinted image with a badge on each region that is named. A text has none."""
+        why = self.why
+        if not (picture := why.image):
+            return None
+        removed = [at for edit in why.evidence if edit.kind == "top-removed" for at in edit.removed]
+        badges = []
+        for index in dict.fromkeys([*self.named_features(), *removed]):
+            if region := why.features[index].region:
+                x, y = region.middle
+                badges.append(Badge(index, (x + 0.5) / picture.width, (y + 0.5) / picture.height))
+        return ImageOverlay(inline_text(why.fields[0].value, 100), picture, strengths, badges)
 
     # The report.
 
@@ -61,17 +119,13 @@ class BodyView(ABC):
         """Return what needs the whole width, above the main blocks."""
         return ()
 
-    def output_blocks(self) -> Iterable[Block]:
-        """Return what is known of each word of a generated text."""
-        return ()
-
     def tooltips(self) -> dict[int, str]:
         """Return the text that hovering over each feature shows."""
         return {}
 
     def names_kept_features(self, edit: Evidence, kept: int) -> bool:
         """Return whether an edit is told by what it kept, and not by what it left out."""
-        return len(edit.removed) > max(MAX_EDIT_NAMES, kept)
+        return len(edit.removed) > max(names.MAX_EDIT_NAMES, kept)
 
     # The table.
 
@@ -118,3 +172,38 @@ def feature_row(feature: Feature, **figures: Any) -> dict[str, Any]:
     """Return a feature's text, these columns, and where the feature lies."""
     box = {"box": feature.region.box} if feature.region else {}
     return {"text": feature.text, **figures, "field": feature.field, "spans": feature.spans, **box}
+
+
+def _diff(runs: Iterable[TextRun], replacements: Mapping[int, str]) -> Iterator[TextRun]:
+    for run in runs:
+        if run.feature is None or run.feature not in replacements:
+            yield run
+            continue
+        yield TextRun(run.text, run.feature, edit="deleted")
+        if new := replacements[run.feature]:
+            yield TextRun(" ")
+            yield TextRun(sanitize(new), run.feature, edit="inserted")
+
+
+def _field_runs(why: Explanation, field: Field, strengths: Sequence[float]) -> Iterator[TextRun]:
+    own = [index for index in range(len(strengths)) if why.features[index].field == field.name]
+    text = field.value
+    if not isinstance(text, str) or (own and not why.features[own[0]].spans):
+        yield TextRun(sanitize(str(text)), own[0], strengths[own[0]]) if own else TextRun(str(text))
+        return
+    marked = [(span, index) for index in own for span in why.features[index].spans]
+    marked += [(span, _UNREAD) for span in field.unread]
+    if why.span and why.span.field == field.name:
+        marked.append((why.span.spans[0], _FOCUS))
+    position = 0
+    for (start, end), index in sorted(marked):
+        if start > position:
+            yield TextRun(sanitize(text[position:start]))
+        piece = sanitize(text[start:end])
+        if index < 0:
+            yield TextRun(piece, unread=index == _UNREAD, focus=index == _FOCUS)
+        else:
+            yield TextRun(piece, index, strengths[index])
+        position = end
+    if position < len(text):
+        yield TextRun(sanitize(text[position:]))

@@ -9,12 +9,16 @@ from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence
 from whyso.formatting import feature_name, joined, rounded_down, sentences
 from whyso.views.blocks import Block, Paragraph, Subheading
-from whyso.views.explanation.bodies.base import BodyView, feature_row
+from whyso.views.explanation.bodies.base import DOUBTS, BodyView, feature_row
 from whyso.views.explanation.decisions import name_decision
-from whyso.views.explanation.edits import left_out
-from whyso.views.explanation.names import quoted_names, removal_name
-from whyso.views.explanation.prose.sureness import DOUBTS
-from whyso.views.explanation.prose.words import MAX_PLAIN_NAMES, plain_list, plain_names, plain_noun
+from whyso.views.explanation.names import (
+    MAX_PLAIN_NAMES,
+    left_out,
+    plain_list,
+    plain_names,
+    plain_noun,
+    removal_name,
+)
 
 _VERBS = {"mask": "Masking", "mean": "Averaging out"}
 
@@ -84,8 +88,7 @@ class SelectionView(BodyView):
         return f"{DOUBTS[level]}." if level in DOUBTS else self._plain_proof()
 
     def _listed(self) -> str:
-        names = quoted_names(self.why)
-        return joined([names[index] for index in self._chosen])
+        return joined([self.quoted_names[index] for index in self._chosen])
 
     def _plain_same_answer(self) -> str:
         if self.rival:
@@ -220,7 +223,7 @@ class CounterfactualView(SelectionView):
             return f"None found: no edit that was tried would {self._aim()}."
         made = self._new_decision()
         effect = f"flips the decision to {made}" if made else f"would {self._aim()}"
-        return f"{self._change(quoted_names(self.why), 8)} {effect}."
+        return f"{self._change(self.quoted_names, 8)} {effect}."
 
     def meaning(self) -> str:
         body, parts = self.body, []
@@ -244,9 +247,8 @@ class CounterfactualView(SelectionView):
             return f"A search for a change that would {self._aim(plain=True)} found none."
         made = self._new_decision(quote=True)
         effect = f"changed the answer to {made}" if made else self._aim(plain=True)
-        return (
-            f"{self._change(plain_names(self.why), MAX_PLAIN_NAMES)} {effect} when this was tried."
-        )
+        change = self._change(plain_names(self.why), MAX_PLAIN_NAMES)
+        return f"{change} {effect} when this was tried."
 
     def _plain_finding(self) -> str:
         if not self._new_decision():

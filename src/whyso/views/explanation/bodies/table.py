@@ -2,27 +2,20 @@
 
 from whyso.core import bodies
 from whyso.core.explanation import Explanation
+from whyso.views.explanation.bodies import selections, variants
 from whyso.views.explanation.bodies.base import BodyView
-from whyso.views.explanation.bodies.internals import InternalsView
-from whyso.views.explanation.bodies.outlines import AccountView, RulesView, TreeView
-from whyso.views.explanation.bodies.pairs import PairsView
-from whyso.views.explanation.bodies.selections import (
-    AnchorView,
-    CounterfactualView,
-    SufficientView,
-)
 from whyso.views.explanation.bodies.weights import WeightsView
 
 BODY_VIEWS: dict[type, type[BodyView]] = {
     bodies.Weights: WeightsView,
-    bodies.TreeBody: TreeView,
-    bodies.RulesBody: RulesView,
-    bodies.AccountBody: AccountView,
-    bodies.InternalsBody: InternalsView,
-    bodies.PairsBody: PairsView,
-    bodies.AnchorBody: AnchorView,
-    bodies.CounterfactualBody: CounterfactualView,
-    bodies.SufficientBody: SufficientView,
+    bodies.TreeBody: variants.TreeView,
+    bodies.RulesBody: variants.RulesView,
+    bodies.AccountBody: variants.AccountView,
+    bodies.InternalsBody: variants.InternalsView,
+    bodies.PairsBody: variants.PairsView,
+    bodies.AnchorBody: selections.AnchorView,
+    bodies.CounterfactualBody: selections.CounterfactualView,
+    bodies.SufficientBody: selections.SufficientView,
 }
 
 

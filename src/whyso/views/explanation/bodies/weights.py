@@ -1,24 +1,32 @@
-"""A weight for each feature, as a chart."""
+"""A weight for each feature: as a chart, as rows, and as reasons in everyday words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
-from whyso.core.main_reasons import Z95, is_ranking, word_strengths
+from whyso.core.main_reasons import NOTABLE, Z95, is_ranking, main_reasons, word_strengths
+from whyso.core.phrases import per_word
+from whyso.core.records import Evidence
 from whyso.core.surrogates import LinearSurrogate
-from whyso.formatting import feature_name, number, sentences
+from whyso.formatting import feature_name, joined, number, sentences
 from whyso.views.blocks import BarChart, Block, Paragraph, Subheading
 from whyso.views.chart import TOP_FEATURES, Bar, BarSpec, place_bars
 from whyso.views.explanation import names
-from whyso.views.explanation.bodies.base import BodyView, feature_row
-from whyso.views.explanation.decisions import flips
-from whyso.views.explanation.output import source_blocks
-from whyso.views.explanation.prose import weights as prose
-from whyso.views.explanation.prose.sureness import weights_sureness
+from whyso.views.explanation.bodies.base import DOUBTS, BodyView, feature_row
+from whyso.views.explanation.decisions import flips, name_decision
 
 _BARS_IN_BRIEF = 5
+_UNSETTLED = ("random-model", "poor-reason", "unread-matters")  # Each may have changed the answer.
+_REPLIES = {0.0: "something else", 1.0: "this output"}
+_FAILED = {
+    "stable": "a second run could name other reasons",
+    "fits": "the parts affect each other in ways that a list of reasons cannot show",
+    "matters": "a test that took out only the {} changed little more than taking out others",
+}
 
 
 class WeightsView(BodyView):
@@ -70,9 +78,6 @@ class WeightsView(BodyView):
         """Return the bars that `in_brief` lists."""
         return [*self._chart().bars[:_BARS_IN_BRIEF]]
 
-    def output_blocks(self) -> Iterable[Block]:
-        return source_blocks(self.why, self.body.stderr)
-
     def tooltips(self) -> dict[int, str]:
         largest = max((abs(spec.weight) for spec in self._specs), default=0)
         return {at: sentences(*spec.figures(largest)) for at, spec in enumerate(self._specs)}
@@ -106,23 +111,72 @@ class WeightsView(BodyView):
         return sentences(sign, self.meaning())
 
     def named_reasons(self) -> list[int]:
-        why = self.why
-        return prose.strongest_first(why, (*prose.leading(why, 1), *prose.leading(why, -1)))
+        return self._strongest_first((*self._leading(1), *self._leading(-1)))
 
     def changed_features(self) -> list[int]:
-        edit = prose.edit_to_tell(self.why)
+        edit = self._edit_to_tell()
         if edit is None or not flips(self.why, edit.scores):
             return []
-        return prose.strongest_first(self.why, edit.removed)
+        return self._strongest_first(edit.removed)
 
     def plain_reasons(self) -> str:
-        return prose.describe_reasons(self.why, self.body.blamed)
+        why, plain = self.why, names.plain_names(self.why)
+        up, down = (joined([plain[at] for at in self._leading(sign)]) for sign in (1, -1))
+        if not names.is_signed(why):
+            verb = "was most sensitive to" if why.scale == "gradient" else "paid most attention to"
+            return f"It {verb} {up}, which does not show what counted for or against." if up else ""
+        aim = f"“{self.target}”"
+        if why.output:
+            aim = "this output"
+        elif self.rival:
+            aim += f" rather than “{self.rival}”"
+        raised = f"counted most for {aim}"
+        lowered = "counted against it" if up else f"counted most against {aim}"
+        if self._is_regression:
+            aim, raised, lowered = "the result", "raised the result most", "lowered the result most"
+        sides = {raised: up, lowered: down}
+        parts = [f"What {verb} was {named}." for verb, named in sides.items() if named]
+        lacking = [step for step in why.account.steps if not step.features] if why.account else []
+        if abs(sum(step.amount for step in lacking)) > NOTABLE * abs(why.weights).max():
+            parts.append("It also counted that certain words were missing from the text.")
+        if blamed := self.body.blamed:  # A pair that explains a poor fit.
+            parts.append(f"The effect of {plain[blamed[0]]} depended on {plain[blamed[1]]}.")
+        if why.trust.level != "unreliable":
+            parts = parts or [f"No single {names.plain_noun(why)} stood out as a reason."]
+            for pair in (why.pairs or ())[:1]:
+                both = f"{plain[pair.first.index]} and {plain[pair.second.index]}"
+                amount = "more" if pair.weight > 0 else "less"
+                parts.append(f"Together, {both} did {amount} for {aim} than they did apart.")
+        return sentences(*parts)
 
     def plain_change(self) -> str:
-        return prose.describe_change(self.why)
+        why, edit = self.why, self._edit_to_tell()
+        if edit is None:
+            return ""
+        listed = names.plain_list(why, self._strongest_first(edit.removed))
+        start = f"In a test {names.without(why, listed)}"
+        if flips(why, edit.scores) and (after := name_decision(why, edit.scores, quote=True)):
+            return f"{start}, the answer changed to {after.name}."
+        text = f"{start}, {self._describe_move(edit.scores[why.labels.index(why.target)])}."
+        is_unsettled = any(warning.code in _UNSETTLED for warning in why.warnings)
+        # It would mislead where leaving out the reasons themselves was never tried.
+        has_tried = {*self._leading(1)} <= {*edit.removed}
+        if name_decision(why, why.scores) and has_tried and not is_unsettled:
+            text += " No change that was tried led to another answer."
+        return text
 
     def plain_sureness(self) -> str:
-        return weights_sureness(self.why)
+        why = self.why
+        passed = {name: getattr(why.trust, name).passed for name in _FAILED}
+        if why.trust.level not in DOUBTS:
+            if all(passed.values()):
+                return "This explanation passed all of its checks."
+            return "This explanation failed no check, but not every check could be made."
+        top = next((len(edit.removed) for edit in why.evidence if edit.kind == "top-removed"), 1)
+        strongest = f"{top} strongest parts" if top > 1 else "strongest part"
+        failed = [text.format(strongest) for name, text in _FAILED.items() if passed[name] is False]
+        because = f", because {joined(failed)}" if failed else ""
+        return f"{DOUBTS[why.trust.level]}{because}."
 
     def plain_legend(self) -> tuple[str, str]:
         if not names.is_signed(self.why):
@@ -181,3 +235,41 @@ class WeightsView(BodyView):
         if is_ranking(why):
             text += f" The strongest {self.noun}s are coloured even where theirs hold zero."
         return text
+
+    def _leading(self, sign: int) -> list[int]:
+        """Return the features to name. If the weights fit poorly, those that an edit bore out."""
+        why = self.why
+        if why.trust.level == "unreliable" or (sign < 0 and not names.is_signed(why)):
+            return []
+        shares = word_strengths(why)
+        if why.trust.fits.passed is False:
+            tested = next((edit.removed for edit in why.evidence if edit.kind == "top-removed"), ())
+            shares *= np.isin(np.arange(len(shares)), tested)
+        return main_reasons(shares, sign)
+
+    def _edit_to_tell(self) -> Evidence | None:
+        """Return the smallest edit that changed the answer, or else one without the reasons."""
+        reasons, evidence = {*self._leading(1)}, self.why.evidence
+        flipped = [edit for edit in evidence if flips(self.why, edit.scores)]
+        tried = [edit for edit in evidence if edit.kind in ("top-removed", "one-removed")]
+        covering = [edit for edit in tried if reasons and reasons <= {*edit.removed}]
+        candidates = flipped or covering or tried[:1]
+        return min(candidates, key=lambda edit: len(edit.removed), default=None)
+
+    def _strongest_first(self, features: tuple[int, ...]) -> list[int]:
+        sizes = np.abs(per_word(self.why.weights, self.why.features))
+        shares = (sizes / (sizes.max() or 1)).round(6)  # Equal weights stay in reading order.
+        return sorted(sorted(features), key=lambda at: -shares[at])
+
+    def _describe_move(self, score: float) -> str:
+        """Return how the target's score moved, in an edit that did not change the answer."""
+        why = self.why
+        if why.output and why.model.output == "score":  # That is whyso's score, not the system's.
+            return f"the system wrote {_REPLIES.get(score, 'some of the same words')}"
+        if names.gives_only_decisions(why):
+            return "the answer stayed the same"
+        what = "the result" if self._is_regression else f"its rating of “{self.target}”"
+        if why.output:
+            what = "its rating of this output"
+        was, now = names.score_text(why, why.prediction[why.target]), names.score_text(why, score)
+        return f"{what} stayed at {was}" if was == now else f"{what} went from {was} to {now}"
