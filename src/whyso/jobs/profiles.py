@@ -95,6 +95,8 @@ def predictions_agree(
 
 def describe_changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     """Return in words the values that differ under the same key, or "" where none does."""
+    if not (before.get("revision") and now.get("revision")):  # One that is not known may be any.
+        now = {name: value for name, value in now.items() if name != "revision"}
     return "; ".join(
         f"its {name} has changed"
         if name == "file"

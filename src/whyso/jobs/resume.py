@@ -44,6 +44,9 @@ def claim_store(
         slots.append(next(matches, len(known)))
         if slots[-1] == len(known):
             known.append(model)
+    for slot, profile in zip(slots, profiles, strict=True):
+        if revision := profile.fingerprint["revision"]:  # The store may not have known it.
+            known[slot]["identity"]["revision"] = revision
     if known != store.read_metadata("models"):
         store.write_metadata(data=data_digest, settings=settings, models=known)
     return slots

@@ -1,6 +1,8 @@
 """The faster passes, against the network's own forward pass."""
 
+import gc
 import pickle
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ import whyso
 from benchmarks.effort import counting
 from tests.tiny import assert_own_scores, deep, softmax_of, tiny
 from whyso.models.hf import kernels
+from whyso.models.hf.facts import facts_about
 
 EDITS = [" ".join(["a fine , if slow , film"] * 4)[: 12 + 3 * n] for n in range(20)]
 
@@ -74,9 +77,11 @@ def test_batches_hold_little_padding_and_stay_under_the_token_cap():
 
 
 def test_skipping_what_is_read_is_caught_by_the_check():
-    pair = deep("bert")
+    pair = tiny("bert")
     model = whyso.model(pair)
-    model.checkpoint.pruning = replace(model.checkpoint.pruning, position=-1)
+    model.score(EDITS)
+    facts = facts_about(pair[0])
+    facts.pruning = replace(facts.pruning, position=-1)
     np.testing.assert_allclose(model.score(EDITS).scores, own_scores(pair, EDITS), atol=1e-5)
 
 
@@ -97,10 +102,50 @@ def test_each_session_verifies_its_fast_paths_once():
     assert count_passes(model.new_session()) == count_passes(session.new_session()) == first
 
 
+@pytest.mark.parametrize(
+    "call",
+    [lambda pair: whyso.model(pair).score(EDITS), lambda pair: whyso.read_attention(pair, "a dog")],
+)
+def test_a_bare_network_is_examined_once_and_again_after_a_change(call):
+    (network, _), passes = (pair := tiny("bert")), []
+    network.register_forward_hook(lambda *_: passes.append(1))
+
+    def count_passes():
+        passes.clear()
+        call(pair)
+        return len(passes)
+
+    first = count_passes()
+    assert count_passes() == count_passes() == first - 1
+    network.classifier = torch.nn.Linear(16, 3)
+    assert (count_passes(), count_passes()) == (first, first - 1)
+    network.set_attn_implementation("eager")
+    assert (count_passes(), count_passes()) == (first, first - 1)
+
+
+def test_a_network_that_has_come_to_read_every_position_gets_its_own_scores():
+    network, _ = pair = tiny("bert")
+    whyso.model(pair).score(EDITS)
+    network.bert.pooler.register_forward_pre_hook(lambda _, given: given[0].mean(1, keepdim=True))
+    assert facts_about(network).pruning.weights  # A hook goes unnoticed, so the run's check counts.
+    scores = whyso.model(pair).score(EDITS).scores
+    np.testing.assert_allclose(scores, own_scores(pair, EDITS), atol=1e-5)
+
+
+def test_what_is_known_of_a_network_does_not_keep_it_alive():
+    pair = tiny("bert")
+    whyso.model(pair).score(EDITS)
+    weight = weakref.ref(pair[0].bert.encoder.layer[0].output.dense.weight)
+    del pair
+    gc.collect()
+    assert weight() is None
+
+
 def test_a_model_that_was_pickled_skips_the_same_work():
     model = whyso.model(deep("bert"))
     model.score(EDITS)
     copied = pickle.loads(pickle.dumps(model))
+    copied.score(EDITS)  # The copy is another network, which is examined once.
     assert scores_and_work(copied, EDITS)[1] == scores_and_work(model, EDITS)[1]
 
 

@@ -9,12 +9,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import torch
 import transformers
+from huggingface_hub import constants
 from transformers import AutoModel
 
 import whyso
 from tests.support import codes, run_python
 from tests.tiny import assert_own_scores, saved, small, softmax_of, tiny
-from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.checkpoint import find_head
 from whyso.models.hf.introspection import has_forward_hooks
 from whyso.models.hf.library import quiet
 
@@ -113,6 +114,36 @@ def test_a_checkpoint_that_lacks_a_layer_is_not_looked_into(tmp_path):
             call()
 
 
+@pytest.mark.parametrize(
+    ("auto_class", "family", "options"),
+    [
+        ("AutoModelForSequenceClassification", "bert", {}),
+        ("AutoModelForTokenClassification", "bert", {}),
+        ("AutoModelForCausalLM", "llama", {}),
+        ("AutoModel", "bert", {"task": "similarity"}),
+    ],
+)
+def test_a_hub_name_has_the_revision_that_was_loaded(
+    auto_class, family, options, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    pair, name = small(getattr(transformers, auto_class), family), f"some/{auto_class}"
+    repository = tmp_path / f"models--some--{auto_class}"
+    older, latest = (saved(repository / "snapshots" / (40 * each), *pair) for each in "ab")
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(latest.name)
+
+    def revision(source):
+        return whyso.model(source, **options).info.provenance.revision
+
+    assert revision(name) == latest.name
+    (repository / "refs" / "main").write_text(older.name)
+    assert revision(name) == latest.name  # It was not loaded again.
+    own = getattr(transformers, auto_class).from_pretrained(name, revision=latest.name)
+    assert revision((own, pair[1])) is revision(latest) is None
+
+
 def test_the_latest_model_is_loaded_once(tmp_path):
     saved(tmp_path, *tiny("bert"))
     assert whyso.model(tmp_path).source is whyso.model(tmp_path).source
@@ -130,7 +161,7 @@ def test_the_latest_model_is_loaded_once(tmp_path):
     ],
 )
 def test_a_head_is_found_whatever_its_class_is_called(auto_class, family, head):
-    network, tokenizer = small(getattr(transformers, auto_class), family)
+    network, _ = small(getattr(transformers, auto_class), family)
 
     class Unlisted(transformers.PreTrainedModel):
         def forward(self, **arguments):
@@ -142,7 +173,7 @@ def test_a_head_is_found_whatever_its_class_is_called(auto_class, family, head):
 
     unlisted = Unlisted(transformers.PreTrainedConfig())
     unlisted.embeddings = network.get_input_embeddings()
-    assert [Checkpoint(each, tokenizer).find_head() for each in (network, unlisted)] == [head] * 2
+    assert [find_head(each) for each in (network, unlisted)] == [head] * 2
 
 
 def test_an_encoder_that_was_saved_alone_is_loaded_alone(tmp_path):

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import pytest
 import torch
 import transformers as hf
+from huggingface_hub import constants
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 
@@ -167,3 +168,14 @@ def test_without_the_library_the_error_says_what_to_install(tmp_path, monkeypatc
     monkeypatch.setattr(errors, "find_spec", lambda x: None if "sentence" in x else find_spec(x))
     with pytest.raises(whyso.Error, match=r"needs sentence_transformers.*whyso\[hf\]"):
         whyso.model(tmp_path, task="similarity")
+
+
+@pytest.mark.parametrize(("make", "task"), [(embedder, "similarity"), (reranker, None)])
+def test_a_hub_name_has_its_revision(make, task, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    repository, commit = tmp_path / f"models--some--{make.__name__}", 40 * "a"
+    make(repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    assert whyso.model(f"some/{make.__name__}", task=task).info.provenance.revision == commit

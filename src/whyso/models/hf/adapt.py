@@ -26,10 +26,12 @@ def from_name(name: str, options: ModelOptions) -> Model:
     saved_class = sentences.saved_class(name)
     embeds = saved_class not in (None, "CrossEncoder")
     if task == "similarity" and embeds:
-        return SentenceSimilarity(sentences.load(name, device), options, name)
+        model, revision = sentences.load(name, device)
+        return SentenceSimilarity(model, options, name, revision)
     generates = options.template or task == "generation"
     if saved_class == "CrossEncoder" and task != "similarity" and not generates:
-        return from_cross_encoder(sentences.load(name, device), options, name)
+        model, revision = sentences.load(name, device)
+        return from_cross_encoder(model, options, name, revision)
     if embeds and sentences.is_setfit(name):
         raise ModelError(
             f"{quote(name, 200)} is a SetFit model. Its head is a pickle, which can run code when "

@@ -1,7 +1,6 @@
-"""A network together with its preprocessor, and the facts about it that never change."""
+"""A network together with its preprocessor."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,12 +11,11 @@ from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.locks import lock_on
 from whyso.models.hf.forward import forward, frozen
 from whyso.models.hf.introspection import Head, innermost, listed_head
-from whyso.models.hf.pruning import LastLayerPruning, find_pruning
 
 PREPROCESSORS = (PreTrainedTokenizerBase, ImageProcessingMixin)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Checkpoint:
     """A network and its preprocessor.
 
@@ -25,13 +23,13 @@ class Checkpoint:
         network: A transformers model, or a wrapper around one.
         preprocessor: Its tokenizer or image processor.
         missing: The weights that its files lacked, and that were drawn at random.
-        hooks_verified: Whether its output was seen to stay the same under attention hooks.
+        revision: The commit on the hub, where whyso itself loaded it from there.
     """
 
     network: Any
     preprocessor: Any
     missing: tuple[str, ...] = ()
-    hooks_verified: bool = False
+    revision: str | None = None
 
     @classmethod
     def from_pair(cls, source: Any) -> "Checkpoint":
@@ -45,24 +43,6 @@ class Checkpoint:
         """Whether this really is a transformers network with a tokenizer."""
         has_tokenizer = isinstance(self.preprocessor, PreTrainedTokenizerBase)
         return has_tokenizer and hasattr(self.network, "base_model")
-
-    @cached_property
-    def pruning(self) -> LastLayerPruning | None:
-        """The work that a classifier's head never reads, if there is any."""
-        return find_pruning(self.network, self.preprocessor)
-
-    def find_head(self) -> Head:
-        """Return the network's head. A class that the library does not list is run to find out."""
-        network = self.network
-        classes = {base for each in {*map(type, network.modules())} for base in each.__mro__}
-        head = listed_head(each.__name__ for each in classes)
-        if head not in ("none", "language-model"):  # A custom classifier may extend the latter.
-            return head
-        inner, generates = innermost(network), getattr(network, "can_generate", bool)()
-        is_stock = type(inner).__module__.startswith("transformers.")
-        is_known = is_stock and (generates or inner.base_model is inner)
-        head = "none" if is_known else self._observed_head()
-        return "language-model" if head == "none" and generates else head
 
     def refuse_missing(self, body: Any = None) -> None:
         """Refuse weights that were drawn at random: anywhere, or only in the part `body`."""
@@ -83,19 +63,30 @@ class Checkpoint:
                 f"stand in for them, and the results would be random. {advice}"
             )
 
-    def _observed_head(self) -> Head:
-        network = self.network
-        ids = torch.tensor([[5, 6, 7]], device=network.device)
-        try:
-            with lock_on(network), frozen(network):
-                output = forward(
-                    network, {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
-                )
-        except ModelError:
-            return "none"
-        if hasattr(output, "start_logits"):
-            return "question-answering"
-        shape = getattr(output, "logits", ids[0]).shape
-        if len(shape) == 3 and shape[2] == network.config.num_labels:
-            return "tagger"
-        return "classifier" if len(shape) == 2 else "none"
+
+def find_head(network: Any) -> Head:
+    """Return a network's head. A class that the library does not list is run to find out."""
+    classes = {base for each in {*map(type, network.modules())} for base in each.__mro__}
+    head = listed_head(each.__name__ for each in classes)
+    if head not in ("none", "language-model"):  # A custom classifier may extend the latter.
+        return head
+    inner, generates = innermost(network), getattr(network, "can_generate", bool)()
+    is_stock = type(inner).__module__.startswith("transformers.")
+    is_known = is_stock and (generates or inner.base_model is inner)
+    head = "none" if is_known else _observed_head(network)
+    return "language-model" if head == "none" and generates else head
+
+
+def _observed_head(network: Any) -> Head:
+    ids = torch.tensor([[5, 6, 7]], device=network.device)
+    try:
+        with lock_on(network), frozen(network):
+            output = forward(network, {"input_ids": ids, "attention_mask": torch.ones_like(ids)})
+    except ModelError:
+        return "none"
+    if hasattr(output, "start_logits"):
+        return "question-answering"
+    shape = getattr(output, "logits", ids[0]).shape
+    if len(shape) == 3 and shape[2] == network.config.num_labels:
+        return "tagger"
+    return "classifier" if len(shape) == 2 else "none"

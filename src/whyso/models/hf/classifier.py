@@ -59,7 +59,7 @@ class SequenceClassifier:
     ) -> None:
         network = self.source = checkpoint.network
         tokenizer = self.tokenizer = checkpoint.preprocessor
-        self.checkpoint, self._options = checkpoint, options
+        self._options = options
         self._encoder = InputEncoder(
             tokenizer,
             network,
@@ -70,7 +70,7 @@ class SequenceClassifier:
         # A token that ends a text would move the position that is pooled.
         mask = str(tokenizer.mask_token or unknown_token(tokenizer) or "_")
         self.info = classifier_info(
-            network, options, raw_logits=raw_logits, takes="text", batch_size=4_096, mask_token=mask
+            checkpoint, options, raw_logits, takes="text", batch_size=4_096, mask_token=mask
         )
         if options.windows and not tokenizer.is_fast:
             raise ModelError(
@@ -84,7 +84,7 @@ class SequenceClassifier:
     def new_session(self) -> "SequenceClassifier":
         """Return a copy for one run, which verifies its fast paths once."""
         session = copy.copy(self)
-        session._fast_forward = FastForward(self.checkpoint)
+        session._fast_forward = FastForward(self.source, self.tokenizer)
         return session
 
     def low_precision_copy(self) -> "SequenceClassifier | None":
@@ -102,7 +102,7 @@ class SequenceClassifier:
         model = copy.copy(self)
         with lock_on(self.source):  # Or the copy would keep another thread's hooks.
             model.source = copy.deepcopy(self.source)
-        model.checkpoint, model._fast_forward = Checkpoint(model.source, self.tokenizer), None
+        model._fast_forward = None
         generator = torch.Generator().manual_seed(seed)
         with torch.no_grad():
             for parameter in model.source.parameters():
@@ -124,7 +124,7 @@ class SequenceClassifier:
             windows = weighted_windows(self._encoder, passes)
         else:
             windows = [[[WeightedWindow(texts, 1.0)] for texts in own] for own in passes]
-        fast_forward = self._fast_forward or FastForward(self.checkpoint)
+        fast_forward = self._fast_forward or FastForward(self.source, self.tokenizer)
 
         def run(texts: list[Texts]) -> Iterator[tuple[list[int], Floats]]:
             encoded = self._encoder.encode(texts)
@@ -165,7 +165,7 @@ class SequenceClassifier:
         """Prepare to read the attention of the pass that scores the label `target`."""
         passes = self._unwindowed_passes(document)
         texts = passes[target if len(passes) > 1 else 0]
-        return TransformerInput(self.checkpoint, self._encoder, texts, self._field_order(document))
+        return TransformerInput(self.source, self._encoder, texts, self._field_order(document))
 
     def embedding_gradients(
         self, document: Document, focus: GradientTarget

@@ -11,7 +11,7 @@ from whyso.core.errors import InputError
 from whyso.core.model import Coverage, Model, ModelOutput
 from whyso.core.types import Input
 from whyso.models.hf.agreement import TRIAL_TEXTS, scores_agree
-from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.checkpoint import Checkpoint, find_head
 from whyso.models.hf.classifier import field_order, texts_of
 from whyso.models.hf.coverage import build_coverage
 from whyso.models.hf.factory import make_classifier, make_cross_encoder
@@ -24,12 +24,14 @@ from whyso.models.torch.running import as_floats
 class CrossEncoderModel(SentenceModel):
     """A cross-encoder whose own `predict` is called for every input."""
 
-    def __init__(self, model: Any, options: ModelOptions, name: str | None) -> None:
+    def __init__(
+        self, model: Any, options: ModelOptions, name: str | None, revision: str | None
+    ) -> None:
         options.refuse(
             "only sentence-transformers can run",
             "task hypothesis_template template max_tokens windows",
         )
-        super().__init__(model, name)
+        super().__init__(model, name, revision)
         indices, names = tuple(range(model.num_labels)), label_names(model.config)
         info = replace(
             self.info,
@@ -60,21 +62,24 @@ class CrossEncoderModel(SentenceModel):
         return replace(coverage, token_limit=self._model.max_seq_length)
 
 
-def from_cross_encoder(model: Any, options: ModelOptions, name: str | None = None) -> Model:
+def from_cross_encoder(
+    model: Any, options: ModelOptions, name: str | None = None, revision: str | None = None
+) -> Model:
     """Return a plain classifier where that gives the same scores, and else a `CrossEncoderModel`.
 
     A plain classifier is faster, and its attention and gradients can be read.
     """
-    checkpoint = Checkpoint(model.transformers_model, getattr(model, "tokenizer", None))
+    tokenizer = getattr(model, "tokenizer", None)
+    checkpoint = Checkpoint(model.transformers_model, tokenizer, revision=revision)
     if _is_plain(model, checkpoint):
         raw_logits = type(model.activation_fn) is torch.nn.Identity
         fast = make_cross_encoder(checkpoint, ModelOptions(), raw_logits=raw_logits)
-        reference = CrossEncoderModel(model, ModelOptions(), name)
+        reference = CrossEncoderModel(model, ModelOptions(), name, revision)
         if scores_agree(fast, reference, [TRIAL_TEXTS, (TRIAL_TEXTS[1], "")]):
             if options.task or options.hypothesis_template:
                 return make_classifier(checkpoint, options)
             return make_cross_encoder(checkpoint, options, raw_logits=raw_logits)
-    return CrossEncoderModel(model, options, name)
+    return CrossEncoderModel(model, options, name, revision)
 
 
 def _is_plain(model: Any, checkpoint: Checkpoint) -> bool:
@@ -83,7 +88,7 @@ def _is_plain(model: Any, checkpoint: Checkpoint) -> bool:
         type(model).__module__.startswith("sentence_transformers.")
         and len(model) == 1
         and checkpoint.reads_text
-        and checkpoint.find_head() == "classifier"
+        and find_head(checkpoint.network) == "classifier"
         and type(model.activation_fn) in (torch.nn.Identity, torch.nn.Sigmoid)
         and not model[0].processing_kwargs
     )

@@ -9,7 +9,7 @@ from transformers.image_processing_base import ImageProcessingMixin
 from whyso.core.errors import ModelError, quote, require
 from whyso.core.model import Model
 from whyso.core.types import Task
-from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.checkpoint import Checkpoint, find_head
 from whyso.models.hf.classifier import SequenceClassifier
 from whyso.models.hf.language import make_generator
 from whyso.models.hf.sentences import named_activation
@@ -21,7 +21,7 @@ from whyso.models.options import ModelOptions
 def from_checkpoint(checkpoint: Checkpoint, options: ModelOptions) -> Model:
     """Return a tagger, a question answerer, a language model or a classifier, by the head."""
     checkpoint.refuse_missing()
-    head = checkpoint.find_head()
+    head = find_head(checkpoint.network)
     if head == "tagger":
         return Tagger(checkpoint, options)
     if head == "question-answering":

@@ -11,13 +11,13 @@ import torch
 from whyso.core.errors import ModelError
 from whyso.core.types import Floats
 from whyso.models.hf.batching import CPU_TOKENS, length_groups, pad, run_in_batches
-from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.encoding import Encoded
+from whyso.models.hf.facts import facts_about
 from whyso.models.hf.forward import as_arguments, classifier_logits
 from whyso.models.hf.half_precision import HalfPrecision
 from whyso.models.hf.introspection import has_custom_forward, tolerance_for
 from whyso.models.hf.linear_calls import LinearCall, LinearInterceptor
-from whyso.models.hf.pruning import LastLayerPruning
+from whyso.models.hf.pruning import LastLayerPruning, find_pruning
 
 _MIN_TEXTS = 16  # Fewer would not repay the check.
 _TRIAL_ROWS = 8
@@ -37,8 +37,8 @@ class FastPaths:
 class FastForward:
     """Runs a classifier for one run, with the shortcuts that were verified on that run's texts."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint, self._network = checkpoint, checkpoint.network
+    def __init__(self, network: Any, tokenizer: Any) -> None:
+        self._network, self._tokenizer = network, tokenizer
         self._verified: FastPaths | None = None
 
     def run(
@@ -87,10 +87,12 @@ class FastForward:
         """Return the shortcuts under which some of these very texts get their usual logits."""
         if has_custom_forward(self._network):
             return FastPaths(may_batch=self._batching_is_exact(encoded))
-        if (pruning := self._checkpoint.pruning) is None:
+        facts = facts_about(self._network)
+        pruning = facts.pruning = facts.pruning or find_pruning(self._network, self._tokenizer)
+        if not pruning.weights:
             return FastPaths()
         by_length = sorted(encoded, key=lambda each: len(each["input_ids"]))
-        text, pad_id = by_length[len(encoded) // 8], self._checkpoint.preprocessor.pad_token_id
+        text, pad_id = by_length[len(encoded) // 8], self._tokenizer.pad_token_id
         expected = self._plain_logits(text)
         extra = min(_TRIAL_PADDING, len(by_length[-1]["input_ids"]) - len(text["input_ids"]))
         can_pad = pruning.position == 0 and "attention_mask" in text and pad_id is not None

@@ -29,7 +29,7 @@ class ImageClassifier:
         self._processor = checkpoint.preprocessor
         batch_size = _CPU_BATCH_SIZE if network.device.type == "cpu" else _GPU_BATCH_SIZE
         batch_size = 1 if has_custom_forward(network) else batch_size
-        self.info = classifier_info(network, options, takes="image", batch_size=batch_size)
+        self.info = classifier_info(checkpoint, options, takes="image", batch_size=batch_size)
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Score a batch of images."""

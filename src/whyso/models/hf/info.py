@@ -8,15 +8,17 @@ from scipy.special import expit, softmax
 from whyso.core.errors import SettingError
 from whyso.core.model import ModelInfo, Provenance, Runtime
 from whyso.core.types import Floats, Label, Scores, Task
+from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.options import ModelOptions
 
 DEFAULT_HYPOTHESIS = "This example is {}."
 
 
 def network_info(
-    network: Any, name: str | None = None, libraries: tuple[str, ...] = (), **fields: Any
+    checkpoint: Checkpoint, name: str | None = None, libraries: tuple[str, ...] = (), **fields: Any
 ) -> ModelInfo:
     """Describe a network with any head. `libraries` are those beyond torch and transformers."""
+    network = checkpoint.network
     return ModelInfo(
         name=name or str(network.name_or_path or type(network).__name__),
         runtime=Runtime(
@@ -25,18 +27,19 @@ def network_info(
             precision=dtype_name(network.dtype),
             weight_bytes=sum(each.nbytes for each in network.parameters()),
         ),
-        provenance=Provenance(libraries=("torch", "transformers", *libraries)),
+        provenance=Provenance(checkpoint.revision, ("torch", "transformers", *libraries)),
         **fields,
     )
 
 
 def classifier_info(
-    network: Any, options: ModelOptions, *, raw_logits: bool = False, **fields: Any
+    checkpoint: Checkpoint, options: ModelOptions, raw_logits: bool = False, **fields: Any
 ) -> ModelInfo:
     """Describe a classifier from its configuration, with what the user declared on top.
 
     With `raw_logits`, its scores are its logits, whatever the task.
     """
+    network = checkpoint.network
     if options.task in ("generation", "similarity") or options.template or options.max_tokens:
         raise SettingError(
             f"{type(network).__name__} is a classifier. A template, max_tokens and that task are "
@@ -50,7 +53,7 @@ def classifier_info(
         if task != "regression" and len(labels) > 1:
             fields["label_ids"] = tuple(range(len(labels)))
     output = "score" if raw_logits or task == "regression" else "probability"
-    info = network_info(network, task=task, output=output, **fields)
+    info = network_info(checkpoint, task=task, output=output, **fields)
     provenance = replace(
         info.provenance, hypothesis_template=options.hypothesis_template, windows=options.windows
     )

@@ -61,7 +61,7 @@ class TransformerLanguageModel:
         is_relative = hasattr(network.config, "relative_attention_num_buckets")
         self._limit = None if is_relative else self._encoder.limit
         mask = unknown_token(tokenizer) or "_"
-        self.info = network_info(network, takes="text", batch_size=256, mask_token=mask)
+        self.info = network_info(checkpoint, takes="text", batch_size=256, mask_token=mask)
         if not self._is_seq2seq and not _is_causal(network):
             raise ModelError(
                 f"Each position of {type(network).__name__} also sees the tokens after it, so it "

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 from transformers.models.auto import modeling_auto
 
 from whyso.core.errors import ModelError, SettingError, cause, quote, require
@@ -118,7 +119,18 @@ def load_pretrained(name: str, model_class: Any, description: str) -> Checkpoint
             f"{quote(name, 200)} has no tokenizer. Save one there with "
             "tokenizer.save_pretrained(), or pass (model, tokenizer)."
         )
-    return Checkpoint(network, preprocessor, tuple(sorted(report["missing_keys"])))
+    missing = tuple(sorted(report["missing_keys"]))
+    return Checkpoint(network, preprocessor, missing, revision_of(name))
+
+
+def revision_of(name: str) -> str | None:
+    """Return the commit that a hub name was just loaded at, as the local cache shows it."""
+    if Path(name).is_dir():
+        return None
+    for file in ("config.json", "modules.json", "adapter_config.json"):
+        if isinstance(path := try_to_load_from_cache(name, file), str):
+            return Path(path).parent.name
+    return None
 
 
 def usable_device(device: str | None) -> str:

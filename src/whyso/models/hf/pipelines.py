@@ -136,7 +136,7 @@ def _from_text_classification(
         # It may give any labels and any kind of number, so its answers decide both.
         options.refuse_transformer_options("a pipeline with steps of its own")
         output = "score" if options.task == "regression" else None
-        info = options.apply_to(network_info(pipeline.model, takes="text", output=output))
+        info = options.apply_to(network_info(checkpoint, takes="text", output=output))
         info = replace(info, runtime=replace(info.runtime, determinism="unknown"))
         return PipelineModel(pipeline, info, reader, top_k=None)
     fast = make_classifier(checkpoint, _with_activation(options, parameters), arguments)

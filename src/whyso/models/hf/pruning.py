@@ -1,6 +1,6 @@
 """Skipping work that a head never reads: most of the last layer, at all positions but one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -17,7 +17,7 @@ _TRIAL_TEXT = "Only one of these words is read at last."
 
 @dataclass(frozen=True)
 class LastLayerPruning:
-    """The calls to linear layers whose output is read at one position only.
+    """The calls to linear layers whose output is read at one position only. There may be none.
 
     Attributes:
         position: That position: 0 or -1.
@@ -25,8 +25,8 @@ class LastLayerPruning:
             call, since ALBERT uses the same ones in every layer.
     """
 
-    position: int
-    weights: dict[int, Tensor]
+    position: int = 0
+    weights: dict[int, Tensor] = field(default_factory=dict)
 
     def applied(self, length: int) -> LinearInterceptor:
         """Return the block for one pass over texts of this length."""
@@ -42,12 +42,12 @@ class LastLayerPruning:
         return LinearInterceptor(compute)
 
 
-def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning | None:
+def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning:
     """Find such calls from a pass on one text: where the logits' gradient is 0, nothing is read."""
     (encoded,) = InputEncoder(tokenizer, network).encode([(_TRIAL_TEXT,)])
     # A compiled network would be compiled anew for each way of intercepting it.
     if is_compiled(network) or (length := len(encoded["input_ids"])) < 3:
-        return None
+        return LastLayerPruning()
     calls: list[LinearCall] = []
     results: list[Tensor] = []
 
@@ -64,10 +64,10 @@ def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning | None:
             with LinearInterceptor(record):
                 total = network(**as_arguments(network, [encoded])).logits.square().sum()
             if before.changed():  # It rebuilds itself for a short text, as BigBird does.
-                return None
+                return LastLayerPruning()
             gradients = torch.autograd.grad(total, results, allow_unused=True)
     except Exception:
-        return None  # A network without gradients, such as a quantised one, runs in full.
+        return LastLayerPruning()  # It has no gradients, as a quantised network has none.
     read = [
         (call, gradient.reshape(length, -1).any(dim=1).nonzero().flatten().tolist())
         for call, gradient in zip(calls, gradients, strict=True)
@@ -76,4 +76,4 @@ def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning | None:
     for position in (0, -1):
         if weights := {call.number: call.weight for call, at in read if at == [position % length]}:
             return LastLayerPruning(position, weights)
-    return None
+    return LastLayerPruning()

@@ -17,7 +17,7 @@ from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.encoding import InputEncoder, Texts, preserving_settings
 from whyso.models.hf.info import network_info
 from whyso.models.hf.library import loading, quiet, seeded
-from whyso.models.hf.loading import keep_latest, load_config, load_pretrained
+from whyso.models.hf.loading import keep_latest, load_config, load_pretrained, revision_of
 from whyso.models.torch.running import eval_mode
 
 _CLASSES = ("SentenceTransformer", "SparseEncoder", "CrossEncoder")
@@ -27,7 +27,7 @@ _LEGACY_ACTIVATION = "sbert_ce_default_activation_function"
 class SentenceModel:
     """The base of the models that sentence-transformers runs. `name` is what it was loaded by."""
 
-    def __init__(self, model: Any, name: str | None) -> None:
+    def __init__(self, model: Any, name: str | None, revision: str | None) -> None:
         network, tokenizer = model.transformers_model, getattr(model, "tokenizer", None)
         self._model, self._tokenizer = model, tokenizer
         self.source = model if network is None else network
@@ -35,7 +35,7 @@ class SentenceModel:
         self._encoder = InputEncoder(tokenizer, network) if reads_text else None
         saved_name = getattr(getattr(network, "config", None), "name_or_path", "")
         self.info = network_info(
-            model,
+            Checkpoint(model, tokenizer, revision=revision),
             name or saved_name or type(model).__name__,
             libraries=("sentence-transformers",),
             takes="text",
@@ -99,9 +99,9 @@ def is_setfit(name: str) -> bool:
 
 
 @keep_latest(1)
-def load(name: str, device: str) -> Any:
-    """Load a checkpoint in float32 with sentence-transformers. The latest one is kept for reuse."""
-    return _load_anew(name, device)
+def load(name: str, device: str) -> tuple[Any, str | None]:
+    """Return a model of sentence-transformers in float32, and its revision. The latest is kept."""
+    return _load_anew(name, device), revision_of(name)
 
 
 def rebuild_embedder(checkpoint: Checkpoint) -> Any:

@@ -57,8 +57,14 @@ class _Similarity(ABC):
 class SentenceSimilarity(SentenceModel, _Similarity):
     """The scores of a sentence-transformers model's own `encode` and `similarity`."""
 
-    def __init__(self, model: Any, options: ModelOptions, name: str | None = None) -> None:
-        super().__init__(model, name)
+    def __init__(
+        self,
+        model: Any,
+        options: ModelOptions,
+        name: str | None = None,
+        revision: str | None = None,
+    ) -> None:
+        super().__init__(model, name, revision)
         self.info = _similarity_info(self.info, options)
 
     def _compare(self, texts: list[str], firsts: list[int], seconds: list[int]) -> Floats:
@@ -82,7 +88,7 @@ class MeanPooledSimilarity(_Similarity):
             refuse_virtual_tokens(network, "its states cannot be had without its head")
             self._body = inner.base_model
         self._encoder = InputEncoder(tokenizer, network)
-        info = network_info(network, takes="text", mask_token=tokenizer.mask_token or "_")
+        info = network_info(checkpoint, takes="text", mask_token=tokenizer.mask_token or "_")
         self.info = _similarity_info(info, options)
 
     def token_spans(self, text: str) -> list[Span] | None:

@@ -60,7 +60,7 @@ class SpanModel(ABC):
         self.source, self._max_rows = network, 1 if has_custom_forward(network) else 256
         self.encoder = InputEncoder(tokenizer, network, {"truncation": truncation})
         mask = tokenizer.mask_token or "_"
-        info = network_info(network, takes="text", batch_size=1_024, mask_token=mask)
+        info = network_info(checkpoint, takes="text", batch_size=1_024, mask_token=mask)
         self.info = options.apply_to(info)
 
     @abstractmethod

@@ -10,9 +10,9 @@ import torch
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.internals import AttentionCapture, AttentionShape, CaptureDepth, Part, Token
 from whyso.core.types import FieldName, Floats, Masks
-from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.decoder import decoder_prefix
 from whyso.models.hf.encoding import InputEncoder, Texts
+from whyso.models.hf.facts import facts_about
 from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
 from whyso.models.hf.internals.attention_hooks import attention_hook, attention_implementation
 from whyso.models.hf.internals.capture import capture_layers
@@ -38,13 +38,9 @@ class TransformerInput:
     """
 
     def __init__(
-        self,
-        checkpoint: Checkpoint,
-        encoder: InputEncoder,
-        texts: Texts,
-        names: Sequence[FieldName],
+        self, network: Any, encoder: InputEncoder, texts: Texts, names: Sequence[FieldName]
     ) -> None:
-        self._checkpoint, self.network, self._encoder = checkpoint, checkpoint.network, encoder
+        self.network, self._encoder = network, encoder
         refuse_virtual_tokens(self.network, "its attention cannot be placed in it")
         self.encoded, located = encoder.encode_and_locate(texts, names)
         self.tokens = group_into_words(located, dict(zip(names, texts, strict=False)))
@@ -94,9 +90,10 @@ class TransformerInput:
         self, wanted: Collection[tuple[Part, int]], depth: CaptureDepth
     ) -> AttentionCapture:
         """Run the input, and return these layers, each as far as `depth` or as can be verified."""
+        facts = facts_about(self.network)  # Before `frozen`, which may change a setting.
         with reporting_full_gpu(), frozen(self.network):
             layers, only_attention = capture_layers(
-                self._checkpoint, self.arguments(), self.shapes, wanted, depth
+                self.network, facts, self.arguments(), self.shapes, wanted, depth
             )
         return AttentionCapture(self.tokens, self.decoder_tokens, tuple(layers), only_attention)
 
@@ -119,7 +116,7 @@ class TransformerInput:
         return shares
 
     def _trial_arguments(self) -> dict[str, Any]:
-        trial = TransformerInput(self._checkpoint, self._encoder, (TRIAL_TEXT,), ["text"])
+        trial = TransformerInput(self.network, self._encoder, (TRIAL_TEXT,), ["text"])
         return trial.arguments()
 
     def _pooled_in_trial(self) -> Masks:

@@ -8,7 +8,7 @@ import torch
 
 from whyso.core.errors import Error, ModelError
 from whyso.core.internals import AttentionLayer, AttentionShape, CaptureDepth, Part
-from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.facts import NetworkFacts
 from whyso.models.hf.forward import forward
 from whyso.models.hf.internals.attention_hooks import (
     AttentionCall,
@@ -34,14 +34,14 @@ _OUTPUT_FIELDS: dict[Part, str] = {
 
 
 def capture_layers(
-    checkpoint: Checkpoint,
+    network: Any,
+    facts: NetworkFacts,
     arguments: dict[str, Any],
     shapes: Mapping[Part, AttentionShape],
     wanted: Collection[tuple[Part, int]],
     depth: CaptureDepth,
 ) -> tuple[list[AttentionLayer], bool]:
     """Return the wanted layers, and whether only attention mixes tokens. Call it in `frozen`."""
-    network = checkpoint.network
     calls: list[tuple[AttentionCall, int]] = []  # Each with its place in `starts`.
     starts: list[int] = []  # For every attention layer, how much of `trace` came before it.
     trace: list[ModuleCall] = []
@@ -61,12 +61,12 @@ def capture_layers(
         raise
     except Exception:  # The plain pass below tells whether the hook or the model is at fault.
         starts.clear()
-    if not (starts and checkpoint.hooks_verified):
+    if not (starts and facts.hooks_verified):
         expected = forward(network, arguments)[0]
         if not (starts and _outputs_agree(output, expected)):
             reported = _reported_layers(network, arguments, shapes, expected)
             return [x for x in reported if (x.part, x.number) in wanted], only_attention
-        checkpoint.hooks_verified = True
+        facts.hooks_verified = True
     if any(call.weights.shape[1] != shapes[call.part].heads for call, _ in calls):
         raise ModelError("These layers differ in their number of heads. Explain it with LIME.")
     ends = [*starts[1:], len(trace)]

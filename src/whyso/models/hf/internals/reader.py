@@ -7,6 +7,7 @@ from transformers import TextClassificationPipeline
 
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.model import ModelInfo
+from whyso.models.hf.checkpoint import find_head
 from whyso.models.hf.classifier import SequenceClassifier
 from whyso.models.hf.loading import refuse_foreign_code, text_checkpoint
 from whyso.models.hf.pipelines import from_pipeline
@@ -36,7 +37,7 @@ class AttentionReader:
                 "A zero-shot model reads one pair per label. Pass the model without a template, "
                 "and (text, hypothesis) as the input."
             )
-        return cls(model, model.info if model.checkpoint.find_head() == "classifier" else None)
+        return cls(model, model.info if find_head(model.source) == "classifier" else None)
 
 
 def _as_classifier(source: Any, device: str | None, predicts: bool) -> SequenceClassifier:
