@@ -16,6 +16,6 @@ media escape the rest. Then list the formats in `report/__init__.py`, which must
 With `_VIEWS = "whyso.checks.report:CHECKS"`, a `Result` prints, saves and shows in a notebook.
 
 A new kind of block needs a line in the table of each medium that draws it: `terminal/report.py`,
-`html.py` (with a template in `templates/blocks/`) and `picture/report.py`. `explanation/` is the
+`html.py` (with a macro in `templates/blocks/`) and `picture/report.py`. `explanation/` is the
 report of an explanation.
 """

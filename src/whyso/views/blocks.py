@@ -98,19 +98,11 @@ class WarningBox(Block):
     label: str = "Warning"
 
 
-class ChecklistItem(NamedTuple):
-    """One check. Its status is a key of `palette.MARKS`."""
-
-    name: str
-    status: str
-    detail: str
-
-
 @dataclass(frozen=True)
 class Checklist(Block):
-    """Checks, each with a mark for its status."""
+    """Checks, each as its name, its status (a key of `palette.MARKS`) and its detail."""
 
-    items: Sequence[ChecklistItem]
+    items: Sequence[tuple[str, str, str]]
 
 
 class FindingItem(NamedTuple):
@@ -308,20 +300,12 @@ class Plots(Block):
     plots: Sequence[Plot]
 
 
-class SizeStep(NamedTuple):
-    """The fit at one size, as text and as a height from 0 to 1."""
-
-    size: int
-    fit: str
-    height: float
-    chosen: bool
-
-
 @dataclass(frozen=True)
 class SizeChart(Block):
-    """A column for each size of a model, as high as its fit."""
+    """A column for each size of a model, as high as its fit, which is from 0 to 1."""
 
-    steps: Sequence[SizeStep]
+    fits: Mapping[int, float]
+    chosen: int
 
 
 # Models.

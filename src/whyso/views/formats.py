@@ -18,7 +18,6 @@ from whyso.core.files import write_bytes
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from whyso.views.blocks import Report
 
 THEMES = ("auto", "light", "dark")
 
@@ -45,6 +44,7 @@ class Views:
             from `report`, from `rows` or from the result's fields.
         report: A function from the result to its `Report`.
         rows: A function from the result to a list of dicts, for CSV and for a data frame.
+        csv_rows: The same for CSV alone, where that has more columns.
         writers: For a format that is written in another way, a function from the result and a
             theme to the file's text or bytes.
         notebook: A function from the result to HTML, where that is more than the report.
@@ -56,15 +56,11 @@ class Views:
     formats: tuple[str, ...]
     report: str
     rows: str = ""
+    csv_rows: str = ""
     writers: Mapping[str, str] = field(default_factory=dict)
     notebook: str = ""
     text_width: int = 100
     other_audiences: Mapping[str, "Views"] = field(default_factory=dict)
-
-    def build_report(self, result: Any) -> "Report":
-        """Return what is shown of a result."""
-        report: Report = resolve_name(self.report)(result)
-        return report
 
     def for_audience(self, audience: object) -> "Views":
         """Return the views that are meant for this reader."""
@@ -100,7 +96,7 @@ class Views:
         """Return the report for a terminal, in one of rich's colour systems or in None."""
         from whyso.views.terminal.report import draw_report
 
-        return draw_report(self.build_report(result), width, colours)
+        return draw_report(resolve_name(self.report)(result), width, colours)
 
     def for_stdout(self, result: Any) -> str:
         """Return the report as wide and as coloured as standard output allows."""
@@ -114,7 +110,7 @@ class Views:
 
         if self.notebook:
             return str(resolve_name(self.notebook)(result))
-        return card(self.build_report(result))
+        return card(resolve_name(self.report)(result))
 
     def to_frame(self, result: Any) -> "DataFrame":
         """Return the result's rows as a data frame."""
@@ -144,8 +140,8 @@ class Views:
         if format == "csv":
             from whyso.views.csv import as_csv
 
-            return as_csv(resolve_name(self.rows)(result))
-        report = self.build_report(result)
+            return as_csv(resolve_name(self.csv_rows or self.rows)(result))
+        report = resolve_name(self.report)(result)
         if format == "html":
             from whyso.views.html import card, page
 

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any
@@ -11,37 +11,39 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.cells import cell_len
 
+from whyso.formatting import rounded_down
 from whyso.views import blocks, palette
 from whyso.views.links import lay_out
 from whyso.views.overlay import image_sources
 
-# For each kind of block: its file in templates/blocks/, and the pixels of space above it.
+# For each kind of block: the file in templates/blocks/ that has a macro of its name, and the
+# pixels of space above it.
 TEMPLATES: dict[type[blocks.Block], tuple[str, int]] = {
-    blocks.Heading: ("heading", 20),
-    blocks.Subheading: ("subheading", 22),
-    blocks.Paragraph: ("paragraph", 5),
-    blocks.VerdictBox: ("verdict", 10),
-    blocks.WarningBox: ("warning", 14),
-    blocks.Checklist: ("checklist", 9),
-    blocks.FindingList: ("findings", 16),
-    blocks.Jump: ("jump", 6),
-    blocks.Highlights: ("highlights", 6),
-    blocks.Legend: ("legend", 10),
-    blocks.Quotation: ("quotation", 10),
+    blocks.Heading: ("common", 20),
+    blocks.Subheading: ("common", 22),
+    blocks.Paragraph: ("common", 5),
+    blocks.VerdictBox: ("common", 10),
+    blocks.WarningBox: ("common", 14),
+    blocks.Checklist: ("common", 9),
+    blocks.FindingList: ("common", 16),
+    blocks.Jump: ("common", 6),
+    blocks.Highlights: ("common", 6),
+    blocks.Legend: ("common", 10),
+    blocks.Quotation: ("common", 10),
     blocks.ImageOverlay: ("overlay", 8),
     blocks.GeneratedText: ("output", 12),
     blocks.WordLinks: ("links", 8),
-    blocks.LabelScores: ("scores", 8),
-    blocks.BarChart: ("bars", 8),
+    blocks.LabelScores: ("common", 8),
+    blocks.BarChart: ("common", 8),
     blocks.Table: ("table", 8),
     blocks.Plots: ("plots", 18),
     blocks.SizeChart: ("sizes", 8),
     blocks.Outline: ("outline", 8),
     blocks.Listing: ("listing", 12),
-    blocks.Panel: ("panel", 16),
-    blocks.Columns: ("columns", 22),
-    blocks.Fold: ("fold", 8),
-    blocks.CustomBlock: ("custom", 14),
+    blocks.Panel: ("common", 16),
+    blocks.Columns: ("common", 22),
+    blocks.Fold: ("common", 8),
+    blocks.CustomBlock: ("common", 14),
 }
 _LINKED_CHARACTERS = 84  # In the line under links.
 
@@ -81,7 +83,9 @@ def environment() -> Environment:
     own.globals.update(
         palette=palette,
         draw=_draw,
+        column_kinds=_column_kinds,
         image_sources=image_sources,
+        rounded_down=rounded_down,
         lay_out=lambda block: lay_out(block, _LINKED_CHARACTERS, cell_len),
         output_script=_output_script,
     )
@@ -93,11 +97,29 @@ def _draw(content: Iterable[blocks.Block], *, flush: bool = True) -> Markup:
     """Return blocks one under another. With `flush`, there is no space above the first."""
     drawn: list[str] = []
     for block in blocks.blocks_for("page", content):
-        template, space = TEMPLATES[type(block)]
+        macro, space = _macro(type(block))
         margin = 0 if flush and not drawn else space
-        inner = render(f"blocks/{template}.html", block=block).strip()
-        drawn.append(f'<div style="margin-top:{margin}px">{inner}</div>')
+        drawn.append(f'<div style="margin-top:{margin}px">{macro(block).strip()}</div>')
     return Markup("\n".join(drawn))
+
+
+@cache
+def _macro(kind: type[blocks.Block]) -> tuple[Any, int]:
+    """Return the macro of a kind of block, and its space. A macro is quicker than a template."""
+    file, space = TEMPLATES[kind]
+    return getattr(environment().get_template(f"blocks/{file}.html").module, kind.__name__), space
+
+
+def _column_kinds(table: blocks.Table) -> list[str]:
+    kinds = []
+    for at, cells in enumerate([*zip(*table.cells, strict=True)] or [()] * len(table.headers)):
+        if any(cell.interval or cell.meter for cell in cells):
+            kinds.append("tracks")
+        elif at == 0:
+            kinds.append("names")
+        else:
+            kinds.append("text" if at < table.text_columns else "figures")
+    return kinds
 
 
 @cache
@@ -106,6 +128,7 @@ def _output_script() -> Markup:
     return Markup((files("whyso.views") / "templates" / "output.js").read_text("utf-8"))
 
 
+@lru_cache(maxsize=1_024)
 def _tint(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity:.2f})"

@@ -35,8 +35,23 @@ class _ThreadedProgress(Progress):
         """Display one step. Only a count of calls is not firm, so the others show the time left."""
         self._title, self._noun = one_line(title, 100), noun
         self._step_started = time.monotonic()
-        with super().step(title, noun), self._drawing():
-            yield
+        finished = threading.Event()
+        context = copy_context()
+        thread = threading.Thread(target=context.run, args=[self._redraw, finished], daemon=True)
+        with super().step(title, noun):
+            thread.start()
+            try:
+                yield
+            finally:
+                finished.set()
+                thread.join()
+                self._clear()
+
+    def _redraw(self, finished: threading.Event) -> None:
+        pause = self._first_interval()
+        while not finished.wait(pause):
+            self._draw(*self._state())
+            pause = self._interval
 
     def _state(self) -> tuple[str, float]:
         """Return the line to display, and the share of the step that is done."""
@@ -53,25 +68,6 @@ class _ThreadedProgress(Progress):
         """Write a line to standard error."""
         print(f"whyso: {one_line(message, 2_000)}", file=sys.stderr, flush=True)
 
-    @contextmanager
-    def _drawing(self) -> Iterator[None]:
-        finished = threading.Event()
-
-        def keep_drawing() -> None:
-            pause = self._first_interval()
-            while not finished.wait(pause):
-                self._draw(*self._state())
-                pause = self._interval
-
-        thread = threading.Thread(target=copy_context().run, args=[keep_drawing], daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            finished.set()
-            thread.join()
-            self._clear()
-
     def _first_interval(self) -> float:
         return max(_REFRESH / 4, self._started + DELAY - time.monotonic())
 
@@ -79,7 +75,7 @@ class _ThreadedProgress(Progress):
         raise NotImplementedError
 
     def _clear(self) -> None:
-        raise NotImplementedError
+        """Remove what was drawn, where that is possible."""
 
 
 class _LoggedProgress(_ThreadedProgress):
@@ -92,9 +88,6 @@ class _LoggedProgress(_ThreadedProgress):
 
     def _draw(self, text: str, done: float) -> None:
         self.tell(text.replace(" · ", ", "))
-
-    def _clear(self) -> None:
-        """A log keeps its lines."""
 
 
 class _TerminalProgress(_ThreadedProgress):

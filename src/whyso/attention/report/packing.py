@@ -43,7 +43,7 @@ def pack_weights(kinds: Mapping[str, Float32s]) -> dict[str, dict[str, Any]]:
     if large:
         matrices = sum(shape[0] * shape[1] * len(group) for shape, group in large)
         blocks = max(1, min(_BLOCKS, int((room / 12 / matrices) ** 0.5)))
-        # A row's kept cell takes a place and a value per kind. Its bounds take at most as much.
+        # A row's kept cell takes a position and a value per kind. Its bounds take at most as much.
         per_cell = sum(2 * (len(group) + 1) * int(np.prod(shape[:3])) for shape, group in large)
         top = max(0, (room - 2 * matrices * blocks**2) // per_cell - 1)
         for shape, group in large:
@@ -66,7 +66,7 @@ def _summarise(
         return np.add.reduceat(across, edges[0], axis=-2)
 
     arrays: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    held: dict[str, list[float]] = defaultdict(list)
+    kept_shares: dict[str, list[float]] = defaultdict(list)
     for at in range(layers):
         sizes = {kind: np.abs(weights[at]) for kind, weights in group.items()}
         if "effective" in group:
@@ -79,26 +79,24 @@ def _summarise(
         others = np.broadcast_to(inside, sizes[first_kind].shape).copy()
         np.put_along_axis(others, chosen, False, axis=2)
         counts = np.maximum(block_sums(others), 1)
-        arrays[first_kind]["places"].append(chosen.astype("<u2"))
-        arrays[first_kind]["reach"].append(np.column_stack([first, end]).astype("<u2"))
+        arrays[first_kind]["keptKeys"].append(chosen.astype("<u2"))
+        arrays[first_kind]["keyRanges"].append(np.column_stack([first, end]).astype("<u2"))
         for kind, size in sizes.items():
             scale = scales["raw" if kind == "ineffective" else kind][at, :, None, None]
             omitted = size * others
             # Rounded up, and unsigned, since a difference can reach twice the scale.
             bounds = np.ceil(np.sqrt(omitted.max(axis=2, keepdims=True) / scale) * _LARGEST_CODE)
             arrays[kind]["bounds"].append(bounds.astype("<u2"))
-            held[kind].append(1 - np.mean(omitted.sum(2) / np.maximum(size.sum(2), 1e-30)))
+            kept_shares[kind].append(1 - np.mean(omitted.sum(2) / np.maximum(size.sum(2), 1e-30)))
             if kind in group:
-                weights = group[kind][at]
-                arrays[kind]["values"].append(
-                    _quantise(np.take_along_axis(weights, chosen, 2), scale)
-                )
-                arrays[kind]["means"].append(
-                    _quantise(block_sums(weights * others) / counts, scale)
-                )
+                kept = np.take_along_axis(group[kind][at], chosen, 2)
+                means = block_sums(group[kind][at] * others) / counts
+                arrays[kind]["values"].append(_quantise(kept, scale))
+                arrays[kind]["means"].append(_quantise(means, scale))
+    layout = {"top": top, "blockSize": side, "positionsIn": first_kind}
     return {
         kind: {name: _base64(np.stack(parts)) for name, parts in own.items()}
-        | {"top": top, "side": side, "held": float(np.mean(held[kind])), "cells": first_kind}
+        | {**layout, "keptShare": float(np.mean(kept_shares[kind]))}
         for kind, own in arrays.items()
     }
 
@@ -127,4 +125,4 @@ def _quantise(weights: Any, scale: Any) -> Any:
 
 
 def _base64(array: Any) -> str:
-    return b64encode(np.ascontiguousarray(array).tobytes()).decode()
+    return b64encode(array.tobytes()).decode()

@@ -18,7 +18,7 @@ _NEEDS_SCRIPTS = "The whole viewer needs scripts: trust this notebook, or save a
 
 def page_file(attention: Attention, theme: str) -> str:
     """Return the viewer. Only its own script may run, and without that it shows the report."""
-    return _page(attention, theme, _fallback(attention))
+    return _page(attention, theme, _static_card(attention))
 
 
 def notebook_frame(attention: Attention) -> str:
@@ -26,12 +26,12 @@ def notebook_frame(attention: Attention) -> str:
 
     The frame keeps the viewer's styles and keys to itself.
     """
-    card = _fallback(attention)
+    card = _static_card(attention)
     page = _page(attention, "auto", card)
     return html.render("attention/report/templates/frame.html", card=card, page=page)
 
 
-def _fallback(attention: Attention) -> Markup:
+def _static_card(attention: Attention) -> Markup:
     own = report.build_report(attention)
     return Markup(html.card(replace(own, footer=f"{own.footer} · {_NEEDS_SCRIPTS}")))
 
@@ -58,19 +58,18 @@ def _data(attention: Attention) -> dict[str, Any]:
     kinds = pack_weights({kind: each.weights for kind, each in attention.maps.items()})
     if "effective" in kinds:
         sizes = attention.null_size
-        kinds["effective"]["null"] = [
-            each.ravel().tolist() for each in (sizes.min(2), sizes.max(2))
-        ]
+        extremes = sizes.min(2), sizes.max(2)
+        kinds["effective"]["nullSizes"] = [each.ravel().tolist() for each in extremes]
     units = {"token": attention, "word": replace(attention, maps={}).words()}
     ablation = attention.ablation
     return {
         "kind": attention.kind,
         "kinds": kinds,
-        "about": [[kind, *texts] for kind, texts in report.KIND_TEXTS.items()],
+        "kindTexts": [[kind, *texts] for kind, texts in report.KIND_TEXTS.items()],
         "unit": attention.unit,
         "cross": attention.part == "cross",
-        "from": f"From {report.step_prefix(attention)}".strip(),
-        "pooling": report.POOLING_NOTE,
+        "rowPrefix": f"From {report.step_prefix(attention)}".strip(),
+        "poolingNote": report.POOLING_NOTE,
         "query": attention.query,
         "layers": attention.layers,
         "heads": attention.heads,

@@ -7,6 +7,6 @@ COMPARISONS = Views(
     ("txt", "html", "json", "csv", "png", "svg"),
     report="whyso.comparison.report.report:build_report",
     rows="whyso.comparison.report.report:table_rows",
-    writers={"csv": "whyso.comparison.report.report:csv_file"},
+    csv_rows="whyso.comparison.report.report:all_csv_rows",
     text_width=80,
 )

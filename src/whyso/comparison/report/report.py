@@ -16,7 +16,6 @@ from whyso.views.blocks import (
     Tag,
     warning_boxes,
 )
-from whyso.views.csv import as_csv
 from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.decisions import describe_prediction
 from whyso.views.explanation.report import csv_rows, feature_rows, verdict_text
@@ -58,10 +57,10 @@ def table_rows(comparison: Comparison) -> list[dict[str, Any]]:
     return [{"explanation": name} | row for name, why in named for row in feature_rows(why)]
 
 
-def csv_file(comparison: Comparison, theme: str) -> bytes:
+def all_csv_rows(comparison: Comparison) -> list[dict[str, Any]]:
     """Return the CSV rows of each explanation, one after another."""
     named = comparison.explanations.items()
-    return as_csv([{"explanation": name} | row for name, why in named for row in csv_rows(why)])
+    return [{"explanation": name} | row for name, why in named for row in csv_rows(why)]
 
 
 def _side(name: str, why: Explanation) -> Panel:

@@ -15,7 +15,6 @@ from whyso.views.blocks import (
     Block,
     Cell,
     Checklist,
-    ChecklistItem,
     Fold,
     Heading,
     Only,
@@ -46,7 +45,7 @@ def build_report(evaluation: Evaluation) -> Report:
     for finding in evaluation.findings:
         status, word = _OUTCOMES[finding.passed]
         detail = f"{word}: {one_line(finding.detail, 500)}"
-        items.append(ChecklistItem(one_line(finding.name), status, detail))
+        items.append((one_line(finding.name), status, detail))
     if items:
         blocks += [Subheading("Findings"), Checklist(items)]
     if evaluation.subject == "methods":
@@ -144,11 +143,8 @@ def _costs(result: MethodScores) -> list[str]:
 
 def _cells(scores: Sequence[Metric | None], span_to: float = 0) -> list[Cell]:
     """Return a column, with its intervals on one axis that spans 0 and `span_to` at least."""
-    ends = [
-        0,
-        span_to,
-        *(x for s in scores if s for x in (s.value, s.low, s.high) if x is not None),
-    ]
+    ends = [x for s in scores if s for x in (s.value, s.low, s.high) if x is not None]
+    ends += [0, span_to]
     lowest, span, largest = min(ends), max(ends) - min(ends) or 1, max(map(abs, ends))
     digits = largest * 10 if largest < 1 else largest  # Two digits are all that an interval bears.
     cells = []

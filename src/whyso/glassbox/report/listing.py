@@ -134,12 +134,11 @@ class ModelListing:
         if not body.patterns:
             return
         texts = (uncut_text(pattern_text(pattern)) for pattern in body.patterns)
-        yield Listing(
-            [*map(ListingLine, texts, figures, strengths)], _LINES_SHOWN, title="Patterns"
-        )
+        lines = [*map(ListingLine, texts, figures, strengths)]
+        yield Listing(lines, _LINES_SHOWN, title="Patterns")
         yield Paragraph(_GAP_NOTE, "muted")
         for name, words in body.classes.items():
-            members = " ".join(uncut_text(quote_word(word)) for word in words)
+            members = " ".join(word_text(word) for word in words)
             symbol = uncut_text(symbol_text(Arc(None, name)))
             yield Paragraph(f"{symbol} is any of: {members}", "muted")
 
@@ -164,7 +163,7 @@ class ModelListing:
             if node.word is None:
                 yield self._outcome("always:" if first else "else:", node.scores, node.rows, depth)
                 continue
-            word = uncut_text(quote_word(node.word))
+            word = word_text(node.word)
             test = f"has {word}" if node.above is None else f"{word} > {node.above:.6g}"
             text, child = f"{'if' if first else 'else if'} {test}:", tree.nodes[node.present]
             waiting.append((tree.nodes[node.absent], depth, False))
@@ -188,6 +187,11 @@ def four_digits(value: float, *, sign: bool = False) -> str:
     return format(value, "+.4g" if sign else ".4g").replace("-", "−")
 
 
+def word_text(word: str) -> str:
+    """Return a word or a term in the notation of the listings."""
+    return uncut_text(quote_word(word))
+
+
 def uncut_text(text: str) -> str:
     """Return a word or a rule, however long, as text that cannot act on what is around it."""
     return inline_text(sanitize(text), len(text) * 8)
@@ -204,31 +208,13 @@ class DiagramState:
     strength: float = 0.0
 
 
-@dataclass(frozen=True)
-class DiagramArrow:
-    """An arrow between two states, labelled with a word or a class of words."""
-
-    start: DiagramState
-    end: DiagramState
-    label: str
-    is_class: bool
-
-
-@dataclass(frozen=True)
-class StateDiagram:
-    """All that states.html draws, in pixels."""
-
-    states: list[DiagramState]
-    arrows: list[DiagramArrow]
-    width: int
-    height: int
-    radius: int = _RADIUS
-
-
 def _state_diagram(
     body: Automaton, figures: Sequence[str], strengths: Sequence[float]
-) -> StateDiagram:
-    """Lay out the patterns. A state is an arc's end, with the loop of the next arc's gap."""
+) -> dict[str, object]:
+    """Return what states.html draws, in pixels. Patterns that begin alike share states.
+
+    A state is an arc's end, with the loop of the next arc's gap.
+    """
     paths: list[tuple[list[tuple[str, bool, str]], str, float]] = []
     for pattern, figure, strength in zip(body.patterns, figures, strengths, strict=True):
         loops = [*map(_loop, pattern.arcs[1:]), "end"]
@@ -253,11 +239,15 @@ def _state_diagram(
                     states[key] = DiagramState(*place, accepts=figure, strength=strength)
                 else:
                     states[key] = DiagramState(*place, loop)
-                arrows.append(DiagramArrow(states[key[:-1]], states[key], label, is_class))
+                arrows.append((states[key[:-1]], states[key], label, is_class))
     right = max(each.x + cell_len(each.accepts) * _CHARACTER_WIDTH + 40 for each in states.values())
-    return StateDiagram(
-        [*states.values()], arrows, int(right), 8 + max(len(paths), 1) * _ROW_HEIGHT
-    )
+    return {
+        "states": states.values(),
+        "arrows": arrows,
+        "width": int(right),
+        "height": 8 + max(len(paths), 1) * _ROW_HEIGHT,
+        "radius": _RADIUS,
+    }
 
 
 def _loop(arc: Arc) -> str:

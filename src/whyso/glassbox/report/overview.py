@@ -6,14 +6,12 @@ from msgspec import UNSET
 
 from whyso.formatting import counted, one_line, sentences, with_interval
 from whyso.glassbox.kinds import describe_size
-from whyso.glassbox.notation import quote_word
-from whyso.glassbox.report.listing import ModelListing, four_digits, uncut_text
+from whyso.glassbox.report.listing import ModelListing, four_digits, uncut_text, word_text
 from whyso.glassbox.result import GlassBox, Overview, ReadabilityCard
 from whyso.glassbox.vectorizer import TermTransform, VectorizerSettings
 from whyso.views.blocks import (
     Block,
     Checklist,
-    ChecklistItem,
     Heading,
     Listing,
     ListingLine,
@@ -44,6 +42,7 @@ _ACCENTS = {
 }
 _TABLES = {"idf": "IDF", "scale": "scale factor"}
 _STEPS = {
+    **{kind: f"Multiply each value by its term's {name}." for kind, name in _TABLES.items()},
     "log": "Replace each value v other than 0 by 1 + ln v.",
     "l1": "Divide each value by the sum of all values.",
     "l2": "Divide each value by the square root of the sum of the squares of all values.",
@@ -85,9 +84,8 @@ def _overview_report(overview: Overview) -> Report:
             text = f"Its threshold of {threshold:g} decides, and not the likeliest label."
             blocks.append(WarningBox(text))
         cutoff = None if overview.cutoff is UNSET else overview.cutoff
-        blocks += ModelListing(
-            overview.labels, value, overview.exclusive, threshold, cutoff
-        ).blocks(body)
+        listing = ModelListing(overview.labels, value, overview.exclusive, threshold, cutoff)
+        blocks += listing.blocks(body)
         if vectorizer:
             blocks += _term_lists(vectorizer)
     return Report(one_line(overview.name, 100), blocks, "The three terms are those of Lipton 2016.")
@@ -100,7 +98,7 @@ def _card(card: ReadabilityCard) -> list[Block]:
         "Simulatable": card.simulatable,
     }
     items = [
-        ChecklistItem(name, _STATUS[own.degree], f"{own.degree}. {one_line(own.reason, 500)}")
+        (name, _STATUS[own.degree], f"{own.degree}. {one_line(own.reason, 500)}")
         for name, own in named.items()
     ]
     return [Heading("How readable it is"), Checklist(items)]
@@ -133,9 +131,8 @@ def _reading_steps(vectorizer: VectorizerSettings | None) -> Iterator[Block]:
         yield from map(Paragraph, _GLASS_BOX)
         return
     case = "Put the text in lower case." if vectorizer.lowercase else "Keep the text's letter case."
-    yield Paragraph(
-        sentences(case, _ACCENTS[vectorizer.strip_accents], *_cutting_steps(vectorizer))
-    )
+    accents = _ACCENTS[vectorizer.strip_accents]
+    yield Paragraph(sentences(case, accents, *_cutting_steps(vectorizer)))
     counting = "Count how often each term occurs. Ignore any that is not listed below."
     yield Paragraph(sentences(counting, *map(_transform_step, vectorizer.transforms)))
 
@@ -146,21 +143,14 @@ def _term_lists(vectorizer: VectorizerSettings) -> Iterator[Block]:
         if each.factors:
             yield Heading(f"Each term's {_TABLES[each.kind]}")
             factors = sorted(each.factors.items())
-            lines = [
-                ListingLine(uncut_text(quote_word(term)), four_digits(x)) for term, x in factors
-            ]
+            lines = [ListingLine(word_text(term), four_digits(x)) for term, x in factors]
             yield Listing(lines, _TERMS_SHOWN, in_columns=True)
-    for title, words in {
-        "All terms": vectorizer.vocabulary,
-        "Stop words": vectorizer.stop_words,
-    }.items():
+    lists = {"All terms": vectorizer.vocabulary, "Stop words": vectorizer.stop_words}
+    for title, words in lists.items():
         if words:
             yield Heading(title)
-            yield Listing(
-                [ListingLine(uncut_text(quote_word(word))) for word in words],
-                _TERMS_SHOWN,
-                in_columns=True,
-            )
+            lines = [ListingLine(word_text(word)) for word in words]
+            yield Listing(lines, _TERMS_SHOWN, in_columns=True)
 
 
 def _cutting_steps(vectorizer: VectorizerSettings) -> Iterator[str]:
@@ -191,7 +181,4 @@ def _cutting_steps(vectorizer: VectorizerSettings) -> Iterator[str]:
 def _transform_step(transform: TermTransform) -> str:
     if transform.kind == "binarize":
         return f"Replace each value above {transform.above:g} by 1, and any other by 0."
-    return (
-        _STEPS.get(transform.kind)
-        or f"Multiply each value by its term's {_TABLES[transform.kind]}."
-    )
+    return _STEPS[transform.kind]

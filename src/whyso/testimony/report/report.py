@@ -7,7 +7,6 @@ from whyso.views.blocks import (
     Block,
     Cell,
     Checklist,
-    ChecklistItem,
     Heading,
     Only,
     Panel,
@@ -79,7 +78,7 @@ def _claim(statement: Statement, verb: str) -> Panel:
     cited = f" ({inline_text(', '.join(statement.cited), 120)})" if statement.cited else ""
     checks = {f"Cited words{cited}": statement.cites, "An added word": statement.mentions}
     items = [
-        ChecklistItem(name, check.status, f"{check.status}: {one_line(check.detail, 600)}")
+        (name, check.status, f"{check.status}: {one_line(check.detail, 600)}")
         for name, check in checks.items()
     ]
     blocks = [

@@ -13,10 +13,8 @@ EXPLANATIONS = Views(
     ("txt", "text", "html", "json", "csv", "png", "svg"),
     report="whyso.views.explanation.report:build_report",
     rows="whyso.views.explanation.report:feature_rows",
-    writers={
-        "text": "whyso.views.explanation.prose:text_file",
-        "csv": "whyso.views.explanation.report:csv_file",
-    },
+    csv_rows="whyso.views.explanation.report:csv_rows",
+    writers={"text": "whyso.views.explanation.prose:text_file"},
     text_width=80,
     other_audiences={"subject": NOTICES},
 )

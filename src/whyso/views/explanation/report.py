@@ -12,7 +12,6 @@ from whyso.formatting import (
     inline_text,
     joined,
     one_line,
-    rounded_down,
     sentences,
     warning_texts,
 )
@@ -20,7 +19,6 @@ from whyso.views import palette
 from whyso.views.blocks import (
     Block,
     Checklist,
-    ChecklistItem,
     Columns,
     LabelScore,
     LabelScores,
@@ -29,13 +27,11 @@ from whyso.views.blocks import (
     Paragraph,
     Report,
     SizeChart,
-    SizeStep,
     Subheading,
     Table,
     VerdictBox,
     warning_boxes,
 )
-from whyso.views.csv import as_csv
 from whyso.views.explanation.bodies.base import BodyView
 from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.decisions import describe_prediction, flips, name_decision
@@ -111,7 +107,7 @@ def verdict_text(trust: Trust) -> str:
 def _trust_blocks(trust: Trust) -> list[Block]:
     checks = {"Stable": trust.stable, "Fits": trust.fits, "Matters": trust.matters}
     items = [
-        ChecklistItem(name, check.status, f"{check.status}: {one_line(check.detail)}.")
+        (name, check.status, f"{check.status}: {one_line(check.detail)}.")
         for name, check in checks.items()
     ]
     return [VerdictBox(verdict_text(trust), trust.level, trust.level), Checklist(items)]
@@ -227,12 +223,9 @@ def _size_blocks(view: BodyView) -> Iterator[Block]:
     why = view.why
     if not why.tradeoff:
         return
-    steps = []
-    for point in why.tradeoff:
-        height = min(max(point.fit, 0), 1)
-        steps.append(SizeStep(point.size, rounded_down(height), height, point.chosen))
+    fits = {point.size: min(max(point.fit, 0), 1) for point in why.tradeoff}
     yield Subheading(f"Fit by number of {view.size_noun}")
-    yield SizeChart(steps)
+    yield SizeChart(fits, _chosen_size(why))
     yield Paragraph(
         f"The share of the variation that it predicts on {_measured_edits(why)}. "
         f"This explanation may have up to {_chosen_size(why)}.",
@@ -303,8 +296,3 @@ def csv_rows(why: Explanation) -> list[dict[str, Any]]:
         rows[0]["poor_reasons"] = _describe_reason_report(why.poor_reasons)
     rows[0]["input"] = "\n".join(str(field.value) for field in why.fields)
     return rows
-
-
-def csv_file(why: Explanation, theme: str) -> bytes:
-    """Return the content of an explanation's .csv file."""
-    return as_csv(csv_rows(why))

@@ -1,8 +1,7 @@
 """What became of an edit that the user made, in words and numbers."""
 
-from dataclasses import dataclass
 from math import tanh
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from whyso.core.explanation import Explanation
 from whyso.formatting import number, percent, sanitize
@@ -13,26 +12,15 @@ if TYPE_CHECKING:
     from whyso.api.whatif import WhatIf
 
 
-@dataclass(frozen=True)
-class EditOutcome:
-    """The edited texts, and the score before, as expected and after, under a `title`."""
-
-    texts: list[str]
-    title: str
-    rows: list[tuple[str, str, float | None]]  # A name, a figure, and the length of its bar.
-    verdict: str
-    note: str
-
-
-def describe_outcome(why: Explanation, edit: "WhatIf") -> EditOutcome:
-    """Return what the workbench shows of an edit."""
+def describe_outcome(why: Explanation, edit: "WhatIf") -> dict[str, Any]:
+    """Return the edited texts, and the score before, as expected and after, for the workbench."""
     named = {
         "Before": edit.before,
         "The explanation expected": edit.expected,
         "The model says": edit.actual,
     }
     values = {name: value for name, value in named.items() if value is not None}
-    rows: list[tuple[str, str, float | None]] = []
+    rows: list[tuple[str, str, float | None]] = []  # A name, a figure, the length of a bar.
     has_probabilities = edit.scale in ("log-odds", "probability") and not gives_only_decisions(why)
     if has_probabilities and why.versus is None:
         title = f"Probability of {target_name(why)}"
@@ -49,4 +37,5 @@ def describe_outcome(why: Explanation, edit: "WhatIf") -> EditOutcome:
         note = "This method makes no claim about edits."
     elif edit.replaced:
         note = "The explanation knows nothing of new words: it expects only what leaving out does."
-    return EditOutcome([sanitize(str(value)) for value in edit.values], title, rows, verdict, note)
+    texts = [sanitize(str(value)) for value in edit.values]
+    return {"texts": texts, "title": title, "rows": rows, "verdict": verdict, "note": note}

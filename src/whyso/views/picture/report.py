@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from whyso.formatting import rounded_down
 from whyso.views import blocks, palette
 from whyso.views.chart import Plot
 from whyso.views.picture import inputs
@@ -105,12 +106,10 @@ def _columns(block: blocks.Columns, canvas: Canvas, area: Area) -> float:
 
 
 def _scores(block: blocks.LabelScores, canvas: Canvas, area: Area) -> float:
-    """Draw the scores as one line."""
     return canvas.paragraph(area, block.as_line(), 9, muted=True)
 
 
 def _bars(block: blocks.BarChart, canvas: Canvas, area: Area) -> float:
-    """Draw each name, its bar with the interval, and its figure."""
     names = [canvas.wrap(bar.name, 0.375 * area.width, 9.5) for bar in block.bars]
     figures = [f"{bar.weight} {bar.error}".strip() for bar in block.bars]
     name_width = max((canvas.measure(line, 9.5) for name in names for line in name), default=0)
@@ -158,20 +157,19 @@ def _table(block: blocks.Table, canvas: Canvas, area: Area) -> float:
 
 
 def _sizes(block: blocks.SizeChart, canvas: Canvas, area: Area) -> float:
-    """Draw a column for each size, with its fit above it."""
-    floor, width = area.top + 46, min(42, area.width / len(block.steps))
-    for at, step in enumerate(block.steps):
-        left, height = area.left + at * width, 0.7 + 34 * step.height
-        colour, opacity = (palette.SUPPORTS, 1.0) if step.chosen else (palette.GREY, 0.5)
+    floor, width = area.top + 46, min(42, area.width / len(block.fits))
+    for at, (count, fit) in enumerate(block.fits.items()):
+        is_chosen = count == block.chosen
+        left, height = area.left + at * width, 0.7 + 34 * fit
+        colour, opacity = (palette.SUPPORTS, 1.0) if is_chosen else (palette.GREY, 0.5)
         canvas.box(Area(left + 1.5, floor - height, width - 3), height, colour, opacity, 1.5)
         x, size = left + width / 2, min(7.5, width / 3)
-        for y, text in ((floor - height - 3, step.fit), (floor + 10, str(step.size))):
-            canvas.text(x, y, text, size, muted=not step.chosen, bold=step.chosen, align="center")
+        for y, text in ((floor - height - 3, rounded_down(fit)), (floor + 10, str(count))):
+            canvas.text(x, y, text, size, muted=not is_chosen, bold=is_chosen, align="center")
     return floor + 10
 
 
 def _outline(block: blocks.Outline, canvas: Canvas, area: Area) -> float:
-    """Draw each row with its branches, and the bar of its value."""
     top, right = area.top, area.right - 6
     for row in block.rows:
         left = area.left + 6 + (40 if row.keyword else _BRANCH_INDENT * len(row.branches))

@@ -9,6 +9,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
+from whyso.formatting import rounded_down
 from whyso.views import blocks, palette
 from whyso.views.chart import Bar
 from whyso.views.passage import wrap_text
@@ -68,7 +69,7 @@ def _warning(block: blocks.WarningBox, screen: Screen) -> Parts:
 
 
 def _checklist(block: blocks.Checklist, screen: Screen) -> Parts:
-    has_short_names = all(cell_len(item.name) <= screen.width // 4 for item in block.items)
+    has_short_names = all(cell_len(name) <= screen.width // 4 for name, _, _ in block.items)
     rows = []
     for name, status, detail in block.items:
         mark = (palette.MARKS[status], f"bold {palette.STATUS[status]}")
@@ -96,12 +97,10 @@ def _columns(block: blocks.Columns, screen: Screen) -> Parts:
 
 
 def _scores(block: blocks.LabelScores, screen: Screen) -> Parts:
-    """Draw the scores on one line."""
     yield Text(block.as_line(), "dim")
 
 
 def _bars(block: blocks.BarChart, screen: Screen) -> Parts:
-    """Draw each name, its figure and its bar."""
     if not block.bars:
         return
     figures = [
@@ -177,10 +176,10 @@ def _width(column: Sequence[Text]) -> int:
 
 def _sizes(block: blocks.SizeChart, screen: Screen) -> Parts:
     """Draw each size with its fit, and the chosen one in brackets."""
-    steps = (
-        Text(f"[{size}:{fit}]", "bold") if chosen else Text(f"{size}:{fit}")
-        for size, fit, _, chosen in block.steps
-    )
+    steps = []
+    for size, fit in block.fits.items():
+        step = f"{size}:{rounded_down(fit)}"
+        steps.append(Text(f"[{step}]", "bold") if size == block.chosen else Text(step))
     yield indented(Text("  ").join(steps))
 
 

@@ -1,31 +1,31 @@
-// All heads as small pictures, or as the effect of switching each one off.
+// The grid of all heads: a thumbnail of each one's matrix, or the effect of ablating it.
 
-class Grid {
-  constructor(root, note, change) {
-    Object.assign(this, { root, note, change, cells: [], run: 0 });
-    onArrows(root, (down, across) => {
+class HeadGrid {
+  constructor(root, note, updateState) {
+    Object.assign(this, { root, note, updateState, cells: [], generation: 0 });
+    onArrowKeys(root, (down, across) => {
       this.choose(this.layer + down, this.head + across);
       this.cells[this.layer][this.head].focus();
     });
   }
 
-  // An axis that this kind merges keeps its place, for when another kind is chosen.
+  // Selects a head. The index on an axis that this kind merges is kept for the other kinds.
   choose(layer, head) {
     const [layers, heads] = [this.cells.length, this.cells[0].length];
-    this.change({
-      ...(layers > 1 && { layer: within(layer, layers) }),
-      ...(heads > 1 && { head: within(head, heads) }),
+    this.updateState({
+      ...(layers > 1 && { layer: clampIndex(layer, layers) }),
+      ...(heads > 1 && { head: clampIndex(head, heads) }),
     });
   }
 
   build(state) {
-    const [layers, heads] = state.ablation ? [data.layers.length, data.heads.length] : stored(state.kind).shape;
+    const [layers, heads] = state.ablation ? [data.layers.length, data.heads.length] : packedKind(state.kind).shape;
     const label = (numbers, count, at) => (count < numbers.length ? "all" : numbers[at]);
     const header = (role, textContent) => element("span", { textContent }, { role });
     const row = (...cells) => {
-      const made = element("div", {}, { role: "row" });
-      made.append(...cells);
-      return made;
+      const node = element("div", {}, { role: "row" });
+      node.append(...cells);
+      return node;
     };
     this.cells = Array.from({ length: layers }, (_, layer) =>
       Array.from({ length: heads }, (_, head) => {
@@ -39,50 +39,50 @@ class Grid {
       row(header("columnheader", ""), ...this.cells[0].map((_, at) => header("columnheader", label(data.heads, heads, at)))),
       ...this.cells.map((cells, at) => row(header("rowheader", label(data.layers, layers, at)), ...cells)),
     );
-    this.run++;
+    this.generation++;
     this.root.ariaBusy = !state.ablation;
-    if (state.ablation) this.showEffects();
-    else this.showPatterns(state, this.run);
+    if (state.ablation) this.showAblation();
+    else this.showThumbnails(state, this.generation);
   }
 
-  showEffects() {
+  showAblation() {
     const { title, drops } = data.ablation;
-    const most = largest(drops.flat());
-    this.note.textContent = `${title}: blue where it falls, orange and barred where it rises, by up to ${written(most)}.`;
+    const maximum = maxAbs(drops.flat());
+    this.note.textContent = `${title}: blue where it falls, orange and barred where it rises, by up to ${formatWeight(maximum)}.`;
     this.cells.forEach((cells, layer) =>
       cells.forEach((canvas, head) => {
         const drop = drops[layer][head];
-        canvas.title += `: ${written(drop)}`;
+        canvas.title += `: ${formatWeight(drop)}`;
         canvas.width = canvas.height = 9;
         const context = canvas.getContext("2d");
-        context.fillStyle = css(drop < 0 ? ORANGE : BLUE, depth(drop, most));
+        context.fillStyle = rgba(drop < 0 ? ORANGE : BLUE, intensity(drop, maximum));
         context.fillRect(0, 0, 9, 9);
         if (drop < 0) context.clearRect(2, 4, 5, 1);
       }),
     );
   }
 
-  // A few at a time, so that the page answers while a long text's heads are drawn.
-  async showPatterns({ kind, rows, columns }, run) {
+  // Draws a few at a time, so that the page stays responsive. A newer `build` cancels it.
+  async showThumbnails({ kind, rows, columns }, generation) {
     this.note.textContent = "A row per layer and a column per head, each on its own scale.";
     let started = -Infinity;
     for (const [layer, cells] of this.cells.entries()) {
       for (const [head, canvas] of cells.entries()) {
         if (performance.now() - started > 25) {
           await new Promise((resume) => setTimeout(resume));
-          if (run !== this.run) return;
+          if (generation !== this.generation) return;
           started = performance.now();
         }
-        const matrix = pooled(matrixOf(kind, layer, head), rows, columns);
-        paint(canvas, matrix, rows.items.length, columns.items.length, 40);
+        const matrix = poolMatrix(weightMatrix(kind, layer, head), rows, columns);
+        paintMatrix(canvas, matrix, rows.items.length, columns.items.length, 40);
       }
     }
     this.root.ariaBusy = false;
   }
 
   select(state) {
-    this.layer = within(state.layer, this.cells.length);
-    this.head = within(state.head, this.cells[0].length);
+    this.layer = clampIndex(state.layer, this.cells.length);
+    this.head = clampIndex(state.head, this.cells[0].length);
     const chosen = this.cells[this.layer][this.head];
     for (const cell of this.cells.flat()) {
       cell.ariaSelected = cell === chosen;
