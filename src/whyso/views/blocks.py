@@ -248,7 +248,7 @@ class LabelScores(Block):
 
 @dataclass(frozen=True)
 class BarChart(Block):
-    """Weights with their intervals, as `chart.bars` places them."""
+    """Weights with their intervals, as `chart.place_bars` places them."""
 
     bars: Sequence[Bar]
     zero: float

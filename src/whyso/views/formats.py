@@ -147,7 +147,7 @@ class Views:
 
             return page(report.name or report.title, card(report), theme)
         if format in ("png", "svg"):
-            from whyso.views.picture.export import picture_file
+            from whyso.views.picture.report import picture_file
 
             return picture_file(report, format, theme)
         from whyso.views.terminal.report import draw_report

@@ -1,7 +1,8 @@
 """The layout of links over one line of text, for any medium."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from whyso.formatting import number, one_line
 from whyso.views.blocks import WordLinks
@@ -12,8 +13,7 @@ _MAX_WORD_LENGTH = 18
 _CONTEXT_LENGTHS = (60, 24, 12, 6, 0)
 
 
-@dataclass(frozen=True)
-class PlacedLink:
+class PlacedLink(NamedTuple):
     """A link from one cell of the line to a later one. Links on one level never meet."""
 
     left: int
@@ -23,8 +23,7 @@ class PlacedLink:
     label: str
 
 
-@dataclass(frozen=True)
-class LinkLayout:
+class LinkLayout(NamedTuple):
     """The line, cut into linked words and the text between them, and the links."""
 
     cells: list[TextRun]

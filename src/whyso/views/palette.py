@@ -1,6 +1,6 @@
 """Colours. Blue and orange stay distinct under every common kind of colour blindness."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 SUPPORTS = "#2f81f7"
 OPPOSES = "#e8710a"
@@ -28,8 +28,7 @@ EDITS = {"deleted": _RED, "inserted": _GREEN}
 MARKS = {"passed": "✓", "failed": "✗", "not checked": "–", "partly": "~"}
 
 
-@dataclass(frozen=True)
-class Theme:
+class Theme(NamedTuple):
     """The colours of the page, of the card on it, and of plain and muted text."""
 
     page: str

@@ -90,15 +90,15 @@ def wrap(
         for part in [chunk] if fits else _characters(chunk):
             text = "".join(run.text for run in part)
             if line and used + measure(text.rstrip()) > width:
-                yield _tidied(line)
+                yield _finish_line(line)
                 line, used = [], 0.0
             line += part
             used += measure(text.rstrip("\n"))
             if text.endswith("\n"):
-                yield _tidied(line)
+                yield _finish_line(line)
                 line, used = [], 0.0
     if line:
-        yield _tidied(line)
+        yield _finish_line(line)
 
 
 def wrap_text(text: str, width: float, measure: Callable[[str], float]) -> list[str]:
@@ -123,7 +123,7 @@ def _characters(chunk: list[TextRun]) -> list[list[TextRun]]:
     return [[replace(run, text=c)] for run in chunk for c in CharacterBreaker(run.text, "en")]
 
 
-def _tidied(line: list[TextRun]) -> list[TextRun]:
+def _finish_line(line: list[TextRun]) -> list[TextRun]:
     """Return a line without its trailing space, and with the parts of one run joined again."""
     joined: list[TextRun] = []
     for run in line:

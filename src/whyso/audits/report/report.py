@@ -45,7 +45,7 @@ _MAX_CONTRASTS = 12
 _MAX_FAILURE_REASONS = 50
 _STRONG = 0.5  # Of the largest weight for a wrong decision.
 # The most that a terminal lists.
-_BRIEF_DRIVERS, _BRIEF_LABELS, _BRIEF_FAILURES, _BRIEF_MISTAKES, _BRIEF_CULPRITS = 8, 10, 3, 12, 3
+_BRIEF_DRIVERS, _BRIEF_LABELS, _BRIEF_FAILURES, _BRIEF_MISTAKES, _BRIEF_WORDS = 8, 10, 3, 12, 3
 _TAGS = {
     "poor-reasons": "Poor reasons",
     "shortcut": "Shortcut?",
@@ -167,7 +167,7 @@ def _mistake(excerpt: Excerpt) -> Quotation:
     quoted = _quotation(excerpt)
     least = _STRONG * max((run.strength for run in quoted.runs), default=0)
     strong = sorted((r for r in quoted.runs if r.strength >= least > 0), key=lambda r: -r.strength)
-    words = dict.fromkeys(f"“{one_line(run.text, 24)}”" for run in strong[:_BRIEF_CULPRITS])
+    words = dict.fromkeys(f"“{one_line(run.text, 24)}”" for run in strong[:_BRIEF_WORDS])
     blame = f"pushed by {', '.join(words)}" if words else "no word is clearly to blame"
     text = one_line("".join(run.text for run in quoted.runs), 400)
     return Quotation(quoted.source, f"{quoted.caption}; {blame}", [TextRun(text)])
@@ -226,13 +226,15 @@ def _two_models(audit: Audit) -> Iterator[Block]:
     rows = []
     for contrast in second.contrasts[:_MAX_CONTRASTS]:
         name = f"{term_text(contrast.term, contrast.kind)} for {label_text(contrast.label)}"
-        rows.append([Cell(name), _pooled(contrast.first), _pooled(contrast.second)])
+        rows.append(
+            [Cell(name), _experiment_cell(contrast.first), _experiment_cell(contrast.second)]
+        )
     yield Heading("What each model relies on", anchor="models")
     yield Paragraph(sentences(*parts), "muted")
     yield Table(["", *models], rows)
 
 
-def _pooled(experiment: TermExperiment) -> Cell:
+def _experiment_cell(experiment: TermExperiment) -> Cell:
     return _flip_cell([experiment.removal, experiment.insertion], bold=experiment.confirmed)
 
 
@@ -296,12 +298,12 @@ def _row_numbers(rows: Sequence[int]) -> str:
     return f"{numbers} and {more:,} more, in summary.json" if more > 0 else numbers
 
 
-def _flip_cell(trials: Sequence[FlipCounts], *, bold: bool = False) -> Cell:
-    """Return how many decisions these trials flipped in all, beside their random controls."""
-    tried = sum(trial.tried for trial in trials)
+def _flip_cell(counts: Sequence[FlipCounts], *, bold: bool = False) -> Cell:
+    """Return how many decisions flipped in all, beside the random controls."""
+    tried = sum(each.tried for each in counts)
     if not tried:
         return Cell("no held-out row to try it on", bold=bold, meter=(0, 0))
-    flips, control = sum(trial.flips for trial in trials), sum(trial.control for trial in trials)
+    flips, control = sum(each.flips for each in counts), sum(each.control for each in counts)
     text = f"{flips} of {tried} flip; with random words, {control}"
     return Cell(text, bold=bold, meter=(flips / tried, control / tried))
 
@@ -318,9 +320,9 @@ def _reliance_rows(audit: Audit, reliance: Reliance, label: int) -> Iterator[lis
         "Removed": _flip_cell([reliance.experiment.removal]),
         "Inserted": _flip_cell([reliance.experiment.insertion]),
     }
-    for name, spread in (("In training", reliance.training), ("In this data", reliance.audited)):
-        if spread:
-            cells[name] = _spread_cell(audit, spread, label)
+    for name, counts in (("In training", reliance.training), ("In this data", reliance.audited)):
+        if counts:
+            cells[name] = _label_counts_cell(audit, counts, label)
     for name, cell in cells.items():
         yield [name, Cell("", meter=cell.meter), cell.text]
     places = (
@@ -331,14 +333,14 @@ def _reliance_rows(audit: Audit, reliance: Reliance, label: int) -> Iterator[lis
     yield ["Where", "", ", ".join(places)]
 
 
-def _spread_cell(audit: Audit, spread: TermLabelCounts, label: int) -> Cell:
+def _label_counts_cell(audit: Audit, counts: TermLabelCounts, label: int) -> Cell:
     """Return how many of the texts with a term have this label, beside the share of all texts."""
-    share, base = term_rate(spread, label), base_rate(spread, label)
+    share, base = term_rate(counts, label), base_rate(counts, label)
     text = (
-        f"{spread.carriers[label]:,} of {counted(sum(spread.carriers), 'text')} with it are "
+        f"{counts.carriers[label]:,} of {counted(sum(counts.carriers), 'text')} with it are "
         f"{label_text(audit.labels[label])} ({share:.0%}); of all, {base:.0%}"
     )
-    ranked = sorted(((count, at) for at, count in enumerate(spread.carriers)), reverse=True)
+    ranked = sorted(((count, at) for at, count in enumerate(counts.carriers)), reverse=True)
     others = [f"{n:,} {label_text(audit.labels[at])}" for n, at in ranked if n and at != label]
     if others and len(audit.labels) > 2:
         text += f". Others: {', '.join(others[:_MAX_OTHER_LABELS])}"

@@ -39,7 +39,7 @@ def build_report(comparison: Comparison) -> Report:
         for pair in comparison.agreement
     ]
     blocks: list[Block] = [
-        *(_side(name, why) for name, why in named),
+        *(_explanation_panel(name, why) for name, why in named),
         Subheading("Agreement"),
         Table(["", "in common", "order"], rows, figures_first=True),
         Paragraph(_CAPTION, "muted"),
@@ -63,7 +63,7 @@ def all_csv_rows(comparison: Comparison) -> list[dict[str, Any]]:
     return [{"explanation": name} | row for name, why in named for row in csv_rows(why)]
 
 
-def _side(name: str, why: Explanation) -> Panel:
+def _explanation_panel(name: str, why: Explanation) -> Panel:
     view, level, verdict = body_view(why), why.trust.level, verdict_text(why.trust)
     blocks = [
         Heading(name, Tag(level, level, tooltip=verdict)),

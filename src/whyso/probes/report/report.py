@@ -1,9 +1,8 @@
 """The report and the table of a probing: the curves of each probe by layer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
@@ -124,8 +123,7 @@ def _figure(measure: str, value: float | None) -> str:
     return f"{value:,.1f}" if measure == "kilobits" else f"{value:.2f}"
 
 
-@dataclass(frozen=True)
-class Arch:
+class Arch(NamedTuple):
     """An edge between two words, in pixels. A shared one is in both trees."""
 
     left: float

@@ -61,7 +61,7 @@ class Canvas:
         self.missing = {c for c in missing if ord(c) not in self._names}
         self._figure = Figure()
         self._points = Affine2D()
-        self._ruler = RendererAgg(1, 1, 72 * _MEASURING_SCALE)  # type: ignore[no-untyped-call]
+        self._renderer = RendererAgg(1, 1, 72 * _MEASURING_SCALE)  # type: ignore[no-untyped-call]
         self.measure = lru_cache(maxsize=None)(self._measure)
 
     def text(
@@ -158,7 +158,7 @@ class Canvas:
         # Between two bars, so that spaces at its ends count.
         font = self._font(size, bold)
         framed, frame = (
-            self._ruler.get_text_width_height_descent(each, font, False)[0]  # type: ignore[no-untyped-call]
+            self._renderer.get_text_width_height_descent(each, font, False)[0]  # type: ignore[no-untyped-call]
             for each in (f"|{text.translate(self._names)}|", "||")
         )
         return float(framed - frame) / _MEASURING_SCALE

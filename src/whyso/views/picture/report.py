@@ -1,14 +1,18 @@
-"""A report in a picture: the table that draws each block, and all blocks but the input's."""
+"""A report as a picture file, with the table that draws each block. `inputs` has the input's."""
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import is_dataclass
 from typing import Any
 
+from whyso.core.errors import quote_all
 from whyso.formatting import rounded_down
 from whyso.views import blocks, palette
 from whyso.views.chart import Plot
 from whyso.views.picture import inputs
 from whyso.views.picture.canvas import WIDTH, Area, Canvas
 
+_OWN_CHARACTERS = "".join(palette.MARKS.values()) + "◀·…␣−"
 _MARGIN = 26
 _GUTTER = 30
 _TEXT_SIZES = {"muted": 8, "large": 12}
@@ -17,7 +21,55 @@ _OUTLINE_FIGURES = 200  # The room for a row's bar, value and share.
 _AXIS_LABELS = 34  # The room to the left of a plot.
 
 
-def draw_report(report: blocks.Report, canvas: Canvas) -> float:
+def picture_file(report: blocks.Report, format: str, theme: str) -> bytes:
+    """Return a report as a picture. The theme "auto" is the reader's in SVG, and light in PNG."""
+    colours = palette.DARK if theme == "dark" else palette.LIGHT
+    canvas = Canvas("".join(_texts_in(report)) + _OWN_CHARACTERS, colours)
+    verdicts = " ".join(
+        block.text for block in report.blocks if isinstance(block, blocks.VerdictBox)
+    )
+    metadata: dict[str, str | None] = {
+        "Title": report.title,
+        "Description": report.description or verdicts,
+    }
+    if format == "svg":
+        metadata |= dict.fromkeys(("Date", "Creator", "Type", "Format"))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        picture = canvas.export(format, _draw_report(report, canvas), metadata)
+    if canvas.missing:
+        warnings.warn(
+            f"No installed font can draw {quote_all(sorted(canvas.missing), 5)}, so the picture "
+            "shows boxes there. Install an outline font that can (Noto), or save as .html.",
+            stacklevel=2,
+        )
+    return _with_dark_rules(picture) if (format, theme) == ("svg", "auto") else picture
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif is_dataclass(value):
+        yield from _texts_in([*vars(value).values()])
+    elif isinstance(value, list | tuple):
+        for part in value:
+            yield from _texts_in(part)
+
+
+def _with_dark_rules(svg: bytes) -> bytes:
+    """Return a light SVG with a style sheet that turns it dark for a reader who prefers that."""
+    rules = "".join(
+        f'[style*="{paint}: {getattr(palette.LIGHT, role)}"]'
+        f"{{{paint}:{getattr(palette.DARK, role)}!important}}"
+        for role in ("card", "ink", "muted")
+        for paint in ("fill", "stroke")
+    )
+    style = f"<style>@media (prefers-color-scheme:dark){{{rules}}}</style>"
+    head, end, tail = svg.rpartition(b"</svg>")
+    return head + style.encode() + end + tail
+
+
+def _draw_report(report: blocks.Report, canvas: Canvas) -> float:
     """Draw a report, and return its height."""
     area = Area(_MARGIN, _MARGIN, WIDTH - 2 * _MARGIN)
     top = canvas.paragraph(area, report.title, 17, bold=True)

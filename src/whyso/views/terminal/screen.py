@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -19,8 +18,7 @@ _MIN_WIDTH = 30
 _ASCII = str.maketrans("↑↓τ┌┐┤█░│─├└◀✓✗–−“”·×…±↵␣", '^vt+++#~|-+`<+x--"".x~~$_', "\u200e")
 
 
-@dataclass(frozen=True)
-class Screen:
+class Screen(NamedTuple):
     """Where a report is drawn.
 
     Attributes:
