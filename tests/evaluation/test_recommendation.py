@@ -6,7 +6,7 @@ import pytest
 import whyso
 from tests.evaluation.helpers import TEXTS
 from tests.support import SENTIMENT, xor
-from whyso.evaluation.measurements import Measurements
+from whyso.evaluation.intervals import Measurements
 from whyso.evaluation.recommendation import recommend
 from whyso.evaluation.result import MethodScores
 from whyso.evaluation.wording import describe_recommendation

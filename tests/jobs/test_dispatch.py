@@ -12,7 +12,7 @@ import pytest
 
 import whyso
 from tests.audits.helpers import LABELS, lexicon, quick_audit, reviews
-from whyso.jobs import isolation, timeouts
+from whyso.jobs import dispatch, launch
 
 ROWS = ["from north", "from west", "by post", "boom"]
 TROUBLE = {
@@ -64,7 +64,7 @@ def test_a_row_that_cannot_be_explained_or_tested_is_recorded_and_fails_the_gate
 
 @pytest.mark.integration
 def test_a_row_that_hangs_from_the_first_call_on_is_recorded(monkeypatch):
-    monkeypatch.setattr(isolation, "_FORK_TEST_SECONDS", 1)
+    monkeypatch.setattr(launch, "_FORK_TEST_SECONDS", 1)
     result = quick_audit(troubled(boom="hangs in C"), ROWS, row_timeout=0.5)
     assert (failed(result), result.explained) == ([4], 3)
 
@@ -92,7 +92,7 @@ def test_a_row_that_only_the_experiments_meet_is_recorded():
 
 @pytest.mark.integration
 def test_a_hang_ends_by_default_also_in_a_model_that_records_its_calls(monkeypatch):
-    monkeypatch.setattr(timeouts, "MIN_SECONDS", 0.5)
+    monkeypatch.setattr(dispatch, "MIN_SECONDS", 0.5)
     calls, model = [], troubled(by="hangs")
     result = quick_audit(lambda texts: calls.extend(texts) or model(texts), ROWS)
     assert (failed(result), "--row-timeout" in result.failures[0].reason) == ([3], True)

@@ -1,8 +1,10 @@
-"""Making the stored `Audit` of an analysis: each finding with its statement and its examples."""
+"""Making the stored `Audit` of an analysis: each finding with its statement and its excerpts."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
+from msgspec.structs import replace
 
 from whyso.audits import statements
 from whyso.audits.analysis.gate import ReasonFlip
@@ -10,7 +12,6 @@ from whyso.audits.analysis.pipeline import AuditAnalysis
 from whyso.audits.analysis.reliance import ReliedOnTerm
 from whyso.audits.analysis.terms import CandidateTerm, FieldSpan, TermIndex
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.excerpts import marked_excerpt, weighted_excerpt
 from whyso.audits.result import (
     Audit,
     AuditFinding,
@@ -20,9 +21,12 @@ from whyso.audits.result import (
     RowFailure,
     SecondModel,
 )
-from whyso.audits.warnings import audit_warnings
+from whyso.audits.rows import AuditRows
 from whyso.core.document import Document
+from whyso.core.main_reasons import word_strengths
 from whyso.core.records import ResultWarning, Value
+from whyso.core.types import Span
+from whyso.formatting import elide, sanitize
 
 # How many examples each kind of finding shows.
 _FLIPS = 2  # Of removals, and of insertions.
@@ -33,7 +37,12 @@ _WRONG_LABELS = 10
 _DISAGREEMENTS = 4
 _UNRELIABLE = 3
 
+_MAX_CHARACTERS = 400  # A longer text is cut down to what is marked.
+_CONTEXT_CHARACTERS = 70
+_MAX_MARKS = 6
+_PAIR_SEPARATOR = ExcerptPiece(" ‖ ")
 _DELETED = ExcerptPiece("", edit="deleted")
+_HIGHLIGHT = ExcerptPiece("", strength=0.7)
 
 
 def assemble_audit(
@@ -60,7 +69,7 @@ def assemble_audit(
         explained=len(summary.explained),
         accuracy=first.accuracy,
         failures=failures,
-        warnings=(*label_warnings, *audit_warnings(analysis, failures)),
+        warnings=(*label_warnings, *statements.audit_warnings(analysis, failures)),
         model=first.record,
         second=second,
         settings=settings,
@@ -144,9 +153,7 @@ def _error_findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
         numbers = model.rows.numbers_of(found.rows)
         yield AuditFinding("errors", statement, numbers, examples, term=text, label=label)
     if len(rest):
-        statement = statements.other_errors_statement(
-            len(rest), after_terms=bool(analysis.error_terms)
-        )
+        statement = statements.other_errors_statement(len(rest), len(errors))
         explained = set(analysis.summaries[0].explained)
         rows = sorted(rest.tolist(), key=lambda r: (r not in explained, model.rows.numbers[r]))
         examples = _row_examples(analysis, rows[:_OTHER_ERRORS])
@@ -163,9 +170,19 @@ def _row_example(model: AuditedModel, row: int, is_explained: bool, which: str =
     label = model.space.name(model.truth[row])
     caption = statements.row_caption(model.space, model.scores[row], label, which)
     if not is_explained or isinstance(why := model.explanation(row), str):
-        return marked_excerpt(model.rows, row, caption, ())
-    is_no = model.space.target is not None and model.decided[row] == 0
-    return weighted_excerpt(model.rows, row, caption, why, -1 if is_no else 1)
+        return _marked_excerpt(model.rows, row, caption, [])
+    strengths = word_strengths(why)
+    if model.space.target is not None and model.decided[row] == 0:  # The weights are for yes.
+        strengths = -strengths
+    if sum(len(str(field.value)) for field in why.fields) > _MAX_CHARACTERS:
+        strengths[np.argsort(-np.abs(strengths), kind="stable")[_MAX_MARKS:]] = 0
+    is_long = {each.name: len(sanitize(str(each.value))) > _MAX_CHARACTERS for each in why.fields}
+    marks = {}
+    for word, strength in zip(why.features, strengths.tolist(), strict=False):
+        # In a long text, a word's first occurrence stands for all.
+        for span in sorted(word.spans)[:1] if is_long[word.field] else word.spans:
+            marks[FieldSpan(word.field, span)] = ExcerptPiece("", strength)
+    return _excerpt(model.rows, row, caption, marks)
 
 
 def _reason_example(model: AuditedModel, flip: ReasonFlip) -> Excerpt:
@@ -177,7 +194,7 @@ def _reason_example(model: AuditedModel, flip: ReasonFlip) -> Excerpt:
     ]
     words = flip.edit.replacements
     caption = statements.flip_caption(model.space, flip.before, flip.after, replacements=words)
-    return marked_excerpt(model.rows, flip.row, caption, spans, _DELETED)
+    return _marked_excerpt(model.rows, flip.row, caption, spans, _DELETED)
 
 
 def _reliance_examples(
@@ -188,11 +205,11 @@ def _reliance_examples(
     for edit, before, after, _ in flips:
         caption = statements.flip_caption(model.space, before, after, inserted=bool(edit.inserted))
         mark = ExcerptPiece(edit.inserted, edit="inserted") if edit.inserted else _DELETED
-        yield marked_excerpt(model.rows, edit.row, caption, edit.spans, mark)
+        yield _marked_excerpt(model.rows, edit.row, caption, edit.spans, mark)
     if not flips:
         term = found.candidate.term
         for row in index.rows_with(term)[:_FLIPS].tolist():
-            yield marked_excerpt(model.rows, row, "", index.spans_of(term, row))
+            yield _marked_excerpt(model.rows, row, "", index.spans_of(term, row))
 
 
 def _training_evidence(
@@ -206,5 +223,72 @@ def _training_evidence(
     order = np.argsort(truth[holding] != candidate.label, kind="stable")
     for row in holding[order][:_TRAINING_ROWS].tolist():
         caption = statements.label_caption(space.name(truth[row]))
-        examples.append(marked_excerpt(rows, row, caption, index.spans_of(candidate.term, row)))
+        examples.append(_marked_excerpt(rows, row, caption, index.spans_of(candidate.term, row)))
     return rows.numbers_of(holding), tuple(examples)
+
+
+def _marked_excerpt(
+    rows: AuditRows, row: int, caption: str, spans: list[FieldSpan], mark: ExcerptPiece = _HIGHLIGHT
+) -> Excerpt:
+    """Return a row with its first few spans marked. Those that only white space parts are one."""
+    marks: dict[FieldSpan, ExcerptPiece] = {}
+    for name, text in Document.of(rows.inputs[row]).texts.items():
+        merged: list[Span] = []
+        for start, end in sorted(span for field, span in spans if field == name):
+            if merged and not text[merged[-1][1] : start].strip():
+                merged[-1] = merged[-1][0], max(end, merged[-1][1])
+            else:
+                merged.append((start, end))
+        marks |= {FieldSpan(name, span): mark for span in merged[:_MAX_MARKS]}
+    return _excerpt(rows, row, caption, marks)
+
+
+def _excerpt(
+    rows: AuditRows, row: int, caption: str, marks: dict[FieldSpan, ExcerptPiece]
+) -> Excerpt:
+    """Return a row, cut down to its marks. A mark that has a text stands in its span's place."""
+    pieces: list[ExcerptPiece] = []
+    for name, text in Document.of(rows.inputs[row]).texts.items():
+        own, position = [], 0
+        for start, end in sorted(span for field, span in marks if field == name):
+            mark = marks[FieldSpan(name, (start, end))]
+            space = " " if start == end == len(text) else ""
+            own.append(ExcerptPiece(sanitize(text[position:start]) + space))
+            own.append(replace(mark, text=sanitize(mark.text or text[start:end])))
+            if start == end < len(text):
+                own.append(ExcerptPiece(" "))
+            position = end
+        own.append(ExcerptPiece(sanitize(text[position:])))
+        pieces += [_PAIR_SEPARATOR, *_shorten(own)]
+    joined: list[ExcerptPiece] = []
+    for piece in pieces[1:]:
+        is_long = len(piece.text) > _MAX_CHARACTERS
+        text = f"{piece.text[:_MAX_CHARACTERS]}…" if is_long else piece.text
+        piece = ExcerptPiece(text, round(piece.strength, 2), piece.edit)
+        if joined and not _is_marked(piece) and not _is_marked(joined[-1]):
+            joined[-1] = ExcerptPiece(joined[-1].text + text)
+        elif text:
+            joined.append(piece)
+    return Excerpt(int(rows.numbers[row]), rows.ids[row], caption, tuple(joined))
+
+
+def _shorten(pieces: list[ExcerptPiece]) -> list[ExcerptPiece]:
+    """Cut a long text down to its marked pieces, with some context around each."""
+    if sum(len(piece.text) for piece in pieces) <= _MAX_CHARACTERS:
+        return pieces
+    groups = [list(group) for _, group in groupby(pieces, _is_marked)]
+    context = _CONTEXT_CHARACTERS if any(map(_is_marked, pieces)) else _MAX_CHARACTERS // 2
+    shortened = []
+    for at, group in enumerate(groups):
+        if _is_marked(group[0]):
+            shortened += group
+            continue
+        text = "".join(piece.text for piece in group)
+        keep_start, keep_end = at > 0 or len(groups) == 1, at < len(groups) - 1
+        text = elide(text, context, keep_start=keep_start, keep_end=keep_end)
+        shortened.append(ExcerptPiece(text))
+    return shortened
+
+
+def _is_marked(piece: ExcerptPiece) -> bool:
+    return bool(piece.strength or piece.edit)

@@ -3,28 +3,33 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
 
 from whyso.api.explain import resolve_method
 from whyso.audits.analysis.gate import check_some_row_holds
 from whyso.audits.analysis.pipeline import analyse
 from whyso.audits.assembly import assemble_audit
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.collection import explain_rows, predict_rows
 from whyso.audits.exports import write_export
-from whyso.audits.folder import AuditFolder, lock_folder
-from whyso.audits.label_space import UNKNOWN
+from whyso.audits.labels import UNKNOWN, match_labels, refuse_numbered_labels
 from whyso.audits.listing import store_decided_rows
-from whyso.audits.options import AuditOptions
-from whyso.audits.paths import AuditPaths
+from whyso.audits.paths import AuditPaths, lock_folder
 from whyso.audits.report import AUDITS
 from whyso.audits.result import Audit
 from whyso.audits.rows import AuditRows, shuffle_rows
-from whyso.audits.startup import StartedModel, method_for_audit, model_source, start_models
-from whyso.audits.true_labels import match_labels, refuse_numbered_labels
+from whyso.audits.startup import (
+    AuditOptions,
+    StartedModel,
+    method_for_audit,
+    model_source,
+    start_models,
+)
 from whyso.core.errors import InputError, SettingError, quote, require
 from whyso.core.files import check_writable
 from whyso.core.progress import Progress
@@ -33,18 +38,19 @@ from whyso.core.settings import check_between, check_count, check_positive
 from whyso.core.types import Label
 from whyso.data.examples import Example, TextColumns
 from whyso.data.loading import read_examples
+from whyso.formatting import counted, duration
+from whyso.jobs.dispatch import Dispatcher
 from whyso.jobs.hosts import ModelHost
-from whyso.jobs.job import ResumableJob
+from whyso.jobs.job import ResumableJob, resume_jobs
 from whyso.jobs.launch import make_worker_check, start_pool
 from whyso.jobs.pools import WorkerPool, default_worker_count
-from whyso.jobs.profiles import library_versions
-from whyso.jobs.resume import claim_store
 from whyso.jobs.store import JobStore
 from whyso.methods.base import AnyMethod
 from whyso.units.reasons import PoorReasons, as_poor_reasons
 from whyso.views.progress import new_progress
 
 _NAME_THE_COLUMN = "Name their column with label= or --label."
+_LONG_SECONDS = 120
 
 
 def audit(
@@ -162,13 +168,22 @@ def audit(
         if restart:
             folder.discard()
         store = stack.enter_context(folder.open_store())
-        jobs = _resume_jobs(store, started, rows, options, progress)
-        stack.enter_context(closing(_start_workers(host, started, len(rows), options, path)))
+        dispatchers = [each.dispatcher for each in started]
+        predictions = [each.predictions for each in started]
+        target = started[0].space.target
+        settings = {"budget": options.budget, "seed": options.seed, "target": target}
+        jobs = resume_jobs(store, dispatchers, predictions, settings, rows.digest, progress)
+        stack.enter_context(closing(_start_workers(host, dispatchers, len(rows), options, path)))
         _note_changed_options(store, rows, training, options, progress)
         result, models = _run(jobs, started, rows, training, options)
         if outputs.folder:
             store_decided_rows(models[0])
-        _write_outputs(folder, outputs, result, models, progress)
+        for file in outputs.reports:
+            with folder.replacing(file) as temporary:
+                temporary.write_bytes(AUDITS.render(result, file.suffix[1:], "auto"))
+        for file in outputs.exports:
+            with progress.step(f"Writing {file.name}"), folder.replacing(file) as temporary:
+                write_export(models, file.suffix.lower()[1:], temporary)
         return result
 
 
@@ -194,29 +209,11 @@ def _read_training(
         raise InputError(f"In the training data: {error}") from None
 
 
-def _resume_jobs(
-    store: JobStore,
-    models: Sequence[StartedModel],
-    rows: AuditRows,
-    options: AuditOptions,
-    progress: Progress,
-) -> list[ResumableJob]:
-    """Return a job for each model, once the store is known to hold no other audit's results."""
-    profiles = [model.dispatcher.profile for model in models]
-    settings = {"budget": options.budget, "seed": options.seed, "target": models[0].space.target}
-    slots = claim_store(store, profiles, [m.predictions for m in models], settings, rows.digest)
-    versions = library_versions(profile.info for profile in profiles)
-    return [
-        ResumableJob(model.dispatcher, store, slot, versions, progress)
-        for model, slot in zip(models, slots, strict=True)
-    ]
-
-
 def _start_workers(
-    host: ModelHost, models: Sequence[StartedModel], rows: int, options: AuditOptions, folder: Path
+    host: ModelHost, dispatchers: list[Dispatcher], rows: int, options: AuditOptions, folder: Path
 ) -> WorkerPool:
     """Start the pool of workers, and hand it to every model's dispatcher."""
-    dispatchers, expected = [model.dispatcher for model in models], options.sample_size(rows)
+    expected = options.sample_size(rows)
     if options.errors_only:  # They are not yet known.
         expected = min(expected, rows // 4)
     infos = [each.profile.info for each in dispatchers]
@@ -256,7 +253,7 @@ def _run(
     options: AuditOptions,
 ) -> tuple[Audit, list[AuditedModel]]:
     """Predict, explain and analyse. Return the result, and the models to export from."""
-    job, (dispatcher, _, record, space) = jobs[0], started[0]
+    dispatcher, _, record, space = started[0]
     truth, warnings = match_labels(rows, space, record.task, "the data")
     labelled_training = None
     if training:
@@ -267,10 +264,16 @@ def _run(
         raise InputError(f"Errors need labels. {_NAME_THE_COLUMN}")
     if training and (training_truth == UNKNOWN).all():
         raise InputError(f"The training data needs labels. {_NAME_THE_COLUMN}")
-    models = [predict_rows(*each, rows, truth, options) for each in zip(jobs, started, strict=True)]
+    inputs = rows.inputs if options.errors_only else rows.inputs[: options.sample]
+    models = []
+    for job, model in zip(jobs, started, strict=True):
+        scores = job.predict(inputs, "Predicting")
+        failed = np.flatnonzero(np.isnan(scores).any(axis=1)).tolist()
+        failures = {row: job.dispatcher.failures[inputs[row]] for row in failed}
+        models.append(AuditedModel(job, model.record, model.space, rows, truth, scores, failures))
     if models[0].is_below_chance:
         refuse_numbered_labels(rows, space)
-    models = explain_rows(models, options)
+    models = _explain_rows(models, options)
     settings: dict[str, Value] = {
         "method": dispatcher.profile.method,
         "budget": options.budget,
@@ -279,21 +282,32 @@ def _run(
         "errors_only": options.errors_only,
         "precision": record.precision,
     }
-    versions = job.store.read_metadata("versions") or job.versions
-    analysis = analyse(models, labelled_training, options)
+    versions = jobs[0].store.read_metadata("versions") or jobs[0].versions
+    analysis = analyse(models, labelled_training, options.seed, options.poor_reasons, options.limit)
     return assemble_audit(analysis, warnings, settings, versions), models
 
 
-def _write_outputs(
-    folder: AuditFolder,
-    outputs: AuditPaths,
-    result: Audit,
-    models: Sequence[AuditedModel],
-    progress: Progress,
-) -> None:
-    for path in outputs.reports:
-        content = AUDITS.render(result, path.suffix[1:], "auto")
-        folder.write(path, partial(Path.write_bytes, data=content))
-    for path in outputs.exports:
-        with progress.step(f"Writing {path.name}"):
-            folder.write(path, partial(write_export, models, path.suffix.lower()[1:]))
+def _explain_rows(models: Sequence[AuditedModel], options: AuditOptions) -> list[AuditedModel]:
+    """Select rows by the first model's decisions, and return the models with those explained."""
+    first = models[0]
+    eligible = np.flatnonzero(first.is_error) if options.errors_only else first.answered
+    selected = eligible[: options.sample].tolist()
+    inputs = [first.rows.inputs[row] for row in selected]
+    for model, title in zip(models, ("Explaining", "Explaining the second model"), strict=False):
+        model.job.explain(inputs, model.space.target, title, partial(_tell_estimate, model.job))
+    return [replace(model, selected=selected) for model in models]
+
+
+def _tell_estimate(job: ResumableJob, texts: int, seconds_each: float) -> None:
+    workers = job.dispatcher.pool.size()
+    total = seconds_each * texts / workers
+    message = (
+        f"{texts:,} texts to explain, at {seconds_each:.2g} s each: about {duration(total)} with "
+        f"{counted(workers, 'worker')}, and then the experiments."
+    )
+    if total > _LONG_SECONDS:
+        message += " --sample N and --errors-only explain fewer rows"
+        if workers == 1 and (os.cpu_count() or 1) > 1:
+            message += ", and --workers N uses more cores"
+        message += ". A job that is stopped resumes where it was."
+    job.progress.tell(message)

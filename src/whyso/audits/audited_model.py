@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from whyso.audits.label_space import UNKNOWN, LabelSpace
+from whyso.audits.labels import UNKNOWN, LabelSpace
 from whyso.audits.rows import AuditRows
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
@@ -18,23 +18,16 @@ from whyso.jobs.job import ResumableJob
 
 @dataclass(frozen=True)
 class AuditedModel:
-    """A model with its predictions of the audited rows, which are the first of `rows`.
-
-    Attributes:
-        truth: Every row's true label, or `UNKNOWN`.
-        scores: The scores of the audited rows: NaN where the model failed.
-        prediction_failures: Why it failed on those.
-        selected: The rows that were selected to be explained.
-    """
+    """A model with its predictions of the audited rows, which are the first of `rows`."""
 
     job: ResumableJob
     record: ModelRecord
     space: LabelSpace
     rows: AuditRows
-    truth: Indices
-    scores: Scores
+    truth: Indices  # Every row's true label, or `UNKNOWN`.
+    scores: Scores  # Of the audited rows. NaN for those in `prediction_failures`.
     prediction_failures: dict[int, str]
-    selected: Sequence[int] = ()
+    selected: Sequence[int] = ()  # The rows to explain.
 
     @cached_property
     def decided(self) -> Indices:

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.label_space import UNKNOWN
+from whyso.audits.labels import UNKNOWN
 from whyso.core.document import values_of
 from whyso.core.errors import SettingError, quote, quote_all, require
 from whyso.core.explanation import Explanation

@@ -10,7 +10,7 @@ from whyso.core.errors import FileError, quote
 from whyso.core.files import expand
 from whyso.core.store import open_store
 from whyso.data.decided_rows import DecidedRow
-from whyso.jobs import store
+from whyso.jobs.store import JOB_STORE, STORE_NAME, SUMMARY_NAME, JobStore, StoredResult, encode
 
 
 def store_decided_rows(model: AuditedModel) -> None:
@@ -24,18 +24,18 @@ def store_decided_rows(model: AuditedModel) -> None:
     for row in model.rows.numbers.argsort():
         number, texts = int(model.rows.numbers[row]), map(str, values_of(model.rows.inputs[row]))
         rows.append(DecidedRow(number, (*texts,), text(model.truth[row]), text(model.decided[row])))
-    model.job.store.put("rows", 0, [store.StoredResult(b"", store.encode(rows))])
+    model.job.store.put("rows", 0, [StoredResult(b"", encode(rows))])
 
 
 def read_audit(given: Path) -> tuple[Audit, list[DecidedRow]]:
     """Return the finished audit in a folder and its rows, or raise a `FileError`."""
     folder = expand(given)
-    has_files = all((folder / name).is_file() for name in (store.SUMMARY_NAME, store.STORE_NAME))
-    if not (has_files and isinstance(audit := load(folder / store.SUMMARY_NAME), Audit)):
+    has_files = all((folder / name).is_file() for name in (SUMMARY_NAME, STORE_NAME))
+    if not (has_files and isinstance(audit := load(folder / SUMMARY_NAME), Audit)):
         raise FileError(
             f"{quote(str(given), 200)} holds no finished audit. Name the --out of `whyso audit`."
         )
-    with open_store(folder / store.STORE_NAME, store.JOB_STORE, create=False) as connection:
-        results = store.JobStore(connection)
+    with open_store(folder / STORE_NAME, JOB_STORE, create=False) as connection:
+        results = JobStore(connection)
         has_rows = results.finished_keys("rows", 0)
         return audit, results.get("rows", 0, b"", list[DecidedRow]) if has_rows else []

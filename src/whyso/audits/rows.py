@@ -18,18 +18,12 @@ from whyso.jobs.store import content_key
 
 
 class UnreadableRow(NamedTuple):
-    """A row that no model is given.
+    """A row that no model is given."""
 
-    Attributes:
-        number: Its place in the data, from 1.
-        content: What it holds, or None where that is not known.
-        is_exact: False where `content` is as its file has it, with separators, quotes and escapes.
-    """
-
-    number: int
+    number: int  # Its place in the data, from 1.
     reason: str
-    content: str | None
-    is_exact: bool
+    content: str | None  # None where it is not known.
+    is_exact: bool  # False where `content` has its file's separators, quotes and escapes.
 
 
 @dataclass(frozen=True)
@@ -38,22 +32,15 @@ class AuditRows:
 
     The first half of the distinct texts are the *discovery* rows, which nominate terms. The others
     are *held out* to test those.
-
-    Attributes:
-        keys: Each input's digest.
-        numbers: Each row's place in the data, from 1.
-        distinct: False for a text that came before.
-        label_columns: The cells of each column that may hold the labels.
-        other_columns: The names of the columns that are neither texts nor ids.
     """
 
     inputs: list[Input]
-    keys: list[bytes]
-    numbers: Indices
+    keys: list[bytes]  # Each input's digest.
+    numbers: Indices  # Each row's place in the data, from 1.
     ids: list[str | None]
-    distinct: Masks
-    label_columns: dict[str, list[Any]]
-    other_columns: list[str]
+    distinct: Masks  # False for a text that came before.
+    label_columns: dict[str, list[Any]]  # The cells of each column that may hold the labels.
+    other_columns: list[str]  # Those that are neither texts nor ids.
     unreadable: list[UnreadableRow]
 
     def __len__(self) -> int:
@@ -66,10 +53,8 @@ class AuditRows:
 
     @property
     def label_digest(self) -> str:
-        """A digest of the labels."""
-        return content_key(
-            [[*map(label_key, cells)] for cells in self.label_columns.values()]
-        ).hex()
+        labels = [[*map(label_key, cells)] for cells in self.label_columns.values()]
+        return content_key(labels).hex()
 
     @property
     def discovery_end(self) -> int:

@@ -1,9 +1,9 @@
-"""Starting an audit's models, and learning from their first answers what they are."""
+"""An audit's checked settings, and starting its models with them."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,8 +12,7 @@ import numpy as np
 from whyso.api import sources
 from whyso.api.explain import make_explainer
 from whyso.attention.method import PooledAttention
-from whyso.audits.label_space import LabelSpace
-from whyso.audits.options import AuditOptions
+from whyso.audits.labels import LabelSpace
 from whyso.audits.rows import AuditRows
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import ModelOutput
@@ -23,19 +22,39 @@ from whyso.core.records import ModelRecord
 from whyso.core.types import Input, Label
 from whyso.data.labels import ModelLabels
 from whyso.jobs.dispatch import Dispatcher
-from whyso.jobs.hosts import ModelHost
-from whyso.jobs.isolation import host_for_objects
-from whyso.jobs.launch import make_dispatchers, make_worker_check
-from whyso.jobs.process import WorkerProcess
-from whyso.jobs.tasks import Explainers, Prediction, no_heartbeat
-from whyso.jobs.threads import on_one_thread
+from whyso.jobs.hosts import ModelHost, WorkerProcess
+from whyso.jobs.launch import host_for_objects, make_worker_check
+from whyso.jobs.profiles import profile_models
+from whyso.jobs.tasks import Explainers, Prediction, no_heartbeat, on_one_thread
 from whyso.methods.base import AnyMethod, SearchMethod
 from whyso.methods.lime import Lime
 from whyso.models.hosted.endpoint import is_address
 from whyso.models.options import ModelOptions
+from whyso.units.reasons import PoorReasons
 
 _PROBE_ROWS = 1_024  # The rows on which a model must answer as it did in an earlier run.
 _NETWORK_PROBE_ROWS = 128  # A change in a network's weights shows on every row.
+
+
+@dataclass(frozen=True)
+class AuditOptions:
+    """The arguments of `whyso.audit` that are neither data, models nor files."""
+
+    method: str | AnyMethod
+    target: Label | None
+    seed: int
+    budget: int | None
+    sample: int | None
+    errors_only: bool
+    poor_reasons: PoorReasons | None
+    limit: float | None
+    workers: int | None
+    scheduler: str | None
+    row_timeout: float | None
+
+    def sample_size(self, rows: int) -> int:
+        """Return the most that are explained of so many rows."""
+        return min(self.sample or rows, rows)
 
 
 class StartedModel(NamedTuple):
@@ -82,21 +101,26 @@ def start_models(
                 host_for_objects(loaded, rows.inputs, parallel) if loaded else WorkerProcess(load)
             )
             stack.enter_context(closing(host))
-            dispatchers = make_dispatchers(host, options.row_timeout)
+            dispatchers = [
+                Dispatcher(host, index, profile, options.row_timeout)
+                for index, profile in enumerate(host.call_or_raise(profile_models))
+            ]
         _announce_requests(dispatchers, options.sample_size(len(rows)), options.budget, progress)
         stack.enter_context(on_one_thread())
         with progress.step("Trying the model"):
             for dispatcher in dispatchers:
-                _calibrate(dispatcher, rows)
+                if not dispatcher.calibrate(_probe_inputs(dispatcher, rows)):
+                    raise ModelError(
+                        f"The model {quote(dispatcher.profile.info.name)} fails on every row. For "
+                        f"row {rows.numbers[0]}: {dispatcher.failures[rows.inputs[0]]}"
+                    )
             if isinstance(host, WorkerProcess):
                 host.check = make_worker_check(dispatchers)  # For the process that replaces it.
                 if parallel and loaded:  # It has copies, which must answer as the objects do.
                     host.check.run(loaded, no_heartbeat)
             models = [_probe(dispatcher, rows, options.target) for dispatcher in dispatchers]
-        yield (
-            host,
-            [each._replace(space=each.space.aligned_with(models[0].space)) for each in models],
-        )
+        models = [each._replace(space=each.space.aligned_with(models[0].space)) for each in models]
+        yield host, models
 
 
 def _load_explainers(
@@ -108,9 +132,8 @@ def _load_explainers(
         if model.info.takes == "image":
             raise InputError("audit is for models of text. For an image, use whyso.explain.")
         usual = make_explainer(model, method=method, unit="bag", budget=budget, seed=seed)
-        explainers.append(
-            replace(usual, method=method_for_audit(usual.method), full_precision=True)
-        )
+        own_method = method_for_audit(usual.method)
+        explainers.append(replace(usual, method=own_method, full_precision=True))
     return explainers
 
 
@@ -130,14 +153,6 @@ def _probe_inputs(dispatcher: Dispatcher, rows: AuditRows) -> list[Input]:
     runtime = dispatcher.profile.info.runtime
     is_network = runtime.weight_bytes or runtime.remote
     return rows.inputs[: _NETWORK_PROBE_ROWS if is_network else _PROBE_ROWS]
-
-
-def _calibrate(dispatcher: Dispatcher, rows: AuditRows) -> None:
-    if not dispatcher.calibrate(_probe_inputs(dispatcher, rows)):
-        raise ModelError(
-            f"The model {quote(dispatcher.profile.info.name)} fails on every row. For row "
-            f"{rows.numbers[0]}: {dispatcher.failures[rows.inputs[0]]}"
-        )
 
 
 def _probe(dispatcher: Dispatcher, rows: AuditRows, target: Label | None) -> StartedModel:

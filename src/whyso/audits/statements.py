@@ -1,4 +1,4 @@
-"""The sentences of an audit: the statement of each finding, and the caption of each example."""
+"""The sentences of an audit: its findings' statements, its captions and its warnings."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from whyso.core.errors import quote_all
+from whyso.core.records import ResultWarning
 from whyso.formatting import counted, inline_text, joined, label_text, number, percent
 
 if TYPE_CHECKING:  # The report imports this module, and needs none of the analysis.
-    from whyso.audits.analysis.aggregation import ExplanationSummary
-    from whyso.audits.analysis.disagreement import ModelDisagreement
     from whyso.audits.analysis.errors import ErrorTerm
     from whyso.audits.analysis.gate import GateTests
-    from whyso.audits.label_space import LabelSpace
-    from whyso.audits.result import Gate, Reliance, TermLabelCounts
+    from whyso.audits.analysis.pipeline import AuditAnalysis
+    from whyso.audits.analysis.ranking import ExplanationSummary
+    from whyso.audits.analysis.reliance import ModelDisagreement
+    from whyso.audits.labels import LabelSpace
+    from whyso.audits.result import Gate, Reliance, RowFailure, TermLabelCounts
     from whyso.core.types import Label, Scores
     from whyso.units.structure import TermKind
 
@@ -39,6 +41,9 @@ _FAILED_CHECKS = {
     "matters": "the top words matter no more than others in {}",
 }
 _MAX_TERMS_NAMED = 4
+_MIN_HELD_OUT = 30
+_MAX_FAILED_SHARE = 0.1
+_MAX_TRAINED_ON_SHARE = 0.2
 
 
 def term_text(term: str, kind: TermKind) -> str:
@@ -106,9 +111,10 @@ def error_term_statement(found: ErrorTerm, term: str, label: Label, errors: int)
     )
 
 
-def other_errors_statement(count: int, *, after_terms: bool) -> str:
-    """Say how many errors no term accounts for."""
-    return f"No term stands out in the {counted(count, 'other error' if after_terms else 'error')}."
+def other_errors_statement(count: int, errors: int) -> str:
+    """Say how many of the errors no term accounts for."""
+    noun = "other error" if count < errors else "error"
+    return f"No term stands out in the {counted(count, noun)}."
 
 
 def wrong_labels_statement(count: int) -> str:
@@ -197,3 +203,67 @@ def _suspicion_clauses(reliance: Reliance, label: int, name: str) -> Iterator[st
         place = next(each for each in reliance.places if each not in ("body", "quotation"))
         is_structure = reliance.kind in PLACE_NAMES
         yield "it is form, not content" if is_structure else f"it stands in {PLACE_NAMES[place]}"
+
+
+def audit_warnings(
+    analysis: AuditAnalysis, failures: Sequence[RowFailure]
+) -> Iterator[ResultWarning]:
+    """Yield the warnings about the data and the model, and then those of the explanations."""
+    model, summary, training = analysis.models[0], analysis.summaries[0], analysis.training
+    rows, audited = model.rows, len(model.scores)
+    if training and (unreadable := training.rows.unreadable):
+        message = f"{len(unreadable):,} training row(s) are left out. {unreadable[0].reason}"
+        yield ResultWarning("unread-training", message)
+    if analysis.gate_tests and (absent := analysis.gate_tests.absent):
+        yield ResultWarning(
+            "absent-reason",
+            f"No row holds {quote_all(sorted(absent), 8)}, so nothing is known of the "
+            "model's reliance on that. Check the spelling.",
+        )
+    # Of the rows outside a sample, only some were asked about, so those tell no share.
+    failed = {each.row for each in failures}
+    failed_in_sample = failed - set(rows.numbers[audited:].tolist())
+    if len(failed_in_sample) > _MAX_FAILED_SHARE * (audited + len(rows.unreadable)):
+        yield ResultWarning(
+            "many-failures",
+            f"{counted(len(failed), 'row')} failed, and the rest may not speak for them. "
+            "Mend the cause, and run the audit again.",
+        )
+    true_labels = {model.space.name(label) for label in set(model.truth.tolist())} - {None}
+    if len(true_labels) < 2 and (training or true_labels):
+        yield ResultWarning(
+            "one-label",
+            "The audited rows lack two labels to tell apart, so it is not known whether a term "
+            "still predicts its label. Only its place can make it a suspect.",
+        )
+    if (held_out := len(rows.held_out)) < _MIN_HELD_OUT:
+        yield ResultWarning(
+            "small-data",
+            f"Only {counted(held_out, 'distinct text')} could serve for experiments, so few "
+            "findings can be confirmed, and their absence says little. Give more rows.",
+        )
+    if model.is_below_chance:
+        yield ResultWarning(
+            "below-chance",
+            "The model is right less often than guessing would be. Check that its labels and the "
+            "data's mean the same.",
+        )
+    trained_on = len(set(rows.keys) & set(training.rows.keys)) if training else 0
+    if trained_on >= _MAX_TRAINED_ON_SHARE * rows.distinct.sum():
+        yield ResultWarning(
+            "seen-in-training",
+            f"The training data holds {counted(trained_on, 'audited text')}. A shortcut still "
+            "holds in those, which hides it. Audit rows that were not trained on.",
+        )
+    if on_other_scales := sum(len(each.rows) for each in summary.by_scale[1:]):
+        yield ResultWarning(
+            "mixed-scales",
+            f"The mean weights are in {summary.by_scale[0].scale}, and leave out "
+            f"{counted(on_other_scales, 'explanation')} on another scale. The findings cover all. "
+            'For mean weights over all, use the scale "probability".',
+        )
+    for code, (warning, affected) in summary.warnings.items():
+        if code != "constant-output":  # The finding on unreliable explanations tells of that.
+            share = f"{len(affected):,} of {counted(len(summary.explained), 'explained row')}"
+            number = rows.numbers[affected[0]]
+            yield ResultWarning(code, f"This concerns {share}. For row {number}: {warning.message}")

@@ -15,7 +15,7 @@ from whyso.core.records import ResultWarning
 from whyso.core.settings import name_of
 from whyso.core.types import Floats
 from whyso.evaluation.case import Case
-from whyso.evaluation.instance import Instance
+from whyso.evaluation.sampling import Instance
 from whyso.evaluation.weights import align_weights
 from whyso.methods.base import AnyMethod
 
@@ -25,18 +25,13 @@ _WARNINGS_ABOUT_SCORES = ("compared-outputs",)
 
 
 class Attribution(NamedTuple):
-    """One method's weights for one row, and their cost where it is known.
-
-    Attributes:
-        deterministic: Whether it is known that no seed could change the weights.
-        warnings: Warnings about the scores that the method was given.
-    """
+    """One method's weights for one row, and their cost where it is known."""
 
     weights: Floats
     calls: int | None = None
     seconds: float | None = None
-    deterministic: bool = False
-    warnings: Sequence[ResultWarning] = ()
+    deterministic: bool = False  # Whether it is known that no seed could change the weights.
+    warnings: Sequence[ResultWarning] = ()  # About the scores that the method was given.
 
 
 # It returns None for a variant of a row, where it has only ready weights for the row itself.

@@ -8,7 +8,7 @@ import numpy as np
 from whyso.core.errors import InputError
 from whyso.core.records import Feature
 from whyso.core.types import Floats, Input, Scores
-from whyso.evaluation.instance import Instance
+from whyso.evaluation.sampling import Instance
 
 
 class Case:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from whyso.core.types import Floats
 from whyso.evaluation.attributors import BASELINE
-from whyso.evaluation.intervals import MIN_ROWS, bootstrap_mean
-from whyso.evaluation.measurements import Measurements
+from whyso.evaluation.intervals import MIN_ROWS, Measurements, bootstrap_mean
 from whyso.evaluation.result import MethodScores
 
 # A method fails the sanity check where its weights on the randomised model correlate more than
@@ -18,29 +17,17 @@ _TIE_SHARE = 0.05
 
 @dataclass
 class Recommendation:
-    """The outcome of comparing the methods' faithfulness, row by row.
+    """The outcome of comparing the methods' faithfulness, row by row."""
 
-    Attributes:
-        rows: The number of rows that every method has. 0 if faithfulness was not measured.
-        means: Each method's mean faithfulness, without the baseline.
-        like_random: The methods that are not shown to beat the baseline.
-        worse_than_random: Those of them that are shown to be worse.
-        model_blind: The methods that give much the same weights for the randomised model.
-        eligible: The remaining methods, the most faithful first.
-        unchecked: Those of them that were not run on the randomised model, though others were.
-        tied: Those of them that tie for the best, the cheapest first.
-        tie_margin: The largest lead that counts as a tie.
-    """
-
-    rows: int
-    means: dict[str, float] = field(default_factory=dict)
-    like_random: list[str] = field(default_factory=list)
+    rows: int  # The number that every method has. 0 if faithfulness was not measured.
+    means: dict[str, float] = field(default_factory=dict)  # Without the baseline.
+    like_random: list[str] = field(default_factory=list)  # Not shown to beat the baseline.
     worse_than_random: list[str] = field(default_factory=list)
-    model_blind: list[str] = field(default_factory=list)
-    eligible: list[str] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
-    tied: list[str] = field(default_factory=list)
-    tie_margin: float = 0.0
+    model_blind: list[str] = field(default_factory=list)  # Much the same with random weights.
+    eligible: list[str] = field(default_factory=list)  # All others, the most faithful first.
+    unchecked: list[str] = field(default_factory=list)  # Eligible, but not run on random weights.
+    tied: list[str] = field(default_factory=list)  # For the best, the cheapest first.
+    tie_margin: float = 0.0  # The largest lead that counts as a tie.
 
 
 def recommend(

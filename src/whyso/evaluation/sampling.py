@@ -2,32 +2,107 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from whyso.api import sources
-from whyso.core.errors import InputError
-from whyso.core.model import Model
+from whyso.api.decisions import is_predictor
+from whyso.api.inputs import coverage_of, segments_of
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError
+from whyso.core.game import Game
+from whyso.core.locks import lock_for
+from whyso.core.model import Binding, Coverage, Model, SupportsBinding
 from whyso.core.progress import Progress
 from whyso.core.records import ResultWarning
 from whyso.core.runner import Runner
+from whyso.core.segments import Segments
 from whyso.core.settings import check_count
+from whyso.core.types import Label
 from whyso.data.examples import Example
-from whyso.evaluation.instance import Instance
 from whyso.evaluation.row_log import EVERYTHING, RowLog
 from whyso.units.choices import Unit
 
 T = TypeVar("T")
 
 
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A row and a model. Its features and its scores are computed on first use."""
+
+    model: Model
+    example: Example
+    unit: Unit
+    seed: int
+    position: int  # The row's index in the data.
+    fixed_column: int | None = None  # Of the label to explain. By default, the predicted one.
+    is_changed: bool = False  # Whether this is a variant with another input, model or seed.
+
+    @cached_property
+    def document(self) -> Document:
+        return Document.of(self.example.input)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        with lock_for(self.model):
+            return coverage_of(self.model, self.document)
+
+    @cached_property
+    def segments(self) -> Segments:
+        """The features, which are left out by deleting them."""
+        return self.segment("delete")
+
+    @cached_property
+    def binding(self) -> Binding:
+        """The model for this input. Only so does a prompted classifier check replies and warn."""
+        if not (isinstance(self.model, SupportsBinding) and is_predictor(self.model)):
+            return Binding(self.model, None)
+        with lock_for(self.model):
+            return self.model.bind(self.document, None, None)
+
+    @cached_property
+    def runner(self) -> Runner:
+        """The caller of the model, with no limit on calls."""
+        return Runner(self.binding.model)
+
+    @cached_property
+    def game(self) -> Game:
+        return Game(self.segments, self.runner)
+
+    @cached_property
+    def column(self) -> int:
+        """The column of the label that is explained."""
+        if self.fixed_column is None:
+            return self.game.target
+        if self.fixed_column >= len(self.game.labels):
+            raise ModelError("The randomised model has fewer labels. Give it the model's own.")
+        return self.fixed_column
+
+    @property
+    def target(self) -> Label:
+        return self.game.labels[self.column]
+
+    def new_rng(self) -> np.random.Generator:
+        """Return random numbers for this row, which do not depend on the other rows drawn."""
+        return np.random.default_rng([self.seed, self.position])
+
+    def segment(self, removal: str) -> Segments:
+        """Split the input into features that are left out in this way."""
+        with lock_for(self.model):
+            return segments_of(self.model, self.document, self.coverage, self.unit, removal, None)
+
+    def variant(self, **changes: Any) -> "Instance":
+        """Return a copy with these changes and no cached scores, which explains the same label."""
+        return replace(
+            self, fixed_column=self.column, is_changed=self.is_changed or bool(changes), **changes
+        )
+
+
 @dataclass
 class RowSample:
-    """The rows that were drawn for one run.
-
-    Attributes:
-        size: How many rows were drawn, including those that are dropped later.
-    """
+    """The rows that were drawn for one run. `size` also counts those that are dropped later."""
 
     model: Model
     instances: list[Instance]
@@ -47,13 +122,9 @@ class RowSample:
     def map(
         self, function: Callable[[Instance], T], progress: Progress, title: str
     ) -> tuple[list[T], Runner]:
-        """Apply a function to each row, and skip the rows on which it fails.
+        """Apply a function to each row, and skip those on which it fails, unless that is all.
 
-        Returns:
-            Its results, and the runner of the last of them, which knows the model's labels.
-
-        Raises:
-            Error: If it fails on every row.
+        Return its results, and the runner of the last of them, which knows the model's labels.
         """
         results = []
         with progress.step(title, "rows"):

@@ -30,11 +30,10 @@ def align_weights(given: Any, segments: Segments) -> Floats:
     if isinstance(given, Explanation):
         if given.input != segments.document.input:
             raise InputError("The explanation is of another input. Give them in the rows' order.")
-        if features_without_phrases(given) == [*segments.features]:
-            return feature_values(given)
-        weighted = [
-            *zip(features_without_phrases(given), feature_values(given).tolist(), strict=True)
-        ]
+        features, values = features_without_phrases(given), feature_values(given)
+        if features == [*segments.features]:
+            return values
+        weighted = [*zip(features, values.tolist(), strict=True)]
     else:
         given = given.tolist() if hasattr(given, "tolist") else given
         items = [*given.items()] if isinstance(given, Mapping) else given

@@ -1,15 +1,15 @@
 """The pool of workers on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Executor, Future
 from contextlib import suppress
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from whyso.core.errors import Error, SettingError, cause, quote
+from whyso.jobs.hosts import WorkerProcess
 from whyso.jobs.pools import WorkerPool
-from whyso.jobs.process import WorkerProcess
 from whyso.jobs.tasks import TaskLost, TaskOutcome, WorkerTask
 
 _CONNECT_SECONDS = 10
@@ -24,11 +24,9 @@ class _HostPlugin(WorkerPlugin):
         self._new_process = new_process
 
     def setup(self, worker: Any) -> None:
-        """Make the host, whose process starts at the first task."""
-        self.host = self._new_process()
+        self.host = self._new_process()  # Its process starts at the first task.
 
     def teardown(self, worker: Any) -> None:
-        """End the host's process."""
         self.host.close()
 
 
@@ -40,7 +38,7 @@ class DaskPool(WorkerPool):
 
     def __init__(self, client: Any, address: str, name: str) -> None:
         self._client, self._address, self._name = client, quote(address), name
-        self._executor = client.get_executor(pure=False)
+        self._executor: Executor = client.get_executor(pure=False)
 
     @classmethod
     def connect(
@@ -93,15 +91,13 @@ class DaskPool(WorkerPool):
             ) from error
 
     def close(self) -> None:
-        """End the hosts, and disconnect."""
         if self._client.status == "running":
             with suppress(Exception):  # The scheduler may be gone.
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
     def _submit(self, task: WorkerTask) -> Future[TaskOutcome]:
-        future: Future[TaskOutcome] = self._executor.submit(_run_on_worker, self._name, task)
-        return future
+        return self._executor.submit(_run_on_worker, self._name, task)
 
     def _outcome(self, future: Future[TaskOutcome]) -> TaskOutcome:
         try:
@@ -112,4 +108,4 @@ class DaskPool(WorkerPool):
 
 def _run_on_worker(name: str, task: WorkerTask) -> Any:
     plugin: Any = get_worker().plugins[name]
-    return plugin.host.call(task.run, timeout=task.timeout)
+    return plugin.host.call(task.run, task.timeout)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from whyso.api.inputs import coverage_of
-from whyso.core.document import Document
+from whyso.core.document import Document, values_of
 from whyso.core.errors import ModelError, quote
 from whyso.core.locks import lock_for
 from whyso.core.model import Coverage
 from whyso.core.types import Input, Label
-from whyso.jobs import timeouts
-from whyso.jobs.hosts import ModelHost
+from whyso.jobs.hosts import Calibration, ModelHost
 from whyso.jobs.pools import LocalPool, WorkerPool
 from whyso.jobs.profiles import ModelProfile
 from whyso.jobs.tasks import (
@@ -24,34 +24,49 @@ from whyso.jobs.tasks import (
     TaskResult,
     WorkerTask,
 )
-from whyso.jobs.worker_check import Calibration
 
+MIN_SECONDS = 60.0
+_MIN_BATCH_SECONDS = 10.0  # Little is lost by that: the inputs of such a batch are retried singly.
+_TIMEOUT_MARGIN = 10
 _CALIBRATION_INPUTS = 2
 _MAX_CALIBRATION_LOSSES = 8  # A model that loses so many tasks, and answers none, is given up.
 _MAX_CALIBRATION_TIMEOUTS = 4  # Each is twice as long as the one before.
 _WARM_SECONDS = 0.05  # A first call that takes longer may have loaded something.
 
 
-class Dispatcher:
-    """Runs the tasks of the model that a host holds at `index`. Call `calibrate` first.
+def default_timeout(calibration: Calibration, task: WorkerTask, *, is_retry: bool = False) -> float:
+    """Return the seconds to wait for one call: far more than inputs of this length take.
 
-    Attributes:
-        pool: The workers. At first, the host alone.
-        failures: Each input that the model could not score, and why.
-        fatal_inputs: Those of them that killed or hung a worker. They are not sent again.
+    With `is_retry`, the inputs have already kept the model silent for `MIN_SECONDS`.
     """
+    timed, batch_size = calibration.task.inputs, calibration.profile.info.batch_size
+    is_explanation = isinstance(task, ExplainTask)
+    count = batch_size if is_explanation else min(batch_size, len(task.inputs))
+    length_ratio = max(map(text_length, task.inputs)) / max(1, min(map(text_length, timed)))
+    expected = calibration.result.seconds / len(timed) * count * max(1, length_ratio)
+    is_last_try = is_explanation or (len(task.inputs) == 1 and not is_retry)
+    least = MIN_SECONDS if is_last_try else min(_MIN_BATCH_SECONDS, MIN_SECONDS)
+    return max(least, _TIMEOUT_MARGIN * expected)
+
+
+def text_length(item: Input) -> int:
+    """Return the number of characters in a text or a pair."""
+    return sum(map(len, values_of(item)))
+
+
+class Dispatcher:
+    """Runs the tasks of the model that a host holds at `index`. Call `calibrate` first."""
 
     calibration: Calibration
-    _speed: timeouts.ModelSpeed
 
     def __init__(
         self, host: ModelHost, index: int, profile: ModelProfile, row_timeout: float | None
     ) -> None:
         self.profile, self._host, self._index = profile, host, index
         self._row_timeout = row_timeout
-        self.pool: WorkerPool = LocalPool([host])
-        self.failures: dict[Input, str] = {}
-        self.fatal_inputs: set[Input] = set()
+        self.pool: WorkerPool = LocalPool([host])  # Until workers are started.
+        self.failures: dict[Input, str] = {}  # Each input that could not be scored, and why.
+        self.fatal_inputs: set[Input] = set()  # They killed or hung a worker, and are not resent.
         self._slow_inputs: set[Input] = set()  # They ran past a default limit in calibration.
 
     @property
@@ -64,14 +79,16 @@ class Dispatcher:
         first, rest = inputs[:_CALIBRATION_INPUTS], inputs[_CALIBRATION_INPUTS:]
         losses = doublings = 0
         for batch in (first, *([item] for item in (*rest, *first))):
-            default = timeouts.MIN_SECONDS * 2**doublings
+            default = MIN_SECONDS * 2**doublings
             task = PredictTask(self._index, batch, inputs[-1], self._timeout(default), fresh=True)
-            outcome = self._host.call(task.run, timeout=task.timeout)
+            outcome = self._host.call(task.run, task.timeout)
             if isinstance(outcome, TaskResult) and outcome.seconds > _WARM_SECONDS:
-                outcome = self._host.call(task.run, timeout=task.timeout)
+                outcome = self._host.call(task.run, task.timeout)
             if isinstance(outcome, TaskResult):
                 if not any(isinstance(value, str) for value in outcome.values):
-                    self._set_calibration(task, outcome)
+                    self.profile = replace(self.profile, info=outcome.info or self.profile.info)
+                    task = replace(task, labels=outcome.labels, control=None)
+                    self.calibration = Calibration(self.profile, task, outcome)
                     return True
                 if len(batch) == 1:
                     self.failures[batch[0]] = outcome.values[0]
@@ -126,14 +143,7 @@ class Dispatcher:
         if not self.profile.may_truncate:
             return Coverage({})
         timeout = self._with_limits(WorkerTask(self._index, [item])).timeout
-        return self._host.call_or_raise(_read_coverage, self._index, item, timeout=timeout)
-
-    def _set_calibration(self, task: PredictTask, result: TaskResult) -> None:
-        info = result.info or self.profile.info
-        self.profile = replace(self.profile, info=info)
-        task = replace(task, labels=result.labels, control=None)
-        self.calibration = Calibration(self.profile, task, result.values)
-        self._speed = timeouts.ModelSpeed.of(task.inputs, result.seconds, info.batch_size)
+        return self._host.call_or_raise(partial(_read_coverage, self._index, item), timeout)
 
     def _timeout(self, default: float) -> float | None:
         """Return the user's limit, or else the default. A server has a timeout of its own."""
@@ -141,8 +151,8 @@ class Dispatcher:
 
     def _with_limits(self, task: WorkerTask) -> WorkerTask:
         """Give a task its time limit and its control input."""
-        explain, is_retry = isinstance(task, ExplainTask), task.inputs[0] in self._slow_inputs
-        default = self._speed.timeout(task.inputs, explain=explain, is_retry=is_retry)
+        is_retry = task.inputs[0] in self._slow_inputs
+        default = default_timeout(self.calibration, task, is_retry=is_retry)
         control = self.calibration.task.inputs[0]
         return replace(task, timeout=self._timeout(default), control=control)
 
@@ -172,6 +182,6 @@ class Dispatcher:
         return TaskResult(values, seconds)
 
 
-def _read_coverage(explainers: Explainers, _: Heartbeat, index: int, item: Input) -> Coverage:
+def _read_coverage(index: int, item: Input, explainers: Explainers, _: Heartbeat) -> Coverage:
     with lock_for(model := explainers[index].model):
         return coverage_of(model, Document.of(item))

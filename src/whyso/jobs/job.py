@@ -1,20 +1,29 @@
-"""Predicting and explaining through the store, so that nothing is lost or done twice."""
+"""Predicting and explaining through the store, so that nothing is lost or done twice.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+Stored and cached results are used only once fresh calls agree with them.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from whyso.core.errors import FileError, quote
 from whyso.core.explanation import Explanation
 from whyso.core.progress import Progress
 from whyso.core.types import Input, Label, Scores
-from whyso.jobs import verification
-from whyso.jobs.dispatch import Dispatcher
-from whyso.jobs.profiles import describe_changes
+from whyso.jobs.dispatch import Dispatcher, text_length
+from whyso.jobs.profiles import (
+    ModelProfile,
+    as_json,
+    describe_changes,
+    library_versions,
+    predictions_agree,
+)
 from whyso.jobs.store import JobStore, StoredResult, content_key, encode, mismatch_error
 from whyso.jobs.tasks import Prediction
-from whyso.jobs.timeouts import text_length
 
 _BATCH_SIZE = 128
 _CHEAP_BATCH_SIZE = 1_024
@@ -23,20 +32,24 @@ _TIMED_INPUTS = 20  # The speed is reported after so many explanations,
 _TIMED_SECONDS = 2  # or after so long.
 _VERIFIED_AT_ONCE = 2_000  # Explanations.
 
+EarlierScores: TypeAlias = list[tuple[Input, list[float]]]  # Inputs, with the scores they got.
+
+_FULLY_CHECKED = 32  # Explanations, with all their evidence. Of each further one, two edits.
+_ALL_SCORES_UP_TO = 256
+_MAX_STRIDE = 8  # Of many stored scores, one in so many is checked.
+_ROUNDING = 1e-4
+_NOISE_SAMPLES = 16
+_NOISE_MARGIN = 10
+
 
 @dataclass(frozen=True)
 class ResumableJob:
-    """One model's predictions and explanations: from the store where it has them, or else new.
-
-    Attributes:
-        slot: The number under which the store keeps this model's results.
-        versions: The versions of the libraries in this run.
-    """
+    """One model's predictions and explanations: from the store where it has them, or else new."""
 
     dispatcher: Dispatcher
     store: JobStore
-    slot: int
-    versions: dict[str, str]
+    slot: int  # The number under which the store keeps this model's results.
+    versions: dict[str, str]  # Of the libraries in this run.
     progress: Progress
 
     def predict(self, inputs: Sequence[Input], title: str, *, fresh: bool = False) -> Scores:
@@ -150,12 +163,12 @@ class ResumableJob:
         for batch in stored:
             values = self.store.get("scores", self.slot, content_key(batch), list)
             predictions.update(zip(batch, values, strict=True))
-        failing = self._verify(verification.sample_predictions(stored, predictions))
+        failing = self._verify(_sample_predictions(stored, predictions))
         failing |= self.dispatcher.failures.keys()
         missing = [b for b in batches if b[0] not in predictions or not failing.isdisjoint(b)]
         predictions |= self._request(missing, title, store=True)
         if self.dispatcher.profile.is_cached:
-            self._verify(verification.sample_predictions(missing, predictions))
+            self._verify(_sample_predictions(missing, predictions))
         return predictions
 
     def _verify_explanations(self, inputs: Sequence[Input]) -> set[Input]:
@@ -163,7 +176,7 @@ class ResumableJob:
         verified = set[Input]()
         for start in range(0, len(inputs), _VERIFIED_AT_ONCE):
             samples = {
-                item: verification.sample_explanation(why, self.dispatcher.labels, position)
+                item: _sample_explanation(why, self.dispatcher.labels, position)
                 for position, item in enumerate(inputs[start : start + _VERIFIED_AT_ONCE], start)
                 if not isinstance(why := self.explanation(item), str)
             }
@@ -171,16 +184,21 @@ class ResumableJob:
             verified.update(x for x, sample in samples.items() if failing.isdisjoint(dict(sample)))
         return verified
 
-    def _verify(self, earlier: verification.EarlierScores) -> set[Input]:
-        """Raise if a score has changed, and return the inputs that the model now fails on."""
-        title = "Checking earlier results"
+    def _verify(self, earlier: EarlierScores) -> set[Input]:
+        """Raise if a score has changed beyond noise. Return the inputs that the model fails on."""
+        title, profile = "Checking earlier results", self.dispatcher.profile
         fresh = self._request(self._batches(item for item, _ in earlier), title)
-        verification.check_agreement(
-            self.dispatcher.profile,
-            earlier,
-            fresh,
-            lambda inputs: self._request([[item] for item in inputs], title),
-        )
+        gaps: dict[Input, float] = {}
+        for item, scores in earlier:
+            gap = _largest_gap(scores, fresh[item])
+            if gap > profile.info.runtime.jitter + _ROUNDING * max(map(abs, scores)):
+                gaps[item] = max(gap, gaps.get(item, 0))
+        if worst := sorted(gaps, key=gaps.__getitem__, reverse=True)[:_NOISE_SAMPLES]:
+            # In 16 bits, a score depends on its batch by more than rounding.
+            alone = self._request([[item] for item in worst], title)
+            noise = max(_largest_gap(alone[item], fresh[item]) for item in worst)
+            if gaps[worst[0]] > _NOISE_MARGIN * noise:
+                raise _changed_scores_error(profile, worst[0])
         return {item for item, prediction in fresh.items() if isinstance(prediction, str)}
 
     def _check_versions(self, *, has_results: bool) -> None:
@@ -190,3 +208,117 @@ class ResumableJob:
             raise mismatch_error(f"other versions: {change}")
         merged = self.versions | before if has_results else before | self.versions
         self.store.write_metadata(versions=merged)
+
+
+def resume_jobs(
+    store: JobStore,
+    dispatchers: Sequence[Dispatcher],
+    predictions: Sequence[Sequence[Prediction]],
+    options: Mapping[str, Any],
+    data_digest: str,
+    progress: Progress,
+) -> list[ResumableJob]:
+    """Record what this job is, and return a `ResumableJob` for each of its models.
+
+    `predictions` are each model's on the first inputs, by which a later run recognises it. The
+    first model has slot 0. Each other model keeps a slot of its own, so that another can be tried
+    at no loss.
+
+    Raises:
+        FileError: If the store holds explanations of another job.
+    """
+    profiles = [dispatcher.profile for dispatcher in dispatchers]
+    first = profiles[0]
+    settings = as_json({"method": first.method, **first.settings, **options})
+    models = []
+    for profile, answers in zip(profiles, predictions, strict=True):
+        model: dict[str, Any] = {"identity": profile.fingerprint, "answers": answers}
+        if profile.method != first.method:  # Under "auto", only one may be a glass box.
+            model["method"] = profile.method
+        models.append(model)
+    if change := _job_change(store, data_digest, settings, models[0], first.info.runtime.jitter):
+        if store.finished_keys("explanation", 0):
+            raise mismatch_error(change)
+        store.clear()  # A run that never got going must not stand in the way of its correction.
+
+    jitter = max(profile.info.runtime.jitter for profile in profiles)
+    known, slots = store.read_metadata("models") or models[:1], [0]
+    for model in models[1:]:
+        matches = (at for at in range(1, len(known)) if not _model_change(known[at], model, jitter))
+        slots.append(next(matches, len(known)))
+        if slots[-1] == len(known):
+            known.append(model)
+    for slot, profile in zip(slots, profiles, strict=True):
+        if revision := profile.fingerprint["revision"]:  # The store may not have known it.
+            known[slot]["identity"]["revision"] = revision
+    if known != store.read_metadata("models"):
+        store.write_metadata(data=data_digest, settings=settings, models=known)
+    versions = library_versions(profile.info for profile in profiles)
+    return [
+        ResumableJob(dispatcher, store, slot, versions, progress)
+        for dispatcher, slot in zip(dispatchers, slots, strict=True)
+    ]
+
+
+def _job_change(
+    store: JobStore, digest: str, settings: dict[str, Any], model: dict[str, Any], jitter: float
+) -> str:
+    """Return in words how this job differs from the store's, or "" where it does not."""
+    if not (known := store.read_metadata("models")):
+        return ""
+    if store.read_metadata("data") != digest:
+        return "other data"
+    if change := describe_changes(store.read_metadata("settings"), settings):
+        return f"other settings: {change}"
+    return _model_change(known[0], model, jitter)
+
+
+def _model_change(before: dict[str, Any], now: dict[str, Any], jitter: float) -> str:
+    if before.get("method") != now.get("method"):
+        return "another method"
+    if change := describe_changes(before["identity"], now["identity"]):
+        return f"another model: {change}"
+    if not predictions_agree(before["answers"], now["answers"], jitter):
+        return "another model, or one that answers at random: its scores differ"
+    return ""
+
+
+def _sample_predictions(
+    batches: Sequence[Sequence[Input]], predictions: Mapping[Input, Prediction]
+) -> EarlierScores:
+    """Return some scores of every batch."""
+    stride = min(_MAX_STRIDE, 1 + sum(map(len, batches)) // _ALL_SCORES_UP_TO)
+    sample = ((item, predictions[item]) for batch in batches for item in batch[::stride])
+    return [(item, scores) for item, scores in sample if not isinstance(scores, str)]
+
+
+def _sample_explanation(why: Explanation, labels: Sequence[Label], position: int) -> EarlierScores:
+    """Return an explanation's input and some of its edits, with scores in the order of `labels`."""
+    evidence = list(why.evidence)
+    if position >= _FULLY_CHECKED and evidence:
+        # The first removes the top features. The others take turns, from row to row.
+        evidence = [evidence[0], evidence[position % len(evidence)]]
+    if any(warning.code == "windows" for warning in why.warnings):
+        evidence = []  # An edit alone is cut into other windows than within its explanation.
+    if set(labels) != set(why.labels):
+        raise mismatch_error("another model: its labels differ")
+    order = [why.labels.index(label) for label in labels]
+    edits = [(why.input, why.scores), *((why.edited(each), each.scores) for each in evidence)]
+    return [(item, [scores[at] for at in order]) for item, scores in edits]
+
+
+def _largest_gap(one: Prediction, other: Prediction) -> float:
+    if isinstance(one, str) or isinstance(other, str):
+        return 0.0
+    return float(np.abs(np.subtract(one, other)).max())
+
+
+def _changed_scores_error(profile: ModelProfile, item: Input) -> FileError:
+    difference = f"another model: its scores for {quote(item)} differ"
+    if not profile.is_cached:
+        return mismatch_error(difference)
+    cache = f"The cache {quote(str(profile.cache), 200)}" if profile.cache else "The model's cache"
+    return FileError(
+        f"{cache} or the folder of results holds the answers of {difference}. Delete the cache, "
+        "and add --restart (restart=True)."
+    )

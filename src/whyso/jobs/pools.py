@@ -58,7 +58,6 @@ class LocalPool(WorkerPool):
             self._idle.put(host)
 
     def size(self) -> int:
-        """Return the number of hosts."""
         return len(self._hosts)
 
     def run(self, tasks: Iterable[WorkerTask]) -> Iterator[tuple[WorkerTask, TaskOutcome]]:
@@ -68,7 +67,6 @@ class LocalPool(WorkerPool):
         return super().run(tasks)
 
     def close(self) -> None:
-        """Cancel the waiting tasks, and close every host."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         for host in self._hosts:
             host.close()
@@ -79,7 +77,7 @@ class LocalPool(WorkerPool):
     def _run_on_idle_host(self, task: WorkerTask) -> TaskOutcome:
         host = self._idle.get()
         try:
-            return host.call(task.run, timeout=task.timeout)
+            return host.call(task.run, task.timeout)
         finally:
             self._idle.put(host)
 

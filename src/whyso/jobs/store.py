@@ -69,7 +69,6 @@ class JobStore:
             self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 
     def clear(self) -> None:
-        """Delete all results and metadata."""
         self._connection.executescript("BEGIN; DELETE FROM results; DELETE FROM facts; COMMIT;")
 
     def finished_keys(self, kind: ResultKind, slot: int) -> set[bytes]:

@@ -1,9 +1,14 @@
 """The tasks that a worker runs. A result depends on its task alone, not on who runs it."""
 
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, TypeAlias
+
+from threadpoolctl import ThreadpoolController
 
 from whyso.api.explainer import Explainer
 from whyso.core.context import RunContext
@@ -14,7 +19,6 @@ from whyso.core.progress import Progress
 from whyso.core.runner import Runner
 from whyso.core.types import Input, Label
 from whyso.jobs.store import encode
-from whyso.jobs.threads import on_one_thread
 from whyso.models.hosted.transport import ServerError
 
 Explainers: TypeAlias = Sequence[Explainer]  # One for each model of a job.
@@ -29,19 +33,12 @@ def no_heartbeat(position: int) -> None:
 
 @dataclass(frozen=True)
 class TaskResult:
-    """What a task gives back.
-
-    Attributes:
-        values: For each input its scores or its encoded explanation, or the message of its failure.
-        seconds: How long it ran.
-        labels: The order of the scores.
-        info: Sent with the first scores, from which a model may have learnt more of itself.
-    """
+    """Each input's scores or encoded explanation, or the message of its failure."""
 
     values: list[Any]
     seconds: float
-    labels: tuple[Label, ...] = ()
-    info: ModelInfo | None = None
+    labels: tuple[Label, ...] = ()  # The order of the scores.
+    info: ModelInfo | None = None  # Sent with the first scores, which may have added to it.
 
 
 @dataclass(frozen=True)
@@ -67,18 +64,12 @@ TaskOutcome: TypeAlias = TaskResult | TaskLost
 
 @dataclass(frozen=True)
 class WorkerTask:
-    """Some inputs for one of a job's models.
-
-    Attributes:
-        model: The model's index.
-        control: An input that the model has answered. A server that still does so is not down.
-        timeout: The most seconds between two heartbeats.
-    """
+    """Some inputs for the model at one index of a job's models."""
 
     model: int
     inputs: Sequence[Input]
-    control: Input | None = None
-    timeout: float | None = None
+    control: Input | None = None  # Answered before. A server that still answers it is not down.
+    timeout: float | None = None  # The most seconds between two heartbeats.
 
     def run(self, explainers: Explainers, heartbeat: Heartbeat) -> TaskResult:
         """Do the work, in the process that holds the models."""
@@ -87,18 +78,12 @@ class WorkerTask:
 
 @dataclass(frozen=True)
 class PredictTask(WorkerTask):
-    """One batch to score.
+    """One batch to score, which gives a `Prediction` for each input."""
 
-    Attributes:
-        fresh: Whether to bypass the model's cache.
-        labels: The order of the scores, once it is known.
-    """
-
-    fresh: bool = False
-    labels: tuple[Label, ...] = ()
+    fresh: bool = False  # Whether to bypass the model's cache.
+    labels: tuple[Label, ...] = ()  # The order of the scores, once it is known.
 
     def run(self, explainers: Explainers, heartbeat: Heartbeat) -> TaskResult:
-        """Return a `Prediction` for each input."""
         model = explainers[self.model].model
         model = _uncached(model) if self.fresh else model
         with on_one_thread():
@@ -122,18 +107,12 @@ class PredictTask(WorkerTask):
 
 @dataclass(frozen=True)
 class ExplainTask(WorkerTask):
-    """Some inputs to explain, one after another.
+    """Some inputs to explain, one after another."""
 
-    Attributes:
-        target: The label to explain, where that is not each input's decision.
-        timeout_per_input: Whether `timeout` is for a whole explanation, and not for each call.
-    """
-
-    target: Label | None = None
-    timeout_per_input: bool = False
+    target: Label | None = None  # By default, each input's decision.
+    timeout_per_input: bool = False  # Whether `timeout` is for an explanation, and not for a call.
 
     def run(self, explainers: Explainers, heartbeat: Heartbeat) -> TaskResult:
-        """Return each input's encoded explanation, or the message of its failure."""
         explainer = replace(explainers[self.model], target=self.target)
         with on_one_thread():
             started = time.monotonic()
@@ -191,7 +170,6 @@ class _HeartbeatProgress(Progress):
         self._heartbeat, self._position = heartbeat, position
 
     def advance(self, count: int) -> None:
-        """Send the heartbeat."""
         self._heartbeat(self._position)
 
 
@@ -208,3 +186,24 @@ def _failure_message(error: BaseException, model: Model, control: Input | None) 
         predict(_uncached(model), [control])
     text = str(error) if isinstance(error, Error) else f"It failed with {cause(error)}."
     return text.encode(errors="backslashreplace").decode()
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Run a block with BLAS, OpenMP and torch on one thread.
+
+    How a sum is split among threads changes its last digits, and a sample may turn on those.
+    """
+    torch: Any = sys.modules.get("torch")
+    threads = torch.get_num_threads() if torch else 1
+    with _controller(len(sys.modules)).limit(limits=1), ExitStack() as stack:
+        if torch:
+            stack.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(1)
+        yield
+
+
+@lru_cache(maxsize=1)
+def _controller(module_count: int) -> Any:
+    """Find the loaded libraries. That takes milliseconds, so it is redone only after an import."""
+    return ThreadpoolController()

@@ -20,13 +20,11 @@ from whyso.data.labels import ModelLabels
 from whyso.data.loading import read_examples
 from whyso.data.rationales import rationale_of
 from whyso.data.rows import find_column
-from whyso.evaluation.instance import Instance
 from whyso.evaluation.intervals import wilson_proportion
-from whyso.evaluation.sampling import draw_sample
+from whyso.evaluation.sampling import Instance, draw_sample
 from whyso.testimony import simulation, wording
 from whyso.testimony.perturbations import MAX_CALLS_PER_ROW, delete_cited_words, insert_adjectives
 from whyso.testimony.result import Statement, Testimony
-from whyso.testimony.simulation import MIN_TRAINING_ROWS
 from whyso.views.progress import new_progress
 
 _NEEDS_PROBABILITIES = (
@@ -192,12 +190,10 @@ def _simulate(
     columns = np.array([labels.names.index(each.label) for each in statements])
     if simulator:
         guesses = simulation.simulator_guesses(simulator, inputs, explanations, labels)
-        obstacle = "The simulator cannot read all of an input with its explanation."
     else:
         guesses = simulation.linear_simulator_guesses(inputs, explanations, columns)
-        obstacle = f"It takes {MIN_TRAINING_ROWS} rows to train a simulator on, or a `simulator`."
     if guesses is None:
-        return {}, obstacle
+        return {}, wording.SIMULATOR_TRUNCATES if simulator else wording.TOO_FEW_ROWS
     correct, is_majority = guesses == columns, columns == np.bincount(columns).argmax()
     scores = {
         "leaks": wilson_proportion(correct[1], min_rows=1),
@@ -205,4 +201,4 @@ def _simulate(
     }
     if las := simulation.las(correct, np.random.default_rng(seed)):
         return scores | {"las": las}, None
-    return scores, "Every explanation leaks the label, or none."
+    return scores, wording.ONE_GROUP

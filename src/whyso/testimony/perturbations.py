@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from whyso.api.decisions import decided_columns
 from whyso.core.game import Game
 from whyso.core.types import Input, Label
-from whyso.evaluation.instance import Instance
+from whyso.evaluation.sampling import Instance
 from whyso.units import breaks
 
 _CONTROLS = 10
@@ -25,18 +25,13 @@ _ADJECTIVES = (
 
 
 class DeletionTest(NamedTuple):
-    """The words that an explanation cites, and the label's probability without them.
-
-    Attributes:
-        share: Their share of the input's content words. At 0 or 1, nothing is deleted.
-        controls: The probabilities without as many other content words, drawn at random.
-    """
+    """The words that an explanation cites, and the label's probability without them."""
 
     words: tuple[str, ...]
-    share: float
+    share: float  # Of the input's content words. At 0 or 1, nothing is deleted.
     before: float = 0.0
     after: float = 0.0
-    controls: tuple[float, ...] = ()
+    controls: tuple[float, ...] = ()  # Without as many other content words, drawn at random.
 
     @property
     def beaten(self) -> int:
@@ -99,9 +94,8 @@ def insert_adjectives(
     for word, edited, decision in zip(words, inputs, decisions or (), strict=True):
         if decision != column:
             explanation, label = explain(edited, decision), instance.game.labels[decision]
-            return InsertionTest(
-                len(words), word, label, explanation, word in _words_of(explanation)
-            )
+            is_mentioned = word in _words_of(explanation)
+            return InsertionTest(len(words), word, label, explanation, is_mentioned)
     return InsertionTest(len(words))
 
 

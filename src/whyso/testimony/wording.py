@@ -5,6 +5,12 @@ from collections.abc import Mapping
 from whyso.core.records import Check, Metric
 from whyso.methods.checks import MATTERS_THRESHOLD, measured_check, skipped_check
 from whyso.testimony.perturbations import DeletionTest, InsertionTest
+from whyso.testimony.simulation import MIN_TRAINING_ROWS
+
+# Why LAS could not be measured.
+SIMULATOR_TRUNCATES = "The simulator cannot read all of an input with its explanation."
+TOO_FEW_ROWS = f"It takes {MIN_TRAINING_ROWS} rows to train a simulator on, or a `simulator`."
+ONE_GROUP = "Every explanation leaks the label, or none."
 
 
 def describe_deletion(test: DeletionTest) -> Check:

@@ -15,7 +15,7 @@ from tests.audits.helpers import (
     rows_with,
 )
 from tests.support import chances
-from whyso.audits.analysis.indexing import build_index
+from whyso.audits.analysis.terms import build_index
 from whyso.units.structure import find_text_parts
 
 
@@ -78,8 +78,8 @@ def test_every_occurrence_of_a_term_reads_the_same(texts):
 
 @pytest.mark.integration
 def test_reading_the_rows_in_parts_changes_no_count(monkeypatch):
-    monkeypatch.setattr("whyso.audits.analysis.indexing._FIRST_CHUNK_CHARACTERS", 4_000)
-    monkeypatch.setattr("whyso.audits.analysis.indexing._CHUNK_CHARACTERS", 900)
+    monkeypatch.setattr("whyso.audits.analysis.terms._FIRST_CHUNK_CHARACTERS", 4_000)
+    monkeypatch.setattr("whyso.audits.analysis.terms._CHUNK_CHARACTERS", 900)
     (found,) = quick_audit(lexicon(table=3), EVEN, train=SKEWED).shortcuts
     assert (found.rows, found.reliance.training_rows) == (
         rows_with(EVEN, "table"),

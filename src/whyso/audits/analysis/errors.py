@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from whyso.audits.analysis.edits import TermEditor
+from whyso.audits.analysis.experiments import TermEditor
 from whyso.audits.analysis.ranking import TermRanking
 from whyso.audits.analysis.terms import CandidateTerm, TermIndex
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.label_space import UNKNOWN
+from whyso.audits.labels import UNKNOWN
 from whyso.core.types import Indices
 
 _MAX_TERMS = 4
@@ -22,17 +22,11 @@ _MAX_CONFIDENT_ERROR_RATE = 0.2  # A model that is wrong more often when sure ca
 
 
 class ErrorRates(NamedTuple):
-    """How often texts of other labels are taken for a term's label.
-
-    Attributes:
-        rate: Where they hold the term.
-        base_rate: Where they do not.
-        p_value: The chance of so many errors with the term, if it made no difference.
-    """
+    """How often texts of other labels are taken for a term's label: with the term, and without."""
 
     rate: float
     base_rate: float
-    p_value: float
+    p_value: float  # The chance of so many errors with the term, if it made no difference.
 
 
 class ErrorTerm(NamedTuple):
@@ -75,9 +69,8 @@ def find_error_terms(
         edits = list(filter(None, removals))
         after = model.space.decide(model.predict([edit.edited for edit in edits]))
         corrected = int((after == model.truth[[edit.row for edit in edits]]).sum())
-        yield ErrorTerm(
-            candidate, rows, error_rates(index, model, candidate), corrected, len(edits)
-        )
+        rates = error_rates(index, model, candidate)
+        yield ErrorTerm(candidate, rows, rates, corrected, len(edits))
 
 
 def find_wrong_labels(

@@ -9,7 +9,7 @@ import numpy as np
 
 from whyso.api.reasons import ReasonEdit, ReasonEdits
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.label_space import UNKNOWN
+from whyso.audits.labels import UNKNOWN
 from whyso.audits.result import Gate
 from whyso.audits.rows import AuditRows, UnreadableRow
 from whyso.core.document import Document
@@ -36,25 +36,15 @@ class ReasonFlip(NamedTuple):
 
 @dataclass
 class GateTests:
-    """The results of testing some poor reasons on every row.
+    """The results of testing some poor reasons on every row."""
 
-    Attributes:
-        absent: The reasons that no row holds.
-        held: The words and patterns that some row holds.
-        holding: The readable rows that hold a reason.
-        resting: Those whose decision rests on one.
-        untested: Those that could not be tested, and why.
-        unreadable: The number of rows that could not be read, and may hold a reason.
-        flips: The first few decisions that changed.
-    """
-
-    absent: set[str]
-    held: set[str] = field(default_factory=set)
-    holding: set[int] = field(default_factory=set)
-    resting: list[int] = field(default_factory=list)
+    absent: set[str]  # The reasons that no row holds.
+    held: set[str] = field(default_factory=set)  # The words and patterns that some row holds.
+    holding: set[int] = field(default_factory=set)  # The readable rows that hold a reason.
+    resting: list[int] = field(default_factory=list)  # Those whose decision rests on one.
     untested: dict[int, UntestedCause] = field(default_factory=dict)
-    unreadable: int = 0
-    flips: list[ReasonFlip] = field(default_factory=list)
+    unreadable: int = 0  # The number of rows that could not be read, and may hold a reason.
+    flips: list[ReasonFlip] = field(default_factory=list)  # The first few.
 
     @property
     def untested_by_cause(self) -> Counter[UntestedCause]:

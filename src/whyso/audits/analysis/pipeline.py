@@ -6,24 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyso.audits.analysis.aggregation import ExplanationSummary, summarise_explanations
-from whyso.audits.analysis.disagreement import ModelDisagreement, compare_models
-from whyso.audits.analysis.edits import TermEditor
 from whyso.audits.analysis.errors import ErrorTerm, find_error_terms, find_wrong_labels
-from whyso.audits.analysis.experiments import run_experiments
+from whyso.audits.analysis.experiments import TermEditor, run_experiments
 from whyso.audits.analysis.gate import GateTests, run_gate
-from whyso.audits.analysis.indexing import build_index
-from whyso.audits.analysis.label_counts import LabelCounts, count_labels
-from whyso.audits.analysis.ranking import rank_terms
-from whyso.audits.analysis.reliance import ReliedOnTerm, find_reliance, nominate_candidates
-from whyso.audits.analysis.terms import CandidateTerm, TermIndex
+from whyso.audits.analysis.ranking import ExplanationSummary, rank_terms, summarise_explanations
+from whyso.audits.analysis.reliance import (
+    LabelCounts,
+    ModelDisagreement,
+    ReliedOnTerm,
+    compare_models,
+    count_labels,
+    find_reliance,
+    nominate_candidates,
+)
+from whyso.audits.analysis.terms import CandidateTerm, TermIndex, build_index
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.label_space import UNKNOWN
-from whyso.audits.options import AuditOptions
+from whyso.audits.labels import UNKNOWN
 from whyso.audits.result import Driver, Gate
 from whyso.audits.rows import AuditRows
 from whyso.core.types import Indices
 from whyso.methods.pick import submodular_pick
+from whyso.units.reasons import PoorReasons
 
 _DRIVERS = 12
 _REPRESENTATIVES = 5
@@ -42,56 +45,49 @@ class TrainingData(NamedTuple):
 
 @dataclass(frozen=True)
 class AuditAnalysis:
-    """All that an audit found, as data. Unless it says otherwise, it is of the first model.
-
-    Attributes:
-        summaries: For each model, what its explanations add up to.
-        counts: The labels of the audited texts that hold each term.
-        gate, gate_tests: None without poor reasons.
-        wrong_labels: The rows that may be labelled wrongly, the likeliest first.
-        disagreement: None without a second model.
-        drivers: For each label.
-        representative: A few rows whose explanations together show most of the model.
-    """
+    """All that an audit found, as data. Unless it says otherwise, it is of the first model."""
 
     models: Sequence[AuditedModel]
     index: TermIndex
     training: TrainingData | None
-    summaries: list[ExplanationSummary]
+    summaries: list[ExplanationSummary]  # One for each model.
     counts: LabelCounts | None
     relied_on: list[ReliedOnTerm]
-    gate: Gate | None
+    gate: Gate | None  # None without poor reasons, as are its tests.
     gate_tests: GateTests | None
     error_terms: list[ErrorTerm]
-    wrong_labels: list[int]
-    disagreement: ModelDisagreement | None
-    drivers: tuple[tuple[Driver, ...], ...]
-    representative: list[int]
+    wrong_labels: list[int]  # The rows that may be labelled wrongly, the likeliest first.
+    disagreement: ModelDisagreement | None  # None without a second model.
+    drivers: tuple[tuple[Driver, ...], ...]  # For each label.
+    representative: list[int]  # A few rows whose explanations together show most of the model.
 
 
 def analyse(
     models: Sequence[AuditedModel],
     training: tuple[AuditRows, Indices] | None,
-    options: AuditOptions,
+    seed: int,
+    poor_reasons: PoorReasons | None,
+    limit: float | None,
 ) -> AuditAnalysis:
     """Analyse the explanations of the selected rows, and run the experiments that they suggest.
 
     `training` is the training rows with their true labels.
-
-    Raises:
-        Error: If a model has an explanation for none of the rows.
     """
     first, rows, selected = models[0], models[0].rows, models[0].selected
     label_count, is_large = len(first.space.labels), len(selected) >= _MANY_EXPLANATIONS
     min_texts = 5 if is_large else 3
     index = build_index(rows.inputs, rows.distinct, min_texts=min_texts)
-    trained_on = _index_training(*training, index, label_count) if training else None
-    training_counts = trained_on.counts if trained_on else None
+    trained_on = training_counts = None
+    if training:
+        training_rows, truth = training
+        training_index = build_index(training_rows.inputs, training_rows.distinct, keys=index.keys)
+        training_counts = count_labels(training_index, truth, label_count)
+        trained_on = TrainingData(training_rows, truth, training_index, training_counts)
     summaries = [summarise_explanations(index, model) for model in models]
 
     # Every model is tested on the candidates of all.
     candidates = _nominate(index, first, summaries, training_counts, 3 if is_large else 2)
-    editors = [TermEditor(index, model, options.seed) for model in models]
+    editors = [TermEditor(index, model, seed) for model in models]
     edit_count = int(np.clip(len(selected), *_EDIT_COUNT_RANGE))
     outcomes = [
         run_experiments(index, model, editor, candidates, edit_count)
@@ -102,8 +98,8 @@ def analyse(
     shortcuts = [each.candidate for each in relied_on if each.suspicions]
 
     gate = gate_tests = None
-    if options.poor_reasons:
-        gate, gate_tests = run_gate(first, options.poor_reasons, options.limit)
+    if poor_reasons:
+        gate, gate_tests = run_gate(first, poor_reasons, limit)
     by_scale, weights = summaries[0].by_scale, summaries[0].by_scale[0]
     error_rankings = [rank_terms(index, each.in_errors, each.word_sizes, 3) for each in by_scale]
     ranking = rank_terms(index, weights.overall, weights.word_sizes, min_texts)
@@ -123,13 +119,6 @@ def analyse(
         drivers=tuple(ranking.drivers(label, _DRIVERS) for label in range(label_count)),
         representative=[weights.rows[at] for at in picked],
     )
-
-
-def _index_training(
-    rows: AuditRows, truth: Indices, audited: TermIndex, label_count: int
-) -> TrainingData:
-    index = build_index(rows.inputs, rows.distinct, keys=audited.keys)
-    return TrainingData(rows, truth, index, count_labels(index, truth, label_count))
 
 
 def _nominate(

@@ -1,19 +1,25 @@
-"""The terms that a model relies on: nominated on the discovery rows, confirmed on the held-out."""
+"""The terms that a model relies on, and which of them may be shortcuts.
 
-from collections.abc import Iterator, Mapping
+They are nominated on the discovery rows, and confirmed on the held-out rows.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse, stats
 
+from whyso.audits.analysis.errors import error_rates
 from whyso.audits.analysis.experiments import ExperimentOutcome
-from whyso.audits.analysis.label_counts import LabelCounts
 from whyso.audits.analysis.ranking import TermRanking
-from whyso.audits.analysis.suspicions import SUSPICIONS, drifted_terms, suspicions_of
 from whyso.audits.analysis.terms import MOSTLY, PHRASE, WORD, CandidateTerm, TermIndex
 from whyso.audits.audited_model import AuditedModel
-from whyso.audits.result import Suspicion
-from whyso.core.types import Indices
+from whyso.audits.labels import UNKNOWN
+from whyso.audits.result import ModelContrast, Suspicion, TermLabelCounts
+from whyso.core.types import Floats, Indices
 
 # How many candidates are nominated in each way.
 _BY_WEIGHT = 24  # Over all labels,
@@ -26,6 +32,62 @@ _DRIFTED = 8
 _GAIN_OVER_OWN_WORDS = 1.2  # What a phrase must flip, beside words that seldom stand outside it.
 _GAIN_OVER_OTHERS = 2
 _MIN_FLIP_RATE = 0.02  # Twice a lower rate may be luck.
+
+_SUSPICIONS: tuple[Suspicion, ...] = ("drift", "unrelated", "place")  # The most pressing first.
+
+_FAMILY_ERROR_RATE = 0.01  # The chance that any word in the data is suspected by luck.
+_MIN_Z = 3  # Standard errors from which a lift is clear.
+_SUSPECT_PLACES = ("header", "markup", "address", "signature")
+
+_FAR_MORE = 3  # Times the other model's rate of flips.
+
+
+@dataclass(frozen=True)
+class LabelCounts:
+    """The distinct texts of each label: those with each term, as (terms, labels), and all."""
+
+    with_term: Indices
+    totals: Indices
+
+    @property
+    def base_rates(self) -> Floats:
+        """Each label's smoothed share of all texts."""
+        return np.asarray((self.totals + 0.5) / (self.totals.sum() + 1))
+
+    @property
+    def support(self) -> Indices:
+        """The number of texts with each term: (terms, 1)."""
+        return np.asarray(self.with_term.sum(axis=1, keepdims=True))
+
+    @property
+    def lifts(self) -> Floats:
+        """0 where a term tells nothing of a label, and 1 where all its texts have that label."""
+        base = self.base_rates
+        shares = np.where(self.support, self.with_term / np.maximum(self.support, 1), base)
+        return np.asarray((shares - base) / (1 - base))
+
+    @property
+    def lift_variances(self) -> Floats:
+        """The variance of each lift, were the terms to tell nothing."""
+        base = self.base_rates
+        return np.asarray(base / (1 - base) / np.maximum(self.support, 1e-9))
+
+    def record(self, term: int) -> TermLabelCounts:
+        """Return one term's counts in their stored form."""
+        return TermLabelCounts(tuple(self.with_term[term].tolist()), tuple(self.totals.tolist()))
+
+
+def count_labels(index: TermIndex, truth: Indices, label_count: int) -> LabelCounts | None:
+    """Count the labelled texts. Return None unless there are two labels to tell apart."""
+    known = np.flatnonzero(index.distinct & (truth != UNKNOWN))
+    totals = np.bincount(truth[known], minlength=label_count)
+    if np.count_nonzero(totals) < 2:
+        return None
+    cells = np.ones(len(index.terms), dtype=bool), (index.terms, index.rows)
+    holds = sparse.csr_array(cells, (len(index.keys), len(truth)))
+    one_hot = np.ones(len(known)), (known, truth[known])
+    has_label = sparse.csr_array(one_hot, (len(truth), label_count))
+    return LabelCounts(np.asarray((holds @ has_label).toarray(), dtype=np.intp), totals)
 
 
 class ReliedOnTerm(NamedTuple):
@@ -57,7 +119,7 @@ def nominate_candidates(
         if structural.flat[cell]:
             yield CandidateTerm(*divmod(cell, label_count))
     if training and discovery:
-        drifted = (c for c in drifted_terms(training, discovery) if ranking.is_tight[c.term])
+        drifted = (c for c in _drifted_terms(training, discovery) if ranking.is_tight[c.term])
         label_of: dict[int, int] = {}
         for term, label in islice(drifted, 100 * _DRIFTED):
             label_of.setdefault(term, label)
@@ -76,7 +138,7 @@ def find_reliance(
     confirmed = {}
     for candidate, outcome in outcomes.items():
         if outcome.moves_score:
-            suspicions = suspicions_of(candidate, index, model, audited, training)
+            suspicions = _suspicions_of(candidate, index, model, audited, training)
             # A drift is worth telling even where the term moves scores by too little to flip any.
             if outcome.flips_decisions or "drift" in suspicions:
                 confirmed[candidate] = ReliedOnTerm(candidate, outcome, suspicions)
@@ -84,14 +146,14 @@ def find_reliance(
     def order(candidate: CandidateTerm) -> tuple[int, float]:
         _, outcome, suspicions = confirmed[candidate]
         effect = outcome.mean_effect if "drift" in suspicions else outcome.flip_rate
-        rank = SUSPICIONS.index(suspicions[0]) if suspicions else len(SUSPICIONS)
+        rank = _SUSPICIONS.index(suspicions[0]) if suspicions else len(_SUSPICIONS)
         return rank, -effect * len(index.rows_with(candidate.term))
 
     rates = {candidate: outcomes[candidate].flip_rate for candidate in sorted(confirmed, key=order)}
-    return [confirmed[candidate] for candidate in drop_overlapping(index, rates)]
+    return [confirmed[candidate] for candidate in _drop_overlapping(index, rates)]
 
 
-def drop_overlapping(
+def _drop_overlapping(
     index: TermIndex, flip_rates: Mapping[CandidateTerm, float]
 ) -> list[CandidateTerm]:
     """Keep one of terms that overlap, in order. A phrase wins only if it flips clearly more."""
@@ -119,3 +181,95 @@ def drop_overlapping(
                 del kept[rival]
             kept[candidate] = words
     return [candidate for candidate in flip_rates if candidate in kept]
+
+
+def _suspicions_of(
+    candidate: CandidateTerm,
+    index: TermIndex,
+    model: AuditedModel,
+    audited: LabelCounts | None,
+    training: LabelCounts | None,
+) -> tuple[Suspicion, ...]:
+    """Return those of `_SUSPICIONS` that hold for a term."""
+    # Terms were picked for how they look in this data, so the level allows for all of them.
+    level = _FAMILY_ERROR_RATE / max(1, int((index.kinds != PHRASE).sum()))
+    suspicions: list[Suspicion] = []
+    if audited and audited.totals[candidate.label]:
+        if training and _drift_p_value(candidate, audited, training) < level:
+            suspicions.append("drift")
+        rates = error_rates(index, model, candidate)
+        stderr, excess = np.sqrt(audited.lift_variances[candidate]), rates.rate - rates.base_rate
+        tells_nothing = audited.lifts[candidate] < min(_MIN_Z * stderr, excess / 3)
+        if tells_nothing and rates.p_value < level:
+            suspicions.append("unrelated")
+    shares = index.place_shares(candidate.term)
+    if sum(shares.get(place, 0) for place in _SUSPECT_PLACES) >= MOSTLY:
+        suspicions.append("place")
+    return tuple(suspicions)
+
+
+def _drifted_terms(training: LabelCounts, audited: LabelCounts) -> Iterator[CandidateTerm]:
+    """Yield the terms that tell a label much better in training, the clearest first."""
+    gaps = training.lifts - audited.lifts
+    z = gaps / np.sqrt(training.lift_variances + audited.lift_variances)
+    is_predictive = training.lifts > _MIN_Z * np.sqrt(training.lift_variances)
+    z[~is_predictive | (gaps < training.lifts / 4)] = 0
+    for cell in np.argsort(-z, axis=None, kind="stable")[: np.count_nonzero(z > 1)]:
+        yield CandidateTerm(*divmod(int(cell), z.shape[1]))
+
+
+def _drift_p_value(candidate: CandidateTerm, now: LabelCounts, before: LabelCounts) -> float:
+    """Return the chance that, by luck, a term tells its label under half as well as in training."""
+    term, label = candidate
+    lift = before.lifts[candidate]
+    is_predictive = lift >= _MIN_Z * np.sqrt(before.lift_variances[candidate])
+    if not is_predictive or now.lifts[candidate] >= lift / 2 or not now.support[term, 0]:
+        return 1.0
+    texts = before.support[term, 0] + now.support[term, 0]
+    with_label = before.with_term[candidate] + now.with_term[candidate]
+    odds = [each.base_rates[label] / (1 - each.base_rates[label]) for each in (before, now)]
+    null = stats.nchypergeom_fisher(texts, now.support[term, 0], with_label, odds[1] / odds[0])
+    return float(null.cdf(now.with_term[candidate]))
+
+
+@dataclass(frozen=True)
+class ModelDisagreement:
+    """How two models differ on the rows that both answered."""
+
+    compared: int  # The number of those rows.
+    rows: Indices  # Those that they decide differently.
+    decisions: Counter[tuple[int, int]]  # How often each pair of decisions comes in `rows`.
+    correct: list[int] | None  # In how many of `rows` each is right. None if none has a label.
+    contrasts: list[ModelContrast]  # The terms that either relies on, the widest difference first.
+    # For each model, those that it relies on far more than the other.
+    exclusive_terms: tuple[list[ModelContrast], list[ModelContrast]]
+
+
+def compare_models(
+    index: TermIndex,
+    models: Sequence[AuditedModel],
+    outcomes: Sequence[Mapping[CandidateTerm, ExperimentOutcome]],
+) -> ModelDisagreement:
+    """Compare two models' decisions, and their outcomes of the same experiments."""
+    (first, second), (one, other) = models, outcomes
+    ranked = sorted(one, key=lambda c: -abs(one[c].flip_rate - other[c].flip_rate))
+    rates = {
+        c: max(one[c].flip_rate, other[c].flip_rate)
+        for c in ranked
+        if one[c].record.confirmed or other[c].record.confirmed
+    }
+    contrasts, exclusive = [], (list[ModelContrast](), list[ModelContrast]())
+    for candidate in _drop_overlapping(index, rates):
+        a, b, label = one[candidate], other[candidate], first.space.labels[candidate.label]
+        contrasts.append(ModelContrast(*index.describe(candidate.term), label, a.record, b.record))
+        for terms, own, rival in zip(exclusive, (a, b), (b, a), strict=True):
+            if own.record.confirmed and own.flip_rate > _FAR_MORE * rival.flip_rate:
+                terms.append(contrasts[-1])
+
+    both = np.intersect1d(first.answered, second.answered)
+    rows = both[first.decided[both] != second.decided[both]]
+    pairs = Counter(zip(first.decided[rows].tolist(), second.decided[rows].tolist(), strict=True))
+    correct = None
+    if (first.truth[rows] != UNKNOWN).any():
+        correct = [int((model.decided[rows] == first.truth[rows]).sum()) for model in models]
+    return ModelDisagreement(len(both), rows, pairs, correct, contrasts, exclusive)

@@ -14,14 +14,12 @@ from whyso.core.version import versions_of
 from whyso.data.examples import TextColumns
 from whyso.data.labels import ModelLabels, label_key
 from whyso.data.loading import read_examples
-from whyso.evaluation.attention.criteria import apply_criteria
-from whyso.evaluation.attention.interventions import AttentionInterventions
-from whyso.evaluation.attention.wording import describe_tests, describe_verdict
-from whyso.evaluation.instance import Instance
-from whyso.evaluation.measurements import Measurements
+from whyso.evaluation.attention.interventions import AttentionInterventions, apply_criteria
+from whyso.evaluation.intervals import Measurements
 from whyso.evaluation.result import Evaluation, MethodScores
 from whyso.evaluation.row_log import RowLog
-from whyso.evaluation.sampling import draw_sample
+from whyso.evaluation.sampling import Instance, draw_sample
+from whyso.evaluation.wording import REQUIREMENTS, describe_attention, describe_tests
 from whyso.views.progress import new_progress
 
 _METHOD = "attention"
@@ -86,14 +84,14 @@ def evaluate_attention(
     outcomes = apply_criteria(scores)
     return Evaluation(
         subject="attention",
-        verdict=describe_verdict(outcomes, scores),
+        verdict=describe_attention(outcomes, scores),
         recommended=(),
         results={_METHOD: MethodScores(scores)},
         findings=describe_tests(outcomes, scores),
         rows=len(examples),
         sampled=drawn.size,
         unscored=drawn.log.skipped,
-        unmeasured={} if labels else {"accuracy": 'It takes a column "label".'},
+        unmeasured={} if labels else {"accuracy": REQUIREMENTS["accuracy"]},
         warnings=tuple(drawn.coverage_warnings()),
         model=runner.record,
         settings={"attention": places[-1], "seed": seed},

@@ -1,15 +1,27 @@
-"""The published interventions on attention, for one input."""
+"""The published interventions on attention, and the bars that their results must clear."""
+
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import special, stats
 
 from whyso.core.errors import InputError
 from whyso.core.pooling import Pooling
+from whyso.core.records import Metric
 from whyso.core.types import Floats, Indices
 
 ADVERSARY_TOLERANCE = 0.01
 _PERMUTATIONS = 100
 _BATCH_SIZE = 64
+
+# The measure of each test, its bar, and whether it passes above the bar or below it.
+# The bars are conventions, since the papers set none.
+CRITERIA = {
+    "attention-deletion": (0.5, True),
+    "adversary": (0.2, False),  # Of a divergence that is at most 0.69.
+    "sooner": (0.0, True),
+    "kept/uniform": (0.9, False),
+}
 
 
 def total_variation(p: Floats, q: Floats) -> Floats:
@@ -28,10 +40,6 @@ class AttentionInterventions:
     """Changes a classifier's pooling attention on one input, and measures the effects.
 
     Only the text's own tokens are ranked, shuffled or erased. All heads are changed together.
-
-    Attributes:
-        intact: The probabilities under the model's own attention.
-        label: The column of the highest of them.
     """
 
     def __init__(self, pooling: Pooling, rng: np.random.Generator) -> None:
@@ -39,7 +47,7 @@ class AttentionInterventions:
         self._weights, self._tokens = pooling.weights, np.flatnonzero(pooling.words)
         if len(self._tokens) < 3:
             raise InputError("It has fewer than three tokens, so there is too little to rank.")
-        self.intact: Floats = pooling.decode(self._weights[None])[0]
+        self.intact: Floats = pooling.decode(self._weights[None])[0]  # The model's own answer.
         self.label = int(self.intact.argmax())
         self._attention = self._per_token(self._weights)
 
@@ -125,3 +133,15 @@ class AttentionInterventions:
                 own[:, self._tokens[group]] = 0
             outputs.append(self._pooling.decode(weights / weights.sum(axis=2, keepdims=True)))
         return np.concatenate(outputs)
+
+
+def apply_criteria(scores: Mapping[str, Metric]) -> dict[str, bool | None]:
+    """Return whether each test passed: None unless its whole interval is on one side of its bar."""
+    outcomes: dict[str, bool | None] = dict.fromkeys(CRITERIA)
+    for measure, (bar, passes_above) in CRITERIA.items():
+        score = scores.get(measure)
+        if score is None or score.low is None or score.high is None:
+            continue
+        if not score.low <= bar < score.high:
+            outcomes[measure] = (score.low > bar) == passes_above
+    return outcomes
