@@ -230,7 +230,7 @@ def _training_evidence(
 def _marked_excerpt(
     rows: AuditRows, row: int, caption: str, spans: list[FieldSpan], mark: ExcerptPiece = _HIGHLIGHT
 ) -> Excerpt:
-    """Return a row with its first few spans marked. Those that only white space parts are one."""
+    """Return a row with its first few spans marked. Spans with only space between join."""
     marks: dict[FieldSpan, ExcerptPiece] = {}
     for name, text in Document.of(rows.inputs[row]).texts.items():
         merged: list[Span] = []

@@ -22,23 +22,15 @@ _MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".txt", ".model")
 
 @dataclass(frozen=True)
 class ModelProfile:
-    """What a job knows of a model that may be loaded in another process.
-
-    Attributes:
-        method, settings: The name and the settings of the method that explains it.
-        fingerprint: See `fingerprint_of`.
-        may_truncate: Whether it may read only a part of an input.
-        is_cached: Whether it may answer from stored replies.
-        cache: The file of those replies, where that is known.
-    """
+    """What a job knows of a model that may be loaded in another process."""
 
     info: ModelInfo
-    method: str
-    settings: Mapping[str, Any]
+    method: str  # The name of the method that explains it.
+    settings: Mapping[str, Any]  # Of that method.
     fingerprint: dict[str, Any]
-    may_truncate: bool
-    is_cached: bool
-    cache: Path | None
+    may_truncate: bool  # Whether it may read only a part of an input.
+    is_cached: bool  # Whether it may answer from stored replies.
+    cache: Path | None  # The file of those replies, where that is known.
 
 
 def profile_models(explainers: Explainers, _: Heartbeat) -> list[ModelProfile]:

@@ -34,7 +34,6 @@ _GAIN_OVER_OTHERS = 2
 _MIN_FLIP_RATE = 0.02  # Twice a lower rate may be luck.
 
 _SUSPICIONS: tuple[Suspicion, ...] = ("drift", "unrelated", "place")  # The most pressing first.
-
 _FAMILY_ERROR_RATE = 0.01  # The chance that any word in the data is suspected by luck.
 _MIN_Z = 3  # Standard errors from which a lift is clear.
 _SUSPECT_PLACES = ("header", "markup", "address", "signature")
