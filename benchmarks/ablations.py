@@ -14,8 +14,8 @@ import whyso
 from benchmarks.common import SST2, rows
 from benchmarks.tables import Table, all_masks, exact_shapley, exact_weights
 from whyso.methods.gaussian_process import Kernel
-from whyso.methods.lime.linear.kernel import RadialKernel
-from whyso.methods.search.proxy import MarginProxy
+from whyso.methods.lime.linear.steered import RadialKernel
+from whyso.methods.search.smallest import MarginProxy
 
 LINEAR = "whyso.methods.lime.linear"
 
@@ -66,7 +66,7 @@ def compare_closeups(count):
     texts = [text for text in texts if 110 <= len(text.split()) <= 140][:count]
     model = whyso.model(SST2, full_precision=True)
     own = [*review_faithfulness(model, texts, more_edits=False)]
-    with patch(f"{LINEAR}.hints._MIN_CLOSEUPS", np.inf):
+    with patch(f"{LINEAR}.excerpts._MIN_CLOSEUPS", np.inf):
         other = [*review_faithfulness(model, texts, more_edits=True)]
     report("close-ups of reviews: faithfulness", own, other, "")
 
@@ -104,8 +104,8 @@ def main():
     whole = patch("whyso.methods.gaussian_process._SMALLEST_BLOCK", np.inf)
     compare("its inverse by blocks: error", lime, whole)
 
-    unsteered = patch("whyso.methods.shapley.method.MAX_PROXY_PAIRS", 0)
-    no_proxy = patch("whyso.methods.shapley.estimators._MAX_PROXY_FEATURES", 0)
+    unsteered = patch("whyso.methods.shapley.method._MAX_PROXY_PAIRS", 0)
+    no_proxy = patch("whyso.methods.shapley.method._MAX_PROXY_FEATURES", 0)
     for budget in (500, 2_000):
         name = f"Shapley's steering at {budget:,} calls: error"
         compare(name, shapley_errors(games[:6], budget), unsteered)

@@ -16,9 +16,8 @@ from sklearn.linear_model import LogisticRegression
 import whyso
 from benchmarks.common import BERT, DATA, machine, peak_megabytes, timed
 from whyso.probes import trees
-from whyso.probes.chunks import standardise
-from whyso.probes.linear import LinearProbeTrainer, predict
-from whyso.probes.state_cache import LayerFile, to_bfloat16
+from whyso.probes.classification import LinearProbeTrainer, predict
+from whyso.probes.states import LayerFile, standardise, to_bfloat16
 
 
 def microseconds(function, inputs):

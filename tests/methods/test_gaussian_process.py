@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from whyso.methods.gaussian_process import GaussianProcess
-from whyso.methods.lime.linear.kernel import RadialKernel
-from whyso.methods.search.proxy import SetKernel
+from whyso.methods.lime.linear.steered import RadialKernel
+from whyso.methods.search.smallest import SetKernel
 from whyso.methods.shapley.proxy import OddKernel
 
 RNG = np.random.default_rng(0)

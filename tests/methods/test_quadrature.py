@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whyso.methods.quadrature import adaptive_simpson
+from whyso.methods.gradients import adaptive_simpson
 
 
 @given(st.floats(0.05, 0.95), st.floats(1, 2_000))

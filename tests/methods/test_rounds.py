@@ -13,8 +13,7 @@ from whyso.api.explain import make_explainer
 from whyso.core.context import StopSignal
 from whyso.core.progress import Progress
 from whyso.methods.base import Cost, Estimate
-from whyso.methods.estimator import Estimator, Proposal, Schedule
-from whyso.methods.rounds import run_estimator
+from whyso.methods.rounds import Estimator, Proposal, Schedule, run_estimator
 
 
 class Counting(Estimator):

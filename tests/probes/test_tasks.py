@@ -10,14 +10,13 @@ from sklearn.linear_model import LogisticRegression
 
 import whyso
 from tests.probes.treebanks import layer_of, treebank
-from whyso.probes import chunks, trees
-from whyso.probes.chunks import standardise
-from whyso.probes.classification import classification_task
-from whyso.probes.corpus import ProbeCorpus
-from whyso.probes.dataset import ProbeDataset
-from whyso.probes.linear import LinearProbeTrainer
+from whyso.probes import states as chunks
+from whyso.probes import trees
+from whyso.probes.classification import ClassificationTask, LinearProbeTrainer
+from whyso.probes.dataset import ProbeCorpus, ProbeDataset
 from whyso.probes.readers import read_sentences
-from whyso.probes.structural import structural_task
+from whyso.probes.states import standardise
+from whyso.probes.structural import StructuralTask
 
 TRAIN, TEST = np.arange(300), np.arange(300, 400)
 
@@ -60,7 +59,7 @@ def test_a_linear_probe_is_logistic_regression_in_memory_or_not(tmp_path, monkey
 def test_the_controls_tell_knowing_from_memorising(tmp_path):
     corpus, rng = corpus_of(tmp_path, ["upos"]), np.random.default_rng(0)
     task, tags = (
-        classification_task("upos", ProbeDataset(corpus, TRAIN, TEST), 0),
+        ClassificationTask("upos", ProbeDataset(corpus, TRAIN, TEST), 0),
         corpus.labels("upos"),
     )
     known, memorised, nothing = (
@@ -89,7 +88,7 @@ def test_a_structural_probe_finds_a_planted_tree_and_no_other(kind, measure, tmp
     planted = np.vstack([np.pad(m, ((0, 0), (0, 24 - len(m)))) for m in paths])
     noise = rng.normal(size=(len(planted), 24))
     mixed = np.hstack([planted, noise[:, :8] / 3]) @ stats.ortho_group.rvs(32, random_state=0)
-    task = structural_task(kind, ProbeDataset(corpus, TRAIN, TEST), 0)
+    task = StructuralTask(kind, ProbeDataset(corpus, TRAIN, TEST), 0)
     found, none = (measured(task, states, corpus, tmp_path) for states in (mixed, noise))
     assert (
         found.values[measure] > 0.97

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whyso.probes.state_cache import LayerFile, to_bfloat16
+from whyso.probes.states import LayerFile, to_bfloat16
 
 _WORDS = {
     "DET": ["the", "a", "every"],

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
 from itertools import groupby
 from numbers import Integral
 from typing import Any, get_args
@@ -78,29 +77,21 @@ def _parse_ranges(text: str) -> list[int]:
     return found
 
 
-@dataclass(frozen=True)
 class HeadSelection:
-    """Some layers and heads of one part of a model."""
+    """The user's choice of layers and heads in one part of a model. None selects all."""
 
-    shapes: Mapping[Part, AttentionShape]
-    part: Part
-    layers: tuple[int, ...]
-    heads: tuple[int, ...]
-    merge: bool = False
-
-    @classmethod
-    def of(
-        cls, shapes: Mapping[Part, AttentionShape], part: Part, layers: Any, heads: Any, merge: bool
-    ) -> "HeadSelection":
-        """Parse and check the user's choice. None selects all."""
+    def __init__(
+        self,
+        shapes: Mapping[Part, AttentionShape],
+        part: Part,
+        layers: Any,
+        heads: Any,
+        merge: bool,
+    ) -> None:
+        self.shapes, self.part, self.merge = shapes, part, merge
         layer_count, head_count = shapes[part]
-        return cls(
-            shapes,
-            part,
-            parse_indices("layer", layers, layer_count) or tuple(range(layer_count)),
-            parse_indices("head", heads, head_count) or tuple(range(head_count)),
-            merge,
-        )
+        self.layers = parse_indices("layer", layers, layer_count) or tuple(range(layer_count))
+        self.heads = parse_indices("head", heads, head_count) or tuple(range(head_count))
 
     def wanted(self, kind: str) -> set[tuple[Part, int]]:
         """Return the layers to capture for a kind, or raise if it does not suit the selection."""

@@ -12,7 +12,7 @@ from whyso.core.bodies import Internals
 from whyso.core.context import RunContext
 from whyso.core.errors import SettingError
 from whyso.core.game import Game
-from whyso.core.internals import AttentionCapture, SupportsAttention
+from whyso.core.internals import AttentionCapture, Part, SupportsAttention
 from whyso.core.records import ResultWarning, Value
 from whyso.core.runner import Runner
 from whyso.core.types import Floats, Scale
@@ -71,8 +71,6 @@ class PooledAttention:
         return self.kind if self.kind in KINDS_ACROSS_LAYERS else f"{self.kind}-attention"
 
     def settings(self) -> dict[str, Value]:
-        """Return the settings that an explanation records."""
-
         def written(numbers: object) -> str | None:
             return ",".join(map(str, numbers)) if isinstance(numbers, tuple) else None
 
@@ -89,8 +87,8 @@ class PooledAttention:
         with runner.charging(1):
             subject = model.attention_input(game.segments.document, game.target)
             layers = self.layers or (None if kind in KINDS_ACROSS_LAYERS else -1)
-            part = "cross" if "cross" in subject.shapes else "self"
-            selection = HeadSelection.of(subject.shapes, part, layers, self.heads, merge=True)  # type: ignore[arg-type]
+            part: Part = "cross" if "cross" in subject.shapes else "self"
+            selection = HeadSelection(subject.shapes, part, layers, self.heads, merge=True)
             capture = subject.capture(selection.wanted(kind), kinds.capture_depth_for([kind]))
             pooled = subject.pooled()
         row, warnings = self._pooled_row(capture, selection, pooled)
@@ -113,10 +111,8 @@ class PooledAttention:
         self, capture: AttentionCapture, selection: HeadSelection, pooled: Floats
     ) -> tuple[Floats, tuple[ResultWarning, ...]]:
         if self.kind in KINDS_ACROSS_LAYERS:
-            row, late = np.split(
-                pooled @ kinds.propagated_shares(self.kind, capture, selection),
-                [len(capture.tokens)],
-            )
+            shares = kinds.propagated_shares(self.kind, capture, selection)
+            row, late = np.split(pooled @ shares, [len(capture.tokens)])
             # A classifier's decoder reads the input too, one step late, after a special token.
             return row + np.roll(late, -1) if len(late) else row, ()
         found = kinds.compute_map(self.kind, capture, selection)

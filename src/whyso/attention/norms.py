@@ -1,7 +1,6 @@
 """Norm-based attention: the lengths of the vectors moved (Kobayashi et al. 2020 and 2021)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,22 +35,13 @@ def summed_norms(weights: Float32s, vectors: Float32s) -> Float32s:
     return np.sqrt(np.maximum(squares.T, 0)).astype(np.float32)
 
 
-@dataclass(frozen=True)
 class BlockTerms:
     """A block's output as a sum: t[i, j] = weights[:, i, j] · vectors[j], and what i keeps.
 
     In self-attention, `kept[i]` takes in t[i, i]. A LayerNorm after the block is folded in.
     """
 
-    weights: Float32s
-    vectors: Float32s
-    kept: Float32s
-    output: Float32s
-    is_self: bool
-
-    @classmethod
-    def of(cls, layer: AttentionLayer) -> "BlockTerms":
-        """Decompose a layer whose residual stream was captured."""
+    def __init__(self, layer: AttentionLayer) -> None:
         residual = layer.residual
         assert residual is not None
         weights, kept = layer.weights, residual.before
@@ -61,10 +51,11 @@ class BlockTerms:
                 residual.gain * (v - v.mean(-1, keepdims=True)) for v in (vectors, kept)
             )
             weights, kept = weights / residual.spread[:, None], kept / residual.spread[:, None]
-        is_self = layer.part != "cross"
-        if is_self:
+        self.is_self = layer.part != "cross"
+        if self.is_self:
             kept = kept + np.einsum("hii,ihd->id", weights, vectors)
-        return cls(weights, vectors, kept, residual.after, is_self)
+        self.weights, self.vectors = weights, vectors
+        self.kept, self.output = kept, residual.after
 
     def from_others(self) -> Float32s:
         """Return the sum of all that each query takes from other positions."""
@@ -75,7 +66,7 @@ class BlockTerms:
 
 def residual_norms(layer: AttentionLayer) -> tuple[Float32s, Float32s]:
     """Return the length of each term, and each query's mixing ratio."""
-    terms = BlockTerms.of(layer)
+    terms = BlockTerms(layer)
     lengths = summed_norms(terms.weights, terms.vectors)
     kept, mixed = (np.linalg.norm(each, axis=1) for each in (terms.kept, terms.from_others()))
     if terms.is_self:

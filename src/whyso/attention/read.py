@@ -110,22 +110,18 @@ def compute_attention(
     if isinstance(input, list):
         raise InputError("Attention is read for one input. Give a text, or a tuple for a pair.")
     document, kinds = Document.of(input), _parse_kinds(options.kind)
-    layers, heads = (
-        parse_indices("layer", options.layers, None),
-        parse_indices("head", options.heads, None),
-    )
+    layers = parse_indices("layer", options.layers, None)
+    heads = parse_indices("head", options.heads, None)
     if options.target is not None and not options.ablate:
         raise SettingError(
             "Attention is the same for every target. Add ablate=True, or leave `target` out."
         )
     reader = _load_reader(model, options, progress)
     with progress.step("Reading attention"), lock_for(reader.model):
-        coverage, subject = (
-            reader.model.coverage(document),
-            reader.model.attention_input(document, 0),
-        )
+        coverage = reader.model.coverage(document)
+        subject = reader.model.attention_input(document, 0)
         part = _choose_part(options.part, subject.shapes)
-        selection = HeadSelection.of(subject.shapes, part, layers, heads, options.merge_heads)
+        selection = HeadSelection(subject.shapes, part, layers, heads, options.merge_heads)
         _set_decoder_text(subject, part, options, is_classifier=reader.info is not None)
         queries, keys = _queries_and_keys(subject, part)
         _check_size(kinds, selection, len(queries) * len(keys))

@@ -21,7 +21,7 @@ def rollout_step(layer: AttentionLayer) -> LayerMixing:
 
 def alti_step(layer: AttentionLayer) -> LayerMixing:
     """Return how much nearer to the block's output each term brings us, by the L1 norm."""
-    terms = BlockTerms.of(layer)
+    terms = BlockTerms(layer)
     output = terms.output
     by_key = np.ascontiguousarray(terms.weights.transpose(2, 1, 0))
     whole, ones = np.abs(output), np.ones(output.shape[1], dtype=np.float32)

@@ -103,14 +103,12 @@ def _named_arrays(attention: Attention) -> Iterator[tuple[str, Any]]:
 
 def _read_map(header: _Header, kind: str, stored: Mapping[str, Any]) -> AttentionMap:
     extra = {"effective": ["null_size"], "residual-norm": ["mixing"]}.get(kind, [])
+    arrays: dict[str, Any] = {}
     try:
         with np.errstate(over="ignore"):
-            arrays: dict[str, Any] = {
-                n: np.asarray(stored[f"{kind}.{n}"]).astype(
-                    _DTYPES[n], casting="same_kind", copy=False
-                )
-                for n in ["weights", *extra]
-            }
+            for name in ("weights", *extra):
+                given = np.asarray(stored[f"{kind}.{name}"])
+                arrays[name] = given.astype(_DTYPES[name], casting="same_kind", copy=False)
     except (KeyError, TypeError, ValueError, OverflowError):
         raise ValueError(f"its {kind} arrays are missing, or are not numbers") from None
     shape = arrays["weights"].shape

@@ -9,6 +9,7 @@ from whyso.core.context import RunContext
 from whyso.core.game import Game
 from whyso.core.records import Check, Evidence, Feature, ResultWarning, Value
 from whyso.core.runner import Runner
+from whyso.core.scales import check_scale
 from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats, Scale
 from whyso.units.choices import Unit
@@ -266,3 +267,16 @@ class SupportsUnits(Protocol):
 
     def resolve_units(self, unit: Unit, removal: str) -> tuple[Self, Unit, str]:
         """Return the method, unit and removal to use, given those that `explain` was asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaleOnlyMethod:
+    """The base of methods whose only setting is the scale."""
+
+    scale: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_scale(self.scale)
+
+    def settings(self) -> dict[str, Value]:
+        return {"scale": self.scale}

@@ -26,8 +26,3 @@ def deterministic_check(game: Game, reason: str) -> Check:
     return skipped_check(
         STABLE_THRESHOLD, "the budget left no call to see if the model answers at random"
     )
-
-
-def floor_percent(share: float) -> str:
-    """Format a share, rounded down: one just under a threshold must not read as reaching it."""
-    return f"{int(100 * share + 1e-6)}%"

@@ -25,7 +25,6 @@ class Exact:
     scale: ClassVar[str] = "auto"
 
     def settings(self) -> dict[str, Value]:
-        """Return no settings, since it has none."""
         return {}
 
     def cost(self, features: int) -> Cost:

@@ -4,7 +4,7 @@ LIME, Shapley values and the searches each bring a kernel of their own.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 from scipy import optimize
@@ -80,20 +80,6 @@ class GaussianProcess:
         return float(loss), (inverse - freedom / misfit * self.duals @ self.duals.T) / 2
 
 
-class KernelPrior(NamedTuple):
-    """A prior on a kernel's log parameters.
-
-    Attributes:
-        mean: For the leading parameters, up to a common shift. Any others have no prior.
-        variance: Of each about its mean.
-        bounds: The range of every log parameter.
-    """
-
-    mean: Floats
-    variance: float
-    bounds: tuple[float, float]
-
-
 _Tuned = TypeVar("_Tuned", bound=TunableKernel)
 
 
@@ -101,37 +87,34 @@ def tune_kernel(
     kernel_of: Callable[[Floats], _Tuned],
     points: Floats,
     values: Floats,
-    prior: KernelPrior,
     *,
+    prior_mean: Floats,
+    prior_variance: float,
+    bounds: tuple[float, float],
     start: Floats,
     steps: int,
     freedom: int,
 ) -> _Tuned:
-    """Return the kernel with the highest marginal likelihood under a prior.
+    """Return the kernel with the highest marginal likelihood under a prior, in `steps` steps.
 
-    Args:
-        kernel_of: Makes a kernel of its parameters.
-        points: Where the values were observed.
-        values: One per point, with any trend taken out.
-        prior: The prior on the log parameters.
-        start: The log parameters to start from.
-        steps: The most steps of L-BFGS.
-        freedom: The degrees of freedom that taking out the trend has left.
+    `values` has any trend taken out, which has left `freedom` degrees of freedom. The prior, the
+    bounds and the start are of the log parameters. `prior_mean` holds for the leading ones, up to
+    a common shift, and any others have no prior.
     """
-    values, count = values[:, None] / (np.abs(values).max() or 1), len(prior.mean)
+    values, count = values[:, None] / (np.abs(values).max() or 1), len(prior_mean)
 
     def objective(logs: Floats) -> tuple[float, Floats]:
         kernel = kernel_of(np.exp(logs))
         loss, sensitivity = GaussianProcess(kernel, points, values).negative_log_likelihood(freedom)
         gradient = kernel.gradient(points, sensitivity)
-        offsets = logs[:count] - prior.mean
+        offsets = logs[:count] - prior_mean
         offsets -= offsets.mean()
-        gradient[:count] += offsets / prior.variance
-        return loss + float(offsets @ offsets) / prior.variance / 2, gradient
+        gradient[:count] += offsets / prior_variance
+        return loss + float(offsets @ offsets) / prior_variance / 2, gradient
 
-    bounds = [prior.bounds] * len(start)
+    limits = [bounds] * len(start)
     found = optimize.minimize(
-        objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": steps}
+        objective, start, jac=True, method="L-BFGS-B", bounds=limits, options={"maxiter": steps}
     )
     return kernel_of(np.exp(found.x))
 

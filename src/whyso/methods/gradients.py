@@ -1,9 +1,11 @@
 """Saliency, gradient × input and integrated gradients, at the word embeddings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
+from scipy.special import roots_legendre
 
 from whyso.core.bodies import IntegrationPath, Internals
 from whyso.core.context import RunContext
@@ -15,29 +17,26 @@ from whyso.core.runner import Runner
 from whyso.core.scales import check_scale
 from whyso.core.settings import check_count, check_positive
 from whyso.core.types import Floats
-from whyso.methods.base import Cost, Estimate
-from whyso.methods.quadrature import FIRST_STEPS, PathIntegral, adaptive_simpson, gauss_legendre
+from whyso.methods.base import Cost, Estimate, ScaleOnlyMethod
 from whyso.methods.tokenwise import TokenToFeatureMap, require_capability
+
+_FIRST_STEPS = 17  # Fewer would save calls on a smooth path, but could step over a sharp rise.
+_MIN_PANEL_WIDTH = 1e-5  # Under this, a step is lost in float32.
+
+# From points to the function's values, and to the shares of its slope: (points, shares).
+Integrand: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+
 
 _DEFAULT_MAX_CALLS = 500  # More would close the gap on a very rough path, and take longer.
 _MAX_STEPS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Saliency:
+class Saliency(ScaleOnlyMethod):
     """The length of the score's gradient at each token. It has no sign."""
 
     name: ClassVar[str] = "saliency"
     signed: ClassVar[bool] = False
-
-    scale: str = "auto"
-
-    def __post_init__(self) -> None:
-        check_scale(self.scale)
-
-    def settings(self) -> dict[str, Value]:
-        """Return the settings that an explanation records."""
-        return {"scale": self.scale}
 
     def cost(self, features: int) -> Cost:
         """Return the calls needed: the untouched input, and one gradient."""
@@ -109,7 +108,6 @@ class IntegratedGradients:
             )
 
     def settings(self) -> dict[str, Value]:
-        """Return the settings that an explanation records."""
         return {
             "steps": self.steps and int(self.steps),
             "baseline": self.baseline,
@@ -122,7 +120,7 @@ class IntegratedGradients:
         if self.steps:
             calls = self.steps + 2
             return Cost(calls, calls, calls, by_masks=False)
-        return Cost(FIRST_STEPS + 1, _MAX_STEPS, _DEFAULT_MAX_CALLS, by_masks=False)
+        return Cost(_FIRST_STEPS + 1, _MAX_STEPS, _DEFAULT_MAX_CALLS, by_masks=False)
 
     def attribute(self, game: Game, run: RunContext, runner: Runner) -> Estimate:
         """Integrate each token's share of the slope, and sum it over each feature's tokens."""
@@ -148,24 +146,22 @@ class IntegratedGradients:
             max_steps = run.budget.method - 1
             integral = adaptive_simpson(integrand, self.tolerance, max_steps, run.seconds_left)
         gap = float(integral.shares.sum() - integral.change)
+        warnings: tuple[ResultWarning, ...] = ()
+        if abs(gap) > self.tolerance * integral.value_range:
+            remedy = "Leave `steps` out" if self.steps else "Raise the budget or the time"
+            message = (
+                f"After {integral.steps:,} steps the weights miss the change that they should add "
+                f"up to, {integral.change:.3g}, by {abs(gap):.3g}. {remedy}."
+            )
+            warnings = (ResultWarning("incomplete", message),)
         path = IntegrationPath(baseline, integral.steps, integral.change, gap)
         return Estimate(
             game.scale,
             (game.target,),
             tokens.feature_weights(integral.shares)[None],
             detail=Internals(signed=True, class_specific=True, elsewhere=0.0, path=path),
-            warnings=self._warn_of_gap(integral, gap),
+            warnings=warnings,
         )
-
-    def _warn_of_gap(self, integral: PathIntegral, gap: float) -> tuple[ResultWarning, ...]:
-        if not abs(gap) > self.tolerance * integral.value_range:
-            return ()
-        remedy = "Leave `steps` out" if self.steps else "Raise the budget or the time"
-        message = (
-            f"After {integral.steps:,} steps the weights miss the change that they should add up "
-            f"to, {integral.change:.3g}, by {abs(gap):.3g}. {remedy}."
-        )
-        return (ResultWarning("incomplete", message),)
 
 
 def _open_gradients(
@@ -176,3 +172,54 @@ def _open_gradients(
     with runner.charging(0):
         gradients = model.embedding_gradients(game.segments.document, target)
     return gradients, TokenToFeatureMap(gradients.tokens, game.segments)
+
+
+@dataclass(frozen=True)
+class PathIntegral:
+    """The integral from 0 to 1 of each share of a function's slope."""
+
+    shares: Floats
+    change: float  # The function's change from 0 to 1, which the shares should add up to.
+    value_range: float  # How far the function moves on the way.
+    steps: int  # The number of points that were evaluated.
+
+
+def gauss_legendre(integrand: Integrand, steps: int, start: float, end: float) -> PathIntegral:
+    """Integrate with a fixed number of nodes, given the function's values at both ends."""
+    nodes, weights = roots_legendre(steps)
+    values, shares = integrand((nodes + 1) / 2)
+    value_range = _value_range(np.append(values, [start, end]))
+    return PathIntegral(weights / 2 @ shares, end - start, value_range, steps)
+
+
+def adaptive_simpson(
+    integrand: Integrand, tolerance: float, max_steps: int, seconds_left: Callable[[], float]
+) -> PathIntegral:
+    """Integrate by Simpson's rule, halving the panels that miss the function's change most.
+
+    The panels' errors are added by size, so that they cannot cancel by luck.
+    """
+    points = np.linspace(0, 1, _FIRST_STEPS)
+    values, shares = integrand(points)
+    while True:
+        widths = points[2::2] - points[:-2:2]
+        panels = widths[:, None] / 6 * (shares[:-2:2] + 4 * shares[1::2] + shares[2::2])
+        errors = np.abs(panels.sum(axis=1) - (values[2::2] - values[:-2:2]))
+        worst = np.argsort(-errors, kind="stable")
+        worst = worst[(errors[worst] >= errors.max() / 3) & (widths[worst] > _MIN_PANEL_WIDTH)]
+        worst = worst[: (max_steps - len(points)) // 2]
+        is_accurate = errors.sum() <= tolerance * _value_range(values)
+        if is_accurate or not len(worst) or seconds_left() <= 0:
+            change = float(values[-1] - values[0])
+            return PathIntegral(panels.sum(axis=0), change, _value_range(values), len(points))
+        new_points = (points[2 * worst, None] + widths[worst, None] * [0.25, 0.75]).ravel()
+        new_values, new_shares = integrand(new_points)
+        order = np.argsort(np.append(points, new_points))
+        points = np.append(points, new_points)[order]
+        values = np.append(values, new_values)[order]
+        shares = np.concatenate([shares, new_shares])[order]
+
+
+def _value_range(values: Floats) -> float:
+    # Never zero: a function that stays still has only rounding to miss.
+    return float(max(np.ptp(values), 1e-4 * np.abs(values).max()))

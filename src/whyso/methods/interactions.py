@@ -17,9 +17,15 @@ from whyso.core.scales import check_scale
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Indices, Masks
 from whyso.methods.base import Cost, Diagnostics, Estimate, KeyFeatures, StopReason
-from whyso.methods.estimator import Estimator, Proposal, Schedule
 from whyso.methods.pairs import pair_threshold, screen_pairs
-from whyso.methods.rounds import check_features, default_max_calls, run_estimator
+from whyso.methods.rounds import (
+    Estimator,
+    Proposal,
+    Schedule,
+    check_features,
+    default_max_calls,
+    run_estimator,
+)
 from whyso.methods.sampling import every_mask
 from whyso.methods.stability import expected_agreement
 from whyso.surrogates.linear import LinearFit, fit_linear
@@ -62,11 +68,9 @@ class Interactions:
         check_count("pairs", self.pairs, least=1)
 
     def settings(self) -> dict[str, Value]:
-        """Return the settings that an explanation records."""
         return {"pairs": int(self.pairs), "scale": self.scale}
 
     def cost(self, features: int) -> Cost:
-        """Return the calls needed for this many features."""
         check_features(features, self.name)
         least = min(4 * features + 40, 2**features)
         return Cost(least, 2**features, max(default_max_calls(features), 2 * least))
@@ -103,7 +107,6 @@ class BanzhafEstimator(Estimator):
         yield Proposal(masks, (self.schedule.least - 1) // 2, paired=True)
 
     def update(self, proposal: Proposal, scored: Masks) -> None:
-        """Keep the masks that were scored."""
         self._masks: Masks = proposal.masks[scored]
 
     def estimate(self, stopped: StopReason) -> Estimate:

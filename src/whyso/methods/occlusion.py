@@ -7,15 +7,13 @@ import numpy as np
 
 from whyso.core.context import RunContext
 from whyso.core.game import Game
-from whyso.core.records import Value
-from whyso.core.scales import check_scale
-from whyso.methods.base import Cost, Estimate
+from whyso.methods.base import Cost, Estimate, ScaleOnlyMethod
 
 _MASKS_AT_ONCE = 1_024  # All masks together would take the square of the features in memory.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Occlusion:
+class Occlusion(ScaleOnlyMethod):
     """Leave-one-out: a feature's weight is what the score loses when it alone is left out.
 
     It costs one call per feature. Two features that each suffice both get zero.
@@ -34,14 +32,6 @@ class Occlusion:
     """
 
     name: ClassVar[str] = "occlusion"
-    scale: str = "auto"
-
-    def __post_init__(self) -> None:
-        check_scale(self.scale)
-
-    def settings(self) -> dict[str, Value]:
-        """Return the settings that an explanation records."""
-        return {"scale": self.scale}
 
     def cost(self, features: int) -> Cost:
         """Return the calls needed: one per feature, and the untouched input."""

@@ -1,4 +1,4 @@
-"""The experiment behind the check "matters": removing the top features, and random ones."""
+"""The edits behind the check "matters" and the evidence: top features, random ones, and a flip."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -8,43 +8,36 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from whyso.core.context import RunContext
+from whyso.core.decision import Decision
 from whyso.core.game import Game
 from whyso.core.main_reasons import main_reasons, relative_weights
 from whyso.core.phrases import per_word
 from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.types import Floats
 from whyso.methods.base import Estimate, KeyFeatures
-from whyso.methods.flips import find_smallest_flip
 from whyso.methods.stability import TOP_COUNT, top_features
+
+_MAX_FLIP_CALLS = 12  # More may find a smaller flip, but every explanation pays for them.
+_FITTED_EDITS = 128  # A flip is first guessed from the latest edits, which hold the checks'.
+
 
 CONTROLS = 20  # The random removals. More make the comparison finer, at a call each.
 _MIN_CONTROLS = 5  # With fewer, the comparison is not made.
 _SINGLE_REMOVALS = 3  # The strongest features, each removed alone to be shown as evidence.
-MAX_REMOVAL_CALLS = (
-    2 + CONTROLS + _SINGLE_REMOVALS
-)  # With the top features removed, and kept alone.
+MAX_REMOVAL_CALLS = 2 + CONTROLS + _SINGLE_REMOVALS  # The 2: top features removed, and kept alone.
 
 Group: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class RemovalTest:
-    """How the removal of the top features compares with that of as many random ones.
+    """How the removal of the top features compares with that of as many random ones."""
 
-    Attributes:
-        evidence: The edits to show.
-        count: The number of features in each removal.
-        controls: The number of random removals.
-        beaten: How many of those moved the model no further than the top features did.
-        moved: Whether the model moved the way that the weights say.
-        skipped: Why no comparison was made, or None where one was.
-    """
-
-    evidence: tuple[Evidence, ...] = ()
-    count: int = 0
-    controls: int = 0
-    beaten: int = 0
-    moved: bool = False
+    evidence: tuple[Evidence, ...] = ()  # The edits to show.
+    count: int = 0  # The number of features in each removal.
+    controls: int = 0  # The number of random removals.
+    beaten: int = 0  # How many of those moved the model no further than the top features did.
+    moved: bool = False  # Whether the model moved the way that the weights say.
     skipped: Literal["draft", "no weights", "no controls", "no calls"] | None = None
 
 
@@ -146,7 +139,11 @@ def _score_removals(game: Game, groups: list[Group], calls: int) -> dict[Group, 
 
 
 def _find_flip(game: Game, estimate: Estimate, run: RunContext) -> Group | None:
-    """Return the fewest removals found to change the decision, with the calls left over."""
+    """Return the fewest removals found to change the decision, with the calls left over.
+
+    The search removes the features that support the decision most, as few as will do, and then
+    puts back those that the change does not need.
+    """
     if game.decision_rule is None or game.noise:
         return None
     decision = game.decision_rule.decision(game.intact, game.target)
@@ -155,4 +152,52 @@ def _find_flip(game: Game, estimate: Estimate, run: RunContext) -> Group | None:
         label, sign = game.target, -1
     support = _word_weights(game, estimate, label) * (sign if estimate.is_signed else 1)
     calls = 0 if estimate.stopped == "seconds" else run.calls_left
-    return find_smallest_flip(game, run, decision, support, calls)
+    limit = run.calls + min(calls, _MAX_FLIP_CALLS)
+
+    def flips(removed: list[int]) -> bool | None:
+        """Tell whether a removal changes the decision, or None if no call is left for it."""
+        mask = game.without([removed])
+        if run.calls >= limit and not game.knows(mask)[0]:
+            return None
+        return bool(decision.margins(game(mask))[0] < 0)
+
+    ranked = [at for at in np.argsort(-support, kind="stable").tolist() if support[at] > 0]
+    known = _smallest_known_flip(game, decision)
+    # The first `low` features are not enough, and `high` would be no better than what is known.
+    low, high = 0, len(ranked) + 1 if known is None else min(len(known), len(ranked) + 1)
+    count, step = _guess_count(game, decision, support, ranked), 1
+    while high - low > 1:
+        count = min(max(count, low + 1), high - 1)
+        if (flipped := flips(ranked[:count])) is None:
+            break
+        low, high = (low, count) if flipped else (count, high)
+        # Move away from the first guess in doubling steps, and then bisect.
+        step = min(step, max((high - low) // 2, 1))
+        count += -step if flipped else step
+        step *= 2
+
+    if (removed := _smallest_known_flip(game, decision)) is None:
+        return None
+    for weakest in sorted(removed, key=lambda at: support[at]):
+        fewer = [at for at in removed if at != weakest]
+        if not fewer or (flipped := flips(fewer)) is None:
+            break
+        if flipped:
+            removed = fewer
+    is_confirmed = decision.margins(game.confirm(game.without([removed])))[0] < 0
+    return tuple(removed) if is_confirmed else None
+
+
+def _guess_count(game: Game, decision: Decision, support: Floats, ranked: list[int]) -> int:
+    """Return how many of the strongest features it takes, by a line through the latest edits."""
+    margins = decision.margins(game.seen)
+    lost = ~game.masks[-_FITTED_EDITS:] @ support
+    slope = lost @ (margins[0] - margins[-_FITTED_EDITS:]) / (lost @ lost or 1)
+    return 1 + int(np.count_nonzero(slope * np.cumsum(support[ranked]) <= margins[0]))
+
+
+def _smallest_known_flip(game: Game, decision: Decision) -> list[int] | None:
+    """Return the smallest removal so far that changed the decision; of several, the clearest."""
+    margins, masks = decision.margins(game.seen), game.masks
+    best = np.lexsort((margins, -masks.sum(axis=1), margins >= 0))[0]
+    return np.flatnonzero(~masks[best]).tolist() if margins[best] < 0 else None

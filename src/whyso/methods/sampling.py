@@ -17,19 +17,12 @@ _SMALL_SAMPLE = 70
 
 @dataclass(frozen=True)
 class MaskSample:
-    """Masks, weighted so that they stand for all masks.
+    """Masks, weighted so that they stand for all masks."""
 
-    Attributes:
-        masks: The untouched input comes first.
-        weights: The weight of each mask in a fit.
-        inclusion: The probability that each was drawn: 1 where all masks of its size are here.
-        check_weights: The weight of each mask in the check of a fit.
-    """
-
-    masks: Masks
-    weights: Floats
-    inclusion: Floats
-    check_weights: Floats
+    masks: Masks  # The untouched input comes first.
+    weights: Floats  # The weight of each mask in a fit.
+    inclusion: Floats  # The probability that each was drawn: 1 where all of its size are here.
+    check_weights: Floats  # The weight of each mask in the check of a fit.
 
     @property
     def is_complete(self) -> bool:

@@ -7,13 +7,13 @@ from whyso.core.bodies import Account, Internals
 from whyso.core.game import Game
 from whyso.core.records import Check, Level, ResultWarning, Trust
 from whyso.core.surrogates import RuleList, Tree
+from whyso.formatting import rounded_down
 from whyso.methods.base import Estimate, SearchChecks
 from whyso.methods.checks import (
     FITS_THRESHOLD,
     MATTERS_THRESHOLD,
     STABLE_THRESHOLD,
     deterministic_check,
-    floor_percent,
     measured_check,
     skipped_check,
 )
@@ -213,7 +213,7 @@ def _check_stable(game: Game, estimate: Estimate, words: _Phrasing) -> Check:
     share = estimate.diagnostics.agreement
     if share is None:
         share = 1.0 if stderr is None else expected_agreement(weights, stderr)
-    detail = f"another seed would keep {floor_percent(share)} of the {words.top_features}"
+    detail = f"another seed would keep {rounded_down(share)} of the {words.top_features}"
     return measured_check(share, STABLE_THRESHOLD, detail)
 
 
@@ -221,7 +221,7 @@ def _check_fits(estimate: Estimate, words: _Phrasing) -> Check:
     if (fit := estimate.diagnostics.fit) is None:
         return skipped_check(FITS_THRESHOLD, "this method does not predict other edits")
     edits = "all edits" if estimate.stopped == "complete" else "held-out edits"
-    share = floor_percent(max(fit, 0))
+    share = rounded_down(max(fit, 0))
     detail = f"{words.the} predict{words.verb_ending} {share} of the variation on {edits}"
     return measured_check(fit, FITS_THRESHOLD, detail)
 

@@ -15,14 +15,12 @@ from whyso.core.files import expand
 from whyso.core.progress import Progress
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
-from whyso.probes.chunks import standardise
-from whyso.probes.classification import ClassificationTask, classification_task
+from whyso.probes.classification import ClassificationTask
 from whyso.probes.dataset import ProbeDataset, build_dataset
 from whyso.probes.readers import find_treebank_files, read_sentences
-from whyso.probes.result import Probe, Probing
-from whyso.probes.state_cache import StateCache
-from whyso.probes.structural import RANK, StructuralTask, structural_task
-from whyso.probes.tasks import LayerScores
+from whyso.probes.result import LayerScores, Probe, Probing
+from whyso.probes.states import StateCache, standardise
+from whyso.probes.structural import RANK, StructuralTask
 from whyso.probes.wording import describe_verdict
 from whyso.views.progress import new_progress
 
@@ -153,8 +151,8 @@ def _load_model(model: Any, device: str | None, progress: Progress) -> "HiddenSt
 
 def _make_task(name: str, dataset: ProbeDataset, seed: int) -> ClassificationTask | StructuralTask:
     if name in dataset.corpus.classes:
-        return classification_task(name, dataset, seed)
-    return structural_task("distance" if name == "distance" else "depth", dataset, seed)
+        return ClassificationTask(name, dataset, seed)
+    return StructuralTask("distance" if name == "distance" else "depth", dataset, seed)
 
 
 def _probe_layers(

@@ -1,7 +1,7 @@
-"""The result of `probe`. These structs are a stored format."""
+"""The result of `probe`. Its structs are a stored format."""
 
-from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Annotated, ClassVar, Literal, NamedTuple, TypeAlias
 
 from msgspec import Meta, Struct
 
@@ -39,6 +39,18 @@ class Parse(Record, frozen=True):
     words: tuple[str, ...]
     gold: tuple[Edge, ...]
     recovered: tuple[Edge, ...]
+
+
+class LayerScores(NamedTuple):
+    """One task's scores at one layer, and for the distance task a typical recovered tree."""
+
+    values: dict[str, float]
+    parse: Parse | None = None
+
+
+def by_layer(layers: Sequence[LayerScores], measure: str) -> tuple[float, ...]:
+    """Return one measure's value at each layer."""
+    return tuple(layer.values[measure] for layer in layers)
 
 
 class Probing(TabularResult, Struct, frozen=True, kw_only=True):

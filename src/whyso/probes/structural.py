@@ -2,20 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from whyso.core.errors import InputError
-from whyso.core.types import Float32s, Indices, Masks
+from whyso.core.types import Float32s, Indices
 from whyso.evaluation.intervals import clustered_proportion
 from whyso.probes import trees
-from whyso.probes.chunks import ChunkedStates, StateChunk
-from whyso.probes.corpus import ProbeCorpus
-from whyso.probes.dataset import ProbeDataset
-from whyso.probes.result import Curve, Parse
-from whyso.probes.tasks import MIN_TEST_ROWS, MIN_TRAINING_ROWS, LayerScores, by_layer
+from whyso.probes.dataset import MIN_TEST_ROWS, MIN_TRAINING_ROWS, ProbeDataset
+from whyso.probes.result import Curve, LayerScores, Parse, by_layer
+from whyso.probes.states import ChunkedStates, StateChunk
 
 RANK = 64
 _EPOCHS = 8
@@ -27,24 +24,25 @@ _EXAMPLE_LENGTHS = range(8, 15)  # The lengths of sentence that are best to draw
 _MAX_CACHED_TREES = 30_000
 
 
-@dataclass(frozen=True)
 class StructuralTask:
-    """The task of predicting the tree distance between two words, or the depth of one.
+    """The task of predicting the tree distance between two words, or the depth of one."""
 
-    Attributes:
-        has_tree: For each sentence of the corpus, whether it can be used.
-        test: The usable test sentences.
-    """
-
-    kind: Literal["distance", "depth"]
-    corpus: ProbeCorpus
-    has_tree: Masks
-    training_size: int
-    test: Indices
-    seed: int
-    _targets: dict[int, Any] = field(default_factory=dict)
     classes = None
     warnings = ()
+
+    def __init__(self, kind: Literal["distance", "depth"], data: ProbeDataset, seed: int) -> None:
+        self.kind, self.corpus, self.seed = kind, data.corpus, seed
+        self.has_tree = data.corpus.has_tree()
+        self.training_size = int(self.has_tree[data.train].sum())
+        self.test = data.test[self.has_tree[data.test]]
+        if self.training_size < MIN_TRAINING_ROWS or len(self.test) < MIN_TEST_ROWS:
+            raise InputError(
+                f"There are {self.training_size:,} tree(s) to train on and {len(self.test):,} to "
+                f"test on, which is too few. Give at least {MIN_TRAINING_ROWS} and "
+                f"{MIN_TEST_ROWS}, or another annotation."
+            )
+        self._accuracy_name = "uuas" if kind == "distance" else "root"
+        self._targets: dict[int, Any] = {}
 
     def measure(self, train: ChunkedStates, test: ChunkedStates, *, trained: bool) -> LayerScores:
         """Fit and score a probe on one layer. For the trained model, also choose an example."""
@@ -71,10 +69,6 @@ class StructuralTask:
             )
             for name in margins
         }
-
-    @property
-    def _accuracy_name(self) -> str:
-        return "uuas" if self.kind == "distance" else "root"
 
     def _chain(self, sentence: int) -> Indices:
         """Return the baseline's prediction: each word hangs from the one before it."""
@@ -193,17 +187,3 @@ class StructuralTask:
         text, spans = self.corpus.text(sentence)
         words = tuple(text[start:end] for start, end in spans)
         return Parse(layer, words, tuple(sorted(gold)), tuple(sorted(recovered)))
-
-
-def structural_task(
-    kind: Literal["distance", "depth"], data: ProbeDataset, seed: int
-) -> StructuralTask:
-    """Check that there are enough trees, and return the task. No states are needed yet."""
-    has_tree = data.corpus.has_tree()
-    size, test = int(has_tree[data.train].sum()), data.test[has_tree[data.test]]
-    if size < MIN_TRAINING_ROWS or len(test) < MIN_TEST_ROWS:
-        raise InputError(
-            f"There are {size:,} tree(s) to train on and {len(test):,} to test on, which is too "
-            f"few. Give at least {MIN_TRAINING_ROWS} and {MIN_TEST_ROWS}, or another annotation."
-        )
-    return StructuralTask(kind, data.corpus, has_tree, size, test, seed)

@@ -27,15 +27,10 @@ def _log_loss(values: Floats, predicted: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Loss:
-    """A loss between values and predictions.
+    """A loss between values and predictions."""
 
-    Attributes:
-        per_row: Gives the loss of every row, from the values and the predictions.
-        closed_form: Gives the best constant, from the values and weights, without a search.
-    """
-
-    per_row: Callable[[Floats, Floats], Floats]
-    closed_form: Callable[[Floats, Floats], float] | None = None
+    per_row: Callable[[Floats, Floats], Floats]  # Gives the loss of every row.
+    closed_form: Callable[[Floats, Floats], float] | None = None  # Gives `best_constant` directly.
 
     def total(self, values: Floats, predicted: Floats | float, weights: Floats) -> float:
         """Return the weighted sum of the rows' losses."""

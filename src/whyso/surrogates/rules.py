@@ -23,21 +23,13 @@ _ELSE = Rule((), (), 0.0, 0.0)
 
 @dataclass(frozen=True)
 class _RulePrefix:
-    """The first rules of a list.
+    """The first rules of a list."""
 
-    Attributes:
-        chosen: Their positions among the candidates.
-        unmatched: The rows that none of them matches.
-        rate: The value of the last of them, less the mean.
-        own_gain: The squared error that they save, less their cost.
-        gain: That, and what a last rule for all other rows would save.
-    """
-
-    chosen: tuple[int, ...]
-    unmatched: Masks
-    rate: float
-    own_gain: float = 0.0
-    gain: float = 0.0
+    chosen: tuple[int, ...]  # Their positions among the candidates.
+    unmatched: Masks  # The rows that none of them matches.
+    rate: float  # The value of the last of them, less the mean.
+    own_gain: float = 0.0  # The squared error that they save, less their cost.
+    gain: float = 0.0  # That, and what a last rule for all other rows would save.
 
 
 def fit_rule_lists(data: WeightedData, loss: Loss, most: int) -> list[RuleList]:

@@ -1,4 +1,4 @@
-"""LIME (Ribeiro et al. 2016): a file for each of its parts, and the estimators that fit them."""
+"""LIME (Ribeiro et al. 2016): its five parts, and the estimators that fit them."""
 
 from whyso.methods.lime.method import Lime
 

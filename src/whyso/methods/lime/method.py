@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 from whyso.core.context import RunContext
 from whyso.core.errors import SettingError, quote, unknown_choice
@@ -12,19 +12,19 @@ from whyso.core.scales import check_scale
 from whyso.core.settings import name_of, split_name
 from whyso.core.types import Floats
 from whyso.methods.base import Cost, Estimate
-from whyso.methods.lime.complexity import complexity_of
-from whyso.methods.lime.fidelity import loss_of
 from whyso.methods.lime.linear.choice import estimate_linear
 from whyso.methods.lime.linear.problem import LinearProblem
-from whyso.methods.lime.proximity import Proximity
+from whyso.methods.lime.objective import complexity_of, loss_of
+from whyso.methods.lime.proximity import Proximity, ProximitySampler, size_probabilities
 from whyso.methods.lime.recipe import Recipe, RecipeEstimator
-from whyso.methods.lime.sampling import ProximitySampler, size_probabilities
 from whyso.methods.lime.surrogate import LinearFamily, family_of
 from whyso.methods.rounds import check_features, default_max_calls, run_estimator
 from whyso.methods.sampling import MaskSampler, SizeSampler
 from whyso.surrogates.losses import LOG
 from whyso.surrogates.sparse import SELECTIONS
 from whyso.units.choices import Unit, check_unit_and_removal
+
+_ProximityPart: TypeAlias = str | Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,9 +70,7 @@ class Lime:
     complexity: str | int | Callable[[int], float] = "auto"
     penalty: float | None = None
     selection: str = "auto"
-    proximity: str | Callable[[Any, Any], Any] | Sequence[str | Callable[[Any, Any], Any]] = (
-        "cosine"
-    )
+    proximity: _ProximityPart | Sequence[_ProximityPart] = "cosine"
     width: float | None = None
     fidelity: str | Callable[[Floats, Floats], Any] = "auto"
     scale: str = "auto"
@@ -139,7 +137,6 @@ class Lime:
         }
 
     def cost(self, features: int) -> Cost:
-        """Return the calls needed for this many features."""
         check_features(features, self.name)
         complete = 2**features - int(size_probabilities(features)[0] == 0)
         # Half as many masks would fix the weights, and leave nothing to judge their errors by.
@@ -159,8 +156,7 @@ class Lime:
         return estimate_linear(problem, run)
 
     def _sampler(self, features: int, run: RunContext) -> MaskSampler:
-        mass = size_probabilities(features) * self._proximity().by_size(features)
-        return SizeSampler(mass, run.rng)
+        return SizeSampler(self._proximity().mass(features), run.rng)
 
     def _proximity(self) -> Proximity:
         return Proximity.of(self.proximity, self.width)

@@ -7,12 +7,14 @@ from typing import ClassVar
 import numpy as np
 
 from whyso.core.context import RunContext
+from whyso.core.masks import mask_keys
+from whyso.core.types import Floats, Masks
 from whyso.methods.base import Cost
 from whyso.methods.lime.method import Lime
 from whyso.methods.lime.recipe import Recipe
-from whyso.methods.lime.sampling import PredrawnSampler, draw_as_lime
+from whyso.methods.lime.sampling import draw_as_lime
 from whyso.methods.lime.surrogate import LinearFamily
-from whyso.methods.sampling import MaskSampler
+from whyso.methods.sampling import MaskSample, MaskSampler
 from whyso.units.choices import Unit
 
 
@@ -74,3 +76,22 @@ class PackageLime(_LimePreset):
     samples: ClassVar[int] = 5_000
     may_remove_all: ClassVar[bool] = True
     ridge: ClassVar[float] = 1.0
+
+
+class PredrawnSampler:
+    """A `MaskSampler` of masks that were drawn with replacement. `kernel` weights them by size."""
+
+    is_exhausted = False
+
+    def __init__(self, masks: Masks, kernel: Floats) -> None:
+        self._masks, self._kernel = masks, kernel
+        seen: dict[bytes, int] = {}
+        self._distinct_so_far = np.maximum.accumulate(
+            [seen.setdefault(key, len(seen) + 1) for key in mask_keys(masks)]
+        )
+
+    def grow(self, total: int) -> MaskSample:
+        """Return the longest run of the masks that holds at most `total` distinct ones."""
+        masks = self._masks[self._distinct_so_far <= total]
+        weights = self._kernel[masks.sum(axis=1)]
+        return MaskSample(masks, weights, masks.all(axis=1).astype(float), weights)

@@ -1,23 +1,35 @@
-"""LIME's proximity π: how close an edited input is to the original."""
+"""LIME's neighbourhood: which masks are drawn, and their proximity π to the original input."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from whyso.core.document import values_of
-from whyso.core.errors import InputError, SettingError, cause, quote, require, unknown_choice
+from whyso.core.errors import (
+    BudgetError,
+    InputError,
+    SettingError,
+    cause,
+    quote,
+    require,
+    unknown_choice,
+)
+from whyso.core.game import Game
 from whyso.core.records import Value
 from whyso.core.segments import Segments
 from whyso.core.settings import check_positive, split_name
 from whyso.core.types import Floats, Input, Masks
+from whyso.methods.sampling import MaskSample, MaskSampler
 
 # Every distance runs from 0 to 100, as the lime package's does. These are the kernel widths.
 _WIDTHS = {"cosine": 25.0, "embedding": 25.0, "metadata": 50.0}
 _EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 MaskFunction: TypeAlias = Callable[[Masks], Floats]
+
+_INTACT_SHARE = 1 / 5_000  # As in the lime package, where it is one sample among 5,000.
 
 
 class EditedInputs(list[Input]):
@@ -65,6 +77,10 @@ class Proximity:
     def by_size(self, features: int) -> Floats:
         """Return the factor that depends only on how many features are kept: 0, 1, ..., all."""
         return self._kernel("cosine", cosine_distances(features)) ** self.parts.count("cosine")
+
+    def mass(self, features: int) -> Floats:
+        """Return the total weight of the masks that keep 0, 1, ..., all features."""
+        return size_probabilities(features) * self.by_size(features)
 
     def by_mask(self, segments: Segments) -> MaskFunction:
         """Return a function that gives the rest of the product, for each of some masks."""
@@ -163,3 +179,46 @@ def _call_own(
             f"The proximity function returned {quote(weights)} for {count:,} edits. {advice}"
         )
     return weights
+
+
+def size_probabilities(features: int) -> Floats:
+    """Return the probability that a mask keeps 0, 1, ..., all of the features."""
+    weights = np.ones(features + 1)
+    # With one or two features, the fit needs every mask that there is.
+    if features > 2:
+        # The empty input tells nothing about any one feature, and breaks many models.
+        weights[0] = 0
+        weights[-1] = features * _INTACT_SHARE
+    return weights / float(weights.sum())
+
+
+class ProximitySampler:
+    """A `MaskSampler` that multiplies another's weights by each mask's own proximity."""
+
+    def __init__(self, sampler: MaskSampler, proximity: Proximity, game: Game) -> None:
+        self._sampler, self._proximity, self._game = sampler, proximity, game
+        self._weigh = proximity.by_mask(game.segments)
+        self._proximities = np.empty(0)
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self._sampler.is_exhausted
+
+    def grow(self, total: int) -> MaskSample:
+        """Return the other sampler's masks, less those that have next to no weight."""
+        sample = self._sampler.grow(total)
+        new_masks = sample.masks[len(self._proximities) :]
+        self._proximities = np.concatenate([self._proximities, self._weigh(new_masks)])
+        sample = replace(sample, weights=sample.weights * self._proximities)
+        has_weight = sample.weights > 1e-14 * sample.weights.max()
+        if has_weight.sum() < min(3, len(has_weight)):
+            raise BudgetError(
+                "The proximity gives almost no edit any weight, so nothing can be fitted. "
+                "Widen the kernel, or let your own function give more edits a weight above 0."
+            )
+        if self._game.noise:
+            # A random model would answer otherwise if asked again, so no mask is known for certain.
+            sample = replace(sample, inclusion=np.zeros(len(has_weight)))
+        if not self._proximity.is_default:
+            sample = replace(sample, check_weights=sample.weights)
+        return sample.where(has_weight)

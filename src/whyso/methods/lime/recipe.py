@@ -16,15 +16,15 @@ from whyso.core.records import Feature, ResultWarning
 from whyso.core.surrogates import LinearSurrogate, RuleList, Surrogate, Tree
 from whyso.core.types import Floats, Masks, Scale
 from whyso.methods.base import Cost, Diagnostics, Estimate, KeyFeatures, StopReason
-from whyso.methods.estimator import SamplerEstimator, Schedule
-from whyso.methods.lime.blame import with_blamed_pair
-from whyso.methods.lime.complexity import Complexity
+from whyso.methods.lime.objective import Complexity
 from whyso.methods.lime.surrogate import (
     LinearFamily,
     RuleListFamily,
     SurrogateFamily,
     SurrogatesBySize,
 )
+from whyso.methods.pairs import with_blamed_pair
+from whyso.methods.rounds import SamplerEstimator, Schedule
 from whyso.methods.sampling import MaskSample, MaskSampler
 from whyso.methods.stability import agreement
 from whyso.surrogates.data import WeightedData

@@ -1,9 +1,12 @@
-"""LIME's surrogate: the families of readable models that it can fit."""
+"""LIME's surrogate: the families of readable models that it can fit.
+
+A family's `fit` returns a function that gives the best surrogate of each size up to `most`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -23,30 +26,13 @@ SurrogatesBySize: TypeAlias = Callable[[int], Surrogate]
 
 @dataclass(frozen=True)
 class SizeLimits:
-    """The sizes in which a family of surrogates comes.
+    """The sizes in which a family of surrogates comes."""
 
-    Attributes:
-        noun: What a size counts.
-        default: The cap, where one is needed and none is given.
-        shown: The trade-off between size and fit is shown at least this far.
-        searched: A penalty with no cap tries sizes up to this.
-        largest: The highest cap that may be given, or None.
-    """
-
-    noun: str
-    default: int
-    shown: int
-    searched: int
-    largest: int | None
-
-
-class SurrogateFamily(Protocol):
-    """A kind of surrogate that comes in sizes."""
-
-    sizes: ClassVar[SizeLimits]
-
-    def fit(self, data: WeightedData, loss: Loss, most: int) -> SurrogatesBySize:
-        """Return a function that gives the best surrogate of each size up to `most`."""
+    noun: str  # What a size counts.
+    default: int  # The cap, where one is needed and none is given.
+    shown: int  # The trade-off between size and fit is shown at least this far.
+    searched: int  # A penalty with no cap tries sizes up to this.
+    largest: int | None  # The highest cap that may be given.
 
 
 @dataclass(frozen=True)
@@ -112,6 +98,7 @@ class RuleListFamily:
         return fit_rule_lists(data, loss, most).__getitem__
 
 
+SurrogateFamily: TypeAlias = LinearFamily | TreeFamily | RuleListFamily
 _FAMILIES: dict[str, SurrogateFamily] = {
     "linear": LinearFamily(),
     "tree": TreeFamily(),

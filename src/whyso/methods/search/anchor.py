@@ -60,21 +60,16 @@ class Anchor:
         check_between("precision", self.precision, 0.5, 1)
 
     def settings(self) -> dict[str, Value]:
-        """Return the settings that an explanation records."""
         return {"precision": float(self.precision)}
 
     def cost(self, features: int) -> Cost:
-        """Return the calls needed for this many features."""
         complete, default = 2**features, max(_DEFAULT_CALLS, _DEFAULT_CALLS_PER_FEATURE * features)
         return Cost(min(_MIN_CALLS, complete), complete, min(default, complete))
 
     def search(self, game: Game, run: RunContext) -> SearchResult:
         """Find the anchor among all subsets or else greedily, and measure its precision."""
-        decision, calls, subsets = (
-            decision_to_hold(game, self.name),
-            run.budget.method,
-            2**game.size,
-        )
+        decision = decision_to_hold(game, self.name)
+        calls, subsets = run.budget.method, 2**game.size
         run.progress.expect(calls)
         has_time = run.deadline is None or subsets <= _MIN_CALLS
         complete = game.size <= _MAX_ENUMERATED_FEATURES and subsets <= calls and has_time
@@ -161,9 +156,8 @@ class _GreedyAnchorSearch:
         while np.mean(margins > 0) < self._goal and not anchor.all():
             ranked = np.argsort(-_gains(masks, margins, anchor), kind="stable")
             # Long anchors grow faster, so that the budget lasts.
-            added += [
-                index for index in ranked[: 1 + len(added) // 4].tolist() if not anchor[index]
-            ]
+            best = ranked[: 1 + len(added) // 4].tolist()
+            added += [index for index in best if not anchor[index]]
             anchor[added] = True
             if self._calls_left <= 0 or self._run.seconds_left() <= 0:
                 return anchor, baseline

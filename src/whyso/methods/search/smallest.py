@@ -1,17 +1,23 @@
-"""The search for the smallest set of features that works, within a number of trials."""
+"""The search for the smallest set of features that works: a counterfactual, or a sufficient set."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 
 import numpy as np
 
 from whyso.core.context import RunContext
+from whyso.core.game import Game
 from whyso.core.masks import mask_keys
-from whyso.core.types import Floats, Masks
-from whyso.methods.base import StopReason
+from whyso.core.records import Evidence
+from whyso.core.types import Floats, Masks, Scores
+from whyso.methods.base import Cost, StopReason
+from whyso.methods.gaussian_process import GaussianProcess, Kernel
 from whyso.methods.sampling import masks_of_size, random_masks
-from whyso.methods.search.proxy import MarginProxy
+
+_MAX_SETS = 700  # More predict better, at the cube of the cost.
+_SHORTLIST = 400  # The candidates whose variance is computed, which is far slower than a mean.
+
 
 # Up to these, every smaller set is a candidate. Beyond, rating them all would take too long.
 _MAX_LISTED_SETS = 20_000
@@ -21,24 +27,25 @@ _MIN_BATCH = 8  # Smaller batches waste fewer calls, and fit the proxy more ofte
 _PARENTS = 8
 _VARIANTS_PER_PARENT = 250
 
+# More calls find or rule out a smaller set more often.
+_DEFAULT_CALLS = 500
+_DEFAULT_CALLS_PER_FEATURE = 6
+_MAX_SUBSETS_SHOWN = 6
+
 
 @dataclass(frozen=True)
 class SmallestSet:
-    """What the search found.
+    """What the search found."""
 
-    Attributes:
-        members: The best set that was tried.
-        works: Whether its margin is above 0.
-        is_minimal: Whether it was tried without each member, and then never worked.
-        at_least: Every set with fewer members than this was tried, and failed.
-        stopped: "complete" if no smaller set can work, or, where none works, no set at all.
-    """
-
-    members: Masks
-    works: bool
-    is_minimal: bool
-    at_least: int
-    stopped: StopReason
+    members: Masks  # The best set that was tried.
+    works: bool  # Whether its margin is above 0.
+    is_minimal: bool  # Whether it was tried without each member, and then never worked.
+    at_least: int  # Every set with fewer members than this was tried, and failed.
+    stopped: (
+        StopReason  # "complete" if no smaller set can work, or, where none works, no set at all.
+    )
+    evidence: tuple[Evidence, ...] = ()
+    holds: bool = False  # Whether it works too when it is run again alone.
 
     @property
     def chosen(self) -> tuple[int, ...] | None:
@@ -46,26 +53,47 @@ class SmallestSet:
         return tuple(np.flatnonzero(self.members).tolist()) if self.works else None
 
 
-def without_each_member(members: Masks) -> Masks:
-    """Return the set without each of its members in turn."""
-    return np.asarray(members & (np.arange(len(members)) != np.flatnonzero(members)[:, None]))
+def search_cost(features: int, extra: int = 0) -> Cost:
+    """Return the cost of a search. One call beyond the subsets runs its result again."""
+    complete = 2**features + 1 + extra
+    default = max(_DEFAULT_CALLS, _DEFAULT_CALLS_PER_FEATURE * features) + extra
+    return Cost(min(features + 10, complete), complete, min(default, complete))
 
 
 def find_smallest_set(
-    margins_of: Callable[[Masks], Floats], features: int, trials: int, run: RunContext
+    game: Game, run: RunContext, margins: Callable[[Scores], Floats], trials: int, *, keep: bool
 ) -> SmallestSet:
-    """Find a small set whose margin is above 0. Nothing is assumed of the sets around it.
+    """Find the fewest features that give a margin above 0 when they alone are kept, or changed.
 
-    A proxy that is fitted to the margins so far picks the likeliest of the smaller sets. Enough
-    trials are held back to check that no member of the best set is needless.
+    Nothing is assumed of the sets around it. A proxy of the margins so far picks the likeliest of
+    the smaller sets. Enough trials are held back to check that no member of the best is needless.
     """
-    search = _SetSearch(margins_of, features, trials, run.rng)
+
+    def masks_of(sets: Masks) -> Masks:
+        return sets if keep else ~sets
+
+    search = _SetSearch(lambda sets: margins(game(masks_of(sets))), game.size, trials, run.rng)
     search.start()
     while search.trials_left > 0 and run.seconds_left() > 0 and search.step():
         run.progress.expect(run.budget.method)
     while run.seconds_left() > 0 and search.prune():
         pass
-    return search.result("seconds" if run.seconds_left() <= 0 else "budget")
+    found = search.result("seconds" if run.seconds_left() <= 0 else "budget")
+
+    mask = masks_of(found.members)
+    if not found.works:
+        return replace(found, evidence=(game.evidence("nearest", mask),))
+    subsets = masks_of(_without_each_member(found.members))
+    shown = subsets[game.knows(subsets)][:_MAX_SUBSETS_SHOWN] if len(subsets) else subsets
+    shown = shown[~shown.all(axis=1)]
+    evidence = (game.evidence("found", mask), *(game.evidence("one-less", each) for each in shown))
+    # As a text and alone, since a batch or a mask scorer may round otherwise.
+    return replace(found, evidence=evidence, holds=bool(margins(game.rescore(mask))[0] > 0))
+
+
+def _without_each_member(members: Masks) -> Masks:
+    """Return the set without each of its members in turn."""
+    return np.asarray(members & (np.arange(len(members)) != np.flatnonzero(members)[:, None]))
 
 
 class _SetSearch:
@@ -118,13 +146,13 @@ class _SetSearch:
             return False
         self._try(MarginProxy(self._sets, self._margins).likeliest(candidates, batch))
         if (best := self._best()) is not None and best.sum() == limit:
-            self._try(without_each_member(best))
+            self._try(_without_each_member(best))
         return True
 
     def prune(self) -> bool:
         """Try the best set without some of its members. Return False if there is no more to try."""
         best = self._best()
-        untried = self._sets[:0] if best is None else self._untried(without_each_member(best))
+        untried = self._sets[:0] if best is None else self._untried(_without_each_member(best))
         if self.trials_left <= 0 or not len(untried):
             return False
         proxy = MarginProxy(self._sets, self._margins)
@@ -166,7 +194,7 @@ class _SetSearch:
         return self._sets[working[0]] if (working := self._working()) else None
 
     def _is_minimal(self, members: Masks) -> bool:
-        keys = mask_keys(without_each_member(members))
+        keys = mask_keys(_without_each_member(members))
         return all(self._margin_by_key.get(key, 1) <= 0 for key in keys)
 
     def _at_least(self) -> int:
@@ -202,3 +230,42 @@ class _SetSearch:
         preference += parent * rng.uniform(0, 1.5, (count, 1))
         sizes = np.maximum(limit - rng.geometric(min(0.7, 5 / limit), count), 1)
         return np.asarray(np.argsort(np.argsort(-preference, axis=1), axis=1) < sizes[:, None])
+
+
+@dataclass(frozen=True)
+class SetKernel(Kernel):
+    """A constant, a linear part, and a part that decays with the distance between two sets."""
+
+    typical_size: float
+    noise = 0.01  # A little, since a game is rougher than this kernel.
+
+    def __call__(self, one: Floats, other: Floats) -> Floats:
+        common, size = one @ other.T, self.typical_size
+        distances = one.sum(axis=1)[:, None] + other.sum(axis=1) - 2 * common
+        return np.asarray(1 + common / size + np.exp(-distances / (1.5 * size)))
+
+
+class MarginProxy:
+    """Predicts the margin of a set from those that were tried, to tell which are worth a call."""
+
+    def __init__(self, sets: Masks, margins: Floats) -> None:
+        # The first trials span every feature, and the latest lie where the search is.
+        half, count = _MAX_SETS // 2, len(sets)
+        rows = np.unique(np.r_[:half, count - half : count].clip(0, count - 1))
+        points, self._mean = sets[rows].astype(float), float(margins[rows].mean())
+        self._kernel = SetKernel(max(2.0, float(points.sum(axis=1).mean())))
+        self._process = GaussianProcess(self._kernel, points, margins[rows, None] - self._mean)
+
+    def slopes(self) -> Floats:
+        """Return what each feature adds by the linear part, up to a factor."""
+        return np.asarray(self._process.points.T @ self._process.duals[:, 0])
+
+    def likeliest(self, candidates: Masks, count: int) -> Masks:
+        """Return the `count` candidates with the best chance of a margin above 0."""
+        means = self._mean + self._process.predict(candidates.astype(float))[:, 0]
+        shortlist = np.argsort(-means, kind="stable")[: max(count, _SHORTLIST)]
+        points = candidates[shortlist].astype(float)
+        prior = 2 + points.sum(axis=1) / self._kernel.typical_size
+        variances = self._process.variances(prior, self._kernel(self._process.points, points))
+        z_scores = means[shortlist] / np.sqrt(np.maximum(variances, 1e-6))
+        return candidates[shortlist[np.argsort(-z_scores, kind="stable")[:count]]]

@@ -14,8 +14,8 @@ from whyso.core.settings import check_between
 from whyso.core.types import Floats, Scores
 from whyso.methods.base import Cost, SearchResult
 from whyso.methods.search.goals import decision_to_hold
-from whyso.methods.search.verdicts import judge_sufficient_set
-from whyso.methods.search.verify import search_and_verify, search_cost
+from whyso.methods.search.smallest import find_smallest_set, search_cost
+from whyso.methods.search.verdicts import judge_set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,11 +48,9 @@ class Sufficient:
         check_between("confidence", self.confidence, 0, 1)
 
     def settings(self) -> dict[str, Value]:
-        """Return the settings that an explanation records."""
         return {"confidence": float(self.confidence)}
 
     def cost(self, features: int) -> Cost:
-        """Return the calls needed for this many features."""
         return search_cost(features)
 
     def search(self, game: Game, run: RunContext) -> SearchResult:
@@ -73,7 +71,7 @@ class Sufficient:
 
         # The untouched input is paid for already, but it may never be among the trials.
         trials = run.budget.method - (2 if run.budget.method <= 2**game.size else 1)
-        result = search_and_verify(game, run, margins, trials, keep=True)
-        body = SufficientBody(result.found.chosen, result.found.at_least, float(self.confidence))
-        checks = judge_sufficient_set(game, result)
-        return SearchResult(game, body, result.evidence, result.found.stopped, checks)
+        found = find_smallest_set(game, run, margins, trials, keep=True)
+        body = SufficientBody(found.chosen, found.at_least, float(self.confidence))
+        checks = judge_set(game, found, noun="set", does="is enough", part="member")
+        return SearchResult(game, body, found.evidence, found.stopped, checks)

@@ -4,15 +4,15 @@ from whyso.core.bodies import AnchorBody
 from whyso.core.decision import Decision
 from whyso.core.errors import quote
 from whyso.core.game import Game
+from whyso.formatting import rounded_down
 from whyso.methods.base import SearchChecks
 from whyso.methods.checks import (
     STABLE_THRESHOLD,
     deterministic_check,
-    floor_percent,
     measured_check,
     skipped_check,
 )
-from whyso.methods.search.verify import VerifiedSet
+from whyso.methods.search.smallest import SmallestSet
 
 _PRECISION_SLACK = 0.05  # An anchor's lower bound may fall this far under what was asked for.
 
@@ -25,15 +25,15 @@ def judge_anchor(game: Game, body: AnchorBody, wanted: float, *, complete: bool)
         stable = skipped_check(
             STABLE_THRESHOLD, "another seed may find another anchor, or a smaller one"
         )
-    stayed = f"the decision stayed in {floor_percent(body.precision)} of"
+    stayed = f"the decision stayed in {rounded_down(body.precision)} of"
     if body.exact:
         fits = measured_check(body.precision, wanted, f"{stayed} all edits that hold the anchor")
     else:
-        bound = floor_percent(body.lower_bound)
+        bound = rounded_down(body.lower_bound)
         detail = f"{stayed} {body.samples:,} fresh edits, so in at least {bound} of all"
         fits = measured_check(body.lower_bound, wanted - _PRECISION_SLACK, detail)
     if body.chosen:
-        detail = f"with nothing held, it stayed in {floor_percent(body.baseline)}"
+        detail = f"with nothing held, it stayed in {rounded_down(body.baseline)}"
         matters = measured_check(body.lower_bound - body.baseline, 1e-9, detail)
     else:
         matters = skipped_check(1e-9, "nothing needs to be held")
@@ -51,13 +51,8 @@ def judge_anchor(game: Game, body: AnchorBody, wanted: float, *, complete: bool)
     return SearchChecks(stable, fits, matters, verdict)
 
 
-def judge_sufficient_set(game: Game, result: VerifiedSet) -> SearchChecks:
-    """Return the checks on a sufficient set."""
-    return _judge_set(game, result, "set", "is enough", "member")
-
-
 def judge_counterfactual(
-    game: Game, result: VerifiedSet, goal: Decision, *, other_words_may_do: bool
+    game: Game, found: SmallestSet, goal: Decision, *, other_words_may_do: bool
 ) -> SearchChecks:
     """Return the checks on a counterfactual. Untried replacements may allow a smaller one."""
     does = "flips the decision"
@@ -65,29 +60,38 @@ def judge_counterfactual(
         does = "reverses the order of the two labels"
     elif goal.decision_rule.exclusive and goal.side > 0 and len(game.labels) > 2:
         does = f"gives {quote(game.labels[goal.label], 60)}"
-    stable, fits, matters, verdict = _judge_set(game, result, "change", does, "edit")
+    stable, fits, matters, verdict = judge_set(game, found, "change", does, "edit")
     if other_words_may_do:
         stable = skipped_check(
             STABLE_THRESHOLD, "other words than those tried may make a smaller change"
         )
-        if result.found.stopped == "complete" and result.holds:
+        if found.stopped == "complete" and found.holds:
             verdict = f"This change {does}, and needs every edit. Other words may do it with fewer."
-        elif result.found.stopped == "complete" and not result.found.works:
+        elif found.stopped == "complete" and not found.works:
             verdict = f"No change that {does} was found. Try more candidates, or deleting."
     return SearchChecks(stable, fits, matters, verdict)
 
 
-def _judge_set(game: Game, result: VerifiedSet, noun: str, does: str, part: str) -> SearchChecks:
-    found, holds = result.found, result.holds
+def judge_set(game: Game, found: SmallestSet, noun: str, does: str, part: str) -> SearchChecks:
+    """Return the checks on a set that is called `noun`, should do `does`, and has `part`s."""
     is_proven = found.stopped == "complete"
     if not found.works:
-        return _judge_none_found(game, noun, does, is_proven=is_proven)
+        if is_proven:
+            stable = deterministic_check(game, f"every {noun} of this kind was run")
+            verdict = f"No {noun} of this kind {does}: every one was run."
+        else:
+            reason = f"not every {noun} was run, so another seed may find one"
+            stable = skipped_check(STABLE_THRESHOLD, reason)
+            verdict = f"No {noun} that {does} was found, but there may be one. Try a larger budget."
+        skipped = skipped_check(1.0, f"there is no {noun} to check")
+        return SearchChecks(stable, skipped, skipped, verdict)
     every = f"every smaller {noun} was run"
     if is_proven:
         stable = deterministic_check(game, f"{every}, so no seed can find one")
     else:
         stable = skipped_check(STABLE_THRESHOLD, f"not {every}, so another seed may find one")
-    fits = measured_check(holds, 1.0, f"run again on its own, it {does if holds else 'fails'}")
+    outcome = does if found.holds else "fails"
+    fits = measured_check(found.holds, 1.0, f"run again on its own, it {outcome}")
     without_each = f"it was run without each {part}"
     if not found.is_minimal:
         matters = skipped_check(1.0, f"the budget or the time ran out before {without_each}")
@@ -96,7 +100,7 @@ def _judge_set(game: Game, result: VerifiedSet, noun: str, does: str, part: str)
     else:
         matters = measured_check(1.0, 1.0, f"it has no {part} to spare")
     this = f"This {noun} {does}"
-    if not holds:
+    if not found.holds:
         verdict = f"Do not rely on this {noun}: it is so close to the line that rounding decides."
     elif not found.is_minimal:
         verdict = f"{this}, but a part of it may be needless. Give it more calls or time."
@@ -105,16 +109,3 @@ def _judge_set(game: Game, result: VerifiedSet, noun: str, does: str, part: str)
     else:
         verdict = f"{this}, and needs every {part}. A larger budget may find a smaller one."
     return SearchChecks(stable, fits, matters, verdict)
-
-
-def _judge_none_found(game: Game, noun: str, does: str, *, is_proven: bool) -> SearchChecks:
-    if is_proven:
-        stable = deterministic_check(game, f"every {noun} of this kind was run")
-        verdict = f"No {noun} of this kind {does}: every one was run."
-    else:
-        stable = skipped_check(
-            STABLE_THRESHOLD, f"not every {noun} was run, so another seed may find one"
-        )
-        verdict = f"No {noun} that {does} was found, but there may be one. Try a larger budget."
-    skipped = skipped_check(1.0, f"there is no {noun} to check")
-    return SearchChecks(stable, skipped, skipped, verdict)

@@ -13,7 +13,6 @@ import numpy as np
 from whyso.core.types import Floats, Indices, Masks
 from whyso.methods.gaussian_process import (
     GaussianProcess,
-    KernelPrior,
     TunableKernel,
     evenly_spaced_rows,
     tune_kernel,
@@ -30,6 +29,7 @@ class OddKernel(TunableKernel):
     """The kernel sinh(Σ gᵢ sᵢ s′ᵢ), scaled to a variance of 1, plus a linear part."""
 
     strengths: Floats
+    noise = _JITTER
 
     @classmethod
     def tuned(cls, signs: Floats, values: Floats) -> "OddKernel":
@@ -42,21 +42,23 @@ class OddKernel(TunableKernel):
         guess = np.log((2 * sizes / (sizes.mean() or 1) + 1) / features)
         if np.abs(residuals).max() <= 1e-9 * np.abs(values).max():
             return cls(np.exp(guess))
-        prior = KernelPrior(guess, _STRENGTH_VARIANCE, bounds=(-6.0, 1.0))
-        freedom = len(rows) - features
-        return tune_kernel(cls, signs, residuals, prior, start=guess, steps=12, freedom=freedom)
-
-    @property
-    def noise(self) -> float:
-        """A trace of noise, for numerical stability."""
-        return _JITTER
+        return tune_kernel(
+            cls,
+            signs,
+            residuals,
+            prior_mean=guess,
+            prior_variance=_STRENGTH_VARIANCE,
+            bounds=(-6.0, 1.0),
+            start=guess,
+            steps=12,
+            freedom=len(rows) - features,
+        )
 
     def __call__(self, one: Floats, other: Floats) -> Floats:
         odd = np.sinh((one * self.strengths) @ other.T) / np.sinh(self.strengths.sum())
         return np.asarray(odd + _LINEAR_VARIANCE / one.shape[1] * one @ other.T)
 
     def gradient(self, points: Floats, sensitivity: Floats) -> Floats:
-        """Return a loss's slope in each log strength, given its slope in each covariance."""
         inner, total = (points * self.strengths) @ points.T, self.strengths.sum()
         slopes = np.einsum("ij,ij->j", points, (sensitivity * np.cosh(inner)) @ points)
         slopes -= np.vdot(sensitivity, np.sinh(inner)) / np.tanh(total)

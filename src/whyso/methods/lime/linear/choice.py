@@ -1,24 +1,51 @@
-"""Choosing the estimator that suits a run, and running it."""
+"""The estimator "sampled", which suits every run, and the choice of a faster one where it can."""
 
 from dataclasses import replace
+from typing import TypeAlias
 
 from whyso.core.context import Budget, RunContext
 from whyso.core.segments import Segments
-from whyso.methods.base import Estimate
-from whyso.methods.lime.blame import with_blamed_pair
+from whyso.methods.base import Estimate, StopReason
 from whyso.methods.lime.linear.closed_form import FIRST_EDITS, ClosedFormEstimator, NoClosedForm
-from whyso.methods.lime.linear.excerpts import ExcerptEstimator
-from whyso.methods.lime.linear.problem import MAX_SHORT_FEATURES, LinearEstimator, LinearProblem
-from whyso.methods.lime.linear.sampled import SampledEstimator
+from whyso.methods.lime.linear.excerpts import MIN_EDITS, ExcerptEstimator, screened_estimate
+from whyso.methods.lime.linear.problem import MAX_SHORT_FEATURES, LinearProblem, regress
 from whyso.methods.lime.linear.steered import SteeredEstimator
-from whyso.methods.rounds import run_estimator
-from whyso.surrogates.logistic import BLENDED
+from whyso.methods.pairs import with_blamed_pair
+from whyso.methods.rounds import SamplerEstimator, Schedule, run_estimator
+from whyso.surrogates.linear import BLENDED
 
 # With fewer calls a proxy learns too little, and with more, plain sampling is precise enough.
 _STEERED_CALLS = range(100, 8_000)
 # From either of these numbers of calls, sampling does better without the hints of excerpts.
 _SAMPLED_FROM_PER_FEATURE = 8
 _SAMPLED_FROM = 2_000
+
+
+class SampledEstimator(SamplerEstimator):
+    """Plain sampling. It suits every problem, and is exact once all masks are scored."""
+
+    name = "sampled"
+
+    def __init__(self, problem: LinearProblem) -> None:
+        game, cost = problem.game, problem.cost
+        schedule = replace(Schedule.until_stable(cost, game.size), allows_low_precision=True)
+        required = MIN_EDITS if problem.is_long else cost.least
+        super().__init__(game, problem.sampler, schedule, required)
+        self._problem = problem
+
+    def estimate(self, stopped: StopReason) -> Estimate:
+        """Fit the sample. If time ran out before it could fix all weights, shrink them."""
+        game, problem = self.game.on_scale(self.game.scale), self._problem
+        if self.is_cut_short and problem.is_long and self.edits < problem.cost.least:
+            return screened_estimate(game, self.sample, None, stopped)
+        link = problem.link(game.scale, self.edits)
+        return regress(game, self.sample, link, "complete" if self.is_complete else stopped)
+
+
+# Each has a `name` for `run.estimator`, its scored `sample`, and the `edits` that pick the loss.
+LinearEstimator: TypeAlias = (
+    SampledEstimator | ClosedFormEstimator | SteeredEstimator | ExcerptEstimator
+)
 
 
 def estimate_linear(problem: LinearProblem, run: RunContext) -> Estimate:

@@ -11,13 +11,13 @@ import numpy as np
 from whyso.core.game import Game
 from whyso.core.types import Floats, Masks
 from whyso.methods.base import Estimate, StopReason
-from whyso.methods.estimator import Proposal, SamplerEstimator, Schedule
 from whyso.methods.lime.linear.problem import LinearProblem, label_values, linear_estimate
+from whyso.methods.rounds import Proposal, SamplerEstimator, Schedule
 from whyso.surrogates.linear import zero_small
 from whyso.surrogates.losses import SQUARED
 
 FIRST_EDITS = 64  # Mostly enough for stable weights. Fewer would give rough errors.
-_GROWTH = 4  # Each round computes all effects anew, so there are few rounds.
+_GROWTH = 4  # Each round averages all effects anew, so there are few rounds.
 # These two bound the memory. They count edits times features times labels.
 _MAX_EFFECTS = 20_000_000
 _EFFECTS_AT_ONCE = 1_000_000
@@ -42,14 +42,24 @@ class ClosedFormEstimator(SamplerEstimator):
             is_incremental=True,
         )
         super().__init__(game, problem.sampler, schedule, required=schedule.cap)
-        self._mass = problem.mass
+        self._mass = problem.proximity.mass(game.size)
+        # Those of the masks so far, which each round begins with.
+        self._values: Floats = np.empty(0)
+        self._effects: Floats = np.empty(0)
 
     def update(self, proposal: Proposal, scored: Masks) -> None:
         """Compute the weights at once, since that is what takes the time that the loop measures."""
         game, masks = self.game.on_scale(self.game.scale), self.sample.masks
         weights = self.sample.weights / self.sample.weights.sum()
         values, target = label_values(game, game(masks))
-        found, stderr = _average(_effects(game, masks, values), masks, weights, self._mass)
+        known = len(self._values)
+        if np.array_equal(values[:known], self._values):  # A later score can change the scale.
+            added = _effects(game, masks[known:], values[known:])
+            self._effects = np.concatenate([self._effects, added])
+        else:
+            self._effects = _effects(game, masks, values)
+        self._values = values
+        found, stderr = _average(self._effects, masks, weights, self._mass)
         slopes = masks @ found.T
         intercepts = weights @ (values - slopes)
         predicted = (slopes + intercepts)[:, target]

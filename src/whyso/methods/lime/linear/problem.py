@@ -1,7 +1,6 @@
 """What all estimators of a full linear surrogate are given, and how they report their weights."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -9,11 +8,10 @@ from whyso.core.errors import ModelError
 from whyso.core.game import Game
 from whyso.core.types import Floats, Scores
 from whyso.methods.base import Cost, Diagnostics, Estimate, StopReason
-from whyso.methods.estimator import Estimator
 from whyso.methods.lime.proximity import Proximity
-from whyso.methods.lime.sampling import size_probabilities
 from whyso.methods.sampling import MaskSample, MaskSampler
-from whyso.surrogates.logistic import BLENDED, IDENTITY, LinkFunction
+from whyso.surrogates.linear import BLENDED, IDENTITY, LinkFunction, fit_with_link
+from whyso.surrogates.losses import SQUARED
 
 # With more features, a sample is too thin for a proxy or for log loss to learn from.
 MAX_SHORT_FEATURES = 40
@@ -23,28 +21,14 @@ _MIN_BLENDED_EDITS = 200
 
 @dataclass(frozen=True)
 class LinearProblem:
-    """The weights to be found: those of a weighted linear fit to a game's whole neighbourhood.
-
-    Attributes:
-        game: The game.
-        sampler: Draws masks in proportion to their weight in the fit.
-        cost: LIME's cost for the game.
-        proximity: The weight of each mask.
-        fidelity: "auto", "squared-error" or "blended-loss".
-        rng: The source of any further random numbers.
-    """
+    """The weights to be found: those of a weighted linear fit to a game's whole neighbourhood."""
 
     game: Game
-    sampler: MaskSampler
+    sampler: MaskSampler  # Draws masks in proportion to their weight in the fit.
     cost: Cost
     proximity: Proximity
-    fidelity: str
+    fidelity: str  # "auto", "squared-error" or "blended-loss".
     rng: np.random.Generator
-
-    @property
-    def mass(self) -> Floats:
-        """The total weight of the masks that keep 0, 1, ..., all features."""
-        return size_probabilities(self.game.size) * self.proximity.by_size(self.game.size)
 
     @property
     def is_regular(self) -> bool:
@@ -72,20 +56,6 @@ class LinearProblem:
         return BLENDED if blends else IDENTITY
 
 
-class LinearEstimator(Estimator, Protocol):
-    """An estimator of a `LinearProblem`.
-
-    Attributes:
-        name: What an explanation records as `run.estimator`.
-        sample: The edits from the neighbourhood that were scored.
-        edits: The number of edits by which the loss is chosen.
-    """
-
-    name: str
-    sample: MaskSample
-    edits: int
-
-
 def label_values(game: Game, scores: Scores) -> tuple[Floats, int]:
     """Return a column of values for each label that needs its own fit, and the target's column."""
     values = game.values(scores)
@@ -110,6 +80,15 @@ def linear_estimate(
         intercepts=intercepts,
         diagnostics=Diagnostics(fit=fit),
     )
+
+
+def regress(game: Game, sample: MaskSample, link: LinkFunction, stopped: StopReason) -> Estimate:
+    """Return every label's weighted regression on a sample."""
+    values, target = label_values(game, game(sample.masks))
+    fit = fit_with_link(link, sample.masks, values, sample.weights, sample.inclusion)
+    predicted = link(fit.held_out[:, target])
+    explained = SQUARED.explained(link(values[:, target]), predicted, sample.check_weights)
+    return linear_estimate(game, fit.intercepts, fit.coefficients, fit.stderr, explained, stopped)
 
 
 def _is_mirrored(game: Game) -> bool:

@@ -10,8 +10,7 @@ import numpy as np
 from scipy import special
 
 from whyso.core.types import Floats, Masks
-from whyso.surrogates.linear import zero_small
-from whyso.surrogates.logistic import is_exact
+from whyso.surrogates.linear import is_exact, zero_small
 
 # A beta prior, on a grid, for the deviations' share of the variation that the hints leave over.
 _DEVIATION_SHARES = np.linspace(0.05, 0.95, 19)
@@ -25,23 +24,14 @@ _SCREENING_LOOKAHEAD = 8  # The features tried for an exact fit, even if one is 
 
 @dataclass(frozen=True, kw_only=True)
 class ShrinkageFit:
-    """The fit of one label.
+    """The fit of one label."""
 
-    Attributes:
-        intercept: The value with no feature kept.
-        weights: One per feature.
-        stderr: How far each weight may be from the exact one.
-        sampling_error: The part of that which another sample would change.
-        hint_factors: The multiple of each hint that the weights hold.
-        held_out: Each mask's value, as a fit without it predicts it.
-    """
-
-    intercept: float
+    intercept: float  # The value with no feature kept.
     weights: Floats
-    stderr: Floats
-    sampling_error: Floats
-    hint_factors: Floats
-    held_out: Floats
+    stderr: Floats  # How far each weight may be from the exact one.
+    sampling_error: Floats  # The part of that which another sample would change.
+    hint_factors: Floats  # The multiple of each hint that the weights hold.
+    held_out: Floats  # Each mask's value, as a fit without it predicts it.
 
 
 class ShrinkageRegression:

@@ -6,20 +6,28 @@ it was not shown correct that fit, and give its errors.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from whyso.core.types import Floats, Indices, Masks
+from whyso.core.types import Float32s, Floats, Indices, Masks
 from whyso.methods.base import Estimate, StopReason
-from whyso.methods.estimator import Estimator, Proposal, Schedule
-from whyso.methods.gaussian_process import GaussianProcess, evenly_spaced_rows
-from whyso.methods.lime.linear.kernel import RadialKernel, embed_masks
-from whyso.methods.lime.linear.problem import LinearProblem, label_values, linear_estimate
-from whyso.methods.lime.linear.sampled import regress
+from whyso.methods.gaussian_process import (
+    GaussianProcess,
+    TunableKernel,
+    evenly_spaced_rows,
+    tune_kernel,
+)
+from whyso.methods.lime.linear.problem import LinearProblem, label_values, linear_estimate, regress
+from whyso.methods.rounds import Estimator, Proposal, Schedule
 from whyso.methods.sampling import MaskSample, SizeSampler
-from whyso.surrogates.logistic import LinkFunction, design_matrix, fit_with_link, is_exact
+from whyso.surrogates.linear import LinkFunction, design_matrix, fit_with_link, is_exact
+
+_LINEAR_VARIANCE = 0.3  # The prior variance of the linear part, beside 1 for the radial part.
+_TUNING_MASKS = 250  # More fix the kernel better, at the cube of the cost.
+_ROWS_AT_ONCE = 512  # So that a block of covariances stays in the processor's cache.
+
 
 # Both give weights as steady as lime's 5,000 calls do, on sentences of 15 to 30 words.
 _DEFAULT_CALLS = 700
@@ -36,17 +44,11 @@ _CORRECTION = 0.5  # All of the residuals would remove the proxy's bias, but add
 
 
 class _PoolPrediction(NamedTuple):
-    """The proxy's view of one label, after the link.
+    """The proxy's view of one label, after the link."""
 
-    Attributes:
-        mean: The expected value of each mask of the pool.
-        spread: Its standard deviation.
-        residuals: The error on each scored mask, when that is predicted from the others.
-    """
-
-    mean: Floats
-    spread: Floats
-    residuals: Floats
+    mean: Floats  # The expected value of each mask of the pool.
+    spread: Floats  # Its standard deviation.
+    residuals: Floats  # The error on each scored mask, when that is predicted from the others.
 
 
 class SteeredEstimator(Estimator):
@@ -62,7 +64,8 @@ class SteeredEstimator(Estimator):
             max_relative_error=_MAX_RELATIVE_ERROR,
             allows_low_precision=True,
         )
-        self._pool = _draw_pool(problem.mass, max(_MIN_POOL, _POOL_PER_CALL * calls), problem.rng)
+        mass = problem.proximity.mass(problem.game.size)
+        self._pool = _draw_pool(mass, max(_MIN_POOL, _POOL_PER_CALL * calls), problem.rng)
         self._points, self._design = embed_masks(self._pool.masks), design_matrix(self._pool.masks)
         # The pool's rows that were scored, and each row's probability of having been by now.
         self._scored: Indices = np.zeros(1, dtype=np.intp)
@@ -219,3 +222,76 @@ def _draw_probabilities(priority: Floats, unscored: Masks, count: int) -> Floats
     rates = (count - np.arange(count)) / np.cumsum(ordered[::-1])[::-1][:count]
     feasible = np.flatnonzero(rates * ordered[:count] <= 1)
     return np.asarray(np.minimum(1, priority * rates[feasible[0] if len(feasible) else -1]))
+
+
+def embed_masks(masks: Masks) -> Floats:
+    """Return the kernel's points: each feature, each pair of neighbours, and how much is kept."""
+    neighbours = masks[:, 1:] & masks[:, :-1]
+    amount = np.log(np.maximum(masks.sum(axis=1) / masks.shape[1], 0.01))
+    return 2 * np.column_stack([masks - 0.5, neighbours - 0.5, amount])
+
+
+@dataclass(frozen=True)
+class RadialKernel(TunableKernel):
+    """The kernel exp(-½ Σ gᵢ (xᵢ - x′ᵢ)²), plus a constant and a linear part.
+
+    `parameters` holds the strength g of each column, and then the variance of the noise.
+    """
+
+    parameters: Floats
+
+    @classmethod
+    def tuned(cls, masks: Masks, values: Floats, start: "RadialKernel | None") -> "RadialKernel":
+        """Return the kernel that best explains some values, searching from an earlier one."""
+        # Strong features are expected to interact most.
+        sizes = np.abs(np.linalg.lstsq(design_matrix(masks), values)[0][1:])
+        shares = (sizes / (sizes.mean() or 1) + 0.5) / len(sizes)
+        guess = np.log(np.r_[0.6 * shares, 0.2 * np.sqrt(shares[1:] * shares[:-1]), 0.2])
+        rows = evenly_spaced_rows(len(masks), _TUNING_MASKS)
+        return tune_kernel(
+            cls,
+            embed_masks(masks[rows]),
+            values[rows] - values.mean(),
+            prior_mean=guess,
+            prior_variance=1.0,
+            bounds=(-8.0, 1.0),
+            start=np.r_[guess, -4] if start is None else np.log(start.parameters),
+            steps=10 if start is None else 6,
+            freedom=len(rows),
+        )
+
+    @property
+    def noise(self) -> float:
+        return float(self.parameters[-1])
+
+    def __call__(self, one: Floats, other: Floats) -> Floats:
+        linear = 1 + _LINEAR_VARIANCE / one.shape[1] * one @ other.T
+        return np.asarray(self._radial(one, other) + linear)
+
+    def gradient(self, points: Floats, sensitivity: Floats) -> Floats:
+        weighted = sensitivity * self._radial(points, points)
+        slopes = np.einsum("ij,ij->j", points, weighted @ points) - weighted.sum(axis=1) @ points**2
+        return np.asarray(self.parameters * np.append(slopes, sensitivity.trace()))
+
+    def multiply(self, one: Floats, other: Floats, columns: Floats) -> Floats:
+        """Return `self(one, other) @ columns`, with the radial part in faster single precision."""
+        root = np.sqrt(self.parameters[:-1])
+        left, right = _with_norms(one * root), _with_norms(other * root)
+        right[:, [-2, -1]] = right[:, [-1, -2]]
+        radial, singles = np.empty((len(one), columns.shape[1])), columns.astype(np.float32)
+        for start in range(0, len(one), _ROWS_AT_ONCE):
+            exponents = left[start : start + _ROWS_AT_ONCE] @ right.T
+            radial[start : start + _ROWS_AT_ONCE] = np.exp(exponents, out=exponents) @ singles
+        slopes = _LINEAR_VARIANCE / other.shape[1] * other.T @ columns
+        return np.asarray(columns.sum(axis=0) + one @ slopes + radial)
+
+    def _radial(self, one: Floats, other: Floats) -> Floats:
+        strengths = self.parameters[:-1]
+        left, right = one**2 @ strengths, other**2 @ strengths
+        return np.asarray(np.exp((one * strengths) @ other.T - left[:, None] / 2 - right / 2))
+
+
+def _with_norms(points: Floats) -> Float32s:
+    """Add two columns, so that one product gives -½ of each squared distance."""
+    half = np.einsum("ij,ij->i", points, points) / 2
+    return np.column_stack([points, -half, np.ones(len(points))]).astype(np.float32)

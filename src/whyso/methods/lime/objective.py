@@ -1,4 +1,4 @@
-"""LIME's complexity Ω: what the size of a surrogate costs."""
+"""LIME's objective L + Ω: the fidelity of a surrogate, and what its size costs."""
 
 import math
 from collections.abc import Callable
@@ -6,12 +6,58 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from whyso.core.errors import SettingError, cause, quote, unknown_choice
 from whyso.core.settings import check_count, check_positive
+from whyso.core.types import Floats
 from whyso.methods.lime.surrogate import SizeLimits
+from whyso.surrogates.losses import ABSOLUTE, LOG, SQUARED, Loss
+
+# Only a full linear fit has the blended loss, and it picks between that and squared error itself.
+_LOSSES = {
+    **dict.fromkeys(("auto", "blended-loss", "squared-error"), SQUARED),
+    "absolute-error": ABSOLUTE,
+    "log-loss": LOG,
+}
+_LOSS_ADVICE = (
+    "It is given two arrays, the model's values and the surrogate's, and must return a finite "
+    "loss from 0 up for each pair."
+)
 
 _COMPLEXITIES = ("auto", "unlimited", "penalty")
 _DEFAULT_PENALTY = 0.01  # A feature, level or rule must save this share of a constant's loss.
+
+
+def loss_of(given: Any) -> Loss:
+    """Return the loss of this name, or the user's own once it has passed a trial."""
+    if isinstance(given, str) and given in _LOSSES:
+        return _LOSSES[given]
+    if not callable(given):
+        raise unknown_choice("fidelity", given, _LOSSES)
+    per_row = _checked_loss(given)
+    values = np.array([0.2, 0.5, 0.9])
+    if per_row(values, values).sum() >= per_row(values, values[::-1]).sum():
+        raise SettingError(
+            "The fidelity function is no lower for right predictions than for wrong ones. "
+            "Make it a loss: the lower, the better."
+        )
+    return Loss(per_row)
+
+
+def _checked_loss(function: Callable[[Floats, Floats], Any]) -> Callable[[Floats, Floats], Floats]:
+    def per_row(values: Floats, predicted: Floats) -> Floats:
+        try:
+            losses = np.asarray(function(values.copy(), predicted.copy()), dtype=float)
+        except Exception as error:
+            raise SettingError(
+                f"The fidelity function failed ({cause(error)}). {_LOSS_ADVICE}"
+            ) from error
+        if losses.shape != values.shape or not ((losses > -1e-12) & (losses < np.inf)).all():
+            raise SettingError(f"The fidelity function returned {quote(losses)}. {_LOSS_ADVICE}")
+        return losses
+
+    return per_row
 
 
 @dataclass(frozen=True)
@@ -44,7 +90,7 @@ def complexity_of(
     if callable(given):
         if penalty is not None:
             raise SettingError("Your own complexity function is the penalty. Leave `penalty` out.")
-        own = _with_checks(given)
+        own = _checked_cost(given)
         if not any(math.isfinite(own(size)) for size in range(sizes.searched + 1)):
             raise SettingError("The complexity function allows no size. Give some a finite cost.")
         return Complexity(None, own)
@@ -68,7 +114,7 @@ def complexity_of(
     return Complexity(cap, lambda size: per_size * size)
 
 
-def _with_checks(function: Callable[[int], Any]) -> Callable[[int], float]:
+def _checked_cost(function: Callable[[int], Any]) -> Callable[[int], float]:
     advice = "It is given a size from 0 up, and must return its cost, which may be infinite."
 
     def cost(size: int) -> float:
