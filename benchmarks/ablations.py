@@ -104,8 +104,8 @@ def main():
     whole = patch("whyso.methods.gaussian_process._SMALLEST_BLOCK", np.inf)
     compare("its inverse by blocks: error", lime, whole)
 
-    unsteered = patch("whyso.methods.shapley.method._MAX_PROXY_PAIRS", 0)
-    no_proxy = patch("whyso.methods.shapley.method._MAX_PROXY_FEATURES", 0)
+    unsteered = patch("whyso.methods.shapley._MAX_PROXY_PAIRS", 0)
+    no_proxy = patch("whyso.methods.shapley._MAX_PROXY_FEATURES", 0)
     for budget in (500, 2_000):
         name = f"Shapley's steering at {budget:,} calls: error"
         compare(name, shapley_errors(games[:6], budget), unsteered)

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 import whyso
 from benchmarks.common import BERT, DATA, machine, peak_megabytes, timed
-from whyso.probes import trees
+from whyso.probes import structural
 from whyso.probes.classification import LinearProbeTrainer, predict
 from whyso.probes.states import LayerFile, standardise, to_bfloat16
 
@@ -38,22 +38,22 @@ def scipy_tree_distances(heads):
 def compare_tree_algorithms(rng, length=15):
     """Print the time per sentence of each tree algorithm, and of SciPy's."""
     heads = [np.array([-1, *map(rng.integers, range(1, length))]) for _ in range(500)]
-    distances = [trees.squared_distances(rng.normal(size=(length, 64))) for _ in heads]
+    distances = [structural.squared_distances(rng.normal(size=(length, 64))) for _ in heads]
     punctuation = np.zeros(length, dtype=bool)
     cases = {
         "tree distances": (
             heads,
-            lambda each: trees.squared_distances(trees.path_vectors(each)),
+            lambda each: structural.squared_distances(structural.path_vectors(each)),
             scipy_tree_distances,
         ),
         "spanning tree": (
             distances,
-            lambda each: trees.minimum_spanning_edges(each, punctuation),
+            lambda each: structural.minimum_spanning_edges(each, punctuation),
             lambda each: csgraph.minimum_spanning_tree(np.triu(each, 1)).nonzero(),
         ),
         "rank correlation": (
             distances,
-            lambda each: trees.spearman(each, each),
+            lambda each: structural.rank_correlations(each, each),
             lambda each: [stats.rankdata(each, axis=-1) for _ in range(2)],
         ),
     }

@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from whyso.methods.gaussian_process import GaussianProcess
 from whyso.methods.lime.linear.steered import RadialKernel
 from whyso.methods.search.smallest import SetKernel
-from whyso.methods.shapley.proxy import OddKernel
+from whyso.methods.shapley import OddKernel
 
 RNG = np.random.default_rng(0)
 POINTS, OTHERS = np.split(RNG.choice([-1.0, 1.0], (130, 20)), [110])

@@ -19,6 +19,7 @@ from tests.methods.support import review
 from tests.support import Recorder, additive, chances, codes, corpus, lime, rugged_game, words
 from whyso.core.document import Document
 from whyso.core.segments import Removal
+from whyso.methods.lime.linear import closed_form
 from whyso.methods.lime.linear.screening import ShrinkageRegression
 from whyso.units.segment import Segmenter
 from whyso.views.explanation.bodies.table import feature_strengths
@@ -273,3 +274,17 @@ def test_a_pipeline_with_no_closed_form_is_sampled_instead():
     hidden = make_pipeline(model[0], make_pipeline(type("Own", (LogisticRegression,), {})()))
     vars(hidden[1][0]).update(vars(model[1]))
     assert whyso.explain(hidden, words(50)).run.estimator == "sampled"
+
+
+def test_the_closed_form_computes_the_effects_of_each_edit_once(monkeypatch):
+    counts, compute = [], closed_form._effects
+
+    def counting(game, masks, values):
+        counts.append(len(masks))
+        return compute(game, masks, values)
+
+    monkeypatch.setattr(closed_form, "_effects", counting)
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    model.fit([words(50), words(20)], [1, 0])
+    why = whyso.explain(model, words(50), budget=500)
+    assert len(counts) == 3 and sum(counts) <= why.calls

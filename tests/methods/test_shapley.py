@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import whyso
 from benchmarks.tables import Table, all_masks, exact_shapley
 from tests.support import Recorder, additive, chances, codes, rugged_game, words
-from whyso.methods.shapley.proxy import OddKernel
+from whyso.methods.shapley import OddKernel
 
 
 def shapley(game, budget=None, seed=0):

@@ -10,8 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import whyso
 from tests.probes.treebanks import layer_of, treebank
-from whyso.probes import states as chunks
-from whyso.probes import trees
+from whyso.probes import structural
 from whyso.probes.classification import ClassificationTask, LinearProbeTrainer
 from whyso.probes.dataset import ProbeCorpus, ProbeDataset
 from whyso.probes.readers import read_sentences
@@ -47,8 +46,8 @@ def test_a_linear_probe_is_logistic_regression_in_memory_or_not(tmp_path, monkey
     peer = LogisticRegression(C=16 / 24, tol=1e-8, max_iter=999).fit(scaled[known], labels[known])
     probabilities = softmax(scaled @ weights[:-1] + weights[-1], axis=1)
     assert np.abs(probabilities - peer.predict_proba(scaled)).mean() < 0.01
-    monkeypatch.setattr(chunks, "NUMBERS_PER_CHUNK", 5_000)
-    monkeypatch.setattr(chunks, "NUMBERS_IN_MEMORY", 12_000)
+    monkeypatch.setattr("whyso.probes.states.NUMBERS_PER_CHUNK", 5_000)
+    monkeypatch.setattr("whyso.probes.states.NUMBERS_IN_MEMORY", 12_000)
     streamed, _ = standardise(layer, every, every, pooled=False)
     np.testing.assert_allclose(
         LinearProbeTrainer(streamed, 4).fit(labels, known.sum()), weights, atol=0.01
@@ -84,7 +83,7 @@ def test_the_controls_tell_knowing_from_memorising(tmp_path):
 @pytest.mark.parametrize(("kind", "measure"), [("distance", "uuas"), ("depth", "root")])
 def test_a_structural_probe_finds_a_planted_tree_and_no_other(kind, measure, tmp_path):
     corpus, rng = corpus_of(tmp_path, [kind]), np.random.default_rng(0)
-    paths = [trees.path_vectors(corpus.heads(at)) for at in range(400)]
+    paths = [structural.path_vectors(corpus.heads(at)) for at in range(400)]
     planted = np.vstack([np.pad(m, ((0, 0), (0, 24 - len(m)))) for m in paths])
     noise = rng.normal(size=(len(planted), 24))
     mixed = np.hstack([planted, noise[:, :8] / 3]) @ stats.ortho_group.rvs(32, random_state=0)

@@ -9,8 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from whyso.attention import norms, rollout
-from whyso.attention.effective import effective_attention
+from whyso.attention import measures
 from whyso.attention.result import KINDS, AttentionMap
 from whyso.core.errors import ModelError, SettingError, quote, unknown_choice
 from whyso.core.internals import (
@@ -149,7 +148,7 @@ def compute_map(kind: str, capture: AttentionCapture, selection: HeadSelection) 
     by_number = {layer.number: layer for layer in _verified_layers(kind, capture, selection)}
     layers = [by_number[number] for number in selection.layers if number in by_number]
     if kind == "residual-norm":
-        lengths, mixing = zip(*map(norms.residual_norms, layers), strict=True)
+        lengths, mixing = zip(*map(measures.residual_norms, layers), strict=True)
         return AttentionMap(np.stack(lengths)[:, None], mixing=np.stack(mixing))
     heads, merge = selection.heads, selection.merge
     shape = (len(layers), 1 if merge else len(heads), *layers[0].weights.shape[1:])
@@ -159,10 +158,10 @@ def compute_map(kind: str, capture: AttentionCapture, selection: HeadSelection) 
             by_head, sizes = _effective_by_head(layer, heads)
             null_size[at] = sizes.max(axis=0) if merge else sizes
         elif kind == "norm" and merge:
-            vectors = norms.projected_values(layer, heads)
-            by_head = norms.summed_norms(layer.weights[list(heads)], vectors)[None]
+            vectors = measures.projected_values(layer, heads)
+            by_head = measures.summed_norms(layer.weights[list(heads)], vectors)[None]
         elif kind == "norm":
-            by_head = norms.head_norms(layer, heads)
+            by_head = measures.head_norms(layer, heads)
         else:
             by_head = layer.weights[list(heads)]
         weights[at] = by_head.mean(axis=0) if merge else by_head
@@ -176,8 +175,8 @@ def propagated_shares(kind: str, capture: AttentionCapture, selection: HeadSelec
             f"The kind {kind!r} cannot be read from this model: some of its layers mix tokens "
             'by other means than attention. Use "raw".'
         )
-    step = rollout.alti_step if kind == "alti" else rollout.rollout_step
-    return rollout.propagate(_verified_layers(kind, capture, selection), step)
+    step = measures.alti_step if kind == "alti" else measures.rollout_step
+    return measures.propagate(_verified_layers(kind, capture, selection), step)
 
 
 def _verified_layers(
@@ -206,7 +205,7 @@ def _effective_by_head(layer: AttentionLayer, heads: Sequence[int]) -> tuple[Flo
     rows, sizes = [], []
     for value_head, members in groupby(heads, lambda head: head // group):
         weights, values = layer.weights[[*members]], layer.values[value_head]
-        projected, null = effective_attention(weights, values, layer.visible)
+        projected, null = measures.effective_attention(weights, values, layer.visible)
         rows.append(projected)
         sizes += [null] * len(projected)
     return np.concatenate(rows), np.array(sizes)

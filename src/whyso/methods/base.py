@@ -68,6 +68,11 @@ class Diagnostics:
         is_ranking: Whether the order of the weights tells more than their intervals do.
         edits_are_costly: Whether the method ran so few edits of the whole input that the checks
             should run fewer too.
+
+    Examples:
+        >>> from whyso.plugins import Diagnostics
+        >>> Diagnostics(fit=0.8).fit  # Pass it to `Estimate` as `diagnostics`.
+        0.8
     """
 
     fit: float | None = None

@@ -20,15 +20,13 @@ from whyso.core.types import Floats
 from whyso.methods.base import Cost, Estimate, ScaleOnlyMethod
 from whyso.methods.tokenwise import TokenToFeatureMap, require_capability
 
+_DEFAULT_MAX_CALLS = 500  # More would close the gap on a very rough path, and take longer.
+_MAX_STEPS = 10_000
 _FIRST_STEPS = 17  # Fewer would save calls on a smooth path, but could step over a sharp rise.
 _MIN_PANEL_WIDTH = 1e-5  # Under this, a step is lost in float32.
 
 # From points to the function's values, and to the shares of its slope: (points, shares).
 Integrand: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
-
-
-_DEFAULT_MAX_CALLS = 500  # More would close the gap on a very rough path, and take longer.
-_MAX_STEPS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)

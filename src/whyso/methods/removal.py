@@ -17,14 +17,12 @@ from whyso.core.types import Floats
 from whyso.methods.base import Estimate, KeyFeatures
 from whyso.methods.stability import TOP_COUNT, top_features
 
-_MAX_FLIP_CALLS = 12  # More may find a smaller flip, but every explanation pays for them.
-_FITTED_EDITS = 128  # A flip is first guessed from the latest edits, which hold the checks'.
-
-
 CONTROLS = 20  # The random removals. More make the comparison finer, at a call each.
 _MIN_CONTROLS = 5  # With fewer, the comparison is not made.
 _SINGLE_REMOVALS = 3  # The strongest features, each removed alone to be shown as evidence.
 MAX_REMOVAL_CALLS = 2 + CONTROLS + _SINGLE_REMOVALS  # The 2: top features removed, and kept alone.
+_MAX_FLIP_CALLS = 12  # More may find a smaller flip, but every explanation pays for them.
+_FITTED_EDITS = 128  # A flip is first guessed from the latest edits, which hold the checks'.
 
 Group: TypeAlias = tuple[int, ...]
 

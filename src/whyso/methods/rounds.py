@@ -32,7 +32,7 @@ _CHUNK_CHARACTERS = 40_000  # Some seconds, for a small transformer.
 _MIN_CHUNK_MASKS = 32
 _CHUNK_SECONDS = 3  # Under a time limit, once the model's pace is known.
 # More probes measure the error of low precision better, but each is scored twice.
-_PROBES = 8
+_PRECISION_PROBES = 8
 _MIN_PROBED_BATCH = 48  # A smaller batch would not repay its probes.
 _MAX_PROBE_ERROR = 0.03  # As a share of the probes' spread. More would often force a second pass.
 
@@ -195,7 +195,7 @@ class BatchScorer:
         faster = None if self.game.noise else self.game.at_low_precision()
         if faster is None or self._run.seconds_left() <= 0:
             return
-        probes = masks[spread_by_size(masks, _PROBES)]
+        probes = masks[spread_by_size(masks, _PRECISION_PROBES)]
         self.precision_error = float(np.sqrt(np.mean(faster.precision_errors(probes) ** 2)))
         spread = self.game.target_values(self.game(probes)).std()
         if self.precision_error <= _MAX_PROBE_ERROR * spread:

@@ -1,15 +1,18 @@
-"""Structural probes (Hewitt and Manning 2019): a projection whose squared norms give the tree."""
+"""Structural probes (Hewitt and Manning 2019): a projection whose squared norms give the tree.
+
+SciPy has the algorithms on trees, but is several times slower on sentences: benchmarks/probes.py.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
+from scipy.stats import rankdata
 
 from whyso.core.errors import InputError
-from whyso.core.types import Float32s, Indices
+from whyso.core.types import Float32s, Floats, Indices, Masks
 from whyso.evaluation.intervals import clustered_proportion
-from whyso.probes import trees
 from whyso.probes.dataset import MIN_TEST_ROWS, MIN_TRAINING_ROWS, ProbeDataset
 from whyso.probes.result import Curve, LayerScores, Parse, by_layer
 from whyso.probes.states import ChunkedStates, StateChunk
@@ -22,6 +25,9 @@ _LEARNING_RATE = 0.08  # It is divided by the root of the width.
 _SPEARMAN_LENGTHS = range(5, 51)
 _EXAMPLE_LENGTHS = range(8, 15)  # The lengths of sentence that are best to draw.
 _MAX_CACHED_TREES = 30_000
+
+Edges = set[tuple[int, int]]
+_MAX_PAIRWISE_LENGTH = 40  # Up to here, comparing all pairs ranks faster than `rankdata`.
 
 
 class StructuralTask:
@@ -77,14 +83,12 @@ class StructuralTask:
 
     def _norms(self, points: Float32s) -> Float32s:
         """Return the squared distances between the points, or their squared lengths."""
-        return (
-            trees.squared_distances(points) if self.kind == "distance" else (points**2).sum(axis=-1)
-        )
+        return squared_distances(points) if self.kind == "distance" else (points**2).sum(axis=-1)
 
     def _target(self, sentence: int) -> Any:
         """Return a sentence's true distances or depths."""
         if (target := self._targets.get(sentence)) is None:
-            target = self._norms(trees.path_vectors(self.corpus.heads(sentence))).astype(np.int16)
+            target = self._norms(path_vectors(self.corpus.heads(sentence))).astype(np.int16)
             if len(self._targets) < _MAX_CACHED_TREES and len(target) <= _SPEARMAN_LENGTHS[-1]:
                 self._targets[sentence] = target
         return target
@@ -142,17 +146,17 @@ class StructuralTask:
                 points *= signs[:, None] * (2 / count)
         return np.vstack([states.T @ projected, projected.sum(axis=0)])
 
-    def _edges(self, sentence: int, distances: Any) -> tuple[trees.Edges, trees.Edges]:
+    def _edges(self, sentence: int, distances: Any) -> tuple[Edges, Edges]:
         """Return a sentence's gold edges, and those that the predicted distances give."""
         punctuation = self.corpus.punctuation(sentence)
-        gold = trees.gold_edges(self.corpus.heads(sentence), punctuation)
-        return gold, trees.minimum_spanning_edges(distances, punctuation)
+        gold = gold_edges(self.corpus.heads(sentence), punctuation)
+        return gold, minimum_spanning_edges(distances, punctuation)
 
     def _score(self, predictions: Iterable[tuple[int, Any]]) -> dict[str, float]:
         hits, totals = list[int](), list[int]()
         by_length: dict[int, list[float]] = defaultdict(list)
         for sentence, predicted in predictions:
-            correlations = trees.spearman(predicted, self._target(sentence))
+            correlations = rank_correlations(predicted, self._target(sentence))
             by_length[len(predicted)].append(float(correlations.mean()))
             if self.kind == "distance":
                 gold, recovered = self._edges(sentence, predicted)
@@ -187,3 +191,65 @@ class StructuralTask:
         text, spans = self.corpus.text(sentence)
         words = tuple(text[start:end] for start, end in spans)
         return Parse(layer, words, tuple(sorted(gold)), tuple(sorted(recovered)))
+
+
+def path_vectors(heads: Indices) -> Float32s:
+    """Return for each word the edges on its path to the root, each at the index of its lower end.
+
+    The squared distances between these vectors are the tree's distances, and their squared lengths
+    its depths.
+    """
+    vectors = np.zeros((len(heads), len(heads)), np.float32)
+    words = ancestors = np.arange(len(heads))
+    while (below_root := heads[ancestors] >= 0).any():
+        words, ancestors = words[below_root], ancestors[below_root]
+        vectors[words, ancestors] = 1
+        ancestors = heads[ancestors]
+    return vectors
+
+
+def squared_distances(points: Float32s) -> Float32s:
+    """Return the squared distance between each pair of rows."""
+    products = points @ points.T
+    norms = products.diagonal()
+    return np.asarray(norms[:, None] + norms - 2 * products)
+
+
+def gold_edges(heads: Indices, punctuation: Masks) -> Edges:
+    """Return a tree's edges, without direction and without punctuation."""
+    return {
+        (min(word, head), max(word, head))
+        for word, head in enumerate(heads.tolist())
+        if head >= 0 and not (punctuation[word] or punctuation[head])
+    }
+
+
+def minimum_spanning_edges(distances: Any, punctuation: Masks) -> Edges:
+    """Return the minimum spanning tree of the words, by Prim's algorithm. A distance may be 0."""
+    words = np.flatnonzero(~punctuation)
+    if len(words) < 2:
+        return set()
+    table, edges = distances[np.ix_(words, words)].astype(float), Edges()
+    nearest, parents = table[0].copy(), np.zeros(len(words), dtype=int)
+    table[:, 0] = nearest[0] = np.inf
+    for _ in words[1:]:
+        new = int(nearest.argmin())
+        pair = int(words[parents[new]]), int(words[new])
+        edges.add((min(pair), max(pair)))
+        table[:, new] = nearest[new] = np.inf
+        closer = table[new] < nearest
+        nearest[closer], parents[closer] = table[new, closer], new
+    return edges
+
+
+def rank_correlations(first: Any, second: Any) -> Floats:
+    """Return Spearman's correlations along the last axis, with 0 where either side is constant."""
+    a, b = _centred_ranks(first), _centred_ranks(second)
+    scale = np.sqrt((a**2).sum(axis=-1) * (b**2).sum(axis=-1))
+    return np.asarray((a * b).sum(axis=-1) / np.maximum(scale, 1e-300))
+
+
+def _centred_ranks(values: Any) -> Any:
+    if (count := values.shape[-1]) > _MAX_PAIRWISE_LENGTH:
+        return rankdata(values, axis=-1) - (count + 1) / 2
+    return np.sign(values[..., None] - values[..., None, :]).sum(axis=-1, dtype=float) / 2

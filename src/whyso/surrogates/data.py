@@ -37,24 +37,11 @@ class WeightedData:
         """The share of the loss that a split or rule must save."""
         return 1e-3 if len(self.rows) > _FEW_ROWS else 1e-12
 
-    def moments(self, centre: Floats, level: float) -> tuple[Floats, Floats]:
-        """Return XᵀWX and XᵀWy, for the rows less `centre` and the values less `level`."""
-        size = self.rows.shape[1]
-        gram, cross = np.zeros((size, size)), np.zeros(size)
-        for part in row_slices(len(self.rows), size):
-            root = np.sqrt(self.weights[part])
-            design = self.rows[part] - centre
-            design *= root[:, None]
-            gram += design.T @ design
-            cross += design.T @ (root * (self.values[part] - level))
-        return gram, cross
-
     def split_gains(self) -> Floats:
         """Return how much squared error a split on each feature saves."""
         weight, total = np.array([self.weights, self._centred]) @ self.rows
-        return explained_squares(total, weight) + explained_squares(
-            -total, self.weights.sum() - weight
-        )
+        removed_weight = self.weights.sum() - weight
+        return explained_squares(total, weight) + explained_squares(-total, removed_weight)
 
     def pair_gains(self) -> tuple[Floats, Floats]:
         """Return, for features j and k, the gain of a split on k where j is kept, and where not.

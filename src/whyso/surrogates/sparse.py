@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from whyso.core.types import Floats
-from whyso.surrogates.data import WeightedData, top_indices
+from whyso.surrogates.data import WeightedData, row_slices, top_indices
 from whyso.surrogates.losses import LOG, Loss
 
 RANKING_RIDGE = 0.01  # As in the lime package, where it ranks features by their weights.
@@ -30,7 +30,15 @@ class Moments:
             level = data.mean
         else:
             centre, level = np.zeros(data.rows.shape[1]), float(data.values.mean())
-        return cls(*data.moments(centre, level), centre, level)
+        size = data.rows.shape[1]
+        gram, cross = np.zeros((size, size)), np.zeros(size)
+        for part in row_slices(len(data.rows), size):
+            root = np.sqrt(data.weights[part])
+            design = data.rows[part] - centre
+            design *= root[:, None]
+            gram += design.T @ design
+            cross += design.T @ (root * (data.values[part] - level))
+        return cls(gram, cross, centre, level)
 
     def solve(self, used: Sequence[int], ridge: float = 0.0) -> tuple[float, Floats]:
         """Return the intercept and the weights of a least-squares fit on some features."""

@@ -82,23 +82,8 @@ class Proximity:
         """Return the total weight of the masks that keep 0, 1, ..., all features."""
         return size_probabilities(features) * self.by_size(features)
 
-    def by_mask(self, segments: Segments) -> MaskFunction:
-        """Return a function that gives the rest of the product, for each of some masks."""
-        if segments.picture and (name := self.text_only_part):
-            raise InputError(f'The proximity {name!r} is not for images. Use "cosine".')
-        factors = [self._factor(part, segments) for part in self.parts if part != "cosine"]
-
-        def closeness(masks: Masks) -> Floats:
-            product = np.ones(len(masks))
-            for factor in factors:
-                for start in range(0, len(masks), segments.at_once):
-                    some = slice(start, start + segments.at_once)
-                    product[some] *= factor(masks[some])
-            return product
-
-        return closeness
-
-    def _factor(self, part: Any, segments: Segments) -> MaskFunction:
+    def by_mask(self, part: Any, segments: Segments) -> MaskFunction:
+        """Return the function that gives the factor of a part other than "cosine"."""
         if callable(part):
             return lambda masks: _call_own(
                 part, segments.document.input, EditedInputs(segments, masks)
@@ -197,7 +182,10 @@ class ProximitySampler:
 
     def __init__(self, sampler: MaskSampler, proximity: Proximity, game: Game) -> None:
         self._sampler, self._proximity, self._game = sampler, proximity, game
-        self._weigh = proximity.by_mask(game.segments)
+        if game.segments.picture and (name := proximity.text_only_part):
+            raise InputError(f'The proximity {name!r} is not for images. Use "cosine".')
+        parts = [part for part in proximity.parts if part != "cosine"]
+        self._factors = [proximity.by_mask(part, game.segments) for part in parts]
         self._proximities = np.empty(0)
 
     @property
@@ -207,8 +195,12 @@ class ProximitySampler:
     def grow(self, total: int) -> MaskSample:
         """Return the other sampler's masks, less those that have next to no weight."""
         sample = self._sampler.grow(total)
-        new_masks = sample.masks[len(self._proximities) :]
-        self._proximities = np.concatenate([self._proximities, self._weigh(new_masks)])
+        known, step = len(self._proximities), self._game.segments.at_once
+        self._proximities = np.append(self._proximities, np.ones(len(sample.masks) - known))
+        for factor in self._factors:
+            for start in range(known, len(sample.masks), step):
+                rows = slice(start, start + step)
+                self._proximities[rows] *= factor(sample.masks[rows])
         sample = replace(sample, weights=sample.weights * self._proximities)
         has_weight = sample.weights > 1e-14 * sample.weights.max()
         if has_weight.sum() < min(3, len(has_weight)):

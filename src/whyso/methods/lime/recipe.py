@@ -25,7 +25,7 @@ from whyso.methods.lime.surrogate import (
 )
 from whyso.methods.pairs import with_blamed_pair
 from whyso.methods.rounds import SamplerEstimator, Schedule
-from whyso.methods.sampling import MaskSample, MaskSampler
+from whyso.methods.sampling import MaskSampler
 from whyso.methods.stability import agreement
 from whyso.surrogates.data import WeightedData
 from whyso.surrogates.linear import zero_small
@@ -78,39 +78,30 @@ class Recipe:
 
 
 class RecipeEstimator(SamplerEstimator):
-    """Spends the whole budget on a sampler's masks, and then fits a recipe for the target alone."""
+    """Spends the whole budget on a sampler's masks, and then fits a recipe for the target alone.
+
+    Fitting it again gives its held-out fit and its errors.
+    """
 
     def __init__(self, game: Game, sampler: MaskSampler, cost: Cost, recipe: Recipe) -> None:
         schedule = Schedule(least=cost.least, complete=cost.complete)
         super().__init__(game, sampler, schedule, required=cost.least)
         self._recipe = recipe
-
-    def estimate(self, stopped: StopReason) -> Estimate:
-        """Fit the surrogate at each size, and report the best."""
-        fitter = _RecipeFitter(self._recipe, self.game, self.sample)
-        estimate = fitter.estimate("complete" if self.is_complete else stopped)
-        return with_blamed_pair(estimate, self.game, self.sample)
-
-
-class _RecipeFitter:
-    """Fits a recipe to one sample. Fitting it again gives its held-out fit and its errors."""
-
-    def __init__(self, recipe: Recipe, game: Game, sample: MaskSample) -> None:
         self._family, self._complexity, self._loss = recipe.family, recipe.complexity, recipe.loss
-        game = self._game = game.on_scale(recipe.scale(game))
-        self._sample, self._features = sample, (*game.segments.features, *game.segments.phrases)
-        scores = game(sample.masks)
-        values = game.probabilities(scores) if recipe.loss is LOG else game.target_values(scores)
-        rows = with_phrases(sample.masks, self._features)
-        self._data = WeightedData(rows, values, sample.weights)
+        self._features = (*game.segments.features, *game.segments.phrases)
         # Only for measuring: the surrogate itself depends on the sample alone.
         self._rng = np.random.default_rng(0)
 
     def estimate(self, stopped: StopReason) -> Estimate:
         """Return the best surrogate. Its phrases follow the words, and the others are dropped."""
+        game, sample = self.game.on_scale(self._recipe.scale(self.game)), self.sample
+        scores = game(sample.masks)
+        values = game.probabilities(scores) if self._loss is LOG else game.target_values(scores)
+        rows = with_phrases(sample.masks, self._features)
+        self._data = WeightedData(rows, values, sample.weights)
         found, tradeoff = self._fit_sizes()
         chosen = next(point for point in tradeoff if point.chosen)
-        reruns, words = list(self._bootstrap(chosen.size)), self._game.size
+        reruns, words = list(self._bootstrap(chosen.size)), game.size
         shown = [*range(words), *(index for index in found.used if index >= words)]
         features = [self._features[index] for index in shown]
         stderr = intercepts = detail = key_features = None
@@ -125,12 +116,12 @@ class _RecipeFitter:
             weights[[*detail.used]] = _drops(detail, [[index] for index in detail.used], features)
             key_features = _key_features(detail, features)
             kept_share = _deciding_overlap(found, reruns)
-        return Estimate(
-            self._game.scale,
-            (self._game.target,),
+        estimate = Estimate(
+            game.scale,
+            (game.target,),
             weights[None],
             stderr,
-            stopped,
+            "complete" if self.is_complete else stopped,
             intercepts=intercepts,
             phrases=tuple(features[words:]),
             detail=detail,
@@ -139,6 +130,7 @@ class _RecipeFitter:
             ),
             warnings=tuple(self._warn_of_fixed_intercept(found)),
         )
+        return with_blamed_pair(estimate, self.game, sample)
 
     def _fit_sizes(self) -> tuple[Surrogate, tuple[TradeoffPoint, ...]]:
         """Return the surrogate with the least L + Ω, and how well it and other sizes do."""
@@ -168,20 +160,20 @@ class _RecipeFitter:
         """Return R² by cross-validation, or on all masks where there are no others."""
         data = self._data
         predicted = np.array([self._predict(by_size(size), data.rows) for size in sizes])
-        if not self._sample.is_complete:
+        if not self.sample.is_complete:
             folds = self._rng.permutation(len(data.rows)) % _FOLDS
             for fold in np.unique(folds):
                 held = folds == fold
                 without = self._family.fit(data.where(~held), self._loss, sizes[-1])
                 predicted[:, held] = [self._predict(without(s), data.rows[held]) for s in sizes]
-        weights = self._sample.check_weights
+        weights = self.sample.check_weights
         return [SQUARED.explained(data.values, row, weights) for row in predicted]
 
     def _bootstrap(self, size: int) -> Iterator[Surrogate]:
         """Yield fits with each row's weight perturbed as another draw would perturb it."""
-        if self._sample.is_complete:
+        if self.sample.is_complete:
             return
-        variance = np.maximum(2 * (1 - self._sample.inclusion), 1e-12)
+        variance = np.maximum(2 * (1 - self.sample.inclusion), 1e-12)
         for _ in range(_BOOTSTRAP_RERUNS):
             factors = np.maximum(self._rng.gamma(1 / variance, variance), 1e-6)
             data = replace(self._data, weights=self._data.weights * factors)

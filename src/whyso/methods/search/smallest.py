@@ -15,7 +15,7 @@ from whyso.methods.base import Cost, StopReason
 from whyso.methods.gaussian_process import GaussianProcess, Kernel
 from whyso.methods.sampling import masks_of_size, random_masks
 
-_MAX_SETS = 700  # More predict better, at the cube of the cost.
+_MAX_PROXY_SETS = 700  # More predict better, at the cube of the cost.
 _SHORTLIST = 400  # The candidates whose variance is computed, which is far slower than a mean.
 
 
@@ -250,7 +250,7 @@ class MarginProxy:
 
     def __init__(self, sets: Masks, margins: Floats) -> None:
         # The first trials span every feature, and the latest lie where the search is.
-        half, count = _MAX_SETS // 2, len(sets)
+        half, count = _MAX_PROXY_SETS // 2, len(sets)
         rows = np.unique(np.r_[:half, count - half : count].clip(0, count - 1))
         points, self._mean = sets[rows].astype(float), float(margins[rows].mean())
         self._kernel = SetKernel(max(2.0, float(points.sum(axis=1).mean())))

@@ -24,7 +24,7 @@ from whyso.methods.rounds import Estimator, Proposal, Schedule
 from whyso.methods.sampling import MaskSample, SizeSampler
 from whyso.surrogates.linear import LinkFunction, design_matrix, fit_with_link, is_exact
 
-_LINEAR_VARIANCE = 0.3  # The prior variance of the linear part, beside 1 for the radial part.
+_LINEAR_VARIANCE = 0.3  # The variance of the kernel's linear part, beside 1 for the radial part.
 _TUNING_MASKS = 250  # More fix the kernel better, at the cube of the cost.
 _ROWS_AT_ONCE = 512  # So that a block of covariances stays in the processor's cache.
 

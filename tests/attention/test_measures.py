@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 import whyso
 from tests.support import SST2, codes
 from tests.tiny import deep
-from whyso.attention.effective import effective_attention
+from whyso.attention.measures import effective_attention
 
 
 def test_the_textbook_example():
