@@ -21,8 +21,8 @@ import whyso
 from tests.glassbox.boxes import WORD, box, page_of, reviews, run_page
 from tests.support import SAMPLES
 from whyso.glassbox import LinearClassifier
+from whyso.glassbox.inference import folded_words
 from whyso.glassbox.report import OVERVIEWS
-from whyso.units.folding import folded_words
 
 TEXTS = ["Not GREAT.Dull,  wéak film", "a fine fine fine plot", "unseen", "so very stale a story"]
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tests.glassbox.boxes import CASES, box, columns, page_of, reviews, run_page
 from whyso import glassbox
-from whyso.glassbox.learners.patterns import PatternMiner
+from whyso.glassbox.learners.automaton import PatternMiner
 from whyso.glassbox.learners.tokenized import TokenizedTexts
 from whyso.glassbox.structures import Arc, Automaton, Pattern
 

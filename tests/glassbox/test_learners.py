@@ -22,7 +22,7 @@ from tests.glassbox.boxes import (
 )
 from tests.support import codes, corpus
 from whyso import glassbox
-from whyso.units.folding import folded_words
+from whyso.glassbox.inference import folded_words
 
 
 @pytest.mark.integration

@@ -4,7 +4,7 @@
 
 1. Bytes become text in `text_files`, in the encoding that `encoding` detects.
 2. `formats` detects the format, and parses it: into named `rows`, or into a grid of cells.
-3. `layout` finds a grid's header, or names its columns if it has none, which gives `rows` too.
+3. `grids` finds a grid's header, or names its columns if it has none, which gives `rows` too.
 4. `examples` chooses the columns of the text, the label and the marked spans.
 
 A row that cannot be read is kept, with its `fault`. A file that could be read in two ways is

@@ -8,9 +8,8 @@ import numpy as np
 
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import FieldName, Input, Span
+from whyso.data.grids import POSITION_ADVICE, SAMPLE_ROWS
 from whyso.data.labels import label_key
-from whyso.data.layout.header import SAMPLE_ROWS
-from whyso.data.layout.headerless import POSITION_ADVICE
 from whyso.data.rows import (
     ID_COLUMNS,
     LABEL_COLUMNS,
@@ -36,27 +35,16 @@ class MarkedSpans:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One row of the user's data, as an input with its label.
+    """One row of the user's data, as an input with its label."""
 
-    Attributes:
-        name: Where a user finds it, with its id if it has one, as in "line 7 (r12)".
-        input: Its text, or its pair of texts.
-        label: Its label as the data gives it, or None.
-        rationale: What people marked.
-        truth: What the model is known to use.
-        fault: Why the row could not be read, if so.
-        values: All of its cells, by column.
-        raw: All the text that the row holds, where it has a `fault` or its input is blank.
-    """
-
-    name: str
+    name: str  # Where a user finds it, with its id if it has one, as in "line 7 (r12)".
     input: Input = ""
-    label: Any = None
-    rationale: MarkedSpans | None = None
-    truth: MarkedSpans | None = None
-    fault: str | None = None
-    values: dict[str, Any] = field(default_factory=dict)
-    raw: str = ""
+    label: Any = None  # As the data gives it.
+    rationale: MarkedSpans | None = None  # What people marked.
+    truth: MarkedSpans | None = None  # What the model is known to use.
+    fault: str | None = None  # Why the row could not be read.
+    values: dict[str, Any] = field(default_factory=dict)  # All of its cells, by column.
+    raw: str = ""  # All the text that the row holds, where it has a fault or its input is blank.
 
 
 TextColumns: TypeAlias = str | Sequence[str] | None
@@ -70,9 +58,10 @@ def examples_from_rows(
     columns = [*dict.fromkeys(key for row in rows for key in row.values)]
     named = named_text_columns(text)
     texts = _choose_text_columns(rows, columns, named, label)
-    label_column = _choose_label_column(
-        rows, [c for c in columns if label or c not in texts], label
-    )
+    if label:
+        label_column = find_column(columns, [label], needed=True)
+    else:
+        label_column = _usual_label_column(rows, [c for c in columns if c not in texts])
     guessed = [c for c in (*texts, label_column) if c and c not in (*named, label)]
     _check_lookalike_columns(rows, guessed)
     labels = unwrap_single_labels([row.values.get(label_column or "") for row in rows])
@@ -112,12 +101,8 @@ def named_text_columns(columns: TextColumns) -> list[str]:
     return [*map(str, columns)]
 
 
-def _choose_label_column(
-    rows: Sequence[DataRow], columns: list[str], label: str | None
-) -> str | None:
-    """Return the column that is named, or else the first usual one that is not empty."""
-    if label:
-        return find_column(columns, [label], needed=True)
+def _usual_label_column(rows: Sequence[DataRow], columns: list[str]) -> str | None:
+    """Return the first column with a usual name for labels that is not empty."""
     usual = (column for name in LABEL_COLUMNS if (column := find_column(columns, [name])))
     return next((c for c in usual if any(label_key(row.values.get(c)) for row in rows)), None)
 
@@ -220,8 +205,7 @@ def _marked_spans(
         return None
     spans = {}
     for name, column in columns.items():
-        given = row.values.get(column)
-        if (read := _parse_spans(given)) is None:
+        if (read := _parse_spans(row.values.get(column))) is None:
             return MarkedSpans(fault=f"{quote(column)} is not a list of [start, end] spans")
         if any(not 0 <= start < end <= len(texts[name]) for start, end in read):
             return MarkedSpans(fault=f"a span in {quote(column)} is out of range")

@@ -35,8 +35,8 @@ class ModelLabels:
         if (found := _find(given, self.names)) is not None:
             return found
         # Beside labels that are numbers, a number is a name and never an id.
-        is_column_name = _is_number(given) and any(map(_is_number, self.names))
-        return None if is_column_name else _find(given, self.ids or ())
+        is_name = _is_number(given) and any(map(_is_number, self.names))
+        return None if is_name else _find(given, self.ids or ())
 
     def find_all(self, values: Iterable[Label]) -> dict[Label, int | None]:
         """Return the column for each distinct label: None for all, if the numbering is unclear."""
@@ -95,10 +95,8 @@ def _find(given: object, labels: Sequence[Label]) -> int | None:
         return exact[0]
     text, names = label_key(given), [*map(label_key, labels)]
     if text not in names and len(labels) == 2:
-        text, names = (
-            _TRUTH_VALUES.get(text, text),
-            [_TRUTH_VALUES.get(name, name) for name in names],
-        )
+        text = _TRUTH_VALUES.get(text, text)
+        names = [_TRUTH_VALUES.get(name, name) for name in names]
     return names.index(text) if text in names else None
 
 

@@ -9,9 +9,8 @@ from whyso.core.errors import InputError, SettingError, quote
 from whyso.core.files import expand
 from whyso.data.examples import Example, TextColumns, examples_from_rows, named_text_columns
 from whyso.data.formats.arrow import with_label_names
+from whyso.data.formats.corpora import corpus_examples
 from whyso.data.formats.detection import read_rows
-from whyso.data.formats.eraser import from_eraser, is_eraser
-from whyso.data.formats.esnli import from_esnli, is_esnli
 from whyso.data.formats.json_rows import rows_from_items
 from whyso.data.rows import DataRow, check_distinct_columns, find_column
 
@@ -19,16 +18,12 @@ from whyso.data.rows import DataRow, check_distinct_columns, find_column
 def read_examples(
     data: Any, text: TextColumns = None, label: str | None = None, encoding: str | None = None
 ) -> list[Example]:
-    """Read examples from a file, a folder, a data frame, or a list of rows.
+    """Read examples from a path, a data frame, or a list of texts, pairs, mappings or examples.
 
-    Args:
-        data: A path, a data frame, or a list of texts, pairs, mappings or examples.
-        text: The column of the texts, or two for pairs. By default, found by its usual name.
-        label: The column of the labels. Likewise found.
-        encoding: That of a text file. By default, it is detected.
+    A column that is not named is found by its usual names, and likewise an encoding is detected.
     """
-    columns = [*text, label] if isinstance(text, list | tuple) else [text, label]
-    if not all(isinstance(each, str | int | None) for each in columns):
+    named = [*text, label] if isinstance(text, list | tuple) else [text, label]
+    if not all(isinstance(each, str | int | None) for each in named):
         raise SettingError(
             "`text` and `label` are the names of columns, not their values. Pass the whole table "
             "as the data."
@@ -38,11 +33,14 @@ def read_examples(
         return [*items]
     rows = load_rows(data, named_text_columns(text), encoding)
     folder = expand(data).parent if isinstance(data, str | os.PathLike) else None
-    if folder and text is None and is_eraser(rows):
-        return _relabelled(from_eraser(rows, folder, encoding), label)
-    if text is None and is_esnli(rows):
-        return _relabelled(from_esnli(rows), label)
-    return examples_from_rows(rows, text, label)
+    examples = corpus_examples(rows, folder, encoding) if text is None else None
+    if examples is None:
+        return examples_from_rows(rows, text, label)
+    if not label:
+        return examples
+    columns = dict.fromkeys(key for row in rows for key in row.values)
+    column = str(find_column(columns, [label], needed=True))
+    return [replace(each, label=each.values.get(column)) for each in examples]
 
 
 def load_rows(data: Any, texts: Sequence[str], encoding: str | None) -> list[DataRow]:
@@ -58,15 +56,6 @@ def load_rows(data: Any, texts: Sequence[str], encoding: str | None) -> list[Dat
     if not placed:
         raise InputError("The data has no rows. Give at least one text.")
     return with_label_names(rows_from_items(placed, "The data", texts), data)
-
-
-def _relabelled(examples: list[Example], label: str | None) -> list[Example]:
-    """Replace a corpus's own labels with those of the column that the user named."""
-    if not label:
-        return examples
-    columns = dict.fromkeys(key for each in examples for key in each.values)
-    column = str(find_column(columns, [label], needed=True))
-    return [replace(each, label=each.values.get(column)) for each in examples]
 
 
 def _frame_records(data: Any) -> Any:

@@ -35,19 +35,12 @@ _NUMPY_ARRAY = re.compile(rf"\[\s*{_ARRAY_ITEM}(?:\s+{_ARRAY_ITEM})+\s*\]")  # W
 
 @dataclass(frozen=True, slots=True)
 class DataRow:
-    """A row of a table.
+    """A row of a table, with its cells by the names of their columns."""
 
-    Attributes:
-        place: Where a user finds it, as in "line 7".
-        values: Its cells, by the names of their columns.
-        fault: Why it could not be read, if so.
-        raw: All the text of a row with a `fault`, which its `values` may lack.
-    """
-
-    place: str
+    place: str  # Where a user finds it, as in "line 7".
     values: dict[str, Any]
-    fault: str | None = None
-    raw: str = ""
+    fault: str | None = None  # Why it could not be read.
+    raw: str = ""  # All the text of a row with a fault, which its values may lack.
 
     @property
     def content(self) -> str:
@@ -75,21 +68,6 @@ def check_distinct_columns(columns: Iterable[object], name: str) -> None:
     """Refuse a table in which two columns have one name, since one would hide the other."""
     if repeated := [key for key, count in Counter(map(str, columns)).items() if key and count > 1]:
         raise FileError(f"{name} has more than one column {quote_all(repeated)}. Rename one.")
-
-
-def row_from_item(place: str, item: object) -> DataRow:
-    """Make a row of a mapping, a text or a pair of texts. Anything else gets a fault."""
-    if isinstance(item, str):
-        return DataRow(place, {"text": item})
-    if (
-        isinstance(item, tuple | list)
-        and len(item) == 2
-        and all(isinstance(each, str) for each in item)
-    ):
-        return DataRow(place, {"text": item[0], "text_pair": item[1]})
-    if hasattr(item, "items"):
-        return DataRow(place, {str(key): value for key, value in item.items()})
-    return DataRow(place, {}, "it is not a text, a pair of texts or a mapping", all_text(item))
 
 
 def parse_json(text: str, loads: Callable[[str], Any] = json.loads) -> Any:

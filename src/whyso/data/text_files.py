@@ -34,9 +34,9 @@ def read_unpacked(path: Path) -> bytes:
         ) from None
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path) -> str:
     """Read a file whose encoding no option can name, such as a list of words."""
-    return decode(read_unpacked(path), quoted_name(path), "Save it as UTF-8.", encoding)
+    return decode(read_unpacked(path), quoted_name(path), "Save it as UTF-8.")
 
 
 def decode_data(data: bytes, name: str, encoding: str | None) -> str:

@@ -3,7 +3,7 @@
 - Stored data: `structures`, `vectorizer` and `result`. `kinds` is the table of the four kinds.
 - Learning: `learners`.
 - Running: `inference`, as a whyso `model` or as scikit-learn `classifiers`.
-- Accuracy against size: `fit`, with `rows`, `holdout`, `tradeoff` and `wording`.
+- Accuracy against size: `fit`, with `holdout` and `wording`.
 - How readable any model is: `overview`, with `cards` and `pipelines`.
 """
 

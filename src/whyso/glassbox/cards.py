@@ -8,10 +8,9 @@ from scipy.special import logit
 
 from whyso.core.model import ModelInfo
 from whyso.formatting import counted
-from whyso.glassbox.inference import inference_for, word_positions
+from whyso.glassbox.inference import folded_words, inference_for, word_positions
 from whyso.glassbox.result import Degree, Judgement, ReadabilityCard
 from whyso.glassbox.structures import ModelStructure
-from whyso.units.folding import folded_words
 
 # Conventions, not findings.
 _MAX_PARTS_IN_MIND, _MAX_PARTS_ON_PAPER, _MAX_STEPS = 30, 1_000, 50
@@ -57,10 +56,9 @@ def glassbox_card(body: ModelStructure, texts: Sequence[str]) -> ReadabilityCard
     counts = [len([*inference.steps(positions)]) for positions in sample]
     parts, steps = body.parts, float(np.mean(counts)) * inference.operations_per_step
     degree, reason, part = _CARD_TEXTS[body.kind]
-    transparent, decomposable = Judgement(degree, reason), Judgement("yes", f"Each part is {part}.")
-    return ReadabilityCard(
-        transparent, decomposable, judge_simulatability(parts, steps), parts, steps
-    )
+    decomposable = Judgement("yes", f"Each part is {part}.")
+    simulatable = judge_simulatability(parts, steps)
+    return ReadabilityCard(Judgement(degree, reason), decomposable, simulatable, parts, steps)
 
 
 def judge_simulatability(

@@ -1,6 +1,6 @@
 """`fit_glassbox` and `size_up`: training glass boxes, and measuring them on held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,24 @@ from msgspec.structs import replace
 
 from whyso.api import sources
 from whyso.core.errors import SettingError
+from whyso.core.progress import Progress
 from whyso.core.records import ResultWarning
 from whyso.core.settings import check_count
-from whyso.core.types import Label
+from whyso.core.types import Label, Masks
 from whyso.core.version import versions_of
 from whyso.evaluation.intervals import paired_difference
 from whyso.formatting import percentage
-from whyso.glassbox.holdout import matches, predict_labels, split_rows
+from whyso.glassbox.holdout import HoldoutSplit, matches, predict_labels, read_rows, split_rows
 from whyso.glassbox.kinds import KINDS, check_size, kind_info
 from whyso.glassbox.learners.training import TrainingSet
 from whyso.glassbox.overview import overview
 from whyso.glassbox.result import GlassBox, GlassBoxKind, HeldOutScores, Tradeoff, TradeoffEntry
-from whyso.glassbox.rows import read_rows
-from whyso.glassbox.tradeoff import compare_to_model, find_best, train_sizes
-from whyso.glassbox.wording import describe_best, describe_comparison
+from whyso.glassbox.wording import Outcome, describe_best, describe_comparison
 from whyso.views.progress import new_progress
+
+# A glass box is good enough within this much accuracy, and this share of the user's model's gain.
+_MAX_LOSS = 0.02
+_MAX_SHARE_OF_GAIN = 0.2
 
 
 def fit_glassbox(
@@ -163,7 +166,7 @@ def size_up(
     if not kinds and len(split.training.labels) > 2:
         del planned["rules"]
     with progress.step("Training", "models"):
-        trained = [*train_sizes(split, planned, progress)]
+        trained = [*_train_sizes(split, planned, progress)]
 
     yours = model and TradeoffEntry(
         "yours", None, overview(model).card.parts, HeldOutScores(split.accuracy(answers))
@@ -173,11 +176,13 @@ def size_up(
         boxes = [
             replace(entry, behind=paired_difference(your_hits, hits)) for entry, hits in trained
         ]
-        comparison = compare_to_model(boxes, yours, split.majority, unseen=test is not None)
-        verdict = describe_comparison(comparison)
+        # Where one label is rare, a constant would be within any fixed number of points.
+        tolerance = max(0, min(_MAX_LOSS, _MAX_SHARE_OF_GAIN * (yours.score - split.majority)))
+        outcome, entry = _compare_to_model(boxes, tolerance, unseen=test is not None)
+        verdict = describe_comparison(outcome, entry, yours.score, tolerance)
     else:
         boxes = [entry for entry, _ in trained]
-        verdict = describe_best(find_best(trained), split.majority, imitating=imitating)
+        verdict = describe_best(*_find_best(trained), split.majority, imitating=imitating)
     return Tradeoff(
         verdict=verdict,
         entries=(*boxes, yours) if yours else tuple(boxes),
@@ -201,3 +206,47 @@ def _plan_sizes(kinds: Sequence[str] | None, sizes: Any) -> dict[str, list[int]]
         info = kind_info(kind)
         planned[kind] = sorted({min(size, info.max_size) for size in given or info.compared_sizes})
     return planned
+
+
+def _train_sizes(
+    split: HoldoutSplit, sizes: Mapping[str, Sequence[int]], progress: Progress
+) -> Iterator[tuple[TradeoffEntry, Masks]]:
+    """Yield an entry for each kind and size, with the test rows on which it gives the target."""
+    progress.expect(sum(map(len, sizes.values())))
+    previous = None
+    for kind in sizes:
+        for size in sizes[kind]:
+            box = split.training.fit(kind, size)
+            if box.body != previous:  # The data may not fill a larger size.
+                scores, hits = split.score(box)
+                yield TradeoffEntry(kind, box.size, box.card.parts, scores), hits  # type: ignore[arg-type]
+            previous = box.body
+            progress.advance(progress.done + 1)
+
+
+def _find_best(
+    trained: Sequence[tuple[TradeoffEntry, Masks]],
+) -> tuple[TradeoffEntry, list[TradeoffEntry]]:
+    """Return the best glass box, and by size those whose difference from it may be 0."""
+    by_size = sorted(trained, key=lambda pair: pair[0].parts or 0)
+    best, best_hits = max(by_size, key=lambda pair: pair[1].sum())
+    tied = (entry for entry, hits in by_size if (paired_difference(best_hits, hits).low or 0) <= 0)
+    return best, [entry for entry in tied if entry is not best]
+
+
+def _compare_to_model(
+    boxes: Sequence[TradeoffEntry], tolerance: float, *, unseen: bool
+) -> tuple[Outcome, TradeoffEntry]:
+    """Return the outcome, and the smallest glass box that is good enough, or else the best one.
+
+    Unless the test rows are `unseen` by the user's model, its lead may be memory of them, so a
+    glass box can be found good enough, but never worse.
+    """
+    by_size = sorted(boxes, key=lambda entry: entry.parts or 0)
+    for entry in by_size:
+        if entry.loss_interval[1] <= tolerance:
+            return "not needed", entry
+    best = max(by_size, key=lambda entry: entry.score)
+    if not unseen:
+        return "may have memorised", best
+    return "more accurate" if best.loss_interval[0] > 0 else "unclear", best

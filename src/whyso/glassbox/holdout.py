@@ -1,9 +1,11 @@
-"""Splitting rows for training and testing, and scoring models on the test rows."""
+"""Reading the rows for a glass box, holding some out, and scoring models on those."""
 
-from collections import Counter
+import os
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -11,41 +13,99 @@ from whyso.api.decisions import decisions
 from whyso.core.errors import InputError, quote, quote_all
 from whyso.core.model import Model
 from whyso.core.progress import Progress
-from whyso.core.records import Metric, ResultWarning
+from whyso.core.records import Metric, ResultWarning, SkippedRows
 from whyso.core.types import Label, Masks
-from whyso.data.holdout import check_labels_known, held_out
-from whyso.data.labels import ModelLabels
+from whyso.data.examples import Example
+from whyso.data.holdout import SEEN_IN_TRAINING, check_enough_unseen, check_labels_known, held_out
+from whyso.data.labels import ModelLabels, label_key, unify_labels
+from whyso.data.loading import read_examples
 from whyso.evaluation.intervals import MIN_ROWS, wilson_proportion
 from whyso.glassbox.inference import inference_for
 from whyso.glassbox.learners.training import TrainingSet
 from whyso.glassbox.result import GlassBox, HeldOutScores
-from whyso.glassbox.rows import UsableRows, text_key
 
 _BATCH_SIZE = 256
 
 
 @dataclass(frozen=True)
-class HoldoutSplit:
-    """Training and test rows. A target is a row's label, or the answer of an imitated model.
+class UsableRows:
+    """The usable rows of the data, followed by those of the test data."""
 
-    Attributes:
-        training: The training rows.
-        all_targets: The target of every row, to train on all of them.
-        test_texts: The text of each test row.
-        test_targets: The target of each test row.
-        test_labels: The true label of each test row, or None where it is not known.
-        imitating: Whether the targets are a model's answers.
-        majority: The share of test rows whose target is the commonest one in training.
-        warnings: What a result should say of the labels.
-    """
+    texts: list[str]
+    labels: list[Label | None]  # Each in one spelling.
+    test_count: int  # 0 where no test data was given.
+    skipped: tuple[SkippedRows, ...]
+
+    @property
+    def distinct_labels(self) -> list[Label]:
+        """Each label once, in order of appearance."""
+        return [*dict.fromkeys(label for label in self.labels if label is not None)]
+
+
+def read_rows(data: Any, test: Any, *, need_labels: bool, **options: Any) -> UsableRows:
+    """Read the data and any test data. A test row whose text is in the data is left out."""
+    training, skipped = _read_usable(data, "the data", need_labels, options)
+    testing: list[Example] = []
+    if test is not None:
+        testing, unusable = _read_usable(test, "the test data", need_labels, options)
+        skipped += unusable
+        trained = {_text_key(str(row.input)) for row in training}
+        if seen := tuple(row.name for row in testing if _text_key(str(row.input)) in trained):
+            skipped.append(SkippedRows("the test data", SEEN_IN_TRAINING, seen))
+            testing = [row for row in testing if _text_key(str(row.input)) not in trained]
+            check_enough_unseen(len(testing), len(seen))
+    rows, typed = [*training, *testing], not isinstance(data, str | os.PathLike)
+    spelt = iter(unify_labels([row.label for row in rows if label_key(row.label)], typed=typed))
+    labels = [next(spelt) if label_key(row.label) else None for row in rows]
+    return UsableRows([str(row.input) for row in rows], labels, len(testing), tuple(skipped))
+
+
+def _text_key(text: str) -> str:
+    """Return a key that is equal for repeats of a text, also in another letter case or spacing."""
+    return " ".join(text.lower().split())
+
+
+def _read_usable(
+    source: Any, name: str, need_labels: bool, options: dict[str, Any]
+) -> tuple[list[Example], list[SkippedRows]]:
+    examples, usable, unusable = read_examples(source, **options), [], defaultdict(list)
+    for example in examples:
+        if not isinstance(example.input, str):
+            raise InputError(
+                "A glass box reads one text, and these rows are pairs. Name one column with "
+                "text= or --text, or join the two."
+            )
+        if fault := _fault(example, need_labels):
+            unusable[fault].append(example.name)
+        else:
+            usable.append(example)
+    if examples and not usable:
+        raise InputError(
+            f"No row of {name} can be used: {_fault(examples[0], need_labels)}. Name the columns "
+            f"with --text and --label, from: {quote_all(examples[0].values)}."
+        )
+    return usable, [SkippedRows(name, fault, tuple(rows)) for fault, rows in unusable.items()]
+
+
+def _fault(example: Example, need_labels: bool) -> str | None:
+    if example.fault or not str(example.input).strip():
+        return example.fault or "it has no text"
+    if need_labels and isinstance(example.label, list | tuple | dict):
+        return "its label is a list"
+    return "it has no label" if need_labels and not label_key(example.label) else None
+
+
+@dataclass(frozen=True)
+class HoldoutSplit:
+    """Training and test rows. A target is a row's label, or the answer of an imitated model."""
 
     training: TrainingSet
     all_targets: Sequence[Label | None]
     test_texts: list[str]
     test_targets: list[Label | None]
-    test_labels: list[Label | None]
+    test_labels: list[Label | None]  # The true ones, where they are known.
     imitating: bool
-    majority: float
+    majority: float  # The share of test rows whose target is the commonest one in training.
     warnings: tuple[ResultWarning, ...]
 
     def score(self, box: GlassBox) -> tuple[HeldOutScores, Masks]:
@@ -53,9 +113,8 @@ class HoldoutSplit:
         columns = inference_for(box.body).probabilities(self.test_texts).argmax(axis=1)
         predicted = [box.labels[column] for column in columns]
         hits = matches(predicted, self.test_targets)
-        return HeldOutScores(
-            self.accuracy(predicted), wilson_proportion(hits) if self.imitating else None
-        ), hits
+        agreement = wilson_proportion(hits) if self.imitating else None
+        return HeldOutScores(self.accuracy(predicted), agreement), hits
 
     def accuracy(self, predicted: Sequence[Label | None]) -> Metric | None:
         """Return the accuracy of predictions for the test rows, or None if those have no labels."""
@@ -73,7 +132,7 @@ def split_rows(
     if rows.test_count:
         is_test = np.arange(len(targets)) >= len(targets) - rows.test_count
     else:
-        is_test = held_out([*map(text_key, rows.texts)], targets, seed)
+        is_test = held_out([*map(_text_key, rows.texts)], targets, seed)
     training_targets, test_targets = [*compress(targets, ~is_test)], [*compress(targets, is_test)]
     training = TrainingSet.of([*compress(rows.texts, ~is_test)], training_targets)
     if len(test_targets) < MIN_ROWS:

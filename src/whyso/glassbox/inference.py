@@ -1,5 +1,6 @@
 """Running a glass box on a text, in the steps that a person would take."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -17,7 +18,7 @@ from whyso.glassbox.structures import (
     WordTree,
     WordWeights,
 )
-from whyso.units.folding import folded_words
+from whyso.units import breaks
 
 WordPositions: TypeAlias = dict[str, list[int]]
 # What was found, the positions of the words that it rests on, and what it adds to each score.
@@ -25,15 +26,10 @@ InferenceStep: TypeAlias = tuple[str, Sequence[int], Floats]
 
 
 class Inference(ABC):
-    """A way to run one structure. The softmax of `start` plus a text's steps is the prediction.
+    """A way to run one structure. The softmax of `start` plus a text's steps is the prediction."""
 
-    Attributes:
-        start: Each label's score before any word is read.
-        operations_per_step: How many tests or additions a person makes for one step.
-    """
-
-    start: Floats
-    operations_per_step = 1
+    start: Floats  # Each label's score before any word is read.
+    operations_per_step = 1  # How many tests or additions a person makes for one step.
 
     @abstractmethod
     def steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
@@ -127,11 +123,8 @@ class _RulesInference(Inference):
                     change = self._matched[at] - self._reached[at]
                     yield f"meets rule {at + 1}: {text}", places, change
                     return
-            yield (
-                f"fails rule {at + 1}: {text}",
-                blocking,
-                self._reached[at + 1] - self._reached[at],
-            )
+            change = self._reached[at + 1] - self._reached[at]
+            yield f"fails rule {at + 1}: {text}", blocking, change
 
     def merged_steps(self, positions: WordPositions) -> Iterator[InferenceStep]:
         """Yield the steps, with each run of rules that fail for want of words as one."""
@@ -160,6 +153,18 @@ _INFERENCES: dict[type, Callable[[Any], Inference]] = {
 def inference_for(body: ModelStructure) -> Inference:
     """Return the object that runs this structure."""
     return _INFERENCES[type(body)](body)
+
+
+def fold_word(word: str) -> str:
+    """Return a word in lower case and in NFC, with plain apostrophes."""
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", word).lower().replace("’", "'")
+
+
+def folded_words(text: str) -> list[str]:
+    """Return the words of a text, each folded."""
+    return [fold_word(text[start:end]) for start, end in breaks.words(text)]
 
 
 def word_positions(words: Sequence[str]) -> WordPositions:

@@ -9,21 +9,13 @@ from whyso.formatting import counted
 
 @dataclass(frozen=True)
 class KindInfo:
-    """What is fixed for one kind of glass box.
+    """What is fixed for one kind of glass box."""
 
-    Attributes:
-        noun: What a report calls such a model.
-        unit: What its size counts.
-        default_size: The size where the user gives none.
-        max_size: The largest size that may be asked for.
-        compared_sizes: The sizes that `size_up` trains by default.
-    """
-
-    noun: str
-    unit: str
+    noun: str  # What a report calls such a model.
+    unit: str  # What its size counts.
     default_size: int
     max_size: int
-    compared_sizes: tuple[int, ...]
+    compared_sizes: tuple[int, ...]  # Those that `size_up` trains by default.
 
 
 KINDS = {

@@ -6,11 +6,10 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError
 from whyso.core.model import Coverage, Decomposition, ModelInfo, ModelOutput, Runtime
 from whyso.core.types import Input, Span
-from whyso.glassbox.inference import inference_for, word_positions
+from whyso.glassbox.inference import fold_word, inference_for, word_positions
 from whyso.glassbox.result import GlassBox
 from whyso.models.options import ModelOptions
 from whyso.units import breaks
-from whyso.units.folding import fold_word
 
 
 class GlassBoxModel:

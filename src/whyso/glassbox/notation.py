@@ -12,9 +12,8 @@ def quote_word(word: str) -> str:
 
 def condition_text(rule: WordRule) -> str:
     """Return a rule's condition, as in: has "not" and lacks "bad"."""
-    tests = [f"has {quote_word(w)}" for w in rule.has] + [
-        f"lacks {quote_word(w)}" for w in rule.lacks
-    ]
+    tests = [f"has {quote_word(word)}" for word in rule.has]
+    tests += [f"lacks {quote_word(word)}" for word in rule.lacks]
     return " and ".join(tests)
 
 

@@ -151,6 +151,18 @@ class TradeoffEntry(Record, frozen=True):
     trial: HeldOutScores
     behind: Metric | None = None  # The user's model's accuracy less its own, on the same rows.
 
+    @property
+    def score(self) -> float:
+        """Its agreement with the model that it imitates, or else its accuracy."""
+        metric = self.trial.agreement or self.trial.accuracy
+        return metric.value if metric else 0.0
+
+    @property
+    def loss_interval(self) -> tuple[float, float]:
+        """The 95% interval of how far a glass box is behind the user's model."""
+        assert self.behind and self.behind.low is not None and self.behind.high is not None
+        return self.behind.low, self.behind.high
+
 
 class Tradeoff(TabularResult, Struct, frozen=True, kw_only=True):
     """Held-out accuracy against size, for several glass boxes and the user's own model.

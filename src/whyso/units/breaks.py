@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import regex
 from icu4py.breakers import CharacterBreaker, SentenceBreaker, WordBreaker
@@ -91,10 +91,7 @@ def whole_characters(text: str, tokens: Iterable[Span]) -> list[Span]:
 
 def _spans(pieces: Iterable[str]) -> Iterator[Span]:
     # ICU's own offsets count UTF-16 units, so the lengths are added up here instead.
-    start = 0
-    for piece in pieces:
-        yield start, start + len(piece)
-        start += len(piece)
+    return pairwise(accumulate(map(len, pieces), initial=0))
 
 
 def _between(text: str, separator: "regex.Pattern[str]") -> list[Span]:

@@ -21,17 +21,11 @@ _MIN_SIDE = 2
 
 @dataclass(frozen=True, eq=False)
 class ImageDocument(Document):
-    """An image as an input.
+    """An image as an input."""
 
-    Attributes:
-        pixels: The user's array, or the image upright and in RGB, with transparency on white.
-        is_array: Whether the model gets an array, and not a Pillow image.
-        converted: What Pillow's own conversion to RGB gives, where that may differ: it ignores
-            transparency, and clips values over 255.
-    """
-
-    pixels: NDArray[Any]
-    is_array: bool
+    pixels: NDArray[Any]  # The user's array, or the image upright, in RGB and on white.
+    is_array: bool  # Whether the model gets an array, and not a Pillow image.
+    # Pillow's own conversion, where that may differ: it ignores transparency, and clips at 255.
     converted: NDArray[Any] | None = None
 
     @property

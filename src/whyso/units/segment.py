@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, cause, quote, quote_all
 from whyso.core.layout import trim
@@ -14,8 +12,7 @@ from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.core.types import FieldName, Span
 from whyso.units import breaks
-from whyso.units.choices import Unit, unit_argument
-from whyso.units.spans import SpanGroup, custom_groups, fixed_spans, subtract
+from whyso.units.choices import SpanGroup, Unit, custom_groups, fixed_spans, subtract, unit_argument
 
 _BREAKS: dict[str, Callable[[str], list[Span]]] = {
     "word": breaks.words,
@@ -36,25 +33,15 @@ _AUTO_MIN_FEATURES = 5  # A text with fewer sentences than this is probably not 
 
 @dataclass(frozen=True)
 class Segmenter:
-    """Cuts one document. Text that is fixed, or that the model does not read, is no feature.
-
-    Attributes:
-        document: The input.
-        fixed: What is never left out, as the user gave it.
-        coverage: How much of the input the model reads.
-        removal: How a feature is left out.
-        token_spans: The model's function for the unit "token", if it has one.
-        tracked: The span that the scores are about. It is fixed too.
-        is_expensive: Whether calls cost so much that "auto" soon moves on from words.
-    """
+    """Cuts one document. Text that is fixed, or that the model does not read, is no feature."""
 
     document: Document
-    fixed: object = None
+    fixed: object = None  # What is never left out, as the user gave it.
     coverage: Coverage = field(default_factory=lambda: Coverage({}))
     removal: Removal = field(default_factory=Removal)
-    token_spans: Callable[[str], list[Span] | None] | None = None
-    tracked: Feature | None = None
-    is_expensive: bool = False
+    token_spans: Callable[[str], list[Span] | None] | None = None  # For the unit "token".
+    tracked: Feature | None = None  # The span that the scores are about. It is fixed too.
+    is_expensive: bool = False  # Whether calls cost so much that "auto" soon moves on from words.
 
     def cut(self, unit: Unit) -> Segments:
         """Cut the document into a unit. "auto" is words, or larger parts of a long text."""
@@ -123,6 +110,7 @@ class Segmenter:
                 features.extend(_merge_repeats(found) if name.endswith("bag") else found)
             elif key not in fixed and value != self.removal.stand_ins.get(str(key)):
                 features.append(Feature(f"{key} = {value}", key, ()))
+        phrases = _phrases(features, texts, unit_argument(unit)) if name == "phrase" else ()
         return Segments(
             document,
             tuple(features),
@@ -130,12 +118,8 @@ class Segmenter:
             self.removal,
             keep_apart=name not in ("token", "char", "span", "lime-bag"),
             windows=self.coverage.windows,
-            fixed=tuple(
-                _feature(key, texts.get(key, ""), tuple(spans)) for key, spans in fixed.items()
-            ),
-            phrases=tuple(_phrases(features, texts, unit_argument(unit)))
-            if name == "phrase"
-            else (),
+            fixed=tuple(_feature(key, texts.get(key, ""), tuple(fixed[key])) for key in fixed),
+            phrases=tuple(phrases),
             tracked=self.tracked,
             unknown=unread,
             cuts=self.coverage.cuts,
@@ -188,18 +172,11 @@ def _without_unknown(
     text: str, features: Iterable[Feature], unknown: Sequence[Span]
 ) -> tuple[list[Feature], tuple[Span, ...]]:
     """Return the features that the model reads at least in part, and the spans of the rest."""
-    is_unknown = np.zeros(len(text), dtype=bool)
-    for start, end in unknown:
-        is_unknown[start:end] = True
+    hidden = {at for span in unknown for at in range(*span)}
     read, unread = [], list[Span]()
     for feature in features:
-        flags = [
-            is_unknown[at]
-            for span in feature.spans
-            for at in range(*span)
-            if not text[at].isspace()
-        ]
-        if flags and all(flags):
+        places = {at for span in feature.spans for at in range(*span) if not text[at].isspace()}
+        if places and places <= hidden:
             unread += feature.spans
         else:
             read.append(feature)

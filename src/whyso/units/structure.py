@@ -26,19 +26,12 @@ ADDRESSES = {
 
 
 class TextPart(NamedTuple):
-    """A stretch of a text that is not its prose.
+    """A stretch of a text that is not its prose."""
 
-    Attributes:
-        place: One of `PLACES`.
-        span: Where it lies.
-        kind: Its kind of term, where it has a name.
-        name: What it counts as in every text, whatever it holds, such as "a link" or "From:".
-    """
-
-    place: str
+    place: str  # One of `PLACES`.
     span: Span
-    kind: TermKind | None = None
-    name: str = ""
+    kind: TermKind | None = None  # Where it has a name.
+    name: str = ""  # What it counts as in every text, whatever it holds: "a link" or "From:".
 
 
 def find_text_parts(text: str) -> Iterator[TextPart]:
@@ -51,9 +44,8 @@ def find_text_parts(text: str) -> Iterator[TextPart]:
     if "@" in text or "://" in text or "www." in text:
         for name, pattern in ADDRESSES.items():
             for match in pattern.finditer(text):
-                yield from (
-                    TextPart("address", match.span(), "address", n) for n in (name, match[0])
-                )
+                yield TextPart("address", match.span(), "address", name)
+                yield TextPart("address", match.span(), "address", match[0])
     if "<" in text or "&" in text:
         for match in _MARKUP.finditer(text):
             name = f"<{match[1].lower()}>" if match[1] else match[0]
@@ -70,7 +62,6 @@ def _header_lines(text: str) -> list[TextPart]:
         end = match.end()
     rest = text[end:]
     is_set_apart = not rest.partition("\n")[0].strip()
-    has_distinct_names = len({part.name for part in parts}) == len(parts) > 1 and not _FIELD.match(
-        rest + "\n"
-    )
-    return parts if rest.strip() and (is_set_apart or has_distinct_names) else []
+    are_distinct = len({part.name for part in parts}) == len(parts) > 1
+    is_header = is_set_apart or (are_distinct and not _FIELD.match(rest + "\n"))
+    return parts if rest.strip() and is_header else []

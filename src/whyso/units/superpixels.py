@@ -115,7 +115,14 @@ def segment_image(document: ImageDocument, unit: Any, removal: str, fixed: objec
         Removal("mask" if removal == "auto" else removal),
         picture=Picture.of(preview.getvalue(), regions),
     )
-    return replace(segments, warnings=tuple(_untested_warnings(segments)))
+    if not (unchanged := segments.unchanged_regions()):
+        return segments
+    advice = ' To test them, use removal="mask".' if removal == "mean" else ""
+    message = (
+        f"Not tested: region(s) {quote_all(unchanged, 8)}. They already have the colour that they "
+        f"would be painted, so their weight is 0, though they may decide the answer.{advice}"
+    )
+    return replace(segments, warnings=(ResultWarning("untested", message),))
 
 
 def _colours(pixels: NDArray[Any]) -> NDArray[Any]:
@@ -174,14 +181,3 @@ def _features(regions: Indices) -> Iterator[Feature]:
         place = f"{_ROWS[3 * y // height]} {_COLUMNS[3 * x // width]}".strip() or "centre"
         box = (columns.start, rows.start, columns.stop, rows.stop)
         yield Feature(f"region {index} ({place})", "image", (), region=Region(box, (x, y)))
-
-
-def _untested_warnings(segments: ImageSegments) -> Iterator[ResultWarning]:
-    if regions := segments.unchanged_regions():
-        advice = ' To test them, use removal="mask".' if segments.removal.name == "mean" else ""
-        yield ResultWarning(
-            "untested",
-            f"Not tested: region(s) {quote_all(regions, 8)}. They already have the colour that "
-            "they would be painted, so their weight is 0, though they may decide the "
-            f"answer.{advice}",
-        )

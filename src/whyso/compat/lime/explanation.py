@@ -1,23 +1,33 @@
-"""The replacement for `lime.explanation`: the result of `explain_instance`."""
+"""The replacement for `lime.explanation`: the result of `explain_instance`, and its views."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sklearn.utils import check_random_state
 
-from whyso.compat.lime import _views
+from whyso.compat.lime._pieces import IndexedText
 from whyso.core.errors import Error, quote, quote_all, require, unknown_choice
 from whyso.core.files import write_bytes
 from whyso.core.types import Floats
-from whyso.views.html import page
+from whyso.formatting import feature_name, inline_text, number, percent, sanitize
+from whyso.views import blocks, html, palette
+from whyso.views.chart import BarSpec, place_bars
+from whyso.views.explanation.report import TOP_LABELS
+from whyso.views.passage import Passage, TextRun
 
 __all__ = ["DomainMapper", "Explanation"]
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_FOOTER = (
+    "LIME as in the lime package. A weight is what a feature adds to the label's score, on average "
+    "over edits of the text. For error bars and checks, use whyso.explain."
+)
 
 
 class _LabelNotExplained(Error, KeyError):
@@ -103,7 +113,15 @@ class Explanation:
     def as_pyplot_figure(self, label: int = 1, **kwargs: Any) -> "Figure":
         """Draw a label's weights as a bar chart, which becomes pyplot's current figure."""
         require("plot", "A plot", "matplotlib")
-        return _views.plot_weights(self.as_list(label, **kwargs), _views.class_name(self, label))
+        from matplotlib import pyplot
+
+        rising = self.as_list(label, **kwargs)[::-1]  # The largest weight goes on top.
+        places, weights = np.arange(len(rising)) + 0.5, [weight for _, weight in rising]
+        figure, axes = pyplot.subplots()
+        axes.barh(places, weights, color=list(map(palette.side, weights)))
+        axes.set_yticks(places, [feature_name(str(name)) for name, _ in rising], parse_math=False)
+        axes.set_title(f"Local explanation for class {self._class_name(label)}", parse_math=False)
+        return figure
 
     def as_html(
         self,
@@ -113,7 +131,7 @@ class Explanation:
         **kwargs: Any,
     ) -> str:
         """Return a whole page. `text=False` omits the text; `opacity=False` tints it evenly."""
-        return page("LIME", self._card(labels, predict_proba, **kwargs), "auto")
+        return html.page("LIME", self._card(labels, predict_proba, **kwargs), "auto")
 
     def save_to_file(
         self,
@@ -140,7 +158,50 @@ class Explanation:
     def _card(
         self, labels: Iterable[int] | None, scores: bool, text: Any = True, opacity: Any = True
     ) -> str:
+        """Return HTML of the scores, a chart per label, and the text tinted for the first label."""
         # lime draws an element's id here. Doing so too keeps a seeded script's later masks alike.
         check_random_state(self.random_state).randint(0, 36, 15)
-        shown = self.available_labels() if labels is None else list(labels)
-        return _views.render_card(self, shown, scores=scores, text=bool(text), graded=bool(opacity))
+        labels = self.available_labels() if labels is None else list(labels)
+        charts: list[blocks.Block] = []
+        for label in labels:
+            specs = [BarSpec(str(word), weight) for word, weight in self.as_list(label)]
+            title = f"Why {self._class_name(label)}?"
+            charts += [blocks.Heading(title), blocks.BarChart(*place_bars(specs))]
+        content: list[blocks.Block] = [blocks.Columns([charts])]
+        if scores and (every := [*self._label_scores(labels)]):
+            top = blocks.LabelScores(every[:TOP_LABELS], len(every[TOP_LABELS:]))
+            prediction: list[blocks.Block] = [blocks.Subheading("Prediction"), top]
+            content = [blocks.Columns([prediction, charts], widths=(1, 2))]
+        if text and labels and (indexed := getattr(self.domain_mapper, "indexed_string", None)):
+            weights = dict(self.local_exp[labels[0]])
+            legend = blocks.Legend(f"supports {self._class_name(labels[0])}", "opposes it")
+            highlights = _highlights(indexed, weights, graded=bool(opacity))
+            content.append(blocks.Panel([highlights, legend]))
+        return html.card(blocks.Report("", content, _FOOTER))
+
+    def _label_scores(self, labels: Sequence[int]) -> Iterator[blocks.LabelScore]:
+        values = np.array([]) if self.predict_proba is None else self.predict_proba
+        is_share = ((values >= 0) & (values <= 1)).all()
+        largest = float(np.abs(values).max(initial=0))
+        for column in np.argsort(-values, kind="stable").tolist():
+            value, name = float(values[column]), self._class_name(column)
+            written = percent(value) if is_share else number(value, largest)
+            yield blocks.LabelScore(name, written, value if is_share else None, column in labels)
+
+    def _class_name(self, label: int) -> str:
+        names = [] if self.class_names is None else list(self.class_names)
+        return inline_text(names[label] if label < len(names) else label, 60)
+
+
+def _highlights(indexed: IndexedText, weights: dict[int, float], *, graded: bool) -> blocks.Block:
+    largest = max(map(abs, weights.values()), default=0) or 1
+    runs, position = [], 0
+    for start, feature in sorted((at, n) for n in weights for at in indexed.string_position(n)):
+        word, weight = indexed.word(feature), weights[feature]
+        strength = weight / largest if graded else 0.7 * np.sign(weight)
+        runs.append(TextRun(sanitize(indexed.raw[position:start])))
+        runs.append(TextRun(sanitize(word), feature, strength))
+        position = start + len(word)
+    runs.append(TextRun(sanitize(indexed.raw[position:])))
+    tooltips = {feature: number(weight, largest, "+") for feature, weight in weights.items()}
+    return blocks.Highlights([Passage(None, runs)], tooltips)

@@ -1,6 +1,9 @@
 """The replacement for `lime.lime_text`: LIME for text classifiers."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,17 +12,27 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances
 from sklearn.utils import check_random_state
 
+from whyso.api.sources import model
 from whyso.compat.lime._pieces import IndexedCharacters, IndexedString, IndexedText, Split
-from whyso.compat.lime._scoring import score_masks
 from whyso.compat.lime.explanation import DomainMapper, Explanation
 from whyso.compat.lime.lime_base import LimeBase, check_selection
-from whyso.core.errors import InputError, SettingError, quote
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError, SettingError, quote
+from whyso.core.game import Game
+from whyso.core.model import Model, ModelOutput, SupportsMaskScoring
+from whyso.core.records import Feature
+from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
+from whyso.core.segments import Removal, Segments
 from whyso.core.settings import check_count
-from whyso.core.types import Floats, Masks
+from whyso.core.types import Floats, Input, Masks, Scores
 from whyso.methods.lime.proximity import cosine_distances, gaussian_kernel
 from whyso.methods.lime.sampling import draw_as_lime
+from whyso.models.function import FunctionModel
+from whyso.models.options import ModelOptions
 
 __all__ = ["IndexedCharacters", "IndexedString", "LimeTextExplainer", "TextDomainMapper"]
+
+_BATCH_SIZE = 512
 
 
 class TextDomainMapper(DomainMapper):
@@ -133,7 +146,7 @@ class LimeTextExplainer:
         indexed = self._index(text_instance)
         masks = draw_as_lime(indexed.num_words(), indexed.num_words(), count, self.random_state)
         distances = _distances(masks, distance_metric)
-        scores = score_masks(indexed, classifier_fn, masks)
+        scores = _score_masks(indexed, classifier_fn, masks)
         if self.class_names is None:
             self.class_names = [str(column) for column in range(scores.shape[1])]
         result = Explanation(
@@ -184,3 +197,65 @@ def _check_columns(labels: Any, count: int) -> list[int]:
             f"{quote(labels)}. Give labels=(0,), or top_labels=1 for the predicted one."
         )
     return columns  # type: ignore[return-value]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _IndexedSegments(Segments):
+    """Segments whose edited texts are built as lime builds them."""
+
+    indexed: IndexedText
+
+    def build(self, masks: Masks) -> list[Input]:
+        return [*self.indexed.build_texts(masks)]
+
+
+class _MinTwoTextsModel(FunctionModel):
+    """Sends a lone text twice. lime never sends one, so users' functions may squeeze results."""
+
+    def score(self, inputs: Any) -> ModelOutput:
+        if len(inputs) > 1:
+            return super().score(inputs)
+        scores, labels = super().score([*inputs, *inputs])
+        return ModelOutput(scores[:1] if len(scores) == 2 else scores, labels)
+
+
+def _score_masks(
+    indexed: IndexedText, function: Callable[[list[str]], Any], masks: Masks
+) -> Scores:
+    if not callable(function):
+        raise ModelError(
+            "classifier_fn must be a function from a list of texts to probabilities, not "
+            f"{quote(function)}. For a scikit-learn pipeline, pass its predict_proba."
+        )
+    segments = _segments(indexed)
+    runner = Runner(_choose_model(function, segments))
+    scores = Game(segments, runner)(masks)
+    if runner.used_stand_in:
+        message = (
+            f"classifier_fn failed on an empty text, so {EMPTY_TEXT_STAND_IN!r} stood in for it."
+        )
+        warnings.warn(message, stacklevel=3)
+    return scores
+
+
+def _segments(indexed: IndexedText) -> _IndexedSegments:
+    features = []
+    for number, word in enumerate(indexed.inverse_vocab):
+        spans = tuple((at, at + len(word)) for at in indexed.string_position(number).tolist())
+        features.append(Feature(word, "text", spans))
+    removal = Removal("mask", "" if indexed.bow else indexed.mask_string)
+    document = Document.of(indexed.raw)
+    return _IndexedSegments(
+        document, (*features,), "span", removal, keep_apart=False, indexed=indexed
+    )
+
+
+def _choose_model(function: Any, segments: _IndexedSegments) -> Model:
+    """Return the pipeline of a bound `predict_proba` if it has a faster path, else the function."""
+    pipeline = hasattr(getattr(function, "__self__", None), "__sklearn_tags__")
+    if pipeline and function.__name__ == "predict_proba" and all(segments.indexed.as_list):
+        with suppress(ModelError):  # Calling it may work all the same, as it would under lime.
+            found = model(function)
+            if isinstance(found, SupportsMaskScoring) and found.mask_scorer(segments):
+                return found
+    return _MinTwoTextsModel(function, ModelOptions(batch_size=_BATCH_SIZE))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from whyso.core.errors import FileError, quote
@@ -14,17 +15,11 @@ _ID = re.compile(r"([0-9]{1,6})(?:([-.])([0-9]{1,6}))?")
 
 @dataclass(frozen=True)
 class DependencyTree:
-    """A sentence's syntactic words: the parts of a multi-word token, and no empty node.
+    """A sentence's syntactic words: the parts of a multi-word token, and no empty node."""
 
-    Attributes:
-        line: The number of its first word's line.
-        rows: The ten fields of each word.
-        heads: The index of each word's head, and -1 for the root. None where it has no tree.
-    """
-
-    line: int
-    rows: list[list[str]]
-    heads: list[int] | None
+    line: int  # The number of its first word's line.
+    rows: list[list[str]]  # The ten fields of each word.
+    heads: list[int] | None  # The index of each word's head, -1 for the root. None without a tree.
 
 
 def is_conllu(path: Path) -> bool:
@@ -34,24 +29,19 @@ def is_conllu(path: Path) -> bool:
 
 def read_trees(path: Path, encoding: str | None = None) -> Iterator[DependencyTree]:
     """Yield the sentences of a file. A broken line is a `FileError` that gives its number."""
-    name, first = quoted_name(path), 0
-    rows: list[list[str]] = []
-    line_numbers: list[int] = []
-    for number, line in all_lines(decode_data(read_unpacked(path), name, encoding)):
-        if not line.strip():
-            if rows:
-                yield DependencyTree(first, rows, _heads(rows, line_numbers, name))
-            rows, line_numbers = [], []
-        elif not line.startswith("#"):
-            fields = line.rstrip().split("\t")
-            if fault := _fault(line, fields, len(rows)):
-                raise _broken(name, number, fault)
-            if fields[0].isdecimal():
-                first = first if rows else number
-                rows.append(fields)
-                line_numbers.append(number)
-    if rows:
-        yield DependencyTree(first, rows, _heads(rows, line_numbers, name))
+    name = quoted_name(path)
+    lines = all_lines(decode_data(read_unpacked(path), name, encoding))
+    for _, block in groupby(lines, key=lambda numbered: not numbered[1].strip()):
+        words: dict[int, list[str]] = {}  # By the number of the line.
+        for number, line in block:
+            if line.strip() and not line.startswith("#"):
+                fields = line.rstrip().split("\t")
+                if fault := _fault(line, fields, len(words)):
+                    raise _broken(name, number, fault)
+                if fields[0].isdecimal():
+                    words[number] = fields
+        if words:
+            yield DependencyTree(min(words), [*words.values()], _heads(words, name))
 
 
 def _fault(line: str, fields: list[str], words_before: int) -> str | None:
@@ -68,17 +58,17 @@ def _fault(line: str, fields: list[str], words_before: int) -> str | None:
     return None
 
 
-def _heads(rows: list[list[str]], line_numbers: list[int], name: str) -> list[int] | None:
-    if all(row[6] == "_" for row in rows):
+def _heads(words: dict[int, list[str]], name: str) -> list[int] | None:
+    if all(row[6] == "_" for row in words.values()):
         return None
     heads = []
-    for row, number in zip(rows, line_numbers, strict=True):
-        if not (row[6].isdecimal() and len(row[6]) < 7 and int(row[6]) <= len(rows)):
-            fault = f"its HEAD is {quote(row[6])}, in a sentence of {len(rows)} words"
+    for number, row in words.items():
+        if not (row[6].isdecimal() and len(row[6]) < 7 and int(row[6]) <= len(words)):
+            fault = f"its HEAD is {quote(row[6])}, in a sentence of {len(words)} words"
             raise _broken(name, number, fault)
         heads.append(int(row[6]) - 1)
     rooted = {-1}
-    for word, number in enumerate(line_numbers):
+    for word, number in enumerate(words):
         path: set[int] = set()
         while word not in rooted:
             if word in path:

@@ -12,8 +12,8 @@ from itertools import islice
 
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
-from whyso.data.layout.cell_types import is_code, is_usual_label, resembles_column
-from whyso.data.layout.header import SAMPLE_ROWS, Grid, count_filled, header_cells
+from whyso.data.cell_types import is_code, is_usual_label, resembles_column
+from whyso.data.grids import SAMPLE_ROWS, Grid, count_filled, header_cells
 from whyso.data.rows import (
     ID_COLUMNS,
     LABEL_COLUMNS,

@@ -8,8 +8,7 @@ from pathlib import Path
 from whyso.core.errors import FileError
 from whyso.data.formats import arrow, delimited, json_rows, plain_text, spreadsheets
 from whyso.data.formats.folders import from_folders
-from whyso.data.layout.grid_rows import rows_from_grid
-from whyso.data.layout.header import header_cells
+from whyso.data.grids import header_cells, rows_from_grid
 from whyso.data.rows import DataRow, names_text_column
 from whyso.data.text_files import decode_data, quoted_name, read_unpacked, strip_code_fence
 
@@ -18,9 +17,7 @@ _BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _SHEET = re.compile(r"(.+?\.(?:xls[xm]?|ods))#(.+)", re.IGNORECASE | re.DOTALL)
 
 
-def read_rows(
-    path: Path, encoding: str | None = None, text_columns: Sequence[str] = ()
-) -> list[DataRow]:
+def read_rows(path: Path, encoding: str | None, text_columns: Sequence[str] = ()) -> list[DataRow]:
     """Read the rows of a file in any format, of a folder, or of standard input for "-"."""
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
         return from_folders(path, encoding)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from whyso.core.errors import FileError, InputError, quote_all
-from whyso.data.layout.cell_types import is_categorical, is_usual_label
+from whyso.data.cell_types import is_categorical, is_usual_label
 from whyso.data.rows import (
     LABEL_COLUMNS,
     DataRow,
@@ -20,7 +20,6 @@ from whyso.data.rows import (
     find_column,
     names_text_column,
     parse_json,
-    row_from_item,
 )
 from whyso.data.text_files import nonblank_lines
 
@@ -125,19 +124,25 @@ def _is_label(cell: object) -> bool:
 
 
 def _row(place: str, item: Any, header: Sequence[str]) -> DataRow:
+    """Make a row of a text, a mapping, a list under a header, or a pair. Others get a fault."""
     if isinstance(item, DataRow):
         return item
     if isinstance(item, _RepeatedKeyObject):
         raw = "\n".join(all_text(value) for _, value in item.pairs)
         return DataRow(place, dict(item), f"it has the key {item.keys_twice} twice", raw)
-    if not (header and isinstance(item, list | tuple)):
-        return row_from_item(place, item)
-    values = dict(zip(header, item, strict=False))
-    if len(item) == len(header):
-        return DataRow(place, values)
-    return DataRow(
-        place, values, f"it has {len(item)} values, and not {len(header)}", all_text(item)
-    )
+    if isinstance(item, str):
+        return DataRow(place, {"text": item})
+    if hasattr(item, "items"):
+        return DataRow(place, {str(key): value for key, value in item.items()})
+    if isinstance(item, list | tuple) and header:
+        values = dict(zip(header, item, strict=False))
+        if len(item) == len(header):
+            return DataRow(place, values)
+        fault = f"it has {len(item)} values, and not {len(header)}"
+        return DataRow(place, values, fault, all_text(item))
+    if isinstance(item, list | tuple) and len(item) == 2 and all(isinstance(x, str) for x in item):
+        return DataRow(place, {"text": item[0], "text_pair": item[1]})
+    return DataRow(place, {}, "it is not a text, a pair of texts or a mapping", all_text(item))
 
 
 def _parse_line(place: str, line: str) -> tuple[str, Any]:

@@ -6,11 +6,16 @@ from itertools import islice
 from typing import TypeAlias
 
 from whyso.core.errors import InputError, quote
+from whyso.data.cell_types import counts_up, is_categorical, is_code, is_usual_label, mostly
 from whyso.data.formats import delimited
-from whyso.data.layout.cell_types import is_categorical, is_code, is_usual_label
-from whyso.data.layout.grid_rows import rows_from_grid, rows_from_headerless_grid
-from whyso.data.layout.header import SAMPLE_ROWS, Grid, are_positional
-from whyso.data.layout.headerless import POSITION_ADVICE, counts_up
+from whyso.data.grids import (
+    POSITION_ADVICE,
+    SAMPLE_ROWS,
+    Grid,
+    are_positional,
+    rows_from_grid,
+    rows_from_headerless_grid,
+)
 from whyso.data.rows import DataRow
 from whyso.data.text_files import nonblank_lines
 
@@ -81,7 +86,7 @@ def _check_not_prose(
     if separator not in _CSV_DELIMITERS or 2 * spaced <= len(lines) or are_positional(text_columns):
         return
     ends = ([cells[at] for _, cells in grid] for at in (0, -1))
-    if not any(2 * sum(map(is_code, cells)) > len(cells) for cells in ends):
+    if not any(mostly(is_code, cells) for cells in ends):
         raise InputError(
             f"In {name}, what stands beside {quote(separator)} may be a label or a part of the "
             f"text. If it is a label, {POSITION_ADVICE}."

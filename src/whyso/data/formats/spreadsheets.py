@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from whyso.core.errors import FileError, cause, quote, quote_all, require
-from whyso.data.layout.grid_rows import rows_from_grid
-from whyso.data.layout.header import Grid, header_cells
+from whyso.data.grids import Grid, header_cells, rows_from_grid
 from whyso.data.rows import DataRow, find_column, names_text_column
 from whyso.data.text_files import normalise_newlines
 

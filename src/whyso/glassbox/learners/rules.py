@@ -67,10 +67,8 @@ def fit_rules(
         for rule, rows in zip(rules.order, rules.rows, strict=False):
             if rows < _RECHECK_SHARE * rows_before.get(rule, 0):
                 fewer = ordered([other for other in rules.order if other != rule])
-                if (
-                    objective(fewer) > objective(rules)
-                    and (np.diff(fewer.probabilities) <= 0).all()
-                ):
+                falls = (np.diff(fewer.probabilities) <= 0).all()
+                if falls and objective(fewer) > objective(rules):
                     rules = fewer
         return rules
 
@@ -78,13 +76,13 @@ def fit_rules(
     while True:
         gains = _gains(best, matches, is_positive) - penalties
         shortlist = np.argsort(-gains, kind="stable")[:_CANDIDATES_PER_STEP]
-        tried = (extended(best, int(at)) for at in shortlist if gains[at] > 0)
-        better = (
-            x for x in tried if len(x.order) <= size and objective(x) > objective(best) + 1e-9
-        )
-        if (found := next(better, None)) is None:
+        for condition in shortlist[gains[shortlist] > 0].tolist():
+            tried = extended(best, condition)
+            if len(tried.order) <= size and objective(tried) > objective(best) + 1e-9:
+                best = tried
+                break
+        else:
             break
-        best = found
 
     def spelt(words: tuple[int, ...]) -> tuple[str, ...]:
         return tuple(corpus.words[word] for word in words)

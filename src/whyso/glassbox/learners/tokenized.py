@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from whyso.core.types import Indices
-from whyso.units.folding import folded_words
+from whyso.glassbox.inference import folded_words
 
 SparseMatrix: TypeAlias = Any  # Usually (texts, features), of ones and zeros.
 

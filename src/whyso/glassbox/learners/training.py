@@ -26,19 +26,12 @@ _MIN_ROWS = 10
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Checked training data, cut into words once for any number of models.
-
-    Attributes:
-        texts: Each row's text.
-        corpus: The same, as words.
-        labels: The distinct labels, sorted.
-        targets: The position in `labels` of each row's label.
-    """
+    """Checked training data, cut into words once for any number of models."""
 
     texts: Sequence[str]
     corpus: TokenizedTexts
-    labels: tuple[Label, ...]
-    targets: Indices
+    labels: tuple[Label, ...]  # Distinct, and sorted.
+    targets: Indices  # The position in `labels` of each row's label.
 
     @classmethod
     def of(cls, texts: Sequence[str], row_labels: Any) -> "TrainingSet":

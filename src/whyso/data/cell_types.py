@@ -1,7 +1,7 @@
 """Telling labels, ids and prose apart by their looks, where no name of a column tells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 _LABEL_SETS = (
     {"0", "1", "-1", "+1"},
@@ -27,7 +27,7 @@ def is_code(cell: str) -> bool:
     return is_usual_label(cell) or bool(_CODE.fullmatch(cell.strip()))
 
 
-def is_label_like(cell: str) -> bool:
+def _is_label_like(cell: str) -> bool:
     """Tell whether a cell is short enough for a label, and is no sentence."""
     cell = cell.strip()
     return len(cell) <= 40 and len(cell.split()) <= 3 and not cell.endswith((".", "!", "?"))
@@ -36,7 +36,7 @@ def is_label_like(cell: str) -> bool:
 def is_categorical(column: Sequence[str]) -> bool:
     """Tell whether a column holds a few short values again and again, as labels do."""
     distinct = {*column}
-    return 3 * len(distinct) <= 2 * len(column) and all(map(is_label_like, distinct))
+    return 3 * len(distinct) <= 2 * len(column) and all(map(_is_label_like, distinct))
 
 
 def resembles_column(cell: str, column: Sequence[str]) -> bool:
@@ -56,3 +56,26 @@ def resembles_column(cell: str, column: Sequence[str]) -> bool:
 def has_digit(cell: str) -> bool:
     """Tell whether a cell holds an ASCII digit."""
     return bool(_DIGIT.search(cell))
+
+
+def mostly(test: Callable[[str], bool], column: Sequence[str]) -> bool:
+    """Tell whether more than half of a column passes a test."""
+    return 2 * sum(map(test, column)) > len(column)
+
+
+def holds_labels(column: Sequence[str], *, only: bool) -> bool:
+    """Tell whether a column holds labels. `only`: no other column beside the texts could."""
+    distinct = {cell.strip() for cell in column}
+    if is_categorical(column) or all(map(is_usual_label, distinct)):
+        return True
+    # Too few rows for a label to come back. Ids count up, or are long.
+    if distinct <= {*"0123456789"}:
+        return not counts_up(column)
+    few = only and len(distinct) <= 20 and all(map(_is_label_like, distinct))
+    return few and (len(distinct) < len(column) or not any(map(has_digit, distinct)))
+
+
+def counts_up(column: Sequence[str]) -> bool:
+    """Tell whether these are the numbers of the rows, from 0 or from 1."""
+    cells = [cell.strip() for cell in column]
+    return any(cells == [*map(str, range(start, start + len(cells)))] for start in (0, 1))

@@ -1,4 +1,8 @@
-"""ERASER's layout for people's rationales: annotations, with their documents beside them."""
+"""Two corpora with people's rationales, which have layouts of their own.
+
+ERASER has annotations, with their documents beside them. e-SNLI has CSV files, in which the
+rationales are the words between asterisks.
+"""
 
 import re
 from collections.abc import Sequence
@@ -17,6 +21,8 @@ from whyso.data.text_files import decode_data, quoted_name, read_unpacked
 
 _PAIR_SUFFIXES = ("_premise", "_hypothesis")  # How the names of e-SNLI's two documents end.
 
+_MARKED_COLUMN = re.compile(r"Sentence([12])_marked_\d+")
+
 
 class _EraserEvidence(msgspec.Struct):
     """A span of tokens in one document."""
@@ -27,8 +33,6 @@ class _EraserEvidence(msgspec.Struct):
 
 
 class _EraserAnnotation(msgspec.Struct):
-    """One row of an annotations file."""
-
     annotation_id: str | int
     evidences: list[list[_EraserEvidence]]
     classification: Any = None
@@ -36,12 +40,18 @@ class _EraserAnnotation(msgspec.Struct):
     docids: list[str | int] | None = None
 
 
-def is_eraser(rows: Sequence[DataRow]) -> bool:
-    """Tell whether rows are ERASER's annotations."""
-    return any({"annotation_id", "evidences"} <= set(row.values) for row in rows)
+def corpus_examples(
+    rows: Sequence[DataRow], folder: Path | None, encoding: str | None
+) -> list[Example] | None:
+    """Return the examples, if the rows are of either corpus. `folder` is that of their file."""
+    if folder and any({"annotation_id", "evidences"} <= set(row.values) for row in rows):
+        return _from_eraser(rows, folder, encoding)
+    if any({"Sentence1", "Sentence1_marked_1"} <= set(row.values) for row in rows):
+        return [*map(_esnli_example, rows)]
+    return None
 
 
-def from_eraser(rows: Sequence[DataRow], folder: Path, encoding: str | None) -> list[Example]:
+def _from_eraser(rows: Sequence[DataRow], folder: Path, encoding: str | None) -> list[Example]:
     """Return the examples. A query that differs from row to row is the second text of a pair."""
     documents = _EraserDocuments(folder, encoding)
     has_queries = len({str(row.values.get("query") or "") for row in rows if not row.fault}) > 1
@@ -80,9 +90,8 @@ class _EraserDocuments:
         """Return a document's text, or raise a `FileError`."""
         found = self._by_name.get(name)
         if isinstance(found, Path):
-            found = self._by_name[name] = decode_data(
-                read_unpacked(found), quoted_name(found), self._encoding
-            )
+            found = decode_data(read_unpacked(found), quoted_name(found), self._encoding)
+            self._by_name[name] = found
         if not isinstance(found, str):
             raise FileError(f"there is no document {quote(name)}")
         return found.replace("\r\n", "\n").strip()
@@ -145,3 +154,40 @@ def _eraser_example(
     return Example(
         name, whole, annotation.classification, MarkedSpans(spans, fault), values=row.values
     )
+
+
+def _esnli_example(row: DataRow) -> Example:
+    """Return the example. A word is in the rationale if any of the row's annotators marked it."""
+    texts = tuple(str(row.values.get(f"Sentence{n}") or "") for n in (1, 2))
+    spans: dict[FieldName, list[Span]] = {0: [], 1: []}
+    fault = None
+    for column, marked in row.values.items():
+        match = _MARKED_COLUMN.fullmatch(column)
+        if match and isinstance(marked, str) and marked:
+            field = int(match[1]) - 1
+            if (starred := _starred(texts[field], marked)) is None:
+                fault = f"{column} is not its sentence"
+            else:
+                spans[field] += starred
+    name = f"{row.place} ({row.values.get('pairID', '')})"
+    raw = row.content if row.fault or not all(map(str.strip, texts)) else ""
+    label = row.values.get("gold_label")
+    return Example(name, texts, label, MarkedSpans(spans, fault), None, row.fault, row.values, raw)
+
+
+def _starred(text: str, marked: str) -> list[Span] | None:
+    """Return the spans between asterisks, or None unless `marked` is the text, spaces aside."""
+    places = [at for at, character in enumerate(text) if not character.isspace()]
+    spans, done, start = [], 0, None
+    for character in "".join(marked.split()):
+        if done < len(places) and character == text[places[done]]:
+            done += 1
+        elif character != "*":
+            return None
+        elif start is None:
+            start = done
+        else:
+            if done > start:
+                spans.append((places[start], places[done - 1] + 1))
+            start = None
+    return spans if done == len(places) and start is None else None

@@ -1,12 +1,14 @@
-"""What can be read off the last step of a pipeline: its training, its weights and its size.
+"""What can be read off a fitted scikit-learn pipeline: its training, weights, size and terms.
 
 Estimators are known by their exact class, since a subclass may train or predict in another way.
 """
 
+from collections.abc import Collection, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from sklearn import (
     ensemble,
     linear_model,
@@ -19,12 +21,17 @@ from sklearn import (
     tree,
 )
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.linear_model import GammaRegressor, PoissonRegressor, TweedieRegressor
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from sklearn.pipeline import FeatureUnion
+from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
 from whyso.core.types import Floats
 from whyso.glassbox.result import Degree, Judgement
+from whyso.glassbox.vectorizer import TermTransform, VectorizerSettings
+from whyso.models.sklearn.estimator import flatten_steps
 
 
 def _exported_by(*modules: ModuleType) -> set[Any]:
@@ -37,6 +44,8 @@ _LINEAR = _exported_by(linear_model, svm)
 _NAIVE_BAYES = _exported_by(naive_bayes)
 _ONE_PER_LABEL = _exported_by(multiclass, multioutput)
 _TREES, _ENSEMBLES, _NEIGHBOURS = map(_exported_by, (tree, ensemble, neighbors))
+_NORMS = ("l1", "l2", "max")
+_SCALERS = (MaxAbsScaler, Normalizer, StandardScaler)
 _WITH_LINK = (GammaRegressor, PoissonRegressor, TweedieRegressor)
 
 UNKNOWN = Judgement("unknown", "whyso does not know this kind of estimator.")
@@ -51,11 +60,17 @@ _TRAINING: list[tuple[set[Any], Degree, str]] = [
 ]
 
 
-def unwrap(estimator: Any) -> Any:
+def split_pipeline(steps: Sequence[Any]) -> tuple[list[Any], Any]:
+    """Return a pipeline's transformers, and its final estimator without any wrappers."""
+    *transformers, final = *steps[:-1], *flatten_steps(_unwrap(steps[-1]))
+    return transformers, final
+
+
+def _unwrap(estimator: Any) -> Any:
     """Return the estimator inside any searches over settings and wrappers for a threshold."""
     has_threshold = type(estimator) in (FixedThresholdClassifier, TunedThresholdClassifierCV)
     inner = getattr(estimator, "estimator_" if has_threshold else "best_estimator_", None)
-    return estimator if inner is None else unwrap(inner)
+    return estimator if inner is None else _unwrap(inner)
 
 
 def judge_training(final: Any) -> Judgement:
@@ -83,11 +98,7 @@ def is_logistic(final: Any) -> bool:
 
 def linear_weights(final: Any) -> tuple[Floats, Floats] | None:
     """Return the bias and the weights, (terms, columns), or None unless a score is their sum."""
-    if type(final) in (
-        MultinomialNB,
-        ComplementNB,
-        BernoulliNB,
-    ):
+    if type(final) in (MultinomialNB, ComplementNB, BernoulliNB):
         return _naive_bayes_weights(final)
     if type(final) is multiclass.OneVsRestClassifier:
         found = [weights for member in _members(final) if (weights := linear_weights(member))]
@@ -99,9 +110,8 @@ def linear_weights(final: Any) -> tuple[Floats, Floats] | None:
         return None
     if type(final) in (svm.SVC, svm.NuSVC) and len(final.classes_) > 2:
         return None  # Its weights are for pairs of labels.
-    table = np.atleast_2d(
-        final.coef_.toarray() if hasattr(final.coef_, "toarray") else final.coef_
-    ).T
+    dense = final.coef_.toarray() if hasattr(final.coef_, "toarray") else final.coef_
+    table = np.atleast_2d(dense).T
     return np.broadcast_to(final.intercept_, table.shape[1]), table
 
 
@@ -148,3 +158,113 @@ def _naive_bayes_weights(final: Any) -> tuple[Floats, Floats]:
         absent = np.log1p(-np.exp(table))
         bias, table = bias + absent.sum(axis=0), table - absent
     return (bias[1:] - bias[0], table[:, 1:] - table[:, :1]) if len(bias) == 2 else (bias, table)
+
+
+def named_terms(transformers: Sequence[Any]) -> tuple[list[str] | None, str | None]:
+    """Return the term of each output column and a name for its value, or None for both."""
+    steps = list(transformers)
+    while steps and not isinstance(steps[0], CountVectorizer | FeatureUnion):
+        del steps[0]
+    if not steps:
+        return None, None
+    first = steps[0]
+    if isinstance(first, FeatureUnion):
+        members = [
+            (name, named_terms(flatten_steps(step))[0]) for name, step in first.transformer_list
+        ]
+        if any(terms is None for _, terms in members):
+            return None, None
+        names = np.array([f"{name}: {term}" for name, terms in members for term in terms or ()])
+        value = "value"
+    else:
+        names = first.get_feature_names_out()
+        value = "presence, as 1 or 0" if first.binary else "count"
+    for step in steps:
+        if _is_selector(step):
+            names = names[step.get_support()]
+        elif isinstance(step, TfidfVectorizer | TfidfTransformer):
+            value = "TF-IDF value"
+        elif isinstance(step, _SCALERS):
+            value = f"scaled {value}"
+        elif step is not first:
+            return None, None
+    return [*map(str, names)], value
+
+
+def describe_vectorizer(
+    transformers: Sequence[Any], final: Any, used: Collection[str]
+) -> VectorizerSettings | None:
+    """Describe the transformers as plain data, as far as the terms in `used` depend on them.
+
+    Returns None where they cannot be written down: a user's own code, or a union of vectorisers.
+    """
+    first, *rest = transformers
+    if type(first) not in (CountVectorizer, TfidfVectorizer):
+        return None
+    hooks = (first.analyzer, first.tokenizer, first.preprocessor, first.strip_accents)
+    if any(map(callable, hooks)):
+        return None
+    if not all(type(step) in (TfidfTransformer, *_SCALERS) or _is_selector(step) for step in rest):
+        return None
+    transforms, normalised = _read_transforms(transformers, final)
+    if len(normalised) > 1:
+        return None
+    vocabulary = next(iter(normalised), ())
+    needed = {*used, *vocabulary}
+    transforms = [
+        replace(each, factors={term: x for term, x in each.factors.items() if term in needed})
+        for each in transforms
+    ]
+    is_listed = any(each.factors.keys() == {*vocabulary} for each in transforms)
+    by_word = first.analyzer == "word"
+    return VectorizerSettings(
+        analyzer=first.analyzer,
+        lowercase=bool(first.lowercase),
+        strip_accents=first.strip_accents or None,
+        token_pattern=first.token_pattern if by_word else "",
+        stop_words=tuple(sorted(map(str, first.get_stop_words() or ()))) if by_word else (),
+        ngram_range=(int(first.ngram_range[0]), int(first.ngram_range[1])),
+        transforms=tuple(transforms),
+        vocabulary=() if is_listed else vocabulary,
+    )
+
+
+def _is_selector(step: Any) -> bool:
+    return hasattr(step, "get_support")
+
+
+def _read_transforms(
+    transformers: Sequence[Any], final: Any
+) -> tuple[list[TermTransform], set[tuple[str, ...]]]:
+    """Return the steps from counts to values, and each set of terms that a norm runs over."""
+    binarize = final.binarize if isinstance(final, BernoulliNB) else None
+    if binarize == 0:  # No scaling changes whether a term is present.
+        return [TermTransform("binarize")], set()
+    terms = transformers[0].get_feature_names_out()
+    transforms = [TermTransform("binarize")] if transformers[0].binary else []
+    normalised = set()
+    for step in transformers:
+        if _is_selector(step):
+            terms = terms[step.get_support()]
+        for transform in _transforms_of(step, terms.tolist()):
+            transforms.append(transform)
+            if transform.kind in _NORMS:
+                normalised.add(tuple(terms.tolist()))
+    if binarize is not None:
+        transforms.append(TermTransform("binarize", float(binarize)))
+    return transforms, normalised
+
+
+def _transforms_of(step: Any, terms: list[str]) -> Iterator[TermTransform]:
+    def by_term(factors: Any) -> dict[str, float]:
+        return dict(zip(terms, np.asarray(factors, dtype=float).tolist(), strict=True))
+
+    if isinstance(step, TfidfVectorizer | TfidfTransformer):
+        if step.sublinear_tf:
+            yield TermTransform("log")
+        if step.use_idf:
+            yield TermTransform("idf", factors=by_term(step.idf_))
+    if isinstance(step, MaxAbsScaler | StandardScaler) and step.scale_ is not None:
+        yield TermTransform("scale", factors=by_term(1 / step.scale_))
+    if isinstance(step, TfidfVectorizer | TfidfTransformer | Normalizer) and step.norm:
+        yield TermTransform(step.norm)

@@ -1,1 +1,0 @@
-"""Reading a fitted scikit-learn pipeline, for its overview."""
