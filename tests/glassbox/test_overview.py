@@ -115,6 +115,17 @@ def test_an_estimator_is_known_by_its_exact_class(final, transparent, is_listed)
     assert (found.card.transparent.degree, found.body is not None) == (transparent, is_listed)
 
 
+@pytest.mark.parametrize("copies", [1, 3])
+def test_nearest_neighbours_count_each_stored_cell_and_say_so(copies):
+    final = KNeighborsClassifier() if copies == 1 else OneVsRestClassifier(KNeighborsClassifier())
+    model = fitted(CountVectorizer(), final, labels=(1, 2, 3))
+    cells = copies * len(reviews(labels=(1, 2, 3))) * len(model[0].vocabulary_)
+    card = whyso.overview(model, ["a fine film"]).card
+    assert card.parts == card.steps == cells
+    assert card.simulatable.reason.startswith(f"It has {cells:,} parts")
+    assert card.simulatable.reason.endswith("each cell of its stored rows, zeros too.")
+
+
 def test_a_regression_is_not_said_to_decide():
     page = page_of(whyso.overview(fitted(CountVectorizer(), Ridge(), labels=(1.0, 5.0))))
     assert '"great"' in page and "wins" not in page and "the answer" not in page

@@ -120,13 +120,12 @@ def _pipeline_overview(
     vectorizer = pipelines.describe_vectorizer(transformers, final, used) if body else None
     parts = _count_parts(transformers, final, body, vectorizer)
     steps = _count_steps(transformers, final, texts) if texts and transformers else None
-    card = ReadabilityCard(
-        pipelines.judge_training(final),
-        _judge_decomposability(final, terms, body),
-        judge_simulatability(parts, steps, listed=body is not None),
-        parts,
-        steps,
-    )
+    simulatable = judge_simulatability(parts, steps, listed=body is not None)
+    if parts and pipelines.stores_rows(final):
+        reason = f"{simulatable.reason} That counts each cell of its stored rows, zeros too."
+        simulatable = Judgement(simulatable.degree, reason)
+    decomposable = _judge_decomposability(final, terms, body)
+    card = ReadabilityCard(pipelines.judge_training(final), decomposable, simulatable, parts, steps)
     if body and not vectorizer:
         card = card.with_omission("how a text is cut into terms, or how those get their values")
     cutoff: float | UnsetType = UNSET

@@ -116,7 +116,7 @@ def linear_weights(final: Any) -> tuple[Floats, Floats] | None:
 
 
 def count_parts(final: Any) -> int | None:
-    """Count an estimator's nodes, or its stored numbers other than zero, where they are known."""
+    """Count an estimator's nodes, its weights other than zero, or the cells of its stored rows."""
     if isinstance(final, tree.BaseDecisionTree):
         return int(final.tree_.node_count)
     if members := _members(final):
@@ -128,9 +128,12 @@ def count_parts(final: Any) -> int | None:
         if (table := getattr(final, name, None)) is not None:
             # Comparing sorts a sparse matrix in place, and a linear SVC's is read-only.
             return int((table.copy() != 0).sum())
-    if hasattr(final, "n_samples_fit_"):  # Nearest neighbours do not show the rows that they store.
-        return int(final.n_samples_fit_ * final.n_features_in_)
-    return None
+    return int(final.n_samples_fit_ * final.n_features_in_) if stores_rows(final) else None
+
+
+def stores_rows(final: Any) -> bool:
+    """Tell whether it uses nearest neighbours, which show the shape of their rows but no cell."""
+    return hasattr(final, "n_samples_fit_") or any(map(stores_rows, _members(final)))
 
 
 def count_steps(final: Any, rows: Any) -> float | None:
