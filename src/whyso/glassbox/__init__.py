@@ -1,6 +1,6 @@
 """Glass boxes: text classifiers that are small and simple enough for a person to read whole.
 
-- Stored data: `structures`, `vectorizer` and `result`. `kinds` is the table of the four kinds.
+- Stored data: `structures` and `result`. `kinds` is the table of the four kinds.
 - Learning: `learners`.
 - Running: `inference`, as a whyso `model` or as scikit-learn `classifiers`.
 - Accuracy against size: `fit`, with `holdout` and `wording`.

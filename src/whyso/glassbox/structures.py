@@ -1,7 +1,7 @@
-"""The four structures of a readable model, as plain data. They are parts of stored formats.
+"""What a readable model is made of, as plain data. These are parts of stored formats.
 
-Each has a `kind`, a `size` in the unit of that kind, the number of `parts` that a person has to
-read, and `validate`, which yields the faults that the types cannot rule out.
+Each of the four structures has a `kind`, a `size` in the unit of that kind, the number of `parts`
+that a person has to read, and `validate`, which yields the faults that the types cannot rule out.
 """
 
 from collections.abc import Iterator
