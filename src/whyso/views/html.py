@@ -97,17 +97,17 @@ def _draw(content: Iterable[blocks.Block], *, flush: bool = True) -> Markup:
     """Return blocks one under another. With `flush`, there is no space above the first."""
     drawn: list[str] = []
     for block in blocks.blocks_for("page", content):
-        macro, space = _macro(type(block))
+        file, space = TEMPLATES[type(block)]
+        macro = _macro(file, type(block).__name__)
         margin = 0 if flush and not drawn else space
         drawn.append(f'<div style="margin-top:{margin}px">{macro(block).strip()}</div>')
     return Markup("\n".join(drawn))
 
 
 @cache
-def _macro(kind: type[blocks.Block]) -> tuple[Any, int]:
-    """Return the macro of a kind of block, and its space. A macro is quicker than a template."""
-    file, space = TEMPLATES[kind]
-    return getattr(environment().get_template(f"blocks/{file}.html").module, kind.__name__), space
+def _macro(file: str, name: str) -> Any:
+    """Return a block's macro, which is much quicker to call than a template is to render."""
+    return getattr(environment().get_template(f"blocks/{file}.html").module, name)
 
 
 def _column_kinds(table: blocks.Table) -> list[str]:
