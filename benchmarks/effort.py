@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from benchmarks.common import timed
-from whyso.models.hf.linear_calls import LinearInterceptor
+from whyso.models.hf.kernels import LinearInterceptor
 
 _COLOURS = {"whyso": "#1f77b4", "lime": "#d9730d", "shap": "#2a9d6f"}
 

@@ -12,7 +12,7 @@ import numpy as np
 import whyso
 from benchmarks.common import distilbert, machine, rows
 from whyso.core.document import Document
-from whyso.models.hf import batching, kernels, teacher_forcing
+from whyso.models.hf import forward, kernels, teacher_forcing
 from whyso.models.hf.internals.last_attention import LastLayerAttention
 from whyso.models.hf.pruning import LastLayerPruning
 
@@ -50,7 +50,7 @@ def classifier_paths():
             yield "oneDNN", name, without(switch, work), work
         switch = patch.object(LastLayerPruning, "applied", lambda *_: nullcontext())
         yield "last-layer pruning", name, without(switch, work), work
-        yield "padded batches", name, without(patch.object(batching, "_MAX_PADDING", 0), work), work
+        yield "padded batches", name, without(patch.object(forward, "_MAX_PADDING", 0), work), work
         if half:
             yield "16-bit linear layers", name, work, partial(half.score, texts)
 

@@ -1,7 +1,7 @@
 """Matching the names that a user gives a model's labels to the model's own."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,13 +11,6 @@ from whyso.core.types import Label
 
 Labels: TypeAlias = tuple[Label, ...]
 _SHORTEST_ABBREVIATION = 3
-
-
-class NamedLabels(NamedTuple):
-    """A name for each of the model's scores, and the `ModelInfo.label_ids` that go with them."""
-
-    names: Labels | None
-    ids: Labels | None
 
 
 def as_labels(given: Any) -> Labels:
@@ -31,22 +24,22 @@ def as_labels(given: Any) -> Labels:
     return labels
 
 
-def match_labels(info: ModelInfo, given: Labels) -> NamedLabels:
-    """Give each of the model's scores one of these names.
+def match_labels(info: ModelInfo, given: Labels) -> tuple[Labels, Labels]:
+    """Return one of these names for each of the model's scores, and the new `label_ids`.
 
     Names that the model has are matched in any case and order. Other names are taken by position
     only where the model's labels have an order that means something: it numbers them itself.
     """
     own, positions = info.labels or (), tuple(range(len(given)))
     if len(own) != len(given):  # Its first answer shows whether there is a name for each score.
-        return NamedLabels(given, positions)
+        return given, positions
     indices = [_index_of(label, given) for label in own]
     if indices == [*positions]:
-        return NamedLabels(given, info.label_ids or positions)
+        return given, info.label_ids or positions
     ids = info.label_ids or (own if _are_numbers(own) else None)
     if ids is None and {*indices} == {*positions}:
         order = tuple(index or 0 for index in indices)
-        return NamedLabels(tuple(given[index] for index in order), order)
+        return tuple(given[index] for index in order), order
     if _are_numbers(own):
         is_clear = {*indices} != {*positions}
     else:
@@ -61,11 +54,11 @@ def match_labels(info: ModelInfo, given: Labels) -> NamedLabels:
             f"name, as in labels={{{quote(own[0])}: ..., {quote(own[-1])}: ...}} or "
             f"--labels {own[0]}=NAME,{own[-1]}=NAME."
         )
-    return NamedLabels(given, ids or own)
+    return given, ids or own
 
 
-def rename_labels(info: ModelInfo, renamed: Mapping[Label, Label]) -> NamedLabels:
-    """Give a new name to some of the model's own labels."""
+def rename_labels(info: ModelInfo, renamed: Mapping[Label, Label]) -> tuple[Labels, Labels]:
+    """Return the model's own labels with some of them renamed, and the new `label_ids`."""
     if not (own := info.labels):
         raise SettingError(
             "This model does not name its labels before it answers, so they cannot be renamed. "
@@ -76,7 +69,7 @@ def rename_labels(info: ModelInfo, renamed: Mapping[Label, Label]) -> NamedLabel
         if (index := _index_of(old, own)) is None:
             raise SettingError(f"The model has no label {quote(old)}. It has {quote_all(own)}.")
         names[index] = new
-    return NamedLabels(as_labels(names), info.label_ids or own)
+    return as_labels(names), info.label_ids or own
 
 
 def _fold(label: Label) -> str:

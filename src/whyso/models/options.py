@@ -13,7 +13,7 @@ from whyso.core.model import ModelInfo
 from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count
 from whyso.core.types import Label, Task
-from whyso.models.labels import NamedLabels, match_labels, rename_labels
+from whyso.models.labels import match_labels, rename_labels
 
 TASKS = (*get_args(Task), "similarity")
 
@@ -100,7 +100,16 @@ class ModelOptions:
         Raises:
             SettingError: If the user's labels cannot be matched to the model's own.
         """
-        names, ids = self._name_labels(info)
+        names, ids = info.labels, info.label_ids
+        if self.renamed:
+            names, ids = rename_labels(info, self.renamed)
+        elif self.labels:
+            names, ids = match_labels(info, self.labels)
+            if self.threshold is not None and len(self.labels) == 2 and names != self.labels:
+                raise SettingError(
+                    f"A threshold is for the second of two labels, and the model's order is "
+                    f"{quote_all(info.labels or ())}. Give `labels` in that order, or leave it out."
+                )
         template = json.dumps(self.template) if isinstance(self.template, list) else self.template
         return replace(
             info,
@@ -133,19 +142,6 @@ class ModelOptions:
         """
         if name := self._first_given(names):
             raise SettingError(f"A model that {kind} takes no {name}. Leave it out.")
-
-    def _name_labels(self, info: ModelInfo) -> NamedLabels:
-        if self.renamed:
-            return rename_labels(info, self.renamed)
-        if not self.labels:
-            return NamedLabels(info.labels, info.label_ids)
-        named = match_labels(info, self.labels)
-        if self.threshold is not None and len(self.labels) == 2 and named.names != self.labels:
-            raise SettingError(
-                f"A threshold is for the second of two labels, and the model's order is "
-                f"{quote_all(info.labels or ())}. Give `labels` in that order, or leave it out."
-            )
-        return named
 
     def _first_given(self, names: str) -> str | None:
         defaults = ModelOptions()

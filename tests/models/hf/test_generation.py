@@ -15,7 +15,7 @@ from benchmarks.generation import CHAT, case
 from tests.support import SAMPLES, SENTIMENT, codes, damaged, texts_of, whyso_says
 from tests.tiny import FAMILIES, GPT2, tokenizer_of
 from whyso.models.hf import teacher_forcing
-from whyso.models.language.words import output_words
+from whyso.models.language.generator import output_words
 
 T5, FLAN = "google-t5/t5-small", "google/flan-t5-small"
 SAMPLE = SAMPLES / "generation-v1.json"

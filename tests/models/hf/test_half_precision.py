@@ -9,7 +9,7 @@ import torch
 import whyso
 from tests.tiny import deep, softmax_of, tiny
 from whyso.models.hf import classifier, kernels
-from whyso.models.hf.half_precision import HalfPrecision
+from whyso.models.hf.kernels import HalfPrecision
 
 SENTENCE = "the plot is thin , but the cast is a joy to watch all night"
 

@@ -15,8 +15,7 @@ from transformers import AutoModel
 import whyso
 from tests.support import codes, run_python
 from tests.tiny import assert_own_scores, saved, small, softmax_of, tiny
-from whyso.models.hf.checkpoint import find_head
-from whyso.models.hf.introspection import has_forward_hooks
+from whyso.models.hf.checkpoint import find_head, has_forward_hooks
 from whyso.models.hf.library import quiet
 
 

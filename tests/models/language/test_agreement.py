@@ -2,8 +2,7 @@
 
 import pytest
 
-from whyso.models.language.agreement import answer_agreement
-from whyso.models.language.replies import UnusableReply
+from whyso.models.language.replies import UnusableReply, answer_agreement
 
 
 @pytest.mark.parametrize(

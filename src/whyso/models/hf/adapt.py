@@ -7,10 +7,8 @@ from transformers import Pipeline
 from whyso.core.errors import ModelError, SettingError, quote
 from whyso.core.model import Model
 from whyso.models.hf import sentences
-from whyso.models.hf.checkpoint import PREPROCESSORS, Checkpoint
-from whyso.models.hf.cross_encoder import from_cross_encoder
+from whyso.models.hf.checkpoint import PREPROCESSORS, Checkpoint, innermost
 from whyso.models.hf.factory import from_checkpoint
-from whyso.models.hf.introspection import innermost
 from whyso.models.hf.loading import load_checkpoint, refuse_foreign_code, saved_head, usable_device
 from whyso.models.hf.pipelines import from_pipeline
 from whyso.models.hf.similarity import MeanPooledSimilarity, SentenceSimilarity
@@ -26,12 +24,10 @@ def from_name(name: str, options: ModelOptions) -> Model:
     saved_class = sentences.saved_class(name)
     embeds = saved_class not in (None, "CrossEncoder")
     if task == "similarity" and embeds:
-        model, revision = sentences.load(name, device)
-        return SentenceSimilarity(model, options, name, revision)
+        return SentenceSimilarity(sentences.load(name, device), options, name)
     generates = options.template or task == "generation"
     if saved_class == "CrossEncoder" and task != "similarity" and not generates:
-        model, revision = sentences.load(name, device)
-        return from_cross_encoder(model, options, name, revision)
+        return sentences.from_cross_encoder(sentences.load(name, device), options, name)
     if embeds and sentences.is_setfit(name):
         raise ModelError(
             f"{quote(name, 200)} is a SetFit model. Its head is a pickle, which can run code when "
@@ -56,24 +52,14 @@ def from_object(source: Any, options: ModelOptions) -> Model:
         )
     if hasattr(source, "transformers_model"):  # It is from sentence-transformers.
         if hasattr(source, "predict"):
-            return from_cross_encoder(source, options)
+            return sentences.from_cross_encoder(Checkpoint(source), options)
         if options.task not in (None, "similarity"):
             raise SettingError('The task of an embedding model is "similarity". Leave `task` out.')
-        return SentenceSimilarity(source, options)
+        return SentenceSimilarity(Checkpoint(source), options)
     if isinstance(source, Pipeline):
         if options.task == "similarity":
             raise SettingError("A similarity needs (model, tokenizer), not a pipeline. Pass that.")
         return from_pipeline(source, options)
-    checkpoint = _checked_pair(source)
-    if options.task != "similarity":
-        return from_checkpoint(checkpoint, options)
-    inner = innermost(checkpoint.network)
-    if inner.base_model is inner and sentences.came_from_embedder(checkpoint.network):
-        return SentenceSimilarity(sentences.rebuild_embedder(checkpoint), options)
-    return MeanPooledSimilarity(checkpoint, options)
-
-
-def _checked_pair(source: Any) -> Checkpoint:
     checkpoint = Checkpoint.from_pair(source)
     if not isinstance(checkpoint.preprocessor, PREPROCESSORS):
         raise ModelError(
@@ -85,4 +71,9 @@ def _checked_pair(source: Any) -> Checkpoint:
             f"{type(checkpoint.network).__name__} is not a transformers model. Pass (model, "
             "tokenizer) with one that is, or a function from a list of texts to scores."
         )
-    return checkpoint
+    if options.task != "similarity":
+        return from_checkpoint(checkpoint, options)
+    inner = innermost(checkpoint.network)
+    if inner.base_model is inner and sentences.came_from_embedder(checkpoint.network):
+        return SentenceSimilarity(Checkpoint(sentences.rebuild_embedder(checkpoint)), options)
+    return MeanPooledSimilarity(checkpoint, options)

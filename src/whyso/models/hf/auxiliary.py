@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from whyso.models.hf.batching import run_in_batches
 from whyso.models.hf.encoding import InputEncoder, preserving_settings
-from whyso.models.hf.forward import forward
+from whyso.models.hf.forward import forward, run_in_batches
 from whyso.models.hf.kernels import fastest_kernels
 from whyso.models.hf.loading import load_pretrained, usable_device
 
@@ -20,9 +19,7 @@ _ADVICE = "Name a text encoder such as BERT."
 class AuxiliaryEncoder:
     """A network of whyso's own that reads a sequence of any length, in windows past its limit.
 
-    Attributes:
-        missing: The weights that its files lacked.
-        window: The most tokens of a sequence in one window.
+    `window` is the most tokens of a sequence in one window.
     """
 
     def __init__(self, name: str, model_class: Any, description: str) -> None:

@@ -1,41 +1,100 @@
-"""A network together with its preprocessor."""
+"""A network with its preprocessor, and telling what it is through subclasses and wrappers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import torch
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.image_processing_base import ImageProcessingMixin
+from transformers.models.auto import modeling_auto
 
 from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.locks import lock_on
 from whyso.models.hf.forward import forward, frozen
-from whyso.models.hf.introspection import Head, innermost, listed_head
 
+Head: TypeAlias = Literal["classifier", "tagger", "question-answering", "language-model", "none"]
+
+_LIBRARIES = ("transformers", "peft", "torch")
+# For each head, the library's classes by model type.
+_CLASS_NAMES: tuple[tuple[Head, dict[str, Any]], ...] = (
+    ("classifier", modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES),
+    ("classifier", modeling_auto.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING_NAMES),
+    ("tagger", modeling_auto.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING_NAMES),
+    ("question-answering", modeling_auto.MODEL_FOR_QUESTION_ANSWERING_MAPPING_NAMES),
+    ("language-model", modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES),
+)
 PREPROCESSORS = (PreTrainedTokenizerBase, ImageProcessingMixin)
+
+
+def is_listed(class_names: Iterable[str], mapping: dict[str, Any]) -> bool:
+    """Tell whether one of the library's auto-class mappings lists any of these classes."""
+    entries = ([entry] if isinstance(entry, str) else entry for entry in mapping.values())
+    listed = {name.lower() for entry in entries for name in entry}
+    return any(stock_name(name) in listed for name in class_names)
+
+
+def stock_name(class_name: str) -> str:
+    """Return a class name in lower case, without the prefix that sharded training adds."""
+    return class_name.removeprefix("FSDP").lower()
+
+
+def listed_head(class_names: Iterable[str]) -> Head:
+    """Return the head that the library lists any of these classes under."""
+    names = {*class_names}
+    return next((head for head, mapping in _CLASS_NAMES if is_listed(names, mapping)), "none")
+
+
+def innermost(network: Any) -> Any:
+    """Return the transformers model inside any wrappers."""
+    return next((each for each in network.modules() if isinstance(each, PreTrainedModel)), network)
+
+
+def has_custom_forward(network: Any) -> bool:
+    """Tell whether any part of the forward pass is code from outside the libraries."""
+    modules = (getattr(each.forward, "__module__", None) or "" for each in network.modules())
+    return any(name.partition(".")[0] not in _LIBRARIES for name in modules)
+
+
+def has_forward_hooks(network: Any) -> bool:
+    """Tell whether the outermost module has forward hooks. Only a hook's handle shows them."""
+    with network.register_forward_hook(lambda *_: None) as handle:
+        return len(handle.hooks_dict_ref()) > 1
+
+
+def has_two_stacks(network: Any) -> bool:
+    """Tell whether a network holds both an encoder and a decoder.
+
+    Its configuration does not tell: a stack that was taken out keeps that of the whole.
+    """
+    return bool(network.config.is_encoder_decoder) and any(
+        name.rpartition(".")[2] == "decoder" for name, _ in network.named_modules()
+    )
+
+
+def refuse_virtual_tokens(network: Any, consequence: str) -> None:
+    """Refuse prompt tuning and its kin, whose added positions belong to no part of the text."""
+    if getattr(getattr(network, "active_peft_config", None), "is_prompt_learning", False):
+        raise ModelError(
+            f"This adapter adds virtual tokens to the text, so {consequence}. Explain the model "
+            'with a method that edits the text, such as "lime".'
+        )
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A network and its preprocessor.
-
-    Attributes:
-        network: A transformers model, or a wrapper around one.
-        preprocessor: Its tokenizer or image processor.
-        missing: The weights that its files lacked, and that were drawn at random.
-        revision: The commit on the hub, where whyso itself loaded it from there.
-    """
+    """A transformers model, or a wrapper around one, with its tokenizer or image processor."""
 
     network: Any
-    preprocessor: Any
-    missing: tuple[str, ...] = ()
-    revision: str | None = None
+    preprocessor: Any = None
+    missing: tuple[str, ...] = ()  # The weights that its files lacked, which are random.
+    revision: str | None = None  # The commit on the hub, where whyso loaded it from there.
 
     @classmethod
     def from_pair(cls, source: Any) -> "Checkpoint":
         """Wrap (network, preprocessor) in either order, unchecked. Anything else is a network."""
         if not (isinstance(source, tuple) and len(source) == 2):
-            return cls(source, None)
+            return cls(source)
         return cls(*reversed(source)) if isinstance(source[0], PREPROCESSORS) else cls(*source)
 
     @property

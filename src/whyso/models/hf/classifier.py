@@ -1,7 +1,8 @@
-"""A transformers sequence classifier as a model."""
+"""A transformers sequence classifier as a model, with its own labels or zero-shot."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,30 +10,29 @@ import numpy as np
 import torch
 
 from whyso.core.document import Chat, Document, values_of
-from whyso.core.errors import InputError, ModelError, quote_all
+from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
 from whyso.core.internals import GradientTarget
 from whyso.core.locks import lock_on
 from whyso.core.model import Coverage, EmptyInputs, ModelOutput
 from whyso.core.records import ResultWarning
-from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span
-from whyso.models.hf.batching import in_order
+from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span, Task
 from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.coverage import build_coverage
-from whyso.models.hf.encoding import InputEncoder, Texts
+from whyso.models.hf.encoding import InputEncoder, Texts, build_coverage
 from whyso.models.hf.fast_forward import FastForward
-from whyso.models.hf.half_precision import HalfPrecision, faster_dtype
-from whyso.models.hf.info import classifier_info, dtype_name, scores_from_logits, unknown_token
+from whyso.models.hf.forward import in_order
+from whyso.models.hf.info import (
+    DEFAULT_HYPOTHESIS,
+    classifier_info,
+    scores_from_logits,
+    unknown_token,
+)
 from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import TransformerGradients, target_value
 from whyso.models.hf.internals.last_attention import LastLayerAttention
-from whyso.models.hf.windows import (
-    WeightedWindow,
-    WindowCuts,
-    mean_logits,
-    shared_cuts,
-    weighted_windows,
-)
+from whyso.models.hf.kernels import HalfPrecision, faster_dtype
+from whyso.models.hf.windows import WindowCuts, mean_logits, shared_cuts, weighted_windows
 from whyso.models.options import ModelOptions
+from whyso.models.torch.running import dtype_name
 
 _PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
 
@@ -40,12 +40,7 @@ _PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
 class SequenceClassifier:
     """Gives the scores of the text-classification pipeline, from the network's own forward pass.
 
-    Args:
-        checkpoint: The network and its tokenizer.
-        options: What the user declared.
-        tokenizer_arguments: Passed on to each call of the tokenizer.
-        raw_logits: Whether the scores are the logits, whatever the task.
-        keeps_empty: Whether an empty second text is still encoded as half of a pair.
+    With `raw_logits` they are the logits, whatever the task. `keeps_empty` is `InputEncoder`'s.
     """
 
     def __init__(
@@ -67,6 +62,7 @@ class SequenceClassifier:
             within_context=options.windows,
             keeps_empty=keeps_empty,
         )
+        self.token_spans = self._encoder.token_spans
         # A token that ends a text would move the position that is pooled.
         mask = str(tokenizer.mask_token or unknown_token(tokenizer) or "_")
         self.info = classifier_info(
@@ -112,7 +108,6 @@ class SequenceClassifier:
         return model
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        """Score a batch of inputs."""
         return ModelOutput(np.array(in_order(self.stream(inputs))))
 
     def stream(
@@ -120,17 +115,13 @@ class SequenceClassifier:
     ) -> Iterator[tuple[Indices, Scores]]:
         """Yield the positions of some inputs and their scores, as their last passes are done."""
         passes = [self._passes(item) for item in inputs]
-        if self._options.windows:
-            windows = weighted_windows(self._encoder, passes)
-        else:
-            windows = [[[WeightedWindow(texts, 1.0)] for texts in own] for own in passes]
+        windows = weighted_windows(self._encoder, passes, [*map(self._window_cuts, inputs)])
         fast_forward = self._fast_forward or FastForward(self.source, self.tokenizer)
 
         def run(texts: list[Texts]) -> Iterator[tuple[list[int], Floats]]:
             encoded = self._encoder.encode(texts)
-            if empty := {
-                texts[at] for at, each in enumerate(encoded) if not each["input_ids"].size
-            }:
+            empty = {texts[at] for at, each in enumerate(encoded) if not each["input_ids"].size}
+            if empty:
                 # Only a pass whose every window is empty keeps such a one.
                 firsts = ({each[0].texts for each in own} for own in windows)
                 raise EmptyInputs([at for at, own in enumerate(firsts) if own & empty])
@@ -140,12 +131,19 @@ class SequenceClassifier:
             yield positions, scores_from_logits(self._label_logits(logits), self.info)
 
     def coverage(self, document: Document) -> Coverage:
-        """Return which parts of a document the network reads."""
-        read_spans, cuts = self._read_spans(document), self._window_cuts(document)
+        read_spans, cuts = self._read_spans(document), self._window_cuts(document.input)
         coverage = build_coverage(self.source, self._encoder, document, read_spans)
-        warnings = (*coverage.warnings, *self._control_token_warnings(document))
+        texts, tokens = document.texts.values(), self.tokenizer.all_special_tokens
+        typed = [token for token in tokens if any(token in text for text in texts)]
+        if typed and not self._encoder.splits_control_tokens:
+            warning = ResultWarning(
+                "control-token",
+                f"The text holds {quote_all(typed)}, which the model reads as its own control "
+                "token, not as the characters that you see.",
+            )
+            coverage = replace(coverage, warnings=(*coverage.warnings, warning))
         if cuts is None:
-            return replace(coverage, warnings=warnings)
+            return coverage
         message = (
             f"The model reads at most {self._encoder.limit} tokens, so the text was read in "
             f"{len(cuts.offsets) + 1} windows. The scores come from the mean of their logits, "
@@ -153,13 +151,9 @@ class SequenceClassifier:
         )
         return replace(
             coverage,
-            warnings=(ResultWarning("windows", message), *warnings),
+            warnings=(ResultWarning("windows", message), *coverage.warnings),
             cuts={self._field_order(document)[cuts.which]: cuts.offsets},
         )
-
-    def token_spans(self, text: str) -> list[Span] | None:
-        """Return the span of each token in a text, or None where the tokenizer cannot tell."""
-        return self._encoder.token_spans(text)
 
     def attention_input(self, document: Document, target: int) -> TransformerInput:
         """Prepare to read the attention of the pass that scores the label `target`."""
@@ -220,10 +214,8 @@ class SequenceClassifier:
             if all(name in spans for spans in by_pass)
         }
 
-    def _window_cuts(self, document: Document) -> WindowCuts | None:
-        if not self._options.windows:
-            return None
-        return shared_cuts(self._encoder, self._passes(document.input))
+    def _window_cuts(self, item: Input) -> WindowCuts | None:
+        return shared_cuts(self._encoder, self._passes(item)) if self._options.windows else None
 
     def _unwindowed_passes(self, document: Document) -> list[Texts]:
         """Return the passes of an input whose attention or gradients are to be read."""
@@ -232,22 +224,12 @@ class SequenceClassifier:
                 "Attention and gradients are read for a text or a pair, not for a chat. Use a "
                 'method that edits the text, such as "lime".'
             )
-        if self._window_cuts(document):
+        if self._window_cuts(document.input):
             raise InputError(
                 "Attention and gradients describe one pass, and this text needs several windows. "
                 'Use a method that edits the text, such as "lime", or leave out `windows`.'
             )
         return self._passes(document.input)
-
-    def _control_token_warnings(self, document: Document) -> Iterator[ResultWarning]:
-        texts, tokens = document.texts.values(), self.tokenizer.all_special_tokens
-        typed = [token for token in tokens if any(token in text for text in texts)]
-        if typed and not self._encoder.splits_control_tokens:
-            yield ResultWarning(
-                "control-token",
-                f"The text holds {quote_all(typed)}, which the model reads as its own control "
-                "token, not as the characters that you see.",
-            )
 
 
 def texts_of(item: Input) -> Texts:
@@ -269,3 +251,62 @@ def field_order(document: Document) -> tuple[FieldName, ...]:
 
 def _pair_order(names: tuple[FieldName, ...]) -> tuple[FieldName, ...]:
     return next((keys for keys in _PAIR_KEYS if set(keys) == set(names)), names)
+
+
+class ZeroShotClassifier(SequenceClassifier):
+    """Gives the scores of the zero-shot pipeline: one pass per label, with it as the hypothesis."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        options: ModelOptions,
+        tokenizer_arguments: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not options.labels:
+            raise SettingError(
+                "A zero-shot classifier needs labels to choose from: "
+                'whyso.model(source, labels=["sport", "politics"]), or --labels.'
+            )
+        if options.task == "regression":
+            raise SettingError('A zero-shot task is "single-label" or "multi-label".')
+        template = options.hypothesis_template or DEFAULT_HYPOTHESIS
+        self._hypotheses = [_hypothesis(template, label) for label in options.labels]
+        names = checkpoint.network.config.id2label
+        entails = [column for column, name in names.items() if name.lower().startswith("entail")]
+        if not entails:
+            raise ModelError(
+                f"Zero-shot needs a model with an entailment label, and this one has "
+                f"{quote_all(names.values())}. Use an NLI model such as facebook/bart-large-mnli."
+            )
+        self._entailment = int(entails[0])
+        independent = options.task == "multi-label" or len(options.labels) == 1
+        task: Task = "multi-label" if independent else "single-label"
+        options = replace(options, task=task, hypothesis_template=template)
+        arguments = {**(tokenizer_arguments or {}), "truncation": "only_first"}
+        super().__init__(checkpoint, options, arguments)
+
+    def _passes(self, item: Input) -> list[Texts]:
+        # The one message of a chat is a text like any other.
+        return [(values_of(item)[0], hypothesis) for hypothesis in self._hypotheses]
+
+    def _label_logits(self, logits: Any) -> Any:
+        entailment = logits[:, :, self._entailment]
+        if self.info.task == "single-label":
+            return entailment
+        # The pipeline takes the first column for contradiction, or the last if that one entails.
+        return entailment - logits[:, :, 0 if self._entailment else -1]
+
+    def _field_order(self, document: Document) -> tuple[FieldName, ...]:
+        if len(document.names) > 1:
+            raise InputError("A zero-shot classifier reads one text. Pass only that.")
+        return super()._field_order(document)
+
+
+def _hypothesis(template: str, label: object) -> str:
+    with suppress(AttributeError, IndexError, KeyError, ValueError):
+        if template.format("a") != template.format("b"):
+            return template.format(label)
+    raise SettingError(
+        f"The hypothesis template {quote(template)} needs one {{}} for the label, "
+        f"as in {DEFAULT_HYPOTHESIS!r}."
+    )

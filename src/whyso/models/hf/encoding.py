@@ -1,25 +1,36 @@
-"""Turning texts into tokens, exactly as the model's own pipeline would."""
+"""Turning texts into tokens as the model's own pipeline would, and telling what is left unread."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerBase
 
+from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, cause
 from whyso.core.locks import lock_on
+from whyso.core.model import Coverage
+from whyso.core.records import ResultWarning
 from whyso.core.types import FieldName, Span
-from whyso.models.hf.limits import check_untruncated_length, context_length, truncation_length
-from whyso.models.torch.running import Snapshot
+from whyso.models.torch.running import Snapshot, dtype_name
+from whyso.units import breaks
 
 Texts: TypeAlias = tuple[str, ...]  # One text, or a pair.
 Encoded: TypeAlias = dict[str, NDArray[np.int32]]  # What the tokenizer gives for them.
 
 _BATCH_SIZE = 128
+_UNSET = 10**9  # A tokenizer with no limit declares more than this.
+_MAX_UNTRUNCATED = 4_096  # Attention needs memory by the square of the length.
+_POSITION_TABLE = re.compile(r"(?!rel|rotary)(\w*position(?!_ids)\w*|wpe|pos_e\w+)")
+_DROPPED, _UNKNOWN, _KNOWN = range(3)
 
 
 class RenderedChat(str):
@@ -38,15 +49,10 @@ class InputEncoder:
     """Encodes texts for one network: unpadded, within its limit, and leaving the tokenizer as is.
 
     Args:
-        tokenizer: The network's tokenizer.
-        network: What decides the limit, together with the tokenizer.
         arguments: Passed on to each call of the tokenizer.
         within_context: Whether the limit is the length that the network was made for, even if it
             could read more.
         keeps_empty: Whether an empty second text is still encoded as half of a pair.
-
-    Attributes:
-        limit: The most tokens that are read, or None where nothing is truncated.
     """
 
     def __init__(
@@ -60,17 +66,15 @@ class InputEncoder:
     ) -> None:
         self.tokenizer, self._keeps_empty, arguments = tokenizer, keeps_empty, arguments or {}
         declared = arguments.get("max_length") or tokenizer.model_max_length
-        self.limit = self._context = context_length(network, declared)
+        self._context = _least(declared, _position_count(network))
+        self.limit = self._context  # The most tokens that are read. None where nothing is cut.
         if not within_context:
-            truncates = arguments.get("truncation") is not False
-            self.limit = truncation_length(network, declared if truncates else None)
+            truncated_at = None if arguments.get("truncation") is False else declared
+            table_size = _position_count(network) if _has_position_table(network) else None
+            self.limit = _least(truncated_at, table_size)
+        self._cuts_left = tokenizer.truncation_side == "left"
         self._arguments = {**arguments, "padding": False, "max_length": self.limit}
         self._arguments["truncation"] = bool(self.limit) and (arguments.get("truncation") or True)
-
-    @property
-    def truncates_left(self) -> bool:
-        """Whether a text that is too long loses its beginning."""
-        return bool(self.tokenizer.truncation_side == "left")
 
     @property
     def splits_control_tokens(self) -> bool:
@@ -162,14 +166,14 @@ class InputEncoder:
             spans = [span for span, owner in pairs if owner == which]
             if len(spans) < whole.sequence_ids().count(which):
                 start, end = (spans[0][0], spans[-1][1]) if spans else (0, 0)
-                found[name] = (start, len(text)) if self.truncates_left and spans else (0, end)
+                found[name] = (start, len(text)) if self._cuts_left and spans else (0, end)
         return found
 
     def search_read_spans(
         self, texts: Texts, names: Sequence[FieldName], ids_of: Callable[[Texts], Sequence[int]]
     ) -> dict[FieldName, Span]:
         """Find those spans without offsets: the shortest parts that get the ids of the whole."""
-        wanted, parts, left = ids_of(texts), [*texts], self.truncates_left
+        wanted, parts, left = ids_of(texts), [*texts], self._cuts_left
 
         def shortened(text: str, size: int) -> str:
             return text[len(text) - size :] if left else text[:size]
@@ -190,8 +194,14 @@ class InputEncoder:
         }
 
     def _check_length(self, length: int) -> None:
-        if self._context and not self.limit:
-            check_untruncated_length(length, self._context)
+        """Refuse a text that is never cut, and is far longer than the network was made for."""
+        most = max(self._context or 0, _MAX_UNTRUNCATED)
+        if self._context and not self.limit and length > most:
+            raise InputError(
+                f"The text has {length:,} tokens. This model cuts no text short, and whyso runs it "
+                f"on at most {most:,} at once. Shorten the text, set the tokenizer's "
+                "model_max_length, or load a classifier with windows=True (--windows)."
+            )
 
     def _without_empty(self, texts: Texts) -> Texts:
         # A direct call drops an empty second text. A batch would keep it, and score otherwise.
@@ -229,3 +239,85 @@ def _restore_backend(backend: Any, truncation: Any, padding: Any, splits_special
     backend.enable_truncation(**truncation) if truncation else backend.no_truncation()
     backend.enable_padding(**padding) if padding else backend.no_padding()
     backend.encode_special_tokens = splits_special
+
+
+def _has_position_table(network: Any) -> bool:
+    """Tell whether positions come from a table. Relative and rotary ones do not, and never end."""
+    names = (name for name, _ in chain(network.named_modules(), network.named_buffers()))
+    return any(_POSITION_TABLE.fullmatch(name.rpartition(".")[2]) for name in names)
+
+
+def _least(*lengths: int | None) -> int | None:
+    return min((each for each in lengths if each and 0 < each < _UNSET), default=None)
+
+
+def _position_count(network: Any) -> int | None:
+    for name, module in network.named_modules():
+        # RoBERTa and its kin count positions from just past the padding id.
+        skipped = getattr(module, "padding_idx", None)
+        if name.endswith("position_embeddings") and skipped is not None:
+            return int(module.weight.shape[0] - skipped - 1)
+    return getattr(network.config.get_text_config(), "max_position_embeddings", None)
+
+
+def build_coverage(
+    network: Any,
+    encoder: InputEncoder | None,
+    document: Document,
+    read_spans: Mapping[FieldName, Span],
+) -> Coverage:
+    """Return the coverage of a document, given the span that is read of each truncated field.
+
+    It adds the spans that get no token of their own, and a warning of 16-bit weights.
+    """
+    warnings = []
+    if network.dtype in (torch.float16, torch.bfloat16):
+        message = (
+            f"The model runs in {dtype_name(network.dtype)}, whose rounding can hide small "
+            "weights. Load it in float32 to see them."
+        )
+        warnings.append(ResultWarning("low-precision", message))
+    if encoder is None:
+        return Coverage({}, warnings=tuple(warnings))
+    unknown = {}
+    for name, text in document.texts.items():
+        start, end = read_spans.get(name, (0, len(text)))
+        if spans := _unknown_spans(encoder, text[start:end]):
+            unknown[name] = tuple((start + first, start + last) for first, last in spans)
+    return Coverage(dict(read_spans), encoder.limit, tuple(warnings), unknown)
+
+
+def _unknown_spans(encoder: InputEncoder, text: str) -> list[Span]:
+    """Return the spans that the tokenizer turns into its unknown token, or drops."""
+    tokenizer = encoder.tokenizer
+    unknown_id, unknown_text = tokenizer.unk_token_id, str(tokenizer.unk_token)
+
+    @cache
+    def is_space(token: int) -> bool:
+        # SentencePiece begins a word with one, and gives it the span of the word's first character.
+        return not tokenizer.convert_ids_to_tokens(token).strip("▁")
+
+    @cache
+    def is_lost(part: str) -> bool:
+        ids = encoder.tokenize(part)[0]
+        return unknown_text not in part and all(x == unknown_id or is_space(x) for x in ids)
+
+    if (spans := encoder.token_spans(text)) is None:
+        return [span for span in breaks.words(text) if is_lost(text[slice(*span)])]
+    states = np.full(len(text), _DROPPED, dtype=np.uint8)
+    for token, (start, end) in zip(encoder.tokenize(text)[0], spans, strict=True):
+        if token == unknown_id and unknown_text not in text[start:end]:
+            states[start:end] = np.maximum(states[start:end], _UNKNOWN)
+        elif not is_space(token):
+            states[start:end] = _KNOWN
+    if all(text[at].isspace() for at in np.flatnonzero(states != _KNOWN)):
+        return []
+    # A normaliser may leave an accent out of its letter's span, so whole characters are judged.
+    judged = np.full(len(text), _KNOWN, dtype=np.uint8)
+    for start, end in breaks.characters(text):
+        judged[start:end] = states[start:end].max()
+    runs = re.finditer(b"%c+|%c+" % (_UNKNOWN, _DROPPED), judged.tobytes())
+    # A character in no span may have been merged into its neighbour's token, so it is tried alone.
+    return [
+        run.span() for run in runs if run[0][0] == _UNKNOWN or is_lost(text[slice(*run.span())])
+    ]

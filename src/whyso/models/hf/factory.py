@@ -1,21 +1,26 @@
 """Choosing the model class that gives a checkpoint's scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from transformers.image_processing_base import ImageProcessingMixin
 
 from whyso.core.errors import ModelError, quote, require
+from whyso.core.locks import lock_for
 from whyso.core.model import Model
-from whyso.core.types import Task
+from whyso.core.types import Input, Task
 from whyso.models.hf.checkpoint import Checkpoint, find_head
-from whyso.models.hf.classifier import SequenceClassifier
+from whyso.models.hf.classifier import SequenceClassifier, ZeroShotClassifier
+from whyso.models.hf.forward import tolerance_for
+from whyso.models.hf.info import named_activation
 from whyso.models.hf.language import make_generator
-from whyso.models.hf.sentences import named_activation
+from whyso.models.hf.library import seeded
 from whyso.models.hf.spans import QuestionAnswerer, Tagger
-from whyso.models.hf.zero_shot import ZeroShotClassifier
 from whyso.models.options import ModelOptions
+
+TRIAL_TEXTS = ("Not bad at all.", "COLD  soup")
 
 
 def from_checkpoint(checkpoint: Checkpoint, options: ModelOptions) -> Model:
@@ -64,3 +69,18 @@ def make_cross_encoder(
         task = "single-label" if checkpoint.network.config.num_labels > 1 else "regression"
     options = replace(options, task=task)
     return SequenceClassifier(checkpoint, options, raw_logits=raw_logits, keeps_empty=True)
+
+
+def scores_agree(fast: Model, reference: Model, inputs: Sequence[Input]) -> bool:
+    """Tell whether the fast model gives the reference's scores on each of these inputs."""
+    network: Any = fast.source
+    tolerance = tolerance_for(network.dtype, 1e-5)
+    try:
+        with lock_for(fast), seeded():  # A pipeline draws from torch's generator.
+            pairs = [(fast.score([x]).scores, reference.score([x]).scores) for x in inputs]
+    except Exception:  # The user's own object reports its failure when it is asked in earnest.
+        return False
+    return all(
+        found.shape == expected.shape and np.allclose(found, expected, tolerance, tolerance)
+        for found, expected in pairs
+    )

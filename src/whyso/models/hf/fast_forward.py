@@ -10,13 +10,19 @@ import torch
 
 from whyso.core.errors import ModelError
 from whyso.core.types import Floats
-from whyso.models.hf.batching import CPU_TOKENS, length_groups, pad, run_in_batches
+from whyso.models.hf.checkpoint import has_custom_forward
 from whyso.models.hf.encoding import Encoded
 from whyso.models.hf.facts import facts_about
-from whyso.models.hf.forward import as_arguments, classifier_logits
-from whyso.models.hf.half_precision import HalfPrecision
-from whyso.models.hf.introspection import has_custom_forward, tolerance_for
-from whyso.models.hf.linear_calls import LinearCall, LinearInterceptor
+from whyso.models.hf.forward import (
+    CPU_TOKENS,
+    as_arguments,
+    classifier_logits,
+    length_groups,
+    pad,
+    run_in_batches,
+    tolerance_for,
+)
+from whyso.models.hf.kernels import HalfPrecision, LinearCall, LinearInterceptor
 from whyso.models.hf.pruning import LastLayerPruning, find_pruning
 
 _MIN_TEXTS = 16  # Fewer would not repay the check.

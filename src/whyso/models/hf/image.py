@@ -8,11 +8,10 @@ import numpy as np
 from whyso.core.document import Document
 from whyso.core.model import Coverage, ModelOutput
 from whyso.core.types import Input
-from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.coverage import build_coverage
+from whyso.models.hf.checkpoint import Checkpoint, has_custom_forward
+from whyso.models.hf.encoding import build_coverage
 from whyso.models.hf.forward import classifier_logits
 from whyso.models.hf.info import classifier_info, scores_from_logits
-from whyso.models.hf.introspection import has_custom_forward
 from whyso.models.options import ModelOptions
 from whyso.units.images import as_rgb
 
@@ -32,7 +31,6 @@ class ImageClassifier:
         self.info = classifier_info(checkpoint, options, takes="image", batch_size=batch_size)
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        """Score a batch of images."""
         pixels = self._processor(images=[*map(self._as_image, inputs)], return_tensors="pt")
         pixels = pixels.to(self.source.device).to(self.source.dtype)
         logits = classifier_logits(self.source, {**pixels, "return_dict": True})

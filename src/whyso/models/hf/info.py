@@ -7,11 +7,14 @@ from scipy.special import expit, softmax
 
 from whyso.core.errors import SettingError
 from whyso.core.model import ModelInfo, Provenance, Runtime
-from whyso.core.types import Floats, Label, Scores, Task
+from whyso.core.types import Floats, Label, Scores
 from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.options import ModelOptions
+from whyso.models.torch.running import dtype_name
 
 DEFAULT_HYPOTHESIS = "This example is {}."
+_TASK_OF_PROBLEM = {"regression": "regression", "multi_label_classification": "multi-label"}
+_LEGACY_ACTIVATION = "sbert_ce_default_activation_function"
 
 
 def network_info(
@@ -45,9 +48,18 @@ def classifier_info(
             f"{type(network).__name__} is a classifier. A template, max_tokens and that task are "
             "for a language model."
         )
-    task, labels = options.task or _declared_task(network.config), label_names(network.config)
+    labels, problem = label_names(network.config), network.config.problem_type
+    usual_task = "multi-label" if len(labels) == 1 else "single-label"
+    task = options.task or _TASK_OF_PROBLEM.get(problem, usual_task)
     if options.hypothesis_template is None:
-        _check_output_count(len(labels), options)
+        if options.labels and len(options.labels) != len(labels):
+            raise SettingError(
+                f"The model has {len(labels)} output(s), and {len(options.labels)} label(s) were "
+                "given. Name each output, or for zero-shot add a hypothesis template "
+                f"({DEFAULT_HYPOTHESIS!r})."
+            )
+        if options.task == "single-label" and len(labels) == 1:
+            raise SettingError('A model with one output is "multi-label" or "regression".')
         fields["labels"] = labels
         # An index names a class. It names neither a regression's output nor a label's absence.
         if task != "regression" and len(labels) > 1:
@@ -76,31 +88,13 @@ def label_names(config: Any) -> tuple[Label, ...]:
     )
 
 
-def dtype_name(dtype: object) -> str:
-    """Return the name of a torch number type, such as "float32"."""
-    return str(dtype).removeprefix("torch.")
-
-
 def unknown_token(tokenizer: Any) -> str | None:
     """Return the unknown token, unless it also ends a text, as GPT-2's does."""
     token: str | None = tokenizer.unk_token
     return None if token == tokenizer.eos_token else token
 
 
-def _check_output_count(count: int, options: ModelOptions) -> None:
-    if options.labels and len(options.labels) != count:
-        raise SettingError(
-            f"The model has {count} output(s), and {len(options.labels)} label(s) were given. "
-            "Name each output, or for zero-shot add a hypothesis template "
-            f"({DEFAULT_HYPOTHESIS!r})."
-        )
-    if options.task == "single-label" and count == 1:
-        raise SettingError('A model with one output is "multi-label" or "regression".')
-
-
-def _declared_task(config: Any) -> Task:
-    if config.problem_type == "regression":
-        return "regression"
-    if config.problem_type == "multi_label_classification" or config.num_labels == 1:
-        return "multi-label"
-    return "single-label"
+def named_activation(config: Any) -> str | None:
+    """Return the import path of the activation that a cross-encoder's configuration names."""
+    named = getattr(config, "sentence_transformers", {}).get("activation_fn")
+    return named or getattr(config, _LEGACY_ACTIVATION, None)

@@ -1,16 +1,54 @@
-"""Running linear layers on the faster of torch's two matrix libraries, in full float32."""
+"""Faster linear layers: on oneDNN, or in 16 bits. They are intercepted in one thread only."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from transformers import PreTrainedModel
 
-from whyso.models.hf.linear_calls import LinearCall, LinearInterceptor
-
 _SMALLEST_WEIGHT = 2**16  # Below this, converting the input costs more than is gained.
+
+
+@dataclass(frozen=True)
+class LinearCall:
+    """The operands of one call to a linear layer."""
+
+    number: int  # How many such calls came before it.
+    rows: Tensor
+    weight: Tensor
+    bias: Tensor | None
+    transposed: bool  # GPT-2 keeps its weights as (in, out).
+
+    def result(self) -> Tensor:
+        """Compute the layer's output as torch would."""
+        if self.transposed and self.bias is not None:
+            return torch.addmm(self.bias, self.rows, self.weight)
+        return torch.nn.functional.linear(self.rows, self.weight, self.bias)
+
+
+class LinearInterceptor(TorchFunctionMode):
+    """A block inside which `compute` gives the output of each linear layer."""
+
+    def __init__(self, compute: Callable[[LinearCall], Tensor]) -> None:
+        super().__init__()
+        self._compute, self._count = compute, -1
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        transposed = function is torch.addmm
+        if kwargs or not (transposed or function is torch.nn.functional.linear):
+            return function(*args, **kwargs or {})
+        if transposed:
+            bias, rows, weight = args
+        else:
+            rows, weight, bias = (*args, None)[:3]
+        self._count += 1
+        return self._compute(LinearCall(self._count, rows, weight, bias, transposed))
 
 
 def fastest_kernels(network: Any) -> AbstractContextManager[Any]:
@@ -29,19 +67,19 @@ def onednn_is_faster() -> bool:
     return is_amd and is_wide and bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]
 
 
-def is_large_float32(weight: Tensor) -> bool:
+def _is_large_float32(weight: Tensor) -> bool:
     """Tell whether a weight is a plain float32 matrix that repays converting its input."""
     return _is_float32(weight) and weight.ndim == 2 and weight.numel() >= _SMALLEST_WEIGHT
 
 
-def pad_rows(rows: Tensor) -> Tensor:
+def _pad_rows(rows: Tensor) -> Tensor:
     """Flatten to a matrix with a round number of rows. oneDNN keeps megabytes for each shape."""
     rows = rows.reshape(-1, rows.shape[-1])
     step = max(32, 1 << max(0, len(rows).bit_length() - 4))
     return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % step)).contiguous()
 
 
-def unpad_rows(result: Tensor, rows: Tensor) -> Tensor:
+def _unpad_rows(result: Tensor, rows: Tensor) -> Tensor:
     """Give the result for `pad_rows(rows)` the leading shape of `rows`."""
     return result[: rows.shape[:-1].numel()].view(*rows.shape[:-1], -1)
 
@@ -50,16 +88,53 @@ def _with_onednn(call: LinearCall) -> Tensor:
     rows, bias = call.rows, call.bias
     if (
         not call.transposed
-        and is_large_float32(call.weight)
+        and _is_large_float32(call.weight)
         and all(_is_float32(each) and each.is_cpu for each in (rows, bias) if each is not None)
         and rows.numel() > 0
         and not torch.is_autocast_enabled("cpu")
     ):
-        result = replace(call, rows=pad_rows(rows).to_mkldnn()).result()
-        return unpad_rows(result.to_dense(), rows)
+        result = replace(call, rows=_pad_rows(rows).to_mkldnn()).result()
+        return _unpad_rows(result.to_dense(), rows)
     return call.result()
 
 
 def _is_float32(tensor: Tensor) -> bool:
     is_plain = type(tensor) in (Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
     return is_plain and tensor.dtype == torch.float32
+
+
+def faster_dtype(network: Any) -> torch.dtype | None:
+    """Return the 16-bit type in which a network would run faster, or None where there is none."""
+    layers = (each for each in network.modules() if not isinstance(each, torch.nn.Embedding))
+    weights = (weight for layer in layers for weight in layer.parameters(recurse=False))
+    if network.dtype != torch.float32 or not any(map(_is_large_float32, weights)):
+        return None
+    if network.device.type == "cuda":
+        has_tensor_cores = torch.cuda.get_device_capability(network.device) >= (7, 0)
+        return torch.float16 if has_tensor_cores else None
+    # Torch offers bfloat16 on other processors too, but emulates it, slowly.
+    is_native = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return torch.bfloat16 if network.device.type == "cpu" and is_native else None
+
+
+class HalfPrecision:
+    """Computes linear layers in a 16-bit type.
+
+    It keeps copies of the weights, which may change later, so it must not outlive one run.
+    """
+
+    def __init__(self, dtype: torch.dtype) -> None:
+        self._dtype = dtype
+        self._copies: dict[Tensor, Tensor] = {}
+
+    def compute(self, call: LinearCall) -> Tensor:
+        """Return a linear layer's output, in float32."""
+        weight, bias = call.weight, call.bias
+        if not (isinstance(weight, torch.nn.Parameter) and _is_large_float32(weight)):
+            return call.result()
+        if weight not in self._copies:
+            self._copies[weight] = (weight.T if call.transposed else weight).to(self._dtype)
+        rows = _pad_rows(call.rows.to(self._dtype))
+        result = torch.nn.functional.linear(rows, self._copies[weight])
+        result = _unpad_rows(result, call.rows).float()
+        return result if bias is None else result.add_(bias)

@@ -10,17 +10,13 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.locks import lock_on
 from whyso.core.model import Coverage, Model
-from whyso.core.types import Span
-from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.coverage import build_coverage
-from whyso.models.hf.decoder import decoder_prefix
-from whyso.models.hf.encoding import InputEncoder, preserving_settings
-from whyso.models.hf.forward import forward, frozen
+from whyso.models.hf.checkpoint import Checkpoint, has_custom_forward, innermost
+from whyso.models.hf.encoding import InputEncoder, build_coverage, preserving_settings
+from whyso.models.hf.forward import forward, frozen, tolerance_for
 from whyso.models.hf.info import network_info, unknown_token
 from whyso.models.hf.internals.tokens import decode_and_locate
-from whyso.models.hf.introspection import has_custom_forward, innermost, tolerance_for
 from whyso.models.hf.library import quiet
-from whyso.models.hf.teacher_forcing import TeacherForcing
+from whyso.models.hf.teacher_forcing import TeacherForcing, decoder_prefix
 from whyso.models.language.base import Continuation, Prompt, Scorer, output_cut_warning
 from whyso.models.language.generator import TextGenerator
 from whyso.models.language.prompted import PromptedClassifier
@@ -41,12 +37,8 @@ _GREEDY = {
 class TransformerLanguageModel:
     """Generates text with a network, and scores given outputs after edited prompts.
 
-    An output is tokenized once, and those tokens are joined on to each prompt's.
-
-    Args:
-        checkpoint: The network and its tokenizer.
-        pipeline: A text-generation pipeline, whose `preprocess` then tokenizes each prompt.
-        parameters: The arguments of that `preprocess`.
+    An output is tokenized once, and those tokens are joined on to each prompt's. Given a
+    `pipeline`, its `preprocess` tokenizes each prompt, with `parameters`.
     """
 
     def __init__(
@@ -55,6 +47,7 @@ class TransformerLanguageModel:
         network = self.source = checkpoint.network
         tokenizer = self.tokenizer = checkpoint.preprocessor
         self._encoder = InputEncoder(tokenizer, network, within_context=True)
+        self.token_spans = self._encoder.token_spans
         self._is_seq2seq = network.config.is_encoder_decoder
         self._pipeline, self._parameters = pipeline, dict(parameters)
         # T5's positions are relative, so its tokenizer's limit is only a habit.
@@ -72,10 +65,6 @@ class TransformerLanguageModel:
     def coverage(self, document: Document) -> Coverage:
         """Return the coverage of a prompt. It is never truncated, but may hold unknown words."""
         return build_coverage(self.source, self._encoder, document, {})
-
-    def token_spans(self, text: str) -> list[Span] | None:
-        """Return the span of each token in a text, or None where the tokenizer cannot tell."""
-        return self._encoder.token_spans(text)
 
     def continues(self, prompt: Prompt) -> bool:
         """Tell whether an output is joined right on to this prompt."""
@@ -189,9 +178,8 @@ class TransformerLanguageModel:
                 input_ids=given, attention_mask=torch.ones_like(given), **settings
             )
         new, special = made[0, len(prefix or ids) :].tolist(), {*self.tokenizer.all_special_ids}
-        warnings = (
-            () if len(new) < max_tokens or new[-1] in special else (output_cut_warning(max_tokens),)
-        )
+        is_cut = len(new) >= max_tokens and new[-1] not in special
+        warnings = (output_cut_warning(max_tokens),) if is_cut else ()
         while new and new[-1] in special:
             new.pop()
         text, tokens = decode_and_locate(self.tokenizer, new, [] if prefix else ids[-4:])
@@ -206,11 +194,8 @@ def make_generator(
 ) -> Model:
     """Return a model that writes text, or given a template and labels, a prompted classifier."""
     language = TransformerLanguageModel(checkpoint, pipeline, parameters or {})
-    return (
-        PromptedClassifier(language, options)
-        if options.is_prompted
-        else TextGenerator(language, options)
-    )
+    model_class = PromptedClassifier if options.is_prompted else TextGenerator
+    return model_class(language, options)
 
 
 def _is_causal(network: Any) -> bool:

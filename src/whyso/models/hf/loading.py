@@ -12,8 +12,7 @@ from huggingface_hub import try_to_load_from_cache
 from transformers.models.auto import modeling_auto
 
 from whyso.core.errors import ModelError, SettingError, cause, quote, require
-from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.introspection import Head, is_listed, listed_head, stock_name
+from whyso.models.hf.checkpoint import Checkpoint, Head, is_listed, listed_head, stock_name
 from whyso.models.hf.library import loading, seeded
 
 _Loaded = TypeVar("_Loaded")

@@ -4,7 +4,7 @@ import copy
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from transformers import (
@@ -21,16 +21,14 @@ from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import Coverage, Model, ModelInfo, ModelOutput
 from whyso.core.types import Input, Task
 from whyso.models.function import to_model_output
-from whyso.models.hf.agreement import TRIAL_TEXTS, scores_agree
 from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.classifier import SequenceClassifier, field_order, texts_of
+from whyso.models.hf.classifier import SequenceClassifier, ZeroShotClassifier, field_order, texts_of
 from whyso.models.hf.encoding import preserving_settings
-from whyso.models.hf.factory import make_classifier
+from whyso.models.hf.factory import TRIAL_TEXTS, make_classifier, scores_agree
 from whyso.models.hf.info import DEFAULT_HYPOTHESIS, network_info
 from whyso.models.hf.language import make_generator
 from whyso.models.hf.library import quiet
 from whyso.models.hf.spans import Tagger
-from whyso.models.hf.zero_shot import ZeroShotClassifier
 from whyso.models.labels import as_labels
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import Snapshot, eval_mode
@@ -45,21 +43,10 @@ _ACTIVATION_OF_TASK = {task: name for name, task in _TASK_OF_ACTIVATION.items()}
 _AFTER_TOKENIZING = {"forward", "_forward", "postprocess"}
 
 
-class _Parameters(NamedTuple):
-    """The arguments that a pipeline passes to its first step and to its last."""
-
-    preprocess: dict[str, Any]
-    postprocess: dict[str, Any]
-
-
 class PipelineModel:
-    """A text or zero-shot classification pipeline that is itself called for every input.
+    """A text or zero-shot classification pipeline that is itself called, with `arguments`.
 
-    Args:
-        pipeline: The user's pipeline.
-        info: What it declares.
-        reader: A classifier that tokenizes as the pipeline does, to tell what is read; or None.
-        arguments: Passed on to each call of the pipeline.
+    `reader` is a classifier that tokenizes as the pipeline does, to tell what is read; or None.
     """
 
     def __init__(
@@ -69,7 +56,6 @@ class PipelineModel:
         self._pipeline, self._reader, self._arguments = pipeline, reader, arguments
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        """Score a batch of texts or pairs."""
         pipeline, texts = self._pipeline, map(texts_of, inputs)
         items = [{"text": x[0], "text_pair": x[1]} if x[1:] else str(x[0]) for x in texts]
         tokenizer = pipeline.tokenizer
@@ -107,9 +93,9 @@ def from_pipeline(pipeline: Any, options: ModelOptions) -> Model:
         return _from_text_classification(pipeline, checkpoint, options)
     if _is_stock(pipeline, ImageClassificationPipeline):
         checkpoint = Checkpoint(pipeline.model, pipeline.image_processor)
-        return make_classifier(checkpoint, _with_activation(options, _parameters(pipeline)))
+        return make_classifier(checkpoint, _with_activation(options, pipeline))
     if _is_stock(pipeline, TextGenerationPipeline):
-        return make_generator(checkpoint, options, pipeline, _parameters(pipeline).preprocess)
+        return make_generator(checkpoint, options, pipeline, _parameters(pipeline)[0])
     if _is_stock(pipeline, TokenClassificationPipeline):
         preprocess, postprocess = _parameters(pipeline)
         aggregation = getattr(postprocess.get("aggregation_strategy"), "value", "first")
@@ -124,8 +110,9 @@ def from_pipeline(pipeline: Any, options: ModelOptions) -> Model:
 def _from_text_classification(
     pipeline: Any, checkpoint: Checkpoint, options: ModelOptions
 ) -> Model:
-    stock_class, parameters = TextClassificationPipeline, _parameters(pipeline)
-    arguments = {**parameters.preprocess, "truncation": _truncation(parameters.preprocess)}
+    stock_class = TextClassificationPipeline
+    preprocess, _ = _parameters(pipeline)
+    arguments = {**preprocess, "truncation": _truncation(preprocess)}
     if options.hypothesis_template and _is_stock(pipeline, stock_class):
         return make_classifier(checkpoint, options, arguments)
     options.refuse("is a pipeline with steps of its own", "hypothesis_template")
@@ -139,7 +126,7 @@ def _from_text_classification(
         info = options.apply_to(network_info(checkpoint, takes="text", output=output))
         info = replace(info, runtime=replace(info.runtime, determinism="unknown"))
         return PipelineModel(pipeline, info, reader, top_k=None)
-    fast = make_classifier(checkpoint, _with_activation(options, parameters), arguments)
+    fast = make_classifier(checkpoint, _with_activation(options, pipeline), arguments)
     call: dict[str, Any] = {"top_k": None}
     if options.task in _ACTIVATION_OF_TASK:
         call["function_to_apply"] = _ACTIVATION_OF_TASK[options.task]
@@ -184,8 +171,8 @@ def _choose(fast: Model, direct: PipelineModel, trials: Sequence[Input], is_stoc
     return direct
 
 
-def _parameters(pipeline: Any) -> _Parameters:
-    """Return what a call would pass to the steps. A pipeline shows that only by being called."""
+def _parameters(pipeline: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the arguments of the first step and the last. Only a call shows them."""
 
     def report(inputs: Any, workers: int, size: int, first: Any, middle: Any, last: Any) -> Any:
         return first, last
@@ -193,7 +180,8 @@ def _parameters(pipeline: Any) -> _Parameters:
     stub = copy.copy(pipeline)
     stub.get_iterator = report
     with quiet():
-        return _Parameters(*Pipeline.__call__(stub, [""]))
+        preprocess, postprocess = Pipeline.__call__(stub, [""])
+    return preprocess, postprocess
 
 
 def _truncation(arguments: Mapping[str, Any]) -> Any:
@@ -203,9 +191,10 @@ def _truncation(arguments: Mapping[str, Any]) -> Any:
     return False if given == "do_not_truncate" else given
 
 
-def _with_activation(options: ModelOptions, parameters: _Parameters) -> ModelOptions:
+def _with_activation(options: ModelOptions, pipeline: Any) -> ModelOptions:
     """Declare the task that the pipeline's `function_to_apply` implies, unless the user did."""
-    if not options.task and (activation := parameters.postprocess.get("function_to_apply")):
+    _, postprocess = _parameters(pipeline)
+    if not options.task and (activation := postprocess.get("function_to_apply")):
         return replace(options, task=_TASK_OF_ACTIVATION[activation.value])
     return options
 

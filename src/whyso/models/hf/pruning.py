@@ -8,8 +8,7 @@ from torch import Tensor
 
 from whyso.models.hf.encoding import InputEncoder
 from whyso.models.hf.forward import as_arguments, frozen
-from whyso.models.hf.introspection import is_compiled
-from whyso.models.hf.linear_calls import LinearCall, LinearInterceptor
+from whyso.models.hf.kernels import LinearCall, LinearInterceptor
 from whyso.models.torch.running import Snapshot
 
 _TRIAL_TEXT = "Only one of these words is read at last."
@@ -17,15 +16,10 @@ _TRIAL_TEXT = "Only one of these words is read at last."
 
 @dataclass(frozen=True)
 class LastLayerPruning:
-    """The calls to linear layers whose output is read at one position only. There may be none.
+    """The calls to linear layers whose output is read at one position only. There may be none."""
 
-    Attributes:
-        position: That position: 0 or -1.
-        weights: The weight of each such call, by its number. The weight alone would not name a
-            call, since ALBERT uses the same ones in every layer.
-    """
-
-    position: int = 0
+    position: int = 0  # Or -1.
+    # By the call's number. The weight alone would not do: ALBERT uses the same in every layer.
     weights: dict[int, Tensor] = field(default_factory=dict)
 
     def applied(self, length: int) -> LinearInterceptor:
@@ -46,7 +40,8 @@ def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning:
     """Find such calls from a pass on one text: where the logits' gradient is 0, nothing is read."""
     (encoded,) = InputEncoder(tokenizer, network).encode([(_TRIAL_TEXT,)])
     # A compiled network would be compiled anew for each way of intercepting it.
-    if is_compiled(network) or (length := len(encoded["input_ids"])) < 3:
+    is_compiled = type(network).__module__.startswith("torch.")
+    if is_compiled or (length := len(encoded["input_ids"])) < 3:
         return LastLayerPruning()
     calls: list[LinearCall] = []
     results: list[Tensor] = []

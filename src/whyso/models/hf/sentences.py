@@ -1,9 +1,10 @@
-"""Loading and calling the embedders and cross-encoders of sentence-transformers."""
+"""Loading the models of sentence-transformers, and scoring with its cross-encoders."""
 
 import copy
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,31 +12,39 @@ import torch
 from huggingface_hub.errors import HFValidationError
 from transformers.utils.hub import cached_file
 
-from whyso.core.errors import ModelError, cause, quote, require
-from whyso.core.types import FieldName, Span
-from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.encoding import InputEncoder, Texts, preserving_settings
-from whyso.models.hf.info import network_info
+from whyso.core.document import Document
+from whyso.core.errors import InputError, ModelError, cause, quote, require
+from whyso.core.model import Coverage, Model, ModelOutput
+from whyso.core.types import FieldName, Input, Span
+from whyso.models.hf.checkpoint import Checkpoint, find_head
+from whyso.models.hf.classifier import field_order, texts_of
+from whyso.models.hf.encoding import InputEncoder, Texts, build_coverage, preserving_settings
+from whyso.models.hf.factory import TRIAL_TEXTS, make_classifier, make_cross_encoder, scores_agree
+from whyso.models.hf.info import label_names, named_activation, network_info
 from whyso.models.hf.library import loading, quiet, seeded
 from whyso.models.hf.loading import keep_latest, load_config, load_pretrained, revision_of
-from whyso.models.torch.running import eval_mode
+from whyso.models.options import ModelOptions
+from whyso.models.torch.running import as_floats, eval_mode
 
 _CLASSES = ("SentenceTransformer", "SparseEncoder", "CrossEncoder")
-_LEGACY_ACTIVATION = "sbert_ce_default_activation_function"
 
 
 class SentenceModel:
-    """The base of the models that sentence-transformers runs. `name` is what it was loaded by."""
+    """The base of the models that sentence-transformers runs.
 
-    def __init__(self, model: Any, name: str | None, revision: str | None) -> None:
+    `whole.network` is that library's object, and `name` is what it was loaded by.
+    """
+
+    def __init__(self, whole: Checkpoint, name: str | None) -> None:
+        model = self._model = whole.network
         network, tokenizer = model.transformers_model, getattr(model, "tokenizer", None)
-        self._model, self._tokenizer = model, tokenizer
+        self._tokenizer = tokenizer
         self.source = model if network is None else network
         reads_text = Checkpoint(network, tokenizer).reads_text
         self._encoder = InputEncoder(tokenizer, network) if reads_text else None
         saved_name = getattr(getattr(network, "config", None), "name_or_path", "")
         self.info = network_info(
-            Checkpoint(model, tokenizer, revision=revision),
+            whole,
             name or saved_name or type(model).__name__,
             libraries=("sentence-transformers",),
             takes="text",
@@ -86,12 +95,6 @@ def came_from_embedder(network: Any) -> bool:
     return has_modules and saved_class(name) == "SentenceTransformer"
 
 
-def named_activation(config: Any) -> str | None:
-    """Return the import path of the activation that a cross-encoder's configuration names."""
-    named = getattr(config, "sentence_transformers", {}).get("activation_fn")
-    return named or getattr(config, _LEGACY_ACTIVATION, None)
-
-
 def is_setfit(name: str) -> bool:
     """Tell a SetFit checkpoint by the names of its files. Its head, a pickle, is never opened."""
     has_head = Path(name, "model_head.pkl").is_file()
@@ -99,9 +102,9 @@ def is_setfit(name: str) -> bool:
 
 
 @keep_latest(1)
-def load(name: str, device: str) -> tuple[Any, str | None]:
-    """Return a model of sentence-transformers in float32, and its revision. The latest is kept."""
-    return _load_anew(name, device), revision_of(name)
+def load(name: str, device: str) -> Checkpoint:
+    """Load a checkpoint in float32 with sentence-transformers. The latest one is kept for reuse."""
+    return Checkpoint(_load_anew(name, device), revision=revision_of(name))
 
 
 def rebuild_embedder(checkpoint: Checkpoint) -> Any:
@@ -157,3 +160,68 @@ def _load_anew(name: str, device: str) -> Any:
         again = load_pretrained(name, type(network), "a transformer")
         again.refuse_missing(None if class_name == "CrossEncoder" else again.network)
     return model
+
+
+class CrossEncoderModel(SentenceModel):
+    """A cross-encoder whose own `predict` is called for every input."""
+
+    def __init__(self, whole: Checkpoint, options: ModelOptions, name: str | None) -> None:
+        options.refuse(
+            "only sentence-transformers can run",
+            "task hypothesis_template template max_tokens windows",
+        )
+        super().__init__(whole, name)
+        model = whole.network
+        indices, names = tuple(range(model.num_labels)), label_names(model.config)
+        info = replace(
+            self.info,
+            labels=names if len(names) == len(indices) else indices,
+            label_ids=indices if len(indices) > 1 else None,
+        )
+        if type(model.activation_fn) is torch.nn.Sigmoid:
+            info = replace(info, task="multi-label", output="probability")
+        elif len(indices) == 1:
+            info = replace(info, task="regression", output="score")
+        # Any other activation may or may not give probabilities, so its answers decide.
+        self.info = options.apply_to(info)
+
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        pairs = [[*map(str, texts_of(item))] for item in inputs]
+        with self._running():
+            scores = self._model.predict(pairs, convert_to_tensor=True, show_progress_bar=False)
+        return ModelOutput(as_floats(scores).reshape(len(pairs), -1))
+
+    def coverage(self, document: Document) -> Coverage:
+        names = field_order(document)
+        if len(names) != 2 or document.form == "chat":
+            raise InputError("A cross-encoder scores two texts. Give a pair.")
+        read_spans = self._read_spans(texts_of(document.input), names)
+        coverage = build_coverage(self._model, self._encoder, document, read_spans)
+        return replace(coverage, token_limit=self._model.max_seq_length)
+
+
+def from_cross_encoder(whole: Checkpoint, options: ModelOptions, name: str | None = None) -> Model:
+    """Return a plain classifier where that gives the same scores, and else a `CrossEncoderModel`.
+
+    A plain classifier is faster, and its attention and gradients can be read.
+    """
+    model = whole.network
+    tokenizer = getattr(model, "tokenizer", None)
+    checkpoint = Checkpoint(model.transformers_model, tokenizer, revision=whole.revision)
+    # The library's own class around a classifier, with no setting of note.
+    if (
+        type(model).__module__.startswith("sentence_transformers.")
+        and len(model) == 1
+        and checkpoint.reads_text
+        and find_head(checkpoint.network) == "classifier"
+        and type(model.activation_fn) in (torch.nn.Identity, torch.nn.Sigmoid)
+        and not model[0].processing_kwargs
+    ):
+        raw_logits = type(model.activation_fn) is torch.nn.Identity
+        fast = make_cross_encoder(checkpoint, ModelOptions(), raw_logits=raw_logits)
+        reference = CrossEncoderModel(whole, ModelOptions(), name)
+        if scores_agree(fast, reference, [TRIAL_TEXTS, (TRIAL_TEXTS[1], "")]):
+            if options.task or options.hypothesis_template:
+                return make_classifier(checkpoint, options)
+            return make_cross_encoder(checkpoint, options, raw_logits=raw_logits)
+    return CrossEncoderModel(whole, options, name)

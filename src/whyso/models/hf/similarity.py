@@ -11,13 +11,15 @@ from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError
 from whyso.core.model import Coverage, ModelInfo, ModelOutput
 from whyso.core.types import FieldName, Floats, Input, Span
-from whyso.models.hf.batching import in_order, run_in_batches
-from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.coverage import build_coverage
-from whyso.models.hf.encoding import InputEncoder, Texts
-from whyso.models.hf.forward import forward, frozen
+from whyso.models.hf.checkpoint import (
+    Checkpoint,
+    has_custom_forward,
+    innermost,
+    refuse_virtual_tokens,
+)
+from whyso.models.hf.encoding import InputEncoder, Texts, build_coverage
+from whyso.models.hf.forward import forward, frozen, in_order, run_in_batches
 from whyso.models.hf.info import network_info
-from whyso.models.hf.introspection import has_custom_forward, innermost, refuse_virtual_tokens
 from whyso.models.hf.sentences import SentenceModel
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
@@ -37,7 +39,6 @@ class _Similarity(ABC):
         return ModelOutput(self._compare([*texts], [*firsts], [*seconds])[:, None])
 
     def coverage(self, document: Document) -> Coverage:
-        """Return which parts of a pair the model reads."""
         if len(document.texts) != 2 or len(document.names) != 2:
             raise InputError("A similarity is between two texts. Give a pair.")
         read_spans: dict[FieldName, Span] = {}
@@ -57,14 +58,8 @@ class _Similarity(ABC):
 class SentenceSimilarity(SentenceModel, _Similarity):
     """The scores of a sentence-transformers model's own `encode` and `similarity`."""
 
-    def __init__(
-        self,
-        model: Any,
-        options: ModelOptions,
-        name: str | None = None,
-        revision: str | None = None,
-    ) -> None:
-        super().__init__(model, name, revision)
+    def __init__(self, whole: Checkpoint, options: ModelOptions, name: str | None = None) -> None:
+        super().__init__(whole, name)
         self.info = _similarity_info(self.info, options)
 
     def _compare(self, texts: list[str], firsts: list[int], seconds: list[int]) -> Floats:
@@ -88,12 +83,9 @@ class MeanPooledSimilarity(_Similarity):
             refuse_virtual_tokens(network, "its states cannot be had without its head")
             self._body = inner.base_model
         self._encoder = InputEncoder(tokenizer, network)
+        self.token_spans = self._encoder.token_spans
         info = network_info(checkpoint, takes="text", mask_token=tokenizer.mask_token or "_")
         self.info = _similarity_info(info, options)
-
-    def token_spans(self, text: str) -> list[Span] | None:
-        """Return the span of each token in a text, or None where the tokenizer cannot tell."""
-        return self._encoder.token_spans(text)
 
     def _compare(self, texts: list[str], firsts: list[int], seconds: list[int]) -> Floats:
         encoded = self._encoder.encode([(text,) for text in texts])

@@ -18,13 +18,10 @@ from whyso.core.layout import TrackedText, trim
 from whyso.core.model import Binding, Coverage, ModelOutput
 from whyso.core.records import Feature
 from whyso.core.types import FieldName, Floats, Indices, Input, Masks, Span
-from whyso.models.hf.batching import in_order, run_in_batches
-from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.coverage import build_coverage
-from whyso.models.hf.encoding import InputEncoder
-from whyso.models.hf.forward import forward, frozen
+from whyso.models.hf.checkpoint import Checkpoint, has_custom_forward
+from whyso.models.hf.encoding import InputEncoder, build_coverage
+from whyso.models.hf.forward import forward, frozen, in_order, run_in_batches
 from whyso.models.hf.info import network_info
-from whyso.models.hf.introspection import has_custom_forward
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
 from whyso.units import breaks
@@ -72,7 +69,6 @@ class SpanModel(ABC):
         raise ModelError("This model's scores are for a span of one input. Use whyso.explain.")
 
     def coverage(self, document: Document) -> Coverage:
-        """Return which parts of a document the network reads."""
         names = self.field_order(document)
         read_spans = self.encoder.read_spans(tuple(document.texts[name] for name in names), names)
         return build_coverage(self.source, self.encoder, document, read_spans)
@@ -82,9 +78,8 @@ class SpanModel(ABC):
         names = self.field_order(document)
         order = [document.names.index(name) for name in names]
         texts = (tuple(values_of(item)[at] for at in order) for item in inputs)
-        encoded, located = zip(
-            *(self.encoder.encode_and_locate(x, names) for x in texts), strict=True
-        )
+        pairs = [self.encoder.encode_and_locate(each, names) for each in texts]
+        encoded, located = zip(*pairs, strict=True)
         batches = run_in_batches(self.source, encoded, self._forward, max_rows=self._max_rows)
         found = []
         for tokens, logits in zip(located, in_order(batches), strict=True):
@@ -137,9 +132,8 @@ class BoundSpanModel:
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Score the span in each of some edits."""
         rows = []
-        for item, tokens in zip(
-            inputs, self._model.token_logits(self._document, inputs), strict=True
-        ):
+        token_logits = self._model.token_logits(self._document, inputs)
+        for item, tokens in zip(inputs, token_logits, strict=True):
             if not len(within := tokens.within(self._span_in(item))):
                 raise InputError("An edit pushes the span past the model's limit. Delete instead.")
             rows.append(self._pool(tokens.logits[within]))
@@ -157,11 +151,8 @@ class BoundSpanModel:
 class Tagger(SpanModel):
     """A token classifier. A span's scores are the mean over its words, with B- and I- added up.
 
-    Args:
-        checkpoint: The network and its tokenizer.
-        options: What the user declared.
-        aggregation: A pipeline's `aggregation_strategy`, which pools a word's tokens.
-        strides: Whether that pipeline reads a long text in overlapping parts.
+    `aggregation` is a pipeline's `aggregation_strategy`, which pools a word's tokens. `strides`
+    tells whether that pipeline reads a long text in overlapping parts.
     """
 
     def __init__(
@@ -169,7 +160,6 @@ class Tagger(SpanModel):
         checkpoint: Checkpoint,
         options: ModelOptions,
         aggregation: str = "first",
-        *,
         strides: bool = False,
     ) -> None:
         super().__init__(checkpoint, options, truncation=True)

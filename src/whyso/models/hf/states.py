@@ -13,13 +13,18 @@ import torch
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.locks import lock_on
 from whyso.core.types import Float32s, Span
-from whyso.models.hf.batching import CPU_TOKENS, run_in_batches
-from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.checkpoint import Checkpoint, refuse_virtual_tokens
 from whyso.models.hf.classifier import SequenceClassifier
 from whyso.models.hf.encoding import Encoded, InputEncoder
-from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
+from whyso.models.hf.forward import (
+    CPU_TOKENS,
+    as_arguments,
+    forward,
+    frozen,
+    reporting_full_gpu,
+    run_in_batches,
+)
 from whyso.models.hf.internals.attention_input import MAX_TOKENS, TRIAL_TEXT
-from whyso.models.hf.introspection import refuse_virtual_tokens
 from whyso.models.hf.library import seeded
 from whyso.models.hf.loading import text_checkpoint
 
@@ -49,9 +54,7 @@ class HiddenStates:
     """Reads the states of an encoder or a decoder. Of an encoder-decoder, it reads the encoder.
 
     Attributes:
-        name: The network's name.
-        limit: The most tokens of a text.
-        too_long: What `aligned` returns for a text with more.
+        too_long: What `aligned` returns for a text of more than `limit` tokens.
         widths: The size of a state at the embeddings and after each layer.
     """
 
@@ -120,9 +123,8 @@ class HiddenStates:
         assert len(found) == len(texts)
         encoded = [each.encoded for each in found]
         # Small batches on a GPU too, since every layer's states are kept.
-        for rows, states in run_in_batches(
-            self._network, encoded, self._run, max_tokens=CPU_TOKENS
-        ):
+        batches = run_in_batches(self._network, encoded, self._run, max_tokens=CPU_TOKENS)
+        for rows, states in batches:
             wanted = [states[layer].float().cpu() for layer in layers]
             for in_batch, at in enumerate(rows):
                 # In torch, since numpy's threads would fight its own for the cores.

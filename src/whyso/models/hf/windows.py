@@ -80,9 +80,9 @@ def split_into_windows(encoder: InputEncoder, texts: Texts) -> list[Texts]:
 
 
 def weighted_windows(
-    encoder: InputEncoder, inputs: Sequence[Sequence[Texts]]
+    encoder: InputEncoder, inputs: Sequence[Sequence[Texts]], cuts: Sequence[WindowCuts | None]
 ) -> list[list[list[WeightedWindow]]]:
-    """Return the windows of each pass of each input."""
+    """Return the windows of each pass of each input, given the cuts of each input."""
 
     @cache
     def refitted(window: Texts) -> list[Texts]:
@@ -99,11 +99,7 @@ def weighted_windows(
         groups = [*filter(None, map(refitted, windows))] or [windows[:1]]
         return [WeightedWindow(x, 1 / len(groups) / len(group)) for group in groups for x in group]
 
-    found = []
-    for passes in inputs:
-        cuts = shared_cuts(encoder, passes)
-        found.append([weighted(texts, cuts) for texts in passes])
-    return found
+    return [[weighted(x, own) for x in passes] for passes, own in zip(inputs, cuts, strict=True)]
 
 
 def mean_logits(

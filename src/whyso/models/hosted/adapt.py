@@ -4,7 +4,7 @@ from whyso.core.errors import SettingError
 from whyso.core.model import Model
 from whyso.models.hosted.classifier import HostedClassifier
 from whyso.models.hosted.endpoint import Endpoint, route_of
-from whyso.models.hosted.generator import HostedGenerator
+from whyso.models.hosted.openai import HostedGenerator
 from whyso.models.hosted.predict import PredictModel
 from whyso.models.options import ModelOptions
 

@@ -12,8 +12,7 @@ from whyso.core.model import Binding, ModelOutput
 from whyso.core.records import ResultWarning
 from whyso.core.targets import Target
 from whyso.core.types import Floats, Input, Label
-from whyso.models.hosted.base import HostedModel
-from whyso.models.hosted.client import JITTER
+from whyso.models.hosted.client import JITTER, HostedModel
 from whyso.models.hosted.completion import Completion, check_finished
 from whyso.models.hosted.endpoint import Endpoint
 from whyso.models.hosted.label_probabilities import (
@@ -22,9 +21,8 @@ from whyso.models.hosted.label_probabilities import (
     branches_at,
     label_probabilities,
 )
-from whyso.models.hosted.openai import HostedLanguageModel
+from whyso.models.hosted.openai import HostedLanguageModel, TruncationCheck
 from whyso.models.hosted.transport import ServerError
-from whyso.models.hosted.truncation import TruncationCheck
 from whyso.models.language.prompted import PromptedModel
 from whyso.models.language.replies import (
     DECORATION,
@@ -47,22 +45,17 @@ _LABELS_ONLY = ResultWarning(
 
 @dataclass(frozen=True)
 class _ServerFacts:
-    """What requests have shown of a server, kept so that no run pays for it again.
+    """What requests have shown of a server, kept so that no run pays for it again."""
 
-    Attributes:
-        top_counts: The numbers of likeliest tokens to ask for, less those that it has refused.
-        spellings: For a word, how much of it each token completes. None where that does not show.
-    """
-
+    # The numbers of likeliest tokens to ask for, less those that it has refused.
     top_counts: list[int] = field(default_factory=lambda: [20, 5, 0])
+    # For a word, how much of it each token completes. None where that does not show.
     spellings: dict[str, list[bytes] | None] = field(default_factory=dict)
 
 
 class _LabelReply(NamedTuple):
-    """The column of the label that a reply gives, and its branches if it has log-probabilities."""
-
     column: int
-    branches: ReplyBranches | None
+    branches: ReplyBranches | None  # None where the reply has no log-probabilities.
 
 
 class HostedClassifier(HostedModel):

@@ -1,27 +1,84 @@
-"""Sending requests to a server: a few at a time, and through the cache."""
+"""Sending a hosted model's requests: a few at a time, and through the cache of replies."""
 
+import hashlib
 import json
+import os
 import random
+import secrets
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol, TypeAlias, TypeVar
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import msgspec
 
-from whyso.core.model import LABEL_REPEATS, ModelInfo, Runtime
-from whyso.models.hosted.cache import ReplyCache
+from whyso.core.files import check_writable, expand
+from whyso.core.model import LABEL_REPEATS, Model, ModelInfo, ModelOutput, Runtime
+from whyso.core.store import StoreFormat, open_store
+from whyso.core.types import Input
 from whyso.models.hosted.endpoint import Endpoint, display_url
 from whyso.models.hosted.transport import ServerError, TransientError, Transport
 from whyso.models.language.replies import UnusableReply
+from whyso.models.options import ModelOptions
 
+_FORMAT = StoreFormat(
+    noun="a cache of replies",
+    application_id=0x57485943,
+    version=1,
+    schema="CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, content BLOB NOT NULL)",
+    if_damaged="Name another file.",
+)
 JITTER = 0.02  # A server's batches change its scores a little from call to call.
 SPOT_CHECKS = 3  # The cached replies of a batch that are asked for again.
-
 RequestBody: TypeAlias = dict[str, Any]
 T = TypeVar("T")
+
+
+class ReplyCache:
+    """The replies of one model at one address, by a digest of the request: a stored format.
+
+    Other models may share its file. It holds no connection, so threads and processes can too.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], url: str, model: str | None) -> None:
+        self._path = Path(os.path.realpath(expand(path)))
+        self._url = url.encode()
+        self._salt_key = hashlib.sha256(f"salt {url} {model}".encode()).digest()
+
+    def create(self) -> None:
+        """Create the file if it is missing, and raise a `FileError` if it cannot be used."""
+        check_writable(self._path)
+        with open_store(self._path, _FORMAT, create=True):
+            pass
+
+    def keys(self, requests: Sequence[bytes], repeat: int) -> list[bytes]:
+        """Return the key of each request. A repeat tests for randomness, so it has its own."""
+        salt = self.get([self._salt_key])[0] or b""
+        return [
+            hashlib.sha256(b"%b %d %b%b" % (self._url, repeat, request, salt)).digest()
+            for request in requests
+        ]
+
+    def invalidate(self) -> None:
+        """Change all keys of this model. Rows do not name their model, so none can be deleted."""
+        self.put(self._salt_key, secrets.token_bytes(16))
+
+    def get(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        """Return the reply that is stored under each key, or None."""
+        query = "SELECT content FROM replies WHERE key = ?"
+        with open_store(self._path, _FORMAT, create=False) as connection:
+            rows = [connection.execute(query, [key]).fetchone() for key in keys]
+        return [bytes(row[0]) if row else None for row in rows]
+
+    def put(self, key: bytes, content: bytes) -> None:
+        """Store a reply, in place of any other under its key."""
+        with open_store(self._path, _FORMAT, create=False) as connection, connection:
+            connection.execute("REPLACE INTO replies VALUES (?, ?)", [key, content])
 
 
 class ReplyParser(Protocol[T]):
@@ -69,10 +126,7 @@ class Client:
 
 
 class ClientSession:
-    """The requests of one run.
-
-    Cached replies are used only where fresh ones, to some requests of their batch, agree.
-    """
+    """The requests of one run. Cached replies count only if fresh ones in their batch agree."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -111,7 +165,8 @@ class ClientSession:
             if data := stored[at]:
                 with suppress(UnusableReply, TransientError, msgspec.DecodeError, UnicodeError):
                     replies[at] = parser.parse(body, data)
-        is_single = sum(map(_count_inputs, bodies.values())) == 1
+        # A request holds a list of inputs on /predict, and one prompt on any other route.
+        is_single = sum(len(x["inputs"]) if "inputs" in x else 1 for x in bodies.values()) == 1
         # A run begins with its input alone. Its repeats rest on the check of the first.
         if is_single and 0 < self._repeat <= LABEL_REPEATS:
             return replies
@@ -163,6 +218,23 @@ class ClientSession:
         return results
 
 
-def _count_inputs(body: RequestBody) -> int:
-    """Count the inputs of a request: a list on /predict, and one prompt on any other route."""
-    return len(body["inputs"]) if "inputs" in body else 1
+class HostedModel(ABC):
+    """A model on a server. It may remember facts about the server, but nothing of a run."""
+
+    info: ModelInfo
+
+    def __init__(self, endpoint: Endpoint, options: ModelOptions) -> None:
+        self.source = Client(endpoint)
+        self._options = options
+
+    @abstractmethod
+    def new_session(self) -> Model:
+        """Return the model that sends the requests of one run."""
+
+    def score(self, inputs: Sequence[Input]) -> ModelOutput:
+        """Score inputs as a run of their own."""
+        return self.new_session().score(inputs)
+
+    def uncached(self) -> Self:
+        """Return the same model without its cache of replies."""
+        return type(self)(replace(self.source.endpoint, cache=None), self._options)

@@ -34,8 +34,6 @@ class _LogProbs(Struct):
 
 
 class _ChatMessage(Struct):
-    """The message of a chat's reply."""
-
     content: str | None = None
     refusal: str | None = None
 
@@ -50,53 +48,34 @@ class _CompletionChoice(Struct):
 
 
 class _Usage(Struct):
-    """The server's counts of tokens."""
-
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
 class _UsageOnly(Struct):
-    """A reply of which only `usage` is read."""
-
     usage: _Usage | None = None
 
 
 class _CompletionBody(Struct):
-    """A whole reply."""
-
     choices: Annotated[list[_CompletionChoice], Meta(min_length=1)]
     usage: _Usage | None = None
 
 
 class ReplyToken(NamedTuple):
-    """A token of a reply. It is in bytes, since it may split a character.
-
-    Attributes:
-        text: The token that was written.
-        logprob: Its log-probability, where the server knows it.
-        top: The likeliest tokens in its place with their log-probabilities, the likeliest first.
-    """
+    """A token of a reply. It is in bytes, since it may split a character."""
 
     text: bytes
     logprob: float | None
-    top: list[tuple[bytes, float]]
+    top: list[tuple[bytes, float]]  # The likeliest in its place, in order, with their logprobs.
 
 
 class Completion(NamedTuple):
-    """A parsed reply.
-
-    Attributes:
-        text: What the model wrote.
-        tokens: Empty where the reply has no log-probabilities.
-        finished: False where it was cut, and None where the server does not say.
-        prompt_tokens: The length of the prompt as the server counts it, if it does.
-    """
+    """A parsed reply."""
 
     text: str
-    tokens: list[ReplyToken]
-    finished: bool | None
-    prompt_tokens: int | None
+    tokens: list[ReplyToken]  # Empty where the reply has no log-probabilities.
+    finished: bool | None  # False where it was cut, and None where the server does not say.
+    prompt_tokens: int | None  # The length of the prompt as the server counts it, if it does.
 
 
 def parse_completion(data: bytes, max_tokens: int) -> Completion:

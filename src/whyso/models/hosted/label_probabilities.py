@@ -21,17 +21,11 @@ _NOT_COVERED = (
 
 
 class ReplyBranches(NamedTuple):
-    """The ways in which a reply could have gone at its label.
+    """The ways in which a reply could have gone at its label."""
 
-    Attributes:
-        written: The probability of the label as it was written.
-        others: Each other text with which it could have begun, and its probability.
-        unlisted: The greatest probability that a token which is not listed can have.
-    """
-
-    written: float
-    others: list[tuple[str, float]]
-    unlisted: float
+    written: float  # The probability of the label as it was written.
+    others: list[tuple[str, float]]  # Each other text that could have begun it, with its own.
+    unlisted: float  # The greatest probability that a token which is not listed can have.
 
 
 class _Alternative(NamedTuple):
@@ -96,12 +90,8 @@ def label_probabilities(
 ) -> Floats:
     """Return the probabilities among the labels alone. An unlisted one under 1% gets 0.
 
-    Args:
-        branches: Those of the reply.
-        written: The column of the label that the reply gives.
-        labels: Their names.
-        begins_with: From a label and a token, whether the model spells the label with that first
-            token, or None where that is not known. It may cost a request.
+    `written` is the column of the reply's label. `begins_with(label, token)` tells whether the
+    model spells the label with that first token, or None if unknown. It may cost a request.
     """
     totals, ambiguous = _credit_clear_branches(branches, written, labels)
     listed = totals.copy()

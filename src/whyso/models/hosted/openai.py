@@ -1,6 +1,9 @@
 """A language model behind an OpenAI-compatible chat or completions route."""
 
+import json
 import operator
+import re
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -9,13 +12,18 @@ import numpy as np
 
 from whyso.core.document import Document
 from whyso.core.errors import InputError
-from whyso.core.model import Coverage
+from whyso.core.model import Binding, Coverage
+from whyso.core.targets import Target
 from whyso.core.types import Floats
-from whyso.models.hosted.client import Client, ClientSession, ReplyParser, RequestBody
-from whyso.models.hosted.completion import Completion, check_finished, parse_completion
-from whyso.models.hosted.endpoint import is_openai, route_of
+from whyso.models.hosted.client import Client, ClientSession, HostedModel, ReplyParser, RequestBody
+from whyso.models.hosted.completion import (
+    Completion,
+    check_finished,
+    parse_completion,
+    parse_prompt_tokens,
+)
+from whyso.models.hosted.endpoint import Endpoint, is_openai, route_of
 from whyso.models.hosted.transport import ServerError
-from whyso.models.hosted.truncation import TruncationCheck, check_echo
 from whyso.models.language.base import (
     MAX_OUTPUT_TOKENS,
     MAX_REPLY_TOKENS,
@@ -24,10 +32,73 @@ from whyso.models.language.base import (
     Scorer,
     output_cut_warning,
 )
+from whyso.models.language.generator import TextGenerator
 from whyso.models.language.replies import UnusableReply, extract_answer
 from whyso.models.options import ModelOptions
 
+_PADDING = " and so on"
+_SHORT_MESSAGE = {"role": "user", "content": "a"}
+_ADVICE = "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the input."
 T = TypeVar("T")
+
+
+class TruncationCheck:
+    """Detects a server that cuts prompts without an error, as Ollama does.
+
+    It must count more tokens once words are added. One request settles that for all prompts that
+    are no longer, in characters and in tokens.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._lock = client, threading.Lock()
+        self._verified_size = self._verified_tokens = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TruncationCheck, (self._client,)
+
+    def check(self, body: RequestBody, tokens: int | None) -> None:
+        """Raise `UnusableReply` unless the whole prompt, counted as `tokens`, was read."""
+        if tokens is None or tokens <= 1:  # It does not count.
+            return
+        size = len(json.dumps(body.get("messages") or body["prompt"], ensure_ascii=False))
+        with self._lock:
+            if size <= self._verified_size and tokens <= self._verified_tokens:
+                return
+            padded = self._count_tokens(_with_padding(body))
+            grows = padded is None or padded > tokens
+            if not (grows or self._is_constant_count(body, tokens)):
+                raise UnusableReply(
+                    f"The server read only a part of the prompt: it counts {tokens:,} tokens, and "
+                    f"no more when words are added. {_ADVICE}"
+                )
+            self._verified_size = max(size, self._verified_size)
+            self._verified_tokens = max(tokens, self._verified_tokens)
+
+    def _is_constant_count(self, body: RequestBody, tokens: int) -> bool:
+        """Tell whether the server gives this count for any prompt, and it may cover this one."""
+        texts = [each["content"] for each in body.get("messages", ())] or [body["prompt"]]
+        short = {"prompt": "a"} if "prompt" in body else {"messages": [_SHORT_MESSAGE]}
+        words = sum(len(text.split()) for text in texts)
+        return words <= tokens and self._count_tokens(body | short) == tokens
+
+    def _count_tokens(self, body: RequestBody) -> int | None:
+        limits = {name: min(x, 1) for name, x in body.items() if name.startswith("max_")}
+        try:
+            return self._client.post(body | limits, parse_prompt_tokens)
+        except ServerError as error:
+            if error.is_rejection:  # So it refuses what does not fit.
+                return None
+            raise
+
+
+def _with_padding(body: RequestBody) -> RequestBody:
+    if "prompt" in body:
+        return body | {"prompt": body["prompt"] + _PADDING}
+    # A server drops a chat's oldest messages first, but keeps the system's.
+    messages = [*body["messages"]]
+    at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
+    messages[at] = messages[at] | {"content": messages[at]["content"] + _PADDING}
+    return body | {"messages": messages}
 
 
 class _NotEchoed(UnusableReply):
@@ -44,16 +115,19 @@ class _CompletionParser(ReplyParser[tuple[int | None, T]]):
     same: Callable[[T, T], bool]
 
     def parse(self, body: RequestBody, data: bytes) -> tuple[int | None, T]:
-        """Parse a reply, and refuse it unless the server read the whole prompt."""
         completion = parse_completion(data, self.max_tokens)
         self.truncation.check(body, completion.prompt_tokens)
         value = self.interpret(completion)
         if body.get("echo"):
-            check_echo(body["prompt"], completion)
+            # Only ASCII letters and digits count: servers differ in how they spell the rest.
+            sent, read = body["prompt"].encode(), b"".join(x.text for x in completion.tokens)
+            if len(re.sub(rb"\W", b"", read)) < len(re.sub(rb"\W", b"", sent)):
+                raise UnusableReply(
+                    f"The server read only a part of the prompt, as its echo shows. {_ADVICE}"
+                )
         return completion.prompt_tokens, value
 
     def agrees(self, cached: tuple[int | None, T], fresh: tuple[int | None, T]) -> bool:
-        """Tell whether both the counts of tokens and the values agree."""
         return cached[0] == fresh[0] and self.same(cached[1], fresh[1])
 
 
@@ -62,8 +136,6 @@ class HostedLanguageModel:
 
     Only a completions route that echoes its prompt can score a given text.
     """
-
-    tokenizer = None
 
     def __init__(self, client: Client, options: ModelOptions, truncation: TruncationCheck) -> None:
         self.source, self.info = client, client.info
@@ -196,3 +268,21 @@ def _echoed_tokens(echo: Completion, text: str) -> Floats:
         "The server did not score the whole output apart from the prompt. Hold the prompt's first "
         "and last word fixed, or use its chat route."
     )
+
+
+class HostedGenerator(HostedModel):
+    """A text generator on a chat or completions route."""
+
+    def __init__(self, endpoint: Endpoint, options: ModelOptions) -> None:
+        super().__init__(endpoint, options)
+        self.info = self.new_session().info
+
+    def new_session(self) -> TextGenerator:
+        """Return the generator for one run."""
+        language = HostedLanguageModel(self.source, self._options, TruncationCheck(self.source))
+        # A chat's reply is compared to its end, where its conclusion may stand.
+        return TextGenerator(language, self._options, language.default_max_tokens)
+
+    def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
+        """Start a run, and fix the output that it explains."""
+        return self.new_session().bind(document, target, versus)

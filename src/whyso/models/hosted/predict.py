@@ -15,8 +15,14 @@ from whyso.core.document import values_of
 from whyso.core.errors import InputError, ModelError, quote_all
 from whyso.core.model import ModelInfo, ModelOutput
 from whyso.core.types import Floats, Input, OutputKind
-from whyso.models.hosted.base import HostedModel
-from whyso.models.hosted.client import JITTER, SPOT_CHECKS, ClientSession, ReplyParser, RequestBody
+from whyso.models.hosted.client import (
+    JITTER,
+    SPOT_CHECKS,
+    ClientSession,
+    HostedModel,
+    ReplyParser,
+    RequestBody,
+)
 from whyso.models.hosted.endpoint import Endpoint
 from whyso.models.hosted.transport import ServerError
 from whyso.models.language.replies import UnusableReply
@@ -29,15 +35,11 @@ _ScoreRows: TypeAlias = list[dict[str, float]]
 
 
 class _LabelScore(Struct):
-    """One entry of a reply."""
-
     label: str
     score: float
 
 
 class _HeadInfo(Struct):
-    """The labels of a classification head, at /info."""
-
     id2label: dict[int, str] = {}
 
 
@@ -51,7 +53,6 @@ class _ScoreParser(ReplyParser[_ScoreRows]):
     """Parses a reply into a mapping from label to score for each input."""
 
     def parse(self, body: RequestBody, data: bytes) -> _ScoreRows:
-        """Parse a reply, and refuse one that lacks an input or a label."""
         reply = msgspec.json.decode(data, type=list[list[_LabelScore]])
         rows = [{each.label: each.score for each in row} for row in reply]
         if len(rows) != len(body["inputs"]) or [*map(len, rows)] != [*map(len, reply)]:
@@ -60,13 +61,11 @@ class _ScoreParser(ReplyParser[_ScoreRows]):
         return rows
 
     def agrees(self, cached: _ScoreRows, fresh: _ScoreRows) -> bool:
-        """Tell whether two replies have the same labels and nearly the same scores."""
         return cached[0].keys() == fresh[0].keys() and np.allclose(
             _table(cached, [*fresh[0]]), _table(fresh, [*fresh[0]]), rtol=0.005, atol=JITTER
         )
 
     def spot_check(self, body: RequestBody, cached: _ScoreRows) -> tuple[RequestBody, _ScoreRows]:
-        """Return a request for a few of the inputs, and their cached scores."""
         some = random.sample(range(len(cached)), min(len(cached), SPOT_CHECKS))
         return body | {"inputs": [body["inputs"][at] for at in some]}, [cached[at] for at in some]
 
@@ -172,11 +171,9 @@ class _PredictSession:
 
     @property
     def source(self) -> object:
-        """The model's client."""
         return self.model.source
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        """Score texts or pairs."""
         return self.model.score_in(self.requests, inputs)
 
 

@@ -82,16 +82,19 @@ class Transport:
         parse: Callable[[bytes], T],
         stop: threading.Event | None = None,
     ) -> T:
-        """POST the content, or GET where it is None, and parse the reply.
-
-        `stop` ends the retries.
-        """
+        """POST the content, or GET for None, and parse the reply. `stop` ends the retries."""
         stop = stop or threading.Event()
         attempts = 0
         while True:
             attempts += 1
             try:
-                return self._parse(self._send(url, content), parse)
+                data = self._send(url, content)
+                return parse(data)
+            except msgspec.ValidationError as error:
+                raise ServerError(
+                    f"{self._url} sent a reply that this route does not give ({error}): "
+                    f"{self._quote_reply(data)}. Check the address."
+                ) from None
             except TransientError as fault:
                 advice = fault.advice
                 wait = fault.wait or _backoff(attempts)
@@ -103,15 +106,6 @@ class Transport:
                     f"{self._url} {fault}. It was tried {attempts} time(s). {advice}",
                     fault.status,
                 ) from None
-
-    def _parse(self, data: bytes, parse: Callable[[bytes], T]) -> T:
-        try:
-            return parse(data)
-        except msgspec.ValidationError as error:
-            raise ServerError(
-                f"{self._url} sent a reply that this route does not give ({error}): "
-                f"{self._quote_reply(data)}. Check the address."
-            ) from None
 
     def _send(self, url: str, content: bytes | None) -> bytes:
         key = self._key()
@@ -134,13 +128,9 @@ class Transport:
                 "Check that it is running, or raise `timeout`.",
             ) from None
         self._check_response(response)
-        # A short key may be an ordinary word, which a model is free to write.
-        data = response.data
-        return (
-            data.replace(key.encode(), b"[secret]")
-            if len(key) >= _MIN_REDACTED_KEY_LENGTH
-            else data
-        )
+        if len(key) < _MIN_REDACTED_KEY_LENGTH:  # It may be a word, which a model is free to write.
+            return response.data
+        return response.data.replace(key.encode(), b"[secret]")
 
     def _check_response(self, response: urllib3.BaseHTTPResponse) -> None:
         """Raise unless the reply is whole JSON that reports no error."""

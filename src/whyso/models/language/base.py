@@ -1,37 +1,33 @@
-"""The protocol of a language model, local or hosted."""
+"""The protocol of a language model, local or hosted, and the template of its prompts."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from whyso.core.document import Document
+from whyso.core.document import Chat, Document
+from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.model import Coverage, ModelInfo
 from whyso.core.records import ResultWarning
-from whyso.core.types import Floats, Span
+from whyso.core.types import Floats, Input, Span
 
 MAX_OUTPUT_TOKENS = 40  # Of an output, where the user sets no limit.
 MAX_REPLY_TOKENS = 1_024  # Of a reply that must be read to its end, reasoning included.
 
-Messages: TypeAlias = list[dict[str, str]]
-Prompt: TypeAlias = str | Messages
+Prompt: TypeAlias = str | list[dict[str, str]]  # A text, or chat messages.
 # For each continuation, the log-probability of each token after each prompt: (prompts, tokens).
 Scorer: TypeAlias = Callable[[Sequence[Prompt]], list[Floats]]
+_WHY_QUESTION = "Explain why, in one sentence."
+_PLACEHOLDER = re.compile(r"\{(\w*)\}")
 
 
 @dataclass(frozen=True)
 class Continuation:
-    """A text that follows a prompt.
-
-    Attributes:
-        text: The text.
-        ends: Where in it each token ends. Empty where that is not known.
-        ids: The ids of those tokens, for a local model.
-        warnings: Such as that it was cut at the limit of tokens.
-    """
+    """A text that follows a prompt."""
 
     text: str
-    ends: tuple[int, ...]
-    ids: tuple[int, ...] = ()
+    ends: tuple[int, ...]  # Where in it each token ends. Empty where that is not known.
+    ids: tuple[int, ...] = ()  # Those of its tokens, for a local model.
     warnings: tuple[ResultWarning, ...] = ()
 
     @property
@@ -43,17 +39,8 @@ class Continuation:
 class LanguageModel(Protocol):
     """A model that generates text, and may be able to score a given one."""
 
-    @property
-    def info(self) -> ModelInfo:
-        """What the model declares about itself, before the user's options."""
-
-    @property
-    def source(self) -> object:
-        """The object on which calls must not overlap."""
-
-    @property
-    def tokenizer(self) -> object:
-        """Its tokenizer, or None for a hosted model."""
+    info: ModelInfo  # Before the user's options.
+    source: Any  # The object on which calls must not overlap.
 
     def coverage(self, document: Document) -> Coverage:
         """Return how much of an input the model reads."""
@@ -81,3 +68,81 @@ def output_cut_warning(max_tokens: int) -> ResultWarning:
         f"The model had not finished after {max_tokens} tokens, so only its beginning is "
         "explained. For more, raise max_tokens (--max-tokens).",
     )
+
+
+class PromptTemplate:
+    """The user's template: a text, chat messages, or None for the input as it is.
+
+    Only a field's name in braces is filled in, so other braces need no escape.
+    """
+
+    def __init__(self, template: Any) -> None:
+        self._template: Prompt | None = None
+        texts = []
+        if isinstance(template, str):
+            self._template, texts = template, [template]
+        elif isinstance(template, list):
+            self._template = Chat.of(template).messages()
+            texts = [message["content"] for message in self._template]
+        self._placeholders = {
+            name or "text" for text in texts for name in _PLACEHOLDER.findall(text)
+        }
+        if template is not None and not self._placeholders:
+            raise SettingError(
+                "A template must be a text, or chat messages, with a place such as {text} for each "
+                f"field of the input, not {quote(template)}."
+            )
+
+    def fill(self, item: Input) -> Prompt:
+        """Return the prompt for an input. Its fields must be those of the template."""
+        if self._template is None:
+            if isinstance(item, Chat):
+                return item.messages()
+            return "\n\n".join(filter(None, _fields(item).values()))
+        fields = _fields(item)
+        if unplaced := [name for name in fields if name not in self._placeholders]:
+            raise InputError(
+                f"The template has no place for {quote_all(unplaced)}. It has "
+                f"{quote_all(sorted(self._placeholders))}."
+            )
+        if lacking := sorted(self._placeholders - {*fields}):
+            raise InputError(
+                f"The input lacks {quote_all(lacking)}, for which the template has a place."
+            )
+        return self._substitute(fields)
+
+    def fill_why(self, item: Input, label: object, ask: Any) -> Prompt:
+        """Return the prompt that asks for the reasons of a label: `ask`, or a follow-up."""
+        if ask is not None:
+            question = PromptTemplate(ask)
+            fields = _fields(item)
+            if "label" in question._placeholders:
+                fields["label"] = str(label)
+            return question.fill(fields)
+        if isinstance(prompt := self.fill(item), str):
+            return f"{prompt} {label}\n{_WHY_QUESTION}"
+        return [
+            *prompt,
+            {"role": "assistant", "content": str(label)},
+            {"role": "user", "content": _WHY_QUESTION},
+        ]
+
+    def fill_blank(self) -> Prompt:
+        """Return the prompt with every field empty: what all prompts have in common."""
+        return self._substitute(dict.fromkeys(self._placeholders, ""))
+
+    def _substitute(self, fields: Mapping[str, str]) -> Prompt:
+        def fill_text(text: str) -> str:
+            return _PLACEHOLDER.sub(lambda match: fields.get(match[1] or "text", match[0]), text)
+
+        if isinstance(self._template, list):
+            return [each | {"content": fill_text(each["content"])} for each in self._template]
+        return fill_text(self._template or "")
+
+
+def _fields(item: Input) -> dict[str, str]:
+    if isinstance(item, Mapping):
+        return {name: "" if value is None else str(value) for name, value in item.items()}
+    if isinstance(item, tuple):
+        return {("text", "text_pair")[at] if at < 2 else str(at): x for at, x in enumerate(item)}
+    return {"text": str(item)}

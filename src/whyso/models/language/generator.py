@@ -1,24 +1,40 @@
 """A language model as a text generator, scored on one fixed output."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import regex
 
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import Binding, ModelInfo, ModelOutput
 from whyso.core.records import OutputText, ResultWarning
 from whyso.core.targets import Output, Target
-from whyso.core.types import Floats, Indices, Input
-from whyso.models.language.agreement import answer_agreement
-from whyso.models.language.base import MAX_OUTPUT_TOKENS, Continuation, LanguageModel, Prompt
-from whyso.models.language.prompts import PromptTemplate
-from whyso.models.language.replies import extract_answer, naming_input, reasoning_end
-from whyso.models.language.words import output_words, strip_output, with_leading_space, word_labels
+from whyso.core.types import Floats, Indices, Input, Span
+from whyso.models.language.base import (
+    MAX_OUTPUT_TOKENS,
+    Continuation,
+    LanguageModel,
+    Prompt,
+    PromptTemplate,
+)
+from whyso.models.language.replies import (
+    answer_agreement,
+    extract_answer,
+    naming_input,
+    reasoning_end,
+)
 from whyso.models.options import ModelOptions
 from whyso.units import breaks
 
+_UNSPACED_SCRIPT = regex.compile(
+    r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\uff00-\uffef]"
+)
+_ENDS_WORD = regex.compile(r"""(?r)(?:[\w.,:;!?%=\p{Pe}\p{Pf}]|\S["'])\Z""")
+_BEGINS_WORD = regex.compile(r"""["“(\p{Sc}-]?\w""")
+_LIKELY_LOGPROB = -4.6  # The log of 1%.
 _COMPARED_OUTPUTS = ResultWarning(
     "compared-outputs",
     "The server cannot score a given text, so the model wrote anew for each edit. A weight tells "
@@ -41,7 +57,6 @@ class _FixedOutputModel:
         self._score_words = score_words
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        """Return one column for each of `info.labels`."""
         words = self._score_words(inputs)
         table = np.column_stack([words, words.sum(axis=1)])
         return ModelOutput(table[:, : len(self.info.labels or ())])
@@ -65,7 +80,7 @@ class TextGenerator:
         self._language = language
         self._template = PromptTemplate(options.template)
         self._max_tokens = options.max_tokens or default_max_tokens
-        self.source, self.tokenizer = language.source, language.tokenizer
+        self.source = language.source
         self.info = replace(
             options.apply_to(language.info), task="generation", output="log-probability"
         )
@@ -110,7 +125,7 @@ class TextGenerator:
             info = self.info
             score_words = self._word_scorer(make_prompt, prompt, output, first_tokens, foil_output)
             notices += [each for each in output.warnings if each not in notices]
-        labels = tuple(dict.fromkeys([*word_labels(text, spans), text]))
+        labels = tuple(dict.fromkeys([*_word_labels(text, spans), text]))
         model = _FixedOutputModel(self._language, replace(info, labels=labels), score_words)
         record = OutputText(text, tuple(spans), given is None)
         return Binding(model, text, notices=notices, output=record, foil=foil)
@@ -126,9 +141,9 @@ class TextGenerator:
         if not (isinstance(prompt, str) and self._language.continues(prompt)):
             return self._template.fill, output, foil
         if output:
-            output = with_leading_space(self._language, prompt, output)
+            output = _with_leading_space(self._language, prompt, output)
         if foil and isinstance(versus, Output) and (output or not prompt.endswith(" ")):
-            foil = with_leading_space(self._language, prompt, foil)
+            foil = _with_leading_space(self._language, prompt, foil)
         return (self._stripped_prompt if output else self._template.fill), output, foil
 
     def _stripped_prompt(self, item: Input) -> str:
@@ -144,7 +159,7 @@ class TextGenerator:
                 'target=whyso.Output("..."), --output.'
             )
         if foil is None:
-            return strip_output(written)
+            return _strip_output(written)
         words = breaks.words(written.text)[: len(breaks.words(foil))]
         return Continuation(written.text[: words[-1][1]], ())
 
@@ -198,3 +213,61 @@ def _output_text(target: Target | None) -> str | None:
             f'This model writes text, so explain whyso.Output("..."), not {quote(target)}.'
         )
     return (target if isinstance(target, Output) else Output(target)).text.rstrip()
+
+
+def output_words(text: str, ends: Sequence[int]) -> tuple[list[Span], Indices]:
+    """Return the spans of an output's words, and the first token of each.
+
+    Words that share a token are one. White space goes with the word after it, as in most
+    tokenizers. `ends` tells where each token ends.
+    """
+    words = breaks.words(text)
+    starts = np.array([start for start, _ in words])
+    stops = np.array([end for _, end in words])
+    before, after = np.array([0, *ends[:-1]]), np.array(ends)
+    # The first and the last word that each token holds a part of, or else the next.
+    first = np.minimum(np.searchsorted(stops, before, side="right"), len(words) - 1)
+    last = np.maximum(np.searchsorted(starts, after, side="left") - 1, first)
+    tokens = np.flatnonzero(np.r_[True, first[1:] > np.maximum.accumulate(last)[:-1]])
+    opening = [0, *first[tokens[1:]].tolist()]
+    closing = [*opening[1:], len(words)]
+    return [(words[a][0], words[b - 1][1]) for a, b in zip(opening, closing, strict=True)], tokens
+
+
+def _word_labels(text: str, spans: Sequence[Span]) -> list[str]:
+    """Return a distinct label for each word: one that comes again is numbered."""
+    seen, names = Counter[str](), []
+    for start, end in spans:
+        word = text[start:end]
+        seen[word] += 1
+        names.append(word if seen[word] == 1 else f"{word} ({seen[word]})")
+    return names
+
+
+def _strip_output(output: Continuation) -> Continuation:
+    """Drop the white space at the end of an output, which no view would show."""
+    text = output.text.rstrip()
+    if text == output.text:
+        return output
+    count = sum(end <= len(text) for end in output.ends) if len(text) in output.ends else 0
+    return replace(output, text=text, ends=output.ends[:count], ids=output.ids[:count])
+
+
+def _with_leading_space(language: LanguageModel, prompt: str, output: str) -> str:
+    """Return the output as it follows `prompt.rstrip(" ")`: with a space between words.
+
+    It gets none where the model itself reads it as the rest of the prompt's last word.
+    """
+    if prompt.endswith(" "):
+        return " " + output.lstrip(" ")
+    are_two_words = _ENDS_WORD.search(prompt) and _BEGINS_WORD.match(output)
+    if not are_two_words or _UNSPACED_SCRIPT.search(prompt[-1] + output[0]):
+        return output
+    joined, spaced = (language.tokenize_output(prompt, each) for each in (output, f" {output}"))
+    if joined and spaced:
+        (joined_logprobs,), (spaced_logprobs,) = language.scorer(prompt, [joined, spaced])([prompt])
+        within_number = (prompt[-1] + output[0]).isdecimal()
+        is_likely = within_number or joined_logprobs[0] > _LIKELY_LOGPROB
+        if is_likely and joined_logprobs.sum() > spaced_logprobs.sum():
+            return output
+    return f" {output}"

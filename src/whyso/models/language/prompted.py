@@ -1,8 +1,10 @@
 """A language model that is prompted to name a label."""
 
+import copy
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -18,9 +20,9 @@ from whyso.models.language.base import (
     Continuation,
     LanguageModel,
     Prompt,
+    PromptTemplate,
+    Scorer,
 )
-from whyso.models.language.label_scores import LabelScorer
-from whyso.models.language.prompts import PromptTemplate
 from whyso.models.language.replies import (
     DECORATION,
     RAISE_LIMIT,
@@ -36,10 +38,72 @@ from whyso.models.language.replies import (
 )
 from whyso.models.options import ModelOptions
 
+_CASES = (str, str.capitalize, str.lower, str.upper, str.title)
+_ROUNDING = 1e-7
 _REASON_TOKENS = 200
 _LEAD_IN_TOKENS = 14
 # Probabilities: of all labels together, or of the first token that the model would write.
 _NEGLIGIBLE, _LIKELY, _MAJORITY, _SURE = 0.001, 0.1, 0.5, 0.9
+
+
+class LabelScorer:
+    """Scores one set of labels after the prompts of one template.
+
+    What it keeps depends on the model and the template alone, so all runs may share it.
+    """
+
+    def __init__(self, language: LanguageModel, blank: Prompt, labels: Sequence[str]) -> None:
+        """`blank` is the template with empty fields: what all of its prompts have in common."""
+        self._language, self._blank, self._labels = language, blank, labels
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+
+    def strip_prompt(self, prompt: Prompt) -> Prompt:
+        """Drop the spaces at the end of a text that is continued: a label brings its own."""
+        return str(prompt).rstrip(" ") if self._language.continues(prompt) else prompt
+
+    def after_prompts(self, prompts: Sequence[Prompt]) -> Floats:
+        """Return each label's log-probability right after each prompt: (prompts, labels)."""
+        return _exclusive_totals(self._scorer(prompts), self._continuations)
+
+    def within_reply(self, prompt: Prompt, reply: Continuation, mention: LabelMention) -> Floats:
+        """Return each label's log-probability in the place and the case of the written one."""
+        count = sum(end <= mention.start for end in reply.ends)
+        gap = reply.text[reply.ends[count - 1] if count else 0 : mention.start]
+        written = reply.text[mention.start : mention.end]
+        case = next((each for each in _CASES if each(self._labels[mention.column]) == written), str)
+        outputs = [
+            replace(each, ids=reply.ids[:count] + each.ids)
+            for each in self._tokenize(prompt, [gap + case(label) for label in self._labels])
+        ]
+        by_token = self._language.scorer(prompt, outputs)([prompt])
+        return np.asarray(_exclusive_totals(by_token, outputs)[0])
+
+    @cached_property
+    def _continuations(self) -> list[Continuation]:
+        starts_line = not self._language.continues(self._blank) or str(self._blank).endswith("\n")
+        texts = self._labels if starts_line else [f" {label}" for label in self._labels]
+        return self._tokenize(self.strip_prompt(self._blank), texts)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self._language.scorer(self.strip_prompt(self._blank), self._continuations)
+
+    def _tokenize(self, prompt: Prompt, texts: Sequence[str]) -> list[Continuation]:
+        return [each for text in texts if (each := self._language.tokenize_output(prompt, text))]
+
+
+def _exclusive_totals(by_token: Sequence[Floats], labels: Sequence[Continuation]) -> Floats:
+    """Return each label's log-probability, less that of longer labels which begin with it."""
+    totals = np.column_stack([each.sum(axis=1) for each in by_token])
+    for short in sorted(range(len(labels)), key=lambda at: -len(labels[at].ids)):
+        ids = labels[short].ids
+        for long, other in enumerate(labels):
+            if len(other.ids) > len(ids) and other.ids[: len(ids)] == ids:
+                share = np.exp(totals[:, long] - totals[:, short])
+                totals[:, short] += np.log(np.maximum(1 - share, _ROUNDING))
+    return totals
 
 
 class PromptedModel:
@@ -52,7 +116,7 @@ class PromptedModel:
         options.refuse("is prompted", "hypothesis_template windows")
         self._language, self._options = language, options
         self._template = PromptTemplate(options.template)
-        self.source, self.tokenizer = language.source, language.tokenizer
+        self.source = language.source
         self.coverage, self.token_spans = language.coverage, language.token_spans
         self.info = replace(
             options.apply_to(language.info), task="single-label", output="probability"
@@ -85,26 +149,13 @@ class PromptedModel:
 
 
 class PromptedClassifier(PromptedModel):
-    """A local classifier: each label's probability where the model answers, among the labels.
+    """A local classifier: each label's probability where the model answers, among the labels."""
 
-    Args:
-        language: The model to prompt.
-        options: They hold the template and the labels.
-        scorer: That of another classifier with the same model and options.
-        min_mass: With less probability than this on the labels right after a prompt, the reply is
-            generated, to find where it gives its label.
-    """
-
-    def __init__(
-        self,
-        language: LanguageModel,
-        options: ModelOptions,
-        scorer: LabelScorer | None = None,
-        min_mass: float = _MAJORITY,
-    ) -> None:
+    def __init__(self, language: LanguageModel, options: ModelOptions) -> None:
         super().__init__(language, options)
-        self._scorer = scorer or LabelScorer(language, self._template.fill_blank(), self._labels)
-        self._min_mass = min_mass
+        self._scorer = LabelScorer(language, self._template.fill_blank(), self._labels)
+        # With less on the labels right after a prompt, the reply is generated to find its label.
+        self._min_mass = _MAJORITY
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         """Check that the scores stand for the reply to this input, and return its classifier."""
@@ -113,11 +164,10 @@ class PromptedClassifier(PromptedModel):
         with naming_input([document.input]):
             logprobs = self._at_answer(prompt, immediate)
             self._check_reply(prompt, immediate, logprobs)
-        min_mass = _MAJORITY
+        bound = copy.copy(self)
         if logprobs is immediate and self._language.continues(prompt):
             # Such a model spreads its probability widely, so only a sharp fall is a sign.
-            min_mass = _mass(immediate) / 10
-        bound = PromptedClassifier(self._language, self._options, self._scorer, min_mass)
+            bound._min_mass = _mass(immediate) / 10
         return Binding.to_labels(bound, target, versus, [])
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:

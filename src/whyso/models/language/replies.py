@@ -1,4 +1,4 @@
-"""Parsing a language model's reply: whether it is an answer, and which label it gives."""
+"""Reading a language model's reply: its answer, its label, and how far it agrees with another."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.types import Input
+from whyso.units import breaks
 
 DECORATION = " \t\r\n\"'*_`#[]{}“”‘’«»"  # Spaces, quotes and Markdown around an answer.
 NEGATION = r"(?:no|not|non|never|none|nothing|nobody|neither|nor|cannot|false|\w+n['’]t)"
@@ -63,6 +64,11 @@ _CONTRAST = re.compile(r"\b(?:but|however|yet|although|though|except)\b", re.IGN
 _STANDS_ALONE = re.compile(rf"{_INLINE_GAP}(?:[!。！]|\.(?<!\d\.)|\.?[ \t\r]*(?:\n|\Z))")
 _ENDS_SENTENCE = re.compile(rf"{_INLINE_GAP}(?:\Z|[\n.!。！])")
 _LOOK_BACK = 100  # Characters before a label.
+_MAY_REVERSE = re.compile(rf"{NEGATION}|but|however|except|unless|\?|.*\d.*", re.IGNORECASE)
+# What may begin a part that only adds to an answer. Any other word may turn it round.
+_ADDITION_START = re.compile("[.,;:!。，(–—]|for|in|at|on|to|with|and|when|because|since")
+_STOP, _STOPS = ".", (".", ",", ";", "!", "。")
+_OUTER_MARKS = " \t\r\n\"'*`“”"
 
 
 class UnusableReply(ModelError):
@@ -126,9 +132,7 @@ def parse_label(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> 
     """Return the label that stands as a clause of its own, with nothing later against it.
 
     `runs_on` is for a model that continues a text without end, whose answer is its first line.
-
-    Raises:
-        UnusableReply: If there is no such label, as `ConflictingLabels` if it is contradicted.
+    Without such a label it raises `UnusableReply`, as `ConflictingLabels` for a contradiction.
     """
     answer = extract_answer(reply)
     if runs_on:
@@ -198,3 +202,45 @@ def _mentions(text: str, labels: Sequence[str]) -> list[LabelMention]:
         LabelMention(order[(each.lastindex or 1) - 1], *each.span())
         for each in re.finditer(pattern, text, re.IGNORECASE)
     ]
+
+
+def answer_agreement(output: str, reply: str, *, output_cut: bool, reply_cut: bool) -> float:
+    """Score how far a reply gives the same answer as the output.
+
+    It is 1 for the same words in the same order, and 0 where any word is changed, added or dropped.
+    Where one only adds a clause to the other, with no negation or number, it is 0.5. Of an output
+    that was cut at the token limit, only that beginning is compared.
+    """
+    expected, actual = _words(output), _words(reply)
+    if output_cut:
+        # A beginning that ends a clause is matched by any end of that clause.
+        expected, actual = (
+            [_STOP if x in _STOPS else x for x in each] for each in (expected, actual)
+        )
+        if not reply_cut and actual[-1:] != [_STOP]:
+            actual.append(_STOP)
+        if actual[: len(expected)] == expected:
+            return 1
+    expected, actual = _without_stop(expected), _without_stop(actual)
+    shared = min(len(expected), len(actual))
+    if expected[:shared] != actual[:shared] or any(map(_MAY_REVERSE.fullmatch, actual[shared:])):
+        return 0
+    if reply_cut and len(actual) <= len(expected):
+        raise UnusableReply(f"The reply was cut before it could be compared. {RAISE_LIMIT}")
+    if not shared or any(map(_MAY_REVERSE.fullmatch, expected[shared:])):
+        return float(expected == actual)
+    rest = expected[shared:] or actual[shared:]
+    if not rest:
+        return 1
+    return 0.5 if _ADDITION_START.fullmatch(rest[0]) else 0
+
+
+def _words(text: str) -> list[str]:
+    """Return the folded words, without bold type or outer quotes. Mixed case ("mW") is kept."""
+    text = text.replace("**", "").strip(_OUTER_MARKS)
+    words = (text[start:end] for start, end in breaks.words(text))
+    return [word.casefold() if word.istitle() or word.isupper() else word for word in words]
+
+
+def _without_stop(words: list[str]) -> list[str]:
+    return words[:-1] if len(words) > 1 and words[-1] in _STOPS else words

@@ -1,6 +1,5 @@
 """Fitted scikit-learn pipelines as models.
 
-`estimator` is the model. `columns` and `decisions` interpret what a classifier returns. `counts`
-and `linear` score masks without building their texts, and `inspection` reads a simple model's
-weights.
+`estimator` is the model. `outputs` interprets what a classifier returns, and `mask_scoring` scores
+masks without building their texts.
 """

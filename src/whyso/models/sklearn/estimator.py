@@ -1,5 +1,6 @@
 """A fitted scikit-learn pipeline as a model."""
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -32,11 +33,14 @@ from whyso.core.segments import Segments
 from whyso.core.types import Input, Masks, OutputKind, Scores, Span
 from whyso.models.function import FunctionModel
 from whyso.models.options import ModelOptions
-from whyso.models.sklearn.columns import ScoreColumns
-from whyso.models.sklearn.counts import MaskVectoriser, is_word_vectoriser
-from whyso.models.sklearn.decisions import decision_rule
-from whyso.models.sklearn.inspection import used_spans, with_random_weights
-from whyso.models.sklearn.linear import LinearMaskScorer, is_linear
+from whyso.models.sklearn.mask_scoring import (
+    LinearMaskScorer,
+    MaskVectoriser,
+    has_closed_form,
+    is_linear,
+    is_word_vectoriser,
+)
+from whyso.models.sklearn.outputs import ScoreColumns, decision_rule
 
 METHODS = ("predict_proba", "decision_function", "predict")
 _VOTING_CLASSIFIERS = (
@@ -73,9 +77,9 @@ class SklearnModel:
         self.steps = flatten_steps(self._estimator)
         final = self.steps[-1]
         _check_usable(self._estimator, self.steps)
-        rule = decision_rule(self._estimator)
+        deciding_method, threshold = decision_rule(self._estimator)
         default = next(name for name in METHODS if hasattr(self._estimator, name))
-        self._method = method or rule.method or default
+        self._method = method or deciding_method or default
         self._columns = ScoreColumns(final, self._method)
         _check_gives_scores(final, self._method, self._columns.classes)
         # This wrapper hides the margins of the estimators inside it.
@@ -96,7 +100,7 @@ class SklearnModel:
                 task=self._columns.task,
                 output=self._output_kind(),
                 votes=any(isinstance(each, _VOTING_CLASSIFIERS) for each in inner),
-                threshold=rule.threshold if self._method == rule.method else self._tie_threshold(),
+                threshold=threshold if self._method == deciding_method else self._tie_threshold(),
                 batch_size=512,
                 takes="text" if isinstance(self.steps[0], CountVectorizer) else None,
                 runtime=Runtime(
@@ -150,7 +154,8 @@ class SklearnModel:
         vectorise = MaskVectoriser.of(self.steps[0], segments) if len(self.steps) > 1 else None
         if vectorise is None:
             return None
-        if linear := LinearMaskScorer.of(vectorise, self.steps[1:], self._method, len(segments)):
+        if has_closed_form(self.steps[0], self.steps[1:], self._method):
+            linear = LinearMaskScorer(vectorise, self.steps[1], self._method, len(segments))
             return MaskScorer("coefficients", linear, vectorise.batch_size, linear.switched)
         return MaskScorer(
             "count-vectors",
@@ -166,13 +171,30 @@ class SklearnModel:
         return [match.span() for match in re.finditer(self.steps[0].token_pattern, text)]
 
     def used(self, text: str) -> list[Span] | None:
-        """Return the spans of the words that a linear model or a tree uses, or None."""
-        return used_spans(self.steps, text)
+        """Return the spans of the words that have a weight or lie on a tree's path, or None."""
+        vectoriser, final = self.steps[0], self.steps[-1]
+        if len(self.steps) != 2 or not is_word_vectoriser(vectoriser):
+            return None
+        # Where rows are scaled to length 1, every known word has an effect.
+        if getattr(vectoriser, "norm", None) or vectoriser.ngram_range != (1, 1):
+            return None
+        if isinstance(final, BaseDecisionTree):
+            columns = final.tree_.feature[final.decision_path(vectoriser.transform([text])).indices]
+        elif isinstance(getattr(final, "coef_", None), np.ndarray):
+            columns = np.flatnonzero(np.atleast_2d(final.coef_).any(axis=0))
+        else:
+            return None
+        used, prepare = set(columns.tolist()), vectoriser.build_preprocessor()
+        words = re.finditer(vectoriser.token_pattern, text)
+        return [x.span() for x in words if vectoriser.vocabulary_.get(prepare(x[0])) in used]
 
     def with_random_weights(self, seed: int) -> "SklearnModel | None":
         """Return the pipeline with random coefficients, or None unless it is linear."""
-        if (final := with_random_weights(self.steps[-1], seed)) is None:
+        if not isinstance(vars(self.steps[-1]).get("coef_"), np.ndarray):
             return None
+        final, rng = copy.copy(self.steps[-1]), np.random.default_rng(seed)
+        # Of the same size, and dense, so that the copy of a sparse model still reacts to the text.
+        final.coef_ = rng.normal(0, np.sqrt(np.mean(final.coef_**2)) or 1, final.coef_.shape)
         pipeline = make_pipeline(*self.steps[:-1], final)
         return SklearnModel(pipeline, self._options, self._given_method)
 
@@ -197,7 +219,10 @@ class SklearnModel:
             return "unknown"
         if is_linear(self.steps[1:], self._method):
             return "certain"
-        return "likely" if _is_from_sklearn(self.steps) else "unknown"
+        # Of scikit-learn's own steps, only the dummy may be random.
+        modules = [type(step).__module__ for step in self.steps]
+        is_stock = all(name.startswith("sklearn.") and name != "sklearn.dummy" for name in modules)
+        return "likely" if is_stock else "unknown"
 
     def _output_kind(self) -> OutputKind:
         if self._method == "predict_proba":
@@ -250,9 +275,3 @@ def _check_gives_scores(final: Any, method: str, classes: Any) -> None:
             "This estimator gives a margin per pair of labels. "
             'Set decision_function_shape="ovr" to get one per label.'
         )
-
-
-def _is_from_sklearn(steps: list[Any]) -> bool:
-    """Tell whether all steps are scikit-learn's own, less the dummy, which may be random."""
-    modules = [type(step).__module__ for step in steps]
-    return all(name.startswith("sklearn.") and name != "sklearn.dummy" for name in modules)

@@ -28,7 +28,6 @@ class ModuleModel(FunctionModel):
     """A module that is called as a function, without dropout or gradients, and left unchanged."""
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        """Call the module on a batch of inputs."""
         with eval_mode(self.source):
             return super().score(inputs)
 

@@ -68,3 +68,8 @@ def as_floats(tensor: torch.Tensor) -> Floats:
 
 def _is_same(table: dict[Any, Any], saved: dict[Any, Any]) -> bool:
     return len(table) == len(saved) and all(map(is_, table.values(), saved.values()))
+
+
+def dtype_name(dtype: object) -> str:
+    """Return the name of a torch number type, such as "float32"."""
+    return str(dtype).removeprefix("torch.")

@@ -1,7 +1,7 @@
 """Switching attention heads off, one at a time (Michel et al. 2019)."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -13,23 +13,15 @@ from whyso.core.labels import find_label
 from whyso.core.model import ModelInfo
 from whyso.core.types import Label
 from whyso.models.hf.forward import forward, frozen, reporting_full_gpu
-from whyso.models.hf.internals.attention_hooks import AttentionCall, attention_hook
 from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import target_value
+from whyso.models.hf.internals.hooks import AttentionCall, attention_hook
 
 _MAX_TOKENS = 1_024  # Per batch.
 _NO_PREDICTION = (
     "Head ablation needs a prediction, and this model makes none for a whole text. Use a "
     "classifier or a model that generates, or leave it out."
 )
-
-
-class _AblationTarget(NamedTuple):
-    """What is predicted, and the function from a batch of logits to its value on `scale`."""
-
-    target: Label
-    scale: Literal["log-odds", "score", "log-probability"]
-    value: Callable[[Tensor], Tensor]
 
 
 def ablate(
@@ -44,31 +36,34 @@ def ablate(
 ) -> Ablation:
     """Measure how far a prediction falls without each head alone.
 
-    Args:
-        item: The input and its network.
-        info: The model's description where it is a classifier, and else None.
-        tokenizer: Its tokenizer.
-        target: A label, or a language model's next token. By default, the likeliest.
-        part: The attention that the heads belong to.
-        layers: The layers whose heads are switched off.
-        heads: Those heads.
-        advance: Is told how many are done.
+    `info` is None unless the model is a classifier. `target` is a label or a language model's next
+    token, by default the likeliest. `advance` is told how many heads are done.
     """
     logits = _logits_without(item, part, [None])
+    scale: Literal["log-odds", "score", "log-probability"]
     if info:
-        prediction = _label_prediction(info, logits, target)
+        labels = info.labels or ()
+        column = int(logits[0].argmax()) if target is None else find_label(labels, target)
+        target, scale = labels[column], "score" if info.output == "score" else "log-odds"
+        focus = GradientTarget(column, None, scale)
     else:
-        prediction = _text_prediction(item, tokenizer, logits, target)
-    intact = float(prediction.value(logits)[0])
+        target, ids = _predicted_text(item, tokenizer, logits, target)
+        scale = "log-probability"
+
+    def value_of(batch: Tensor) -> Tensor:
+        if info:
+            return target_value(batch.cpu().double(), info.task, focus)
+        table = batch[:, -len(ids) :].float().log_softmax(dim=-1)
+        return table[:, torch.arange(len(ids)), ids].cpu().double().sum(dim=1)
+
+    intact = float(value_of(logits)[0])
     pairs = [(layer, head) for layer in layers for head in heads]
     step, values = max(1, _MAX_TOKENS // len(item.tokens)), []
     for start in range(0, len(pairs), step):
-        values += prediction.value(
-            _logits_without(item, part, pairs[start : start + step])
-        ).tolist()
+        values += value_of(_logits_without(item, part, pairs[start : start + step])).tolist()
         advance(len(values))
     drops = (intact - np.array(values)).reshape(len(layers), len(heads))
-    return Ablation(prediction.target, prediction.scale, intact, tuple(map(tuple, drops.tolist())))
+    return Ablation(target, scale, intact, tuple(map(tuple, drops.tolist())))
 
 
 def _logits_without(
@@ -97,43 +92,25 @@ def _logits_without(
     return torch.as_tensor(logits)
 
 
-def _label_prediction(info: ModelInfo, logits: Tensor, target: Label | None) -> _AblationTarget:
-    labels = info.labels or ()
-    column = int(logits[0].argmax()) if target is None else find_label(labels, target)
-    scale: Literal["score", "log-odds"] = "score" if info.output == "score" else "log-odds"
-    focus = GradientTarget(column, None, scale)
-    return _AblationTarget(
-        labels[column], scale, lambda batch: target_value(batch.cpu().double(), info.task, focus)
-    )
-
-
-def _text_prediction(
+def _predicted_text(
     item: TransformerInput, tokenizer: Any, logits: Tensor, target: Label | None
-) -> _AblationTarget:
-    """Return the prediction of an encoder-decoder's output, or of a decoder's next token."""
+) -> tuple[str, list[int]]:
+    """Return the text and the ids of an encoder-decoder's output, or of a decoder's next token."""
     if not item.network.can_generate():
         raise ModelError(_NO_PREDICTION)
-    ids, text = item.output_ids, item.output
-    if text is not None and target is not None:
-        raise SettingError("This model's prediction is its `output`. Leave `target` out.")
-    if text is None:
-        ids = [int(logits[0, -1].argmax()) if target is None else _one_token(tokenizer, target)]
-        text = tokenizer.decode(ids)
-
-    def log_probability(batch: Tensor) -> Tensor:
-        table = batch[:, -len(ids) :].float().log_softmax(dim=-1)
-        return table[:, torch.arange(len(ids)), ids].cpu().double().sum(dim=1)
-
-    return _AblationTarget(text, "log-probability", log_probability)
-
-
-def _one_token(tokenizer: Any, target: Label) -> int:
-    if not isinstance(target, str):
+    if item.output is not None:
+        if target is not None:
+            raise SettingError("This model's prediction is its `output`. Leave `target` out.")
+        return item.output, item.output_ids
+    if target is None:
+        ids = [int(logits[0, -1].argmax())]
+    elif isinstance(target, str):
+        ids = tokenizer.encode(target, add_special_tokens=False)
+    else:
         raise SettingError(f"Give the next token as a text, not as {quote(target)}.")
-    ids: list[int] = tokenizer.encode(target, add_special_tokens=False)
     if len(ids) != 1:
         raise SettingError(
             f"The target {quote(target)} is {len(ids)} tokens. Give the one token that comes "
             "next, with the space before it."
         )
-    return ids[0]
+    return tokenizer.decode(ids), ids

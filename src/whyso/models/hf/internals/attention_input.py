@@ -10,16 +10,18 @@ import torch
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.internals import AttentionCapture, AttentionShape, CaptureDepth, Part, Token
 from whyso.core.types import FieldName, Floats, Masks
-from whyso.models.hf.decoder import decoder_prefix
+from whyso.models.hf.checkpoint import has_two_stacks, refuse_virtual_tokens
 from whyso.models.hf.encoding import InputEncoder, Texts
 from whyso.models.hf.facts import facts_about
 from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
-from whyso.models.hf.internals.attention_hooks import attention_hook, attention_implementation
-from whyso.models.hf.internals.capture import capture_layers
-from whyso.models.hf.internals.embeddings import differentiable_embeddings
-from whyso.models.hf.internals.shapes import attention_shapes
+from whyso.models.hf.internals.capture import attention_shapes, capture_layers
+from whyso.models.hf.internals.hooks import (
+    attention_hook,
+    attention_implementation,
+    differentiable_embeddings,
+)
 from whyso.models.hf.internals.tokens import OUTPUT_FIELD, decode_and_locate, group_into_words
-from whyso.models.hf.introspection import has_two_stacks, refuse_virtual_tokens
+from whyso.models.hf.teacher_forcing import decoder_prefix
 
 MAX_TOKENS = 4_096
 TRIAL_TEXT = "one two three"
@@ -30,10 +32,8 @@ class TransformerInput:
     """An encoded text or pair, whose fields have `names`. A text with no name is not the user's.
 
     Attributes:
-        tokens: The tokens of the input.
         decoder_tokens: What each step of an encoder-decoder's decoder reads.
         output: The text that the decoder writes, once `set_output` has been called.
-        output_ids: The ids of that text.
         output_tokens: Its tokens, one for each step of the decoder.
     """
 
@@ -148,12 +148,10 @@ class TransformerInput:
         """Return the ids that the decoder generates after its start token."""
         network, arguments = self.network, as_arguments(self.network, [self.encoded])
         prefix = decoder_prefix(network, self._encoder, self.encoded["input_ids"].tolist())
+        inputs = {key: arguments[key] for key in {"input_ids", "attention_mask"} & arguments.keys()}
         with frozen(network):
             made = network.generate(
-                **{
-                    key: arguments[key]
-                    for key in ("input_ids", "attention_mask") & arguments.keys()
-                },
+                **inputs,
                 decoder_input_ids=arguments["input_ids"].new_tensor([prefix]),
                 decoder_start_token_id=prefix[0],
                 max_new_tokens=_MAX_GENERATED,

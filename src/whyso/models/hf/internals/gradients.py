@@ -12,7 +12,7 @@ from whyso.core.internals import GradientTarget, Token
 from whyso.core.types import FieldName, Floats, Masks, Task
 from whyso.models.hf.encoding import Encoded, InputEncoder, Texts
 from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
-from whyso.models.hf.internals.embeddings import embedding_hook, embedding_tables
+from whyso.models.hf.internals.hooks import embedding_hook, embedding_tables
 from whyso.models.hf.internals.tokens import group_into_words
 from whyso.models.torch.running import as_floats
 
@@ -26,13 +26,7 @@ class TransformerGradients:
     """Takes gradients along the straight path from a baseline's embeddings to those of one input.
 
     A token that several passes read, or both an encoder and a decoder, moves in all of them.
-
-    Args:
-        network: A classifier.
-        encoder: What tokenizes for it.
-        passes: The text or pair of each forward pass that the input needs.
-        names: The fields of those texts.
-        value_of: Maps logits of (batch, passes, outputs) to the value that is explained.
+    `value_of` maps logits of (batch, passes, outputs) to the value that is explained.
     """
 
     def __init__(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,12 +12,22 @@ from torch import Tensor
 from whyso.core.errors import ModelError
 from whyso.core.pooling import ImposedAttention
 from whyso.core.types import Floats, Scores
-from whyso.models.hf.batching import in_order, run_in_batches
-from whyso.models.hf.forward import classifier_logits, forward, frozen
-from whyso.models.hf.internals.attention_hooks import AttentionCall, AttentionHook, attention_hook
+from whyso.models.hf.checkpoint import has_two_stacks
+from whyso.models.hf.forward import (
+    classifier_logits,
+    forward,
+    frozen,
+    in_order,
+    run_in_batches,
+    tolerance_for,
+)
 from whyso.models.hf.internals.attention_input import TransformerInput
-from whyso.models.hf.internals.embeddings import differentiable_embeddings
-from whyso.models.hf.introspection import has_two_stacks, tolerance_for
+from whyso.models.hf.internals.hooks import (
+    AttentionCall,
+    AttentionHook,
+    attention_hook,
+    differentiable_embeddings,
+)
 from whyso.models.torch.pooling import TorchPooling, probabilities, saliency_of
 from whyso.models.torch.running import as_floats
 
@@ -25,13 +35,6 @@ _NOT_REPLACEABLE = (
     "This model's attention cannot be replaced: it does not go through the library's "
     'attention interface. Rate it as a method: whyso.evaluate(..., methods=["attention"]).'
 )
-
-
-class _LastBlock(NamedTuple):
-    """The path of a network's list of blocks, and what enters the last at the pooled positions."""
-
-    path: str
-    states: Tensor
 
 
 class LastLayerAttention(TorchPooling):
@@ -108,7 +111,7 @@ class LastLayerAttention(TorchPooling):
             for key, value in self._input.arguments(len(weights)).items()
         }
         output = self._pooled_output(weights, self._last.values)
-        with self._only(self._last_block):
+        with self._only(*self._last_block):
             return self._run(lambda call: output, arguments)
 
     def _whole_pass(self, weights: Tensor, values: Tensor | None) -> Tensor:
@@ -139,32 +142,31 @@ class LastLayerAttention(TorchPooling):
         tolerance = tolerance_for(expected.dtype, 1e-3, roundings=16)
         return torch.allclose(found.float(), expected.float(), tolerance, tolerance)
 
-    def _find_last_block(self) -> _LastBlock | None:
+    def _find_last_block(self) -> tuple[str, Tensor] | None:
+        """Return the path of the list of blocks, and the pooled states that enter the last."""
         given: list[Any] = []
         for path, blocks in self._network.named_modules():
             is_list = isinstance(blocks, torch.nn.ModuleList) and len(blocks) > 0
             if is_list and self._last.module in set(blocks[-1].modules()):
                 with blocks[-1].register_forward_pre_hook(lambda _, args: given.append(args)):
                     forward(self._network, self._input.arguments())
-                return (
-                    _LastBlock(path, given[-1][0][:, self._rows]) if given and given[-1] else None
-                )
+                return (path, given[-1][0][:, self._rows]) if given and given[-1] else None
         return None
 
     @contextmanager
-    def _only(self, block: _LastBlock) -> Iterator[None]:
+    def _only(self, path: str, states: Tensor) -> Iterator[None]:
         """Have the network run only its last block, on the states that entered it."""
-        blocks = self._network.get_submodule(block.path)
+        blocks = self._network.get_submodule(path)
 
         def feed(_: Any, args: Any) -> Any:
-            return (block.states.expand(len(args[0]), -1, -1), *args[1:])
+            return (states.expand(len(args[0]), -1, -1), *args[1:])
 
         try:
-            self._network.set_submodule(block.path, torch.nn.ModuleList([blocks[-1]]))
+            self._network.set_submodule(path, torch.nn.ModuleList([blocks[-1]]))
             with blocks[-1].register_forward_pre_hook(feed):
                 yield
         finally:
-            self._network.set_submodule(block.path, blocks)
+            self._network.set_submodule(path, blocks)
 
 
 def _attend(weights: Tensor, values: Tensor) -> Tensor:

@@ -8,24 +8,18 @@ from transformers import TextClassificationPipeline
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.model import ModelInfo
 from whyso.models.hf.checkpoint import find_head
-from whyso.models.hf.classifier import SequenceClassifier
+from whyso.models.hf.classifier import SequenceClassifier, ZeroShotClassifier
 from whyso.models.hf.loading import refuse_foreign_code, text_checkpoint
 from whyso.models.hf.pipelines import from_pipeline
-from whyso.models.hf.zero_shot import ZeroShotClassifier
 from whyso.models.options import ModelOptions
 
 
 @dataclass(frozen=True)
 class AttentionReader:
-    """A transformer whose attention can be read.
+    """A transformer whose attention can be read."""
 
-    Attributes:
-        model: The network as a `SequenceClassifier`, whose encoding of texts serves any head.
-        info: Its description where it really is a classifier, and else None.
-    """
-
-    model: SequenceClassifier
-    info: ModelInfo | None
+    model: SequenceClassifier  # Its encoding of texts serves any head.
+    info: ModelInfo | None  # None unless it really is a classifier.
 
     @classmethod
     def of(cls, source: Any, device: str | None, *, predicts: bool) -> "AttentionReader":

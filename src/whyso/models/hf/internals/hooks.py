@@ -1,6 +1,11 @@
-"""Observing and replacing attention, through the attention interface of transformers."""
+"""Hooks that observe or replace a network's attention and its word embeddings.
+
+The first go through the attention interface of transformers. The second leave ids, positions and
+masks as they are.
+"""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -8,12 +13,14 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import torch
+from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 from transformers.masking_utils import eager_mask
 
+from whyso.core.errors import ModelError
 from whyso.core.internals import Part
 from whyso.core.types import Masks
-from whyso.models.hf.introspection import has_two_stacks
+from whyso.models.hf.checkpoint import has_two_stacks
 from whyso.models.torch.running import Snapshot
 
 _IMPLEMENTATION = "whyso"
@@ -44,39 +51,33 @@ class AttentionCall:
 AttentionHook: TypeAlias = Callable[[AttentionCall], torch.Tensor | None]
 
 
-class _Dispatcher:
-    """Numbers the attention layers of one pass, and hands each to a hook."""
-
-    def __init__(self, stack: Part, hook: AttentionHook) -> None:
-        self.stack, self._hook = stack, hook
-        self._latest: dict[Part, int] = {}
-
-    def __call__(self, module: Any, *tensors: Any) -> torch.Tensor | None:
-        part, latest = self.stack, self._latest
-        # Each layer of a decoder attends to its own tokens, and then to the encoder's.
-        if part == "decoder" and latest.get("decoder", -1) > latest.get("cross", -1):
-            part = "cross"
-        declared, following = getattr(module, "layer_idx", None), latest.get(part, -1) + 1
-        latest[part] = max(declared, following) if isinstance(declared, int) else following
-        return self._hook(AttentionCall(part, latest[part], module, *tensors))
-
-
 # The library calls `_attend` with no argument of ours. This is set only inside `attention_hook`.
-_dispatcher: ContextVar[_Dispatcher | None] = ContextVar("dispatcher", default=None)
+_dispatcher: ContextVar[Callable[..., Any] | None] = ContextVar("dispatcher", default=None)
 
 
 @contextmanager
 def attention_hook(network: Any, hook: AttentionHook) -> Iterator[None]:
     """Call `hook` at each attention layer of one forward pass, in this thread only."""
-    dispatcher = _Dispatcher("encoder" if has_two_stacks(network) else "self", hook)
+    running: Part = "encoder" if has_two_stacks(network) else "self"
+    latest: dict[Part, int] = {}  # The number of the latest layer of each part.
+
+    def dispatch(module: Any, *tensors: Any) -> torch.Tensor | None:
+        part = running
+        # Each layer of a decoder attends to its own tokens, and then to the encoder's.
+        if part == "decoder" and latest.get("decoder", -1) > latest.get("cross", -1):
+            part = "cross"
+        declared, following = getattr(module, "layer_idx", None), latest.get(part, -1) + 1
+        latest[part] = max(declared, following) if isinstance(declared, int) else following
+        return hook(AttentionCall(part, latest[part], module, *tensors))
 
     def after_encoder(*_: object) -> None:
-        if _dispatcher.get() is dispatcher:
-            dispatcher.stack = "decoder"
+        nonlocal running
+        if _dispatcher.get() is dispatch:
+            running = "decoder"
 
     with attention_implementation(network, _IMPLEMENTATION), ExitStack() as stack:
-        stack.callback(_dispatcher.reset, _dispatcher.set(dispatcher))
-        if dispatcher.stack == "encoder":
+        stack.callback(_dispatcher.reset, _dispatcher.set(dispatch))
+        if running == "encoder":
             stack.enter_context(network.get_encoder().register_forward_hook(after_encoder))
         yield
 
@@ -119,3 +120,46 @@ def _eager_attention(module: Any) -> Any:
 AttentionInterface.register(_IMPLEMENTATION, _attend)
 # Without a mask of the same name, padding, causality and windows would silently vanish.
 AttentionMaskInterface.register(_IMPLEMENTATION, eager_mask)
+
+
+def embedding_tables(network: Any) -> list[Any]:
+    """Return the modules that embed words. An encoder and a decoder each have one."""
+    stacks = [network]
+    if has_two_stacks(network):
+        stacks = [network.get_encoder(), network.get_decoder()]
+    try:
+        tables = [stack.get_input_embeddings() for stack in stacks]
+    except (AttributeError, NotImplementedError):
+        tables = [None]
+    if not all(isinstance(table, torch.nn.Module) for table in tables):
+        raise ModelError(
+            f"{type(network).__name__} has no word embeddings to take gradients at. Use LIME."
+        )
+    return tables
+
+
+@contextmanager
+def embedding_hook(network: Any, hook: Callable[[Tensor, Tensor], Tensor]) -> Iterator[None]:
+    """Use `hook(ids, embeddings)` in place of the embeddings, wherever this thread looks up ids."""
+    thread = threading.get_ident()
+
+    def replace(module: Any, args: Any, output: Tensor) -> Tensor:
+        return hook(args[0], output) if threading.get_ident() == thread else output
+
+    with ExitStack() as stack:
+        for table in set(embedding_tables(network)):
+            stack.enter_context(table.register_forward_hook(replace))
+        yield
+
+
+@contextmanager
+def differentiable_embeddings(network: Any) -> Iterator[list[Tensor]]:
+    """Let gradients reach the embeddings, and collect each tensor of them that is looked up."""
+    collected: list[Tensor] = []
+
+    def collect(ids: Tensor, embedded: Tensor) -> Tensor:
+        collected.append(embedded.detach().requires_grad_())
+        return collected[-1].clone()  # The network may add to it in place.
+
+    with embedding_hook(network, collect):
+        yield collected

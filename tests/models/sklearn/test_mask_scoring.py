@@ -17,7 +17,7 @@ import whyso
 from tests.models.sklearn.support import LIKED, TEXT, fitted
 from tests.support import by_text, corpus
 from whyso.core.document import Document
-from whyso.models.sklearn.counts import MaskVectoriser
+from whyso.models.sklearn.mask_scoring import MaskVectoriser
 from whyso.units.segment import Segmenter
 
 PIECES = "ab B c1 the not 3.5 don't é e\u0301 — , ! _ ™ ΑΣ 我 喜欢 अच्छी ²".split()  # noqa: SIM905

@@ -1,31 +1,97 @@
-"""One column per label, from each of the shapes in which scikit-learn answers."""
+"""Interpreting a scikit-learn estimator's answers: a column per label, and its decision rule."""
 
+import copy
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_outlier_detector, is_regressor
+from sklearn.base import BaseEstimator, ClassifierMixin, is_outlier_detector, is_regressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, NuSVC
 
 from whyso.core.types import Label, Masks, Scores, Task
 from whyso.models.labels import as_labels
-from whyso.models.sklearn.decisions import final_classifier
+
+_ROUNDING = 1e-12
+
+
+def decision_rule(estimator: Any) -> tuple[str | None, float | None]:
+    """Return the method whose scores decide, and the score from which the second label wins.
+
+    Each is None where it is the usual one, by which the most probable label wins.
+    """
+    final = final_classifier(estimator)
+    if isinstance(final, SVC | NuSVC):
+        # Their probabilities come from a second fit, which `predict` does not use.
+        return "decision_function", None
+    if not isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return None, None
+    method = final.response_method
+    if method == "auto":
+        method = "predict_proba" if hasattr(final, "predict_proba") else "decision_function"
+    is_probability = method == "predict_proba"
+    threshold = final.best_threshold_ if hasattr(final, "best_threshold_") else final.threshold
+    if isinstance(threshold, str):
+        threshold = 0.5 if is_probability else 0.0
+    if _thresholds_first_label(final, is_probability):
+        threshold = (1 - threshold if is_probability else -threshold) + _ROUNDING
+    if is_probability:
+        threshold = np.clip(threshold, _ROUNDING, 1 - _ROUNDING)
+    return method, float(threshold)
+
+
+def final_classifier(estimator: Any) -> Any:
+    """Return the classifier inside any pipelines, parameter searches and frozen wrappers."""
+    if isinstance(estimator, FrozenEstimator):
+        return final_classifier(estimator.estimator)
+    if isinstance(estimator, Pipeline):
+        return final_classifier(estimator[-1])
+    best = getattr(estimator, "best_estimator_", None)
+    return estimator if best is None else final_classifier(best)
+
+
+class _FixedScore(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A fitted classifier that takes each input as the score of its second label."""
+
+    def __init__(self, classes: Any) -> None:
+        self.classes = self.classes_ = classes
+
+    def fit(self, rows: Any, labels: Any) -> "_FixedScore":
+        return self
+
+    def decision_function(self, rows: Any) -> Any:
+        return np.ravel(rows)
+
+    def predict_proba(self, rows: Any) -> Any:
+        return np.column_stack([1 - np.ravel(rows), np.ravel(rows)])
+
+
+def _thresholds_first_label(wrapper: Any, is_probability: bool) -> bool:
+    """Tell whether the wrapper's positive label is its first.
+
+    A tuned wrapper keeps that inside its scorer, so a copy is asked about a tie instead: a score
+    at the threshold goes to the positive label.
+    """
+    probe = copy.copy(wrapper)
+    probe.estimator = probe.estimator_ = _FixedScore(wrapper.classes_)
+    tie = 0.5 if is_probability else 0.0
+    probe.threshold = probe.best_threshold_ = tie
+    return bool(probe.predict(np.array([[tie]]))[0] == wrapper.classes_[0])
 
 
 class ScoreColumns:
-    """The labels of a pipeline's last step, and the way to put its answers in their columns.
+    """The labels of a pipeline's last step, and the way to put what `method` gives in columns.
 
-    Attributes:
-        classes: An array of them, a list of arrays for several outputs, or None for a regression.
-        is_multi_output: Whether `classes` is such a list.
-        task: "regression", "multi-label" or "single-label".
+    `classes` is an array, a list of arrays for several outputs, or None for a regression.
     """
 
     def __init__(self, final: Any, method: str) -> None:
-        """`method` names the estimator's method that gives the scores."""
         self._method = method
         self.classes: Any = None if is_regressor(final) else getattr(final, "classes_", None)
         if is_outlier_detector(final):
