@@ -48,7 +48,7 @@ VIEWS = {
     "terminal": lambda why: why.trust.level in str(why),
     "notebook": lambda why: why.trust.level in why._repr_html_().lower(),
     "plain language": lambda why: why.describe().endswith("."),
-    "notice": lambda why: b"<h1" in saved(why, "html", audience="subject"),
+    "notice": lambda why: b'aria-level="1"' in saved(why, "html", audience="subject"),
     "data frame": lambda why: len(why.to_frame()) == rows(why),
     ".txt": lambda why: why.trust.level in saved(why, "txt").decode(),
     ".html": lambda why: saved(why, "html").lower().startswith(b"<!doctype html>"),
