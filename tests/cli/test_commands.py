@@ -1,5 +1,6 @@
 """What every command has in common: its help, and the parsing of its options."""
 
+import inspect
 import re
 
 import pytest
@@ -52,6 +53,26 @@ def test_help_fits_80_columns_and_breaks_no_name(name):
     assert shown.isascii() and not re.search(r"-$", shown, re.MULTILINE)
     listed = shown.partition("Commands:")[2]
     assert "..." not in listed
+
+
+def names_read(function):
+    """The names that a function takes from `args`, also through others that it hands `args` to."""
+    source, scope = inspect.getsource(function), function.__globals__
+    names = {*re.findall(r"\bargs\.(\w+)\b(?!\()", source)}
+    for listed in re.findall(r"args\.pick\((.*?)\)", source, re.DOTALL):
+        names.update(re.findall(r"\w+", listed))
+    for group in re.findall(r"args\.group\((.*?)\)", source):
+        names.update(eval(group, scope).__dataclass_fields__)
+    for other in re.findall(r"= (\w+)\(args[,)]", source):
+        names |= names_read(scope[other])
+    return names
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in COMMANDS if name not in ("whyso", "whyso study")]
+)
+def test_a_command_reads_all_of_its_options_and_no_others(name):
+    assert names_read(COMMANDS[name].callback) == {each.name for each in COMMANDS[name].params}
 
 
 def test_the_first_help_needs_no_large_library_and_no_search_for_plug_ins():

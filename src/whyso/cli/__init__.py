@@ -9,7 +9,7 @@ import click
 
 from whyso.cli import attention, audit, evaluate, explain, glassbox, probe, serve, study
 from whyso.cli.commands import CommandGroup, example_section
-from whyso.cli.messages import print_note
+from whyso.cli.outputs import print_note
 from whyso.core.errors import Error
 from whyso.core.version import __version__
 

@@ -1,17 +1,13 @@
 """`whyso attention`: read a transformer's attention for one input."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import whyso
 from whyso.attention.report import ATTENTION
 from whyso.cli import models, options
-from whyso.cli.commands import command, option
+from whyso.cli.commands import Arguments, command, option
 from whyso.cli.inputs import read_texts, warn_if_output_is_file
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, divert_prints
 from whyso.core.document import Document
 
 
@@ -50,35 +46,25 @@ from whyso.core.document import Document
     "With --ablate: the label or the next token to measure. Default: the predicted one.",
 )
 @options.output(ATTENTION)
-def attention(
-    text: tuple[str, ...],
-    file: Path | None,
-    encoding: str | None,
-    model: str | None,
-    kind: list[str] | None,
-    query: str | None,
-    words: bool,
-    format: str | None,
-    out: list[Path] | None,
-    theme: str,
-    **arguments: Any,
-) -> None:
+def attention(args: Arguments) -> None:
     """Show the attention weights of a transformer for one text.
 
     The terminal shows one token's attention. An HTML page is a viewer of every layer and head.
     """
-    destination = Destination.of(ATTENTION, format, out, theme, file, *models.model_files(model))
-    given = read_texts(text, file, encoding)
+    inputs = args.file, *models.model_files(args.model)
+    destination = Destination(ATTENTION, args.format, args.out, args.theme, *inputs)
+    given = read_texts(args.text, args.file, args.encoding)
     Document.of(given)  # Checked before the default model is announced.
-    warn_if_output_is_file(arguments["output"])
+    warn_if_output_is_file(args.output)
     has_viewer = "html" in (*destination.files.values(), destination.printed)
-    kinds = kind or ["all" if has_viewer else "raw"]
-    model = models.use_default_model() if model is None else model
-    with redirect_stdout(sys.stderr):
-        result = whyso.read_attention(model, given, kinds, **arguments)
-    if words:
+    kinds = args.kind or ["all" if has_viewer else "raw"]
+    model = models.use_default_model() if args.model is None else args.model
+    reading = args.pick("device", "layers", "heads", "merge_heads", "part", "output", "target")
+    with divert_prints():
+        result = whyso.read_attention(model, given, kinds, ablate=args.ablate, **reading)
+    if args.words:
         result = result.words()
-    if query is not None:
+    if (query := args.query) is not None:
         is_word = any(each.text == query for each in replace(result, maps={}).words().queries)
         is_position = query.removeprefix("-").isdecimal() and not is_word
         result = result.at(int(query) if is_position else query)

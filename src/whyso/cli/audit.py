@@ -1,20 +1,15 @@
 """`whyso audit`: explain a model over a data set, and report its shortcuts."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import click
 
 import whyso
 from whyso.audits.report import AUDITS
 from whyso.cli import models, options
-from whyso.cli.commands import command, option
-from whyso.cli.messages import print_note
+from whyso.cli.commands import Arguments, command, option
 from whyso.cli.methods import MethodFlags, make_methods, setting_option
-from whyso.cli.models import ModelFlags
-from whyso.cli.outputs import Destination, format_choices
+from whyso.cli.outputs import Destination, divert_prints, format_choices, print_note
 from whyso.cli.reasons import PoorReasonFlags, poor_reason_options
 from whyso.core.errors import SettingError, quote
 from whyso.core.protection import refuse_overwrite
@@ -73,52 +68,38 @@ from whyso.core.protection import refuse_overwrite
 )
 @models.model_options
 @poor_reason_options
-def audit(
-    file: Path,
-    train: Path | None,
-    model: list[str] | None,
-    method: str,
-    scale: str,
-    setting: list[str] | None,
-    sample: str,
-    limit: str | None,
-    format: str | None,
-    out: Path | None,
-    export: list[str] | None,
-    model_flags: ModelFlags,
-    poor_reason_flags: PoorReasonFlags,
-    **arguments: Any,
-) -> None:
+def audit(args: Arguments) -> None:
     """Find the words and shortcuts that a model relies on in data.
 
     It explains the rows, tests the terms that stand out by editing the texts, and ranks findings.
     """
     from whyso.audits.paths import AuditPaths
 
-    destination = Destination.of(AUDITS, format, None, "auto")
-    if len(model or ()) > 2:
+    destination = Destination(AUDITS, args.format, None, "auto")
+    if len(args.model or ()) > 2:
         raise SettingError("An audit takes one model, and a second to compare it with.")
-    if str(file) == str(train) == "-":
+    if str(args.file) == str(args.train) == "-":
         raise SettingError("Standard input can be read only once. Give --train as a file.")
-    word_lists = poor_reason_flags.poor_file or ()
-    AuditPaths.of(out, export or ()).refuse_overwriting_inputs(data=word_lists)
-    if model_flags.cache:
-        refuse_overwrite([model_flags.cache], [file, train, *word_lists])
+    out, word_lists = args.out, args.poor_file or ()
+    AuditPaths.of(out, args.export or ()).refuse_overwriting_inputs(data=word_lists)
+    if args.cache:
+        refuse_overwrite([args.cache], [args.file, args.train, *word_lists])
     # The audit loads these only after it has checked the data and the folder.
-    first, *others = model_flags.sources(model or [models.use_default_model()])
-    with redirect_stdout(sys.stderr):
+    names = args.model or [models.use_default_model()]
+    first, *others = args.group(models.ModelFlags).sources(names)
+    settings = MethodFlags(scale=args.scale).settings(args.setting)
+    with divert_prints():
         result = whyso.audit(
             first,
-            file,
-            out=out,
-            train=train,
+            args.file,
             against=others[0] if others else None,
-            poor_reasons=poor_reason_flags.reasons(),
-            limit=None if limit is None else _parse_limit(limit),
-            sample=options.parse_sample(sample),
-            method=make_methods([method], MethodFlags(scale=scale).settings(setting))[0],
-            export=export or (),
-            **arguments,
+            poor_reasons=args.group(PoorReasonFlags).reasons(),
+            limit=None if args.limit is None else _parse_limit(args.limit),
+            sample=options.parse_sample(args.sample),
+            method=make_methods([args.method], settings)[0],
+            export=args.export or (),
+            **args.pick("text", "label", "encoding", "train", "target", "budget", "errors_only"),
+            **args.pick("seed", "out", "workers", "scheduler", "row_timeout", "restart"),
         )
     destination.write(result)
     print_note(f"saved {out / 'report.html'}" if out else "for the whole report, add --out DIR")

@@ -3,27 +3,44 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import wraps
-from typing import Any, TypeAlias
+from types import SimpleNamespace
+from typing import Any, TypeAlias, TypeVar
 
 import click
 
-from whyso.cli.messages import print_note
+from whyso.cli.outputs import print_note
 from whyso.core.errors import Error, SettingError, cause
 
-Callback: TypeAlias = Callable[..., None]
+Callback: TypeAlias = Callable[["Arguments"], None]
 Decorator: TypeAlias = Callable[[Callback], Callback]
+_Group = TypeVar("_Group")
 
 _HYPHEN = "\N{NON-BREAKING HYPHEN}"  # Used while help is wrapped, so that names stay whole.
+
+
+class Arguments(SimpleNamespace):
+    """The values of a command's options and arguments, each as an attribute."""
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        """Return some values by name, to pass on as keywords."""
+        return {name: getattr(self, name) for name in names}
+
+    def given(self, *names: str) -> list[str]:
+        """Return those of these options that are not at their defaults, as they are typed."""
+        options = {each.name: each for each in click.get_current_context().command.params}
+        given = [name for name in names if getattr(self, name) != options[name].default]
+        return [options[name].opts[0] for name in given]
+
+    def group(self, group: type[_Group]) -> _Group:
+        """Return an instance of a dataclass whose fields `option_group` made into options."""
+        return group(**self.pick(*group.__annotations__))
 
 
 class CommandOption(click.Option):
     """An option that is listed under a heading of the help, with the values that it takes.
 
-    Args:
-        heading: The title of its section of the help.
-        choices: The values to list, or a function that gives them where finding them is slow.
-            They are not checked here: the library does that, and also takes "phrase:5".
+    `choices` may be a function, where finding them is slow. They are only listed, and not checked:
+    the library does that, and also takes "phrase:5".
     """
 
     def __init__(
@@ -37,7 +54,6 @@ class CommandOption(click.Option):
         self.heading, self.choices = heading, choices
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
-        """Return the option's name and its help, with its choices and whether it repeats."""
         text = self.help or ""
         if self.choices:
             choices = self.choices() if callable(self.choices) else self.choices
@@ -48,7 +64,7 @@ class CommandOption(click.Option):
 
 
 class Command(click.Command):
-    """A command that refuses repeated options, and lists its options under headings."""
+    """A command whose function takes `Arguments`. Its help lists the options under headings."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Refuse a second value for an option that takes one. Click would keep the last."""
@@ -63,7 +79,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command. A `sys.exit` in the user's code must not set the exit status."""
         try:
-            return super().invoke(ctx)
+            return self.callback and self.callback(Arguments(**ctx.params))
         except SystemExit as error:
             raise Error(
                 f"The code that whyso was given ended the program ({cause(error)}), before there "
@@ -71,7 +87,6 @@ class Command(click.Command):
             ) from error
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Write one section of the help for each heading."""
         sections = defaultdict(list)
         for each in self.get_params(ctx):
             if isinstance(each, click.Option) and (record := each.get_help_record(ctx)):
@@ -82,7 +97,6 @@ class Command(click.Command):
                 formatter.write_dl(records)
 
     def get_help(self, ctx: click.Context) -> str:
-        """Return the whole help."""
         return super().get_help(ctx).replace(_HYPHEN, "-")
 
 
@@ -113,12 +127,9 @@ def example_section(example: str) -> str:
 
 
 def option(usage: str, help: str, **attributes: Any) -> Decorator:
-    """Return a decorator that adds an option to a command.
+    """Return a decorator that adds an option, as in "--budget N", or "--words" for a flag.
 
-    Args:
-        usage: The option as the help shows it: "--budget N", or "--words" for a flag.
-        help: What it is or does, and its default.
-        attributes: Those of `CommandOption`. With `multiple`, the value is a list or None.
+    `attributes` are those of `CommandOption`. With `multiple`, the value is a list or None.
     """
     name, _, metavar = usage.partition(" ")
     if metavar:
@@ -143,30 +154,15 @@ def combine(*decorators: Decorator) -> Decorator:
 
 def option_field(metavar: str, help: str, **attributes: Any) -> Any:
     """Declare a dataclass field that `option_group` makes an option. A flag has no `metavar`."""
-    metadata = {"metavar": metavar, "help": help, "attributes": attributes}
+    metadata = {"option": (metavar, help, attributes)}
     return dataclasses.field(default=attributes.get("default"), metadata=metadata)
 
 
-def option_group(group: type, parameter: str, heading: str) -> Decorator:
-    """Return a decorator that adds an option for each field of a dataclass.
-
-    Args:
-        group: A dataclass whose fields are all declared with `option_field`.
-        parameter: The command's parameter that receives an instance of it.
-        heading: The title of the options' section of the help.
-    """
-    fields = {field.name: field.metadata for field in dataclasses.fields(group)}
-
-    def collect(callback: Callback) -> Callback:
-        @wraps(callback)
-        def run(**values: Any) -> None:
-            values[parameter] = group(**{name: values.pop(name) for name in fields})
-            callback(**values)
-
-        return run
-
+def option_group(group: type, heading: str) -> Decorator:
+    """Return a decorator that adds an option for each `option_field` of a dataclass."""
     options = []
-    for name, declared in fields.items():
-        usage = f"--{name.replace('_', '-')} {declared['metavar']}"
-        options.append(option(usage, declared["help"], heading=heading, **declared["attributes"]))
-    return combine(*options, collect)
+    for field in dataclasses.fields(group):
+        metavar, help, attributes = field.metadata["option"]
+        usage = f"--{field.name.replace('_', '-')} {metavar}"
+        options.append(option(usage, help, heading=heading, **attributes))
+    return combine(*options)

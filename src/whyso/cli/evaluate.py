@@ -1,25 +1,18 @@
 """`whyso evaluate`: measure explanation methods, attention or written reasons on a data set."""
 
-import sys
-from contextlib import redirect_stdout
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import whyso
 from whyso.cli import models, options
-from whyso.cli.commands import command, option
+from whyso.cli.commands import Arguments, command, option
 from whyso.cli.methods import MethodFlags, setting_option
-from whyso.cli.models import ModelFlags
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, divert_prints
 from whyso.core.errors import SettingError, quote_all
 from whyso.evaluation.report import EVALUATIONS
 from whyso.methods.registry import by_names
 from whyso.models.files import SCRIPT_PATTERN
 from whyso.testimony.report import TESTIMONIES
 from whyso.units.choices import TEXT_UNITS
-
-if TYPE_CHECKING:
-    from whyso.data.examples import Example
 
 _MEASURES = ("faithfulness", "truth", "randomisation", "stability", "plausibility")
 
@@ -63,64 +56,41 @@ _MEASURES = ("faithfulness", "truth", "randomisation", "stability", "plausibilit
 @options.seed
 @options.output(EVALUATIONS)
 @models.model_options
-def evaluate(
-    file: Path,
-    text: list[str] | None,
-    label: str | None,
-    encoding: str | None,
-    model: str | None,
-    attention: bool,
-    reasons: str | None,
-    method: list[str] | None,
-    setting: list[str] | None,
-    weights: list[str] | None,
-    measure: list[str] | None,
-    unit: str,
-    budget: int | None,
-    sample: str,
-    seed: int,
-    format: str | None,
-    out: list[Path] | None,
-    theme: str,
-    model_flags: ModelFlags,
-) -> None:
+def evaluate(args: Arguments) -> None:
     """Measure which explanation method suits a model and its data.
 
     It runs each method on a sample of the rows, scores the explanations, and recommends the best.
     """
     from whyso.data.loading import read_examples
+    from whyso.data.rows import find_column, parse_cell
 
-    inputs = file, model_flags.cache, *models.model_files(model, *method or ())
-    destination = Destination.of(
-        TESTIMONIES if reasons else EVALUATIONS, format, out, theme, *inputs
-    )
-    for_methods = {
-        "--method": method,
-        "--setting": setting,
-        "--weights": weights,
-        "--measure": measure,
-        "--unit": None if unit == "auto" else unit,
-        "--budget": budget,
-    }
-    if reasons and attention:
+    inputs = args.file, args.cache, *models.model_files(args.model, *args.method or ())
+    views = TESTIMONIES if args.reasons else EVALUATIONS
+    destination = Destination(views, args.format, args.out, args.theme, *inputs)
+    if args.reasons and args.attention:
         raise SettingError("Give --reasons or --attention, not both.")
-    if (attention or reasons) and (unused := options.without_unset(for_methods)):
-        tested = "attention" if attention else "reasons"
+    unused = args.given("method", "setting", "weights", "measure", "unit", "budget")
+    if (args.attention or args.reasons) and unused:
+        tested = "attention" if args.attention else "reasons"
         raise SettingError(f"The tests of {tested} take no {quote_all(unused)}. Leave it out.")
-    arguments: dict[str, Any] = {"sample": options.parse_sample(sample), "seed": seed}
-    examples = read_examples(file, text, label, encoding)
-    with redirect_stdout(sys.stderr):
-        methods = _load_methods(method or [], MethodFlags().settings(setting))
-        methods |= {column: _read_weights(examples, column) for column in weights or ()}
-        loaded = model_flags.load_one(models.use_default_model() if model is None else model)
+    arguments: dict[str, Any] = {"sample": options.parse_sample(args.sample), "seed": args.seed}
+    examples = read_examples(args.file, args.text, args.label, args.encoding)
+    with divert_prints():
+        methods = _load_methods(args.method or [], MethodFlags().settings(args.setting))
+        for name in args.weights or ():
+            columns = dict.fromkeys(key for example in examples for key in example.values)
+            column = str(find_column(columns, [name], needed=True))
+            methods[name] = [parse_cell(example.values.get(column)) for example in examples]
+        source = models.use_default_model() if args.model is None else args.model
+        model = args.group(models.ModelFlags).load_one(source)
         result: object
-        if reasons:
-            result = whyso.cross_examine(loaded, examples, reasons=reasons, **arguments)
-        elif attention:
-            result = whyso.evaluate_attention(loaded, examples, **arguments)
+        if args.reasons:
+            result = whyso.cross_examine(model, examples, reasons=args.reasons, **arguments)
+        elif args.attention:
+            result = whyso.evaluate_attention(model, examples, **arguments)
         else:
-            arguments |= {"measures": measure or _MEASURES, "unit": unit, "budget": budget}
-            result = whyso.evaluate(loaded, examples, methods or None, **arguments)
+            arguments |= args.pick("unit", "budget") | {"measures": args.measure or _MEASURES}
+            result = whyso.evaluate(model, examples, methods or None, **arguments)
     destination.write(result)
 
 
@@ -133,12 +103,3 @@ def _load_methods(names: list[str], settings: dict[str, Any]) -> dict[str, Any]:
         raise SettingError("--setting is for a method that is given by name. Add --method NAME.")
     methods = dict(zip(registered, by_names(registered, **settings), strict=True))
     return {name: methods[name] if name in methods else locate(name) for name in names}
-
-
-def _read_weights(examples: "list[Example]", name: str) -> list[Any]:
-    """Return the parsed value of one column for each row."""
-    from whyso.data.rows import find_column, parse_cell
-
-    columns = dict.fromkeys(key for example in examples for key in example.values)
-    column = str(find_column(columns, [name], needed=True))
-    return [parse_cell(example.values.get(column)) for example in examples]

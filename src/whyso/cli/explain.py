@@ -1,26 +1,26 @@
 """`whyso explain`: explain one input, or compare methods or models on it."""
 
-import sys
-from contextlib import redirect_stdout
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import whyso
 from whyso.cli import models, options
-from whyso.cli.commands import command, option
+from whyso.cli.commands import Arguments, command, option
 from whyso.cli.inputs import parse_chat, read_fields, read_texts, warn_if_output_is_file
-from whyso.cli.interrupt import stop_on_interrupt
 from whyso.cli.methods import MethodFlags, make_methods, method_options
-from whyso.cli.models import ModelFlags
-from whyso.cli.outputs import Destination
+from whyso.cli.outputs import Destination, divert_prints, print_note
 from whyso.cli.reasons import PoorReasonFlags, poor_reason_options
 from whyso.comparison.report import COMPARISONS
+from whyso.core.context import StopSignal
 from whyso.core.errors import InputError, SettingError
 from whyso.core.types import UserInput
 from whyso.methods.registry import method_names
 from whyso.units.choices import REMOVALS, UNITS
-from whyso.views.explanation.formats import AUDIENCES, EXPLANATIONS, for_audience
-from whyso.views.formats import Views
+from whyso.views.explanation.formats import AUDIENCES, EXPLANATIONS
 
 EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
 
@@ -86,29 +86,7 @@ EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
 @models.model_options
 @method_options
 @poor_reason_options
-def explain(
-    text: tuple[str, ...],
-    file: Path | None,
-    encoding: str | None,
-    image: Path | None,
-    field: list[str] | None,
-    field_file: list[str] | None,
-    message: list[str] | None,
-    model: list[str] | None,
-    method: list[str] | None,
-    target: str | None,
-    output: str | None,
-    span: str | None,
-    audience: str,
-    format: str | None,
-    out: list[Path] | None,
-    theme: str,
-    setting: list[str] | None,
-    model_flags: ModelFlags,
-    method_flags: MethodFlags,
-    poor_reason_flags: PoorReasonFlags,
-    **arguments: Any,
-) -> None:
+def explain(args: Arguments) -> None:
     """Explain a model's prediction, or the text that it writes.
 
     It shows which parts of one input the answer depends on, and checks that on edited inputs.
@@ -117,46 +95,33 @@ def explain(
     from whyso.api.inputs import document_of
     from whyso.comparison.compare import run_comparison
 
-    names = method or ["auto"]
-    comparing = len(names) > 1 or len(model or ()) > 1
-    inputs = [
-        file or image,
-        model_flags.cache,
-        *models.model_files(*model or ()),
-        *(poor_reason_flags.poor_file or ()),
-        *(Path(pair.partition("=")[2]) for pair in field_file or ()),
-    ]
-    destination = Destination.of(_views(audience, comparing), format, out, theme, *inputs)
-
-    given: UserInput
-    if message:
-        if text or file or image or field or field_file:
-            raise SettingError("Give chat messages or another input, not both.")
-        given = parse_chat(message)
-    elif image:
-        if text or file or field or field_file:
-            raise InputError("Give an image or a text, not both.")
-        given = image
-    elif field or field_file:
-        main_text = read_texts(text, file, encoding) if text or file else None
-        given = read_fields(main_text, field or (), field_file or (), encoding)
-    else:
-        given = read_texts(text, file, encoding)
+    names, views = args.method or ["auto"], EXPLANATIONS.for_audience(args.audience)
+    comparing = len(names) > 1 or len(args.model or ()) > 1
+    if comparing:
+        if args.audience == "subject":
+            raise SettingError("A notice is about one explanation. Give one method and one model.")
+        views = COMPARISONS
+    inputs = [args.file or args.image, args.cache, *models.model_files(*args.model or ())]
+    inputs += args.poor_file or ()
+    inputs += [Path(pair.partition("=")[2]) for pair in args.field_file or ()]
+    destination = Destination(views, args.format, args.out, args.theme, *inputs)
 
     # All is checked before the model loads, which may take minutes.
+    given = _read_input(args)
     document_of(given)
-    warn_if_output_is_file(output)
-    methods = make_methods(names, method_flags.settings(setting))
+    warn_if_output_is_file(args.output)
+    methods = make_methods(names, args.group(MethodFlags).settings(args.setting))
     for each in methods:
-        resolve_method(each, arguments["unit"], arguments["removal"])
-    arguments["target"] = _parse_target(target, output, span)
-    arguments["poor_reasons"] = poor_reason_flags.reasons()
+        resolve_method(each, args.unit, args.removal)
+    arguments = args.pick("versus", "unit", "removal", "fixed", "budget", "seconds", "seed")
+    arguments["target"] = _parse_target(args.target, args.output, args.span)
+    arguments["poor_reasons"] = args.group(PoorReasonFlags).reasons()
 
-    default = models.DEFAULT_IMAGE_MODEL if image else models.DEFAULT_MODEL
-    # Whatever the user's own model prints must not end up inside the result.
-    with redirect_stdout(sys.stderr):
-        loaded = model_flags.load(model or [models.use_default_model(default)])
-        with stop_on_interrupt() as stop:
+    default = models.DEFAULT_IMAGE_MODEL if args.image else models.DEFAULT_MODEL
+    sources = args.model or [models.use_default_model(default)]
+    with divert_prints():
+        loaded = args.group(models.ModelFlags).load(sources)
+        with _stop_on_interrupt() as stop:
             result: whyso.Comparison | whyso.Explanation
             if comparing:
                 result = run_comparison(loaded, given, methods, arguments, stop=stop)
@@ -166,6 +131,22 @@ def explain(
     destination.write(result)
     if stop.is_set():
         raise KeyboardInterrupt
+
+
+def _read_input(args: Arguments) -> UserInput:
+    has_text, has_fields = args.text or args.file, args.field or args.field_file
+    if args.message:
+        if has_text or has_fields or args.image:
+            raise SettingError("Give chat messages or another input, not both.")
+        return parse_chat(args.message)
+    if args.image:
+        if has_text or has_fields:
+            raise InputError("Give an image or a text, not both.")
+        return Path(args.image)
+    if has_fields:
+        text = read_texts(args.text, args.file, args.encoding) if has_text else None
+        return read_fields(text, args.field or (), args.field_file or (), args.encoding)
+    return read_texts(args.text, args.file, args.encoding)
 
 
 def _parse_target(label: str | None, output: str | None, span: str | None) -> Any:
@@ -182,8 +163,27 @@ def _parse_target(label: str | None, output: str | None, span: str | None) -> An
     return whyso.Span(int(start), int(end), label)
 
 
-def _views(audience: str, comparing: bool) -> Views:
-    views = for_audience(audience)
-    if audience == "subject" and comparing:
-        raise SettingError("A notice is about one explanation. Give one method and one model.")
-    return COMPARISONS if comparing else views
+@contextmanager
+def _stop_on_interrupt() -> Iterator[StopSignal]:
+    """Yield a signal that the first Ctrl-C sets, once there can be a result. The second quits."""
+    stop = StopSignal()
+    previous = signal.getsignal(signal.SIGINT)
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if previous is not signal.default_int_handler or not in_main_thread:
+        yield stop
+        return
+
+    def on_interrupt(*_: object) -> None:
+        if not stop.armed:
+            raise KeyboardInterrupt
+        stop.set()
+        signal.signal(signal.SIGINT, previous)
+        # From a thread, since the signal may have come in the middle of a write to that stream.
+        note = "finishing with the best answer so far. Press Ctrl-C again to quit."
+        threading.Thread(target=print_note, args=[note]).start()
+
+    signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,17 +1,13 @@
 """`whyso glassbox`: train a readable classifier, or rate how readable another model is."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import click
 
 import whyso
 from whyso.cli import models, options
-from whyso.cli.commands import command, option
-from whyso.cli.models import ModelFlags
-from whyso.cli.outputs import Destination
+from whyso.cli.commands import Arguments, command, option
+from whyso.cli.outputs import Destination, divert_prints
 from whyso.core.errors import SettingError, quote_all
 from whyso.glassbox.report import OVERVIEWS, TRADEOFFS
 
@@ -51,64 +47,52 @@ from whyso.glassbox.report import OVERVIEWS, TRADEOFFS
 @options.seed
 @options.output(TRADEOFFS, " Only --compare gives csv, png and svg.")
 @models.model_options
-def glassbox(
-    file: Path | None,
-    kind: list[Any] | None,
-    size: list[int] | None,
-    positive: str | None,
-    compare: bool,
-    imitate: bool,
-    test: Path | None,
-    label: str | None,
-    model: str | None,
-    seed: int,
-    format: str | None,
-    out: list[Path] | None,
-    theme: str,
-    model_flags: ModelFlags,
-    **arguments: Any,
-) -> None:
+def glassbox(args: Arguments) -> None:
     """Train a readable classifier, or rate how readable yours is.
 
     A glass box is a text classifier that is small enough for a person to read whole.
     """
-    only_rates = bool(model) and not (kind or compare or imitate)
-    if file is None and not only_rates:
+    only_rates = bool(args.model) and not (args.kind or args.compare or args.imitate)
+    if args.file is None and not only_rates:
         raise SettingError(
             "There is no data to train on. Give a FILE of texts with labels, or --model alone to "
             "see how readable that is."
         )
-    if imitate and not model:
+    if args.imitate and not args.model:
         raise SettingError("There is no model to imitate. Give --model.")
-    if not compare and max(len(kind or ()), len(size or ())) > 1:
+    if not args.compare and max(len(args.kind or ()), len(args.size or ())) > 1:
         raise SettingError("Give one --kind and one --size, or add --compare.")
-    if kind and model and not (compare or imitate):
+    if args.kind and args.model and not (args.compare or args.imitate):
         raise SettingError(
             "Add --imitate to train on that model's answers, or --compare to set it beside them."
         )
-    inputs = file, test, model_flags.cache, *models.model_files(model)
-    destination = Destination.of(TRADEOFFS if compare else OVERVIEWS, format, out, theme, *inputs)
+    inputs = args.file, args.test, args.cache, *models.model_files(args.model)
+    views = TRADEOFFS if args.compare else OVERVIEWS
+    destination = Destination(views, args.format, args.out, args.theme, *inputs)
     if only_rates:
-        _refuse_unused({"--size": size, "--positive": positive, "--test": test, "--label": label})
-    elif compare:
-        _refuse_unused({"--positive": positive})
-    training: dict[str, Any] = arguments | {"label": label, "test": test, "seed": seed}
-    with redirect_stdout(sys.stderr):
-        loaded = model_flags.load_one(model) if model else None
+        _refuse_unused(args.given("size", "positive", "test", "label"))
+    elif args.compare:
+        _refuse_unused(args.given("positive"))
+    training = args.pick("text", "label", "encoding", "test", "seed")
+    with divert_prints():
+        model = args.group(models.ModelFlags).load_one(args.model) if args.model else None
         result: object
         if only_rates:
-            result = whyso.overview(loaded, file, **arguments)
-        elif compare:
-            training["imitate" if imitate else "against"] = loaded
-            result = whyso.size_up(file, kinds=kind, sizes=size, **training)
+            result = whyso.overview(model, args.file, text=args.text, encoding=args.encoding)
+        elif args.compare:
+            training["imitate" if args.imitate else "against"] = model
+            result = whyso.size_up(args.file, kinds=args.kind, sizes=args.size, **training)
         else:
-            training |= {"kind": kind[0] if kind else "linear", "size": size[0] if size else None}
-            result = whyso.fit_glassbox(file, imitate=loaded, positive=positive, **training)
+            training["kind"] = args.kind[0] if args.kind else "linear"
+            training["size"] = args.size[0] if args.size else None
+            result = whyso.fit_glassbox(
+                args.file, imitate=model, positive=args.positive, **training
+            )
     destination.write(result)
 
 
-def _refuse_unused(values: dict[str, object]) -> None:
-    if unused := options.without_unset(values):
+def _refuse_unused(unused: list[str]) -> None:
+    if unused:
         raise SettingError(
             f"{quote_all(unused)} is for training one model, with --kind. Leave it out."
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from whyso.cli.messages import print_note
+from whyso.cli.outputs import print_note
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import InputError, quote
 from whyso.core.files import read_bytes

@@ -126,7 +126,7 @@ class MethodFlags:
 
 setting_option = option("--setting NAME=VALUE", _SETTING_HELP, multiple=True)
 method_options = combine(
-    option_group(MethodFlags, "method_flags", _HEADING),
+    option_group(MethodFlags, _HEADING),
     option("--setting NAME=VALUE", _SETTING_HELP, multiple=True, heading=_HEADING),
 )
 

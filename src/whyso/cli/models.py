@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from whyso.cli import options
 from whyso.cli.commands import option, option_field, option_group
 from whyso.cli.inputs import parse_named_values
-from whyso.cli.messages import print_note
+from whyso.cli.outputs import print_note
 from whyso.core.errors import SettingError, quote_all
 from whyso.models import options as library
 from whyso.models.hosted.endpoint import Endpoint, is_address
@@ -136,7 +136,7 @@ class ModelFlags:
         ]
 
 
-model_options = option_group(ModelFlags, "model_flags", "About the model")
+model_options = option_group(ModelFlags, "About the model")
 
 
 def use_default_model(name: str = DEFAULT_MODEL) -> str:

@@ -1,16 +1,13 @@
 """`whyso probe`: train probes on each layer of a transformer."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import click
 
 import whyso
 from whyso.cli import models, options
-from whyso.cli.commands import command, option
-from whyso.cli.outputs import Destination
+from whyso.cli.commands import Arguments, command, option
+from whyso.cli.outputs import Destination, divert_prints
 from whyso.probes.report import PROBINGS
 
 
@@ -37,21 +34,15 @@ from whyso.probes.report import PROBINGS
 @options.device
 @options.seed
 @options.output(PROBINGS)
-def probe(
-    file: Path,
-    model: str | None,
-    format: str | None,
-    out: list[Path] | None,
-    theme: str,
-    **arguments: Any,
-) -> None:
+def probe(args: Arguments) -> None:
     """Measure what can be read from each layer of a transformer.
 
     It trains a simple model, the probe, to predict annotations from each layer's hidden states.
     """
-    inputs = file, arguments["test"], arguments["cache"], *models.model_files(model)
-    destination = Destination.of(PROBINGS, format, out, theme, *inputs)
-    model = models.use_default_model() if model is None else model
-    with redirect_stdout(sys.stderr):
-        result = whyso.probe(model, file, **arguments)
+    inputs = args.file, args.test, args.cache, *models.model_files(args.model)
+    destination = Destination(PROBINGS, args.format, args.out, args.theme, *inputs)
+    model = models.use_default_model() if args.model is None else args.model
+    given = args.pick("annotation", "test", "layers", "text", "encoding", "cache", "device", "seed")
+    with divert_prints():
+        result = whyso.probe(model, args.file, **given)
     destination.write(result)

@@ -43,5 +43,5 @@ class PoorReasonFlags:
 
 
 poor_reason_options = option_group(
-    PoorReasonFlags, "poor_reason_flags", "Poor reasons, which a decision should not depend on"
+    PoorReasonFlags, "Poor reasons, which a decision should not depend on"
 )

@@ -6,14 +6,12 @@ import secrets
 import sys
 import threading
 import webbrowser
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whyso.cli import models, options
-from whyso.cli.commands import Decorator, combine, command, option
-from whyso.cli.messages import print_note
-from whyso.cli.models import ModelFlags
+from whyso.cli.commands import Arguments, Decorator, combine, command, option
+from whyso.cli.outputs import divert_prints, print_note
 from whyso.core.errors import SettingError, require
 
 if TYPE_CHECKING:
@@ -53,24 +51,12 @@ def server_options(first_port: int) -> Decorator:
 @server_options(_FIRST_PORT)
 @option("--no-browser", "Print the workbench's address without opening a browser.")
 @models.model_options
-def serve(
-    model: list[str] | None,
-    data: Path | None,
-    audit: Path | None,
-    text: list[str] | None,
-    label: str | None,
-    encoding: str | None,
-    port: int | None,
-    host: str,
-    allow_host: list[str] | None,
-    no_browser: bool,
-    model_flags: ModelFlags,
-) -> None:
+def serve(args: Arguments) -> None:
     """Open a workbench in the browser, to explain and edit texts.
 
     It runs a local web server until Ctrl-C.
     """
-    server = bind_server(host, port, _FIRST_PORT, allow_host)
+    server = bind_server(args, _FIRST_PORT)
     from whyso.audits.listing import read_audit
     from whyso.data.loading import read_examples
     from whyso.web.workbench.app import error_response, workbench_app
@@ -82,30 +68,29 @@ def serve(
         raise SettingError(
             "WHYSO_TOKEN needs 16 or more letters, digits or hyphens. Change it, or unset it."
         )
-    examples = None if data is None else read_examples(data, text, label, encoding)
-    audit_and_rows = None if audit is None else read_audit(audit)
-    with redirect_stdout(sys.stderr):
-        served = ServedModels(model_flags.load(model or [models.use_default_model()]))
+    examples = read_examples(args.data, args.text, args.label, args.encoding) if args.data else []
+    audit_and_rows = read_audit(args.audit) if args.audit else None
+    sources = args.model or [models.use_default_model()]
+    with divert_prints():
+        served = ServedModels(args.group(models.ModelFlags).load(sources))
     browsers = {}
-    if examples is not None:
+    if args.data:
         browsers["data"] = RowBrowser.of_data(examples, served)
     if audit_and_rows:
         browsers["audit"] = RowBrowser.of_audit(*audit_and_rows, served)
     with workbench_app(served, browsers) as app:
         print_url("the workbench", url := server.url(token))
-        if not no_browser and _has_screen():
+        if not args.no_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         server.run(app, token, error_response)
 
 
-def bind_server(
-    host: str, port: int | None, first_port: int, allowed_hosts: list[str] | None
-) -> "WebServer":
-    """Open the server's socket, and warn if other machines can reach it."""
+def bind_server(args: Arguments, first_port: int) -> "WebServer":
+    """Open the socket that `server_options` describe, and warn if other machines can reach it."""
     require("web", "Serving pages", "starlette", "uvicorn")
     from whyso.web.server import WebServer
 
-    server = WebServer.bind(host, port, first_port, allowed_hosts or ())
+    server = WebServer.bind(args.host, args.port, first_port, args.allow_host or ())
     if server.is_public:
         print_note(
             "warning: other machines can reach this, and nothing is encrypted. Put HTTPS in front."
