@@ -286,3 +286,13 @@ def test_nothing_goes_to_a_hosted_model_before_the_user_asks(browser, folder):
         page.locator("#send").click()
         expect(page.locator("#count")).to_have_text("1–25 of 121 rows.")
         assert texts_sent(server) - before == 121
+
+
+def test_a_plug_in_whose_name_holds_a_colon_can_be_set_beside_another_method(browser, tmp_path):
+    (package := tmp_path / "acme-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: acme\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[whyso.methods]\nacme:omit = whyso:Occlusion\n")
+    box("linear").save(tmp_path / "box.json")
+    with serving("--model=box.json", cwd=tmp_path) as (_, url), visiting(browser, url) as page:
+        explain(page, "not so great", method="shapley", beside="method:acme:omit")
+        expect(page.locator(".whyso-side [role=heading]")).to_have_text(["shapley", "occlusion"])

@@ -11,7 +11,7 @@ from tests.support import words
 from tests.tiny import deep
 from whyso.api.explain import make_explainer
 from whyso.core.progress import Progress
-from whyso.web.workbench.priority import PriorityGate
+from whyso.web.workbench.jobs import PriorityGate
 
 
 def test_an_edit_within_a_paused_pass_disturbs_neither():

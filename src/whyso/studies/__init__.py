@@ -1,6 +1,5 @@
 """Studies that ask people whether explanations help them.
 
-A study file is read into a `plan`. Its `material` is made in advance, from rows that `sampling`
-picks. `designs` gives each participant's steps, the `store` keeps the answers, and `analysis`
-turns them into results.
+A study file is read into a `plan`, and its `material` is made in advance. `designs` gives each
+participant's steps, the `store` keeps the answers, and `analysis` turns them into results.
 """

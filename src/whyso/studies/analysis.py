@@ -53,7 +53,6 @@ class StudyResults:
     """What a study's answers come to. Only those who finished count for a measure.
 
     Attributes:
-        material: What the participants were shown.
         started: How many began, by condition.
         finished: How many finished, by condition.
         changes: For a trust study, by measure and by condition. Otherwise empty.
@@ -80,15 +79,16 @@ def analyse(store: StudyStore) -> StudyResults:
         if is_done:
             groups[who.condition].append(answers)
     groups = {condition: group for condition, group in groups.items() if group}
-    score = {"choice": _choice_scores, "simulation": _item_scores, "advice": _item_scores}
-    return StudyResults(
-        material=material,
-        started=Counter(who.condition for who, _ in people),
-        finished=Counter({condition: len(group) for condition, group in groups.items()}),
-        changes=_trust_changes(plan.keywords, groups) if plan.design == "trust" else {},
-        scores=score[plan.design](material, groups) if groups and plan.design in score else {},
-        rows=rows,
-    )
+    changes, scores = {}, {}
+    if plan.design == "trust":
+        changes = _trust_changes(plan.keywords, groups)
+    elif plan.design == "choice":
+        scores = {"choice": _choice_scores(groups)}
+    else:
+        scores = _item_scores(material, groups)
+    started = Counter(who.condition for who, _ in people)
+    finished = Counter({condition: len(group) for condition, group in groups.items()})
+    return StudyResults(material, started, finished, changes, scores, rows)
 
 
 def mcnemar(before: Sequence[bool], after: Sequence[bool]) -> tuple[int, int, float]:
@@ -146,9 +146,7 @@ def _trust_changes(
     return changes
 
 
-def _choice_scores(
-    material: StudyMaterial, groups: _ByCondition
-) -> dict[str, dict[str, ConditionScore]]:
+def _choice_scores(groups: _ByCondition) -> dict[str, ConditionScore]:
     scores: dict[str, ConditionScore] = {}
     for condition, group in groups.items():
         count, p_first = _count([each["choice"]["choice"] == "better" for each in group]), None
@@ -157,7 +155,7 @@ def _choice_scores(
             p_first = float(stats.fisher_exact(np.array(table)).pvalue)
         p_chance = float(stats.binomtest(count.hits, count.total).pvalue)
         scores[condition] = ConditionScore(count, p_chance, p_first)
-    return {"choice": scores}
+    return scores
 
 
 def _item_scores(
@@ -168,17 +166,13 @@ def _item_scores(
     for condition, group in groups.items():
         for measure, hits in _item_hits(material, group).items():
             means, p_first = hits.mean(axis=1), None
-            if (
-                first.setdefault(measure, means) is not means
-                and min(len(means), len(first[measure])) > 1
-            ):
+            if measure not in first:
+                first[measure] = means
+            elif min(len(means), len(first[measure])) > 1:
                 p_first = permutation_p_value(first[measure], means)
             # A bootstrap would be sure of its figure where all participants happen to agree.
-            share = (
-                bootstrap_mean(means, 0)
-                if np.ptp(means)
-                else Metric(means[0], None, None, len(means))
-            )
+            agreed = Metric(means[0], None, None, len(means))
+            share = bootstrap_mean(means, 0) if np.ptp(means) else agreed
             count = AnswerCount(int(hits.sum()), hits.size, share)
             scores[measure][condition] = ConditionScore(count, None, p_first)
     return scores

@@ -70,24 +70,18 @@ def create(folder: Path, material: StudyMaterial) -> None:
 
 
 class StudyStore:
-    """An open study. Any thread may use it, and what a method writes is on disk when it returns.
-
-    Attributes:
-        link: The secret part of the participants' address.
-        material: What the participants are shown.
-    """
+    """An open study. Any thread may use it, and what is written is on disk at once."""
 
     def __init__(self, folder: Path) -> None:
         self._path, self._lock = expand(folder) / STORE_NAME, threading.Lock()
         self._connection = connect(self._path, _FORMAT, create=False)
         with self._transaction() as connection:
             ((link, secret, material),) = connection.execute("SELECT * FROM study")
-            self.link: str = link
+            self.link: str = link  # The secret part of the participants' address.
             self._secret: bytes = secret.encode()
             self.material = msgspec.json.decode(material, type=StudyMaterial)
 
     def close(self) -> None:
-        """Close the connection."""
         self._connection.close()
 
     def code(self, participant: str) -> str:

@@ -49,9 +49,7 @@ class RequestGuard:
     """ASGI middleware that checks each request's host, origin, token and size.
 
     Attributes:
-        app: The application to protect.
         token: The secret first part of every path. A cookie would go to every port of a machine.
-        error_response: Makes the response to a request that is refused.
         is_public: Whether other machines may connect, by IP address.
         allowed_hosts: The host names to accept, besides this machine's.
     """

@@ -17,17 +17,11 @@ _PORTS_TRIED = 20
 
 @dataclass(frozen=True)
 class WebServer:
-    """A listening socket. It is opened before any model loads, so a busy port is reported at once.
-
-    Attributes:
-        socket: The socket.
-        host: The address that it is bound to.
-        allowed_hosts: The host names that requests may use, besides this machine's.
-    """
+    """A listening socket. It is opened before a model loads, to report a busy port at once."""
 
     socket: socket.socket
     host: str
-    allowed_hosts: Sequence[str]
+    allowed_hosts: Sequence[str]  # The names that requests may use, besides this machine's.
 
     @classmethod
     def bind(

@@ -37,10 +37,7 @@ def study_app(store: StudyStore, report_error: Callable[[str], None]) -> Starlet
     """Return the application that serves a study.
 
     Its addresses are all relative and in one folder, so it works behind any proxy.
-
-    Args:
-        store: The study, and its answers so far.
-        report_error: Tells the operator why an answer could not be saved.
+    `report_error` tells the operator why an answer could not be saved.
     """
     pages = _StudyPages(store)
 

@@ -7,10 +7,8 @@ from whyso.formatting import one_line, sanitize
 from whyso.studies.designs import StudyStep
 from whyso.studies.material import StudyMaterial
 from whyso.views.chart import Bar, BarSpec, place_bars
-from whyso.views.explanation.bodies.table import feature_strengths
-from whyso.views.explanation.highlights import input_passages
+from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.names import field_title, is_signed
-from whyso.views.explanation.regions import image_overlay
 from whyso.views.overlay import image_sources
 from whyso.views.passage import Passage, TextRun
 
@@ -38,28 +36,30 @@ class ModelDisplay:
 class Exhibit:
     """An item's input, its true label where that is shown, and what each model says."""
 
-    plain: InputDisplay | None  # None where each opinion shows the input.
+    plain: InputDisplay | None  # None where each model's display shows the input.
     truth: str | None
-    opinions: list[ModelDisplay]
+    models: list[ModelDisplay]
 
 
 def make_exhibit(material: StudyMaterial, step: StudyStep, at: int) -> Exhibit:
     """Return what a step shows of the item at this position."""
     item, labels = material.items[at], [*map(one_line, material.labels)]
-    opinions = []
+    models = []
     for model in step.models:
-        shown = ModelDisplay(labels[item.answers[model]])
+        answer = labels[item.answers[model]]
         if step.method:
             why = item.explanations[step.method][model]
-            shown = _with_explanation(shown.answer, why, material.plan.words)
-        opinions.append(shown)
+            models.append(_with_explanation(answer, why, material.plan.words))
+        else:
+            models.append(ModelDisplay(answer))
     why = next(iter(item.explanations.values()))[0]
     plain = _plain_input(why) if why.image or not step.method else None
-    return Exhibit(plain, labels[item.truth] if step.shows_truth else None, opinions)
+    return Exhibit(plain, labels[item.truth] if step.shows_truth else None, models)
 
 
 def _plain_input(why: Explanation) -> InputDisplay:
-    if picture := image_overlay(why):
+    view = body_view(why)
+    if picture := view.overlay(view.strengths()):
         return InputDisplay([], image_sources(picture)[0])
     titles = (None if why.form == "text" else field_title(field.name) for field in why.fields)
     runs = ([TextRun(sanitize(str(field.value)))] for field in why.fields)
@@ -67,16 +67,14 @@ def _plain_input(why: Explanation) -> InputDisplay:
 
 
 def _with_explanation(answer: str, why: Explanation, words: int) -> ModelDisplay:
-    every, signed = feature_strengths(why), is_signed(why)
+    view = body_view(why)
+    every, signed = view.strengths(), is_signed(why)
     top = sorted((at for at, x in enumerate(every) if x), key=lambda at: -abs(every[at]))[:words]
     shares = [x if at in top else 0.0 for at, x in enumerate(every)]
-    if picture := image_overlay(why):
-        marked = InputDisplay([], image_sources(replace(picture, strengths=shares))[1])
+    if picture := view.overlay(shares):
+        marked = InputDisplay([], image_sources(picture)[1])
         return ModelDisplay(answer, marked, signed=signed)
-    drawn, zero = place_bars(
-        [BarSpec(why.features[at].text, every[at], signed=signed) for at in top]
-    )
-    drawn = [replace(bar, weight="") for bar in drawn]
-    return ModelDisplay(
-        answer, InputDisplay(input_passages(why, shares), None), drawn, zero, signed
-    )
+    specs = [BarSpec(why.features[at].text, every[at], signed=signed) for at in top]
+    bars, zero = place_bars(specs)
+    marked = InputDisplay(view.passages(shares), None)
+    return ModelDisplay(answer, marked, [replace(bar, weight="") for bar in bars], zero, signed)

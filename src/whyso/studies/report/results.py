@@ -24,10 +24,7 @@ def build_report(results: StudyResults) -> Report:
     counts = [
         [_name(each), f"{started[each]:,}", f"{finished[each]:,}"] for each in plan.conditions
     ]
-    blocks: list[Block] = [
-        VerdictBox(verdict),
-        Table(["condition", "began", "finished"], counts),
-    ]
+    blocks: list[Block] = [VerdictBox(verdict), Table(["condition", "began", "finished"], counts)]
     if finished:
         blocks += {"trust": _trust, "choice": _choice}.get(plan.design, _by_item)(results)
     footer = "Intervals are 95%, and need five participants. Tests are two-sided, and uncorrected."

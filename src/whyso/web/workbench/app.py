@@ -1,10 +1,10 @@
-"""The routes of the workbench, which docs/workbench.md documents."""
+"""The routes of the workbench, which docs/workbench.md documents. Any HTML is from the views."""
 
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,31 +17,52 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from whyso.core.errors import Error
+from whyso.api.decisions import is_predictor
+from whyso.attention.report import ATTENTION
+from whyso.audits.report import AUDITS
+from whyso.core.errors import Error, unknown_choice
+from whyso.core.model import Model
 from whyso.core.version import __version__
 from whyso.data.decided_rows import DecidedRow
 from whyso.data.reason_files import encode_reason_file
+from whyso.formatting import number, one_line, percent
+from whyso.units.reasons import entry_for_term
+from whyso.views.blocks import LabelScore
 from whyso.views.csv import as_csv
+from whyso.views.explanation.report import TOP_LABELS
+from whyso.views.explanation.whatif import describe_outcome
+from whyso.views.formats import Views
 from whyso.web.files import render, static_file
 from whyso.web.guard import RequestError
-from whyso.web.workbench import responses, schemas
+from whyso.web.workbench import schemas
 from whyso.web.workbench.jobs import JobQueue, JobResult, WorkbenchJob
-from whyso.web.workbench.models import ServedModels
+from whyso.web.workbench.models import ScoredInputs, ServedModels
 from whyso.web.workbench.rows import RowBrowser
 from whyso.web.workbench.schemas import JobRequest, PredictRequest, WhatIfRequest, parse_body
 
 _MAX_QUICK_REQUESTS = 8
 _LONG_POLL_SECONDS = 0.3
 _POLL_INTERVAL_SECONDS = 0.01
+_PAGE_SIZE = 25
+_MEDIA_TYPES = {
+    "html": "text/html",
+    "json": "application/json",
+    "csv": "text/csv",
+    "txt": "text/plain",
+    "png": "image/png",
+    "svg": "image/svg+xml",
+    "npz": "application/zip",
+}
+# In place of the server's policy. A saved page has its own, which allows its script by its hash.
+_SAVED_PAGE_HEADERS = {"content-security-policy": "frame-ancestors 'self'"}
 
 
 @contextmanager
 def workbench_app(models: ServedModels, browsers: Mapping[str, RowBrowser]) -> Iterator[Starlette]:
     """Yield the application, and stop its threads at the end. `browsers` has "data" or "audit"."""
     jobs = JobQueue(lambda: "data" in browsers and browsers["data"].decide_next_batch())
-    jobs.start()
     # One thread, since torch would start a pool of threads of its own for each.
-    with ThreadPoolExecutor(1) as executor, closing(jobs):
+    with ThreadPoolExecutor(1) as executor, jobs:
         handlers = _RouteHandlers(models, browsers, jobs, executor)
         routes = [
             Route("/", lambda request: HTMLResponse(render("workbench.html"))),
@@ -71,14 +92,13 @@ class _RouteHandlers:
 
     def setup(self, request: Request) -> Response:
         """Return the models, methods, units and rows that this server offers."""
-        names, browsers = enumerate(self.models.names), self.browsers.items()
         return _json(
             {
                 "whyso": __version__,
-                "models": [responses.describe_model(name, self.models.get(i)) for i, name in names],
+                "models": [*map(_describe_model, self.models.names, self.models.loaded)],
                 "methods": schemas.offered_methods(),
                 "units": schemas.UNITS,
-                "sources": {name: responses.describe_source(each) for name, each in browsers},
+                "sources": {name: _describe_source(each) for name, each in self.browsers.items()},
             }
         )
 
@@ -89,8 +109,7 @@ class _RouteHandlers:
 
         def predict() -> object:
             truncated = self.models.is_truncated(body.model, given)
-            scored = self.models.predict(body.model, [given])
-            return responses.describe_prediction(scored, truncated)
+            return _describe_prediction(self.models.predict(body.model, [given]), truncated)
 
         return await self._run_quick(predict)
 
@@ -111,16 +130,16 @@ class _RouteHandlers:
         deadline = time.monotonic() + _LONG_POLL_SECONDS
         while after == len(job.revisions) and not job.has_ended and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_INTERVAL_SECONDS)
-        return _json(await run_in_threadpool(responses.describe_job, job, after))
+        return _json(await run_in_threadpool(_describe_job, job, after))
 
     def cancel_job(self, request: Request) -> Response:
-        """Cancel a job."""
         self.jobs.cancel(self._job(request))
         return Response(status_code=204)
 
     def export_result(self, request: Request) -> Response:
         """Return a job's latest revision as a file."""
-        return _file(_revision(self._job(request), None).result, request)
+        job = self._job(request)
+        return _file(_revision(job, None).result, job.views, request)
 
     async def what_if(self, request: Request) -> Response:
         """Return the model's answer to an edit of a job's input."""
@@ -129,7 +148,8 @@ class _RouteHandlers:
 
         def run_edit() -> object:
             edit = self.models.what_if(revision, body.edits)
-            return responses.describe_what_if(revision.result, edit)
+            html = render("what-if.html", view=describe_outcome(revision.result, edit))
+            return msgspec.structs.asdict(edit) | {"html": html}
 
         return await self._run_quick(run_edit)
 
@@ -139,13 +159,25 @@ class _RouteHandlers:
         if browser.undecided and not self.models.get(0).info.runtime.remote:
             self.start_decisions(request)
         # Read before the rows, so that "none pending" comes with every decision.
-        decisions = responses.describe_decisions(browser)
-        return _json(decisions | responses.describe_page(browser, self._filtered(request), offset))
+        reply = {
+            "pending": browser.undecided if browser.requested else 0,
+            "unsent": 0 if browser.requested else browser.undecided,
+            "problem": browser.problem,
+            "model": browser.model_index,
+            "model_name": browser.model_name,
+            "target": browser.target,
+        }
+        rows = self._filtered(request)
+        page = [
+            msgspec.structs.asdict(row) | {"wrong": browser.is_error(row)}
+            for row in rows[offset : offset + _PAGE_SIZE]
+        ]
+        return _json(reply | {"total": len(rows), "rows": page})
 
     def start_decisions(self, request: Request) -> Response:
         """Have the first model decide the data's rows, also if it is hosted."""
         self._browser(request).requested = True
-        self.jobs.request_idle_work()
+        self.jobs.wake()
         return Response(status_code=204)
 
     def export_rows(self, request: Request) -> Response:
@@ -162,10 +194,9 @@ class _RouteHandlers:
         return Response(as_csv(table), media_type="text/csv")
 
     def export_audit(self, request: Request) -> Response:
-        """Return the audit as a file."""
         if "audit" not in self.browsers:
             raise RequestError(404, "There is no audit. Start the server with --audit DIR.")
-        return _file(self.browsers["audit"].audit, request)
+        return _file(self.browsers["audit"].audit, AUDITS, request)
 
     def export_poor_reasons(self, request: Request) -> Response:
         """Return the words of the query as a file for --poor-file."""
@@ -230,11 +261,6 @@ def _json(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def _file(result: object, request: Request) -> Response:
-    theme = request.query_params.get("theme", "auto")
-    return responses.file_response(result, request.path_params["format"], theme)
-
-
 def _query_integer(request: Request, name: str) -> int | None:
     given = request.query_params.get(name, "")
     if given and not (given.isdecimal() and len(given) < 12):
@@ -248,3 +274,101 @@ def _revision(job: WorkbenchJob, number: int | None) -> JobResult:
     if not 1 <= number <= len(job.revisions):
         raise RequestError(409, "There is no such result yet. Wait for the job.")
     return job.revisions[number - 1]
+
+
+def _describe_model(name: str, model: Model) -> dict[str, Any]:
+    config = getattr(model.source, "config", None)
+    has_parts = getattr(config, "is_encoder_decoder", False)
+    return {
+        "name": name,
+        "labels": [*map(str, model.info.labels or ())],
+        "predicts": is_predictor(model),
+        "writes": model.info.task == "generation",
+        "remote": bool(model.info.runtime.remote),
+        "parts": ["encoder", "cross", "decoder"] if has_parts else [],
+    }
+
+
+def _describe_source(browser: RowBrowser) -> dict[str, Any]:
+    """Return the size and the labels of a data set or an audit, and an audit's findings."""
+    findings = []
+    for position, finding in enumerate(browser.audit.findings if browser.audit else (), 1):
+        kind = finding.reliance.kind if finding.reliance else None
+        findings.append(
+            {
+                "number": position,
+                "statement": one_line(finding.statement, 1_000),
+                "term": finding.term,
+                "reason": None if finding.term is None else entry_for_term(finding.term, kind),
+                "rows": len(finding.rows),
+            }
+        )
+    return {
+        "rows": len(browser.rows),
+        "unread": browser.unread,
+        "labels": browser.labels,
+        "findings": findings,
+    }
+
+
+def _describe_prediction(scored: ScoredInputs, truncated: bool) -> dict[str, Any]:
+    """Return one input's scores and decision, with a bar for each of the top labels."""
+    outputs, (scores,) = scored.runner.outputs, scored.scores
+    labels = [*map(str, outputs.labels)]
+    decided = scored.columns[0] if scored.columns else None
+    is_unnamed_score = len(labels) == 1 and not isinstance(outputs.labels[0], str)
+    gives_only_labels = decided is not None and {*scores.tolist()} == {0, 1}
+    bars = []
+    for column in (-scores).argsort(kind="stable")[:TOP_LABELS].tolist():
+        score, share = float(scores[column]), None
+        if gives_only_labels:
+            text = "yes" if score else "no"
+        elif outputs.output == "probability":
+            text, share = percent(score), score
+        else:
+            text = number(score, abs(scores).max())
+        name = "the output" if is_unnamed_score else one_line(labels[column], 60)
+        bars.append(LabelScore(name, text, share, column == decided))
+    others = len(labels) - len(bars)
+    return {
+        "labels": labels,
+        "scores": scores.tolist(),
+        "decision": None if decided is None else labels[decided],
+        "truncated": truncated,
+        "html": render("prediction.html", scores=bars, others=others, truncated=truncated),
+    }
+
+
+def _describe_job(job: WorkbenchJob, after: int | None) -> dict[str, Any]:
+    """Return a job's state, and its latest revision unless that is the one numbered `after`."""
+    state, revisions = job.state, [*job.revisions]  # In this order, so "done" has its result.
+    status = {
+        "state": state,
+        "error": job.error,
+        "calls": job.done,
+        "planned": max(job.planned, job.done),
+        "revision": len(revisions),
+    }
+    if not revisions or after == len(revisions):
+        return status
+    result = revisions[-1].result
+    features = result.features if revisions[-1].game else ()
+    return status | {
+        "html": None if job.views is ATTENTION else job.views.for_notebook(result),
+        "features": [each.text for each in features if not each.parts],
+        "formats": _formats(job.views),
+    }
+
+
+def _file(result: object, views: Views, request: Request) -> Response:
+    """Return a result as the file that its `save` would write."""
+    format, theme = request.path_params["format"], request.query_params.get("theme", "auto")
+    if format not in _formats(views):
+        raise unknown_choice("format", format, _formats(views))
+    content = views.render(result, format, theme)
+    headers = _SAVED_PAGE_HEADERS if format == "html" else None
+    return Response(content, headers=headers, media_type=_MEDIA_TYPES[format])
+
+
+def _formats(views: Views) -> list[str]:
+    return [name for name in _MEDIA_TYPES if name in views.formats]

@@ -1,25 +1,65 @@
-"""The queue of long work, which runs one job at a time and keeps its drafts."""
+"""Background work: a queue that runs one job at a time, and lets quick requests go ahead of it."""
 
 import secrets
 import threading
 import traceback
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from whyso.core.errors import Cancelled, Error, cause
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
+from whyso.core.locks import lock_for
 from whyso.core.model import Model
 from whyso.core.progress import Progress
+from whyso.views.explanation.formats import EXPLANATIONS
+from whyso.views.formats import Views
 from whyso.web.guard import RequestError
-from whyso.web.workbench.priority import BackgroundProgress, PriorityGate
-
-Work: TypeAlias = Callable[[Progress], object]
 
 _MAX_WAITING = 4
 _MAX_KEPT = 16
+
+
+class PriorityGate:
+    """Holds background work back while quick requests are waiting for a model, or using it."""
+
+    def __init__(self) -> None:
+        self.requests: list[threading.Condition] = []
+
+    @contextmanager
+    def priority(self, model: Model) -> Iterator[None]:
+        """Hold a model's lock from the next moment at which background work gives way."""
+        request = threading.Condition(lock_for(model))
+        self.requests.append(request)
+        with request:
+            try:
+                yield
+            finally:
+                self.requests.remove(request)
+                request.notify_all()
+
+    def give_way(self) -> None:
+        """Wait until no quick request is left. It must not be called within `priority`."""
+        while first := self.requests[:1]:
+            # Waiting on a condition releases the model's lock, however deeply it is held.
+            with (request := first[0]):
+                while request in self.requests:
+                    request.wait()
+
+
+class BackgroundProgress(Progress):
+    """The progress of background work, which gives way after every batch and within one."""
+
+    def __init__(self, gate: PriorityGate) -> None:
+        super().__init__()
+        self._gate, self.pause = gate, gate.give_way
+
+    def advance(self, count: int) -> None:
+        """Count the finished calls, and give way."""
+        super().advance(count)
+        self._gate.give_way()
 
 
 @dataclass(frozen=True)
@@ -35,34 +75,31 @@ class WorkbenchJob(BackgroundProgress):
     """A piece of long work. It is that work's `Progress`, and so gets its drafts and can cancel it.
 
     Attributes:
-        id: Its name in the routes.
-        state: Where it stands.
+        views: The ways to show its result.
         revisions: Its drafts so far, and at the end its result. The routes count them from 1.
-        error: Why it failed.
     """
 
-    def __init__(self, work: Work, gate: PriorityGate, *, wants_drafts: bool = False) -> None:
+    def __init__(
+        self, work: Callable[[Progress], object], views: Views, gate: PriorityGate
+    ) -> None:
         super().__init__(gate)
         self.id = secrets.token_hex(8)
         self.state: Literal["waiting", "running", "done", "cancelled", "failed"] = "waiting"
         self.revisions: list[JobResult] = []
         self.error: str | None = None
-        self.wants_drafts = wants_drafts
-        self._work, self._cancelled = work, False
+        self.is_cancelled = False
+        self.wants_drafts = views is EXPLANATIONS
+        self._work, self.views = work, views
 
     @property
     def has_ended(self) -> bool:
         """Whether it is done, was cancelled or has failed."""
         return self.state not in ("waiting", "running")
 
-    def cancel(self) -> None:
-        """Have the work stop when it next reports its progress."""
-        self._cancelled = True
-
     def advance(self, count: int) -> None:
         """Count the finished calls, and raise `Cancelled` once the job has been cancelled."""
         super().advance(count)
-        if self._cancelled:
+        if self.is_cancelled:
             raise Cancelled("Cancelled.")
 
     def show(self, why: Explanation, game: Game, model: Model) -> None:
@@ -72,7 +109,6 @@ class WorkbenchJob(BackgroundProgress):
     def run(self) -> None:
         """Do the work, and record how it ended."""
         try:
-            self.state = "running"
             self.advance(0)
             result = self._work(self)
             if not (self.revisions and self.revisions[-1].result is result):
@@ -89,29 +125,33 @@ class WorkbenchJob(BackgroundProgress):
 
 
 class JobQueue:
-    """Runs jobs in order on one thread, from `start` until `close`.
+    """Runs jobs in order on one thread, which lives as long as the `with` block.
 
-    Args:
-        idle_work: Does a little work while no job waits, and returns whether any is left.
+    While no job waits it calls `idle_work`, until that returns False to say that none is left.
     """
 
     def __init__(self, idle_work: Callable[[], bool]) -> None:
         self._jobs: dict[str, WorkbenchJob] = {}
-        self._waiting = deque[WorkbenchJob]()
-        self._changed = threading.Condition()
-        self._idle_work = idle_work
-        self._closed = self._has_idle_work = False
+        self._lock, self._woken = threading.Lock(), threading.Event()
+        self._idle_work, self._closed = idle_work, False
         # A daemon, unlike an executor's thread, so that a model which hangs cannot block the exit.
         self._thread = threading.Thread(target=self._run, daemon=True)
 
-    def start(self) -> None:
-        """Start the thread."""
+    def __enter__(self) -> None:
         self._thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        """Cancel every job and wait: a thread that is inside torch at the exit aborts Python."""
+        self._closed = True
+        for job in self._jobs.values():
+            self.cancel(job)
+        self.wake()
+        self._thread.join(10)
 
     def add(self, job: WorkbenchJob) -> None:
         """Queue a job, and forget the oldest of those that have ended."""
-        with self._changed:
-            if len(self._waiting) >= _MAX_WAITING:
+        with self._lock:
+            if sum(each.state == "waiting" for each in self._jobs.values()) >= _MAX_WAITING:
                 raise RequestError(
                     429, f"{_MAX_WAITING} explanations are waiting already. Try again in a moment."
                 )
@@ -119,14 +159,11 @@ class JobQueue:
             for id in ended[:-_MAX_KEPT]:
                 del self._jobs[id]
             self._jobs[job.id] = job
-            self._waiting.append(job)
-            self._changed.notify()
+        self.wake()
 
-    def request_idle_work(self) -> None:
-        """Have `idle_work` called once no job waits."""
-        with self._changed:
-            self._has_idle_work = True
-            self._changed.notify()
+    def wake(self) -> None:
+        """Have the thread look again for a job, or else for idle work."""
+        self._woken.set()
 
     def get(self, id: str) -> WorkbenchJob:
         """Return the job with this id."""
@@ -135,30 +172,20 @@ class JobQueue:
         return job
 
     def cancel(self, job: WorkbenchJob) -> None:
-        """Cancel a job, whether it is waiting or running."""
-        with self._changed:
-            job.cancel()
-            if job in self._waiting:
-                self._waiting.remove(job)
+        """Cancel a job. If it is running, it stops when it next reports its progress."""
+        with self._lock:
+            job.is_cancelled = True
+            if job.state == "waiting":
                 job.state = "cancelled"
-
-    def close(self) -> None:
-        """Cancel every job and wait: a thread that is inside torch at the exit aborts Python."""
-        with self._changed:
-            self._closed = True
-            for job in self._jobs.values():
-                self.cancel(job)
-            self._changed.notify()
-        self._thread.join(10)
 
     def _run(self) -> None:
         while not self._closed:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._has_idle_work or self._closed)
-                job = self._waiting.popleft() if self._waiting else None
-                if job is None:
-                    self._has_idle_work = False
+            with self._lock:
+                job = next((each for each in self._jobs.values() if each.state == "waiting"), None)
+                if job:
+                    job.state = "running"
             if job:
                 job.run()
-            elif not self._closed and self._idle_work():
-                self.request_idle_work()
+            elif not self._idle_work():
+                self._woken.wait()
+                self._woken.clear()

@@ -8,20 +8,25 @@ from whyso.api.decisions import decided_columns, is_predictor
 from whyso.api.explain import make_explainer
 from whyso.api.inputs import coverage_of
 from whyso.api.whatif import WhatIf, what_if
+from whyso.attention.read import AttentionOptions, compute_attention
+from whyso.attention.report import ATTENTION
 from whyso.comparison.compare import run_comparison
+from whyso.comparison.report import COMPARISONS
 from whyso.core.context import RunContext
 from whyso.core.document import Document
-from whyso.core.errors import ModelError, SettingError, quote
+from whyso.core.errors import InputError, ModelError, SettingError, quote
+from whyso.core.locks import lock_for
 from whyso.core.model import Model
 from whyso.core.progress import Progress
 from whyso.core.runner import Runner
 from whyso.core.targets import Output
 from whyso.core.types import Input, Scores
 from whyso.data.reason_entries import VerbatimEntry
-from whyso.web.workbench.attention import read_all_kinds
-from whyso.web.workbench.jobs import JobResult, WorkbenchJob
-from whyso.web.workbench.priority import BackgroundProgress, PriorityGate
+from whyso.views.explanation.formats import EXPLANATIONS
+from whyso.web.workbench.jobs import BackgroundProgress, JobResult, PriorityGate, WorkbenchJob
 from whyso.web.workbench.schemas import JobRequest, input_of
+
+_MAX_ATTENTION_TOKENS = 512
 
 
 class ScoredInputs(NamedTuple):
@@ -33,11 +38,7 @@ class ScoredInputs(NamedTuple):
 
 
 class ServedModels:
-    """The models on offer. Requests name one by its position.
-
-    Attributes:
-        names: What the page calls each.
-    """
+    """The models on offer. The page shows their `names`, and a request gives a position."""
 
     def __init__(self, models: Mapping[str, Model]) -> None:
         for name, model in models.items():
@@ -46,16 +47,16 @@ class ServedModels:
                     f"{quote(name)} reads images, not text. Use: whyso explain --image"
                 )
         self.names = [*models]
-        self._models = [*models.values()]
+        self.loaded = [*models.values()]
         self._gate = PriorityGate()
 
     def get(self, index: int) -> Model:
         """Return the model at a position."""
-        if index >= len(self._models):
+        if index >= len(self.loaded):
             raise SettingError(
-                f"There is no model {index}. This server has {len(self._models)}, counted from 0."
+                f"There is no model {index}. This server has {len(self.loaded)}, counted from 0."
             )
-        return self._models[index]
+        return self.loaded[index]
 
     def predict(self, index: int, inputs: Sequence[Input]) -> ScoredInputs:
         """Score inputs ahead of any background work."""
@@ -87,16 +88,16 @@ class ServedModels:
         first, methods = chosen[request.models[0]], [*dict.fromkeys(request.methods)]
         given, arguments = input_of(request.texts), _explain_arguments(request)
         if request.view == "attention":
-            return WorkbenchJob(partial(read_all_kinds, first, request), self._gate)
+            return WorkbenchJob(partial(_read_attention, first, request), ATTENTION, self._gate)
         if len(chosen) > 1 or len(methods) > 1:
             models = {self.names[index]: model for index, model in chosen.items()}
             compare = partial(run_comparison, models, given, methods, arguments)
-            return WorkbenchJob(compare, self._gate)
+            return WorkbenchJob(compare, COMPARISONS, self._gate)
 
         def explain(progress: Progress) -> object:
             return make_explainer(first, method=methods[0], **arguments).explain(given, progress)
 
-        return WorkbenchJob(explain, self._gate, wants_drafts=True)
+        return WorkbenchJob(explain, EXPLANATIONS, self._gate)
 
     def most_calls(self, request: JobRequest) -> dict[str, int]:
         """Return the most calls that a job would make to each hosted model. Nothing is sent."""
@@ -127,3 +128,20 @@ def _explain_arguments(request: JobRequest) -> dict[str, Any]:
         "unit": request.unit,
         "poor_reasons": [*map(VerbatimEntry, request.poor_reasons)] or None,
     }
+
+
+def _read_attention(model: Model, request: JobRequest, progress: Progress) -> object:
+    """Return every kind of attention that the model allows."""
+    # `SupportsAttention` covers classifiers only, and a language model's attention is shown too.
+    tokenizer = getattr(model, "tokenizer", None)
+    if tokenizer is None or not hasattr(model.source, "config"):
+        raise ModelError(f"{model.info.name} has no attention to show. Choose a transformer.")
+    with lock_for(model):
+        if len(tokenizer(*request.texts, verbose=False)["input_ids"]) > _MAX_ATTENTION_TOKENS:
+            raise InputError(
+                f"The workbench shows attention for up to {_MAX_ATTENTION_TOKENS} tokens. Give a "
+                "part of the text."
+            )
+        options = AttentionOptions(kind="all", part=request.part)
+        source = model.source, tokenizer
+        return compute_attention(source, input_of(request.texts), options, progress)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
@@ -14,11 +15,12 @@ from whyso.data.decided_rows import DecidedRow
 from whyso.data.examples import Example
 from whyso.data.labels import label_key, unify_labels
 from whyso.units.matching import find_word
-from whyso.web.workbench.audit_model import is_audited_model
 from whyso.web.workbench.models import ServedModels
 from whyso.web.workbench.schemas import input_of
 
 _BATCH_SIZE = 16
+_ROWS_TRIED = 500
+_ROWS_TRIED_ON_A_NETWORK = 32
 
 
 @dataclass
@@ -26,8 +28,6 @@ class RowBrowser:
     """Rows with one model's decisions. Those of a data set are made on request, between jobs.
 
     Attributes:
-        rows: The rows that could be read.
-        models: The models that are served.
         audit: The audit that the rows are of, or None for a data set.
         undecided: How many rows, at the end, have no decision yet.
         requested: Whether those decisions have been asked for.
@@ -77,7 +77,7 @@ class RowBrowser:
     def model_index(self) -> int | None:
         """The position of the model that made the decisions, or None if it is not served."""
         for index in range(len(self.models.names)):
-            if self.audit is None or is_audited_model(self.audit, self.rows, self.models, index):
+            if self.audit is None or self._is_audited_model(self.audit, index):
                 return index
         return None
 
@@ -129,6 +129,26 @@ class RowBrowser:
             and (self.is_error(row) or not errors_only)
             and (not word or any(any(find_word(word, text)) for text in row.texts))
         ]
+
+    def _is_audited_model(self, audit: Audit, index: int) -> bool:
+        """Return whether the model at a position has the audited one's name, and its decisions."""
+        info, record = self.models.get(index).info, audit.model
+        if info.runtime.remote:  # Nothing may be sent to it unasked.
+            declared = info.name, info.provenance.template, info.threshold
+            return declared == (record.name, record.template, record.threshold)
+        # A model's folder may have been named from another place.
+        if PurePath(info.name).name != PurePath(record.name).name:
+            return False
+        # Two pipelines of one kind have one name, so the decisions must agree too.
+        decided = [row for row in self.rows if row.decision is not None]
+        limit = _ROWS_TRIED_ON_A_NETWORK if info.runtime.weight_bytes else _ROWS_TRIED
+        sample = decided[:: 1 + len(decided) // limit]
+        column_of = {str(label): column for column, label in enumerate(audit.labels)}
+        try:
+            columns = self.models.predict(index, [input_of(row.texts) for row in sample]).columns
+        except Error:
+            return False
+        return columns is None or columns == [column_of.get(str(row.decision)) for row in sample]
 
     def _with_decisions(self, batch: list[DecidedRow]) -> list[DecidedRow]:
         inputs = [input_of(row.texts) for row in batch]
