@@ -261,13 +261,13 @@ def _excerpt(
         own.append(ExcerptPiece(sanitize(text[position:])))
         pieces += [_PAIR_SEPARATOR, *_shorten(own)]
     joined: list[ExcerptPiece] = []
-    for piece in pieces[1:]:
+    for piece in (each for each in pieces[1:] if each.text):
         is_long = len(piece.text) > _MAX_CHARACTERS
         text = f"{piece.text[:_MAX_CHARACTERS]}…" if is_long else piece.text
         piece = ExcerptPiece(text, round(piece.strength, 2), piece.edit)
         if joined and not _is_marked(piece) and not _is_marked(joined[-1]):
             joined[-1] = ExcerptPiece(joined[-1].text + text)
-        elif text:
+        else:
             joined.append(piece)
     return Excerpt(int(rows.numbers[row]), rows.ids[row], caption, tuple(joined))
 
