@@ -5,8 +5,9 @@ A status is a key of `palette.STATUS`.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct, field
 
 from whyso.core.picture import Picture
 from whyso.core.records import ResultWarning, SkippedRows
@@ -19,12 +20,11 @@ Medium: TypeAlias = Literal["terminal", "page", "picture"]
 _SKIPPED_ROWS_NAMED = 5
 
 
-class Block:
+class Block(Struct, frozen=True):
     """The base of everything that a report can hold."""
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     """What is shown of one result.
 
     Attributes:
@@ -46,8 +46,7 @@ class Report:
 # Words.
 
 
-@dataclass(frozen=True)
-class Tag:
+class Tag(NamedTuple):
     """A word or two in the colour of a status."""
 
     text: str
@@ -55,8 +54,7 @@ class Tag:
     tooltip: str = ""
 
 
-@dataclass(frozen=True)
-class Heading(Block):
+class Heading(Block, frozen=True):
     """The title of a part of the report. A `Jump` can lead to its `anchor`."""
 
     text: str
@@ -64,16 +62,14 @@ class Heading(Block):
     anchor: str = ""
 
 
-@dataclass(frozen=True)
-class Subheading(Block):
+class Subheading(Block, frozen=True):
     """The small title of one chart or table. `note` names the unit of its figures."""
 
     text: str
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Paragraph(Block):
+class Paragraph(Block, frozen=True):
     """Running text, after an optional bold `label`. One with no text is not drawn."""
 
     text: str
@@ -81,8 +77,7 @@ class Paragraph(Block):
     label: str = ""
 
 
-@dataclass(frozen=True)
-class VerdictBox(Block):
+class VerdictBox(Block, frozen=True):
     """A conclusion, set off in the colour of its status. `level` is the same in a word or two."""
 
     text: str
@@ -90,16 +85,14 @@ class VerdictBox(Block):
     level: str = ""
 
 
-@dataclass(frozen=True)
-class WarningBox(Block):
+class WarningBox(Block, frozen=True):
     """Something that the reader must not overlook."""
 
     text: str
     label: str = "Warning"
 
 
-@dataclass(frozen=True)
-class Checklist(Block):
+class Checklist(Block, frozen=True):
     """Checks, each as its name, its status (a key of `palette.MARKS`) and its detail."""
 
     items: Sequence[tuple[str, str, str]]
@@ -114,15 +107,13 @@ class FindingItem(NamedTuple):
     anchor: str
 
 
-@dataclass(frozen=True)
-class FindingList(Block):
+class FindingList(Block, frozen=True):
     """Tagged statements. Not in pictures."""
 
     items: Sequence[FindingItem]
 
 
-@dataclass(frozen=True)
-class Jump(Block):
+class Jump(Block, frozen=True):
     """A link to an anchor in the same page, or to "top". Only on pages."""
 
     text: str
@@ -132,8 +123,7 @@ class Jump(Block):
 # The input.
 
 
-@dataclass(frozen=True)
-class Highlights(Block):
+class Highlights(Block, frozen=True):
     """Texts with their features coloured. `tooltips` has a text for each feature, by position."""
 
     passages: Sequence[Passage]
@@ -146,8 +136,7 @@ class Highlights(Block):
         return self.small or sum(passage.length for passage in self.passages) > 500
 
 
-@dataclass(frozen=True)
-class Legend(Block):
+class Legend(Block, frozen=True):
     """What the marks in a text or an image mean. A mark with no meaning is left out.
 
     Attributes:
@@ -164,8 +153,7 @@ class Legend(Block):
     struck: str = ""
 
 
-@dataclass(frozen=True)
-class Quotation(Block):
+class Quotation(Block, frozen=True):
     """A short highlighted text, with where it is from and what it shows. Not in pictures."""
 
     source: str
@@ -181,8 +169,7 @@ class Badge(NamedTuple):
     y: float
 
 
-@dataclass(frozen=True)
-class ImageOverlay(Block):
+class ImageOverlay(Block, frozen=True):
     """An image, beside a copy in which each region is tinted by its strength, from -1 to 1."""
 
     name: str
@@ -193,8 +180,7 @@ class ImageOverlay(Block):
     small: bool = False
 
 
-@dataclass(frozen=True)
-class GeneratedText(Block):
+class GeneratedText(Block, frozen=True):
     """A model's output. On a page, choosing its words recolours the `Highlights` in its `Panel`.
 
     Attributes:
@@ -210,8 +196,7 @@ class GeneratedText(Block):
     matrix: Sequence[tuple[str, Sequence[tuple[float, str]]]]
 
 
-@dataclass(frozen=True)
-class WordLinks(Block):
+class WordLinks(Block, frozen=True):
     """One line of a text, with links over it. `pairs` has two features and a weight for each."""
 
     runs: Sequence[TextRun]
@@ -221,8 +206,7 @@ class WordLinks(Block):
 # Figures.
 
 
-@dataclass(frozen=True)
-class LabelScore:
+class LabelScore(NamedTuple):
     """One label's score. `share` is the length of its bar, where scores are probabilities."""
 
     label: str
@@ -231,8 +215,7 @@ class LabelScore:
     is_target: bool
 
 
-@dataclass(frozen=True)
-class LabelScores(Block):
+class LabelScores(Block, frozen=True):
     """A model's leading scores, and the number of labels that are not listed."""
 
     scores: Sequence[LabelScore]
@@ -246,16 +229,14 @@ class LabelScores(Block):
         return " · ".join(listed)
 
 
-@dataclass(frozen=True)
-class BarChart(Block):
+class BarChart(Block, frozen=True):
     """Weights with their intervals, as `chart.place_bars` places them."""
 
     bars: Sequence[Bar]
     zero: float
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     """A table cell with more than a text. Only a page draws `interval` and `meter`.
 
     Attributes:
@@ -271,8 +252,7 @@ class Cell:
     meter: tuple[float, float] | None = None
 
 
-@dataclass(frozen=True)
-class Table(Block):
+class Table(Block, frozen=True):
     """Rows that begin with text and go on with figures. `headers` may be empty.
 
     Attributes:
@@ -293,15 +273,13 @@ class Table(Block):
         return [[Cell(x) if isinstance(x, str) else x for x in row] for row in self.rows]
 
 
-@dataclass(frozen=True)
-class Plots(Block):
+class Plots(Block, frozen=True):
     """Line plots, side by side. Not on a terminal, so give their figures in a table too."""
 
     plots: Sequence[Plot]
 
 
-@dataclass(frozen=True)
-class SizeChart(Block):
+class SizeChart(Block, frozen=True):
     """A column for each size of a model, as high as its fit, which is from 0 to 1."""
 
     fits: Mapping[int, float]
@@ -311,8 +289,7 @@ class SizeChart(Block):
 # Models.
 
 
-@dataclass(frozen=True)
-class OutlineRow:
+class OutlineRow(NamedTuple):
     """A branch, a leaf or a rule. Only the last two have a value.
 
     Attributes:
@@ -344,8 +321,7 @@ class OutlineRow:
         return above + own
 
 
-@dataclass(frozen=True)
-class Outline(Block):
+class Outline(Block, frozen=True):
     """A small tree or rule list with one input's way through it. `marker` tags where that ends."""
 
     rows: Sequence[OutlineRow]
@@ -356,8 +332,7 @@ class Outline(Block):
         return f"{row.text}  ◀ {self.marker}" if row.decides else row.text
 
 
-@dataclass(frozen=True)
-class ListingLine:
+class ListingLine(NamedTuple):
     """One line of a model. `strength` is from -1 to 1."""
 
     text: str
@@ -367,8 +342,7 @@ class ListingLine:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Listing(Block):
+class Listing(Block, frozen=True):
     """A whole model, line by line. Not in pictures.
 
     A page folds away the lines past `shown`, a terminal counts them, and a text file has them all.
@@ -383,8 +357,7 @@ class Listing(Block):
 # Layout.
 
 
-@dataclass(frozen=True)
-class Panel(Block):
+class Panel(Block, frozen=True):
     """Blocks on a shaded ground. On a page it has the class "whyso-" and its `name`."""
 
     blocks: Sequence[Block]
@@ -392,16 +365,14 @@ class Panel(Block):
     anchor: str = ""
 
 
-@dataclass(frozen=True)
-class Columns(Block):
+class Columns(Block, frozen=True):
     """Lists of blocks side by side, with relative `widths`. A terminal stacks them."""
 
     columns: Sequence[Sequence[Block]]
     widths: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Fold(Block):
+class Fold(Block, frozen=True):
     """Details that a page can fold away under a title. A terminal shows them, a picture not."""
 
     title: str
@@ -409,16 +380,14 @@ class Fold(Block):
     is_open: bool = False
 
 
-@dataclass(frozen=True)
-class Only(Block):
+class Only(Block, frozen=True):
     """Blocks for some media alone."""
 
     media: Collection[Medium]
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
-class CustomBlock(Block):
+class CustomBlock(Block, frozen=True):
     """A feature's own template, by its path within whyso, and its `view`. Only on pages."""
 
     template: str

@@ -33,7 +33,7 @@ def notebook_frame(attention: Attention) -> str:
 
 def _static_card(attention: Attention) -> Markup:
     own = report.build_report(attention)
-    return Markup(html.card(replace(own, footer=f"{own.footer} · {_NEEDS_SCRIPTS}")))
+    return Markup(html.card(own._replace(footer=f"{own.footer} · {_NEEDS_SCRIPTS}")))
 
 
 def _page(attention: Attention, theme: str, card: Markup) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from msgspec import structs
+
 from whyso.core.explanation import Explanation
 from whyso.formatting import abridged, sentences
 from whyso.views.blocks import Block, Heading, Highlights, Legend, Only, Panel, Paragraph, Report
@@ -65,7 +67,7 @@ def _coloured_input(
     why = view.why
     if overlay := view.overlay(strengths):
         badges = [badge for badge in overlay.badges if strengths[badge.feature]]
-        yield replace(overlay, badges=badges, small=True)
+        yield structs.replace(overlay, badges=badges, small=True)
     else:
         yield Highlights(texts, small=True)
     runs = [run for text in texts for run in text.runs]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import is_dataclass
 from typing import Any
 
+from msgspec.structs import astuple
+
 from whyso.core.errors import quote_all
 from whyso.formatting import rounded_down
 from whyso.views import blocks, palette
@@ -49,6 +51,8 @@ def picture_file(report: blocks.Report, format: str, theme: str) -> bytes:
 def _texts_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
+    elif isinstance(value, blocks.Block):
+        yield from _texts_in(astuple(value))
     elif is_dataclass(value):
         yield from _texts_in([*vars(value).values()])
     elif isinstance(value, list | tuple):

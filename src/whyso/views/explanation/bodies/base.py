@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from msgspec import structs
+
 from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence, Feature, Field
 from whyso.formatting import inline_text, sanitize
@@ -53,8 +55,8 @@ class BodyView(ABC):
     def input_blocks(self) -> Iterator[Block]:
         """Yield the texts or the image, the legend, and any text that the model wrote."""
         why, strengths, tooltips = self.why, self.strengths(), self.tooltips()
-        texts, overlay = self.passages(strengths), self.overlay(strengths)
-        yield replace(overlay, tooltips=tooltips) if overlay else Highlights(texts, tooltips)
+        texts, image = self.passages(strengths), self.overlay(strengths)
+        yield structs.replace(image, tooltips=tooltips) if image else Highlights(texts, tooltips)
         kinds = dict.fromkeys(run.edit for text in texts for run in text.runs if run.edit)
         yield Legend(
             *self.legend(),
