@@ -20,7 +20,7 @@ import whyso
 from benchmarks import common
 from benchmarks.tables import Table, all_masks
 from whyso.cli import app
-from whyso.views.explanation.formats import for_audience
+from whyso.views.explanation.formats import EXPLANATIONS
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
@@ -96,7 +96,7 @@ def codes(why):
 
 
 def rendered(why, format, theme="auto", audience="analyst"):
-    return for_audience(audience).render(why, format, theme)
+    return EXPLANATIONS.for_audience(audience).render(why, format, theme)
 
 
 def run_python(code, **options):

@@ -1,11 +1,14 @@
 """Text and numbers as a reader sees them. A user's text comes out with no control character."""
 
+import csv
+import io
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import groupby, islice, takewhile
 from operator import eq
+from typing import Any
 
 from icu4py.breakers import CharacterBreaker
 
@@ -174,3 +177,15 @@ def csv_cell(name: str, value: object) -> object:
     text = sanitize(value)
     is_formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith("\t")
     return f"'{text}" if is_formula else text
+
+
+def as_csv(rows: list[dict[str, Any]]) -> bytes:
+    """Return rows as a CSV file, with every column that any row has."""
+    output = io.StringIO()
+    columns = dict.fromkeys(name for row in rows for name in row)
+    writer = csv.DictWriter(output, columns, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow({name: csv_cell("", name) for name in columns})  # A name can hold a text too.
+    writer.writerows({name: csv_cell(name, value) for name, value in row.items()} for row in rows)
+    text = output.getvalue()
+    # Without the mark, Excel reads anything beyond ASCII in the system's legacy encoding.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")

@@ -4,7 +4,7 @@ import pytest
 
 import whyso
 from tests.support import SAMPLES
-from whyso.cli.reasons import PoorReasonFlags
+from whyso.cli.options import PoorReasonFlags
 from whyso.data.reason_files import encode_reason_file, read_reason_file
 
 WORDS = ("north", "New York", "O'Brien")

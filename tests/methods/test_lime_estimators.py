@@ -22,7 +22,7 @@ from whyso.core.segments import Removal
 from whyso.methods.lime.linear import closed_form
 from whyso.methods.lime.linear.screening import ShrinkageRegression
 from whyso.units.segment import Segmenter
-from whyso.views.explanation.bodies.table import feature_strengths
+from whyso.views.explanation.bodies.table import body_view
 
 
 def error(why, truth):
@@ -111,7 +111,7 @@ def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
 def test_a_long_texts_strongest_words_are_shown_and_picked_despite_wide_intervals():
     why = whyso.explain(review(160, 0), words(160))
     wide = replace_field(why, body=replace_field(why.body, stderr=((9.0,) * 160,) * 2))
-    assert np.count_nonzero(feature_strengths(wide)) == 20
+    assert np.count_nonzero(body_view(wide).strengths()) == 20
     assert "even where theirs hold zero" in " ".join(str(wide).split())
     assert whyso.pick([wide], 1) == [wide]
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from whyso.core.errors import FileError, cause, quote
-from whyso.core.figures import validate_numbers
 from whyso.core.files import read_bytes
+from whyso.core.storage import validate_numbers
 from whyso.data.encoding import decode
 
 if TYPE_CHECKING:

@@ -12,10 +12,9 @@ import numpy as np
 
 from whyso.attention.result import KINDS, Attention, AttentionMap
 from whyso.core.errors import FileError
-from whyso.core.figures import validate_numbers
 from whyso.core.internals import Ablation, Part, Token
 from whyso.core.records import Field, Record, ResultWarning
-from whyso.core.storage import json_line
+from whyso.core.storage import json_line, validate_numbers
 
 VERSION = 1
 _MAX_JSON_WEIGHTS = 5_000_000

@@ -17,9 +17,8 @@ from whyso.audits.analysis.pipeline import analyse
 from whyso.audits.assembly import assemble_audit
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.exports import write_export
+from whyso.audits.folder import AuditPaths, lock_folder, store_decided_rows
 from whyso.audits.labels import UNKNOWN, match_labels, refuse_numbered_labels
-from whyso.audits.listing import store_decided_rows
-from whyso.audits.paths import AuditPaths, lock_folder
 from whyso.audits.report import AUDITS
 from whyso.audits.result import Audit
 from whyso.audits.rows import AuditRows, shuffle_rows

@@ -9,10 +9,10 @@ from whyso.audits.report import AUDITS
 from whyso.cli import models, options
 from whyso.cli.commands import Arguments, command, option
 from whyso.cli.methods import MethodFlags, make_methods, setting_option
+from whyso.cli.options import PoorReasonFlags, poor_reason_options
 from whyso.cli.outputs import Destination, divert_prints, format_choices, print_note
-from whyso.cli.reasons import PoorReasonFlags, poor_reason_options
 from whyso.core.errors import SettingError, quote
-from whyso.core.protection import refuse_overwrite
+from whyso.core.files import refuse_overwrite
 
 
 @command("audit", "whyso audit reviews.csv --model model.skops --train train.csv --out audit")
@@ -73,7 +73,7 @@ def audit(args: Arguments) -> None:
 
     It explains the rows, tests the terms that stand out by editing the texts, and ranks findings.
     """
-    from whyso.audits.paths import AuditPaths
+    from whyso.audits.folder import AuditPaths
 
     destination = Destination(AUDITS, args.format, None, "auto")
     if len(args.model or ()) > 2:

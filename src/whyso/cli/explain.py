@@ -12,8 +12,8 @@ from whyso.cli import models, options
 from whyso.cli.commands import Arguments, command, option
 from whyso.cli.inputs import parse_chat, read_fields, read_texts, warn_if_output_is_file
 from whyso.cli.methods import MethodFlags, make_methods, method_options
+from whyso.cli.options import PoorReasonFlags, poor_reason_options
 from whyso.cli.outputs import Destination, divert_prints, print_note
-from whyso.cli.reasons import PoorReasonFlags, poor_reason_options
 from whyso.comparison.report import COMPARISONS
 from whyso.core.context import StopSignal
 from whyso.core.errors import InputError, SettingError

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from whyso.core.errors import Error, FileError, SettingError, unknown_choice
-from whyso.core.files import check_writable, expand, write_bytes
-from whyso.core.protection import refuse_overwrite
+from whyso.core.files import check_writable, expand, refuse_overwrite, write_bytes
 from whyso.formatting import one_line
 from whyso.views.formats import Views, check_theme_and_format, format_of
 

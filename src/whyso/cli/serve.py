@@ -57,7 +57,7 @@ def serve(args: Arguments) -> None:
     It runs a local web server until Ctrl-C.
     """
     server = bind_server(args, _FIRST_PORT)
-    from whyso.audits.listing import read_audit
+    from whyso.audits.folder import read_audit
     from whyso.data.loading import read_examples
     from whyso.web.workbench.app import error_response, workbench_app
     from whyso.web.workbench.models import ServedModels

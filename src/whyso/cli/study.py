@@ -11,8 +11,7 @@ from whyso.cli.commands import Arguments, CommandGroup, command, example_section
 from whyso.cli.outputs import Destination, divert_prints, print_note
 from whyso.cli.serve import bind_server, print_url, server_options
 from whyso.core.errors import SettingError
-from whyso.core.files import expand
-from whyso.core.protection import refuse_overwrite
+from whyso.core.files import expand, refuse_overwrite
 from whyso.studies.report import RESULTS
 
 _FIRST_PORT = 8570

@@ -6,7 +6,7 @@ from scipy import stats
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.labels import same_label
-from whyso.core.phrases import per_word
+from whyso.core.masks import per_word
 from whyso.core.records import Feature
 from whyso.core.types import Floats
 from whyso.methods.stability import top_features

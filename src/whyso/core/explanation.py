@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -24,14 +25,14 @@ from whyso.core.bodies import (
 from whyso.core.document import Document, Form, as_given
 from whyso.core.errors import Error, SettingError, quote, unknown_choice
 from whyso.core.labels import same_label
-from whyso.core.phrases import masks_without
-from whyso.core.picture import Picture
+from whyso.core.masks import masks_without
 from whyso.core.records import (
     Evidence,
     Feature,
     Field,
     ModelRecord,
     OutputText,
+    Picture,
     RankedFeature,
     ReasonReport,
     ReasonTest,
@@ -202,7 +203,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
             >>> "great" in why.describe()
             True
         """
-        return str(self._views().describe(self))
+        return str(self._views().render(self, "text").decode().removesuffix("\n"))
 
     def edited(self, evidence: Evidence | ReasonTest | None = None) -> Any:
         """Return the input that the model was given in one edit.
@@ -308,7 +309,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
             >>> why = whyso.explain(model, "a great film", method=whyso.Lime(complexity=2))
             >>> why.plot_tradeoff().figure.savefig("tradeoff.png")
         """
-        axes: Axes = self._views().plot_tradeoff(self, ax)
+        axes: Axes = resolve_name("whyso.views.explanation.report:plot_tradeoff")(self, ax)
         return axes
 
     def save(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from whyso.core.phrases import per_word
+from whyso.core.masks import per_word
 from whyso.core.records import Feature
 from whyso.core.types import Floats
 

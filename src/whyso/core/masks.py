@@ -1,8 +1,14 @@
-"""Small functions on masks: boolean arrays of (masks, features), where True keeps a feature."""
+"""Functions on masks: boolean arrays of (masks, features), in which True keeps a feature.
+
+A phrase is a feature that is kept exactly when all of its words are.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from whyso.core.types import Indices, Masks
+from whyso.core.records import Feature
+from whyso.core.types import Floats, Indices, Masks
 
 
 def mask_keys(masks: Masks) -> list[bytes]:
@@ -15,3 +21,26 @@ def spread_by_size(masks: Masks, count: int) -> Indices:
     """Return the positions of `count` masks, from the one that keeps least to the fullest."""
     by_size = np.argsort(masks.sum(axis=1), kind="stable")
     return by_size[np.linspace(0, len(masks) - 1, count).astype(np.intp)]
+
+
+def with_phrases(masks: Masks, features: Sequence[Feature]) -> Masks:
+    """Add to masks over the words a column for each phrase among these features."""
+    columns = [masks[:, list(each.parts)].all(axis=1) for each in features if each.parts]
+    return np.column_stack([masks, *columns]) if columns else masks
+
+
+def masks_without(groups: Sequence[Sequence[int]], features: Sequence[Feature]) -> Masks:
+    """Return a mask per group of features. A phrase goes with its words, and they with it."""
+    masks = np.ones((len(groups), sum(not each.parts for each in features)), dtype=bool)
+    for mask, group in zip(masks, groups, strict=True):
+        mask[[part for index in group for part in features[index].parts or (index,)]] = False
+    return with_phrases(masks, features)
+
+
+def per_word(weights: Floats, features: Sequence[Feature]) -> Floats:
+    """Return each word's weight, plus an equal share of that of each phrase that it is in."""
+    shared = weights[: sum(not each.parts for each in features)].copy()
+    for weight, feature in zip(weights, features, strict=True):
+        if feature.parts:
+            shared[list(feature.parts)] += weight / len(feature.parts)
+    return shared

@@ -1,10 +1,12 @@
 """The plain records that results are made of. These structs are a stored format."""
 
+import zlib
 from typing import Annotated, Literal, TypeAlias
 
+import numpy as np
 from msgspec import Meta, Struct
 
-from whyso.core.types import FieldName, OutputKind, Span, Task
+from whyso.core.types import FieldName, Indices, OutputKind, Span, Task
 
 Value: TypeAlias = str | int | float | bool | None
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
@@ -190,3 +192,31 @@ class SkippedRows(Record, frozen=True):
     what: str
     reason: str
     rows: tuple[str, ...]
+
+
+_Side = Annotated[int, Meta(ge=1)]
+_STORED = "<i2"
+
+
+class Picture(Record, frozen=True):
+    """A JPEG preview, and the feature of each pixel at the size that the model was given."""
+
+    width: _Side
+    height: _Side
+    preview: bytes
+    packed_regions: bytes  # zlib, over little-endian 16-bit integers, row by row
+
+    @classmethod
+    def of(cls, preview: bytes, regions: Indices) -> "Picture":
+        """Make a picture from a JPEG and the feature of each pixel."""
+        height, width = regions.shape
+        return cls(width, height, preview, zlib.compress(regions.astype(_STORED).tobytes()))
+
+    @property
+    def regions(self) -> Indices:
+        """The position in `features` of each pixel's region, or -1: (height, width)."""
+        data = zlib.decompressobj().decompress(self.packed_regions, 2 * self.width * self.height)
+        return np.frombuffer(data, _STORED).reshape(self.height, self.width).astype(np.intp)
+
+    def __repr__(self) -> str:
+        return f"<Picture of {self.width} by {self.height} pixels>"

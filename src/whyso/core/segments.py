@@ -10,8 +10,7 @@ import numpy as np
 
 from whyso.core.document import Document, stored_values
 from whyso.core.layout import Layout, TrackedText
-from whyso.core.picture import Picture
-from whyso.core.records import Feature, Field, ResultWarning, Value
+from whyso.core.records import Feature, Field, Picture, ResultWarning, Value
 from whyso.core.types import FieldName, Input, Masks, Span
 
 _CHARACTERS_AT_ONCE = 8_000_000

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whyso.core.errors import FileError, quote
-from whyso.core.files import read_bytes
-from whyso.core.protection import make_private_file, restrict_to_owner
+from whyso.core.files import make_private_file, read_bytes, restrict_to_owner
 
 _APPLICATION_ID_AT = 68  # In the header of an SQLite file.
 

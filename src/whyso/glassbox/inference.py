@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from whyso.core.types import Floats, Indices
-from whyso.glassbox.notation import condition_text, pattern_text, quote_word
 from whyso.glassbox.structures import (
     Arc,
     Automaton,
@@ -17,6 +16,9 @@ from whyso.glassbox.structures import (
     WordRules,
     WordTree,
     WordWeights,
+    condition_text,
+    pattern_text,
+    quote_word,
 )
 from whyso.units import breaks
 

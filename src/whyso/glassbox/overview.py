@@ -16,8 +16,7 @@ from whyso.glassbox.cards import glassbox_card, judge_simulatability, sample_tex
 from whyso.glassbox.holdout import read_rows
 from whyso.glassbox.learners.tree import read_tree
 from whyso.glassbox.result import GlassBox, Judgement, Overview, ReadabilityCard
-from whyso.glassbox.structures import WordTree, WordWeights
-from whyso.glassbox.vectorizer import VectorizerSettings
+from whyso.glassbox.structures import VectorizerSettings, WordTree, WordWeights
 from whyso.models.sklearn.estimator import SklearnModel, flatten_steps
 
 _HIDDEN = Judgement("unknown", "Only its answers can be seen from here.")

@@ -30,7 +30,7 @@ from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
 from whyso.core.types import Floats
 from whyso.glassbox.result import Degree, Judgement
-from whyso.glassbox.vectorizer import TermTransform, VectorizerSettings
+from whyso.glassbox.structures import TermTransform, VectorizerSettings
 from whyso.models.sklearn.estimator import flatten_steps
 
 

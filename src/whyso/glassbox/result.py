@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from whyso.core.records import Count, Metric, Record, ResultWarning, Share, SkippedRows
 from whyso.core.result import Result, TabularResult
 from whyso.core.types import Label
-from whyso.glassbox.structures import ModelStructure, WordTree, WordWeights
-from whyso.glassbox.vectorizer import VectorizerSettings
+from whyso.glassbox.structures import ModelStructure, VectorizerSettings, WordTree, WordWeights
 
 GlassBoxKind: TypeAlias = Literal["linear", "tree", "rules", "automaton"]
 Degree: TypeAlias = Literal["yes", "partly", "no", "unknown"]

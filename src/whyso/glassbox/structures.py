@@ -4,6 +4,7 @@ Each of the four structures has a `kind`, a `size` in the unit of that kind, the
 that a person has to read, and `validate`, which yields the faults that the types cannot rule out.
 """
 
+import json
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Literal, TypeAlias
@@ -165,3 +166,48 @@ class Automaton(WordWeights, frozen=True, tag="automaton"):
 
 
 ModelStructure: TypeAlias = WordWeights | WordTree | WordRules | Automaton
+
+
+class TermTransform(Record, frozen=True, omit_defaults=True):
+    """One step from the counts of terms towards their values, such as multiplying by the IDF."""
+
+    kind: Literal["binarize", "log", "idf", "scale", "l1", "l2", "max"]
+    above: float = 0.0  # For "binarize": a larger value becomes 1, and any other 0.
+    factors: dict[str, float] = {}  # noqa: RUF012 (for "idf" and "scale"; msgspec copies it)
+
+
+class VectorizerSettings(Record, frozen=True):
+    """The settings of scikit-learn's CountVectorizer, and the steps that follow the counting."""
+
+    analyzer: Literal["word", "char", "char_wb"]
+    lowercase: bool
+    strip_accents: Literal["ascii", "unicode"] | None
+    token_pattern: str
+    stop_words: tuple[str, ...]
+    ngram_range: tuple[Count, Count]
+    transforms: tuple[TermTransform, ...]
+    vocabulary: tuple[str, ...]  # The terms that a norm runs over, unless factors list them.
+
+
+def quote_word(word: str) -> str:
+    """Quote a word as JSON does, with any character that cannot be seen written as its code."""
+    return json.dumps(word, ensure_ascii=not word.isprintable())
+
+
+def condition_text(rule: WordRule) -> str:
+    """Return a rule's condition, as in: has "not" and lacks "bad"."""
+    tests = [f"has {quote_word(word)}" for word in rule.has]
+    tests += [f"lacks {quote_word(word)}" for word in rule.lacks]
+    return " and ".join(tests)
+
+
+def symbol_text(arc: Arc) -> str:
+    """Return an arc's word in quotation marks, or the name of its class in brackets."""
+    return f"[{quote_word(str(arc.among))[1:-1]}]" if arc.word is None else quote_word(arc.word)
+
+
+def pattern_text(pattern: Pattern) -> str:
+    """Return a pattern, as in: "not" ..3 "good", where at most 3 words may come between."""
+    first, *rest = pattern.arcs
+    gaps = ({None: " ... ", 0: " "}.get(arc.gap, f" ..{arc.gap} ") for arc in rest)
+    return symbol_text(first) + "".join(g + symbol_text(a) for g, a in zip(gaps, rest, strict=True))

@@ -11,7 +11,7 @@ from whyso.core.context import RunContext
 from whyso.core.decision import Decision
 from whyso.core.game import Game
 from whyso.core.main_reasons import main_reasons, relative_weights
-from whyso.core.phrases import per_word
+from whyso.core.masks import per_word
 from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.types import Floats
 from whyso.methods.base import Estimate, KeyFeatures

@@ -12,9 +12,9 @@ import numpy as np
 from whyso.api import sources
 from whyso.api.explain import make_explainer, resolve_method
 from whyso.core.explanation import Explanation
-from whyso.core.figures import validate_numbers
 from whyso.core.model import Model
 from whyso.core.records import Value
+from whyso.core.storage import validate_numbers
 from whyso.core.types import Floats, UserInput
 from whyso.core.validation import validate_explanation
 from whyso.methods.base import AnyMethod, Cost, Method, WhiteBoxMethod
@@ -55,7 +55,7 @@ def check_method(method: Any, model: Any = None, input: UserInput = _TEXT) -> No
         missing.append("estimate")
     expect(not missing, f"{type(method).__name__} is no method: it lacks {', '.join(missing)}.")
 
-    case = _Case(method, _additive() if model is None else sources.model(model), input)
+    case = _MethodCase(method, _additive() if model is None else sources.model(model), input)
     checks = [_check_settings, _check_cost, _check_result, _check_seed, _check_budget, _check_time]
     if not isinstance(method, WhiteBoxMethod):
         checks.append(_check_sizes)
@@ -65,7 +65,7 @@ def check_method(method: Any, model: Any = None, input: UserInput = _TEXT) -> No
 
 
 @dataclass(frozen=True)
-class _Case:
+class _MethodCase:
     method: AnyMethod
     model: Model
     input: UserInput
@@ -73,8 +73,8 @@ class _Case:
     def explain(self, **options: Any) -> Explanation:
         return make_explainer(self.model, method=self.method, **options).explain(self.input)
 
-    def on_additive_model(self, text: str) -> "_Case":
-        return _Case(self.method, _additive(), text)
+    def on_additive_model(self, text: str) -> "_MethodCase":
+        return _MethodCase(self.method, _additive(), text)
 
 
 def _additive() -> Model:
@@ -90,13 +90,13 @@ def _additive_scores(texts: Sequence[str]) -> Floats:
     return np.asarray(np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True))
 
 
-def _check_settings(case: _Case) -> None:
+def _check_settings(case: _MethodCase) -> None:
     """`name` is a text, and `settings()` maps names to texts, numbers, booleans or None."""
     expect(isinstance(case.method.name, str) and case.method.name, "Its name is no text.")
     msgspec.convert(case.method.settings(), dict[str, Value])
 
 
-def _check_cost(case: _Case) -> None:
+def _check_cost(case: _MethodCase) -> None:
     """`cost(features)` is a `Cost` whose `least` is from 1 up to its `complete` and `default`."""
     for features in (1, 2, 10, 300):
         cost = case.method.cost(features)
@@ -104,7 +104,7 @@ def _check_cost(case: _Case) -> None:
         expect(sound, f"For {features} feature(s) it is {cost!r}.")
 
 
-def _check_result(case: _Case) -> None:
+def _check_result(case: _MethodCase) -> None:
     """Its explanation has finite numbers of the right shapes, and can be saved and shown."""
     _expect_valid(why := case.explain())
     reopened = msgspec.json.decode(msgspec.json.encode(why), type=Explanation)
@@ -112,7 +112,7 @@ def _check_result(case: _Case) -> None:
     expect(str(why) and why._repr_html_() and why.describe(), "A view of it is empty.")
 
 
-def _check_seed(case: _Case) -> None:
+def _check_seed(case: _MethodCase) -> None:
     """It keeps no state and draws only from `run.rng`, so one seed gives one result."""
     before, global_state = copy.deepcopy(case.method.settings()), _global_random_state()
     first = case.explain(seed=1)
@@ -122,7 +122,7 @@ def _check_seed(case: _Case) -> None:
     expect(_global_random_state() == global_state, "It drew from a global random generator.")
 
 
-def _check_budget(case: _Case) -> None:
+def _check_budget(case: _MethodCase) -> None:
     """It works with any budget from `cost.least` up, within `run.budget.method` calls."""
     features = sum(not each.parts for each in case.explain().features)
     least = case.method.cost(features).least
@@ -130,19 +130,19 @@ def _check_budget(case: _Case) -> None:
         _expect_valid(case.explain(budget=budget))
 
 
-def _check_time(case: _Case) -> None:
+def _check_time(case: _MethodCase) -> None:
     """It gives a result also where no time is left."""
     _expect_valid(case.explain(seconds=1e-6))
 
 
-def _check_sizes(case: _Case) -> None:
+def _check_sizes(case: _MethodCase) -> None:
     """It explains an input of one feature, and one of many."""
     filler = " ".join(f"word{number}" for number in range(45))
     for text in ("great", "great cold", f"{_TEXT} {filler}"):
         _expect_valid(case.on_additive_model(text).explain())
 
 
-def _check_signs(case: _Case) -> None:
+def _check_signs(case: _MethodCase) -> None:
     """A weight is positive where its feature supports the target, whichever label that is."""
     for target, versus, sign in (("good", None, 1), ("bad", None, -1), ("fair", "good", -1)):
         why = case.on_additive_model(_TEXT).explain(target=target, versus=versus)

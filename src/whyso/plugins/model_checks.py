@@ -74,7 +74,7 @@ def check_model(
 
 
 @dataclass(frozen=True)
-class _Case:
+class _ModelCase:
     """A model with some edits of one input. The first mask keeps every feature."""
 
     model: Model
@@ -103,7 +103,7 @@ class _Case:
         expect(gap <= allowed + self.model.info.runtime.jitter, f"{what} differ by {gap:.3g}.")
 
 
-def _case(model: Model, document: Document, target: Target | None, tolerance: float) -> _Case:
+def _case(model: Model, document: Document, target: Target | None, tolerance: float) -> _ModelCase:
     if isinstance(model, SupportsBinding):
         binding = model.bind(document, target, None)
     else:
@@ -114,10 +114,10 @@ def _case(model: Model, document: Document, target: Target | None, tolerance: fl
     masks[0] = True
     # The last feature of each field stays, since a model need not accept an empty text.
     masks[:, [*{each.field: at for at, each in enumerate(segments.features)}.values()]] = True
-    return _Case(model, binding, target, segments, masks, tolerance)
+    return _ModelCase(model, binding, target, segments, masks, tolerance)
 
 
-def _check_output(case: _Case) -> None:
+def _check_output(case: _ModelCase) -> None:
     """`score` returns a `ModelOutput` with an array of floats, shaped (inputs, labels)."""
     for inputs in (case.inputs[:1], case.inputs):
         output = case.binding.model.score(inputs)
@@ -127,7 +127,7 @@ def _check_output(case: _Case) -> None:
         OutputValidator(case.binding.model.info).accept(output, len(inputs), inputs.__getitem__)
 
 
-def _check_declaration(case: _Case) -> None:
+def _check_declaration(case: _ModelCase) -> None:
     """Its labels are distinct, and the probabilities of a single-label model add up to 1."""
     info = case.binding.model.info
     expect(len({*(info.labels or ())}) == len(info.labels or ()), "A label comes twice.")
@@ -136,7 +136,7 @@ def _check_declaration(case: _Case) -> None:
         expect(np.allclose(sums, 1, atol=1e-2), f"They add up to {sums.round(3).tolist()}.")
 
 
-def _check_batches(case: _Case) -> None:
+def _check_batches(case: _ModelCase) -> None:
     """An input's scores do not depend on the others in its batch, or on its place there."""
     together = case.score(case.inputs)
     alone = np.concatenate([case.score([item]) for item in case.inputs])
@@ -144,14 +144,14 @@ def _check_batches(case: _Case) -> None:
     case.expect_close(case.score(case.inputs[::-1])[::-1], together, "Scores in two orders")
 
 
-def _check_state(case: _Case) -> None:
+def _check_state(case: _ModelCase) -> None:
     """It is not random and keeps no state: the same inputs get the same scores each time."""
     first = case.score(case.inputs)
     case.score(case.inputs[1:3])
     case.expect_close(case.score(case.inputs), first, "The scores of two equal calls")
 
 
-def _check_inputs_kept(case: _Case) -> None:
+def _check_inputs_kept(case: _ModelCase) -> None:
     """`score` leaves its inputs as they are."""
     given, original = case.inputs, copy.deepcopy(case.inputs)
     case.score(given)
@@ -162,7 +162,7 @@ def _check_inputs_kept(case: _Case) -> None:
         expect(same and all(np.array_equal(*pair) for pair in pairs), "It changed an input.")
 
 
-def _check_faster_paths(case: _Case) -> None:
+def _check_faster_paths(case: _ModelCase) -> None:
     """`new_session`, `stream` and `mask_scorer`, where it has them, give the scores of `score`."""
     model = case.binding.model
     expected = model.score(case.inputs).scores
@@ -177,7 +177,7 @@ def _check_faster_paths(case: _Case) -> None:
         case.expect_close(scorer.score(case.masks), expected, "The scores of `mask_scorer`")
 
 
-def _check_spans(case: _Case) -> None:
+def _check_spans(case: _ModelCase) -> None:
     """The spans of its tokens, and of what it reads, lie within the text."""
     model, document = case.binding.model, case.segments.document
     windows = coverage_of(model, document).windows
@@ -189,7 +189,7 @@ def _check_spans(case: _Case) -> None:
         expect(not outside, f"The text has {len(text)} characters, and it gave {outside}.")
 
 
-def _check_explanation(case: _Case) -> None:
+def _check_explanation(case: _ModelCase) -> None:
     """It can be explained, and the explanation reports the scores that it gives by itself."""
     explainer = make_explainer(case.model, method="occlusion", target=case.target)
     why = explainer.explain(case.segments.document)

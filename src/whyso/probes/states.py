@@ -15,9 +15,8 @@ import numpy as np
 from filelock import FileLock
 
 from whyso.core.errors import FileError, ModelError, quote
-from whyso.core.files import PARTIAL
+from whyso.core.files import PARTIAL, make_private_file, make_private_folder
 from whyso.core.progress import Progress
-from whyso.core.protection import make_private_file, make_private_folder
 from whyso.core.types import Float32s, Indices
 from whyso.probes.dataset import ProbeCorpus, rows_of
 

@@ -17,8 +17,7 @@ from typing import TypeAlias
 import msgspec
 
 from whyso.core.errors import FileError, quote
-from whyso.core.files import expand, replacing
-from whyso.core.protection import make_private_folder
+from whyso.core.files import expand, make_private_folder, replacing
 from whyso.core.store import StoreFormat, connect, open_store, store_errors
 from whyso.studies.designs import Participant
 from whyso.studies.material import StudyMaterial

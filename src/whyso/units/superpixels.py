@@ -14,8 +14,7 @@ from scipy import ndimage
 from skimage.segmentation import slic
 
 from whyso.core.errors import InputError, cause, quote, quote_all
-from whyso.core.picture import Picture
-from whyso.core.records import Feature, Region, ResultWarning, Value
+from whyso.core.records import Feature, Picture, Region, ResultWarning, Value
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.core.types import Indices, Input, Masks

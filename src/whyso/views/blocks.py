@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct, field
 
-from whyso.core.picture import Picture
-from whyso.core.records import ResultWarning, SkippedRows
+from whyso.core.records import Picture, ResultWarning, SkippedRows
 from whyso.formatting import counted, one_line, warning_texts
 from whyso.views.chart import Bar, Plot
 from whyso.views.passage import Passage, TextRun

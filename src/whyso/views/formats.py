@@ -121,14 +121,6 @@ class Views:
         # A column of nothing but None would hold objects.
         return frame.astype({"stderr": float}) if "stderr" in frame else frame
 
-    def describe(self, result: Any) -> str:
-        """Return the one paragraph of the format "text"."""
-        return self.render(result, "text").decode().removesuffix("\n")
-
-    def plot_tradeoff(self, why: Any, ax: Any) -> Any:
-        """Plot an explanation's fidelity against its size, and return the matplotlib axes."""
-        return resolve_name("whyso.views.explanation.report:plot_tradeoff")(why, ax)
-
     def _content(self, result: Any, format: str, theme: str) -> str | bytes:
         if format in self.writers:
             content: str | bytes = resolve_name(self.writers[format])(result, theme)
@@ -138,7 +130,7 @@ class Views:
 
             return to_json(result)
         if format == "csv":
-            from whyso.views.csv import as_csv
+            from whyso.formatting import as_csv
 
             return as_csv(resolve_name(self.csv_rows or self.rows)(result))
         report = resolve_name(self.report)(result)

@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoModelForMaskedLM
 import whyso
 from tests.support import Recorder
 from tests.tiny import saved, small
-from whyso.models.hf.embedder import embed
+from whyso.models.hf.auxiliary import embed
 
 
 def test_a_word_is_filled_by_another_word_and_a_sign_by_another_sign(tmp_path):

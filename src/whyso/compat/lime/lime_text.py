@@ -25,8 +25,8 @@ from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Input, Masks, Scores
+from whyso.methods.lime.presets import draw_as_lime
 from whyso.methods.lime.proximity import cosine_distances, gaussian_kernel
-from whyso.methods.lime.sampling import draw_as_lime
 from whyso.models.function import FunctionModel
 from whyso.models.options import ModelOptions
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from whyso.api.decisions import labels_of
 from whyso.core.errors import ModelError
+from whyso.core.internals import SupportsPooling
 from whyso.core.locks import lock_for
-from whyso.core.pooling import SupportsPooling
 from whyso.core.settings import check_count
 from whyso.core.version import versions_of
 from whyso.data.examples import TextColumns

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from whyso.core.errors import InputError
-from whyso.core.pooling import Pooling
+from whyso.core.internals import Pooling
 from whyso.core.records import Metric
 from whyso.core.types import Floats, Indices
 

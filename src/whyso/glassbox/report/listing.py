@@ -15,7 +15,6 @@ from whyso.formatting import (
     sanitize,
     sentences,
 )
-from whyso.glassbox.notation import condition_text, pattern_text, quote_word, symbol_text
 from whyso.glassbox.structures import (
     Arc,
     Automaton,
@@ -24,6 +23,10 @@ from whyso.glassbox.structures import (
     WordTree,
     WordTreeNode,
     WordWeights,
+    condition_text,
+    pattern_text,
+    quote_word,
+    symbol_text,
 )
 from whyso.views.blocks import Block, CustomBlock, Listing, ListingLine, Paragraph
 

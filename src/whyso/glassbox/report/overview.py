@@ -8,7 +8,7 @@ from whyso.formatting import counted, one_line, sentences, with_interval
 from whyso.glassbox.kinds import describe_size
 from whyso.glassbox.report.listing import ModelListing, four_digits, uncut_text, word_text
 from whyso.glassbox.result import GlassBox, Overview, ReadabilityCard
-from whyso.glassbox.vectorizer import TermTransform, VectorizerSettings
+from whyso.glassbox.structures import TermTransform, VectorizerSettings
 from whyso.views.blocks import (
     Block,
     Checklist,

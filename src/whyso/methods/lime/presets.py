@@ -12,10 +12,20 @@ from whyso.core.types import Floats, Masks
 from whyso.methods.base import Cost
 from whyso.methods.lime.method import Lime
 from whyso.methods.lime.recipe import Recipe
-from whyso.methods.lime.sampling import draw_as_lime
 from whyso.methods.lime.surrogate import LinearFamily
 from whyso.methods.sampling import MaskSample, MaskSampler
 from whyso.units.choices import Unit
+
+
+def draw_as_lime(features: int, most: int, count: int, state: np.random.RandomState) -> Masks:
+    """Return the intact mask, and then masks that leave out 1 to `most` features.
+
+    It takes the same random numbers as the lime package does, so a seed gives the same masks.
+    """
+    masks = np.ones((count, features), dtype=bool)
+    for mask, size in zip(masks[1:], state.randint(1, most + 1, count - 1).tolist(), strict=True):
+        mask[state.permutation(features)[:size]] = False
+    return masks
 
 
 def package_selection(features: int) -> str:

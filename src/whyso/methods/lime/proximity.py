@@ -111,7 +111,7 @@ def gaussian_kernel(distance: Floats, kernel_width: float) -> Floats:
 
 def _embedding_distance(segments: Segments, model: str | None) -> MaskFunction:
     require("hf", 'The proximity "embedding"', "torch", "transformers")
-    from whyso.models.hf.embedder import embed
+    from whyso.models.hf.auxiliary import embed
 
     def vectors(inputs: Iterable[Input]) -> Floats:
         texts = [" ".join(v for v in values_of(item) if isinstance(v, str)) for item in inputs]

@@ -11,7 +11,7 @@ from scipy import special
 from whyso.core.bodies import TradeoffPoint
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.game import Game
-from whyso.core.phrases import masks_without, with_phrases
+from whyso.core.masks import masks_without, with_phrases
 from whyso.core.records import Feature, ResultWarning
 from whyso.core.surrogates import LinearSurrogate, RuleList, Surrogate, Tree
 from whyso.core.types import Floats, Masks, Scale

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from transformers import AutoModel
 
+from whyso.core.types import Floats
 from whyso.models.hf.encoding import InputEncoder, preserving_settings
 from whyso.models.hf.forward import forward, run_in_batches
 from whyso.models.hf.kernels import fastest_kernels
-from whyso.models.hf.loading import load_pretrained, usable_device
+from whyso.models.hf.loading import keep_latest, load_pretrained, usable_device
 
 _MAX_TOKENS = 1_024  # Per batch. A masked language model's logits are large.
 _DEFAULT_LIMIT = 512
@@ -59,3 +61,15 @@ class AuxiliaryEncoder:
     def _forward(self, arguments: dict[str, Any]) -> Any:
         with torch.no_grad(), fastest_kernels(self.network):
             return forward(self.network, arguments, _ADVICE)[0]
+
+
+_load_encoder = keep_latest(1)(AuxiliaryEncoder)
+
+
+def embed(name: str, texts: list[str]) -> Floats:
+    """Return one vector of length 1 per text, from the encoder of this hub name or folder."""
+    encoder = _load_encoder(name, AutoModel, "a text encoder")
+    sums = np.zeros((len(texts), encoder.network.config.hidden_size))
+    for row, _, states in encoder.run(encoder.tokenize(texts)):
+        sums[row] += states.sum(dim=0).cpu().numpy()
+    return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30))

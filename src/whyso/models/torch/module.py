@@ -10,8 +10,8 @@ from torch import Tensor
 
 from whyso.core.document import Document
 from whyso.core.errors import Error, InputError, ModelError, cause
+from whyso.core.internals import ImposedAttention
 from whyso.core.model import ModelOutput
-from whyso.core.pooling import ImposedAttention
 from whyso.core.types import Floats, Input, Scores
 from whyso.models.function import FunctionModel
 from whyso.models.torch.pooling import BATCH_SIZE, TorchPooling, probabilities, saliency_of

@@ -20,4 +20,3 @@ EXPLANATIONS = Views(
 )
 
 AUDIENCES = ("analyst", *EXPLANATIONS.other_audiences)
-for_audience = EXPLANATIONS.for_audience

@@ -8,7 +8,7 @@ import numpy as np
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import Z95
-from whyso.core.phrases import per_word
+from whyso.core.masks import per_word
 from whyso.core.records import OutputText
 from whyso.core.types import Floats
 from whyso.formatting import feature_name, number, sanitize

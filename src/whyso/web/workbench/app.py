@@ -25,12 +25,11 @@ from whyso.core.model import Model
 from whyso.core.version import __version__
 from whyso.data.decided_rows import DecidedRow
 from whyso.data.reason_files import encode_reason_file
-from whyso.formatting import number, one_line, percent
+from whyso.formatting import as_csv, number, one_line, percent
 from whyso.units.reasons import entry_for_term
 from whyso.views.blocks import LabelScore
-from whyso.views.csv import as_csv
+from whyso.views.explanation.decisions import describe_outcome
 from whyso.views.explanation.report import TOP_LABELS
-from whyso.views.explanation.whatif import describe_outcome
 from whyso.views.formats import Views
 from whyso.web.files import render, static_file
 from whyso.web.guard import RequestError

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from whyso.core.errors import ModelError
-from whyso.core.pooling import ImposedAttention
+from whyso.core.internals import ImposedAttention
 from whyso.core.types import Floats, Scores
 from whyso.models.hf.checkpoint import has_two_stacks
 from whyso.models.hf.forward import (

@@ -22,8 +22,3 @@ BODY_VIEWS: dict[type, type[BodyView]] = {
 def body_view(why: Explanation) -> BodyView:
     """Return the view of an explanation's body."""
     return BODY_VIEWS[type(why.body)](why)
-
-
-def feature_strengths(why: Explanation) -> list[float]:
-    """Return how strongly each word or region is coloured, from -1 to 1."""
-    return body_view(why).strengths()

@@ -9,7 +9,7 @@ import numpy as np
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation
 from whyso.core.main_reasons import NOTABLE, Z95, is_ranking, main_reasons, word_strengths
-from whyso.core.phrases import per_word
+from whyso.core.masks import per_word
 from whyso.core.records import Evidence
 from whyso.core.surrogates import LinearSurrogate
 from whyso.formatting import feature_name, joined, number, sentences

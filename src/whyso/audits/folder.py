@@ -13,16 +13,36 @@ from typing import Any
 import msgspec
 from filelock import FileLock, Timeout
 
+from whyso.api.loading import load
 from whyso.api.sources import Origin, origin_of
+from whyso.audits.audited_model import AuditedModel
 from whyso.audits.exports import EXPORT_STEM, WRITERS, export_path, is_export
+from whyso.audits.result import Audit
+from whyso.core.document import values_of
 from whyso.core.errors import FileError, SettingError, quote
-from whyso.core.files import PARTIAL, expand, read_bytes, replacing, write_bytes
+from whyso.core.files import (
+    PARTIAL,
+    expand,
+    make_private_folder,
+    read_bytes,
+    refuse_overwrite,
+    replacing,
+    write_bytes,
+)
 from whyso.core.model import Model
-from whyso.core.protection import make_private_folder, refuse_overwrite
 from whyso.core.store import is_store, journal_paths, open_store
+from whyso.data.decided_rows import DecidedRow
 from whyso.data.formats.detection import split_sheet
 from whyso.jobs.profiles import cache_path_of, model_files
-from whyso.jobs.store import JOB_STORE, MANIFEST_NAME, STORE_NAME, SUMMARY_NAME, JobStore
+from whyso.jobs.store import (
+    JOB_STORE,
+    MANIFEST_NAME,
+    STORE_NAME,
+    SUMMARY_NAME,
+    JobStore,
+    StoredResult,
+    encode,
+)
 
 REPORT_NAME = "report.html"
 EXPORT_NAMES = tuple(f"{EXPORT_STEM}.{ending}" for ending in WRITERS)
@@ -245,3 +265,31 @@ def _is_regular_file(path: Path) -> bool:
 def _file_digest(path: Path) -> str:
     with _folder_errors(path.parent), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def store_decided_rows(model: AuditedModel) -> None:
+    """Store every row with the model's decision, in place of those of an earlier run."""
+
+    def text(label: int) -> str | None:
+        name = model.space.name(label)
+        return None if name is None else str(name)
+
+    rows = []
+    for row in model.rows.numbers.argsort():
+        number, texts = int(model.rows.numbers[row]), map(str, values_of(model.rows.inputs[row]))
+        rows.append(DecidedRow(number, (*texts,), text(model.truth[row]), text(model.decided[row])))
+    model.job.store.put("rows", 0, [StoredResult(b"", encode(rows))])
+
+
+def read_audit(given: Path) -> tuple[Audit, list[DecidedRow]]:
+    """Return the finished audit in a folder and its rows, or raise a `FileError`."""
+    folder = expand(given)
+    has_files = all((folder / name).is_file() for name in (SUMMARY_NAME, STORE_NAME))
+    if not (has_files and isinstance(audit := load(folder / SUMMARY_NAME), Audit)):
+        raise FileError(
+            f"{quote(str(given), 200)} holds no finished audit. Name the --out of `whyso audit`."
+        )
+    with open_store(folder / STORE_NAME, JOB_STORE, create=False) as connection:
+        results = JobStore(connection)
+        has_rows = results.finished_keys("rows", 0)
+        return audit, results.get("rows", 0, b"", list[DecidedRow]) if has_rows else []
