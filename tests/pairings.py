@@ -6,6 +6,7 @@ A pairing works, or is refused with an alternative that does. Anything else fail
 import csv
 import io
 import json
+import os
 import re
 import sys
 import tempfile
@@ -161,7 +162,9 @@ def try_all(trials):
 
 
 if __name__ == "__main__":
+    os.environ["WHYSO_PROGRESS"] = "0"
     with kinds() as found:
         PAGE.write_text(Trials(found).page(), "utf-8")
+        print(f"Wrote {PAGE}.")
         if "--all" in sys.argv:
             try_all(Trials(found))

@@ -21,10 +21,17 @@ from whyso.core.errors import (
 from whyso.core.explanation import Explanation
 from whyso.core.labels import find_label
 from whyso.core.model import SupportsDecomposition
-from whyso.core.settings import check_count, check_positive, split_name
+from whyso.core.settings import check_count, check_positive, missing_members, split_name
 from whyso.core.targets import Output, Span, Target
 from whyso.core.types import UserInput
-from whyso.methods.base import AnyMethod, Method, SearchMethod, SupportsUnits, WhiteBoxMethod
+from whyso.methods.base import (
+    METHOD_MEMBERS,
+    AnyMethod,
+    Method,
+    SearchMethod,
+    SupportsUnits,
+    WhiteBoxMethod,
+)
 from whyso.methods.registry import by_name, method_names
 from whyso.units.choices import Unit, check_unit_and_removal
 from whyso.units.reasons import PoorReasons, as_poor_reasons
@@ -179,6 +186,8 @@ def resolve_method(
     if isinstance(method, str):
         method = by_name(method)
     elif isinstance(method, type) or not isinstance(method, Method | SearchMethod | WhiteBoxMethod):
+        if hasattr(method, "estimate") and (missing := missing_members(method, METHOD_MEMBERS)):
+            raise SettingError(f"{quote(method)} is not a whyso.Method: it lacks {missing}.")
         raise unknown_choice("method", method, method_names())
     check_unit_and_removal(unit, removal)
     if isinstance(method, SupportsUnits):

@@ -243,7 +243,7 @@ class _ExplanationRun:
             seconds=explainer.seconds,
             stopped="interrupted" if interrupted else outcome.stopped,
             seed=explainer.seed,
-            path=outcome.game.path,
+            path=outcome.game.scoring_path,
             versions=versions_of(info.provenance.libraries),
             estimator=outcome.provenance.estimator,
             precision=outcome.provenance.precision or info.runtime.precision,

@@ -7,7 +7,8 @@ from typing import Any
 
 from whyso.core.entry_points import load_plugin, plugin_names
 from whyso.core.errors import Error, ModelError, SettingError, cause, quote, quote_all
-from whyso.core.model import Model
+from whyso.core.model import MODEL_MEMBERS, Model
+from whyso.core.settings import missing_members
 from whyso.models.hosted.endpoint import Endpoint
 from whyso.models.options import ModelOptions
 
@@ -63,6 +64,9 @@ def from_object(source: Any, options: ModelOptions) -> Model:
         if recognises(source):
             made: Model = resolve_name(adapter)(source, options)
             return made
+    if hasattr(source, "score") and (hasattr(source, "info") or hasattr(source, "source")):
+        missing = missing_members(source, MODEL_MEMBERS)
+        raise ModelError(f"{quote(source)} is not a whyso.Model: it lacks {missing}.")
     raise ModelError(
         f"Cannot use {quote(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
         "pipeline from transformers or scikit-learn, or a function from a list of texts to scores."

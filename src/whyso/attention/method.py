@@ -97,6 +97,8 @@ class PooledAttention:
             _SCALES.get(kind, "share"),
             (game.target,),
             tokens.feature_weights(row)[None],
+            stderr=None,
+            stopped="complete",
             detail=Internals(
                 signed=False,
                 class_specific=False,

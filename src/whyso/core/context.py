@@ -94,6 +94,11 @@ class RunContext:
 
     def check_budget(self, count: int) -> None:
         """Raise a `BudgetError` unless `count` more calls are within the budget."""
+        if count > self.calls_left and self.budget.until_stable:
+            raise BudgetError(
+                f"The method asked for {self.calls + count:,} calls, more than its `cost` allows "
+                f"({self.budget.total:,}, with the checks). Give a budget, or mend the method."
+            )
         if count > self.calls_left:
             raise BudgetError(
                 f"The method needs {self.calls + count:,} calls, and the budget is "

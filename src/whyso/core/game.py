@@ -50,7 +50,7 @@ class Game:
         ...     def estimate(self, game, run):
         ...         scores = game(game.without([[feature] for feature in range(game.size)]))
         ...         drops = game.target_values(game.intact[None]) - game.target_values(scores)
-        ...         return Estimate(game.scale, (game.target,), drops[None])
+        ...         return Estimate(game.scale, (game.target,), drops[None], None, "complete")
         >>> def model(texts):
         ...     return [text.count("great") for text in texts]
         >>> whyso.explain(model, "a great film", method=LeaveOneOut()).weights.tolist()
@@ -78,9 +78,16 @@ class Game:
         """Score masks of (masks, features), and return (masks, labels). Repeats cost nothing.
 
         Raises:
+            SettingError: If `masks` is not such an array.
             BudgetError: If the new masks are more than the run's budget has left.
             ModelError: If the model fails, or gives scores that cannot be used.
         """
+        masks = np.asarray(masks)
+        if masks.dtype != bool or masks.shape[1:] != (self.size,):
+            raise SettingError(
+                f"A game takes an array of booleans, shaped (masks, {self.size}), not "
+                f"{masks.dtype} shaped {masks.shape}."
+            )
         return self._cache.score(masks, self._low_precision)
 
     def confirm(self, masks: Masks) -> Scores:
@@ -110,7 +117,7 @@ class Game:
     @property
     def intact(self) -> Scores:
         """The scores of the untouched input: (labels,)."""
-        return np.asarray(self.seen[0])
+        return np.asarray(self.scores[0])
 
     @property
     def masks(self) -> Masks:
@@ -118,9 +125,11 @@ class Game:
         return self._cache.masks
 
     @property
-    def seen(self) -> Scores:
-        """The scores of `masks`."""
-        return self._cache.scores
+    def scores(self) -> Scores:
+        """The scores of `masks`, read-only."""
+        view = self._cache.scores.view()
+        view.flags.writeable = False
+        return view
 
     # What is known of the model.
 
@@ -156,17 +165,17 @@ class Game:
 
     @property
     def is_cheap(self) -> bool:
-        """Whether a call costs less than choosing it with care would."""
+        """Whether the model is so fast that more calls are quicker than choosing them well."""
         return self._runner.model.info.runtime.cheap
 
     @property
-    def switched(self) -> Callable[[Masks], Scores] | None:
-        """The model's `MaskScorer.switched`, once that has been verified. It costs no call."""
+    def switched_scores(self) -> Callable[[Masks], Scores] | None:
+        """A free way to get each mask's scores with each feature switched, if the model has one."""
         return self._cache.mask_scorer.switched if self._cache.mask_scorer else None
 
     @property
-    def path(self) -> str:
-        """The name of the way in which masks were scored."""
+    def scoring_path(self) -> str:
+        """How masks were scored, for the result to record: as "texts", "images", or faster."""
         scorer = self._cache.mask_scorer
         return scorer.name if scorer else "images" if self.segments.picture else "texts"
 
@@ -198,7 +207,7 @@ class Game:
             return output
         if self.requested_scale == "probability":
             return "probability"
-        finite = np.isfinite(self._log_odds(self.seen)).all()
+        finite = np.isfinite(self._log_odds(self.scores)).all()
         if self.requested_scale == "auto":
             return "log-odds" if finite and not self._runner.model.info.votes else "probability"
         if not finite:
@@ -229,12 +238,12 @@ class Game:
         """The smallest change in the target's value that is more than rounding."""
         if self.scale == "log-odds":
             return 1e-5
-        return 3e-7 * float(np.abs(self.seen[:, self.target]).max())
+        return 3e-7 * float(np.abs(self.scores[:, self.target]).max())
 
     @property
     def moved(self) -> bool:
         """Whether any edit so far has changed the target's value."""
-        return bool(np.ptp(self.target_values(self.seen)) > self.resolution)
+        return bool(np.ptp(self.target_values(self.scores)) > self.resolution)
 
     # Variants of this game. They share its budget and its cache of inputs.
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 from whyso.core import targets
 from whyso.core.document import Document
-from whyso.core.errors import SettingError, quote
+from whyso.core.errors import SettingError, quote, unknown_choice
 from whyso.core.records import Feature, OutputText, ResultWarning, Value
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
@@ -26,6 +26,7 @@ from whyso.core.types import (
 # How often an input is repeated to show that a model which gives only labels is not random. Two
 # labels that are drawn at random often agree, and two scores seldom do.
 LABEL_REPEATS = 12
+MODEL_MEMBERS = ("info", "source", "score")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Runtime:
     """What a call to a model costs, and how repeatable it is.
 
     Attributes:
-        cheap: Whether a call costs less than choosing it with care would.
+        cheap: Whether it is so fast, as a linear model is, that a method should make more calls
+            instead of choosing them well.
         determinism: How many repeats it takes to show that the model is not random: none for
             "certain", one for "likely", and several for "unknown".
         jitter: How far its scores for one input may differ, with no randomness meant.
@@ -121,6 +123,17 @@ class ModelInfo:
     batch_size: int = 64
     runtime: Runtime = Runtime()
     provenance: Provenance = Provenance()
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("task", get_args(Task)),
+            ("output", get_args(OutputKind)),
+            ("takes", ("text", "image")),
+        ):
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise unknown_choice(f"ModelInfo.{name}", value, choices)
+        if not isinstance(self.labels, tuple | None):
+            raise SettingError(f"ModelInfo.labels must be a tuple, not {quote(self.labels)}.")
 
 
 class ModelOutput(NamedTuple):

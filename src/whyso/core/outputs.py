@@ -70,6 +70,11 @@ class OutputValidator:
             ModelError: If they have the wrong shape or labels, or are out of range. `input_at`
                 gives the input to quote.
         """
+        if not (isinstance(output, ModelOutput) and isinstance(output.scores, np.ndarray)):
+            raise ModelError(
+                "A model's `score` must return a whyso.plugins.ModelOutput with a NumPy array in "
+                f"it, not {quote(output)}."
+            )
         scores = output.scores
         if scores.ndim != 2 or len(scores) != count or not scores.shape[1]:
             raise ModelError(

@@ -1,6 +1,7 @@
 """Validating and parsing the values of arguments."""
 
 import math
+from collections.abc import Sequence
 from numbers import Integral, Real
 
 from whyso.core.errors import SettingError, quote
@@ -35,6 +36,11 @@ def split_name(value: object) -> tuple[str | None, str | None]:
         return None, None
     name, colon, argument = value.partition(":")
     return name, argument if colon else None
+
+
+def missing_members(value: object, members: Sequence[str]) -> str:
+    """Return those of a protocol's members that an object lacks, as a list for a message."""
+    return ", ".join(name for name in members if not hasattr(value, name))
 
 
 def name_of(part: object) -> str:

@@ -14,6 +14,8 @@ from whyso.core.surrogates import RuleList, Tree
 from whyso.core.types import Floats, Scale
 from whyso.units.choices import Unit
 
+METHOD_MEMBERS = ("name", "scale", "settings", "cost", "estimate")
+
 StopReason: TypeAlias = Literal["complete", "stable", "budget", "seconds"]
 Detail: TypeAlias = Tree | RuleList | Account | Internals | tuple[Pair, ...]
 
@@ -103,7 +105,7 @@ class MethodProvenance:
 class Estimate:
     """The weights that a method found. whyso checks them, and makes an `Explanation` of them.
 
-    Only the first three fields are required, and those after `stopped` are keyword-only.
+    Only the first five fields are required, and the others are keyword-only.
 
     Attributes:
         scale: The scale of the weights. Give `game.scale`, read after the last call.
@@ -112,7 +114,7 @@ class Estimate:
         values: The weights, as an array of (targets, features). Positive supports the label.
         stderr: Their standard errors in the same shape, or None where nothing was sampled.
         stopped: Why the method ended: "complete" where no seed could change the result, "stable"
-            where more calls would change little, or else "budget" or "seconds".
+            where more calls would change little, "budget" at a limit on calls, or "seconds".
         intercepts: Each target's value with every feature left out, where the weights predict
             edits by adding to it.
         phrases: Further features that are made of the game's. Their weights come last in a row.
@@ -125,7 +127,8 @@ class Estimate:
     Examples:
         >>> import numpy as np
         >>> from whyso.plugins import Estimate
-        >>> estimate = Estimate("log-odds", (0, 1), np.array([[-2.0, 0.5], [2.0, -0.5]]))
+        >>> values = np.array([[-2.0, 0.5], [2.0, -0.5]])
+        >>> estimate = Estimate("log-odds", (0, 1), values, stderr=None, stopped="complete")
         >>> weights, stderr = estimate.row(1)
         >>> weights.tolist(), stderr, estimate.stopped
         ([2.0, -0.5], None, 'complete')
@@ -134,8 +137,8 @@ class Estimate:
     scale: Scale
     targets: tuple[int, ...]
     values: Floats
-    stderr: Floats | None = None
-    stopped: StopReason = "complete"
+    stderr: Floats | None
+    stopped: StopReason
     _: KW_ONLY
     intercepts: Floats | None = None
     phrases: tuple[Feature, ...] = ()
@@ -229,7 +232,8 @@ class Method(AnyMethod, Protocol):
         ...     def estimate(self, game, run):
         ...         masks = np.eye(game.size + 1, game.size, dtype=bool)  # The last keeps nothing.
         ...         values = game.values(game(masks))[:, game.targets]
-        ...         return Estimate(game.scale, game.targets, (values[:-1] - values[-1]).T)
+        ...         weights = (values[:-1] - values[-1]).T
+        ...         return Estimate(game.scale, game.targets, weights, None, "complete")
         >>> def praise(texts):
         ...     return [2.0 * text.count("good") for text in texts]
         >>> whyso.explain(praise, "a good film", method=Alone()).weights.tolist()

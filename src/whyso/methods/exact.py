@@ -57,6 +57,8 @@ class Exact:
             "log-odds" if len(scores) == 2 or game.versus is not None else "margin",
             game.targets,
             values[[*game.targets]],
+            stderr=None,
+            stopped="complete",
             detail=Account(baseline, tuple(steps)),
             diagnostics=Diagnostics(fit=float(adds_up), key_features=_largest_step(steps)),
         )

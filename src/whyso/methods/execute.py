@@ -1,16 +1,19 @@
 """Running a method of any kind, with its checks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, get_args
+
+import numpy as np
 
 from whyso.core import bodies
+from whyso.core.errors import Error, quote, quote_all
 from whyso.core.game import Game
 from whyso.core.records import Evidence, Feature, ModelRecord, ResultWarning, Trust
 from whyso.core.runner import Runner
 from whyso.core.surrogates import RuleList, Tree
-from whyso.core.types import Floats
+from whyso.core.types import Floats, Scale
 from whyso.methods.base import (
     AnyMethod,
     Estimate,
@@ -75,13 +78,44 @@ def run_method(
         )
     if isinstance(method, WhiteBoxMethod):
         estimate = method.attribute(game, run, runner)
+        _validate(estimate, game, method.name)
         game = game.on_scale(game.scale)
     else:
         assert isinstance(method, Method)
         estimate = method.estimate(game, run)
+        _validate(estimate, game, method.name)
         game = game.on_scale(estimate.scale)
     model = runner.record  # Before the checks' calls, which could change what its task seems to be.
     return _outcome(game, model, estimate, run_removal_test(game, estimate, run))
+
+
+def _validate(estimate: object, game: Game, method: str) -> None:
+    """Raise an `Error` that names a mistake in a method's result. The method may be a plug-in."""
+    if not isinstance(estimate, Estimate):
+        raise Error(f"The method {quote(method)} returned {quote(estimate)}, not an Estimate.")
+    if mistake := next(_mistakes(estimate, game), None):
+        raise Error(f"The method {quote(method)} returned a faulty Estimate: {mistake}.")
+
+
+def _mistakes(estimate: Estimate, game: Game) -> Iterator[str]:
+    for name, choices in (("scale", get_args(Scale)), ("stopped", get_args(StopReason))):
+        if (value := getattr(estimate, name)) not in choices:
+            yield f"`{name}` is {quote(value)}, and must be one of {quote_all(choices)}"
+    if game.target not in estimate.targets or not {*estimate.targets} <= {*range(len(game.labels))}:
+        yield "`targets` must hold game.target, and only columns of the model's scores"
+    table = (len(estimate.targets), game.size + len(estimate.phrases))
+    for name, shape in (("values", table), ("stderr", table), ("intercepts", table[:1])):
+        array = getattr(estimate, name)
+        if array is None and name != "values":
+            continue
+        if not isinstance(array, np.ndarray):
+            yield f"`{name}` must be an array, not {quote(array)}"
+        elif array.shape != shape:
+            yield f"`{name}` must have the shape {shape}, with a row per target, not {array.shape}"
+        elif not np.isfinite(array).all():
+            yield f"`{name}` holds NaN or infinity"
+    if estimate.stderr is not None and (estimate.stderr < 0).any():
+        yield "`stderr` is negative"
 
 
 def _outcome(game: Game, model: ModelRecord, estimate: Estimate, removal: RemovalTest) -> Outcome:

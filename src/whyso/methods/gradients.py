@@ -51,6 +51,8 @@ class Saliency(ScaleOnlyMethod):
             game.scale if self.signed else "gradient",
             (game.target,),
             tokens.feature_weights(per_token)[None],
+            stderr=None,
+            stopped="complete",
             detail=Internals(signed=self.signed, class_specific=True, elsewhere=elsewhere),
         )
 
@@ -157,6 +159,8 @@ class IntegratedGradients:
             game.scale,
             (game.target,),
             tokens.feature_weights(integral.shares)[None],
+            stderr=None,
+            stopped="complete",
             detail=Internals(signed=True, class_specific=True, elsewhere=0.0, path=path),
             warnings=warnings,
         )

@@ -46,4 +46,6 @@ class Occlusion(ScaleOnlyMethod):
             for start in range(0, game.size, _MASKS_AT_ONCE)
         ]
         drops = game.values(game.intact[None]) - game.values(np.concatenate(scores))
-        return Estimate(game.scale, game.targets, drops[:, game.targets].T)
+        return Estimate(
+            game.scale, game.targets, drops[:, game.targets].T, stderr=None, stopped="complete"
+        )

@@ -188,7 +188,7 @@ def _find_flip(game: Game, estimate: Estimate, run: RunContext) -> Group | None:
 
 def _guess_count(game: Game, decision: Decision, support: Floats, ranked: list[int]) -> int:
     """Return how many of the strongest features it takes, by a line through the latest edits."""
-    margins = decision.margins(game.seen)
+    margins = decision.margins(game.scores)
     lost = ~game.masks[-_FITTED_EDITS:] @ support
     slope = lost @ (margins[0] - margins[-_FITTED_EDITS:]) / (lost @ lost or 1)
     return 1 + int(np.count_nonzero(slope * np.cumsum(support[ranked]) <= margins[0]))
@@ -196,6 +196,6 @@ def _guess_count(game: Game, decision: Decision, support: Floats, ranked: list[i
 
 def _smallest_known_flip(game: Game, decision: Decision) -> list[int] | None:
     """Return the smallest removal so far that changed the decision; of several, the clearest."""
-    margins, masks = decision.margins(game.seen), game.masks
+    margins, masks = decision.margins(game.scores), game.masks
     best = np.lexsort((margins, -masks.sum(axis=1), margins >= 0))[0]
     return np.flatnonzero(~masks[best]).tolist() if margins[best] < 0 else None

@@ -212,7 +212,9 @@ def _check_stable(game: Game, estimate: Estimate, words: _Phrasing) -> Check:
         return deterministic_check(game, f"{how}, so every run gives {words.this}")
     share = estimate.diagnostics.agreement
     if share is None:
-        share = 1.0 if stderr is None else expected_agreement(weights, stderr)
+        if stderr is None:
+            return skipped_check(STABLE_THRESHOLD, "this method gives no standard errors")
+        share = expected_agreement(weights, stderr)
     detail = f"another seed would keep {rounded_down(share)} of the {words.top_features}"
     return measured_check(share, STABLE_THRESHOLD, detail)
 

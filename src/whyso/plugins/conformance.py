@@ -24,12 +24,13 @@ def run_checks(name: str, checks: Iterable[Callable[[_Subject], None]], subject:
     The first line of a check's docstring states its rule. The first exception is the error's
     cause, so that its traceback leads into the code at fault.
     """
-    failures: dict[str, Exception] = {}
+    failures: dict[str, Exception] = {}  # By rule. A mistake that breaks several is listed once.
     for check in checks:
         try:
             check(subject)
         except Exception as error:
-            failures[(check.__doc__ or check.__name__).splitlines()[0]] = error
+            if _describe(error) not in map(_describe, failures.values()):
+                failures[(check.__doc__ or check.__name__).splitlines()[0]] = error
     if failures:
         lines = [f"- {rule}\n  {_describe(error)}" for rule, error in failures.items()]
         message = "\n".join([f"{name} breaks these rules:", *lines])

@@ -11,13 +11,19 @@ import numpy as np
 
 from whyso.api import sources
 from whyso.api.explain import make_explainer, resolve_method
+from whyso.core.bodies import Weights
+from whyso.core.context import Budget, RunContext
+from whyso.core.document import Document
 from whyso.core.explanation import Explanation
+from whyso.core.game import Game
 from whyso.core.model import Model
 from whyso.core.records import Value
+from whyso.core.runner import Runner
+from whyso.core.settings import missing_members
 from whyso.core.storage import validate_numbers
 from whyso.core.types import Floats, UserInput
 from whyso.core.validation import validate_explanation
-from whyso.methods.base import AnyMethod, Cost, Method, WhiteBoxMethod
+from whyso.methods.base import METHOD_MEMBERS, AnyMethod, Cost, Method, SearchMethod, WhiteBoxMethod
 from whyso.plugins.conformance import ConformanceError, expect, run_checks
 
 _TEXT = "the soup was great but a little cold"
@@ -30,7 +36,7 @@ def check_method(method: Any, model: Any = None, input: UserInput = _TEXT) -> No
 
     The method must state its cost and keep to it, take its random numbers from `run.rng`, keep
     no state, and give a result that can be saved and shown. On a model whose words add up, it
-    must put the strongest word first, with the right sign.
+    must put the strongest word first, with the right sign and about the right size.
 
     Args:
         method: An instance of the method, or the name under which it is installed.
@@ -49,18 +55,16 @@ def check_method(method: Any, model: Any = None, input: UserInput = _TEXT) -> No
         method = resolve_method(method, "auto", "auto")[0]
     if isinstance(method, type):
         raise ConformanceError(f"{method.__name__} is a class. Pass an instance of it.")
-    operations = ("estimate", "search", "attribute")
-    missing = [name for name in ("name", "scale", "settings", "cost") if not hasattr(method, name)]
-    if not any(hasattr(method, name) for name in operations):
-        missing.append("estimate")
-    expect(not missing, f"{type(method).__name__} is no method: it lacks {', '.join(missing)}.")
+    missing = missing_members(method, METHOD_MEMBERS)
+    is_method = not missing or isinstance(method, SearchMethod | WhiteBoxMethod)
+    expect(is_method, f"{type(method).__name__} is no method: it lacks {missing}.")
 
     case = _MethodCase(method, _additive() if model is None else sources.model(model), input)
     checks = [_check_settings, _check_cost, _check_result, _check_seed, _check_budget, _check_time]
     if not isinstance(method, WhiteBoxMethod):
-        checks.append(_check_sizes)
+        checks += [_check_sizes, _check_share]
     if isinstance(method, Method):
-        checks.append(_check_signs)
+        checks += [_check_signs, _check_scale]
     run_checks(f"The method {method.name!r}", checks, case)
 
 
@@ -116,18 +120,33 @@ def _check_seed(case: _MethodCase) -> None:
     """It keeps no state and draws only from `run.rng`, so one seed gives one result."""
     before, global_state = copy.deepcopy(case.method.settings()), _global_random_state()
     first = case.explain(seed=1)
-    case.explain(seed=2)
+    other = case.explain(seed=2)
     expect(case.explain(seed=1) == first, "Two runs with one seed gave different results.")
+    if first.run.stopped == "complete" and isinstance(first.body, Weights):
+        is_same = np.allclose(first.values, other.values, atol=1e-6)
+        expect(is_same, 'It stopped as "complete", but another seed gave other weights.')
     expect(case.method.settings() == before, "Its settings changed as it ran.")
     expect(_global_random_state() == global_state, "It drew from a global random generator.")
 
 
 def _check_budget(case: _MethodCase) -> None:
-    """It works with any budget from `cost.least` up, within `run.budget.method` calls."""
+    """It works with any budget from `cost.least` up."""
     features = sum(not each.parts for each in case.explain().features)
     least = case.method.cost(features).least
     for budget in (least, least + 1, 2 * least + 7):
         _expect_valid(case.explain(budget=budget))
+
+
+def _check_share(case: _MethodCase) -> None:
+    """It makes at most `run.budget.method` calls, since the rest are for the checks."""
+    explainer = make_explainer(_additive(), method=case.method)
+    segments = explainer.segment(Document.of(_TEXT), None)[0]
+    share = case.method.cost(len(segments)).least
+    run = RunContext(Budget(total=share + 100, method=share))
+    game = Game(segments, Runner(explainer.model, run)).with_target(None, None, case.method.scale)
+    method: Any = explainer.method
+    (method.search if isinstance(method, SearchMethod) else method.estimate)(game, run)
+    expect(run.calls <= share, f"It made {run.calls} calls with a share of {share}.")
 
 
 def _check_time(case: _MethodCase) -> None:
@@ -152,6 +171,16 @@ def _check_signs(case: _MethodCase) -> None:
             f'In "{_TEXT}", "great" counts most {"for" if sign > 0 else "against"} {target!r}, '
             f"but the largest weight is {top.weight:+.3g} for {top.text!r}.",
         )
+
+
+def _check_scale(case: _MethodCase) -> None:
+    """Weights that are said to be in log-odds are about as large as the model's own."""
+    why = case.on_additive_model(_TEXT).explain(target="good", versus="fair")
+    found, true = why.top(1)[0].weight, _LOGITS["great"][2] - _LOGITS["great"][1]
+    expect(
+        why.scale != "log-odds" or true / 2 < found < 2 * true,
+        f"A word that adds {true} got {found:.3g}. Convert scores with `game.values`.",
+    )
 
 
 def _expect_valid(why: Explanation) -> None:

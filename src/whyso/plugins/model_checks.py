@@ -11,6 +11,7 @@ from whyso.api.explain import make_explainer
 from whyso.api.inputs import coverage_of, document_for, document_of, segments_of
 from whyso.core.document import Document, values_of
 from whyso.core.model import (
+    MODEL_MEMBERS,
     Binding,
     Model,
     ModelInfo,
@@ -23,9 +24,10 @@ from whyso.core.model import (
 )
 from whyso.core.outputs import OutputValidator
 from whyso.core.segments import Segments
+from whyso.core.settings import missing_members
 from whyso.core.targets import Target
 from whyso.core.types import Input, Masks, Scores, UserInput
-from whyso.plugins.conformance import ConformanceError, expect, run_checks
+from whyso.plugins.conformance import expect, run_checks
 
 _TEXT = "the soup was very good but a little cold"
 _EDITS = 6
@@ -53,10 +55,9 @@ def check_model(
         >>> from whyso.plugins import check_model
         >>> check_model(lambda texts: [text.count("good") for text in texts])
     """
-    members = {name: hasattr(model, name) for name in ("info", "source", "score")}
-    if members["info"] and not all(members.values()):
-        missing = ", ".join(name for name, present in members.items() if not present)
-        raise ConformanceError(f"{type(model).__name__} is no model: it lacks {missing}.")
+    if isinstance(getattr(model, "info", None), ModelInfo):
+        missing = missing_members(model, MODEL_MEMBERS)
+        expect(not missing, f"{type(model).__name__} is no model: it lacks {missing}.")
     model = sources.model(model)
     expect(isinstance(model.info, ModelInfo), "The model's `info` is not a ModelInfo.")
     document = document_for(model, document_of(input))

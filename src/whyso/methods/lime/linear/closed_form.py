@@ -75,7 +75,7 @@ class ClosedFormEstimator(SamplerEstimator):
 
 def _effects(game: Game, masks: Masks, values: Floats) -> Floats:
     """Return what keeping each feature adds to each mask's values: (masks, features, labels)."""
-    if not (switched := game.switched):
+    if not (switched := game.switched_scores):
         raise NoClosedForm
     effects = np.empty((*masks.shape, values.shape[1]))
     step = max(1, _EFFECTS_AT_ONCE // (game.size * len(game.intact)))

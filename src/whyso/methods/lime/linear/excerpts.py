@@ -171,7 +171,7 @@ def _check_exact_fit(game: Game, fit: ShrinkageFit, column: int) -> ShrinkageFit
     What they show beyond it may hold on as many edits as a sample of this size can overlook.
     """
     masks = game.masks
-    values = label_values(game, game.seen)[0][:, column]
+    values = label_values(game, game.scores)[0][:, column]
     predicted = fit.intercept + np.einsum("ij,j->i", masks, fit.weights)
     if is_exact(values, predicted):
         return fit

@@ -220,8 +220,10 @@ class WeightsView(BodyView):
 
     def _averaging(self) -> str:
         why = self.why
-        if why.stderr is None:
+        if why.run.method == "occlusion":
             return f"in this very {names.input_noun(why)}."
+        if why.stderr is None:
+            return "as its method measures that."
         text = f"on average over edits of the {names.input_noun(why)}."
         if why.run.method == "shapley" and isinstance(linear := why.surrogate, LinearSurrogate):
             ends = linear.intercept, linear.intercept + sum(linear.weights)
