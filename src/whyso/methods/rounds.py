@@ -158,10 +158,10 @@ class BatchScorer:
         may_be_cut = run.deadline is not None or (run.stop and not self.game.is_cheap)
         if may_be_cut and proposal.required < len(masks):
             return self._score_in_chunks(proposal)
-        self._score_rows(proposal, np.arange(len(masks)))
+        self._score_rows(proposal, slice(None))
         return np.ones(len(masks), dtype=bool)
 
-    def _score_rows(self, proposal: Proposal, rows: Indices) -> None:
+    def _score_rows(self, proposal: Proposal, rows: Indices | slice) -> None:
         masks = proposal.masks[rows]
         self.game(np.concatenate([masks, ~masks]) if proposal.paired else masks)
 
