@@ -18,6 +18,8 @@ from tests.support import SENTIMENT
 from tests.tiny import tiny
 from whyso.models.hf.states import HiddenStates
 
+pytestmark = pytest.mark.integration
+
 TEXTS = ("a great film", "a dull and unwatchable film , great")
 WORDS = sorted({*" ".join(TEXTS).split()})
 

@@ -3,9 +3,13 @@
 import signal
 import subprocess
 
+import pytest
+
 import whyso
 from tests.cli.running import COMMAND
 from tests.support import heed_ctrl_c
+
+pytestmark = pytest.mark.integration
 
 
 def interruptible(*arguments):

@@ -1,5 +1,9 @@
+import pytest
+
 from tests.kinds import kinds
 from tests.pairings import PAGE, Trials
+
+pytestmark = pytest.mark.integration
 
 
 def test_each_pairing_works_or_names_one_that_does_as_the_manual_says():

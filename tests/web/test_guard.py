@@ -1,6 +1,9 @@
 """Which requests are let in."""
 
+import pytest
 import urllib3
+
+pytestmark = pytest.mark.integration
 
 
 def test_only_its_own_address_is_let_in(address):

@@ -1,12 +1,15 @@
 """The workbench's queue of jobs, and their drafts."""
 
 import numpy as np
+import pytest
 
 import whyso
 from tests.support import rugged_game, words
 from tests.web.serving import SLOW
 from whyso.api.explain import make_explainer
 from whyso.core.progress import Progress
+
+pytestmark = pytest.mark.integration
 
 
 def test_drafts_get_closer_and_change_nothing():

@@ -11,6 +11,8 @@ from tests.tiny import deep, softmax_of, tiny
 from whyso.models.hf import classifier, kernels
 from whyso.models.hf.kernels import HalfPrecision
 
+pytestmark = pytest.mark.integration
+
 SENTENCE = "the plot is thin , but the cast is a joy to watch all night"
 
 

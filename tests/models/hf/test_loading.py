@@ -18,6 +18,8 @@ from tests.tiny import assert_own_scores, saved, small, softmax_of, tiny
 from whyso.models.hf.checkpoint import find_head, has_forward_hooks
 from whyso.models.hf.library import quiet
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
 def test_a_missing_head_is_refused_and_a_new_one_is_scored(family, tmp_path):
@@ -64,7 +66,6 @@ def test_what_is_no_classifier_is_refused(tmp_path):
         whyso.model(tmp_path, device="abacus")
 
 
-@pytest.mark.integration
 @pytest.mark.parametrize("offline", ["0", "1"])
 def test_a_model_that_cannot_be_found_or_downloaded_says_so(tmp_path, offline):
     class EmptyHub(BaseHTTPRequestHandler):

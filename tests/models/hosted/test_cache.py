@@ -23,6 +23,8 @@ from tests.models.hosted.support import (
 from tests.servers import language_model, prompt_of, scripted
 from tests.support import SAMPLES, by_text, codes
 
+pytestmark = pytest.mark.integration
+
 SAMPLE = SAMPLES / "replies-v1.sqlite"
 LONG = " ".join(["great", *(f"w{n}" for n in range(39))])
 KINDS = {
