@@ -7,9 +7,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import torch
+from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 from benchmarks.common import timed
-from whyso.models.hf.kernels import LinearInterceptor
+from whyso.models.hf.packing import is_packed
 
 _COLOURS = {"whyso": "#1f77b4", "lime": "#d9730d", "shap": "#2a9d6f"}
 
@@ -25,15 +27,31 @@ def peak_flops():
 
 @contextmanager
 def counting():
-    """The operations of the linear layers as they were really run, padding included."""
-    work = SimpleNamespace(flops=0)
+    """The operations of the linear layers: `flops` on real tokens, and `padded_flops` on all rows.
 
-    def count(product):
-        result = product.result()
-        work.flops += 2 * result.numel() * product.rows.shape[-1]
-        return result
+    Work that was skipped counts in neither, and nor does a backward pass. It reads shapes in a
+    hook, so every operation runs as it would have.
+    """
+    work, unmasked = SimpleNamespace(flops=0, padded_flops=0), []
 
-    with LinearInterceptor(count):
+    def count(module, _, keywords, output):
+        if isinstance(module, torch.nn.Linear | Conv1D):
+            per_row, shape = 2 * module.weight.numel(), output.shape[:-1]
+            if is_packed(output):
+                real, rows = output.tokens.count, len(output.rows)
+            else:
+                real = rows = shape.numel()
+                unmasked.append((shape, per_row))
+            work.flops += per_row * real
+            work.padded_flops += per_row * rows
+        elif isinstance(module, PreTrainedModel) and hasattr(output, "logits"):
+            # Only now, at the end of the pass, does a hook learn which rows were padding.
+            if (mask := keywords.get("attention_mask")) is not None:
+                per_token = sum(per_row for shape, per_row in unmasked if shape == mask.shape)
+                work.flops -= per_token * int((mask == 0).sum())
+            unmasked.clear()
+
+    with torch.nn.modules.module.register_module_forward_hook(count, with_kwargs=True):
         yield work
 
 

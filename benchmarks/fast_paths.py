@@ -1,7 +1,7 @@
 """What each fast path of the transformers models gains: processor time without it and with it."""
 
 import argparse
-from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from time import process_time
@@ -12,9 +12,8 @@ import numpy as np
 import whyso
 from benchmarks.common import distilbert, machine, rows
 from whyso.core.document import Document
-from whyso.models.hf import forward, kernels, teacher_forcing
+from whyso.models.hf import kernels, teacher_forcing
 from whyso.models.hf.internals.last_attention import LastLayerAttention
-from whyso.models.hf.pruning import LastLayerPruning
 
 GPT2 = "distilbert/distilgpt2"
 
@@ -43,14 +42,26 @@ def without(switch, work):
 def classifier_paths():
     model = whyso.model(distilbert()).new_session()
     half = model.low_precision_copy()
-    for name, texts in (("20 words", edits(20, 64)), ("160 words", edits(160, 16))):
+    model.score(edits(20, 16))
+    paths = model._fast_forward._verified
+    unpruned = replace(paths.pruning, weights={})
+
+    def taking(other):
+        return patch.object(model._fast_forward, "_verified", other)
+
+    switches = {
+        "last-layer pruning": taking(replace(paths, pruning=unpruned)),
+        "packed batches": taking(replace(paths, pad_id=None)),
+    }
+    if kernels.onednn_is_faster():
+        switches["oneDNN"] = patch.object(kernels, "onednn_is_faster", lambda: False)
+        switches["oneDNN without copies"] = patch.object(
+            kernels, "_dense_onednn_linear", lambda: None
+        )
+    for name, texts in (("20 words", edits(20, 96)), ("160 words", edits(160, 16))):
         work = partial(model.score, texts)
-        if kernels.onednn_is_faster():
-            switch = patch.object(kernels, "onednn_is_faster", lambda: False)
-            yield "oneDNN", name, without(switch, work), work
-        switch = patch.object(LastLayerPruning, "applied", lambda *_: nullcontext())
-        yield "last-layer pruning", name, without(switch, work), work
-        yield "padded batches", name, without(patch.object(forward, "_MAX_PADDING", 0), work), work
+        for path, switch in switches.items():
+            yield path, name, without(switch, work), work
         if half:
             yield "16-bit linear layers", name, work, partial(half.score, texts)
 

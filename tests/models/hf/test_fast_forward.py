@@ -4,14 +4,18 @@ import gc
 import pickle
 import weakref
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import XLNetConfig, XLNetForSequenceClassification
 
 import whyso
 from benchmarks.effort import counting
-from tests.tiny import assert_own_scores, deep, softmax_of, tiny
+from tests.tiny import WORDS, assert_own_scores, deep, eager_copy, softmax_of, tiny
 from whyso.models.hf import kernels
 from whyso.models.hf.facts import facts_about
 
@@ -43,8 +47,84 @@ def test_unread_work_is_skipped_and_the_scores_stay(family, saves):
     )
     alike = [EDITS[-1].replace("fine", word, 1) for word in ("good", "bad", "long", "new")] * 8
     _, work = scores_and_work(model, alike)
-    _, full = scores_and_work(model, *([text] for text in alike))
+    _, full = scores_and_work(whyso.model(deep(family)), *([text] for text in alike))
     assert (work < full) == saves
+
+
+@cache
+def verified(family, attention):
+    network, tokenizer = deep(family)
+    pair = (eager_copy(network) if attention == "eager" else network), tokenizer
+    session = whyso.model(pair).new_session()
+    session.score(EDITS)
+    return session
+
+
+@pytest.mark.parametrize(
+    ("family", "attention"),
+    [
+        *((each, "own") for each in ("bert", "roberta", "mpnet", "deberta-v2", "gpt2", "llama")),
+        ("bert", "eager"),
+    ],
+)
+@settings(max_examples=6, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=40), min_size=1))
+def test_any_batch_gets_the_scores_of_its_texts_alone(family, attention, batch):
+    texts = [" ".join(each) for each in batch]
+    scores = verified(family, attention).score(texts).scores
+    np.testing.assert_allclose(scores, own_scores(deep(family), texts), atol=2e-5)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "deberta-v2"])
+def test_padding_costs_no_work_and_a_single_text_is_pruned_too(family):
+    session, plain = verified(family, "own"), whyso.model(deep(family))
+    singly = [[text] for text in EDITS]
+    with counting() as work:
+        session.score(EDITS)
+    assert work.padded_flops < 1.15 * work.flops
+    assert work.flops == scores_and_work(session, *singly)[1]
+    assert work.flops < scores_and_work(plain, *singly)[1]
+
+
+def test_the_count_of_operations_leaves_out_a_plain_batchs_padding():
+    network, tokenizer = deep("bert")
+    batch = tokenizer(EDITS, padding=True, return_tensors="pt")
+    with counting() as work:
+        network(**batch)
+    per_token, per_text = 2 * 2 * (4 * 16 * 16 + 2 * 16 * 32), 2 * (16 * 16 + 16 * 3)
+    assert work.flops == per_token * batch["attention_mask"].sum() + per_text * len(EDITS)
+    assert work.padded_flops == per_token * batch["input_ids"].numel() + per_text * len(EDITS)
+
+
+def test_a_network_with_tokens_on_its_first_axis_gets_its_own_scores():
+    tokenizer = deep("bert")[1]
+    sizes = {"d_model": 16, "n_layer": 2, "n_head": 2, "d_inner": 32, "initializer_range": 0.5}
+    torch.manual_seed(0)
+    network = XLNetForSequenceClassification(XLNetConfig(vocab_size=len(tokenizer), **sizes))
+    network.config.architectures = [type(network).__name__]
+    texts = [f"{one} was {other}" for one in WORDS.split()[:5] for other in WORDS.split()[:5]]
+    scores = whyso.model((network, tokenizer)).score(texts).scores
+    np.testing.assert_allclose(scores, own_scores((network, tokenizer), texts), atol=1e-5)
+
+
+def test_a_hook_that_writes_into_an_activation_is_obeyed():
+    network, _ = pair = tiny("bert", num_hidden_layers=2)
+
+    def silence(_, __, output):
+        output[..., :8] = 0
+
+    network.bert.encoder.layer[0].intermediate.register_forward_hook(silence)
+    session = whyso.model(pair).new_session()
+    np.testing.assert_allclose(session.score(EDITS).scores, own_scores(pair, EDITS), atol=1e-5)
+
+
+def test_padding_is_tried_once_the_lengths_differ():
+    (network, _), passes = (pair := tiny("bert")), []
+    session = whyso.model(pair).new_session()
+    session.score([f"a {word}" for word in WORDS.split()])
+    network.register_forward_hook(lambda *_: passes.append(1))
+    session.score(EDITS)
+    assert len(passes) == 3  # Two for the check.
 
 
 def test_a_network_that_ignores_its_mask_gets_no_padding():
@@ -63,7 +143,7 @@ def test_a_decoder_that_pools_before_typed_padding_runs_in_full():
     np.testing.assert_allclose(scores, own_scores(pair, texts), atol=1e-5)
 
 
-def test_batches_hold_little_padding_and_stay_under_the_token_cap():
+def test_batches_are_full_and_stay_under_the_token_cap():
     network, tokenizer = tiny("bert")
     masks = []
     network.register_forward_pre_hook(
@@ -71,9 +151,9 @@ def test_batches_hold_little_padding_and_stay_under_the_token_cap():
     )
     text = " ".join(sorted(word for word in tokenizer.vocab if word.isalpha())[100:130])
     why = whyso.explain((network, tokenizer), text, budget=3_000)
-    assert all((mask == 0).sum() <= 100 and mask.numel() <= 2_048 for mask in masks)
-    assert 0 <= sum(map(len, masks)) - why.calls <= 3  # To find and check the faster pass.
-    assert len(masks) < why.calls / 15
+    assert all(mask.sum() <= 1_536 and mask.numel() <= 3_072 for mask in masks)
+    assert 0 <= sum(map(len, masks)) - why.calls <= 4  # To find and check the faster pass.
+    assert len(masks) < why.calls / 40
 
 
 def test_skipping_what_is_read_is_caught_by_the_check():
@@ -149,15 +229,22 @@ def test_a_model_that_was_pickled_skips_the_same_work():
     assert scores_and_work(copied, EDITS)[1] == scores_and_work(model, EDITS)[1]
 
 
-def test_the_other_matrix_library_gives_the_same_scores(monkeypatch):
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
+@pytest.mark.parametrize(
+    ("family", "operator"),
+    [("bert", "_linear_pointwise"), ("gpt2", "_linear_pointwise"), ("bert", "mkldnn_linear")],
+)
+def test_the_other_matrix_library_gives_the_same_scores(monkeypatch, family, operator):
     monkeypatch.setattr(kernels, "_SMALLEST_WEIGHT", 1)
-    pair = deep("bert")
+    if operator == "mkldnn_linear":
+        monkeypatch.setattr(kernels, "_dense_onednn_linear", lambda: None)
+    pair = deep(family)
     text = "The plot is thin, but the acting is a joy to watch, and so is the end."
     found = []
-    for wanted in (False, torch.backends.mkldnn.is_available()):
+    for wanted in (False, True):
         monkeypatch.setattr(kernels, "onednn_is_faster", lambda wanted=wanted: wanted)
         with torch.profiler.profile() as profile:
             found.append(whyso.explain(pair, text, method="occlusion"))
-        assert any("mkldnn_linear" in event.key for event in profile.key_averages()) == wanted
+        assert any(operator in event.key for event in profile.key_averages()) == wanted
         assert_own_scores(found[-1], softmax_of(pair))
     np.testing.assert_allclose(found[0].weights, found[1].weights, atol=1e-4)

@@ -4,6 +4,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,7 +25,7 @@ _Output = TypeVar("_Output")
 # Tokens per batch. On a processor, larger batches only take more memory.
 CPU_TOKENS = 2_048
 _GPU_TOKENS = 65_536
-_MAX_PADDING = 100  # Tokens. Any batch costs as much, just to read the weights from memory.
+_MAX_PADDED = 2  # With its padding, a batch may hold this many times the limit on its tokens.
 
 
 def as_arguments(network: Any, batch: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -126,13 +127,17 @@ def run_in_batches(
 ) -> Iterator[tuple[list[int], _Output]]:
     """Yield the positions of each batch of texts, and what `run` returns for its arguments.
 
-    A batch holds texts of one length, or with a `pad_id`, of nearly one length. One that does
-    not fit on the GPU is halved.
+    A batch holds texts of one length. With a `pad_id` it is filled with any, which suits a `run`
+    that skips the padding. One that does not fit on the GPU is halved.
     """
     max_tokens = max_tokens or (CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS)
-    for length, rows in length_groups(network, encoded, may_pad=pad_id is not None):
+    groups = [rows for _, rows in length_groups(network, encoded)]
+    for rows in groups if pad_id is None else [[*chain(*groups)]]:
         while rows:
-            batch = rows[: max(1, max_tokens // length)][:max_rows]
+            length = len(encoded[rows[0]]["input_ids"])
+            batch = rows[: max(1, _MAX_PADDED * max_tokens // length)][:max_rows]
+            totals = np.cumsum([len(encoded[row]["input_ids"]) for row in batch])
+            batch = batch[: max(1, int((totals <= max_tokens).sum()))]
             texts = [encoded[row] for row in batch]
             try:
                 output = run(as_arguments(network, texts if pad_id is None else pad(texts, pad_id)))
@@ -142,7 +147,7 @@ def run_in_batches(
                         f"The GPU ran out of memory on one text of {length} tokens. "
                         'Free some, or run the model on the device "cpu".'
                     ) from error
-                max_tokens = len(batch) // 2 * length
+                max_tokens = int(totals[len(batch) // 2 - 1])
                 continue
             rows = rows[len(batch) :]
             yield batch, output
@@ -166,9 +171,7 @@ def pad(batch: Sequence[Encoded], pad_id: int, extra: int = 0) -> list[Encoded]:
     ]
 
 
-def length_groups(
-    network: Any, encoded: Sequence[Encoded], *, may_pad: bool = False
-) -> list[tuple[int, list[int]]]:
+def length_groups(network: Any, encoded: Sequence[Encoded]) -> list[tuple[int, list[int]]]:
     """Group texts that can share a batch. Return each group's length and rows, longest first."""
     # BART and T5 also refuse a batch whose rows hold different numbers of end tokens.
     end = network.config.eos_token_id if network.config.is_encoder_decoder else None
@@ -176,13 +179,4 @@ def length_groups(
     for row, each in enumerate(encoded):
         ids = each["input_ids"]
         alike[len(ids), 0 if end is None else int(np.isin(ids, end).sum())].append(row)
-    groups: list[tuple[int, list[int]]] = []
-    for (length, _), rows in sorted(alike.items(), reverse=True):
-        if may_pad and groups:
-            longest, others = groups[-1]
-            padding = sum(longest - len(encoded[row]["input_ids"]) for row in (*others, *rows))
-            if padding <= _MAX_PADDING:
-                others.extend(rows)
-                continue
-        groups.append((length, rows))
-    return groups
+    return [(length, rows) for (length, _), rows in sorted(alike.items(), reverse=True)]

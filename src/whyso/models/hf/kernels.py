@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import torch
@@ -72,35 +73,76 @@ def _is_large_float32(weight: Tensor) -> bool:
     return _is_float32(weight) and weight.ndim == 2 and weight.numel() >= _SMALLEST_WEIGHT
 
 
+def round_rows(count: int) -> int:
+    """Round a number of rows up. oneDNN keeps megabytes for each shape that it has met."""
+    step = 8 if count < 32 else 1 << max(5, count.bit_length() - 5)
+    return count + -count % step
+
+
 def _pad_rows(rows: Tensor) -> Tensor:
-    """Flatten to a matrix with a round number of rows. oneDNN keeps megabytes for each shape."""
+    """Flatten to a matrix with a round number of rows."""
     rows = rows.reshape(-1, rows.shape[-1])
-    step = max(32, 1 << max(0, len(rows).bit_length() - 4))
-    return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % step)).contiguous()
+    spare = round_rows(len(rows)) - len(rows)
+    return (torch.nn.functional.pad(rows, (0, 0, 0, spare)) if spare else rows).contiguous()
 
 
 def _unpad_rows(result: Tensor, rows: Tensor) -> Tensor:
     """Give the result for `pad_rows(rows)` the leading shape of `rows`."""
+    if rows.ndim == 2 and len(rows) == len(result):
+        return result
     return result[: rows.shape[:-1].numel()].view(*rows.shape[:-1], -1)
 
 
 def _with_onednn(call: LinearCall) -> Tensor:
-    rows, bias = call.rows, call.bias
-    if (
-        not call.transposed
-        and _is_large_float32(call.weight)
+    rows, weight, bias = call.rows, call.weight, call.bias
+    if not (
+        _is_large_float32(weight)
         and all(_is_float32(each) and each.is_cpu for each in (rows, bias) if each is not None)
+        and (bias is None or bias.ndim == 1)
         and rows.numel() > 0
         and not torch.is_autocast_enabled("cpu")
     ):
-        result = replace(call, rows=_pad_rows(rows).to_mkldnn()).result()
-        return _unpad_rows(result.to_dense(), rows)
-    return call.result()
+        return call.result()
+    if dense_linear := _dense_onednn_linear():
+        weight = weight.T if call.transposed else weight
+        bias = None if bias is None else bias.contiguous()
+        return _unpad_rows(dense_linear(_pad_rows(rows), weight, bias), rows)
+    if call.transposed:
+        return call.result()
+    return _unpad_rows(replace(call, rows=_pad_rows(rows).to_mkldnn()).result().to_dense(), rows)
+
+
+@cache
+def _dense_onednn_linear() -> Callable[[Tensor, Tensor, Tensor | None], Tensor] | None:
+    """Return oneDNN's linear layer for plain tensors, or None where this torch has no such one.
+
+    The public way copies the input and the output. This operator is private, so it is tried first.
+    """
+
+    def linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+        return result
+
+    x = torch.arange(9, dtype=torch.float32, device="cpu").view(3, 3)
+    try:
+        is_right = all(torch.equal(linear(x, w, x[1]), x @ w.T + x[1]) for w in (x, x.T))
+    except (AttributeError, RuntimeError, TypeError):
+        return None
+    return linear if is_right else None
 
 
 def _is_float32(tensor: Tensor) -> bool:
     is_plain = type(tensor) in (Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
     return is_plain and tensor.dtype == torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse a layer's temporaries, which it would return to the system and fault in.
+
+    It keeps up to twice the largest block, of at most 32 MiB, that was ever freed. This one is
+    never touched, so it costs nothing here or with any other allocator.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
 
 
 def faster_dtype(network: Any) -> torch.dtype | None:

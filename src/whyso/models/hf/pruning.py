@@ -1,5 +1,6 @@
-"""Skipping work that a head never reads: most of the last layer, at all positions but one."""
+"""Skipping work that a head never reads: the padding, and most of the last layer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from torch import Tensor
 from whyso.models.hf.encoding import InputEncoder
 from whyso.models.hf.forward import as_arguments, frozen
 from whyso.models.hf.kernels import LinearCall, LinearInterceptor
+from whyso.models.hf.packing import Tokens, pack, unpacked
 from whyso.models.torch.running import Snapshot
 
 _TRIAL_TEXT = "Only one of these words is read at last."
@@ -21,17 +23,20 @@ class LastLayerPruning:
     position: int = 0  # Or -1.
     # By the call's number. The weight alone would not do: ALBERT uses the same in every layer.
     weights: dict[int, Tensor] = field(default_factory=dict)
+    by_token: frozenset[int] = frozenset()  # All calls that have a row for each token.
 
-    def applied(self, length: int) -> LinearInterceptor:
-        """Return the block for one pass over texts of this length."""
+    def applied(self, lengths: Sequence[int], ids: Tensor) -> LinearInterceptor:
+        """Return the block for one pass over `ids`, of whose rows so many tokens are real."""
+        real = Tokens(lengths, ids.shape[1], ids.device)
+        read = Tokens(lengths, ids.shape[1], ids.device, self.position)
 
         def compute(call: LinearCall) -> Tensor:
-            rows = call.rows
-            if self.weights.get(call.number) is not call.weight:
-                return call.result()
-            read = rows.reshape(-1, length, rows.shape[-1])[:, self.position]
-            result = replace(call, rows=read).result()
-            return result.repeat_interleave(length, dim=0).view(*rows.shape[:-1], -1)
+            shape = call.rows.shape
+            if call.number not in self.by_token or real.leading_axes(shape) != len(shape) - 1:
+                return replace(call, rows=unpacked(call.rows)).result()
+            tokens = read if self.weights.get(call.number) is call.weight else real
+            result = replace(call, rows=tokens.rows_of(call.rows)).result()
+            return pack(result, tokens, (*shape[:-1], result.shape[-1]))
 
         return LinearInterceptor(compute)
 
@@ -48,7 +53,7 @@ def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning:
 
     def record(call: LinearCall) -> Tensor:
         result = call.result()
-        if result.numel() == length * result.shape[-1]:
+        if result.shape[:-1] in ((1, length), (length,)):
             calls.append(call)
             results.append(result.requires_grad_())
         return result
@@ -70,5 +75,5 @@ def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning:
     ]
     for position in (0, -1):
         if weights := {call.number: call.weight for call, at in read if at == [position % length]}:
-            return LastLayerPruning(position, weights)
+            return LastLayerPruning(position, weights, frozenset(call.number for call in calls))
     return LastLayerPruning()
