@@ -19,7 +19,7 @@ from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span, Ta
 from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.encoding import InputEncoder, Texts, build_coverage
 from whyso.models.hf.fast_forward import FastForward
-from whyso.models.hf.forward import in_order
+from whyso.models.hf.forward import in_order, tolerance_for
 from whyso.models.hf.info import (
     DEFAULT_HYPOTHESIS,
     classifier_info,
@@ -30,7 +30,13 @@ from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import TransformerGradients, target_value
 from whyso.models.hf.internals.last_attention import LastLayerAttention
 from whyso.models.hf.kernels import HalfPrecision, faster_dtype
-from whyso.models.hf.windows import WindowCuts, mean_logits, shared_cuts, weighted_windows
+from whyso.models.hf.windows import (
+    WindowCache,
+    WindowCuts,
+    mean_logits,
+    shared_cuts,
+    weighted_windows,
+)
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import dtype_name
 
@@ -76,11 +82,13 @@ class SequenceClassifier:
         # Only the copies that belong to one run have these.
         self._fast_forward: FastForward | None = None
         self._half: HalfPrecision | None = None
+        self._windows: dict[str | None, WindowCache] | None = None  # By precision.
 
     def new_session(self) -> "SequenceClassifier":
-        """Return a copy for one run, which verifies its fast paths once."""
+        """Return a copy for one run, which verifies its fast paths once and runs a window once."""
         session = copy.copy(self)
         session._fast_forward = FastForward(self.source, self.tokenizer)
+        session._windows = {}
         return session
 
     def low_precision_copy(self) -> "SequenceClassifier | None":
@@ -98,7 +106,7 @@ class SequenceClassifier:
         model = copy.copy(self)
         with lock_on(self.source):  # Or the copy would keep another thread's hooks.
             model.source = copy.deepcopy(self.source)
-        model._fast_forward = None
+        model._fast_forward = model._windows = None
         generator = torch.Generator().manual_seed(seed)
         with torch.no_grad():
             for parameter in model.source.parameters():
@@ -127,7 +135,7 @@ class SequenceClassifier:
                 raise EmptyInputs([at for at, own in enumerate(firsts) if own & empty])
             return fast_forward.run(encoded, self.info.batch_size, self._half, pause)
 
-        for positions, logits in mean_logits(windows, run):
+        for positions, logits in mean_logits(windows, run, self._window_cache()):
             yield positions, scores_from_logits(self._label_logits(logits), self.info)
 
     def coverage(self, document: Document) -> Coverage:
@@ -213,6 +221,14 @@ class SequenceClassifier:
             # Text counts as unread only where no pass reads it.
             if all(name in spans for spans in by_pass)
         }
+
+    def _window_cache(self) -> WindowCache:
+        """Return the run's cache for this precision. Outside a run, each call has a new one."""
+        new = WindowCache(
+            tolerance_for(self._half.dtype if self._half else self.source.dtype, 1e-4)
+        )
+        precision = self.info.runtime.precision
+        return new if self._windows is None else self._windows.setdefault(precision, new)
 
     def _window_cuts(self, item: Input) -> WindowCuts | None:
         return shared_cuts(self._encoder, self._passes(item)) if self._options.windows else None

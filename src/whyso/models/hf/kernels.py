@@ -166,7 +166,7 @@ class HalfPrecision:
     """
 
     def __init__(self, dtype: torch.dtype) -> None:
-        self._dtype = dtype
+        self.dtype = dtype
         self._copies: dict[Tensor, Tensor] = {}
 
     def compute(self, call: LinearCall) -> Tensor:
@@ -175,8 +175,8 @@ class HalfPrecision:
         if not (isinstance(weight, torch.nn.Parameter) and _is_large_float32(weight)):
             return call.result()
         if weight not in self._copies:
-            self._copies[weight] = (weight.T if call.transposed else weight).to(self._dtype)
-        rows = _pad_rows(call.rows.to(self._dtype))
+            self._copies[weight] = (weight.T if call.transposed else weight).to(self.dtype)
+        rows = _pad_rows(call.rows.to(self.dtype))
         result = torch.nn.functional.linear(rows, self._copies[weight])
         result = _unpad_rows(result, call.rows).float()
         return result if bias is None else result.add_(bias)

@@ -1,10 +1,11 @@
 """Reading a text that is longer than the network's limit, one window after another."""
 
+import hashlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from whyso.models.hf.encoding import InputEncoder, Texts
 
 _LEEWAY = 0.1  # How far a cut may move to reach the end of a sentence, as a share of a window.
 _MIN_TOKENS = 8
+_MAX_CACHE_BYTES = 2**25
+_ENTRY_BYTES = 256  # A digest, its slot and the header of an array.
 _SENTENCE_ENDS = frozenset(".!?\n。！？")
 
 
@@ -102,24 +105,71 @@ def weighted_windows(
     return [[weighted(x, own) for x in passes] for passes, own in zip(inputs, cuts, strict=True)]
 
 
+class WindowCache:
+    """The logits of the windows that one run has scored at one precision.
+
+    An input that comes again is a test of whether the network is random, so it must really run.
+    If a window's logits then differ by more than `tolerance`, none is reused from there on.
+    """
+
+    def __init__(self, tolerance: float) -> None:
+        self.is_random, self._tolerance = False, tolerance
+        self._logits: dict[bytes, Floats] = {}
+        self._inputs: set[bytes] = set()
+        self._bytes = 0
+
+    def get(self, window: Texts) -> Floats | None:
+        """Return a window's logits, or None where they are not known."""
+        return self._logits.get(_digest(window))
+
+    def put(self, window: Texts, logits: Floats) -> None:
+        """Keep a window's logits, or compare them with those that are kept."""
+        known = self._logits.setdefault(_digest(window), logits.copy())
+        self.is_random |= not np.allclose(logits, known, self._tolerance, self._tolerance)
+        self._bytes += logits.nbytes + _ENTRY_BYTES
+
+    def has_scored(self, passes: Sequence[Sequence[WeightedWindow]]) -> bool:
+        """Tell whether an input with these very windows has come before."""
+        return _digest(passes) in self._inputs
+
+    def mark_scored(self, passes: Sequence[Sequence[WeightedWindow]]) -> None:
+        """Note that an input with these windows has come."""
+        self._inputs.add(_digest(passes))
+        self._bytes += _ENTRY_BYTES
+
+    def trim(self) -> None:
+        """Forget everything if too much is kept. No window may outlast the inputs that had it."""
+        if self._bytes > _MAX_CACHE_BYTES:
+            self._logits, self._inputs, self._bytes = {}, set(), 0
+
+
 def mean_logits(
     inputs: Sequence[Sequence[Sequence[WeightedWindow]]],
     run: Callable[[list[Texts]], Iterator[tuple[list[int], Floats]]],
+    scored: WindowCache,
 ) -> Iterator[tuple[Indices, Floats]]:
     """Yield the positions of some inputs, and each pass's mean logits: (inputs, passes, outputs).
 
-    `run` yields the positions and logits of batches of windows. A window that several long texts
-    share is run once.
+    `run` yields the positions and logits of batches of windows. A window of long texts is run
+    once, and not at all if it is among those `scored` before.
     """
     uses: dict[tuple[Texts, object], list[tuple[int, int, float]]] = defaultdict(list)
+    is_cut = [any(len(windows) > 1 for windows in passes) for passes in inputs]
     for position, passes in enumerate(inputs):
+        is_shared = is_cut[position] and not scored.is_random and not scored.has_scored(passes)
         for number, windows in enumerate(passes):
-            owner = None if len(windows) > 1 else (position, number)
             for texts, weight in windows:
+                owner = None if is_shared else (position, number)
                 uses[texts, owner].append((position, number, weight))
-    keys, sums = [*uses], None
+    found = {key: scored.get(key[0]) for key in uses if key[1] is None}
+    known = {key: logits for key, logits in found.items() if logits is not None}
+    fresh = [key for key in uses if key not in known]
+    keys, sums = [*fresh, *known], None
+    batches = run([texts for texts, _ in fresh]) if fresh else iter(())
+    if known:
+        batches = chain([([*range(len(fresh), len(keys))], np.array([*known.values()]))], batches)
     waiting = [sum(map(len, passes)) for passes in inputs]
-    for rows, batch in run([texts for texts, _ in keys]):
+    for rows, batch in batches:
         if sums is None:
             sums = np.zeros((len(inputs), len(inputs[0]), batch.shape[1]))
         ready = []
@@ -129,9 +179,19 @@ def mean_logits(
                 waiting[position] -= 1
                 if not waiting[position]:
                     ready.append(position)
+            if row < len(fresh) and is_cut[position]:
+                scored.put(keys[row][0], logits)
+        for position in ready:
+            if is_cut[position]:
+                scored.mark_scored(inputs[position])
         if ready:
             positions = np.sort(ready)
             yield positions, sums[positions]
+    scored.trim()
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.sha256(ascii(value).encode()).digest()
 
 
 def _best_cut(text: str, starts: list[int], share: float, windows: int) -> int:
