@@ -143,6 +143,16 @@ def test_a_decoder_that_pools_before_typed_padding_runs_in_full():
     np.testing.assert_allclose(scores, own_scores(pair, texts), atol=1e-5)
 
 
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_a_decoder_with_a_padding_token_runs_texts_of_any_length_together(family):
+    pair = tiny(family, num_hidden_layers=2, pad_token_id=deep("gpt2")[1].eos_token_id)
+    session, expected, passes = whyso.model(pair).new_session(), own_scores(pair, EDITS), []
+    session.score(EDITS)
+    pair[0].register_forward_hook(lambda *_: passes.append(1))
+    np.testing.assert_allclose(session.score(EDITS).scores, expected, atol=1e-5)
+    assert len(passes) == 1
+
+
 def test_batches_are_full_and_stay_under_the_token_cap():
     network, tokenizer = tiny("bert")
     masks = []

@@ -102,15 +102,15 @@ class FastForward:
         modes = [LinearInterceptor(partial(_after_pause, pause))] if pause else []
         if half:
             modes.append(LinearInterceptor(half.compute))
-        # A decoder pools the last token that is not padding, wherever that stands.
-        pad_id = getattr(network.config.get_text_config(), "pad_token_id", None)
-        holds_padding = pad_id is not None and bool((ids == pad_id).any())
-        if pruning and not (holds_padding and pruning.position):
+        if pruning:
             real = torch.ones_like(ids) if paths.pad_id is None else arguments["attention_mask"]
-            modes.append(pruning.applied(real.sum(dim=1).tolist(), ids))
+            # A decoder pools the last token that is not padding, even where the text holds some.
+            pad_id = _own_pad_id(network) if pruning.position else None
+            if pad_id is None or not (ids[real == 1] == pad_id).any():
+                modes.append(pruning.applied(real.sum(dim=1).tolist(), ids))
         logits = classifier_logits(network, arguments, modes)
         overflowed = half and not np.isfinite(logits).all()
-        return classifier_logits(network, arguments) if overflowed else logits
+        return self._logits(arguments, paths, pause=pause) if overflowed else logits
 
     def _verify(self, encoded: Sequence[Encoded]) -> FastPaths:
         """Return the shortcuts under which one of these very texts gets its usual logits."""
@@ -119,12 +119,14 @@ class FastForward:
         if not pruning.weights:
             return _PLAIN
         by_length = sorted(encoded, key=lambda each: len(each["input_ids"]))
-        text, pad_id = by_length[len(encoded) // 8], self._tokenizer.pad_token_id
+        text = by_length[len(encoded) // 8]
+        pad_id = _own_pad_id(self._network) if pruning.position else self._tokenizer.pad_token_id
         expected = self._plain_logits(text)
         # Behind another text, so that rows which are mixed up between texts would show.
         batch = [{key: values[::-1] for key, values in text.items()}, text]
         extra = min(_TRIAL_PADDING, len(by_length[-1]["input_ids"]) - len(text["input_ids"]))
-        if extra and pruning.position == 0 and "attention_mask" in text and pad_id is not None:
+        can_pad = "attention_mask" in text and not self._network.config.is_encoder_decoder
+        if can_pad and extra and pad_id is not None and pad_id >= 0:
             paths = FastPaths(pruning, pad_id)
             if self._gives(expected, pad(batch, pad_id, extra), paths):
                 return paths
@@ -150,6 +152,10 @@ class FastForward:
             return False
         tolerance = tolerance_for(self._network.dtype, 1e-4)
         return np.allclose(found[-len(expected) :], expected, tolerance, tolerance)
+
+
+def _own_pad_id(network: Any) -> int | None:
+    return getattr(network.config.get_text_config(), "pad_token_id", None)
 
 
 def _after_pause(pause: Callable[[], None], call: LinearCall) -> torch.Tensor:

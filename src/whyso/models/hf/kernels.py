@@ -98,12 +98,12 @@ def _with_onednn(call: LinearCall) -> Tensor:
     if not (
         _is_large_float32(weight)
         and all(_is_float32(each) and each.is_cpu for each in (rows, bias) if each is not None)
-        and (bias is None or bias.ndim == 1)
+        and (bias is None or bias.shape == (weight.shape[call.transposed],))
         and rows.numel() > 0
         and not torch.is_autocast_enabled("cpu")
     ):
         return call.result()
-    if dense_linear := _dense_onednn_linear():
+    if not torch.is_grad_enabled() and (dense_linear := _dense_onednn_linear()):
         weight = weight.T if call.transposed else weight
         bias = None if bias is None else bias.contiguous()
         return _unpad_rows(dense_linear(_pad_rows(rows), weight, bias), rows)
@@ -116,7 +116,8 @@ def _with_onednn(call: LinearCall) -> Tensor:
 def _dense_onednn_linear() -> Callable[[Tensor, Tensor, Tensor | None], Tensor] | None:
     """Return oneDNN's linear layer for plain tensors, or None where this torch has no such one.
 
-    The public way copies the input and the output. This operator is private, so it is tried first.
+    The public way copies the input and the output. This operator does not, but it has no gradient
+    and is private, so it is checked before use.
     """
 
     def linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
