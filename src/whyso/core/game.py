@@ -7,6 +7,8 @@ import numpy as np
 
 from whyso.core.decision import DecisionRule, check_threshold
 from whyso.core.errors import InputError, ModelError, SettingError, quote
+from whyso.core.feature_gradients import FeatureGradients
+from whyso.core.internals import GradientTarget, SupportsRemovalGradients
 from whyso.core.labels import find_label
 from whyso.core.mask_cache import MaskCache
 from whyso.core.model import Model, SupportsLowPrecision
@@ -173,6 +175,16 @@ class Game:
         """A free way to get each mask's scores with each feature switched, if the model has one."""
         return self._cache.mask_scorer.switched if self._cache.mask_scorer else None
 
+    def gradients(self) -> FeatureGradients | None:
+        """Return the gradients that hint at each feature's effect, if the model offers them."""
+        model = self._runner.model
+        if not isinstance(model, SupportsRemovalGradients):
+            return None
+        focus = GradientTarget(self.target, self.versus, self.scale)
+        with self._runner.charging(0):
+            found = model.removal_gradients(self.segments.document, focus)
+        return FeatureGradients(found, self.segments, self._runner) if found else None
+
     @property
     def scoring_path(self) -> str:
         """How masks were scored, for the result to record: as "texts", "images", or faster."""
@@ -270,9 +282,13 @@ class Game:
 
     def replacing(self, replacements: Mapping[int, str]) -> "Game":
         """Return the game in which a feature that is left out is replaced by its text here."""
+        return self.with_segments(self.segments.replacing(replacements))
+
+    def with_segments(self, segments: Segments) -> "Game":
+        """Return the game of the same input, cut or edited in another way."""
         game = copy.copy(self)
-        game.segments = self.segments.replacing(replacements)
-        game._cache = MaskCache(game.segments, self._runner)
+        game.segments, game.size = segments, len(segments)
+        game._cache = MaskCache(segments, self._runner)
         return game
 
     def at_low_precision(self) -> "Game | None":

@@ -148,6 +148,27 @@ class SupportsGradients(Protocol):
         """Prepare to take the gradients of one value on one input."""
 
 
+class RemovalGradients(Protocol):
+    """The slope of one input's value as each of its tokens is faded out."""
+
+    @property
+    def places(self) -> Sequence[tuple[FieldName | None, int]]:
+        """For each token, its field and the offset of a character of it. A special one has None."""
+
+    def at(self, kept: Masks) -> tuple[float, Floats] | None:
+        """Return the value with only the `kept` tokens, and the slopes; or None if that fails."""
+
+
+@runtime_checkable
+class SupportsRemovalGradients(Protocol):
+    """A classifier whose gradients can hint at what removing each token would do."""
+
+    def removal_gradients(
+        self, document: Document, focus: GradientTarget
+    ) -> RemovalGradients | None:
+        """Prepare to take them on one input, or return None where they do not suit it."""
+
+
 ImposedAttention: TypeAlias = Literal["uniform", "random"]
 
 

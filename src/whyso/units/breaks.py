@@ -23,6 +23,8 @@ _LOOSE_STOP = regex.compile(r"(?<=\s[.])\s+(?=\p{Ll})")
 # ICU knows "Mr." and "Prof.", but not these titles, nor initials.
 _ABBREVIATION = regex.compile(r"(?r)(?:\b(?:Dr|St|Sr|Jr|Mt|Fig|vs)|(?<![\p{L}'’])(?!I)\p{Lu})\. +$")
 _SOFT_LINE_BREAK = regex.compile(rf"(?<=[\p{{L}}\p{{M}},;][ \t]*){_NEWLINE}(?=[ \t]*\p{{Ll}})")
+# Not the comma of "1,000", nor the hyphen of "well-made".
+_CLAUSE_END = regex.compile(r"[,;:)](?=\s)|[，；：、،؛—]|(?<=\s)(?:-+|–)(?=\s)|--|\s(?=\()")
 
 
 def words(text: str) -> list[Span]:
@@ -63,6 +65,13 @@ def sentences(text: str) -> list[Span]:
     ends = {end for _, end in _spans(SentenceBreaker(unwrapped, "en@ss=standard"))}
     ends = {end for end in ends if not _ABBREVIATION.match(unwrapped, max(0, end - 12), end)}
     ends.update(match.end() for match in _LOOSE_STOP.finditer(text))
+    return _trimmed(text, pairwise(sorted({0, *ends, len(text)})))
+
+
+def clauses(text: str) -> list[Span]:
+    """Return the spans of the parts of sentences between commas, colons, dashes and the like."""
+    ends = {end for _, end in sentences(text)}
+    ends.update(match.end() for match in _CLAUSE_END.finditer(text))
     return _trimmed(text, pairwise(sorted({0, *ends, len(text)})))
 
 

@@ -29,6 +29,7 @@ from whyso.models.hf.info import (
 from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import TransformerGradients, target_value
 from whyso.models.hf.internals.last_attention import LastLayerAttention
+from whyso.models.hf.internals.removal_gradients import KeyBiasGradients
 from whyso.models.hf.kernels import HalfPrecision, faster_dtype
 from whyso.models.hf.windows import (
     WindowCache,
@@ -179,6 +180,22 @@ class SequenceClassifier:
 
         passes, names = self._unwindowed_passes(document), self._field_order(document)
         return TransformerGradients(self.source, self._encoder, passes, names, value_of)
+
+    def removal_gradients(
+        self, document: Document, focus: GradientTarget
+    ) -> KeyBiasGradients | None:
+        """Prepare to fade tokens out of the attention, for a text or a pair that needs one pass."""
+
+        def value_of(logits: torch.Tensor) -> torch.Tensor:
+            return target_value(self._label_logits(logits[:, None]), self.info.task, focus)
+
+        if document.form == "chat" or not self.tokenizer.is_fast:
+            return None
+        texts, *others = self._passes(document.input)
+        if others or self.source.config.is_encoder_decoder:
+            return None
+        names, cuts = self._field_order(document), self._window_cuts(document.input)
+        return KeyBiasGradients(self.source, self._encoder, texts, names, cuts, value_of)
 
     def pooling(self, document: Document) -> LastLayerAttention:
         """Run an input, and return the attention with which the last layer pools it."""
