@@ -29,26 +29,35 @@ def peak_flops():
 def counting():
     """The operations of the linear layers: `flops` on real tokens, and `padded_flops` on all rows.
 
-    Work that was skipped counts in neither, and nor does a backward pass. It reads shapes in a
-    hook, so every operation runs as it would have.
+    Work that was skipped counts in neither. A backward pass counts each layer that it reaches,
+    once for its input and once for its weight, where they need a gradient. It reads shapes in
+    hooks, so every operation runs as it would have.
     """
     work, unmasked = SimpleNamespace(flops=0, padded_flops=0), []
 
-    def count(module, _, keywords, output):
+    def add(call, products):
+        work.flops += products * call.per_row * call.real
+        work.padded_flops += products * call.per_row * call.rows
+
+    def count(module, arguments, keywords, output):
         if isinstance(module, torch.nn.Linear | Conv1D):
-            per_row, shape = 2 * module.weight.numel(), output.shape[:-1]
+            call = SimpleNamespace(per_row=2 * module.weight.numel(), shape=output.shape[:-1])
             if is_packed(output):
-                real, rows = output.tokens.count, len(output.rows)
+                call.real, call.rows = output.tokens.count, len(output.rows)
             else:
-                real = rows = shape.numel()
-                unmasked.append((shape, per_row))
-            work.flops += per_row * real
-            work.padded_flops += per_row * rows
+                call.real = call.rows = call.shape.numel()
+                unmasked.append(call)
+                if output.requires_grad:
+                    products = arguments[0].requires_grad + module.weight.requires_grad
+                    output.register_hook(lambda _: add(call, products))
+            add(call, 1)
         elif isinstance(module, PreTrainedModel) and hasattr(output, "logits"):
             # Only now, at the end of the pass, does a hook learn which rows were padding.
-            if (mask := keywords.get("attention_mask")) is not None:
-                per_token = sum(per_row for shape, per_row in unmasked if shape == mask.shape)
-                work.flops -= per_token * int((mask == 0).sum())
+            mask = keywords.get("attention_mask")
+            for call in unmasked:
+                if mask is not None and call.shape == mask.shape:
+                    call.real = int(mask.count_nonzero())
+                    work.flops -= call.per_row * (call.rows - call.real)
             unmasked.clear()
 
     with torch.nn.modules.module.register_module_forward_hook(count, with_kwargs=True):

@@ -11,6 +11,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch.utils.flop_counter import FlopCounterMode
 from transformers import XLNetConfig, XLNetForSequenceClassification
 
 import whyso
@@ -94,6 +95,26 @@ def test_the_count_of_operations_leaves_out_a_plain_batchs_padding():
     per_token, per_text = 2 * 2 * (4 * 16 * 16 + 2 * 16 * 32), 2 * (16 * 16 + 16 * 3)
     assert work.flops == per_token * batch["attention_mask"].sum() + per_text * len(EDITS)
     assert work.padded_flops == per_token * batch["input_ids"].numel() + per_text * len(EDITS)
+
+
+@pytest.mark.parametrize("trains", [False, True])
+def test_the_count_of_a_backward_pass_is_torchs_own_less_the_padding(trains):
+    network, tokenizer = tiny("bert", num_hidden_layers=2)
+    network.requires_grad_(trains)
+
+    def forward_and_backward(texts):
+        batch = tokenizer(texts, padding=True, return_tensors="pt")
+        embedded = network.get_input_embeddings()(batch.pop("input_ids")).requires_grad_()
+        network(inputs_embeds=embedded, **batch).logits.sum().backward()
+
+    with FlopCounterMode(display=False) as own:
+        for text in EDITS[:4]:
+            forward_and_backward([text])
+    with counting() as work:
+        forward_and_backward(EDITS[:4])
+    counts = own.get_flop_counts()["Global"]
+    assert work.flops == counts[torch.ops.aten.addmm] + counts[torch.ops.aten.mm]
+    assert work.flops < work.padded_flops
 
 
 def test_a_network_with_tokens_on_its_first_axis_gets_its_own_scores():
