@@ -14,6 +14,8 @@ from benchmarks.common import distilbert, machine, rows
 from whyso.core.document import Document
 from whyso.models.hf import kernels, teacher_forcing
 from whyso.models.hf.internals.last_attention import LastLayerAttention
+from whyso.models.hf.windows import WindowCache
+from whyso.units.segment import Segmenter
 
 GPT2 = "distilbert/distilgpt2"
 
@@ -66,6 +68,21 @@ def classifier_paths():
             yield "16-bit linear layers", name, work, partial(half.score, texts)
 
 
+def window_paths():
+    model = whyso.model(distilbert(), windows=True)
+    document = Document.of(" ".join(words(600)))
+    segments = Segmenter(document, coverage=model.coverage(document)).cut("word")
+    texts = segments.build(~np.eye(len(segments.features), dtype=bool)[::150])
+
+    def work():
+        session = model.new_session()
+        for text in texts:
+            session.score([text])
+
+    switch = patch.object(WindowCache, "get", lambda *_: None)
+    yield "cached windows", f"{len(texts)} deletions from 600 words", without(switch, work), work
+
+
 def pooling_paths():
     model, document = whyso.model(distilbert()), Document.of(" ".join(words(20)))
     fast = model.pooling(document)
@@ -93,6 +110,10 @@ def generation_paths():
     # With no head to hook, the logits are computed at every position.
     no_head = patch.object(model.source, "get_output_embeddings", lambda: None)
     yield "logits for the output only", "the same", without(no_head, work), work
+    if kernels.onednn_is_faster():
+        # Only this operator takes GPT-2's transposed weights.
+        copying = patch.object(kernels, "_dense_onednn_linear", lambda: None)
+        yield "oneDNN without copies", "the same", without(copying, work), work
 
 
 def seconds(work):
@@ -106,7 +127,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=7)
     repeats = parser.parse_args().repeats
     print(f"{machine()}\n\n| path | input | without | with | gain |\n|---|---|---|---|---|")
-    for paths in (classifier_paths, pooling_paths, generation_paths):
+    for paths in (classifier_paths, window_paths, pooling_paths, generation_paths):
         for name, given, slow, fast in paths():
             fast()  # It verifies the paths, and fills the libraries' caches.
             # In turns, so that other work on the machine weighs on both alike.
