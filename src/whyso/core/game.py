@@ -207,7 +207,8 @@ class Game:
             return output
         if self.requested_scale == "probability":
             return "probability"
-        finite = np.isfinite(self._log_odds(self.scores)).all()
+        scores = self.scores
+        finite = 0 < scores.min() <= scores.max() < 1 or np.isfinite(self._log_odds(scores)).all()
         if self.requested_scale == "auto":
             return "log-odds" if finite and not self._runner.model.info.votes else "probability"
         if not finite:

@@ -159,7 +159,7 @@ def _find_flip(game: Game, estimate: Estimate, run: RunContext) -> Group | None:
             return None
         return bool(decision.margins(game(mask))[0] < 0)
 
-    ranked = [at for at in np.argsort(-support, kind="stable").tolist() if support[at] > 0]
+    ranked = np.argsort(-support, kind="stable")[: np.count_nonzero(support > 0)].tolist()
     known = _smallest_known_flip(game, decision)
     # The first `low` features are not enough, and `high` would be no better than what is known.
     low, high = 0, len(ranked) + 1 if known is None else min(len(known), len(ranked) + 1)

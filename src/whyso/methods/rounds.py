@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from typing import NamedTuple, Protocol
 
@@ -146,7 +147,10 @@ class BatchScorer:
         self.precision_error = 0.0  # The root mean square of how far that moved the probes.
         self.is_out_of_time = False  # Whether any mask was left unscored.
         self._should_probe = try_low_precision
-        self._rng = np.random.default_rng(0)
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     def score(self, proposal: Proposal) -> Masks:
         """Score as much of a proposal as there is time for, and tell which masks were scored."""

@@ -1,5 +1,7 @@
 """Measures of whether another seed would give the same top features."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from whyso.core.types import Floats, Indices
@@ -18,7 +20,7 @@ def top_features(strength: Floats, most: int = TOP_COUNT) -> Indices:
     """Return the positions of the few strongest features, strongest first."""
     order = np.argsort(-strength, kind="stable")[:most]
     is_notable = (strength[order] >= _MIN_TOP_SHARE * strength.max()) & (strength[order] > 0)
-    return np.extract(is_notable, order)
+    return order[is_notable]
 
 
 def agreement(weights: Floats, reruns: Floats) -> float:
@@ -37,9 +39,16 @@ def expected_agreement(weights: Floats, stderr: Floats) -> float:
     sizes, margin = np.abs(weights), _MAX_STANDARD_ERRORS * stderr
     contenders = sizes + margin >= np.sort(sizes - margin)[-TOP_COUNT:][0]
     weights, stderr = weights[contenders], stderr[contenders]
-    noise = np.random.default_rng(0).standard_normal((_SIMULATED_RERUNS, len(weights)))
+    count = _SIMULATED_RERUNS * len(weights)
+    noise = _normal_draws(2 ** count.bit_length())[:count].reshape(_SIMULATED_RERUNS, -1)
     # This run and another each miss the truth by their own error.
     return agreement(weights, weights + np.sqrt(2) * stderr * noise)
+
+
+@lru_cache(maxsize=8)
+def _normal_draws(count: int) -> Floats:
+    """Return the first draws of one fixed stream, which take longer to draw than to use."""
+    return np.random.default_rng(0).standard_normal(count)
 
 
 def is_stable(weights: Floats, stderr: Floats | None, max_relative_error: float) -> bool:
