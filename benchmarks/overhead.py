@@ -25,7 +25,7 @@ def linear_pipeline():
     model = make_pipeline(TfidfVectorizer(), LogisticRegression())
     model.fit([row["text"] for row in train], [row["label"] for row in train])
     whyso.explain(model, train[0]["text"])
-    seconds, gaps, errors = [], [], []
+    seconds, gaps, errors, reliable = [], [], [], []
     for post in posts:
         # A single pause of the garbage collector would outweigh several of whyso's runs.
         runs = (by_lime, post, model.predict_proba), (whyso.explain, model, post)
@@ -38,12 +38,14 @@ def linear_pipeline():
         gaps.extend(np.abs(why.weights - sampled.weights) <= 1.96 * sampled.stderr)
         lengths = np.linalg.norm([why.stderr, sampled.stderr, why.weights], axis=1)
         errors.append(lengths[:2] / lengths[2])
+        reliable.append(why.trust.level == "reliable")
     theirs, ours = np.mean(seconds, axis=0)
     own, other = np.mean(errors, axis=0)
     print(
         f"TF-IDF, logistic regression, {len(posts)} posts: lime {theirs:.2f} s, whyso "
         f"{1e3 * ours:.1f} ms, {theirs / ours:.0f}×. Of its weights, {np.mean(gaps):.1%} lie in "
-        f"the 95% intervals of 5,000 sampled texts. Relative error {own:.3f} against {other:.3f}.\n"
+        f"the 95% intervals of 5,000 sampled texts. Relative error {own:.3f} against {other:.3f}. "
+        f"It calls {np.mean(reliable):.0%} of the posts reliable.\n"
     )
 
 

@@ -9,6 +9,18 @@ from tests.support import (
     rugged_game,
     words,
 )
+from whyso.methods.lime.presets import draw_as_lime
+
+
+@pytest.mark.parametrize("bits", [np.random.MT19937, np.random.PCG64])
+@pytest.mark.parametrize(("features", "count"), [(1, 9), (7, 1), (255, 300), (256, 129), (700, 99)])
+def test_masks_take_the_random_numbers_that_one_choice_each_would(bits, features, count):
+    ours, theirs = (np.random.RandomState(bits(4)) for _ in range(2))
+    expected = np.ones((count, features), dtype=bool)
+    for mask, size in zip(expected[1:], theirs.randint(1, features + 1, count - 1), strict=True):
+        mask[theirs.choice(features, size, replace=False)] = False
+    np.testing.assert_array_equal(draw_as_lime(features, features, count, ours), expected)
+    assert ours.randint(2**31) == theirs.randint(2**31)
 
 
 @pytest.mark.parametrize(

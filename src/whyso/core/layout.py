@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import accumulate
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +78,12 @@ class Layout:
         tracked: int | None = None,
         cuts: Sequence[int] = (),
     ) -> None:
-        placed = list(_with_fixed(text, sorted(owned), window))
+        placed = sorted(owned)
+        # Gap i lies before piece i, and the last one ends the text.
+        self.gaps = _gaps(text, placed, window)
+        if "".join(self.gaps).strip():
+            placed = list(_with_fixed(text, placed, window))
+            self.gaps = _gaps(text, placed, window)
         self.keep_apart = keep_apart
         self._tracked = next(
             (
@@ -95,13 +101,11 @@ class Layout:
         ]
         self.pieces = [text[start:end] for (start, end), _ in placed]
         self.owners: Indices = np.array([owner for _, owner in placed], dtype=np.intp)
-        bounds = [window[0], *(bound for span, _ in placed for bound in span), window[1]]
-        # Gap i lies before piece i, and the last one ends the text.
-        self.gaps = [text[a:b] for a, b in zip(bounds[::2], bounds[1::2], strict=True)]
-        self.starts = np.array(
-            [CharacterClass.of(piece[0]) for piece in self.pieces], dtype=np.int8
+        self._is_fixed = self.owners == FIXED
+        self.starts, self.ends = (
+            np.frombuffer(bytes(map(CharacterClass.of, map(itemgetter(end), self.pieces))), np.int8)
+            for end in (0, -1)
         )
-        self.ends = np.array([CharacterClass.of(piece[-1]) for piece in self.pieces], dtype=np.int8)
 
         kinds = sorted({"", " ", *self.gaps}, key=lambda gap: (gap.count("\n"), len(gap), gap))
         rank = {gap: index for index, gap in enumerate(kinds)}
@@ -112,13 +116,13 @@ class Layout:
 
     def kept(self, masks: Masks) -> Masks:
         """Return which pieces each mask keeps: (masks, pieces)."""
-        kept = masks[:, self.owners]
-        kept[:, self.owners == FIXED] = True
+        kept: Masks = masks.take(self.owners, axis=1)
+        kept |= self._is_fixed
         return kept
 
     def deleting(self, masks: Masks) -> list[str]:
         """Return the text of each mask, without the pieces that it leaves out."""
-        return [self._join(np.flatnonzero(row)) for row in self.kept(masks)]
+        return [self._join(row.nonzero()[0]) for row in self.kept(masks)]
 
     def replacing(self, masks: Masks, fills: Iterable[str | Sequence[str]]) -> list[str]:
         """Return the text of each mask, with one fill, or a fill each, for the pieces left out."""
@@ -145,10 +149,14 @@ class Layout:
         parts[1::2] = self._pieces[kept]
         if len(after):
             ranks = np.maximum.reduceat(self._ranks[: after[-1] + 1], before + 1)
-            if self.keep_apart and not ranks.all():
-                edge = self.ends[before]
-                fused = (edge == self.starts[after]) & (edge != CharacterClass.UNSPACED)
-                ranks[fused & (ranks == 0) & (after > before + 1)] = self._space
+            if self.keep_apart:
+                (touching,) = ((ranks == 0) & (after - before > 1)).nonzero()
+                if len(touching):
+                    edge = self.ends[before[touching]]
+                    fused = (edge == self.starts[after[touching]]) & (
+                        edge != CharacterClass.UNSPACED
+                    )
+                    ranks[touching[fused]] = self._space
             parts[2:-1:2] = self._kinds[ranks]
         return self._text(parts, kept)
 
@@ -181,6 +189,15 @@ def trim(text: str, span: Span) -> Span | None:
         return None
     start += len(piece) - len(piece.lstrip())
     return start, start + len(core)
+
+
+def _gaps(text: str, placed: Sequence[tuple[Span, int]], window: Span) -> list[str]:
+    """Return the text before each piece, and that after the last."""
+    position, gaps = window[0], []
+    for (start, end), _ in placed:
+        gaps.append(text[position:start])
+        position = end
+    return [*gaps, text[position : window[1]]]
 
 
 def _with_fixed(

@@ -27,9 +27,8 @@ class MaskCache:
         self.mask_scorer: MaskScorer | None = None
         self._mask_scorer_tried = False
         # Alone in its batch, so that the prediction is what a direct call gives.
-        whole = np.ones((1, len(segments)), dtype=bool)
-        self.scores: Scores = runner.score(segments.build(whole))
-        self._rows = {mask_keys(whole)[0]: 0}
+        self.scores: Scores = runner.score([segments.document.input])
+        self._rows = {mask_keys(np.ones((1, len(segments)), dtype=bool))[0]: 0}
 
     @property
     def masks(self) -> Masks:
@@ -44,18 +43,21 @@ class MaskCache:
     def score(self, masks: Masks, low_precision: Model | None = None) -> Scores:
         """Score each mask. New ones go to `low_precision`, if that is given."""
         keys = mask_keys(masks)
-        fresh = {key: row for row, key in enumerate(keys) if key not in self._rows}
+        fresh = dict(zip(keys, count()))
+        for key in fresh.keys() & self._rows.keys():
+            del fresh[key]
         if fresh:
-            scores = self._score_new(masks[list(fresh.values())], low_precision)
+            scores = self._score_new(masks.take([*fresh.values()], axis=0), low_precision)
             self._rows.update(zip(fresh, count(len(self.scores))))
             self.scores = np.concatenate([self.scores, scores])
-        return self.scores[[self._rows[key] for key in keys]]
+        return self.scores.take([*map(self._rows.__getitem__, keys)], axis=0)
 
     def score_exactly(self, masks: Masks) -> Scores:
         """Score each mask, and replace any score that was obtained at low precision."""
-        scores, step = self.score(masks), self._segments.at_once
+        scores = self.score(masks)
         if not self._runner.has_approximate:
             return scores
+        step = self._segments.at_once
         for start in range(0, len(masks), step):
             some = masks[start : start + step]
             exact = self._runner.score_exactly(self._segments.build(some))
@@ -76,14 +78,15 @@ class MaskCache:
 
     def _verify_and_score(self, scorer: MaskScorer, masks: Masks) -> Scores:
         """Score a few of the masks as inputs, and the rest by `scorer` if it agrees on those."""
-        verified = np.zeros(len(masks), dtype=bool)
-        verified[spread_by_size(masks, _VERIFIED_MASKS)] = True
+        verified = spread_by_size(masks, _VERIFIED_MASKS)
+        is_left = np.ones(len(masks), dtype=bool)
+        is_left[verified] = False
         scores = np.empty((len(masks), self.scores.shape[1]))
-        scores[verified] = self._score_inputs(masks[verified], None)
+        scores[verified] = expected = self._score_inputs(masks[verified], None)
         with self._runner.charging(0):
-            if np.allclose(scorer.score(masks[verified]), scores[verified], rtol=1e-6, atol=1e-7):
+            if (abs(scorer.score(masks[verified]) - expected) <= 1e-7 + 1e-6 * abs(expected)).all():
                 self.mask_scorer = scorer
-        scores[~verified] = self._score_new(masks[~verified], None)
+        scores[is_left] = self._score_new(masks[is_left], None)
         return scores
 
     def _score_inputs(self, masks: Masks, low_precision: Model | None) -> Scores:

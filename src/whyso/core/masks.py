@@ -6,6 +6,7 @@ A phrase is a feature that is kept exactly when all of its words are.
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whyso.core.records import Feature
 from whyso.core.types import Floats, Indices, Masks
@@ -14,13 +15,19 @@ from whyso.core.types import Floats, Indices, Masks
 def mask_keys(masks: Masks) -> list[bytes]:
     """Return a hashable key for each mask."""
     packed = np.ascontiguousarray(np.packbits(masks, axis=1))
-    return list(packed.view(f"V{packed.shape[1]}").ravel().tolist())
+    keys: list[bytes] = packed.view(f"V{packed.shape[1]}").ravel().tolist()
+    return keys
+
+
+def sizes_of(masks: Masks) -> NDArray[np.unsignedinteger]:
+    """Return how many features each mask keeps, in a narrow type that sums and sorts fast."""
+    return np.asarray(masks.sum(axis=1, dtype=np.min_scalar_type(masks.shape[1])))
 
 
 def spread_by_size(masks: Masks, count: int) -> Indices:
     """Return the positions of `count` masks, from the one that keeps least to the fullest."""
-    by_size = np.argsort(masks.sum(axis=1), kind="stable")
-    return by_size[np.linspace(0, len(masks) - 1, count).astype(np.intp)]
+    by_size = np.argsort(sizes_of(masks), kind="stable")
+    return by_size[np.arange(count) * (len(masks) - 1) // max(count - 1, 1)]
 
 
 def with_phrases(masks: Masks, features: Sequence[Feature]) -> Masks:
@@ -39,6 +46,8 @@ def masks_without(groups: Sequence[Sequence[int]], features: Sequence[Feature]) 
 
 def per_word(weights: Floats, features: Sequence[Feature]) -> Floats:
     """Return each word's weight, plus an equal share of that of each phrase that it is in."""
+    if not (features and features[-1].parts):  # Phrases come last.
+        return weights.copy()
     shared = weights[: sum(not each.parts for each in features)].copy()
     for weight, feature in zip(weights, features, strict=True):
         if feature.parts:

@@ -82,23 +82,24 @@ class OutputValidator:
                 f"{scores.shape}. It must return one row per input, and one column per label."
             )
         scores = self._aligned(scores, output.labels)
-        broken = ~(np.abs(scores) < _LARGEST).all(axis=1)
-        if broken.any():
-            row = int(broken.argmax())
+        low, high = float(scores.min()), float(scores.max())
+        if not -_LARGEST < low <= high < _LARGEST:
+            row = int((np.abs(scores) < _LARGEST).all(axis=1).argmin())
             raise ModelError(
                 f"The model returned NaN, infinity or a vast number ({quote(scores[row].tolist())})"
                 f" for the input {quote(input_at(row))}. Make it return finite scores, also with "
                 "words missing."
             )
-        outside = ((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any(axis=1)
-        if outside.any() and self._info.output == "probability":
-            row = int(outside.argmax())
+        in_range = -_ROUNDING <= low <= high <= 1 + _ROUNDING
+        if not in_range and self._info.output == "probability":
+            row = int(((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any(axis=1).argmax())
             raise ModelError(
                 f"The model should give probabilities, but returned {quote(scores[row].tolist())} "
                 f"for the input {quote(input_at(row))}. Make it return values from 0 to 1."
             )
-        self._in_range &= not outside.any()
-        self._sum_to_one &= bool(np.abs(scores.sum(axis=1) - 1).max() <= _SUM_TOLERANCE)
+        self._in_range &= in_range
+        if not (self._info.task and self._info.output):
+            self._sum_to_one &= bool(np.abs(scores.sum(axis=1) - 1).max() <= _SUM_TOLERANCE)
         return scores
 
     def _aligned(self, scores: Scores, names: tuple[Label, ...] | None) -> Scores:

@@ -60,7 +60,7 @@ def by_names(names: Sequence[str], /, **settings: object) -> "list[AnyMethod]":
     methods, unused = [], dict(settings)
     for name in names:
         factory = _factory(name)
-        takes = inspect.signature(factory).parameters
+        takes = inspect.signature(factory).parameters if settings else ()
         try:
             methods.append(factory(**{key: settings[key] for key in settings if key in takes}))
         except Error:

@@ -168,7 +168,9 @@ def masks_of_size(features: int, size: int) -> Masks:
 def random_masks(features: int, sizes: Indices, rng: np.random.Generator) -> Masks:
     """Return a uniformly random mask of each of the `sizes`."""
     if len(sizes) < _SMALL_SAMPLE < features:
-        return rng.permuted(np.arange(features) < sizes[:, None], axis=1)
+        # NumPy shuffles items of a pointer's size fastest.
+        places = np.tile(np.arange(features), (len(sizes), 1))
+        return rng.permuted(places, axis=1, out=places) < sizes[:, None]
     # Selection sampling, on all rows at once.
     columns = np.empty((features, len(sizes)), dtype=bool)
     needed = sizes.astype(np.float64)

@@ -8,6 +8,7 @@ import numpy as np
 from whyso.core.types import Floats, Indices, Masks
 
 _CELLS_AT_ONCE = 2_000_000  # Bounds the memory of rows that are turned into floats.
+_CACHED_CELLS = 65_536
 _FEW_ROWS = 64  # Among so few, each row counts, so any gain is worth a split.
 
 
@@ -71,7 +72,9 @@ def explained_squares(total: Floats, weight: Floats) -> Floats:
 
 def row_slices(rows: int, columns: int) -> list[slice]:
     """Return slices of rows that are each small enough to be turned into floats."""
-    step = max(1, _CELLS_AT_ONCE // max(columns, 1))
+    columns = max(columns, 1)
+    # A slice that fits the processor's cache is fastest, unless a square per slice outweighs it.
+    step = max(1, min(_CELLS_AT_ONCE // columns, max(_CACHED_CELLS // columns, 2 * columns)))
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 

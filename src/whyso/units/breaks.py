@@ -35,7 +35,8 @@ def words(text: str) -> list[Span]:
         if piece.isalnum():
             spans.append((start, end))
             after_sign = False
-        elif not piece.isspace() and (span := trim(text, (start, end))):
+        elif not piece.isspace():
+            span = (len(piece) > 1 and trim(text, (start, end))) or (start, end)
             sign = _SIGN.fullmatch(text, *span) is not None
             if sign and after_sign and spans[-1][1] == span[0]:
                 span = spans.pop()[0], span[1]

@@ -14,13 +14,14 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import whyso
-from tests.models.sklearn.support import LIKED, TEXT, fitted
+from tests.models.sklearn.support import LIKED, MOODS, TEXT, fitted
 from tests.support import by_text, corpus
 from whyso.core.document import Document
+from whyso.core.segments import Removal
 from whyso.models.sklearn.mask_scoring import MaskVectoriser
 from whyso.units.segment import Segmenter
 
-PIECES = "ab B c1 the not 3.5 don't é e\u0301 — , ! _ ™ ΑΣ 我 喜欢 अच्छी ²".split()  # noqa: SIM905
+PIECES = "ab B c1 the not 3.5 don't é e\u0301 — , ! _ \0 ™ ΑΣ 我 喜欢 अच्छी ²".split()  # noqa: SIM905
 
 
 def test_logistic_regression_on_counts_gives_back_its_coefficients():
@@ -86,6 +87,36 @@ def test_mask_vectors_are_exact_or_declined(text, unit, kind, options):
     if vectorise := MaskVectoriser.of(vectoriser, segments):
         expected = vectoriser.transform(texts).toarray()
         np.testing.assert_allclose(vectorise(masks).toarray(), expected, atol=1e-12)
+
+
+@given(
+    words=st.lists(st.sampled_from([*TEXT.split(), "unheard", "\n"]), min_size=1, max_size=12),
+    unit=st.sampled_from(["word", "bag", "line"]),
+    token=st.sampled_from([None, "good", "unheard"]),
+    labels=st.sampled_from([LIKED, MOODS]),
+    options=st.fixed_dictionaries(
+        {
+            "norm": st.sampled_from(["l2", "l1", None]),
+            "use_idf": st.booleans(),
+            "sublinear_tf": st.booleans(),
+            "binary": st.booleans(),
+        }
+    ),
+)
+@settings(max_examples=60)
+def test_the_coefficients_score_masks_and_switches_as_the_pipeline_does(
+    words, unit, token, labels, options
+):
+    text = " ".join(word.strip(",;") for word in words)
+    assume(text.strip())
+    pipeline = fitted(TfidfVectorizer(**options), LogisticRegression(), labels=labels)
+    segments = Segmenter(Document.of(text), removal=Removal("mask", token)).cut(unit)
+    size, scorer = len(segments), whyso.model(pipeline).mask_scorer(segments)
+    masks = np.random.default_rng(0).random((4, size)) < np.linspace(0, 1, 4)[:, None]
+    switched = (masks[:, None] ^ np.eye(size, dtype=bool)).reshape(-1, size)
+    expected = pipeline.predict_proba(segments.build(switched))
+    np.testing.assert_allclose(scorer.score(switched), expected, atol=1e-12)
+    np.testing.assert_allclose(scorer.switched(masks), expected.reshape(4, size, -1), atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from whyso.compat.lime.lime_base import LimeBase, check_selection
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.game import Game
+from whyso.core.masks import sizes_of
 from whyso.core.model import Model, ModelOutput, SupportsMaskScoring
 from whyso.core.records import Feature
 from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
@@ -184,7 +185,7 @@ class LimeTextExplainer:
 
 def _distances(masks: Masks, metric: Any) -> Floats:
     if metric == "cosine":
-        return np.asarray(cosine_distances(masks.shape[1])[masks.sum(axis=1)])
+        return np.asarray(cosine_distances(masks.shape[1])[sizes_of(masks)])
     rows = sparse.csr_matrix(masks, dtype=float)
     return np.asarray(100 * pairwise_distances(rows, rows[0], metric=metric).ravel())
 
@@ -256,6 +257,9 @@ def _choose_model(function: Any, segments: _IndexedSegments) -> Model:
     if pipeline and function.__name__ == "predict_proba" and all(segments.indexed.as_list):
         with suppress(ModelError):  # Calling it may work all the same, as it would under lime.
             found = model(function)
-            if isinstance(found, SupportsMaskScoring) and found.mask_scorer(segments):
+            # Steps that are all scikit-learn's own take a lone text, with or without that path.
+            if found.info.runtime.determinism != "unknown" or (
+                isinstance(found, SupportsMaskScoring) and found.mask_scorer(segments)
+            ):
                 return found
     return _MinTwoTextsModel(function, ModelOptions(batch_size=_BATCH_SIZE))

@@ -16,15 +16,23 @@ from whyso.methods.lime.surrogate import LinearFamily
 from whyso.methods.sampling import MaskSample, MaskSampler
 from whyso.units.choices import Unit
 
+_SHUFFLED_AT_ONCE = 32_768  # Cells of masks. So many stay in the processor's cache.
+
 
 def draw_as_lime(features: int, most: int, count: int, state: np.random.RandomState) -> Masks:
     """Return the intact mask, and then masks that leave out 1 to `most` features.
 
     It takes the same random numbers as the lime package does, so a seed gives the same masks.
     """
-    masks = np.ones((count, features), dtype=bool)
-    for mask, size in zip(masks[1:], state.randint(1, most + 1, count - 1).tolist(), strict=True):
-        mask[state.permutation(features)[:size]] = False
+    sizes = state.randint(1, most + 1, count - 1)
+    masks, step = np.ones((count, features), dtype=bool), max(1, _SHUFFLED_AT_ONCE // features)
+    # A `Generator` on the same bits shuffles as `state.permutation` does, but many rows in a call.
+    rng = np.random.default_rng(state)
+    places = np.arange(features, dtype=np.min_scalar_type(features))
+    for start in range(0, count - 1, step):
+        kept = places >= sizes[start : start + step, None].astype(places.dtype)
+        cells = np.arange(kept.size).reshape(kept.shape)
+        masks[1 + start :].ravel()[rng.permuted(cells, axis=1, out=cells).ravel()] = kept.ravel()
     return masks
 
 

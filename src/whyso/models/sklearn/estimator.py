@@ -109,6 +109,9 @@ class SklearnModel:
                 provenance=Provenance(libraries=("scikit-learn",)),
             )
         )
+        self._is_plain = (
+            type(self._estimator) is Pipeline and self.info.runtime.determinism == "certain"
+        )
         # A threshold that the user declares is the decision, whatever `predict` does.
         self._may_disagree = (
             self._method != "predict"
@@ -122,10 +125,11 @@ class SklearnModel:
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Score inputs with the whole pipeline. Mappings reach it as a data frame."""
         batch = _as_batch(inputs)
-        if self._inner_margins:
-            return ModelOutput(self._score_through(batch, self.steps))
-        # It was fitted with these parameters, and checking them anew is a third of a short call.
-        with config_context(skip_parameter_validation=True):
+        # Checking the fitted parameters anew is a third of a short call. Words before a linear
+        # model need neither the pipeline's own checks nor one that their counts are finite.
+        with config_context(skip_parameter_validation=True, assume_finite=self._is_plain or None):
+            if self._is_plain or self._inner_margins:
+                return ModelOutput(self._score_through(batch, self.steps))
             result = getattr(self._estimator, self._method)(batch)
         return ModelOutput(self._columns.scores(result))
 
@@ -156,7 +160,7 @@ class SklearnModel:
             return None
         if has_closed_form(self.steps[0], self.steps[1:], self._method):
             linear = LinearMaskScorer(vectorise, self.steps[1], self._method, len(segments))
-            return MaskScorer("coefficients", linear, vectorise.batch_size, linear.switched)
+            return MaskScorer("coefficients", linear, linear.batch_size, linear.switched)
         return MaskScorer(
             "count-vectors",
             lambda masks: self._score_through(vectorise(masks), self.steps[1:]),

@@ -4,8 +4,9 @@ A word vectoriser's rows are counted from the masks. A linear model behind it ha
 """
 
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress, repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from whyso.core.types import Floats, Indices, Masks, Scores
 _WORD_RUNS = re.compile(r"(\(\?u\))?(\\b)?(\\w)*\\w(\+|\*|\{\d+,\})(\\b)?")
 _WORD_CHARACTER = re.compile(r"\w")
 _MAX_BATCH_CELLS = 2_000_000
+_CACHED_CELLS = 65_536  # Arrays of so many floats stay in the processor's cache.
 _LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
 _MARGINS = (
     *_LOGISTIC,
@@ -66,20 +68,16 @@ class MaskVectoriser:
         """`tokens` are those of each piece, and `masked` those that stand in for a piece."""
         self.vectoriser = vectoriser
         self._layout = layout
-        stop_words = vectoriser.get_stop_words() or ()
-        kept = [
-            (at, place >= len(own), word)
-            for at, own in enumerate(tokens)
-            for place, word in enumerate(own + masked)
-            if word not in stop_words
-        ]
-        self._pieces = np.array([at for at, _, _ in kept], dtype=np.intp)
-        self._stand_in = np.array([stands_in for _, stands_in, _ in kept], dtype=bool)
-        self._words = list(dict.fromkeys(word for _, _, word in kept))
-        ids = {word: index for index, word in enumerate(self._words)}
-        self._ids = np.array([ids[word] for _, _, word in kept], dtype=np.intp)
-        self._columns = self._look_up(self._words)
-        self.batch_size = max(1, _MAX_BATCH_CELLS // max(1, len(kept), len(tokens)))
+        sizes = np.fromiter(map(len, tokens), np.intp, len(tokens))
+        words = [*chain.from_iterable([own + masked for own in tokens] if masked else tokens)]
+        pieces = np.repeat(np.arange(len(tokens)), sizes + len(masked))
+        stand_in = np.arange(len(words)) >= (np.cumsum(sizes + len(masked)) - len(masked))[pieces]
+        if stop_words := vectoriser.get_stop_words():
+            kept = [word not in stop_words for word in words]
+            words, pieces, stand_in = [*compress(words, kept)], pieces[kept], stand_in[kept]
+        self._words, self._pieces, self._stand_in = words, pieces, stand_in
+        self._columns = self._look_up(words)
+        self.batch_size = max(1, _MAX_BATCH_CELLS // max(1, len(words), len(tokens)))
 
     @classmethod
     def of(cls, vectoriser: Any, segments: Segments) -> "MaskVectoriser | None":
@@ -93,7 +91,11 @@ class MaskVectoriser:
             return None
         (layout,) = segments.layouts.values()
         prepare, tokenize = vectoriser.build_preprocessor(), vectoriser.build_tokenizer()
-        pieces, token = list(map(prepare, layout.pieces)), prepare(segments.removal.token or "")
+        # In one call. NUL ends a word as the end of a text does, and no preprocessor changes it.
+        pieces = prepare("\0".join(layout.pieces)).split("\0")
+        if len(pieces) != len(layout.pieces):
+            pieces = list(map(prepare, layout.pieces))
+        token = prepare(segments.removal.token or "")
         if _could_fuse(layout, pieces) or (token and _token_could_fuse(layout, pieces, token)):
             return None
         return cls(vectoriser, layout, list(map(tokenize, pieces)), tokenize(token))
@@ -109,13 +111,12 @@ class MaskVectoriser:
 
     def tokens(self) -> tuple[Indices, Indices, Masks]:
         """Return each known token's feature, its column, and whether it is a mask token."""
-        columns = self._columns[self._ids]
-        known = columns >= 0
-        return self._layout.owners[self._pieces[known]], columns[known], self._stand_in[known]
+        known = self._columns >= 0
+        return self._layout.owners[self._pieces[known]], self._columns[known], self._stand_in[known]
 
     def _word_counts(self, kept: Masks) -> Any:
-        known = np.flatnonzero(self._columns[self._ids] >= 0)
-        columns, slots = np.unique(self._columns[self._ids[known]], return_inverse=True)
+        known = np.flatnonzero(self._columns >= 0)
+        columns, slots = np.unique(self._columns[known], return_inverse=True)
         incidence = sparse.csr_matrix(
             (np.ones(len(known), dtype=np.int32), (slots, known)), (len(columns), kept.shape[1])
         )
@@ -129,18 +130,19 @@ class MaskVectoriser:
     def _ngram_counts(self, kept: Masks, shortest: int, longest: int) -> Any:
         """Count the n-grams of the kept tokens, also those that only a deletion creates."""
         rows, positions = np.nonzero(kept)
-        ids = self._ids[positions]
+        numbers = {word: number for number, word in enumerate(dict.fromkeys(self._words))}
+        words, ids = [*numbers], np.array([*map(numbers.get, self._words)], np.intp)[positions]
         counts = self._word_counts(np.zeros_like(kept))
-        ngrams, starts, codes = self._words, np.arange(len(ids)), ids
+        ngrams, starts, codes = words, np.arange(len(ids)), ids
         for size in range(2, longest + 1):
             last = np.minimum(starts + size - 1, len(ids) - 1)
             whole = (starts + size <= len(ids)) & (rows[last] == rows[starts])
             starts = starts[whole]
-            pairs = codes[whole] * len(self._words) + ids[last[whole]]
+            pairs = codes[whole] * len(words) + ids[last[whole]]
             distinct, codes = np.unique(pairs, return_inverse=True)
-            heads, tails = np.divmod(distinct, len(self._words))
+            heads, tails = np.divmod(distinct, len(words))
             ngrams = [
-                f"{ngrams[head]} {self._words[tail]}"
+                f"{ngrams[head]} {words[tail]}"
                 for head, tail in zip(heads.tolist(), tails.tolist(), strict=True)
             ]
             if size >= shortest:
@@ -166,8 +168,7 @@ class MaskVectoriser:
         return tfidf.transform(counts, copy=False)
 
     def _look_up(self, terms: list[str]) -> Indices:
-        vocabulary = self.vectoriser.vocabulary_
-        return np.array([vocabulary.get(term, -1) for term in terms], dtype=np.intp)
+        return np.array([*map(self.vectoriser.vocabulary_.get, terms, repeat(-1))], dtype=np.intp)
 
     def _shape(self, kept: Masks) -> tuple[int, int]:
         return len(kept), len(self.vectoriser.vocabulary_)
@@ -177,31 +178,29 @@ def _could_fuse(layout: Layout, pieces: list[str]) -> bool:
     """Tell whether a token could span two pieces, as in Chinese, or with character units."""
     if not all(pieces):
         return True
-    # Only pieces with no white space between them can ever touch.
-    runs = np.cumsum([bool(gap) for gap in layout.gaps[:-1]]).tolist()
-    guards = (layout.keep_apart & (layout.starts == CharacterClass.WORD)).tolist()
-    fixed, odd_ends = (
-        (layout.owners == FIXED).tolist(),
-        (layout.ends != CharacterClass.WORD).tolist(),
-    )
-    for _, members in groupby(range(len(pieces)), key=runs.__getitem__):
-        run = list(members)
-        if len(run) == 1:
-            continue
-        if any("Σ" in layout.pieces[at] for at in run):  # Its lower case depends on what follows.
-            return True
-        open_end = unguarded_end = touching = False
-        for at in run:
-            if _WORD_CHARACTER.match(pieces[at][0]) and (
-                touching or unguarded_end or (open_end and not guards[at])
-            ):
-                return True
-            touching = _WORD_CHARACTER.match(pieces[at][-1]) is not None
-            if fixed[at]:  # It always stands between those before and after it.
-                open_end = unguarded_end = False
-            open_end |= touching
-            unguarded_end |= touching and odd_ends[at]
-    return False
+    places, is_apart = np.arange(len(pieces)), np.array([*map(bool, layout.gaps)])
+    is_apart[[0, -1]] = True
+    if "Σ" in "".join(compress(layout.pieces, (~(is_apart[:-1] & is_apart[1:])).tolist())):
+        return True  # Its lower case depends on what follows.
+    starts, ends = (_are_word_characters(map(itemgetter(end), pieces)) for end in (0, -1))
+
+    def latest(marked: Masks) -> Indices:
+        """Return for each piece but the first the last marked one before it, or -1."""
+        return np.maximum.accumulate(np.where(marked, places, -1))[:-1]
+
+    # A piece can touch no other beyond white space, or beyond a piece that always stands.
+    barriers = latest(is_apart[:-1] | (layout.owners == FIXED))
+    reach = np.where(is_apart[1:-1], places[1:], barriers)
+    is_guarded = layout.keep_apart & (layout.starts[1:] == CharacterClass.WORD)
+    unguarded = latest(ends & (layout.ends != CharacterClass.WORD))
+    nearest = np.where(is_guarded & ~ends[:-1], unguarded, latest(ends))
+    return bool((starts[1:] & (nearest >= reach)).any())
+
+
+def _are_word_characters(characters: Iterable[str]) -> Masks:
+    r"""Tell for each character whether `\w` matches it."""
+    array = np.frombuffer("".join(characters).encode("utf-32-le", "surrogatepass"), "<U1")
+    return np.asarray(np.strings.isalnum(array) | (array == "_"))
 
 
 def _token_could_fuse(layout: Layout, pieces: list[str], token: str) -> bool:
@@ -231,57 +230,69 @@ def has_closed_form(vectoriser: Any, steps: Sequence[Any], method: str) -> bool:
 
 
 class LinearMaskScorer:
-    """Scores masks from the coefficients: the terms' weighted sum, over the row's norm."""
+    """Scores masks from the coefficients: the terms' weighted sum, over the row's norm.
+
+    Its arrays have the masks on their last axis, along which sparse products are fastest.
+    """
 
     def __init__(self, rows: MaskVectoriser, final: Any, method: str, size: int) -> None:
         self._vectoriser, self._method = rows.vectoriser, method
         is_bayes = type(final) is naive_bayes.MultinomialNB
         coefficients = np.atleast_2d(final.feature_log_prob_ if is_bayes else final.coef_)
-        self._intercepts = final.class_log_prior_ if is_bayes else final.intercept_
+        self._intercepts = np.ravel(final.class_log_prior_ if is_bayes else final.intercept_)
         self._norm = getattr(rows.vectoriser, "norm", None)
         owners, columns, stands_in = rows.tokens()
         columns, terms = np.unique(columns, return_inverse=True)
         free = owners != FIXED
         # The counts with every feature left out, and what keeping each one adds to them.
-        self._base_counts = np.bincount(terms, free == stands_in, len(columns))
-        signs = np.where(stands_in[free], -1.0, 1.0)
+        self._base_counts = np.bincount(terms, free == stands_in, len(columns))[:, None]
+        cells, tokens = np.unique((terms * size + owners)[free], return_inverse=True)
+        self._terms, self._owners = np.divmod(cells, size)
+        increments = np.bincount(tokens, np.where(stands_in[free], -1.0, 1.0), len(cells))
+        starts = np.searchsorted(self._terms, np.arange(len(columns) + 1))
         self._increments = sparse.csr_array(
-            (signs, (owners[free], terms[free])), (size, len(columns))
+            (increments, self._owners, starts), (len(columns), size), dtype=np.float64
         )
-        self._coefficients = coefficients[:, columns].T
-        idf = rows.vectoriser.idf_ if getattr(rows.vectoriser, "use_idf", False) else None
-        self._idf = np.ones(len(columns)) if idf is None else idf[columns]
+        has_idf = getattr(rows.vectoriser, "use_idf", False)
+        idf = rows.vectoriser.idf_[columns] if has_idf else np.ones(len(columns))
+        self._coefficients = coefficients[:, columns] * idf
+        self._norm_weights = self._norm_terms(idf)
+        self.batch_size = max(1, _CACHED_CELLS // max(len(columns), size))
 
     def __call__(self, masks: Masks) -> Scores:
-        values = self._values(self._counts(masks)) * self._idf
-        return self._scores(values @ self._coefficients, self._norm_terms(values).sum(axis=1))
+        values = self._values(self._counts(masks))
+        norms = self._norm_weights @ self._norm_terms(values)
+        return np.ascontiguousarray(self._scores(self._coefficients @ values, norms))
 
     def switched(self, masks: Masks) -> Scores:
         """Score each mask with each feature switched in turn: (masks, features, labels)."""
-        increments, counts = self._increments, self._counts(masks)
-        values, terms = self._values(counts) * self._idf, increments.indices
-        owners = np.repeat(np.arange(increments.shape[0]), np.diff(increments.indptr))
-        before = values[:, terms]
-        after = self._values(
-            counts[:, terms] + np.where(masks[:, owners], -increments.data, increments.data)
+        terms, counts = self._terms, self._counts(masks)
+        values = self._values(counts)
+        signs = 1 - 2 * masks.T[self._owners].astype(np.int8)
+        after = self._values(counts[terms] + signs * self._increments.data[:, None])
+        before = values[terms]
+        summing = sparse.csc_array(
+            (np.ones(len(terms)), self._owners, np.arange(len(terms) + 1)),
+            (masks.shape[1], len(terms)),
         )
-        after *= self._idf[terms]
 
-        def per_feature(changes: Floats, factors: Floats) -> Floats:
-            """Sum the changes of each feature's terms, each times its factor."""
-            shape = (increments.shape[0], len(terms))
-            summing = sparse.csr_array((factors, np.arange(len(terms)), increments.indptr), shape)
-            return np.asarray(summing @ changes.T).T
+        def totals(factors: Floats, unswitched: Floats, changes: Floats) -> Floats:
+            """Sum the terms, each times its factor, with each feature's changes in turn."""
+            summing.data = factors[terms]
+            sums: Floats = summing @ changes
+            sums += factors @ unswitched
+            return sums
 
-        sums = np.stack(
-            [per_feature(after - before, own[terms]) for own in self._coefficients.T], axis=2
-        )
-        norms = per_feature(self._norm_terms(after) - self._norm_terms(before), np.ones(len(terms)))
-        sums += (values @ self._coefficients)[:, None]
-        return self._scores(sums, norms + self._norm_terms(values).sum(axis=1)[:, None])
+        changes = after - before
+        sums = np.array([totals(own, values, changes) for own in self._coefficients])
+        if self._norm == "l2":
+            changes *= after + before
+        return self._scores(sums, totals(self._norm_weights, self._norm_terms(values), changes))
 
     def _counts(self, masks: Masks) -> Floats:
-        return np.asarray((self._increments.T @ masks.T.astype(np.float64)).T + self._base_counts)
+        counts: Floats = self._increments @ np.ascontiguousarray(masks.T)
+        counts += self._base_counts
+        return counts
 
     def _values(self, counts: Floats) -> Floats:
         if self._vectoriser.binary:
@@ -293,18 +304,20 @@ class LinearMaskScorer:
     def _norm_terms(self, values: Floats) -> Floats:
         return values * values if self._norm == "l2" else values
 
-    def _scores(self, sums: Floats, norms: Floats) -> Scores:
+    def _scores(self, logits: Floats, norms: Floats) -> Scores:
+        """Turn sums of (labels, ..., masks) into scores of (masks, ..., labels), using them up."""
         if self._norm:
-            # A row with any term in it is at least 1 long, so less than that is rounding.
-            norms = np.where(norms > 0.5, norms, np.inf)
-            sums = sums / (np.sqrt(norms) if self._norm == "l2" else norms)[..., None]
-        logits = sums + self._intercepts
-        if self._method == "predict":
-            return np.asarray(logits)
-        is_binary = logits.shape[-1] == 1
-        if self._method == "decision_function":
-            return np.concatenate([-logits, logits], axis=-1) if is_binary else logits
-        if is_binary:
-            second = special.expit(logits)
-            return np.concatenate([1 - second, second], axis=-1)
-        return np.asarray(special.softmax(logits, axis=-1))
+            # A row with any term in it is at least 1 long, and the sums of an empty one are 0.
+            np.maximum(norms, 0.5, out=norms)
+            logits /= np.sqrt(norms, out=norms) if self._norm == "l2" else norms
+        logits += self._intercepts.reshape(-1, *[1] * norms.ndim)
+        if self._method == "predict_proba" and len(logits) == 1:
+            scores = np.empty((2, *norms.shape))
+            with np.errstate(over="ignore"):  # `expit` is not vectorised.
+                np.reciprocal(1 + np.exp(-logits[0]), out=scores[1])
+            np.subtract(1, scores[1], out=scores[0])
+            return scores.T
+        if self._method == "predict_proba":
+            return np.asarray(special.softmax(logits, axis=0).T)
+        is_binary = self._method == "decision_function" and len(logits) == 1
+        return (np.concatenate([-logits, logits]) if is_binary else logits).T

@@ -53,9 +53,10 @@ class ClosedFormEstimator(SamplerEstimator):
         weights = self.sample.weights / self.sample.weights.sum()
         values, target = label_values(game, game(masks))
         known = len(self._values)
-        if np.array_equal(values[:known], self._values):  # A later score can change the scale.
+        # A later score can change the scale.
+        if known and np.array_equal(values[:known], self._values):
             added = _effects(game, masks[known:], values[known:])
-            self._effects = np.concatenate([self._effects, added])
+            self._effects = np.concatenate([self._effects, added], axis=2)
         else:
             self._effects = _effects(game, masks, values)
         self._values = values
@@ -74,18 +75,19 @@ class ClosedFormEstimator(SamplerEstimator):
 
 
 def _effects(game: Game, masks: Masks, values: Floats) -> Floats:
-    """Return what keeping each feature adds to each mask's values: (masks, features, labels)."""
+    """Return what keeping each feature adds to each mask's values: (labels, features, masks)."""
     if not (switched := game.switched_scores):
         raise NoClosedForm
-    effects = np.empty((*masks.shape, values.shape[1]))
+    effects = np.empty((values.shape[1], game.size, len(masks)))
     step = max(1, _EFFECTS_AT_ONCE // (game.size * len(game.intact)))
     for start in range(0, len(masks), step):
         rows = slice(start, start + step)
-        scores = switched(masks[rows]).reshape(-1, len(game.intact))
+        scores = switched(masks[rows]).T.reshape(len(game.intact), -1).T
         if game.scale == "log-odds" and not scores.all():
             raise NoClosedForm
-        others = label_values(game, scores)[0].reshape(-1, *effects.shape[1:])
-        effects[rows] = (values[rows, None] - others) * np.where(masks[rows], 1, -1)[..., None]
+        others = label_values(game, scores)[0].T.reshape(*effects.shape[:2], -1)
+        np.subtract(values[rows].T[:, None], others, out=effects[..., rows])
+    effects *= 2 * np.ascontiguousarray(masks.T, np.int8) - 1
     return effects
 
 
@@ -94,19 +96,22 @@ def _average(effects: Floats, masks: Masks, weights: Floats, mass: Floats) -> tu
     size, kept = masks.shape[1], masks.sum(axis=1)
     sizes, mean_effects = np.arange(size + 1), effects.mean(axis=1)
     # The weights' mean is the slope along the number kept, which weighs the sizes otherwise.
-    tails = np.cumsum((mass * (mass @ sizes / mass.sum() - sizes))[:-1])
-    factors = (sizes * np.r_[0, tails] + (size - sizes) * np.r_[tails, 0])[kept] / mass[kept]
+    tails = np.zeros(size + 2)
+    tails[1:-1] = (mass * (mass @ sizes / mass.sum() - sizes))[:-1].cumsum()
+    factors = (kept * tails[kept] + (size - kept) * tails[kept + 1]) / mass[kept]
     level, level_error = _mean_and_error(mean_effects, weights * factors)
     offsets, error = _mean_and_error(
         effects - mean_effects[:, None], weights * kept * (size - kept)
     )
-    found, stderr = (offsets + level).T, np.hypot(error, level_error).T
+    found, stderr = offsets + level[:, None], np.hypot(error, level_error[:, None])
     tolerance = 1e-9 * np.abs(found).max(axis=1, keepdims=True)
     return zero_small(found, tolerance), zero_small(stderr, tolerance)
 
 
-def _mean_and_error(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _mean_and_error(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the weighted mean along the last axis, and its standard error."""
     weights = weights / weights.sum()
-    mean = np.tensordot(weights, rows, 1)
-    terms = ((rows - mean).T * weights).T
-    return mean, np.sqrt((terms**2).sum(axis=0))
+    mean = values @ weights
+    squares = values - mean[..., None]
+    squares *= squares
+    return mean, np.sqrt(squares @ weights**2)
