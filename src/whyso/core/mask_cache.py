@@ -47,10 +47,12 @@ class MaskCache:
         for key in fresh.keys() & self._rows.keys():
             del fresh[key]
         if fresh:
-            scores = self._score_new(masks.take([*fresh.values()], axis=0), low_precision)
+            if len(fresh) < len(masks):
+                masks = masks.take(np.fromiter(fresh.values(), np.intp), axis=0)
+            scores = self._score_new(masks, low_precision)
             self._rows.update(zip(fresh, count(len(self.scores))))
             self.scores = np.concatenate([self.scores, scores])
-        return self.scores.take([*map(self._rows.__getitem__, keys)], axis=0)
+        return self.scores.take(np.fromiter(map(self._rows.__getitem__, keys), np.intp), axis=0)
 
     def score_exactly(self, masks: Masks) -> Scores:
         """Score each mask, and replace any score that was obtained at low precision."""
@@ -79,14 +81,13 @@ class MaskCache:
     def _verify_and_score(self, scorer: MaskScorer, masks: Masks) -> Scores:
         """Score a few of the masks as inputs, and the rest by `scorer` if it agrees on those."""
         verified = spread_by_size(masks, _VERIFIED_MASKS)
-        is_left = np.ones(len(masks), dtype=bool)
-        is_left[verified] = False
+        left = np.delete(np.arange(len(masks)), verified)
         scores = np.empty((len(masks), self.scores.shape[1]))
         scores[verified] = expected = self._score_inputs(masks[verified], None)
         with self._runner.charging(0):
             if (abs(scorer.score(masks[verified]) - expected) <= 1e-7 + 1e-6 * abs(expected)).all():
                 self.mask_scorer = scorer
-        scores[is_left] = self._score_new(masks[is_left], None)
+        scores[left] = self._score_new(masks.take(left, axis=0), None)
         return scores
 
     def _score_inputs(self, masks: Masks, low_precision: Model | None) -> Scores:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TypeAlias
 
 import numpy as np
 
 from whyso.core.errors import InputError, SettingError, quote
-from whyso.core.types import Indices, Masks
+from whyso.core.types import Indices, Masks, Span
 
 Split: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str]]
 
@@ -33,8 +33,8 @@ class IndexedText:
         self.inverse_vocab = [pieces[group[0]] for group in self._groups]
         self.positions = self._groups if bow else np.array(self._groups, dtype=int).ravel()
         self._word_of_piece = np.full(len(pieces), -1)
-        for number, group in enumerate(self._groups):
-            self._word_of_piece[group] = number
+        numbers = [number for number, group in enumerate(self._groups) for _ in group]
+        self._word_of_piece[[*chain.from_iterable(self._groups)]] = numbers
 
     def raw_string(self) -> str:
         """Return the whole text."""
@@ -51,6 +51,11 @@ class IndexedText:
     def string_position(self, id_: int) -> Indices:
         """Return where each occurrence of a word starts."""
         return np.asarray(self.string_start[self._groups[id_]])
+
+    def spans(self) -> list[tuple[Span, ...]]:
+        """Return the spans of each word's occurrences."""
+        spans = [*pairwise([*self.string_start.tolist(), sum(map(len, self.as_list))])]
+        return [tuple(map(spans.__getitem__, group)) for group in self._groups]
 
     def inverse_removing(self, words_to_remove: Iterable[int]) -> str:
         """Return the text without these words, or with the mask string for them if `bow` is off."""

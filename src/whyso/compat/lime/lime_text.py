@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -240,10 +241,7 @@ def _score_masks(
 
 
 def _segments(indexed: IndexedText) -> _IndexedSegments:
-    features = []
-    for number, word in enumerate(indexed.inverse_vocab):
-        spans = tuple((at, at + len(word)) for at in indexed.string_position(number).tolist())
-        features.append(Feature(word, "text", spans))
+    features = map(Feature, indexed.inverse_vocab, repeat("text"), indexed.spans())
     removal = Removal("mask", "" if indexed.bow else indexed.mask_string)
     document = Document.of(indexed.raw)
     return _IndexedSegments(

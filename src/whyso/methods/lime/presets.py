@@ -29,10 +29,11 @@ def draw_as_lime(features: int, most: int, count: int, state: np.random.RandomSt
     # A `Generator` on the same bits shuffles as `state.permutation` does, but many rows in a call.
     rng = np.random.default_rng(state)
     places = np.arange(features, dtype=np.min_scalar_type(features))
+    cells = np.arange(min(step, count) * features).reshape(-1, features)
     for start in range(0, count - 1, step):
         kept = places >= sizes[start : start + step, None].astype(places.dtype)
-        cells = np.arange(kept.size).reshape(kept.shape)
-        masks[1 + start :].ravel()[rng.permuted(cells, axis=1, out=cells).ravel()] = kept.ravel()
+        shuffled = rng.permuted(cells[: len(kept)], axis=1)
+        masks[1 + start :].ravel()[shuffled.ravel()] = kept.ravel()
     return masks
 
 
