@@ -20,7 +20,7 @@ def top_features(strength: Floats, most: int = TOP_COUNT) -> Indices:
     """Return the positions of the few strongest features, strongest first."""
     order = np.argsort(-strength, kind="stable")[:most]
     is_notable = (strength[order] >= _MIN_TOP_SHARE * strength.max()) & (strength[order] > 0)
-    return order[is_notable]
+    return np.asarray(order[is_notable])
 
 
 def agreement(weights: Floats, reruns: Floats) -> float:

@@ -279,7 +279,7 @@ class LinearMaskScorer:
         def totals(factors: Floats, unswitched: Floats, changes: Floats) -> Floats:
             """Sum the terms, each times its factor, with each feature's changes in turn."""
             summing.data = factors[terms]
-            sums: Floats = summing @ changes
+            sums = np.asarray(summing @ changes)
             sums += factors @ unswitched
             return sums
 
