@@ -1,14 +1,18 @@
-"""Explaining generated text: time beside captum, and finding the source of an answer."""
+"""Explaining generated text: time beside captum, a fact's subject, and an answer's source."""
 
 import argparse
 import re
+from collections import Counter, defaultdict
+from functools import partial
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 
 import whyso
 from benchmarks.common import machine, peak_megabytes, rows, timed
 
+GPT2 = "openai-community/gpt2"
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NAMES = ("Ada", "Boris", "Chen", "Dara", "Emil", "Farah", "Gus", "Hana", "Ivan", "Juno")
 CITIES = ("Lima", "Oslo", "Cairo", "Paris", "Tokyo", "Delhi", "Rome", "Berlin", "Madrid", "Dublin")
@@ -24,6 +28,49 @@ JOBS = (
     "chef",
     "judge",
 )
+# GPT-2 continues each prompt with its answer. The subject is in brackets.
+FACTS = (
+    ("[Budapest] is the capital city of", "Hungary"),
+    ("[Damascus] is the largest city in", "Syria"),
+    ("[Jakarta] is the biggest city in", "Indonesia"),
+    ("The capital of [Japan] is the city of", "Tokyo"),
+    ("The biggest airport of [Ireland] is in", "Dublin"),
+    ("Children in [Portugal] grow up speaking", "Portuguese"),
+    ("In [Paris], the street signs are written in", "French"),
+    ("Newspapers in [Israel] are printed in", "Hebrew"),
+    ("The [MacBook] is a laptop sold by", "Apple"),
+    ("[Chrome] is a browser developed by", "Google"),
+    ("The [GameCube] was released by", "Nintendo"),
+    ("The [Radeon] graphics card is made by", "AMD"),
+    ("[Peyton Manning] played the position of", "quarterback"),
+    ("[Cleveland] is a city in northern", "Ohio"),
+    ("She was born in [Phoenix],", "Arizona"),
+    ("My aunt lives in [Nashville],", "Tennessee"),
+    ("[Vancouver] is a city in western", "Canada"),
+    ("[Mussolini] ruled over", "Italy"),
+    ("[Narendra Modi] is the prime minister of", "India"),
+    ("[Justin Trudeau] leads the government of", "Canada"),
+    ("[Hugo Chavez] was the president of", "Venezuela"),
+    ("[Gaddafi] was the longtime ruler of", "Libya"),
+    ("A [violinist] is someone who plays the", "violin"),
+    ("The [heart] is an organ that pumps", "blood"),
+    ("The opposite of [black] is", "white"),
+    ("[Alibaba] is the largest online retailer in", "China"),
+    ("The [Steelers] play their home games in", "Pittsburgh"),
+    ("The game of [sumo] is most popular in", "Japan"),
+    ("The [rupee] is the official currency of", "India"),
+    ("A [pianist] spends hours at the", "piano"),
+    ("People who have [insomnia] find it hard to", "sleep"),
+    ("Without her [glasses], she could not", "see"),
+    ("He was [thirsty], so he asked for some", "water"),
+    ("People who are [deaf] are unable to", "hear"),
+    ("The opposite of [left] is", "right"),
+    ("The shop closes on [Saturday] and opens again on", "Sunday"),
+    ("The sun rises in the [east] and sets in the", "west"),
+    ("[Stephen Curry] is the best player in the", "NBA"),
+    ("[Shigeru Miyamoto] designs games for", "Nintendo"),
+    ("[Neil Armstrong] was the first man on the", "moon"),
+)
 
 
 def load(name):
@@ -34,44 +81,103 @@ def load(name):
     return network, AutoTokenizer.from_pretrained(name)
 
 
-def speed(options):
-    """Time whyso and captum on the very same prompts: each sentence brings its own space."""
-    from captum.attr import FeatureAblation, LLMAttribution, TextTemplateInput
-
-    network, tokenizer = load(options.model)
+def speed_case(tokenizer, number):
+    """An instruction of 200 tokens, ten sentences of context, and an answer of 20 tokens."""
 
     def tokens(text, count):
         return tokenizer.decode(tokenizer(text, add_special_tokens=False)["input_ids"][:count])
 
-    prose = [row["text"].replace("{", "").replace("}", "") for row in rows("sst2/dev")]
-    instruction, answer = tokens(" ".join(prose[:40]), 200), tokens(f" {prose[60]} {prose[61]}", 20)
-    context, question = [f" {text}" for text in prose[40:50]], " What do the critics think?"
-    prompt = instruction + "".join(context) + question
-    ends = np.cumsum([len(instruction), *map(len, context)]).tolist()
-    spans = [(start + 1, end) for start, end in pairwise(ends)]
-    model = whyso.model((network, tokenizer))
+    texts = rows("sst2/dev")[70 * number :]
+    prose = [row["text"].replace("{", "").replace("}", "") for row in texts]
+    instruction, answer = tokens(" ".join(prose[:40]), 200), tokens(" ".join(["", *prose[60:70]]), 20)
+    return instruction, [f" {text}" for text in prose[40:50]], answer
 
-    def ours(budget):
-        target = whyso.Output(answer)
-        return whyso.explain(
-            model, prompt, target=target, unit=spans, method="occlusion", budget=budget
-        )
 
-    def theirs():
+def speed(options):
+    """Time whyso and captum on the very same prompts: each sentence brings its own space."""
+    from captum.attr import FeatureAblation, LLMAttribution, TextTemplateInput
+
+    from whyso.models.hf import kernels
+
+    network, tokenizer = load(options.model or CHAT)
+    model, question, fed = whyso.model((network, tokenizer)), " What do the critics think?", []
+    network.get_input_embeddings().register_forward_hook(lambda _, x, y: fed.append(x[0].numel()))
+
+    def ours(instruction, context, answer, budget=None):
+        ends = np.cumsum([len(instruction), *map(len, context)]).tolist()
+        spans = [(start + 1, end) for start, end in pairwise(ends)]
+        prompt, target = instruction + "".join(context) + question, whyso.Output(answer)
+        settings = {"target": target, "unit": spans, "method": "occlusion", "budget": budget}
+        return whyso.explain(model, prompt, **settings).weights
+
+    def ours_on_torchs_kernels(*given):
+        with patch.object(kernels, "onednn_is_faster", lambda: False):
+            return ours(*given)
+
+    def theirs(instruction, context, answer):
         given = TextTemplateInput(instruction + "{}" * 10 + question, context, baselines=[""] * 10)
         ids = tokenizer(answer, add_special_tokens=False, return_tensors="pt")["input_ids"][0]
         method = LLMAttribution(FeatureAblation(network), tokenizer)
-        return method.attribute(given, target=ids, forward_in_tokens=options.per_token)
+        found = method.attribute(given, target=ids, forward_in_tokens=options.per_token)
+        return found.seq_attr.numpy()
 
-    ours(11)
-    (why, bare), (checked, full), peak = timed(ours, 11), timed(ours, None), peak_megabytes()
-    found, seconds = timed(theirs)
-    gap = np.abs(why.weights - found.seq_attr.numpy()).max()
-    print(
-        f"{options.model}, {len(tokenizer(prompt)['input_ids'])} tokens: captum {seconds:.1f} s. "
-        f"whyso {bare:.1f} s ({seconds / bare:.1f}×), differing by {gap:.0e}; with its checks, "
-        f"{checked.calls} calls, {full:.1f} s ({seconds / full:.1f}×). Peak memory {peak:.0f} MB."
-    )
+    sides = {"captum": theirs, "whyso with its checks": ours}
+    if kernels.onednn_is_faster():
+        sides["the same, on torch's own kernels"] = ours_on_torchs_kernels
+    sides["whyso, `budget=11`"] = partial(ours, budget=11)
+    for side in sides.values():  # The libraries' first calls are slower.
+        side("Read:", [" So."] * 10, " Yes")
+    seconds, tokens, weights = (defaultdict(list) for _ in range(3))
+    for number in range(options.cases or 5):
+        for name, side in sides.items():
+            fed.clear()
+            found, took = timed(side, *speed_case(tokenizer, number))
+            seconds[name].append(took)
+            tokens[name].append(sum(fed))
+            weights[name].append(found)
+    print("| | seconds | tokens run | times captum's speed (range) | largest difference |")
+    print("|---|---|---|---|---|")
+    for name, own in seconds.items():
+        ratios = np.divide(seconds["captum"], own)
+        gap = np.abs(np.subtract(weights[name], weights["captum"])).max()
+        print(
+            f"| {name} | {np.mean(own):.1f} | {np.mean(tokens[name]):,.0f} | "
+            f"{sum(seconds['captum']) / sum(own):.2f}× ({ratios.min():.2f} to {ratios.max():.2f}) "
+            f"| {gap:.0e} |"
+        )
+    print(f"\nPeak memory, with captum's: {peak_megabytes():.0f} MB.")
+
+
+def knows(network, tokenizer, prompt, answer):
+    """Tell whether each token of the answer is the network's likeliest, by a pass of its own."""
+    ids = tokenizer(f"{prompt} {answer}", return_tensors="pt")["input_ids"]
+    start = len(tokenizer(prompt)["input_ids"])
+    return network(ids).logits[0, start - 1 : -1].argmax(-1).equal(ids[0, start:])
+
+
+def facts(options):
+    """Count how often a word of a fact's subject has the largest weight, on either scale."""
+    name = options.model or GPT2
+    network, tokenizer = load(name)
+    model = whyso.model((network, tokenizer))
+    methods = {"contrast": "auto", "log-probability": "lime"}
+    firsts, levels, known = Counter(), Counter(), 0
+    for marked, answer in FACTS:
+        before, subject, after = re.split(r"[][]", marked)
+        prompt, target = before + subject + after, whyso.Output(f" {answer}")
+        if not knows(network, tokenizer, prompt, answer):
+            continue
+        known += 1
+        for scale, method in methods.items():
+            why = whyso.explain(model, prompt, target=target, method=method)
+            assert why.scale == scale
+            ((start, _),) = why.top(1)[0].spans
+            firsts[scale] += len(before) <= start < len(before + subject)
+            levels[scale] += why.trust.level == "reliable"
+    print(f"{name} knows {known} of {len(FACTS)} facts.\n")
+    print("| scale | the subject is first | reliable |\n|---|---|---|")
+    for scale in methods:
+        print(f"| {scale} | {firsts[scale]} | {levels[scale]} |")
 
 
 def case(seed):
@@ -90,32 +196,32 @@ def case(seed):
 
 def sources(options):
     """Count how often the sentence that holds the answer gets the largest weight."""
+    name, cases = options.model or CHAT, options.cases or 40
     template = "{context}\n\nAnswer in a few words. {question}"
-    if options.model == CHAT:
+    if name == CHAT:
         template = [{"role": "user", "content": template}]
-    model = whyso.model(options.model, template=template, max_tokens=12)
-    settings = {"fixed": "question", "unit": "sentence"}
-    firsts = {"lime": [], "occlusion": []}
-    for seed in range(options.cases):
+    model = whyso.model(name, template=template, max_tokens=12)
+    firsts = {"occlusion": [], "lime": [], "auto": []}
+    for seed in range(cases):
         given, answer, at = case(seed)
-        why = whyso.explain(model, given, method="occlusion", budget=11, **settings)
+        explain = partial(whyso.explain, model, given, fixed="question")
+        why = explain(method="occlusion", unit="sentence", budget=11)
         said = re.findall(r"\w+", why.output.text.casefold())
         if [word for word in (*CITIES, *JOBS) if word.casefold() in said] == [answer]:
-            firsts["occlusion"].append(why.weights.argmax() == at)
-            why = whyso.explain(model, given, budget=options.budget, **settings)
-            firsts["lime"].append(why.weights.argmax() == at)
-    print(
-        f"{options.model} answers {len(firsts['lime'])} of {options.cases} rightly. Source first:"
-    )
-    print(", ".join(f"{name} {sum(own)}" for name, own in firsts.items()))
+            start, end = why.features[at].spans[0]
+            lime = explain(method="lime", unit="sentence", budget=options.budget)
+            for own, each in zip(firsts.values(), (why, lime, explain(budget=options.budget)), strict=True):
+                own.append(start <= each.features[each.weights.argmax()].spans[0][0] < end)
+    print(f"{name} answers {len(firsts['lime'])} of {cases} rightly. Source first:")
+    print(", ".join(f"{method} {sum(own)}" for method, own in firsts.items()))
 
 
 def main():
-    parts = {each.__name__: each for each in (speed, sources)}
+    parts = {each.__name__: each for each in (speed, facts, sources)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--model", default=CHAT)
-    parser.add_argument("--cases", type=int, default=40)
+    parser.add_argument("--model", help=f"by default {GPT2} for facts, and else {CHAT}")
+    parser.add_argument("--cases", type=int, help="by default 5 for speed, and 40 for sources")
     parser.add_argument("--budget", type=int, default=48, help="for LIME")
     parser.add_argument("--per-token", action="store_true", help="captum's default, and slower")
     options = parser.parse_args()

@@ -239,6 +239,6 @@ def make_explainer(
     for label in (target, versus):
         if not isinstance(label, Output | Span | None) and loaded.info.labels:
             find_label(loaded.info.labels, label)
-    return Explainer(
-        loaded, method, target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons
-    )
+    choices = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
+    prefers_contrast = is_auto and isinstance(unit, str) and unit == "auto"
+    return Explainer(loaded, method, *choices, prefers_contrast=prefers_contrast)

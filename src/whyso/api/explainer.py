@@ -7,7 +7,7 @@ import numpy as np
 
 from whyso.api.budget import divide_budget
 from whyso.api.drafts import as_draft, draft_settings
-from whyso.api.generation import finish_generation
+from whyso.api.generation import bind, finish_generation
 from whyso.api.inputs import coverage_of, document_for, document_of, segments_of
 from whyso.api.reasons import ReasonEdits, warnings_of
 from whyso.api.warnings import unknown_token_effect, untested_fields, warnings_for
@@ -40,6 +40,7 @@ class Explainer:
         default_target: The target where `target` is None and the model has this label.
         full_precision: Whether edits must be scored at the model's own precision.
         is_draft: Whether its results are only previews.
+        prefers_contrast: Whether a generated text is set against its rivals, where it can be.
     """
 
     model: Model
@@ -57,6 +58,7 @@ class Explainer:
     default_target: Label | None = None
     full_precision: bool = False
     is_draft: bool = False
+    prefers_contrast: bool = False
 
     def explain(
         self,
@@ -98,12 +100,12 @@ class Explainer:
     def _bind(self, document: Document) -> tuple["Explainer", Binding]:
         """Fix what the model's scores are of, such as one output. Return the explainer of that."""
         model, target = self.model, self.target
-        if not isinstance(model, SupportsBinding):
-            return self, Binding.to_labels(model, target, self.versus, [])
         if target is None and model.info.task == "generation":
             target = self.default_target
-        with lock_for(model):
-            bound = model.bind(document, target, self.versus)
+        scale = self.method.scale
+        bound = bind(model, document, target, self.versus, scale, self.prefers_contrast)
+        if not isinstance(model, SupportsBinding):
+            return self, bound
         # A bound model's scores hold for this one question, so they cannot be shared.
         return replace(self, model=bound.model, shared=None), bound
 
@@ -165,7 +167,8 @@ class _ExplanationRun:
         searches = isinstance(explainer.method, SearchMethod)
         if target is None and explainer.default_target in game.labels and not searches:
             target = explainer.default_target
-        return game.with_target(target, self._bound.versus, explainer.method.scale)
+        scale = "contrast" if self._bound.rivals else explainer.method.scale
+        return game.with_target(target, self._bound.versus, scale)
 
     def _measure_noise(self, game: Game) -> None:
         """Test whether the model is random. The pace of that sets time aside for the checks."""

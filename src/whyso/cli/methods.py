@@ -24,7 +24,12 @@ _SETTING_HELP = (
 class MethodFlags:
     """The settings of whyso's own methods. None leaves a setting at the method's default."""
 
-    scale: str = option_field("NAME", options.SCALE_HELP, default="auto", choices=options.SCALES)
+    scale: str = option_field(
+        "NAME",
+        f"{options.SCALE_HELP} A generated text has log-probability and contrast.",
+        default="auto",
+        choices=(*options.SCALES, *options.TEXT_SCALES),
+    )
     surrogate: str | None = option_field(
         "NAME",
         "For lime: the readable model that is fitted to the model's answers. Default: linear.",

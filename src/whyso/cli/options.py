@@ -23,6 +23,7 @@ SCALE_HELP = (
     "methods. Default: auto, which is log-odds wherever the model's scores allow."
 )
 SCALES = ("auto", "log-odds", "probability")
+TEXT_SCALES = ("log-probability", "contrast")
 
 encoding = option(
     "--encoding NAME", "The encoding of the input files, such as cp1252. Default: detected."

@@ -27,6 +27,7 @@ from whyso.core.errors import Error, SettingError, quote, unknown_choice
 from whyso.core.labels import same_label
 from whyso.core.masks import masks_without
 from whyso.core.records import (
+    Contrast,
     Evidence,
     Feature,
     Field,
@@ -83,6 +84,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         poor_reasons: The tests of the poor reasons, where some were given.
         output: For a generated text, that text and the spans of its words.
         span: For a tagger or for question answering, the part of the input that is explained.
+        contrast: On the scale "contrast", the output's `rivals`, and its `value` against them.
 
     Examples:
         >>> def model(texts):
@@ -115,6 +117,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     poor_reasons: ReasonReport | None = None
     output: OutputText | None = None  # Then `targets` are its words, and `target` is all of it.
     span: Feature | None = None  # The entity or the answer that is explained.
+    contrast: Contrast | None = None
 
     @property
     def input(self) -> Any:

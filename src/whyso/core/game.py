@@ -12,7 +12,7 @@ from whyso.core.mask_cache import MaskCache
 from whyso.core.model import Model, SupportsLowPrecision
 from whyso.core.records import Evidence, EvidenceKind
 from whyso.core.runner import Runner
-from whyso.core.scales import log_odds
+from whyso.core.scales import TEXT_SCALES, log_odds
 from whyso.core.segments import Segments
 from whyso.core.types import Floats, Label, Masks, OutputKind, Scale, Scores, Task
 
@@ -35,7 +35,7 @@ class Game:
         segments: The features, and the way to build the input of a mask.
         target: The column of the label that is explained.
         versus: The column of the label that it is compared with, or None.
-        requested_scale: "auto", "log-odds" or "probability", as the user asked.
+        requested_scale: "auto", or the scale that the user asked for.
 
     Examples:
         What a method does with the game that it is given, here to leave out each feature:
@@ -185,6 +185,8 @@ class Game:
     def targets(self) -> tuple[int, ...]:
         """The columns to give weights for: all, or of very many labels, the leading ones."""
         scores = self.intact
+        if self.requested_scale == "contrast":
+            return tuple(range(len(scores) // 2))
         if len(scores) <= _MANY_LABELS or self.task == "generation":
             return tuple(range(len(scores)))
         leading = np.argsort(-scores, kind="stable")[:_LEADING_LABELS].tolist()
@@ -198,6 +200,8 @@ class Game:
         """
         if self._fixed_scale:
             return self._fixed_scale
+        if self.requested_scale in TEXT_SCALES:  # `bind` has checked that the model has it.
+            return "contrast" if self.requested_scale == "contrast" else "log-probability"
         if (output := self.output) != "probability":
             if self.requested_scale != "auto":
                 raise ModelError(
@@ -221,6 +225,8 @@ class Game:
         """Put scores on the scale, for every label: (inputs, labels)."""
         if self.scale == "log-odds":
             return self._log_odds(np.clip(scores, 1e-300, 1 - 1e-16))
+        if self.scale == "contrast":  # The second half of the columns are the first's rivals.
+            return scores - np.roll(scores, scores.shape[1] // 2, axis=1)
         return scores if self.versus is None else scores - scores[:, [self.versus]]
 
     def target_values(self, scores: Scores) -> Floats:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
 from whyso.core import targets
 from whyso.core.document import Document
 from whyso.core.errors import SettingError, quote, unknown_choice
-from whyso.core.records import Feature, OutputText, ResultWarning, Value
+from whyso.core.records import Feature, OutputText, ResultWarning, Rivals, Value
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
 from whyso.core.types import (
@@ -197,6 +197,8 @@ class Binding:
         output: The generated text that is scored.
         foil: The other output that the scores are already set against.
         span: The part of the input that the scores are about.
+        rivals: The tokens that `output` is set against. The model then has twice the columns: its
+            own, and the mean log-probabilities of their rivals.
     """
 
     model: Model
@@ -206,6 +208,7 @@ class Binding:
     output: OutputText | None = None
     foil: str | None = None  # The output that the scores are already set against.
     span: Feature | None = None  # The part of the input that the scores are about.
+    rivals: Rivals = ()
 
     @classmethod
     def to_labels(
@@ -234,6 +237,14 @@ class SupportsBinding(Protocol):
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         """Fix the input and what is asked about it. A target of None is the model's own."""
+
+
+@runtime_checkable
+class SupportsContrast(Protocol):
+    """A language model that can score the tokens which it would otherwise have written."""
+
+    def bind_with_rivals(self, document: Document, target: Target | None) -> Binding:
+        """Bind as `bind` does, and give the output its `rivals`."""
 
 
 @runtime_checkable

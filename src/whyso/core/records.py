@@ -58,6 +58,17 @@ class OutputText(Record, frozen=True):
     generated: bool  # False where the user gave it.
 
 
+Rivals: TypeAlias = tuple[tuple[str, ...], ...]  # For each token of an output, other tokens.
+
+
+class Contrast(Record, frozen=True):
+    """A generated text's log-probability, less the mean of its rivals' at each token."""
+
+    rivals: Rivals
+    value: float  # On the untouched input.
+    evidence: tuple[float, ...]  # On each edit of `Explanation.evidence`.
+
+
 EvidenceKind: TypeAlias = Literal[
     "top-removed",
     "random-removed",

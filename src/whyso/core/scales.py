@@ -5,7 +5,8 @@ import numpy as np
 from whyso.core.errors import unknown_choice
 from whyso.core.types import Floats, Scores
 
-SCALES = ("auto", "log-odds", "probability")
+TEXT_SCALES = ("log-probability", "contrast")  # Those of a generated text.
+SCALES = ("auto", "log-odds", "probability", *TEXT_SCALES)
 
 
 def check_scale(scale: str) -> None:

@@ -24,6 +24,7 @@ Scale: TypeAlias = Literal[
     "margin",
     "score",
     "log-probability",
+    "contrast",
     "attention",
     "norm",
     "share",

@@ -61,6 +61,8 @@ def validate_explanation(why: Explanation) -> Iterator[str]:
             yield "a feature's text is not what its span holds"
     if not _has_valid_output_and_span(why):
         yield "its output or its span does not match its text"
+    if not _has_valid_contrast(why):
+        yield "its contrast does not match its scale and its evidence"
     if not _has_valid_surrogate(why):
         yield "its surrogate is not whole, or uses features that it does not have"
     if not _has_valid_probabilities(why):
@@ -112,6 +114,13 @@ def _has_valid_output_and_span(why: Explanation) -> bool:
         if not isinstance(text, str) or [text[a:b] for a, b in span.spans] != [span.text]:
             return False
     return (why.model.task == "generation") == (output is not None)
+
+
+def _has_valid_contrast(why: Explanation) -> bool:
+    is_contrast = isinstance(why.body, Weights) and why.scale == "contrast"
+    if why.contrast is None:
+        return not is_contrast
+    return is_contrast and bool(why.output) and len(why.contrast.evidence) == len(why.evidence)
 
 
 def _has_valid_surrogate(why: Explanation) -> bool:

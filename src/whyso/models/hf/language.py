@@ -1,6 +1,7 @@
 """A causal or encoder-decoder transformer as a language model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
@@ -10,6 +11,8 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.locks import lock_on
 from whyso.core.model import Coverage, Model
+from whyso.core.records import Rivals
+from whyso.core.types import Floats
 from whyso.models.hf.checkpoint import Checkpoint, has_custom_forward, innermost
 from whyso.models.hf.encoding import InputEncoder, build_coverage, preserving_settings
 from whyso.models.hf.forward import forward, frozen, tolerance_for
@@ -20,6 +23,7 @@ from whyso.models.hf.teacher_forcing import TeacherForcing, decoder_prefix
 from whyso.models.language.base import Continuation, Prompt, Scorer, output_cut_warning
 from whyso.models.language.generator import TextGenerator
 from whyso.models.language.prompted import PromptedClassifier
+from whyso.models.language.rivals import CANDIDATES, Candidate, choose_rivals, prompt_words
 from whyso.models.options import ModelOptions
 
 _UNTRUNCATED = {"truncation": False, "padding": False, "max_length": None}
@@ -96,18 +100,46 @@ class TransformerLanguageModel:
             )
         return Continuation(text, tuple(end - offset for _, end in spans), tuple(ids))
 
-    def scorer(self, usual: Prompt, continuations: Sequence[Continuation]) -> Scorer:
+    def scorer(
+        self, usual: Prompt, continuations: Sequence[Continuation], *, one_run: bool = False
+    ) -> Scorer:
         """Return a function that scores these outputs after prompts that begin as `usual` does."""
         outputs = [each.ids for each in continuations]
+        forcing, ids_of = self._forcing(usual, max(map(len, outputs)), one_run)
+        return lambda prompts: forcing.score([*map(ids_of, prompts)], outputs)
+
+    def rival_scorer(self, usual: Prompt, output: Continuation) -> tuple[Scorer, Rivals]:
+        """Choose each token's rivals after `usual`, and return their scorer and their texts."""
+        forcing, ids_of = self._forcing(usual, len(output.ids), one_run=True)
+        likeliest = forcing.likeliest(output.ids, CANDIDATES + 1)
+        texts = _token_texts(self.tokenizer, {*output.ids, *chain(*likeliest)})
+        words, similarities = prompt_words(self._prompt_text(usual)), _similarities(self.source)
+        rivals = []
+        for own, ids in zip(output.ids, likeliest, strict=True):
+            others = [each for each in ids if each != own][:CANDIDATES]
+            candidates = map(Candidate, others, [texts[x] for x in others], similarities(own, others))
+            rivals.append(choose_rivals(texts[own], [*candidates], words))
+        rows = [[own, *(x.id for x in each)] for own, each in zip(output.ids, rivals, strict=True)]
+
+        def score(prompts: Sequence[Prompt]) -> list[Floats]:
+            (table,) = forcing.score([*map(ids_of, prompts)], [rows])
+            return [table[..., 0], table[..., 1:].mean(axis=2)]
+
+        return score, tuple(tuple(x.text for x in each) for each in rivals)
+
+    def _forcing(
+        self, usual: Prompt, length: int, one_run: bool
+    ) -> tuple[TeacherForcing, Callable[[Prompt], list[int]]]:
+        """Return what scores outputs of up to `length` tokens, and what tokenizes its prompts."""
 
         def ids_of(prompt: Prompt) -> list[int]:
             ids = self._prompt_ids(prompt)
-            self._check_length(len(ids), max(map(len, outputs)))
+            self._check_length(len(ids), length)
             return ids
 
         ids = ids_of(usual)
-        forcing = TeacherForcing(self.source, ids, outputs, self._decoder_prefix(ids))
-        return lambda prompts: forcing.score([*map(ids_of, prompts)])
+        forcing = TeacherForcing(self.source, ids, self._decoder_prefix(ids), keeps_edits=one_run)
+        return forcing, ids_of
 
     def _decoder_prefix(self, ids: list[int]) -> list[int]:
         return decoder_prefix(self.source, self._encoder, ids) if self._is_seq2seq else []
@@ -196,6 +228,29 @@ def make_generator(
     language = TransformerLanguageModel(checkpoint, pipeline, parameters or {})
     model_class = PromptedClassifier if options.is_prompted else TextGenerator
     return model_class(language, options)
+
+
+def _token_texts(tokenizer: Any, ids: set[int]) -> dict[int, str]:
+    """Return what each token adds to a text. Decoded alone, it might lose its leading space."""
+    options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+    before = tokenizer.encode("a", add_special_tokens=False)
+    skipped = len(tokenizer.decode(before, **options))
+    return {each: tokenizer.decode([*before, each], **options)[skipped:] for each in ids}
+
+
+def _similarities(network: Any) -> Callable[[int, list[int]], list[float]]:
+    """Return the function that gives the cosines of one token's output embedding with others'."""
+    weight = getattr(network.get_output_embeddings(), "weight", None)
+    if not isinstance(weight, torch.Tensor) or weight.is_meta or not weight.is_floating_point():
+        return lambda own, others: [0.0] * len(others)  # The likeliest are then the rivals.
+    table = weight.detach()
+    mean = table.mean(dim=0)  # All embeddings share a large part, which says nothing.
+
+    def cosines(own: int, others: list[int]) -> list[float]:
+        centred = (table[[own, *others]] - mean).float()
+        return [*torch.cosine_similarity(centred[:1], centred[1:]).tolist()]
+
+    return cosines
 
 
 def _is_causal(network: Any) -> bool:

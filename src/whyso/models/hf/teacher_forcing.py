@@ -1,11 +1,10 @@
 """The log-probabilities of given outputs after many prompts, with shared work done once."""
 
 import inspect
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -17,125 +16,232 @@ from whyso.core.types import Floats
 from whyso.models.hf.checkpoint import has_custom_forward, has_forward_hooks
 from whyso.models.hf.encoding import InputEncoder
 from whyso.models.hf.forward import CPU_TOKENS, forward, frozen, reporting_full_gpu, tolerance_for
+from whyso.models.hf.prefix_tree import BlockAttention, Ids, PackedPass, PrefixTree, bytes_per_token
 from whyso.models.torch.running import as_floats
 
-Ids: TypeAlias = Sequence[int]
-_KeysAndValues: TypeAlias = list[tuple[Tensor, Tensor]]  # One pair per layer.
+# The position of a prompt among those given, and the log-probabilities at each step: (steps, ids).
+_Table: TypeAlias = tuple[int, Tensor]
 
-_MIN_PREFIX = 24  # Tokens. A shorter shared beginning is simply run again.
-# Limits for one batch on a processor.
-_MAX_WASTE = 64  # Tokens of padding, and of prefixes that are run again.
-_MAX_HELD = 8_192  # Tokens that are run, and those of their cached prefixes.
+_MIN_PREFIX = 24  # Tokens. Without packing, a shorter shared beginning is simply run again.
+_TRIAL_TOKENS = 4
+# The edits' keys and values that are kept: at most so many tokens, and this share of the weights.
+_MAX_KEPT, _KEPT_SHARE = 2_048, 1 / 8
+# Limits for one pass on a processor.
+_MAX_PADDING = 64
+_MAX_MASKED = 1_024  # The keys of other sequences, which a token must not see.
 _MAX_LOGITS = 40_000_000
 _GPU_FACTOR = 8
 _ADVICE = "Check that the tokenizer is its own, and that there is memory for the prompt."
 
 
+class _Sequence(NamedTuple):
+    """A prompt, and all but the last token of some outputs."""
+
+    prompt: Ids
+    forced: Ids
+
+    @property
+    def steps(self) -> int:
+        return len(self.forced) + 1
+
+
+class _Sharing(NamedTuple):
+    """The ways of sharing work that gave the plain pass's result."""
+
+    tree: PrefixTree | None = None
+    packs: bool = False  # Whether several sequences may stand in one row.
+
+
 class TeacherForcing:
     """Scores fixed outputs after edits of one prompt.
 
-    A causal model caches its keys and values for that prompt, and runs each edit only from where
-    it differs. Outputs that differ only in their last token share a pass.
+    A causal model runs each edit only from where it differs from the prompt and the other edits.
+    Outputs that differ only in their last token share a pass. With `keeps_edits`, edits also share
+    with those of earlier calls. That moves their last digits, so it is for a single run.
     """
 
     def __init__(
-        self, network: Any, prompt: Ids, outputs: Sequence[Ids], decoder_prefix: Ids
+        self, network: Any, prompt: Ids, decoder_prefix: Ids, *, keeps_edits: bool = False
     ) -> None:
-        self._network, self._prompt, self._outputs = network, [*prompt], outputs
+        self._network, self._prompt, self._keeps_edits = network, [*prompt], keeps_edits
         self._is_seq2seq, self._decoder_prefix = network.config.is_encoder_decoder, decoder_prefix
         # Code of the user's own may depend on the length of a pass, or on all of its tokens.
         self._is_custom = has_custom_forward(network) or has_forward_hooks(network)
+        self._config = network.config.get_text_config()
+        self._factor = 1 if network.device.type == "cpu" else _GPU_FACTOR
 
-    def score(self, prompts: Sequence[Ids]) -> list[Floats]:
-        """Return for each output the log-probability of its tokens: (prompts, tokens)."""
-        found = [np.empty((len(prompts), len(output))) for output in self._outputs]
-        groups = defaultdict(list)
-        for at, output in enumerate(self._outputs):
-            groups[tuple(output[:-1])].append(at)
-        shared = [self._shared_length(prompt) for prompt in prompts]
-        for forced, members in groups.items():
-            for rows in self._batches(prompts, shared, len(forced) + 1):
-                cached = min(shared[row] for row in rows)
-                cache = _build_cache(self._prompt_cache, cached, len(rows)) if cached else None
-                table = self._run([prompts[row][cached:] for row in rows], forced, cache)
-                for at in members:
-                    ids = [*self._outputs[at]]
-                    found[at][rows] = as_floats(table[:, range(len(ids)), ids])
-        return found
+    def score(self, prompts: Sequence[Ids], outputs: Sequence[Any]) -> list[Floats]:
+        """Return for each output the log-probabilities of its tokens: (prompts, *its shape).
 
-    def _shared_length(self, prompt: Ids) -> int:
-        """Return how many tokens can come from the cache. The last gives logits, so never does."""
-        pairs = [*zip(prompt[:-1], self._prompt, strict=False)]
-        count = next((at for at, (one, other) in enumerate(pairs) if one != other), len(pairs))
-        return count if count >= _MIN_PREFIX and self._prompt_cache else 0
+        An output is its ids. Or it has a row of ids for each step, of which the first is forced.
+        """
+        wanted = [torch.tensor(output).reshape(len(output), -1) for output in outputs]
+        forced = [tuple(each[:-1, 0].tolist()) for each in wanted]
+        distinct = [*dict.fromkeys(forced)]
+        found = [np.empty((len(prompts), *each.shape)) for each in wanted]
+        for at, table in self._tables([_Sequence(x, each) for x in prompts for each in distinct]):
+            row, group = divmod(at, len(distinct))
+            for scores, ids, own in zip(found, wanted, forced, strict=True):
+                if own == distinct[group]:
+                    scores[row] = as_floats(table.gather(1, ids.to(table.device)))
+        return [x.reshape(len(x), *np.shape(ids)) for x, ids in zip(found, outputs, strict=True)]
 
-    def _batches(
-        self, prompts: Sequence[Ids], shared: Sequence[int], steps: int
-    ) -> Iterator[list[int]]:
-        """Group prompts that share about as much with the cache, and are about as long."""
-        factor = 1 if self._network.device.type == "cpu" else _GPU_FACTOR
-        vocabulary = self._network.config.get_text_config().vocab_size
+    def likeliest(self, output: Ids, count: int) -> list[list[int]]:
+        """Return the likeliest tokens at each step of an output, after the untouched prompt."""
+        ((_, table),) = self._tables([_Sequence(self._prompt, output[:-1])])
+        return [*table.topk(min(count, table.shape[1])).indices.tolist()]
+
+    def _tables(self, sequences: Sequence[_Sequence]) -> Iterator[_Table]:
+        """Yield each sequence's position, and its log-probabilities at each step."""
+        (tree, packs), shared, apart = self._sharing, [], []
+        for at, each in enumerate(sequences):
+            shares = tree and (packs or len(tree.find(each.prompt[:-1])) >= _MIN_PREFIX)
+            (shared if shares else apart).append(at)
+        for rows in self._batches(sequences, apart):
+            yield from zip(rows, self._run_batch([sequences[at] for at in rows]), strict=True)
+        for rows, packed in self._passes(sequences, shared, tree, packs) if tree else ():
+            assert tree
+            cache, members = tree.cache_of([*packed.slots]), [sequences[at] for at in rows]
+            tables = self._run_packed(packed, [each.steps for each in members], cache)
+            tree.keep(packed, [len(each.prompt) for each in members], cache)
+            yield from zip(rows, tables, strict=True)
+
+    def _batches(self, sequences: Sequence[_Sequence], chosen: list[int]) -> Iterator[list[int]]:
+        """Group sequences that have the same output and about the same length."""
 
         def fits(rows: list[int]) -> bool:
-            cached, longest = min(shared[at] for at in rows), max(len(prompts[at]) for at in rows)
-            waste = sum(longest - cached - len(prompts[at]) + shared[at] for at in rows)
+            first, last = sequences[rows[0]], sequences[rows[-1]]
+            padding = sum(len(last.prompt) - len(sequences[at].prompt) for at in rows)
             return (
-                waste <= factor * _MAX_WASTE
-                and len(rows) * (longest - cached + steps) <= factor * CPU_TOKENS
-                and len(rows) * (longest + steps) <= factor * _MAX_HELD
-                and len(rows) * steps * vocabulary <= factor * _MAX_LOGITS
+                first.forced == last.forced
+                and padding <= self._factor * _MAX_PADDING
+                and len(rows) * (len(last.prompt) + last.steps) <= self._factor * CPU_TOKENS
+                and self._has_room_for(len(rows) * last.steps)
             )
 
         rows: list[int] = []
-        for row in sorted(range(len(prompts)), key=lambda at: (shared[at] // 8, len(prompts[at]))):
+        for row in sorted(chosen, key=lambda at: (sequences[at].forced, len(sequences[at].prompt))):
             if rows and (self._is_custom or not fits([*rows, row])):
                 yield rows
                 rows = []
             rows.append(row)
-        yield rows
+        if rows:
+            yield rows
+
+    def _passes(
+        self, sequences: Sequence[_Sequence], chosen: list[int], tree: PrefixTree, packs: bool
+    ) -> Iterator[tuple[list[int], PackedPass]]:
+        """Pack sequences in sorted order, which puts those with the longest prefixes together."""
+        rows: list[int] = []
+        packed, steps = PackedPass(), 0
+        for row in sorted(chosen, key=sequences.__getitem__):
+            prompt, forced = each = sequences[row]
+            # The prompt's last token gives logits, so it never comes from the cache.
+            ids, cached = [*prompt, *forced], tree.find(prompt[:-1])
+            fits = packs and packed.keys_with(ids, cached) <= self._max_keys(len(ids))
+            if rows and not (fits and self._has_room_for(steps + each.steps)):
+                yield rows, packed
+                rows, packed, steps, cached = [], PackedPass(), 0, tree.find(prompt[:-1])
+            packed.add(ids, cached)
+            rows.append(row)
+            steps += each.steps
+        if rows:
+            yield rows, packed
+
+    def _max_keys(self, length: int) -> int:
+        """Return the most keys of a pass that holds a sequence of this length."""
+        most = length + self._factor * _MAX_MASKED
+        # Some architectures hold a causal mask of just this size.
+        return min(most, getattr(self._config, "max_position_embeddings", None) or most)
+
+    def _has_room_for(self, steps: int) -> bool:
+        return bool(steps * self._config.vocab_size <= self._factor * _MAX_LOGITS)
 
     @cached_property
-    def _prompt_cache(self) -> _KeysAndValues:
-        """The untouched prompt's keys and values. Empty unless they give the usual result."""
+    def _sharing(self) -> _Sharing:
+        """Run the prompt in a plain pass, and try each way of sharing against that."""
         if self._is_seq2seq or self._is_custom:
-            return []
-        cache, start = DynamicCache(config=self._network.config), len(self._prompt) - 4
+            return _Sharing()
+        ids = self._prompt + [*range(2 * _TRIAL_TOKENS - len(self._prompt))]
+        cache = DynamicCache(config=self._network.config)
         try:
-            expected = self._run([self._prompt], (), cache)
-            if not all(type(layer) is DynamicLayer for layer in cache.layers):
-                return []
-            layers = [(layer.keys, layer.values) for layer in cache.layers]
-            found = self._run([self._prompt[start:]], (), _build_cache(layers, start, 1))
-        except (ModelError, TypeError, AttributeError):
-            return []
-        tolerance = tolerance_for(self._network.dtype, 1e-3, roundings=16)
-        return layers if torch.allclose(found, expected, tolerance, tolerance) else []
+            (expected,) = self._run_batch([_Sequence(ids, ())], cache)
+            # An adapter may put virtual tokens first.
+            if not all(type(x) is DynamicLayer and x.keys.shape[2] == len(ids) for x in cache.layers):
+                return _Sharing()
+            weights = sum(each.nbytes for each in self._network.parameters())
+            room = min(_MAX_KEPT, int(_KEPT_SHARE * weights / bytes_per_token(cache)))
+        except (ModelError, TypeError, AttributeError, ZeroDivisionError):
+            return _Sharing()
+        with reporting_full_gpu():
+            tree = PrefixTree(ids, cache, room if self._keeps_edits else 0)
+        # Other kernels read a mask as padding, and one of four dimensions may crash them.
+        takes_masks = getattr(self._config, "_attn_implementation", None) in ("eager", "sdpa")
+        for packs in (True, False) if takes_masks else (False,):
+            if self._gives(expected, ids, tree, packs=packs):
+                return _Sharing(tree, packs)
+        return _Sharing()
 
-    def _run(self, prompts: Sequence[Ids], forced: Ids, cache: Any) -> Tensor:
+    def _gives(self, expected: Tensor, ids: list[int], tree: PrefixTree, *, packs: bool) -> bool:
+        """Tell whether a prompt whose last tokens are run from the cache gets the usual result.
+
+        With `packs`, they stand between other sequences, and as many masked keys as a pass may have
+        part them from their prefix. That shows any use of a key's place instead of its position.
+        """
+        packed, cached = PackedPass(), tree.find(ids[:-_TRIAL_TOKENS])
+        for sequence in ([*ids[: len(cached)], *ids[::-1][:2]], ids, [*ids[: len(cached)], 1, 2]):
+            if packs or sequence is ids:
+                packed.add(sequence, cached)
+        masked = packs * max(0, self._max_keys(len(ids)) - len(cached) - len(packed.tokens))
+        packed.slots |= {len(ids) + at: len(cached) + at for at in range(masked)}
+        try:
+            cache = tree.cache_of(cached + [0] * masked)
+            found = self._run_packed(packed, [0, 1, 0] if packs else [1], cache)[packs]
+        except ModelError:
+            return False
+        rounding = tolerance_for(self._network.dtype, 0, roundings=16)
+        return torch.allclose(found, expected, rtol=rounding, atol=max(rounding, 1e-3))
+
+    def _run_packed(self, packed: PackedPass, steps: Sequence[int], cache: Any) -> Sequence[Tensor]:
+        """Return the log-probabilities at the last `steps` tokens of each sequence of a pass."""
+        ids = torch.tensor([packed.tokens], device=self._network.device)
+        arguments = {"input_ids": ids, **self._cache_arguments(cache)}
+        blocks: AbstractContextManager[Any] = nullcontext()
+        if len(packed.paths) > 1:
+            arguments["position_ids"] = ids.new_tensor([packed.positions])
+            mask = packed.attention_mask(self._network.dtype).to(ids.device)
+            arguments["attention_mask"] = mask
+            blocks = BlockAttention(packed, mask) if mask.is_cpu else blocks
+        ends = (path[len(path) - count :] for path, count in zip(packed.paths, steps, strict=True))
+        read = [~node for end in ends for node in end]
+        with blocks:
+            return self._log_probabilities(ids.new_tensor([read]), arguments)[0].split([*steps])
+
+    def _run_batch(self, sequences: Sequence[_Sequence], cache: Any = None) -> Tensor:
         """Return log-probabilities after each prompt and forced token: (prompts, steps, ids)."""
-        network, steps = self._network, len(forced) + 1
-        rows = [[*each] if self._is_seq2seq else [*each, *forced] for each in prompts]
-        lengths = torch.tensor([*map(len, rows)], device=network.device)
+        forced, steps = sequences[0].forced, sequences[0].steps
+        rows = [[*x.prompt] if self._is_seq2seq else [*x.prompt, *forced] for x in sequences]
+        lengths = torch.tensor([*map(len, rows)], device=self._network.device)
         width = max(map(len, rows))
         ids = lengths.new_tensor([row + row[-1:] * (width - len(row)) for row in rows])
-        arguments: dict[str, Any] = {"input_ids": ids, "use_cache": cache is not None}
+        # Padding is on the right, where no earlier position of a causal model sees it.
+        arguments = {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
         if self._is_seq2seq:
             decoder_ids = [*self._decoder_prefix, *forced]
             arguments["decoder_input_ids"] = ids.new_tensor([decoder_ids] * len(rows))
             arguments["attention_mask"] = torch.arange(width).to(ids) < lengths[:, None]
             lengths = torch.full_like(lengths, width)
-        elif cache is None:
-            arguments["attention_mask"] = torch.ones_like(ids)
-        else:
-            # Padding is on the right, where no earlier position sees it, so it needs no mask.
-            has_newer_name = "cache" in inspect.signature(network.forward).parameters
-            arguments["cache" if has_newer_name else "past_key_values"] = cache
+        elif cache is not None:
+            arguments |= self._cache_arguments(cache)
         # Counted from the end, since an adapter may put virtual tokens first.
         positions = lengths[:, None] - width - steps + torch.arange(steps).to(ids)
-        with reporting_full_gpu(), frozen(network):
-            return torch.log_softmax(self._logits_at(positions, arguments).float(), dim=-1)
+        return self._log_probabilities(positions, arguments)
 
-    def _logits_at(self, positions: Tensor, arguments: dict[str, Any]) -> Tensor:
+    def _cache_arguments(self, cache: Any) -> dict[str, Any]:
+        has_newer_name = "cache" in inspect.signature(self._network.forward).parameters
+        return {"use_cache": True, "cache" if has_newer_name else "past_key_values": cache}
+
+    def _log_probabilities(self, positions: Tensor, arguments: dict[str, Any]) -> Tensor:
         """Run the head at these positions only: a whole prompt's logits outweigh all the rest."""
         was_selected = False
 
@@ -148,21 +254,11 @@ class TeacherForcing:
             return (select(given[0]), *given[1:])
 
         head = None if self._is_custom else self._network.get_output_embeddings()
-        with ExitStack() as stack:
+        with reporting_full_gpu(), frozen(self._network), ExitStack() as stack:
             if isinstance(head, torch.nn.Linear):
                 stack.enter_context(head.register_forward_pre_hook(before_head))
             logits: Tensor = forward(self._network, arguments, _ADVICE).logits
-        return logits if was_selected else select(logits)
-
-
-def _build_cache(layers: _KeysAndValues, length: int, copies: int) -> Any:
-    """Return a cache that holds the first `length` tokens, for a batch of `copies` rows."""
-    cache = DynamicCache()
-    with torch.inference_mode():
-        for number, layer in enumerate(layers):
-            keys, values = (each[:, :, :length].expand(copies, -1, -1, -1) for each in layer)
-            cache.update(keys, values, number)
-    return cache
+            return torch.log_softmax((logits if was_selected else select(logits)).float(), dim=-1)
 
 
 def decoder_prefix(network: Any, encoder: InputEncoder, prompt: Sequence[int]) -> list[int]:

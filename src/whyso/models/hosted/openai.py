@@ -185,7 +185,9 @@ class HostedLanguageModel:
             raise
         return Continuation(text, tuple(ends.astype(int).tolist()))
 
-    def scorer(self, usual: Prompt, continuations: Sequence[Continuation]) -> Scorer:
+    def scorer(
+        self, usual: Prompt, continuations: Sequence[Continuation], *, one_run: bool = False
+    ) -> Scorer:
         """Return the function that scores these outputs by their echoes."""
         return lambda prompts: [self._score_output(prompts, each) for each in continuations]
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from whyso.core.document import Chat, Document
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.model import Coverage, ModelInfo
-from whyso.core.records import ResultWarning
+from whyso.core.records import ResultWarning, Rivals
 from whyso.core.types import Floats, Input, Span
 
 MAX_OUTPUT_TOKENS = 40  # Of an output, where the user sets no limit.
@@ -57,8 +57,27 @@ class LanguageModel(Protocol):
     def tokenize_output(self, prompt: Prompt, text: str) -> Continuation | None:
         """Split a given output into tokens. None where the model cannot score a given text."""
 
-    def scorer(self, usual: Prompt, continuations: Sequence[Continuation]) -> Scorer:
-        """Return the function that scores these outputs, after prompts that resemble `usual`."""
+    def scorer(
+        self, usual: Prompt, continuations: Sequence[Continuation], *, one_run: bool = False
+    ) -> Scorer:
+        """Return the function that scores these outputs, after prompts that resemble `usual`.
+
+        With `one_run`, no other run will use it, so it may keep what it has computed for edits.
+        """
+
+
+@runtime_checkable
+class SupportsRivals(Protocol):
+    """A language model that can score any other token in the place of each of an output's.
+
+    A server cannot: it lists only a few of the likeliest, and an edit changes which those are.
+    """
+
+    def rival_scorer(self, usual: Prompt, output: Continuation) -> tuple[Scorer, Rivals]:
+        """Choose each token's rivals after `usual`. Return the scorer for one run, and their texts.
+
+        The scorer gives the output's log-probabilities, and then the mean of its rivals'.
+        """
 
 
 def output_cut_warning(max_tokens: int) -> ResultWarning:

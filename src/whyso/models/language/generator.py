@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import regex
@@ -10,7 +11,7 @@ import regex
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import Binding, ModelInfo, ModelOutput
-from whyso.core.records import OutputText, ResultWarning
+from whyso.core.records import OutputText, ResultWarning, Rivals
 from whyso.core.targets import Output, Target
 from whyso.core.types import Floats, Indices, Input, Span
 from whyso.models.language.base import (
@@ -19,6 +20,8 @@ from whyso.models.language.base import (
     LanguageModel,
     Prompt,
     PromptTemplate,
+    Scorer,
+    SupportsRivals,
 )
 from whyso.models.language.replies import (
     answer_agreement,
@@ -28,6 +31,8 @@ from whyso.models.language.replies import (
 )
 from whyso.models.options import ModelOptions
 from whyso.units import breaks
+
+_WordScorer: TypeAlias = Callable[[Sequence[Input]], list[Floats]]
 
 _UNSPACED_SCRIPT = regex.compile(
     r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\uff00-\uffef]"
@@ -44,22 +49,26 @@ _COMPARED_OUTPUTS = ResultWarning(
 
 
 class _FixedOutputModel:
-    """Scores each word of one output, and then, unless it is that one word, the whole."""
+    """Scores each word of one output, and then, unless it is that one word, the whole.
+
+    `score_words` gives a table of the words, and may give a second of their rivals.
+    """
 
     def __init__(
         self,
         language: LanguageModel,
         info: ModelInfo,
-        score_words: Callable[[Sequence[Input]], Floats],
+        score_words: _WordScorer,
     ) -> None:
         self.info, self.source = info, language.source
         self.coverage, self.token_spans = language.coverage, language.token_spans
         self._score_words = score_words
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
-        words = self._score_words(inputs)
-        table = np.column_stack([words, words.sum(axis=1)])
-        return ModelOutput(table[:, : len(self.info.labels or ())])
+        tables = self._score_words(inputs)
+        width = len(self.info.labels or ()) // len(tables)
+        wholes = [np.column_stack([words, words.sum(axis=1)])[:, :width] for words in tables]
+        return ModelOutput(np.hstack(wholes))
 
 
 class TextGenerator:
@@ -97,7 +106,14 @@ class TextGenerator:
         with naming_input([document.input]):
             return self._bind(document.input, target, versus)
 
-    def _bind(self, item: Input, target: Target | None, versus: Target | None) -> Binding:
+    def bind_with_rivals(self, document: Document, target: Target | None) -> Binding:
+        """Fix the output as `bind` does, and the rivals of its tokens if the model has them."""
+        with naming_input([document.input]):
+            return self._bind(document.input, target, None, wants_rivals=True)
+
+    def _bind(
+        self, item: Input, target: Target | None, versus: Target | None, wants_rivals: bool = False
+    ) -> Binding:
         make_prompt, given, foil = self._joined_to_prompt(item, _output_text(target), versus)
         prompt = make_prompt(item)
         written = self._generate(prompt, foil) if given is None else Continuation(given, ())
@@ -114,6 +130,7 @@ class TextGenerator:
                 "This server cannot score a given text, which `versus` needs. Leave `versus` out, "
                 "or use a /completions route that supports `echo`."
             )
+        rivals: Rivals = ()
         if output is None:
             text = text[reasoning_end(text) :].strip()
             spans = [(0, len(text))]
@@ -123,12 +140,19 @@ class TextGenerator:
         else:
             spans, first_tokens = output_words(text, output.ends)
             info = self.info
-            score_words = self._word_scorer(make_prompt, prompt, output, first_tokens, foil_output)
+            if wants_rivals and isinstance(self._language, SupportsRivals):
+                scorer, rivals = self._language.rival_scorer(prompt, output)
+            else:
+                outputs = [output, foil_output] if foil_output else [output]
+                scorer = self._language.scorer(prompt, outputs, one_run=True)
+            score_words = _word_scorer(scorer, make_prompt, first_tokens, foil_output)
             notices += [each for each in output.warnings if each not in notices]
         labels = tuple(dict.fromkeys([*_word_labels(text, spans), text]))
+        if rivals:  # Longer than the output, and so unlike any of its labels.
+            labels += tuple(f"{text}: rivals {at}" for at in range(len(labels)))
         model = _FixedOutputModel(self._language, replace(info, labels=labels), score_words)
         record = OutputText(text, tuple(spans), given is None)
-        return Binding(model, text, notices=notices, output=record, foil=foil)
+        return Binding(model, text, notices=notices, output=record, foil=foil, rivals=rivals)
 
     def _joined_to_prompt(
         self, item: Input, output: str | None, versus: Target | None
@@ -163,33 +187,10 @@ class TextGenerator:
         words = breaks.words(written.text)[: len(breaks.words(foil))]
         return Continuation(written.text[: words[-1][1]], ())
 
-    def _word_scorer(
-        self,
-        make_prompt: Callable[[Input], Prompt],
-        prompt: Prompt,
-        output: Continuation,
-        first_tokens: Indices,
-        foil: Continuation | None,
-    ) -> Callable[[Sequence[Input]], Floats]:
-        """Return the function that gives each word's log-probability, less that of the foil's."""
-        scorer = self._language.scorer(prompt, [output, foil] if foil else [output])
-
-        def score_words(inputs: Sequence[Input]) -> Floats:
-            with naming_input(inputs):
-                by_token = scorer([*map(make_prompt, inputs)])
-            words = np.add.reduceat(by_token[0], first_tokens, axis=1)
-            if foil:
-                # Word stands against word, and the last against all that is left of the foil.
-                starts = output_words(foil.text, foil.ends)[1][: len(first_tokens)]
-                words[:, : len(starts)] -= np.add.reduceat(by_token[1], starts, axis=1)
-            return words
-
-        return score_words
-
-    def _agreement_scorer(self, output: str, is_cut: bool) -> Callable[[Sequence[Input]], Floats]:
+    def _agreement_scorer(self, output: str, is_cut: bool) -> _WordScorer:
         """Return the function that generates anew, and compares each reply with the output."""
 
-        def score_replies(inputs: Sequence[Input]) -> Floats:
+        def score_replies(inputs: Sequence[Input]) -> list[Floats]:
             prompts = [*map(self._template.fill, inputs)]
             with naming_input(inputs):
                 replies = self._language.generate(prompts, self._max_tokens)
@@ -200,9 +201,31 @@ class TextGenerator:
                     row[0] = answer_agreement(
                         output, answer, output_cut=is_cut, reply_cut=reply.is_cut
                     )
-            return scores
+            return [scores]
 
         return score_replies
+
+
+def _word_scorer(
+    scorer: Scorer,
+    make_prompt: Callable[[Input], Prompt],
+    first_tokens: Indices,
+    foil: Continuation | None,
+) -> _WordScorer:
+    """Return the function that gives each word's log-probability, less that of the foil's."""
+
+    def score_words(inputs: Sequence[Input]) -> list[Floats]:
+        with naming_input(inputs):
+            by_token = scorer([*map(make_prompt, inputs)])
+        if not foil:
+            return [np.add.reduceat(each, first_tokens, axis=1) for each in by_token]
+        words = np.add.reduceat(by_token[0], first_tokens, axis=1)
+        # Word stands against word, and the last against all that is left of the foil.
+        starts = output_words(foil.text, foil.ends)[1][: len(first_tokens)]
+        words[:, : len(starts)] -= np.add.reduceat(by_token[1], starts, axis=1)
+        return [words]
+
+    return score_words
 
 
 def _output_text(target: Target | None) -> str | None:

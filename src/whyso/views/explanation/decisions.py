@@ -99,7 +99,9 @@ def _describe_output(why: Explanation, value: float, is_generated: bool) -> str:
         return wrote or f"The model's own reply agrees with it to {value:.0%}."
     if why.versus is None:
         score, probability = score_text(why, value), percent(exp(min(value, 0)))
-        return sentences(wrote, f"Its log-probability is {score}, or {probability}.")
+        contrast = why.contrast
+        lead = f"Its contrast is {number(contrast.value, abs(contrast.value))}." if contrast else ""
+        return sentences(wrote, f"Its log-probability is {score}, or {probability}.", lead)
     times = exp(min(abs(value), 700))
     relation = "as likely as" if value >= 0 else "less likely than"
     return sentences(wrote, f"It is {times:.3g} times {relation} the other.")
@@ -121,7 +123,8 @@ def describe_outcome(why: Explanation, edit: "WhatIf") -> dict[str, Any]:
             probability = 0.5 + 0.5 * tanh(x / 2) if edit.scale == "log-odds" else min(max(x, 0), 1)
             rows.append((name, percent(probability), probability))
     else:
-        title, largest = score_name(why), max(map(abs, values.values()))
+        title = "contrast of the output with its rivals" if why.contrast else score_name(why)
+        largest = max(map(abs, values.values()))
         rows = [(name, number(x, largest), None) for name, x in values.items()]
     verdict = note = ""
     if not why.output and (made := name_decision(why, edit.scores)):

@@ -68,6 +68,17 @@ def score_name(why: Explanation) -> str:
     return "log-probability of the output, less its rival's"
 
 
+def rivals_note(why: Explanation) -> str:
+    """Return what the rivals of a generated text are, where its weights are of a contrast."""
+    if why.contrast is None:
+        return ""
+    first = next((each for each in why.contrast.rivals if "".join(each).strip()), ())
+    named = [f"“{inline_text(text, 24)}”" for text in first if text.strip()][:3]
+    where = " at its start" * (len(why.contrast.rivals) > 1)
+    examples = f", such as {joined(named)}{where}" if named else ""
+    return f"Rivals are tokens that the model might have written instead{examples}."
+
+
 def score_text(why: Explanation, value: float) -> str:
     """Return one of the model's scores as text."""
     if value in (0, 1) and gives_only_decisions(why):

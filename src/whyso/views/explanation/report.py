@@ -8,6 +8,7 @@ from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence, ReasonReport, Trust
 from whyso.formatting import (
     counted,
+    number,
     feature_name,
     inline_text,
     joined,
@@ -157,7 +158,11 @@ def _evidence_blocks(view: BodyView) -> Iterator[Block]:
     why, unit = view.why, score_name(view.why)
     if why.evidence:
         rows = [_edit_row(why, _describe_edit(view, edit), edit.scores) for edit in why.evidence]
-        yield Subheading("Edits that were run", unit)
+        if why.contrast:
+            largest = max(map(abs, (why.contrast.value, *why.contrast.evidence)))
+            for row, value in zip(rows, why.contrast.evidence, strict=True):
+                row.append(number(value, largest))
+        yield Subheading("Edits that were run", unit + " · contrast" * bool(why.contrast))
         yield Table([], rows, figures_first=True)
     if report := why.poor_reasons:
         tests = sorted(report.tests, key=lambda test: test.survived is not False)[:_MAX_TESTS]

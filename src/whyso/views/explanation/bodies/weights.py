@@ -57,6 +57,8 @@ class WeightsView(BodyView):
         else:
             positive = f"supports {self.target}"
             negative = f"supports {self.rival}" if self.rival else "opposes it"
+        if self.why.contrast:
+            return "favours the output", "favours its rivals"
         if self.why.output:
             return "makes the output likelier", negative if self.rival else "less likely"
         return positive, negative
@@ -87,6 +89,7 @@ class WeightsView(BodyView):
         return sentences(
             f"{self._effect()}, {self._averaging()}",
             "There is no sampling error." if self.body.exact else "",
+            names.rivals_note(self.why),
             self.phrase_note(),
         )
 
@@ -127,7 +130,7 @@ class WeightsView(BodyView):
             return f"It {verb} {up}, which does not show what counted for or against." if up else ""
         aim = f"“{self.target}”"
         if why.output:
-            aim = "this output"
+            aim = "this output" + " rather than others like it" * bool(why.contrast)
         elif self.rival:
             aim += f" rather than “{self.rival}”"
         raised = f"counted most for {aim}"
@@ -208,6 +211,9 @@ class WeightsView(BodyView):
         if self.scale == "log-odds":
             odds = f"{target} against {rival}" if rival else target
             return f"Weights are in log-odds: a {noun} at +1 multiplies the odds of {odds} by 2.7"
+        if why.contrast:
+            contrast = "the output's log-probability less the mean of its rivals'"
+            return f"A weight is what a {noun} adds to the contrast ({contrast})"
         if why.output:
             return f"A weight is what a {noun} adds to the {names.score_name(why)}"
         if names.gives_only_decisions(why):
