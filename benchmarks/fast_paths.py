@@ -72,16 +72,22 @@ def pooling_paths():
 def generation_paths():
     model, text = whyso.model(GPT2, device="cpu"), words(160)
     fields = {"instruction": " ".join(text[:150]), "question": " ".join(text[150:])}
-    options = {"fixed": "instruction", "method": "occlusion", "budget": 11}
-
-    def work():
-        whyso.explain(model, fields, target=whyso.Output(" It is good."), **options)
-
-    switch = patch.object(teacher_forcing, "_MIN_PREFIX", np.inf)
-    yield "cached prefix", "150 fixed words of 160", without(switch, work), work
+    explain = partial(whyso.explain, model, target=whyso.Output(" It is good."))
+    work = partial(explain, fields, fixed="instruction", method="occlusion", budget=11)
+    plain = patch.object(teacher_forcing.TeacherForcing, "_sharing", (None, False))
+    yield "cached prefix", "150 fixed words of 160", without(plain, work), work
     # With no head to hook, the logits are computed at every position.
     no_head = patch.object(model.source, "get_output_embeddings", lambda: None)
     yield "logits for the output only", "the same", without(no_head, work), work
+
+    work = partial(explain, " ".join(text[:7]), target=whyso.Output(" good"))
+    yield "packed edits", "all subsets of 7 words", without(plain, work), work
+    sentences = " ".join(row["text"] for row in rows("sst2/dev")[:10])
+    work = partial(explain, sentences, unit="sentence", method="occlusion")
+    switch = patch.object(teacher_forcing, "_MAX_KEPT", 0)
+    yield "kept edits", "leave-one-out of 10 sentences", without(switch, work), work
+    switch = patch.object(teacher_forcing, "BlockAttention", lambda *_: nullcontext())
+    yield "attention by blocks", "the same", without(switch, work), work
 
 
 def seconds(work):

@@ -5,12 +5,14 @@ import re
 from collections import Counter, defaultdict
 from functools import partial
 from itertools import pairwise
+from time import process_time
 from unittest.mock import patch
 
 import numpy as np
 
 import whyso
-from benchmarks.common import machine, peak_megabytes, rows, timed
+from benchmarks.common import machine, peak_megabytes, rows
+from benchmarks.facts import HELD_OUT, TUNING
 
 GPT2 = "openai-community/gpt2"
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -27,49 +29,6 @@ JOBS = (
     "doctor",
     "chef",
     "judge",
-)
-# GPT-2 continues each prompt with its answer. The subject is in brackets.
-FACTS = (
-    ("[Budapest] is the capital city of", "Hungary"),
-    ("[Damascus] is the largest city in", "Syria"),
-    ("[Jakarta] is the biggest city in", "Indonesia"),
-    ("The capital of [Japan] is the city of", "Tokyo"),
-    ("The biggest airport of [Ireland] is in", "Dublin"),
-    ("Children in [Portugal] grow up speaking", "Portuguese"),
-    ("In [Paris], the street signs are written in", "French"),
-    ("Newspapers in [Israel] are printed in", "Hebrew"),
-    ("The [MacBook] is a laptop sold by", "Apple"),
-    ("[Chrome] is a browser developed by", "Google"),
-    ("The [GameCube] was released by", "Nintendo"),
-    ("The [Radeon] graphics card is made by", "AMD"),
-    ("[Peyton Manning] played the position of", "quarterback"),
-    ("[Cleveland] is a city in northern", "Ohio"),
-    ("She was born in [Phoenix],", "Arizona"),
-    ("My aunt lives in [Nashville],", "Tennessee"),
-    ("[Vancouver] is a city in western", "Canada"),
-    ("[Mussolini] ruled over", "Italy"),
-    ("[Narendra Modi] is the prime minister of", "India"),
-    ("[Justin Trudeau] leads the government of", "Canada"),
-    ("[Hugo Chavez] was the president of", "Venezuela"),
-    ("[Gaddafi] was the longtime ruler of", "Libya"),
-    ("A [violinist] is someone who plays the", "violin"),
-    ("The [heart] is an organ that pumps", "blood"),
-    ("The opposite of [black] is", "white"),
-    ("[Alibaba] is the largest online retailer in", "China"),
-    ("The [Steelers] play their home games in", "Pittsburgh"),
-    ("The game of [sumo] is most popular in", "Japan"),
-    ("The [rupee] is the official currency of", "India"),
-    ("A [pianist] spends hours at the", "piano"),
-    ("People who have [insomnia] find it hard to", "sleep"),
-    ("Without her [glasses], she could not", "see"),
-    ("He was [thirsty], so he asked for some", "water"),
-    ("People who are [deaf] are unable to", "hear"),
-    ("The opposite of [left] is", "right"),
-    ("The shop closes on [Saturday] and opens again on", "Sunday"),
-    ("The sun rises in the [east] and sets in the", "west"),
-    ("[Stephen Curry] is the best player in the", "NBA"),
-    ("[Shigeru Miyamoto] designs games for", "Nintendo"),
-    ("[Neil Armstrong] was the first man on the", "moon"),
 )
 
 
@@ -89,7 +48,10 @@ def speed_case(tokenizer, number):
 
     texts = rows("sst2/dev")[70 * number :]
     prose = [row["text"].replace("{", "").replace("}", "") for row in texts]
-    instruction, answer = tokens(" ".join(prose[:40]), 200), tokens(" ".join(["", *prose[60:70]]), 20)
+    instruction, answer = (
+        tokens(" ".join(prose[:40]), 200),
+        tokens(" ".join(["", *prose[60:70]]), 20),
+    )
     return instruction, [f" {text}" for text in prose[40:50]], answer
 
 
@@ -131,11 +93,13 @@ def speed(options):
     for number in range(options.cases or 5):
         for name, side in sides.items():
             fed.clear()
-            found, took = timed(side, *speed_case(tokenizer, number))
-            seconds[name].append(took)
+            given, started = speed_case(tokenizer, number), process_time()
+            weights[name].append(side(*given))
+            seconds[name].append(process_time() - started)
             tokens[name].append(sum(fed))
-            weights[name].append(found)
-    print("| | seconds | tokens run | times captum's speed (range) | largest difference |")
+    print(
+        "| | processor seconds | tokens run | times captum's speed (range) | largest difference |"
+    )
     print("|---|---|---|---|---|")
     for name, own in seconds.items():
         ratios = np.divide(seconds["captum"], own)
@@ -157,27 +121,30 @@ def knows(network, tokenizer, prompt, answer):
 
 def facts(options):
     """Count how often a word of a fact's subject has the largest weight, on either scale."""
-    name = options.model or GPT2
+    name, asked = options.model or GPT2, TUNING if options.tuning else HELD_OUT
     network, tokenizer = load(name)
     model = whyso.model((network, tokenizer))
-    methods = {"contrast": "auto", "log-probability": "lime"}
-    firsts, levels, known = Counter(), Counter(), 0
-    for marked, answer in FACTS:
+    firsts, reliable, misses, known = Counter(), Counter(), [], 0
+    for marked, answer in asked:
         before, subject, after = re.split(r"[][]", marked)
         prompt, target = before + subject + after, whyso.Output(f" {answer}")
         if not knows(network, tokenizer, prompt, answer):
             continue
         known += 1
-        for scale, method in methods.items():
+        for method in ("auto", "lime"):
             why = whyso.explain(model, prompt, target=target, method=method)
-            assert why.scale == scale
-            ((start, _),) = why.top(1)[0].spans
-            firsts[scale] += len(before) <= start < len(before + subject)
-            levels[scale] += why.trust.level == "reliable"
-    print(f"{name} knows {known} of {len(FACTS)} facts.\n")
-    print("| scale | the subject is first | reliable |\n|---|---|---|")
-    for scale in methods:
-        print(f"| {scale} | {firsts[scale]} | {levels[scale]} |")
+            (first,) = why.top(1)
+            start = first.spans[0][0]
+            is_subject = first.weight > 0 and len(before) <= start < len(before + subject)
+            firsts[method, why.scale] += is_subject
+            reliable[method, why.scale] += why.trust.level == "reliable"
+            if method == "auto" and not is_subject:
+                misses.append(f"{marked} {answer}: {first.text}")
+    print(f"{name} knows {known} of {len(asked)} facts.\n")
+    print("| method | scale | the subject is first | reliable |\n|---|---|---|---|")
+    for key, count in firsts.items():
+        print(f"| {' | '.join(key)} | {count} | {reliable[key]} |")
+    print("\nWhat the default puts first instead:", *misses, sep="\n")
 
 
 def case(seed):
@@ -210,7 +177,9 @@ def sources(options):
         if [word for word in (*CITIES, *JOBS) if word.casefold() in said] == [answer]:
             start, end = why.features[at].spans[0]
             lime = explain(method="lime", unit="sentence", budget=options.budget)
-            for own, each in zip(firsts.values(), (why, lime, explain(budget=options.budget)), strict=True):
+            for own, each in zip(
+                firsts.values(), (why, lime, explain(budget=options.budget)), strict=True
+            ):
                 own.append(start <= each.features[each.weights.argmax()].spans[0][0] < end)
     print(f"{name} answers {len(firsts['lime'])} of {cases} rightly. Source first:")
     print(", ".join(f"{method} {sum(own)}" for method, own in firsts.items()))
@@ -222,6 +191,7 @@ def main():
     parser.add_argument("part", choices=parts)
     parser.add_argument("--model", help=f"by default {GPT2} for facts, and else {CHAT}")
     parser.add_argument("--cases", type=int, help="by default 5 for speed, and 40 for sources")
+    parser.add_argument("--tuning", action="store_true", help="the facts that may be tuned on")
     parser.add_argument("--budget", type=int, default=48, help="for LIME")
     parser.add_argument("--per-token", action="store_true", help="captum's default, and slower")
     options = parser.parse_args()

@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from whyso.core.bodies import Weights
+from whyso.core.bodies import PairsBody, Weights
 from whyso.core.document import Document
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.explanation import Explanation
@@ -44,15 +44,16 @@ def bind(
     if not isinstance(model, SupportsBinding):
         return Binding.to_labels(model, target, versus, [])
     wants_rivals = scale == "contrast" or (prefers_contrast and versus is None)
-    if scale == "contrast" and not isinstance(model, SupportsContrast):
+    with lock_for(model):
+        if wants_rivals and isinstance(model, SupportsContrast):
+            bound = model.bind_with_rivals(document, target)
+        else:
+            bound = model.bind(document, target, versus)
+    if scale == "contrast" and not bound.rivals:
         raise ModelError(
             'The scale "contrast" needs the log-probability of any token, which only a local '
             'model gives. Name one rival with `versus`, or use scale="auto".'
         )
-    with lock_for(model):
-        if wants_rivals and isinstance(model, SupportsContrast):
-            return model.bind_with_rivals(document, target)
-        bound = model.bind(document, target, versus)
     if scale == "log-probability" and bound.model.info.output != scale:
         raise ModelError(
             'This model cannot score a given text, so it has no log-probability. Use scale="auto".'
@@ -65,7 +66,8 @@ def finish_generation(why: Explanation, bound: Binding) -> Explanation:
     why = _as_contrast(why, bound.rivals) if bound.rivals else why
     words = tuple(each for each in why.targets if each != why.target) or why.targets
     body = why.body
-    if type(body) is Weights and body.stderr and not body.tradeoff and words != why.targets:
+    is_linear = type(body) in (Weights, PairsBody) and not why.tradeoff
+    if isinstance(body, Weights) and is_linear and body.stderr and words != why.targets:
         body = replace(body, values=_adding_up(body.values, body.stderr))
     return replace(why, targets=words, body=body, output=bound.output, versus=bound.foil)
 

@@ -45,7 +45,8 @@ def what_if(why: Explanation, game: Game, model: Model, edits: Mapping[int, str]
     elif isinstance(why.body, Weights) and not why.inside and why.scale == game.scale:
         expected = before - float(why.weights[[*edits]].sum())
     values = segments.stored(mask[0])
-    return WhatIf(values, tuple(scores[0].tolist()), game.scale, before, actual, expected, replaced)
+    own = tuple(scores[0, : len(why.labels)].tolist())  # Those of an output's rivals follow.
+    return WhatIf(values, own, game.scale, before, actual, expected, replaced)
 
 
 def _rewritten(segments: Segments, new: Mapping[int, str]) -> Segments:

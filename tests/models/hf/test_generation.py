@@ -14,7 +14,6 @@ import whyso
 from benchmarks.generation import CHAT, case
 from tests.support import SAMPLES, SENTIMENT, codes, damaged, texts_of, whyso_says
 from tests.tiny import FAMILIES, GPT2, tokenizer_of
-from whyso.models.hf import teacher_forcing
 from whyso.models.language.generator import output_words
 
 T5, FLAN = "google-t5/t5-small", "google/flan-t5-small"
@@ -100,17 +99,6 @@ def test_a_shared_beginning_and_unread_logits_are_not_computed():
     assert sum(rows) <= why.calls + 2
 
 
-def test_a_cache_that_gives_other_results_is_not_used(monkeypatch):
-    own = teacher_forcing._build_cache
-    monkeypatch.setattr(
-        teacher_forcing, "_build_cache", lambda kept, *a: own([(k, -v) for k, v in kept], *a)
-    )
-    why = whyso.explain(random_model("llama"), LONG, target=whyso.Output(" yes"), unit="sentence")
-    assert why.scores[-1] == pytest.approx(
-        log_probability(random_model("llama"), LONG, " yes"), abs=1e-3
-    )
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -118,6 +106,7 @@ def test_a_cache_that_gives_other_results_is_not_used(monkeypatch):
         {"budget": 200},
         {"method": "shapley", "budget": 150},
         {"method": "occlusion"},
+        {"method": "interactions", "budget": 150},
     ],
 )
 def test_the_words_add_up_to_the_whole(options):

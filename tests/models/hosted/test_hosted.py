@@ -43,6 +43,13 @@ def test_an_echoing_server_scores_a_given_output():
         why = whyso.explain(
             f"{server.url}/v1/completions", TEXT, target=whyso.Output(" hooray yes")
         )
+        with pytest.raises(whyso.ModelError, match="only a local model"):
+            whyso.explain(
+                f"{server.url}/v1/completions",
+                TEXT,
+                target=whyso.Output(" hooray yes"),
+                method=whyso.Lime(scale="contrast"),
+            )
     np.testing.assert_allclose(why.values, [[3, 0, -1], [0, -1, 0]], atol=1e-9)
     assert (why.scale, codes(why)) == ("log-probability", [])
 

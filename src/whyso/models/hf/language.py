@@ -117,7 +117,9 @@ class TransformerLanguageModel:
         rivals = []
         for own, ids in zip(output.ids, likeliest, strict=True):
             others = [each for each in ids if each != own][:CANDIDATES]
-            candidates = map(Candidate, others, [texts[x] for x in others], similarities(own, others))
+            candidates = map(
+                Candidate, others, [texts[x] for x in others], similarities(own, others)
+            )
             rivals.append(choose_rivals(texts[own], [*candidates], words))
         rows = [[own, *(x.id for x in each)] for own, each in zip(output.ids, rivals, strict=True)]
 

@@ -86,7 +86,9 @@ class BlockAttention(TorchFunctionMode):
         queries, parts = args[0], []
         for rows, columns, mask in self._blocks:
             keys, values = (each.index_select(2, columns) for each in args[1:])
-            parts.append(function(queries[:, :, rows], keys, values, **kwargs | {"attn_mask": mask}))
+            parts.append(
+                function(queries[:, :, rows], keys, values, **kwargs | {"attn_mask": mask})
+            )
         return torch.cat(parts, dim=2)
 
 
@@ -99,7 +101,9 @@ class PrefixTree:
         self._capacity = len(prompt) + room
         self._tensors = []  # For each layer, its keys and then its values: (1, heads, slots, size).
         for tensor in _tensors_of(cache):
-            self._tensors.append(tensor.new_empty(*tensor.shape[:2], self._capacity, tensor.shape[3]))
+            self._tensors.append(
+                tensor.new_empty(*tensor.shape[:2], self._capacity, tensor.shape[3])
+            )
             self._tensors[-1][:, :, : len(prompt)] = tensor
 
     def find(self, sequence: Ids) -> list[int]:

@@ -167,7 +167,9 @@ class TeacherForcing:
         try:
             (expected,) = self._run_batch([_Sequence(ids, ())], cache)
             # An adapter may put virtual tokens first.
-            if not all(type(x) is DynamicLayer and x.keys.shape[2] == len(ids) for x in cache.layers):
+            if not all(
+                type(x) is DynamicLayer and x.keys.shape[2] == len(ids) for x in cache.layers
+            ):
                 return _Sharing()
             weights = sum(each.nbytes for each in self._network.parameters())
             room = min(_MAX_KEPT, int(_KEPT_SHARE * weights / bytes_per_token(cache)))

@@ -205,8 +205,9 @@ class PairsView(WeightsView):
         if {*self._paired_features()} <= {run.feature for run in runs}:
             yield WordLinks(runs, [(p.first, p.second, p.weight) for p in self.body.pairs])
         yield self._pair_chart()
+        score = "the contrast" if self.why.contrast else self.target
         yield Paragraph(
-            f"A pair's weight is what the two {self.noun}s add to {self.target} together, beyond "
+            f"A pair's weight is what the two {self.noun}s add to {score} together, beyond "
             "the sum of what each adds without the other. Under zero, one undoes the other, or "
             "they make the same point twice.",
             "muted",
