@@ -11,8 +11,8 @@ from benchmarks.facts import TUNING
 from tests.models.hf.test_generation import log_probability, random_model, real
 from tests.support import SENTIMENT, whyso_says
 from whyso.api.explain import make_explainer
-from whyso.core.progress import Progress
 from whyso.api.whatif import what_if
+from whyso.core.progress import Progress
 from whyso.models.hf import language
 from whyso.models.language.rivals import RIVALS, Candidate, choose_rivals
 

@@ -93,7 +93,7 @@ class BlockAttention(TorchFunctionMode):
 
 
 class PrefixTree:
-    """The keys and values of one prompt, and of as many tokens of its edits as there is room for."""
+    """The keys and values of one prompt, and of as much of its edits as there is room for."""
 
     def __init__(self, prompt: Ids, cache: Any, room: int) -> None:
         """`cache` is that of a pass over `prompt`. `room` is in tokens, beyond the prompt's."""

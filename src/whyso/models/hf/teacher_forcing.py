@@ -162,7 +162,7 @@ class TeacherForcing:
         """Run the prompt in a plain pass, and try each way of sharing against that."""
         if self._is_seq2seq or self._is_custom:
             return _Sharing()
-        ids = self._prompt + [*range(2 * _TRIAL_TOKENS - len(self._prompt))]
+        ids = [*self._prompt, *range(2 * _TRIAL_TOKENS - len(self._prompt))]
         cache = DynamicCache(config=self._network.config)
         try:
             (expected,) = self._run_batch([_Sequence(ids, ())], cache)

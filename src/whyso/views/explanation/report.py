@@ -8,10 +8,10 @@ from whyso.core.explanation import Explanation
 from whyso.core.records import Evidence, ReasonReport, Trust
 from whyso.formatting import (
     counted,
-    number,
     feature_name,
     inline_text,
     joined,
+    number,
     one_line,
     sentences,
     warning_texts,
