@@ -228,6 +228,8 @@ def make_explainer(
 ) -> Explainer:
     """Check the arguments of `explain`, and only then load the model, which may take minutes."""
     is_auto = isinstance(method, str) and method == "auto"
+    is_default = is_auto and isinstance(unit, str) and unit == "auto"
+    method = by_name("lime", refine=True) if is_default else method
     method, unit, removal = resolve_method(method, unit, removal)
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)
@@ -240,5 +242,4 @@ def make_explainer(
         if not isinstance(label, Output | Span | None) and loaded.info.labels:
             find_label(loaded.info.labels, label)
     choices = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
-    prefers_contrast = is_auto and isinstance(unit, str) and unit == "auto"
-    return Explainer(loaded, method, *choices, prefers_contrast=prefers_contrast)
+    return Explainer(loaded, method, *choices, prefers_contrast=is_default)

@@ -26,6 +26,7 @@ from whyso.core.types import Label, UserInput
 from whyso.core.version import versions_of
 from whyso.methods.base import AnyMethod, SearchMethod
 from whyso.methods.execute import Outcome, run_method
+from whyso.methods.lime import Lime
 from whyso.methods.removal import CONTROLS
 from whyso.units.choices import Unit
 from whyso.units.reasons import PoorReasons
@@ -83,7 +84,9 @@ class Explainer:
         explainer, bound = self._bind(document)
         if run.progress.wants_drafts:
             segments = explainer.segment(document, bound.span)[0]
-            if changes := draft_settings(explainer.method, segments, bound.model.info):
+            if changes := draft_settings(
+                explainer.suited_to(segments).method, segments, bound.model.info
+            ):
                 draft = replace(explainer, poor_reasons=None, is_draft=True, **changes)
                 _ExplanationRun(draft, document, bound, replace(run)).explain()
         return _ExplanationRun(explainer, document, bound, run).explain()
@@ -92,7 +95,8 @@ class Explainer:
         """Return an upper bound on the calls for one input, without making any."""
         segments = self.segment(document, None)[0]
         reasons = len(ReasonEdits(self.poor_reasons, segments)) if self.poor_reasons else 0
-        budget = divide_budget(self.method, len(segments), self.budget, reasons, only_labels=True)
+        method = self.suited_to(segments).method
+        budget = divide_budget(method, len(segments), self.budget, reasons, only_labels=True)
         if self.model.info.task == "generation":
             return (budget.total + 1) * (1 + (self.versus is not None)) + 1
         return budget.total
@@ -114,7 +118,18 @@ class Explainer:
         with lock_for(self.model):
             coverage = coverage_of(self.model, document)
             choices = (self.unit, self.removal, self.fixed, span)
-            return segments_of(self.model, document, coverage, *choices), coverage
+            may_group = isinstance(self.method, Lime) and self.method.refine
+            segments = segments_of(self.model, document, coverage, *choices, may_group=may_group)
+        return segments, coverage
+
+    def suited_to(self, segments: Segments) -> "Explainer":
+        """Return the explainer whose method leaves out what these features do not allow."""
+        if (
+            not isinstance(self.method, Lime)
+            or (own := self.method.suited_to(segments)) is self.method
+        ):
+            return self
+        return replace(self, method=own)
 
 
 class _ExplanationRun:
@@ -123,8 +138,8 @@ class _ExplanationRun:
     def __init__(
         self, explainer: Explainer, document: Document, bound: Binding, run: RunContext
     ) -> None:
-        self._explainer, self._bound, self._run = explainer, bound, run
         self._segments, self._coverage = explainer.segment(document, bound.span)
+        self._explainer, self._bound, self._run = explainer.suited_to(self._segments), bound, run
         reasons = explainer.poor_reasons
         self._reason_edits = ReasonEdits(reasons, self._segments) if reasons else None
         self._runner = Runner(explainer.model, run, shared=explainer.shared)
@@ -182,7 +197,8 @@ class _ExplanationRun:
         self._runner.measure_noise(self._segments.document.input, repeats)
         searches = isinstance(self._explainer.method, SearchMethod)
         if run.deadline and seconds and repeats and not searches:
-            run.deadline -= min(CONTROLS * (time.monotonic() - started) / repeats, seconds / 2)
+            run.check_seconds = min(CONTROLS * (time.monotonic() - started) / repeats, seconds / 2)
+            run.deadline -= run.check_seconds
 
     def _finish(self, outcome: Outcome, report: ReasonReport | None) -> Explanation:
         """Put the result together, and show it to a `Progress` that wants drafts."""

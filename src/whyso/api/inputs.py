@@ -52,6 +52,8 @@ def segments_of(
     removal: str,
     fixed: object,
     tracked: Feature | None = None,
+    *,
+    may_group: bool = False,
 ) -> Segments:
     """Cut a document into features of a unit, which are left out in the given way."""
     if document.form == "image":
@@ -68,7 +70,9 @@ def segments_of(
     tokens = model.token_spans if isinstance(model, SupportsTokenSpans) else None
     way = _removal(model, removal)
     is_costly = model.info.task == "generation"
-    return Segmenter(document, fixed, coverage, way, tokens, tracked, is_costly).cut(unit)
+    return Segmenter(document, fixed, coverage, way, tokens, tracked, is_costly, may_group).cut(
+        unit
+    )
 
 
 def _image(given: Any) -> Document:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta
 
 from whyso.core.records import Record, Share
-from whyso.core.surrogates import RuleList, Tree
+from whyso.core.surrogates import LinearSurrogate, RuleList, Tree
 from whyso.core.types import Scale
 
 
@@ -78,9 +78,13 @@ class Pair(Record, frozen=True):
 
 
 class PairsBody(Weights, frozen=True, tag="interactions"):
-    """Weights with the target's interactions that exceed sampling error, strongest first."""
+    """Weights with the target's interactions, strongest first.
+
+    Where the pairs belong to a surrogate, `single_terms` is the rest of it.
+    """
 
     pairs: tuple[Pair, ...]
+    single_terms: LinearSurrogate | None = None
 
 
 class AccountStep(Record, frozen=True):

@@ -51,6 +51,7 @@ class RunContext:
         budget: The limits on calls. A method may score `budget.method` masks in all, and may
             stop sooner where `budget.until_stable` is true.
         deadline: The `time.monotonic()` by which the method should end, or None.
+        check_seconds: The time after the deadline that is set aside for the checks.
         seed: The user's seed.
         rng: The method's only source of random numbers, made from `seed`.
         check_rng: That of the checks, so that they draw the same numbers after any method.
@@ -69,6 +70,7 @@ class RunContext:
 
     budget: Budget = field(default_factory=Budget)
     deadline: float | None = None
+    check_seconds: float = 0.0
     seed: int = 0
     full_precision: bool = False
     progress: Progress = field(default_factory=Progress)

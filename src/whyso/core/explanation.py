@@ -43,7 +43,7 @@ from whyso.core.records import (
 )
 from whyso.core.result import TabularResult
 from whyso.core.settings import check_count
-from whyso.core.surrogates import LinearSurrogate, Surrogate
+from whyso.core.surrogates import LinearSurrogate, PairwiseSurrogate, Surrogate
 from whyso.core.types import Floats, Label, Scale
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     _VIEWS: ClassVar[str] = "whyso.views.explanation.formats:EXPLANATIONS"
 
     format: Literal["whyso.explanation"] = "whyso.explanation"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     form: Form
     fields: tuple[Field, ...]
     features: tuple[Feature, ...]
@@ -179,9 +179,9 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
 
     @property
     def pairs(self) -> list[FeaturePair] | None:
-        """The pairs of features that interact, strongest first, if the method finds them."""
+        """The pairs of features that interact, strongest first, if the method seeks them."""
         if not isinstance(self.body, PairsBody):
-            return None
+            return [] if self.run.settings.get("refine") else None
         ranked = {each.index: each for each in self.top(len(self.features))}
         return [
             FeaturePair(ranked[pair.first], ranked[pair.second], pair.weight, pair.stderr)
@@ -247,6 +247,9 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         """The readable model that was fitted for `target`, where the method fits one."""
         if isinstance(self.body, TreeBody | RulesBody):
             return self.body.surrogate
+        if isinstance(self.body, PairsBody) and (terms := self.body.single_terms):
+            pairs = tuple((each.first, each.second, each.weight) for each in self.body.pairs)
+            return PairwiseSurrogate(terms.intercept, terms.weights, pairs)
         if isinstance(self.body, Selection) or self.body.intercepts is None:
             return None
         return LinearSurrogate(self.body.intercepts[self._row()], self.body.values[self._row()])

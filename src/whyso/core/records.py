@@ -32,6 +32,10 @@ class Region(Record, frozen=True):
     middle: tuple[int, int]  # The x and y of a pixel well inside it.
 
 
+# Of several words: the strongest in a stretch of a long text, or weaker ones from all over it.
+GroupKind: TypeAlias = Literal["key", "pool"]
+
+
 class Feature(Record, frozen=True, omit_defaults=True):
     """A part of the input that can be left out. Its spans slice its field's text."""
 
@@ -40,6 +44,7 @@ class Feature(Record, frozen=True, omit_defaults=True):
     spans: tuple[Span, ...]
     parts: tuple[int, ...] = ()  # Of a phrase: the positions of its words among the features.
     region: Region | None = None
+    group: GroupKind | None = None  # Then each span is one word.
 
 
 class RankedFeature(Feature, frozen=True, kw_only=True):
@@ -84,13 +89,14 @@ EvidenceKind: TypeAlias = Literal[
 ]
 
 
-class Evidence(Record, frozen=True):
+class Evidence(Record, frozen=True, omit_defaults=True):
     """An edit that was run: the features left out, the model's input, and its scores."""
 
     kind: EvidenceKind
     removed: tuple[int, ...]
     values: tuple[Value, ...]
     scores: tuple[float, ...]
+    words: tuple[Feature, ...] = ()  # Left out in place of features, where those are groups.
 
 
 class ReasonTest(Record, frozen=True):

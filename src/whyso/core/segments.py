@@ -11,7 +11,7 @@ import numpy as np
 from whyso.core.document import Document, stored_values
 from whyso.core.layout import Layout, TrackedText
 from whyso.core.records import Feature, Field, Picture, ResultWarning, Value
-from whyso.core.types import FieldName, Input, Masks, Span
+from whyso.core.types import FieldName, Indices, Input, Masks, Span
 
 _CHARACTERS_AT_ONCE = 8_000_000
 
@@ -96,6 +96,21 @@ class Segments:
             for name, text in self.document.texts.items()
             if str(name) not in self.removal.stand_ins
         }
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether the features are groups of words."""
+        return any(each.group for each in self.features)
+
+    @cached_property
+    def word_counts(self) -> Indices:
+        """The number of each feature's spans that hold a letter or a digit."""
+        texts = self.document.texts
+        counts = [
+            sum(any(map(str.isalnum, texts[each.field][start:end])) for start, end in each.spans)
+            for each in self.features
+        ]
+        return np.array(counts, dtype=np.intp)
 
     @property
     def at_once(self) -> int:

@@ -38,6 +38,29 @@ class LinearSurrogate(Record, frozen=True):
         return LinearSurrogate(self.intercept, tuple(self.weights[index] for index in features))
 
 
+class PairwiseSurrogate(LinearSurrogate, frozen=True):
+    """A linear model, plus the weight of each pair (first, second, weight) whose two are kept."""
+
+    pairs: tuple[tuple[int, int, float], ...]
+
+    def predict(self, masks: Masks) -> Floats:
+        """Return the value of each mask."""
+        masks = _checked(masks, len(self.weights))
+        terms = (weight * (masks[..., i] & masks[..., j]) for i, j, weight in self.pairs)
+        return np.asarray(sum(terms, self.intercept + masks @ np.array(self.weights)))
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        """The features that have a weight, or are in a pair."""
+        paired = {index for first, second, _ in self.pairs for index in (first, second)}
+        return tuple(at for at, weight in enumerate(self.weights) if weight or at in paired)
+
+    def renumbered(self, features: Sequence[int]) -> "PairwiseSurrogate":
+        """Return the model over just these features, which must include all that it uses."""
+        pairs = tuple((features.index(i), features.index(j), weight) for i, j, weight in self.pairs)
+        return PairwiseSurrogate(self.intercept, tuple(self.weights[at] for at in features), pairs)
+
+
 class Node(Record, frozen=True):
     """A node of a tree: a leaf, or a test of one feature with the positions of its children."""
 

@@ -85,6 +85,9 @@ def _validate_weights(why: Explanation, body: Weights) -> Iterator[str]:
     for step in why.account.steps if why.account else ():
         if not _within(step.features, len(why.features)):
             yield "a step does not match its features"
+    terms = body.single_terms if isinstance(body, PairsBody) else None
+    if terms and len(terms.weights) != len(why.features):
+        yield "its surrogate does not match its features"
     for pair in body.pairs if isinstance(body, PairsBody) else ():
         if not 0 <= pair.first < pair.second < len(why.features) or why.features[pair.second].parts:
             yield "a pair does not match its features"

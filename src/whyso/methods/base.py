@@ -10,7 +10,7 @@ from whyso.core.game import Game
 from whyso.core.records import Check, Evidence, Feature, ResultWarning, Value
 from whyso.core.runner import Runner
 from whyso.core.scales import check_scale
-from whyso.core.surrogates import RuleList, Tree
+from whyso.core.surrogates import LinearSurrogate, RuleList, Tree
 from whyso.core.types import Floats, Scale
 from whyso.units.choices import Unit
 
@@ -120,6 +120,8 @@ class Estimate:
         phrases: Further features that are made of the game's. Their weights come last in a row.
         detail: What was found besides the weights: a tree, a rule list, pairs, a model's own
             working, or how to read its internals. It picks the kind of the explanation's body.
+        single_terms: With pairs that belong to the surrogate, the rest of it.
+        grouped: The game whose features the weights are of, where the method grouped the words.
         diagnostics: What the checks need and cannot tell from the weights, such as the fit.
         provenance: What the method chose as it ran.
         warnings: Warnings to add to the explanation.
@@ -143,6 +145,8 @@ class Estimate:
     intercepts: Floats | None = None
     phrases: tuple[Feature, ...] = ()
     detail: Detail | None = None
+    single_terms: LinearSurrogate | None = None
+    grouped: Game | None = None
     diagnostics: Diagnostics = Diagnostics()
     provenance: MethodProvenance = field(default_factory=MethodProvenance)
     warnings: tuple[ResultWarning, ...] = ()

@@ -63,7 +63,7 @@ def run_method(
     if on_draft:
         untested = RemovalTest(skipped="draft")
         run.on_draft = lambda draft: on_draft(
-            _outcome(game.on_scale(draft.scale), runner.record, draft, untested)
+            _outcome((draft.grouped or game).on_scale(draft.scale), runner.record, draft, untested)
         )
     if isinstance(method, SearchMethod):
         found = method.search(game, run)
@@ -86,7 +86,10 @@ def run_method(
         _validate(estimate, game, method.name)
         game = game.on_scale(estimate.scale)
     model = runner.record  # Before the checks' calls, which could change what its task seems to be.
-    return _outcome(game, model, estimate, run_removal_test(game, estimate, run))
+    if estimate.grouped is None:
+        return _outcome(game, model, estimate, run_removal_test(game, estimate, run))
+    grouped = estimate.grouped.on_scale(estimate.scale)
+    return _outcome(grouped, model, estimate, run_removal_test(grouped, estimate, run, game))
 
 
 def _validate(estimate: object, game: Game, method: str) -> None:
@@ -103,7 +106,7 @@ def _mistakes(estimate: Estimate, game: Game) -> Iterator[str]:
             yield f"`{name}` is {quote(value)}, and must be one of {quote_all(choices)}"
     if game.target not in estimate.targets or not {*estimate.targets} <= {*range(len(game.labels))}:
         yield "`targets` must hold game.target, and only columns of the model's scores"
-    table = (len(estimate.targets), game.size + len(estimate.phrases))
+    table = (len(estimate.targets), (estimate.grouped or game).size + len(estimate.phrases))
     for name, shape in (("values", table), ("stderr", table), ("intercepts", table[:1])):
         array = getattr(estimate, name)
         if array is None and name != "values":
@@ -147,6 +150,8 @@ def _body(game: Game, estimate: Estimate) -> bodies.Weights:
         return bodies.Weights(**fields)
     body, name = _BODIES[type(estimate.detail)]
     fields[name] = estimate.detail
+    if estimate.pairs:
+        fields["single_terms"] = estimate.single_terms
     return body(**fields)
 
 

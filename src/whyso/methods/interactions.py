@@ -16,8 +16,8 @@ from whyso.core.records import Value
 from whyso.core.scales import check_scale
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Indices, Masks
-from whyso.methods.base import Cost, Diagnostics, Estimate, KeyFeatures, StopReason
-from whyso.methods.pairs import pair_threshold, screen_pairs
+from whyso.methods.base import Cost, Estimate, StopReason
+from whyso.methods.pairs import pair_diagnostics, screen_pairs
 from whyso.methods.rounds import (
     Estimator,
     Proposal,
@@ -27,9 +27,9 @@ from whyso.methods.rounds import (
     run_estimator,
 )
 from whyso.methods.sampling import every_mask
-from whyso.methods.stability import expected_agreement
 from whyso.surrogates.linear import LinearFit, fit_linear
 from whyso.surrogates.losses import SQUARED
+from whyso.surrogates.pairwise import pair_threshold
 
 _MAX_FITTED_PAIRS = 1_500  # A fit's time grows with the cube of its pairs.
 _SCREENED_AT_ONCE = 20  # More take fewer steps, but then strong pairs hide weaker ones.
@@ -130,7 +130,7 @@ class BanzhafEstimator(Estimator):
         predicted = np.concatenate([even + odd, even - odd])
         fit = SQUARED.explained(values, predicted, np.ones(len(values)))
         weights, stderr = singles.coefficients, singles.stderr
-        diagnostics = _diagnostics(weights[row], stderr[row], pairs, fit)
+        diagnostics = pair_diagnostics(weights[row], stderr[row], pairs, fit)
         return Estimate(
             game.scale, targets, weights, stderr, stopped, detail=pairs, diagnostics=diagnostics
         )
@@ -180,18 +180,3 @@ def _are_equal(masks: Masks, pairs: Indices) -> Masks:
 
 def _fit_pairs(masks: Masks, pairs: Indices, sums: Floats, inclusion: Floats) -> LinearFit:
     return fit_linear(_are_equal(masks, pairs), sums, np.ones(len(masks)), inclusion)
-
-
-def _diagnostics(
-    weights: Floats, stderr: Floats, pairs: tuple[Pair, ...], fit: float
-) -> Diagnostics:
-    """Let the checks count the pairs too: two words can matter greatly, and have no weight."""
-    if not pairs:
-        return Diagnostics(fit=fit)
-    # Half of a pair's weight is on the scale of a single feature's.
-    joint, errors = np.array([(pair.weight, pair.stderr) for pair in pairs]).T / 2
-    agreement = expected_agreement(np.append(weights, joint), np.append(stderr, errors))
-    key_features = None
-    if np.abs(joint).max() >= 2 * np.abs(weights).max():
-        key_features = KeyFeatures((pairs[0].first,), 1 if joint[0] > 0 else -1)
-    return Diagnostics(fit=fit, agreement=agreement, key_features=key_features)

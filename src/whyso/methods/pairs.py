@@ -4,16 +4,16 @@ from dataclasses import replace
 from math import comb
 
 import numpy as np
-from scipy import special
 
+from whyso.core.bodies import Pair
 from whyso.core.game import Game
 from whyso.core.types import Floats, Indices, Masks
-from whyso.methods.base import Estimate
+from whyso.methods.base import Diagnostics, Estimate, KeyFeatures
 from whyso.methods.checks import FITS_THRESHOLD
 from whyso.methods.sampling import MaskSample
+from whyso.methods.stability import expected_agreement
 from whyso.surrogates.linear import fit_linear
-
-_FALSE_ALARM_RATE = 0.05  # The share of runs that may report a pair which is only chance.
+from whyso.surrogates.pairwise import pair_threshold
 
 _CANDIDATE_PAIRS = 10  # More are likelier to hold the best pair, and each is a column to fit.
 _MIN_EXPLAINED = 0.15  # Of the variation that the surrogate misses. A weaker pair is no cause.
@@ -28,9 +28,19 @@ def screen_pairs(centred: Floats, residuals: Floats, count: int) -> Indices:
     return np.column_stack(np.divmod(best, centred.shape[1]))
 
 
-def pair_threshold(features: int) -> float:
-    """Return how many standard errors a pair needs to count, with Bonferroni's correction."""
-    return float(-special.ndtri(_FALSE_ALARM_RATE / 2 / max(comb(features, 2), 1)))
+def pair_diagnostics(
+    weights: Floats, stderr: Floats, pairs: tuple[Pair, ...], fit: float
+) -> Diagnostics:
+    """Let the checks count the pairs too: two words can matter greatly, and have no weight."""
+    if not pairs:
+        return Diagnostics(fit=fit)
+    # Half of a pair's weight is on the scale of a single feature's.
+    joint, errors = np.array([(pair.weight, pair.stderr) for pair in pairs]).T / 2
+    agreement = expected_agreement(np.append(weights, joint), np.append(stderr, errors))
+    key_features = None
+    if np.abs(joint).max() >= 2 * np.abs(weights).max():
+        key_features = KeyFeatures((pairs[0].first,), 1 if joint[0] > 0 else -1)
+    return Diagnostics(fit=fit, agreement=agreement, key_features=key_features)
 
 
 def with_blamed_pair(estimate: Estimate, game: Game, sample: MaskSample) -> Estimate:

@@ -7,7 +7,7 @@ game only for masks that were scored. The loop owns the budget, the time, the pr
 import math
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
@@ -221,16 +221,28 @@ def default_max_calls(features: int) -> int:
     return max(_DEFAULT_CALLS, _DEFAULT_CALLS_PER_FEATURE * features)
 
 
-def run_estimator(estimator: Estimator, game: Game, run: RunContext) -> Estimate:
+def run_estimator(
+    estimator: Estimator,
+    game: Game,
+    run: RunContext,
+    extend: Callable[[Estimate], int | None] | None = None,
+) -> Estimate:
     """Grow an estimator's sample until the budget is spent, the time is up or it is stable.
 
+    Where the user set no limit, `extend` may then name a larger size, as often as it likes.
     If low precision was used and may have moved the weights, every mask is scored again in full.
     """
     schedule = estimator.schedule
     # An enumeration has no sampling error in which a rounding error could hide.
-    try_low_precision = schedule.allows_low_precision and run.budget.method < schedule.complete
+    most = min(run.budget.method - schedule.overhead, schedule.cap, schedule.complete)
+    try_low_precision = schedule.allows_low_precision and most < schedule.complete
     scorer = BatchScorer(game, run, try_low_precision=try_low_precision)
-    estimate = _run_rounds(estimator, scorer, run, game.target)
+    estimate = _run_rounds(estimator, scorer, run, game.target, most)
+    while extend and _may_extend(run, estimate) and (total := extend(estimate)) and total <= most:
+        if run.on_draft:
+            run.on_draft(estimate)
+        _run_round(estimator, scorer, run, total)
+        estimate = estimator.estimate("seconds" if scorer.is_out_of_time else "budget")
     if scorer.game is game:
         return estimate
     stderr = estimate.row(game.target)[1]
@@ -243,11 +255,21 @@ def run_estimator(estimator: Estimator, game: Game, run: RunContext) -> Estimate
     return estimator.estimate(estimate.stopped)
 
 
+def _may_extend(run: RunContext, estimate: Estimate) -> bool:
+    is_unlimited = run.budget.until_stable and run.deadline is None
+    return is_unlimited and estimate.stopped in ("stable", "budget")
+
+
+def _run_round(estimator: Estimator, scorer: BatchScorer, run: RunContext, total: int) -> None:
+    run.progress.expect(estimator.schedule.overhead + total)
+    for proposal in estimator.propose(total):
+        estimator.update(proposal, scorer.score(proposal))
+
+
 def _run_rounds(
-    estimator: Estimator, scorer: BatchScorer, run: RunContext, target: int
+    estimator: Estimator, scorer: BatchScorer, run: RunContext, target: int, most: int
 ) -> Estimate:
     schedule, is_timed = estimator.schedule, run.deadline is not None
-    most = min(run.budget.method - schedule.overhead, schedule.cap, schedule.complete)
     until_stable = run.budget.until_stable and schedule.first_tested <= most < schedule.complete
     growth = schedule.growth if until_stable else max(schedule.growth, _UNTESTED_GROWTH)
     if until_stable and not is_timed:
@@ -259,9 +281,7 @@ def _run_rounds(
     added = total
     while True:
         started = time.monotonic()
-        run.progress.expect(schedule.overhead + total)
-        for proposal in estimator.propose(total):
-            estimator.update(proposal, scorer.score(proposal))
+        _run_round(estimator, scorer, run, total)
         if scorer.is_out_of_time:
             return estimator.estimate("seconds")
         # A test after the last round saves no call. It is made only if there was none before.

@@ -1,6 +1,7 @@
 """The wording of the three checks on an estimate, and of the verdict that is drawn from them."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple
 
 from whyso.core.bodies import Account, Internals
@@ -12,6 +13,7 @@ from whyso.methods.base import Estimate, SearchChecks
 from whyso.methods.checks import (
     FITS_THRESHOLD,
     MATTERS_THRESHOLD,
+    MAX_TOP_SHARE,
     STABLE_THRESHOLD,
     deterministic_check,
     measured_check,
@@ -44,6 +46,14 @@ _SPREAD_OUT = (
     "The evidence may be spread out or repeated, or they may cancel when removed together: compare "
     "the edits that were run, or try a larger unit."
 )
+_TOO_MANY_WORDS = "The evidence is spread over much of the text, so no few passages explain it."
+_ADVICE_ON_GROUPS = {
+    "stable": "Another seed could put other groups of words on top. Raise the budget.",
+    "fits": (
+        "The passages act together in ways that weights and pairs cannot show. Try the method "
+        '"counterfactual" or "sufficient", with the unit "sentence".'
+    ),
+}
 _NOT_CAUSAL = (
     'Attention and gradients often miss what a model needs: compare with the method "lime".'
 )
@@ -109,6 +119,10 @@ def judge_estimate(
         "fits": _advice_on_fit(game, estimate),
         "matters": f"{_NO_EFFECT} {words.why_no_effect}",
     }
+    if game.segments.has_groups:
+        advice |= _ADVICE_ON_GROUPS
+        if removal.word_share > MAX_TOP_SHARE:
+            advice["matters"] = _TOO_MANY_WORDS
     codes = {each.code for each in warnings}
     return Trust(stable, fits, matters, *_verdict(checks, advice, codes, words))
 
@@ -235,7 +249,12 @@ def _check_matters(removal: RemovalTest, words: _Phrasing) -> Check:
     if not removal.moved:
         detail = f"removing {top} did not move the model as {words.the} say{words.verb_ending}"
         return measured_check(0.0, MATTERS_THRESHOLD, detail)
+    if removal.word_share > MAX_TOP_SHARE:
+        share = f"{ceil(100 * removal.word_share)}%"
+        detail = f"the top features hold {share} of the words, which is more than a quarter"
+        return measured_check(0.0, MATTERS_THRESHOLD, detail)
     noun = "removals" if removal.controls > 1 else "removal"
     beaten = f"{removal.beaten} of {removal.controls} random {noun}"
+    beaten += " of as many words" * bool(removal.word_share)
     detail = f"removing {top} moved the model at least as far as {beaten}"
     return measured_check(removal.beaten / removal.controls, MATTERS_THRESHOLD, detail)

@@ -26,6 +26,7 @@ _BREAKS: dict[str, Callable[[str], list[Span]]] = {
     "field": lambda text: [*filter(None, [trim(text, (0, len(text)))])],
 }
 _AUTO_MAX_FEATURES = 1_000  # Past this many, "auto" moves to a larger unit.
+_MAX_GROUPED_WORDS = 20_000
 _EXPENSIVE_MAX_WORDS = 40
 _EXPENSIVE_MIN_SENTENCES = 3
 _AUTO_MIN_FEATURES = 5  # A text with fewer sentences than this is probably not punctuated.
@@ -42,6 +43,7 @@ class Segmenter:
     token_spans: Callable[[str], list[Span] | None] | None = None  # For the unit "token".
     tracked: Feature | None = None  # The span that the scores are about. It is fixed too.
     is_expensive: bool = False  # Whether calls cost so much that "auto" soon moves on from words.
+    may_group: bool = False  # Whether the method can group many words, so that "auto" keeps them.
 
     def cut(self, unit: Unit) -> Segments:
         """Cut the document into a unit. "auto" is words, or larger parts of a long text."""
@@ -66,7 +68,7 @@ class Segmenter:
             sentences = self._cut("sentence")
             if _EXPENSIVE_MIN_SENTENCES <= len(sentences) <= _AUTO_MAX_FEATURES:
                 return sentences
-        if len(words) <= _AUTO_MAX_FEATURES:
+        if len(words) <= (_MAX_GROUPED_WORDS if self.may_group else _AUTO_MAX_FEATURES):
             return words
         tried = [words]
         for unit in ("sentence", "paragraph", "line"):

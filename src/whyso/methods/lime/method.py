@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
 from whyso.core.context import RunContext
@@ -9,14 +10,16 @@ from whyso.core.errors import SettingError, quote, unknown_choice
 from whyso.core.game import Game
 from whyso.core.records import Value
 from whyso.core.scales import check_scale
+from whyso.core.segments import Segments
 from whyso.core.settings import name_of, split_name
 from whyso.core.types import Floats
 from whyso.methods.base import Cost, Estimate
 from whyso.methods.lime.linear.choice import estimate_linear
-from whyso.methods.lime.linear.problem import LinearProblem
+from whyso.methods.lime.linear.problem import MAX_SHORT_FEATURES, LinearProblem
 from whyso.methods.lime.objective import complexity_of, loss_of
 from whyso.methods.lime.proximity import Proximity, ProximitySampler, size_probabilities
 from whyso.methods.lime.recipe import Recipe, RecipeEstimator
+from whyso.methods.lime.refine.choice import estimate_refined, refined_cost
 from whyso.methods.lime.surrogate import LinearFamily, family_of
 from whyso.methods.rounds import check_features, default_max_calls, run_estimator
 from whyso.methods.sampling import MaskSampler, SizeSampler
@@ -51,6 +54,9 @@ class Lime:
             all that there are. Otherwise it is squared error.
         scale: "log-odds", "probability", or "auto" for log-odds where the model has them and the
             surrogate is linear.
+        refine: Whether to go beyond one weight per word, as the default does. Words that act
+            together go into `pairs`, the words of a long text are grouped unless single ones
+            describe the model well, and a check that fails gets more calls.
 
     Raises:
         SettingError: If a part is unknown, or a combination of parts makes no sense.
@@ -74,6 +80,7 @@ class Lime:
     width: float | None = None
     fidelity: str | Callable[[Floats, Floats], Any] = "auto"
     scale: str = "auto"
+    refine: bool = False
 
     def __post_init__(self) -> None:
         check_scale(self.scale)
@@ -81,6 +88,13 @@ class Lime:
         recipe, text_only = self._recipe(), self._proximity().text_only_part
         if text_only and split_name(self.unit)[0] == "superpixel":
             raise SettingError(f'The proximity {text_only!r} is not for superpixels. Use "cosine".')
+        if not isinstance(self.refine, bool):
+            raise SettingError(f"refine must be True or False, not {quote(self.refine)}.")
+        if self.refine and not recipe.is_full_linear:
+            raise SettingError(
+                "`refine` is for the linear surrogate with a weight for every feature, under "
+                "squared error or the blended loss. Leave it out."
+            )
         can_blend = recipe.is_full_linear and self.scale != "probability"
         if self.fidelity == "blended-loss" and not can_blend:
             raise SettingError(
@@ -134,9 +148,20 @@ class Lime:
             "width": proximity.width,
             "fidelity": "squared-error" if self.fidelity == "auto" else name_of(self.fidelity),
             "scale": self.scale,
+            **({"refine": True} if self.refine else {}),
         }
 
+    def suited_to(self, segments: Segments) -> "Lime":
+        """Return the method without `refine`, for an image or for many features but words."""
+        can_refine = segments.unit == "word" or len(segments) <= MAX_SHORT_FEATURES
+        is_unsuited = self.refine and (segments.picture or not can_refine)
+        return replace(self, refine=False) if is_unsuited else self
+
     def cost(self, features: int) -> Cost:
+        may_group = self.refine and features > MAX_SHORT_FEATURES
+        return refined_cost(features) if may_group else self._cost(features)
+
+    def _cost(self, features: int) -> Cost:
         check_features(features, self.name)
         complete = 2**features - int(size_probabilities(features)[0] == 0)
         # Half as many masks would fix the weights, and leave nothing to judge their errors by.
@@ -146,14 +171,20 @@ class Lime:
     def estimate(self, game: Game, run: RunContext) -> Estimate:
         """Sample the neighbourhood of the input, and fit the surrogate to it."""
         recipe = self._recipe()
-        check_features(game.size + len(game.segments.phrases), self.name)
         recipe.scale(game)  # Refuses a scale that this model cannot have, before the work.
-        cost, proximity = self.cost(game.size), self._proximity()
+        if self.refine:
+            return estimate_refined(game, partial(self._problem, run=run), run)
+        check_features(game.size + len(game.segments.phrases), self.name)
+        problem = self._problem(game, run)
+        if recipe.is_full_linear:
+            return estimate_linear(problem, run)
+        estimator = RecipeEstimator(game, problem.sampler, problem.cost, recipe)
+        return run_estimator(estimator, game, run)
+
+    def _problem(self, game: Game, run: RunContext) -> LinearProblem:
+        proximity, fidelity = self._proximity(), name_of(self.fidelity)
         sampler = ProximitySampler(self._sampler(game.size, run), proximity, game)
-        if not recipe.is_full_linear:
-            return run_estimator(RecipeEstimator(game, sampler, cost, recipe), game, run)
-        problem = LinearProblem(game, sampler, cost, proximity, name_of(self.fidelity), run.rng)
-        return estimate_linear(problem, run)
+        return LinearProblem(game, sampler, self._cost(game.size), proximity, fidelity, run.rng)
 
     def _sampler(self, features: int, run: RunContext) -> MaskSampler:
         return SizeSampler(self._proximity().mass(features), run.rng)

@@ -48,20 +48,33 @@ LinearEstimator: TypeAlias = (
 )
 
 
-def estimate_linear(problem: LinearProblem, run: RunContext) -> Estimate:
-    """Run the estimator that suits the problem, and record which it was."""
+def estimate_linear(problem: LinearProblem, run: RunContext, calls: int | None = None) -> Estimate:
+    """Run the estimator that suits the problem, within `calls` or else the method's budget."""
     game = problem.game
     problem.link(game.scale, 0)  # Refuses a loss that this model cannot have, before the work.
-    estimator = choose_estimator(problem, run.budget)
+    budget = run.budget if calls is None else replace(run.budget, method=calls)
+
+    def result_of(estimator: LinearEstimator) -> Estimate:
+        overhead = estimator.schedule.overhead + run.budget.method - budget.method
+        estimator.schedule = replace(estimator.schedule, overhead=overhead)
+        return finish_estimate(run_estimator(estimator, game, run), problem, estimator)
+
     try:
-        estimate = run_estimator(estimator, game, run)
+        return result_of(choose_estimator(problem, budget))
     except NoClosedForm:
-        estimator = SampledEstimator(problem)  # Its sample begins with the masks scored so far.
-        estimate = run_estimator(estimator, game, run)
+        return result_of(SampledEstimator(problem))  # Its sample begins with the masks so far.
+
+
+def finish_estimate(
+    estimate: Estimate, problem: LinearProblem, estimator: LinearEstimator
+) -> Estimate:
+    """Record the estimator and the loss, and any pair that explains a poor fit."""
     is_blended = problem.link(estimate.scale, estimator.edits) is BLENDED
     settings = {"fidelity": "blended-loss" if is_blended else "squared-error"}
     provenance = replace(estimate.provenance, settings=settings, estimator=estimator.name)
-    return with_blamed_pair(replace(estimate, provenance=provenance), game, estimator.sample)
+    return with_blamed_pair(
+        replace(estimate, provenance=provenance), problem.game, estimator.sample
+    )
 
 
 def choose_estimator(problem: LinearProblem, budget: Budget) -> LinearEstimator:

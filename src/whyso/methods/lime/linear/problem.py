@@ -79,6 +79,7 @@ def linear_estimate(
         stopped,
         intercepts=intercepts,
         diagnostics=Diagnostics(fit=fit),
+        grouped=game if game.segments.has_groups else None,
     )
 
 

@@ -23,6 +23,7 @@ from whyso.methods.lime.linear.problem import LinearProblem, label_values, linea
 from whyso.methods.rounds import Estimator, Proposal, Schedule
 from whyso.methods.sampling import MaskSample, SizeSampler
 from whyso.surrogates.linear import LinkFunction, design_matrix, fit_with_link, is_exact
+from whyso.surrogates.pairwise import Population
 
 _LINEAR_VARIANCE = 0.3  # The variance of the kernel's linear part, beside 1 for the radial part.
 _TUNING_MASKS = 250  # More fix the kernel better, at the cube of the cost.
@@ -41,6 +42,8 @@ _RETUNING_GROWTH = 1.9  # Tuning is slow, so it waits until the sample has about
 _PROXY_LABELS = 5  # Each is one more fit to the pool. Others are fitted to real answers alone.
 _EXPLORATION = 0.1  # The share of the mean doubt that every mask gets, however sure the proxy is.
 _CORRECTION = 0.5  # All of the residuals would remove the proxy's bias, but add more noise.
+_POPULATION = 5_000  # The unscored masks from which pairs are chosen. More take longer.
+_RESIDUAL_QUANTILES = (np.arange(12) + 0.5) / 12
 
 
 class _PoolPrediction(NamedTuple):
@@ -52,11 +55,14 @@ class _PoolPrediction(NamedTuple):
 
 
 class SteeredEstimator(Estimator):
-    """Draws from a pool in batches, each steered by a proxy of those before it."""
+    """Draws from a pool in batches, each steered by a proxy of those before it.
+
+    `lengths` is what each feature adds to the cost of an edit, in words. By default it is 1.
+    """
 
     name = "steered"
 
-    def __init__(self, problem: LinearProblem, calls: int) -> None:
+    def __init__(self, problem: LinearProblem, calls: int, lengths: Floats | None = None) -> None:
         self._problem, self._game = problem, problem.game
         self.schedule = replace(
             Schedule.until_stable(problem.cost, problem.game.size),
@@ -67,6 +73,8 @@ class SteeredEstimator(Estimator):
         mass = problem.proximity.mass(problem.game.size)
         self._pool = _draw_pool(mass, max(_MIN_POOL, _POOL_PER_CALL * calls), problem.rng)
         self._points, self._design = embed_masks(self._pool.masks), design_matrix(self._pool.masks)
+        masks = self._pool.masks
+        self._costs = 2.0 + (masks.sum(axis=1) if lengths is None else masks @ lengths)
         # The pool's rows that were scored, and each row's probability of having been by now.
         self._scored: Indices = np.zeros(1, dtype=np.intp)
         self._inclusion = (np.arange(len(self._points)) == 0).astype(float)
@@ -120,6 +128,28 @@ class SteeredEstimator(Estimator):
             explained = share if column == target else explained
         return linear_estimate(game, intercepts, weights, stderr, explained, stopped)
 
+    def population(self, rows: Masks, link: LinkFunction) -> Population:
+        """Return the pool with the target's values, as some `rows` of the sample tell them."""
+        game, pool, known = self._game.on_scale(self._game.scale), self._pool, self._scored[rows]
+        values = game.target_values(game(pool.masks[known]))
+        shown = evenly_spaced_rows(len(values), _MAX_PROXY_MASKS)
+        centred = values[shown, None] - values.mean()
+        kernel = self._kernel or RadialKernel.tuned(pool.masks[known], values, None)
+        proxy = GaussianProcess(kernel, self._points[known[shown]], centred)
+        others = np.setdiff1d(np.arange(len(pool.masks)), known)
+        step = max(1, len(others) // _POPULATION)
+        others = others[::step]
+        residuals = np.quantile(proxy.held_out_residuals(), _RESIDUAL_QUANTILES)
+        outcomes = link(values.mean() + proxy.predict(self._points[others]) + residuals)
+        unscored = 1 / np.maximum(self._inclusion[others], 1e-9) - 1
+        return Population(
+            pool.masks[np.r_[known, others]],
+            np.r_[link(values), outcomes.mean(axis=1)],
+            np.r_[pool.weights[known], step * pool.weights[others]],
+            np.r_[np.zeros(len(known)), outcomes.var(axis=1) * unscored / step],
+            is_observed=False,
+        )
+
     def _draw(self, count: int) -> tuple[Indices, Floats]:
         """Return `count` unscored rows of the pool, and the probability that each row had."""
         game, pool = self._game, self._pool
@@ -130,7 +160,7 @@ class SteeredEstimator(Estimator):
             spread = self._predict(values, target, target, link).spread
             doubt = spread + _EXPLORATION * pool.weights @ spread + 1e-300
             # Neyman's allocation: by weight and doubt, over the root of the cost in tokens.
-            priority = pool.weights * doubt / np.sqrt(pool.masks.sum(axis=1) + 2.0)
+            priority = pool.weights * doubt / np.sqrt(self._costs)
         unscored = np.ones(len(priority), dtype=bool)
         unscored[self._scored] = False
         probabilities = _draw_probabilities(priority, unscored, count)

@@ -1,0 +1,1 @@
+"""What `Lime(refine=True)` adds to one weight per word: pairs, groups, and more calls."""

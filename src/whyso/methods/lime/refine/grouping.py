@@ -1,0 +1,140 @@
+"""Dividing the words of a long text into a few groups, by their hints.
+
+The *key* groups hold the strongest words of one sign in one stretch of the text. The other words
+are in *pools*, each of words with a like hint. A pool is given less to explain than a key group.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from whyso.core.records import Feature, GroupKind
+from whyso.core.segments import Segments
+from whyso.core.types import Floats, Indices, Masks
+from whyso.methods.checks import MAX_TOP_SHARE
+from whyso.methods.lime.refine.hints import Hints
+from whyso.units import breaks
+
+_KEY_MASS = 0.9  # Of all hints. Where a few words hold this much, no others are key words.
+_STRONGEST_AGAINST = 0.01  # The share of the words that stand apart as the clearest opponents.
+_POOL_DOUBT = 0.5  # What a word may do unhinted, as a share of the pooled words' mean hint.
+_MIN_POOLED_FIELD = 40  # The words of a shorter field that are not key words make one pool.
+
+
+class GroupCounts(NamedTuple):
+    """How many groups to aim at. More say more, and need more edits."""
+
+    keys: int
+    pools: int
+
+
+def clause_numbers(segments: Segments) -> Indices:
+    """Return the number of each word's clause, counted through all fields."""
+    ends = {
+        name: [end for _, end in breaks.clauses(text)]
+        for name, text in segments.document.texts.items()
+    }
+    keys = [
+        (each.field, bisect_right(ends[each.field], each.spans[0][0]) if each.spans else 0)
+        for each in segments.features
+    ]
+    return np.cumsum([0, *(one != other for one, other in pairwise(keys))])
+
+
+def group_words(words: Segments, clauses: Indices, hints: Hints, counts: GroupCounts) -> Segments:
+    """Return the segments whose features are groups of these words, in the order of their first."""
+    support, features = hints.support, words.features
+    in_text = np.array([bool(each.spans) for each in features])
+    is_key = _key_words(np.where(in_text, support, 0), hints.decisive, words.word_counts)
+    found: list[tuple[Indices, GroupKind]] = [
+        (group, "key") for group in _key_groups(hints, is_key, clauses, counts.keys)
+    ]
+    pools = _pool_numbers(support, in_text & ~is_key, counts.pools)
+    grouped = {int(at): features[at] for at in np.flatnonzero(~in_text)}
+    for name, text in words.document.texts.items():
+        is_own = in_text & np.array([each.field == name for each in features])
+        numbers = pools * (is_own.sum() >= _MIN_POOLED_FIELD)
+        own = [(group[is_own[group]], kind) for group, kind in found]
+        for number in range(counts.pools):
+            own.append((np.flatnonzero(is_own & ~is_key & (numbers == number)), "pool"))
+        for group, kind in own:
+            if len(group):
+                grouped[int(group[0])] = _feature(text, [features[at] for at in group], kind)
+    return replace(words, features=tuple(grouped[at] for at in sorted(grouped)))
+
+
+def _key_words(support: Floats, decisive: int, word_counts: Indices) -> Masks:
+    """Return the strongest words. The supporters that it takes to change sides come first."""
+    priority = np.abs(support)
+    ranked = np.argsort(-priority, kind="stable")
+    needed = np.searchsorted(np.cumsum(priority[ranked]), _KEY_MASS * priority.sum()) + 1
+    priority[ranked[needed:]] = 0
+    most = MAX_TOP_SHARE * word_counts.sum()
+    supporters = np.argsort(-support, kind="stable")[: min(decisive, int(0.85 * most))]
+    priority[supporters] *= 1 + 1e6 * (support[supporters] > 0)
+    ranked = np.argsort(-priority, kind="stable")
+    fits = (np.cumsum(word_counts[ranked]) <= most) & (priority[ranked] > 0)
+    fits[int(MAX_TOP_SHARE * len(ranked)) :] = False
+    return np.isin(np.arange(len(support)), ranked[fits])
+
+
+def _key_groups(hints: Hints, is_key: Masks, clauses: Indices, count: int) -> Iterator[Indices]:
+    """Yield `count` groups with about equal sums of hints, and the clearest opponents apart."""
+    sizes, support = np.abs(hints.support), hints.support
+    ranked = np.argsort(-sizes, kind="stable")
+    ranked = ranked[is_key[ranked]]
+    if len(ranked) <= count + 1:
+        yield from ranked[:, None]
+        return
+    supporters, opponents = ranked[support[ranked] > 0], ranked[support[ranked] < 0]
+    clearest, opponents = np.split(opponents, [max(1, int(_STRONGEST_AGAINST * len(support)))])
+    yield np.sort(clearest)
+    mass_for, mass_against = sizes[supporters].sum(), sizes[opponents].sum()
+    against = min(round(count * mass_against / (mass_for + mass_against)), count - 1)
+    yield from _by_place(opponents, sizes, clauses, max(against, 1))
+    count -= against
+    # The words that decide are not mixed with weaker ones, which would hide them.
+    first = round(count * sizes[supporters[: hints.decisive]].sum() / (mass_for or 1))
+    first = min(max(first, 2), count - (hints.decisive < len(supporters) / 2 and count > 1))
+    is_first = _equal_parts(sizes[supporters], count) < first
+    yield from _by_place(supporters[is_first], sizes, clauses, first)
+    yield from _by_place(supporters[~is_first], sizes, clauses, count - first)
+
+
+def _by_place(words: Indices, sizes: Floats, clauses: Indices, count: int) -> Iterator[Indices]:
+    """Yield the words of each of some stretches of text. No clause is divided."""
+    if len(words):
+        words = np.sort(words)
+        parts = _equal_parts(np.bincount(clauses[words], sizes[words]), count)[clauses[words]]
+        yield from (words[parts == part] for part in np.unique(parts))
+
+
+def _pool_numbers(support: Floats, is_pooled: Masks, count: int) -> Indices:
+    """Return each pooled word's pool, from those that lean against to those that lean for."""
+    numbers, words = np.zeros(len(support), dtype=np.intp), np.flatnonzero(is_pooled)
+    hinted = support[words]
+    if hinted.any():
+        # Words with one hint stay together, since nothing tells them apart.
+        _, level = np.unique(hinted, return_inverse=True)
+        mass = np.bincount(level, np.abs(hinted) + _POOL_DOUBT * np.abs(hinted).mean())
+        numbers[words] = _equal_parts(mass, count)[level]
+    return numbers
+
+
+def _equal_parts(masses: Floats, count: int) -> Indices:
+    """Return the part of each item, where a row of them is cut into parts of about equal mass."""
+    middles = (np.cumsum(masses) - masses / 2) / (masses.sum() or 1)
+    return np.minimum(middles * count, count - 1).astype(np.intp)
+
+
+def _feature(text: str, words: list[Feature], kind: GroupKind) -> Feature:
+    """Return the feature of some words. In its text, " … " stands for any others between them."""
+    spans = tuple(word.spans[0] for word in words)
+    parts = [words[0].text]
+    for (_, end), (start, stop) in pairwise(spans):
+        parts += [" … " if text[end:start].strip() else text[end:start], text[start:stop]]
+    return Feature("".join(parts), words[0].field, spans, group=kind)
