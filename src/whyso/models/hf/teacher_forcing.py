@@ -93,14 +93,17 @@ class TeacherForcing:
 
     def _tables(self, sequences: Sequence[_Sequence]) -> Iterator[_Table]:
         """Yield each sequence's position, and its log-probabilities at each step."""
-        (tree, packs), shared, apart = self._sharing, [], []
+        tree, packs = self._sharing
+        shared: list[int] = []
+        apart: list[int] = []
         for at, each in enumerate(sequences):
             shares = tree and (packs or len(tree.find(each.prompt[:-1])) >= _MIN_PREFIX)
             (shared if shares else apart).append(at)
         for rows in self._batches(sequences, apart):
             yield from zip(rows, self._run_batch([sequences[at] for at in rows]), strict=True)
-        for rows, packed in self._passes(sequences, shared, tree, packs) if tree else ():
-            assert tree
+        if tree is None:
+            return
+        for rows, packed in self._passes(sequences, shared, tree, packs):
             cache, members = tree.cache_of([*packed.slots]), [sequences[at] for at in rows]
             tables = self._run_packed(packed, [each.steps for each in members], cache)
             tree.keep(packed, [len(each.prompt) for each in members], cache)
@@ -217,7 +220,8 @@ class TeacherForcing:
         ends = (path[len(path) - count :] for path, count in zip(packed.paths, steps, strict=True))
         read = [~node for end in ends for node in end]
         with blocks:
-            return self._log_probabilities(ids.new_tensor([read]), arguments)[0].split([*steps])
+            table = self._log_probabilities(ids.new_tensor([read]), arguments)[0]
+        return torch.split(table, [*steps])
 
     def _run_batch(self, sequences: Sequence[_Sequence], cache: Any = None) -> Tensor:
         """Return log-probabilities after each prompt and forced token: (prompts, steps, ids)."""
