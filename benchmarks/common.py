@@ -15,6 +15,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("WHYSO_DATA", ROOT.parent / "shared" / "data"))
 BERT = "google-bert/bert-base-uncased"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
@@ -35,11 +36,34 @@ def distilbert(device="cpu"):
     return network, AutoTokenizer.from_pretrained(SST2)
 
 
-def batched_predict(texts, device="cpu", batch=64):
-    """DistilBERT's probabilities in padded batches, with nothing of whyso in the way."""
+@cache
+def minilm():
+    """MiniLM, fine-tuned for two epochs on SST-2's training sentences. It is kept on disk."""
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    folder, tokenizer = ROOT / ".cache" / "minilm-sst2", AutoTokenizer.from_pretrained(MINILM)
+    if not folder.exists():
+        torch.manual_seed(0)
+        network = AutoModelForSequenceClassification.from_pretrained(MINILM).train()
+        optimizer = torch.optim.AdamW(network.parameters(), 6e-5)
+        data = sorted(rows("sst2/train"), key=lambda row: len(row["text"]))
+        batches = [data[start : start + 32] for start in range(0, len(data), 32)]
+        for at in torch.randperm(2 * len(batches)).tolist():
+            batch = batches[at // 2]
+            texts = tokenizer([row["text"] for row in batch], padding=True, return_tensors="pt")
+            optimizer.zero_grad()
+            network(**texts, labels=torch.tensor([row["label"] for row in batch])).loss.backward()
+            optimizer.step()
+        network.save_pretrained(folder)
+    return AutoModelForSequenceClassification.from_pretrained(folder), tokenizer
+
+
+def batched_predict(texts, device="cpu", batch=64, source=None):
+    """The probabilities of DistilBERT or of `source`, in padded batches, without whyso."""
     import torch
 
-    network, tokenizer = distilbert(device)
+    network, tokenizer = source or distilbert(device)
     answers = []
     with torch.inference_mode():
         for start in range(0, len(texts), batch):

@@ -1,4 +1,4 @@
-"""The default explanation beside lime and shap on DistilBERT: time and quality together."""
+"""The default explanation beside lime and shap: time, quality and verdicts together."""
 
 import argparse
 import hashlib
@@ -7,22 +7,23 @@ import re
 from collections import Counter, defaultdict
 from contextlib import nullcontext
 from importlib.metadata import version
+from time import process_time
 
 import numpy as np
+import torch
 
 import whyso
-from benchmarks import peers
-from benchmarks.common import ROOT, batched_predict, distilbert, machine, rows, timed
+from benchmarks import peers, quality
+from benchmarks.common import ROOT, batched_predict, distilbert, machine, minilm, rows
 from benchmarks.effort import counting, peak_flops, plot
+from whyso.api.inputs import coverage_of
 from whyso.core.document import Document
-from whyso.core.segments import Removal
 from whyso.evaluation.weights import align_weights
-from whyso.units.segment import Segmenter
+from whyso.models.hf.kernels import fastest_kernels
 
-STEPS = 16
 CHECKS = ("stable", "fits", "matters")
 LEVELS = ("reliable", "partly checked", "doubtful", "unreliable")
-PADDED = "lime, padded batches"
+PADDED, AGAIN, WORDS = "lime, padded batches", "whyso, 16 bits where native", 'whyso, unit="word"'
 
 
 def sentences():
@@ -30,40 +31,23 @@ def sentences():
 
 
 def reviews():
-    """The first six of up to 200 words and the first two longer ones, shortest first."""
-    texts = [*dict.fromkeys(row["text"] for row in rows("reviews/dvd"))]
-    shorter = [text for text in texts if 150 <= len(text.split()) <= 200][:6]
-    longer = [text for text in texts if 200 < len(text.split()) <= 300][:2]
-    return sorted(shorter + longer, key=lambda text: len(text.split()))
+    """The first 20 of 150 to 300 words, shortest first."""
+    texts = dict.fromkeys(row["text"] for row in rows("reviews/dvd"))
+    chosen = [text for text in texts if 150 <= len(text.split()) <= 300][:20]
+    return sorted(chosen, key=lambda text: len(text.split()))
 
 
-def words_of(text, token=None):
-    return Segmenter(Document.of(text), removal=Removal("mask" if token else "delete", token)).cut(
-        "word"
-    )
+def films():
+    texts = (row["text"] for row in rows("movie_rationales/dev"))
+    return [text for text in texts if len(re.findall(r"\S*\w\S*", text)) >= 600][:10]
 
 
-def faithfulness(text, label, weights):
-    """The mean over k of p(top k kept) - p(top k removed), under deletion and under masking."""
-    size, places = len(weights), np.argsort(np.argsort(-weights, kind="stable"))
-    every = np.arange(1, size)
-    # A long text's curve is read at some k, most closely where it moves, and joined by lines.
-    read = (
-        every
-        if size <= 50
-        else np.unique(1 + (size - 2) * np.linspace(0, 1, STEPS) ** 2).astype(int)
-    )
-    tops, found = places < read[:, None], []
-    for token in (None, distilbert()[1].mask_token):
-        edits = words_of(text, token).build(np.concatenate([tops, ~tops]))
-        kept, removed = np.split(peers.Predict()(edits)[:, label], 2)
-        found.append(np.interp(every, read, kept - removed).mean())
-    return found
+TEXTS = {"sentences": sentences, "reviews": reviews, "films": films}
 
 
-def cached_weights(peer, text, seed, compute, *, anew=False):
+def cached_weights(peer, text, compute, *, anew=False):
     """A peer's weights, which are kept on disk."""
-    name = f"{hashlib.sha256(text.encode()).hexdigest()[:16]}-{seed}.json"
+    name = f"{hashlib.sha256(text.encode()).hexdigest()[:16]}-0.json"
     path = ROOT / ".cache" / f"{peer}-{version(peer)}" / name
     if anew or not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,139 +60,164 @@ def per_feature(text, by_word):
     """lime's weight for a word is shared among its occurrences."""
     counts = Counter(re.findall(r"\w+", text))
     spans = [(*m.span(), by_word[m[0]] / counts[m[0]]) for m in re.finditer(r"\w+", text)]
-    return align_weights(spans, words_of(text))
-
-
-def distance(one, other):
-    return 2 * np.linalg.norm(one - other) / (np.linalg.norm(one) + np.linalg.norm(other))
+    return align_weights(spans, quality.words_of(text))
 
 
 class Measurements:
     """Per method and measure, a figure for each text that has one, by the text's position."""
 
-    def __init__(self):
-        self.figures = defaultdict(lambda: defaultdict(dict))
-        self.model = whyso.model(distilbert())
-        whyso.explain(self.model, "warming up the libraries , and all that they keep for later")
+    def __init__(self, options):
+        self.options, self.figures = options, defaultdict(lambda: defaultdict(dict))
+        self.source = minilm() if options.model == "minilm" else distilbert()
+        windows = options.texts == "films"
+        self.exact = whyso.model(self.source, windows=windows, full_precision=True)
+        self.usual = self.judge = whyso.model(self.source, windows=windows)
+        if options.plain:
+            self.exact = self.usual = whyso.model(lambda texts: self.predict(texts))
+        whyso.explain(self.exact, "warming up the libraries , and all that they keep for later")
+
+    def predict(self, texts):
+        """The network's probabilities, with nothing of whyso but its reading in windows."""
+        if self.options.texts == "films":
+            return self.judge.score(texts).scores
+        with fastest_kernels(self.source[0]):
+            return peers.Predict(self.source)(texts)
 
     def measure(self, name, at, function):
         with counting() as work:
-            result, self.figures[name]["seconds"][at] = timed(function)
+            started = process_time()
+            result = function()
+            self.figures[name]["seconds"][at] = process_time() - started
         self.figures[name]["flops"][at] = work.flops
         return result
 
     def rate(self, name, at, text, label, weights):
-        own = self.figures[name]
-        own["deletion"][at], own["masking"][at] = faithfulness(text, label, weights)
+        found = quality.faithfulness(self.predict, self.source[1].mask_token, text, label, weights)
+        self.figures[name]["deletion"][at], self.figures[name]["masking"][at] = found
 
     def rate_own(self, name, at, why):
-        self.rate(name, at, why.input, why.labels.index(why.target), why.weights)
-        own = self.figures[name]
-        own["calls"][at], own["precision"][at] = why.calls, why.run.precision
-        own["level"][at] = why.trust.level
+        self.rate(name, at, why.input, why.labels.index(why.target), quality.by_word(why))
+        own, cuts = self.figures[name], coverage_of(self.judge, Document.of(why.input)).cuts
+        edits = 400 if self.options.texts == "sentences" else 40
+        own["fresh"][at] = quality.fresh_fit(self.predict, why, edits, cuts)
+        own["calls"][at], own["level"][at] = why.calls, why.trust.level
+        own["words"][at] = len(re.findall(r"\S*\w\S*", why.input))
+        own["top share"][at] = quality.top_share(why)
         own["failed"][at] = [getattr(why.trust, check).passed is False for check in CHECKS]
 
-    def run(self, at, text, options):
-        why = self.measure("whyso", at, lambda: whyso.explain(self.model, text))
-        label, live = why.labels.index(why.target), at < options.timed
+    def run(self, at, text):
+        options, own = self.options, self.figures["whyso"]
+        why = self.measure("whyso", at, lambda: whyso.explain(self.exact, text))
         self.rate_own("whyso", at, why)
-        for budget in options.budgets:
-            name = f"whyso at {budget} calls"
-            other = self.measure(
-                name, at, lambda b=budget: whyso.explain(self.model, text, budget=b)
-            )
-            self.rate_own(name, at, other)
+        if at < options.steady:
+            again = self.measure(AGAIN, at, lambda: whyso.explain(self.usual, text, seed=1))
+            own["tenth"][at] = quality.shared_tenth(*map(quality.by_word, (why, again)))
+            own["covered"][at] = quality.within_errors(why, again)
+        if at < options.words:
+            self.rate_own(WORDS, at, whyso.explain(self.usual, text, unit="word"))
+        label, is_timed = why.labels.index(why.target), at < options.timed
 
-        def lime(seed=0, predict=None):
-            return peers.lime_weights(text, label, predict or peers.Predict(), seed=seed)
+        def lime(predict=None):
+            return peers.lime_weights(text, label, predict or peers.Predict())
 
         def shap():
             return peers.shap_weights(text, label, peers.Predict())
 
-        def first(peer, compute):
-            run = (lambda: self.measure(peer, at, compute)) if live else compute
-            return cached_weights(peer, text, 0, run, anew=live)
-
-        theirs = first("lime", lime)
-        self.rate("lime", at, text, label, per_feature(text, theirs))
-        self.rate("shap", at, text, label, align_weights(first("shap", shap), words_of(text)))
+        if at < max(options.timed, options.compared):
+            run = (lambda: self.measure("lime", at, lime)) if is_timed else lime
+            theirs = cached_weights("lime", text, run, anew=is_timed)
+            self.rate("lime", at, text, label, per_feature(text, theirs))
+        if is_timed:
+            theirs = align_weights(self.measure("shap", at, shap), quality.words_of(text))
+            self.rate("shap", at, text, label, theirs)
         if at < options.padded:
-            self.measure(PADDED, at, lambda: lime(predict=batched_predict))
-        if at < options.steady:
-            again = cached_weights("lime", text, 1, lambda: lime(seed=1))
-            both = np.array([(weight, again[word]) for word, weight in theirs.items()])
-            self.figures["lime"]["distance"][at] = distance(*both.T)
-            second = whyso.explain(self.model, text, seed=1).weights
-            self.figures["whyso"]["distance"][at] = distance(why.weights, second)
+            self.measure(PADDED, at, lambda: lime(batched_predict))
 
     def report(self, peak):
         print(
             "| method | texts timed | seconds | beside whyso | arithmetic | of the peak "
-            "| deletion | masking | between seeds |"
+            "| texts rated | deletion | masking |"
         )
         print("|---" * 9 + "|")
         ours = self.figures["whyso"]
         for name, own in self.figures.items():
-            seconds = sum(own["seconds"].values()) or np.nan
+            count, seconds = len(own["seconds"]), sum(own["seconds"].values())
             cells = [
                 name,
-                len(own["seconds"]),
-                f"{seconds / (len(own['seconds']) or 1):.3g}",
+                count or "",
+                f"{seconds / count:.3g}" if count else "",
                 *(_ratio(own[each], ours[each]) for each in ("seconds", "flops")),
-                f"{sum(own['flops'].values()) / seconds / peak:.0%}",
-                *(_cell(own[each], ours[each]) for each in ("deletion", "masking", "distance")),
+                f"{sum(own['flops'].values()) / seconds / peak:.0%}" if count else "",
+                len(own["deletion"]) or "",
+                *(_cell(own[each], ours[each]) for each in ("deletion", "masking")),
             ]
             print(f"| {' | '.join(map(str, cells))} |")
+        words, shares = sum(ours["words"].values()), [*ours["top share"].values()]
+        print(f"\nwhyso: {1e3 * sum(ours['seconds'].values()) / words:.0f} ms a word.")
+        print(
+            f"The top features hold {np.mean(shares):.0%} of the words, {max(shares):.0%} at most."
+        )
+        if ours["tenth"]:
+            covered = [each for row in ours["covered"].values() for each in row]
+            print(f"Two seeds share {np.mean([*ours['tenth'].values()]):.0%} of the top tenth.")
+            print(f"{np.mean(covered):.1%} of {len(covered)} weights agree within their errors.")
 
     def report_verdicts(self):
-        """Per verdict, the number of texts and their mean faithfulness under deletion."""
-        print(
-            f"\n| run | calls | {' | '.join(LEVELS)} | failed: {' / '.join(CHECKS)} | precision |"
-        )
-        print("|---" * 8 + "|")
+        """Per verdict: the texts, their median fit on fresh edits, and their faithfulness."""
+        print(f"\n| run | calls | {' | '.join(LEVELS)} | failed: {' / '.join(CHECKS)} |")
+        print("|---" * 7 + "|")
         for name, own in self.figures.items():
             if not own["level"]:
                 continue
-            groups = [
-                [own["deletion"][at] for at, found in own["level"].items() if found == level]
-                for level in LEVELS
-            ]
-            cells = [
-                name,
-                f"{np.mean([*own['calls'].values()]):,.0f}",
-                *(f"{len(each)} ({np.mean(each):.2f})" if each else "0" for each in groups),
-                " / ".join(map(str, np.sum([*own["failed"].values()], axis=0))),
-                ", ".join(sorted({*own["precision"].values()})),
-            ]
+            cells = [name, f"{np.mean([*own['calls'].values()]):,.0f}"]
+            for level in LEVELS:
+                found = [at for at, each in own["level"].items() if each == level]
+                fits, faithful = ([own[key][at] for at in found] for key in ("fresh", "deletion"))
+                figures = f" ({np.median(fits):.2f}; {np.mean(faithful):.2f})" if found else ""
+                cells.append(f"{len(found)}{figures}")
+            cells.append(" / ".join(map(str, np.sum([*own["failed"].values()], axis=0))))
             print(f"| {' | '.join(cells)} |")
 
 
 def _ratio(own, ours):
-    return f"{sum(own.values()) / sum(ours[at] for at in own):.1f}×" if own else ""
+    is_known = own and all(ours[at] for at in own)
+    return f"{sum(own.values()) / sum(ours[at] for at in own):.2f}×" if is_known else ""
 
 
 def _cell(own, ours):
-    """A mean, and the standard error of its difference from whyso's."""
-    gaps = [value - ours[at] for at, value in own.items()]
-    error = f" ± {np.std(gaps, ddof=1) / len(gaps) ** 0.5:.3f}" if any(gaps[1:]) else ""
-    return f"{np.mean([*own.values()]):.3f}{error}" if own else ""
+    """A mean; for others, also how far it lies from whyso's on the same texts, with the error."""
+    if not own:
+        return ""
+    gaps, mean = [value - ours[at] for at, value in own.items()], np.mean([*own.values()])
+    if not any(gaps[1:]):
+        return f"{mean:.3f}"
+    return f"{mean:.3f} ({np.mean(gaps):+.3f} ± {np.std(gaps, ddof=1) / len(gaps) ** 0.5:.3f})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", choices=["sentences", "reviews"])
-    parser.add_argument("--timed", type=int, default=30, help="texts on which the peers run anew")
+    parser.add_argument("texts", choices=TEXTS)
+    parser.add_argument("--model", choices=["distilbert", "minilm"], default="distilbert")
+    parser.add_argument("--plain", action="store_true", help="give whyso only a function")
+    parser.add_argument("--timed", type=int, default=0, help="texts on which the peers are timed")
+    parser.add_argument("--compared", type=int, default=0, help="texts on which lime is rated")
     parser.add_argument("--padded", type=int, default=0, help="texts for lime in padded batches")
-    parser.add_argument("--steady", type=int, default=0, help="texts that get a second seed")
-    parser.add_argument("--budgets", type=int, nargs="*", default=[], help="more points for whyso")
+    parser.add_argument("--steady", type=int, default=30, help="texts that get a second seed")
+    parser.add_argument("--words", type=int, default=30, help='texts for unit="word"')
     parser.add_argument("--plot", help="save the plot, with the other texts' latest run, here")
     options = parser.parse_args()
-    measurements, peak = Measurements(), peak_flops()
+    has_peers = options.timed or options.compared or options.padded
+    if has_peers and (options.model != "distilbert" or options.texts == "films"):
+        parser.error("the peers run on DistilBERT, and read no windows")
+    torch.set_num_threads(1)
+    measurements, peak = Measurements(options), peak_flops()
     print(f"{machine()}; matrix products peak at {peak / 1e9:.0f} GFLOP/s\n", flush=True)
-    for at, text in enumerate(sentences() if options.texts == "sentences" else reviews()):
-        measurements.run(at, text, options)
+    (ROOT / ".cache").mkdir(exist_ok=True)
+    name = "default" if has_peers else options.model + "-plain" * options.plain
+    for at, text in enumerate(TEXTS[options.texts]()):
+        measurements.run(at, text)
         saved = {"peak": peak, "figures": measurements.figures}
-        (ROOT / ".cache" / f"default-{options.texts}.json").write_text(json.dumps(saved))
+        (ROOT / ".cache" / f"{name}-{options.texts}.json").write_text(json.dumps(saved))
     measurements.report(peak)
     measurements.report_verdicts()
     if options.plot:

@@ -1,6 +1,7 @@
 """What each fast path of the transformers models gains: processor time without it and with it."""
 
 import argparse
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import compress

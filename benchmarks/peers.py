@@ -11,16 +11,17 @@ _TOKENS_AT_ONCE = 2_048
 class Predict:
     """A kind predict function: it runs each distinct text once, in batches of like length."""
 
-    def __init__(self):
-        self.known = {}
+    def __init__(self, source=None):
+        self.known, self.source = {}, source or distilbert()
 
     def __call__(self, texts):
         texts = [" ".join(text.split()) for text in texts]
         if fresh := [text for text in dict.fromkeys(texts) if text not in self.known]:
-            lengths = [len(ids) for ids in distilbert()[1](fresh)["input_ids"]]
+            lengths = [len(ids) for ids in self.source[1](fresh)["input_ids"]]
             fresh = [fresh[at] for at in np.argsort(lengths, kind="stable")]
             batch = int(np.clip(_TOKENS_AT_ONCE // np.mean(lengths), 8, 64))
-            self.known.update(zip(fresh, batched_predict(fresh, batch=batch), strict=True))
+            scores = batched_predict(fresh, batch=batch, source=self.source)
+            self.known.update(zip(fresh, scores, strict=True))
         return np.array([self.known[text] for text in texts])
 
 

@@ -106,15 +106,15 @@ def run_removal_test(
     beaten = sum(moves[each] <= moves[tested] + resolution for each in ranked)
     moved = moves[tested] > resolution
     return RemovalTest(
-        evidence, len(top), len(ranked), beaten, moved, top_word_share(game, estimate)
+        evidence, len(top), len(ranked), beaten, moved, top_word_share(game.segments, weights)
     )
 
 
-def top_word_share(game: Game, estimate: Estimate) -> float:
+def top_word_share(segments: Segments, weights: Floats) -> float:
     """Return the share of the words that the top features hold, if they are groups, and else 0."""
-    if not game.segments.has_groups:
+    if not segments.has_groups:
         return 0.0
-    weights, counts = estimate.row(game.target)[0], game.segments.word_counts
+    counts = segments.word_counts
     return float(counts[top_features(np.abs(weights))].sum() / (counts.sum() or 1))
 
 

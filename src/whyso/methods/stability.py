@@ -7,7 +7,7 @@ import numpy as np
 from whyso.core.types import Floats, Indices
 
 TOP_COUNT = 5
-_MIN_TOP_SHARE = 0.25  # A top feature has at least this share of the largest weight.
+MIN_TOP_SHARE = 0.25  # A top feature has at least this share of the largest weight.
 _TIE_SHARE = 0.1  # Weights this close, as a share of the largest, may swap places.
 _SIMULATED_RERUNS = 400  # More give a steadier figure, and take longer.
 _MAX_STANDARD_ERRORS = 6  # No simulated rerun moves a weight further.
@@ -19,7 +19,7 @@ _STOPPING_ERROR = 0.05  # The largest error, as a share of the largest weight.
 def top_features(strength: Floats, most: int = TOP_COUNT) -> Indices:
     """Return the positions of the few strongest features, strongest first."""
     order = np.argsort(-strength, kind="stable")[:most]
-    is_notable = (strength[order] >= _MIN_TOP_SHARE * strength.max()) & (strength[order] > 0)
+    is_notable = (strength[order] >= MIN_TOP_SHARE * strength.max()) & (strength[order] > 0)
     return np.asarray(order[is_notable])
 
 

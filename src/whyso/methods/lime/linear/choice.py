@@ -88,14 +88,14 @@ def choose_estimator(problem: LinearProblem, budget: Budget) -> LinearEstimator:
     elif game.size <= MAX_SHORT_FEATURES:
         if calls in _STEERED_CALLS:
             return SteeredEstimator(problem, calls)
-    elif problem.is_long and _has_short_excerpts(game.segments):
+    elif problem.is_long and has_short_excerpts(game.segments):
         enough = max(problem.cost.least, min(_SAMPLED_FROM_PER_FEATURE * game.size, _SAMPLED_FROM))
         if budget.until_stable or calls < enough:
             return ExcerptEstimator(problem, calls)
     return SampledEstimator(problem)
 
 
-def _has_short_excerpts(segments: Segments) -> bool:
+def has_short_excerpts(segments: Segments) -> bool:
     """Tell whether features are deleted, from a single text that is mostly features."""
     removal = segments.removal
     if segments.picture or removal.filler or removal.token or len(segments.document.texts) != 1:

@@ -1,8 +1,6 @@
 """The choice between words and groups of words, and of the edits that each gets."""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,28 +10,25 @@ from whyso.core.game import Game
 from whyso.core.types import Floats
 from whyso.methods.base import Cost, Estimate
 from whyso.methods.checks import FITS_THRESHOLD
-from whyso.methods.lime.linear.choice import SampledEstimator, choose_estimator, estimate_linear
+from whyso.methods.lime.linear.choice import choose_estimator, estimate_linear
 from whyso.methods.lime.linear.closed_form import ClosedFormEstimator
 from whyso.methods.lime.linear.problem import MAX_SHORT_FEATURES, LinearProblem
-from whyso.methods.lime.linear.steered import SteeredEstimator
+from whyso.methods.lime.refine.edit_hints import hints_from_edits
+from whyso.methods.lime.refine.gradient_hints import hints_from_gradients
 from whyso.methods.lime.refine.grouping import GroupCounts, clause_numbers, group_words
-from whyso.methods.lime.refine.hints import Allowance, find_hints
-from whyso.methods.lime.refine.repair import estimate_with_repair, is_steady
+from whyso.methods.lime.refine.groups import FIRST_EDITS, MAX_EDITS, ProblemMaker, estimate_groups
+from whyso.methods.lime.refine.hints import HintBudget
+from whyso.methods.lime.refine.repair import estimate_with_repair, passes_stable
 from whyso.methods.rounds import default_max_calls
-
-ProblemMaker = Callable[[Game], LinearProblem]
 
 _MAX_SHORT_EDITS = 1_600  # The most to which repair may grow the sample of a short text.
 _MAX_WORDS = 2_500  # Past this many, a fit of single words would take too long to try.
 _MIN_GROUPED_CALLS = 60
-_MAX_GROUPED_CALLS = 2_000  # Beyond those that a trial of single words may take.
+_MAX_HINT_CALLS = 2_600
 _HINT_CALLS, _HINT_SECONDS = 0.8, 0.3  # The most of each that the hints may take, as shares.
 
-# The fewest edits that each number of groups needs. Five key groups fill the top features.
-_GROUP_COUNTS = ((70, GroupCounts(5, 7)), (36, GroupCounts(3, 3)), (0, GroupCounts(1, 1)))
-_FIRST_EDITS, _MAX_EDITS = 100, 340  # Each is of the whole text, so these are most of the work.
-_STEERED_EDITS = range(60, 8_000)
-_ENUMERATED_EDITS = 128
+# The fewest edits that each number of groups needs. The key groups are to fill the top five.
+_GROUP_COUNTS = ((76, GroupCounts(4, 9)), (40, GroupCounts(2, 4)), (0, GroupCounts(1, 1)))
 
 _TRIAL_EDITS = (6, 16)  # Most models fail on the first few.
 _TRIAL_FIT = 0.8  # Single words are tried where their hints alone predict this much.
@@ -42,7 +37,7 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 def refined_cost(features: int) -> Cost:
     """Return the calls for a text whose words may be grouped."""
-    most = _MAX_GROUPED_CALLS + default_max_calls(min(features, _MAX_WORDS))
+    most = _MAX_HINT_CALLS + 2 * MAX_EDITS + default_max_calls(min(features, _MAX_WORDS))
     return Cost(_MIN_GROUPED_CALLS, 2 ** min(features, 60), most)
 
 
@@ -54,8 +49,9 @@ def estimate_refined(game: Game, problem_of: ProblemMaker, run: RunContext) -> E
     if found:
         return found
     clauses, calls = clause_numbers(game.segments), run.budget.method - run.calls
-    spare = min(int(_HINT_CALLS * calls), calls - min(calls * 2 // 3, _FIRST_EDITS))
-    hints = find_hints(game, clauses, Allowance(run, spare, _HINT_SECONDS * run.seconds_left()))
+    spare = min(int(_HINT_CALLS * calls), calls - min(calls * 2 // 3, FIRST_EDITS))
+    budget = HintBudget(run, min(spare, _MAX_HINT_CALLS), _HINT_SECONDS * run.seconds_left())
+    hints = hints_from_gradients(game, budget) or hints_from_edits(game, clauses, budget)
     is_additive, pace = _predicts_edits(game, hints.support, run)
     if is_additive and not game.is_cheap and run.seconds_left() > game.size * pace:
         found = _try_words(game, problem_of, run)
@@ -66,7 +62,7 @@ def estimate_refined(game: Game, problem_of: ProblemMaker, run: RunContext) -> E
         if min(calls, max(run.seconds_left(), 0) / pace) >= needed:
             grouped = game.with_segments(group_words(game.segments, clauses, hints, counts))
             if (problem := problem_of(grouped)).cost.least <= calls:
-                return _estimate_groups(problem, run)
+                return estimate_groups(game, problem, hints, problem_of, run)
     raise BudgetError(
         f"The budget leaves {calls:,} calls, which is too few for the groups of words in so many "
         'fields. Raise it, or use the unit "field".'
@@ -91,7 +87,7 @@ def _try_words(game: Game, problem_of: ProblemMaker, run: RunContext) -> Estimat
     if budget.method - run.calls < _MIN_GROUPED_CALLS or run.seconds_left() <= 0:
         return estimate
     fits = (estimate.diagnostics.fit or 0) >= FITS_THRESHOLD
-    return estimate if not game.moved or (fits and is_steady(estimate, game.target)) else None
+    return estimate if not game.moved or (fits and passes_stable(estimate, game.target)) else None
 
 
 def _predicts_edits(game: Game, support: Floats, run: RunContext) -> tuple[bool, float]:
@@ -114,27 +110,3 @@ def _predicts_edits(game: Game, support: Floats, run: RunContext) -> tuple[bool,
         if np.corrcoef(values, sums)[0, 1] ** 2 < _TRIAL_FIT:
             return False, pace
     return True, pace
-
-
-def _estimate_groups(problem: LinearProblem, run: RunContext) -> Estimate:
-    """Fit groups on edits of their own, none of which had a part in choosing them."""
-    game, cost, calls = problem.game, problem.cost, run.budget.method - run.calls
-    problem = replace(problem, fidelity="squared-error")
-    is_frugal = run.budget.until_stable and not game.is_cheap and cost.complete > _ENUMERATED_EDITS
-    first = max(_FIRST_EDITS, 3 * cost.least // 2)
-    most = min(max(first, _MAX_EDITS), cost.complete - 1, calls) if is_frugal else calls
-    can_steer = problem.is_regular and game.size <= MAX_SHORT_FEATURES and not game.is_cheap
-    estimator: SampledEstimator | SteeredEstimator
-    if can_steer and most in _STEERED_EDITS and most < cost.complete:
-        lengths = np.array([len(each.spans) for each in game.segments.features], dtype=float)
-        estimator = SteeredEstimator(problem, most, lengths)
-    else:
-        estimator = SampledEstimator(problem)
-    schedule = replace(estimator.schedule, overhead=run.calls - 1)
-    if is_frugal:
-        schedule = replace(schedule, first_tested=min(first, most), default_cap=first, cap=most)
-    estimator.schedule = schedule
-    estimate = estimate_with_repair(problem, estimator, run, most)
-    if is_frugal and estimate.stopped == "budget" and is_steady(estimate, game.target):
-        estimate = replace(estimate, stopped="stable")
-    return replace(estimate, diagnostics=replace(estimate.diagnostics, edits_are_costly=True))

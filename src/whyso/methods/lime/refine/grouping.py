@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,15 @@ from whyso.core.segments import Segments
 from whyso.core.types import Floats, Indices, Masks
 from whyso.methods.checks import MAX_TOP_SHARE
 from whyso.methods.lime.refine.hints import Hints
+from whyso.methods.stability import MIN_TOP_SHARE, TOP_COUNT, top_features
 from whyso.units import breaks
 
 _KEY_MASS = 0.9  # Of all hints. Where a few words hold this much, no others are key words.
-_STRONGEST_AGAINST = 0.01  # The share of the words that stand apart as the clearest opponents.
+# The shares of the words that stand apart, as the clearest of their side.
+_CLEAREST_FOR, _CLEAREST_AGAINST = 0.015, 0.005
 _POOL_DOUBT = 0.5  # What a word may do unhinted, as a share of the pooled words' mean hint.
+_SPLIT_WEIGHT = 0.7  # What each part of a divided pool may weigh, beside the last top feature.
+_MAX_SPLIT = 3
 _MIN_POOLED_FIELD = 40  # The words of a shorter field that are not key words make one pool.
 
 
@@ -67,6 +72,27 @@ def group_words(words: Segments, clauses: Indices, hints: Hints, counts: GroupCo
     return replace(words, features=tuple(grouped[at] for at in sorted(grouped)))
 
 
+def split_pools(words: Segments, groups: Segments, support: Floats, weights: Floats) -> Segments:
+    """Return the groups, with each pool that rivals the top key groups divided by its hints."""
+    sizes = np.abs(weights)
+    keys = np.where([each.group == "pool" for each in groups.features], 0, sizes)
+    if not len(top := top_features(keys)):
+        return groups
+    weakest = keys[top[-1]] if len(top) == TOP_COUNT else MIN_TOP_SHARE * keys.max()
+    places = {(each.field, each.spans): at for at, each in enumerate(words.features)}
+    found = {}
+    for feature, size in zip(groups.features, sizes.tolist(), strict=True):
+        own = [places[feature.field, (span,)] for span in feature.spans]
+        count = min(ceil(size / (_SPLIT_WEIGHT * weakest)), _MAX_SPLIT, len(own))
+        if feature.group != "pool" or count < 2:
+            found[own[0] if own else places[feature.field, ()]] = feature
+            continue
+        text = words.document.texts[feature.field]
+        for part in np.array_split(sorted(own, key=lambda at: support[at]), count):
+            found[min(part)] = _feature(text, [words.features[at] for at in sorted(part)], "pool")
+    return replace(words, features=tuple(found[at] for at in sorted(found)))
+
+
 def _key_words(support: Floats, decisive: int, word_counts: Indices) -> Masks:
     """Return the strongest words. The supporters that it takes to change sides come first."""
     priority = np.abs(support)
@@ -83,23 +109,27 @@ def _key_words(support: Floats, decisive: int, word_counts: Indices) -> Masks:
 
 
 def _key_groups(hints: Hints, is_key: Masks, clauses: Indices, count: int) -> Iterator[Indices]:
-    """Yield `count` groups with about equal sums of hints, and the clearest opponents apart."""
+    """Yield the clearest few of each side, and `count` groups with about equal sums of hints."""
     sizes, support = np.abs(hints.support), hints.support
     ranked = np.argsort(-sizes, kind="stable")
     ranked = ranked[is_key[ranked]]
-    if len(ranked) <= count + 1:
+    if len(ranked) <= count + 2:
         yield from ranked[:, None]
         return
-    supporters, opponents = ranked[support[ranked] > 0], ranked[support[ranked] < 0]
-    clearest, opponents = np.split(opponents, [max(1, int(_STRONGEST_AGAINST * len(support)))])
-    yield np.sort(clearest)
+    sides = []
+    for sign, share in ((1, _CLEAREST_FOR), (-1, _CLEAREST_AGAINST)):
+        own = ranked[sign * support[ranked] > 0]
+        clearest, others = np.split(own, [max(1, int(share * min(len(support), 5 * len(ranked))))])
+        yield np.sort(clearest)
+        sides.append(others)
+    supporters, opponents = sides
     mass_for, mass_against = sizes[supporters].sum(), sizes[opponents].sum()
-    against = min(round(count * mass_against / (mass_for + mass_against)), count - 1)
+    against = min(round(count * mass_against / (mass_for + mass_against or 1)), count - 1)
     yield from _by_place(opponents, sizes, clauses, max(against, 1))
     count -= against
     # The words that decide are not mixed with weaker ones, which would hide them.
-    first = round(count * sizes[supporters[: hints.decisive]].sum() / (mass_for or 1))
-    first = min(max(first, 2), count - (hints.decisive < len(supporters) / 2 and count > 1))
+    first = max(round(count * sizes[supporters[: hints.decisive]].sum() / (mass_for or 1)), 2)
+    first = min(first, count - (hints.decisive < len(supporters) / 2 and count > 1))
     is_first = _equal_parts(sizes[supporters], count) < first
     yield from _by_place(supporters[is_first], sizes, clauses, first)
     yield from _by_place(supporters[~is_first], sizes, clauses, count - first)

@@ -4,7 +4,7 @@ from math import ceil
 
 from whyso.core.context import RunContext
 from whyso.methods.base import Estimate
-from whyso.methods.checks import FITS_THRESHOLD, MAX_TOP_SHARE, STABLE_THRESHOLD
+from whyso.methods.checks import FITS_THRESHOLD, STABLE_THRESHOLD
 from whyso.methods.lime.linear.choice import LinearEstimator, finish_estimate
 from whyso.methods.lime.linear.problem import LinearProblem
 from whyso.methods.lime.refine.pairs import with_pairs
@@ -17,9 +17,16 @@ _MENDABLE_FIT = 0.38  # More edits fix the pairs better, but seldom lift a lower
 
 
 def estimate_with_repair(
-    problem: LinearProblem, estimator: LinearEstimator, run: RunContext, most: int
+    problem: LinearProblem,
+    estimator: LinearEstimator,
+    run: RunContext,
+    most: int,
+    most_words: float = 1.0,
 ) -> Estimate:
-    """Return the estimator's result with pairs. While a check fails, it grows to `most` edits."""
+    """Return the estimator's result with pairs. While a check fails, it grows to `most` edits.
+
+    It does not grow where the top features hold a larger share of the words than `most_words`.
+    """
     game = problem.game
     paired: list[Estimate] = []  # The latest estimate, without and with its pairs.
 
@@ -31,10 +38,11 @@ def estimate_with_repair(
 
     def next_size(estimate: Estimate) -> int | None:
         estimate = add_pairs(estimate)
+        if top_word_share(game.segments, estimate.row(game.target)[0]) > most_words:
+            return None
         is_mendable = (
-            not is_steady(estimate, game.target)
+            not passes_stable(estimate, game.target)
             or _MENDABLE_FIT <= (estimate.diagnostics.fit or 0) < FITS_THRESHOLD
-            or top_word_share(game, estimate) > MAX_TOP_SHARE
         )
         grown = min(ceil(_GROWTH * estimator.edits), most, problem.cost.complete - 1)
         return grown if is_mendable and game.moved and grown > 1.1 * estimator.edits else None
@@ -43,9 +51,14 @@ def estimate_with_repair(
     return finish_estimate(add_pairs(estimate), problem, estimator)
 
 
-def is_steady(estimate: Estimate, target: int) -> bool:
-    """Tell whether an estimate would pass the check "stable"."""
+def seed_agreement(estimate: Estimate, target: int) -> float:
+    """Return the share of an estimate's top features that another seed would keep."""
     (weights, stderr), share = estimate.row(target), estimate.diagnostics.agreement
-    if share is None and stderr is not None:
-        share = expected_agreement(weights, stderr)
-    return share is None or share >= STABLE_THRESHOLD
+    if share is not None:
+        return share
+    return 1.0 if stderr is None else expected_agreement(weights, stderr)
+
+
+def passes_stable(estimate: Estimate, target: int) -> bool:
+    """Tell whether an estimate would pass the check "stable"."""
+    return seed_agreement(estimate, target) >= STABLE_THRESHOLD
