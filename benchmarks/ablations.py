@@ -51,13 +51,16 @@ def shapley_errors(games, budget):
 
 def review_faithfulness(model, texts, *, more_edits):
     """Faithfulness under deletion. `more_edits` doubles the edits from the neighbourhood."""
-    from benchmarks.default import faithfulness, words_of
+    from benchmarks.common import distilbert
+    from benchmarks.peers import Predict
+    from benchmarks.quality import faithfulness, words_of
 
     for text in texts:
         size = len(words_of(text))
         budget = 3 * size + 3 * max(44, 7_000 // size) + 29 if more_edits else None
         why = whyso.explain(model, text, unit="word", budget=budget)
-        yield faithfulness(text, why.labels.index(why.target), why.weights)[0]
+        label = why.labels.index(why.target)
+        yield faithfulness(Predict(), distilbert()[1].mask_token, text, label, why.weights)[0]
 
 
 def compare_closeups(count):

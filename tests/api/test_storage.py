@@ -47,6 +47,19 @@ def test_the_published_schema_is_current():
     assert json.loads(json.dumps(schema())) == SCHEMA
 
 
+def test_version_2_still_opens_whole():
+    groups, contrast = (SAMPLE.with_stem(f"{name}-v2") for name in ("groups", "contrast"))
+    why = whyso.load(groups)
+    assert {each.group for each in why.features} == {"key", "pool"}
+    assert why.evidence[1].words
+    assert why.surrogate.pairs
+    assert whyso.load(contrast).contrast.rivals
+    for sample in (groups, contrast):
+        stored = json.loads(sample.read_bytes())
+        assert json.loads(rendered(whyso.load(sample), "json")) == stored
+        VALIDATOR.validate(stored)
+
+
 def test_version_1_still_opens_whole():
     why = whyso.load(SAMPLE)
     assert why.input == {"review": "a great but dull film 👍🏽", "stars": 4}
@@ -62,7 +75,7 @@ def test_version_1_still_opens_whole():
     jsonschema.validate(json.loads(SAMPLE.with_stem("comparison-v1").read_bytes()), SCHEMA)
     for sample in SAMPLES:
         stored = json.loads(sample.read_bytes())
-        assert json.loads(rendered(whyso.load(sample), "json")) == stored
+        assert json.loads(rendered(whyso.load(sample), "json")) == stored | {"contrast": None}
         VALIDATOR.validate(stored)
 
 
@@ -87,7 +100,7 @@ def changed(change):
         (b"\x89PNG\xff", "encoding"),
         (b'{"a":' * 100_000, "damaged"),
         (SAMPLE.read_bytes()[:900], "damaged"),
-        (changed(lambda d: d.update(version=2, body=None)), "newer whyso.*Upgrade"),
+        (changed(lambda d: d.update(version=3, body=None)), "newer whyso.*Upgrade"),
         (changed(lambda d: d.pop("version")), "damaged"),
         (changed(lambda d: d.update(form="x" * 9_000)), r"damaged: .{,400}form"),
         (changed(lambda d: d.pop("trust")), "damaged.*trust"),

@@ -81,7 +81,10 @@ def test_every_view_names_every_side(tmp_path):
 def test_version_1_still_opens_whole():
     loaded = whyso.load(SAMPLE)
     assert list(loaded) == ["shapley", "sufficient"]
-    assert json.loads(views.render(loaded, "json")) == json.loads(SAMPLE.read_bytes())
+    stored = json.loads(SAMPLE.read_bytes())
+    for each in stored["explanations"].values():
+        each["contrast"] = None
+    assert json.loads(views.render(loaded, "json")) == stored
 
 
 @settings(max_examples=150)

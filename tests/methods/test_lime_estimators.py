@@ -87,7 +87,7 @@ def test_the_result_says_which_loss_auto_chose_and_that_runs_it_again():
 def test_a_long_additive_model_is_recovered_exactly(size, seed):
     truth = np.random.default_rng(seed).normal(size=size) / size**0.5
     model = additive({f"w{j}": weight for j, weight in enumerate(truth)})
-    why = whyso.explain(model, words(size), target=1, seed=seed)
+    why = whyso.explain(model, words(size), target=1, seed=seed, unit="word")
     assert (why.run.estimator, why.trust.level) == ("excerpts", "reliable")
     np.testing.assert_allclose(why.weights, truth, atol=1e-8)
 
@@ -109,7 +109,7 @@ def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
 
 
 def test_a_long_texts_strongest_words_are_shown_and_picked_despite_wide_intervals():
-    why = whyso.explain(review(160, 0), words(160))
+    why = whyso.explain(review(160, 0), words(160), unit="word")
     wide = replace_field(why, body=replace_field(why.body, stderr=((9.0,) * 160,) * 2))
     assert np.count_nonzero(body_view(wide).strengths()) == 20
     assert "even where theirs hold zero" in " ".join(str(wide).split())
@@ -165,7 +165,9 @@ def test_the_intervals_of_the_few_words_that_matter_hold_too(rule):
 
 def test_a_pair_that_there_was_no_time_to_find_is_not_called_reliable():
     for seed in range(12):
-        why = whyso.explain(of_words(RULES["both"]), words(120), seconds=1e-9, seed=seed)
+        why = whyso.explain(
+            of_words(RULES["both"]), words(120), seconds=1e-9, seed=seed, unit="word"
+        )
         assert (codes(why), why.trust.level == "reliable") == (["few-edits"], False)
 
 
@@ -190,8 +192,8 @@ def test_a_closed_form_spends_a_budget_on_rare_edits():
     model = make_pipeline(CountVectorizer(binary=True), Ridge(1e-6))
     model.fit(["great", "fine", "dull", "x"], [5, 0.5, 0, 0])
     text = f"{words(50)}{' great' * 6} fine"
-    why = whyso.explain(model, text, budget=5_000, seed=6)
-    sampled = whyso.explain(lambda texts: model.predict(texts), text, budget=20_000)
+    why = whyso.explain(model, text, budget=5_000, seed=6, unit="word")
+    sampled = whyso.explain(lambda texts: model.predict(texts), text, budget=20_000, unit="word")
     np.testing.assert_allclose(why.weights[-7:], sampled.weights[-7:], atol=0.05)
     assert why.trust.fits.passed is sampled.trust.fits.passed is False
 

@@ -128,7 +128,7 @@ def test_other_methods_can_be_interrupted_too(method, budget):
 @pytest.mark.parametrize("removal", ["delete", "mask"])
 def test_a_long_text_out_of_time_needs_few_edits_of_the_whole(removal):
     model = Recorder(additive({"w3": 2.0, "w150": -1.0}))
-    why = whyso.explain(model, words(300), seconds=1e-9, removal=removal)
+    why = whyso.explain(model, words(300), seconds=1e-9, removal=removal, unit="word")
     assert (why.run.stopped, why.top(1)[0].text) == ("seconds", "w3")
     assert sum(len(text.split()) > 1 for text in model.inputs) < 70
 
@@ -141,7 +141,7 @@ def test_time_is_kept_on_a_clock_that_only_the_model_moves(monkeypatch):
         now[0] += sum(map(len, texts)) / len(words(200)) / 10
         return function(texts)
 
-    why = whyso.explain(model, words(200), seconds=8)
+    why = whyso.explain(model, words(200), seconds=8, unit="word")
     assert why.run.stopped == "seconds"
     assert 6 < now[0] < 8.8
 

@@ -39,7 +39,7 @@ def test_other_kinds_of_additive_model_pass_too(model):
 
 @pytest.mark.parametrize("size", [2, 3, 4, 6, 10, 15, 40, 150])
 def test_xor_fails_the_fit_check_with_advice(size):
-    why = whyso.explain(xor("w0", "w1"), words(size))
+    why = whyso.explain(xor("w0", "w1"), words(size), unit="word")
     assert why.trust.fits.passed is False
     assert why.trust.level in ("doubtful", "unreliable")
     assert "act together" in why.trust.verdict

@@ -225,11 +225,15 @@ def make_explainer(
     seconds: float | None = None,
     seed: int = 0,
     poor_reasons: Any = None,
+    refine: bool = True,
 ) -> Explainer:
-    """Check the arguments of `explain`, and only then load the model, which may take minutes."""
+    """Check the arguments of `explain`, and only then load the model, which may take minutes.
+
+    Without `refine`, the default keeps to one weight per word.
+    """
     is_auto = isinstance(method, str) and method == "auto"
     is_default = is_auto and isinstance(unit, str) and unit == "auto"
-    method = by_name("lime", refine=True) if is_default else method
+    method = by_name("lime", refine=refine) if is_default else method
     method, unit, removal = resolve_method(method, unit, removal)
     budget = None if budget is None else check_count("budget", budget, least=1)
     seconds = None if seconds is None else check_positive("seconds", seconds)

@@ -62,5 +62,10 @@ def weights_by_word(why: Explanation) -> dict[Hashable, float]:
         # A weight that may be noise would let any rare word count as something new.
         # From excerpts, though, even the largest have wide intervals.
         if why.run.estimator == "excerpts" or abs(feature.weight) > 2 * (feature.stderr or 0):
-            weights[feature.field, feature.text.casefold()] += abs(feature.weight)
+            words = [feature.text]
+            if feature.group:
+                text = next(str(each.value) for each in why.fields if each.name == feature.field)
+                words = [text[start:end] for start, end in feature.spans]
+            for word in words:
+                weights[feature.field, word.casefold()] += abs(feature.weight) / len(words)
     return weights

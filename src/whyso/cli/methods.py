@@ -70,6 +70,11 @@ class MethodFlags:
         "log-odds on a short text, and otherwise squared-error.",
         choices=("squared-error", "absolute-error", "log-loss", "blended-loss"),
     )
+    refine: bool = option_field(
+        "",
+        "For lime: add pairs, group the words of a long text, and mend a failed check. Default: "
+        "only with no --method, --unit or other setting.",
+    )
     layers: str | None = option_field(
         "LIST",
         "For the attention methods: the layers to read, counted from 0, as in 0,3-5,-1. Default: "
@@ -118,6 +123,7 @@ class MethodFlags:
         """Return the settings that were given, as these options or as `pairs` of --setting."""
         values = asdict(self) | {
             "scale": None if self.scale == "auto" else self.scale,
+            "refine": self.refine or None,
             "complexity": self.complexity and parse_value(self.complexity),
             "proximity": tuple(self.proximity) if self.proximity else None,
         }

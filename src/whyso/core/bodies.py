@@ -77,7 +77,7 @@ class Pair(Record, frozen=True):
     stderr: Annotated[float, Meta(ge=0)]
 
 
-class PairsBody(Weights, frozen=True, tag="interactions"):
+class PairsBody(Weights, frozen=True, omit_defaults=True, tag="interactions"):
     """Weights with the target's interactions, strongest first.
 
     Where the pairs belong to a surrogate, `single_terms` is the rest of it.

@@ -6,7 +6,7 @@ from whyso.core.internals import RemovalGradients
 from whyso.core.layout import FIXED
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
-from whyso.core.types import Floats, Masks
+from whyso.core.types import FieldName, Floats, Masks
 
 
 class FeatureGradients:
@@ -14,7 +14,7 @@ class FeatureGradients:
 
     def __init__(self, gradients: RemovalGradients, segments: Segments, runner: Runner) -> None:
         self._gradients, self._runner = gradients, runner
-        owners = {
+        owners: dict[tuple[FieldName | None, int], int] = {
             (feature.field, at): index
             for index, feature in enumerate(segments.features)
             for span in feature.spans

@@ -32,11 +32,12 @@ def relative_weights(
     """Return each word's weight, with its part of its phrases', as a share of the largest.
 
     A weight whose interval holds zero may be noise, and counts as 0. Where the weights only rank
-    the features, the strongest eighth count all the same.
+    the features, the strongest eighth count all the same. A group gets its weight per word.
     """
     clear = abs(weights) > (0 if stderr is None else Z95 * stderr)
     if is_ranking:
         clear |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
+    weights = weights / [len(each.spans) if each.group else 1 for each in features]
     largest = abs(per_word(weights, features)).max() or 1
     return np.asarray(per_word(clear * weights, features) / largest).clip(-1, 1)
 

@@ -38,7 +38,8 @@ def find_flip(game: Game, estimate: Estimate, run: RunContext) -> tuple[int, ...
     def flips(removed: list[int]) -> bool | None:
         """Tell whether a removal changes the decision, or None if no call is left for it."""
         mask = game.without([removed])
-        if run.calls >= limit and not game.knows(mask)[0]:
+        is_late = run.deadline is not None and run.seconds_left() + run.check_seconds <= 0
+        if (run.calls >= limit or is_late) and not game.knows(mask)[0]:
             return None
         return bool(decision.margins(game(mask))[0] < 0)
 

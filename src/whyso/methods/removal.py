@@ -80,7 +80,7 @@ def run_removal_test(
 
     # In the order in which a small budget is spent.
     tested = _Removal(game, top)
-    of_pair = [each for each in extras if estimate.pairs and each.group != rest]
+    of_pair = [each for each in extras if _shows_pair(estimate) and each.group != rest]
     first = [tested, *controls[:_MIN_CONTROLS], _Removal(game, reasons)]
     planned = [each for each in [*first, *controls, *of_pair, *extras] if each.group]
     if words is not None and run.deadline is not None:
@@ -98,16 +98,15 @@ def run_removal_test(
     if (flip := find_flip(game, estimate, run)) is not None:
         shown.setdefault(_Removal(game, flip), "flip")
     evidence = tuple(_evidence(game, each, kind) for each, kind in shown.items())
+    share = top_word_share(game.segments, weights)
     if not controls:
-        return RemovalTest(evidence, skipped="no controls")
+        return RemovalTest(evidence, word_share=share, skipped="no controls")
     if len(ranked) < min(_MIN_CONTROLS, len(controls)):
-        return RemovalTest(evidence, skipped="no calls")
+        return RemovalTest(evidence, word_share=share, skipped="no calls")
     resolution = game.resolution
     beaten = sum(moves[each] <= moves[tested] + resolution for each in ranked)
     moved = moves[tested] > resolution
-    return RemovalTest(
-        evidence, len(top), len(ranked), beaten, moved, top_word_share(game.segments, weights)
-    )
+    return RemovalTest(evidence, len(top), len(ranked), beaten, moved, share)
 
 
 def top_word_share(segments: Segments, weights: Floats) -> float:
@@ -169,9 +168,15 @@ def _draw_controls(features: int, top: Group, rng: np.random.Generator) -> list[
     return list(found)[1:]
 
 
+def _shows_pair(estimate: Estimate) -> bool:
+    """Tell whether pairs are what the method found, or matter more than any single weight."""
+    is_added = estimate.single_terms is not None and estimate.diagnostics.key_features is None
+    return bool(estimate.pairs) and not is_added
+
+
 def _illustrations(estimate: Estimate, weights: Floats) -> dict[Group, EvidenceKind]:
     """Return the removals that show the strongest pair, or else the strongest features."""
-    if estimate.pairs:
+    if _shows_pair(estimate):
         pair = estimate.pairs[0].first, estimate.pairs[0].second
         return {pair[:1]: "one-removed", pair[1:]: "one-removed", pair: "pair-removed"}
     strongest = top_features(np.abs(weights), _SINGLE_REMOVALS).tolist()
@@ -200,7 +205,7 @@ def _score_removals(removals: list[_Removal], calls: int) -> dict[_Removal, floa
     new = [each for each in removals if not known[each]]
     if not removals or removals[0] in new[calls:]:
         return {}  # The others are of no use without the first.
-    drops, unaffordable = {}, {*new[calls:]}
+    drops, unaffordable = dict[_Removal, float](), {*new[calls:]}
     for game, own in games.items():
         if rows := [at for at, each in enumerate(own) if each not in unaffordable]:
             values = game.target_values(game.confirm(masks[game][rows]))

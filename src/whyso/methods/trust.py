@@ -243,15 +243,15 @@ def _check_fits(estimate: Estimate, words: _Phrasing) -> Check:
 
 
 def _check_matters(removal: RemovalTest, words: _Phrasing) -> Check:
+    if removal.word_share > MAX_TOP_SHARE:
+        share = f"{ceil(100 * removal.word_share)}%"
+        detail = f"the top features hold {share} of the words, which is more than a quarter"
+        return measured_check(0.0, MATTERS_THRESHOLD, detail)
     if removal.skipped:
         return skipped_check(MATTERS_THRESHOLD, _SKIPPED_REMOVALS[removal.skipped])
     top = "the top feature" if removal.count == 1 else f"the top {removal.count}"
     if not removal.moved:
         detail = f"removing {top} did not move the model as {words.the} say{words.verb_ending}"
-        return measured_check(0.0, MATTERS_THRESHOLD, detail)
-    if removal.word_share > MAX_TOP_SHARE:
-        share = f"{ceil(100 * removal.word_share)}%"
-        detail = f"the top features hold {share} of the words, which is more than a quarter"
         return measured_check(0.0, MATTERS_THRESHOLD, detail)
     noun = "removals" if removal.controls > 1 else "removal"
     beaten = f"{removal.beaten} of {removal.controls} random {noun}"

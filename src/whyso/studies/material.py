@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -161,10 +162,9 @@ def _choose_items(plan: StudyPlan, rows: list[PredictedRow]) -> list[PredictedRo
 def _explain_rows(
     plan: StudyPlan, models: Sequence[Model], rows: Sequence[PredictedRow], progress: Progress
 ) -> list[StudyItem]:
-    explainers = {
-        name: [make_explainer(m, method=name, budget=plan.budget, seed=plan.seed) for m in models]
-        for name in plan.methods
-    }
+    # Participants are shown a set number of words, so the words are not grouped.
+    make = partial(make_explainer, budget=plan.budget, seed=plan.seed, refine=False)
+    explainers = {name: [make(m, method=name) for m in models] for name in plan.methods}
     for model, *of_model in zip(models, *explainers.values(), strict=True):
         if remote := model.info.runtime.remote:
             most = sum(each.most_calls(Document.of(row.input)) for each in of_model for row in rows)

@@ -15,7 +15,8 @@ def project(
 ) -> Floats:
     """Return the weight of each feature of `onto`, from those of other features of the input.
 
-    Each weight is spread evenly over its characters, white space aside, and summed anew.
+    Each weight is spread evenly over its characters, white space aside, and summed anew. That
+    of a group is first shared evenly among its words.
     """
     is_visible = {
         name: np.array([not c.isspace() for c in text], dtype=float) for name, text in texts.items()
@@ -30,6 +31,8 @@ def project(
         spans = feature.spans or ((0, len(texts[name])),)
         size = sum(is_visible[name][start:end].sum() for start, end in spans) or 1
         for start, end in spans:
+            if feature.group:
+                size = len(spans) * is_visible[name][start:end].sum() or 1
             spread[name][start:end] += weight * is_visible[name][start:end] / size
 
     def total(feature: Feature) -> float:

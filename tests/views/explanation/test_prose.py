@@ -60,7 +60,7 @@ def test_reasons_that_failed_their_checks_are_not_given():
 
 
 def test_a_poor_fit_names_its_pair_and_no_word_that_the_model_ignores():
-    told = whyso.explain(xor("not", "bad"), "it was not bad").describe()
+    told = whyso.explain(xor("not", "bad"), "it was not bad", unit="word").describe()
     assert "The effect of “not” depended on “bad”" in told
     assert "“it”" not in told
 

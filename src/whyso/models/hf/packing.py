@@ -60,7 +60,7 @@ class Tokens:
                 return tensor.rows
             if tensor.tokens.position is None:
                 return tensor.rows.index_select(0, self.index_in(tensor.tokens))
-        dense = unpacked(tensor)
+        dense: Tensor = unpacked(tensor)
         return dense.flatten(0, self.leading_axes(dense.shape) - 1).index_select(0, self.index)
 
     def _rounded(self, places: Any) -> Tensor:

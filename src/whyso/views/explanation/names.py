@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from unicodedata import category
 
 from whyso.core.explanation import Explanation
-from whyso.core.records import ReasonTest
+from whyso.core.records import Feature, ReasonTest
 from whyso.core.settings import split_name
 from whyso.core.types import Label
 from whyso.formatting import (
@@ -24,7 +24,7 @@ _NOUNS = {"bag": "word", "lime-bag": "word", "char": "character", "phrase": "wor
 MAX_EDIT_NAMES = 12
 _PARTICIPLES = {"mask": "masked", "fill": "replaced", "mean": "averaged out"}
 MAX_PLAIN_NAMES = 6
-_NAMES_OF_MANY = 3
+_NAMES_OF_MANY = _WORDS_OF_GROUP = 3
 _MAX_NAME_LENGTH = 56
 _EVERYDAY_NOUNS = ("word", "character", "sentence", "line", "paragraph", "region")
 
@@ -98,10 +98,52 @@ def feature_noun(why: Explanation) -> str:
     """Return what one feature is, such as "word"."""
     if why.image:
         return "region"
+    if has_groups(why):
+        return "group"
     if not all(feature.spans and not feature.parts for feature in why.features):
         return "feature"
     unit = split_name(why.run.unit)[0] or ""
     return _NOUNS.get(unit) or one_line(unit)
+
+
+def has_groups(why: Explanation) -> bool:
+    """Return whether the features are groups of words."""
+    return any(feature.group for feature in why.features)
+
+
+def short_texts(why: Explanation) -> list[str]:
+    """Return each feature's text, or for a large group, a few of its words and their number."""
+    texts = {field.name: field.value for field in why.fields}
+    return [
+        _group_name(feature, str(texts[feature.field])) if _is_abridged(feature) else feature.text
+        for feature in why.features
+    ]
+
+
+def _is_abridged(feature: Feature) -> bool:
+    return feature.group is not None and len(feature.spans) > _WORDS_OF_GROUP
+
+
+def _named_words(feature: Feature, text: str) -> list[str]:
+    """Return a group's longest words, which tell it from the others best, in reading order."""
+    words = [*dict.fromkeys(text[start:end] for start, end in feature.spans)]
+    longest = sorted(words, key=lambda word: -len(word))[:_WORDS_OF_GROUP]
+    return [word for word in words if word in longest]
+
+
+def _group_name(feature: Feature, text: str) -> str:
+    named = _named_words(feature, text)
+    if feature.group == "pool":
+        return f"{len(feature.spans):,} weaker words ({named[0]}, …)"
+    return f"{', '.join(named)} + {len(feature.spans) - len(named):,} more"
+
+
+def _plain_group_name(feature: Feature, text: str) -> str:
+    named = [f"“{feature_name(word, 24)}”" for word in _named_words(feature, text)]
+    if not _is_abridged(feature):
+        return f"the words {joined(named)}"
+    kind = "scattered words" if feature.group == "pool" else "words"
+    return f"a group of {len(feature.spans):,} {kind} (such as {joined(named)})"
 
 
 def input_noun(why: Explanation) -> str:
@@ -145,7 +187,7 @@ def location_notes(why: Explanation) -> list[str]:
 
 def distinct_texts(why: Explanation, limit: int) -> list[str]:
     """Return each feature's text. Those that would read alike when cut show where they differ."""
-    texts = [feature.text for feature in why.features]
+    texts = short_texts(why)
     alike = defaultdict[str, set[str]](set)
     for text in texts:
         if len(text) > limit:
@@ -162,7 +204,8 @@ def quoted_names(why: Explanation) -> list[str]:
     """Return each feature as it is named inside a sentence."""
     if why.image:
         return [f"region {index}" for index in range(len(why.features))]
-    names = (f"“{feature_name(text, 24)}”" for text in distinct_texts(why, 24))
+    limit = _MAX_NAME_LENGTH if has_groups(why) else 24
+    names = (f"“{feature_name(text, limit)}”" for text in distinct_texts(why, limit))
     notes = location_notes(why)
     return [f"{name} ({note})" if note else name for name, note in zip(names, notes, strict=True)]
 
@@ -216,6 +259,9 @@ def plain_names(why: Explanation) -> list[str]:
         elif words:
             words.insert(0, "the")
         words.append(f"“{feature_name(text, _MAX_NAME_LENGTH)}”")
+        if feature.group and len(feature.spans) > 1:
+            whole = next(str(field.value) for field in why.fields if field.name == feature.field)
+            words = [_plain_group_name(feature, whole)]
         if len(why.fields) > 1 and feature.spans:
             kind = "the field " if isinstance(feature.field, str) else ""
             words.append(f"(in {kind}{field_title(feature.field)})")

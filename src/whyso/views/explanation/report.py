@@ -39,6 +39,7 @@ from whyso.views.explanation.decisions import describe_prediction, flips, name_d
 from whyso.views.explanation.names import (
     describe_reason_test,
     gives_only_decisions,
+    has_groups,
     label_name,
     list_features,
     removal_name,
@@ -85,6 +86,7 @@ def build_report(why: Explanation) -> Report:
         Panel([*view.input_blocks()]),
         *view.wide_blocks(),
         Columns([[*view.main_blocks(), *_size_blocks(view)], [beside]], widths=(6, 5)),
+        *view.later_blocks(),
         *source_blocks(why),
         *_evidence_blocks(view),
         Only(["terminal"], trust),  # There, the last lines are those that stay in sight.
@@ -148,7 +150,8 @@ def _describe_method(why: Explanation) -> str:
     for setting, usual in _USUAL_SETTINGS.items():
         if setting in run.settings and run.settings[setting] not in usual:
             parts.append(f"{setting} {run.settings[setting]}")
-    edits = f"{_REMOVALS.get(removal_name(why), 'masking')} by {run.unit}"
+    unit = "group of words" if has_groups(why) else run.unit
+    edits = f"{_REMOVALS.get(removal_name(why), 'masking')} by {unit}"
     parts.append(f"checked by {edits}" if why.inside or why.account else edits)
     return one_line(", ".join(parts), 300)
 
@@ -205,7 +208,9 @@ def _describe_edit(view: BodyView, edit: Evidence) -> str:
         return f"For example, “{inline_text(edited, _MAX_QUOTED)}”"
     words = {index for index, feature in enumerate(why.features) if not feature.parts}
     kept = sorted(words - set(edit.removed))
-    if edit.kind in ("top-kept", "held", "broken") or view.names_kept_features(edit, len(kept)):
+    if edit.words:
+        text = without(why, counted(len(edit.words), "word"))
+    elif edit.kind in ("top-kept", "held", "broken") or view.names_kept_features(edit, len(kept)):
         text = f"with only {list_features(why, kept, names)}" if kept else "with nothing kept"
         if why.run.fixed:
             text += " (and the fixed text)"

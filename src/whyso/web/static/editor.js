@@ -62,7 +62,8 @@ export function showEdits() {
   }
   $("#word").textContent = job.features[selected]?.slice(0, 60) ?? "";
   $("#remove").textContent = changed.includes(selected) ? "put back" : "removed";
-  $("#mark").disabled = job.features[selected]?.length > 200;
+  // A group of scattered words is no phrase that a list could match.
+  $("#mark").disabled = job.features[selected]?.length > 200 || job.features[selected]?.includes(" … ");
   $("#undo").disabled = !changed.length;
   showOutcome();
 }

@@ -227,6 +227,9 @@ class SteeredEstimator(Estimator):
         variance = (observed + foreseen) / 2 + (1 - pool.inclusion) * (misfit + doubt)
         influence = design @ np.linalg.pinv(link.curvature(design, fitted, pool.weights))[:, 1:]
         stderr = np.sqrt(pool.weights**2 * variance @ influence**2)
+        if self._game.segments.has_groups:
+            # Groups get few edits each, and a proxy tuned on so few overrates itself.
+            stderr *= len(scored) / max(len(scored) - design.shape[1], 1)
 
         doubt[scored] = 0
         variation = pool.weights @ ((linked - pool.weights @ linked) ** 2 + doubt)

@@ -6,14 +6,18 @@ from whyso.core.game import Game
 from whyso.core.types import Floats, Indices, Masks
 from whyso.methods.lime.linear.choice import has_short_excerpts
 from whyso.methods.lime.linear.excerpts import draw_excerpts, fit_hints
+from whyso.methods.lime.refine.grouping import clause_numbers
 from whyso.methods.lime.refine.hints import HintBudget, Hints, boundary_and_lead, normalised
 
-_MAX_SECTIONS = 200  # Of a longer text, neighbouring clauses are scored together.
+_MAX_CLAUSE = 24  # In words. A longer one is divided, since each of its words costs a copy of it.
+# Of a longer text, neighbouring clauses are scored together. The first few always are.
+_MIN_SECTIONS, _MAX_SECTIONS = 8, 200
 _MAX_SINGLE_WORDS = 500  # Beyond this, only the words of the strongest sections are scored.
 _FIRST_REASONS = 0.15  # The share of the words that go before the sections are looked at again.
 # Beside 1 for the first look at the sections.
 _SECOND_LOOK_WEIGHT, _EXCERPT_WEIGHT = 0.5, 0.6
 _EXCERPTS_PER_WORD = 2
+_ADDITIVE = 0.98  # The correlation of what words do alone with what they do in their sections.
 
 # These are edits of the whole text.
 _BISECTIONS = 5
@@ -23,11 +27,11 @@ _OCCLUSIONS, _OCCLUSION_PARTS = 96, 4
 _MIN_DROP = 0.2  # Of the text's lead. Where occlusion shows less, the short edits know better.
 
 
-def hints_from_edits(game: Game, clauses: Indices, budget: HintBudget) -> Hints:
+def hints_from_edits(game: Game, budget: HintBudget) -> Hints:
     """Return hints from short edits, mended by what the strongest words do in the whole text."""
     game(np.zeros((1, game.size), dtype=bool))  # It is the likeliest edit to change the scale.
     side = 1 if boundary_and_lead(game)[1] >= 0 else -1
-    support = _ShortEdits(game, clauses, budget).support(side)
+    support = _ShortEdits(game, budget).support(side)
     game = game.on_scale(game.scale)
     boundary, lead = boundary_and_lead(game)
     ranked = np.argsort(-support, kind="stable")
@@ -62,10 +66,11 @@ def hints_from_edits(game: Game, clauses: Indices, budget: HintBudget) -> Hints:
 class _ShortEdits:
     """Edits that keep one section of a text or less. The input's other fields are always kept."""
 
-    def __init__(self, game: Game, clauses: Indices, budget: HintBudget) -> None:
+    def __init__(self, game: Game, budget: HintBudget) -> None:
+        clauses = clause_numbers(game.segments, _MAX_CLAUSE)
         self._game, self._budget = game, budget
         self._spare = min(_SWITCHED_FOR + _SWITCHED_AGAINST + _BISECTIONS + 2, budget.calls // 5)
-        count = max(2, min(_MAX_SECTIONS, budget.calls // 3, int(clauses[-1]) + 1))
+        count = min(max(budget.calls // 3, _MIN_SECTIONS), _MAX_SECTIONS, int(clauses[-1]) + 1)
         names = [str(each.field) for each in game.segments.features]
         self._fields = np.unique(names, return_inverse=True)[1]
         is_first = np.diff(clauses * count // (clauses[-1] + 1), prepend=-1) > 0
@@ -75,7 +80,8 @@ class _ShortEdits:
     def support(self, side: int) -> Floats:
         """Score each section alone, and then the words of the strongest, as far as calls allow."""
         game, sections = self._game, self._sections
-        values = self._values(self._section_of(self._firsts))
+        masks = self._section_of(self._firsts)
+        values = self._budget.values(game, masks, spare=self._spare, required=_MIN_SECTIONS)
         effects = np.zeros(len(self._firsts))
         effects[: len(values)] = side * (values - np.median(values)) if len(values) else 0
         support = (effects / np.bincount(sections))[sections]
@@ -86,10 +92,14 @@ class _ShortEdits:
             return np.asarray(support)
         support /= np.sqrt(np.mean(drops**2)) or 1
         support[words] = normalised(drops)
-        masks = self._fields != self._fields[words, None]
-        masks[np.arange(len(words)), words] = True
-        if len(alone := side * self._values(masks)) < len(words):
+        if len(alone := side * self._alone(words)) < len(words):
             return np.asarray(support)
+        if np.ptp(alone) and np.ptp(drops) and np.corrcoef(alone, drops)[0, 1] > _ADDITIVE:
+            every = side * self._alone(np.arange(min(game.size, self._budget.calls)))
+            if (
+                len(every) == game.size
+            ):  # Context changes nothing, so no other edit would tell more.
+                return np.asarray(every - np.median(alone - drops))
         support[words] = (support[words] + normalised(alone - np.median(alone))) / 2
         support = normalised(support)
 
@@ -108,6 +118,11 @@ class _ShortEdits:
 
     def _values(self, masks: Masks) -> Floats:
         return self._budget.values(self._game, masks, spare=self._spare)
+
+    def _alone(self, words: Indices) -> Floats:
+        masks = self._fields != self._fields[words, None]
+        masks[np.arange(len(words)), words] = True
+        return self._values(masks)
 
     def _section_of(self, words: Indices) -> Masks:
         sections, fields = self._sections, self._fields

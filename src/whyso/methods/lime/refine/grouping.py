@@ -27,18 +27,19 @@ _CLEAREST_FOR, _CLEAREST_AGAINST = 0.015, 0.005
 _POOL_DOUBT = 0.5  # What a word may do unhinted, as a share of the pooled words' mean hint.
 _SPLIT_WEIGHT = 0.7  # What each part of a divided pool may weigh, beside the last top feature.
 _MAX_SPLIT = 3
+_MAX_CLAUSE = 60  # In words. A longer run has lost its punctuation.
 _MIN_POOLED_FIELD = 40  # The words of a shorter field that are not key words make one pool.
 
 
 class GroupCounts(NamedTuple):
     """How many groups to aim at. More say more, and need more edits."""
 
-    keys: int
+    keys: int  # Besides the clearest few of each side. With 0, each side is one group.
     pools: int
 
 
-def clause_numbers(segments: Segments) -> Indices:
-    """Return the number of each word's clause, counted through all fields."""
+def clause_numbers(segments: Segments, longest: int) -> Indices:
+    """Return the number of each word's clause. One of more than `longest` words is divided."""
     ends = {
         name: [end for _, end in breaks.clauses(text)]
         for name, text in segments.document.texts.items()
@@ -47,12 +48,17 @@ def clause_numbers(segments: Segments) -> Indices:
         (each.field, bisect_right(ends[each.field], each.spans[0][0]) if each.spans else 0)
         for each in segments.features
     ]
-    return np.cumsum([0, *(one != other for one, other in pairwise(keys))])
+    clauses = np.cumsum([0, *(one != other for one, other in pairwise(keys))])
+    lengths = np.bincount(clauses)[clauses]
+    places = np.arange(len(clauses)) - np.searchsorted(clauses, clauses)
+    parts = places * -(-lengths // longest) // lengths
+    return np.cumsum(np.r_[0, (np.diff(clauses) != 0) | (np.diff(parts) != 0)])
 
 
-def group_words(words: Segments, clauses: Indices, hints: Hints, counts: GroupCounts) -> Segments:
+def group_words(words: Segments, hints: Hints, counts: GroupCounts) -> Segments:
     """Return the segments whose features are groups of these words, in the order of their first."""
     support, features = hints.support, words.features
+    clauses = clause_numbers(words, _MAX_CLAUSE)
     in_text = np.array([bool(each.spans) for each in features])
     is_key = _key_words(np.where(in_text, support, 0), hints.decisive, words.word_counts)
     found: list[tuple[Indices, GroupKind]] = [
@@ -113,6 +119,9 @@ def _key_groups(hints: Hints, is_key: Masks, clauses: Indices, count: int) -> It
     sizes, support = np.abs(hints.support), hints.support
     ranked = np.argsort(-sizes, kind="stable")
     ranked = ranked[is_key[ranked]]
+    if not count:
+        yield from (np.sort(ranked[sign * support[ranked] > 0]) for sign in (1, -1))
+        return
     if len(ranked) <= count + 2:
         yield from ranked[:, None]
         return
@@ -152,13 +161,15 @@ def _pool_numbers(support: Floats, is_pooled: Masks, count: int) -> Indices:
         _, level = np.unique(hinted, return_inverse=True)
         mass = np.bincount(level, np.abs(hinted) + _POOL_DOUBT * np.abs(hinted).mean())
         numbers[words] = _equal_parts(mass, count)[level]
+    elif not support.any():  # With no hint at all, only their places tell the words apart.
+        numbers[words] = _equal_parts(np.ones(len(words)), count)
     return numbers
 
 
-def _equal_parts(masses: Floats, count: int) -> Indices:
+def _equal_parts(masses: Floats | Indices, count: int) -> Indices:
     """Return the part of each item, where a row of them is cut into parts of about equal mass."""
     middles = (np.cumsum(masses) - masses / 2) / (masses.sum() or 1)
-    return np.minimum(middles * count, count - 1).astype(np.intp)
+    return np.asarray(np.minimum(middles * count, count - 1), dtype=np.intp)
 
 
 def _feature(text: str, words: list[Feature], kind: GroupKind) -> Feature:

@@ -37,16 +37,25 @@ class HintBudget:
         self._end = time.monotonic() + seconds
 
     @property
+    def is_late(self) -> bool:
+        """Whether the time is up."""
+        return time.monotonic() >= self._end or self._run.seconds_left() <= 0
+
+    @property
     def calls(self) -> int:
         """The calls that are left, or 0 once the time is up."""
-        is_late = time.monotonic() >= self._end or self._run.seconds_left() <= 0
-        return 0 if is_late else max(0, self._last_call - self._run.calls)
+        return 0 if self.is_late else max(0, self._last_call - self._run.calls)
 
-    def values(self, game: Game, masks: Masks, *, spare: int = 0) -> Floats:
-        """Return the target's value on as many of the first masks as leave `spare` calls."""
+    def values(self, game: Game, masks: Masks, *, spare: int = 0, required: int = 0) -> Floats:
+        """Return the target's value on as many of the first masks as leave `spare` calls.
+
+        The first `required` are scored even if the time is up.
+        """
         may_be_cut = self._run.deadline is not None or self._run.stop is not None
         done, chunk = 0, _FIRST_CHUNK if may_be_cut else len(masks)
-        while (count := min(chunk, self.calls - spare, len(masks) - done)) > 0:
+        while (
+            count := min(chunk, max(self.calls - spare, required - done), len(masks) - done)
+        ) > 0:
             started = time.monotonic()
             game(masks[done : done + count])
             done, pace = done + count, (time.monotonic() - started) / count + 1e-9

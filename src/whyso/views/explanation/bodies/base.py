@@ -121,6 +121,10 @@ class BodyView(ABC):
         """Return what needs the whole width, above the main blocks."""
         return ()
 
+    def later_blocks(self) -> Iterable[Block]:
+        """Return what needs the whole width, below the main blocks."""
+        return ()
+
     def tooltips(self) -> dict[int, str]:
         """Return the text that hovering over each feature shows."""
         return {}

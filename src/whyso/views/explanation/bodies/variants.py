@@ -2,9 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
-from whyso.core.bodies import AccountBody, InternalsBody, PairsBody, RulesBody, TreeBody
+import numpy as np
+
+from whyso.core.bodies import AccountBody, InternalsBody, Pair, PairsBody, RulesBody, TreeBody
+from whyso.core.explanation import FeaturePair
 from whyso.core.main_reasons import Z95
 from whyso.core.records import Feature
 from whyso.core.surrogates import Node, Rule
@@ -21,12 +25,19 @@ from whyso.views.blocks import (
 from whyso.views.chart import Bar, BarSpec, place_bars
 from whyso.views.explanation.bodies.base import feature_row
 from whyso.views.explanation.bodies.weights import WeightsView
-from whyso.views.explanation.names import input_noun, location_notes, score_text
+from whyso.views.explanation.names import (
+    has_groups,
+    input_noun,
+    location_notes,
+    score_text,
+    short_texts,
+)
 from whyso.views.passage import TextRun
 
 _MAX_STEPS = 12
 _SHARES = "A share is of the edits that end there, weighted by closeness."
 _PAIRS_IN_BRIEF = 2
+_PAIRS_OF_SURROGATE = 4
 _POOLED = {"first": "the first position", "last": "the last position", "all": "all positions"}
 _MEASURES = {
     "attention": "the attention that a {noun} gets from {pooled}",
@@ -195,15 +206,37 @@ class PairsView(WeightsView):
         return [*super().named_features(), *self._paired_features()]
 
     def wide_blocks(self) -> Iterator[Block]:
-        yield Subheading("Pairs that act together")
+        return super().wide_blocks() if self.body.single_terms else self._pair_blocks()
+
+    def later_blocks(self) -> Iterator[Block]:
+        if self.body.single_terms:
+            yield from self._pair_blocks()
+
+    @cached_property
+    def _shown_pairs(self) -> tuple[Pair, ...]:
+        """All pairs, or the strongest few where they only add to a surrogate's weights."""
+        return self.body.pairs[: _PAIRS_OF_SURROGATE if self.body.single_terms else None]
+
+    def _pairs_to_tell(self) -> list[FeaturePair]:
+        pairs = (self.why.pairs or [])[:1]
+        if not self.body.single_terms:
+            return pairs
+        least = np.inf if has_groups(self.why) else np.abs(self.why.weights).max()
+        return [pair for pair in pairs if abs(pair.weight) > max(least, Z95 * pair.stderr)]
+
+    def _pair_blocks(self) -> Iterator[Block]:
+        count, shown = len(self.body.pairs), self._shown_pairs
+        note = f"the strongest {len(shown)} of {count}" if len(shown) < count else ""
+        yield Subheading("Pairs that act together", note)
         if not self.body.pairs:
             none = "acts together" if self.body.exact else "stands out from the sampling error"
             yield Paragraph(f"No pair {none}.", "muted")
             return
         passages = self.passages(self.strengths())
         runs = [run for passage in passages for run in (TextRun(" / "), *passage.runs)][1:]
-        if {*self._paired_features()} <= {run.feature for run in runs}:
-            yield WordLinks(runs, [(p.first, p.second, p.weight) for p in self.body.pairs])
+        is_linkable = {*self._paired_features()} <= {run.feature for run in runs}
+        if is_linkable and not has_groups(self.why):
+            yield WordLinks(runs, [(p.first, p.second, p.weight) for p in shown])
         yield self._pair_chart()
         score = "the contrast" if self.why.contrast else self.target
         yield Paragraph(
@@ -214,7 +247,8 @@ class PairsView(WeightsView):
         )
 
     def brief_bars(self) -> list[Bar]:
-        return [*super().brief_bars(), *self._pair_chart().bars[:_PAIRS_IN_BRIEF]]
+        count = len(self._pairs_to_tell()) if self.body.single_terms else _PAIRS_IN_BRIEF
+        return [*super().brief_bars(), *self._pair_chart().bars[:count]]
 
     def rows(self) -> list[dict[str, Any]]:
         rows = [row | _partner_columns(None) for row in super().rows()]
@@ -224,18 +258,21 @@ class PairsView(WeightsView):
         return rows
 
     def _paired_features(self) -> list[int]:
-        return [index for pair in self.body.pairs for index in (pair.first, pair.second)]
+        return [index for pair in self._shown_pairs for index in (pair.first, pair.second)]
 
     def _pair_chart(self) -> BarChart:
         why, notes, specs = self.why, location_notes(self.why), []
-        for pair in self.body.pairs:
+        names, limit = short_texts(why), 40 if has_groups(why) else 22
+        for pair in self._shown_pairs:
             ends = (pair.first, pair.second)
-            texts = (
-                f"region {i}" if why.image else one_line(why.features[i].text, 22) for i in ends
-            )
+            texts = (f"region {i}" if why.image else one_line(names[i], limit) for i in ends)
             note = "; ".join(dict.fromkeys(notes[i] for i in ends if notes[i]))
             half_width = None if self.body.exact else Z95 * pair.stderr
-            specs.append(BarSpec(" + ".join(texts), pair.weight, half_width, note))
+            specs.append(
+                BarSpec(
+                    (" × " if has_groups(why) else " + ").join(texts), pair.weight, half_width, note
+                )
+            )
         return BarChart(*place_bars(specs))
 
 

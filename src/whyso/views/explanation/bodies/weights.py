@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from whyso.core.bodies import Weights
-from whyso.core.explanation import Explanation
+from whyso.core.explanation import Explanation, FeaturePair
 from whyso.core.main_reasons import NOTABLE, Z95, is_ranking, main_reasons, word_strengths
 from whyso.core.masks import per_word
 from whyso.core.records import Evidence
@@ -18,6 +18,7 @@ from whyso.views.chart import TOP_FEATURES, Bar, BarSpec, place_bars
 from whyso.views.explanation import names
 from whyso.views.explanation.bodies.base import DOUBTS, BodyView, feature_row
 from whyso.views.explanation.decisions import flips, name_decision
+from whyso.views.explanation.key_passages import key_passage_blocks
 
 _BARS_IN_BRIEF = 5
 _UNSETTLED = ("random-model", "poor-reason", "unread-matters")  # Each may have changed the answer.
@@ -66,6 +67,10 @@ class WeightsView(BodyView):
     def named_features(self) -> list[int]:
         return self._top_features
 
+    def wide_blocks(self) -> Iterator[Block]:
+        if names.has_groups(self.why) and self.why.trust.level != "unreliable":
+            yield from key_passage_blocks(self)
+
     def main_blocks(self) -> Iterator[Block]:
         chart = self._chart()
         yield Subheading(f"Top {self.noun}s")
@@ -82,7 +87,10 @@ class WeightsView(BodyView):
 
     def tooltips(self) -> dict[int, str]:
         largest = max((abs(spec.weight) for spec in self._specs), default=0)
-        return {at: sentences(*spec.figures(largest)) for at, spec in enumerate(self._specs)}
+        return {
+            at: sentences(*spec.figures(largest), f"for {spec.text}" if feature.group else "")
+            for at, (spec, feature) in enumerate(zip(self._specs, self.why.features, strict=True))
+        }
 
     def meaning(self) -> str:
         """Return what a weight is."""
@@ -94,7 +102,9 @@ class WeightsView(BodyView):
         )
 
     def phrase_note(self) -> str:
-        """Return how phrases are coloured, where some features are phrases."""
+        """Return how the text is coloured, where some features are phrases or groups."""
+        if names.has_groups(self.why):
+            return "A group's words were left out together. In the text, they share its weight."
         if not any(feature.parts for feature in self.why.features):
             return ""
         return "In the text, a phrase's weight is shared among its words."
@@ -146,7 +156,7 @@ class WeightsView(BodyView):
             parts.append(f"The effect of {plain[blamed[0]]} depended on {plain[blamed[1]]}.")
         if why.trust.level != "unreliable":
             parts = parts or [f"No single {names.plain_noun(why)} stood out as a reason."]
-            for pair in (why.pairs or ())[:1]:
+            for pair in self._pairs_to_tell():
                 both = f"{plain[pair.first.index]} and {plain[pair.second.index]}"
                 amount = "more" if pair.weight > 0 else "less"
                 parts.append(f"Together, {both} did {amount} for {aim} than they did apart.")
@@ -254,6 +264,10 @@ class WeightsView(BodyView):
             tested = next((edit.removed for edit in why.evidence if edit.kind == "top-removed"), ())
             shares *= np.isin(np.arange(len(shares)), tested)
         return main_reasons(shares, sign)
+
+    def _pairs_to_tell(self) -> list[FeaturePair]:
+        """Return the pairs that plain language names."""
+        return []
 
     def _edit_to_tell(self) -> Evidence | None:
         """Return the smallest edit that changed the answer, or else one without the reasons."""
