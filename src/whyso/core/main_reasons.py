@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Z95 = 1.96  # Standard errors to each side, in a 95% interval.
 MOST_FOR, MOST_AGAINST = 3, 2
+_LEADING = 5
 NOTABLE = 0.2  # As a share of the largest weight.
 
 
@@ -32,11 +33,14 @@ def relative_weights(
     """Return each word's weight, with its part of its phrases', as a share of the largest.
 
     A weight whose interval holds zero may be noise, and counts as 0. Where the weights only rank
-    the features, the strongest eighth count all the same. A group gets its weight per word.
+    the features, the strongest eighth count all the same. A group gets its weight per word, and a
+    pool counts only among the leading few.
     """
     clear = abs(weights) > (0 if stderr is None else Z95 * stderr)
     if is_ranking:
         clear |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
+    is_pool = np.array([each.group == "pool" for each in features])
+    clear &= ~is_pool | (abs(weights) >= np.sort(abs(weights))[-_LEADING:][0])
     weights = weights / [len(each.spans) if each.group else 1 for each in features]
     largest = abs(per_word(weights, features)).max() or 1
     return np.asarray(per_word(clear * weights, features) / largest).clip(-1, 1)

@@ -60,6 +60,9 @@ def run_removal_test(
     """
     weights = word_weights(game, estimate, game.target)
     top, sign = estimate.diagnostics.key_features or _top_of_one_sign(weights)
+    if words is not None:  # Only the top features are known to hold few enough words.
+        leading = top_features(np.abs(weights)).tolist()
+        top = tuple(at for at in top if at in leading) or top
     if not top:
         return RemovalTest(skipped="no weights")
     wanted = CONTROLS // 2 if estimate.diagnostics.edits_are_costly else CONTROLS

@@ -262,7 +262,7 @@ class PairsView(WeightsView):
 
     def _pair_chart(self) -> BarChart:
         why, notes, specs = self.why, location_notes(self.why), []
-        names, limit = short_texts(why), 40 if has_groups(why) else 22
+        names, limit = short_texts(why), 17 if has_groups(why) else 22
         for pair in self._shown_pairs:
             ends = (pair.first, pair.second)
             texts = (f"region {i}" if why.image else one_line(names[i], limit) for i in ends)

@@ -104,7 +104,10 @@ class WeightsView(BodyView):
     def phrase_note(self) -> str:
         """Return how the text is coloured, where some features are phrases or groups."""
         if names.has_groups(self.why):
-            return "A group's words were left out together. In the text, they share its weight."
+            return (
+                "A group's words were left out together, and share its weight in the text. Weaker "
+                "words are coloured only if their group is among the top five."
+            )
         if not any(feature.parts for feature in self.why.features):
             return ""
         return "In the text, a phrase's weight is shared among its words."
