@@ -68,6 +68,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         form: The form of the input: "text", "tuple", "mapping", "chat" or "image".
         fields: The input's fields, each with its `name`, `value` and `unread` spans.
         features: The parts that were left out in turn, each with its `text`, `field` and `spans`.
+            Those of a long text may be groups of words, whose `group` is "key" or "pool".
         labels: The model's labels.
         scores: The model's score for each label, on the untouched input.
         targets: The labels that have weights; for a generated text, its words.

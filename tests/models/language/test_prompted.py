@@ -43,7 +43,8 @@ def scripted_model():
         vocab_size=len(tokenizer), initializer_range=0.1, tie_word_embeddings=False, **sizes, **ends
     )
     torch.manual_seed(0)
-    network = GPT2LMHeadModel(config).eval().requires_grad_(False)
+    # In double precision, since the solved layer magnifies the rounding of its inputs.
+    network = GPT2LMHeadModel(config).double().eval().requires_grad_(False)
     next_tokens = defaultdict(Counter)
     for ids in tokenizer(texts)["input_ids"]:
         for at in range(1, len(ids)):

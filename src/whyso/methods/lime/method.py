@@ -34,7 +34,7 @@ _ProximityPart: TypeAlias = str | Callable[[Any, Any], Any]
 class Lime:
     """LIME (Ribeiro et al. 2016): a readable surrogate, fitted to the model's answers on edits.
 
-    It is the default method. Each of its five parts takes a name, or an object of your own.
+    With `refine`, it is the default method. Each of its five parts takes a name, or your own object.
 
     Args:
         unit: The representation, as `explain` takes it; "phrase" adds n-grams to the words.
@@ -53,7 +53,7 @@ class Lime:
             loss for the log-odds of up to 40 features that all get a weight, given 200 edits or
             all that there are. Otherwise it is squared error.
         scale: "log-odds", "probability", or "auto" for log-odds where the model has them and the
-            surrogate is linear.
+            surrogate is linear. A generated text has "log-probability" and "contrast".
         refine: Whether to go beyond one weight per word, as the default does. Words that act
             together go into `pairs`, the words of a long text are grouped unless single ones
             describe the model well, and a check that fails gets more calls.
