@@ -117,11 +117,65 @@ def test_it_ends_at_words_where_they_describe_the_model(count):
     assert why.trust.level == "reliable"
 
 
-def test_words_that_act_only_together_and_far_apart_are_found():
+@pytest.mark.parametrize("other", [0, 2.5])
+@pytest.mark.parametrize(("count", "copies"), [(200, 1), (3_000, 3)])
+def test_words_that_act_only_together_and_far_apart_are_found(count, copies, other):
     def model(texts):
-        return chances([4 if {"w7", "w150"} <= {*text.split()} else -4 for text in texts])
+        return chances(
+            [8 * ("refund" in t and "angry" in t) + other * ("late" in t) - 6 for t in texts]
+        )
 
-    assert {each.text for each in whyso.explain(model, prose(200)).top(2)} == {"w7", "w150"}
+    given = prose(count).split()
+    for at, word in enumerate(["refund", "angry"] * copies):
+        given[int((at + 0.3) * count / 2 / copies)] = word
+    why = whyso.explain(model, " ".join([*given, "late"]))
+    found = [each for each in why.features if each.group == "key"]
+    assert why.top(1)[0].group == "key"
+    expected = {"refund", "angry", "late"} if other else {"refund", "angry"}
+    assert {word for each in found for word in words_in(why, each)} == expected
+
+
+def test_a_group_is_named_by_its_strongest_words():
+    def model(texts):
+        sums = [
+            sum(1 / (1 + int(word[1:]) % 20) for word in t.split() if word != ".") for t in texts
+        ]
+        return chances(6 * np.tanh(np.array(sums) - 17))
+
+    why = whyso.explain(model, prose(200), budget=450)
+    large = [each for each in why.features if each.group == "key" and each.named_by]
+    assert large
+    for each in large:
+        places = [int(word[1:]) % 20 for word in words_in(why, each) if word != "."]
+        assert int(words_in(why, each)[each.named_by[0]][1:]) % 20 < np.mean(places)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_plain_language_never_tells_of_the_random_control(seed):
+    assert (
+        "without ," not in whyso.explain(saturating(100, seed), prose(100), budget=120).describe()
+    )
+
+
+def test_a_word_inside_a_group_cannot_be_predicted(why):
+    group = max(why.features, key=lambda each: len(each.spans))
+    assert why.predict(without=group) != why.predict()
+    with pytest.raises(whyso.SettingError, match=r'part of a group.*unit="word"'):
+        why.predict(without=words_in(why, group)[1])
+
+
+@pytest.mark.parametrize(
+    ("given", "budget"),
+    [
+        (" ".join(f"{words(40).capitalize()}." for _ in range(30)), 80),
+        ({f"f{at}": "w1 w2" for at in range(40)}, 170),
+        ({f"f{at}": at + 1 for at in range(60)}, 150),
+    ],
+    ids=["sentences", "texts", "numbers"],
+)
+def test_a_budget_that_suits_plain_lime_suits_the_default(given, budget):
+    found = [whyso.explain(Recorder(), given, budget=budget, method=x) for x in ("auto", "lime")]
+    assert found[0].features == found[1].features
 
 
 def test_a_pair_that_leaves_no_hint_is_not_missed():

@@ -61,13 +61,14 @@ def explain(
             image (a `Path`, a Pillow image or an array).
         method: "lime", "occlusion", "shapley", "interactions", "anchor", "counterfactual",
             "sufficient", another name from the manual or a plug-in, or an object such as
-            `whyso.Lime(surrogate="tree")`. "auto" is LIME, or for a glass box "exact".
+            `whyso.Lime(surrogate="tree")`. "auto" is `whyso.Lime(refine=True)` if the unit is
+            "auto" too, and else plain LIME; for a glass box, it is "exact".
         target: The label, `whyso.Output` or `whyso.Span` to explain. By default, the model's own.
         versus: Another label or output, to ask why the target rather than that one.
         unit: What gets a weight: "word", "phrase", "bag", "token", "char", "sentence", "line",
             "paragraph", "field", "superpixel", a list of (start, end) spans, or a function from a
-            text to such a list. "auto" is words, or larger parts past 1,000 words, and of a long
-            prompt.
+            text to such a list. "auto" is words, which the default method may group; or larger
+            parts of a very long text, and of a long prompt.
         removal: How a feature is left out: "delete" (what "auto" picks for text), "mask", "fill"
             by a masked language model, or for a region of an image its "mean" colour.
         fixed: Field names or spans that are never left out.

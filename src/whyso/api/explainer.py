@@ -27,6 +27,7 @@ from whyso.core.version import versions_of
 from whyso.methods.base import AnyMethod, SearchMethod
 from whyso.methods.execute import Outcome, run_method
 from whyso.methods.lime import Lime
+from whyso.methods.lime.refine.choice import can_group
 from whyso.methods.removal import CONTROLS
 from whyso.units.choices import Unit
 from whyso.units.reasons import PoorReasons
@@ -118,7 +119,8 @@ class Explainer:
         with lock_for(self.model):
             coverage = coverage_of(self.model, document)
             choices = (self.unit, self.removal, self.fixed, span)
-            may_group = isinstance(self.method, Lime) and self.method.refine
+            refines = isinstance(self.method, Lime) and self.method.refine
+            may_group = refines and can_group(document, self.budget)
             segments = segments_of(self.model, document, coverage, *choices, may_group=may_group)
         return segments, coverage
 

@@ -116,8 +116,12 @@ def run_comparison(
     explainers: dict[str, Explainer] = {}
     for model_name, model, cache in zip(model_names, loaded, caches, strict=True):
         own = [make_explainer(model, method=method, **options) for method in given_methods]
-        if not explainers:  # "auto" is named as it resolves for the first model.
-            method_names = unique_names(methods, [explainer.method.name for explainer in own])
+        if not explainers:  # "auto" is named as it resolves for the first model, if it can be.
+            resolved = [explainer.method.name for explainer in own]
+            for at, given in enumerate(given_methods):
+                if given == "auto" and resolved.count(resolved[at]) > 1:
+                    resolved[at] = "auto"
+            method_names = unique_names(methods, resolved)
         for method_name, explainer in zip(method_names, own, strict=True):
             name = f"{model_name}, {method_name}"
             if len(loaded) == 1 or len(own) == 1:

@@ -382,6 +382,11 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
                 else isinstance(item, str) and item in (own.text, None if own.spans else own.field)
             )
         ]
+        if not found and any(own.group and str(item) in own.text for own in self.features):
+            raise SettingError(
+                f"{quote(item)} is only a part of a group of words, which were weighed together. "
+                'Name the group, as `top` gives it, or explain with unit="word".'
+            )
         if not found:
             raise unknown_choice("feature", item, dict.fromkeys(own.text for own in self.features))
         return iter(found)

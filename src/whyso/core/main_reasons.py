@@ -22,9 +22,17 @@ def is_ranking(why: "Explanation") -> bool:
     return why.run.estimator == "excerpts" and why.stderr is not None and bool(why.stderr.any())
 
 
-def word_strengths(why: "Explanation") -> Floats:
-    """Return the `relative_weights` of an explanation's words."""
+def feature_strengths(why: "Explanation") -> Floats:
+    """Return the `relative_weights` of an explanation's words or groups."""
     return relative_weights(why.weights, why.stderr, why.features, is_ranking=is_ranking(why))
+
+
+def word_strengths(why: "Explanation") -> Floats:
+    """Return `feature_strengths`, but for each group that of one of its words."""
+    strengths = feature_strengths(why)
+    counts = [len(each.spans) if each.group else 1 for each in why.features[: len(strengths)]]
+    shared = strengths / counts
+    return np.asarray(shared * abs(strengths).max() / (abs(shared).max() or 1))
 
 
 def relative_weights(
@@ -33,15 +41,14 @@ def relative_weights(
     """Return each word's weight, with its part of its phrases', as a share of the largest.
 
     A weight whose interval holds zero may be noise, and counts as 0. Where the weights only rank
-    the features, the strongest eighth count all the same. A group gets its weight per word, and a
-    pool counts only among the leading few.
+    the features, the strongest eighth count all the same. A pool of words
+    counts only among the leading few.
     """
     clear = abs(weights) > (0 if stderr is None else Z95 * stderr)
     if is_ranking:
         clear |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
     is_pool = np.array([each.group == "pool" for each in features])
     clear &= ~is_pool | (abs(weights) >= np.sort(abs(weights))[-_LEADING:][0])
-    weights = weights / [len(each.spans) if each.group else 1 for each in features]
     largest = abs(per_word(weights, features)).max() or 1
     return np.asarray(per_word(clear * weights, features) / largest).clip(-1, 1)
 

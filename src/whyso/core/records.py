@@ -45,6 +45,7 @@ class Feature(Record, frozen=True, omit_defaults=True):
     parts: tuple[int, ...] = ()  # Of a phrase: the positions of its words among the features.
     region: Region | None = None
     group: GroupKind | None = None  # Then each span is one word.
+    named_by: tuple[int, ...] = ()  # Of a group: the positions of the spans with the top hints.
 
 
 class RankedFeature(Feature, frozen=True, kw_only=True):

@@ -104,13 +104,13 @@ class Segments:
 
     @cached_property
     def word_counts(self) -> Indices:
-        """The number of each feature's spans that hold a letter or a digit."""
+        """The number of each feature's spans that hold a letter or a digit, if any do."""
         texts = self.document.texts
         counts = [
             sum(any(map(str.isalnum, texts[each.field][start:end])) for start, end in each.spans)
             for each in self.features
         ]
-        return np.array(counts, dtype=np.intp)
+        return np.array(counts if any(counts) else [len(each.spans) for each in self.features])
 
     @property
     def at_once(self) -> int:

@@ -44,6 +44,8 @@ def validate_explanation(why: Explanation) -> Iterator[str]:
     for index, feature in enumerate(why.features):
         if (feature.parts and index < words) or not _within(feature.parts, words):
             yield "a phrase does not match its words"
+    if not all(_within(each.named_by, len(each.spans)) for each in why.features):
+        yield "a group does not match its words"
     for edit in why.evidence:
         sizes_agree = len(edit.scores) == len(why.labels) and len(edit.values) == len(names)
         if not sizes_agree or not _within(edit.removed, words):

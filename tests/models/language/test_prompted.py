@@ -1,5 +1,6 @@
 """A local prompted classifier, on a tiny model whose replies have known probabilities."""
 
+import math
 from collections import Counter, defaultdict
 from functools import cache
 
@@ -80,7 +81,8 @@ def test_labels_are_scored_where_the_model_answers(manner, lead, spelt, template
     assert why.scores == pytest.approx(own_odds(f"{manner} soup ?{lead}", *spelt), abs=1e-5)
     assert why.scores == pytest.approx([0.75, 0.25], abs=1e-4)
     edited = own_odds(f"{manner} ?{lead}", *spelt)
-    assert why.evidence[0].scores == pytest.approx(edited, abs=1e-5)
+    drop = math.log(why.scores[0] / why.scores[1]) - math.log(edited[0] / edited[1])
+    assert why.weights[0] == pytest.approx(drop, abs=1e-5)
 
 
 def test_a_label_is_not_credited_with_a_longer_one_that_it_begins():

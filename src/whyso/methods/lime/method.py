@@ -19,7 +19,7 @@ from whyso.methods.lime.linear.problem import MAX_SHORT_FEATURES, LinearProblem
 from whyso.methods.lime.objective import complexity_of, loss_of
 from whyso.methods.lime.proximity import Proximity, ProximitySampler, size_probabilities
 from whyso.methods.lime.recipe import Recipe, RecipeEstimator
-from whyso.methods.lime.refine.choice import estimate_refined, refined_cost
+from whyso.methods.lime.refine.choice import can_group, estimate_refined, refined_cost
 from whyso.methods.lime.surrogate import LinearFamily, family_of
 from whyso.methods.rounds import check_features, default_max_calls, run_estimator
 from whyso.methods.sampling import MaskSampler, SizeSampler
@@ -34,7 +34,7 @@ _ProximityPart: TypeAlias = str | Callable[[Any, Any], Any]
 class Lime:
     """LIME (Ribeiro et al. 2016): a readable surrogate, fitted to the model's answers on edits.
 
-    With `refine`, it is the default method. Each of its five parts takes a name, or your own object.
+    With `refine`, it is the default. Each of its five parts takes a name, or an object of your own.
 
     Args:
         unit: The representation, as `explain` takes it; "phrase" adds n-grams to the words.
@@ -152,8 +152,9 @@ class Lime:
         }
 
     def suited_to(self, segments: Segments) -> "Lime":
-        """Return the method without `refine`, for an image or for many features but words."""
-        can_refine = segments.unit == "word" or len(segments) <= MAX_SHORT_FEATURES
+        """Return the method without `refine`, for an image or features that cannot be grouped."""
+        has_groups = segments.unit == "word" and can_group(segments.document, None)
+        can_refine = has_groups or len(segments) <= MAX_SHORT_FEATURES
         is_unsuited = self.refine and (segments.picture or not can_refine)
         return replace(self, refine=False) if is_unsuited else self
 

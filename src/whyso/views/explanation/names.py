@@ -7,7 +7,7 @@ from unicodedata import category
 from whyso.core.explanation import Explanation
 from whyso.core.records import Feature, ReasonTest
 from whyso.core.settings import split_name
-from whyso.core.types import Label
+from whyso.core.types import Label, Span
 from whyso.formatting import (
     abridged,
     feature_name,
@@ -124,26 +124,33 @@ def _is_abridged(feature: Feature) -> bool:
     return feature.group is not None and len(feature.spans) > _WORDS_OF_GROUP
 
 
-def _named_words(feature: Feature, text: str) -> list[str]:
-    """Return a group's longest words, which tell it from the others best, in reading order."""
-    words = [*dict.fromkeys(text[start:end] for start, end in feature.spans)]
-    longest = sorted(words, key=lambda word: -len(word))[:_WORDS_OF_GROUP]
-    return [word for word in words if word in longest]
+def _distinct_words(spans: Sequence[Span], text: str) -> list[str]:
+    return [*dict.fromkeys(text[start:end] for start, end in spans)]
 
 
 def _group_name(feature: Feature, text: str) -> str:
-    named = _named_words(feature, text)
+    named = _distinct_words([feature.spans[at] for at in feature.named_by], text)
+    count, first = len(feature.spans), text[slice(*feature.spans[0])]
     if feature.group == "pool":
-        return f"{len(feature.spans):,} weaker words ({named[0]}, …)"
-    return f"{', '.join(named)} + {len(feature.spans) - len(named):,} more"
+        return f"{count:,} weaker words ({(*named, first)[0]}, …)"
+    if not named:
+        return f"{count:,} words: {feature.text}"
+    return f"{', '.join(named)} + {count - len(named):,} more"
 
 
 def _plain_group_name(feature: Feature, text: str) -> str:
-    named = [f"“{feature_name(word, 24)}”" for word in _named_words(feature, text)]
+    def quoted(spans: Sequence[Span]) -> str:
+        return joined([f"“{feature_name(word, 24)}”" for word in _distinct_words(spans, text)])
+
+    spans, kind = feature.spans, "scattered words" if feature.group == "pool" else "words"
+    if len(_distinct_words(spans, text)) == 1:
+        return f"{quoted(spans)} ({len(spans):,} times)"
     if not _is_abridged(feature):
-        return f"the words {joined(named)}"
-    kind = "scattered words" if feature.group == "pool" else "words"
-    return f"a group of {len(feature.spans):,} {kind} (such as {joined(named)})"
+        return f"the words {quoted(spans)}"
+    if not feature.named_by:
+        return f"a group of {len(spans):,} {kind} (“{feature_name(feature.text, 40)}”)"
+    named = quoted([spans[at] for at in feature.named_by])
+    return f"a group of {len(spans):,} {kind} (such as {named})"
 
 
 def input_noun(why: Explanation) -> str:

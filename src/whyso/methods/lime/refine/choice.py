@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from whyso.core.context import RunContext
+from whyso.core.document import Document
 from whyso.core.errors import BudgetError
 from whyso.core.game import Game
 from whyso.core.records import ResultWarning
@@ -24,7 +25,9 @@ from whyso.methods.lime.refine.repair import estimate_with_repair, passes_stable
 from whyso.methods.rounds import default_max_calls
 
 _MAX_SHORT_EDITS = 1_600  # The most to which repair may grow the sample of a short text.
-_MAX_WORDS = 2_500  # Past this many, a fit of single words would take too long to try.
+# A fit of single words costs the cube of their number, and no time limit cuts it short.
+_MAX_QUICK_WORDS, _MAX_WORDS = 1_000, 2_500
+_MAX_FIELDS = 12  # No group crosses a field, so with more there would be too many groups.
 _MIN_GROUPED_CALLS = 90
 _MAX_HINT_CALLS = 3_500
 _HINT_CALLS, _HINT_SECONDS = 0.8, 0.3  # The most of each that the hints may take, as shares.
@@ -44,6 +47,11 @@ _TRIAL_FIT = 0.8  # Single words are tried where their hints alone predict this 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
+def can_group(document: Document, budget: int | None) -> bool:
+    """Tell whether the words of an input can be grouped within a user's budget."""
+    return len(document.names) <= _MAX_FIELDS and (budget is None or budget >= _MIN_GROUPED_CALLS)
+
+
 def refined_cost(features: int) -> Cost:
     """Return the calls for a text whose words may be grouped."""
     most = _MAX_HINT_CALLS + 2 * MAX_EDITS + default_max_calls(min(features, _MAX_WORDS))
@@ -54,7 +62,8 @@ def estimate_refined(game: Game, problem_of: ProblemMaker, run: RunContext) -> E
     """Return weights of words where those describe the model, and else of groups of words."""
     if game.size <= MAX_SHORT_FEATURES:
         return _estimate_short(problem_of(game), run)
-    if game.is_cheap and (found := _try_words(game, problem_of, run)):
+    tries_first = game.is_cheap and game.size <= _MAX_QUICK_WORDS
+    if tries_first and (found := _try_words(game, problem_of, run)):
         return found
     calls = run.budget.method - run.calls
     spare = min(int(_HINT_CALLS * calls), calls - min(calls * 2 // 3, FIRST_EDITS))
@@ -69,7 +78,8 @@ def estimate_refined(game: Game, problem_of: ProblemMaker, run: RunContext) -> E
 
     # With no hint at all, only random edits of single words can show what the model needs.
     is_blind = not hints.support.any()
-    has_room = not game.is_cheap and affordable() >= 2 * game.size
+    most = _MAX_WORDS if run.deadline is None else _MAX_QUICK_WORDS
+    has_room = not tries_first and game.size <= min(most, affordable() / 2)
     suits_words = has_room and (is_blind or _predicts_edits(game, hints.support, trial))
     if suits_words and (found := _try_words(game, problem_of, run, must_pass=not is_blind)):
         return found
@@ -120,7 +130,7 @@ def _try_words(
     budget = run.budget
     calls = budget.method - run.calls
     calls = min(calls, default_max_calls(game.size)) if budget.until_stable else calls
-    if game.size > _MAX_WORDS or calls < (problem := problem_of(game)).cost.least:
+    if calls < (problem := problem_of(game)).cost.least:
         return None
     estimate = estimate_linear(problem, run, calls)
     is_last = budget.method - run.calls < _MIN_GROUPED_CALLS or run.seconds_left() <= 0

@@ -1,5 +1,7 @@
 """Hints from edits, for any model: short ones first, and then a few of the whole text."""
 
+from collections import deque
+
 import numpy as np
 
 from whyso.core.game import Game
@@ -22,9 +24,11 @@ _ADDITIVE = 0.98  # The correlation of what words do alone with what they do in 
 # These are edits of the whole text.
 _BISECTIONS = 5
 _SWITCHED_FOR, _SWITCHED_AGAINST = 50, 8
-_OCCLUSIONS, _OCCLUSION_PARTS = 96, 4
+_ELIMINATIONS = 120
 
-_MIN_DROP = 0.2  # Of the text's lead. Where occlusion shows less, the short edits know better.
+_MIN_DROP = 0.2  # Of the text's lead. A part that moves the value less can go.
+_MAX_NEEDED_SHARE = 0.1  # If more of the words cannot go, the short edits know better.
+_MAX_COPIED = 12  # With more words left, some are likely to be there by chance.
 
 
 def hints_from_edits(game: Game, budget: HintBudget) -> Hints:
@@ -42,10 +46,14 @@ def hints_from_edits(game: Game, budget: HintBudget) -> Hints:
         return float((values[0] - boundary) / lead) if len(values) and lead else 1.0
 
     low, high = 0, min(game.size // 2, int((support > 0).sum()))
-    if margin(high) > 1 - _MIN_DROP:  # What decides may be in no short edit.
-        occluded = side * _by_occlusion(game, budget, _MIN_DROP * abs(lead))
-        if occluded.any():
-            return Hints(2 * normalised(occluded) + normalised(support), game.size)
+    # What decides may be in no short edit: where the hints change little, or leave most words out.
+    is_missed = margin(high) > 1 - _MIN_DROP
+    if is_missed or np.mean(support == 0) > 0.5:
+        kept = (support == 0) | is_missed
+        needed = side * _by_elimination(game, budget, kept, _MIN_DROP * abs(lead))
+        if needed.any():
+            needed *= (np.abs(support).max() or 1) / np.abs(needed).max()
+            return Hints(support + needed, game.size)
     for _ in range(_BISECTIONS):
         middle = (low + high) // 2
         low, high = (middle, high) if margin(middle) > 0 else (low, middle)
@@ -144,21 +152,35 @@ class _ShortEdits:
         return normalised(fit_hints(alone[:, None], excerpts, values[:, None]).in_context[:, 0])
 
 
-def _by_occlusion(game: Game, budget: HintBudget, least: float) -> Floats:
-    """Leave parts out of the whole text, and split those whose effect is over `least`."""
-    effects, intact = np.zeros(game.size), game.target_values(game.intact[None])
-    waiting: list[tuple[float, Indices]] = [(np.inf, np.arange(game.size))]
-    for _ in range(_OCCLUSIONS // _OCCLUSION_PARTS):
+def _by_elimination(game: Game, budget: HintBudget, kept: Masks, least: float) -> Floats:
+    """Return the effects of the words that cannot go without moving the value by over `least`.
+
+    Parts of the `kept` words go for good if they can, and are divided if not. So words are found
+    even where they act only together, or repeat each other.
+    """
+    effects, kept = np.zeros(game.size), kept.copy()
+    start = budget.values(game, kept[None])
+    waiting = deque([np.flatnonzero(kept)])
+    for _ in range(_ELIMINATIONS):
         if not waiting:
             break
-        waiting.sort(key=lambda each: each[0])
-        parts = [part for part in np.array_split(waiting.pop()[1], _OCCLUSION_PARTS) if len(part)]
-        drops = intact - budget.values(game, game.without(parts))
-        is_notable = np.abs(drops) > max(least, game.resolution)
-        if not is_notable.any():
-            continue  # The parts repeat each other, so they share the effect of the whole.
-        for part, drop in zip(parts, (drops * is_notable).tolist(), strict=False):
-            effects[part] = drop / len(part)
-            if drop and len(part) > 1:
-                waiting.append((abs(drop), part))
-    return effects
+        part = waiting.popleft()
+        edit = kept & ~np.isin(np.arange(game.size), part)
+        if not (len(start) and len(value := budget.values(game, edit[None]))):
+            break
+        drop = float(start[0] - value[0])
+        if abs(drop) <= max(least, game.resolution):
+            effects[part], kept = 0, edit
+            continue
+        effects[part] = drop / len(part)
+        waiting.extend(np.array_split(part, 2) if len(part) > 1 else ())
+    if np.count_nonzero(effects) > _MAX_NEEDED_SHARE * game.size:
+        return np.zeros(game.size)
+    # Any copy of such a word could have been the one that was left.
+    texts = [each.text for each in game.segments.features]
+    needed = {texts[at]: effects[at] for at in np.flatnonzero(effects)}
+    return (
+        np.array([needed.get(text, 0.0) for text in texts])
+        if len(needed) <= _MAX_COPIED
+        else effects
+    )

@@ -26,7 +26,7 @@ _KEY_MASS = 0.9  # Of all hints. Where a few words hold this much, no others are
 _CLEAREST_FOR, _CLEAREST_AGAINST = 0.015, 0.005
 _POOL_DOUBT = 0.5  # What a word may do unhinted, as a share of the pooled words' mean hint.
 _SPLIT_WEIGHT = 0.7  # What each part of a divided pool may weigh, beside the last top feature.
-_MAX_SPLIT = 3
+_MAX_SPLIT = _NAMED_WORDS = 3
 _MAX_CLAUSE = 60  # In words. A longer run has lost its punctuation.
 _MIN_POOLED_FIELD = 40  # The words of a shorter field that are not key words make one pool.
 
@@ -66,7 +66,7 @@ def group_words(words: Segments, hints: Hints, counts: GroupCounts) -> Segments:
     ]
     pools = _pool_numbers(support, in_text & ~is_key, counts.pools)
     grouped = {int(at): features[at] for at in np.flatnonzero(~in_text)}
-    for name, text in words.document.texts.items():
+    for name in words.document.texts:
         is_own = in_text & np.array([each.field == name for each in features])
         numbers = pools * (is_own.sum() >= _MIN_POOLED_FIELD)
         own = [(group[is_own[group]], kind) for group, kind in found]
@@ -74,7 +74,7 @@ def group_words(words: Segments, hints: Hints, counts: GroupCounts) -> Segments:
             own.append((np.flatnonzero(is_own & ~is_key & (numbers == number)), "pool"))
         for group, kind in own:
             if len(group):
-                grouped[int(group[0])] = _feature(text, [features[at] for at in group], kind)
+                grouped[int(group[0])] = _feature(words, group, support, kind)
     return replace(words, features=tuple(grouped[at] for at in sorted(grouped)))
 
 
@@ -93,9 +93,8 @@ def split_pools(words: Segments, groups: Segments, support: Floats, weights: Flo
         if feature.group != "pool" or count < 2:
             found[own[0] if own else places[feature.field, ()]] = feature
             continue
-        text = words.document.texts[feature.field]
         for part in np.array_split(sorted(own, key=lambda at: support[at]), count):
-            found[min(part)] = _feature(text, [words.features[at] for at in sorted(part)], "pool")
+            found[min(part)] = _feature(words, np.sort(part), support, "pool")
     return replace(words, features=tuple(found[at] for at in sorted(found)))
 
 
@@ -172,10 +171,14 @@ def _equal_parts(masses: Floats | Indices, count: int) -> Indices:
     return np.asarray(np.minimum(middles * count, count - 1), dtype=np.intp)
 
 
-def _feature(text: str, words: list[Feature], kind: GroupKind) -> Feature:
+def _feature(words: Segments, group: Indices, support: Floats, kind: GroupKind) -> Feature:
     """Return the feature of some words. In its text, " … " stands for any others between them."""
-    spans = tuple(word.spans[0] for word in words)
-    parts = [words[0].text]
+    first, sizes = words.features[group[0]], np.abs(support[group]) * words.word_counts[group]
+    text, spans = words.document.texts[first.field], [words.features[at].spans[0] for at in group]
+    parts = [first.text]
     for (_, end), (start, stop) in pairwise(spans):
         parts += [" … " if text[end:start].strip() else text[end:start], text[start:stop]]
-    return Feature("".join(parts), words[0].field, spans, group=kind)
+    # Words that tie with all the others would be named by chance.
+    strongest = np.argsort(-sizes, kind="stable")[: _NAMED_WORDS + 1]
+    named = strongest[sizes[strongest] > sizes[strongest[-1]]].tolist()
+    return Feature("".join(parts), first.field, (*spans,), group=kind, named_by=(*named,))

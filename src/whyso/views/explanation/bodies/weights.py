@@ -8,7 +8,14 @@ import numpy as np
 
 from whyso.core.bodies import Weights
 from whyso.core.explanation import Explanation, FeaturePair
-from whyso.core.main_reasons import NOTABLE, Z95, is_ranking, main_reasons, word_strengths
+from whyso.core.main_reasons import (
+    NOTABLE,
+    Z95,
+    feature_strengths,
+    is_ranking,
+    main_reasons,
+    word_strengths,
+)
 from whyso.core.masks import per_word
 from whyso.core.records import Evidence
 from whyso.core.surrogates import LinearSurrogate
@@ -262,7 +269,7 @@ class WeightsView(BodyView):
         why = self.why
         if why.trust.level == "unreliable" or (sign < 0 and not names.is_signed(why)):
             return []
-        shares = word_strengths(why)
+        shares = feature_strengths(why)
         if why.trust.fits.passed is False:
             tested = next((edit.removed for edit in why.evidence if edit.kind == "top-removed"), ())
             shares *= np.isin(np.arange(len(shares)), tested)
@@ -274,7 +281,8 @@ class WeightsView(BodyView):
 
     def _edit_to_tell(self) -> Evidence | None:
         """Return the smallest edit that changed the answer, or else one without the reasons."""
-        reasons, evidence = {*self._leading(1)}, self.why.evidence
+        reasons = {*self._leading(1)}
+        evidence = [edit for edit in self.why.evidence if not edit.words]
         flipped = [edit for edit in evidence if flips(self.why, edit.scores)]
         tried = [edit for edit in evidence if edit.kind in ("top-removed", "one-removed")]
         covering = [edit for edit in tried if reasons and reasons <= {*edit.removed}]
