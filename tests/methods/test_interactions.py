@@ -67,7 +67,10 @@ def test_not_acts_with_bad_on_distilbert(sst2):
     )
     assert (why.pairs[0].first.text, why.pairs[0].second.text) == ("not", "bad")
     assert why.pairs[0].weight > 5
-    assert "“not” and “bad” act together" in whyso.explain(sst2, "it is not bad").trust.verdict
+    by_word = whyso.explain(sst2, "it is not bad", unit="word")
+    assert "“not” and “bad” act together" in by_word.trust.verdict
+    pair = whyso.explain(sst2, "it is not bad").pairs[0]
+    assert (pair.first.text, pair.second.text) == ("not", "bad")
 
 
 @pytest.mark.parametrize("size", [2, 5, 30])

@@ -97,8 +97,8 @@ def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
     held, errors = [], []
     for seed in range(5):
         model, text = Recorder(review(150, seed)), words(150)
-        truth = whyso.explain(model.function, text, target=1, budget=20_000)
-        why = whyso.explain(model, text, target=1)
+        truth = whyso.explain(model.function, text, target=1, budget=20_000, unit="word")
+        why = whyso.explain(model, text, target=1, unit="word")
         assert (why.run.estimator, truth.run.estimator) == ("excerpts", "sampled")
         assert sum(map(len, model.inputs)) < 200 * len(text)
         alike = whyso.explain(unsteered(model.function), text, target=1, budget=340)
@@ -158,8 +158,8 @@ RULES = {
 @pytest.mark.integration
 def test_the_intervals_of_the_few_words_that_matter_hold_too(rule):
     model = of_words(RULES[rule])
-    truth = whyso.explain(model, words(120), budget=20_000).weights
-    runs = [whyso.explain(model, words(120), seed=seed) for seed in range(12)]
+    truth = whyso.explain(model, words(120), budget=20_000, unit="word").weights
+    runs = [whyso.explain(model, words(120), seed=seed, unit="word") for seed in range(12)]
     assert np.mean([covered(why, truth)[truth > 0.15] for why in runs]) > 0.8
 
 

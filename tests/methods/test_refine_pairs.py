@@ -69,6 +69,7 @@ def test_pairs_leave_the_weights_as_they_are():
     game = rugged_game(9, 3)
     why = whyso.explain(game, game.text)
     assert why.pairs
+    assert len(why.to_frame()) == 9
     truth = exact_weights(game.values("log-odds"), blended=True)
     np.testing.assert_allclose(why.weights, truth, atol=1e-5)
 

@@ -183,7 +183,7 @@ def test_pairs_attention_and_generated_text(browser, address):
         expect(page.locator(".whyso-hint")).to_contain_text("these words alone")
         page.get_by_role("button", name="lives").click()
         page.get_by_role("button", name="removed").click()
-        expect(page.locator("#outcome")).to_contain_text("log-probability of the output")
+        expect(page.locator("#outcome")).to_contain_text("contrast of the output with its rivals")
         look(page, "generation")
 
 

@@ -251,6 +251,8 @@ class PairsView(WeightsView):
         return [*super().brief_bars(), *self._pair_chart().bars[:count]]
 
     def rows(self) -> list[dict[str, Any]]:
+        if self.body.single_terms:  # Its table has one shape, whether or not pairs were found.
+            return super().rows()
         rows = [row | _partner_columns(None) for row in super().rows()]
         for rank, pair in enumerate(self.why.pairs or (), 1):
             row = feature_row(pair.first, weight=pair.weight, stderr=pair.stderr, rank=rank)
