@@ -40,7 +40,10 @@ def relative_error(model, text, truth, **options):
 def lime_errors(games, budget):
     truths = [exact_weights(game.values("log-odds"), blended=True) for game in games]
     cases = [*zip(games, truths, strict=True)]
-    return lambda: [relative_error(game, game.text, truth, budget=budget) for game, truth in cases]
+    return lambda: [
+        relative_error(game, game.text, truth, method="lime", budget=budget)
+        for game, truth in cases
+    ]
 
 
 def shapley_errors(games, budget):

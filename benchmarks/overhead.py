@@ -34,7 +34,10 @@ def linear_pipeline():
     # A cheap model is sampled plainly, with no excerpts.
     as_texts.info = replace(as_texts.info, runtime=Runtime(cheap=True))
     for post in posts:
-        why, sampled = whyso.explain(model, post), whyso.explain(as_texts, post, budget=5_000)
+        why, sampled = (
+            whyso.explain(model, post),
+            whyso.explain(as_texts, post, unit="word", budget=5_000),
+        )
         gaps.extend(np.abs(why.weights - sampled.weights) <= 1.96 * sampled.stderr)
         lengths = np.linalg.norm([why.stderr, sampled.stderr, why.weights], axis=1)
         errors.append(lengths[:2] / lengths[2])

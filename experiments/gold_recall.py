@@ -75,7 +75,7 @@ def measure(corpus, kind, options):
         "greedy": by_greedy,
         "findable": findable,
         "lime-paper": "lime-paper",
-        "default": lambda case: whyso.explain(function, case.input, budget=5_000),
+        "default": lambda case: whyso.explain(function, case.input, method="lime", budget=5_000),
     }
     if options.quick:
         test = [text for text in test if 300 < len(text) < 500 and " great " in text]

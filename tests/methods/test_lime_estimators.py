@@ -101,7 +101,7 @@ def test_a_long_text_gets_honest_errors_for_a_fraction_of_the_reading():
         why = whyso.explain(model, text, target=1, unit="word")
         assert (why.run.estimator, truth.run.estimator) == ("excerpts", "sampled")
         assert sum(map(len, model.inputs)) < 200 * len(text)
-        alike = whyso.explain(unsteered(model.function), text, target=1, budget=340)
+        alike = whyso.explain(unsteered(model.function), text, target=1, budget=340, unit="word")
         held.extend(covered(why, truth.weights))
         errors.append((error(why, truth.weights), error(alike, truth.weights)))
     assert 0.9 <= np.mean(held) <= 0.995
