@@ -37,7 +37,8 @@ def saved(why, suffix, **options):
 
 
 def rows(why):
-    return len(why.features) + len(why.pairs or ())
+    """One per feature, and under the method "interactions" one per pair too."""
+    return len(why.features) + (len(why.pairs) if why.run.method == "interactions" else 0)
 
 
 def stored(why):

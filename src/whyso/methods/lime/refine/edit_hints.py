@@ -102,6 +102,8 @@ class _ShortEdits:
         support[words] = normalised(drops)
         if len(alone := side * self._alone(words)) < len(words):
             return np.asarray(support)
+        if max(np.ptp(alone), np.ptp(drops)) <= game.resolution and len(words) == game.size:
+            return np.zeros(game.size)  # All words act alike, and only rounding would rank them.
         if np.ptp(alone) and np.ptp(drops) and np.corrcoef(alone, drops)[0, 1] > _ADDITIVE:
             every = side * self._alone(np.arange(min(game.size, self._budget.calls)))
             if (
