@@ -126,12 +126,9 @@ class Explainer:
 
     def suited_to(self, segments: Segments) -> "Explainer":
         """Return the explainer whose method leaves out what these features do not allow."""
-        if (
-            not isinstance(self.method, Lime)
-            or (own := self.method.suited_to(segments)) is self.method
-        ):
+        if not isinstance(self.method, Lime):
             return self
-        return replace(self, method=own)
+        return replace(self, method=self.method.suited_to(segments))
 
 
 class _ExplanationRun:

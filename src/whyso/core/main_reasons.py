@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Z95 = 1.96  # Standard errors to each side, in a 95% interval.
 MOST_FOR, MOST_AGAINST = 3, 2
-_LEADING = 5
+TOP_COUNT = 5  # The most top features.
 NOTABLE = 0.2  # As a share of the largest weight.
 
 
@@ -48,7 +48,7 @@ def relative_weights(
     if is_ranking:
         clear |= abs(weights) >= sorted(abs(weights))[-len(weights) // 8]
     is_pool = np.array([each.group == "pool" for each in features])
-    clear &= ~is_pool | (abs(weights) >= np.sort(abs(weights))[-_LEADING:][0])
+    clear &= ~is_pool | (abs(weights) >= np.sort(abs(weights))[-TOP_COUNT:][0])
     largest = abs(per_word(weights, features)).max() or 1
     return np.asarray(per_word(clear * weights, features) / largest).clip(-1, 1)
 

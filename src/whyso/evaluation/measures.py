@@ -11,12 +11,12 @@ from sklearn.metrics import auc, precision_recall_curve
 from whyso.comparison.agreement import rank_correlation
 from whyso.core.errors import InputError
 from whyso.core.game import Game
+from whyso.core.main_reasons import TOP_COUNT
 from whyso.core.model import SupportsUsedSpans
 from whyso.core.records import Feature
 from whyso.core.types import Floats, Indices, Masks
 from whyso.data.examples import Example, MarkedSpans
 from whyso.evaluation.sampling import Instance, as_sentence
-from whyso.methods.stability import TOP_COUNT
 
 _TOP_PERCENTS = np.array([1, 5, 10, 20, 50])  # Of the features, as in ERASER.
 _CURVE_STEPS = 20

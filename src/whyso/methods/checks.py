@@ -7,7 +7,7 @@ from whyso.core.records import Check
 STABLE_THRESHOLD = 0.9
 FITS_THRESHOLD = 0.5
 MATTERS_THRESHOLD = 0.8
-MAX_TOP_SHARE = 0.25  # Of the words. Groups that hold more would matter by their size alone.
+MAX_WORD_SHARE = 0.25  # Of the words. Groups that hold more would matter by their size alone.
 
 
 def measured_check(figure: float, threshold: float, detail: str) -> Check:

@@ -10,13 +10,13 @@ from msgspec import structs
 
 from whyso.core.context import RunContext
 from whyso.core.game import Game
-from whyso.core.main_reasons import main_reasons, relative_weights
+from whyso.core.main_reasons import TOP_COUNT, main_reasons, relative_weights
 from whyso.core.records import Evidence, EvidenceKind, Feature
 from whyso.core.segments import Segments
 from whyso.core.types import Floats, Masks
 from whyso.methods.base import Estimate, KeyFeatures
 from whyso.methods.flip import find_flip, word_weights
-from whyso.methods.stability import TOP_COUNT, top_features
+from whyso.methods.stability import top_features
 
 CONTROLS = 20  # The random removals. More make the comparison finer, at a call each.
 _MIN_CONTROLS = 5  # With fewer, the comparison is not made.

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from whyso.core.main_reasons import TOP_COUNT
 from whyso.core.types import Floats, Indices
 
-TOP_COUNT = 5
 MIN_TOP_SHARE = 0.25  # A top feature has at least this share of the largest weight.
 _TIE_SHARE = 0.1  # Weights this close, as a share of the largest, may swap places.
 _SIMULATED_RERUNS = 400  # More give a steadier figure, and take longer.

@@ -13,7 +13,7 @@ from whyso.methods.base import Estimate, SearchChecks
 from whyso.methods.checks import (
     FITS_THRESHOLD,
     MATTERS_THRESHOLD,
-    MAX_TOP_SHARE,
+    MAX_WORD_SHARE,
     STABLE_THRESHOLD,
     deterministic_check,
     measured_check,
@@ -121,7 +121,7 @@ def judge_estimate(
     }
     if game.segments.has_groups:
         advice |= _ADVICE_ON_GROUPS
-        if removal.word_share > MAX_TOP_SHARE:
+        if removal.word_share > MAX_WORD_SHARE:
             advice["matters"] = _TOO_MANY_WORDS
     codes = {each.code for each in warnings}
     return Trust(stable, fits, matters, *_verdict(checks, advice, codes, words))
@@ -243,7 +243,7 @@ def _check_fits(estimate: Estimate, words: _Phrasing) -> Check:
 
 
 def _check_matters(removal: RemovalTest, words: _Phrasing) -> Check:
-    if removal.word_share > MAX_TOP_SHARE:
+    if removal.word_share > MAX_WORD_SHARE:
         share = f"{ceil(100 * removal.word_share)}%"
         detail = f"the top features hold {share} of the words, which is more than a quarter"
         return measured_check(0.0, MATTERS_THRESHOLD, detail)

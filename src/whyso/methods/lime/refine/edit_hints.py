@@ -106,9 +106,8 @@ class _ShortEdits:
             return np.zeros(game.size)  # All words act alike, and only rounding would rank them.
         if np.ptp(alone) and np.ptp(drops) and np.corrcoef(alone, drops)[0, 1] > _ADDITIVE:
             every = side * self._alone(np.arange(min(game.size, self._budget.calls)))
-            if (
-                len(every) == game.size
-            ):  # Context changes nothing, so no other edit would tell more.
+            # Context changes nothing, so no other edit would tell more.
+            if len(every) == game.size:
                 return np.asarray(every - np.median(alone - drops))
         support[words] = (support[words] + normalised(alone - np.median(alone))) / 2
         support = normalised(support)

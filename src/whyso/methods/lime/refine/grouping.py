@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyso.core.main_reasons import TOP_COUNT
 from whyso.core.records import Feature, GroupKind
 from whyso.core.segments import Segments
 from whyso.core.types import Floats, Indices, Masks
-from whyso.methods.checks import MAX_TOP_SHARE
+from whyso.methods.checks import MAX_WORD_SHARE
 from whyso.methods.lime.refine.hints import Hints
-from whyso.methods.stability import MIN_TOP_SHARE, TOP_COUNT, top_features
+from whyso.methods.stability import MIN_TOP_SHARE, top_features
 from whyso.units import breaks
 
 _KEY_MASS = 0.9  # Of all hints. Where a few words hold this much, no others are key words.
@@ -104,12 +105,12 @@ def _key_words(support: Floats, decisive: int, word_counts: Indices) -> Masks:
     ranked = np.argsort(-priority, kind="stable")
     needed = np.searchsorted(np.cumsum(priority[ranked]), _KEY_MASS * priority.sum()) + 1
     priority[ranked[needed:]] = 0
-    most = MAX_TOP_SHARE * word_counts.sum()
+    most = MAX_WORD_SHARE * word_counts.sum()
     supporters = np.argsort(-support, kind="stable")[: min(decisive, int(0.85 * most))]
     priority[supporters] *= 1 + 1e6 * (support[supporters] > 0)
     ranked = np.argsort(-priority, kind="stable")
     fits = (np.cumsum(word_counts[ranked]) <= most) & (priority[ranked] > 0)
-    fits[int(MAX_TOP_SHARE * len(ranked)) :] = False
+    fits[int(MAX_WORD_SHARE * len(ranked)) :] = False
     return np.isin(np.arange(len(support)), ranked[fits])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from whyso.core.context import RunContext
 from whyso.core.game import Game
 from whyso.methods.base import Estimate
-from whyso.methods.checks import MAX_TOP_SHARE
+from whyso.methods.checks import MAX_WORD_SHARE
 from whyso.methods.lime.linear.choice import SampledEstimator
 from whyso.methods.lime.linear.problem import MAX_SHORT_FEATURES, LinearProblem
 from whyso.methods.lime.linear.steered import SteeredEstimator
@@ -33,9 +33,9 @@ def estimate_groups(
     game = problem.game
     if not run.budget.until_stable or run.deadline is not None:
         return _fit(problem, run)
-    estimate = _fit(problem, run, MAX_TOP_SHARE)
+    estimate = _fit(problem, run, MAX_WORD_SHARE)
     weights = estimate.row(game.target)[0]
-    if top_word_share(game.segments, weights) <= MAX_TOP_SHARE or run.seconds_left() <= 0:
+    if top_word_share(game.segments, weights) <= MAX_WORD_SHARE or run.seconds_left() <= 0:
         return estimate
     finer = split_pools(words.segments, game.segments, hints.support, weights)
     problem = problem_of(words.with_segments(finer))
