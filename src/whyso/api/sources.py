@@ -74,9 +74,13 @@ def model(
     mask_token: str | None = None,
     stand_ins: Mapping[str, Value] | None = None,
     device: str | None = None,
+    revision: str | None = None,
+    dtype: Any = None,
+    device_map: str | Mapping[str, str | int] | None = None,
     windows: bool = False,
     full_precision: bool = False,
     trusted: Sequence[str] = (),
+    allow_pickle: bool = False,
 ) -> Model:
     """Load a model once, or declare what whyso cannot know about it.
 
@@ -101,9 +105,15 @@ def model(
         stand_ins: What each named field becomes when it is left out, in place of None. A text
             field that is named here counts as one value.
         device: Where a model given by name runs. By default a GPU, where there is one.
+        revision: The branch, tag or commit of a hub name.
+        dtype: The number format of a model given by name, such as "bfloat16". By default float32.
+        device_map: Spreads a model given by name over devices, as in transformers: "auto", or a
+            device for each module.
         windows: Read a text that is over a transformer's limit in windows, instead of cutting it.
         full_precision: Never score a transformer's edits in 16 bits.
         trusted: The types in a .skops file that you trust to load.
+        allow_pickle: Load a pickle, such as a SetFit model's head. It can run any code, so allow
+            this only for files that you trust.
 
     Returns:
         A model that every function of whyso takes.
@@ -131,6 +141,10 @@ def model(
         mask_token=mask_token,
         stand_ins=stand_ins,
         device=device,
+        revision=revision,
+        dtype=None if dtype is None else str(dtype).removeprefix("torch."),
+        device_map=device_map,
+        allow_pickle=allow_pickle,
         windows=windows,
         full_precision=full_precision,
     )

@@ -78,6 +78,15 @@ class ModelFlags:
         multiple=True,
     )
     device: str | None = option_field("NAME", options.DEVICE_HELP)
+    revision: str | None = option_field(
+        "NAME", "For a hub name: the branch, tag or commit. Default: the main branch."
+    )
+    dtype: str | None = option_field(
+        "NAME", "For a transformer: its number format, such as bfloat16. Default: float32."
+    )
+    device_map: str | None = option_field(
+        "NAME", "For a transformer: spread it over devices, as with auto. Default: one device."
+    )
     windows: bool = option_field(
         "", "For a transformer: read a text that is too long in windows, instead of truncating it."
     )
@@ -86,6 +95,9 @@ class ModelFlags:
     )
     trusted: Sequence[str] | None = option_field(
         "TYPE", "For a .skops file: a further type that is safe to load from it.", multiple=True
+    )
+    allow_pickle: bool = option_field(
+        "", "Load a pickle, such as a SetFit model's head. It can run any code, so trust it first."
     )
     served_model: str | None = option_field("NAME", "For a server: the model's name there.")
     cache: Path | None = option_field(  # noqa: RUF009 (it returns a dataclasses.field)

@@ -41,6 +41,10 @@ class ModelOptions:
         max_tokens: The most tokens that a language model generates.
         renamed: New names for the model's own labels, where the user gave `labels` as a mapping.
             `labels` is then None.
+        revision: The branch, tag or commit of a hub name.
+        dtype: The number format in which a model given by name is loaded, such as "bfloat16".
+        device_map: How a model given by name is spread over devices, as transformers takes it.
+        allow_pickle: Whether the user allows pickles to be loaded, which can run code.
 
     Raises:
         SettingError: If an option is of the wrong type or out of range.
@@ -66,6 +70,10 @@ class ModelOptions:
     template: Any = None
     max_tokens: int | None = None
     renamed: Mapping[Any, Label] | None = None
+    revision: str | None = None
+    dtype: str | None = None
+    device_map: str | Mapping[str, str | int] | None = None
+    allow_pickle: bool = False
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
@@ -76,7 +84,7 @@ class ModelOptions:
             check_count("batch_size", self.batch_size, least=1)
         if self.threshold is not None:
             check_between("threshold", self.threshold, -np.inf, np.inf)
-        for name in ("windows", "full_precision"):
+        for name in ("windows", "full_precision", "allow_pickle"):
             if not isinstance(value := getattr(self, name), bool):
                 raise SettingError(f"{name} must be True or False, not {quote(value)}.")
         if self.mask_token is not None and not isinstance(self.mask_token, str):
