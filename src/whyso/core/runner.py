@@ -14,6 +14,7 @@ from whyso.core.document import values_of
 from whyso.core.errors import Error, InputError, ModelError, cause, quote
 from whyso.core.layout import TrackedText
 from whyso.core.locks import lock_for
+from whyso.core.memory import BatchLimit, is_out_of_memory, reporting_memory
 from whyso.core.model import (
     EmptyInputs,
     MaskScorer,
@@ -81,6 +82,7 @@ class Runner:
         self._pause = self.run.progress.pause if runtime.device == "cpu" else None
         if self._pause:
             self._batch_size = min(self._batch_size, _PAUSED_BATCH_SIZE)
+        self._batch_limit = BatchLimit()
         self._cache: dict[Hashable, Scores] = {}
         self._approximate: set[Hashable] = set()
 
@@ -186,9 +188,9 @@ class Runner:
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
-        """Hold the model's lock, and turn a `SystemExit` of the model's into an error."""
+        """Hold the model's lock, and turn a `SystemExit` or a lack of memory into an error."""
         try:
-            with self._lock:
+            with self._lock, reporting_memory():
                 yield
         except (Exception, KeyboardInterrupt):
             raise
@@ -231,18 +233,21 @@ class Runner:
         if len(others) > self._batch_size:
             # A function that pads its batches wastes least on texts of like length.
             others.sort(key=lambda i: _length(inputs[i]), reverse=True)
+
+        def score_at(positions: list[int]) -> Scores:
+            return self._score_batch(model, [inputs[i] for i in positions])
+
         for group in (others, empty):
             done, size = 0, self._batch_size
             while positions := group[done : done + size]:
                 try:
-                    scores = self._score_batch(model, [inputs[i] for i in positions])
+                    for part, scores in self._batch_limit.run(positions, score_at):
+                        done += len(part)
+                        yield part, scores
                 except _BatchFailed:
                     # Halving finds either the input at fault or a size that the model can take.
                     size = (len(positions) + 1) // 2
                     self._batch_size = size if group is others else self._batch_size
-                    continue
-                done += len(positions)
-                yield positions, scores
 
     def _streamed(
         self, model: SupportsStreaming, inputs: Sequence[Input]
@@ -263,13 +268,10 @@ class Runner:
     def _score_batch(self, model: Model, batch: Sequence[Input]) -> Scores:
         try:
             return self._accept(model.score(batch), batch)
-        except ModelError as error:
-            if not _has_empty(batch[0]):
-                raise
-            failure: Exception = error
-        except Error:
-            raise
         except Exception as error:
+            may_be_emptiness = isinstance(error, ModelError) and _has_empty(batch[0])
+            if is_out_of_memory(error) or (isinstance(error, Error) and not may_be_emptiness):
+                raise
             failure = error
         if len(batch) > 1:
             raise _BatchFailed

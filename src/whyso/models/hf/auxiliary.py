@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
+from whyso.core.memory import BatchLimit
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import InputEncoder, preserving_settings
 from whyso.models.hf.forward import forward, run_in_batches
@@ -43,7 +44,9 @@ class AuxiliaryEncoder:
             )
         return list(made["input_ids"])
 
-    def run(self, sequences: Sequence[list[int]]) -> Iterator[tuple[int, int, torch.Tensor]]:
+    def run(
+        self, sequences: Sequence[list[int]], limit: BatchLimit | None = None
+    ) -> Iterator[tuple[int, int, torch.Tensor]]:
         """Yield for each window its sequence, where it starts, and the output for its tokens."""
         places, encoded = [], []
         for row, ids in enumerate(sequences):
@@ -53,7 +56,9 @@ class AuxiliaryEncoder:
                     places.append((row, start))
                     array = np.array(window, dtype=np.int32)
                     encoded.append({"input_ids": array, "attention_mask": np.ones_like(array)})
-        batches = run_in_batches(self.network, encoded, self._forward, max_tokens=_MAX_TOKENS)
+        batches = run_in_batches(
+            self.network, encoded, self._forward, max_tokens=_MAX_TOKENS, limit=limit
+        )
         for positions, outputs in batches:
             for at, output in zip(positions, outputs, strict=True):
                 yield *places[at], output

@@ -11,6 +11,7 @@ from transformers.models.auto import modeling_auto
 
 from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.locks import lock_on
+from whyso.core.memory import OutOfMemory
 from whyso.models.hf.forward import forward, frozen
 
 Head: TypeAlias = Literal["classifier", "tagger", "question-answering", "language-model", "none"]
@@ -141,6 +142,8 @@ def _observed_head(network: Any) -> Head:
     try:
         with lock_on(network), frozen(network):
             output = forward(network, {"input_ids": ids, "attention_mask": torch.ones_like(ids)})
+    except OutOfMemory:
+        raise
     except ModelError:
         return "none"
     if hasattr(output, "start_logits"):

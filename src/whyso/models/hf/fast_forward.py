@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from whyso.core.errors import ModelError
+from whyso.core.memory import BatchLimit
 from whyso.core.types import Floats
 from whyso.models.hf.checkpoint import has_custom_forward
 from whyso.models.hf.encoding import Encoded
@@ -52,6 +53,7 @@ class FastForward:
         self._verified: FastPaths | None = None
         self._tried_padding = False
         self._texts_seen = 0
+        self._limit = BatchLimit()
 
     def run(
         self,
@@ -72,6 +74,7 @@ class FastForward:
             max_rows=max_rows if paths.may_batch else 1,
             max_tokens=_PAUSED_TOKENS if pause else max_tokens,
             pad_id=paths.pad_id,
+            limit=self._limit,
         )
 
     def _paths_for(self, encoded: Sequence[Encoded]) -> FastPaths:

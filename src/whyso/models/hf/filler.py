@@ -12,6 +12,7 @@ from transformers import AutoModelForMaskedLM
 from whyso.core.errors import ModelError, quote
 from whyso.core.layout import Layout
 from whyso.core.masks import mask_keys
+from whyso.core.memory import BatchLimit
 from whyso.core.types import Masks
 from whyso.models.hf.auxiliary import AuxiliaryEncoder
 from whyso.models.hf.loading import keep_latest
@@ -82,7 +83,7 @@ class MaskFiller:
     """
 
     def __init__(self, name: str) -> None:
-        self._model = _load_model(name)
+        self._model, self._batch_limit = _load_model(name), BatchLimit()
         self._fills: dict[Layout, dict[bytes, list[str]]] = {}
 
     def __call__(self, layout: Layout, masks: Masks) -> list[list[str]]:
@@ -106,7 +107,7 @@ class MaskFiller:
             sequences.append([*before, model.tokenizer.mask_token_id, *after])
             positions.append(len(model.leading_ids) + len(before))
         found: list[list[str]] = [[] for _ in pieces]
-        for row, _, logits in model.run(sequences):
+        for row, _, logits in model.run(sequences, self._batch_limit):
             word = layout.pieces[pieces[row]]
             _, likeliest = model.likeliest(logits[positions[row]], word, count)
             found[row] = [*dict.fromkeys(model.spell(token, word) for token in likeliest)]
@@ -142,7 +143,9 @@ class MaskFiller:
         """Fill each sequence's surest gaps in place, as many as leave an equal share for later."""
         model, open_rows = self._model, [row for row, each in enumerate(gaps) if each]
         guesses = defaultdict(list)
-        for at, start, logits in model.run([sequences[row] for row in open_rows]):
+        for at, start, logits in model.run(
+            [sequences[row] for row in open_rows], self._batch_limit
+        ):
             row = open_rows[at]
             for position, word in gaps[row].items():
                 if start <= position < start + model.window:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from whyso.core.errors import Error, ModelError, cause
+from whyso.core.memory import BatchLimit, is_out_of_memory
 from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded
 from whyso.models.hf.kernels import fastest_kernels
@@ -45,13 +46,13 @@ def as_arguments(network: Any, batch: Sequence[Mapping[str, Any]]) -> dict[str, 
 def forward(network: Any, arguments: dict[str, Any], advice: str = _TEXT_ADVICE) -> Any:
     """Call a network, within `frozen`. A failure becomes a `ModelError` that ends with `advice`.
 
-    A full GPU is raised as it is, since the caller may try a smaller batch.
+    A lack of memory is raised as it is, since the caller may try a smaller batch.
     """
     try:
         return network(**arguments)
-    except (Error, torch.OutOfMemoryError):
-        raise
     except Exception as error:
+        if isinstance(error, Error) or is_out_of_memory(error):
+            raise
         raise ModelError(
             f"{type(network).__name__} failed on its input ({cause(error)}). {advice}"
         ) from error
@@ -100,17 +101,6 @@ def frozen(network: Any, *, gradients: bool = False) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def reporting_full_gpu() -> Iterator[None]:
-    """Turn a full GPU into a `ModelError`, where there is no smaller batch to try."""
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise ModelError(
-            'The GPU ran out of memory. Give a shorter text, or use the device "cpu".'
-        ) from error
-
-
 def tolerance_for(dtype: torch.dtype, least: float, roundings: int = 4) -> float:
     """Return how far two results may differ: so many roundings of `dtype`, or `least` if more."""
     return max(least, roundings * torch.finfo(dtype).eps)
@@ -124,12 +114,19 @@ def run_in_batches(
     max_rows: int | None = None,
     max_tokens: int | None = None,
     pad_id: int | None = None,
+    limit: BatchLimit | None = None,
 ) -> Iterator[tuple[list[int], _Output]]:
     """Yield the positions of each batch of texts, and what `run` returns for its arguments.
 
     A batch holds texts of one length. With a `pad_id` it is filled with any, which suits a `run`
-    that skips the padding. One that does not fit on the GPU is halved.
+    that skips the padding. One that runs out of memory is halved, and `limit` keeps that size.
     """
+
+    def run_rows(rows: list[int]) -> _Output:
+        texts = [encoded[row] for row in rows]
+        return run(as_arguments(network, texts if pad_id is None else pad(texts, pad_id)))
+
+    limit = limit or BatchLimit()
     max_tokens = max_tokens or (CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS)
     groups = [rows for _, rows in length_groups(network, encoded)]
     for rows in groups if pad_id is None else [[*chain(*groups)]]:
@@ -138,19 +135,8 @@ def run_in_batches(
             batch = rows[: max(1, _MAX_PADDED * max_tokens // length)][:max_rows]
             totals = np.cumsum([len(encoded[row]["input_ids"]) for row in batch])
             batch = batch[: max(1, int((totals <= max_tokens).sum()))]
-            texts = [encoded[row] for row in batch]
-            try:
-                output = run(as_arguments(network, texts if pad_id is None else pad(texts, pad_id)))
-            except torch.OutOfMemoryError as error:
-                if len(batch) == 1:
-                    raise ModelError(
-                        f"The GPU ran out of memory on one text of {length} tokens. "
-                        'Free some, or run the model on the device "cpu".'
-                    ) from error
-                max_tokens = int(totals[len(batch) // 2 - 1])
-                continue
             rows = rows[len(batch) :]
-            yield batch, output
+            yield from limit.run(batch, run_rows, lambda row: len(encoded[row]["input_ids"]))
 
 
 def in_order(batches: Iterable[tuple[Iterable[int], Iterable[Any]]]) -> list[Any]:

@@ -1,6 +1,7 @@
 """A causal or encoder-decoder transformer as a language model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,7 @@ from transformers.utils.chat_template_utils import Chat
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.locks import lock_on
+from whyso.core.memory import BatchLimit
 from whyso.core.model import Coverage, Model
 from whyso.core.records import Rivals
 from whyso.core.types import Floats
@@ -36,6 +38,22 @@ _GREEDY = {
     "no_repeat_ngram_size": 0,
     "forced_eos_token_id": None,
 }
+
+
+@dataclass(frozen=True)
+class _ForcedScorer:
+    """Scores fixed outputs after prompts. Without a `limit`, each call has a new one."""
+
+    forcing: TeacherForcing
+    ids_of: Callable[[Prompt], list[int]]
+    outputs: Sequence[Any]
+    limit: BatchLimit | None
+
+    def __call__(self, prompts: Sequence[Prompt]) -> list[Floats]:
+        return self.forcing.score([*map(self.ids_of, prompts)], self.outputs, self.limit)
+
+    def within(self, limit: BatchLimit) -> Scorer:
+        return replace(self, limit=limit)
 
 
 class TransformerLanguageModel:
@@ -106,7 +124,7 @@ class TransformerLanguageModel:
         """Return a function that scores these outputs after prompts that begin as `usual` does."""
         outputs = [each.ids for each in continuations]
         forcing, ids_of = self._forcing(usual, max(map(len, outputs)), one_run)
-        return lambda prompts: forcing.score([*map(ids_of, prompts)], outputs)
+        return _ForcedScorer(forcing, ids_of, outputs, BatchLimit() if one_run else None)
 
     def rival_scorer(self, usual: Prompt, output: Continuation) -> tuple[Scorer, Rivals]:
         """Choose each token's rivals after `usual`, and return their scorer and their texts."""
@@ -122,9 +140,10 @@ class TransformerLanguageModel:
             )
             rivals.append(choose_rivals(texts[own], [*candidates], words))
         rows = [[own, *(x.id for x in each)] for own, each in zip(output.ids, rivals, strict=True)]
+        scorer = _ForcedScorer(forcing, ids_of, [rows], BatchLimit())
 
         def score(prompts: Sequence[Prompt]) -> list[Floats]:
-            (table,) = forcing.score([*map(ids_of, prompts)], [rows])
+            (table,) = scorer(prompts)
             return [table[..., 0], table[..., 1:].mean(axis=2)]
 
         return score, tuple(tuple(x.text for x in each) for each in rivals)

@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError
+from whyso.core.memory import KeepsBatchLimit
 from whyso.core.model import Coverage, ModelInfo, ModelOutput
 from whyso.core.types import FieldName, Floats, Input, Span
 from whyso.models.hf.checkpoint import (
@@ -25,7 +27,7 @@ from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats
 
 
-class _Similarity(ABC):
+class _Similarity(KeepsBatchLimit, ABC):
     """Scores a pair of texts, each of which is embedded on its own."""
 
     source: Any
@@ -63,9 +65,11 @@ class SentenceSimilarity(SentenceModel, _Similarity):
         self.info = _similarity_info(self.info, options)
 
     def _compare(self, texts: list[str], firsts: list[int], seconds: list[int]) -> Floats:
+        def embed(part: list[str]) -> Any:
+            return self._model.encode(part, convert_to_tensor=True, show_progress_bar=False)
+
         with self._running():
-            vectors = self._model.encode(texts, convert_to_tensor=True, show_progress_bar=False)
-            vectors = vectors.to_dense()
+            vectors = torch.cat([x.to_dense() for _, x in self._batch_limit.run(texts, embed)])
             return as_floats(self._model.similarity_pairwise(vectors[firsts], vectors[seconds]))
 
 
@@ -90,7 +94,10 @@ class MeanPooledSimilarity(_Similarity):
     def _compare(self, texts: list[str], firsts: list[int], seconds: list[int]) -> Floats:
         encoded = self._encoder.encode([(text,) for text in texts])
         max_rows = 1 if has_custom_forward(self.source) else 256
-        vectors = in_order(run_in_batches(self.source, encoded, self._embed, max_rows=max_rows))
+        batches = run_in_batches(
+            self.source, encoded, self._embed, max_rows=max_rows, limit=self._batch_limit
+        )
+        vectors = in_order(batches)
         return np.array([vectors[a] @ vectors[b] for a, b in zip(firsts, seconds, strict=True)])
 
     def _read_spans(self, texts: Texts, names: Sequence[FieldName]) -> dict[FieldName, Span]:

@@ -15,6 +15,7 @@ from whyso.core import targets
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
 from whyso.core.layout import TrackedText, trim
+from whyso.core.memory import BatchLimit, KeepsBatchLimit
 from whyso.core.model import Binding, Coverage, ModelOutput
 from whyso.core.records import Feature
 from whyso.core.types import FieldName, Floats, Indices, Input, Masks, Span
@@ -73,14 +74,18 @@ class SpanModel(ABC):
         read_spans = self.encoder.read_spans(tuple(document.texts[name] for name in names), names)
         return build_coverage(self.source, self.encoder, document, read_spans)
 
-    def token_logits(self, document: Document, inputs: Sequence[Input]) -> list[TokenLogits]:
+    def token_logits(
+        self, document: Document, inputs: Sequence[Input], limit: BatchLimit | None = None
+    ) -> list[TokenLogits]:
         """Run edits of a document, and return the logits of the tokens of each one's last field."""
         names = self.field_order(document)
         order = [document.names.index(name) for name in names]
         texts = (tuple(values_of(item)[at] for at in order) for item in inputs)
         pairs = [self.encoder.encode_and_locate(each, names) for each in texts]
         encoded, located = zip(*pairs, strict=True)
-        batches = run_in_batches(self.source, encoded, self._forward, max_rows=self._max_rows)
+        batches = run_in_batches(
+            self.source, encoded, self._forward, max_rows=self._max_rows, limit=limit
+        )
         found = []
         for tokens, logits in zip(located, in_order(batches), strict=True):
             if len(logits) != len(tokens):
@@ -113,7 +118,7 @@ class SpanModel(ABC):
         return span
 
 
-class BoundSpanModel:
+class BoundSpanModel(KeepsBatchLimit):
     """Scores one span in edits of one document. The span is followed to its place in each.
 
     `pool` maps the logits of the span's tokens to its scores.
@@ -132,7 +137,7 @@ class BoundSpanModel:
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Score the span in each of some edits."""
         rows = []
-        token_logits = self._model.token_logits(self._document, inputs)
+        token_logits = self._model.token_logits(self._document, inputs, self._batch_limit)
         for item, tokens in zip(inputs, token_logits, strict=True):
             if not len(within := tokens.within(self._span_in(item))):
                 raise InputError("An edit pushes the span past the model's limit. Delete instead.")

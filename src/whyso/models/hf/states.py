@@ -12,6 +12,7 @@ import torch
 
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.locks import lock_on
+from whyso.core.memory import BatchLimit
 from whyso.core.types import Float32s, Span
 from whyso.models.hf.checkpoint import Checkpoint, refuse_virtual_tokens
 from whyso.models.hf.classifier import SequenceClassifier
@@ -21,7 +22,6 @@ from whyso.models.hf.forward import (
     as_arguments,
     forward,
     frozen,
-    reporting_full_gpu,
     run_in_batches,
 )
 from whyso.models.hf.internals.attention_input import MAX_TOKENS, TRIAL_TEXT
@@ -68,8 +68,8 @@ class HiddenStates:
         self.limit = min(self._encoder.limit or MAX_TOKENS, MAX_TOKENS)
         self.too_long = f"it has more than the model's {self.limit:,} tokens"
         encoded, _ = self._encoder.encode_and_locate((TRIAL_TEXT,), ["text"])
-        with reporting_full_gpu():
-            sample = self._run(as_arguments(self._network, [encoded]))
+        self._batch_limit = BatchLimit()
+        sample = self._run(as_arguments(self._network, [encoded]))
         self.widths: list[int] = [layer.shape[-1] for layer in sample]
 
     @classmethod
@@ -123,7 +123,9 @@ class HiddenStates:
         assert len(found) == len(texts)
         encoded = [each.encoded for each in found]
         # Small batches on a GPU too, since every layer's states are kept.
-        batches = run_in_batches(self._network, encoded, self._run, max_tokens=CPU_TOKENS)
+        batches = run_in_batches(
+            self._network, encoded, self._run, max_tokens=CPU_TOKENS, limit=self._batch_limit
+        )
         for rows, states in batches:
             wanted = [states[layer].float().cpu() for layer in layers]
             for in_batch, at in enumerate(rows):

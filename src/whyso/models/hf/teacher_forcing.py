@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,10 +12,11 @@ from torch import Tensor
 from transformers import DynamicCache, DynamicLayer
 
 from whyso.core.errors import ModelError
+from whyso.core.memory import BatchLimit, reporting_memory
 from whyso.core.types import Floats
 from whyso.models.hf.checkpoint import has_custom_forward, has_forward_hooks
 from whyso.models.hf.encoding import InputEncoder
-from whyso.models.hf.forward import CPU_TOKENS, forward, frozen, reporting_full_gpu, tolerance_for
+from whyso.models.hf.forward import CPU_TOKENS, forward, frozen, tolerance_for
 from whyso.models.hf.prefix_tree import BlockAttention, Ids, PackedPass, PrefixTree, bytes_per_token
 from whyso.models.torch.running import as_floats
 
@@ -70,7 +71,9 @@ class TeacherForcing:
         self._config = network.config.get_text_config()
         self._factor = 1 if network.device.type == "cpu" else _GPU_FACTOR
 
-    def score(self, prompts: Sequence[Ids], outputs: Sequence[Any]) -> list[Floats]:
+    def score(
+        self, prompts: Sequence[Ids], outputs: Sequence[Any], limit: BatchLimit | None = None
+    ) -> list[Floats]:
         """Return for each output the log-probabilities of its tokens: (prompts, *its shape).
 
         An output is its ids. Or it has a row of ids for each step, of which the first is forced.
@@ -79,7 +82,8 @@ class TeacherForcing:
         forced = [tuple(each[:-1, 0].tolist()) for each in wanted]
         distinct = [*dict.fromkeys(forced)]
         found = [np.empty((len(prompts), *each.shape)) for each in wanted]
-        for at, table in self._tables([_Sequence(x, each) for x in prompts for each in distinct]):
+        sequences = [_Sequence(x, each) for x in prompts for each in distinct]
+        for at, table in self._tables(sequences, limit or BatchLimit()):
             row, group = divmod(at, len(distinct))
             for scores, ids, own in zip(found, wanted, forced, strict=True):
                 if own == distinct[group]:
@@ -88,10 +92,10 @@ class TeacherForcing:
 
     def likeliest(self, output: Ids, count: int) -> list[list[int]]:
         """Return the likeliest tokens at each step of an output, after the untouched prompt."""
-        ((_, table),) = self._tables([_Sequence(self._prompt, output[:-1])])
+        ((_, table),) = self._tables([_Sequence(self._prompt, output[:-1])], BatchLimit())
         return [*table.topk(min(count, table.shape[1])).indices.tolist()]
 
-    def _tables(self, sequences: Sequence[_Sequence]) -> Iterator[_Table]:
+    def _tables(self, sequences: Sequence[_Sequence], limit: BatchLimit) -> Iterator[_Table]:
         """Yield each sequence's position, and its log-probabilities at each step."""
         tree, packs = self._sharing
         shared: list[int] = []
@@ -99,15 +103,36 @@ class TeacherForcing:
         for at, each in enumerate(sequences):
             shares = tree and (packs or len(tree.find(each.prompt[:-1])) >= _MIN_PREFIX)
             (shared if shares else apart).append(at)
-        for rows in self._batches(sequences, apart):
-            yield from zip(rows, self._run_batch([sequences[at] for at in rows]), strict=True)
+
+        def size_of(at: int) -> int:
+            return len(sequences[at].prompt) + sequences[at].steps
+
+        def run_batch(rows: list[int]) -> Tensor:
+            return self._run_batch([sequences[at] for at in rows])
+
+        for batch in self._batches(sequences, apart):
+            for rows, tables in limit.run(batch, run_batch, size_of):
+                yield from zip(rows, tables, strict=True)
         if tree is None:
             return
-        for rows, packed in self._passes(sequences, shared, tree, packs):
-            cache, members = tree.cache_of([*packed.slots]), [sequences[at] for at in rows]
-            tables = self._run_packed(packed, [each.steps for each in members], cache)
-            tree.keep(packed, [len(each.prompt) for each in members], cache)
-            yield from zip(rows, tables, strict=True)
+        for batch, packed in self._passes(sequences, shared, tree, packs):
+            run_pass = partial(self._run_pass, sequences, tree, packed)
+            for rows, parts in limit.run(batch, run_pass, size_of):
+                yield from zip(rows, parts, strict=True)
+
+    def _run_pass(
+        self, sequences: Sequence[_Sequence], tree: PrefixTree, packed: PackedPass, rows: list[int]
+    ) -> Sequence[Tensor]:
+        """Run the sequences that `packed` holds, or some of them, and cache their prompts."""
+        members = [sequences[at] for at in rows]
+        if len(rows) < len(packed.paths):
+            packed = PackedPass()
+            for prompt, forced in members:
+                packed.add([*prompt, *forced], tree.find(prompt[:-1]))
+        cache = tree.cache_of([*packed.slots])
+        tables = self._run_packed(packed, [each.steps for each in members], cache)
+        tree.keep(packed, [len(each.prompt) for each in members], cache)
+        return tables
 
     def _batches(self, sequences: Sequence[_Sequence], chosen: list[int]) -> Iterator[list[int]]:
         """Group sequences that have the same output and about the same length."""
@@ -176,10 +201,10 @@ class TeacherForcing:
                 return _Sharing()
             weights = sum(each.nbytes for each in self._network.parameters())
             room = min(_MAX_KEPT, int(_KEPT_SHARE * weights / bytes_per_token(cache)))
+            with reporting_memory():
+                tree = PrefixTree(ids, cache, room if self._keeps_edits else 0)
         except (ModelError, TypeError, AttributeError, ZeroDivisionError):
             return _Sharing()
-        with reporting_full_gpu():
-            tree = PrefixTree(ids, cache, room if self._keeps_edits else 0)
         # Other kernels read a mask as padding, and one of four dimensions may crash them.
         takes_masks = getattr(self._config, "_attn_implementation", None) in ("eager", "sdpa")
         for packs in (True, False) if takes_masks else (False,):
@@ -200,8 +225,9 @@ class TeacherForcing:
         masked = packs * max(0, self._max_keys(len(ids)) - len(cached) - len(packed.tokens))
         packed.slots |= {len(ids) + at: len(cached) + at for at in range(masked)}
         try:
-            cache = tree.cache_of(cached + [0] * masked)
-            found = self._run_packed(packed, [0, 1, 0] if packs else [1], cache)[packs]
+            with reporting_memory():
+                cache = tree.cache_of(cached + [0] * masked)
+                found = self._run_packed(packed, [0, 1, 0] if packs else [1], cache)[packs]
         except ModelError:
             return False
         rounding = tolerance_for(self._network.dtype, 0, roundings=16)
@@ -260,7 +286,7 @@ class TeacherForcing:
             return (select(given[0]), *given[1:])
 
         head = None if self._is_custom else self._network.get_output_embeddings()
-        with reporting_full_gpu(), frozen(self._network), ExitStack() as stack:
+        with frozen(self._network), ExitStack() as stack:
             if isinstance(head, torch.nn.Linear):
                 stack.enter_context(head.register_forward_pre_hook(before_head))
             logits: Tensor = forward(self._network, arguments, _ADVICE).logits

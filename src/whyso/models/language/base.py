@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from whyso.core.document import Chat, Document
 from whyso.core.errors import InputError, SettingError, quote, quote_all
+from whyso.core.memory import BatchLimit
 from whyso.core.model import Coverage, ModelInfo
 from whyso.core.records import ResultWarning, Rivals
 from whyso.core.types import Floats, Input, Span
@@ -78,6 +79,14 @@ class SupportsRivals(Protocol):
 
         The scorer gives the output's log-probabilities, and then the mean of its rivals'.
         """
+
+
+@runtime_checkable
+class SupportsBatchLimit(Protocol):
+    """A `Scorer` that forms its own batches, and that several runs may share."""
+
+    def within(self, limit: BatchLimit) -> Scorer:
+        """Return the scorer whose batches keep to one run's limit."""
 
 
 def output_cut_warning(max_tokens: int) -> ResultWarning:

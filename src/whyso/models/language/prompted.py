@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from whyso.core.document import Document
 from whyso.core.errors import SettingError, quote, quote_all
+from whyso.core.memory import BatchLimit, KeepsBatchLimit
 from whyso.core.model import Binding, ModelOutput
 from whyso.core.targets import Target
 from whyso.core.types import Floats, Input, Label
@@ -22,6 +23,7 @@ from whyso.models.language.base import (
     Prompt,
     PromptTemplate,
     Scorer,
+    SupportsBatchLimit,
 )
 from whyso.models.language.replies import (
     DECORATION,
@@ -63,9 +65,12 @@ class LabelScorer:
         """Drop the spaces at the end of a text that is continued: a label brings its own."""
         return str(prompt).rstrip(" ") if self._language.continues(prompt) else prompt
 
-    def after_prompts(self, prompts: Sequence[Prompt]) -> Floats:
+    def after_prompts(self, prompts: Sequence[Prompt], limit: BatchLimit | None = None) -> Floats:
         """Return each label's log-probability right after each prompt: (prompts, labels)."""
-        return _exclusive_totals(self._scorer(prompts), self._continuations)
+        scorer = self._scorer
+        if limit and isinstance(scorer, SupportsBatchLimit):
+            scorer = scorer.within(limit)
+        return _exclusive_totals(scorer(prompts), self._continuations)
 
     def within_reply(self, prompt: Prompt, reply: Continuation, mention: LabelMention) -> Floats:
         """Return each label's log-probability in the place and the case of the written one."""
@@ -148,7 +153,7 @@ class PromptedModel:
         return max(self._options.max_tokens or 0, default)
 
 
-class PromptedClassifier(PromptedModel):
+class PromptedClassifier(PromptedModel, KeepsBatchLimit):
     """A local classifier: each label's probability where the model answers, among the labels."""
 
     def __init__(self, language: LanguageModel, options: ModelOptions) -> None:
@@ -173,7 +178,7 @@ class PromptedClassifier(PromptedModel):
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Return the probabilities of the labels, which add up to 1 for each input."""
         prompts = [*map(self._prompt, inputs)]
-        table = self._scorer.after_prompts(prompts)
+        table = self._scorer.after_prompts(prompts, self._batch_limit)
         for row, item, prompt in zip(table, inputs, prompts, strict=True):
             with naming_input([item]):
                 row[:] = self._at_answer(prompt, row)

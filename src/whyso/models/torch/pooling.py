@@ -1,12 +1,15 @@
 """Gradients and adversarial weights, for any differentiable map from attention to logits."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from whyso.core.memory import BatchLimit
 from whyso.core.types import Floats, Masks, Scores
 from whyso.models.torch.running import as_floats
 
@@ -30,8 +33,8 @@ class TorchPooling(ABC):
     def decode(self, weights: Floats) -> Scores:
         """Return the probabilities under each of several weights, with all else unchanged."""
         with self._running(gradients=False):
-            batches = torch.split(torch.as_tensor(weights), BATCH_SIZE)
-            return as_floats(torch.cat([probabilities(self._logits(each)) for each in batches]))
+            logits = self._in_batches(torch.as_tensor(weights), self._logits)
+            return as_floats(probabilities(logits))
 
     def weight_gradients(self, target: int) -> Floats:
         """Return the gradient of a label's probability with respect to the weights."""
@@ -60,13 +63,39 @@ class TorchPooling(ABC):
                 shares = weights[:, :, words].sum(dim=1) / mass.sum()
                 distance = _jensen_shannon(shares, own[:, words].sum(dim=0) / mass.sum())
                 diversity = _jensen_shannon(shares[:, None], shares[None]).sum() / (2 * pairs)
-                change = (probabilities(self._logits(weights)) - intact).abs().sum(dim=1) / 2
+                change = self._changes(weights, intact)
                 better = (change <= tolerance) & (distance > furthest)
                 best[better], furthest[better] = weights.detach()[better], distance.detach()[better]
                 loss = _PENALTY * (change - tolerance).relu().mean() - distance.sum() - diversity
                 (free.grad,) = torch.autograd.grad(loss, free)
                 optimiser.step()
         return as_floats(best)
+
+    def _changes(self, weights: Tensor, intact: Tensor) -> Tensor:
+        """Return how far each of some weights moves the output, with the gradient of that.
+
+        Each batch is differentiated at once, so that only one batch's activations are held.
+        """
+
+        def linearised(batch: Tensor) -> Tensor:
+            given = batch.detach().requires_grad_()
+            change = (probabilities(self._logits(given)) - intact).abs().sum(dim=1) / 2
+            (slopes,) = torch.autograd.grad(change.sum(), given)
+            return change.detach() + ((batch - batch.detach()) * slopes).sum(dim=(1, 2))
+
+        return self._in_batches(weights, linearised)
+
+    def _in_batches(self, rows: Tensor, run: Callable[[Tensor], Tensor]) -> Tensor:
+        """Return what `run` gives for all rows, from batches that fit in memory."""
+        outputs: list[Tensor] = []
+        for start in range(0, len(rows), BATCH_SIZE):
+            batch = range(len(rows))[start : start + BATCH_SIZE]
+            outputs += [x for _, x in self._batch_limit.run(batch, lambda part: run(rows[part]))]
+        return torch.cat(outputs)
+
+    @cached_property
+    def _batch_limit(self) -> BatchLimit:
+        return BatchLimit()
 
     @abstractmethod
     def _running(self, *, gradients: bool) -> AbstractContextManager[None]:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch.nn.modules.lazy import LazyModuleMixin
 
+from whyso.core.memory import reporting_memory
 from whyso.core.types import Floats
 
 # The attributes in which any module keeps its children, parameters, buffers and hooks.
@@ -45,7 +46,11 @@ class Snapshot:
 
 @contextmanager
 def eval_mode(module: Any, *, gradients: bool = False) -> Iterator[None]:
-    """Switch dropout off for a block. Afterwards, undo that and what a forward pass changed."""
+    """Switch dropout off for a block. Afterwards, undo that and what a forward pass changed.
+
+    Raises:
+        OutOfMemory: If the block runs out of memory, on any device.
+    """
     layers = [*module.modules()]
     training = [layer for layer in layers if layer.training]
     # A lazy layer changes its class on its first pass, which cannot be undone.
@@ -54,7 +59,12 @@ def eval_mode(module: Any, *, gradients: bool = False) -> Iterator[None]:
         for layer in training:
             layer.training = False
         # Not inference mode: a buffer that a model caches in it could never be trained through.
-        with Snapshot(restorable), torch.inference_mode(False), torch.set_grad_enabled(gradients):
+        with (
+            reporting_memory(),
+            Snapshot(restorable),
+            torch.inference_mode(False),
+            torch.set_grad_enabled(gradients),
+        ):
             yield
     finally:
         for layer in training:

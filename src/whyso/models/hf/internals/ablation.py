@@ -10,9 +10,10 @@ from torch import Tensor
 from whyso.core.errors import ModelError, SettingError, quote
 from whyso.core.internals import Ablation, GradientTarget, Part
 from whyso.core.labels import find_label
+from whyso.core.memory import BatchLimit
 from whyso.core.model import ModelInfo
 from whyso.core.types import Label
-from whyso.models.hf.forward import forward, frozen, reporting_full_gpu
+from whyso.models.hf.forward import forward, frozen
 from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import target_value
 from whyso.models.hf.internals.hooks import AttentionCall, attention_hook
@@ -59,9 +60,12 @@ def ablate(
     intact = float(value_of(logits)[0])
     pairs = [(layer, head) for layer in layers for head in heads]
     step, values = max(1, _MAX_TOKENS // len(item.tokens)), []
+    limit = BatchLimit()
     for start in range(0, len(pairs), step):
-        values += value_of(_logits_without(item, part, pairs[start : start + step])).tolist()
-        advance(len(values))
+        batch = pairs[start : start + step]
+        for _, found in limit.run(batch, lambda some: value_of(_logits_without(item, part, some))):
+            values += found.tolist()
+            advance(len(values))
     drops = (intact - np.array(values)).reshape(len(layers), len(heads))
     return Ablation(target, scale, intact, tuple(map(tuple, drops.tolist())))
 
@@ -80,7 +84,7 @@ def _logits_without(
                 output[row, :, pair[1]] = 0
         return output
 
-    with reporting_full_gpu(), frozen(network), attention_hook(network, switch_off):
+    with frozen(network), attention_hook(network, switch_off):
         logits = getattr(forward(network, item.arguments(len(pairs))), "logits", None)
     if not hooked:
         raise ModelError(

@@ -13,7 +13,7 @@ from whyso.core.types import FieldName, Floats, Masks
 from whyso.models.hf.checkpoint import has_two_stacks, refuse_virtual_tokens
 from whyso.models.hf.encoding import InputEncoder, Texts
 from whyso.models.hf.facts import facts_about
-from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
+from whyso.models.hf.forward import as_arguments, forward, frozen
 from whyso.models.hf.internals.capture import attention_shapes, capture_layers
 from whyso.models.hf.internals.hooks import (
     attention_hook,
@@ -91,7 +91,7 @@ class TransformerInput:
     ) -> AttentionCapture:
         """Run the input, and return these layers, each as far as `depth` or as can be verified."""
         facts = facts_about(self.network)  # Before `frozen`, which may change a setting.
-        with reporting_full_gpu(), frozen(self.network):
+        with frozen(self.network):
             layers, only_attention = capture_layers(
                 self.network, facts, self.arguments(), self.shapes, wanted, depth
             )

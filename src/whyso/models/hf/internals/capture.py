@@ -17,6 +17,7 @@ from transformers.pytorch_utils import Conv1D
 
 from whyso.core.errors import Error, ModelError
 from whyso.core.internals import AttentionLayer, AttentionShape, CaptureDepth, Part, Residual
+from whyso.core.memory import is_out_of_memory
 from whyso.core.types import Float32s
 from whyso.models.hf.checkpoint import has_two_stacks
 from whyso.models.hf.facts import NetworkFacts
@@ -68,10 +69,10 @@ def capture_layers(
     try:
         with attention_hook(network, keep), tracing:
             output = network(**arguments)[0]
-    except (Error, torch.OutOfMemoryError):
-        raise
-    except Exception:  # The plain pass below tells whether the hook or the model is at fault.
-        starts.clear()
+    except Exception as error:
+        if isinstance(error, Error) or is_out_of_memory(error):
+            raise
+        starts.clear()  # The plain pass below tells whether the hook or the model is at fault.
     if not (starts and facts.hooks_verified):
         expected = forward(network, arguments)[0]
         if not (starts and _outputs_agree(output, expected)):

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from whyso.core.errors import ModelError, SettingError, cause, quote
 from whyso.core.internals import GradientTarget, Token
+from whyso.core.memory import BatchLimit, is_out_of_memory
 from whyso.core.types import FieldName, Floats, Masks, Task
 from whyso.models.hf.encoding import Encoded, InputEncoder, Texts
-from whyso.models.hf.forward import as_arguments, forward, frozen, reporting_full_gpu
+from whyso.models.hf.forward import as_arguments, forward, frozen
 from whyso.models.hf.internals.hooks import embedding_hook, embedding_tables
 from whyso.models.hf.internals.tokens import group_into_words
 from whyso.models.torch.running import as_floats
@@ -52,7 +53,7 @@ class TransformerGradients:
                     self.tokens.append(token)
                     self._ids.append(int(token_id))
             self._passes.append((encoded, [rows[key] for key in keys]))
-        self._embedded = self._embed(self._ids)
+        self._embedded, self._limit = self._embed(self._ids), BatchLimit()
         self._direction = torch.zeros_like(self._embedded)  # From the baseline to the input.
         max_tokens = _CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS
         self.batch_size = max(1, max_tokens // sum(len(rows) for _, rows in self._passes))
@@ -94,16 +95,21 @@ class TransformerGradients:
 
     def _run(self, steps: Floats, *, gradients: bool) -> tuple[Floats, Tensor]:
         """Return the value at each step, and with `gradients`, those: (steps, tokens, width)."""
-        with reporting_full_gpu(), frozen(self._network, gradients=gradients):
+        parts = self._limit.run([*steps], lambda part: self._run_batch(np.array(part), gradients))
+        values, found = zip(*(output for _, output in parts), strict=True)
+        return np.concatenate(values), torch.cat(found)
+
+    def _run_batch(self, steps: Floats, gradients: bool) -> tuple[Floats, Tensor]:
+        with frozen(self._network, gradients=gradients):
             from_input = torch.as_tensor(steps - 1).to(self._direction)
             shift = (from_input[:, None, None] * self._direction).requires_grad_(gradients)
             logits = [self._logits(encoded, shift[:, rows]) for encoded, rows in self._passes]
             values = self._value_of(torch.stack(logits, dim=1).cpu().double())
             try:
                 found = torch.autograd.grad(values.sum(), shift)[0] if gradients else shift
-            except torch.OutOfMemoryError:
-                raise
             except RuntimeError as error:
+                if is_out_of_memory(error):
+                    raise
                 raise ModelError(
                     f"No gradient flows through this model ({cause(error)}). Use LIME."
                 ) from error

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from whyso.core.errors import ModelError
 from whyso.core.internals import ImposedAttention
+from whyso.core.memory import is_out_of_memory
 from whyso.core.types import Floats, Scores
 from whyso.models.hf.checkpoint import has_two_stacks
 from whyso.models.hf.forward import (
@@ -83,7 +84,8 @@ class LastLayerAttention(TorchPooling):
             {key: np.delete(values, at) for key, values in self._input.encoded.items()}
             for at in np.flatnonzero(self.words)
         ]
-        batches = run_in_batches(self._network, edits, partial(classifier_logits, self._network))
+        run = partial(classifier_logits, self._network)
+        batches = run_in_batches(self._network, edits, run, limit=self._batch_limit)
         return as_floats(probabilities(torch.as_tensor(np.array(in_order(batches)))))
 
     def with_imposed_attention(self, kind: ImposedAttention, rng: np.random.Generator) -> Scores:
@@ -137,7 +139,9 @@ class LastLayerAttention(TorchPooling):
     def _gives(self, expected: Tensor, weights: Tensor) -> bool:
         try:
             found = self._logits(weights)
-        except (ModelError, RuntimeError):
+        except (ModelError, RuntimeError) as error:
+            if is_out_of_memory(error):
+                raise
             return False
         tolerance = tolerance_for(expected.dtype, 1e-3, roundings=16)
         return torch.allclose(found.float(), expected.float(), tolerance, tolerance)

@@ -50,8 +50,10 @@ class KeyBiasGradients:
                 edit = {key: values[kept[rows]] for key, values in encoded.items()}
                 try:
                     own, slopes[rows][kept[rows]] = self._run(edit)
-                except (ModelError, RuntimeError):  # It takes no such bias, or lacks the memory.
-                    return None
+                except (ModelError, RuntimeError, MemoryError):
+                    return (
+                        None  # It takes no such bias, or lacks the memory. Edits then give hints.
+                    )
                 logits.append(own)
         value = float(self._value_of(torch.stack(logits).mean(dim=0)))
         return (value, slopes / len(logits)) if np.isfinite([value, *slopes]).all() else None
