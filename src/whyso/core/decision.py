@@ -19,11 +19,13 @@ class DecisionRule:
         exclusive: Whether exactly one label is decided.
         probabilities: Whether the scores are probabilities.
         threshold: The score from which a label is decided, or None where the highest wins.
+        has_remainder: Whether the last label stands for many others together, and so never wins.
     """
 
     exclusive: bool
     probabilities: bool
     threshold: float | None
+    has_remainder: bool = False
 
     @classmethod
     def of(cls, model: ModelRecord) -> "DecisionRule | None":
@@ -39,13 +41,15 @@ class DecisionRule:
             ):
                 return None
             threshold = None if exclusive else usual
-        return cls(exclusive, probabilities, threshold)
+        return cls(exclusive, probabilities, threshold, model.has_remainder)
 
     def margins(self, scores: Scores) -> Floats:
         """Return each label's margin, which is above 0 just where the label is decided.
 
         Probabilities are compared as logarithms, which go on moving where a model is all but sure.
         """
+        if self.has_remainder:
+            scores = np.column_stack([scores[:, :-1], np.zeros(len(scores))])
         if self.threshold is None:
             levels = self.levels(scores)
             ranked = np.sort(levels, axis=1)

@@ -97,6 +97,8 @@ class ModelInfo:
         output: "probability", "margin", "score" or "log-probability". Likewise inferred.
         threshold: The score from which a label is decided, where that is not the usual one.
         votes: Whether its probabilities are shares of votes, which have no log-odds.
+        has_remainder: Whether the last label stands for many others together, as for the rest of
+            a vocabulary. It is then never the decision.
         takes: "text" or "image", to refuse the other kind of input.
         mask_token: What replaces a feature under `removal="mask"`.
         stand_ins: What each named field becomes when it is left out.
@@ -123,6 +125,7 @@ class ModelInfo:
     batch_size: int = 64
     runtime: Runtime = Runtime()
     provenance: Provenance = Provenance()
+    has_remainder: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in (
@@ -294,6 +297,8 @@ class Coverage:
     unknown: Mapping[FieldName, tuple[Span, ...]] = field(default_factory=dict)
     # For a field that is read in several windows, where each but the first begins.
     cuts: Mapping[FieldName, tuple[int, ...]] = field(default_factory=dict)
+    # What its labels refer to, and so is never left out: a mask, or the choices.
+    fixed: Mapping[FieldName, tuple[Span, ...]] = field(default_factory=dict)
 
 
 @runtime_checkable

@@ -61,6 +61,7 @@ class OutputValidator:
             threshold=info.threshold,
             windows=info.provenance.windows,
             template=info.provenance.template,
+            has_remainder=info.has_remainder,
         )
 
     def accept(self, output: ModelOutput, count: int, input_at: Callable[[int], Input]) -> Scores:

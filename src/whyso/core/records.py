@@ -172,6 +172,7 @@ class ModelRecord(Record, frozen=True):
     own_threshold: bool = False  # In files of whyso 0.1: it has a threshold that is not known.
     windows: bool = False  # A text over its limit is read in windows.
     template: str | None = None  # Of its prompts. Chat messages are in JSON.
+    has_remainder: bool = False  # Its last label stands for many others, and is never decided.
 
 
 class RunRecord(Record, frozen=True):

@@ -81,8 +81,9 @@ class Segmenter:
     def _cut(self, unit: Unit) -> Segments:
         document, texts = self.document, self.document.texts
         fixed = fixed_spans(document, self.fixed)
-        if tracked := self.tracked:
-            fixed[tracked.field] = sorted([*fixed.get(tracked.field, []), *tracked.spans])
+        tracked = [(self.tracked.field, self.tracked.spans)] if self.tracked else []
+        for key, spans in (*tracked, *self.coverage.fixed.items()):
+            fixed[key] = sorted({*fixed.get(key, []), *spans})
         name = split_name(unit)[0] or "span"
         given = self._call_unit(unit) if callable(unit) else unit
         custom = None if isinstance(given, str) else custom_groups(document, given)
