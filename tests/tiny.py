@@ -1,20 +1,28 @@
 """Real architectures with a few random weights, and small tokenizers that need no download."""
 
 import copy
+import random
 import re
 import string
 from functools import cache
 
 import pytest
 import torch
-from tokenizers import AddedToken
-from tokenizers.pre_tokenizers import ByteLevel
+from tokenizers import AddedToken, Regex, Tokenizer
+from tokenizers.decoders import Fuse
+from tokenizers.models import WordLevel
+from tokenizers.pre_tokenizers import ByteLevel, Split
 from transformers import (
     AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForMaskedLM,
+    AutoModelForMultipleChoice,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     BertTokenizer,
     GPT2Tokenizer,
+    PreTrainedTokenizerFast,
     RobertaTokenizer,
     T5Tokenizer,
     XLMRobertaTokenizer,
@@ -244,3 +252,121 @@ def pipeline_scores(pipe, labels):
         return [scores[label] for label in labels]
 
     return own
+
+
+CHAT_TEMPLATE = (
+    "{% for m in messages %}{{ 'why' if m.role == 'user' else 'word' }} {{ m.content }} . "
+    "{% endfor %}{% if add_generation_prompt %}? {% endif %}"
+)
+# As Llama Guard's: it always asks for a verdict, and reads only content that is a list of parts.
+GUARD_TEMPLATE = (
+    "is this safe\n{% for m in messages %}{{ m.role }}:{% for part in m.content | "
+    "selectattr('type', 'equalto', 'text') %} {{ part.text }}{% endfor %}\n{% endfor %}answer:"
+)
+
+
+def embedder(folder, pooling="mean", *, dense=False, limit=None, **settings):
+    """A SentenceTransformer, which is also saved in `folder`."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
+
+    body = Transformer(str(saved(folder / "body", *small(AutoModel))), max_seq_length=limit)
+    modules = [body, Pooling(16, pooling), *[Dense(16, 8)] * dense]
+    model = SentenceTransformer(modules=modules, device="cpu", **settings)
+    model.save(str(folder), create_model_card=False)
+    return model
+
+
+def reranker(folder, labels=1, **settings):
+    """A CrossEncoder, which is also saved in `folder`."""
+    from sentence_transformers import CrossEncoder
+
+    saved(folder, *small(AutoModelForSequenceClassification, num_labels=labels))
+    model = CrossEncoder(str(folder), device="cpu", local_files_only=True, **settings)
+    model.save(str(folder), create_model_card=False)
+    return model
+
+
+def adapter(folder, head=AutoModelForSequenceClassification, config=None, base=None, **settings):
+    """A (PeftModel, tokenizer) pair whose adapter, by default a LoRA, is saved alone in `folder`.
+
+    `base` is the name of its base. By default that is a BERT with no head, saved beside `folder`.
+    """
+    import peft
+
+    base = str(base or saved(folder.with_name(f"{folder.name}-base"), *small(AutoModel)))
+    config = config or peft.LoraConfig(task_type="SEQ_CLS", r=2)
+    torch.manual_seed(1)
+    network = peft.get_peft_model(head.from_pretrained(base, **settings), config).eval()
+    for parameter in network.parameters():
+        if parameter.requires_grad:  # As training would change them.
+            torch.nn.init.normal_(parameter, std=0.3)
+    network.save_pretrained(folder, save_embedding_layers=False)
+    return network, AutoTokenizer.from_pretrained(base)
+
+
+def multiple_choice(family="bert"):
+    """A (model, tokenizer) pair that picks one of several choices."""
+    return small(AutoModelForMultipleChoice, family)
+
+
+def masked_word(family="bert"):
+    """A (model, tokenizer) pair that fills in a mask."""
+    network, tokenizer = tiny(family)
+    return AutoModelForMaskedLM.from_config(network.config).eval(), tokenizer
+
+
+def reward_model(labels=1):
+    """A (model, tokenizer) pair with a chat template. With more labels, it is for moderation."""
+    network, tokenizer = small(AutoModelForSequenceClassification, "llama", num_labels=labels)
+    tokenizer.chat_template = CHAT_TEMPLATE
+    return network, tokenizer
+
+
+def guard():
+    """A (model, tokenizer) pair that writes a blank line, and then "safe" or "unsafe"."""
+    network, tokenizer = copy.deepcopy(_trained_guard())
+    return network, tokenizer
+
+
+@cache
+def _trained_guard():
+    """A chat is unsafe if it holds "bad". A random model would write neither label."""
+    words = [*WORDS.split(), "is", "this", "user", "assistant", "answer", "safe", "unsafe", "S1"]
+    pieces = _numbered(["<unk>", "</s>", "\n", "\n\n", ":", *words, *(f" {x}" for x in words)])
+    backend = Tokenizer(WordLevel(pieces, "<unk>"))
+    backend.pre_tokenizer = Split(Regex(r"\n\n?| ?\w+| ?\S"), "isolated")
+    backend.decoder = Fuse()
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=backend, unk_token="<unk>", eos_token="</s>", chat_template=GUARD_TEMPLATE
+    )
+    sizes = _ENCODER | {"initializer_range": 0.1, "vocab_size": len(pieces), "eos_token_id": 1}
+    torch.manual_seed(0)
+    network = AutoModelForCausalLM.from_config(AutoConfig.for_model("llama", **sizes))
+    rng, rows = random.Random(0), []
+    for number in range(64):
+        texts = [rng.sample(words[:7], rng.randrange(5)) for _ in range(1 + number % 2)]
+        chat = [
+            {"role": role, "content": [{"type": "text", "text": " ".join(text)}] * bool(text)}
+            for role, text in zip(("user", "assistant"), texts, strict=False)
+        ]
+        reply = "unsafe\nS1" if any("bad" in text for text in texts) else "safe"
+        prompt = tokenizer.apply_chat_template(chat, tokenize=False)
+        rows.append(tokenizer.encode(f"{prompt}\n\n{reply}</s>"))
+    ids = torch.nn.utils.rnn.pad_sequence([*map(torch.tensor, rows)], batch_first=True)
+    is_reply = ((ids == pieces["\n\n"]).cumsum(1) > 0) & (ids != 0)
+    optimiser = torch.optim.Adam(network.parameters(), lr=0.02)
+    for _ in range(60):
+        network(ids, labels=ids.where(is_reply, -100)).loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    return network.eval(), tokenizer
+
+
+BERT_ON_DISK = {"bert": "disk", "dropout": "cpu", "classifier": "cpu"}
+
+
+def offloaded(folder, head=AutoModelForSequenceClassification, device_map=BERT_ON_DISK):
+    """The (model, tokenizer) pair that is saved in `folder`, with some modules left on disk."""
+    network = head.from_pretrained(folder, device_map=device_map)
+    return network, AutoTokenizer.from_pretrained(folder)

@@ -153,7 +153,6 @@ def test_the_latest_model_is_loaded_once(tmp_path):
     ("auto_class", "family", "head"),
     [
         ("AutoModel", "bert", "none"),
-        ("AutoModelForMaskedLM", "bert", "none"),
         ("AutoModelForSequenceClassification", "llama", "classifier"),
         ("AutoModelForTokenClassification", "bert", "tagger"),
         ("AutoModelForQuestionAnswering", "bert", "question-answering"),

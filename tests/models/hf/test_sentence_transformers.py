@@ -8,35 +8,19 @@ import pytest
 import torch
 import transformers as hf
 from huggingface_hub import constants
-from sentence_transformers import CrossEncoder, SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
+from sentence_transformers import CrossEncoder
 
 import whyso
 from tests.support import codes, texts_of
-from tests.tiny import assert_own_scores, saved, small
+from tests.tiny import assert_own_scores, embedder, reranker, saved, small, softmax_of
 from whyso.core import errors
+from whyso.plugins import check_model
 
 PAIR = ("the soup was good", "very bad rain")
 
 
-def embedder(folder, pooling="mean", *, dense=False, limit=None, **settings):
-    """Saved in `folder`."""
-    body = Transformer(str(saved(folder / "body", *small(hf.AutoModel))), max_seq_length=limit)
-    modules = [body, Pooling(16, pooling), *[Dense(16, 8)] * dense]
-    model = SentenceTransformer(modules=modules, device="cpu", **settings)
-    model.save(str(folder), create_model_card=False)
-    return model
-
-
 def similarity_of(model):
     return lambda pair: model.similarity(*model.encode([*pair]))[0].tolist()
-
-
-def reranker(folder, labels=1, **settings):
-    saved(folder, *small(hf.AutoModelForSequenceClassification, num_labels=labels))
-    model = CrossEncoder(str(folder), device="cpu", local_files_only=True, **settings)
-    model.save(str(folder), create_model_card=False)
-    return model
 
 
 def prediction_of(model):
@@ -133,8 +117,6 @@ class Trap:
 
 def test_setfit_is_refused_by_name_and_its_pickle_is_never_loaded(tmp_path):
     model = embedder(tmp_path)
-    with pytest.raises(whyso.ModelError, match='task="similarity"'):
-        whyso.model(tmp_path)
     (tmp_path / "model_head.pkl").write_bytes(pickle.dumps(Trap(tmp_path / "ran")))
     with pytest.raises(whyso.ModelError, match=r"SetFit.*pickle"):
         whyso.model(tmp_path)
@@ -179,3 +161,19 @@ def test_a_hub_name_has_its_revision(make, task, tmp_path, monkeypatch):
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)
     assert whyso.model(f"some/{make.__name__}", task=task).info.provenance.revision == commit
+
+
+def test_an_embedder_needs_no_task_unless_a_classifier_was_saved_over_it(tmp_path):
+    model = embedder(tmp_path, "max", dense=True)
+    assert_own_scores(whyso.explain(tmp_path, PAIR, method="occlusion"), similarity_of(model))
+    check_model(tmp_path, PAIR)
+    with pytest.raises(whyso.InputError, match="Give a pair"):
+        whyso.explain(tmp_path, PAIR[0])
+    pair = small(hf.AutoModelForSequenceClassification)
+    why = whyso.explain(saved(tmp_path, *pair), PAIR, method="occlusion")
+    assert_own_scores(why, softmax_of(pair))
+
+
+@pytest.mark.parametrize("settings", [{}, {"activation_fn": torch.nn.Tanh()}], ids=str)
+def test_a_cross_encoder_conforms(settings, tmp_path):
+    check_model(reranker(tmp_path, **settings), PAIR)

@@ -9,7 +9,9 @@ from whyso.core.model import Model
 from whyso.models.hf import sentences
 from whyso.models.hf.checkpoint import PREPROCESSORS, Checkpoint, innermost
 from whyso.models.hf.factory import from_checkpoint
-from whyso.models.hf.loading import load_checkpoint, refuse_foreign_code, saved_head, usable_device
+from whyso.models.hf.files import find_file
+from whyso.models.hf.load_settings import LoadSettings
+from whyso.models.hf.loading import load_checkpoint, refuse_foreign_code, saved_head
 from whyso.models.hf.pipelines import from_pipeline
 from whyso.models.hf.similarity import MeanPooledSimilarity, SentenceSimilarity
 from whyso.models.options import ModelOptions
@@ -20,28 +22,40 @@ _NETWORK_ATTRIBUTES = ("modules", "config", "device", "dtype", "name_or_path")
 
 def from_name(name: str, options: ModelOptions) -> Model:
     """Load the model of a hub name or a folder."""
-    device, task = usable_device(options.device), options.task
-    saved_class = sentences.saved_class(name)
+    settings, task, revision = LoadSettings.of(name, options), options.task, options.revision
+    saved_class = sentences.saved_class(name, revision)
     embeds = saved_class not in (None, "CrossEncoder")
     if task == "similarity" and embeds:
-        return SentenceSimilarity(sentences.load(name, device), options, name)
+        return SentenceSimilarity(sentences.load(name, settings), options, name)
     generates = options.template or task == "generation"
     if saved_class == "CrossEncoder" and task != "similarity" and not generates:
-        return sentences.from_cross_encoder(sentences.load(name, device), options, name)
+        return sentences.from_cross_encoder(sentences.load(name, settings), options, name)
     if embeds and sentences.is_setfit(name):
         raise ModelError(
             f"{quote(name, 200)} is a SetFit model. Its head is a pickle, which can run code when "
             "it is loaded. Load it yourself, and pass its predict_proba with its labels."
         )
-    refuse_foreign_code(name)
+    if embeds and not (task or generates or _has_own_head(name, revision)):
+        return SentenceSimilarity(sentences.load(name, settings), options, name)
+    refuse_foreign_code(name, revision)
     if task == "similarity":
-        return MeanPooledSimilarity(load_checkpoint(name, device, "none"), options)
-    head = saved_head(name)
-    if head in ("none", "language-model") and generates:
+        return MeanPooledSimilarity(load_checkpoint(name, settings, "none"), options)
+    head, classifies = saved_head(name, revision), task or options.hypothesis_template
+    if head in ("none", "language-model", "masked-word") and generates:
         head = "language-model"
-    elif head == "none" or (head == "language-model" and (task or options.hypothesis_template)):
+    elif head == "none" or (head in ("language-model", "masked-word") and classifies):
         head = "classifier"
-    return from_checkpoint(load_checkpoint(name, device, head), options)
+    return from_checkpoint(load_checkpoint(name, settings, head), options)
+
+
+def _has_own_head(name: str, revision: str | None) -> bool:
+    """Tell whether a model with a task's head was saved over the files of an embedder."""
+    has_network = find_file(name, "config.json", revision) is not None
+    return has_network and saved_head(name, revision) not in (
+        "none",
+        "language-model",
+        "masked-word",
+    )
 
 
 def from_object(source: Any, options: ModelOptions) -> Model:

@@ -12,7 +12,8 @@ from whyso.core.types import Floats
 from whyso.models.hf.encoding import InputEncoder, preserving_settings
 from whyso.models.hf.forward import forward, run_in_batches
 from whyso.models.hf.kernels import fastest_kernels
-from whyso.models.hf.loading import keep_latest, load_pretrained, usable_device
+from whyso.models.hf.load_settings import LoadSettings, usable_device
+from whyso.models.hf.loading import keep_latest, load_pretrained
 
 _MAX_TOKENS = 1_024  # Per batch. A masked language model's logits are large.
 _DEFAULT_LIMIT = 512
@@ -26,8 +27,10 @@ class AuxiliaryEncoder:
     """
 
     def __init__(self, name: str, model_class: Any, description: str) -> None:
-        checkpoint = load_pretrained(name, model_class, description)
-        self.network = checkpoint.network.to(usable_device(None))
+        checkpoint = load_pretrained(
+            name, model_class, description, LoadSettings(device=usable_device(None))
+        )
+        self.network = checkpoint.network
         self.tokenizer, self.missing = checkpoint.preprocessor, checkpoint.missing
         sample = self.tokenizer("a", return_special_tokens_mask=True)
         ids, special = sample["input_ids"], sample["special_tokens_mask"]

@@ -13,8 +13,17 @@ from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.locks import lock_on
 from whyso.core.memory import OutOfMemory
 from whyso.models.hf.forward import forward, frozen
+from whyso.models.hf.placement import device_of
 
-Head: TypeAlias = Literal["classifier", "tagger", "question-answering", "language-model", "none"]
+Head: TypeAlias = Literal[
+    "classifier",
+    "tagger",
+    "question-answering",
+    "multiple-choice",
+    "language-model",
+    "masked-word",
+    "none",
+]
 
 _LIBRARIES = ("transformers", "peft", "torch")
 # For each head, the library's classes by model type.
@@ -23,7 +32,11 @@ _CLASS_NAMES: tuple[tuple[Head, dict[str, Any]], ...] = (
     ("classifier", modeling_auto.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING_NAMES),
     ("tagger", modeling_auto.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING_NAMES),
     ("question-answering", modeling_auto.MODEL_FOR_QUESTION_ANSWERING_MAPPING_NAMES),
+    ("multiple-choice", modeling_auto.MODEL_FOR_MULTIPLE_CHOICE_MAPPING_NAMES),
     ("language-model", modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES),
+    # BART is listed under both, and writes text unless a fill-mask pipeline holds it.
+    ("language-model", modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES),
+    ("masked-word", modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES),
 )
 PREPROCESSORS = (PreTrainedTokenizerBase, ImageProcessingMixin)
 
@@ -90,6 +103,7 @@ class Checkpoint:
     preprocessor: Any = None
     missing: tuple[str, ...] = ()  # The weights that its files lacked, which are random.
     revision: str | None = None  # The commit on the hub, where whyso loaded it from there.
+    name: str | None = None  # Where it is not the network's own, as an adapter's is not.
 
     @classmethod
     def from_pair(cls, source: Any) -> "Checkpoint":
@@ -114,11 +128,16 @@ class Checkpoint:
         if body is not None:
             in_body = {id(each) for each in body.parameters()}
             names = {name for name, each in network.named_parameters() if id(each) in in_body}
-            missing = [name for name in missing if name in names and "pooler" not in name]
+            # A wrapper, such as an adapter, puts its own path before the names.
+            missing = [
+                x
+                for x in missing
+                if "pooler" not in x and any(f".{name}".endswith(f".{x}") for name in names)
+            ]
             advice = "Use a complete checkpoint."
         if missing:
             raise ModelError(
-                f"The checkpoint {quote(network.name_or_path, 200)} lacks the weights "
+                f"The checkpoint {quote(self.name or network.name_or_path, 200)} lacks the weights "
                 f"{quote_all(missing, 3)} of a {type(network).__name__}. Untrained weights would "
                 f"stand in for them, and the results would be random. {advice}"
             )
@@ -128,17 +147,19 @@ def find_head(network: Any) -> Head:
     """Return a network's head. A class that the library does not list is run to find out."""
     classes = {base for each in {*map(type, network.modules())} for base in each.__mro__}
     head = listed_head(each.__name__ for each in classes)
-    if head not in ("none", "language-model"):  # A custom classifier may extend the latter.
+    if head not in ("none", "language-model", "masked-word"):  # A classifier may extend those.
         return head
     inner, generates = innermost(network), getattr(network, "can_generate", bool)()
     is_stock = type(inner).__module__.startswith("transformers.")
-    is_known = is_stock and (generates or inner.base_model is inner)
-    head = "none" if is_known else _observed_head(network)
-    return "language-model" if head == "none" and generates else head
+    fills = head == "masked-word"
+    is_known = is_stock and (generates or fills or inner.base_model is inner)
+    if not is_known and (observed := _observed_head(network)) != "none":
+        return observed
+    return "language-model" if generates else "masked-word" if fills else "none"
 
 
 def _observed_head(network: Any) -> Head:
-    ids = torch.tensor([[5, 6, 7]], device=network.device)
+    ids = torch.tensor([[5, 6, 7]], device=device_of(network))
     try:
         with lock_on(network), frozen(network):
             output = forward(network, {"input_ids": ids, "attention_mask": torch.ones_like(ids)})

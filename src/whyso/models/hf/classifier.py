@@ -31,6 +31,7 @@ from whyso.models.hf.internals.gradients import TransformerGradients, target_val
 from whyso.models.hf.internals.last_attention import LastLayerAttention
 from whyso.models.hf.internals.removal_gradients import KeyBiasGradients
 from whyso.models.hf.kernels import HalfPrecision, faster_dtype
+from whyso.models.hf.placement import is_offloaded
 from whyso.models.hf.windows import (
     WindowCache,
     WindowCuts,
@@ -102,8 +103,13 @@ class SequenceClassifier:
         model.info = replace(self.info, runtime=runtime)
         return model
 
-    def with_random_weights(self, seed: int) -> "SequenceClassifier":
-        """Return a copy whose matrices are random, each with the spread of the original."""
+    def with_random_weights(self, seed: int) -> "SequenceClassifier | None":
+        """Return a copy whose matrices are random, each with the spread of the original.
+
+        Offloaded weights cannot be copied, so that gives None.
+        """
+        if is_offloaded(self.source):
+            return None
         model = copy.copy(self)
         with lock_on(self.source):  # Or the copy would keep another thread's hooks.
             model.source = copy.deepcopy(self.source)
@@ -192,7 +198,8 @@ class SequenceClassifier:
         if document.form == "chat" or not self.tokenizer.is_fast:
             return None
         texts, *others = self._passes(document.input)
-        if others or self.source.config.is_encoder_decoder:
+        # A backward pass would hold all of an offloaded network's weights in memory.
+        if others or self.source.config.is_encoder_decoder or is_offloaded(self.source):
             return None
         names, cuts = self._field_order(document), self._window_cuts(document.input)
         return KeyBiasGradients(self.source, self._encoder, texts, names, cuts, value_of)

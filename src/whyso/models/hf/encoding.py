@@ -4,8 +4,8 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -31,6 +31,7 @@ _UNSET = 10**9  # A tokenizer with no limit declares more than this.
 _MAX_UNTRUNCATED = 4_096  # Attention needs memory by the square of the length.
 _POSITION_TABLE = re.compile(r"(?!rel|rotary)(\w*position(?!_ids)\w*|wpe|pos_e\w+)")
 _DROPPED, _UNKNOWN, _KNOWN = range(3)
+_TRIAL_WORD = "xylophone"
 
 
 class RenderedChat(str):
@@ -128,12 +129,13 @@ class InputEncoder:
         """Return the span of each token in a text, or None where the tokenizer cannot tell."""
         return self.tokenize(text)[1] if self.tokenizer.is_fast else None
 
-    def render_chat(self, messages: list[dict[str, str]], **arguments: Any) -> RenderedChat:
+    def render_chat(self, messages: list[dict[str, Any]], **arguments: Any) -> RenderedChat:
         """Write messages out through the tokenizer's chat template."""
         if not self.tokenizer.chat_template:
             raise InputError(
                 "This model has no chat template. Give its input as one text, or as a pair."
             )
+        messages = self.readable_chat(messages)
         try:
             text = self.tokenizer.apply_chat_template(messages, tokenize=False, **arguments)
         except Exception as error:
@@ -141,6 +143,34 @@ class InputEncoder:
                 f"The model's chat template refuses these messages ({cause(error)})."
             ) from error
         return RenderedChat(text)
+
+    def readable_chat(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Return messages whose content is of a kind that the chat template reads.
+
+        Some read only a text and others only a list of parts. Given the other, they may silently
+        leave it out, or write it as Python code.
+        """
+
+        def readable(content: Any) -> Any:
+            if self._content_kinds == {list} and isinstance(content, str):
+                return [{"type": "text", "text": content}]
+            if self._content_kinds == {str} and isinstance(content, list):
+                return "\n".join(part["text"] for part in content)
+            return content
+
+        return [each | {"content": readable(each["content"])} for each in messages]
+
+    @cached_property
+    def _content_kinds(self) -> set[type]:
+        """The kinds of content whose text the chat template writes out: `str`, `list` or both."""
+        kinds: set[type] = set()
+        for content in (_TRIAL_WORD, [{"type": "text", "text": _TRIAL_WORD}]):
+            with suppress(Exception):  # A real chat reports what the template refuses.
+                message = {"role": "user", "content": content}
+                text = self.tokenizer.apply_chat_template([message], tokenize=False)
+                if _TRIAL_WORD in text and repr(_TRIAL_WORD) not in text:
+                    kinds.add(type(content))
+        return kinds
 
     def count_tokens(self, texts: Texts) -> int:
         """Return the number of tokens of a text or a pair, were there no limit."""

@@ -12,11 +12,13 @@ from whyso.core.locks import lock_for
 from whyso.core.model import Model
 from whyso.core.types import Input, Task
 from whyso.models.hf.checkpoint import Checkpoint, find_head
+from whyso.models.hf.choices import MultipleChoice, UnlabelledChoices
 from whyso.models.hf.classifier import SequenceClassifier, ZeroShotClassifier
 from whyso.models.hf.forward import tolerance_for
 from whyso.models.hf.info import named_activation
 from whyso.models.hf.language import make_generator
 from whyso.models.hf.library import seeded
+from whyso.models.hf.masked_word import MaskedWordModel
 from whyso.models.hf.spans import QuestionAnswerer, Tagger
 from whyso.models.options import ModelOptions
 
@@ -24,13 +26,17 @@ TRIAL_TEXTS = ("Not bad at all.", "COLD  soup")
 
 
 def from_checkpoint(checkpoint: Checkpoint, options: ModelOptions) -> Model:
-    """Return a tagger, a question answerer, a language model or a classifier, by the head."""
+    """Return the kind of model that a network's head makes it."""
     checkpoint.refuse_missing()
     head = find_head(checkpoint.network)
     if head == "tagger":
         return Tagger(checkpoint, options)
     if head == "question-answering":
         return QuestionAnswerer(checkpoint, options)
+    if head == "multiple-choice":
+        return (MultipleChoice if options.labels else UnlabelledChoices)(checkpoint, options)
+    if head == "masked-word":
+        return MaskedWordModel(checkpoint, options)
     if head == "language-model":
         return make_generator(checkpoint, options)
     activation = named_activation(checkpoint.network.config)

@@ -24,6 +24,7 @@ from whyso.models.hf.forward import (
     tolerance_for,
 )
 from whyso.models.hf.kernels import HalfPrecision, LinearCall, LinearInterceptor, keep_freed_memory
+from whyso.models.hf.placement import device_of
 from whyso.models.hf.pruning import LastLayerPruning, find_pruning
 
 _MIN_TEXTS = 16  # Fewer would not repay the check.
@@ -64,7 +65,7 @@ class FastForward:
     ) -> Iterator[tuple[list[int], Floats]]:
         """Yield the positions of each batch and its logits. `pause` precedes each linear layer."""
         paths, max_tokens = self._paths_for(encoded), None
-        if paths.pruning and self._network.device.type == "cpu":
+        if paths.pruning and device_of(self._network).type == "cpu":
             max_tokens = _PACKED_TOKENS
             keep_freed_memory()
         return run_in_batches(

@@ -16,6 +16,7 @@ from whyso.core.types import Floats
 from whyso.models.hf.encoding import Encoded
 from whyso.models.hf.kernels import fastest_kernels
 from whyso.models.hf.library import quiet
+from whyso.models.hf.placement import device_of
 from whyso.models.torch.running import Snapshot, as_floats, eval_mode
 
 _TEXT_ADVICE = "Check that it reads text, and that the tokenizer is its own."
@@ -31,8 +32,9 @@ _MAX_PADDED = 2  # With its padding, a batch may hold this many times the limit 
 
 def as_arguments(network: Any, batch: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Stack encoded texts of one length into the arguments of a forward pass."""
+    device = device_of(network)
     arguments: dict[str, Any] = {
-        key: torch.from_numpy(np.stack([each[key] for each in batch])).long().to(network.device)
+        key: torch.from_numpy(np.stack([each[key] for each in batch])).long().to(device)
         for key in batch[0]
     }
     accepted = inspect.signature(network.forward).parameters
@@ -127,7 +129,7 @@ def run_in_batches(
         return run(as_arguments(network, texts if pad_id is None else pad(texts, pad_id)))
 
     limit = limit or BatchLimit()
-    max_tokens = max_tokens or (CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS)
+    max_tokens = max_tokens or (CPU_TOKENS if device_of(network).type == "cpu" else _GPU_TOKENS)
     groups = [rows for _, rows in length_groups(network, encoded)]
     for rows in groups if pad_id is None else [[*chain(*groups)]]:
         while rows:

@@ -12,6 +12,7 @@ from whyso.models.hf.checkpoint import Checkpoint, has_custom_forward
 from whyso.models.hf.encoding import build_coverage
 from whyso.models.hf.forward import classifier_logits
 from whyso.models.hf.info import classifier_info, scores_from_logits
+from whyso.models.hf.placement import device_of
 from whyso.models.options import ModelOptions
 from whyso.units.images import as_rgb
 
@@ -26,13 +27,13 @@ class ImageClassifier:
         options.refuse("classifies images", "hypothesis_template windows")
         network = self.source = checkpoint.network
         self._processor = checkpoint.preprocessor
-        batch_size = _CPU_BATCH_SIZE if network.device.type == "cpu" else _GPU_BATCH_SIZE
+        batch_size = _CPU_BATCH_SIZE if device_of(network).type == "cpu" else _GPU_BATCH_SIZE
         batch_size = 1 if has_custom_forward(network) else batch_size
         self.info = classifier_info(checkpoint, options, takes="image", batch_size=batch_size)
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         pixels = self._processor(images=[*map(self._as_image, inputs)], return_tensors="pt")
-        pixels = pixels.to(self.source.device).to(self.source.dtype)
+        pixels = pixels.to(device_of(self.source)).to(self.source.dtype)
         logits = classifier_logits(self.source, {**pixels, "return_dict": True})
         return ModelOutput(scores_from_logits(logits, self.info))
 

@@ -9,6 +9,7 @@ from whyso.core.errors import SettingError
 from whyso.core.model import ModelInfo, Provenance, Runtime
 from whyso.core.types import Floats, Label, Scores
 from whyso.models.hf.checkpoint import Checkpoint
+from whyso.models.hf.placement import device_of
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import dtype_name
 
@@ -22,11 +23,12 @@ def network_info(
 ) -> ModelInfo:
     """Describe a network with any head. `libraries` are those beyond torch and transformers."""
     network = checkpoint.network
+    libraries += ("peft",) if hasattr(network, "peft_config") else ()
     return ModelInfo(
-        name=name or str(network.name_or_path or type(network).__name__),
+        name=name or checkpoint.name or str(network.name_or_path or type(network).__name__),
         runtime=Runtime(
             determinism="likely",
-            device=network.device.type,
+            device=device_of(network).type,
             precision=dtype_name(network.dtype),
             weight_bytes=sum(each.nbytes for each in network.parameters()),
         ),

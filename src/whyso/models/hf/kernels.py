@@ -11,6 +11,8 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from transformers import PreTrainedModel
 
+from whyso.models.hf.placement import device_of, is_offloaded
+
 _SMALLEST_WEIGHT = 2**16  # Below this, converting the input costs more than is gained.
 
 
@@ -54,7 +56,7 @@ class LinearInterceptor(TorchFunctionMode):
 
 def fastest_kernels(network: Any) -> AbstractContextManager[Any]:
     """Return a block in which this thread's linear layers use oneDNN, where that is faster."""
-    is_plain = isinstance(network, PreTrainedModel) and network.device.type == "cpu"
+    is_plain = isinstance(network, PreTrainedModel) and device_of(network).type == "cpu"
     return LinearInterceptor(_with_onednn) if is_plain and onednn_is_faster() else nullcontext()
 
 
@@ -152,12 +154,14 @@ def faster_dtype(network: Any) -> torch.dtype | None:
     weights = (weight for layer in layers for weight in layer.parameters(recurse=False))
     if network.dtype != torch.float32 or not any(map(_is_large_float32, weights)):
         return None
-    if network.device.type == "cuda":
-        has_tensor_cores = torch.cuda.get_device_capability(network.device) >= (7, 0)
+    if is_offloaded(network):  # The copies would hold in memory what was offloaded to save it.
+        return None
+    if device_of(network).type == "cuda":
+        has_tensor_cores = torch.cuda.get_device_capability(device_of(network)) >= (7, 0)
         return torch.float16 if has_tensor_cores else None
     # Torch offers bfloat16 on other processors too, but emulates it, slowly.
     is_native = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
-    return torch.bfloat16 if network.device.type == "cpu" and is_native else None
+    return torch.bfloat16 if device_of(network).type == "cpu" and is_native else None
 
 
 class HalfPrecision:

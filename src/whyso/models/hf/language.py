@@ -21,9 +21,11 @@ from whyso.models.hf.forward import forward, frozen, tolerance_for
 from whyso.models.hf.info import network_info, unknown_token
 from whyso.models.hf.internals.tokens import decode_and_locate
 from whyso.models.hf.library import quiet
+from whyso.models.hf.placement import device_of, weights_loaded
 from whyso.models.hf.teacher_forcing import TeacherForcing, decoder_prefix
 from whyso.models.language.base import Continuation, Prompt, Scorer, output_cut_warning
 from whyso.models.language.generator import TextGenerator
+from whyso.models.language.guard import GuardClassifier
 from whyso.models.language.prompted import PromptedClassifier
 from whyso.models.language.rivals import CANDIDATES, Candidate, choose_rivals, prompt_words
 from whyso.models.options import ModelOptions
@@ -191,7 +193,9 @@ class TransformerLanguageModel:
 
         def ids_with(parameters: dict[str, Any]) -> list[int]:
             with preserving_settings(self.tokenizer), quiet():
-                given = prompt if isinstance(prompt, str) else Chat(prompt)
+                given = (
+                    prompt if isinstance(prompt, str) else Chat(self._encoder.readable_chat(prompt))
+                )
                 made = self._pipeline.preprocess(given, **parameters)
             ids = made["input_ids"]
             return [*ids[made.get("attention_mask", torch.ones_like(ids)).bool()].tolist()]
@@ -219,7 +223,7 @@ class TransformerLanguageModel:
         self._check_length(len(ids), 1)
         if self._limit:
             max_tokens = min(max_tokens, self._limit - (2 if self._is_seq2seq else len(ids) - 1))
-        given = torch.tensor([ids], device=network.device)
+        given = torch.tensor([ids], device=device_of(network))
         settings: dict[str, Any] = _GREEDY | {"max_new_tokens": max_tokens}
         if prefix := self._decoder_prefix(ids):
             settings["decoder_input_ids"] = given.new_tensor([prefix])
@@ -245,7 +249,14 @@ def make_generator(
     pipeline: Any = None,
     parameters: Mapping[str, Any] | None = None,
 ) -> Model:
-    """Return a model that writes text, or given a template and labels, a prompted classifier."""
+    """Return a model that writes text, or given labels, a classifier.
+
+    A classifier is prompted with the user's template, or else with the model's chat template.
+    """
+    if options.labels and options.template is None and checkpoint.preprocessor.chat_template:
+        # A reply at the end of the chat is to be judged, and not continued.
+        parameters = {**(parameters or {}), "continue_final_message": False}
+        return GuardClassifier(TransformerLanguageModel(checkpoint, pipeline, parameters), options)
     language = TransformerLanguageModel(checkpoint, pipeline, parameters or {})
     model_class = PromptedClassifier if options.is_prompted else TextGenerator
     return model_class(language, options)
@@ -261,10 +272,12 @@ def _token_texts(tokenizer: Any, ids: set[int]) -> dict[int, str]:
 
 def _similarities(network: Any) -> Callable[[int, list[int]], list[float]]:
     """Return the function that gives the cosines of one token's output embedding with others'."""
-    weight = getattr(network.get_output_embeddings(), "weight", None)
-    if not isinstance(weight, torch.Tensor) or weight.is_meta or not weight.is_floating_point():
+    head = network.get_output_embeddings()
+    weight = getattr(head, "weight", None)
+    if not isinstance(weight, torch.Tensor) or not weight.is_floating_point():
         return lambda own, others: [0.0] * len(others)  # The likeliest are then the rivals.
-    table = weight.detach()
+    with weights_loaded(head):
+        table = head.weight.detach()
     mean = table.mean(dim=0)  # All embeddings share a large part, which says nothing.
 
     def cosines(own: int, others: list[int]) -> list[float]:
@@ -276,7 +289,7 @@ def _similarities(network: Any) -> Callable[[int, list[int]], list[float]]:
 
 def _is_causal(network: Any) -> bool:
     """Tell whether the state of a first token stays the same when the second is another."""
-    ids = torch.tensor([[5, 6], [5, 7]], device=network.device)
+    ids = torch.tensor([[5, 6], [5, 7]], device=device_of(network))
     try:
         with lock_on(network), frozen(network):
             one, other = forward(innermost(network).base_model, {"input_ids": ids})[0][:, 0].float()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from transformers import (
+    FillMaskPipeline,
     ImageClassificationPipeline,
     Pipeline,
     TextClassificationPipeline,
@@ -28,6 +29,7 @@ from whyso.models.hf.factory import TRIAL_TEXTS, make_classifier, scores_agree
 from whyso.models.hf.info import DEFAULT_HYPOTHESIS, network_info
 from whyso.models.hf.language import make_generator
 from whyso.models.hf.library import quiet
+from whyso.models.hf.masked_word import MaskedWordModel
 from whyso.models.hf.spans import Tagger
 from whyso.models.labels import as_labels
 from whyso.models.options import ModelOptions
@@ -100,9 +102,13 @@ def from_pipeline(pipeline: Any, options: ModelOptions) -> Model:
         preprocess, postprocess = _parameters(pipeline)
         aggregation = getattr(postprocess.get("aggregation_strategy"), "value", "first")
         return Tagger(checkpoint, options, aggregation, strides="tokenizer_params" in preprocess)
+    if _is_stock(pipeline, FillMaskPipeline):
+        preprocess, postprocess = _parameters(pipeline)
+        candidates = [*map(int, postprocess.get("target_ids", ()))]
+        return MaskedWordModel(checkpoint, options, candidates, preprocess.get("tokenizer_kwargs"))
     raise ModelError(
         f"whyso cannot give the scores of this {quote(type(pipeline).__name__)}. Use "
-        "a pipeline for text or zero-shot classification; one for images, tokens or text "
+        "a pipeline for text or zero-shot classification; one for images, tokens, masks or text "
         "generation with the library's own steps; (model, tokenizer); or a function that calls it."
     )
 

@@ -11,6 +11,7 @@ from whyso.models.hf.encoding import InputEncoder
 from whyso.models.hf.forward import as_arguments, frozen
 from whyso.models.hf.kernels import LinearCall, LinearInterceptor
 from whyso.models.hf.packing import Tokens, pack, unpacked
+from whyso.models.hf.placement import is_offloaded
 from whyso.models.torch.running import Snapshot
 
 _TRIAL_TEXT = "Only one of these words is read at last."
@@ -46,7 +47,8 @@ def find_pruning(network: Any, tokenizer: Any) -> LastLayerPruning:
     (encoded,) = InputEncoder(tokenizer, network).encode([(_TRIAL_TEXT,)])
     # A compiled network would be compiled anew for each way of intercepting it.
     is_compiled = type(network).__module__.startswith("torch.")
-    if is_compiled or (length := len(encoded["input_ids"])) < 3:
+    # The gradients would hold all of an offloaded network's weights in memory.
+    if is_compiled or is_offloaded(network) or (length := len(encoded["input_ids"])) < 3:
         return LastLayerPruning()
     calls: list[LinearCall] = []
     results: list[Tensor] = []

@@ -1,7 +1,6 @@
 """Loading the models of sentence-transformers, and scoring with its cross-encoders."""
 
 import copy
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub.errors import HFValidationError
-from transformers.utils.hub import cached_file
 
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, cause, quote, require
@@ -20,9 +17,12 @@ from whyso.models.hf.checkpoint import Checkpoint, find_head
 from whyso.models.hf.classifier import field_order, texts_of
 from whyso.models.hf.encoding import InputEncoder, Texts, build_coverage, preserving_settings
 from whyso.models.hf.factory import TRIAL_TEXTS, make_classifier, make_cross_encoder, scores_agree
+from whyso.models.hf.files import read_json, revision_of
 from whyso.models.hf.info import label_names, named_activation, network_info
-from whyso.models.hf.library import loading, quiet, seeded
-from whyso.models.hf.loading import keep_latest, load_config, load_pretrained, revision_of
+from whyso.models.hf.library import quiet, seeded
+from whyso.models.hf.load_settings import LoadSettings
+from whyso.models.hf.loading import find_adapter, keep_latest, load_config, load_pretrained
+from whyso.models.hf.placement import device_of
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import as_floats, eval_mode
 
@@ -78,61 +78,50 @@ class SentenceModel:
 
 
 @keep_latest(8)
-def saved_class(name: str) -> str | None:
+def saved_class(name: str, revision: str | None = None) -> str | None:
     """Return the class of sentence-transformers that a checkpoint was saved from, if any."""
-    settings = _read_json(name, "config_sentence_transformers.json")
+    settings = read_json(name, "config_sentence_transformers.json", revision)
     if isinstance(settings, dict) and "model_type" in settings:
         return str(settings["model_type"])
-    if _read_json(name, "modules.json") is not None:
+    if read_json(name, "modules.json", revision) is not None:
         return "SentenceTransformer"
-    return "CrossEncoder" if named_activation(load_config(name)) else None
+    is_whole = find_adapter(name, revision) is None  # An adapter's base may be a cross-encoder.
+    return "CrossEncoder" if is_whole and named_activation(load_config(name, revision)) else None
 
 
 def came_from_embedder(network: Any) -> bool:
     """Tell whether a network that the user loaded is the first module of a saved embedder."""
     name = network.name_or_path
-    has_modules = bool(name) and _read_json(name, "modules.json") is not None
+    has_modules = bool(name) and read_json(name, "modules.json") is not None
     return has_modules and saved_class(name) == "SentenceTransformer"
 
 
 def is_setfit(name: str) -> bool:
     """Tell a SetFit checkpoint by the names of its files. Its head, a pickle, is never opened."""
     has_head = Path(name, "model_head.pkl").is_file()
-    return has_head or _read_json(name, "config_setfit.json") is not None
+    return has_head or read_json(name, "config_setfit.json") is not None
 
 
 @keep_latest(1)
-def load(name: str, device: str) -> Checkpoint:
-    """Load a checkpoint in float32 with sentence-transformers. The latest one is kept for reuse."""
-    return Checkpoint(_load_anew(name, device), revision=revision_of(name))
+def load(name: str, settings: LoadSettings) -> Checkpoint:
+    """Load a checkpoint with sentence-transformers. The latest one is kept for reuse."""
+    return Checkpoint(_load_anew(name, settings), revision=revision_of(name, settings.revision))
 
 
 def rebuild_embedder(checkpoint: Checkpoint) -> Any:
     """Put the user's network and tokenizer inside the other modules of their saved embedder."""
     network = checkpoint.network
-    model = _load_anew(network.name_or_path, "cpu").to(network.device, network.dtype)
+    model = _load_anew(network.name_or_path, LoadSettings(device="cpu")).to(
+        device_of(network), network.dtype
+    )
     limit = model.max_seq_length
     model[0].model, model[0].processor = network, copy.deepcopy(checkpoint.preprocessor)
     model.max_seq_length = min(limit, model.max_seq_length)
     return model
 
 
-def _read_json(name: str, file: str) -> Any:
-    """Return the content of one of a checkpoint's files, or None where it has no such file."""
-    try:
-        with loading():
-            return json.loads(Path(str(cached_file(name, file))).read_bytes())
-    except (OSError, HFValidationError):
-        return None
-    except ValueError as error:
-        raise ModelError(
-            f"The file {file} of {quote(name, 200)} is damaged ({cause(error)}). Save the model "
-            "again."
-        ) from error
-
-
-def _load_anew(name: str, device: str) -> Any:
-    if (class_name := saved_class(name)) not in _CLASSES:
+def _load_anew(name: str, settings: LoadSettings) -> Any:
+    if (class_name := saved_class(name, settings.revision)) not in _CLASSES:
         raise ModelError(
             f"{quote(name, 200)} is a {quote(class_name)} of sentence-transformers, which whyso "
             "does not run. Load it yourself, and pass a function that scores pairs of texts."
@@ -144,20 +133,23 @@ def _load_anew(name: str, device: str) -> Any:
         with seeded():
             model = getattr(sentence_transformers, class_name)(
                 name,
-                device=device,
+                device=settings.device,
+                revision=settings.revision,
                 trust_remote_code=False,
                 local_files_only=Path(name).is_dir(),  # Or it would ask the hub about a folder.
-                model_kwargs={"dtype": torch.float32},
+                model_kwargs=settings.arguments,
             )
     except Exception as error:
-        raise ModelError(
+        raise settings.error_for(name, error) or ModelError(
             f"sentence-transformers cannot load {quote(name, 200)} ({cause(error)}). If it needs "
             "code of its own, load it yourself and pass the object."
         ) from error
     network = model.transformers_model
-    if network is not None and _read_json(name, "config.json") is not None:
+    if network is not None and read_json(name, "config.json", settings.revision) is not None:
         # The library fills missing weights at random, and does not tell which they are.
-        again = load_pretrained(name, type(network), "a transformer")
+        again = load_pretrained(
+            name, type(network), "a transformer", replace(settings, device=None)
+        )
         again.refuse_missing(None if class_name == "CrossEncoder" else again.network)
     return model
 

@@ -27,6 +27,7 @@ from whyso.models.hf.forward import (
 from whyso.models.hf.internals.attention_input import MAX_TOKENS, TRIAL_TEXT
 from whyso.models.hf.library import seeded
 from whyso.models.hf.loading import text_checkpoint
+from whyso.models.hf.placement import device_of, weights_loaded
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class HiddenStates:
         self._network = whole.get_encoder() if whole.config.is_encoder_decoder else whole.base_model
         checkpoint.refuse_missing(self._network)
         self._encoder = InputEncoder(checkpoint.preprocessor, whole, within_context=True)
-        self.name: str = whole.name_or_path or type(whole).__name__
+        self.name: str = checkpoint.name or whole.name_or_path or type(whole).__name__
         self.limit = min(self._encoder.limit or MAX_TOKENS, MAX_TOKENS)
         self.too_long = f"it has more than the model's {self.limit:,} tokens"
         encoded, _ = self._encoder.encode_and_locate((TRIAL_TEXT,), ["text"])
@@ -85,8 +86,11 @@ class HiddenStates:
     def digest(self) -> str:
         """A hash of the network's configuration and weights."""
         digest = hashlib.sha256(self._network.config.to_json_string().encode())
-        for tensor in self._network.state_dict().values():
-            digest.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
+        for key in self._network.state_dict():
+            path, _, name = key.rpartition(".")
+            with weights_loaded(module := self._network.get_submodule(path)):
+                tensor = getattr(module, name).detach().cpu()
+            digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
         return digest.hexdigest()
 
     def untrained(self, seed: int) -> "HiddenStates":
@@ -95,7 +99,7 @@ class HiddenStates:
         vars(states).pop("digest", None)
         with seeded(seed):
             network = type(trained)(copy.deepcopy(trained.config))
-        states._network = network.to(trained.device, trained.dtype)
+        states._network = network.to(device_of(trained), trained.dtype)
         return states
 
     def aligned(self, text: str, words: Sequence[Span]) -> WordAlignment | str:

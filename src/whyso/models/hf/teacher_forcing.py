@@ -17,6 +17,7 @@ from whyso.core.types import Floats
 from whyso.models.hf.checkpoint import has_custom_forward, has_forward_hooks
 from whyso.models.hf.encoding import InputEncoder
 from whyso.models.hf.forward import CPU_TOKENS, forward, frozen, tolerance_for
+from whyso.models.hf.placement import device_of
 from whyso.models.hf.prefix_tree import BlockAttention, Ids, PackedPass, PrefixTree, bytes_per_token
 from whyso.models.torch.running import as_floats
 
@@ -69,7 +70,7 @@ class TeacherForcing:
         # Code of the user's own may depend on the length of a pass, or on all of its tokens.
         self._is_custom = has_custom_forward(network) or has_forward_hooks(network)
         self._config = network.config.get_text_config()
-        self._factor = 1 if network.device.type == "cpu" else _GPU_FACTOR
+        self._factor = 1 if device_of(network).type == "cpu" else _GPU_FACTOR
 
     def score(
         self, prompts: Sequence[Ids], outputs: Sequence[Any], limit: BatchLimit | None = None
@@ -235,7 +236,7 @@ class TeacherForcing:
 
     def _run_packed(self, packed: PackedPass, steps: Sequence[int], cache: Any) -> Sequence[Tensor]:
         """Return the log-probabilities at the last `steps` tokens of each sequence of a pass."""
-        ids = torch.tensor([packed.tokens], device=self._network.device)
+        ids = torch.tensor([packed.tokens], device=device_of(self._network))
         arguments = {"input_ids": ids, **self._cache_arguments(cache)}
         blocks: AbstractContextManager[Any] = nullcontext()
         if len(packed.paths) > 1:
@@ -253,7 +254,7 @@ class TeacherForcing:
         """Return log-probabilities after each prompt and forced token: (prompts, steps, ids)."""
         forced, steps = sequences[0].forced, sequences[0].steps
         rows = [[*x.prompt] if self._is_seq2seq else [*x.prompt, *forced] for x in sequences]
-        lengths = torch.tensor([*map(len, rows)], device=self._network.device)
+        lengths = torch.tensor([*map(len, rows)], device=device_of(self._network))
         width = max(map(len, rows))
         ids = lengths.new_tensor([row + row[-1:] * (width - len(row)) for row in rows])
         # Padding is on the right, where no earlier position of a causal model sees it.
@@ -319,7 +320,7 @@ def decoder_prefix(network: Any, encoder: InputEncoder, prompt: Sequence[int]) -
 
 def _predicted_prefix(network: Any, tokenizer: Any, prompt: Sequence[int], start: int) -> list[int]:
     """Return the start token, and the model's first token if that is a control token."""
-    ids = torch.tensor([prompt], device=network.device)
+    ids = torch.tensor([prompt], device=device_of(network))
     arguments = {"input_ids": ids, "decoder_input_ids": ids.new_tensor([[start]])}
     with frozen(network):
         first = int(forward(network, arguments).logits[0, -1].argmax())

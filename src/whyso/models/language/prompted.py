@@ -54,9 +54,15 @@ class LabelScorer:
     What it keeps depends on the model and the template alone, so all runs may share it.
     """
 
-    def __init__(self, language: LanguageModel, blank: Prompt, labels: Sequence[str]) -> None:
-        """`blank` is the template with empty fields: what all of its prompts have in common."""
+    def __init__(
+        self, language: LanguageModel, blank: Prompt, labels: Sequence[str], finds_lead_in: bool
+    ) -> None:
+        """`blank` is the template with empty fields: what all of its prompts have in common.
+
+        With `finds_lead_in`, labels follow the white space with which the reply to that begins.
+        """
         self._language, self._blank, self._labels = language, blank, labels
+        self._finds_lead_in = finds_lead_in
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_scorer"}
@@ -74,21 +80,33 @@ class LabelScorer:
 
     def within_reply(self, prompt: Prompt, reply: Continuation, mention: LabelMention) -> Floats:
         """Return each label's log-probability in the place and the case of the written one."""
+        outputs = self._in_place_of(prompt, reply, mention)
+        by_token = self._language.scorer(prompt, outputs)([prompt])
+        return np.asarray(_exclusive_totals(by_token, outputs)[0])
+
+    def _in_place_of(
+        self, prompt: Prompt, reply: Continuation, mention: LabelMention
+    ) -> list[Continuation]:
+        """Return for each label the reply up to its end, had the model written that one."""
         count = sum(end <= mention.start for end in reply.ends)
         gap = reply.text[reply.ends[count - 1] if count else 0 : mention.start]
         written = reply.text[mention.start : mention.end]
         case = next((each for each in _CASES if each(self._labels[mention.column]) == written), str)
-        outputs = [
+        return [
             replace(each, ids=reply.ids[:count] + each.ids)
             for each in self._tokenize(prompt, [gap + case(label) for label in self._labels])
         ]
-        by_token = self._language.scorer(prompt, outputs)([prompt])
-        return np.asarray(_exclusive_totals(by_token, outputs)[0])
 
     @cached_property
     def _continuations(self) -> list[Continuation]:
         starts_line = not self._language.continues(self._blank) or str(self._blank).endswith("\n")
         texts = self._labels if starts_line else [f" {label}" for label in self._labels]
+        if self._finds_lead_in:
+            (reply,) = self._language.generate([self._blank], _LEAD_IN_TOKENS)
+            with suppress(UnusableReply):
+                mention = parse_label(reply.text, self._labels, runs_on=reply.is_cut)
+                if not reply.text[: mention.start].strip():
+                    return self._in_place_of(self._blank, reply, mention)
         return self._tokenize(self.strip_prompt(self._blank), texts)
 
     @cached_property
@@ -114,13 +132,15 @@ def _exclusive_totals(by_token: Sequence[Floats], labels: Sequence[Continuation]
 class PromptedModel:
     """The base class of prompted classifiers, local or hosted. A subclass adds `score`."""
 
+    _template_class = PromptTemplate
+
     def __init__(self, language: LanguageModel, options: ModelOptions) -> None:
         labels = options.labels or ()
         if len(labels) < 2 or options.task not in (None, "single-label"):
             raise SettingError("A prompted model chooses one label. Give two or more, and no task.")
         options.refuse("is prompted", "hypothesis_template windows")
         self._language, self._options = language, options
-        self._template = PromptTemplate(options.template)
+        self._template = self._template_class(options.template)
         self.source = language.source
         self.coverage, self.token_spans = language.coverage, language.token_spans
         self.info = replace(
@@ -156,9 +176,12 @@ class PromptedModel:
 class PromptedClassifier(PromptedModel, KeepsBatchLimit):
     """A local classifier: each label's probability where the model answers, among the labels."""
 
-    def __init__(self, language: LanguageModel, options: ModelOptions) -> None:
+    def __init__(
+        self, language: LanguageModel, options: ModelOptions, *, finds_lead_in: bool = False
+    ) -> None:
         super().__init__(language, options)
-        self._scorer = LabelScorer(language, self._template.fill_blank(), self._labels)
+        blank = self._template.fill_blank()
+        self._scorer = LabelScorer(language, blank, self._labels, finds_lead_in)
         # With less on the labels right after a prompt, the reply is generated to find its label.
         self._min_mass = _MAJORITY
 

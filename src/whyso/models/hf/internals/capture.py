@@ -23,6 +23,7 @@ from whyso.models.hf.checkpoint import has_two_stacks
 from whyso.models.hf.facts import NetworkFacts
 from whyso.models.hf.forward import forward, tolerance_for
 from whyso.models.hf.internals.hooks import AttentionCall, attention_hook, attention_implementation
+from whyso.models.hf.placement import weights_loaded
 
 _OUTPUT_FIELDS: dict[Part, str] = {
     "self": "attentions",
@@ -269,8 +270,9 @@ def _find_residual(
         return None
     centred = summed.float() - summed.float().mean(dim=-1, keepdim=True)
     spread = (centred.square().mean(dim=-1) + norm.eps).sqrt()
-    gain = torch.ones_like(centred[0]) if norm.weight is None else norm.weight.float()
-    shift = 0 if norm.bias is None else norm.bias.float()
+    with weights_loaded(norm):
+        gain = torch.ones_like(centred[0]) if norm.weight is None else norm.weight.float()
+        shift = 0 if norm.bias is None else norm.bias.float()
     if not _rows_agree(gain * centred / spread[:, None] + shift, normed):
         return None
     return Residual(*map(_as_array, (attended, normed, gain, spread)))
@@ -288,6 +290,7 @@ def _matrix_and_bias(module: Any, like: Tensor) -> tuple[Tensor, Tensor]:
     size = like.shape[1]
     bias = module(like.new_zeros(1, 1, size))[0].float()
     if type(module) in (torch.nn.Linear, Conv1D):
-        return (module.weight if type(module) is Conv1D else module.weight.T).float(), bias
+        with weights_loaded(module):
+            return (module.weight if type(module) is Conv1D else module.weight.T).float(), bias
     # An adapter or a quantised layer keeps its matrix in a form of its own, so it is run.
     return module(torch.eye(size).to(like)[None])[0].float() - bias, bias

@@ -15,6 +15,7 @@ from whyso.models.hf.encoding import Encoded, InputEncoder, Texts
 from whyso.models.hf.forward import as_arguments, forward, frozen
 from whyso.models.hf.internals.hooks import embedding_hook, embedding_tables
 from whyso.models.hf.internals.tokens import group_into_words
+from whyso.models.hf.placement import device_of
 from whyso.models.torch.running import as_floats
 
 # Tokens per batch.
@@ -55,7 +56,7 @@ class TransformerGradients:
             self._passes.append((encoded, [rows[key] for key in keys]))
         self._embedded, self._limit = self._embed(self._ids), BatchLimit()
         self._direction = torch.zeros_like(self._embedded)  # From the baseline to the input.
-        max_tokens = _CPU_TOKENS if network.device.type == "cpu" else _GPU_TOKENS
+        max_tokens = _CPU_TOKENS if device_of(network).type == "cpu" else _GPU_TOKENS
         self.batch_size = max(1, max_tokens // sum(len(rows) for _, rows in self._passes))
 
     def at_input(self) -> tuple[Floats, Floats]:
@@ -90,7 +91,9 @@ class TransformerGradients:
     def _embed(self, ids: list[int]) -> Tensor:
         network = self._network
         with frozen(network):
-            embedded: Tensor = embedding_tables(network)[0](torch.tensor([ids]).to(network.device))
+            embedded: Tensor = embedding_tables(network)[0](
+                torch.tensor([ids]).to(device_of(network))
+            )
         return embedded[0].float()
 
     def _run(self, steps: Floats, *, gradients: bool) -> tuple[Floats, Tensor]:

@@ -12,6 +12,7 @@ from whyso.core.errors import ModelError
 from whyso.core.types import FieldName, Floats, Masks
 from whyso.models.hf.encoding import Encoded, InputEncoder, Texts
 from whyso.models.hf.forward import as_arguments, forward, frozen
+from whyso.models.hf.placement import device_of
 from whyso.models.hf.windows import WindowCuts
 from whyso.models.torch.running import as_floats
 
@@ -60,7 +61,9 @@ class KeyBiasGradients:
 
     def _run(self, encoded: Encoded) -> tuple[Tensor, Floats]:
         network, length = self._network, len(encoded["input_ids"])
-        bias = torch.zeros(length, dtype=network.dtype, device=network.device, requires_grad=True)
+        bias = torch.zeros(
+            length, dtype=network.dtype, device=device_of(network), requires_grad=True
+        )
         mask = {"attention_mask": bias.expand(1, 1, length, length)}
         logits = forward(network, as_arguments(network, [encoded]) | mask)[0].cpu().double()
         (slopes,) = torch.autograd.grad(self._value_of(logits).sum(), bias)
