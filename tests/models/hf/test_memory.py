@@ -2,7 +2,7 @@
 
 import gc
 import weakref
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import cycle
 
 import numpy as np
@@ -16,9 +16,11 @@ import whyso
 from tests.kinds import with_head
 from tests.tiny import deep, embedder, masked_word, multiple_choice, reranker, saved, small, tiny
 from whyso.core.document import Document
+from whyso.core.internals import GradientTarget
 from whyso.core.memory import BatchLimit, OutOfMemory, is_out_of_memory
 from whyso.models.hf import auxiliary, filler
 from whyso.models.hf.states import HiddenStates
+from whyso.plugins import Cost, Estimate
 
 TEXT = "the soup was very good but the rain was cold"
 PAIR = (TEXT, "a hot soup")
@@ -43,9 +45,10 @@ def short_of_memory(network, most):
             kind, message = next(failures)
             raise kind(message)
 
-    kinds = torch.nn.Embedding | torch.nn.Conv2d
-    first = next(each for each in network.modules() if isinstance(each, kinds))
-    with first.register_forward_pre_hook(check):
+    with ExitStack() as stack:
+        for module in network.modules():
+            if isinstance(module, torch.nn.Embedding | torch.nn.Conv2d):
+                stack.enter_context(module.register_forward_pre_hook(check))
         yield failed
 
 
@@ -61,9 +64,35 @@ def assert_shrinks(network, most, run, tolerance=1e-4):
         run()
 
 
+class Rounds:
+    """A method that scores the same random edits in each run, a round at a time."""
+
+    name, scale = "rounds", "auto"
+
+    def settings(self):
+        return {}
+
+    def cost(self, features):
+        return Cost(100, 100, 100)
+
+    def estimate(self, game, run):
+        rounds = run.rng.random((6, 12, game.size)) < 0.8
+        self.scores = np.vstack([game(masks) for masks in rounds])
+        return Estimate(game.scale, (game.target,), np.ones((1, game.size)), None, "complete")
+
+
+def scores_of(model, item, **arguments):
+    whyso.explain(model, item, method=(method := Rounds()), **arguments)
+    return method.scores
+
+
 class OwnSteps(hf.TextClassificationPipeline):
     def postprocess(self, outputs, **_):
         return super().postprocess(outputs, top_k=None, _legacy=False)
+
+
+def own_steps(network, tokenizer):
+    return OwnSteps(model=network, tokenizer=tokenizer, batch_size=64, device="cpu")
 
 
 def causal(family="gpt2", **settings):
@@ -96,7 +125,7 @@ PATHS = {
         16,
         {},
     ),
-    "pipeline": (lambda _: OwnSteps(*deep("bert"), batch_size=64, device="cpu"), TEXT, 30, {}),
+    "pipeline": (lambda _: own_steps(*deep("bert")), TEXT, 30, {}),
     "span": (lambda _: small(hf.AutoModelForQuestionAnswering), PAIR, 40, {}),
     "mean pooling": (lambda _: whyso.model(small(hf.AutoModel), task="similarity"), PAIR, 12, {}),
     "embedder": (embedder, PAIR, 12, {}),
@@ -105,15 +134,14 @@ PATHS = {
     "masked word": (lambda _: masked_word(), f"{TEXT} [MASK]", 30, {}),
     "prefix tree": (lambda _: causal(), TEXT, 30, OUTPUT),
     "one rival": (lambda _: causal(), TEXT, 30, OUTPUT | {"versus": whyso.Output(" so bad")}),
-    "teacher forcing": (lambda _: with_head(hf.AutoModelForSeq2SeqLM, "t5"), TEXT, 30, OUTPUT),
+    "teacher forcing": (lambda _: with_head(hf.AutoModelForSeq2SeqLM, "bart"), TEXT, 30, OUTPUT),
     "generation": (lambda _: whyso.model(causal(), max_tokens=2), TEXT, 30, {}),
     "prompted": (
         lambda _: whyso.model(causal(), template="{text} It is", labels=["bad", "good"]),
         TEXT,
         30,
-        {"budget": 40},
+        {},
     ),
-    "gradients": (lambda _: deep("bert"), TEXT, 30, {"method": "integrated-gradients"}),
     "images": (lambda _: images(), PIXELS, 2, {"unit": "superpixel:6"}),
 }
 
@@ -123,8 +151,20 @@ def test_an_explanation_is_the_same_in_less_memory(path, tmp_path):
     make, item, most, arguments = PATHS[path]
     torch.manual_seed(0)
     model = whyso.model(make(tmp_path))
-    arguments = {"method": "shapley", "budget": 80} | arguments
-    assert_shrinks(model.source, most, lambda: whyso.explain(model, item, **arguments).weights)
+    assert_shrinks(model.source, most, lambda: scores_of(model, item, **arguments))
+
+
+def test_gradients_are_the_same_in_less_memory():
+    model = whyso.model(deep("bert"))
+
+    def run():
+        gradients = model.embedding_gradients(
+            Document.of(TEXT), GradientTarget(0, None, "log-odds")
+        )
+        gradients.set_baseline("pad", np.ones(len(gradients.tokens), dtype=bool))
+        return [gradients.along_path(np.linspace(x / 9, 1, 16))[1] for x in range(5)]
+
+    assert_shrinks(model.source, 30, run)
 
 
 def test_head_ablation_is_the_same_in_less_memory():
@@ -145,16 +185,16 @@ def test_imposed_attention_is_the_same_in_less_memory(monkeypatch):
     model = whyso.model(deep("bert"))
 
     def run():
-        pooling = model.pooling(Document.of("good soup"))
+        pooling = model.pooling(Document.of(TEXT))
         decoded = pooling.decode(np.repeat(pooling.weights[None], 9, axis=0))
         adversaries = pooling.adversaries(1.0, np.random.default_rng(0))
         return np.concatenate([x.ravel() for x in (decoded, adversaries, pooling.leave_one_out())])
 
-    assert_shrinks(model.source, 5, run)
+    assert_shrinks(model.source, 14, run)
 
 
 def test_a_long_text_is_explained_where_its_gradients_do_not_fit():
-    network, _ = pair = deep("bert")
+    network, _ = pair = tiny("bert")
     refused = []
 
     def refuse_gradients(*_):
@@ -163,8 +203,8 @@ def test_a_long_text_is_explained_where_its_gradients_do_not_fit():
             raise torch.OutOfMemoryError
 
     with network.bert.embeddings.register_forward_pre_hook(refuse_gradients):
-        why = whyso.explain(pair, f"{TEXT} . " * 8, budget=150)
-    assert len(refused) > 1  # The first is the search for work to skip.
+        why = whyso.explain(pair, f"{TEXT} . " * 5)
+    assert len(refused) > 1  # One is the search for work to skip.
     assert why.weights.any()
 
 
@@ -175,18 +215,14 @@ def test_hidden_states_are_the_same_in_less_memory():
         pooled = dict(HiddenStates.of(pair, None).pooled(texts, [2], per_word=True))
         return [pooled[at] for at in range(len(texts))]
 
-    assert_shrinks(pair[0], 8, run)
+    assert_shrinks(pair[0], 16, run)
 
 
 def test_fills_and_embeddings_are_the_same_in_less_memory(tmp_path):
     name, pair = str(saved(tmp_path, *masked_word())), deep("bert")
 
-    def explain():
-        return whyso.explain(
-            pair, TEXT, method="shapley", budget=60, removal=f"fill:{name}"
-        ).weights
-
-    assert_shrinks(filler._load_model(name).network, 30, explain)
+    network = filler._load_model(name).network
+    assert_shrinks(network, 30, lambda: scores_of(pair, TEXT, removal=f"fill:{name}"))
     encoder = auxiliary._load_encoder(name, hf.AutoModel, "a text encoder")
     assert_shrinks(encoder.network, 30, lambda: auxiliary.embed(name, [TEXT] * 9))
 
@@ -208,7 +244,7 @@ def test_a_plain_module_is_the_same_in_less_memory_and_a_failed_batch_is_freed()
     module = Bag()
     gc.disable()
     try:
-        assert_shrinks(module, 3, lambda: whyso.explain(module, TEXT, budget=80).weights)
+        assert_shrinks(module, 3, lambda: scores_of(module, TEXT))
     finally:
         gc.enable()
 

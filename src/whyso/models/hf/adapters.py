@@ -137,9 +137,12 @@ def _resize_embeddings(base: Any, shapes: dict[str, Any]) -> None:
 def _offload(network: Any, device_map: dict[str, Any]) -> None:
     """Spread an adapted network over devices. Its parts on disk go in a temporary folder."""
     from accelerate import dispatch_model
+    from accelerate.hooks import remove_hook_from_module
 
     base, folder = network.get_base_model(), tempfile.mkdtemp(prefix="whyso-")
     weakref.finalize(base, shutil.rmtree, folder, ignore_errors=True)
     dispatch_model(base, device_map, offload_dir=folder)
     if network.active_peft_config.is_prompt_learning:
+        # PEFT puts its own tensors where the word embeddings are, so those must stay loaded.
+        remove_hook_from_module(base.get_input_embeddings()).to(device_of(base))
         network.prompt_encoder.to(device_of(base))
