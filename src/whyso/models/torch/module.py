@@ -14,7 +14,7 @@ from whyso.core.internals import ImposedAttention
 from whyso.core.model import ModelOutput
 from whyso.core.types import Floats, Input, Scores
 from whyso.models.function import FunctionModel
-from whyso.models.torch.pooling import BATCH_SIZE, TorchPooling, probabilities, saliency_of
+from whyso.models.torch.pooling import TorchPooling, probabilities, saliency_of
 from whyso.models.torch.running import as_floats, eval_mode
 
 _STAGES = ("embed", "encode", "decode")
@@ -80,9 +80,11 @@ class ModulePooling(TorchPooling):
         count, module = len(self._embedded), self._module
         others = torch.arange(count).expand(count, count)[~torch.eye(count, dtype=torch.bool)]
         with eval_mode(module):
-            batches = torch.split(others.view(count, count - 1), BATCH_SIZE)
-            logits = [module.decode(*module.encode(self._embedded[rows])) for rows in batches]
-        return as_floats(probabilities(torch.cat(logits)))
+            logits = self._in_batches(
+                others.view(count, count - 1),
+                lambda rows: module.decode(*module.encode(self._embedded[rows])),
+            )
+        return as_floats(probabilities(logits))
 
     def with_imposed_attention(self, kind: ImposedAttention, rng: np.random.Generator) -> None:
         """Return None, since such a module has only one layer of attention."""
