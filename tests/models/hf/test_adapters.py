@@ -64,6 +64,17 @@ def test_a_language_model_gives_its_own_log_probability(make, tmp_path):
     check_model(folder, target=target)
 
 
+def test_a_tagger_has_its_saved_head_and_its_attention_can_be_read(tmp_path):
+    folder, target = tmp_path / "adapter", whyso.Span(4, 8)
+    head = hf.AutoModelForTokenClassification
+    network, tokenizer = adapter(folder, head, lora("TOKEN_CLS"), num_labels=5)
+    why = whyso.explain(folder, TEXT, target=target, method="occlusion")
+    logits = network(**tokenizer(TEXT, return_tensors="pt")).logits[0, 2]
+    assert why.scores == pytest.approx(logits.softmax(-1).tolist(), abs=1e-5)
+    found, expected = (whyso.read_attention(x, TEXT) for x in (folder, (network, tokenizer)))
+    assert found.weights == pytest.approx(expected.weights, abs=1e-4)
+
+
 def test_labels_and_added_tokens_come_from_the_adapters_own_files(tmp_path):
     network, tokenizer = small(hf.AutoModel)
     base, folder = saved(tmp_path / "base", network, tokenizer), tmp_path / "adapter"

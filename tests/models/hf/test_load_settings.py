@@ -90,6 +90,13 @@ def test_sentence_transformers_take_a_dtype_and_a_device_map(make, device_map, t
     assert why.weights == pytest.approx(expected.weights, abs=1e-4)
 
 
+def test_an_offloaded_body_is_pooled_as_its_embedder_is(tmp_path):
+    own = embedder(tmp_path, "max", dense=True)
+    model = whyso.model(offloaded(tmp_path, hf.AutoModel, {"": "disk"}), task="similarity")
+    expected = own.similarity(*own.encode([*PAIR])).item()
+    assert model.score([PAIR]).scores.item() == pytest.approx(expected, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -41,8 +41,10 @@ def keep_latest(count: int) -> Callable[[Callable[..., _Loaded]], Callable[..., 
 
 def load_checkpoint(name: str, settings: LoadSettings, head: Head) -> Checkpoint:
     """Load a network with this head. The latest one is kept for reuse."""
-    model_class = _auto_class(head, load_config(name, settings.revision))
     adapter = find_adapter(name, settings.revision)
+    if adapter and head == "none":  # Its weights fit only the network that it was trained on.
+        head = saved_head(name, settings.revision)
+    model_class = _auto_class(head, load_config(name, settings.revision))
     return _load_latest(name, settings, model_class, adapter and save_times(adapter.base))
 
 

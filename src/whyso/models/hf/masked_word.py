@@ -45,7 +45,7 @@ class MaskedWordModel:
     ) -> None:
         options.refuse(
             "fills in a mask",
-            "labels renamed task threshold hypothesis_template template max_tokens windows",
+            "labels task threshold hypothesis_template template max_tokens windows",
         )
         self.source, tokenizer = checkpoint.network, checkpoint.preprocessor
         if tokenizer.mask_token is None:

@@ -116,6 +116,7 @@ def rebuild_embedder(checkpoint: Checkpoint) -> Any:
     )
     limit = model.max_seq_length
     model[0].model, model[0].processor = network, copy.deepcopy(checkpoint.preprocessor)
+    model.clear_placement_cache()  # The user's network may be spread over devices.
     model.max_seq_length = min(limit, model.max_seq_length)
     return model
 
