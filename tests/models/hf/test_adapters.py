@@ -67,7 +67,7 @@ def test_a_language_model_gives_its_own_log_probability(make, tmp_path):
 def test_a_tagger_has_its_saved_head_and_its_attention_can_be_read(tmp_path):
     folder, target = tmp_path / "adapter", whyso.Span(4, 8)
     head = hf.AutoModelForTokenClassification
-    network, tokenizer = adapter(folder, head, lora("TOKEN_CLS"), num_labels=5)
+    network, tokenizer = adapter(folder, head, peft.LoraConfig(task_type="TOKEN_CLS"), num_labels=5)
     why = whyso.explain(folder, TEXT, target=target, method="occlusion")
     logits = network(**tokenizer(TEXT, return_tensors="pt")).logits[0, 2]
     assert why.scores == pytest.approx(logits.softmax(-1).tolist(), abs=1e-5)

@@ -130,7 +130,7 @@ def _resize_embeddings(base: Any, shapes: dict[str, Any]) -> None:
     """Make room for the tokens that were added for the adapter, which holds their embeddings."""
     table = getattr(base.get_input_embeddings(), "weight", None)
     for key, weight in [*base.named_parameters()]:
-        if weight is table and key in shapes and shapes[key][0] != len(weight):
+        if weight is table and key in shapes and shapes[key] != base.get_parameter(key).shape:
             base.resize_token_embeddings(shapes[key][0], mean_resizing=False)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from whyso.core.errors import ModelError, SettingError, cause, quote, require, unknown_choice
+from whyso.core.errors import ModelError, SettingError, cause, quote, unknown_choice
 from whyso.core.memory import is_out_of_memory
 from whyso.models.options import ModelOptions
 
@@ -43,7 +44,8 @@ class LoadSettings:
             return cls(revision, dtype, usable_device(options.device))
         if options.device is not None:
             raise SettingError("Both device and device_map say where the model runs. Give one.")
-        require("hf", "A device_map", "accelerate")
+        if find_spec("accelerate") is None:
+            raise ModelError("A device_map needs accelerate. Run: pip install accelerate")
         return cls(revision, dtype, device_map=_checked_map(options.device_map))
 
     @property

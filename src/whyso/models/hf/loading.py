@@ -149,7 +149,8 @@ def load_pretrained(
             "tokenizer.save_pretrained(), or pass (model, tokenizer)."
         )
     commit = revision_of(name, revision)
-    return Checkpoint(network, preprocessor, tuple(sorted(missing)), commit, adapter and name)
+    own_name = name if adapter else None
+    return Checkpoint(network, preprocessor, tuple(sorted(missing)), commit, own_name)
 
 
 @keep_latest(8)
