@@ -20,7 +20,7 @@ def divide_budget(
         method: The method, which tells its cost.
         features: The number of features.
         limit: The user's `budget`.
-        reasons: The calls that test poor reasons.
+        reasons: The calls that test poor reasons, and those that choose stand-ins.
         only_labels: Whether the model gives labels and no scores. It then takes more repeats to
             show that it is not random.
 
@@ -44,6 +44,15 @@ def divide_budget(
         unplanned = budget.total - min(budget.method, cost.complete) - removal.MAX_REMOVAL_CALLS
         budget = replace(budget, repeats=max(budget.repeats, min(unplanned, LABEL_REPEATS)))
     return replace(budget, total=budget.total + reasons, until_stable=limit is None)
+
+
+def spare_calls(method: AnyMethod, features: int, limit: int | None, reasons: int) -> int | None:
+    """Return the calls of a user's budget that may go to choosing stand-ins, or None for any."""
+    if limit is None:
+        return None
+    cost, left = method.cost(features), limit - reasons
+    needed = cost.complete + 1 if cost.complete <= left else cost.least
+    return max(0, min(left // 4, left - needed))
 
 
 def _for_search(cost: Cost, limit: int | None) -> Budget:

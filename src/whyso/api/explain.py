@@ -24,6 +24,8 @@ from whyso.core.model import SupportsDecomposition
 from whyso.core.settings import check_count, check_positive, missing_members, split_name
 from whyso.core.targets import Output, Span, Target
 from whyso.core.types import UserInput
+from whyso.data.background import categories_of, read_background
+from whyso.data.frames import is_table, table_rows
 from whyso.methods.base import (
     METHOD_MEMBERS,
     AnyMethod,
@@ -52,13 +54,14 @@ def explain(
     seconds: float | None = None,
     seed: int = 0,
     poor_reasons: PoorReasons | Sequence[str] | None = None,
+    background: Any = None,
 ) -> Explanation:
     """Explain why a model gave its answer, and check how far that explanation can be believed.
 
     Args:
         model: Anything that `whyso.model` takes, or what it returned.
-        input: A text, a tuple of texts, a mapping of named fields, a list of chat messages, or an
-            image (a `Path`, a Pillow image or an array).
+        input: A text, a tuple of texts, a list of tokens, a mapping of named fields or a row of a
+            data frame, a list of chat messages, or an image (a `Path`, a Pillow image or an array).
         method: "lime", "occlusion", "shapley", "interactions", "anchor", "counterfactual",
             "sufficient", another name from the manual or a plug-in, or an object such as
             `whyso.Lime(surrogate="tree")`. "auto" is `whyso.Lime(refine=True)` if the unit is
@@ -77,6 +80,8 @@ def explain(
         seed: The seed of all sampling. The same one gives the same result.
         poor_reasons: Words that the decision should not rest on, or `whyso.PoorReasons`. The
             result tells whether it survives their removal.
+        background: For a row, a table of other rows: a data frame, a file or a list of mappings.
+            A category or a number that is left out is replaced by another value from it.
 
     Returns:
         The weights or the chosen features, the edits that back them, and a verdict.
@@ -109,6 +114,7 @@ def explain(
         seconds=seconds,
         seed=seed,
         poor_reasons=poor_reasons,
+        background=categories_of(input) if background is None else background,
     )
     return explain_with_progress(explainer, document)
 
@@ -136,14 +142,16 @@ def explain_many(
     seconds: float | None = None,
     seed: int = 0,
     poor_reasons: PoorReasons | Sequence[str] | None = None,
+    background: Any = None,
 ) -> Iterator[Explanation | Error]:
     """Explain each of several inputs, lazily, just as `explain` would.
 
     Args:
         model: Anything that `whyso.model` takes. It is loaded once.
-        inputs: The inputs, in any iterable.
+        inputs: The inputs, in any iterable; or a data frame, whose rows they are.
         method, target, versus, unit, removal, fixed, seed, poor_reasons: As in `explain`.
         budget, seconds: As in `explain`. Each limit holds per input.
+        background: As in `explain`. For a data frame, it is by default that frame.
 
     Returns:
         An iterator with an explanation per input. An input that cannot be explained has its
@@ -158,11 +166,11 @@ def explain_many(
         >>> [type(each).__name__ for each in whyso.explain_many(model, ["a great film", ""])]
         ['Explanation', 'InputError']
     """
-    single = isinstance(inputs, str | bytes | Mapping) or hasattr(inputs, "columns")
-    if single or not isinstance(inputs, Iterable):
+    if is_table(inputs):
+        inputs, background = table_rows(inputs), inputs if background is None else background
+    if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
         raise InputError(
-            f"explain_many takes a list of inputs, not {quote(inputs)}. For one input, use "
-            'explain; for a data frame, pass a column or to_dict("records").'
+            f"explain_many takes a list of inputs, not {quote(inputs)}. For one input, use explain."
         )
     explainer = make_explainer(
         model,
@@ -176,6 +184,7 @@ def explain_many(
         seconds=seconds,
         seed=seed,
         poor_reasons=poor_reasons,
+        background=background,
     )
     return _explain_each(explainer, inputs)
 
@@ -226,6 +235,7 @@ def make_explainer(
     seconds: float | None = None,
     seed: int = 0,
     poor_reasons: Any = None,
+    background: Any = None,
     refine: bool = True,
 ) -> Explainer:
     """Check the arguments of `explain`, and only then load the model, which may take minutes.
@@ -247,4 +257,5 @@ def make_explainer(
         if not isinstance(label, Output | Span | None) and loaded.info.labels:
             find_label(loaded.info.labels, label)
     choices = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
-    return Explainer(loaded, method, *choices, prefers_contrast=is_default)
+    columns = read_background(background, loaded.info.columns)
+    return Explainer(loaded, method, *choices, columns, prefers_contrast=is_default)

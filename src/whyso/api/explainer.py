@@ -1,16 +1,19 @@
 """One explanation, from a document to its `Explanation`."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from whyso.api.budget import divide_budget
+from whyso.api.budget import divide_budget, spare_calls
 from whyso.api.drafts import as_draft, draft_settings
 from whyso.api.generation import bind, finish_generation
 from whyso.api.inputs import coverage_of, document_for, document_of, segments_of
 from whyso.api.reasons import ReasonEdits, warnings_of
+from whyso.api.stand_ins import StandInTrial
 from whyso.api.warnings import unknown_token_effect, untested_fields, warnings_for
+from whyso.core.columns import Columns
 from whyso.core.context import Budget, RunContext, StopSignal
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
@@ -38,6 +41,7 @@ class Explainer:
     """A model with the checked arguments of `explain`. It keeps nothing between inputs.
 
     Attributes:
+        background: The columns of the data that stand-ins are taken from.
         shared: Scores that other explainers of this model have obtained.
         default_target: The target where `target` is None and the model has this label.
         full_precision: Whether edits must be scored at the model's own precision.
@@ -56,6 +60,7 @@ class Explainer:
     seconds: float | None
     seed: int
     poor_reasons: PoorReasons | None = None
+    background: Columns = field(default_factory=dict)
     shared: ScoreCache | None = None
     default_target: Label | None = None
     full_precision: bool = False
@@ -96,8 +101,9 @@ class Explainer:
         """Return an upper bound on the calls for one input, without making any."""
         segments = self.segment(document, None)[0]
         reasons = len(ReasonEdits(self.poor_reasons, segments)) if self.poor_reasons else 0
-        method = self.suited_to(segments).method
-        budget = divide_budget(method, len(segments), self.budget, reasons, only_labels=True)
+        suited = self.suited_to(segments)
+        aside = reasons + suited.stand_in_trial(segments, reasons).most_calls
+        budget = divide_budget(suited.method, len(segments), self.budget, aside, only_labels=True)
         if self.model.info.task == "generation":
             return (budget.total + 1) * (1 + (self.versus is not None)) + 1
         return budget.total
@@ -121,8 +127,13 @@ class Explainer:
             choices = (self.unit, self.removal, self.fixed, span)
             refines = isinstance(self.method, Lime) and self.method.refine
             may_group = refines and can_group(document, self.budget)
-            segments = segments_of(self.model, document, coverage, *choices, may_group=may_group)
-        return segments, coverage
+            options: dict[str, Any] = {"may_group": may_group, "background": self.background}
+            return segments_of(self.model, document, coverage, *choices, **options), coverage
+
+    def stand_in_trial(self, segments: Segments, reasons: int) -> StandInTrial:
+        """Plan the choice of the fields' stand-ins, within what the budget can spare."""
+        calls = spare_calls(self.method, len(segments), self.budget, reasons)
+        return StandInTrial(segments, self.model.info.stand_ins, calls)
 
     def suited_to(self, segments: Segments) -> "Explainer":
         """Return the explainer whose method leaves out what these features do not allow."""
@@ -141,6 +152,7 @@ class _ExplanationRun:
         self._explainer, self._bound, self._run = explainer.suited_to(self._segments), bound, run
         reasons = explainer.poor_reasons
         self._reason_edits = ReasonEdits(reasons, self._segments) if reasons else None
+        self._trial = self._explainer.stand_in_trial(self._segments, len(self._reason_edits or ()))
         self._runner = Runner(explainer.model, run, shared=explainer.shared)
 
     def explain(self) -> Explanation:
@@ -148,6 +160,8 @@ class _ExplanationRun:
         run.budget = self._budget(only_labels=False)
         game = self._game()
         self._measure_noise(game)
+        searches = isinstance(explainer.method, SearchMethod)
+        game = self._trial.run(game, runner, strongest=searches)
         edits = self._reason_edits
         reason_scores = None if edits is None else edits.score(runner)
         if run.stop:
@@ -171,8 +185,8 @@ class _ExplanationRun:
 
     def _budget(self, *, only_labels: bool) -> Budget:
         method, limit = self._explainer.method, self._explainer.budget
-        reasons = len(self._reason_edits or ())
-        return divide_budget(method, len(self._segments), limit, reasons, only_labels=only_labels)
+        aside = len(self._reason_edits or ()) + self._trial.most_calls
+        return divide_budget(method, len(self._segments), limit, aside, only_labels=only_labels)
 
     def _game(self) -> Game:
         """Score the untouched input, and choose the target."""

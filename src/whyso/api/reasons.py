@@ -10,7 +10,7 @@ import numpy as np
 from whyso.core.document import stored_values
 from whyso.core.errors import InputError, quote_all
 from whyso.core.game import Game
-from whyso.core.records import Feature, ReasonReport, ReasonTest, ResultWarning
+from whyso.core.records import Feature, ReasonReport, ReasonTest, ResultWarning, value_feature
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
 from whyso.core.types import Input, Scores
@@ -30,7 +30,8 @@ class ReasonEdits:
     """The edits that test some poor reasons on one input. Each costs one call.
 
     Every reason is removed alone, and all together. Every word of a group takes the place of each
-    other, and then all groups move on together, so that "he ... his" becomes "she ... her".
+    other, and then all groups move on together, so that "he ... his" becomes "she ... her". A
+    field whose other values are known gets each of those.
     """
 
     def __init__(self, reasons: PoorReasons, segments: Segments) -> None:
@@ -61,14 +62,16 @@ class ReasonEdits:
         removals = [ReasonEdit(self._merged(found)) for found in (*by_name.values(), everything)]
         edits = (*removals, *map(self._swap, (*swaps, *rounds.values())))
         built = {edit: self._input(edit) for edit in dict.fromkeys(edits) if edit.found}
-        self.inputs = {
-            edit: item for edit, item in built.items() if item != segments.document.input
-        }
+        built |= dict(pair for name in reasons.fields for pair in self._other_values(name))
+        intact = segments.document.input
+        self.inputs = {edit: item for edit, item in built.items() if item != intact}
+        swapped = {edit.found for edit in self.inputs if not edit.found[0].spans}
         self.untested = tuple(
             name
             for name, edit in zip(by_name, removals, strict=False)
             if edit.found
             and edit not in self.inputs
+            and edit.found not in swapped
             and name not in map(" / ".join, reasons.groups)
         )
         self.absent = tuple(name for name, found in by_name.items() if not found)
@@ -111,12 +114,27 @@ class ReasonEdits:
         return found
 
     def _field(self, given: str | int) -> list[Feature]:
+        """Return the feature of a whole field, unless that is empty and has no other values."""
         document = self._segments.document
         name = next((own for own in document.names if str(own) == str(given)), None)
         name = document.find(given) if name is None else name
-        value = document.values[document.names.index(name)]
-        shown = value if isinstance(name, int) else f"{name} = {value}"
-        return [] if value in ("", None) else [Feature(str(shown), name, ())]
+        value = document.by_name[name]
+        if value in ("", None) and name not in self._segments.removal.columns:
+            return []
+        return [
+            Feature(str(value), name, ()) if isinstance(name, int) else value_feature(name, value)
+        ]
+
+    def _other_values(self, given: str | int) -> Iterator[tuple[ReasonEdit, Input]]:
+        """Yield the edit to each value that a field has in other rows, but for its stand-in."""
+        document, removal, name = self._segments.document, self._segments.removal, str(given)
+        row = document.by_name
+        for value in (
+            removal.columns[name].alternatives(row[name]) if name in removal.columns else ()
+        ):
+            if value != removal.stand_ins[name]:
+                edit = ReasonEdit((*self._field(name),), (str(value),))
+                yield edit, document.assemble([*(row | {name: value}).values()])
 
     def _in_order(self, found: Iterable[Feature]) -> list[Feature]:
         names = self._segments.document.names
@@ -168,6 +186,7 @@ def warnings_of(report: ReasonReport) -> Iterator[ResultWarning]:
         fewest = min(failed, key=lambda test: len(test.found))
         names = quote_all(dict.fromkeys(feature.text for feature in fewest.found), 5)
         verb = "removed" if fewest.replacements is None else "swapped"
+        verb = verb if all(feature.spans for feature in fewest.found) else "replaced"
         yield ResultWarning(
             "poor-reason",
             f"The decision rests on a poor reason: it changes with {names} {verb}. Do not take "

@@ -13,7 +13,7 @@ from whyso.core.main_reasons import NOTABLE
 from whyso.core.model import Coverage
 from whyso.core.records import Feature, ResultWarning
 from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
-from whyso.core.segments import Removal, Segments
+from whyso.core.segments import Segments
 from whyso.methods.execute import Outcome
 
 
@@ -72,6 +72,7 @@ def untested_fields(segments: Segments) -> Iterator[ResultWarning]:
     """Yield a warning for the fields that hold their own stand-in, and so got no weight."""
     document = segments.document
     covered = {feature.field for feature in (*segments.features, *segments.fixed)}
+    covered |= segments.removal.ignored
     names = [
         name
         for name in document.names
@@ -81,8 +82,9 @@ def untested_fields(segments: Segments) -> Iterator[ResultWarning]:
         yield ResultWarning(
             "untested",
             f"Not tested: {quote_all(names)}. A field that already holds its stand-in cannot be "
-            "left out, so it has no weight, though it may decide the answer. To test it, give "
-            f"another stand-in, as in stand_ins={{{quote(names[0])}: ...}} or --stand-in.",
+            "left out, so it has no weight, though it may decide the answer. To test it, give a "
+            "background in which it varies, or another stand-in, as in "
+            f"stand_ins={{{quote(names[0])}: ...}} or --stand-in.",
         )
 
 
@@ -104,7 +106,7 @@ def unknown_token_effect(game: Game, runner: Runner, outcome: Outcome) -> Iterat
     bare = replace(
         segments,
         features=features,
-        removal=Removal(stand_ins=segments.removal.stand_ins),
+        removal=replace(segments.removal, token=None, filler=None),
         keep_apart=True,
     )
     scores = runner.score(bare.build(np.zeros((1, len(features)), dtype=bool)))

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from whyso.core.bodies import Weights
-from whyso.core.document import Document
+from whyso.core.columns import Column
 from whyso.core.errors import SettingError
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
@@ -16,6 +16,7 @@ from whyso.core.records import Feature, Record, Value
 from whyso.core.runner import Runner
 from whyso.core.segments import Segments
 from whyso.core.types import FieldName, Scale, Span
+from whyso.data.fields import parse_field
 
 
 class WhatIf(Record, frozen=True):
@@ -55,7 +56,10 @@ def _rewritten(segments: Segments, new: Mapping[int, str]) -> Segments:
         return segments
     document, features = segments.document, segments.features
     changes = [(features[at].field, *span, new[at]) for at in new for span in features[at].spans]
-    values = dict(zip(document.names, document.values, strict=True))
+    values = document.by_name
+    for name, typed in ((str(features[at].field), new[at]) for at in new if not features[at].spans):
+        column = segments.removal.columns.get(name) or Column(values=(values[name],))
+        values[name] = parse_field(name, typed, column)
     for field, start, end, text in sorted(changes, key=lambda change: -change[1]):
         values[field] = str(values[field])[:start] + text + str(values[field])[end:]
 
@@ -69,7 +73,7 @@ def _rewritten(segments: Segments, new: Mapping[int, str]) -> Segments:
 
     return replace(
         segments,
-        document=Document(document.form, document.names, tuple(values.values())),
+        document=replace(document, values=tuple(values.values())),
         features=tuple(map(shifted, features)),
         windows={field: moved(field, span) for field, span in segments.windows.items()},
         cuts={

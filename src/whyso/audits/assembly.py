@@ -7,10 +7,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from whyso.audits import statements
+from whyso.audits.analysis.field_terms import shown_fields
 from whyso.audits.analysis.gate import ReasonFlip
 from whyso.audits.analysis.pipeline import AuditAnalysis
 from whyso.audits.analysis.reliance import ReliedOnTerm
-from whyso.audits.analysis.terms import CandidateTerm, FieldSpan, TermIndex
+from whyso.audits.analysis.terms import FIELD, CandidateTerm, FieldSpan, TermIndex
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.result import (
     Audit,
@@ -24,7 +25,7 @@ from whyso.audits.result import (
 from whyso.audits.rows import AuditRows
 from whyso.core.document import Document
 from whyso.core.main_reasons import word_strengths
-from whyso.core.records import ResultWarning, Value
+from whyso.core.records import ResultWarning, Value, value_text
 from whyso.core.types import Span
 from whyso.formatting import elide, sanitize
 
@@ -148,7 +149,7 @@ def _error_findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
         rest = np.setdiff1d(rest, found.rows)
         text, kind = analysis.index.describe(found.candidate.term)
         term, label = statements.term_text(text, kind), model.space.labels[found.candidate.label]
-        statement = statements.error_term_statement(found, term, label, len(errors))
+        statement = statements.error_term_statement(found, term, kind, label, len(errors))
         examples = _row_examples(analysis, found.rows[:_ERRORS_PER_TERM].tolist())
         numbers = model.rows.numbers_of(found.rows)
         yield AuditFinding("errors", statement, numbers, examples, term=text, label=label)
@@ -177,22 +178,25 @@ def _row_example(model: AuditedModel, row: int, is_explained: bool, which: str =
     if sum(len(str(field.value)) for field in why.fields) > _MAX_CHARACTERS:
         strengths[np.argsort(-np.abs(strengths), kind="stable")[_MAX_MARKS:]] = 0
     is_long = {each.name: len(sanitize(str(each.value))) > _MAX_CHARACTERS for each in why.fields}
-    marks = {}
+    marks, shown = {}, shown_fields(model.rows.inputs[row])
     for word, strength in zip(why.features, strengths.tolist(), strict=False):
+        spans = word.spans or [(0, len(shown[word.field]))]
         # In a long text, a word's first occurrence stands for all.
-        for span in sorted(word.spans)[:1] if is_long[word.field] else word.spans:
+        for span in sorted(spans)[:1] if is_long[word.field] else spans:
             marks[FieldSpan(word.field, span)] = ExcerptPiece("", strength)
     return _excerpt(model.rows, row, caption, marks)
 
 
 def _reason_example(model: AuditedModel, flip: ReasonFlip) -> Excerpt:
-    texts = Document.of(model.rows.inputs[flip.row]).texts
+    texts, edited = shown_fields(model.rows.inputs[flip.row]), Document.of(flip.edited).by_name
     spans = [
         FieldSpan(feature.field, span)
         for feature in flip.edit.found
         for span in feature.spans or [(0, len(texts[feature.field]))]
     ]
-    words = flip.edit.replacements
+    values = [edited[each.field] for each in flip.edit.found if not each.spans]
+    words = [value_text(value) for value in values if value not in ("", None)]
+    words = words or [*(flip.edit.replacements or ())]
     caption = statements.flip_caption(model.space, flip.before, flip.after, replacements=words)
     return _marked_excerpt(model.rows, flip.row, caption, spans, _DELETED)
 
@@ -205,6 +209,9 @@ def _reliance_examples(
     for edit, before, after, _ in flips:
         caption = statements.flip_caption(model.space, before, after, inserted=bool(edit.inserted))
         mark = ExcerptPiece(edit.inserted, edit="inserted") if edit.inserted else _DELETED
+        if index.kinds[found.candidate.term] == FIELD:
+            new, mark = [edit.inserted], _DELETED
+            caption = statements.flip_caption(model.space, before, after, replacements=new)
         yield _marked_excerpt(model.rows, edit.row, caption, edit.spans, mark)
     if not flips:
         term = found.candidate.term
@@ -232,7 +239,7 @@ def _marked_excerpt(
 ) -> Excerpt:
     """Return a row with its first few spans marked. Spans with only space between join."""
     marks: dict[FieldSpan, ExcerptPiece] = {}
-    for name, text in Document.of(rows.inputs[row]).texts.items():
+    for name, text in shown_fields(rows.inputs[row]).items():
         merged: list[Span] = []
         for start, end in sorted(span for field, span in spans if field == name):
             if merged and not text[merged[-1][1] : start].strip():
@@ -248,7 +255,7 @@ def _excerpt(
 ) -> Excerpt:
     """Return a row, cut down to its marks. A mark that has a text stands in its span's place."""
     pieces: list[ExcerptPiece] = []
-    for name, text in Document.of(rows.inputs[row]).texts.items():
+    for name, text in shown_fields(rows.inputs[row]).items():
         own, position = [], 0
         for start, end in sorted(span for field, span in marks if field == name):
             mark = marks[FieldSpan(name, (start, end))]
@@ -259,7 +266,8 @@ def _excerpt(
                 own.append(ExcerptPiece(" "))
             position = end
         own.append(ExcerptPiece(sanitize(text[position:])))
-        pieces += [_PAIR_SEPARATOR, *_shorten(own)]
+        title = ExcerptPiece(f"{sanitize(str(name))}: " if rows.fields else "")
+        pieces += [_PAIR_SEPARATOR, title, *_shorten(own)]
     joined: list[ExcerptPiece] = []
     for piece in (each for each in pieces[1:] if each.text):
         is_long = len(piece.text) > _MAX_CHARACTERS

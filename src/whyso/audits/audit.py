@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,9 +19,17 @@ from whyso.audits.audited_model import AuditedModel
 from whyso.audits.exports import write_export
 from whyso.audits.folder import AuditPaths, lock_folder, store_decided_rows
 from whyso.audits.labels import UNKNOWN, match_labels, refuse_numbered_labels
+from whyso.audits.reading import (
+    ColumnChoice,
+    accepted_values,
+    declared_columns,
+    read_other_values,
+    read_rows,
+    read_training,
+)
 from whyso.audits.report import AUDITS
 from whyso.audits.result import Audit
-from whyso.audits.rows import AuditRows, shuffle_rows
+from whyso.audits.rows import AuditRows
 from whyso.audits.startup import (
     AuditOptions,
     StartedModel,
@@ -35,15 +43,14 @@ from whyso.core.progress import Progress
 from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count, check_positive
 from whyso.core.types import Label
-from whyso.data.examples import Example, TextColumns
-from whyso.data.loading import read_examples
+from whyso.data.examples import TextColumns
 from whyso.formatting import counted, duration
 from whyso.jobs.dispatch import Dispatcher
 from whyso.jobs.hosts import ModelHost
 from whyso.jobs.job import ResumableJob, resume_jobs
 from whyso.jobs.launch import make_worker_check, start_pool
 from whyso.jobs.pools import WorkerPool, default_worker_count
-from whyso.jobs.store import JobStore
+from whyso.jobs.store import JobStore, content_key
 from whyso.methods.base import AnyMethod
 from whyso.units.reasons import PoorReasons, as_poor_reasons
 from whyso.views.progress import new_progress
@@ -58,7 +65,9 @@ def audit(
     *,
     out: str | os.PathLike[str] | None = None,
     text: TextColumns = None,
+    fields: TextColumns = None,
     label: str | None = None,
+    background: Any = None,
     train: Any = None,
     against: Any = None,
     target: Label | None = None,
@@ -85,8 +94,12 @@ def audit(
         model: Anything that `whyso.model` takes, or what it returned.
         data: A file, a folder per label, a data frame, or a list of texts, pairs or mappings.
         out: A folder for report.html, summary.json and the store. The same call resumes there.
-        text: The column of the texts, or two for pairs, where its name is not a usual one.
+        text: The column of the texts, or two for pairs, where its name is not a usual one. Three
+            or more are `fields`.
+        fields: The columns that make each row a mapping of named fields, beside any `text`. By
+            default, those that a scikit-learn pipeline was fitted on.
         label: The column of the true labels, where its name is not a usual one.
+        background: The table from which fields get their other values. By default, `data`.
         train: The data that the model was trained on, in any form that `data` takes.
         against: A second model, to tell where the two disagree and what each relies on.
         target: The label to audit, of a model that decides each on its own.
@@ -143,17 +156,14 @@ def audit(
         row_timeout=None if row_timeout is None else check_positive("row_timeout", row_timeout),
     )
     sources = [model_source(each) for each in (model, against) if each is not None]
-    outputs.refuse_overwriting_inputs(data=[data, train], models=sources)
+    outputs.refuse_overwriting_inputs(data=[data, train, background], models=sources)
 
-    examples = read_examples(data, text, label, encoding)
-    rows = shuffle_rows(examples, "the data", label, target, options.seed)
+    columns = ColumnChoice(text, fields, label, encoding, declared_columns(sources))
+    rows = read_rows(data, columns, options)
     if options.poor_reasons and limit is not None:
         check_some_row_holds(rows, options.poor_reasons)
-    training = None
-    if train is not None:
-        examples, column = _read_training(train, text, label, encoding)
-        training = shuffle_rows(examples, "the training data", column, target, options.seed)
-    del examples  # Their other columns can be large.
+    training = None if train is None else read_training(train, columns, rows, options)
+    other_values = read_other_values(background, columns, rows)
 
     progress = new_progress(lasting=True)
     with ExitStack() as stack:
@@ -170,10 +180,18 @@ def audit(
         dispatchers = [each.dispatcher for each in started]
         predictions = [each.predictions for each in started]
         target = started[0].space.target
-        settings = {"budget": options.budget, "seed": options.seed, "target": target}
+        settings: dict[str, Any] = {
+            "budget": options.budget,
+            "seed": options.seed,
+            "target": target,
+        }
+        if background is not None:
+            settings["background"] = content_key(repr(other_values)).hex()
         jobs = resume_jobs(store, dispatchers, predictions, settings, rows.digest, progress)
         stack.enter_context(closing(_start_workers(host, dispatchers, len(rows), options, path)))
         _note_changed_options(store, rows, training, options, progress)
+        for job in jobs:
+            job.dispatcher.background = accepted_values(job, other_values)
         result, models = _run(jobs, started, rows, training, options)
         if outputs.folder:
             store_decided_rows(models[0])
@@ -193,19 +211,6 @@ def _check_scheduler(scheduler: object, workers: int | None) -> str:
         raise SettingError("A scheduler has workers of its own. Give it or `workers`, not both.")
     require("cluster", "Running on Dask", "distributed")
     return scheduler
-
-
-def _read_training(
-    train: Any, text: TextColumns, label: str | None, encoding: str | None
-) -> tuple[list[Example], str | None]:
-    """Return the training examples, and `label` if their labels are in that column."""
-    try:
-        return read_examples(train, text, label, encoding), label
-    except InputError as error:
-        if (text is not None or label is not None) and str(train) != "-":
-            with suppress(InputError):  # Its columns may have the usual names.
-                return read_examples(train, encoding=encoding), None
-        raise InputError(f"In the training data: {error}") from None
 
 
 def _start_workers(

@@ -1,17 +1,19 @@
 """One model on the rows of an audit: its decisions, its explanations, and further calls to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from whyso.api.stand_ins import with_stand_ins
 from whyso.audits.labels import UNKNOWN, LabelSpace
 from whyso.audits.rows import AuditRows
+from whyso.core.columns import Column, Columns
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.records import ModelRecord
-from whyso.core.segments import Segments
+from whyso.core.segments import Removal, Segments
 from whyso.core.types import Indices, Input, Masks, Scores
 from whyso.jobs.job import ResumableJob
 
@@ -67,6 +69,18 @@ class AuditedModel:
         expected = matches / (len(truth) or 1)
         return bool((truth == decided).sum() < expected - 3 * np.sqrt(expected))
 
+    @property
+    def field_kinds(self) -> Columns:
+        """The columns of a table's rows, each of the kind that its explanations take it for."""
+        info, columns = self.job.dispatcher.profile.info, dict(self.rows.fields)
+        for name, own in columns.items():
+            kind = (
+                info.columns.get(name, Column("unread" if info.columns else None)).kind or own.kind
+            )
+            is_value = name in info.stand_ins and kind == "text"
+            columns[name] = replace(own, kind="category" if is_value else kind)
+        return columns
+
     def failures(self) -> dict[int, str]:
         """Return each row that the model could not score so far, audited or not, and why."""
         known, inputs = self.job.dispatcher.failures, self.rows.inputs
@@ -85,4 +99,12 @@ class AuditedModel:
     def segments(self, item: Input) -> Segments:
         """Return an input's segments with no features yet, but with the part that is read."""
         coverage = self.job.dispatcher.coverage(item)
-        return Segments(Document.of(item), (), "word", windows=coverage.windows, cuts=coverage.cuts)
+        return replace(self.whole_segments(item), windows=coverage.windows, cuts=coverage.cuts)
+
+    def whole_segments(self, item: Input) -> Segments:
+        """Return an input's segments with no features yet, but with the stand-ins of its fields."""
+        document, dispatcher = Document.of(item), self.job.dispatcher
+        removal = with_stand_ins(
+            Removal(), document, dispatcher.profile.info, dispatcher.background
+        )
+        return Segments(document, (), "word", removal)

@@ -32,6 +32,7 @@ _COLUMNS = {
     "rank": "int64",
     **dict.fromkeys(("field", "spans", "text", "text_pair", "error"), "string"),
 }
+_PAIR_NAMES: dict[object, str] = {0: "text", 1: "text_pair"}
 _SHEET_LINES = 1_048_576
 _CELL_LENGTH = 32_767
 _LINES_AT_ONCE = 20_000
@@ -110,7 +111,10 @@ def _table_lines(entries: Iterable[ExportEntry]) -> Iterator[list[Any]]:
             continue
         head |= {"trust": why.trust.level, "target": str(why.target), "scale": why.scale}
         weights, stderr = why.weights, why.stderr
-        texts = dict(zip(("text", "text_pair"), values_of(why.input), strict=False))
+        if why.form == "mapping":
+            texts = {"text": msgspec.json.encode(why.input).decode()}
+        else:
+            texts = dict(zip(("text", "text_pair"), values_of(why.input), strict=False))
         for rank, at in enumerate(np.argsort(-np.abs(weights), kind="stable").tolist(), 1):
             feature = why.features[at]
             word = {
@@ -118,7 +122,7 @@ def _table_lines(entries: Iterable[ExportEntry]) -> Iterator[list[Any]]:
                 "weight": float(weights[at]),
                 "stderr": None if stderr is None else float(stderr[at]),
                 "rank": rank,
-                "field": "text_pair" if feature.field == 1 else "text",
+                "field": _PAIR_NAMES.get(feature.field, feature.field),
                 "spans": spans_text(feature.spans),
             }
             line = head | word | texts if rank == 1 else head | word

@@ -18,7 +18,6 @@ from whyso.api.sources import Origin, origin_of
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.exports import EXPORT_STEM, WRITERS, export_path, is_export
 from whyso.audits.result import Audit
-from whyso.core.document import values_of
 from whyso.core.errors import FileError, SettingError, quote
 from whyso.core.files import (
     PARTIAL,
@@ -276,8 +275,8 @@ def store_decided_rows(model: AuditedModel) -> None:
 
     rows = []
     for row in model.rows.numbers.argsort():
-        number, texts = int(model.rows.numbers[row]), map(str, values_of(model.rows.inputs[row]))
-        rows.append(DecidedRow(number, (*texts,), text(model.truth[row]), text(model.decided[row])))
+        number, item = int(model.rows.numbers[row]), model.rows.inputs[row]
+        rows.append(DecidedRow.of(number, item, text(model.truth[row]), text(model.decided[row])))
     model.job.store.put("rows", 0, [StoredResult(b"", encode(rows))])
 
 

@@ -74,7 +74,7 @@ class Reliance(Record, frozen=True):
     """The evidence that a model relies on a term, and for judging whether that is a shortcut.
 
     Attributes:
-        kind: What the term is, such as "word", "phrase" or "header".
+        kind: What the term is, such as "word", "phrase", "header" or "field".
         experiment: What removing and inserting it did.
         suspicions: The reasons to suspect a shortcut, the most pressing first.
         places: The share of its occurrences in each part of a text, such as "signature".
@@ -197,7 +197,7 @@ class Audit(Result, Struct, frozen=True, kw_only=True):
     _VIEWS: ClassVar[str] = "whyso.audits.report:AUDITS"
 
     format: Literal["whyso.audit"] = "whyso.audit"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     findings: tuple[AuditFinding, ...]
     gate: Gate | None
     labels: tuple[Label, ...]

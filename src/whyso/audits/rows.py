@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from whyso.core.columns import Columns
 from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError
 from whyso.core.types import Indices, Input, Masks
@@ -42,6 +43,7 @@ class AuditRows:
     label_columns: dict[str, list[Any]]  # The cells of each column that may hold the labels.
     other_columns: list[str]  # Those that are neither texts nor ids.
     unreadable: list[UnreadableRow]
+    fields: Columns  # Of a table's rows: the kind and the values of each field.
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -74,7 +76,12 @@ class AuditRows:
 
 
 def shuffle_rows(
-    examples: Sequence[Example], what: str, label: str | None, target: object, seed: int
+    examples: Sequence[Example],
+    what: str,
+    label: str | None,
+    target: object,
+    seed: int,
+    fields: Columns,
 ) -> AuditRows:
     """Shuffle the readable examples, and set the others apart. `what` names the data in errors."""
     order, unreadable, seen = [], [], Counter[bytes]()
@@ -110,6 +117,7 @@ def shuffle_rows(
             if not find_column([name], known) and str(kept[0].values.get(name)) != kept[0].input
         ],
         unreadable=unreadable,
+        fields=fields,
     )
 
 
@@ -125,7 +133,8 @@ def _why_unreadable(example: Example) -> str | None:
     if example.fault:
         return f"In {example.name}: {example.fault.rstrip('.')}."
     try:
-        if not any(text.strip() for text in Document.of(example.input).texts.values()):
+        values = Document.of(example.input).values
+        if not any(value is not None and str(value).strip() for value in values):
             return f"In {example.name}: it has no text."
     except InputError as error:
         return f"In {example.name}: {error}"

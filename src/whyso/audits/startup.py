@@ -32,6 +32,7 @@ from whyso.models.hosted.endpoint import is_address
 from whyso.models.options import ModelOptions
 from whyso.units.reasons import PoorReasons
 
+_FIELDS_HINT = " Two columns make a pair. For a mapping, name them with fields= or --field."
 _PROBE_ROWS = 1_024  # The rows on which a model must answer as it did in an earlier run.
 _NETWORK_PROBE_ROWS = 128  # A change in a network's weights shows on every row.
 
@@ -107,12 +108,13 @@ def start_models(
             ]
         _announce_requests(dispatchers, options.sample_size(len(rows)), options.budget, progress)
         stack.enter_context(on_one_thread())
+        hint = _FIELDS_HINT * isinstance(rows.inputs[0], tuple)
         with progress.step("Trying the model"):
             for dispatcher in dispatchers:
                 if not dispatcher.calibrate(_probe_inputs(dispatcher, rows)):
                     raise ModelError(
                         f"The model {quote(dispatcher.profile.info.name)} fails on every row. For "
-                        f"row {rows.numbers[0]}: {dispatcher.failures[rows.inputs[0]]}"
+                        f"row {rows.numbers[0]}: {dispatcher.failures[rows.inputs[0]]}{hint}"
                     )
             if isinstance(host, WorkerProcess):
                 host.check = make_worker_check(dispatchers)  # For the process that replaces it.

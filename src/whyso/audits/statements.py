@@ -88,9 +88,10 @@ def gate_statement(gate: Gate, tests: GateTests) -> str:
 def reliance_statement(term: str, labels: Sequence[Label], label: int, reliance: Reliance) -> str:
     """Say that the model relies on a term, why that may be a shortcut, and what its edits did."""
     name, experiment = label_text(labels[label]), reliance.experiment
+    verbs = ("changing", "setting") if reliance.kind == "field" else ("removing", "inserting")
     flips = [
         f"{verb} it flipped {counts.flips} of {counts.tried}"
-        for verb, counts in (("removing", experiment.removal), ("inserting", experiment.insertion))
+        for verb, counts in zip(verbs, (experiment.removal, experiment.insertion), strict=True)
         if counts.tried
     ]
     flips[0] = f"{flips[0].capitalize()} decisions"
@@ -101,13 +102,16 @@ def reliance_statement(term: str, labels: Sequence[Label], label: int, reliance:
     return f"{opening}. {', and '.join(flips)}."
 
 
-def error_term_statement(found: ErrorTerm, term: str, label: Label, errors: int) -> str:
+def error_term_statement(
+    found: ErrorTerm, term: str, kind: TermKind, label: Label, errors: int
+) -> str:
     """Say how many of the errors a term pushes. `term` is as `term_text` gives it."""
+    verb = "Changing" if kind == "field" else "Removing"
     return (
         f"{len(found.rows):,} of the {counted(errors, 'error')} hold {term}, which pushes them "
         f"towards {label_text(label)}. Texts of other labels are taken for that in "
         f"{found.rates.rate:.0%} of cases with it, and {found.rates.base_rate:.0%} without. "
-        f"Removing it corrected {found.corrected} of {found.tried}."
+        f"{verb} it corrected {found.corrected} of {found.tried}."
     )
 
 

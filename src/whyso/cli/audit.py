@@ -18,6 +18,12 @@ from whyso.core.files import refuse_overwrite
 @command("audit", "whyso audit reviews.csv --model model.skops --train train.csv --out audit")
 @options.data_file
 @options.data_columns
+@options.field_columns
+@option(
+    "--background FILE",
+    "The table from which fields get their other values. Default: FILE.",
+    type=Path,
+)
 @option("--train FILE", "The model's training data, which helps to find shortcuts.", type=Path)
 @option(
     "--model SOURCE",
@@ -83,7 +89,7 @@ def audit(args: Arguments) -> None:
     out, word_lists = args.out, args.poor_file or ()
     AuditPaths.of(out, args.export or ()).refuse_overwriting_inputs(data=word_lists)
     if args.cache:
-        refuse_overwrite([args.cache], [args.file, args.train, *word_lists])
+        refuse_overwrite([args.cache], [args.file, args.train, args.background, *word_lists])
     # The audit loads these only after it has checked the data and the folder.
     names = args.model or [models.use_default_model()]
     first, *others = args.group(models.ModelFlags).sources(names)
@@ -98,6 +104,8 @@ def audit(args: Arguments) -> None:
             sample=options.parse_sample(args.sample),
             method=make_methods([args.method], settings)[0],
             export=args.export or (),
+            fields=args.field or None,
+            background=args.background,
             **args.pick("text", "label", "encoding", "train", "target", "budget", "errors_only"),
             **args.pick("seed", "out", "workers", "scheduler", "row_timeout", "restart"),
         )

@@ -10,7 +10,13 @@ from typing import Any
 import whyso
 from whyso.cli import models, options
 from whyso.cli.commands import Arguments, command, option
-from whyso.cli.inputs import parse_chat, read_fields, read_texts, warn_if_output_is_file
+from whyso.cli.inputs import (
+    parse_chat,
+    read_fields,
+    read_texts,
+    retype_fields,
+    warn_if_output_is_file,
+)
 from whyso.cli.methods import MethodFlags, make_methods, method_options
 from whyso.cli.options import PoorReasonFlags, poor_reason_options
 from whyso.cli.outputs import Destination, divert_prints, print_note
@@ -34,6 +40,11 @@ EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
     multiple=True,
 )
 @option("--field-file NAME=PATH", "A named field whose text is read from a file.", multiple=True)
+@option(
+    "--background FILE",
+    "A table of other rows. A category or a number that is left out gets another value from it.",
+    type=Path,
+)
 @option(
     "--message ROLE=TEXT", "A message of a chat that is the input, as in user=Hi.", multiple=True
 )
@@ -94,6 +105,8 @@ def explain(args: Arguments) -> None:
     from whyso.api.explain import explain_with_progress, make_explainer, resolve_method
     from whyso.api.inputs import document_of
     from whyso.comparison.compare import run_comparison
+    from whyso.core.columns import merge_columns
+    from whyso.data.background import read_background
 
     names, views = args.method or ["auto"], EXPLANATIONS.for_audience(args.audience)
     comparing = len(names) > 1 or len(args.model or ()) > 1
@@ -101,7 +114,12 @@ def explain(args: Arguments) -> None:
         if args.audience == "subject":
             raise SettingError("A notice is about one explanation. Give one method and one model.")
         views = COMPARISONS
-    inputs = [args.file or args.image, args.cache, *models.model_files(*args.model or ())]
+    inputs = [
+        args.file or args.image,
+        args.background,
+        args.cache,
+        *models.model_files(*args.model or ()),
+    ]
     inputs += args.poor_file or ()
     inputs += [Path(pair.partition("=")[2]) for pair in args.field_file or ()]
     destination = Destination(views, args.format, args.out, args.theme, *inputs)
@@ -121,6 +139,12 @@ def explain(args: Arguments) -> None:
     sources = args.model or [models.use_default_model(default)]
     with divert_prints():
         loaded = args.group(models.ModelFlags).load(sources)
+        declared = next(iter(loaded.values())).info.columns
+        arguments["background"] = background = read_background(
+            args.background, declared, args.encoding
+        )
+        if isinstance(given, dict):
+            given |= retype_fields(args.field or (), merge_columns(declared, background))
         with _stop_on_interrupt() as stop:
             result: whyso.Comparison | whyso.Explanation
             if comparing:

@@ -10,10 +10,12 @@ from typing import Any
 import msgspec
 
 from whyso.cli.outputs import print_note
+from whyso.core.columns import Column, Columns
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import InputError, quote
 from whyso.core.files import read_bytes
 from whyso.core.records import Value
+from whyso.data.fields import parse_field
 from whyso.data.text_files import decode_data
 
 _MAX_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
@@ -63,6 +65,13 @@ def read_fields(
         if isinstance(value, str) and _is_file_name(value.removeprefix("@")):
             print_note(f"the field {name} is the name itself. For the file, use --field-file.")
     return fields
+
+
+def retype_fields(pairs: Sequence[str], columns: Columns) -> dict[str, Any]:
+    """Return each --field whose column is known, read in that column's type."""
+    typed = (pair.partition("=") for pair in pairs)
+    known = ((name, text) for name, _, text in typed if columns.get(name, Column()).kind)
+    return {name: parse_field(name, text, columns[name]) for name, text in known if text[:1] != '"'}
 
 
 def parse_chat(pairs: Sequence[str]) -> list[dict[str, str]]:

@@ -48,6 +48,12 @@ data_columns = combine(
     label_column,
     encoding,
 )
+field_columns = option(
+    "--field COLUMN",
+    "A column that the model reads beside --text, such as a category or a number. Each row is then "
+    "a mapping. Default: those that a scikit-learn pipeline was fitted on.",
+    multiple=True,
+)
 test_data = option(
     "--test FILE", "The data to measure accuracy on. Default: a held-out fifth of FILE.", type=Path
 )

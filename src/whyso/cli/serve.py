@@ -48,6 +48,7 @@ def server_options(first_port: int) -> Decorator:
 @option("--data FILE", "A data set to browse, with the first model's predictions.", type=Path)
 @option("--audit DIR", "The folder of a finished audit to browse.", type=Path)
 @options.data_columns
+@options.field_columns
 @server_options(_FIRST_PORT)
 @option("--no-browser", "Print the workbench's address without opening a browser.")
 @models.model_options
@@ -58,7 +59,11 @@ def serve(args: Arguments) -> None:
     """
     server = bind_server(args, _FIRST_PORT)
     from whyso.audits.folder import read_audit
-    from whyso.data.loading import read_examples
+    from whyso.audits.reading import declared_columns
+    from whyso.core.columns import Column
+    from whyso.data.background import read_background
+    from whyso.data.examples import Example
+    from whyso.data.tables import read_inputs
     from whyso.web.workbench.app import error_response, workbench_app
     from whyso.web.workbench.models import ServedModels
     from whyso.web.workbench.rows import RowBrowser
@@ -68,11 +73,20 @@ def serve(args: Arguments) -> None:
         raise SettingError(
             "WHYSO_TOKEN needs 16 or more letters, digits or hyphens. Change it, or unset it."
         )
-    examples = read_examples(args.data, args.text, args.label, args.encoding) if args.data else []
+    flags, names = args.group(models.ModelFlags), args.model or [models.use_default_model()]
+    examples, background = list[Example](), dict[str, Column]()
+    if args.data:
+        named = args.text, args.field, args.label, args.encoding
+        examples, background = read_inputs(
+            args.data, *named, declared_columns(flags.sources(names))
+        )
     audit_and_rows = read_audit(args.audit) if args.audit else None
-    sources = args.model or [models.use_default_model()]
     with divert_prints():
-        served = ServedModels(args.group(models.ModelFlags).load(sources))
+        loaded = flags.load(names)
+    if audit_and_rows and not background:
+        rows = [row.input for row in audit_and_rows[1] if row.fields]
+        background |= read_background(rows or None, next(iter(loaded.values())).info.columns)
+    served = ServedModels(loaded, background)
     browsers = {}
     if args.data:
         browsers["data"] = RowBrowser.of_data(examples, served)

@@ -19,6 +19,7 @@ from whyso.core.progress import Progress
 from whyso.core.runner import ScoreCache
 from whyso.core.targets import Target
 from whyso.core.types import UserInput
+from whyso.data.background import categories_of
 from whyso.methods.base import AnyMethod
 from whyso.units.choices import Unit
 from whyso.units.reasons import PoorReasons
@@ -39,6 +40,7 @@ def compare(
     seconds: float | None = None,
     seed: int = 0,
     poor_reasons: PoorReasons | Sequence[str] | None = None,
+    background: Any = None,
 ) -> Comparison:
     """Explain one input by several methods, or several models, and measure how far they agree.
 
@@ -60,6 +62,7 @@ def compare(
         seconds: About how long each explanation may take.
         seed: The same seed gives the same result.
         poor_reasons: Words that the decision should not rest on, or `whyso.PoorReasons`.
+        background: For a row, a table from which the stand-ins of its fields are taken.
 
     Returns:
         A `Comparison`, with the explanations by name and the agreement of each two.
@@ -87,6 +90,7 @@ def compare(
         "seconds": seconds,
         "seed": seed,
         "poor_reasons": poor_reasons,
+        "background": categories_of(input) if background is None else background,
     }
     return run_comparison(models, input, methods, options)
 

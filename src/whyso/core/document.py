@@ -1,45 +1,32 @@
 """The user's input as named fields, and its conversion back to the form that the model takes."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from whyso.core.chat import Chat
 from whyso.core.errors import InputError, quote, quote_all
 from whyso.core.records import Value
+from whyso.core.tokens import Tokens, are_tokens
 from whyso.core.types import FieldName, Input
 
 MAX_CHARACTERS = 1_000_000
+_MISSING_TYPES = ("NAType", "NaTType")  # Those of pandas.
+_DATE_LENGTH = len("2024-01-31")
 
-Form: TypeAlias = Literal["text", "tuple", "mapping", "image", "chat"]
+Form: TypeAlias = Literal["text", "tuple", "mapping", "image", "chat", "tokens"]
 
 
-class Chat(dict[str, str]):
-    """A chat as a mapping from role to text. A role that comes again is numbered: "user (2)"."""
+class Row(dict[str, Any]):
+    """A mapping of named fields that can be the key of another. It must not be changed."""
 
-    @classmethod
-    def of(cls, messages: Sequence[Any]) -> "Chat":
-        """Make a chat from messages that each have a "role" and a "content"."""
-        chat, seen = cls(), Counter[str]()
-        for each in messages:
-            sound = isinstance(each, Mapping) and {*each} == {"role", "content"}
-            if not (
-                sound and isinstance(each["content"], str) and str(each["role"]).isidentifier()
-            ):
-                raise InputError(
-                    f'A chat message has a "role" and a text as its "content", and nothing else, '
-                    f"unlike {quote(each)}."
-                )
-            seen[role := each["role"]] += 1
-            chat[role if seen[role] == 1 else f"{role} ({seen[role]})"] = each["content"]
-        return chat
-
-    def messages(self) -> list[dict[str, str]]:
-        """Return the chat as a list of messages."""
-        return [{"role": name.partition(" ")[0], "content": text} for name, text in self.items()]
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self.values()))
 
 
 @dataclass(frozen=True)
@@ -52,17 +39,22 @@ class Document:
     form: Form
     names: tuple[FieldName, ...]
     values: tuple[Value, ...]
+    dates: frozenset[str] = field(default=frozenset(), kw_only=True)  # Their values are ISO texts.
 
     @classmethod
     def of(cls, given: object) -> "Document":
         """Make a document of what the user passed, or raise an `InputError` that says why not."""
+        if isinstance(given, list) and are_tokens(given):
+            given = Tokens.of(given)
         if isinstance(given, str):
-            document = cls("text", ("text",), (str(given),))
+            form: Form = "tokens" if isinstance(given, Tokens) else "text"
+            document = cls(form, ("text",), (str(given),))
         elif isinstance(given, tuple) and given and all(isinstance(x, str) for x in given):
             document = cls("tuple", tuple(range(len(given))), tuple(map(str, given)))
         elif isinstance(given, Mapping) and given and all(isinstance(x, str) for x in given):
-            values = tuple(plain(name, value) for name, value in given.items())
-            document = cls("mapping", tuple(map(str, given)), values)
+            values = {str(name): plain(name, value) for name, value in given.items()}
+            dates = (name for name in values if values[name] and isinstance(given[name], date))
+            document = cls("mapping", (*values,), (*values.values(),), dates=frozenset(dates))
         elif (
             isinstance(given, list)
             and given
@@ -75,8 +67,8 @@ class Document:
             hint = " For several inputs, use explain_many." if isinstance(given, list) else ""
             hint = " The model comes first, and the input second." if callable(given) else hint
             raise InputError(
-                "The input must be a text, a tuple of texts, a mapping of named fields, chat "
-                f"messages or an image, not {quote(given)}.{hint}"
+                "The input must be a text, a tuple of texts, a list of tokens, a row of named "
+                f"fields, chat messages or an image, not {quote(given)}.{hint}"
             )
         _check_texts(list(document.texts.values()))
         return document
@@ -85,7 +77,12 @@ class Document:
     def texts(self) -> dict[FieldName, str]:
         """The fields that hold text."""
         pairs = zip(self.names, self.values, strict=True)
-        return {name: value for name, value in pairs if isinstance(value, str)}
+        return {k: value for k, value in pairs if isinstance(value, str) and k not in self.dates}
+
+    @property
+    def by_name(self) -> dict[FieldName, Value]:
+        """The value of each field."""
+        return dict(zip(self.names, self.values, strict=True))
 
     @property
     def input(self) -> Input:
@@ -96,10 +93,15 @@ class Document:
         """Return an input of the user's own form, with these values in its fields."""
         if self.form == "text":
             return values[0] if isinstance(values[0], str) else str(values[0])
+        if self.form == "tokens":
+            return Tokens(values[0])
         if self.form == "tuple":
             return tuple(values)
-        kind = Chat if self.form == "chat" else dict
-        return kind(zip(map(str, self.names), values, strict=True))
+        kind = Chat if self.form == "chat" else Row
+        made: dict[str, Any] = kind(zip(map(str, self.names), values, strict=True))
+        for name in self.dates:
+            made[name] = parse_date(name, made[name])
+        return made
 
     def find(self, name: object) -> FieldName:
         """Return the field name that equals `name`, or raise an `InputError` that lists them."""
@@ -119,29 +121,54 @@ def values_of(item: Input) -> tuple[Any, ...]:
 
 
 def stored_values(item: Input) -> tuple[Any, ...]:
-    """Return the values of an input's fields, with each text as a plain `str`."""
-    return tuple(str(each) if isinstance(each, str) else each for each in values_of(item))
+    """Return the values of an input's fields, with each text and date as a plain `str`."""
+    return tuple(
+        each.isoformat() if isinstance(each, date) else str(each) if isinstance(each, str) else each
+        for each in values_of(item)
+    )
 
 
 def as_given(item: Input) -> Any:
-    """Return an input in the form that users give it, which for a chat is a list of messages."""
-    return item.messages() if isinstance(item, Chat) else item
+    """Return an input in the form that users give it: a list for a chat or for tokens."""
+    if isinstance(item, Chat):
+        return item.messages()
+    if isinstance(item, Tokens):
+        return item.as_list()
+    return dict(item) if isinstance(item, Mapping) else item
 
 
 def plain(name: str, value: object) -> Value:
-    """Convert a field's value to one that JSON can hold. NaN becomes None."""
+    """Convert a field's value to one that JSON can hold: None if it is missing, a date in ISO."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, float) and math.isnan(value):
+    if isinstance(value, Decimal):
+        value = float(value)
+    if type(value).__name__ in _MISSING_TYPES or (isinstance(value, float) and math.isnan(value)):
         return None
+    if isinstance(value, date):
+        return value.isoformat()
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float) and math.isfinite(value):
         return value
     raise InputError(
-        f"The field {quote(name)} holds {quote(value)}. "
-        "A field must be a text, a finite number, True, False or None."
+        f"The field {quote(name)} holds {quote(value)}. A field must be a text, a finite number, a "
+        "date, True, False or None. Convert it, or leave that field out."
     )
+
+
+def parse_date(name: str, value: object) -> date | None:
+    """Return the date, or the date and time, that a field holds in ISO form."""
+    if value is None or isinstance(value, date):
+        return value
+    try:
+        return (date if len(str(value)) <= _DATE_LENGTH else datetime).fromisoformat(str(value))
+    except ValueError:
+        raise InputError(
+            f"The field {quote(name)} takes a date like 2024-01-31, not {quote(value)}."
+        ) from None
 
 
 def _check_texts(texts: list[str]) -> None:

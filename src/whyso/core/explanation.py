@@ -65,7 +65,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     It is plain data, and never holds the model. Print it, show it in a notebook, or `save` it.
 
     Attributes:
-        form: The form of the input: "text", "tuple", "mapping", "chat" or "image".
+        form: The form of the input: "text", "tuple", "tokens", "mapping", "chat" or "image".
         fields: The input's fields, each with its `name`, `value` and `unread` spans.
         features: The parts that were left out in turn, each with its `text`, `field` and `spans`.
             Those of a long text may be groups of words, whose `group` is "key" or "pool".

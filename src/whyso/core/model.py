@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 from whyso.core import targets
+from whyso.core.columns import Columns
 from whyso.core.document import Document
 from whyso.core.errors import SettingError, quote, unknown_choice
 from whyso.core.records import Feature, OutputText, ResultWarning, Rivals, Value
@@ -100,6 +101,7 @@ class ModelInfo:
         takes: "text" or "image", to refuse the other kind of input.
         mask_token: What replaces a feature under `removal="mask"`.
         stand_ins: What each named field becomes when it is left out.
+        columns: For a model of a table's rows, a `Column` for each field that it was fitted on.
         batch_size: The most inputs per call.
         runtime: The cost and the repeatability of a call.
         provenance: What else a result records.
@@ -120,6 +122,7 @@ class ModelInfo:
     takes: Literal["text", "image"] | None = None
     mask_token: str = "UNKWORDZ"
     stand_ins: Mapping[str, Value] = field(default_factory=dict)
+    columns: Columns = field(default_factory=dict, kw_only=True)
     batch_size: int = 64
     runtime: Runtime = Runtime()
     provenance: Provenance = Provenance()

@@ -18,7 +18,7 @@ class Record(Struct, frozen=True):
 
 
 class Field(Record, frozen=True):
-    """One part of the input: a text, or a value that is not text (metadata)."""
+    """One part of the input: a text, or a single value such as a category or a number."""
 
     name: FieldName
     value: Value
@@ -46,6 +46,18 @@ class Feature(Record, frozen=True, omit_defaults=True):
     region: Region | None = None
     group: GroupKind | None = None  # Then each span is one word.
     named_by: tuple[int, ...] = ()  # Of a group: the positions of the spans with the top hints.
+
+
+def value_text(value: Value) -> str:
+    """Return a field's value as a reader sees it."""
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.7g}"
+    return "(missing)" if value is None else str(value) or "(empty)"
+
+
+def value_feature(field: FieldName, value: Value) -> Feature:
+    """Return the feature that is a whole field, such as a category or a number."""
+    return Feature(f"{field} = {value_text(value)}", field, ())
 
 
 class RankedFeature(Feature, frozen=True, kw_only=True):

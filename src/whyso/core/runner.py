@@ -10,7 +10,7 @@ import numpy as np
 
 from whyso.core.context import RunContext
 from whyso.core.decision import DecisionRule
-from whyso.core.document import values_of
+from whyso.core.document import Row, values_of
 from whyso.core.errors import Error, InputError, ModelError, cause, quote
 from whyso.core.layout import TrackedText
 from whyso.core.locks import lock_for
@@ -281,9 +281,10 @@ class Runner:
                 f"The model failed on the untouched input {quote(batch[0])} ({cause(failure)}). "
                 "It is called with a list of inputs, and must return one row of scores for each."
             ) from failure
+        remedy = "background=, stand_ins=" if isinstance(batch[0], Row) else 'removal="mask"'
         raise ModelError(
             f"The model failed on the edited input {quote(batch[0])} ({cause(failure)}). "
-            'Make it accept such inputs, or change the edits with removal="mask" or fixed=.'
+            f"Make it accept such inputs, or change the edits with {remedy} or fixed=."
         ) from failure
 
     def _accept(self, output: ModelOutput, batch: Sequence[Input]) -> Scores:

@@ -8,6 +8,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from whyso.core.columns import Columns
 from whyso.core.document import Document, stored_values
 from whyso.core.layout import Layout, TrackedText
 from whyso.core.records import Feature, Field, Picture, ResultWarning, Value
@@ -34,7 +35,10 @@ class Removal:
     name: str = "delete"
     token: str | None = None
     filler: Filler | None = None
-    stand_ins: Mapping[str, Value] = field(default_factory=dict)  # For metadata; by default None.
+    # What each field that is one feature becomes. By default, None.
+    stand_ins: Mapping[str, Value] = field(default_factory=dict)
+    columns: Columns = field(default_factory=dict)  # What else such fields hold in some data.
+    ignored: frozenset[str] = frozenset()  # The fields that the model does not read.
 
 
 @dataclass(frozen=True)
@@ -145,10 +149,15 @@ class Segments:
 
         return replace(self, removal=replace(self.removal, filler=filler))
 
+    def with_stand_ins(self, stand_ins: Mapping[str, Value]) -> "Segments":
+        """Return the segments in which these fields become these values when they are left out."""
+        removal = replace(self.removal, stand_ins={**self.removal.stand_ins, **stand_ins})
+        return replace(self, removal=removal)
+
     def inserting(self, name: FieldName, at: int, words: str) -> Input:
         """Return the whole input, with words inserted at an offset of one field."""
         document = self.document
-        values = dict(zip(document.names, document.values, strict=True))
+        values = document.by_name
         values[name] = document.texts[name][:at] + words + document.texts[name][at:]
         for own, cuts in self.cuts.items():
             values[own] = placed = TrackedText(values[own])
@@ -174,6 +183,9 @@ class Segments:
         return layout.replacing(masks, repeat(self.removal.token))
 
     def _unread(self, name: FieldName) -> tuple[Span, ...]:
+        if name in self.removal.ignored:
+            length = len(str(self.document.by_name[name]))
+            return ((0, length),) if length else ()
         text = self.document.texts.get(name, "")
         start, end = self.windows.get(name, (0, len(text)))
         spans = ((0, start), *self.unknown.get(name, ()), (end, len(text)))

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    from pandas import DataFrame, Series
     from PIL.Image import Image
 
 Label: TypeAlias = str | int | float | bool
 FieldName: TypeAlias = str | int
 Span: TypeAlias = tuple[int, int]
 Input: TypeAlias = Union[str, tuple[str, ...], Mapping[str, Any], NDArray[Any], "Image"]
-UserInput: TypeAlias = Union[Input, "os.PathLike[str]", list[dict[str, str]]]
+UserInput: TypeAlias = Union[
+    Input, "os.PathLike[str]", list[dict[str, Any]], list[str], "Series[Any]", "DataFrame"
+]
 
 Task: TypeAlias = Literal["single-label", "multi-label", "regression", "generation"]
 OutputKind: TypeAlias = Literal["probability", "margin", "score", "log-probability"]

@@ -53,7 +53,7 @@ def validate_explanation(why: Explanation) -> Iterator[str]:
     if any(feature.field not in names for feature in why.features):
         yield "a feature belongs to no field"
     for field in why.fields:
-        text = field.value if isinstance(field.value, str) else ""
+        text = str(field.value) if isinstance(field.value, str) or field.unread else ""
         own = [feature for feature in why.features[:words] if feature.field == field.name]
         spans = sorted([*field.unread, *(span for feature in own for span in feature.spans)])
         bounds = [0, *(bound for span in spans for bound in span), len(text)]

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 
 # A kind after an entry, as in "Hi, team (phrase)", says that it is one term, exactly as written.
-ENTRY_WITH_KIND = re.compile(r"(.+) \((phrase|punctuation|header|markup|address)\)", re.DOTALL)
+ENTRY_WITH_KIND = re.compile(
+    r"(.+) \((phrase|punctuation|header|markup|address|field)\)", re.DOTALL
+)
 
 _QUOTES = ('""', "''", "``", "“”", "‘’", "„“", "„”", "«»", "「」")
 _QUOTED = "|".join(

@@ -17,7 +17,8 @@ from whyso.glassbox.holdout import read_rows
 from whyso.glassbox.learners.tree import read_tree
 from whyso.glassbox.result import GlassBox, Judgement, Overview, ReadabilityCard
 from whyso.glassbox.structures import VectorizerSettings, WordTree, WordWeights
-from whyso.models.sklearn.estimator import SklearnModel, flatten_steps
+from whyso.models.sklearn.estimator import SklearnModel
+from whyso.models.sklearn.steps import flatten_steps
 
 _HIDDEN = Judgement("unknown", "Only its answers can be seen from here.")
 _OPAQUE_CARD = ReadabilityCard(_HIDDEN, _HIDDEN, judge_simulatability(None, None), None, None)

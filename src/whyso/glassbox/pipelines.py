@@ -31,7 +31,7 @@ from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 from whyso.core.types import Floats
 from whyso.glassbox.result import Degree, Judgement
 from whyso.glassbox.structures import TermTransform, VectorizerSettings
-from whyso.models.sklearn.estimator import flatten_steps
+from whyso.models.sklearn.steps import flatten_steps
 
 
 def _exported_by(*modules: ModuleType) -> set[Any]:

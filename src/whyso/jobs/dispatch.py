@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from whyso.api.inputs import coverage_of
+from whyso.core.columns import Columns
 from whyso.core.document import Document, values_of
 from whyso.core.errors import ModelError, quote
 from whyso.core.locks import lock_for
@@ -50,8 +51,8 @@ def default_timeout(calibration: Calibration, task: WorkerTask, *, is_retry: boo
 
 
 def text_length(item: Input) -> int:
-    """Return the number of characters in a text or a pair."""
-    return sum(map(len, values_of(item)))
+    """Return the number of characters in an input's texts."""
+    return sum(len(value) for value in values_of(item) if isinstance(value, str))
 
 
 class Dispatcher:
@@ -64,6 +65,7 @@ class Dispatcher:
     ) -> None:
         self.profile, self._host, self._index = profile, host, index
         self._row_timeout = row_timeout
+        self.background: Columns = {}  # For explanations of a table's rows.
         self.pool: WorkerPool = LocalPool([host])  # Until workers are started.
         self.failures: dict[Input, str] = {}  # Each input that could not be scored, and why.
         self.fatal_inputs: set[Input] = set()  # They killed or hung a worker, and are not resent.
@@ -134,7 +136,13 @@ class Dispatcher:
         """Yield each batch's task with its result, in any order. Batches are drawn as needed."""
         per_input = self._row_timeout is not None
         return self._run(
-            ExplainTask(self._index, batch, target=target, timeout_per_input=per_input)
+            ExplainTask(
+                self._index,
+                batch,
+                target=target,
+                timeout_per_input=per_input,
+                background=self.background,
+            )
             for batch in batches
         )
 

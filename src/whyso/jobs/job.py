@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from whyso.core.document import Document
 from whyso.core.errors import FileError, quote
 from whyso.core.explanation import Explanation
 from whyso.core.progress import Progress
@@ -135,7 +136,7 @@ class ResumableJob:
 
     def _batches(self, inputs: Iterable[Input]) -> list[list[Input]]:
         """Batch inputs by their content alone, since a batch can change a score's last digits."""
-        distinct = sorted(set(inputs), key=lambda item: (text_length(item), item))
+        distinct = sorted(set(inputs), key=_batch_order)
         size = _CHEAP_BATCH_SIZE if self.dispatcher.profile.info.runtime.cheap else _BATCH_SIZE
         return [distinct[start : start + size] for start in range(0, len(distinct), size)]
 
@@ -176,7 +177,7 @@ class ResumableJob:
         verified = set[Input]()
         for start in range(0, len(inputs), _VERIFIED_AT_ONCE):
             samples = {
-                item: _sample_explanation(why, self.dispatcher.labels, position)
+                item: _sample_explanation(item, why, self.dispatcher.labels, position)
                 for position, item in enumerate(inputs[start : start + _VERIFIED_AT_ONCE], start)
                 if not isinstance(why := self.explanation(item), str)
             }
@@ -283,6 +284,10 @@ def _model_change(before: dict[str, Any], now: dict[str, Any], jitter: float) ->
     return ""
 
 
+def _batch_order(item: Input) -> tuple[int, Any]:
+    return text_length(item), content_key(item) if isinstance(item, Mapping) else item
+
+
 def _sample_predictions(
     batches: Sequence[Sequence[Input]], predictions: Mapping[Input, Prediction]
 ) -> EarlierScores:
@@ -292,7 +297,9 @@ def _sample_predictions(
     return [(item, scores) for item, scores in sample if not isinstance(scores, str)]
 
 
-def _sample_explanation(why: Explanation, labels: Sequence[Label], position: int) -> EarlierScores:
+def _sample_explanation(
+    item: Input, why: Explanation, labels: Sequence[Label], position: int
+) -> EarlierScores:
     """Return an explanation's input and some of its edits, with scores in the order of `labels`."""
     evidence = list(why.evidence)
     if position >= _FULLY_CHECKED and evidence:
@@ -303,8 +310,9 @@ def _sample_explanation(why: Explanation, labels: Sequence[Label], position: int
     if set(labels) != set(why.labels):
         raise mismatch_error("another model: its labels differ")
     order = [why.labels.index(label) for label in labels]
-    edits = [(why.input, why.scores), *((why.edited(each), each.scores) for each in evidence)]
-    return [(item, [scores[at] for at in order]) for item, scores in edits]
+    assemble = Document.of(item).assemble
+    edits = [(item, why.scores), *((assemble(each.values), each.scores) for each in evidence)]
+    return [(edited, [scores[at] for at in order]) for edited, scores in edits]
 
 
 def _largest_gap(one: Prediction, other: Prediction) -> float:

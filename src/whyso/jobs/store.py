@@ -5,6 +5,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable
+from operator import methodcaller
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -100,8 +101,10 @@ def encode(value: object) -> bytes:
 
 
 def content_key(content: object) -> bytes:
-    """Return a 16-byte digest of anything that JSON can hold."""
-    return hashlib.blake2b(json.dumps(content).encode(), digest_size=16).digest()
+    """Return a 16-byte digest of anything that JSON can hold, and of dates."""
+    return hashlib.blake2b(
+        json.dumps(content, default=methodcaller("isoformat")).encode(), digest_size=16
+    ).digest()
 
 
 def mismatch_error(difference: str) -> FileError:

@@ -4,13 +4,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
 from whyso.api.explainer import Explainer
+from whyso.core.columns import Columns
 from whyso.core.context import RunContext
 from whyso.core.document import values_of
 from whyso.core.errors import Error, cause
@@ -111,9 +112,10 @@ class ExplainTask(WorkerTask):
 
     target: Label | None = None  # By default, each input's decision.
     timeout_per_input: bool = False  # Whether `timeout` is for an explanation, and not for a call.
+    background: Columns = field(default_factory=dict)
 
     def run(self, explainers: Explainers, heartbeat: Heartbeat) -> TaskResult:
-        explainer = replace(explainers[self.model], target=self.target)
+        explainer = replace(explainers[self.model], target=self.target, background=self.background)
         with on_one_thread():
             started = time.monotonic()
             values = [self._explain(explainer, at, heartbeat) for at in range(len(self.inputs))]
@@ -146,6 +148,7 @@ def predict(
 
     def attempt(batch: Sequence[Input]) -> list[Prediction]:
         heartbeat(0)
+        run.calls = 0  # So that an error does not call a row an edit of the one before.
         try:
             scores = runner.score(batch)
             runner.check_decisions(batch, scores)

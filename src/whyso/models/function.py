@@ -29,7 +29,7 @@ class FunctionModel:
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Call the function on copies of the inputs, since it may change them."""
-        copies: Any = [dict(x) if isinstance(x, Mapping) else x for x in map(as_given, inputs)]
+        copies: Any = [*map(as_given, inputs)]
         if isinstance(inputs[0], np.ndarray):
             copies = np.stack(copies)
         return to_model_output(self._function(copies), self.info.labels)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from whyso.core.chat import message_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, quote, quote_all, unknown_choice
 from whyso.core.settings import split_name
@@ -104,7 +105,7 @@ def fixed_spans(document: Document, given: Any) -> dict[FieldName, list[Span]]:
     if not isinstance(given, Mapping) and all(isinstance(x, str | int) for x in _as_list(given)):
         texts = document.texts
         try:
-            names = [document.find(name) for name in given]
+            names = [own for name in given for own in _fields_named(document, name)]
         except InputError as error:
             raise InputError(f"{error} To fix words, give their (start, end) spans.") from None
         return {name: [(0, len(texts[name]))] if name in texts else [] for name in names}
@@ -121,6 +122,13 @@ def subtract(span: Span, holes: Sequence[Span]) -> list[Span]:
             rest.append((start, hole_start))
             start = hole_end
     return [(a, b) for a, b in [*rest, (start, end)] if a < b]
+
+
+def _fields_named(document: Document, name: FieldName) -> list[FieldName]:
+    """Return the field with this name, or the parts of a chat's message that has it."""
+    is_chat = document.form == "chat"
+    parts = [own for own in document.names if is_chat and message_of(str(own)) == name]
+    return parts or [document.find(name)]
 
 
 def _by_field(document: Document, given: object) -> dict[FieldName, object]:

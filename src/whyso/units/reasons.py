@@ -13,7 +13,10 @@ from whyso.units import breaks
 from whyso.units.matching import find_word
 from whyso.units.structure import ADDRESSES, TermKind, find_text_parts
 
-_PAIR_SUFFIX = re.compile(r"(.+) \(text (\d)\)", re.DOTALL)
+# Of a term that belongs to one text of a pair, or to one named field.
+_FIELD_SUFFIX = re.compile(r"(.+) \((?:text (\d)|field (.+))\)", re.DOTALL)
+_FIELD_TERM = re.compile(" (?:=|<|≥|from) ")  # It follows the name in "price < 20".
+_WHOLE_FIELD = re.compile(r"(.+) \(field\)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +30,8 @@ class PoorReasons:
         words: Words or phrases, matched whole and in any case. A text such as "north, south" lists
             two; for one phrase with a comma, write "Hi, team (phrase)".
         patterns: Regular expressions, such as r"(?m)^From:.*".
-        fields: The names of whole fields of the input.
+        fields: The names of whole fields of the input. A category or a number is tested with its
+            other values, where a background or the model tells them.
         groups: Words that should be interchangeable, such as [("he", "she"), ("his", "her")].
 
     Raises:
@@ -54,10 +58,12 @@ class PoorReasons:
 
     def __post_init__(self) -> None:
         typed = _as_tuple(self.words)
+        words = _words(typed)
+        listed = {word: match[1] for word in words if (match := _WHOLE_FIELD.fullmatch(word))}
         normalised = {
-            "words": _words(typed),
+            "words": tuple(word for word in words if word not in listed),
             "patterns": tuple(map(_compile, _as_tuple(self.patterns))),
-            "fields": _as_tuple(self.fields),
+            "fields": (*_as_tuple(self.fields), *listed.values()),
             "groups": _groups(self.groups),
             "as_typed": tuple(word for word in typed if split_entries(word) != [word.strip()]),
         }
@@ -82,11 +88,12 @@ def find_reason(entry: str, field: FieldName | None, text: str) -> list[Span]:
     """Return the spans of one entry of `words` in the text of a field, or of any with None.
 
     An audit's names for links, addresses, tags and header lines stand for those too, and its
-    "(text 2)" for one text of a pair. An entry that names its kind matches that kind alone.
+    "(text 2)" or "(field title)" for one text. An entry that names its kind matches that kind
+    alone.
     """
     term, kind = typed.groups() if (typed := ENTRY_WITH_KIND.fullmatch(entry)) else (entry, None)
-    if paired := _PAIR_SUFFIX.fullmatch(term):
-        if field not in (None, int(paired[2]) - 1):
+    if paired := _FIELD_SUFFIX.fullmatch(term):
+        if field not in (None, paired[3] or int(paired[2]) - 1):
             return []
         term = paired[1]
     if kind == "punctuation":
@@ -103,7 +110,9 @@ def find_reason(entry: str, field: FieldName | None, text: str) -> list[Span]:
 
 def entry_for_term(term: str, kind: TermKind | None) -> str:
     """Return the entry of `words` that matches what an audit counted as a term of this kind."""
-    name = paired[1] if (paired := _PAIR_SUFFIX.fullmatch(term)) else term
+    if kind == "field":
+        return f"{_FIELD_TERM.split(term)[0]} (field)"
+    name = paired[1] if (paired := _FIELD_SUFFIX.fullmatch(term)) else term
     if kind in ("punctuation", "header", "markup", "address"):
         return f"{term} ({kind})"
     is_clear = split_entries(term) == [term] and not (kind and _names_structure(name))
@@ -113,13 +122,15 @@ def entry_for_term(term: str, kind: TermKind | None) -> str:
 def is_plain_word(entry: str) -> bool:
     """Tell whether an entry of `words` matches just where `find_word` does."""
     return not (
-        ENTRY_WITH_KIND.fullmatch(entry) or _PAIR_SUFFIX.fullmatch(entry) or _names_structure(entry)
+        ENTRY_WITH_KIND.fullmatch(entry)
+        or _FIELD_SUFFIX.fullmatch(entry)
+        or _names_structure(entry)
     )
 
 
 def parts_of_entry(entry: str) -> list[VerbatimEntry]:
     """Return what an entry would list, were it several reasons or one with decoration."""
-    if ENTRY_WITH_KIND.fullmatch(entry) or entry in ADDRESSES or _PAIR_SUFFIX.fullmatch(entry):
+    if ENTRY_WITH_KIND.fullmatch(entry) or entry in ADDRESSES or _FIELD_SUFFIX.fullmatch(entry):
         return []
     words = [entry[start:end] for start, end in breaks.words(entry)]
     words += re.split(r"\\b|[_:.\s]", entry)  # Word breaking keeps these inside a word.

@@ -7,9 +7,10 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, cause, quote, quote_all
 from whyso.core.layout import trim
 from whyso.core.model import Coverage
-from whyso.core.records import Feature
+from whyso.core.records import Feature, value_feature
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
+from whyso.core.tokens import Tokens
 from whyso.core.types import FieldName, Span
 from whyso.units import breaks
 from whyso.units.choices import SpanGroup, Unit, custom_groups, fixed_spans, subtract, unit_argument
@@ -25,6 +26,7 @@ _BREAKS: dict[str, Callable[[str], list[Span]]] = {
     "paragraph": breaks.paragraphs,
     "field": lambda text: [*filter(None, [trim(text, (0, len(text)))])],
 }
+_UNITS_OF_TOKENS = ("word", "token", "phrase", "bag")
 _AUTO_MAX_FEATURES = 1_000  # Past this many, "auto" moves to a larger unit.
 _MAX_GROUPED_WORDS = 20_000
 _EXPENSIVE_MAX_WORDS = 40
@@ -50,6 +52,11 @@ class Segmenter:
         segments = self._auto() if isinstance(unit, str) and unit == "auto" else self._cut(unit)
         if len(segments):
             return segments
+        if segments.removal.stand_ins and not segments.fixed:
+            raise InputError(
+                "Nothing can be left out: the input has no words, and each other field holds its "
+                "stand-in already. Give other stand-ins, or a background in which the fields vary."
+            )
         if not any(text.strip() for text in self.document.texts.values()):
             raise InputError("The text is empty or only white space. Give a text with words in it.")
         if segments.unknown and not segments.fixed:
@@ -68,7 +75,8 @@ class Segmenter:
             sentences = self._cut("sentence")
             if _EXPENSIVE_MIN_SENTENCES <= len(sentences) <= _AUTO_MAX_FEATURES:
                 return sentences
-        if len(words) <= (_MAX_GROUPED_WORDS if self.may_group else _AUTO_MAX_FEATURES):
+        most = _MAX_GROUPED_WORDS if self.may_group else _AUTO_MAX_FEATURES
+        if len(words) <= most or self.document.form == "tokens":
             return words
         tried = [words]
         for unit in ("sentence", "paragraph", "line"):
@@ -94,6 +102,8 @@ class Segmenter:
         features: list[Feature] = []
         unread: dict[FieldName, tuple[Span, ...]] = {}
         for key, value in zip(document.names, document.values, strict=True):
+            if key in self.removal.ignored:
+                continue
             if key in texts and key not in self.removal.stand_ins:
                 text = texts[key]
                 start, end = self.coverage.windows.get(key, (0, len(text)))
@@ -111,7 +121,7 @@ class Segmenter:
                         )
                 features.extend(_merge_repeats(found) if name.endswith("bag") else found)
             elif key not in fixed and value != self.removal.stand_ins.get(str(key)):
-                features.append(Feature(f"{key} = {value}", key, ()))
+                features.append(value_feature(key, value))
         phrases = _phrases(features, texts, unit_argument(unit)) if name == "phrase" else ()
         return Segments(
             document,
@@ -138,6 +148,13 @@ class Segmenter:
             ) from error
 
     def _groups(self, unit: str, text: str) -> list[SpanGroup]:
+        if self.document.form == "tokens":
+            if unit not in _UNITS_OF_TOKENS:
+                raise SettingError(
+                    f"A list of tokens cannot be cut by {quote(unit)}. Use one of "
+                    f"{quote_all(_UNITS_OF_TOKENS)}, or give the text."
+                )
+            return [(span,) for span in Tokens(text).spans()]
         if unit != "token":
             return [(span,) for span in _BREAKS[unit](text)]
         tokens = self.token_spans(text) if self.token_spans else None

@@ -8,7 +8,7 @@ import regex
 from whyso.core.types import Span
 
 TermKind: TypeAlias = Literal[
-    "word", "name", "punctuation", "phrase", "header", "markup", "address"
+    "word", "name", "punctuation", "phrase", "header", "markup", "address", "field"
 ]
 
 # Where places overlap, the later one counts.

@@ -130,6 +130,16 @@ class Highlights(Block, frozen=True):
     small: bool = False
 
     @property
+    def texts(self) -> list[Passage]:
+        """The passages that are running text."""
+        return [passage for passage in self.passages if not passage.is_value]
+
+    @property
+    def values(self) -> list[Passage]:
+        """The passages that are one value each."""
+        return [passage for passage in self.passages if passage.is_value]
+
+    @property
     def is_long(self) -> bool:
         """Whether it is set in the smaller of two sizes."""
         return self.small or sum(passage.length for passage in self.passages) > 500

@@ -42,15 +42,25 @@ class TextRun:
 
 @dataclass(frozen=True)
 class Passage:
-    """The runs of one field. It has a title only where there are others to tell it from."""
+    """The runs of one field. It has a title only where there are others to tell it from.
+
+    One that `is_value`, such as a category, is a line of a table, with a `note` beside it.
+    """
 
     title: str | None
     runs: list[TextRun]
+    is_value: bool = False
+    note: str = ""
 
     @property
     def length(self) -> int:
         """The number of characters."""
         return sum(len(run.text) for run in self.runs)
+
+    def as_line(self) -> list[TextRun]:
+        """Return the runs of a value, between its title and its note."""
+        note = [TextRun(f"  ({self.note})")] if self.note else []
+        return [TextRun(f"{self.title}: "), *self.runs, *note]
 
     def with_unread_cut(self, length: int) -> list[TextRun]:
         """Return the runs, with a long unread part cut to the end nearest to what was read."""

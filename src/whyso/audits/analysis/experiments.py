@@ -8,21 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from whyso.audits.analysis.terms import KINDS, CandidateTerm, FieldSpan, TermIndex
+from whyso.audits.analysis.field_terms import shown_fields
+from whyso.audits.analysis.terms import FIELD, KINDS, CandidateTerm, FieldSpan, TermIndex
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.labels import UNKNOWN, LabelSpace
 from whyso.audits.result import FlipCounts, TermExperiment
+from whyso.core.document import Document
 from whyso.core.layout import CharacterClass
-from whyso.core.records import Feature
+from whyso.core.records import Feature, value_text
 from whyso.core.segments import Segments
-from whyso.core.types import FieldName, Floats, Input, Scores
+from whyso.core.types import FieldName, Floats, Indices, Input, Scores
 
 _FAMILY_ERROR_RATE = 0.05  # The chance that any term is taken to move the model by luck.
 _TIE = 0.1  # Of a decision's median margin. A smaller move flips only what was all but a tie.
 
 
 class TermEdit(NamedTuple):
-    """An edit of a row, and its control. `spans` were deleted, or mark where `inserted` went."""
+    """An edit of a row, and its control. `spans` were deleted, or `inserted` replaced them."""
 
     row: int
     edited: Input
@@ -39,7 +41,11 @@ class TermEditor:
         self._discovery_end = model.rows.discovery_end
         # A row that failed gives no word, since the model may fail on any text with it.
         rows = index.words.rows[: index.words_in(self._discovery_end - 1).stop]
-        self._control_words = np.flatnonzero(~np.isin(rows, [*model.failures()])).astype(np.int32)
+        is_usable = ~np.isin(rows, [*model.failures()])
+        self._control_words = np.flatnonzero(is_usable & ~index.is_value[: len(rows)]).astype(
+            np.int32
+        )
+        self._discovery_rows = np.setdiff1d(np.arange(self._discovery_end), [*model.failures()])
         self.control_rows: set[int] = set()  # Their words have been inserted as controls.
         self._read = lru_cache(maxsize=4_096)(self._find_read_words)
         self._gaps = lru_cache(maxsize=4_096)(self._find_gaps)
@@ -47,6 +53,11 @@ class TermEditor:
     def removal(self, term: int, row: int) -> TermEdit | None:
         """Remove a term from a row. Return None where the model does not read it there."""
         segments, read = self._read(row)
+        if self._index.kinds[term] == FIELD:
+            lacking = np.setdiff1d(self._discovery_rows, self._index.rows_with(term))
+            drawn = self._rng(row, 1).permutation(read)[:1].tolist()
+            control = _without(segments, [self._index.span(word, word + 1) for word in drawn])
+            return self._substitution(term, row, lacking, control)
         ranges = self._index.word_ranges(term, row)
         removed = {word for first, last in ranges for word in range(first, last)} & set(read)
         if not removed:
@@ -61,6 +72,9 @@ class TermEditor:
     def insertion(self, term: int, row: int) -> TermEdit | None:
         """Insert a term as one of the discovery rows has it, and about as far into the text."""
         index, segments = self._index, self._read(row)[0]
+        if index.kinds[term] == FIELD:
+            holding = np.intersect1d(self._discovery_rows, index.rows_with(term))
+            return self._substitution(term, row, holding, self._with_random_word(row))
         occurrences = index.occurrences_of(term, self._discovery_end)
         source = occurrences[self._rng(row, 0).integers(len(occurrences))]
         first, last = int(index.first[source]), int(index.last[source])
@@ -78,11 +92,39 @@ class TermEditor:
         spans = [FieldSpan(field, (position, position))]
         return TermEdit(row, insert(words), insert(control), spans, words)
 
+    def _substitution(
+        self, term: int, row: int, sources: Indices, control: Input
+    ) -> TermEdit | None:
+        """Give the field of a term the value that it has in one of some other rows."""
+        if not len(sources):
+            return None
+        index, document = self._index, self._read(row)[0].document
+        word = int(index.first[index.occurrences_of(term)[0]])
+        field = index.span(word, word + 1).field
+        source = Document.of(index.inputs[self._rng(row, 0).choice(sources)])
+        value = source.by_name[field]
+        edited = document.assemble([*(document.by_name | {field: value}).values()])
+        span = FieldSpan(field, (0, len(shown_fields(index.inputs[row])[field])))
+        return TermEdit(row, edited, control, [span], value_text(value))
+
+    def _with_random_word(self, row: int) -> Input:
+        """Return a row with a random word before its first text, or as it is if it has none."""
+        segments = self._read(row)[0]
+        fields = [
+            name for name in self._index.fields.text_fields if name in segments.document.texts
+        ]
+        if not (fields and len(self._control_words)):
+            return segments.document.input
+        words = _with_spacing(
+            segments.document.texts[fields[0]], 0, self._random_words(row, 1), " "
+        )
+        return segments.inserting(fields[0], 0, words)
+
     def _find_read_words(self, row: int) -> tuple[Segments, list[int]]:
         """Return a row's segments, and those of its words that the model reads."""
         index, words = self._index, self._index.words_in(row)
         segments = self._model.segments(index.inputs[row])
-        read = list(range(words.start, words.stop))
+        read = (words.start + np.flatnonzero(~index.is_value[words])).tolist()
         for field, (low, high) in segments.windows.items():
             spans = ((word, index.span(word, word + 1)) for word in read)
             read = [word for word, (name, (a, b)) in spans if name != field or low <= a < b <= high]
@@ -99,13 +141,9 @@ class TermEditor:
 
     def _depth(self, first: int, last: int) -> float:
         """Return the share of its text's other words that stand before a range of words."""
-        row = self._index.words.rows[first]
-        item, words = self._index.inputs[row], self._index.words_in(row)
-        start, stop = words.start, words.stop
-        if isinstance(item, tuple):
-            border = start + int(np.searchsorted(self._index.words.starts[words], len(item[0]) + 1))
-            start, stop = (start, border) if first < border else (border, stop)
-        before, after = first - start, stop - last
+        index = self._index
+        words = index.words_of_field(int(index.words.rows[first]), index.span(first, last).field)
+        before, after = first - words.start, words.stop - last
         return float(before / (before + after or 1))
 
     def _random_words(self, row: int, count: int) -> str:

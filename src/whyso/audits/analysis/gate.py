@@ -30,6 +30,7 @@ class ReasonFlip(NamedTuple):
 
     row: int
     edit: ReasonEdit
+    edited: Input
     before: Scores
     after: Scores
 
@@ -54,7 +55,7 @@ class GateTests:
 
 def check_some_row_holds(rows: AuditRows, reasons: PoorReasons) -> None:
     """Raise an `InputError` if no row holds a reason: a limit would then pass a misspelt list."""
-    if any(_edits_of(item, reasons).is_held for item in rows.inputs):
+    if any(ReasonEdits(reasons, Segments(Document.of(x), (), "word")).is_held for x in rows.inputs):
         return
     if not any(_may_hold(row, reasons) for row in rows.unreadable):
         raise InputError(
@@ -76,11 +77,11 @@ def run_gate(
 
 def _test_rows(model: AuditedModel, reasons: PoorReasons) -> GateTests:
     inputs = model.rows.inputs
-    tests = GateTests(set(_edits_of(inputs[0], reasons).absent))
+    tests = GateTests(set(ReasonEdits(reasons, model.whole_segments(inputs[0])).absent))
     for start in range(0, len(inputs), _ROWS_AT_ONCE):
         by_row = {}
         for row in range(start, min(start + _ROWS_AT_ONCE, len(inputs))):
-            edits = _edits_of(inputs[row], reasons)
+            edits = ReasonEdits(reasons, model.whole_segments(inputs[row]))
             tests.absent.intersection_update(edits.absent)
             if edits.is_held:
                 tests.held |= edits.held
@@ -125,7 +126,8 @@ def _run_edits(
             tests.untested.pop(row, None)
             if len(tests.flips) < _MAX_FLIPS_KEPT:
                 at = flipped[0]
-                tests.flips.append(ReasonFlip(row, list(edits)[at], scores[0], scores[1 + at]))
+                edit, edited = [*edits.items()][at]
+                tests.flips.append(ReasonFlip(row, edit, edited, scores[0], scores[1 + at]))
         elif UNKNOWN in (before, *after):
             tests.untested[row] = "failed"
 
@@ -173,10 +175,6 @@ def _check_ambiguous_entries(
 
 def _entries_of(reasons: PoorReasons) -> list[str]:
     return [*reasons.words, *(word for group in reasons.groups for word in group)]
-
-
-def _edits_of(item: Input, reasons: PoorReasons) -> ReasonEdits:
-    return ReasonEdits(reasons, Segments(Document.of(item), (), "word"))
 
 
 def _may_hold(row: UnreadableRow, reasons: PoorReasons) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from whyso.audits.analysis.errors import ErrorTerm, find_error_terms, find_wrong_labels
 from whyso.audits.analysis.experiments import TermEditor, run_experiments
+from whyso.audits.analysis.field_terms import FieldTerms
 from whyso.audits.analysis.gate import GateTests, run_gate
 from whyso.audits.analysis.ranking import ExplanationSummary, rank_terms, summarise_explanations
 from whyso.audits.analysis.reliance import (
@@ -76,11 +77,14 @@ def analyse(
     first, rows, selected = models[0], models[0].rows, models[0].selected
     label_count, is_large = len(first.space.labels), len(selected) >= _MANY_EXPLANATIONS
     min_texts = 5 if is_large else 3
-    index = build_index(rows.inputs, rows.distinct, min_texts=min_texts)
+    fields = FieldTerms(first)
+    index = build_index(rows.inputs, rows.distinct, fields, min_texts=min_texts)
     trained_on = training_counts = None
     if training:
         training_rows, truth = training
-        training_index = build_index(training_rows.inputs, training_rows.distinct, keys=index.keys)
+        training_index = build_index(
+            training_rows.inputs, training_rows.distinct, fields, keys=index.keys
+        )
         training_counts = count_labels(training_index, truth, label_count)
         trained_on = TrainingData(training_rows, truth, training_index, training_counts)
     summaries = [summarise_explanations(index, model) for model in models]

@@ -12,7 +12,6 @@ from whyso.audits.analysis.terms import MOSTLY, PHRASE, WORD, TermIndex
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.labels import LabelSpace
 from whyso.audits.result import Driver
-from whyso.core.document import values_of
 from whyso.core.errors import Error
 from whyso.core.explanation import Explanation
 from whyso.core.records import ResultWarning
@@ -117,13 +116,13 @@ def _add_row(
 
 def _word_weights(index: TermIndex, row: int, why: Explanation, space: LabelSpace) -> Floats:
     """Share each feature's weight among its occurrences: (words, labels). Unread words get 0."""
-    starts, shift = index.words.starts[index.words_in(row)], len(values_of(why.input)[0]) + 1
+    starts, offsets = index.words.starts[index.words_in(row)], index.offsets(row)
     occurrences = [
-        (start + shift if feature.field == 1 else start, at, len(feature.spans))
+        (offsets[feature.field] + start, at, len(feature.spans) or 1)
         for at, feature in enumerate(why.features)
-        for start, _ in feature.spans
+        for start, _ in feature.spans or [(0, 0)] * (offsets[feature.field] in starts)
     ]
-    positions, features, counts = np.array(occurrences).T
+    positions, features, counts = np.array(occurrences, dtype=np.intp).reshape(-1, 3).T
     weights = np.zeros((len(starts), len(space.labels)))
     words = np.maximum(np.searchsorted(starts, positions, side="right") - 1, 0)
     np.add.at(weights, words, space.weights(why)[features] / counts[:, None])

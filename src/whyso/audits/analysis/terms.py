@@ -1,26 +1,29 @@
-"""The index of where terms stand in texts: words, phrases, header lines, markup and addresses."""
+"""The index of where terms stand in rows: words, phrases, headers, markup, addresses and fields."""
 
 import hashlib
 from array import array
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whyso.audits.analysis.field_terms import FieldTerms, shown_fields
 from whyso.core.document import values_of
 from whyso.core.types import FieldName, Indices, Input, Masks, Span
 from whyso.units import breaks
 from whyso.units.structure import PLACES, TermKind, find_text_parts
 
 KINDS: tuple[TermKind, ...] = get_args(TermKind)
-WORD, PHRASE = KINDS.index("word"), KINDS.index("phrase")
+WORD, PHRASE, FIELD = map(KINDS.index, ("word", "phrase", "field"))
 MOSTLY = 0.8  # The share of a term's occurrences that stands for all of them.
 
+_VALUE_PLACE = -1  # Of a field that is one value, in `WordTable.places`.
 _SAMPLED_OCCURRENCES = 100  # Enough to tell how a term is usually written.
 _MAX_PHRASE_WORDS = 6
 _FIRST_CHUNK_CHARACTERS = 2_000_000  # A term too rare to be found in these is left out.
@@ -48,7 +51,8 @@ class FieldSpan(NamedTuple):
 class WordTable(NamedTuple):
     """Each word's row, characters, and place in `PLACES`.
 
-    `starts` and `ends` run on through both texts of a pair, with one character between them.
+    `starts` and `ends` run on through all of a row's fields, with one character between each two.
+    A field that is one value counts as one word.
     """
 
     rows: Int32s
@@ -65,10 +69,11 @@ class TermIndex:
     """
 
     inputs: Sequence[Input]
+    fields: FieldTerms
     distinct: Masks  # False for a row whose text came before.
     keys: TermKeys  # A hash of each term, by which two indexes share terms with no vocabulary.
     kinds: NDArray[np.int8]  # Each term's position in `KINDS`.
-    names: dict[int, str]  # Of the structural terms, by key.
+    names: dict[int, str]  # Of the structural terms and those of fields, by key.
     words: WordTable
     terms: Int32s
     first: Int32s
@@ -130,20 +135,37 @@ class TermIndex:
 
     def span(self, first: int, last: int) -> FieldSpan:
         """Return where a range of words stands in its input."""
-        item = self.inputs[self.words.rows[first]]
         start, end = int(self.words.starts[first]), int(self.words.ends[last - 1])
-        if isinstance(item, str):
-            return FieldSpan("text", (start, end))
-        shift = len(values_of(item)[0]) + 1
-        if start < shift:
-            return FieldSpan(0, (start, end))
-        return FieldSpan(1, (start - shift, end - shift))
+        offsets = reversed(self.offsets(int(self.words.rows[first])).items())
+        field, shift = next(each for each in offsets if each[1] <= start)
+        return FieldSpan(field, (start - shift, end - shift))
 
     def text(self, first: int, last: int) -> str:
         """Return a range of words as it is written."""
         field, (start, end) = self.span(first, last)
-        texts = values_of(self.inputs[self.words.rows[first]])
-        return str(texts[field == 1][start:end])
+        return self._shown(int(self.words.rows[first]))[field][start:end]
+
+    def offsets(self, row: int) -> dict[FieldName, int]:
+        """Return where each field of a row begins, as `WordTable.starts` counts."""
+        texts = self._shown(row)
+        starts = accumulate((len(text) + 1 for text in texts.values()), initial=0)
+        return dict(zip(texts, starts, strict=False))
+
+    def words_of_field(self, row: int, field: FieldName) -> range:
+        """Return the words of one field of a row."""
+        words, begin = self.words_in(row), self.offsets(row)[field]
+        bounds = begin, begin + len(self._shown(row)[field]) + 1
+        return range(*(words.start + np.searchsorted(self.words.starts[words], bounds)).tolist())
+
+    @cached_property
+    def is_value(self) -> Masks:
+        """Whether each word is a whole field, such as a category."""
+        return np.asarray(self.words.places == _VALUE_PLACE)
+
+    @cached_property
+    def _shown(self) -> Callable[[int], dict[FieldName, str]]:
+        inputs = self.inputs
+        return lru_cache(maxsize=4_096)(lambda row: shown_fields(inputs[row]))
 
     def describe(self, term: int) -> tuple[str, TermKind]:
         """Return a term as it is usually written, and its kind."""
@@ -155,10 +177,15 @@ class TermIndex:
         elif kind in ("word", "phrase") and self._is_name(sample):
             kind = "name"
         field = self.span(self.first[sample[0]], self.last[sample[0]]).field
-        return text if isinstance(field, str) else f"{text} (text {field + 1})", kind
+        if isinstance(field, int):
+            return f"{text} (text {field + 1})", kind
+        is_clear = kind == "field" or len(self.fields.text_fields) < 2
+        return text if is_clear else f"{text} (field {field})", kind
 
     def place_shares(self, term: int) -> dict[str, float]:
         """Return the share of a term's occurrences in each place. Every text counts once."""
+        if self.kinds[term] == FIELD:
+            return {}
         found = self.occurrences_of(term)
         found = found[self.distinct[self.rows[found]]]
         _, texts, counts = np.unique(self.rows[found], return_inverse=True, return_counts=True)
@@ -207,13 +234,18 @@ class _Chunk(NamedTuple):
 
 
 def build_index(
-    inputs: Sequence[Input], distinct: Masks, *, min_texts: int = 1, keys: TermKeys | None = None
+    inputs: Sequence[Input],
+    distinct: Masks,
+    fields: FieldTerms,
+    *,
+    min_texts: int = 1,
+    keys: TermKeys | None = None,
 ) -> TermIndex:
     """Index the terms with these `keys`, or else those that `min_texts` distinct texts hold."""
     names: dict[int, str] = {}
     tables, columns, word_count = [], [], 0
     for rows in _chunk_rows(inputs):
-        chunk = _tokenize(inputs, rows, names)
+        chunk = _tokenize(inputs, rows, fields, names)
         parts = _find_terms(chunk, keys, distinct, min_texts)
         found = _Occurrences(*map(np.concatenate, zip(*parts, strict=True)))
         keys = np.unique(found.keys) if keys is None else keys
@@ -227,26 +259,41 @@ def build_index(
         word_count += len(chunk.keys)
     assert keys is not None
     words = WordTable(*map(np.concatenate, zip(*tables, strict=True)))
-    return TermIndex(inputs, distinct, keys, kinds, names, words, *np.concatenate(columns, axis=1))
+    return TermIndex(
+        inputs, fields, distinct, keys, kinds, names, words, *np.concatenate(columns, axis=1)
+    )
 
 
 def _chunk_rows(inputs: Sequence[Input]) -> Iterator[range]:
     start = size = 0
     for end, item in enumerate(inputs, 1):
-        size += sum(map(len, values_of(item)))
+        size += sum(len(str(value)) for value in values_of(item))
         if size >= (_CHUNK_CHARACTERS if start else _FIRST_CHUNK_CHARACTERS) or end == len(inputs):
             yield range(start, end)
             start, size = end, 0
 
 
-def _tokenize(inputs: Sequence[Input], rows: range, names: dict[int, str]) -> _Chunk:
+def _tokenize(
+    inputs: Sequence[Input], rows: range, fields: FieldTerms, names: dict[int, str]
+) -> _Chunk:
     """Cut some rows into words, and add the names of their structural terms to `names`."""
     word_rows, bounds, keys = array("i"), array("i"), array("Q")
     line_ends, place_ranges, structure = [], [], []
     key_cache: dict[tuple[int, str], int] = {}
     for row in rows:
         shift = 0
-        for field, text in enumerate(values_of(inputs[row])):
+        shown, cells = shown_fields(inputs[row]).items(), values_of(inputs[row])
+        for field, ((name, text), cell) in enumerate(zip(shown, cells, strict=True)):
+            if term := fields.term(name, cell):
+                place_ranges.append((len(keys), len(keys) + 1, _VALUE_PLACE))
+                keys.append(_term_key("field", field, term.encode().hex()))  # Case counts here.
+                names.setdefault(keys[-1], term)
+                bounds.extend((shift, shift + len(text)))
+                word_rows.append(row)
+                line_ends.append(len(keys))
+            if fields.is_value(name) or not cell:
+                shift += len(text) + 1
+                continue
             spans, base, previous_end = breaks.words(text), len(keys), 0
             for start, end in spans:
                 if (key := key_cache.get(word := (field, text[start:end]))) is None:
@@ -304,6 +351,7 @@ def _find_terms(
         kept = is_kept(keys, first)
         keys, first = keys[kept], first[kept]
         kinds = np.full(len(keys), WORD if length == 1 else PHRASE, dtype=np.int8)
+        kinds[chunk.words.places[first] == _VALUE_PLACE] = FIELD
         yield _Occurrences(keys, first, first + length, kinds)
         line_goes_on = np.r_[chunk.lines, -1][first + length] == chunk.lines[first]
         first = first[line_goes_on]

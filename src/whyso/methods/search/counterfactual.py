@@ -11,7 +11,7 @@ from whyso.core.context import RunContext
 from whyso.core.decision import Decision
 from whyso.core.errors import InputError, quote
 from whyso.core.game import Game
-from whyso.core.records import Value
+from whyso.core.records import Value, value_text
 from whyso.core.segments import Segments, SupportsSuggestions
 from whyso.core.settings import check_count
 from whyso.methods.base import Cost, SearchResult
@@ -79,7 +79,9 @@ class Counterfactual:
 def _stand_ins(segments: Segments) -> dict[int, str]:
     """Return what takes the place of each feature, as a reader would see it."""
     removal = segments.removal
-    written = {name: str(value) for name, value in removal.stand_ins.items() if value is not None}
+    written = {
+        name: value_text(value) for name, value in removal.stand_ins.items() if value is not None
+    }
     return {
         index: (removal.token or "") if feature.spans else written.get(str(feature.field), "")
         for index, feature in enumerate(segments.features)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from whyso.core.document import Chat, Document, values_of
+from whyso.core.chat import Chat
+from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, ModelError, SettingError, quote, quote_all
 from whyso.core.internals import GradientTarget
 from whyso.core.locks import lock_on

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from whyso.core.document import Chat, Document
+from whyso.core.chat import Chat
+from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.model import Coverage, ModelInfo
 from whyso.core.records import ResultWarning, Rivals

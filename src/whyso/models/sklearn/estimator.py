@@ -18,8 +18,8 @@ from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, quote, require
+from whyso.core.document import Document, as_given
+from whyso.core.errors import InputError, ModelError, quote
 from whyso.core.model import (
     Coverage,
     MaskScorer,
@@ -33,6 +33,7 @@ from whyso.core.segments import Segments
 from whyso.core.types import Input, Masks, OutputKind, Scores, Span
 from whyso.models.function import FunctionModel
 from whyso.models.options import ModelOptions
+from whyso.models.sklearn.columns import FrameBuilder, check_row, fitted_columns
 from whyso.models.sklearn.mask_scoring import (
     LinearMaskScorer,
     MaskVectoriser,
@@ -41,6 +42,7 @@ from whyso.models.sklearn.mask_scoring import (
     is_word_vectoriser,
 )
 from whyso.models.sklearn.outputs import ScoreColumns, decision_rule
+from whyso.models.sklearn.steps import flatten_steps, is_stock
 
 METHODS = ("predict_proba", "decision_function", "predict")
 _VOTING_CLASSIFIERS = (
@@ -91,7 +93,10 @@ class SklearnModel:
             and all(len(classes) == 2 for classes in final.classes_)
         )
         inner = [final, getattr(final, "estimator", None)]
-        labels = self._columns.labels()
+        labels, fields = self._columns.labels(), fitted_columns(self.steps)
+        self._frame_of = FrameBuilder(self.steps, fields)
+        self._is_stock_table = bool(fields) and is_stock(self.steps)
+        takes_text = isinstance(self.steps[0], CountVectorizer) and not _takes_tokens(self.steps[0])
         self.info = options.apply_to(
             ModelInfo(
                 name=" + ".join(type(step).__name__ for step in self.steps),
@@ -102,9 +107,11 @@ class SklearnModel:
                 votes=any(isinstance(each, _VOTING_CLASSIFIERS) for each in inner),
                 threshold=threshold if self._method == deciding_method else self._tie_threshold(),
                 batch_size=512,
-                takes="text" if isinstance(self.steps[0], CountVectorizer) else None,
+                takes="text" if takes_text or fields else None,
+                columns=fields,
                 runtime=Runtime(
-                    cheap=is_word_vectoriser(self.steps[0]), determinism=self._determinism()
+                    cheap=is_word_vectoriser(self.steps[0]) or self._is_stock_table,
+                    determinism=self._determinism(),
                 ),
                 provenance=Provenance(libraries=("scikit-learn",)),
             )
@@ -124,7 +131,7 @@ class SklearnModel:
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Score inputs with the whole pipeline. Mappings reach it as a data frame."""
-        batch = _as_batch(inputs)
+        batch = self._as_batch(inputs)
         # Checking the fitted parameters anew is a third of a short call. Words before a linear
         # model need neither the pipeline's own checks nor one that their counts are finite.
         with config_context(skip_parameter_validation=True, assume_finite=self._is_plain or None):
@@ -134,8 +141,10 @@ class SklearnModel:
         return ModelOutput(self._columns.scores(result))
 
     def coverage(self, document: Document) -> Coverage:
-        """Refuse an input of several fields where the pipeline reads one text."""
-        if document.form != "text" and isinstance(self.steps[0], CountVectorizer):
+        """Refuse an input of another form than the pipeline reads."""
+        if self.info.columns:
+            check_row(document, self.info.columns)
+        if document.form not in ("text", "tokens") and isinstance(self.steps[0], CountVectorizer):
             raise InputError("This pipeline reads one text. Pass it alone, not in several fields.")
         return Coverage({})
 
@@ -143,7 +152,7 @@ class SklearnModel:
         """Raise a `ModelError` unless `predict` gives the decisions that the scores do."""
         if not self._may_disagree:
             return
-        predicted = self._columns.decisions(self._estimator.predict(_as_batch(inputs)))
+        predicted = self._columns.decisions(self._estimator.predict(self._as_batch(inputs)))
         differs = (predicted != decided).any(axis=1)
         if differs.any():
             raise ModelError(
@@ -202,6 +211,13 @@ class SklearnModel:
         pipeline = make_pipeline(*self.steps[:-1], final)
         return SklearnModel(pipeline, self._options, self._given_method)
 
+    def _as_batch(self, inputs: Sequence[Any]) -> Any:
+        if isinstance(inputs[0], Mapping):
+            return self._frame_of(inputs)
+        if self.info.columns:
+            check_row(Document.of(inputs[0]), self.info.columns)
+        return [*map(as_given, inputs)]
+
     def _tie_threshold(self) -> float | None:
         """Return the threshold that breaks a tie as scikit-learn does, if whyso's does not."""
         if self._output_kind() == "score":
@@ -220,13 +236,10 @@ class SklearnModel:
 
     def _determinism(self) -> Literal["unknown", "likely", "certain"]:
         if not is_word_vectoriser(self.steps[0]):
-            return "unknown"
+            return "likely" if self._is_stock_table else "unknown"
         if is_linear(self.steps[1:], self._method):
             return "certain"
-        # Of scikit-learn's own steps, only the dummy may be random.
-        modules = [type(step).__module__ for step in self.steps]
-        is_stock = all(name.startswith("sklearn.") and name != "sklearn.dummy" for name in modules)
-        return "likely" if is_stock else "unknown"
+        return "likely" if is_stock(self.steps) else "unknown"
 
     def _output_kind(self) -> OutputKind:
         if self._method == "predict_proba":
@@ -234,21 +247,9 @@ class SklearnModel:
         return "margin" if self._inner_margins or self._method == "decision_function" else "score"
 
 
-def _as_batch(inputs: Sequence[Input]) -> Any:
-    if not isinstance(inputs[0], Mapping):
-        return list(inputs)
-    require("tables", "A scikit-learn pipeline over named fields", "pandas")
-    import pandas
-
-    return pandas.DataFrame(list(inputs))
-
-
-def flatten_steps(estimator: Any) -> list[Any]:
-    """Return the steps of a pipeline, with nested pipelines flattened and no passthrough."""
-    if type(estimator) is not Pipeline:
-        return [estimator]
-    used = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return [inner for step in used for inner in flatten_steps(step)]
+def _takes_tokens(vectoriser: Any) -> bool:
+    """Tell whether code of the user's reads the input, which may then be a list of tokens."""
+    return callable(vectoriser.analyzer) or vectoriser.tokenizer is not None
 
 
 def _check_usable(estimator: Any, steps: list[Any]) -> None:
@@ -259,7 +260,10 @@ def _check_usable(estimator: Any, steps: list[Any]) -> None:
         check_is_fitted(steps[-1])
     except NotFittedError:
         raise ModelError(f"{name} is not fitted. Call fit() before explaining it.") from None
-    if len(steps) == 1 and hasattr(estimator, "n_features_in_"):
+    reads_array = hasattr(estimator, "n_features_in_") and not hasattr(
+        estimator, "feature_names_in_"
+    )
+    if len(steps) == 1 and reads_array:
         raise ModelError(
             f"{name} takes numbers, not text. Pass it together with its vectoriser: "
             "make_pipeline(vectoriser, classifier)."

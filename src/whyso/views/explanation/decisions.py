@@ -1,6 +1,6 @@
 """A model's prediction, and the decision that some scores come to, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import exp, tanh
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from whyso.core.decision import DecisionRule
 from whyso.core.explanation import Explanation
+from whyso.core.records import Field, Value, value_feature
 from whyso.formatting import number, percent, sanitize, sentences
 from whyso.views.explanation.names import (
     gives_only_decisions,
@@ -15,6 +16,7 @@ from whyso.views.explanation.names import (
     score_name,
     score_text,
     target_name,
+    value_fields,
 )
 
 if TYPE_CHECKING:
@@ -133,5 +135,13 @@ def describe_outcome(why: Explanation, edit: "WhatIf") -> dict[str, Any]:
         note = "This method makes no claim about edits."
     elif edit.replaced:
         note = "The explanation knows nothing of new words: it expects only what leaving out does."
-    texts = [sanitize(str(value)) for value in edit.values]
+        if value_fields(why):
+            note = "The explanation expects only what its own edits do, not a new word or value."
+    values_of: Iterable[tuple[Field, Value]] = zip(why.fields, edit.values, strict=True)
+    if single := value_fields(why):  # Of many fields, only those that the edit changed.
+        values_of = ((field, value) for field, value in values_of if value != field.value)
+    texts = [
+        sanitize(value_feature(field.name, value).text if field in single else str(value))
+        for field, value in values_of
+    ]
     return {"texts": texts, "title": title, "rows": rows, "verdict": verdict, "note": note}

@@ -1,11 +1,11 @@
 """What a reader calls the labels, the scores, the features and the edits of an explanation."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from unicodedata import category
 
 from whyso.core.explanation import Explanation
-from whyso.core.records import Feature, ReasonTest
+from whyso.core.records import Feature, Field, ReasonTest, value_text
 from whyso.core.settings import split_name
 from whyso.core.types import Label, Span
 from whyso.formatting import (
@@ -155,7 +155,24 @@ def _plain_group_name(feature: Feature, text: str) -> str:
 
 def input_noun(why: Explanation) -> str:
     """Return what the whole input is."""
-    return "image" if why.image else "text"
+    return "image" if why.image else "entry" if value_fields(why) else "text"
+
+
+def value_fields(why: Explanation) -> list[Field]:
+    """Return the fields that are one value each, such as a category, and not a text."""
+    return [
+        field
+        for field in why.fields
+        if field.name in why.run.stand_ins or not isinstance(field.value, str)
+    ]
+
+
+def stand_in_text(why: Explanation, feature: Feature) -> str:
+    """Return what a feature becomes in an edit, in quotes, or "" where it is simply left out."""
+    stand_in = (
+        None if feature.spans or feature.region else why.run.stand_ins.get(str(feature.field))
+    )
+    return "" if stand_in is None else f"“{feature_name(value_text(stand_in), 30)}”"
 
 
 def removal_name(why: Explanation) -> str:
@@ -181,15 +198,23 @@ def occurrences(why: Explanation) -> list[tuple[int, int]]:
 
 def location_notes(why: Explanation) -> list[str]:
     """Return, for each feature, what tells it from others that read the same."""
-    found = []
+    found, has_several = [], _has_several_texts(why)
     for feature, (place, total) in zip(why.features, occurrences(why), strict=True):
-        notes = [field_title(feature.field)] if len(why.fields) > 1 and feature.spans else []
+        notes = [field_title(feature.field)] if has_several and feature.spans else []
         if total > 1:
             notes.append(f"{place} of {total}")
         elif why.run.unit.endswith("bag") and len(feature.spans) > 1:
             notes.append(f"×{len(feature.spans)}")
         found.append(", ".join(notes))
     return found
+
+
+def _has_several_texts(why: Explanation) -> bool:
+    is_ignored = [each.unread == ((0, len(str(each.value))),) for each in why.fields]
+    values = value_fields(why)
+    return (
+        sum(x not in values and not off for x, off in zip(why.fields, is_ignored, strict=True)) > 1
+    )
 
 
 def distinct_texts(why: Explanation, limit: int) -> list[str]:
@@ -219,13 +244,31 @@ def quoted_names(why: Explanation) -> list[str]:
 
 def left_out(why: Explanation) -> str:
     """Return what became of a feature that an edit did not keep, such as "masked"."""
-    return _PARTICIPLES.get(removal_name(why), "left out")
+    way = _PARTICIPLES.get(removal_name(why), "left out")
+    changed = [bool(stand_in_text(why, feature)) for feature in why.features]
+    return "changed" if all(changed) else f"{way} or changed" if any(changed) else way
 
 
 def without(why: Explanation, listed: str) -> str:
     """Return "without “a”", or "with “a” masked" and so on for another way of removal."""
     way = _PARTICIPLES.get(removal_name(why))
     return f"with {listed} {way}" if way else f"without {listed}"
+
+
+def describe_removal(
+    why: Explanation, features: Sequence[int], list_of: Callable[[Sequence[int]], str]
+) -> str:
+    """Return an edit, as in "without “a”, and with place changed to “Rome”"."""
+    changed = [
+        f"{field_title(why.features[at].field)} changed to {new}"
+        for at in features
+        if (new := stand_in_text(why, why.features[at]))
+    ]
+    if not changed:
+        return without(why, list_of(features))
+    gone = [at for at in features if not stand_in_text(why, why.features[at])]
+    fields = f"with {joined(changed, MAX_PLAIN_NAMES)}"
+    return f"{without(why, list_of(gone))}, and {fields}" if gone else fields
 
 
 def list_features(why: Explanation, features: Sequence[int], names: Sequence[str]) -> str:
@@ -238,16 +281,18 @@ def list_features(why: Explanation, features: Sequence[int], names: Sequence[str
 def describe_reason_test(why: Explanation, test: ReasonTest, limit: int = 6) -> str:
     """Return the edit of a test of poor reasons, as in "“he” changed to “she”"."""
     gone, changed = [], []
+    values = {field.name: value for field, value in zip(why.fields, test.values, strict=True)}
     for at, feature in enumerate(test.found):
-        stand_in = why.run.stand_ins.get(str(feature.field))
-        new = test.replacements[at] if test.replacements else stand_in
+        new = values[feature.field] if feature.field in why.run.stand_ins else None
+        new = test.replacements[at] if test.replacements and feature.spans else new
         name = f"“{feature_name(feature.text, 30)}”"
         if new is None:
             gone.append(name)
         else:
-            changed.append(f"{name} changed to “{feature_name(str(new), 30)}”")
+            changed.append(f"{name} changed to “{feature_name(value_text(new), 30)}”")
     if gone:
-        changed.insert(0, f"{joined([*dict.fromkeys(gone)], limit)} {left_out(why)}")
+        way = _PARTICIPLES.get(removal_name(why), "left out")
+        changed.insert(0, f"{joined([*dict.fromkeys(gone)], limit)} {way}")
     return joined([*dict.fromkeys(changed)], limit)
 
 
@@ -255,7 +300,8 @@ def plain_names(why: Explanation) -> list[str]:
     """Return each feature, named so that a reader can find it in the input."""
     if why.image:
         return quoted_names(why)
-    names, texts = [], distinct_texts(why, _MAX_NAME_LENGTH)
+    names, texts, has_several = [], distinct_texts(why, _MAX_NAME_LENGTH), _has_several_texts(why)
+    values = {field.name: value_text(field.value) for field in why.fields}
     for feature, text, (place, total) in zip(why.features, texts, occurrences(why), strict=True):
         words = [ordinal(place)] if total > 1 else []
         # A lone comma in quotes is easily misread.
@@ -266,10 +312,13 @@ def plain_names(why: Explanation) -> list[str]:
         elif words:
             words.insert(0, "the")
         words.append(f"“{feature_name(text, _MAX_NAME_LENGTH)}”")
-        if feature.group and len(feature.spans) > 1:
+        if not feature.spans:
+            value = feature_name(values[feature.field], _MAX_NAME_LENGTH)
+            words = [f"{field_title(feature.field)} being “{value}”"]
+        elif feature.group and len(feature.spans) > 1:
             whole = next(str(field.value) for field in why.fields if field.name == feature.field)
             words = [_plain_group_name(feature, whole)]
-        if len(why.fields) > 1 and feature.spans:
+        if has_several and feature.spans:
             kind = "the field " if isinstance(feature.field, str) else ""
             words.append(f"(in {kind}{field_title(feature.field)})")
         names.append(" ".join(words))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from whyso.core.explanation import Explanation
-from whyso.formatting import abridged, sentences
+from whyso.formatting import abridged, one_line, sentences
 from whyso.views.blocks import Block, Heading, Highlights, Legend, Only, Panel, Paragraph, Report
 from whyso.views.explanation.bodies.base import BodyView
 from whyso.views.explanation.bodies.table import body_view
@@ -21,6 +21,7 @@ _LIMITS = (
 _EDIT_MEANINGS = {"deleted": "taken out", "inserted": "put in"}
 _ROOM = 700  # The characters of the input that fit on the page.
 _MAX_FIELDS = 5
+_MAX_VALUES, _VALUE_ROOM = 12, 40
 _GAP = 3  # The length of " … ".
 _CONTEXT_LENGTHS = (160, 80, 40, 20, 0)
 
@@ -38,7 +39,7 @@ def build_report(why: Explanation) -> Report:
     coloured = Panel([*_coloured_input(view, texts, strengths), Paragraph(cut_note, "muted")])
     blocks: list[Block] = [Only(["page"], [coloured])]
     if texts:
-        blocks.append(Only(["terminal"], [*_bracketed_input(texts, cut_note)]))
+        blocks.append(Only(["terminal"], [*_bracketed_input(texts, input_noun(why), cut_note)]))
     for heading, text in plain_account(view).items():
         if text:
             blocks += [Heading(heading), Paragraph(text, "large")]
@@ -56,9 +57,31 @@ def _marked_input(view: BodyView, strengths: list[float]) -> tuple[list[Passage]
     def struck(run: TextRun) -> TextRun:
         return replace(run, struck=run.feature in gone and not run.edit)
 
-    texts = [Passage(t.title, [*map(struck, t.runs)]) for t in view.passages(strengths)]
+    passages = [replace(each, runs=[*map(struck, each.runs)]) for each in view.passages(strengths)]
     ranked = [*dict.fromkeys([*view.named_reasons(), *changed])]
-    return _excerpts(texts, ranked, min(len(ranked), MAX_PLAIN_NAMES))
+    texts = [each for each in passages if not each.is_value]
+    texts, is_cut = _excerpts(texts, ranked, min(len(ranked), MAX_PLAIN_NAMES))
+    values, has_more = _values([each for each in passages if each.is_value], ranked)
+    return [*texts, *values], is_cut or has_more
+
+
+def _values(values: list[Passage], ranked: list[int]) -> tuple[list[Passage], bool]:
+    """Return the fields that fit, the marked ones first among them, and whether any did not."""
+
+    def rank(at: int) -> int:
+        feature = values[at].runs[0].feature if values[at].runs else None
+        return ranked.index(feature) if feature in ranked else len(ranked)
+
+    # What the model does not read was no part of the decision.
+    read = [at for at, each in enumerate(values) if not any(run.unread for run in each.runs)]
+    shown = []
+    for at in sorted(sorted(read, key=rank)[:_MAX_VALUES]):
+        runs = [
+            replace(run, text=one_line(run.text, _VALUE_ROOM) or " ") for run in values[at].runs
+        ]
+        note = values[at].note if any(run.strength or run.struck for run in runs) else ""
+        shown.append(replace(values[at], runs=runs, note=note))
+    return shown, len(shown) < len(read)
 
 
 def _coloured_input(
@@ -84,9 +107,9 @@ def _coloured_input(
     )
 
 
-def _bracketed_input(texts: list[Passage], cut_note: str) -> Iterator[Block]:
+def _bracketed_input(texts: list[Passage], noun: str, cut_note: str) -> Iterator[Block]:
     """Yield the input for a letter or a mail, in which signs under words would not stay there."""
-    yield Heading("The text")
+    yield Heading(f"The {noun}")
     for text in texts:
         runs = [run for run in text.runs if run.edit != "inserted"]
         line = " ".join("".join(f"[{r.text}]" if r.marked else r.text for r in runs).split())

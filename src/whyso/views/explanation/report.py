@@ -38,6 +38,7 @@ from whyso.views.explanation.bodies.table import body_view
 from whyso.views.explanation.decisions import describe_prediction, flips, name_decision
 from whyso.views.explanation.names import (
     describe_reason_test,
+    describe_removal,
     gives_only_decisions,
     has_groups,
     label_name,
@@ -215,7 +216,7 @@ def _describe_edit(view: BodyView, edit: Evidence) -> str:
         if why.run.fixed:
             text += " (and the fixed text)"
     else:
-        text = without(why, list_features(why, edit.removed, names))
+        text = describe_removal(why, edit.removed, lambda some: list_features(why, some, names))
     is_change = edit.kind == "found" and bool(view.replacements)
     if is_quotable and (is_change or removal_name(why) == "fill"):
         text += f", as in “{inline_text(edited, _MAX_QUOTED)}”"

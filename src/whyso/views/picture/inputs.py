@@ -19,10 +19,12 @@ _RIGHT_TO_LEFT_MARK = "\u200f"  # A lone bracket or full stop then takes its nei
 def draw_highlights(block: blocks.Highlights, canvas: Canvas, area: Area) -> float:
     """Draw the first lines of each text."""
     top = area.top - 2
-    for passage in block.passages:
+    for passage in block.texts:
         if passage.title:
             top = canvas.paragraph(area.below(top + 3), passage.title, 8, muted=True) - 3
         top = _passage(passage, canvas, area.below(top), 10 if block.is_long else 14)
+    for passage in block.values:
+        top = _passage(Passage(None, passage.as_line()), canvas, area.below(top), 10)
     return top
 
 

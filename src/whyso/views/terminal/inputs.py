@@ -27,11 +27,15 @@ _MAX_MAP_ROWS = 20
 
 def draw_highlights(block: blocks.Highlights, screen: Screen) -> Parts:
     """Draw coloured lines, or without colour, lines with signs under them."""
-    for passage in block.passages:
+    for passage in block.texts:
         yield Text()
         if passage.title:
             yield indented(Text(passage.title, "dim"))
         yield from _lines(passage.with_unread_cut(_UNREAD_SHOWN), screen)
+    if block.values:
+        yield Text()
+    for passage in block.values:
+        yield from _lines(passage.as_line(), screen)
 
 
 def draw_generated_text(block: blocks.GeneratedText, screen: Screen) -> Parts:

@@ -1,6 +1,7 @@
 // The entry point: it draws the tab that the URL names, whenever the URL changes.
 import { showRows } from "./browse.js";
 import { $, api, element, navigate, setMessage, urlState, urlWith } from "./common.js";
+import { hasFields, showFieldInputs } from "./fields.js";
 import { showForm } from "./form.js";
 import { showResult } from "./result.js";
 
@@ -16,7 +17,8 @@ function showPoorReasons() {
 }
 
 function showPage(setup) {
-  const tabs = ["explain", "attention", ...Object.keys(setup.sources)];
+  showFieldInputs(setup.fields);
+  const tabs = ["explain", ...(hasFields() ? [] : ["attention"]), ...Object.keys(setup.sources)];
   const tab = tabs.find((name) => name === urlState().get("tab")) ?? "explain";
   for (const link of document.querySelectorAll("nav a")) {
     link.hidden = !tabs.includes(link.dataset.tab);

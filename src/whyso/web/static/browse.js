@@ -1,5 +1,6 @@
 // The Data and Audit tabs: the filters, a page of rows, and an audit's findings.
 import { $, api, coalesce, element, markPoorReason, navigate, pluralize, setMessage, setOptions, urlState, urlWith } from "./common.js";
+import { rowState } from "./fields.js";
 
 const PAGE_SIZE = 25;
 const MAX_CHARACTERS = 300;
@@ -10,15 +11,20 @@ let drawnKey = null;
 
 const offset = () => Math.max(Number.parseInt(urlState().get("offset")) || 0, 0);
 
+const shortened = (text) => (text.length > MAX_CHARACTERS ? `${[...text].slice(0, MAX_CHARACTERS).join("")}…` : text);
+
+const fieldItem = (name, text) => element("span", { className: "field" }, element("bdi", { className: "muted" }, name), "\u00a0", element("bdi", {}, shortened(text)), " ");
+
 // Returns a row as a link to its explanation, by the model that decided it if that is served.
-function rowItem({ row, texts, label, decision, wrong }, { model, model_name, target }) {
-  const text = texts.join(" ⟶ ");
+function rowItem({ row, texts, fields: values, names, label, decision, wrong }, { model, model_name, target }) {
+  const input = values ? { row: rowState(values) } : { text: texts[0], pair: texts[1] };
+  const content = values ? names.map((name, index) => fieldItem(name, texts[index])) : [shortened(texts.join(" ⟶ "))];
   const labels = [label && `labelled ${label}`, decision && `predicted ${decision}`].filter(Boolean).join(", ");
   const modelChoice = model === null ? { audited: model_name } : { model: String(model), audited: "" };
-  const href = urlWith({ tab: "explain", text: texts[0], pair: texts[1], edit: "", target, output: "", ...modelChoice });
+  const href = urlWith({ tab: "explain", ...input, edit: "", target, output: "", ...modelChoice });
   const cells = [
     element("span", { className: "number muted" }, row),
-    element("span", { className: "text", dir: "auto" }, text.length > MAX_CHARACTERS ? `${[...text].slice(0, MAX_CHARACTERS).join("")}…` : text),
+    element("span", { className: "text", dir: "auto" }, ...content),
     element("span", { className: wrong ? "labels wrong" : "labels" }, labels),
   ];
   return element("li", {}, element("a", { href }, ...cells));

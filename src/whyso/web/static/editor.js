@@ -3,7 +3,7 @@ import { $, api, coalesce, element, markPoorReason, navigate, urlState } from ".
 
 const editor = $("#editor");
 const input = editor.querySelector("input");
-let job = null; // The id, revision and features of the explanation on the page.
+let job = null; // The id, revision, features and their whole fields, of the explanation on the page.
 let selected = null; // The position of the feature that is being edited.
 let closed = false; // Whether the user closed the editor, so that it must not open by itself.
 let outcomeKey = null; // The edits whose outcome is shown. A hosted model is not asked for them twice.
@@ -61,7 +61,9 @@ export function showEdits() {
     word.ariaExpanded = Number(word.dataset.feature) === selected;
   }
   $("#word").textContent = job.features[selected]?.slice(0, 60) ?? "";
-  $("#remove").textContent = changed.includes(selected) ? "put back" : "removed";
+  const isField = job.fields[selected] !== null;
+  $("#remove").textContent = changed.includes(selected) ? "put back" : isField ? "its stand-in" : "removed";
+  input.placeholder = isField ? "another value" : "another word";
   // A group of scattered words is no phrase that a list could match.
   $("#mark").disabled = job.features[selected]?.length > 200 || job.features[selected]?.includes(" … ");
   $("#undo").disabled = !changed.length;
@@ -74,9 +76,9 @@ function setTabStop(word) {
 }
 
 // Makes the words of a newly drawn result editable. `focused` is the feature that had the focus.
-export function attachEditor(id, revision, features, focused) {
+export function attachEditor(id, revision, { features, fields }, focused) {
   if (selected !== null && job?.features[selected] !== features[selected]) selected = null;
-  job = { id, revision, features };
+  job = { id, revision, features, fields };
   for (const word of wordElements()) word.role = "button";
   setTabStop((focused && wordElement(focused)) || wordElements()[0]);
   if (focused) wordElement(focused)?.focus({ preventScroll: true });
@@ -146,6 +148,6 @@ editor.addEventListener("submit", (event) => {
   else input.focus();
 });
 $("#remove").addEventListener("click", toggleRemoval);
-$("#mark").addEventListener("click", () => markPoorReason(job.features[selected]));
+$("#mark").addEventListener("click", () => markPoorReason(job.fields[selected] === null ? job.features[selected] : `${job.fields[selected]} (field)`));
 $("#undo").addEventListener("click", () => navigate({ edit: "" }, { replace: true }));
 $("#close").addEventListener("click", closeEditor);

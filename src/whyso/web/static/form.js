@@ -1,5 +1,6 @@
 // The form of the Explain and Attention tabs: the texts, the choices, and the live prediction.
 import { $, api, coalesce, element, navigate, pluralize, setMessage, setOptions, urlState, urlWith } from "./common.js";
+import { exampleRow, focusFirstField, hasFields, parseRow, setRow, typedRow } from "./fields.js";
 
 const form = $("#explain-form");
 const fields = form.elements;
@@ -11,10 +12,17 @@ let shownKey = null;
 let approvedRequest = null; // The one prediction that the user has asked of a hosted model.
 
 const model = () => models[fields.model.value];
-const typedTexts = () => Object.fromEntries(TEXT_FIELDS.map((name) => [name, fields[name].value]));
-const textsOf = (text, pair) => (pair?.trim() ? [text, pair] : [text]);
-const predictRequest = () => ({ model: Number(fields.model.value), texts: textsOf(fields.text.value, fields.pair.value) });
+const typedTexts = () => ({ ...Object.fromEntries(TEXT_FIELDS.map((name) => [name, fields[name].value])), row: typedRow() });
+const predictRequest = () => ({ model: Number(fields.model.value), ...inputOf(typedTexts()) });
+const isEmpty = () => !inputOf(typedTexts());
+const focusInput = () => (hasFields() ? focusFirstField() : fields.text.focus());
 const showHint = (text, className = "muted") => $("#prediction").replaceChildren(element("div", { className }, text));
+
+// Returns the part of a request that holds the input, or null where there is none.
+function inputOf({ text, pair, row }) {
+  if (hasFields()) return parseRow(row) && { fields: parseRow(row) };
+  return text.trim() ? { texts: pair?.trim() ? [text, pair] : [text] } : null;
+}
 
 function setLabelOptions() {
   const labels = model().labels.map((label) => [label, label]);
@@ -27,7 +35,7 @@ const predict = coalesce(async (isOutdated) => {
   const unapproved = selected.remote && approvedRequest !== JSON.stringify(predictRequest());
   approvedRequest = null;
   if (unapproved) return showHint("A hosted model is asked only when you press Enter.");
-  if (!fields.text.value.trim()) return showHint("The prediction appears as you type.");
+  if (isEmpty()) return showHint("The prediction appears as you type.");
   $("#prediction").ariaBusy = true;
   try {
     const reply = await api("predict", predictRequest());
@@ -60,7 +68,7 @@ const showCost = coalesce(async (isOutdated) => {
 const hasUnsentChanges = () => Object.entries(typedTexts()).some(([name, text]) => text !== (urlState().get(name) ?? "").replaceAll("\r\n", "\n"));
 
 function showUnsentChanges() {
-  $("#stale").hidden = !(urlState().get("text") && hasUnsentChanges());
+  $("#stale").hidden = !((urlState().get("text") || urlState().get("row")) && hasUnsentChanges());
 }
 
 function showPair(open) {
@@ -75,11 +83,11 @@ function saveToUrl(changes) {
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!fields.text.value.trim()) fields.text.focus();
+  if (isEmpty()) focusInput();
   // A shared address keeps its edits while its hosted model waits to be asked.
   saveToUrl($("#status").dataset.state === "held" && !hasUnsentChanges() ? { edit: urlState().getAll("edit") } : {});
   dispatchEvent(new Event("runrequest"));
-  if (!model().remote || !fields.text.value.trim()) return;
+  if (!model().remote || isEmpty()) return;
   approvedRequest = JSON.stringify(predictRequest());
   predict();
 });
@@ -88,7 +96,7 @@ form.addEventListener("keydown", (event) => {
   event.preventDefault();
   form.requestSubmit();
 });
-form.addEventListener("input", (event) => event.target.matches("textarea") && predict());
+form.addEventListener("input", (event) => event.target.matches("textarea, #row-fields input") && predict());
 form.addEventListener("input", showCost);
 form.addEventListener("input", showUnsentChanges);
 form.addEventListener("change", ({ target }) => {
@@ -110,7 +118,10 @@ for (const link of document.querySelectorAll("nav a")) {
     if (!$("#explain-view").hidden && hasUnsentChanges()) link.href = urlWith({ ...typedTexts(), edit: "", audited: "", tab: link.dataset.tab });
   });
 }
-$("#sample").addEventListener("click", () => saveToUrl({ text: model().writes ? "The capital of Italy is" : EXAMPLE }));
+$("#sample").addEventListener("click", () => {
+  const text = model().writes ? "The capital of Italy is" : EXAMPLE;
+  saveToUrl(hasFields() ? { row: exampleRow(text) } : { text });
+});
 
 // Fills the form from the URL, and returns the URL's job request, or null where it has no text.
 export function showForm(setup, tab) {
@@ -132,33 +143,35 @@ export function showForm(setup, tab) {
   $("#target-field").hidden ||= model().writes || model().labels.length === 1;
   $("#output-field").hidden = !model().writes || tab === "attention";
   $("#go").textContent = tab === "attention" ? "Show attention" : "Explain";
+  $("#text-field").hidden = $("#toggle-pair").hidden = hasFields();
 
-  const [text, pair, output] = TEXT_FIELDS.map((name) => state.get(name) ?? "");
+  const [text, pair, output, row] = [...TEXT_FIELDS, "row"].map((name) => state.get(name) ?? "");
   // What is being typed stays, unless the address has another text.
-  const key = JSON.stringify([text, pair, output, fields.model.value]);
+  const key = JSON.stringify([text, pair, output, row, fields.model.value]);
   if (key !== shownKey) {
     shownKey = key;
     [fields.text.value, fields.pair.value, fields.output.value] = [text, pair, output];
+    setRow(row);
     showPair(Boolean(pair));
     predict();
-    if (!text) fields.text.focus();
+    if (isEmpty()) focusInput();
   }
   showUnsentChanges();
   const missing = ["model", "method", "unit"].find((name) => state.get(name) && state.get(name) !== fields[name].value);
-  const audited = text && state.get("audited");
+  const audited = (text || row) && state.get("audited");
   const warnings = [
     missing && `This server lacks the ${missing} that the address names, so its first is used.`,
     audited && `The audit is of ${audited}, which this server lacks. This is the answer of ${model().name}, and may differ.`,
   ];
   setMessage($("#page-error"), warnings.filter(Boolean).join(" "));
   showCost();
-  return jobRequest({ text, pair, output });
+  return jobRequest({ text, pair, output, row });
 }
 
 // Returns the job request for these texts with the choices in the form, or null where there is no text.
-function jobRequest({ text, pair, output }) {
-  if (!text.trim()) return null;
-  const request = { texts: textsOf(text, pair), models: [Number(fields.model.value)] };
+function jobRequest({ output, ...typed }) {
+  if (!inputOf(typed)) return null;
+  const request = { ...inputOf(typed), models: [Number(fields.model.value)] };
   if (view === "attention") return { ...request, view, part: fields.part.value || "auto" };
   const [kind, other] = fields.beside.value.split(/:(.*)/); // A plug-in's name may hold a colon.
   return {

@@ -38,7 +38,7 @@ function showRevision(job, reply) {
   const links = reply.formats.map((format) => element("a", { href: fileUrl(format), download: `whyso.${format}` }, format.toUpperCase()));
   $("#exports").replaceChildren("Export", ...links);
   job.editable = reply.features.length > 0;
-  if (job.editable) attachEditor(job.id, reply.revision, reply.features, focused);
+  if (job.editable) attachEditor(job.id, reply.revision, reply, focused);
 }
 
 const cancel = (job) => job?.id && isActive(job) && api(`jobs/${job.id}`, undefined, "DELETE").catch(() => {});

@@ -20,6 +20,7 @@ from starlette.routing import Route
 from whyso.api.decisions import is_predictor
 from whyso.attention.report import ATTENTION
 from whyso.audits.report import AUDITS
+from whyso.core.columns import Column
 from whyso.core.errors import Error, unknown_choice
 from whyso.core.model import Model
 from whyso.core.version import __version__
@@ -97,6 +98,7 @@ class _RouteHandlers:
                 "models": [*map(_describe_model, self.models.names, self.models.loaded)],
                 "methods": schemas.offered_methods(),
                 "units": schemas.UNITS,
+                "fields": [_describe_field(*each) for each in self.models.fields.items()],
                 "sources": {name: _describe_source(each) for name, each in self.browsers.items()},
             }
         )
@@ -104,7 +106,7 @@ class _RouteHandlers:
     async def predict(self, request: Request) -> Response:
         """Return a model's scores for one input."""
         body = parse_body(await request.body(), PredictRequest)
-        given = schemas.input_of(body.texts)
+        given = body.input(self.models.fields)
 
         def predict() -> object:
             truncated = self.models.is_truncated(body.model, given)
@@ -168,7 +170,7 @@ class _RouteHandlers:
         }
         rows = self._filtered(request)
         page = [
-            msgspec.structs.asdict(row) | {"wrong": browser.is_error(row)}
+            _describe_row(row) | {"wrong": browser.is_error(row)}
             for row in rows[offset : offset + _PAGE_SIZE]
         ]
         return _json(reply | {"total": len(rows), "rows": page})
@@ -181,16 +183,7 @@ class _RouteHandlers:
 
     def export_rows(self, request: Request) -> Response:
         """Return all the rows that pass the filters, as CSV."""
-        table = [
-            {
-                "row": row.row,
-                **dict(zip(("text", "text_pair"), row.texts, strict=False)),
-                "label": row.label,
-                "decision": row.decision,
-            }
-            for row in self._filtered(request)
-        ]
-        return Response(as_csv(table), media_type="text/csv")
+        return Response(as_csv([*map(_csv_row, self._filtered(request))]), media_type="text/csv")
 
     def export_audit(self, request: Request) -> Response:
         if "audit" not in self.browsers:
@@ -275,6 +268,22 @@ def _revision(job: WorkbenchJob, number: int | None) -> JobResult:
     return job.revisions[number - 1]
 
 
+def _describe_row(row: DecidedRow) -> dict[str, Any]:
+    """Return a row for the page. A table's fields are given as typed, since ids may be huge."""
+    described = {"row": row.row, "texts": row.texts, "label": row.label, "decision": row.decision}
+    if row.fields is None:
+        return described
+    typed = {name: "" if value is None else str(value) for name, value in row.fields.items()}
+    return described | {"names": [*typed], "fields": typed}
+
+
+def _csv_row(row: DecidedRow) -> dict[str, Any]:
+    own = {"row": row.row, "label": row.label, "decision": row.decision}
+    cells = row.fields or dict(zip(("text", "text_pair"), row.texts, strict=False))
+    cells = {f"{name} (field)" if name in own else name: cell for name, cell in cells.items()}
+    return {"row": row.row, **cells, **own}
+
+
 def _describe_model(name: str, model: Model) -> dict[str, Any]:
     config = getattr(model.source, "config", None)
     has_parts = getattr(config, "is_encoder_decoder", False)
@@ -286,6 +295,13 @@ def _describe_model(name: str, model: Model) -> dict[str, Any]:
         "remote": bool(model.info.runtime.remote),
         "parts": ["encoder", "cross", "decoder"] if has_parts else [],
     }
+
+
+def _describe_field(name: str, column: Column) -> dict[str, Any]:
+    """Return a field's kind, the categories to offer, and a typical value."""
+    values = [value for value in column.values if value is not None]
+    choices = values if column.kind == "category" else []
+    return {"name": name, "kind": column.kind, "choices": choices, "example": column.typical(None)}
 
 
 def _describe_source(browser: RowBrowser) -> dict[str, Any]:
@@ -355,6 +371,7 @@ def _describe_job(job: WorkbenchJob, after: int | None) -> dict[str, Any]:
     return status | {
         "html": None if job.views is ATTENTION else job.views.for_notebook(result),
         "features": [each.text for each in features if not each.parts],
+        "fields": [None if each.spans else each.field for each in features if not each.parts],
         "formats": _formats(job.views),
     }
 

@@ -12,6 +12,7 @@ from whyso.attention.read import AttentionOptions, compute_attention
 from whyso.attention.report import ATTENTION
 from whyso.comparison.compare import run_comparison
 from whyso.comparison.report import COMPARISONS
+from whyso.core.columns import Columns, merge_columns
 from whyso.core.context import RunContext
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
@@ -24,7 +25,7 @@ from whyso.core.types import Input, Scores
 from whyso.data.reason_entries import VerbatimEntry
 from whyso.views.explanation.formats import EXPLANATIONS
 from whyso.web.workbench.jobs import BackgroundProgress, JobResult, PriorityGate, WorkbenchJob
-from whyso.web.workbench.schemas import JobRequest, input_of
+from whyso.web.workbench.schemas import JobRequest
 
 _MAX_ATTENTION_TOKENS = 512
 
@@ -38,9 +39,14 @@ class ScoredInputs(NamedTuple):
 
 
 class ServedModels:
-    """The models on offer. The page shows their `names`, and a request gives a position."""
+    """The models on offer. The page shows their `names`, and a request gives a position.
 
-    def __init__(self, models: Mapping[str, Model]) -> None:
+    Attributes:
+        background: The columns of the data, where its rows are of named fields.
+        fields: Those that the page asks for: the first model's own, or else the data's.
+    """
+
+    def __init__(self, models: Mapping[str, Model], background: Columns | None = None) -> None:
         for name, model in models.items():
             if model.info.takes == "image":  # To such a model, a text is the name of a file.
                 raise ModelError(
@@ -48,6 +54,10 @@ class ServedModels:
                 )
         self.names = [*models]
         self.loaded = [*models.values()]
+        self.background = background or {}
+        declared = self.loaded[0].info.columns
+        merged = merge_columns(declared, self.background)
+        self.fields = {k: merged[k] for k in declared or merged if merged[k].kind != "unread"}
         self._gate = PriorityGate()
 
     def get(self, index: int) -> Model:
@@ -86,7 +96,7 @@ class ServedModels:
         request.check()
         chosen = {index: self.get(index) for index in request.models}
         first, methods = chosen[request.models[0]], [*dict.fromkeys(request.methods)]
-        given, arguments = input_of(request.texts), _explain_arguments(request)
+        given, arguments = request.input(self.fields), self._explain_arguments(request)
         if request.view == "attention":
             return WorkbenchJob(partial(_read_attention, first, request), ATTENTION, self._gate)
         if len(chosen) > 1 or len(methods) > 1:
@@ -102,7 +112,8 @@ class ServedModels:
     def most_calls(self, request: JobRequest) -> dict[str, int]:
         """Return the most calls that a job would make to each hosted model. Nothing is sent."""
         request.check()
-        document, arguments = Document.of(input_of(request.texts)), _explain_arguments(request)
+        document = Document.of(request.input(self.fields))
+        arguments = self._explain_arguments(request)
         return {
             self.names[index]: sum(
                 make_explainer(self.get(index), method=method, **arguments).most_calls(document)
@@ -110,6 +121,14 @@ class ServedModels:
             )
             for index in request.models
             if self.get(index).info.runtime.remote and request.view != "attention"
+        }
+
+    def _explain_arguments(self, request: JobRequest) -> dict[str, Any]:
+        return {
+            "target": Output(request.output) if request.output else request.target,
+            "unit": request.unit,
+            "poor_reasons": [*map(VerbatimEntry, request.poor_reasons)] or None,
+            "background": self.background if request.fields else None,
         }
 
 
@@ -122,20 +141,14 @@ def _score(model: Model, inputs: Sequence[Input], progress: Progress) -> ScoredI
     return ScoredInputs(runner, scores, decided_columns(runner, scores))
 
 
-def _explain_arguments(request: JobRequest) -> dict[str, Any]:
-    return {
-        "target": Output(request.output) if request.output else request.target,
-        "unit": request.unit,
-        "poor_reasons": [*map(VerbatimEntry, request.poor_reasons)] or None,
-    }
-
-
 def _read_attention(model: Model, request: JobRequest, progress: Progress) -> object:
     """Return every kind of attention that the model allows."""
     # `SupportsAttention` covers classifiers only, and a language model's attention is shown too.
     tokenizer = getattr(model, "tokenizer", None)
     if tokenizer is None or not hasattr(model.source, "config"):
         raise ModelError(f"{model.info.name} has no attention to show. Choose a transformer.")
+    if request.fields:
+        raise InputError("Attention is shown for a text or a pair, not for named fields.")
     with lock_for(model):
         if len(tokenizer(*request.texts, verbose=False)["input_ids"]) > _MAX_ATTENTION_TOKENS:
             raise InputError(
@@ -144,4 +157,4 @@ def _read_attention(model: Model, request: JobRequest, progress: Progress) -> ob
             )
         options = AttentionOptions(kind="all", part=request.part)
         source = model.source, tokenizer
-        return compute_attention(source, input_of(request.texts), options, progress)
+        return compute_attention(source, request.input({}), options, progress)

@@ -9,14 +9,12 @@ from msgspec.structs import replace
 
 from whyso.api.decisions import is_predictor, labels_of
 from whyso.audits.result import Audit
-from whyso.core.document import values_of
 from whyso.core.errors import Error, ModelError, SettingError, quote_all
 from whyso.data.decided_rows import DecidedRow
 from whyso.data.examples import Example
 from whyso.data.labels import label_key, unify_labels
 from whyso.units.matching import find_word
 from whyso.web.workbench.models import ServedModels
-from whyso.web.workbench.schemas import input_of
 
 _BATCH_SIZE = 16
 _ROWS_TRIED = 500
@@ -57,7 +55,7 @@ class RowBrowser:
         spelt = map(str, unify_labels([*given.values()], typed=False))
         labels = dict(zip(given, spelt, strict=True))
         rows = [
-            DecidedRow(number, tuple(map(str, values_of(example.input))), labels.get(number), None)
+            DecidedRow.of(number, example.input, labels.get(number), None)
             for number, example in usable.items()
         ]
         undecided = len(rows) if is_predictor(models.get(0)) else 0
@@ -145,13 +143,13 @@ class RowBrowser:
         sample = decided[:: 1 + len(decided) // limit]
         column_of = {str(label): column for column, label in enumerate(audit.labels)}
         try:
-            columns = self.models.predict(index, [input_of(row.texts) for row in sample]).columns
+            columns = self.models.predict(index, [row.input for row in sample]).columns
         except Error:
             return False
         return columns is None or columns == [column_of.get(str(row.decision)) for row in sample]
 
     def _with_decisions(self, batch: list[DecidedRow]) -> list[DecidedRow]:
-        inputs = [input_of(row.texts) for row in batch]
+        inputs = [row.input for row in batch]
         runner, _, columns = self.models.predict_in_background(0, inputs)
         if columns is None:
             raise ModelError("This model does not choose one label.")

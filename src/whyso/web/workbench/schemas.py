@@ -1,11 +1,15 @@
 """The JSON bodies of requests. None of them can name a file, or a model to load."""
 
-from typing import Annotated, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Meta
 
+from whyso.core.columns import Columns
+from whyso.core.document import parse_date
 from whyso.core.errors import unknown_choice
+from whyso.core.types import Input
+from whyso.data.fields import parse_field
 from whyso.methods.registry import method_names
 from whyso.web.guard import RequestError
 
@@ -19,17 +23,37 @@ _ONE_OR_TWO = Meta(min_length=1, max_length=2)
 _Body = TypeVar("_Body")
 
 
-class PredictRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class InputRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An input: one text or a pair, or else the fields of a row, which may be given as typed."""
+
+    texts: Annotated[tuple[_Text, ...], Meta(max_length=2)] = ()
+    fields: dict[str, _Text | int | float | bool | None] = {}
+
+    def __post_init__(self) -> None:
+        if bool(self.texts) == bool(self.fields):
+            raise ValueError("Give either `texts` or `fields`")
+
+    def input(self, columns: Columns) -> Input:
+        """Return the library's input. `columns` tell how to read a field that was typed."""
+        if self.texts:
+            return self.texts if len(self.texts) > 1 else self.texts[0]
+        row: dict[str, Any] = dict(self.fields)
+        for name, column in columns.items():
+            if isinstance(typed := row.get(name), str):
+                value = parse_field(name, typed, column)
+                row[name] = parse_date(name, value) if column.kind == "date" else value
+        return row
+
+
+class PredictRequest(InputRequest, frozen=True):
     """A request for one model's scores. A model is named by its position on the server."""
 
-    texts: Annotated[tuple[_Text, ...], _ONE_OR_TWO]
     model: _Index = 0
 
 
-class JobRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class JobRequest(InputRequest, frozen=True):
     """A request for an explanation or for attention. Two models or methods make a comparison."""
 
-    texts: Annotated[tuple[_Text, ...], _ONE_OR_TWO]
     view: Literal["explanation", "attention"] = "explanation"
     part: Literal["auto", "encoder", "decoder", "cross"] = "auto"
     models: Annotated[tuple[_Index, ...], _ONE_OR_TWO] = (0,)
@@ -59,11 +83,6 @@ class WhatIfRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def offered_methods() -> list[str]:
     """Return the names of the methods that a request may use, with those of plug-ins."""
     return ["auto", *method_names()]
-
-
-def input_of(texts: tuple[str, ...]) -> str | tuple[str, ...]:
-    """Return texts as the library's input: one alone, and several as a tuple."""
-    return texts if len(texts) > 1 else texts[0]
 
 
 def parse_body(body: bytes, schema: type[_Body]) -> _Body:

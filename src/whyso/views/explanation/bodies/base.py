@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from whyso.core.explanation import Explanation
-from whyso.core.records import Evidence, Feature, Field
+from whyso.core.records import Evidence, Feature, Field, value_text
 from whyso.formatting import inline_text, sanitize
 from whyso.views.blocks import Badge, Block, Highlights, ImageOverlay, Legend
 from whyso.views.explanation import names
@@ -20,6 +20,7 @@ DOUBTS = {
     "doubtful": "This explanation is only a rough guide",
     "unreliable": "No dependable reasons were found",
 }
+_SHORT_VALUE = 40  # An unread text of at most this length is listed among the values.
 _UNREAD, _FOCUS = -1, -2  # In place of a feature's position.
 
 
@@ -69,14 +70,22 @@ class BodyView(ABC):
 
     def passages(self, strengths: Sequence[float]) -> list[Passage]:
         """Return each field, whole and coloured, with replacements as a diff. An image has none."""
-        why, passages = self.why, []
+        why, passages, values = self.why, [], names.value_fields(self.why)
+        whole = {feature.field: feature for feature in why.features if not feature.spans}
         for field in () if why.image else why.fields:
             runs = _diff(_field_runs(why, field, strengths), self.replacements)
             if not names.is_signed(why):
                 runs = (replace(run, signed=False) for run in runs)
-            title = None if why.form == "text" else names.field_title(field.name)
-            passages.append(Passage(title, [*runs]))
-        return passages
+            title = None if why.form in ("text", "tokens") else names.field_title(field.name)
+            passage = Passage(title, [*runs])
+            if field in values or (field.unread and passage.length <= _SHORT_VALUE and values):
+                feature = whole.get(field.name)
+                other = feature and (names.stand_in_text(why, feature) or "no value")
+                note = "" if field.unread else f"compared with {other}" if other else "not tested"
+                is_diff = any(run.edit == "inserted" for run in passage.runs)
+                passage = replace(passage, is_value=True, note="" if is_diff else note)
+            passages.append(passage)
+        return sorted(passages, key=lambda passage: passage.is_value)
 
     def overlay(self, strengths: Sequence[float]) -> ImageOverlay | None:
         """Return the tinted image with a badge on each region that is named. A text has none."""
@@ -195,7 +204,8 @@ def _field_runs(why: Explanation, field: Field, strengths: Sequence[float]) -> I
     own = [index for index in range(len(strengths)) if why.features[index].field == field.name]
     text = field.value
     if not isinstance(text, str) or (own and not why.features[own[0]].spans):
-        yield TextRun(sanitize(str(text)), own[0], strengths[own[0]]) if own else TextRun(str(text))
+        run = TextRun(sanitize(value_text(text)), unread=bool(field.unread))
+        yield replace(run, feature=own[0], strength=strengths[own[0]]) if own else run
         return
     marked = [(span, index) for index in own for span in why.features[index].spans]
     marked += [(span, _UNREAD) for span in field.unread]

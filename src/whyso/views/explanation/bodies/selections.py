@@ -13,11 +13,13 @@ from whyso.views.explanation.bodies.base import DOUBTS, BodyView, feature_row
 from whyso.views.explanation.decisions import name_decision
 from whyso.views.explanation.names import (
     MAX_PLAIN_NAMES,
+    field_title,
     left_out,
     plain_list,
     plain_names,
     plain_noun,
     removal_name,
+    stand_in_text,
 )
 
 _VERBS = {"mask": "Masking", "mean": "Averaging out"}
@@ -283,9 +285,15 @@ class CounterfactualView(SelectionView):
     def _change(self, names: list[str], limit: int) -> str:
         """Return the change, as in "Removing “a” and “b”"."""
         way = removal_name(self.why)
-        if way in _VERBS or not any(self.replacements.values()):
+        has_fields = any(stand_in_text(self.why, self.why.features[at]) for at in self._chosen)
+        if (way in _VERBS and not has_fields) or not any(self.replacements.values()):
             listed = joined([names[index] for index in self._chosen], limit)
             return f"{_VERBS.get(way, 'Removing')} {listed}"
+        features = self.why.features
+        names = [
+            field_title(each.field) if stand_in_text(self.why, each) else name
+            for each, name in zip(features, names, strict=True)
+        ]
         swaps = [
             f"{names[index]} with {f'“{feature_name(new, 24)}”' if new else 'nothing'}"
             for index, new in self.replacements.items()

@@ -1,7 +1,7 @@
 """A weight for each feature: as a chart, as rows, and as reasons in everyday words."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -176,8 +176,8 @@ class WeightsView(BodyView):
         why, edit = self.why, self._edit_to_tell()
         if edit is None:
             return ""
-        listed = names.plain_list(why, self._strongest_first(edit.removed))
-        start = f"In a test {names.without(why, listed)}"
+        removed = self._strongest_first(edit.removed)
+        start = f"In a test {names.describe_removal(why, removed, partial(names.plain_list, why))}"
         if flips(why, edit.scores) and (after := name_decision(why, edit.scores, quote=True)):
             return f"{start}, the answer changed to {after.name}."
         text = f"{start}, {self._describe_move(edit.scores[why.labels.index(why.target)])}."

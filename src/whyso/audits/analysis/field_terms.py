@@ -1,0 +1,109 @@
+"""The terms of a table's fields: each category, and ranges of each number or date."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+from whyso.audits.audited_model import AuditedModel
+from whyso.core.columns import VALUE_KINDS, Column
+from whyso.core.document import Document, plain, values_of
+from whyso.core.records import Value, value_text
+from whyso.core.types import FieldName, Floats, Input
+
+_RANGES = 4  # The most.
+_MIN_ROWS, _MAX_ROWS = 20, 1_000  # With fewer explanations, the ranges are the quartiles.
+_MIN_GAIN = 0.03  # The share of the weights' variance that a further range must account for.
+_NO_VARIANCE = 1e-12
+_MAX_SINGLE_NUMBERS = 6  # With no more distinct values, each is a term.
+
+_Weighed: TypeAlias = tuple[Value, Floats]
+
+
+class FieldTerms:
+    """Names the term that a field's value falls under. For texts and pairs, there is none.
+
+    Attributes:
+        text_fields: The names of a table's fields that hold running text.
+    """
+
+    def __init__(self, model: AuditedModel) -> None:
+        columns, weights = model.field_kinds, _weights_by_value(model)
+        self._edges = {
+            name: _edges(own, weights[name])
+            for name, own in columns.items()
+            if own.kind in VALUE_KINDS
+        }
+        self._unread = {name for name, own in columns.items() if own.kind == "unread"}
+        self.text_fields = [name for name in columns if not self.is_value(name)]
+
+    def is_value(self, field: FieldName) -> bool:
+        """Tell whether a field is one value, and so is not cut into words."""
+        return field in self._edges or field in self._unread
+
+    def term(self, field: FieldName, cell: Any) -> str | None:
+        """Return the term of a cell, such as "place = Rome" or "price < 20"."""
+        if field not in self._edges:
+            return None
+        value: Any = plain(str(field), cell)
+        edges: Any = self._edges[str(field)]
+        if not edges or value is None or isinstance(value, str) != isinstance(edges[0], str):
+            return f"{field} = {value_text(value)}"
+        if not (at := bisect_right(edges, value)):
+            return f"{field} < {value_text(edges[0])}"
+        if at == len(edges):
+            return f"{field} ≥ {value_text(edges[-1])}"
+        return f"{field} from {value_text(edges[at - 1])} to under {value_text(edges[at])}"
+
+
+def shown_fields(item: Input) -> dict[FieldName, str]:
+    """Return each field of an input as text: a text as it is, and a value as a reader sees it."""
+    if isinstance(item, Mapping):
+        values = Document.of(item).by_name
+        return {k: x if isinstance(x, str) and x else value_text(x) for k, x in values.items()}
+    return {"text": item} if isinstance(item, str) else dict(enumerate(values_of(item)))
+
+
+def _weights_by_value(model: AuditedModel) -> defaultdict[FieldName, list[_Weighed]]:
+    """Return each field's values in the explained discovery rows, with their weights by label."""
+    found = defaultdict[FieldName, list[_Weighed]](list)
+    end = model.rows.discovery_end if model.rows.fields else 0
+    for row in [row for row in model.selected if row < end][:_MAX_ROWS]:
+        if not isinstance(why := model.explanation(row), str):
+            values = {field.name: field.value for field in why.fields}
+            for feature, weights in zip(why.features, model.space.weights(why), strict=False):
+                if not feature.spans and values[feature.field] is not None:
+                    found[feature.field].append((values[feature.field], weights))
+    return found
+
+
+def _edges(column: Column, weighed: list[_Weighed]) -> list[Value]:
+    """Return where each range but the first begins, or nothing where each value is a term."""
+    if column.kind == "category" or len(column.values) <= _MAX_SINGLE_NUMBERS:
+        return []
+    if len(weighed) >= _MIN_ROWS and (steps := _steps(weighed)):
+        return steps
+    quantiles = column.quantiles(_RANGES)
+    # Where most rows hold the lowest value, as with zeros, the rest are a range of their own.
+    return [*dict.fromkeys(column.values[1] if x == column.values[0] else x for x in quantiles)]
+
+
+def _steps(weighed: list[_Weighed]) -> list[Value]:
+    """Return the values at which a field's weight changes most, by a small regression tree."""
+    values, ranks = np.unique([value for value, _ in weighed], return_inverse=True)
+    weights = np.array([own for _, own in weighed])
+    if (variance := weights.var(axis=0).mean()) < _NO_VARIANCE:
+        return []
+    tree = (
+        DecisionTreeRegressor(
+            max_leaf_nodes=_RANGES,
+            min_samples_leaf=max(3, len(weighed) // 30),
+            min_impurity_decrease=_MIN_GAIN * variance,
+        )
+        .fit(ranks[:, None], weights)
+        .tree_
+    )
+    return list(values[np.sort(tree.threshold[tree.feature == 0]).astype(int) + 1].tolist())
