@@ -60,12 +60,16 @@ def test_a_row_is_opened_explained_and_edited_by_its_fields(browser, address, th
 
 def test_the_routes_take_fields_typed_or_not_and_export_them(address):
     client, row = Client(address), FRAME[FIELDS].iloc[0].to_dict()
+
+    def predict(**body):
+        return client.request("POST", "predict", body)
+
     for price in (30, "30"):
-        reply = client.post("predict", fields=row | {"price": price})
+        reply = predict(fields=row | {"price": price})
         assert reply.json()["scores"][0] == pytest.approx(happiness(price=30))
-    reply = client.post("predict", fields=row | {"price": "dear"})
+    reply = predict(fields=row | {"price": "dear"})
     assert reply.status == 422 and "not a number" in reply.json()["error"]
-    assert client.post("predict", fields=row, texts=["a"]).status == 400
-    assert client.get("rows?source=audit").json()["model"] == 0
+    assert predict(fields=row, texts=["a"]).status == 400
+    assert client.request("GET", "rows?source=audit").json()["model"] == 0
     exported = pd.read_csv(f"{address}api/v1/rows.csv?source=audit")
     assert exported[FIELDS].equals(FRAME[FIELDS])
