@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from whyso.core.errors import InputError, SettingError, quote
+from whyso.core.errors import InputError, SettingError, cause, quote
 from whyso.core.types import Indices, Masks, Span
 
 Split: TypeAlias = str | re.Pattern[str] | Callable[[str], Iterable[str]]
@@ -83,23 +83,28 @@ class IndexedString(IndexedText):
         mask_string: str | None = None,
     ) -> None:
         if callable(split_expression):
-            tokens = list(split_expression(raw_string))
+            tokens = _tokenize(raw_string, split_expression)
             pieces, words = list(_with_separators(raw_string, tokens)), set(tokens)
         else:
             separator = _compile_separator(split_expression)
             cuts = (bound for match in separator.finditer(raw_string) for bound in match.span())
             pieces = [raw_string[a:b] for a, b in pairwise([0, *cuts]) if a < b]
             words = {piece for piece in set(pieces) if not separator.match(piece)}
-        mask = "UNKWORDZ" if mask_string is None else mask_string
-        super().__init__(raw_string, pieces, words, bow, mask)
+        super().__init__(raw_string, pieces, words, bow, _mask_or(mask_string, "UNKWORDZ"))
 
 
 class IndexedCharacters(IndexedText):
     """A text cut into code points, white space included."""
 
     def __init__(self, raw_string: str, bow: bool = True, mask_string: str | None = None) -> None:
-        mask = "\0" if mask_string is None else mask_string
+        mask = _mask_or(mask_string, "\0")
         super().__init__(raw_string, list(raw_string), set(raw_string), bow, mask)
+
+
+def _mask_or(mask_string: object, default: str) -> str:
+    if not isinstance(mask_string, str | None):
+        raise SettingError(f"mask_string must be a text or None, not {quote(mask_string)}.")
+    return default if mask_string is None else mask_string
 
 
 def _compile_separator(expression: str | re.Pattern[str]) -> re.Pattern[str]:
@@ -112,6 +117,16 @@ def _compile_separator(expression: str | re.Pattern[str]) -> re.Pattern[str]:
             "split_expression must be a regular expression or a function, and "
             f"{quote(expression)} is neither ({error})."
         ) from None
+
+
+def _tokenize(text: str, tokenizer: Callable[[str], Iterable[str]]) -> list[str]:
+    try:
+        return list(tokenizer(text))
+    except Exception as error:
+        raise InputError(
+            f"split_expression failed on {quote(text)} ({cause(error)}). As a function, it must "
+            "take a text and return its tokens."
+        ) from error
 
 
 def _with_separators(text: str, tokens: Sequence[str]) -> Iterator[str]:

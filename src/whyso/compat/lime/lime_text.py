@@ -4,33 +4,31 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import repeat
+from itertools import accumulate, repeat
 from typing import Any
 
 import numpy as np
+from jinja2.utils import htmlsafe_json_dumps
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
-from sklearn.utils import check_random_state
 
 from whyso.api.sources import model
+from whyso.compat.lime import _arguments
+from whyso.compat.lime._classifier import MinTwoTextsModel, check_classifier
 from whyso.compat.lime._pieces import IndexedCharacters, IndexedString, IndexedText, Split
 from whyso.compat.lime.explanation import DomainMapper, Explanation
-from whyso.compat.lime.lime_base import LimeBase, check_selection
+from whyso.compat.lime.lime_base import LimeBase, fit_labels
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.game import Game
 from whyso.core.masks import sizes_of
-from whyso.core.model import Model, ModelOutput, SupportsMaskScoring
+from whyso.core.model import Model, SupportsMaskScoring
 from whyso.core.records import Feature
 from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import check_count
 from whyso.core.types import Floats, Input, Masks, Scores
 from whyso.methods.lime.presets import draw_as_lime
-from whyso.methods.lime.proximity import cosine_distances, gaussian_kernel
-from whyso.models.function import FunctionModel
-from whyso.models.options import ModelOptions
+from whyso.methods.lime.proximity import cosine_distances
 
 __all__ = ["IndexedCharacters", "IndexedString", "LimeTextExplainer", "TextDomainMapper"]
 
@@ -54,6 +52,50 @@ class TextDomainMapper(DomainMapper):
 
         return [(text.word(feature) + suffix(feature), weight) for feature, weight in exp]
 
+    def visualize_instance_html(  # type: ignore[override]
+        self,
+        exp: Iterable[tuple[int, float]],
+        label: int,
+        div_name: str,
+        exp_object_name: str,
+        text: bool = True,
+        opacity: bool = True,
+    ) -> str:
+        """Return the JavaScript that tints the text in a page that has loaded lime's bundle.js.
+
+        It can stand in a `<script>` whatever the text holds. whyso's own pages do not use it.
+
+        Args:
+            exp: (feature number, weight) pairs.
+            label: The column of scores that they explain.
+            div_name: The name, in the page's script, of the d3 selection to draw in.
+            exp_object_name: That of its `lime.Explanation`.
+            text: If false, the result is empty.
+            opacity: Whether a smaller weight gets a fainter tint.
+
+        Returns:
+            One statement.
+
+        Examples:
+            >>> from whyso.compat.lime.lime_text import IndexedString, TextDomainMapper
+            >>> mapper = TextDomainMapper(IndexedString("a great film"))
+            >>> mapper.visualize_instance_html([(1, 0.5)], 1, "div", "exp").strip()
+            'exp.show_raw_text([["great", 2, 0.5]], 1, "a great film", div, true);'
+        """
+        if not text:
+            return ""
+        indexed = self.indexed_string
+        # JavaScript counts in UTF-16, where an emoji takes two places.
+        offsets = [0, *accumulate(1 + (ord(each) > 0xFFFF) for each in indexed.raw_string())]
+        occurrences = [
+            (indexed.word(feature), offsets[start], float(weight))
+            for feature, weight in exp
+            for start in indexed.string_position(feature)
+        ]
+        data = map(htmlsafe_json_dumps, (occurrences, int(label), indexed.raw_string()))
+        arguments = ", ".join([*data, div_name, "true" if opacity else "false"])
+        return f"\n{exp_object_name}.show_raw_text({arguments});\n"
+
 
 class LimeTextExplainer:
     """LIME for text, with the lime package's arguments and, for the same seed, its weights.
@@ -69,6 +111,9 @@ class LimeTextExplainer:
         mask_string: What replaces a masked word. By default "UNKWORDZ", or NUL for a character.
         random_state: A seed or a `numpy.random.RandomState`. By default numpy's global state.
         char_level: Whether the features are characters.
+
+    Raises:
+        SettingError: For an invalid argument, such as class names in the place of `kernel_width`.
 
     Examples:
         >>> from whyso.compat.lime.lime_text import LimeTextExplainer
@@ -92,8 +137,18 @@ class LimeTextExplainer:
         random_state: Any = None,
         char_level: bool = False,
     ) -> None:
-        self.random_state = check_random_state(random_state)
-        kernel_fn = partial(kernel or gaussian_kernel, kernel_width=kernel_width)
+        # What the width of the user's own kernel may be is up to that kernel.
+        if not callable(kernel):
+            advice = "If these are the names of the classes, write class_names=[...]."
+            kernel_width = _arguments.check_width(kernel_width, advice)
+        if class_names is not None and (
+            isinstance(class_names, str) or not isinstance(class_names, Iterable)
+        ):
+            raise SettingError(
+                f"class_names must list a name for each column of scores, not {quote(class_names)}."
+            )
+        self.random_state = _arguments.as_random_state(random_state)
+        kernel_fn = _arguments.bind_kernel(kernel, kernel_width)
         self.base = LimeBase(kernel_fn, verbose, self.random_state)
         self.class_names = class_names
         self.vocabulary = None
@@ -143,7 +198,9 @@ class LimeTextExplainer:
             >>> [(word, round(weight, 1)) for word, weight in explanation.as_list()]
             [('great', 0.5)]
         """
-        check_selection(self.feature_selection, num_features)
+        check_classifier(classifier_fn, "a list of texts")
+        _arguments.check_selection(self.feature_selection, num_features)
+        top = _arguments.check_top_labels(top_labels)
         count = check_count("num_samples", num_samples, least=1)
         indexed = self._index(text_instance)
         masks = draw_as_lime(indexed.num_words(), indexed.num_words(), count, self.random_state)
@@ -155,22 +212,17 @@ class LimeTextExplainer:
             TextDomainMapper(indexed), class_names=self.class_names, random_state=self.random_state
         )
         result.predict_proba = scores[0].copy()
-        if top_labels:
-            labels = np.argsort(scores[0])[-top_labels:]
-            result.top_labels = list(labels)[::-1]
-        fit = partial(
-            self.base.explain_instance_with_data,
-            feature_selection=self.feature_selection,
-            model_regressor=model_regressor,
+        options = {"feature_selection": self.feature_selection, "model_regressor": model_regressor}
+        fit_labels(
+            result, self.base, (masks, scores, distances), labels, top, num_features, options
         )
-        for label in _check_columns(labels, scores.shape[1]):
-            out = fit(masks, scores, distances, label, num_features)
-            result.intercept[label], result.local_exp[label], result.score, result.local_pred = out
         return result
 
     def _index(self, text: str) -> IndexedText:
         if not isinstance(text, str):
-            raise InputError(f"text_instance must be one text, not {quote(text)}.")
+            raise InputError(
+                f"text_instance must be one text, not {quote(text)}. Explain texts one by one."
+            )
         indexed = (
             IndexedCharacters(text, self.bow, self.mask_string)
             if self.char_level
@@ -187,18 +239,7 @@ class LimeTextExplainer:
 def _distances(masks: Masks, metric: Any) -> Floats:
     if metric == "cosine":
         return np.asarray(cosine_distances(masks.shape[1])[sizes_of(masks)])
-    rows = sparse.csr_matrix(masks, dtype=float)
-    return np.asarray(100 * pairwise_distances(rows, rows[0], metric=metric).ravel())
-
-
-def _check_columns(labels: Any, count: int) -> list[int]:
-    columns = list(labels) if isinstance(labels, Iterable) else [None]
-    if not all(isinstance(each, int | np.integer) and -count <= each < count for each in columns):
-        raise SettingError(
-            f"labels must list columns of what classifier_fn returns, from 0 to {count - 1}, not "
-            f"{quote(labels)}. Give labels=(0,), or top_labels=1 for the predicted one."
-        )
-    return columns  # type: ignore[return-value]
+    return 100 * _arguments.distances_to_first(sparse.csr_matrix(masks, dtype=float), metric)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,24 +252,9 @@ class _IndexedSegments(Segments):
         return [*self.indexed.build_texts(masks)]
 
 
-class _MinTwoTextsModel(FunctionModel):
-    """Sends a lone text twice. lime never sends one, so users' functions may squeeze results."""
-
-    def score(self, inputs: Any) -> ModelOutput:
-        if len(inputs) > 1:
-            return super().score(inputs)
-        scores, labels = super().score([*inputs, *inputs])
-        return ModelOutput(scores[:1] if len(scores) == 2 else scores, labels)
-
-
 def _score_masks(
     indexed: IndexedText, function: Callable[[list[str]], Any], masks: Masks
 ) -> Scores:
-    if not callable(function):
-        raise ModelError(
-            "classifier_fn must be a function from a list of texts to probabilities, not "
-            f"{quote(function)}. For a scikit-learn pipeline, pass its predict_proba."
-        )
     segments = _segments(indexed)
     runner = Runner(_choose_model(function, segments))
     scores = Game(segments, runner)(masks)
@@ -260,4 +286,4 @@ def _choose_model(function: Any, segments: _IndexedSegments) -> Model:
                 isinstance(found, SupportsMaskScoring) and found.mask_scorer(segments)
             ):
                 return found
-    return _MinTwoTextsModel(function, ModelOptions(batch_size=_BATCH_SIZE))
+    return MinTwoTextsModel(function, _BATCH_SIZE)

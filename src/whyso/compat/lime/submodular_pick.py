@@ -2,13 +2,15 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sized
 from typing import Any
 
 import numpy as np
 
 from whyso.compat.lime.explanation import Explanation
-from whyso.core.errors import unknown_choice
+from whyso.compat.lime.lime_image import LimeImageExplainer
+from whyso.core.errors import InputError, SettingError, quote, unknown_choice
+from whyso.core.settings import check_count
 from whyso.methods.pick import submodular_pick
 
 __all__ = ["SubmodularPick"]
@@ -31,6 +33,10 @@ class SubmodularPick:
         explanations: Every explanation that was made.
         V: The positions in `explanations` of those that were picked.
         sp_explanations: Those that were picked.
+
+    Raises:
+        InputError: If `data` is not a list of texts.
+        SettingError: For an explainer of images, or another invalid argument.
 
     Examples:
         >>> from whyso.compat.lime.lime_text import LimeTextExplainer
@@ -55,15 +61,22 @@ class SubmodularPick:
     ) -> None:
         if method not in ("sample", "full"):
             raise unknown_choice("method", method, ("sample", "full"))
+        if isinstance(explainer, LimeImageExplainer):
+            raise SettingError(
+                "SubmodularPick needs features that inputs share, as texts share words. The "
+                "segments of images are not, so pass a LimeTextExplainer."
+            )
+        if isinstance(data, str) or not isinstance(data, Sized):
+            raise InputError(f"data must be a list of texts, not {quote(data)}.")
         wanted, rows = int(num_exps_desired), np.arange(len(data))
         if method == "sample":
-            if sample_size > len(data):
+            if check_count("sample_size", sample_size, least=0) > len(data):
                 warnings.warn(f"There are only {len(data)} inputs, so all are used.", stacklevel=2)
             np.random.shuffle(rows)  # noqa: NPY002 (lime's scripts seed numpy's global state)
             rows = rows[:sample_size]
         options = {"top_labels": 1, "num_features": num_features, **kwargs}
         self.explanations: list[Explanation] = [
-            explainer.explain_instance(data[row], predict_fn, **options) for row in rows
+            explainer.explain_instance(_row(data, row), predict_fn, **options) for row in rows
         ]
         if wanted > len(rows):
             warnings.warn(f"There are only {len(rows)} explanations to pick from.", stacklevel=2)
@@ -73,9 +86,19 @@ class SubmodularPick:
         self.sp_explanations = [self.explanations[at] for at in self.V]
 
 
+def _row(data: Any, row: int) -> Any:
+    try:
+        return data[row]
+    except (KeyError, TypeError):
+        raise InputError(
+            f"data[{row}] is not there: data must be numbered from 0. For a column of a data "
+            "frame, pass list(column)."
+        ) from None
+
+
 def _weights_by_word(explanation: Explanation) -> dict[Hashable, float]:
     weights: dict[Hashable, float] = defaultdict(float)
-    for label in explanation.available_labels():
+    for label in [1] if explanation.mode == "regression" else explanation.available_labels():
         for word, weight in explanation.as_list(label):
             weights[word] += weight
     return weights

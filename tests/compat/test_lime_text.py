@@ -1,16 +1,17 @@
 """The drop-in, against the lime package itself."""
 
 import csv
-import doctest
-import inspect
 import pickle
 import re
-from importlib import import_module
+import zlib
+from importlib.resources import files
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from lime import explanation as their_explanation
+from lime import lime_base as their_base
 from lime import lime_text as theirs
 from lime import submodular_pick as their_pick
 from matplotlib import pyplot
@@ -20,9 +21,13 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import whyso
+from tests.compat.support import assert_same_fits, assert_same_state
 from tests.support import ROOT, SENTIMENT, Recorder, corpus, newsgroups_pipeline, words
+from whyso.compat.lime import explanation as our_explanation
+from whyso.compat.lime import lime_base as our_base
 from whyso.compat.lime import lime_text as ours
 from whyso.compat.lime import submodular_pick as our_pick
+from whyso.compat.lime.exceptions import LimeError
 
 TEXT = "a great film, a dull end"
 
@@ -51,18 +56,12 @@ def run(package, text, function, options, seed=0, **arguments):
 def assert_same(one, other):
     assert one.available_labels() == other.available_labels()
     for label in other.available_labels():
-        assert dict(one.as_map()[label]) == pytest.approx(dict(other.as_map()[label]), abs=1e-6)
         found, expected = (each.as_list(label, positions=True) for each in (one, other))
         assert dict(found) == pytest.approx(dict(expected), abs=1e-6)
-        assert np.abs([w for _, w in found]) == pytest.approx(np.abs([w for _, w in expected]))
-    assert one.intercept == pytest.approx(other.intercept, abs=1e-6)
-    for name in ("score", "local_pred", "predict_proba"):
-        np.testing.assert_allclose(getattr(one, name), getattr(other, name), atol=1e-6, strict=True)
-    assert (one.class_names, one.top_labels, one.mode) == (
-        other.class_names,
-        other.top_labels,
-        other.mode,
-    )
+    assert_same_fits(one, other)
+    assert_same_state(one.random_state, other.random_state)
+    np.testing.assert_allclose(one.predict_proba, other.predict_proba, atol=1e-6, strict=True)
+    assert (one.class_names, one.mode) == (other.class_names, other.mode)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +97,39 @@ def test_on_its_masks_the_weights_are_the_packages(classified, options, argument
         )
         assert (masks == their_masks).all()
         assert_same(found, expected)
+
+
+def hashed(texts):
+    """Three scores that follow no pattern, so that no two weights tie."""
+    return np.array([[zlib.crc32(f"{n}{t}".encode()) % 997 / 997 for n in "abc"] for t in texts])
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.sampled_from(["a", "bad", "isn't", "é", "中文", "🦜x", "end.\n", "B2"]), min_size=2
+    ),
+    st.fixed_dictionaries(
+        {
+            "bow": st.booleans(),
+            "char_level": st.booleans(),
+            "kernel_width": st.floats(20, 200),
+            "feature_selection": st.sampled_from(["highest_weights", "lasso_path", "none"]),
+        }
+    ),
+    st.fixed_dictionaries(
+        {
+            "top_labels": st.none() | st.integers(0, 4),
+            "labels": st.lists(st.integers(0, 2), min_size=1, max_size=2),
+            "num_features": st.integers(1, 12),
+            "num_samples": st.integers(80, 150),
+        }
+    ),
+    st.integers(0, 2**32 - 1),
+)
+def test_any_text_gets_the_packages_fit_and_leaves_its_generator(parts, options, arguments, seed):
+    text = " ".join(parts[:8])
+    assert_same(*(run(p, text, hashed, options, seed, **arguments)[0] for p in (ours, theirs)))
 
 
 def test_a_real_transformer_gets_the_packages_weights(sst2):
@@ -136,62 +168,6 @@ def test_a_text_is_cut_and_edited_as_the_package_does_it(text, split, bow, rando
             assert list(one.string_position(number)) == list(other.string_position(number))
         if gone:
             assert one.inverse_removing(gone) == other.inverse_removing(gone)
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        "lime_text.LimeTextExplainer",
-        "lime_text.LimeTextExplainer.explain_instance",
-        "lime_text.IndexedString",
-        "lime_text.IndexedCharacters",
-        "lime_base.LimeBase.explain_instance_with_data",
-        "lime_base.LimeBase.feature_selection",
-        "submodular_pick.SubmodularPick",
-        "explanation.Explanation",
-        *(
-            f"explanation.Explanation.{name}"
-            for name in vars(import_module("lime.explanation").Explanation)
-            if name[0] != "_"
-        ),
-    ],
-)
-def test_arguments_and_defaults_are_the_packages(path):
-    def signature(package):
-        module, *names = path.split(".")
-        found = import_module(f"{package}.{module}")
-        for name in names:
-            found = getattr(found, name)
-        return [(p.name, p.default, p.kind) for p in inspect.signature(found).parameters.values()]
-
-    assert signature("whyso.compat.lime") == signature("lime")
-
-
-@pytest.mark.parametrize(
-    "entry",
-    [
-        ours.LimeTextExplainer,
-        ours.LimeTextExplainer.explain_instance,
-        ours.Explanation,
-        our_pick.SubmodularPick,
-    ],
-    ids=lambda entry: entry.__name__,
-)
-def test_an_entry_documents_its_arguments_and_its_examples_run(entry):
-    text = inspect.getdoc(entry)
-    for name in inspect.signature(entry).parameters.keys() - {"self"}:
-        assert re.search(rf"^    \**{name}:", text, re.MULTILINE)
-    test = doctest.DocTestParser().get_doctest(text, {}, entry.__name__, None, 0)
-    failed, attempted = doctest.DocTestRunner().run(test)
-    assert attempted and not failed
-
-
-def test_every_attribute_of_the_package_is_there():
-    explainers = [package.LimeTextExplainer() for package in (ours, theirs)]
-    results = [each.explain_instance(TEXT, SENTIMENT, num_samples=50) for each in explainers]
-    indexed = [each.domain_mapper.indexed_string for each in results]
-    for one, other in (explainers, results, indexed):
-        assert set(vars(other)) <= set(vars(one))
 
 
 def test_a_seeded_script_stays_in_step_past_its_pages():
@@ -285,3 +261,137 @@ def test_errors_are_clear_and_of_the_packages_kinds():
         ours.IndexedString("Good", lambda text: [text.lower()])
     with pytest.raises(ValueError, match="no feature_selection 'lasso'"):
         ours.LimeTextExplainer(feature_selection="lasso").explain_instance(TEXT, SENTIMENT)
+
+
+@pytest.mark.parametrize("shape", [(60, 8), (12, 40)], ids=["tall", "wide"])
+@pytest.mark.parametrize("method", ["auto", "highest_weights", "lasso_path", "none"])
+def test_the_base_fits_any_numbers_as_the_package_does(shape, method):
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=shape), rng.random((shape[0], 2)), rng.random(shape[0])
+    bases = [package.LimeBase(np.cos) for package in (our_base, their_base)]
+    found, expected = (each.explain_instance_with_data(*data, 1, 4, method) for each in bases)
+    paths = (each.generate_lars_path(data[0], data[2]) for each in bases)
+    for one, other in (*zip(found, expected, strict=True), *zip(*paths, strict=True)):
+        np.testing.assert_allclose(one, other, atol=1e-8)
+
+
+@pytest.mark.parametrize("method", ["feature_selection", "forward_selection"])
+def test_a_subclass_of_the_base_can_choose_the_features(method):
+    explainer = ours.LimeTextExplainer()
+    explainer.base = type("Own", (our_base.LimeBase,), {method: lambda *_: [3]})(np.ones_like)
+    assert [*dict(explainer.explain_instance(TEXT, SENTIMENT, num_features=2).as_list())] == [
+        "dull"
+    ]
+
+
+def test_an_id_is_the_packages():
+    states = [np.random.RandomState(3) for _ in "ab"]
+    assert our_explanation.id_generator(9, states[0]) == their_explanation.id_generator(
+        9, states[1]
+    )
+    assert_same_state(*states)
+
+
+def test_a_regression_and_an_unknown_mode():
+    found, expected = (
+        module.Explanation(text.TextDomainMapper(text.IndexedString(TEXT)), mode="regression")
+        for module, text in ((our_explanation, ours), (their_explanation, theirs))
+    )
+    for each in (found, expected):
+        each.local_exp[1], each.predicted_value, each.max_value = [(1, 2.0), (3, -1.0)], 4.25, 5
+        with pytest.raises(NotImplementedError):
+            each.available_labels()
+    assert found.as_list(label=7) == expected.as_list(label=7)
+    assert "4.25" in found.as_html() and "4.25" not in found.as_html(show_predicted_value=False)
+    figures = [each.as_pyplot_figure() for each in (found, expected)]
+    assert figures[0].axes[0].get_title() == figures[1].axes[0].get_title()
+    pyplot.close("all")
+    with pytest.raises(LimeError, match="no mode 'ranking'"):
+        our_explanation.Explanation(our_explanation.DomainMapper(), mode="ranking")
+
+
+def test_class_names_may_be_a_mapping_from_columns():
+    explainer = ours.LimeTextExplainer(class_names={0: "bad", 1: "good"})
+    assert "Why good?" in explainer.explain_instance(TEXT, SENTIMENT, num_samples=20).as_html()
+
+
+@pytest.mark.parametrize("options", [{}, {"opacity": False}, {"text": False}])
+@pytest.mark.parametrize("bow", [True, False])
+def test_the_script_for_a_text_is_the_packages(bow, options):
+    found, expected = (
+        p.TextDomainMapper(p.IndexedString(f'{TEXT} "é"\n', bow=bow)).visualize_instance_html(
+            [(0, np.float64(0.25)), (3, -0.5)], np.int64(1), "div", "exp", **options
+        )
+        for p in (ours, theirs)
+    )
+    assert found.strip() == expected.strip()
+
+
+def test_the_script_tints_any_text_in_a_page_of_the_packages(browser):
+    text = "🦜 great </script><img/src=x> <!-- & \u2028 dull"
+    indexed = ours.IndexedString(text, " ")
+    weights = [(1, 0.5), (2, 0.1), (indexed.num_words() - 1, -0.2)]
+    script = ours.TextDomainMapper(indexed).visualize_instance_html(weights, 1, "div", "exp")
+    page = browser.new_page()
+    page.set_content(
+        f"<body><script>{(files('lime') / 'bundle.js').read_text('utf-8')}</script><script>"
+        "var div = d3.select('body').append('div'), exp = new lime.Explanation(['a', 'b']);"
+        f"{script}</script>"
+    )
+    assert page.locator(".text_div > span").text_content() == text
+    tinted = page.locator(".text_div > span > span").all_text_contents()
+    assert tinted == ["great", "</script><img/src=x>", "dull"]
+    assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "cause"),
+    [
+        ([["bad", "good"]], {}, "write class_names="),
+        ([("bad", "good")], {}, "write class_names="),
+        ([np.array([0, 1])], {}, "write class_names="),
+        ([{0: "bad", 1: "good"}], {}, "write class_names="),
+        (["bad", "good"], {}, "write class_names="),
+        ([25, ["bad", "good"]], {}, "kernel, the second"),
+        ([0], {}, "above 0"),
+        ([None], {}, "above 0"),
+        ([], {"class_names": "bad good"}, "class_names must list"),
+        ([], {"class_names": 2}, "class_names must list"),
+        ([], {"random_state": np.random.default_rng(0)}, "RandomState"),
+        ([], {"kernel": lambda distances: distances}, "kernel_width=kernel_width"),
+        ([], {"split_expression": lambda text: None}, "return its tokens"),
+        ([], {"bow": False, "mask_string": 0}, "mask_string"),
+    ],
+)
+def test_a_slip_in_making_the_explainer_is_named(given, options, cause):
+    with pytest.raises(whyso.Error, match=cause):
+        ours.LimeTextExplainer(*given, **options).explain_instance(TEXT, SENTIMENT, num_samples=20)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"text_instance": [TEXT]}, "one text"),
+        ({"text_instance": SENTIMENT, "classifier_fn": TEXT}, "the second argument"),
+        ({"classifier_fn": lambda t: SENTIMENT(t).argmax(1), "top_labels": 1}, "predict does not"),
+        ({"classifier_fn": lambda t: [0.3, 0.7]}, "one row per input"),
+        ({"classifier_fn": lambda t: ["good"] * len(t)}, "predict does not"),
+        ({"classifier_fn": lambda t: SENTIMENT(t)[:1]}, r"shape \(1, 2\)"),
+        ({"classifier_fn": lambda t: SENTIMENT(t)[:, None]}, "one column per class"),
+        ({"classifier_fn": lambda t: SENTIMENT(t)[:, 1:]}, r"labels=\(0,\)"),
+        ({"labels": 1}, "must list columns"),
+        ({"top_labels": (0, 1)}, "top_labels"),
+        ({"distance_metric": "cos"}, "distance_metric 'cos'"),
+        ({"model_regressor": "ridge"}, "model_regressor 'ridge'"),
+    ],
+)
+def test_a_slip_in_explaining_is_named(arguments, cause):
+    usual = {"text_instance": TEXT, "classifier_fn": SENTIMENT, "num_samples": 20}
+    with pytest.raises(whyso.Error, match=cause):
+        ours.LimeTextExplainer().explain_instance(**usual | arguments)
+
+
+@pytest.mark.parametrize(("data", "cause"), [(TEXT, "list of texts"), ({5: TEXT}, "list.column.")])
+def test_a_slip_in_picking_is_named(data, cause):
+    with pytest.raises(whyso.InputError, match=cause):
+        our_pick.SubmodularPick(ours.LimeTextExplainer(), data, SENTIMENT, "full")
