@@ -86,7 +86,7 @@ class SubmodularPick:
         self.sp_explanations = [self.explanations[at] for at in self.V]
 
 
-def _row(data: Any, row: int) -> Any:
+def _row(data: Any, row: np.integer) -> Any:
     try:
         return data[row]
     except (KeyError, TypeError):
