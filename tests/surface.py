@@ -17,7 +17,10 @@ SOURCE = Path(whyso.__file__).parent
 PLUGINS_PAGE = Path(__file__).parent.parent / "docs" / "plugins.md"
 PARTLY_PUBLIC = ("Game", "RunContext")
 HEAD = "# After a release, a line may be added or gain an optional argument, and none may go."
-LIME = ("lime_text", "explanation", "submodular_pick", "lime_base")
+LIME = (
+    *("lime_text", "explanation", "submodular_pick", "lime_base", "lime_image", "exceptions"),
+    *("wrappers.scikit_image", "utils.generic_utils"),
+)
 
 
 def signature(function):
