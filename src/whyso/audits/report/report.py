@@ -316,9 +316,10 @@ def _fold(rows: Sequence[int], noun: str, suffix: str, examples: Iterable[Block]
 
 
 def _reliance_rows(audit: Audit, reliance: Reliance, label: int) -> Iterator[list[str | Cell]]:
+    is_field = reliance.kind == "field"
     cells = {
-        "Removed": _flip_cell([reliance.experiment.removal]),
-        "Inserted": _flip_cell([reliance.experiment.insertion]),
+        "Changed" if is_field else "Removed": _flip_cell([reliance.experiment.removal]),
+        "Set" if is_field else "Inserted": _flip_cell([reliance.experiment.insertion]),
     }
     for name, counts in (("In training", reliance.training), ("In this data", reliance.audited)):
         if counts:
@@ -330,7 +331,8 @@ def _reliance_rows(audit: Audit, reliance: Reliance, label: int) -> Iterator[lis
         for place, share in reliance.places.items()
         if share >= 0.01
     )
-    yield ["Where", "", ", ".join(places)]
+    if not is_field:
+        yield ["Where", "", ", ".join(places)]
 
 
 def _label_counts_cell(audit: Audit, counts: TermLabelCounts, label: int) -> Cell:
