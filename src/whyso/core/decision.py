@@ -41,7 +41,7 @@ class DecisionRule:
             ):
                 return None
             threshold = None if exclusive else usual
-        return cls(exclusive, probabilities, threshold, model.has_remainder)
+        return cls(exclusive, probabilities, threshold, model.has_remainder is True)
 
     def margins(self, scores: Scores) -> Floats:
         """Return each label's margin, which is above 0 just where the label is decided.

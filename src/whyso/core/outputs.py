@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from msgspec import UNSET
 
 from whyso.core.errors import ModelError, quote, quote_all
 from whyso.core.model import ModelInfo, ModelOutput
@@ -61,7 +62,7 @@ class OutputValidator:
             threshold=info.threshold,
             windows=info.provenance.windows,
             template=info.provenance.template,
-            has_remainder=info.has_remainder,
+            has_remainder=info.has_remainder or UNSET,
         )
 
     def accept(self, output: ModelOutput, count: int, input_at: Callable[[int], Input]) -> Scores:

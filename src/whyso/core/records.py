@@ -4,7 +4,7 @@ import zlib
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from whyso.core.types import FieldName, Indices, OutputKind, Span, Task
 
@@ -184,7 +184,8 @@ class ModelRecord(Record, frozen=True):
     own_threshold: bool = False  # In files of whyso 0.1: it has a threshold that is not known.
     windows: bool = False  # A text over its limit is read in windows.
     template: str | None = None  # Of its prompts. Chat messages are in JSON.
-    has_remainder: bool = False  # Its last label stands for many others, and is never decided.
+    # Stored only where True: its last label stands for many others, and is never decided.
+    has_remainder: bool | UnsetType = UNSET
 
 
 class RunRecord(Record, frozen=True):
