@@ -79,6 +79,14 @@ def test_labels_that_a_guard_does_not_write_are_refused():
         whyso.explain(whyso.model(guard(), labels=VERDICTS), ("a", "b", "c"))
 
 
+@pytest.mark.integration
+@pytest.mark.parametrize(("make", "labels"), [(reward_model, None), (guard, VERDICTS)])
+def test_a_chat_in_parts_is_explained_as_one_of_texts(make, labels):
+    model = whyso.model(make(), labels=labels)
+    found, expected = (whyso.explain(model, x, method="occlusion") for x in (in_parts(CHAT), CHAT))
+    assert found.weights == pytest.approx(expected.weights, abs=1e-4)
+
+
 def test_a_template_that_reads_only_texts_is_given_the_text_of_the_parts():
     network, tokenizer = reward_model()
     for template in (CHAT_TEMPLATE, "{% for m in messages %}{{ 'a ' + m.content }}{% endfor %}"):

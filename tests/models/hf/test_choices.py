@@ -66,6 +66,16 @@ def test_with_labels_it_is_a_classifier_of_any_input():
         whyso.model(pair).score([ASKED])
 
 
+@pytest.mark.integration
+def test_with_labels_a_table_of_questions_is_audited():
+    pair, questions = multiple_choice(), ("the soup was", "why a cat", "the rain was very")
+    rows = [{"question": each, "first": "hot", "second": "a cold mat"} for each in questions]
+    own = ["AB"[probabilities_of(pair)(row)[1] > 0.5] for row in rows]
+    table = [row | {"label": label} for row, label in zip(rows, own, strict=True)]
+    audit = whyso.audit(whyso.model(pair, labels=["A", "B"]), table, text=[*rows[0]], workers=1)
+    assert audit.accuracy == 1
+
+
 def test_a_long_question_is_cut_as_its_tokenizer_cuts_it():
     pair = multiple_choice()
     pair[1].model_max_length = 10

@@ -54,7 +54,7 @@ def test_a_named_word_is_set_against_another(family, space):
     assert by_text(why)["soup"] == pytest.approx(expected, abs=1e-3)
 
 
-def test_the_decision_is_the_likeliest_token_even_where_the_rest_outweigh_it():
+def test_the_decision_is_the_likeliest_token_even_where_the_rest_outweigh_it(tmp_path):
     network, _ = pair = masked_word()
     network.cls.predictions.transform.LayerNorm.weight.data *= 0.1
     pipe = filler(pair)
@@ -62,6 +62,8 @@ def test_the_decision_is_the_likeliest_token_even_where_the_rest_outweigh_it():
     assert why.prediction["all other tokens"] > 0.5
     (found,) = (edit for edit in why.evidence if edit.kind == "found")
     assert pipe(why.edited(found))[0]["token_str"] != pipe(TEXT)[0]["token_str"] == why.target
+    why.save(tmp_path / "why.json")
+    assert whyso.load(tmp_path / "why.json").model.has_remainder is True
 
 
 @pytest.mark.parametrize("removal", ["delete", "mask"])
@@ -95,6 +97,7 @@ def test_a_pipeline_with_targets_chooses_among_them():
         (TEXT, {"target": "hot", "versus": "very cold"}, "one token"),
         (TEXT, {"target": "汤"}, r"as '\[UNK\]'"),
         (TEXT, {"target": whyso.Span(0, 3)}, "exactly one mask"),
+        (TEXT, {"poor_reasons": ["MASK"]}, "touches the mask"),
         ("soup " * 600 + "[MASK]", {}, "does not read the mask"),
     ],
     ids=lambda value: str(value)[:20],

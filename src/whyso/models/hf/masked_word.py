@@ -50,7 +50,7 @@ class MaskedWordModel:
         self.source, tokenizer = checkpoint.network, checkpoint.preprocessor
         if tokenizer.mask_token is None:
             raise ModelError("This tokenizer has no mask token. Use the model's own tokenizer.")
-        self._tokenizer, self._mask, self._candidates = tokenizer, tokenizer.mask_token, candidates
+        self._tokenizer, self.mask, self._candidates = tokenizer, tokenizer.mask_token, candidates
         self._encoder = InputEncoder(tokenizer, self.source, arguments)
         self.token_spans = self._encoder.token_spans
         info = network_info(
@@ -68,7 +68,7 @@ class MaskedWordModel:
         """Raise a `ModelError`, since no tokens have been chosen to score."""
         raise ModelError(
             "This model fills in a mask, so it has no labels to score. Use whyso.explain on a "
-            f"text with {self._mask} in it, or a checkpoint that was fine-tuned to classify."
+            f"text with {self.mask} in it, or a checkpoint that was fine-tuned to classify."
         )
 
     def coverage(self, document: Document) -> Coverage:
@@ -97,7 +97,7 @@ class MaskedWordModel:
                 "the other word as `target`."
             )
         model = _BoundMask(self, text, span[0], labels)
-        feature = Feature(self._mask, name, (span,))
+        feature = Feature(self.mask, name, (span,))
         return Binding(model, labels[own], None if rival is None else labels[rival], span=feature)
 
     def logits_at(self, places: Sequence[tuple[str, int]], limit: BatchLimit | None = None) -> Any:
@@ -135,10 +135,10 @@ class MaskedWordModel:
         if len(document.names) > 1 or not document.texts or document.form == "chat":
             raise InputError("This model fills in a mask in one text. Pass only that.")
         (text,) = document.texts.values()
-        if masks := tuple(each.span() for each in re.finditer(re.escape(self._mask), text)):
+        if masks := tuple(each.span() for each in re.finditer(re.escape(self.mask), text)):
             return masks
         raise InputError(
-            f"This model fills in a mask, and the text has none. Write {self._mask} in the place "
+            f"This model fills in a mask, and the text has none. Write {self.mask} in the place "
             "of the word. To classify texts, use a checkpoint that was fine-tuned for that; to "
             'compare two, give task="similarity".'
         )
@@ -212,8 +212,8 @@ class _BoundMask(KeepsBatchLimit):
         return ModelOutput(scores)
 
     def _offset_in(self, text: str) -> int:
-        if isinstance(text, TrackedText):
-            return text.start
-        if text != self._text:
+        is_tracked = isinstance(text, TrackedText)
+        offset = text.start if isinstance(text, TrackedText) else self._offset
+        if not ((is_tracked or text == self._text) and text.startswith(self._model.mask, offset)):
             raise InputError("An edit touches the mask that is explained. Keep it out of them.")
-        return self._offset
+        return offset

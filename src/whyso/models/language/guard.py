@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from whyso.core.document import Chat, values_of
+from whyso.core.chat import Chat
+from whyso.core.document import values_of
 from whyso.core.errors import InputError
 from whyso.core.types import Input
 from whyso.models.language.base import LanguageModel, Prompt, PromptTemplate
