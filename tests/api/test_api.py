@@ -87,7 +87,7 @@ def test_a_wrong_part_is_refused_when_the_method_is_built():
         (" \n\t", "empty"),
         (None, "must be a text"),
         (b"bytes", "must be a text"),
-        (["a", "b"], "explain_many"),
+        (["a film", "a book"], "explain_many"),
         ({"text": ["a"]}, "field 'text'"),
         ("a\ud800", "broken character"),
         ("a" * 1_000_001, "limit is 1,000,000"),

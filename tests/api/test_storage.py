@@ -54,7 +54,10 @@ def test_version_2_still_opens_whole():
     assert why.evidence[1].words
     assert why.surrogate.pairs
     assert whyso.load(contrast).contrast.rivals
-    for sample in (groups, contrast):
+    row, tokens = (SAMPLE.with_stem(f"{name}-v2") for name in ("row", "tokens"))
+    assert whyso.load(row).fields[0].unread and whyso.load(row).run.stand_ins
+    assert whyso.load(tokens).input == ["I", "love", "New York"]
+    for sample in (groups, contrast, row, tokens, SAMPLE.parent / "audit-v2" / "summary.json"):
         stored = json.loads(sample.read_bytes())
         assert json.loads(rendered(whyso.load(sample), "json")) == stored
         VALIDATOR.validate(stored)

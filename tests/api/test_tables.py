@@ -210,7 +210,7 @@ def test_a_function_that_fails_on_an_edited_row_is_told_of_the_background():
 def test_a_category_of_the_wrong_type_is_not_taken_for_an_unknown_one():
     frame = FRAME.assign(place=[str(10 + PLACES.index(place)) for place in FRAME.place])
     model = unfitted(OneHotEncoder(handle_unknown="ignore")).fit(frame[FIELDS], frame.label)
-    with pytest.raises(whyso.InputError, match="holds 12, and the pipeline knows .* '12'"):
+    with pytest.raises(whyso.InputError, match=r"holds 12, and the pipeline knows .* '12'"):
         whyso.explain(model, ROW | {"place": 12})
 
 

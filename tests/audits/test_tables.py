@@ -1,7 +1,9 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,9 @@ import skops.io
 
 import whyso
 from tests.cli.running import run as explain
-from tests.support import chances
+from tests.support import SAMPLES, chances
 from tests.tables import FIELDS, PLACES, pipeline, visits
+from whyso.audits.folder import read_audit
 from whyso.units.reasons import entry_for_term
 
 FRAME = visits(160, seed=2)
@@ -141,3 +144,15 @@ def test_the_commands_take_a_saved_pipeline_and_a_spreadsheets_csv(tmp_path, mon
     row = pd.DataFrame([{"note": "good tea", "place": "New York", "price": 12.5}])
     assert why["scores"] == pytest.approx(pipeline().predict_proba(row)[0])
     assert why["run"]["stand_ins"]["price"] in {*FRAME.price}
+
+
+def test_a_table_with_no_text_is_audited():
+    frame = FRAME[["place", "price"]].assign(note="")
+    audit = whyso.audit(rule, frame, fields=FIELDS, method="occlusion")
+    assert "place = Rome" in [each.term for each in audit.findings] and not audit.failures
+
+
+def test_the_stored_audit_of_a_table_opens_with_its_rows(tmp_path):
+    audit, rows = read_audit(shutil.copytree(SAMPLES / "audit-v2", tmp_path / "audit"))
+    assert (audit.findings[0].term, audit.findings[0].reliance.kind) == ("place = Rome", "field")
+    assert len(rows) == 50 and rows[2].input == {"place": "Rome", "day": date(2024, 1, 3)}

@@ -26,6 +26,7 @@ from whyso.core.targets import Output, Span, Target
 from whyso.core.types import UserInput
 from whyso.data.background import categories_of, read_background
 from whyso.data.frames import is_table, table_rows
+from whyso.data.rows import ID_COLUMNS, LABEL_COLUMNS, find_column
 from whyso.methods.base import (
     METHOD_MEMBERS,
     AnyMethod,
@@ -167,7 +168,7 @@ def explain_many(
         ['Explanation', 'InputError']
     """
     if is_table(inputs):
-        inputs, background = table_rows(inputs), inputs if background is None else background
+        inputs, background = _rows_of(inputs), inputs if background is None else background
     if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
         raise InputError(
             f"explain_many takes a list of inputs, not {quote(inputs)}. For one input, use explain."
@@ -205,6 +206,17 @@ def resolve_method(
     if split_name(unit)[0] == "phrase":
         raise SettingError(f'Phrases overlap, so they need LIME, not {method.name}. Use "word".')
     return method, unit, removal
+
+
+def _rows_of(table: Any) -> list[dict[str, Any]]:
+    """Return a table's rows, unless it is one of texts, whose model would misread a mapping."""
+    rows, aside = table_rows(table), (*LABEL_COLUMNS, *ID_COLUMNS)
+    if len([name for row in rows[:1] for name in row if not find_column([name], aside)]) == 1:
+        raise InputError(
+            "This table has one column to explain. For a model of texts, pass that column as the "
+            'list of inputs; for a model of rows, to_dict("records").'
+        )
+    return rows
 
 
 def _explain_each(

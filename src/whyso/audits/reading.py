@@ -38,7 +38,7 @@ def declared_columns(given: Sequence[Any]) -> dict[str, Column]:
     """
     columns: dict[str, Column] = {}
     for source in given:
-        is_skops = isinstance(source, sources.Origin) and source.name.endswith(".skops")
+        is_skops = isinstance(source, sources.Origin) and str(source.path).endswith(".skops")
         is_estimator = hasattr(getattr(source, "__self__", source), "feature_names_in_")
         if is_skops or is_estimator or isinstance(source, Model):
             own = sources.model(source).info.columns

@@ -15,6 +15,7 @@ from tests.audits.helpers import (
     rows_with,
 )
 from tests.support import chances
+from whyso.audits.analysis.field_terms import FieldTerms
 from whyso.audits.analysis.terms import build_index
 from whyso.units.structure import find_text_parts
 
@@ -69,7 +70,7 @@ def test_a_script_without_spaces():
 
 @given(st.lists(st.text("ab ,\n<>é😀", min_size=1).filter(str.strip), min_size=1, unique=True))
 def test_every_occurrence_of_a_term_reads_the_same(texts):
-    found = build_index(texts, np.ones(len(texts), dtype=bool))
+    found = build_index(texts, np.ones(len(texts), dtype=bool), FieldTerms({}, {}))
     for term in np.flatnonzero(np.isin(found.kinds, (0, 3))):
         own = found.occurrences_of(term)
         written = {"".join(found.text(found.first[at], found.last[at]).split()) for at in own}

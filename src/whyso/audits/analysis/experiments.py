@@ -66,8 +66,7 @@ class TermEditor:
         drawn = self._rng(row, len(removed)).permutation(others)[: len(removed)].tolist()
         spans = [self._index.span(word, word + 1) for word in sorted(removed)]
         random_spans = [self._index.span(word, word + 1) for word in sorted(drawn)]
-        control = _without(segments, random_spans) if drawn else segments.document.input
-        return TermEdit(row, _without(segments, spans), control, spans)
+        return TermEdit(row, _without(segments, spans), _without(segments, random_spans), spans)
 
     def insertion(self, term: int, row: int) -> TermEdit | None:
         """Insert a term as one of the discovery rows has it, and about as far into the text."""
@@ -158,6 +157,8 @@ class TermEditor:
 
 
 def _without(whole: Segments, spans: list[FieldSpan]) -> Input:
+    if not spans:
+        return whole.document.input
     features = tuple(Feature("", field, (span,)) for field, span in spans)
     segments = Segments(whole.document, features, "word", windows=whole.windows, cuts=whole.cuts)
     return segments.build(np.zeros((1, len(features)), dtype=bool))[0]

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from whyso.audits.audited_model import AuditedModel
-from whyso.core.columns import VALUE_KINDS, Column
+from whyso.core.columns import VALUE_KINDS, Column, Columns
 from whyso.core.document import Document, plain, values_of
 from whyso.core.records import Value, value_text
 from whyso.core.types import FieldName, Floats, Input
@@ -30,10 +30,9 @@ class FieldTerms:
         text_fields: The names of a table's fields that hold running text.
     """
 
-    def __init__(self, model: AuditedModel) -> None:
-        columns, weights = model.field_kinds, _weights_by_value(model)
+    def __init__(self, columns: Columns, weights: Mapping[FieldName, list[_Weighed]]) -> None:
         self._edges = {
-            name: _edges(own, weights[name])
+            name: _edges(own, weights.get(name, []))
             for name, own in columns.items()
             if own.kind in VALUE_KINDS
         }
@@ -67,7 +66,7 @@ def shown_fields(item: Input) -> dict[FieldName, str]:
     return {"text": item} if isinstance(item, str) else dict(enumerate(values_of(item)))
 
 
-def _weights_by_value(model: AuditedModel) -> defaultdict[FieldName, list[_Weighed]]:
+def weights_by_value(model: AuditedModel) -> dict[FieldName, list[_Weighed]]:
     """Return each field's values in the explained discovery rows, with their weights by label."""
     found = defaultdict[FieldName, list[_Weighed]](list)
     end = model.rows.discovery_end if model.rows.fields else 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from whyso.audits.analysis.errors import ErrorTerm, find_error_terms, find_wrong_labels
 from whyso.audits.analysis.experiments import TermEditor, run_experiments
-from whyso.audits.analysis.field_terms import FieldTerms
+from whyso.audits.analysis.field_terms import FieldTerms, weights_by_value
 from whyso.audits.analysis.gate import GateTests, run_gate
 from whyso.audits.analysis.ranking import ExplanationSummary, rank_terms, summarise_explanations
 from whyso.audits.analysis.reliance import (
@@ -77,7 +77,7 @@ def analyse(
     first, rows, selected = models[0], models[0].rows, models[0].selected
     label_count, is_large = len(first.space.labels), len(selected) >= _MANY_EXPLANATIONS
     min_texts = 5 if is_large else 3
-    fields = FieldTerms(first)
+    fields = FieldTerms(first.field_kinds, weights_by_value(first))
     index = build_index(rows.inputs, rows.distinct, fields, min_texts=min_texts)
     trained_on = training_counts = None
     if training:
