@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from whyso.api.kinds import made_by
 from whyso.core.document import Document
 from whyso.core.errors import InputError, require
 from whyso.core.model import Coverage, Model, SupportsCoverage, SupportsTokenSpans
 from whyso.core.records import Feature
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
+from whyso.models.objects import made_by
 from whyso.units.choices import Unit
 from whyso.units.segment import Segmenter
 
