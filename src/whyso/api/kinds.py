@@ -1,21 +1,39 @@
 """Choosing the adapter that makes a `Model` of an object: a plug-in's, or a built-in one."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 from whyso.core.entry_points import load_plugin, plugin_names
 from whyso.core.errors import Error, ModelError, SettingError, cause, quote, quote_all
 from whyso.core.model import MODEL_MEMBERS, Model
 from whyso.core.settings import missing_members
+from whyso.models.fasttext import FastTextClassifier
 from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.objects import is_module, made_by
+from whyso.models.onnx.model import OnnxModel
 from whyso.models.options import ModelOptions
+from whyso.models.saved import SavedModel
+from whyso.models.setfit.classifier import SetFitClassifier
+from whyso.models.spacy import SpacyCategorizer
+from whyso.models.torch.tokenized import TokenizedModule
 
-
-def made_by(library: str, value: object) -> bool:
-    """Tell whether an object's class comes from a library, without importing that library."""
-    return any(kind.__module__.split(".")[0] == library for kind in type(value).__mro__)
+# Built in, but written as plug-ins are. Each takes an object, or the `SavedModel` of a name, and
+# imports its library only once it is made. The first that accepts a source makes its model.
+LIBRARY_MODELS: tuple[Any, ...] = (
+    SetFitClassifier,
+    SpacyCategorizer,
+    OnnxModel,
+    FastTextClassifier,
+    TokenizedModule,
+)
+_LOADING_OPTIONS = {
+    "revision": "a model given by its name on the hub",
+    "dtype": "a transformers model given by name",
+    "device_map": "a transformers model given by name",
+}
 
 
 def _is_transformer(source: Any) -> bool:
@@ -34,17 +52,13 @@ def _is_glassbox(source: Any) -> bool:
     return made_by("whyso", source) and getattr(source, "format", None) == "whyso.glassbox"
 
 
-def _is_module(source: Any) -> bool:
-    return made_by("torch", source) and hasattr(source, "modules")
-
-
-# The first that recognises a source makes its model, and only that one is imported.
+# For any other object. The first that recognises it makes its model, and only that one is imported.
 ADAPTERS: dict[str, Callable[[Any], bool]] = {
     "whyso.models.hosted.adapt:from_endpoint": lambda source: isinstance(source, Endpoint),
     "whyso.models.hf.adapt:from_object": _is_transformer,
     "whyso.glassbox.model:GlassBoxModel": _is_glassbox,
     "whyso.models.sklearn.estimator:from_estimator": _is_estimator,
-    "whyso.models.torch.module:ModuleModel": _is_module,
+    "whyso.models.torch.module:ModuleModel": is_module,
     "whyso.models.function:FunctionModel": callable,
 }
 
@@ -59,6 +73,9 @@ def from_object(source: Any, options: ModelOptions) -> Model:
         raise ModelError(f"{source.__name__} is a class. Pass a fitted instance of it.")
     if plugged := from_plugin(source, options):
         return plugged
+    refuse_loading_options(options)
+    if kind := _library_of(source):
+        return cast(Model, kind(source, options))
     source = _glassbox_in(source) or source
     for adapter, recognises in ADAPTERS.items():
         if recognises(source):
@@ -69,8 +86,32 @@ def from_object(source: Any, options: ModelOptions) -> Model:
         raise ModelError(f"{quote(source)} is not a whyso.Model: it lacks {missing}.")
     raise ModelError(
         f"Cannot use {quote(source)} as a model. Give a hub name or folder, (model, tokenizer), a "
-        "pipeline from transformers or scikit-learn, or a function from a list of texts to scores."
+        "model of transformers, scikit-learn, SetFit, spaCy, fastText or onnxruntime, or a "
+        "function from a list of texts to scores."
     )
+
+
+def from_saved(saved: SavedModel, options: ModelOptions) -> Model | None:
+    """Load a name's model with the library that saved it, if that is in `LIBRARY_MODELS`."""
+    kind = _library_of(saved)
+    # The body of a SetFit model is an embedder like any other, and needs no pickle.
+    if kind is None or (kind is SetFitClassifier and options.task == "similarity"):
+        return None
+    refuse_loading_options(options, () if saved.path else kind.loading_options)
+    return cast(Model, kind(saved, options))
+
+
+def library_files(path: Path) -> list[Path]:
+    """Return the files that one of `LIBRARY_MODELS` loads for a file or a folder, if any does."""
+    kind = _library_of(saved := SavedModel.at(path))
+    return [*kind.files(saved)] if kind else []
+
+
+def refuse_loading_options(options: ModelOptions, honoured: Collection[str] = ()) -> None:
+    """Raise a `SettingError` for `revision`, `dtype` or `device_map`, unless it is honoured."""
+    for name, purpose in _LOADING_OPTIONS.items():
+        if getattr(options, name) is not None and name not in honoured:
+            raise SettingError(f"{name} is for {purpose}, and this is not one. Leave it out.")
 
 
 def from_plugin(source: Any, options: ModelOptions) -> Model | None:
@@ -95,6 +136,7 @@ def from_plugin(source: Any, options: ModelOptions) -> Model | None:
             "one, or make the model with the class of your choice and pass that."
         )
     for name, plugin in accepting.items():
+        refuse_loading_options(options, getattr(plugin, "loading_options", ()))
         try:
             made = plugin(source, options)
         except Error:
@@ -110,6 +152,10 @@ def from_plugin(source: Any, options: ModelOptions) -> Model | None:
             )
         return made
     return None
+
+
+def _library_of(source: Any) -> Any:
+    return next((kind for kind in LIBRARY_MODELS if kind.accepts(source)), None)
 
 
 def _glassbox_in(source: Any) -> Any:

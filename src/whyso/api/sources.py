@@ -1,7 +1,6 @@
 """`model`: loading whatever the user has as a `Model`."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,21 +8,29 @@ from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from whyso.api.kinds import from_object, from_plugin
+from whyso.api.kinds import from_object, from_plugin, from_saved
 from whyso.api.loading import load_glassbox
 from whyso.core.errors import ModelError, quote, require
 from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.records import Value
 from whyso.core.types import Label, Task
-from whyso.models.files import SCRIPT_PATTERN, load_object, load_skops
+from whyso.models.files import (
+    SCRIPT_PATTERN,
+    check_exists,
+    is_pickle,
+    load_object,
+    load_pickle,
+    load_skops,
+)
 from whyso.models.hosted.endpoint import Endpoint, is_address
 from whyso.models.labels import as_labels
 from whyso.models.options import ModelOptions
+from whyso.models.saved import HUB_NAME, SavedModel
 from whyso.views.progress import new_progress
 
-_HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
-_PICKLES = (".pkl", ".pickle", ".joblib")
+_LIBRARY_SUFFIXES = (".onnx", ".ftz")
+_FILE_SUFFIXES = (*_LIBRARY_SUFFIXES, ".skops", ".json", ".pkl", ".pickle", ".joblib")
 
 
 @dataclass(frozen=True)
@@ -85,10 +92,11 @@ def model(
     """Load a model once, or declare what whyso cannot know about it.
 
     Args:
-        source: A hub name, a folder, a .skops file or "file.py:name"; a (model, tokenizer) or
-            (model, image processor) pair; a transformers pipeline; a fitted scikit-learn pipeline;
-            a glass box or its .json; a function from a list of inputs to one row of scores each; a
-            `whyso.Endpoint`; a `whyso.Model`; or anything that an installed plug-in accepts.
+        source: A hub name, a folder, a file of ONNX, fastText or skops, or "file.py:name"; a
+            transformers model, a torch module or an ONNX session in a pair with its tokenizer or
+            image processor; a pipeline of transformers, scikit-learn or spaCy; a model of SetFit
+            or fastText; a glass box or its .json; a function from a list of inputs to one row of
+            scores each; a `whyso.Endpoint`; a `whyso.Model`; or what an installed plug-in accepts.
         labels: The name of each score, in order; or a mapping from the model's own names to new
             ones. Names that the model has are matched in any case. For zero-shot, the labels to
             choose from.
@@ -112,8 +120,8 @@ def model(
         windows: Read a text that is over a transformer's limit in windows, instead of cutting it.
         full_precision: Never score a transformer's edits in 16 bits.
         trusted: The types in a .skops file that you trust to load.
-        allow_pickle: Load a pickle, such as a SetFit model's head. It can run any code, so allow
-            this only for files that you trust.
+        allow_pickle: Load a pickle: a SetFit model's head, a .pkl, .joblib or .pt file, or a spaCy
+            pipeline with parts that may hold one. It can run any code, so trust it first.
 
     Returns:
         A model that every function of whyso takes.
@@ -163,7 +171,7 @@ def origin_of(model: Model) -> Origin | None:
     return next((origin for own, origin in _origins.items() if own is model), None)
 
 
-def locate(name: str, trusted: Sequence[str] = ()) -> Any:
+def locate(name: str, trusted: Sequence[str] = (), *, allow_pickle: bool = False) -> Any:
     """Return the object that a file holds, or else the name or folder of a transformers model."""
     path = expand(name)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
@@ -174,15 +182,14 @@ def locate(name: str, trusted: Sequence[str] = ()) -> Any:
         return load_skops(path, trusted)
     if path.suffix.lower() == ".json":
         return load_glassbox(path)
-    if path.suffix in _PICKLES:
+    if is_pickle(path):
+        return load_pickle(path, allow_pickle)
+    if path.suffix in _LIBRARY_SUFFIXES:
+        check_exists(path)
+    if not HUB_NAME.fullmatch(name) or path.is_file():
         raise ModelError(
-            f"{quote(name, 200)} is a pickle, which can run code when it is loaded. Save the "
-            "pipeline with skops.io.dump, or load it in a script and pass file.py:name."
-        )
-    if not _HUB_NAME.fullmatch(name) or path.is_file():
-        raise ModelError(
-            f"The model {quote(name, 200)} could not be found. Give a hub name, the folder of "
-            "a transformers model, a .skops file, a glass box's .json, or file.py:name."
+            f"The model {quote(name, 200)} could not be found. Give a hub name, a model's folder, "
+            "a file of ONNX, fastText or skops, a glass box's .json, or file.py:name."
         )
     return name
 
@@ -190,8 +197,17 @@ def locate(name: str, trusted: Sequence[str] = ()) -> Any:
 def _from_name(name: str, options: ModelOptions, trusted: Sequence[str]) -> Model:
     if plugged := from_plugin(name, options):
         return plugged
-    if not isinstance(source := locate(name, trusted), str):
+    path = expand(name)
+    # A mistyped file's name is not sent to the hub.
+    may_be_on_hub = not (SCRIPT_PATTERN.fullmatch(name) or path.suffix in _FILE_SUFFIXES)
+    saved = SavedModel.find(name, options.revision, ask_hub=may_be_on_hub)
+    if saved and (made := from_saved(saved, options)):
+        return made
+    source = locate(name, trusted, allow_pickle=options.allow_pickle)
+    if not isinstance(source, str):
         return from_object(source, options)
+    if SCRIPT_PATTERN.fullmatch(name) and not SCRIPT_PATTERN.fullmatch(source):
+        return _from_name(source, options, trusted)  # The script gave a name.
     require("hf", "A transformers model", "torch", "transformers")
     from whyso.models.hf.adapt import from_name
 

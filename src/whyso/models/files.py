@@ -1,23 +1,67 @@
-"""Loading a model's source from a file: a skops archive, or an object in a Python script."""
+"""Loading a model's source from a file: a skops archive, a pickle, or a Python script."""
 
 import hashlib
+import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import module_from_spec, spec_from_file_location
 from operator import attrgetter
 from pathlib import Path
 
-from whyso.core.errors import ModelError, cause, quote, quote_all
+from whyso.core.errors import ModelError, cause, quote, quote_all, require
 
 SCRIPT_PATTERN = re.compile(r"(.+\.py)(?::(.*))?", re.DOTALL)  # "file.py:name"
+_PICKLES = (".pkl", ".pickle", ".joblib")
+_TORCH_PICKLES = (".pt", ".pth", ".ckpt")
+
+
+def require_pickle_allowed(what: str, allowed: bool) -> None:
+    """Raise unless the user allows pickles. `what` begins the message, and says what is one."""
+    if not allowed:
+        raise ModelError(
+            f"{what}, and loading a pickle can run any code. If you trust it, load it with "
+            "whyso.model(..., allow_pickle=True), or --allow-pickle."
+        )
+
+
+def is_pickle(path: Path) -> bool:
+    """Tell a pickle by its name, which may end in that of a compression."""
+    suffixes = [each.lower() for each in path.suffixes[-2:]]
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
+        return any(each in _PICKLES + _TORCH_PICKLES for each in suffixes)
+    return path.suffix in _PICKLES  # A hub name may end in a language's code, such as ".pt".
+
+
+def load_pickle(path: Path, allowed: bool) -> object:
+    """Open a file of pickle, joblib or `torch.save`, if the user allows that."""
+    name = check_exists(path)
+    require_pickle_allowed(f"{name} is a pickle", allowed)
+    if path.suffix.lower() in _TORCH_PICKLES:
+        require("hf", "A torch file", "torch")
+        from whyso.models.torch.calling import load_whole as load
+    else:
+        from joblib import load
+    try:
+        loaded = load(path)
+    except Exception as error:
+        raise ModelError(
+            f"Cannot load {name} ({cause(error)}). If it needs code of your own, load it in a "
+            "script and pass file.py:name."
+        ) from error
+    if isinstance(loaded, Mapping | str):
+        raise ModelError(
+            f"{name} holds a {type(loaded).__name__}, such as a network's weights, and no model. "
+            "Build the model from it in a script, and pass file.py:name."
+        )
+    return loaded
 
 
 def load_skops(path: Path, trusted: Sequence[str]) -> object:
     """Open a skops file, unless it holds types that neither skops nor the user trusts."""
     from skops import io
 
-    name = _check_exists(path)
+    name = check_exists(path)
     try:
         untrusted = sorted(set(io.get_untrusted_types(file=path)) - set(trusted))
         if not untrusted:
@@ -35,7 +79,7 @@ def load_skops(path: Path, trusted: Sequence[str]) -> object:
 
 def load_object(path: Path, attribute: str) -> object:
     """Run a Python file and take one object from it."""
-    name = _check_exists(path)
+    name = check_exists(path)
     path = path.resolve()
     module_name = f"_whyso_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     spec = spec_from_file_location(module_name, path)
@@ -65,9 +109,9 @@ def load_object(path: Path, attribute: str) -> object:
         ) from None
 
 
-def _check_exists(path: Path) -> str:
+def check_exists(path: Path) -> str:
     """Raise unless the file exists, and return its path as messages quote it."""
     name = quote(str(path), 200)
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
         raise ModelError(f"There is no file {name}. Check the path.")
     return name

@@ -1,0 +1,1 @@
+"""SetFit models. `classifier` is the model, and `body` holds the part that imports torch."""
