@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from whyso.api.kinds import library_files
 from whyso.api.sources import origin_of
 from whyso.core.errors import FileError, quote
 from whyso.core.model import Model, ModelInfo, SupportsCoverage, SupportsUncached
@@ -112,8 +113,9 @@ def cache_path_of(model: object) -> Path | None:
 def model_files(path: Path) -> list[Path]:
     """Return the files that a model is loaded from. Its folder may be a job's too."""
     if not path.is_dir():
-        return [path]
-    files = (file for file in path.glob("*") if file.suffix in _MODEL_SUFFIXES and file.is_file())
+        return sorted({path, *library_files(path)})
+    files = {file for file in path.glob("*") if file.suffix in _MODEL_SUFFIXES and file.is_file()}
+    files.update(library_files(path))
     return sorted(file for file in files if file.name not in (SUMMARY_NAME, MANIFEST_NAME))
 
 
