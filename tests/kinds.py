@@ -13,17 +13,22 @@ from sklearn.pipeline import make_pipeline
 
 import whyso
 from tests.glassbox.boxes import box
+from tests.libraries import fasttext_model, onnx_session, torch_pair
 from tests.servers import scripted
 from tests.support import chances
-from tests.tiny import deep, tiny
+from tests.tiny import deep, small_tokenizer, tiny
 
 TEXT = "Dull.\n\nSo great"
+SMALL_TEXT = "Bad.\n\nSo good"  # For the models that know only a few words.
 
 NAMES = (
     "function",
     "scikit-learn",
     "glass box",
     "torch module",
+    "torch module and tokenizer",
+    "ONNX",
+    "fastText",
     "transformers classifier",
     "zero-shot",
     "prompted classifier",
@@ -95,6 +100,9 @@ def kinds():
             "scikit-learn": Kind(words),
             "glass box": Kind(box("linear")),
             "torch module": Kind(Module()),
+            "torch module and tokenizer": Kind(whyso.model(torch_pair()), SMALL_TEXT),
+            "ONNX": Kind(whyso.model((onnx_session(), small_tokenizer())), SMALL_TEXT),
+            "fastText": Kind(whyso.model(fasttext_model()), SMALL_TEXT),
             "transformers classifier": Kind(whyso.model(deep("bert"))),
             "zero-shot": Kind(whyso.model(nli, labels=["a", "b"], hypothesis_template="It is {}.")),
             "prompted classifier": Kind(whyso.model(causal, **asked)),
