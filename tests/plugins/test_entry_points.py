@@ -63,6 +63,14 @@ def test_the_example_takes_the_options_of_a_model(declare):
     assert whyso.explain(model, TEXT).target == "bad"
 
 
+def test_an_option_of_loading_is_refused_unless_the_plug_in_lists_it(declare, monkeypatch):
+    with pytest.raises(whyso.SettingError, match="revision is for"):
+        whyso.model(LEXICON, revision="v1")
+    kind = type(whyso.model(LEXICON))
+    monkeypatch.setattr(kind, "loading_options", ("revision",), raising=False)
+    assert isinstance(whyso.model(LEXICON, revision="v1"), kind)
+
+
 def test_the_command_passes_a_plug_ins_own_settings(declare):
     line = f"explain '{TEXT}' --model {LEXICON} --method rise --setting keep=0.7 --format json"
     assert json.loads(whyso_says(line))["run"]["settings"]["keep"] == 0.7

@@ -98,7 +98,15 @@ def from_saved(saved: SavedModel, options: ModelOptions) -> Model | None:
     if kind is None or (kind is SetFitClassifier and options.task == "similarity"):
         return None
     refuse_loading_options(options, () if saved.path else kind.loading_options)
-    return cast(Model, kind(saved, options))
+    try:
+        return cast(Model, kind(saved, options))
+    except Error:
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"Cannot load {quote(saved.name, 200)} ({cause(error)}). Save it again, or load it "
+            "yourself and pass the object."
+        ) from error
 
 
 def library_files(path: Path) -> list[Path]:

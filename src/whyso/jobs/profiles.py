@@ -113,7 +113,7 @@ def cache_path_of(model: object) -> Path | None:
 def model_files(path: Path) -> list[Path]:
     """Return the files that a model is loaded from. Its folder may be a job's too."""
     if not path.is_dir():
-        return sorted({path, *library_files(path)})
+        return sorted({*library_files(path)}) or [path]
     files = {file for file in path.glob("*") if file.suffix in _MODEL_SUFFIXES and file.is_file()}
     files.update(library_files(path))
     return sorted(file for file in files if file.name not in (SUMMARY_NAME, MANIFEST_NAME))

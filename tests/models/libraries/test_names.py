@@ -151,7 +151,14 @@ def test_an_audit_can_tell_when_its_weights_change(library, folder):
     assert after != before == fingerprint_of(model)
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "library",
+    [
+        pytest.param(x, marks=pytest.mark.integration if x == "fasttext" else pytest.mark.slow)
+        for x in SAVERS
+    ],
+    indirect=True,
+)
 def test_an_audit_runs_on_workers_and_resumes(folder, tmp_path):
     def weights(out, workers):
         model = whyso.model(folder, allow_pickle=True)

@@ -191,6 +191,8 @@ def test_what_cannot_be_scored_is_refused_with_its_cause(tmp_path):
     refused(path, "3 output.*2 label")
     refused(path, "device 'tpu'", device="tpu")
     refused(path, "windows is for", windows=True)
+    path.with_name("config.json").write_text("[1]")
+    refused(path, "Cannot load")
     for file in path.parent.glob("token*"):
         file.unlink()
     refused(path, "no tokenizer")

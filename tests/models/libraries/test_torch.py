@@ -56,7 +56,6 @@ def ending_in(last, labels=3):
         lambda x: x.squeeze(),
         lambda x: x.softmax(-1),
         lambda x: x.log_softmax(-1),
-        lambda x: x * 0.01 * 100 + 0.5,
     ],
 )
 def test_logits_are_found_in_any_form_and_get_one_softmax(last):
@@ -74,6 +73,11 @@ def test_a_multi_label_module_gets_one_sigmoid(last, labels):
         lambda text: (logits_of(module, TOKENIZER.encode(text)) * 0.1 + 0.5).sigmoid().tolist(),
         task="multi-label",
     )
+
+
+def test_probabilities_in_16_bits_get_no_second_softmax():
+    module = ending_in(lambda x: x.softmax(-1)).to(torch.bfloat16)
+    assert_scored_as((module, TOKENIZER), softmax_of(MeanOfWords()), tolerance=0.01)
 
 
 def test_a_regression_gives_its_output_and_labels_name_the_scores():

@@ -34,9 +34,12 @@ class Export:
             name = _choose_graph(saved)
             graph = saved.fetch(saved.matching(f"{name}*", *_COMPANIONS)) / name
         # Optimum puts the other files beside the graph, and Transformers.js one folder up.
-        beside, above = graph.parent, graph.parent.parent
-        is_above = not (beside / "config.json").is_file() and (above / "config.json").is_file()
-        return cls(graph, above if is_above else beside)
+        folder = graph.parent.resolve()
+        graph = folder / graph.name
+        if not (folder / "config.json").is_file():
+            above = read_settings(folder.parent / "config.json")
+            folder = folder.parent if "model_type" in above or "id2label" in above else folder
+        return cls(graph, folder)
 
     @property
     def files(self) -> list[Path]:

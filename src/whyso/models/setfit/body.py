@@ -12,7 +12,7 @@ from whyso.models.fields import single_text
 from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.encoding import build_coverage
 from whyso.models.hf.library import seeded
-from whyso.models.hf.loading import keep_latest, usable_device
+from whyso.models.hf.loading import keep_latest
 from whyso.models.hf.sentences import SentenceModel
 from whyso.models.torch.running import eval_mode
 
@@ -44,12 +44,11 @@ def load(folder: str, device: str | None) -> Any:
     """Load a model, with the pickle that is its head. The latest one is kept for reuse."""
     from setfit import SetFitModel
 
-    device = usable_device(device)
     try:
         with seeded():
             return SetFitModel.from_pretrained(folder, device=device, trust_remote_code=False)
     except Exception as error:
         raise ModelError(
-            f"SetFit cannot load {quote(folder, 200)} ({cause(error)}). Save it again, or load it "
-            "yourself and pass the object."
+            f"SetFit cannot load {quote(folder, 200)} ({cause(error)}). Check `device`, save it "
+            "again, or load it yourself and pass the object."
         ) from error

@@ -77,14 +77,14 @@ class ModuleCall:
 
     def is_activated(self, batch: Arrays) -> bool:
         """Tell whether the module's outputs are those of a softmax or a sigmoid, and no logits."""
-        with _Sigmoids() as sigmoids:
+        with _LastActivation() as last:
             outputs = self(batch)
         if sum_to_one(outputs):
             return True
         if isinstance(self.inner, torch.jit.ScriptModule):  # Its calls cannot be watched.
             in_range = 0 <= outputs.min() <= outputs.max() <= 1
             return bool(in_range and "aten::sigmoid" in str(self.inner.inlined_graph))
-        return bool(np.isin(outputs, sigmoids.values).all())
+        return bool(np.isin(outputs, last.values).all())
 
     def _placement(self) -> tuple[torch.device, torch.dtype]:
         tensors = chain(self._module.parameters(), self._module.buffers())
@@ -92,8 +92,8 @@ class ModuleCall:
         return first.device, first.dtype
 
 
-class _Sigmoids(TorchFunctionMode):
-    """Records the values that come out of any sigmoid in its block."""
+class _LastActivation(TorchFunctionMode):
+    """Records the values that come out of the last sigmoid or softmax in its block."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -101,8 +101,8 @@ class _Sigmoids(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if getattr(func, "__name__", "") in ("sigmoid", "sigmoid_", "special_expit"):
-            self.values = np.append(self.values, as_floats(result))
+        if getattr(func, "__name__", "") in ("sigmoid", "sigmoid_", "special_expit", "softmax"):
+            self.values = as_floats(result)
         return result
 
 
