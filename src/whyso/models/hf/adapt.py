@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import Pipeline
 
-from whyso.core.errors import ModelError, SettingError, quote
+from whyso.core.errors import ModelError, SettingError
 from whyso.core.model import Model
 from whyso.models.hf import sentences
 from whyso.models.hf.checkpoint import PREPROCESSORS, Checkpoint, innermost
@@ -28,11 +28,6 @@ def from_name(name: str, options: ModelOptions) -> Model:
     generates = options.template or task == "generation"
     if saved_class == "CrossEncoder" and task != "similarity" and not generates:
         return sentences.from_cross_encoder(sentences.load(name, device), options, name)
-    if embeds and sentences.is_setfit(name):
-        raise ModelError(
-            f"{quote(name, 200)} is a SetFit model. Its head is a pickle, which can run code when "
-            "it is loaded. Load it yourself, and pass its predict_proba with its labels."
-        )
     refuse_foreign_code(name)
     if task == "similarity":
         return MeanPooledSimilarity(load_checkpoint(name, device, "none"), options)

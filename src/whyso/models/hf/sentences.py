@@ -95,12 +95,6 @@ def came_from_embedder(network: Any) -> bool:
     return has_modules and saved_class(name) == "SentenceTransformer"
 
 
-def is_setfit(name: str) -> bool:
-    """Tell a SetFit checkpoint by the names of its files. Its head, a pickle, is never opened."""
-    has_head = Path(name, "model_head.pkl").is_file()
-    return has_head or _read_json(name, "config_setfit.json") is not None
-
-
 @keep_latest(1)
 def load(name: str, device: str) -> Checkpoint:
     """Load a checkpoint in float32 with sentence-transformers. The latest one is kept for reuse."""
