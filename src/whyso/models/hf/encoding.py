@@ -1,7 +1,6 @@
 """Turning texts into tokens as the model's own pipeline would, and telling what is left unread."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,6 +19,7 @@ from whyso.core.locks import lock_on
 from whyso.core.model import Coverage
 from whyso.core.records import ResultWarning
 from whyso.core.types import FieldName, Span
+from whyso.models.tokens.truncation import search_read_spans
 from whyso.models.torch.running import Snapshot, dtype_name
 from whyso.units import breaks
 
@@ -173,25 +173,7 @@ class InputEncoder:
         self, texts: Texts, names: Sequence[FieldName], ids_of: Callable[[Texts], Sequence[int]]
     ) -> dict[FieldName, Span]:
         """Find those spans without offsets: the shortest parts that get the ids of the whole."""
-        wanted, parts, left = ids_of(texts), [*texts], self._cuts_left
-
-        def shortened(text: str, size: int) -> str:
-            return text[len(text) - size :] if left else text[:size]
-
-        # Which text of a pair loses a last token depends on which is longer, so two rounds.
-        for which in [*range(len(texts))] * len(texts):
-
-            def is_enough(size: int, which: int = which) -> bool:
-                part = shortened(parts[which], size)
-                return ids_of((*parts[:which], part, *parts[which + 1 :])) == wanted
-
-            size = bisect_left(range(len(parts[which])), True, key=is_enough)
-            parts[which] = shortened(parts[which], size)
-        return {
-            name: (len(text) - len(part), len(text)) if left else (0, len(part))
-            for name, text, part in zip(names, texts, parts, strict=False)
-            if part.strip() != text.strip()
-        }
+        return search_read_spans(texts, names, ids_of, left=self._cuts_left)
 
     def _check_length(self, length: int) -> None:
         """Refuse a text that is never cut, and is far longer than the network was made for."""
