@@ -194,3 +194,25 @@ def onnx_export(folder, graph=None, name="model.onnx", **config):
     Path(folder, "config.json").write_text(json.dumps(config))
     small_tokenizer().save_pretrained(folder)
     return path
+
+
+def manual_examples(folder):
+    """Save into a folder the files that the manual's table names, and return its variables."""
+    import joblib
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    folder = Path(folder)
+    onnx_export(folder / "export")
+    words = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(TEXTS, CLASSES)
+    joblib.dump(words, folder / "model.joblib")
+    return {
+        "setfit_model": setfit_model(folder / "my-setfit"),
+        "nlp": spacy_pipeline(folder / "model-best"),
+        "fasttext_model": fasttext_model(folder / "model.bin"),
+        "session": onnx_session(),
+        "string_session": onnx_session(onnx_of_strings()),
+        "module": MeanOfWords(),
+        "tokenizer": small_tokenizer(),
+    }

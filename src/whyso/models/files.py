@@ -35,13 +35,18 @@ def is_pickle(path: Path) -> bool:
 
 def load_pickle(path: Path, allowed: bool) -> object:
     """Open a file of pickle, joblib or `torch.save`, if the user allows that."""
+    what = f"{quote(str(path), 200)} is a pickle, unlike a file from skops.io.dump"
+    require_pickle_allowed(what, allowed)
     name = check_exists(path)
-    require_pickle_allowed(f"{name} is a pickle", allowed)
     if path.suffix.lower() in _TORCH_PICKLES:
         require("hf", "A torch file", "torch")
-        from whyso.models.torch.calling import load_whole as load
+        from whyso.models.torch.calling import load_whole
+
+        load = load_whole
     else:
-        from joblib import load
+        import joblib
+
+        load = joblib.load
     try:
         loaded = load(path)
     except Exception as error:

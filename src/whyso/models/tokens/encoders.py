@@ -202,7 +202,8 @@ class FunctionEncoder(Encoder):
 
     def _read_spans(self, texts: Texts, names: Sequence[FieldName]) -> dict[FieldName, Span]:
         """Find the texts that it cuts: more of one changes nothing, but another order does."""
-        wanted, found = self._content(texts), {}
+        wanted = self._content(texts)
+        found: dict[FieldName, Span] = {}
         for at, (name, text) in enumerate(zip(names, texts, strict=True)):
 
             def content(parts: Texts, at: int = at) -> list[bytes]:
