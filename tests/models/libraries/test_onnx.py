@@ -149,8 +149,9 @@ def test_an_embedder_gives_the_cosine_under_its_own_pooling(pooling, tmp_path):
     settings.parent.mkdir()
     settings.write_text(json.dumps(pooling or {}))
     assert_scored_as(path, own, (TEXT, "a cold cat"), task="similarity")
-    with pytest.raises(whyso.ModelError, match='task="similarity"'):
-        whyso.model(path)
+    assert_scored_as(path, own, (TEXT, "a cold cat"))
+    with pytest.raises(whyso.ModelError, match='its task is "similarity"'):
+        whyso.model(path, task="single-label")
     settings.write_text(json.dumps({"pooling_mode": "max"}))
     with pytest.raises(whyso.ModelError, match="need 'max'"):
         whyso.model(path, task="similarity")

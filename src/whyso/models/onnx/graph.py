@@ -6,6 +6,7 @@ import numpy as np
 
 from whyso.models.tokens.encoders import Arrays
 
+EMBEDDINGS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
 _NUMPY_TYPES = {"float": "float32", "double": "float64", "string": "object"}
 
 
@@ -21,6 +22,11 @@ class Graph:
     def takes_strings(self) -> bool:
         """Whether it has a tokenizer of its own."""
         return any(each.type == "tensor(string)" for each in self.inputs.values())
+
+    @property
+    def gives_embeddings(self) -> bool:
+        """Whether it gives embeddings, and no scores."""
+        return bool(self.find_output(*EMBEDDINGS)) and not self.find_output("logit", "prob")
 
     @property
     def fixed_length(self) -> int | None:

@@ -52,6 +52,7 @@ class OnnxModel:
             source = export.open_session(options.device)
         self.source, tokenizer = ordered_pair(source, _is_session) or (source, None)
         graph = Graph(self.source)
+        compares = compares or (graph.gives_embeddings and options.task is None)
         encoder = None if graph.takes_strings else _encoder(graph, tokenizer, export, compares)
         on_gpu = self.source.get_providers()[0].startswith(("CUDA", "Tensorrt"))
         size = sum(file.stat().st_size for file in export.files) if export else 0

@@ -14,15 +14,13 @@ from whyso.core.model import Coverage, ModelInfo
 from whyso.core.types import Floats, Input, Scores
 from whyso.models.fields import single_text, texts_of
 from whyso.models.labels import as_labels
-from whyso.models.onnx.graph import Graph
+from whyso.models.onnx.graph import EMBEDDINGS, Graph
 from whyso.models.onnx.loading import Export
 from whyso.models.options import ModelOptions
 from whyso.models.tokens.arguments import Arguments
 from whyso.models.tokens.batches import Batcher, stack
 from whyso.models.tokens.encoders import TRIAL_TEXTS, Arrays, Encoder
 from whyso.models.tokens.logits import activate, as_rows, sum_to_one, with_config
-
-_EMBEDDINGS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
 
 
 class GraphScorer(ABC):
@@ -85,11 +83,8 @@ class LogitScorer(GraphScorer):
         options: ModelOptions,
     ) -> None:
         super().__init__(graph)
-        if self._output in _EMBEDDINGS:
-            raise ModelError(
-                'This ONNX model gives embeddings, and no logits. Give task="similarity" '
-                "(--task similarity), and a pair of texts."
-            )
+        if graph.gives_embeddings:
+            raise ModelError('This ONNX model gives embeddings, so its task is "similarity".')
         if self._output == "start_logits":
             raise ModelError("This ONNX model answers questions. Give its transformers model.")
         self._encoder = encoder
@@ -136,7 +131,7 @@ class SimilarityScorer(GraphScorer):
         options: ModelOptions,
     ) -> None:
         super().__init__(graph)
-        self._output = graph.find_output(*_EMBEDDINGS) or self._output
+        self._output = graph.find_output(*EMBEDDINGS) or self._output
         if "logit" in self._output.lower():
             raise ModelError("This ONNX model gives logits, and no embeddings. Leave `task` out.")
         is_pooled = len(graph.outputs[self._output].shape) == 2
