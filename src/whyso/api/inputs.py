@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from whyso.api.kinds import made_by
 from whyso.api.stand_ins import with_stand_ins
 from whyso.core.columns import Columns
 from whyso.core.document import Document
@@ -16,6 +15,7 @@ from whyso.core.records import Feature
 from whyso.core.segments import Removal, Segments
 from whyso.core.settings import split_name
 from whyso.data.frames import is_table, table_rows
+from whyso.models.objects import made_by
 from whyso.units.choices import Unit
 from whyso.units.segment import Segmenter
 
