@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from whyso.cli import options
 from whyso.cli.commands import option, option_field, option_group
 from whyso.cli.inputs import parse_named_values
 from whyso.cli.outputs import print_note
-from whyso.core.errors import SettingError, quote_all
+from whyso.core.errors import SettingError, quote, quote_all
 from whyso.models import options as library
 from whyso.models.hosted.endpoint import Endpoint, is_address
 from whyso.models.labels import as_labels
@@ -26,6 +28,16 @@ SOURCES = (
     "server's URL, or a name that a plug-in accepts"
 )
 DEFAULT_HELP = "Default: a DistilBERT sentiment classifier."
+# Each option for a server, with its name in `Endpoint`.
+_ENDPOINT_SETTINGS = {
+    "served_model": "model",
+    "key_env": "key_env",
+    "request_header": "headers",
+    "extra_body": "extra_body",
+    "request_timeout": "timeout",
+    "cache": "cache",
+    "concurrency": "concurrency",
+}
 
 transformer_option = option(
     "--model SOURCE",
@@ -100,6 +112,21 @@ class ModelFlags:
         "", "Load a pickle, such as a SetFit model's head. It can run any code, so trust it first."
     )
     served_model: str | None = option_field("NAME", "For a server: the model's name there.")
+    key_env: str | None = option_field(
+        "VARIABLE", "For a server: the variable that holds its key. Default: WHYSO_API_KEY."
+    )
+    request_header: Sequence[str] | None = option_field(
+        "NAME:VALUE", "For a server: one more header for each request.", multiple=True
+    )
+    extra_body: Sequence[str] | None = option_field(
+        "NAME=VALUE",
+        "For a server: one more field for each request, as in reasoning_effort=low. The value may "
+        "be JSON, and null leaves the field out.",
+        multiple=True,
+    )
+    request_timeout: float | None = option_field(
+        "SECONDS", "For a server: how long it may stay silent. Default: 60.", type=float
+    )
     cache: Path | None = option_field(  # noqa: RUF009 (it returns a dataclasses.field)
         "PATH", "For a server: store its answers in this file, and reuse them.", type=Path
     )
@@ -130,18 +157,16 @@ class ModelFlags:
 
         values = asdict(self)
         trusted = values.pop("trusted") or ()
-        server = options.without_unset(
-            {name: values.pop(name) for name in ("served_model", "cache", "concurrency")}
-        )
+        server = options.without_unset({name: values.pop(name) for name in _ENDPOINT_SETTINGS})
         if server and not any(map(is_address, names)):
             unused = quote_all(f"--{name.replace('_', '-')}" for name in server)
             raise SettingError(f"{unused} is for a --model that is a server's address.")
-        served_model = server.pop("served_model", None)
+        settings = _endpoint_settings(server)
         values |= _parse_labels(values.pop("labels"))
         values["stand_ins"] = parse_named_values(values.pop("stand_in") or ()) or None
         declared = library.ModelOptions(**values)
         return [
-            from_object(Endpoint(name, served_model, **server), declared)
+            from_object(Endpoint(name, **settings), declared)
             if is_address(name)
             else Origin.of(name, declared, trusted)
             for name in names
@@ -162,6 +187,39 @@ def model_files(*names: str | None) -> list[Path | None]:
     from whyso.api.sources import Origin
 
     return [Origin.of(name, library.ModelOptions(), ()).path for name in names if name]
+
+
+def _endpoint_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the options for a server as the arguments of `Endpoint`."""
+    settings = {_ENDPOINT_SETTINGS[name]: value for name, value in given.items()}
+    if "headers" in settings:
+        settings["headers"] = _split_pairs(settings["headers"], ":", "--request-header")
+    if "extra_body" in settings:
+        fields = _split_pairs(settings["extra_body"], "=", "--extra-body")
+        settings["extra_body"] = {name: _parse_field(name, text) for name, text in fields.items()}
+    return settings
+
+
+def _split_pairs(pairs: Sequence[str], separator: str, flag: str) -> dict[str, str]:
+    """Return the values by name. The error quotes none, since they may be secret."""
+    parts = [pair.partition(separator) for pair in pairs]
+    values = {name.strip(): value for name, found, value in parts if found and name.strip()}
+    if len(values) < len(pairs) or any(name.startswith("{") for name in values):
+        raise SettingError(f"Give {flag} as NAME{separator}VALUE, and each name once.")
+    return values
+
+
+def _parse_field(name: str, text: str) -> Any:
+    """Return the value that a text is in JSON, or else the text, unless it was meant as JSON."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        if text.lstrip().startswith(("{", "[")):
+            raise SettingError(
+                f"The value of --extra-body {quote(name)} is not valid JSON. Put its names and "
+                "texts in double quotes, and protect those from the shell."
+            ) from None
+        return text
 
 
 def _parse_labels(text: str | None) -> dict[str, Any]:

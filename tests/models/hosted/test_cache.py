@@ -8,7 +8,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-import urllib3
 
 import whyso
 from tests.models.hosted.support import (
@@ -148,18 +147,14 @@ def test_a_stored_reply_that_is_no_answer_is_asked_for_again(tmp_path):
 def test_a_cache_of_version_1_still_answers(tmp_path, monkeypatch):
     shutil.copy(SAMPLE, tmp_path / "cache")
     (tmp_path / "cache").chmod(0o644)
-    recorded, request = "http://127.0.0.1:9", urllib3.PoolManager.request
+    recorded = "http://127.0.0.1:9"
 
     def nearly(body, number):
         rows = predict(body, number)
         return [[x | {"score": x["score"] * 1.001} for x in row] for row in rows]
 
     with scripted(nearly) as server:
-
-        def rerouted(pool, method, url, **options):
-            return request(pool, method, url.replace(recorded, server.url), **options)
-
-        monkeypatch.setattr(urllib3.PoolManager, "request", rerouted)
+        monkeypatch.setenv("HTTP_PROXY", server.url)  # It answers for the recorded address.
         endpoint = whyso.Endpoint(f"{recorded}/predict", cache=tmp_path / "cache")
         assert by_text(whyso.explain(endpoint, TEXT, method="occlusion", budget=4)) == EXACT
     assert (tmp_path / "cache").stat().st_mode & 0o777 == 0o600

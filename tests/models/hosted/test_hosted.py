@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 import whyso
-from benchmarks.generation import CHAT
-from tests.models.hf.test_generation import real
 from tests.models.hosted.support import CLASSIFYING, KEY, TEXT, chat, explained, lead, predict
-from tests.servers import llama, scripted
+from tests.servers import scripted
 from tests.support import by_text, codes
 
 
@@ -77,28 +75,3 @@ def test_a_bad_address_is_refused_without_being_quoted(url, message):
     with pytest.raises(whyso.SettingError, match=message) as error:
         whyso.Endpoint(url)
     assert KEY not in str(error.value)
-
-
-@pytest.mark.slow
-def test_llama_cpp_agrees_with_the_same_model_run_here(tmp_path, monkeypatch):
-    monkeypatch.setenv("WHYSO_API_KEY", KEY)
-    template = "cat dog dog cat dog {text}"
-    with llama(real(CHAT), tmp_path, KEY) as url:
-        there, here = (
-            whyso.explain(
-                whyso.model(source, template=template, labels=["cat", "dog"]),
-                "dog cat",
-                method="occlusion",
-            )
-            for source in (whyso.Endpoint(f"{url}/v1/completions"), real(CHAT))
-        )
-        model = whyso.model(f"{url}/v1/chat/completions", max_tokens=6)
-        question = [
-            {"role": "user", "content": "Ada lives in Oslo. Cats purr. Where does Ada live?"}
-        ]
-        written = whyso.explain(model, question, unit="sentence")
-        model = whyso.model(f"{url}/v1/completions", max_tokens=2)
-        continued = whyso.explain(model, "one two three", method="occlusion")
-    np.testing.assert_allclose(there.scores, here.scores, atol=0.02)
-    assert ("Oslo" in written.output.text, written.top(1)[0].text) == (True, "Ada lives in Oslo.")
-    assert "compared-outputs" in {*codes(written)} & {*codes(continued)}

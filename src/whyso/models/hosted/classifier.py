@@ -1,9 +1,8 @@
 """A hosted language model that is prompted to name a label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,15 +13,17 @@ from whyso.core.targets import Target
 from whyso.core.types import Floats, Input, Label
 from whyso.models.hosted.client import JITTER, HostedModel
 from whyso.models.hosted.completion import Completion, check_finished
+from whyso.models.hosted.dialects import MAX_TOP_TOKENS, dialect_of
 from whyso.models.hosted.endpoint import Endpoint
 from whyso.models.hosted.label_probabilities import (
     MIN_PREFIX_LENGTH,
     ReplyBranches,
+    answer_tokens,
     branches_at,
     label_probabilities,
 )
-from whyso.models.hosted.openai import HostedLanguageModel, TruncationCheck
-from whyso.models.hosted.transport import ServerError
+from whyso.models.hosted.language import HostedLanguageModel
+from whyso.models.hosted.truncation import TruncationCheck
 from whyso.models.language.prompted import PromptedModel
 from whyso.models.language.replies import (
     DECORATION,
@@ -42,15 +43,8 @@ _LABELS_ONLY = ResultWarning(
     "weight tells how often that changed.",
 )
 
-
-@dataclass(frozen=True)
-class _ServerFacts:
-    """What requests have shown of a server, kept so that no run pays for it again."""
-
-    # The numbers of likeliest tokens to ask for, less those that it has refused.
-    top_counts: list[int] = field(default_factory=lambda: [20, 5, 0])
-    # For a word, how much of it each token completes. None where that does not show.
-    spellings: dict[str, list[bytes] | None] = field(default_factory=dict)
+# For a word, how much of it each token completes. None where that does not show.
+_Spellings: TypeAlias = dict[str, list[bytes] | None]
 
 
 class _LabelReply(NamedTuple):
@@ -63,7 +57,9 @@ class HostedClassifier(HostedModel):
 
     def __init__(self, endpoint: Endpoint, options: ModelOptions) -> None:
         super().__init__(endpoint, options)
-        self._facts = _ServerFacts()
+        # What requests have shown of the server, kept so that no run pays for it again.
+        self._dialect = dialect_of(endpoint)
+        self._spellings: _Spellings = {}
         # Shared, or each of an audit's many short runs would pay for a check.
         self._truncation = TruncationCheck(self.source)
         self.info = self.new_session().info
@@ -82,44 +78,34 @@ class HostedClassifier(HostedModel):
         return self.new_session().reason(item, label, ask)
 
     def _session(self, truncation: TruncationCheck) -> "_ClassifierSession":
-        language = HostedLanguageModel(self.source, self._options, truncation)
-        return _ClassifierSession(language, self._options, self._facts)
+        language = HostedLanguageModel(self.source, self._options, self._dialect, truncation)
+        return _ClassifierSession(language, self._options, self._spellings)
 
 
 class _ClassifierSession(PromptedModel):
     """One run. Each reply is read to its end for its label, and the labels are scored there."""
 
     def __init__(
-        self, language: HostedLanguageModel, options: ModelOptions, facts: _ServerFacts
+        self, language: HostedLanguageModel, options: ModelOptions, spellings: _Spellings
     ) -> None:
         super().__init__(language, options)
         self.notices: list[ResultWarning] = []
-        self._hosted, self._facts = language, facts
+        self._hosted, self._spellings = language, spellings
         self._is_labels_only: bool | None = None  # Whether replies lack log-probabilities.
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Return each label's probability, or 1 for the written label where there are none."""
+        prompts = [*map(self._template.fill, inputs)]
+        limit = self._token_limit(self._hosted.default_max_tokens)
         with naming_input(inputs):
-            replies = self._request(inputs)
+            replies = self._hosted.complete(
+                prompts, limit, self._parse, self._agree, MAX_TOP_TOKENS
+            )
         rows = []
         for item, reply in zip(inputs, replies, strict=True):
             with naming_input([item]):
                 rows.append(self._scores(reply))
         return ModelOutput(np.array(rows))
-
-    def _request(self, inputs: Sequence[Input]) -> list[_LabelReply]:
-        """Send the prompts. Ask for fewer of the likeliest tokens until the server accepts."""
-        prompts = [*map(self._template.fill, inputs)]
-        max_tokens = self._token_limit(self._hosted.default_max_tokens)
-        while True:
-            top = self._hosted.top_logprobs(self._facts.top_counts[0])
-            try:
-                return self._hosted.complete(prompts, max_tokens, self._parse, self._agree, **top)
-            except ServerError as error:
-                refused = error.is_rejection or error.status == 403
-                if not (top and refused and "logprob" in str(error).lower()):
-                    raise
-                del self._facts.top_counts[0]
 
     def _parse(self, reply: Completion) -> _LabelReply:
         if self._hosted.is_chat:
@@ -170,10 +156,9 @@ class _ClassifierSession(PromptedModel):
         word = label.capitalize() if start[:1].isupper() else label.lower()
         if token.startswith(" "):
             word = f" {word}"
-        spellings = self._facts.spellings
-        if word not in spellings:
-            spellings[word] = self._request_spelling(word)
-        if (prefixes := spellings[word]) is None:
+        if word not in self._spellings:
+            self._spellings[word] = self._request_spelling(word)
+        if (prefixes := self._spellings[word]) is None:
             return None
         return start.encode(errors="surrogateescape") in prefixes
 
@@ -183,8 +168,7 @@ class _ClassifierSession(PromptedModel):
             prompt = f"Repeat this, and write nothing else: {word.strip()}"
         else:
             prompt = 4 * (word if word.startswith(" ") else f"{word}\n")
-        top = self._hosted.top_logprobs(1)
-        tokens = self._hosted.complete_uncached(prompt, _SPELLING_TOKENS, **top).tokens
+        tokens = answer_tokens(self._hosted.complete_uncached(prompt, _SPELLING_TOKENS, top=1))
         if any(token.top and token.top[0][0] != token.text for token in tokens):
             return None  # Its entries are not single tokens.
         prefixes = [text.lstrip(_ASCII_DECORATION) for text in accumulate(x.text for x in tokens)]

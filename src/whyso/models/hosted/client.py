@@ -1,98 +1,54 @@
 """Sending a hosted model's requests: a few at a time, and through the cache of replies."""
 
-import hashlib
 import json
-import os
 import random
-import secrets
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any, Protocol, Self, TypeAlias, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import msgspec
 
-from whyso.core.files import check_writable, expand
 from whyso.core.model import LABEL_REPEATS, Model, ModelInfo, ModelOutput, Runtime
-from whyso.core.store import StoreFormat, open_store
 from whyso.core.types import Input
+from whyso.models.hosted.cache import ReplyCache
 from whyso.models.hosted.endpoint import Endpoint, display_url
 from whyso.models.hosted.transport import ServerError, TransientError, Transport
 from whyso.models.language.replies import UnusableReply
 from whyso.models.options import ModelOptions
 
-_FORMAT = StoreFormat(
-    noun="a cache of replies",
-    application_id=0x57485943,
-    version=1,
-    schema="CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, content BLOB NOT NULL)",
-    if_damaged="Name another file.",
-)
 JITTER = 0.02  # A server's batches change its scores a little from call to call.
 SPOT_CHECKS = 3  # The cached replies of a batch that are asked for again.
 RequestBody: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
 
-class ReplyCache:
-    """The replies of one model at one address, by a digest of the request: a stored format.
+@dataclass(frozen=True)
+class Request(ABC, Generic[T]):
+    """One request, with the way to read its reply and to compare a cached one with a fresh one."""
 
-    Other models may share its file. It holds no connection, so threads and processes can too.
-    """
+    body: RequestBody  # Before the endpoint's own fields are added.
+    schema: Any  # The type of its reply, for msgspec. Nothing else of the reply is cached.
 
-    def __init__(self, path: str | os.PathLike[str], url: str, model: str | None) -> None:
-        self._path = Path(os.path.realpath(expand(path)))
-        self._url = url.encode()
-        self._salt_key = hashlib.sha256(f"salt {url} {model}".encode()).digest()
+    @property
+    def size(self) -> int:
+        """The number of inputs in it."""
+        return 1
 
-    def create(self) -> None:
-        """Create the file if it is missing, and raise a `FileError` if it cannot be used."""
-        check_writable(self._path)
-        with open_store(self._path, _FORMAT, create=True):
-            pass
+    @abstractmethod
+    def read(self, reply: Any) -> T:
+        """Read a decoded reply. Raise `UnusableReply` if it must be neither scored nor cached."""
 
-    def keys(self, requests: Sequence[bytes], repeat: int) -> list[bytes]:
-        """Return the key of each request. A repeat tests for randomness, so it has its own."""
-        salt = self.get([self._salt_key])[0] or b""
-        return [
-            hashlib.sha256(b"%b %d %b%b" % (self._url, repeat, request, salt)).digest()
-            for request in requests
-        ]
-
-    def invalidate(self) -> None:
-        """Change all keys of this model. Rows do not name their model, so none can be deleted."""
-        self.put(self._salt_key, secrets.token_bytes(16))
-
-    def get(self, keys: Sequence[bytes]) -> list[bytes | None]:
-        """Return the reply that is stored under each key, or None."""
-        query = "SELECT content FROM replies WHERE key = ?"
-        with open_store(self._path, _FORMAT, create=False) as connection:
-            rows = [connection.execute(query, [key]).fetchone() for key in keys]
-        return [bytes(row[0]) if row else None for row in rows]
-
-    def put(self, key: bytes, content: bytes) -> None:
-        """Store a reply, in place of any other under its key."""
-        with open_store(self._path, _FORMAT, create=False) as connection, connection:
-            connection.execute("REPLACE INTO replies VALUES (?, ?)", [key, content])
-
-
-class ReplyParser(Protocol[T]):
-    """The way to parse one kind of reply, and to compare a cached one with a fresh one."""
-
-    def parse(self, body: RequestBody, data: bytes) -> T:
-        """Parse a reply. Raise `UnusableReply` where it must be neither scored nor cached."""
-
+    @abstractmethod
     def agrees(self, cached: T, fresh: T) -> bool:
         """Tell whether two replies are the same, apart from the server's jitter."""
 
-    def spot_check(self, body: RequestBody, cached: T) -> tuple[RequestBody, T]:
+    def spot_check(self, cached: T) -> "tuple[Request[T], T]":
         """Return the request that checks a cached reply, and what it should give."""
-        return body, cached
+        return self, cached
 
 
 class Client:
@@ -103,7 +59,7 @@ class Client:
         self.transport = Transport(endpoint)
         self.cache = None
         if endpoint.cache is not None:
-            self.cache = ReplyCache(endpoint.cache, endpoint.url, endpoint.model)
+            self.cache = ReplyCache(endpoint.cache, endpoint)
             self.cache.create()
         url = display_url(endpoint)
         self.info = ModelInfo(
@@ -113,16 +69,37 @@ class Client:
             runtime=Runtime(jitter=JITTER, remote=url),
         )
 
-    def post(
-        self, body: RequestBody, parse: Callable[[bytes], T], stop: threading.Event | None = None
-    ) -> T:
-        """Send one request, past the cache, and parse its reply. `stop` ends the retries."""
-        return self.transport.fetch(self.endpoint.url, self.encode(body), parse, stop)
+    def post(self, request: Request[T], stop: threading.Event | None = None) -> tuple[Any, T]:
+        """Send one request, past the cache. Return its reply as decoded, and as it is read."""
+
+        def parse(data: bytes) -> tuple[Any, T]:
+            reply = msgspec.json.decode(data, type=request.schema)
+            return reply, request.read(reply)
+
+        return self.transport.fetch(self.endpoint.url, self.encode(request.body), parse, stop)
+
+    def ask(self, body: RequestBody, schema: type[T]) -> T:
+        """Send a request that only checks the server, past the cache, and decode its reply."""
+        decode = msgspec.json.Decoder(schema).decode
+        return self.transport.fetch(self.endpoint.url, self.encode(body), decode)
 
     def encode(self, body: RequestBody) -> bytes:
-        """Return a request as it is sent: in JSON, with the model's name."""
+        """Return a request as it is sent: in JSON, with the model's name and the extra fields."""
         model = {"model": self.endpoint.model} if self.endpoint.model else {}
-        return json.dumps(model | body).encode()
+        return json.dumps(_merged(model | body, self.endpoint.extra_body or {})).encode()
+
+
+def _merged(body: RequestBody, extra: Mapping[str, Any]) -> RequestBody:
+    """Return a body with the extra fields, also within an object that both have. None removes."""
+    merged = dict(body)
+    for name, value in sorted(extra.items()):
+        if value is None:
+            merged.pop(name, None)
+        elif isinstance(value, dict) and isinstance(body.get(name), dict):
+            merged[name] = _merged(body[name], value)
+        else:
+            merged[name] = value
+    return merged
 
 
 class ClientSession:
@@ -134,46 +111,42 @@ class ClientSession:
         self._repeat = 0  # How often in a row they have been sent again.
         self._relies_on_cache = False  # Whether a reply was used that was not asked for again.
 
-    def post_all(self, bodies: Sequence[RequestBody], parser: ReplyParser[T]) -> list[T]:
-        """Return the parsed replies, in order. After a failure, no further request is begun."""
+    def post_all(self, requests: Sequence[Request[T]]) -> list[T]:
+        """Return the replies as read, in order. After a failure, no further request is begun."""
         cache = self._client.cache
-        requests = [*map(self._client.encode, bodies)]
-        self._repeat = self._repeat + 1 if requests == self._last_requests else 0
-        self._last_requests = requests
-        positions = {request: at for at, request in enumerate(requests)}
-        distinct = {at: bodies[at] for at in positions.values()}
-        replies = self._cached_replies(cache, distinct, parser) if cache else {}
-        keys = cache.keys(requests, self._repeat) if cache else []
+        encoded = [self._client.encode(each.body) for each in requests]
+        self._repeat = self._repeat + 1 if encoded == self._last_requests else 0
+        self._last_requests = encoded
+        positions = {content: at for at, content in enumerate(encoded)}
+        distinct = {at: requests[at] for at in positions.values()}
+        replies = self._cached_replies(cache, distinct) if cache else {}
+        keys = cache.keys(encoded, self._repeat) if cache else []
 
         def fetch(at: int, stop: threading.Event) -> T:
-            body = bodies[at]
-            data, reply = self._client.post(body, lambda raw: (raw, parser.parse(body, raw)), stop)
+            decoded, reply = self._client.post(requests[at], stop)
             if cache:
-                cache.put(keys[at], data)
+                cache.put(keys[at], msgspec.json.encode(decoded))
             return reply
 
         replies |= self._map(fetch, [at for at in distinct if at not in replies])
-        return [replies[positions[request]] for request in requests]
+        return [replies[positions[content]] for content in encoded]
 
-    def _cached_replies(
-        self, cache: ReplyCache, bodies: dict[int, RequestBody], parser: ReplyParser[T]
-    ) -> dict[int, T]:
+    def _cached_replies(self, cache: ReplyCache, requests: dict[int, Request[T]]) -> dict[int, T]:
         """Return the cached replies by position, or none if the server no longer gives them."""
         stored = cache.get(cache.keys(self._last_requests, self._repeat))
         replies: dict[int, T] = {}
-        for at, body in bodies.items():
+        for at, request in requests.items():
             if data := stored[at]:
                 with suppress(UnusableReply, TransientError, msgspec.DecodeError, UnicodeError):
-                    replies[at] = parser.parse(body, data)
-        # A request holds a list of inputs on /predict, and one prompt on any other route.
-        is_single = sum(len(x["inputs"]) if "inputs" in x else 1 for x in bodies.values()) == 1
+                    replies[at] = request.read(msgspec.json.decode(data, type=request.schema))
+        is_single = sum(each.size for each in requests.values()) == 1
         # A run begins with its input alone. Its repeats rest on the check of the first.
         if is_single and 0 < self._repeat <= LABEL_REPEATS:
             return replies
 
         def still_agrees(at: int, stop: threading.Event) -> bool:
-            body, cached = parser.spot_check(bodies[at], replies[at])
-            return parser.agrees(cached, self._client.post(body, partial(parser.parse, body), stop))
+            request, cached = requests[at].spot_check(replies[at])
+            return request.agrees(cached, self._client.post(request, stop)[1])
 
         sample = random.sample([*replies], min(len(replies), SPOT_CHECKS))
         if all(self._map(still_agrees, sample).values()):

@@ -1,13 +1,12 @@
-"""Parsing a reply of an OpenAI-compatible route, and checking that it is whole and unfiltered."""
+"""Parsing a language model's reply, and checking that it is whole and unfiltered."""
 
 from typing import Annotated, NamedTuple
 
-import msgspec
 from msgspec import Meta, Struct
 
 from whyso.core.errors import quote
 from whyso.models.hosted.transport import TransientError
-from whyso.models.language.replies import RAISE_LIMIT, UnusableReply
+from whyso.models.language.replies import RAISE_LIMIT, UnusableReply, opens_reasoning, reasoning_end
 
 _UNKNOWN_LOGPROB = -9_999  # It stands for a value that the server does not know.
 _FINISHED = ("stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete")
@@ -15,7 +14,7 @@ _CUT = ("length", "max_tokens", "model_length")
 _ABORTED = ("error", "abort", "insufficient_system_resource")
 
 
-class _TokenEntry(Struct):
+class _TokenEntry(Struct, omit_defaults=True):
     """A token in `logprobs`, as the chat route gives it."""
 
     token: str
@@ -24,7 +23,7 @@ class _TokenEntry(Struct):
     top_logprobs: "list[_TokenEntry] | None" = None
 
 
-class _LogProbs(Struct):
+class _LogProbs(Struct, omit_defaults=True):
     """`logprobs`, in the form of either route. Some servers give the chat's form on both."""
 
     content: list[_TokenEntry] | None = None
@@ -33,12 +32,16 @@ class _LogProbs(Struct):
     top_logprobs: list[dict[str, float | None] | None] | None = None
 
 
-class _ChatMessage(Struct):
+class _ChatMessage(Struct, omit_defaults=True):
     content: str | None = None
     refusal: str | None = None
+    # Reasoning that the server sets apart, under each name that is in use.
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    thinking: str | None = None
 
 
-class _CompletionChoice(Struct):
+class _CompletionChoice(Struct, omit_defaults=True):
     """One of `choices`: with a text on the completions route, or else with a message."""
 
     text: str | None = None
@@ -47,18 +50,46 @@ class _CompletionChoice(Struct):
     finish_reason: str | None = None
 
 
-class _Usage(Struct):
+class _TokenDetails(Struct, omit_defaults=True):
+    reasoning_tokens: int | None = None
+
+
+class _Usage(Struct, omit_defaults=True):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    completion_tokens_details: _TokenDetails | None = None
 
 
-class _UsageOnly(Struct):
-    usage: _Usage | None = None
+class OpenAIReply(Struct):
+    """The reply of /chat/completions or /completions."""
 
-
-class _CompletionBody(Struct):
     choices: Annotated[list[_CompletionChoice], Meta(min_length=1)]
     usage: _Usage | None = None
+
+
+class OllamaReply(Struct):
+    """The reply of Ollama's /api/chat, which has a `message`, or of its /api/generate."""
+
+    done: bool
+    done_reason: str | None = None
+    message: _ChatMessage | None = None
+    response: str | None = None
+    thinking: str | None = None
+    logprobs: list[_TokenEntry] | None = None
+    prompt_eval_count: int | None = None
+    eval_count: int | None = None
+
+
+class TokenCount(Struct):
+    """The part of either reply that counts the prompt."""
+
+    usage: _Usage | None = None
+    prompt_eval_count: int | None = None
+
+    @property
+    def prompt_tokens(self) -> int | None:
+        """The length of the prompt, where the server counts it."""
+        return self.usage.prompt_tokens if self.usage else self.prompt_eval_count
 
 
 class ReplyToken(NamedTuple):
@@ -76,11 +107,13 @@ class Completion(NamedTuple):
     tokens: list[ReplyToken]  # Empty where the reply has no log-probabilities.
     finished: bool | None  # False where it was cut, and None where the server does not say.
     prompt_tokens: int | None  # The length of the prompt as the server counts it, if it does.
+    has_reasoning: bool  # Whether the model reasoned first, within the text or apart from it.
 
 
-def parse_completion(data: bytes, max_tokens: int) -> Completion:
+def parse_completion(reply: OpenAIReply | OllamaReply, max_tokens: int) -> Completion:
     """Parse a reply. Raise `UnusableReply` if it was refused, filtered or cut early."""
-    reply = msgspec.json.decode(data, type=_CompletionBody)
+    if isinstance(reply, OllamaReply):
+        reply = _from_ollama(reply)
     choice, usage = reply.choices[0], reply.usage or _Usage()
     reason = (choice.finish_reason or "").lower()
     if choice.message and choice.message.refusal:
@@ -94,7 +127,10 @@ def parse_completion(data: bytes, max_tokens: int) -> Completion:
             f"The server filtered or withheld the reply: its finish_reason is {quote(reason)}. "
             "Turn its filter or its tools off, or use another model."
         )
-    if reason in _CUT and 0 < (usage.completion_tokens or 0) < max_tokens - 1:
+    reasoned = (usage.completion_tokens_details or _TokenDetails()).reasoning_tokens or 0
+    # Some servers count the reasoning among the completion's tokens, and some beside them.
+    written = usage.completion_tokens or 0
+    if reason in _CUT and written and written + reasoned * (reasoned > written) < max_tokens - 1:
         raise UnusableReply(
             f"The server cut the reply after {usage.completion_tokens} tokens, of the "
             f"{max_tokens:,} that were allowed. Raise its context size or its own limit, or "
@@ -102,7 +138,11 @@ def parse_completion(data: bytes, max_tokens: int) -> Completion:
         )
     text = (choice.message.content if choice.message else choice.text) or ""
     finished = reason in _FINISHED if reason else None
-    return Completion(text, _tokens(choice.logprobs or _LogProbs()), finished, usage.prompt_tokens)
+    message = choice.message or _ChatMessage()
+    is_apart = reasoned or message.reasoning or message.reasoning_content or message.thinking
+    has_reasoning = bool(is_apart or opens_reasoning(text) or reasoning_end(text))
+    tokens = _tokens(choice.logprobs or _LogProbs())
+    return Completion(text, tokens, finished, usage.prompt_tokens, has_reasoning)
 
 
 def check_finished(reply: Completion) -> None:
@@ -111,9 +151,13 @@ def check_finished(reply: Completion) -> None:
         raise UnusableReply(f"The reply was cut before the model had finished. {RAISE_LIMIT}")
 
 
-def parse_prompt_tokens(data: bytes) -> int | None:
-    """Return the length of the prompt as a reply counts it, if it does."""
-    return (msgspec.json.decode(data, type=_UsageOnly).usage or _Usage()).prompt_tokens
+def _from_ollama(reply: OllamaReply) -> OpenAIReply:
+    choice = _CompletionChoice(
+        message=reply.message or _ChatMessage(reply.response, thinking=reply.thinking),
+        logprobs=_LogProbs(reply.logprobs),
+        finish_reason=reply.done_reason if reply.done else "abort",
+    )
+    return OpenAIReply([choice], _Usage(reply.prompt_eval_count, reply.eval_count))
 
 
 def _tokens(logprobs: _LogProbs) -> list[ReplyToken]:

@@ -10,7 +10,7 @@ import numpy as np
 from whyso.core.errors import quote
 from whyso.core.types import Floats
 from whyso.models.hosted.completion import Completion, ReplyToken
-from whyso.models.language.replies import DECORATION, LabelMention, UnusableReply
+from whyso.models.language.replies import DECORATION, LabelMention, UnusableReply, reasoning_end
 
 MIN_PREFIX_LENGTH = 3  # A token of so many letters is taken for the one label that it begins.
 _TOLERANCE = 0.01  # The most that may be unknown, as a share of the labels' probability.
@@ -80,6 +80,15 @@ def branches_at(
     if begins_another and bounds[-1] < end:  # No token after the label tells that it ended there.
         return ReplyBranches(0, [*others, (_decode(path), probability)], unlisted)
     return ReplyBranches(probability, others, unlisted)
+
+
+def answer_tokens(reply: Completion) -> list[ReplyToken]:
+    """Return the tokens of a reply that come after its reasoning."""
+    if not (reply.has_reasoning and reply.tokens):
+        return reply.tokens
+    start = _text_offset(reply) + len(reply.text[: reasoning_end(reply.text)].encode())
+    ends = accumulate(len(token.text) for token in reply.tokens)
+    return [token for token, end in zip(reply.tokens, ends, strict=True) if end > start]
 
 
 def label_probabilities(

@@ -1,30 +1,37 @@
-"""Sending one request to a server, with retries, and without revealing the key.
+"""Sending one request to a server, with retries.
 
-urllib3's `Retry` decides by the status alone. Here the body decides too: an error may come with
-status 200, and a spent quota with 429.
+A client library's retries decide by the status alone. Here the body decides too: an error may come
+with status 200, and a spent quota with 429.
 """
 
+import logging
 import os
 import re
 import ssl
 import threading
+import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from contextvars import ContextVar
+from email.utils import parsedate_to_datetime
+from functools import cache, cached_property
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.request import getproxies
 
+import httpx2
 import msgspec
-import urllib3
-from urllib3.exceptions import HTTPError, InvalidHeader
 
 from whyso.core.errors import ModelError, SettingError, quote
-from whyso.models.hosted.endpoint import Endpoint, display_url, is_openai
+from whyso.models.hosted.credentials import redact_error, redact_reply, request_headers
+from whyso.models.hosted.endpoint import Endpoint, display_url
 
 _RETRIED_STATUSES = (408, 409, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529)
+_PROXY_ADVICE = (
+    "Check the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, or add the host to NO_PROXY."
+)
 _MAX_WAIT_SECONDS = 120
 _MAX_BACKOFF_SECONDS = 30
-_MIN_REDACTED_KEY_LENGTH = 16
 # The status that an error's own code or type stands for, whichever status it came with.
 _STATUS_OF_CODE = {
     r"insufficient_(quota|funds|credits|balance)|billing|budget_exceeded|exceeded_current": 402,
@@ -33,18 +40,25 @@ _STATUS_OF_CODE = {
 }
 _STATUS_OF_MESSAGE = {
     r"credit balance|insufficient (credits|balance)": 402,
-    "request too large": 413,
+    "request too large|too large to process": 413,
 }
 
 T = TypeVar("T")
 
+# httpx2 logs each request's address with its query, which may hold a key.
+_is_sending = ContextVar("is_sending", default=False)
+logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
+
 
 class ServerError(ModelError):
-    """A server's failure to give a usable reply. `status` is None where it gave none."""
+    """A server's failure to give a usable reply.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `status` is None where it gave none. `reply` is what it sent, without secrets.
+    """
+
+    def __init__(self, message: str, status: int | None = None, reply: str = "") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.reply = status, reply
 
     @property
     def is_rejection(self) -> bool:
@@ -65,15 +79,15 @@ class TransientError(Exception):
 class Transport:
     """The HTTP connections to one endpoint.
 
-    Redirects are not followed, so the key reaches only the server that was named.
+    Redirects are not followed, so the key and the headers reach only the server that was named.
     """
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._url = endpoint, display_url(endpoint)
-        self._key()  # So that a missing key is reported before any request.
+        request_headers(endpoint)  # So that a missing key is reported before any request.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_pool"}
+        return {name: value for name, value in vars(self).items() if name != "_http"}
 
     def fetch(
         self,
@@ -91,8 +105,9 @@ class Transport:
                 data = self._send(url, content)
                 return parse(data)
             except msgspec.ValidationError as error:
+                mismatch = redact_error(self._endpoint, str(error).encode())
                 raise ServerError(
-                    f"{self._url} sent a reply that this route does not give ({error}): "
+                    f"{self._url} sent a reply that this route does not give ({mismatch}): "
                     f"{self._quote_reply(data)}. Check the address."
                 ) from None
             except TransientError as fault:
@@ -108,79 +123,88 @@ class Transport:
                 ) from None
 
     def _send(self, url: str, content: bytes | None) -> bytes:
-        key = self._key()
-        headers = {"Content-Type": "application/json"}
-        if key:
-            headers["Authorization"] = f"Bearer {key}"
-        method = "GET" if content is None else "POST"
+        method, headers = "GET" if content is None else "POST", request_headers(self._endpoint)
+        sending = _is_sending.set(True)
         try:
-            response = self._pool.request(
-                method, url, body=content, headers=headers, retries=False, redirect=False
-            )
-        except HTTPError as error:
-            if any(isinstance(each, ssl.SSLCertVerificationError) for each in error.args):
+            response = self._http.request(method, url, content=content, headers=headers)
+        except (httpx2.InvalidURL, UnicodeError):
+            raise SettingError("The endpoint's address is not a valid URL. Correct it.") from None
+        except httpx2.ProxyError as error:
+            status = re.match(r"\d{3}\b", str(error))
+            refusal = f" with status {status[0]}" if status else ""
+            fault = f"cannot be reached: the proxy refused{refusal}"
+            if status and int(status[0]) in _RETRIED_STATUSES:
+                raise TransientError(fault, _PROXY_ADVICE) from None
+            raise ServerError(f"{self._url} {fault}. {_PROXY_ADVICE}") from None
+        except httpx2.RequestError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise ServerError(
                     f"The certificate of {self._url} is not trusted. Check the address, or name "
                     "your authority's certificates in SSL_CERT_FILE."
                 ) from None
             raise TransientError(
                 f"gave no whole reply ({type(error).__name__})",
-                "Check that it is running, or raise `timeout`.",
+                f"Check that it is running, or raise `timeout` (--request-timeout).{_proxy_hint()}",
             ) from None
+        finally:
+            _is_sending.reset(sending)
         self._check_response(response)
-        if len(key) < _MIN_REDACTED_KEY_LENGTH:  # It may be a word, which a model is free to write.
-            return response.data
-        return response.data.replace(key.encode(), b"[secret]")
+        return redact_reply(self._endpoint, response.content)
 
-    def _check_response(self, response: urllib3.BaseHTTPResponse) -> None:
+    def _check_response(self, response: httpx2.Response) -> None:
         """Raise unless the reply is whole JSON that reports no error."""
         try:
-            body = msgspec.json.decode(response.data)
+            body = msgspec.json.decode(response.content)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             body = None
-        if response.status == 200 and body is None:
+        if response.status_code == 200 and body is None:
             raise TransientError(
-                f"sent a reply that is cut, or is not JSON: {self._quote_reply(response.data)}",
+                f"sent a reply that is cut, or is not JSON: {self._quote_reply(response.content)}",
                 "Check the server, and that the address is its route.",
             )
-        status = _effective_status(response.status, body)
+        status = _effective_status(response.status_code, body)
         if status == 200:
             return
-        fault = f"answered with status {response.status}: {self._quote_reply(response.data)}"
+        reply = redact_error(self._endpoint, response.content)
+        fault = f"answered with status {response.status_code}: {quote(reply, 300)}"
+        advice = _advice(status) + (_proxy_hint() if body is None else "")
         if status in _RETRIED_STATUSES and response.headers.get("x-should-retry") != "false":
-            raise TransientError(fault, _advice(status), status, _retry_after(response))
-        raise ServerError(f"{self._url} {fault}. {_advice(status)}", status)
+            raise TransientError(fault, advice, status, _retry_after(response))
+        raise ServerError(f"{self._url} {fault}. {advice}", status, reply)
 
     def _quote_reply(self, data: bytes) -> str:
-        """Quote a reply without secrets: a server may repeat what it was sent."""
-        text, query = data[:20_000].decode(errors="replace"), urlsplit(self._endpoint.url).query
-        text = text.replace("\\/", "/")
-        secrets = {self._key(), query, *(value for _, value in parse_qsl(query) if len(value) > 3)}
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            text = text.replace(secret, "[secret]")
-        return quote(text, 300)
+        return quote(redact_error(self._endpoint, data), 300)
 
     @cached_property
-    def _pool(self) -> urllib3.PoolManager:
-        endpoint = self._endpoint
-        return urllib3.PoolManager(maxsize=endpoint.concurrency, timeout=endpoint.timeout)
+    def _http(self) -> httpx2.Client:
+        verify = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        limits = httpx2.Limits(max_keepalive_connections=self._endpoint.concurrency)
+        try:
+            client = httpx2.Client(timeout=self._endpoint.timeout, limits=limits, verify=verify)
+        except (ValueError, httpx2.InvalidURL):
+            raise SettingError(
+                "HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not a proxy's address. Give it as "
+                "http://HOST:PORT or socks5://HOST:PORT."
+            ) from None
+        weakref.finalize(self, client.close)
+        return client
 
-    def _key(self) -> str:
-        named = self._endpoint.key_env
-        variables = [named or "WHYSO_API_KEY"]
-        if not named and is_openai(self._endpoint):
-            variables.append("OPENAI_API_KEY")
-        key = next(filter(None, map(os.environ.get, variables)), "").strip()
-        if named and not key:
-            raise SettingError(
-                "The environment variable that key_env names is not set. Set it to the key."
-            )
-        if not (key.isascii() and key.isprintable()):
-            raise SettingError(
-                "The key in the environment holds a character that is not printable ASCII. Set it "
-                "again."
-            )
-        return key
+
+@cache
+def _tls_context(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """Return the context for these values of SSL_CERT_FILE and SSL_CERT_DIR. It is slow to load."""
+    try:
+        return httpx2.create_ssl_context()
+    except OSError:
+        raise SettingError(
+            f"SSL_CERT_FILE or SSL_CERT_DIR names {quote(file or folder, 200)}, which holds no "
+            "certificates. Correct it, or unset it."
+        ) from None
+
+
+def _proxy_hint() -> str:
+    """Return more advice for a failure that may be a proxy's, where one is set."""
+    return f" {_PROXY_ADVICE}" if getproxies().keys() & {"http", "https", "all"} else ""
 
 
 def _effective_status(sent: int, body: object) -> int:
@@ -208,11 +232,15 @@ def _backoff(attempts: int) -> float:
     return 0 if attempts == 1 else min(1 << min(attempts - 2, 8), _MAX_BACKOFF_SECONDS)
 
 
-def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
+def _retry_after(response: httpx2.Response) -> float:
+    """Return the seconds of the pause that a reply asks for, as a number or a date, or else 0."""
     with suppress(KeyError, ValueError):
         return max(0, float(response.headers["retry-after-ms"]) / 1_000)
-    with suppress(InvalidHeader):
-        return urllib3.Retry().get_retry_after(response) or 0
+    with suppress(KeyError, ValueError):
+        return max(0, float(response.headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        until = parsedate_to_datetime(response.headers["retry-after"])
+        return max(0, until.timestamp() - time.time())
     return 0
 
 
@@ -221,6 +249,8 @@ def _advice(status: int) -> str:
         return "Redirects are not followed: give the final address."
     if status in (401, 403):
         return "Put a valid key in the environment: WHYSO_API_KEY, or what key_env names."
+    if status == 407:
+        return "The proxy wants a login. Give its address as http://USER:PASSWORD@HOST:PORT."
     if status == 402:
         return "The account's quota or credit is used up. Add to it, or use another key."
     if status == 429:

@@ -1,0 +1,78 @@
+"""Detecting a server that reads only a part of a prompt."""
+
+import json
+import threading
+from typing import Any
+
+from whyso.models.hosted.client import Client, RequestBody
+from whyso.models.hosted.completion import TokenCount
+from whyso.models.hosted.transport import ServerError
+from whyso.models.language.replies import UnusableReply
+
+CONTEXT_ADVICE = "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the input."
+_PADDING = " and so on"
+_SHORT_MESSAGE = {"role": "user", "content": "a"}
+
+
+class TruncationCheck:
+    """Detects a server that cuts prompts without an error, as Ollama does.
+
+    It must count more tokens once words are added. One request settles that for all prompts that
+    are no longer, in characters and in tokens.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._lock = client, threading.Lock()
+        self._verified_size = self._verified_tokens = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TruncationCheck, (self._client,)
+
+    def check(self, body: RequestBody, tokens: int | None) -> None:
+        """Raise `UnusableReply` unless the whole prompt, counted as `tokens`, was read."""
+        if tokens is None or tokens <= 1:  # It does not count.
+            return
+        size = len(json.dumps(body.get("messages") or body["prompt"], ensure_ascii=False))
+        with self._lock:
+            if size <= self._verified_size and tokens <= self._verified_tokens:
+                return
+            padded = self._count_tokens(_with_padding(body))
+            grows = padded is None or padded > tokens
+            if not (grows or self._is_constant_count(body, tokens)):
+                raise UnusableReply(
+                    f"The server read only a part of the prompt: it counts {tokens:,} tokens, and "
+                    f"no more when words are added. {CONTEXT_ADVICE}"
+                )
+            self._verified_size = max(size, self._verified_size)
+            self._verified_tokens = max(tokens, self._verified_tokens)
+
+    def _is_constant_count(self, body: RequestBody, tokens: int) -> bool:
+        """Tell whether the server gives this count for any prompt, and it may cover this one."""
+        texts = [each["content"] for each in body.get("messages", ())] or [body["prompt"]]
+        short = {"prompt": "a"} if "prompt" in body else {"messages": [_SHORT_MESSAGE]}
+        words = sum(len(text.split()) for text in texts)
+        return words <= tokens and self._count_tokens(body | short) == tokens
+
+    def _count_tokens(self, body: RequestBody) -> int | None:
+        try:
+            return self._client.ask(_with_one_token(body), TokenCount).prompt_tokens
+        except ServerError as error:
+            if error.is_rejection:  # So it refuses what does not fit.
+                return None
+            raise
+
+
+def _with_one_token(body: RequestBody) -> RequestBody:
+    if "options" in body:
+        return body | {"options": body["options"] | {"num_predict": 1}}
+    return body | {name: min(x, 1) for name, x in body.items() if name.startswith("max_")}
+
+
+def _with_padding(body: RequestBody) -> RequestBody:
+    if "prompt" in body:
+        return body | {"prompt": body["prompt"] + _PADDING}
+    # A server drops a chat's oldest messages first, but keeps the system's.
+    messages = [*body["messages"]]
+    at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
+    messages[at] = messages[at] | {"content": messages[at]["content"] + _PADDING}
+    return body | {"messages": messages}
