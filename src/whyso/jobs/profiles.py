@@ -15,7 +15,7 @@ from whyso.core.model import Model, ModelInfo, SupportsCoverage, SupportsUncache
 from whyso.core.version import versions_of
 from whyso.jobs.store import MANIFEST_NAME, SUMMARY_NAME
 from whyso.jobs.tasks import Explainers, Heartbeat, Prediction
-from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.hosted.endpoint import Endpoint, extra_body_digest
 
 _MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".txt", ".model")
 
@@ -52,6 +52,7 @@ def profile_models(explainers: Explainers, _: Heartbeat) -> list[ModelProfile]:
 def fingerprint_of(model: Model) -> dict[str, Any]:
     """Return what a model declares, and a digest of its files. The keys are a stored format."""
     info, origin = model.info, origin_of(model)
+    endpoint = getattr(model.source, "endpoint", None)
     return as_json(
         {
             "labels": info.labels,
@@ -62,6 +63,7 @@ def fingerprint_of(model: Model) -> dict[str, Any]:
             "threshold": info.threshold,
             "template": info.provenance.template,
             "windows": info.provenance.windows,
+            "extra_body": extra_body_digest(endpoint) if isinstance(endpoint, Endpoint) else None,
             "file": origin and origin.path and _digest_files(origin.path),
         }
     )
