@@ -34,7 +34,11 @@ def ollama(pair, folder):
     """The address of Ollama, serving this Llama as "tiny" with a context of 256 tokens."""
     program, port = _program("ollama", "ollama"), _free_port()
     _write_llama(*pair, folder / "model.gguf")
-    (folder / "Modelfile").write_text("FROM ./model.gguf\nPARAMETER num_thread 1\n")
+    # Ollama has its own form of the chat template, which lacks the default system message.
+    system = pair[1].apply_chat_template([{"role": "user", "content": ""}], tokenize=False)
+    system = system.splitlines()[1].removesuffix(pair[1].eos_token)
+    lines = ["FROM ./model.gguf", f"SYSTEM {system}", "PARAMETER num_thread 1"]
+    (folder / "Modelfile").write_text("\n".join([*lines, "PARAMETER repeat_penalty 1"]))
     settings = {
         "HOST": f"127.0.0.1:{port}",
         "MODELS": str(folder / "models"),

@@ -80,7 +80,7 @@ def language_model(replies, context=None):
         given = {given: 1} if isinstance(given, str) else given
         paths = {(*reply.split("|"), None): probability for reply, probability in given.items()}
         written, steps, reason = (), [], "length"
-        while len(written) < body["max_tokens"]:
+        while len(written) < body.get("max_tokens", body.get("max_completion_tokens")):
             totals = Counter()
             for path, probability in paths.items():
                 if path[: len(written)] == written:

@@ -1,10 +1,7 @@
 """llama.cpp and Ollama, against the same models run by transformers."""
 
-import copy
-
 import numpy as np
 import pytest
-import torch
 
 import whyso
 from benchmarks.generation import CHAT
@@ -12,12 +9,22 @@ from tests.models.hf.test_generation import real
 from tests.models.hosted.support import KEY
 from tests.real_servers import llama, ollama
 from tests.support import codes
-from tests.tiny import tiny
+from tests.tiny import direct_logits, tiny
 from whyso.plugins import check_model
 
 pytestmark = pytest.mark.slow
 
 QUESTION = [{"role": "user", "content": "Ada lives in Oslo. Cats purr. Where does Ada live?"}]
+JUDGING = {
+    "template": [
+        {"role": "user", "content": "Is grass red? Answer Yes or No."},
+        {"role": "assistant", "content": "No"},
+        {"role": "user", "content": "Is ice cold? Answer Yes or No."},
+        {"role": "assistant", "content": "Yes"},
+        {"role": "user", "content": "{text} Answer Yes or No."},
+    ],
+    "labels": ["No", "Yes"],
+}
 
 
 def test_llama_cpp_agrees_with_the_same_model_run_here(tmp_path, monkeypatch):
@@ -42,7 +49,7 @@ def test_llama_cpp_agrees_with_the_same_model_run_here(tmp_path, monkeypatch):
 
 
 def test_llama_cpp_reranks_as_the_same_model_run_here(tmp_path):
-    network, tokenizer = copy.deepcopy(tiny("bert", num_labels=1))
+    network, tokenizer = tiny("bert", num_labels=1)
     types = network.bert.embeddings.token_type_embeddings.weight.data
     types[1] = types[0]  # llama.cpp gives both texts the first type.
     pair = ("was the soup good", "the soup was very good but cold")
@@ -56,8 +63,7 @@ def test_llama_cpp_reranks_as_the_same_model_run_here(tmp_path):
     here = whyso.explain(
         whyso.model((network, tokenizer), task="regression"), pair, method="occlusion"
     )
-    with torch.no_grad():
-        logit = network(**tokenizer(*pair, return_tensors="pt")).logits.item()
+    logit = direct_logits(network, tokenizer, pair).item()
     assert (there.scores[0], np.abs(here.weights).max() > 0.2) == (
         pytest.approx(logit, abs=0.02),
         True,
@@ -68,10 +74,14 @@ def test_llama_cpp_reranks_as_the_same_model_run_here(tmp_path):
 def test_ollama_agrees_with_the_same_model_run_here(tmp_path):
     asked = {"template": "cat dog dog cat dog {text}", "labels": ["cat", "dog"]}
     here = whyso.explain(whyso.model(real(CHAT), **asked), "dog cat", method="occlusion")
+    judged = whyso.model(real(CHAT), **JUDGING).score(["Is snow white?"]).scores
     with ollama(real(CHAT), tmp_path) as url:
         raw = whyso.Endpoint(f"{url}/api/generate", "tiny", extra_body={"raw": True})
         there = whyso.explain(whyso.model(raw, **asked), "dog cat", method="occlusion")
         np.testing.assert_allclose(there.scores, here.scores, atol=0.02)
+        for route in ("api/chat", "v1/chat/completions"):
+            judge = whyso.model(whyso.Endpoint(f"{url}/{route}", "tiny"), **JUDGING)
+            np.testing.assert_allclose(judge.score(["Is snow white?"]).scores, judged, atol=0.02)
         for route in ("api/chat", "api/generate", "v1/chat/completions", "v1/completions"):
             model = whyso.model(whyso.Endpoint(f"{url}/{route}", "tiny"), max_tokens=6)
             written = whyso.explain(model, QUESTION[0]["content"], unit="sentence")

@@ -44,6 +44,8 @@ def test_a_transient_fault_is_retried(fault):
         ((429, {"error": {"code": "rate_limit_exceeded"}}, {}), 2, "Lower `concurrency`"),
         ((429, {"error": {"message": "Request too large for it"}}, {}), 1, "its length"),
         ((429, {}, {"Retry-After": 3600}), 1, "pause of 3,600 seconds"),
+        ((429, {}, {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), 1, "asks for a pause"),
+        ((429, {}, {"Retry-After": "soon"}), 2, "Lower `concurrency`"),
         ((503, {}, {"x-should-retry": "false"}), 1, "status 503"),
         ({"error": {"code": "invalid_api_key", "message": KEY}}, 1, "valid key"),
         ({"error": {"code": "insufficient_quota"}}, 1, "quota or credit"),

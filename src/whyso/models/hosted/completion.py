@@ -155,7 +155,8 @@ def _from_ollama(reply: OllamaReply) -> OpenAIReply:
     choice = _CompletionChoice(
         message=reply.message or _ChatMessage(reply.response, thinking=reply.thinking),
         logprobs=_LogProbs(reply.logprobs),
-        finish_reason=reply.done_reason if reply.done else "abort",
+        # It is not done where Ollama has stopped a model that kept repeating one token.
+        finish_reason=reply.done_reason if reply.done else "length",
     )
     return OpenAIReply([choice], _Usage(reply.prompt_eval_count, reply.eval_count))
 

@@ -81,12 +81,12 @@ class OpenAIDialect(Dialect):
         return body
 
     def _adjust(self, refusal: str) -> bool:
-        # A limit that is too high is refused under both names, and must keep the one that works.
-        is_renamed = "max_tokens" in refusal and _UNSUPPORTED.search(refusal)
+        is_unsupported = "max_tokens" in refusal and _UNSUPPORTED.search(refusal)
+        is_renamed = is_unsupported or re.search(r"use\W+max_completion_tokens", refusal)
         if self.is_chat and self._limit_name == "max_tokens" and is_renamed:
             self._limit_name = "max_completion_tokens"
             return True
-        if self._sampling and re.search(r"temperature(?![\\\"']*: ?0)", refusal):
+        if self._sampling and "temperature" in refusal:
             self._sampling = {}
             return True
         return super()._adjust(refusal)
