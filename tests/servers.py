@@ -64,7 +64,9 @@ def scripted(answer, info=None, tls=None):
 
 
 def prompt_of(body):
-    return body.get("prompt") or " ".join(each["content"] for each in body["messages"])
+    contents = (each["content"] for each in body.get("messages", ()))
+    texts = (x if isinstance(x, str) else " ".join(part["text"] for part in x) for x in contents)
+    return body.get("prompt") or " ".join(texts)
 
 
 def language_model(replies, context=None):
@@ -233,6 +235,8 @@ def ollama_model(replies=_good_or_bad, context=None):
     def answer(body, number):
         if not body.get("model"):
             return 400, {"error": "model is required"}, {}
+        if not all(isinstance(each["content"], str) for each in body.get("messages", ())):
+            return 400, {"error": "json: cannot unmarshal array into a string"}, {}
         if body.get("stream", True):
             return b'{"done": false}\n{"done": true}\n'
         if context and len(prompt_of(body).split()) > context and body.get("truncate") is False:

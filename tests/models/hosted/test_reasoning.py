@@ -136,6 +136,17 @@ def test_ollama_gives_probabilities_and_cuts_no_prompt(route):
     assert server.requests[0].body["options"] == {"num_predict": 1_024, "temperature": 0, "seed": 1}
 
 
+@pytest.mark.parametrize(("route", "serving"), [(CHAT, language_model), ("api/chat", ollama_model)])
+def test_a_message_in_parts_is_read_whole_or_refused(route, serving):
+    def chat(*texts):
+        return [{"role": "user", "content": [{"type": "text", "text": text} for text in texts]}]
+
+    with scripted(serving(replies, context=9)) as server:
+        assert by_text(explained(server, route, chat("great", "but dull"), model="m")) == FLIPS
+        with pytest.raises(whyso.ModelError, match=r"context (size|length)"):
+            explained(server, route, chat("great", "so " * 9), model="m")
+
+
 def test_an_ollama_that_ignores_truncate_is_caught_cutting():
     def older(body, number):
         return ollama_model(replies, context=9)(body | {"truncate": True}, number)

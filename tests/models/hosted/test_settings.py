@@ -172,7 +172,11 @@ def test_a_certificate_that_is_not_trusted_stops_the_run(tls_for, monkeypatch):
 def test_a_header_reaches_its_server_and_nothing_else(secret, tmp_path, caplog):
     def repeating(body, number):
         reply = choosing(body, number) | {"debug": dict(server.requests[-1].headers)}
-        return (status, reply, {"Location": f"{other.url}/{CHAT}"}) if status != 200 else reply
+        return (
+            (status, reply, {"Location": f"{other.url}/{CHAT}", "X-Gate": secret})
+            if status != 200
+            else reply
+        )
 
     caplog.set_level(logging.DEBUG)
     with scripted(choosing) as other, scripted(repeating) as server:

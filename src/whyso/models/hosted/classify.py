@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from msgspec import Struct
 
-from whyso.core.document import Chat, values_of
+from whyso.core.chat import Chat
+from whyso.core.document import values_of
 from whyso.core.errors import SettingError, quote, quote_all
 from whyso.core.model import ModelOutput
 from whyso.core.types import Input

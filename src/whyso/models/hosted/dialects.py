@@ -103,6 +103,8 @@ class OllamaDialect(Dialect):
 
     def body(self, prompt: Prompt, max_tokens: int, top: int) -> RequestBody:
         body = _prompt_field(prompt, self._takes_messages)
+        if self._takes_messages:  # It takes no content in parts.
+            body["messages"] = [each | {"content": text_of(each)} for each in body["messages"]]
         # By default it streams, and drops tokens without an error when its context is full.
         body |= {"stream": False, "truncate": False, "shift": False}
         body |= {"options": {"num_predict": max_tokens, "temperature": 0}}
@@ -124,6 +126,12 @@ def as_text(prompt: Prompt) -> str:
             "Chat messages need the route /chat/completions or /api/chat. Give that, or one text."
         )
     return prompt or "\n"
+
+
+def text_of(message: dict[str, Any]) -> str:
+    """Return a message's content as one text, with a line break between any parts."""
+    content = message["content"]
+    return content if isinstance(content, str) else "\n".join(part["text"] for part in content)
 
 
 def _prompt_field(prompt: Prompt, as_messages: bool) -> RequestBody:

@@ -45,9 +45,10 @@ _STATUS_OF_MESSAGE = {
 
 T = TypeVar("T")
 
-# httpx2 logs each request's address with its query, which may hold a key.
+# These log a request's query, a reply's headers and a proxy's password, so ours go unlogged.
 _is_sending = ContextVar("is_sending", default=False)
-logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
+for _name in ("httpx2", "httpcore2.http11", "httpcore2.proxy", "httpcore2.socks"):
+    logging.getLogger(_name).addFilter(lambda _: not _is_sending.get())
 
 
 class ServerError(ModelError):

@@ -6,6 +6,7 @@ from typing import Any
 
 from whyso.models.hosted.client import Client, RequestBody
 from whyso.models.hosted.completion import TokenCount
+from whyso.models.hosted.dialects import text_of
 from whyso.models.hosted.transport import ServerError
 from whyso.models.language.replies import UnusableReply
 
@@ -48,7 +49,7 @@ class TruncationCheck:
 
     def _is_constant_count(self, body: RequestBody, tokens: int) -> bool:
         """Tell whether the server gives this count for any prompt, and it may cover this one."""
-        texts = [each["content"] for each in body.get("messages", ())] or [body["prompt"]]
+        texts = [*map(text_of, body.get("messages", ()))] or [body["prompt"]]
         short = {"prompt": "a"} if "prompt" in body else {"messages": [_SHORT_MESSAGE]}
         words = sum(len(text.split()) for text in texts)
         return words <= tokens and self._count_tokens(body | short) == tokens
@@ -74,5 +75,7 @@ def _with_padding(body: RequestBody) -> RequestBody:
     # A server drops a chat's oldest messages first, but keeps the system's.
     messages = [*body["messages"]]
     at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
-    messages[at] = messages[at] | {"content": messages[at]["content"] + _PADDING}
+    content = messages[at]["content"]
+    padding = _PADDING if isinstance(content, str) else [{"type": "text", "text": _PADDING}]
+    messages[at] = messages[at] | {"content": content + padding}
     return body | {"messages": messages}
