@@ -117,6 +117,13 @@ def test_a_model_that_reasons_in_its_text_gets_room_also_to_spell_a_label():
         assert model.score(["soup"]).scores[0] == pytest.approx([0.6, 0.4])
 
 
+@pytest.mark.parametrize("key", ["x", "token"])
+def test_a_placeholder_for_a_key_does_not_hide_which_field_is_refused(key, monkeypatch):
+    monkeypatch.setenv("WHYSO_API_KEY", key)
+    with scripted(reasoning_model()) as server:
+        assert by_text(explained(server, CHAT, declared=ASKED)) == FLIPS
+
+
 def test_a_refused_key_is_not_taken_for_a_refused_field():
     with scripted(lambda *_: (403, {"error": "This key has no access"}, {})) as server:
         with pytest.raises(whyso.ModelError, match="valid key"):

@@ -23,6 +23,7 @@ _SERVICE_KEYS = {
 _ACCESS_TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+")  # A JWT, as Microsoft Entra issues.
 _CREDENTIAL_NAME = re.compile("auth|key|token|secret|password|cookie|signature")
 _MIN_SECRET_LENGTH = 4
+_MAX_PLACEHOLDER_LENGTH = 5
 _MIN_LENGTH_IN_REPLY = 16  # A shorter secret may be a word, which a model is free to write.
 _MAX_ERROR_BYTES = 20_000
 
@@ -70,10 +71,14 @@ def redact_error(endpoint: Endpoint, data: bytes) -> str:
     secrets = {_key(endpoint), query, *(x for x in values if len(x) >= _MIN_SECRET_LENGTH)}
     secrets |= {json.dumps(secret)[1:-1] for secret in secrets}
     text = data[:_MAX_ERROR_BYTES].decode(errors="replace").replace("\\/", "/")
-    longest_first = sorted(filter(None, secrets), key=len, reverse=True)
-    return (
-        re.sub("|".join(map(re.escape, longest_first)), "[secret]", text) if any(secrets) else text
-    )
+    patterns = [*map(_pattern_of, sorted(filter(None, secrets), key=len, reverse=True))]
+    return re.sub("|".join(patterns), "[secret]", text) if patterns else text
+
+
+def _pattern_of(secret: str) -> str:
+    """Match a secret anywhere, but a placeholder such as "x" or "token" only as a whole word."""
+    is_placeholder = secret.isalpha() and len(secret) <= _MAX_PLACEHOLDER_LENGTH
+    return rf"\b{secret}\b" if is_placeholder else re.escape(secret)
 
 
 def _is_on(endpoint: Endpoint, hosts: str) -> bool:
