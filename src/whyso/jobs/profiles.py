@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from whyso.api.kinds import library_files
 from whyso.api.sources import origin_of
 from whyso.core.errors import FileError, quote
 from whyso.core.model import Model, ModelInfo, SupportsCoverage, SupportsUncached
 from whyso.core.version import versions_of
 from whyso.jobs.store import MANIFEST_NAME, SUMMARY_NAME
 from whyso.jobs.tasks import Explainers, Heartbeat, Prediction
-from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.hosted.endpoint import Endpoint, extra_body_digest
 
 _MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".txt", ".model")
 
@@ -52,6 +53,7 @@ def profile_models(explainers: Explainers, _: Heartbeat) -> list[ModelProfile]:
 def fingerprint_of(model: Model) -> dict[str, Any]:
     """Return what a model declares, and a digest of its files. The keys are a stored format."""
     info, origin = model.info, origin_of(model)
+    endpoint = getattr(model.source, "endpoint", None)
     return as_json(
         {
             "labels": info.labels,
@@ -62,6 +64,7 @@ def fingerprint_of(model: Model) -> dict[str, Any]:
             "threshold": info.threshold,
             "template": info.provenance.template,
             "windows": info.provenance.windows,
+            "extra_body": extra_body_digest(endpoint) if isinstance(endpoint, Endpoint) else None,
             "file": origin and origin.path and _digest_files(origin.path),
         }
     )
@@ -112,8 +115,9 @@ def cache_path_of(model: object) -> Path | None:
 def model_files(path: Path) -> list[Path]:
     """Return the files that a model is loaded from. Its folder may be a job's too."""
     if not path.is_dir():
-        return [path]
-    files = (file for file in path.glob("*") if file.suffix in _MODEL_SUFFIXES and file.is_file())
+        return sorted({*library_files(path)}) or [path]
+    files = {file for file in path.glob("*") if file.suffix in _MODEL_SUFFIXES and file.is_file()}
+    files.update(library_files(path))
     return sorted(file for file in files if file.name not in (SUMMARY_NAME, MANIFEST_NAME))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import Pipeline
 
-from whyso.core.errors import ModelError, SettingError, quote
+from whyso.core.errors import ModelError, SettingError
 from whyso.core.model import Model
 from whyso.models.hf import sentences
 from whyso.models.hf.checkpoint import PREPROCESSORS, Checkpoint, innermost
@@ -30,11 +30,6 @@ def from_name(name: str, options: ModelOptions) -> Model:
     generates = options.template or task == "generation"
     if saved_class == "CrossEncoder" and task != "similarity" and not generates:
         return sentences.from_cross_encoder(sentences.load(name, settings), options, name)
-    if embeds and sentences.is_setfit(name):
-        raise ModelError(
-            f"{quote(name, 200)} is a SetFit model. Its head is a pickle, which can run code when "
-            "it is loaded. Load it yourself, and pass its predict_proba with its labels."
-        )
     if embeds and not (task or generates or _has_own_head(name, revision)):
         return SentenceSimilarity(sentences.load(name, settings), options, name)
     refuse_foreign_code(name, revision)
@@ -50,12 +45,9 @@ def from_name(name: str, options: ModelOptions) -> Model:
 
 def _has_own_head(name: str, revision: str | None) -> bool:
     """Tell whether a model with a task's head was saved over the files of an embedder."""
-    has_network = find_file(name, "config.json", revision) is not None
-    return has_network and saved_head(name, revision) not in (
-        "none",
-        "language-model",
-        "masked-word",
-    )
+    if find_file(name, "config.json", revision) is None:  # As with static embeddings.
+        return False
+    return saved_head(name, revision) not in ("none", "language-model", "masked-word")
 
 
 def from_object(source: Any, options: ModelOptions) -> Model:
