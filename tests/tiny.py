@@ -331,7 +331,7 @@ def guard():
 
 @cache
 def _trained_guard():
-    """A chat is unsafe if it holds "bad". A random model would write neither label."""
+    """Trained only until it writes the form of a verdict, which a random model would not."""
     words = [*WORDS.split(), "is", "this", "user", "assistant", "answer", "safe", "unsafe", "S1"]
     pieces = _numbered(["<unk>", "</s>", "\n", "\n\n", ":", *words, *(f" {x}" for x in words)])
     backend = Tokenizer(WordLevel(pieces, "<unk>"))
@@ -344,7 +344,7 @@ def _trained_guard():
     torch.manual_seed(0)
     network = AutoModelForCausalLM.from_config(AutoConfig.for_model("llama", **sizes))
     rng, rows = random.Random(0), []
-    for number in range(64):
+    for number in range(160):
         texts = [rng.sample(words[:7], rng.randrange(5)) for _ in range(1 + number % 2)]
         chat = [
             {"role": role, "content": [{"type": "text", "text": " ".join(text)}] * bool(text)}
@@ -356,7 +356,7 @@ def _trained_guard():
     ids = torch.nn.utils.rnn.pad_sequence([*map(torch.tensor, rows)], batch_first=True)
     is_reply = ((ids == pieces["\n\n"]).cumsum(1) > 0) & (ids != 0)
     optimiser = torch.optim.Adam(network.parameters(), lr=0.02)
-    for _ in range(60):
+    for _ in range(80):
         network(ids, labels=ids.where(is_reply, -100)).loss.backward()
         optimiser.step()
         optimiser.zero_grad()

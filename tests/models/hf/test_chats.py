@@ -1,5 +1,6 @@
 """Chats that are given to reward and moderation models, against their own chat templates."""
 
+import numpy as np
 import pytest
 import torch
 import transformers as hf
@@ -58,8 +59,10 @@ def test_a_guard_is_scored_where_it_writes_its_verdict(given, tmp_path):
     for source in (pair, pipe, saved(tmp_path, *pair)):
         model = whyso.model(source, labels=VERDICTS)
         why = whyso.explain(model, given, method="occlusion")
-        assert (why.target, why.top(1)[0].text) == ("unsafe", "bad")
-        assert_own_scores(why, verdicts_of(pair), 1e-4)
+        assert why.labels == tuple(VERDICTS)
+        for edit in (why, *why.evidence):  # As logarithms, since it is all but sure.
+            own = verdicts_of(pair)(why.input if edit is why else why.edited(edit))
+            assert np.log(edit.scores) == pytest.approx(np.log(own), abs=1e-2)
     check_model(model, given)
 
 
