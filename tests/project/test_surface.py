@@ -70,7 +70,9 @@ def test_a_models_arguments_and_a_methods_settings_all_have_options():
         return dataclasses.is_dataclass(kind) and hasattr(kind, "cost")
 
     arguments = {*inspect.signature(whyso.model).parameters} - {"source", "stand_ins"}
-    assert options(ModelFlags) == arguments | {"stand_in", "served_model", "cache", "concurrency"}
+    of_server = {"served_model", "cache", "concurrency", "key_env", "extra_body"}
+    of_server |= {"request_header", "request_timeout"}
+    assert options(ModelFlags) == arguments | {"stand_in"} | of_server
     methods = [getattr(whyso, name) for name in whyso.__all__]
     settings = {name for each in methods if is_method(each) for name in options(each)}
     assert options(MethodFlags) == settings - {"unit", "removal", "kind"}

@@ -57,7 +57,7 @@ def unread_text(document: Document, coverage: Coverage) -> Iterator[ResultWarnin
             "truncated",
             f"The model reads at most {coverage.token_limit} tokens, so {unread:,} of the "
             f"{sum(map(len, texts.values())):,} characters are unread and get no weight. To cover "
-            "them with a classifier, load it with windows=True (--windows).",
+            "them with a transformers classifier, load it with windows=True (--windows).",
         )
     parts = (texts[name][a:b] for name, spans in coverage.unknown.items() for a, b in spans)
     if unknown := [*dict.fromkeys(parts)]:

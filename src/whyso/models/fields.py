@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from whyso.core.document import Chat, Document, values_of
+from whyso.core.chat import Chat
+from whyso.core.document import Document, values_of
 from whyso.core.errors import InputError, quote, quote_all
 from whyso.core.types import FieldName, Input
 

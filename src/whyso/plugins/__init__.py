@@ -1,5 +1,6 @@
 """What a method or a kind of model in another package needs: the protocols and their checks."""
 
+from whyso.core.columns import Column
 from whyso.core.context import RunContext
 from whyso.core.game import Game
 from whyso.core.model import Model, ModelInfo, ModelOutput, Provenance, Runtime
@@ -10,6 +11,7 @@ from whyso.plugins.method_checks import check_method
 from whyso.plugins.model_checks import check_model
 
 __all__ = [
+    "Column",
     "ConformanceError",
     "Cost",
     "Diagnostics",

@@ -17,6 +17,7 @@ from whyso.core.locks import lock_on
 from whyso.core.model import Coverage, EmptyInputs, ModelOutput
 from whyso.core.records import ResultWarning
 from whyso.core.types import FieldName, Floats, Indices, Input, Scores, Span, Task
+from whyso.models.fields import field_order, texts_of
 from whyso.models.hf.checkpoint import Checkpoint
 from whyso.models.hf.encoding import InputEncoder, Texts, build_coverage
 from whyso.models.hf.fast_forward import FastForward
@@ -42,8 +43,6 @@ from whyso.models.hf.windows import (
 )
 from whyso.models.options import ModelOptions
 from whyso.models.torch.running import dtype_name
-
-_PAIR_KEYS = (("text", "text_pair"), ("premise", "hypothesis"))
 
 
 class SequenceClassifier:
@@ -271,27 +270,6 @@ class SequenceClassifier:
                 'Use a method that edits the text, such as "lime", or leave out `windows`.'
             )
         return self._passes(document.input)
-
-
-def texts_of(item: Input) -> Texts:
-    """Return an input's text or pair, in the order in which a model takes them."""
-    if isinstance(item, Mapping):
-        return tuple(item[str(key)] for key in _pair_order(tuple(item)))
-    return values_of(item)
-
-
-def field_order(document: Document) -> tuple[FieldName, ...]:
-    """Return the names of a text or a pair in that order, and refuse any other input."""
-    if len(document.names) > 2 or len(document.texts) < len(document.names):
-        raise InputError(
-            f"This model reads one text or a pair, not the fields {quote_all(document.names)}. "
-            "Pass only those, or wrap the model in a function that joins the fields."
-        )
-    return _pair_order(document.names)
-
-
-def _pair_order(names: tuple[FieldName, ...]) -> tuple[FieldName, ...]:
-    return next((keys for keys in _PAIR_KEYS if set(keys) == set(names)), names)
 
 
 class ZeroShotClassifier(SequenceClassifier):

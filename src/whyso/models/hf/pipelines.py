@@ -21,9 +21,10 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import Coverage, Model, ModelInfo, ModelOutput
 from whyso.core.types import Input, Task
+from whyso.models.fields import field_order, texts_of
 from whyso.models.function import to_model_output
 from whyso.models.hf.checkpoint import Checkpoint
-from whyso.models.hf.classifier import SequenceClassifier, ZeroShotClassifier, field_order, texts_of
+from whyso.models.hf.classifier import SequenceClassifier, ZeroShotClassifier
 from whyso.models.hf.encoding import preserving_settings
 from whyso.models.hf.factory import TRIAL_TEXTS, make_classifier, scores_agree
 from whyso.models.hf.info import DEFAULT_HYPOTHESIS, network_info

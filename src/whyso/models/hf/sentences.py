@@ -13,8 +13,8 @@ from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, cause, quote, require
 from whyso.core.model import Coverage, Model, ModelOutput
 from whyso.core.types import FieldName, Input, Span
+from whyso.models.fields import field_order, texts_of
 from whyso.models.hf.checkpoint import Checkpoint, find_head
-from whyso.models.hf.classifier import field_order, texts_of
 from whyso.models.hf.encoding import InputEncoder, Texts, build_coverage, preserving_settings
 from whyso.models.hf.factory import TRIAL_TEXTS, make_classifier, make_cross_encoder, scores_agree
 from whyso.models.hf.files import read_json, revision_of
