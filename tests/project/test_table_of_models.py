@@ -13,7 +13,7 @@ import whyso
 from tests import libraries, tables, tiny
 from tests.glassbox.boxes import box
 from tests.servers import services
-from tests.support import ROOT, SENTIMENT
+from tests.support import ROOT
 
 pytestmark = pytest.mark.integration
 PAGE = (ROOT / "docs" / "models.md").read_text("utf-8")
