@@ -27,12 +27,12 @@ from whyso.core.files import (
     read_bytes,
     refuse_overwrite,
     replacing,
+    split_part,
     write_bytes,
 )
 from whyso.core.model import Model
 from whyso.core.store import is_store, journal_paths, open_store
 from whyso.data.decided_rows import DecidedRow
-from whyso.data.formats.detection import split_sheet
 from whyso.jobs.profiles import cache_path_of, model_files
 from whyso.jobs.store import (
     JOB_STORE,
@@ -93,7 +93,7 @@ class AuditPaths:
             earlier = (self.folder / name for name in EXPORT_NAMES)
             written += [path for path in earlier if path.is_file() and is_export(path)]
         paths = (each for each in data if isinstance(each, str | os.PathLike))
-        sources = [split_sheet(expand(each))[0] for each in paths]
+        sources = [split_part(expand(each))[0] for each in paths]
         for source in sources:  # A file in a folder of data would be read as a row.
             for path in written:
                 if path.resolve().is_relative_to(source.resolve()):

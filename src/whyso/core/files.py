@@ -19,6 +19,16 @@ def expand(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def split_part(path: Path) -> tuple[Path, str | None]:
+    """Split "data.json#test" into what exists and the name of a split or a sheet in it, if any."""
+    text = str(path)
+    if not os.path.lexists(path):
+        for at in reversed(range(1, len(text) - 1)):
+            if text[at] == "#" and os.path.lexists(text[:at]):
+                return Path(text[:at]), text[at + 1 :]
+    return path, None
+
+
 def read_bytes(path: Path, limit: int = -1) -> bytes:
     """Read a file, or its first `limit` bytes, or raise a `FileError`."""
     try:
@@ -101,7 +111,7 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> 
 
     Links and other spellings of a path count as the same file.
     """
-    sources = [expand(each) for each in inputs if each is not None]
+    sources = [split_part(expand(each))[0] for each in inputs if each is not None]
     for output in outputs:
         for source in sources:
             if _is_part_of(expand(output), source):
