@@ -41,3 +41,14 @@ def marked(example):
 
 def evidence(docid, start, end):
     return {"docid": docid, "start_token": start, "end_token": end, "text": "", "start_sentence": 0}
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def labelled(examples):
+    assert [each.fault for each in examples if each.fault] == []
+    return [(each.input, each.label) for each in examples]

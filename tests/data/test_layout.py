@@ -225,8 +225,7 @@ def test_a_file_in_a_folder_that_cannot_be_decoded_keeps_its_text(tmp_path):
 def test_a_folder_of_tables_is_no_folder_per_label(tmp_path):
     (tmp_path / "train").mkdir()
     (tmp_path / "train" / "a.csv").write_text("text,label\ngood soup,1")
-    with pytest.raises(whyso.FileError, match="hold tables"):
-        read_examples(tmp_path)
+    assert [(each.input, each.label) for each in read_examples(tmp_path)] == [("good soup", "1")]
 
 
 def as_parquet(table):

@@ -15,7 +15,8 @@ from whyso.views.formats import THEMES, Views
 
 DATA_HELP = (
     "The data: a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, a file with one text per line, "
-    'or a folder with one subfolder per label. "-" reads standard input.'
+    "a folder with one subfolder per label, or a Hugging Face data set's folder. FILE#NAME chooses "
+    'a split or a sheet. "-" reads standard input.'
 )
 DEVICE_HELP = "Where a transformer runs, such as cpu or cuda. Default: a GPU, if there is one."
 SCALE_HELP = (
@@ -42,7 +43,8 @@ label_column = option("--label COLUMN", "The data's column of labels. Default: f
 data_columns = combine(
     option(
         "--text COLUMN",
-        "The data's column of texts. Give two for pairs of texts. Default: found by its name.",
+        "The data's column of texts, or a path into it such as data.text. Give two for pairs of "
+        "texts. Default: found by its name.",
         multiple=True,
     ),
     label_column,

@@ -14,6 +14,7 @@ _LABEL_SETS = (
 )
 _USUAL_LABELS = {label for labels in _LABEL_SETS for label in labels}
 _CODE = re.compile(r"[A-Za-z_#+-]{0,12}[0-9][A-Za-z0-9_.:/-]{0,40}")
+_TIMESTAMP = re.compile(r"(?:[A-Z][a-z]{2},? |[0-9]+[ T./,-]+)+[0-9]+:[0-9:.]+[A-Z0-9 +:-]*")
 _DIGIT = re.compile("[0-9]")
 
 
@@ -25,6 +26,11 @@ def is_usual_label(cell: str) -> bool:
 def is_code(cell: str) -> bool:
     """Tell whether it is a number, an id such as "u17", or a usual label."""
     return is_usual_label(cell) or bool(_CODE.fullmatch(cell.strip()))
+
+
+def is_timestamp(cell: str) -> bool:
+    """Tell whether a cell is a date with a time, whose spaces make it look like prose."""
+    return len(cell) <= 40 and bool(_TIMESTAMP.fullmatch(cell.strip()))
 
 
 def _is_label_like(cell: str) -> bool:

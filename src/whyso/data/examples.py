@@ -1,5 +1,6 @@
 """Turning rows into examples, by choosing the columns of the text, the label and the spans."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -8,21 +9,22 @@ import numpy as np
 
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.types import FieldName, Input, Span
-from whyso.data.grids import POSITION_ADVICE, SAMPLE_ROWS
+from whyso.data.grids import POSITION_ADVICE
 from whyso.data.labels import label_key
+from whyso.data.nested import top_level
 from whyso.data.rows import (
     ID_COLUMNS,
     LABEL_COLUMNS,
     PAIR_COLUMNS,
+    RATIONALE_COLUMNS,
     TEXT_COLUMNS,
     DataRow,
     find_column,
     fold_name,
     is_column_name,
+    is_prose_column,
     parse_cell,
 )
-
-_RATIONALES = ("rationales", "rationale", "highlights")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def examples_from_rows(
     labels = unwrap_single_labels([row.values.get(label_column or "") for row in rows])
     id_column = find_column(columns, ID_COLUMNS)
     fields: dict[FieldName, str] = {"text": texts[0]} if len(texts) == 1 else dict(enumerate(texts))
-    rationale_columns = _span_columns(columns, fields, _RATIONALES)
+    rationale_columns = _span_columns(columns, fields, RATIONALE_COLUMNS)
     truth_columns = _span_columns(columns, fields, ["truth"])
     examples = []
     for row, own_label in zip(rows, labels, strict=True):
@@ -148,12 +150,6 @@ def _with_uniform_keys(rows: Sequence[DataRow]) -> Sequence[DataRow]:
     ]
 
 
-def _is_prose(rows: Sequence[DataRow], column: str) -> bool:
-    cells = [row.values.get(column) for row in rows[:SAMPLE_ROWS]]
-    prose = {c for c in cells if isinstance(c, str) and len(c.split()) >= 3 and c[0] not in "[{"}
-    return 2 * len(prose) > len(cells)
-
-
 def _as_text(value: Any) -> Any:
     """Turn an int back into text, since a typed format makes a number of the text 42."""
     return str(value) if type(value) is int else value
@@ -164,17 +160,22 @@ def _choose_text_columns(
 ) -> list[str]:
     if names:
         return [str(find_column(columns, [name], needed=True)) for name in names]
+    offered = [c for c in columns if not any(isinstance(r.values.get(c), dict) for r in rows[:1])]
+    columns = top_level(columns)
     for pair in PAIR_COLUMNS:
         if all(found := [find_column(columns, [name]) for name in pair]):
             return [*map(str, found)]
     usual = [column for name in TEXT_COLUMNS if (column := find_column(columns, [name]))]
-    rivals = [c for c in columns if c not in usual[:1] and _is_prose(rows, c)] or usual[1:]
+    rivals = [c for c in columns if c not in usual[:1] and is_prose_column(rows, c)] or usual[1:]
     if usual and (fold_name(usual[0]) == "text" or not rivals):
         return usual[:1]
+    # As in comment_text or review_body.
+    if not usual and len(rivals) == 1 and rivals[0].isidentifier() and _has_text_word(rivals[0]):
+        return rivals
     not_texts = [*LABEL_COLUMNS, *ID_COLUMNS, label or "label"]
     others = [c for c in columns if not find_column([c], not_texts)]
     # With one column and no other to bear it out, the header may be the first text.
-    if len(others) == 1 < len(columns) and is_column_name(others[0]):
+    if len(others) == 1 < len(columns) and is_column_name(others[0]) and others[0] in offered:
         return others
     if not columns:
         raise InputError(
@@ -182,8 +183,13 @@ def _choose_text_columns(
         )
     raise InputError(
         "Cannot tell which column holds the text. Name it with text= or --text, from: "
-        f"{quote_all(columns)}. If the file has no header, {POSITION_ADVICE}."
+        f"{quote_all(offered)}. If the file has no header, {POSITION_ADVICE}."
     )
+
+
+def _has_text_word(column: str) -> bool:
+    words = re.findall("[A-Z]?[a-z]+", column)
+    return any(word.casefold() in TEXT_COLUMNS for word in words)
 
 
 def _span_columns(

@@ -16,10 +16,12 @@ from whyso.data.cell_types import (
     holds_labels,
     is_categorical,
     is_code,
+    is_timestamp,
     mostly,
     resembles_column,
 )
 from whyso.data.rows import (
+    SAMPLE_ROWS,
     USUAL_COLUMNS,
     DataRow,
     check_distinct_columns,
@@ -29,7 +31,6 @@ from whyso.data.rows import (
 )
 
 POSITION_ADVICE = "name its columns by position, as in --text column2 --label column1"
-SAMPLE_ROWS = 200  # The first rows, from which a layout is inferred.
 _MAX_TITLE_LINES = 20
 _USUAL_NAMES = {*map(fold_name, USUAL_COLUMNS)}
 
@@ -295,6 +296,8 @@ def _name_columns(
         texts = [names[key] for key in map(fold_name, text_columns) if key in names]
     else:
         texts = [at for at in filled if not mostly(is_code, columns[at])]
+        if len(texts) > 1:
+            texts = [at for at in texts if not all(map(is_timestamp, columns[at]))]
         if len(texts) > 1 and not in_prose:
             texts = [at for at in texts if not is_categorical(columns[at])]
         if len(texts) > 1 and not in_prose:
@@ -309,7 +312,7 @@ def _name_columns(
             shown = ", ".join(f"column{at + 1} {quote(columns[at][0], 30)}" for at in filled[:8])
             raise InputError(
                 f"{name} has no header, and its columns are unclear: {shown}. Add a header, or "
-                f"{POSITION_ADVICE}."
+                f"{POSITION_ADVICE}. For a pair of texts, give --text twice."
             )
         names["text"] = texts[0]
     return names | ({"label": labels[0]} if len(labels) == 1 else {})

@@ -1,18 +1,21 @@
 """The entry point: from whatever data the user has to examples."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from whyso.core.errors import InputError, SettingError, quote
-from whyso.core.files import expand
+from whyso.core.errors import SettingError
+from whyso.core.files import expand, split_part
 from whyso.data.examples import Example, TextColumns, examples_from_rows, named_text_columns
-from whyso.data.formats.arrow import with_label_names
-from whyso.data.formats.corpora import corpus_examples
+from whyso.data.formats.corpora import corpus_examples, with_glue_names
 from whyso.data.formats.detection import read_rows
-from whyso.data.formats.json_rows import rows_from_items
-from whyso.data.rows import DataRow, check_distinct_columns, find_column
+from whyso.data.formats.doccano import from_doccano
+from whyso.data.formats.label_studio import from_label_studio
+from whyso.data.formats.objects import rows_from_object
+from whyso.data.nested import unwrap_rows, with_nested_columns
+from whyso.data.rows import DataRow, find_column
 
 
 def read_examples(
@@ -31,8 +34,8 @@ def read_examples(
     items = data if isinstance(data, list | tuple) else ()
     if items and all(isinstance(item, Example) for item in items):
         return [*items]
-    rows = load_rows(data, named_text_columns(text), encoding)
-    folder = expand(data).parent if isinstance(data, str | os.PathLike) else None
+    rows = load_rows(data, named_text_columns(text), encoding, label)
+    folder = _folder_of(expand(data)) if isinstance(data, str | os.PathLike) else None
     examples = corpus_examples(rows, folder, encoding) if text is None else None
     if examples is None:
         return examples_from_rows(rows, text, label)
@@ -43,27 +46,23 @@ def read_examples(
     return [replace(each, label=each.values.get(column)) for each in examples]
 
 
-def load_rows(data: Any, texts: Sequence[str], encoding: str | None) -> list[DataRow]:
-    """Read the rows of the same kinds of data, before any column is chosen."""
+def load_rows(
+    data: Any, texts: Sequence[str], encoding: str | None, label: str | None = None
+) -> list[DataRow]:
+    """Read the rows of the same kinds of data, before any column is chosen.
+
+    `texts` and `label` are the columns that the user named, which may be paths such as data.text.
+    """
     if isinstance(data, str | os.PathLike):
-        return read_rows(expand(data), encoding, texts)
-    items = _frame_records(data)
-    if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
-        raise InputError(
-            f"The data must be a file, a data frame or a list of rows, not {quote(data)}."
-        )
-    placed = [(f"row {number}", item) for number, item in enumerate(items)]
-    if not placed:
-        raise InputError("The data has no rows. Give at least one text.")
-    return with_label_names(rows_from_items(placed, "The data", texts), data)
+        rows = read_rows(expand(data), encoding, texts)
+    else:
+        rows = rows_from_object(data, texts)
+    rows = from_doccano(from_label_studio(rows, texts, label))
+    rows = unwrap_rows(with_nested_columns(rows, [*texts, str(label or "")]), texts)
+    return rows if texts else with_glue_names(rows)
 
 
-def _frame_records(data: Any) -> Any:
-    """Return the rows of a pandas, polars or Arrow table, and anything else as it is."""
-    if hasattr(data, "columns") and hasattr(data, "iloc"):
-        check_distinct_columns(data.columns, "The data frame")
-        return data.astype(object).where(data.notna(), None).to_dict("records")
-    if hasattr(data, "schema") and hasattr(data, "column_names"):
-        check_distinct_columns(data.column_names, "The table")
-    convert = getattr(data, "to_dicts", None) or getattr(data, "to_pylist", None)
-    return convert() if convert else data
+def _folder_of(path: Path) -> Path:
+    """Return the folder that holds the data's files."""
+    path = split_part(path)[0]
+    return path if path.is_dir() else path.parent

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -24,7 +24,9 @@ LABEL_COLUMNS = (
     *("class_id", "class_index", "y_true"),
 )
 ID_COLUMNS = ("id", "pairid", "idx")
+RATIONALE_COLUMNS = ("rationales", "rationale", "highlights")
 USUAL_COLUMNS = (*TEXT_COLUMNS, *LABEL_COLUMNS, *ID_COLUMNS, *chain(*PAIR_COLUMNS))
+SAMPLE_ROWS = 200  # The first rows, from which a layout is inferred.
 # Escapes that are whole are matched too, so that no match begins inside one.
 _LONE_SURROGATE = re.compile(
     r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
@@ -62,6 +64,18 @@ def all_text(value: object) -> str:
         elif item is not None:
             pieces += [gap, item.decode(errors="replace") if isinstance(item, bytes) else str(item)]
     return "".join(pieces[1:])
+
+
+def column_names(rows: Iterable[DataRow]) -> list[str]:
+    """Return the columns that any row has, in order."""
+    return [*dict.fromkeys(key for row in rows for key in row.values)]
+
+
+def is_prose_column(rows: Sequence[DataRow], column: str) -> bool:
+    """Tell whether a column mostly holds different texts of several words."""
+    cells = [row.values.get(column) for row in rows[:SAMPLE_ROWS]]
+    prose = {c for c in cells if isinstance(c, str) and len(c.split()) >= 3 and c[0] not in "[{"}
+    return 2 * len(prose) > len(cells)
 
 
 def check_distinct_columns(columns: Iterable[object], name: str) -> None:

@@ -1,5 +1,6 @@
-"""Two corpora with people's rationales, which have layouts of their own.
+"""Corpora that have layouts of their own.
 
+Two of GLUE's tasks have their own names of columns. Two corpora have people's rationales:
 ERASER has annotations, with their documents beside them. e-SNLI has CSV files, in which the
 rationales are the words between asterisks.
 """
@@ -7,6 +8,7 @@ rationales are the words between asterisks.
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,13 @@ from whyso.core.errors import FileError, quote
 from whyso.core.types import FieldName, Span
 from whyso.data.examples import Example, MarkedSpans
 from whyso.data.formats.detection import read_rows
-from whyso.data.rows import DataRow
+from whyso.data.rows import DataRow, column_names, names_text_column
 from whyso.data.text_files import decode_data, quoted_name, read_unpacked
 
 _PAIR_SUFFIXES = ("_premise", "_hypothesis")  # How the names of e-SNLI's two documents end.
 
+# The two texts and the label of MRPC and of QQP.
+_GLUE_COLUMNS = (("#1 String", "#2 String", "Quality"), ("question1", "question2", "is_duplicate"))
 _MARKED_COLUMN = re.compile(r"Sentence([12])_marked_\d+")
 
 
@@ -40,10 +44,21 @@ class _EraserAnnotation(msgspec.Struct):
     docids: list[str | int] | None = None
 
 
+def with_glue_names(rows: list[DataRow]) -> list[DataRow]:
+    """Give the columns of MRPC and QQP the usual names too. Other data comes back as it is."""
+    columns = column_names(rows)
+    own = next((each for each in _GLUE_COLUMNS if {*each[:2]} <= {*columns}), None)
+    if own is None or names_text_column(columns, ()):
+        return rows
+    names = [*zip(("text", "text_pair", "label"), own, strict=True)]
+    copies = ({new: row.values[old] for new, old in names if old in row.values} for row in rows)
+    return [replace(row, values=copy | row.values) for row, copy in zip(rows, copies, strict=True)]
+
+
 def corpus_examples(
     rows: Sequence[DataRow], folder: Path | None, encoding: str | None
 ) -> list[Example] | None:
-    """Return the examples, if the rows are of either corpus. `folder` is that of their file."""
+    """Return the examples, if the rows are ERASER's or e-SNLI's. `folder` is that of their file."""
     if folder and any({"annotation_id", "evidences"} <= set(row.values) for row in rows):
         return _from_eraser(rows, folder, encoding)
     if any({"Sentence1", "Sentence1_marked_1"} <= set(row.values) for row in rows):

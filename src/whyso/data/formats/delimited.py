@@ -13,10 +13,11 @@ from itertools import islice
 from whyso.core.document import MAX_CHARACTERS
 from whyso.core.errors import FileError
 from whyso.data.cell_types import is_code, is_usual_label, resembles_column
-from whyso.data.grids import SAMPLE_ROWS, Grid, count_filled, header_cells
+from whyso.data.grids import Grid, count_filled, header_cells
 from whyso.data.rows import (
     ID_COLUMNS,
     LABEL_COLUMNS,
+    SAMPLE_ROWS,
     USUAL_COLUMNS,
     find_column,
     is_column_name,
@@ -28,6 +29,7 @@ _DELIMITERS = ",;\t|"
 _MIN_REGULAR_SHARE = 0.9
 _MARKDOWN_RULE = re.compile(r"\|?(?: *:?-{2,}:? *\|)+(?: *:?-{2,}:?)?")  # Under the header.
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_QUOTED = re.compile(r'"[^"]*"')
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
 
 
@@ -195,7 +197,7 @@ def _detect_delimiter(text: str, text_columns: Sequence[str]) -> str:
 
 def _is_padded(text: str, delimiter: str) -> bool:
     """Tell whether a space after a delimiter is padding: only if the first line has one too."""
-    return f"{delimiter} " in text[:10_000].lstrip().partition("\n")[0]
+    return f"{delimiter} " in _QUOTED.sub("x", text[:10_000]).lstrip().partition("\n")[0]
 
 
 def _records(

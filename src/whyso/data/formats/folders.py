@@ -1,4 +1,4 @@
-"""A folder per label, with a text in each file."""
+"""Texts in plain files: a folder per label, or a file of texts beside one of labels."""
 
 import os
 from pathlib import Path
@@ -8,23 +8,13 @@ from whyso.data.rows import DataRow
 from whyso.data.text_files import decode_data, quoted_name, read_unpacked
 
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
-_TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".jsonl",
-    ".ndjson",
-    ".parquet",
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".arrow",
-)
+_UNLABELLED = ("unsup", "unlabeled", "unlabelled")
 
 
 def from_folders(root: Path, encoding: str | None) -> list[DataRow]:
     """Read a row per file, with its path as id. Hidden and top-level files are skipped."""
     name = quoted_name(root)
-    files = {folder: _entries(folder) for folder in _entries(root) if folder.is_dir()}
+    files = {folder: list_folder(folder) for folder in list_folder(root) if folder.is_dir()}
     if not any(files.values()):
         raise FileError(
             f"{name} has no folder of texts. Give it a folder per label, or name a file."
@@ -34,27 +24,50 @@ def from_folders(root: Path, encoding: str | None) -> list[DataRow]:
             f"In {name}, {quote_all(nested)} hold(s) further folders. Name the folder "
             "that has one folder per label, with a text in each file."
         )
-    paths = [path for own in files.values() for path in own]
-    if all(Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES for path in paths):
+    return [_row(path, encoding) for own in files.values() for path in own]
+
+
+def from_parallel_files(texts: Path, labels: Path, encoding: str | None) -> list[DataRow]:
+    """Read a text and a label from the same line of two files, with the names in mapping.txt."""
+    lines, numbers = _read_lines(texts, encoding), _read_lines(labels, encoding)
+    if len(lines) != len(numbers):
         raise FileError(
-            f"The folders in {name} hold tables, and not a text in each file. Name one "
-            f"of them, such as {quoted_name(paths[0])}."
+            f"{quoted_name(texts)} has {len(lines):,} lines, and {quoted_name(labels)} has "
+            f"{len(numbers):,}. Give each text one line, and its label the same line."
         )
-    return [_row(path, encoding) for path in paths]
+    mapping = labels.with_name("mapping.txt")
+    entries = _read_lines(mapping, encoding) if mapping.is_file() else []
+    pairs = (entry.split(None, 1) for entry in entries)
+    names = {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
+    return [
+        DataRow(f"line {at}", {"text": text, "label": names.get(own, own), "label_number": own})
+        for at, (text, own) in enumerate(zip(lines, numbers, strict=True), 1)
+    ]
 
 
-def _entries(folder: Path) -> list[Path]:
+def _read_lines(path: Path, encoding: str | None) -> list[str]:
+    text = decode_data(read_unpacked(path), quoted_name(path), encoding).rstrip()
+    return [line.strip() for line in text.split("\n")]
+
+
+def is_hidden(name: str) -> bool:
+    """Tell whether a file or a folder is hidden, or was left by a file manager or by Excel."""
+    return name.startswith((".", "~$")) or name in _SYSTEM_FILES
+
+
+def list_folder(folder: Path) -> list[Path]:
+    """Return what a folder holds that is not hidden, by name."""
     try:
         paths = [*folder.iterdir()]
     except OSError as error:
         raise FileError(f"Cannot read {quoted_name(folder)}: {error.strerror}.") from None
-    return sorted(p for p in paths if not (p.name.startswith(".") or p.name in _SYSTEM_FILES))
+    return sorted(p for p in paths if not is_hidden(p.name))
 
 
 def _row(path: Path, encoding: str | None) -> DataRow:
     # A name in another encoding could be neither printed nor saved.
     label, name = (os.fsencode(part).decode(errors="replace") for part in path.parts[-2:])
-    values = {"id": f"{label}/{name}", "label": label}
+    values = {"id": f"{label}/{name}", "label": None if label in _UNLABELLED else label}
     data = b""
     try:
         text = decode_data(data := read_unpacked(path), quoted_name(path), encoding).rstrip("\n")

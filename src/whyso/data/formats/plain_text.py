@@ -10,13 +10,12 @@ from whyso.data.cell_types import counts_up, is_categorical, is_code, is_usual_l
 from whyso.data.formats import delimited
 from whyso.data.grids import (
     POSITION_ADVICE,
-    SAMPLE_ROWS,
     Grid,
     are_positional,
     rows_from_grid,
     rows_from_headerless_grid,
 )
-from whyso.data.rows import DataRow
+from whyso.data.rows import SAMPLE_ROWS, DataRow
 from whyso.data.text_files import nonblank_lines
 
 WHOLE_LINE = "line"  # As the column of texts, it has each line read whole.
@@ -26,6 +25,7 @@ _SEPARATORS = (*_DELIMITERS, "@", ": ", " - ")
 _ANSWERS = {"yes", "no", "true", "false"}  # "No, thanks" begins with no label.
 _SURE_LABELS = {"0", "1", "-1", "+1", "pos", "neg", "neu", "spam", "ham"}
 _FASTTEXT = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?: ?,)?\s*")
+_TWO_LEVELS = re.compile(r"\s*(([A-Z]+):[a-z]+)\s+(.+)")  # As in TREC: "NUM:date When …".
 _NUMBERED = re.compile(r"\s*([0-9]+)[.):]\s+(.*)")
 
 _NumberedLines: TypeAlias = Sequence[tuple[int, str]]
@@ -60,6 +60,8 @@ def from_fasttext(text: str) -> list[DataRow]:
 def from_lines(text: str, name: str, text_columns: Sequence[str]) -> list[DataRow]:
     """Read the rows of a file that does not begin with a header."""
     lines = [*nonblank_lines(text)]
+    if labelled := _with_two_level_labels(lines):
+        return labelled
     shares = {each: _share_with(text, lines, each) for each in _SEPARATORS}
     try:
         if _share_with(text, lines, "\t") >= 0.5:
@@ -76,6 +78,19 @@ def from_lines(text: str, name: str, text_columns: Sequence[str]) -> list[DataRo
     except InputError as error:
         raise InputError(f"{error} To read each line whole, give --text {WHOLE_LINE}.") from None
     return whole_lines(text)
+
+
+def _with_two_level_labels(lines: _NumberedLines) -> list[DataRow]:
+    """Return the rows, if nearly all lines begin with a coarse and a fine label. Else empty."""
+    matches = [_TWO_LEVELS.fullmatch(line) for _, line in lines]
+    if sum(map(bool, matches)) < max(2, 0.9 * len(lines)):
+        return []
+    return [
+        DataRow(f"line {n}", {"text": own[3], "label": own[2], "fine_label": own[1]})
+        if own
+        else DataRow(f"line {n}", {"text": line})
+        for (n, line), own in zip(lines, matches, strict=True)
+    ]
 
 
 def _check_not_prose(
