@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from whyso.core.errors import FileError, InputError, SettingError, quote, quote_all, unknown_choice
-from whyso.core.files import expand
+from whyso.core.files import expand, split_part
 from whyso.core.types import Span
 from whyso.data.examples import Example, examples_from_rows
 from whyso.data.formats.conllu import DependencyTree, is_conllu, read_trees
 from whyso.data.labels import label_key
 from whyso.data.loading import load_rows
 from whyso.data.rows import LABEL_COLUMNS, DataRow, find_column, parse_cell
+from whyso.data.splits import choose_split
+from whyso.data.text_files import quoted_name
 from whyso.units import breaks
 
 STRUCTURAL_TASKS = ("distance", "depth")
@@ -50,10 +52,15 @@ def find_treebank_files(data: Any) -> tuple[Any, Path | None]:
 
     Any other data is returned as it is, with None.
     """
-    is_folder = isinstance(data, str | os.PathLike) and os.path.isdir(expand(data))  # noqa: PTH112
-    files = sorted(filter(is_conllu, expand(data).iterdir())) if is_folder else []
-    if not files:
+    if not isinstance(data, str | os.PathLike):
         return data, None
+    folder, split = split_part(expand(data))
+    is_folder = os.path.isdir(folder)  # noqa: PTH112
+    if not (files := sorted(filter(is_conllu, folder.iterdir())) if is_folder else []):
+        return data, None
+    if split is not None:  # As in en_ewt-ud-dev.conllu.
+        splits = {file.name.partition(".")[0].rpartition("-ud-")[2]: file for file in files}
+        return splits[choose_split(splits, split, quoted_name(folder))], None
     named = {
         part: [f for f in files if part in f.name.lower()] for part in ("train", "dev", "test")
     }
