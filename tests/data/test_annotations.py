@@ -134,6 +134,12 @@ def test_a_flat_export_has_one_row_for_each_task(tmp_path, kind):
     assert [each.label for each in found] == [["b"], None, None, ["a", "b"]]
 
 
+def test_a_flat_export_whose_columns_were_renamed_and_moved(tmp_path):
+    header = ["Mood", "Lead Time", "Text", "ID", "Annotator", "Annotation Id"]
+    rows = [(mood, 2, "good soup", 1, at, at) for at, mood in enumerate("abb")]
+    assert labelled(read(tmp_path, "a.csv", as_csv(rows, ";", header))) == [("good soup", "b")]
+
+
 def test_beside_spans_an_imported_column_is_no_label(tmp_path):
     rows = [(1, {"text": "good soup", "source": "web"}, {"why": [span(0, 4, "good")["value"]]})]
     (row,) = read(tmp_path, "a.csv", flat_export(rows, "csv"))
@@ -151,7 +157,7 @@ def test_an_imported_label_is_not_taken_for_the_annotators(tmp_path):
     ("header", "cells", "expected"),
     [
         ("id,text,label,Comments", ["a#b", "C##Go", ""], [["a", "b"], ["C#", "Go"], []]),
-        ("id,data,label", ["a#b", "a"], [["a", "b"], ["a"]]),
+        ("ID,data,Label", ["a#b", "a"], [["a", "b"], ["a"]]),
         ("id,text,label,Comments", ["C#", "Go"], ["C#", "Go"]),
         ("id,text,label", ["FOOD#PRICE", "FOOD#QUALITY"], ["FOOD#PRICE", "FOOD#QUALITY"]),
     ],

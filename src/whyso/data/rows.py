@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -69,6 +69,20 @@ def all_text(value: object) -> str:
 def column_names(rows: Iterable[DataRow]) -> list[str]:
     """Return the columns that any row has, in order."""
     return [*dict.fromkeys(key for row in rows for key in row.values)]
+
+
+def with_spelling(rows: Sequence[DataRow], names: Iterable[str]) -> list[DataRow]:
+    """Return the rows with these columns spelt exactly so, whatever their case in the file."""
+    columns = column_names(rows)
+    new = {old: name for name in names if (old := find_column(columns, [name])) and old != name}
+    if not new:
+        return [*rows]
+    return [replace(r, values={new.get(k, k): v for k, v in r.values.items()}) for r in rows]
+
+
+def has_columns(columns: Sequence[str], names: Iterable[str]) -> bool:
+    """Tell whether there is a column for each name, whatever its case and punctuation."""
+    return all(find_column(columns, [name]) for name in names)
 
 
 def is_prose_column(rows: Sequence[DataRow], column: str) -> bool:

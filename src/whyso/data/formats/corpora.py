@@ -18,7 +18,7 @@ from whyso.core.errors import FileError, quote
 from whyso.core.types import FieldName, Span
 from whyso.data.examples import Example, MarkedSpans
 from whyso.data.formats.detection import read_rows
-from whyso.data.rows import DataRow, column_names, names_text_column
+from whyso.data.rows import DataRow, column_names, find_column, has_columns, names_text_column
 from whyso.data.text_files import decode_data, quoted_name, read_unpacked
 
 _PAIR_SUFFIXES = ("_premise", "_hypothesis")  # How the names of e-SNLI's two documents end.
@@ -47,10 +47,11 @@ class _EraserAnnotation(msgspec.Struct):
 def with_glue_names(rows: list[DataRow]) -> list[DataRow]:
     """Give the columns of MRPC and QQP the usual names too. Other data comes back as it is."""
     columns = column_names(rows)
-    own = next((each for each in _GLUE_COLUMNS if {*each[:2]} <= {*columns}), None)
+    own = next((each for each in _GLUE_COLUMNS if has_columns(columns, each[:2])), None)
     if own is None or names_text_column(columns, ()):
         return rows
-    names = [*zip(("text", "text_pair", "label"), own, strict=True)]
+    found = (find_column(columns, [name]) or name for name in own)
+    names = [*zip(("text", "text_pair", "label"), found, strict=True)]
     copies = ({new: row.values[old] for new, old in names if old in row.values} for row in rows)
     return [replace(row, values=copy | row.values) for row, copy in zip(rows, copies, strict=True)]
 

@@ -29,6 +29,7 @@ _DELIMITERS = ",;\t|"
 _MIN_REGULAR_SHARE = 0.9
 _MARKDOWN_RULE = re.compile(r"\|?(?: *:?-{2,}:? *\|)+(?: *:?-{2,}:?)?")  # Under the header.
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_EXCEL_HINT = re.compile(r"sep=.\n", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
 
@@ -130,7 +131,7 @@ def _has_joined_rows(grid: Grid) -> bool:
 
 def is_table(text: str, text_columns: Sequence[str]) -> bool:
     """Tell whether a file whose name does not show its format begins with a header."""
-    if _markdown_grid(text):
+    if _markdown_grid(text) or _EXCEL_HINT.match(text):
         return True
     first_rows = _first_rows(text, delimiter := _detect_delimiter(text, text_columns))
     if not (first_rows and (header := header_cells(first_rows, text_columns))):

@@ -18,8 +18,9 @@ def from_doccano(rows: Sequence[DataRow]) -> list[DataRow]:
         spans = "entities"
     if spans and not find_column(columns, RATIONALE_COLUMNS):
         return [_with_rationales(row, spans) for row in rows]
-    if {"id", "label"} <= {*columns} and _has_joined_labels(rows, is_sure="Comments" in columns):
-        return [_with_label_list(row) for row in rows]
+    label = find_column(columns, ["label"]) if find_column(columns, ["id"]) else None
+    if label and _has_joined_labels(rows, label, is_sure=bool(find_column(columns, ["Comments"]))):
+        return [_with_label_list(row, label) for row in rows]
     return [*rows]
 
 
@@ -48,15 +49,15 @@ def _bounds(span: Any) -> Any:
     return span[:2] if _is_span(span) else span
 
 
-def _has_joined_labels(rows: Sequence[DataRow], *, is_sure: bool) -> bool:
+def _has_joined_labels(rows: Sequence[DataRow], column: str, *, is_sure: bool) -> bool:
     """Tell whether # joins labels, and is no part of a name such as SERVICE#GENERAL."""
-    cells = {cell for row in rows if isinstance(cell := row.values.get("label"), str)}
+    cells = {cell for row in rows if isinstance(cell := row.values.get(column), str)}
     joined = [parts for cell in cells if len(parts := _JOINT.split(cell)) > 1]
     is_borne_out = is_sure or any(part in cells for parts in joined for part in parts)
     return bool(joined) and is_borne_out and all(parts == sorted(parts) for parts in joined)
 
 
-def _with_label_list(row: DataRow) -> DataRow:
-    if not isinstance(cell := row.values.get("label"), str):
+def _with_label_list(row: DataRow, column: str) -> DataRow:
+    if not isinstance(cell := row.values.get(column), str):
         return row
-    return replace(row, values=row.values | {"label": _JOINT.split(cell) if cell else []})
+    return replace(row, values=row.values | {column: _JOINT.split(cell) if cell else []})

@@ -19,11 +19,13 @@ from whyso.data.rows import (
     DataRow,
     column_names,
     find_column,
+    has_columns,
     is_prose_column,
     parse_cell,
+    with_spelling,
 )
 
-_FLAT_MARKS = {"id", "annotation_id", "annotator", "lead_time"}
+_FLAT_MARKS = ("id", "annotator", "annotation_id", "lead_time")
 _BOOKKEEPING = {*_FLAT_MARKS, "created_at", "updated_at", "agreement", "history"}
 
 
@@ -53,8 +55,8 @@ def from_label_studio(
     """Return a row for each task. Other data comes back as it is."""
     if 2 * sum(is_task(row.values) for row in rows) > len(rows):
         tasks, controls = _from_tasks(rows)
-    elif any(row.values.keys() >= _FLAT_MARKS for row in rows):
-        tasks, controls = _from_annotation_rows(rows, text_columns)
+    elif has_columns(column_names(rows), _FLAT_MARKS):
+        tasks, controls = _from_annotation_rows(with_spelling(rows, _BOOKKEEPING), text_columns)
     else:
         return [*rows]
     if label or not controls:
@@ -153,7 +155,7 @@ def _from_annotation_rows(
     tasks = [_merge_rows(group, text, others) for group in groups.values()]
     controls = [each for each in others if _may_be_control(rows, tasks, each)]
     # In CSV, spans may be all that was annotated, and the rest imported with the text.
-    if [*rows[0].values] == sorted(rows[0].values) and any("rationales" in t.values for t in tasks):
+    if not _is_json_min(rows[0]) and any("rationales" in t.values for t in tasks):
         is_sure = any(not label_key(row.values.get("annotation_id")) for row in rows)
         controls = [each for each in controls if is_sure or find_column([each], LABEL_COLUMNS)]
     return _with_uniform_lists(tasks, controls), _likeliest(controls)
@@ -196,13 +198,17 @@ def _may_be_control(rows: Sequence[DataRow], tasks: Sequence[DataRow], column: s
         return False
     for row in rows:
         if not row.fault and label_key(row.values.get(column)):
-            keys = [*row.values]
             if not label_key(row.values.get("annotation_id")):
                 return False
-            # JSON-MIN has the data, the id and then the controls, where CSV sorts them all.
-            if keys != sorted(keys) and "id" in keys[keys.index(column) :]:
+            keys = [*row.values]
+            if _is_json_min(row) and keys.index(column) < keys.index("id"):
                 return False
     return True
+
+
+def _is_json_min(row: DataRow) -> bool:
+    """Tell whether a row has JSON-MIN's order: the data, the id, the controls and the annotator."""
+    return tuple(key for key in row.values if key in _FLAT_MARKS) == _FLAT_MARKS
 
 
 def _likeliest(controls: Sequence[str]) -> list[str]:

@@ -25,7 +25,7 @@ _SEPARATORS = (*_DELIMITERS, "@", ": ", " - ")
 _ANSWERS = {"yes", "no", "true", "false"}  # "No, thanks" begins with no label.
 _SURE_LABELS = {"0", "1", "-1", "+1", "pos", "neg", "neu", "spam", "ham"}
 _FASTTEXT = re.compile(r"(?<![^\s,])__label__([^\s,]+)(?: ?,)?\s*")
-_TWO_LEVELS = re.compile(r"\s*(([A-Z]+):[a-z]+)\s+(.+)")  # As in TREC: "NUM:date When …".
+_TWO_LEVELS = re.compile(r"(([A-Z]+):[a-z]+)\s+(.+)")  # As in TREC: "NUM:date When …".
 _NUMBERED = re.compile(r"\s*([0-9]+)[.):]\s+(.*)")
 
 _NumberedLines: TypeAlias = Sequence[tuple[int, str]]
@@ -82,7 +82,7 @@ def from_lines(text: str, name: str, text_columns: Sequence[str]) -> list[DataRo
 
 def _with_two_level_labels(lines: _NumberedLines) -> list[DataRow]:
     """Return the rows, if nearly all lines begin with a coarse and a fine label. Else empty."""
-    matches = [_TWO_LEVELS.fullmatch(line) for _, line in lines]
+    matches = [_TWO_LEVELS.fullmatch(line.strip()) for _, line in lines]
     if sum(map(bool, matches)) < max(2, 0.9 * len(lines)):
         return []
     return [
@@ -120,6 +120,11 @@ def _split_at_separator(text: str, lines: _NumberedLines, separator: str) -> Gri
     """Split each line into its text and the labels or ids around it. Empty if it has none."""
     quoted = delimited.parse_quoted_grid(text, separator) if separator in _CSV_DELIMITERS else []
     grid = quoted or [(n, line.strip().split(separator)) for n, line in lines]
+    if separator in _CSV_DELIMITERS:  # A spreadsheet also saves empty rows and columns.
+        grid = [(n, row) for n, row in grid if any(row)]
+        width = max((at for _, row in grid for at, cell in enumerate(row, 1) if cell), default=0)
+        if len({len(row) for _, row in grid}) == 1 and width > 1:
+            grid = [(n, row[:width]) for n, row in grid]
 
     def is_field(at: int) -> bool:
         """Tell whether the cells at this index, from either end, are labels or ids."""
