@@ -32,8 +32,9 @@ def test_nested_values_are_columns(tmp_path, shape, options):
         assert labelled(read(tmp_path, "a.json", content, **options)) == SOUP
 
 
-def test_an_unclear_nested_text_is_asked_about():
-    rows = [{"post": f"we had {text}", "user": {"text": "my life story"}} for text, _ in SOUP]
+@pytest.mark.parametrize("post", ["good soup", "汤很好喝"])
+def test_an_unclear_nested_text_is_asked_about(post):
+    rows = [{"post": post, "user": {"text": "my life story"}}]
     with pytest.raises(whyso.InputError, match=r"from: 'post', 'user\.text'"):
         read_examples(rows)
 

@@ -56,7 +56,12 @@ def soup(first, second):
         ("a.txt", "3 ||| good soup / 1 ||| cold tea", soup("3", "1")),
         ("a.txt", "good soup@positive / cold tea@negative", soup("positive", "negative")),
         ("a.txt", "pos: good soup / neg: cold tea", soup("pos", "neg")),
-        ("a.txt", "good soup;joy; / cold tea;fear;", soup("joy", "fear")),
+        ("a.txt", "good soup;pos; / cold tea;neg;", soup("pos", "neg")),
+        (
+            "a.txt",
+            "Moods; / ; / good soup.;so glad / cold tea.;sad / a.;sad. / b.;so glad",
+            [("good soup.", "so glad"), ("cold tea.", "sad"), ("a.", "sad."), ("b.", "so glad")],
+        ),
         ("a.txt", "sep=; / good soup;pos / cold tea;neg", soup("pos", "neg")),
         ("a.txt", "1 good soup / 0 cold tea", soup("1", "0")),
         ("a.txt", "1. good soup / 2. cold tea", soup(None, None)),

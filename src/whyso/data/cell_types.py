@@ -42,6 +42,7 @@ def _is_label_like(cell: str) -> bool:
 def is_categorical(column: Sequence[str]) -> bool:
     """Tell whether a column holds a few short values again and again, as labels do."""
     distinct = {*column}
+    distinct -= {f"{cell}." for cell in distinct}  # The same label, with a stray full stop.
     return 3 * len(distinct) <= 2 * len(column) and all(map(_is_label_like, distinct))
 
 

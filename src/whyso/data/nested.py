@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from whyso.data.rows import DataRow, column_names, is_prose_column, names_text_column
+from whyso.data.cell_types import is_timestamp, mostly
+from whyso.data.rows import (
+    LABEL_COLUMNS,
+    SAMPLE_ROWS,
+    DataRow,
+    column_names,
+    find_column,
+    names_text_column,
+)
 
 _MAX_DEPTH = 5
 _MAX_KEYS = 100  # A larger object is a table of its own, such as a weight for each word.
@@ -30,10 +38,10 @@ def unwrap_rows(rows: Sequence[DataRow], text_columns: Sequence[str]) -> list[Da
     outer = top_level(columns)
     if len(outer) == len(columns) or names_text_column(outer, text_columns):
         return [*rows]
-    nested = {*columns} - {*outer}
+    nested = {c for c in {*columns} - {*outer} if not find_column(c.split(".")[:1], LABEL_COLUMNS)}
     if text_columns:
         texts = [column for column in text_columns if column in nested]
-    elif any(is_prose_column(rows, column) for column in outer):
+    elif any(_may_be_text(rows, column) for column in outer):
         texts = []
     else:
         texts = [each for each in nested if names_text_column([each.rpartition(".")[2]], ())]
@@ -47,6 +55,15 @@ def unwrap_rows(rows: Sequence[DataRow], text_columns: Sequence[str]) -> list[Da
         else row
         for row, own in zip(rows, inner, strict=True)
     ]
+
+
+def _may_be_text(rows: Sequence[DataRow], column: str) -> bool:
+    """Tell whether a column may hold texts, also in a script that has no spaces."""
+    cells = [cell for row in rows[:SAMPLE_ROWS] if isinstance(cell := row.values.get(column), str)]
+    is_text = mostly(
+        lambda cell: (" " in cell or not cell.isascii()) and not is_timestamp(cell), cells
+    )
+    return is_text and not find_column([column], LABEL_COLUMNS)
 
 
 def value_at(value: Any, path: str) -> Any:

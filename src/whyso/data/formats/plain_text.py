@@ -135,7 +135,11 @@ def _split_at_separator(text: str, lines: _NumberedLines, separator: str) -> Gri
         sides = [(row[at], row[at + 1]) if at >= 0 else (row[at - 1], row[at]) for row in rows]
         cells = [row[at].strip() for row in rows]
         if separator in _DELIMITERS and not (separator == "," and _is_punctuation(sides)):
-            return _is_field(cells, len(grid))
+            is_spaced = mostly(lambda cell: cell.startswith(" "), [right for _, right in sides])
+            # Labels that come back may also be phrases.
+            return (not is_spaced and any(cells) and is_categorical(cells)) or _is_field(
+                cells, len(grid)
+            )
         # Where the separator may be part of a text, only plain labels count.
         digits = separator == "," and all(re.fullmatch("[0-9]", cell) for cell in cells)
         answers = at >= 0 and _ANSWERS & {*map(str.casefold, cells)}
