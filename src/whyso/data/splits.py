@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from whyso.core.errors import FileError, quote, quote_all
 from whyso.data.rows import DataRow, column_names, find_column
+from whyso.data.text_files import STANDARD_INPUT
 
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(?:train(?:ing)?|test(?:ing)?|dev|val|valid|validation|eval)(?:set)?(?![a-z])"
@@ -26,8 +27,9 @@ def choose_split(splits: Collection[str], chosen: str | None, name: str) -> str:
         return next(iter(splits))
     if chosen is None:
         example = next((each for each in splits if "test" in each), next(iter(splits)))
+        start = "Save it as a file, and choose" if name == STANDARD_INPUT else "Choose"
         raise FileError(
-            f"{name} holds several splits: {quote_all(splits)}. Choose one by adding # and its "
+            f"{name} holds several splits: {quote_all(splits)}. {start} one by adding # and its "
             f"name to the path, as in {quote(f'PATH#{example}')}."
         )
     if found := find_column(splits, [chosen]):

@@ -11,6 +11,7 @@ from whyso.core.errors import FileError, quote
 from whyso.core.files import read_bytes
 from whyso.data.encoding import decode
 
+STANDARD_INPUT = "Standard input"
 _ENCODING_ADVICE = (
     "Name it with encoding= or --encoding, as in --encoding cp1252, or save it as UTF-8."
 )
@@ -20,7 +21,7 @@ _FENCE = re.compile(r"(`{3,}|~{3,})[ \w+-]*")
 
 def quoted_name(path: Path) -> str:
     """Return a file's name as messages quote it."""
-    return "Standard input" if str(path) == "-" else quote(str(path), 200)
+    return STANDARD_INPUT if str(path) == "-" else quote(str(path), 200)
 
 
 def read_unpacked(path: Path) -> bytes:

@@ -17,7 +17,7 @@ def from_folders(root: Path, encoding: str | None) -> list[DataRow]:
     files = {folder: list_folder(folder) for folder in list_folder(root) if folder.is_dir()}
     if not any(files.values()):
         raise FileError(
-            f"{name} has no folder of texts. Give it a folder per label, or name a file."
+            f"{name} has no table or folder of texts. Name a file, or add a folder per label."
         )
     if nested := [f.name for f, own in files.items() if any(path.is_dir() for path in own)]:
         raise FileError(
