@@ -20,12 +20,15 @@ def expand(path: str | os.PathLike[str]) -> Path:
 
 
 def split_part(path: Path) -> tuple[Path, str | None]:
-    """Split "data.json#test" into what exists and the name of a split or a sheet in it, if any."""
+    """Split "data.json#test" into the path and the name of a split or a sheet in it, if any."""
     text = str(path)
     if not os.path.lexists(path):
         for at in reversed(range(1, len(text) - 1)):
             if text[at] == "#" and os.path.lexists(text[:at]):
                 return Path(text[:at]), text[at + 1 :]
+        name, _, part = path.name.rpartition("#")
+        if part and Path(name).suffix:  # The file is missing.
+            return path.with_name(name), part
     return path, None
 
 
