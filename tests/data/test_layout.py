@@ -56,6 +56,13 @@ def soup(first, second):
         ("a.txt", "3 ||| good soup / 1 ||| cold tea", soup("3", "1")),
         ("a.txt", "good soup@positive / cold tea@negative", soup("positive", "negative")),
         ("a.txt", "pos: good soup / neg: cold tea", soup("pos", "neg")),
+        ("a.txt", "good soup;pos; / cold tea;neg;", soup("pos", "neg")),
+        (
+            "a.txt",
+            "Moods; / ; / good soup.;so glad / cold tea.;sad / a.;sad. / b.;so glad",
+            [("good soup.", "so glad"), ("cold tea.", "sad"), ("a.", "sad."), ("b.", "so glad")],
+        ),
+        ("a.txt", "sep=; / good soup;pos / cold tea;neg", soup("pos", "neg")),
         ("a.txt", "1 good soup / 0 cold tea", soup("1", "0")),
         ("a.txt", "1. good soup / 2. cold tea", soup(None, None)),
         ("a.txt", '{"text": "good soup", "gold": 1} / {"text": "cold tea", "gold": 0}', soup(1, 0)),
@@ -225,8 +232,7 @@ def test_a_file_in_a_folder_that_cannot_be_decoded_keeps_its_text(tmp_path):
 def test_a_folder_of_tables_is_no_folder_per_label(tmp_path):
     (tmp_path / "train").mkdir()
     (tmp_path / "train" / "a.csv").write_text("text,label\ngood soup,1")
-    with pytest.raises(whyso.FileError, match="hold tables"):
-        read_examples(tmp_path)
+    assert [(each.input, each.label) for each in read_examples(tmp_path)] == [("good soup", "1")]
 
 
 def as_parquet(table):
