@@ -8,7 +8,8 @@ from whyso.data.rows import check_distinct_columns
 def is_table(data: Any) -> bool:
     """Tell whether this is a data frame or an Arrow table, without importing their libraries."""
     is_pandas = hasattr(data, "columns") and hasattr(data, "iloc")
-    return is_pandas or hasattr(data, "to_dicts") or hasattr(data, "to_batches")
+    is_arrow = hasattr(data, "schema") and hasattr(data, "column_names")
+    return is_pandas or is_arrow or hasattr(data, "to_dicts")
 
 
 def table_rows(table: Any) -> list[dict[str, Any]]:

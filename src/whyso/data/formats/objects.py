@@ -6,7 +6,8 @@ from typing import Any
 from whyso.core.errors import InputError, quote, quote_all
 from whyso.data.formats.arrow import with_label_names
 from whyso.data.formats.json_rows import rows_from_items
-from whyso.data.rows import DataRow, check_distinct_columns, names_text_column
+from whyso.data.frames import is_table, table_rows
+from whyso.data.rows import DataRow, names_text_column
 from whyso.data.splits import is_split_name
 
 
@@ -56,13 +57,7 @@ def _records(data: Any) -> Any:
             )
         columns = [each.tolist() if hasattr(each, "tolist") else each for each in data.values()]
         return [dict(zip(data, cells, strict=True)) for cells in zip(*columns, strict=True)]
-    if hasattr(data, "columns") and hasattr(data, "iloc"):
-        check_distinct_columns(data.columns, "The data frame")
-        return data.astype(object).where(data.notna(), None).to_dict("records")
-    if hasattr(data, "schema") and hasattr(data, "column_names"):
-        check_distinct_columns(data.column_names, "The table")
-    convert = getattr(data, "to_dicts", None) or getattr(data, "to_pylist", None)
-    return convert() if convert else data
+    return table_rows(data) if is_table(data) else data
 
 
 def _is_column(values: Any) -> bool:
