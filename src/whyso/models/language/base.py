@@ -122,6 +122,11 @@ class PromptTemplate:
                 f"field of the input, not {quote(template)}."
             )
 
+    @property
+    def placeholders(self) -> list[str]:
+        """The names that it has places for."""
+        return sorted(self._placeholders)
+
     def fill(self, item: Input) -> Prompt:
         """Return the prompt for an input. Its fields must be those of the template."""
         if self._template is None:

@@ -1,0 +1,77 @@
+"""Cutting an answer into claims, and finding the words of each that carry its content."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from whyso.core.layout import trim
+from whyso.core.types import Indices, Span
+from whyso.units import breaks
+
+_LIST_MARK = re.compile(r"(?:[-*•>]|\d{1,2}[.)])(?:\s+|\Z)")
+_FOOTNOTE = re.compile(r"\[\^?\d+(?:[,–-] ?\d+)*\]|【[^】]*】")
+_HEADING = re.compile(r"#+ .*|.*[:?？：]\**", re.DOTALL)
+_COURTESY = re.compile(
+    r"(?:sure|certainly|of course|okay|great question|(?:I )?hope (?:this|that) helps"
+    r"|(?:please )?let me know\b.*|thanks?(?: you)?(?: for .*)?)\W*",
+    re.IGNORECASE,
+)
+_ABSTENTION = re.compile(
+    r"(?:(?:I['’]m |I am )?sorry,? (?:but )?|unfortunately,? )?"
+    r"(?:I (?:do not|don['’]t|cannot|can['’]t|could not|couldn['’]t) (?:know|answer|find|tell|say)"
+    r"|the (?:\w+ )?(?:sources?|context|passages?|documents?|text) (?:do|does) ?n[o'’]t"
+    r" (?:say|mention|contain|provide|specify|state|include))\b(?:(?!\b(?:but|however)\b)[^;])*",
+    re.IGNORECASE,
+)
+# The library's list has words that can be the very point of a claim.
+_TELLING = (
+    "no not never nor none nothing nobody neither cannot one two three four five six eight nine ten"
+    " eleven twelve fifteen twenty forty fifty sixty hundred first third last before after above"
+    " below more less most least top bottom front back bill fire mill system interest without"
+)
+_FRAMING = "does did according based given provided information source sources context passage answer"
+_STOP_WORDS = ENGLISH_STOP_WORDS.difference(_TELLING.split()).union(_FRAMING.split())
+
+
+def claim_spans(answer: str) -> list[Span]:
+    """Return the sentences of an answer that assert something, cut again at semicolons.
+
+    Headings, questions, courtesies and admissions of not knowing are no claims.
+    """
+    found, sentences = [], breaks.sentences(answer)
+    for start, end in sentences:
+        if len(sentences) > 1 and (mark := _LIST_MARK.match(answer, start, end)):
+            is_number = mark.end() == end and answer[:start].rpartition("\n")[2].strip()
+            start = start if is_number else mark.end()
+        text = answer[start:end]
+        if any(each.fullmatch(text) for each in (_HEADING, _COURTESY, _ABSTENTION)):
+            continue
+        cuts = [match.end() for match in re.finditer(r";\s|；", text)]
+        for low, high in zip([0, *cuts], [*cuts, len(text)], strict=True):
+            if any(map(str.isalnum, _FOOTNOTE.sub("", text[low:high]))):
+                found += filter(None, [trim(answer, (start + low, start + high))])
+    return found
+
+
+def words_of(claim: Span, words: Sequence[Span]) -> Indices:
+    """Return the positions of the answer's words that lie in a claim."""
+    return np.flatnonzero([start < claim[1] and end > claim[0] for start, end in words])
+
+
+def content_words(answer: str, claim: Span, words: Sequence[Span]) -> Indices:
+    """Return those of a claim's words that are no stop word, punctuation or footnote mark."""
+    marks = [match.span() for match in _FOOTNOTE.finditer(answer, *claim)]
+    own = [
+        at
+        for at in words_of(claim, words).tolist()
+        if any(map(str.isalnum, answer[slice(*words[at])]))
+        and not any(low <= words[at][0] < high for low, high in marks)
+    ]
+    return np.array([at for at in own if is_content(answer[slice(*words[at])])] or own, np.intp)
+
+
+def is_content(word: str) -> bool:
+    """Tell whether a word says something by itself."""
+    return word.casefold() not in _STOP_WORDS and any(map(str.isalnum, word))
