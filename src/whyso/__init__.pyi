@@ -22,6 +22,7 @@ from .core.explanation import Explanation as Explanation
 from .core.model import Model as Model
 from .core.targets import Output as Output
 from .core.targets import Span as Span
+from .core.targets import ToolCall as ToolCall
 from .core.version import __version__ as __version__
 from .evaluation.attention.evaluate import evaluate_attention as evaluate_attention
 from .evaluation.case import Case as Case

@@ -20,9 +20,10 @@ from whyso.core.errors import (
 )
 from whyso.core.explanation import Explanation
 from whyso.core.labels import find_label
+from whyso.core.logs import as_target
 from whyso.core.model import SupportsDecomposition
 from whyso.core.settings import check_count, check_positive, missing_members, split_name
-from whyso.core.targets import Output, Span, Target
+from whyso.core.targets import Output, Span, Target, ToolCall
 from whyso.core.types import UserInput
 from whyso.data.background import categories_of, read_background
 from whyso.data.frames import is_table, table_rows
@@ -62,13 +63,15 @@ def explain(
     Args:
         model: Anything that `whyso.model` takes, or what it returned.
         input: A text, a tuple of texts, a list of tokens, a mapping of named fields or a row of a
-            data frame, a list of chat messages, or an image (a `Path`, a Pillow image or an array).
+            data frame, a chat request or its list of messages, or an image (a `Path`, a Pillow
+            image or an array).
         method: "lime", "occlusion", "shapley", "interactions", "anchor", "counterfactual",
             "sufficient", another name from the manual or a plug-in, or an object such as
             `whyso.Lime(surrogate="tree")`. "auto" is `whyso.Lime(refine=True)` if the unit is
             "auto" too, and else plain LIME; for a glass box, it is "exact".
-        target: The label, `whyso.Output` or `whyso.Span` to explain. By default, the model's own.
-        versus: Another label or output, to ask why the target rather than that one.
+        target: The label, `whyso.Output`, `whyso.ToolCall` or `whyso.Span` to explain, or a logged
+            message of the assistant's. By default, the model's own.
+        versus: Another label, output or call, to ask why the target rather than that one.
         unit: What gets a weight: "word", "phrase", "bag", "token", "char", "sentence", "line",
             "paragraph", "field", "superpixel", a list of (start, end) spans, or a function from a
             text to such a list. "auto" is words, which the default method may group; or larger
@@ -262,11 +265,12 @@ def make_explainer(
     seconds = None if seconds is None else check_positive("seconds", seconds)
     seed = check_count("seed", seed, least=0)
     poor_reasons = as_poor_reasons(poor_reasons)
+    target, versus = as_target(target), as_target(versus)
     loaded = sources.model(model)
     if is_auto and isinstance(loaded, SupportsDecomposition) and split_name(unit)[0] != "phrase":
         method = by_name("exact")
     for label in (target, versus):
-        if not isinstance(label, Output | Span | None) and loaded.info.labels:
+        if not isinstance(label, Output | Span | ToolCall | tuple | None) and loaded.info.labels:
             find_label(loaded.info.labels, label)
     choices = (target, versus, unit, removal, fixed, budget, seconds, seed, poor_reasons)
     columns = read_background(background, loaded.info.columns)

@@ -5,21 +5,23 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 
 from whyso.api.budget import divide_budget, spare_calls
 from whyso.api.drafts import as_draft, draft_settings
-from whyso.api.generation import bind, finish_generation
+from whyso.api.generation import bind, finish_generation, split_answer
 from whyso.api.inputs import coverage_of, document_for, document_of, segments_of
 from whyso.api.reasons import ReasonEdits, warnings_of
 from whyso.api.stand_ins import StandInTrial
 from whyso.api.warnings import unknown_token_effect, untested_fields, warnings_for
+from whyso.core.chat import Chat
 from whyso.core.columns import Columns
 from whyso.core.context import Budget, RunContext, StopSignal
 from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
 from whyso.core.locks import lock_for
-from whyso.core.model import Binding, Coverage, Model, SupportsBinding
+from whyso.core.model import Binding, Coverage, Model, SupportsBinding, SupportsRequests
 from whyso.core.progress import Progress
 from whyso.core.records import Evidence, Feature, ReasonReport, ReasonTest, RunRecord
 from whyso.core.runner import Runner, ScoreCache
@@ -75,6 +77,14 @@ class Explainer:
     ) -> Explanation:
         """Explain one input, reporting to `progress`. Setting `stop` ends the run early."""
         document = document_for(self.model, document_of(given))
+        document, logged = split_answer(self.model, document)
+        if logged is not None and self.target is None:
+            return replace(self, target=logged)._explain(document, progress, stop)
+        return self._explain(document, progress, stop)
+
+    def _explain(
+        self, document: Document, progress: Progress | None, stop: StopSignal | None
+    ) -> Explanation:
         run = RunContext(
             deadline=None if self.seconds is None else time.monotonic() + self.seconds,
             seed=self.seed,
@@ -83,9 +93,11 @@ class Explainer:
             stop=stop,
         )
         if place := self.model.info.runtime.remote:  # Before any request: each may cost money.
-            most = self.most_calls(document)
+            most, sent = self.most_calls(document), ""
+            if isinstance(self.model, SupportsRequests) and isinstance(document.input, Chat):
+                sent = f" {self.model.describe_request(document.input)}"
             run.progress.tell(
-                f"this may make up to {most:,} calls to {place}. `budget` limits them."
+                f"this may make up to {most:,} calls to {place}. `budget` limits them.{sent}"
             )
         explainer, bound = self._bind(document)
         if run.progress.wants_drafts:
@@ -243,6 +255,7 @@ class _ExplanationRun:
             image=segments.picture,
             poor_reasons=report,
             span=bound.span,
+            request=segments.document.request or UNSET,
         )
         why = finish_generation(why, bound) if bound.output else why
         if self._run.progress.wants_drafts:

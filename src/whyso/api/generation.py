@@ -6,16 +6,27 @@ import numpy as np
 from msgspec.structs import replace
 
 from whyso.core.bodies import PairsBody, Weights
+from whyso.core.chat import Chat
 from whyso.core.document import Document
 from whyso.core.errors import ModelError, SettingError
 from whyso.core.explanation import Explanation
 from whyso.core.locks import lock_for
+from whyso.core.logs import ends_in_answer, split_record
 from whyso.core.model import Binding, Model, SupportsBinding, SupportsContrast
 from whyso.core.records import Contrast, Evidence, ReasonTest, Rivals
 from whyso.core.scales import TEXT_SCALES
-from whyso.core.targets import Target
+from whyso.core.targets import Output, Target
 
 _Edit = TypeVar("_Edit", Evidence, ReasonTest)
+
+
+def split_answer(model: Model, document: Document) -> tuple[Document, Target | None]:
+    """Take a logged answer off the end of a chat, where the model is one that writes answers."""
+    chat = document.input if document.form == "chat" else None
+    if not (model.info.task == "generation" and isinstance(chat, Chat) and ends_in_answer(chat)):
+        return document, None
+    request, answer = split_record(chat.request())
+    return Document.of(request), Output(answer) if isinstance(answer, str) else answer
 
 
 def bind(
@@ -49,6 +60,11 @@ def bind(
             bound = model.bind_with_rivals(document, target)
         else:
             bound = model.bind(document, target, versus)
+    if scale == "contrast" and bound.output and bound.output.is_call:
+        raise SettingError(
+            'The scale "contrast" is for a text. Set a call against another with `versus`, or use '
+            'scale="auto".'
+        )
     if scale == "contrast" and not bound.rivals:
         raise ModelError(
             'The scale "contrast" needs the log-probability of any token, which only a local '

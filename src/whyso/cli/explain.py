@@ -1,5 +1,6 @@
 """`whyso explain`: explain one input, or compare methods or models on it."""
 
+import re
 import signal
 import threading
 from collections.abc import Iterator
@@ -11,8 +12,10 @@ import whyso
 from whyso.cli import models, options
 from whyso.cli.commands import Arguments, command, option
 from whyso.cli.inputs import (
+    parse_call,
     parse_chat,
     read_fields,
+    read_request,
     read_texts,
     retype_fields,
     warn_if_output_is_file,
@@ -49,6 +52,11 @@ EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
     "--message ROLE=TEXT", "A message of a chat that is the input, as in user=Hi.", multiple=True
 )
 @option(
+    "--request FILE",
+    "A logged chat request in JSON, with its messages and tools, as the input.",
+    type=Path,
+)
+@option(
     "--model SOURCE",
     f"The model to explain: {models.SOURCES}. Several are compared. {models.DEFAULT_HELP} An image "
     "gets ResNet-50.",
@@ -64,6 +72,11 @@ EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
 @option("--target LABEL", "The label to explain. Default: the predicted label.")
 @option("--versus LABEL", "Explain why the model gives the target and not this label or output.")
 @option("--output TEXT", "For a language model: the output to explain. Default: what it writes.")
+@option(
+    "--call NAME=JSON",
+    "For a language model: the tool call to explain, with its arguments if you give them. "
+    "--versus takes the same form.",
+)
 @option(
     "--span START:END",
     "For a tagger or question answering: the entity or answer to explain, as character offsets. "
@@ -115,7 +128,7 @@ def explain(args: Arguments) -> None:
             raise SettingError("A notice is about one explanation. Give one method and one model.")
         views = COMPARISONS
     inputs = [
-        args.file or args.image,
+        args.file or args.image or args.request,
         args.background,
         args.cache,
         *models.model_files(*args.model or ()),
@@ -133,6 +146,12 @@ def explain(args: Arguments) -> None:
         resolve_method(each, args.unit, args.removal)
     arguments = args.pick("versus", "unit", "removal", "fixed", "budget", "seconds", "seed")
     arguments["target"] = _parse_target(args.target, args.output, args.span)
+    if args.call is not None:
+        if arguments["target"] is not None:
+            raise SettingError("--call is the target. Leave out --target, --output and --span.")
+        arguments["target"] = parse_call(args.call)
+    if args.request and re.match(r"[^\s=]+=\s*{", args.versus or ""):
+        arguments["versus"] = parse_call(args.versus)
     arguments["poor_reasons"] = args.group(PoorReasonFlags).reasons()
 
     default = models.DEFAULT_IMAGE_MODEL if args.image else models.DEFAULT_MODEL
@@ -143,8 +162,8 @@ def explain(args: Arguments) -> None:
         arguments["background"] = background = read_background(
             args.background, declared, args.encoding
         )
-        if isinstance(given, dict):
-            given |= retype_fields(args.field or (), merge_columns(declared, background))
+        if isinstance(given, dict) and args.field:
+            given |= retype_fields(args.field, merge_columns(declared, background))
         with _stop_on_interrupt() as stop:
             result: whyso.Comparison | whyso.Explanation
             if comparing:
@@ -159,6 +178,11 @@ def explain(args: Arguments) -> None:
 
 def _read_input(args: Arguments) -> UserInput:
     has_text, has_fields = args.text or args.file, args.field or args.field_file
+    if args.request:
+        if has_text or has_fields or args.image or args.message:
+            raise SettingError("Give a request or another input, not both.")
+        request: UserInput = read_request(args.request, args.encoding)
+        return request
     if args.message:
         if has_text or has_fields or args.image:
             raise SettingError("Give chat messages or another input, not both.")

@@ -1,5 +1,6 @@
 """Reading a command's input from its arguments, a file or standard input."""
 
+import json
 import os
 import re
 import sys
@@ -12,11 +13,13 @@ import msgspec
 from whyso.cli.outputs import print_note
 from whyso.core.columns import Column, Columns
 from whyso.core.document import MAX_CHARACTERS
-from whyso.core.errors import InputError, quote
+from whyso.core.errors import InputError, SettingError, cause, quote
 from whyso.core.files import read_bytes
+from whyso.core.logs import is_chat
 from whyso.core.records import Value
+from whyso.core.targets import ToolCall
 from whyso.data.fields import parse_field
-from whyso.data.text_files import decode_data
+from whyso.data.text_files import decode_data, quoted_name
 
 _MAX_BYTES = 4 * MAX_CHARACTERS + 4  # No encoding takes more for an input within the limit.
 
@@ -80,6 +83,35 @@ def parse_chat(pairs: Sequence[str]) -> list[dict[str, str]]:
     if not all(equals and role.isidentifier() for role, equals, _ in parts):
         raise InputError('Give each message with its role, as in --message "user=Hello".')
     return [{"role": role, "content": content} for role, _, content in parts]
+
+
+def read_request(file: Path, encoding: str | None) -> Any:
+    """Read a chat request, its messages or a logged record from a file. "-" is standard input."""
+    name = quoted_name(file)
+    text = _read_text(None if str(file) == "-" else file, encoding)
+    try:
+        request = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        is_lines = "Extra data" in str(error)
+        hint = " Of a log with a request on each line, give one line." * is_lines
+        raise InputError(f"{name} is not one request in JSON ({cause(error)}).{hint}") from None
+    if not is_chat(request):
+        raise InputError(
+            f'{name} holds no chat. Give a request with "messages", a list of messages, or a '
+            'record with a "request" and a "response".'
+        )
+    return request
+
+
+def parse_call(text: str) -> ToolCall:
+    """Return the call in NAME or NAME=ARGUMENTS, whose arguments are a JSON object."""
+    name, _, arguments = text.partition("=")
+    if not re.fullmatch(r"[\w.:/-]+", name):
+        raise SettingError(
+            f'Give a call as NAME or NAME=ARGUMENTS, as in search={{"query": "rain"}}, not '
+            f"{quote(text)}."
+        )
+    return ToolCall(name, arguments)
 
 
 def parse_named_values(pairs: Sequence[str]) -> dict[str, Any]:

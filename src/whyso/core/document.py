@@ -11,6 +11,7 @@ import numpy as np
 
 from whyso.core.chat import Chat
 from whyso.core.errors import InputError, quote, quote_all
+from whyso.core.logs import chat_of, is_chat
 from whyso.core.records import Value
 from whyso.core.tokens import Tokens, are_tokens
 from whyso.core.types import FieldName, Input
@@ -40,6 +41,7 @@ class Document:
     names: tuple[FieldName, ...]
     values: tuple[Value, ...]
     dates: frozenset[str] = field(default=frozenset(), kw_only=True)  # Their values are ISO texts.
+    request: str = field(default="", kw_only=True)  # Of a chat: `Chat.original`.
 
     @classmethod
     def of(cls, given: object) -> "Document":
@@ -51,24 +53,19 @@ class Document:
             document = cls(form, ("text",), (str(given),))
         elif isinstance(given, tuple) and given and all(isinstance(x, str) for x in given):
             document = cls("tuple", tuple(range(len(given))), tuple(map(str, given)))
+        elif isinstance(given, Chat) or is_chat(given):
+            chat = given if isinstance(given, Chat) else chat_of(given)
+            document = cls("chat", (*chat,), (*chat.values(),), request=chat.original)
         elif isinstance(given, Mapping) and given and all(isinstance(x, str) for x in given):
             values = {str(name): plain(name, value) for name, value in given.items()}
             dates = (name for name in values if values[name] and isinstance(given[name], date))
             document = cls("mapping", (*values,), (*values.values(),), dates=frozenset(dates))
-        elif (
-            isinstance(given, list)
-            and given
-            and isinstance(given[0], Mapping)
-            and "role" in given[0]
-        ):
-            chat = Chat.of(given)
-            document = cls("chat", (*chat,), (*chat.values(),))
         else:
             hint = " For several inputs, use explain_many." if isinstance(given, list) else ""
             hint = " The model comes first, and the input second." if callable(given) else hint
             raise InputError(
                 "The input must be a text, a tuple of texts, a list of tokens, a row of named "
-                f"fields, chat messages or an image, not {quote(given)}.{hint}"
+                f"fields, a chat request or its messages, or an image, not {quote(given)}.{hint}"
             )
         _check_texts(list(document.texts.values()))
         return document
@@ -97,8 +94,9 @@ class Document:
             return Tokens(values[0])
         if self.form == "tuple":
             return tuple(values)
-        kind = Chat if self.form == "chat" else Row
-        made: dict[str, Any] = kind(zip(map(str, self.names), values, strict=True))
+        if self.form == "chat":
+            return Chat(zip(map(str, self.names), values, strict=True), self.request)
+        made = Row(zip(map(str, self.names), values, strict=True))
         for name in self.dates:
             made[name] = parse_date(name, made[name])
         return made
@@ -129,9 +127,9 @@ def stored_values(item: Input) -> tuple[Any, ...]:
 
 
 def as_given(item: Input) -> Any:
-    """Return an input in the form that users give it: a list for a chat or for tokens."""
+    """Return an input in the form that users give it: a chat's request, or a list of tokens."""
     if isinstance(item, Chat):
-        return item.messages()
+        return item.request()
     if isinstance(item, Tokens):
         return item.as_list()
     return dict(item) if isinstance(item, Mapping) else item

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
 from whyso.core.bodies import (
@@ -22,6 +22,7 @@ from whyso.core.bodies import (
     TreeBody,
     Weights,
 )
+from whyso.core.chat import Chat
 from whyso.core.document import Document, Form, as_given
 from whyso.core.errors import Error, SettingError, quote, unknown_choice
 from whyso.core.labels import same_label
@@ -71,7 +72,8 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
             Those of a long text may be groups of words, whose `group` is "key" or "pool".
         labels: The model's labels.
         scores: The model's score for each label, on the untouched input.
-        targets: The labels that have weights; for a generated text, its words.
+        targets: The labels that have weights; for a generated text, its words; for a tool call,
+            its name and its arguments.
         target: The label or the output that is explained.
         versus: The label or the output that it is compared with, or None.
         body: What the method found. Read it through `weights`, `chosen` and the other properties.
@@ -86,6 +88,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         output: For a generated text, that text and the spans of its words.
         span: For a tagger or for question answering, the part of the input that is explained.
         contrast: On the scale "contrast", the output's `rivals`, and its `value` against them.
+        request: For a chat, its request in JSON. Read it through `input`.
 
     Examples:
         >>> def model(texts):
@@ -119,6 +122,7 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     output: OutputText | None = None  # Then `targets` are its words, and `target` is all of it.
     span: Feature | None = None  # The entity or the answer that is explained.
     contrast: Contrast | None = None
+    request: str | UnsetType = UNSET
 
     @property
     def input(self) -> Any:
@@ -363,7 +367,9 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
 
     def _document(self) -> Document:
         names, values = zip(*((field.name, field.value) for field in self.fields), strict=True)
-        return Document(self.form, names, values)
+        if self.form == "chat" and not self.request:  # Files of whyso 0.1 have only the fields.
+            return Document.of(Chat.of_fields({str(x.name): str(x.value) for x in self.fields}))
+        return Document(self.form, names, values, request=self.request or "")
 
     def _find(self, item: Any) -> Iterator[int]:
         """Return the positions of the features that a user names."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 from whyso.core import targets
+from whyso.core.chat import Chat
 from whyso.core.columns import Columns
 from whyso.core.document import Document
 from whyso.core.errors import SettingError, quote, unknown_choice
@@ -229,12 +230,21 @@ class Binding:
 
 
 def _label(target: Target | None) -> Label | None:
-    if isinstance(target, targets.Output | targets.Span):
+    if isinstance(target, targets.Output | targets.Span | targets.ToolCall | tuple):
         raise SettingError(
             f"This model scores labels, so give one of those, not {quote(target)}. An Output is "
-            "for a model that writes text, and a Span for a tagger or for question answering."
+            "for a model that writes text, as is a ToolCall, and a Span for a tagger or for "
+            "question answering."
         )
     return target
+
+
+@runtime_checkable
+class SupportsRequests(Protocol):
+    """A hosted model that is sent chat requests."""
+
+    def describe_request(self, chat: Chat) -> str:
+        """Return what each call sends of a chat, in a few sentences."""
 
 
 @runtime_checkable

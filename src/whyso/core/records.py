@@ -68,12 +68,13 @@ class RankedFeature(Feature, frozen=True, kw_only=True):
     stderr: float | None
 
 
-class OutputText(Record, frozen=True):
+class OutputText(Record, frozen=True, omit_defaults=True):
     """The generated text that is explained, with the span of each of its words."""
 
     text: str
     spans: tuple[Span, ...]
     generated: bool  # False where the user gave it.
+    is_call: bool = False  # Then the spans are the name and each argument of a tool call.
 
 
 Rivals: TypeAlias = tuple[tuple[str, ...], ...]  # For each token of an output, other tokens.

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from whyso.core.chat import Chat
 from whyso.core.context import RunContext
 from whyso.core.decision import DecisionRule
 from whyso.core.document import Row, values_of
@@ -317,6 +318,8 @@ def _has_empty(item: Input) -> bool:
 
 
 def _filled(item: Input) -> Input:
+    if isinstance(item, Chat):
+        return item.with_texts(text or EMPTY_TEXT_STAND_IN for text in item.values())
     if isinstance(item, Mapping):
         return {name: EMPTY_TEXT_STAND_IN if value == "" else value for name, value in item.items()}
     return (

@@ -1,10 +1,12 @@
 """Validating a stored explanation, whose parts must agree with each other."""
 
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from whyso.core.bodies import AnchorBody, CounterfactualBody, PairsBody, Selection, Weights
+from whyso.core.chat import Chat
 from whyso.core.decision import DecisionRule
 from whyso.core.explanation import Explanation
 from whyso.core.labels import same_label
@@ -16,6 +18,8 @@ def validate_explanation(why: Explanation) -> Iterator[str]:
     names = [field.name for field in why.fields]
     if not names or len(set(names)) < len(names) or (why.form == "text" and len(names) > 1):
         yield "its fields are missing or repeated"
+    if why.request and not (why.form == "chat" and _fields_in(why.request) == names):
+        yield "its request does not match its fields"
     if not why.features:
         yield "it has no features"
     if len(why.scores) != len(why.labels) or len(set(why.labels)) < len(why.labels):
@@ -168,6 +172,13 @@ def _has_valid_image(why: Explanation) -> bool:
     except (zlib.error, ValueError, OverflowError):
         return False
     return bool(regions.min() >= -1 and regions.max() == len(why.features) - 1)
+
+
+def _fields_in(request: str) -> list[str] | None:
+    try:
+        return [*Chat.of(json.loads(request))]
+    except (ValueError, RecursionError):
+        return None
 
 
 def _within(positions: Iterable[int], count: int) -> bool:

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, cached_property
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerBase
 
 from whyso.core.document import Document
-from whyso.core.errors import InputError, ModelError, cause
+from whyso.core.errors import InputError, ModelError
 from whyso.core.locks import lock_on
 from whyso.core.model import Coverage
 from whyso.core.records import ResultWarning
 from whyso.core.types import FieldName, Span
+from whyso.models.hf.chat_template import ChatTemplate, RenderedChat
 from whyso.models.tokens.truncation import search_read_spans
 from whyso.models.torch.running import Snapshot, dtype_name
 from whyso.units import breaks
@@ -31,11 +32,6 @@ _UNSET = 10**9  # A tokenizer with no limit declares more than this.
 _MAX_UNTRUNCATED = 4_096  # Attention needs memory by the square of the length.
 _POSITION_TABLE = re.compile(r"(?!rel|rotary)(\w*position(?!_ids)\w*|wpe|pos_e\w+)")
 _DROPPED, _UNKNOWN, _KNOWN = range(3)
-_TRIAL_WORD = "xylophone"
-
-
-class RenderedChat(str):
-    """A chat, written out by its template. It holds its special tokens already."""
 
 
 class LocatedToken(NamedTuple):
@@ -66,6 +62,7 @@ class InputEncoder:
         keeps_empty: bool = False,
     ) -> None:
         self.tokenizer, self._keeps_empty, arguments = tokenizer, keeps_empty, arguments or {}
+        self.chat_template = ChatTemplate(tokenizer)
         declared = arguments.get("max_length") or tokenizer.model_max_length
         self._context = _least(declared, _position_count(network))
         self.limit = self._context  # The most tokens that are read. None where nothing is cut.
@@ -131,46 +128,7 @@ class InputEncoder:
 
     def render_chat(self, messages: list[dict[str, Any]], **arguments: Any) -> RenderedChat:
         """Write messages out through the tokenizer's chat template."""
-        if not self.tokenizer.chat_template:
-            raise InputError(
-                "This model has no chat template. Give its input as one text, or as a pair."
-            )
-        messages = self.readable_chat(messages)
-        try:
-            text = self.tokenizer.apply_chat_template(messages, tokenize=False, **arguments)
-        except Exception as error:
-            raise InputError(
-                f"The model's chat template refuses these messages ({cause(error)})."
-            ) from error
-        return RenderedChat(text)
-
-    def readable_chat(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Return messages whose content is of a kind that the chat template reads.
-
-        Some read only a text and others only a list of parts. Given the other, they may silently
-        leave it out, or write it as Python code.
-        """
-
-        def readable(content: Any) -> Any:
-            if self._content_kinds == {list} and isinstance(content, str):
-                return [{"type": "text", "text": content}]
-            if self._content_kinds == {str} and isinstance(content, list):
-                return "\n".join(part["text"] for part in content)
-            return content
-
-        return [each | {"content": readable(each["content"])} for each in messages]
-
-    @cached_property
-    def _content_kinds(self) -> set[type]:
-        """The kinds of content whose text the chat template writes out: `str`, `list` or both."""
-        kinds: set[type] = set()
-        for content in (_TRIAL_WORD, [{"type": "text", "text": _TRIAL_WORD}]):
-            with suppress(Exception):  # A real chat reports what the template refuses.
-                message = {"role": "user", "content": content}
-                text = self.tokenizer.apply_chat_template([message], tokenize=False)
-                if _TRIAL_WORD in text and repr(_TRIAL_WORD) not in text:
-                    kinds.add(type(content))
-        return kinds
+        return self.chat_template.render(messages, **arguments)
 
     def count_tokens(self, texts: Texts) -> int:
         """Return the number of tokens of a text or a pair, were there no limit."""

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from transformers.utils.chat_template_utils import Chat
 
+from whyso.core.chat import Messages
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.locks import lock_on
@@ -15,6 +17,7 @@ from whyso.core.memory import BatchLimit
 from whyso.core.model import Coverage, Model
 from whyso.core.records import Rivals
 from whyso.core.types import Floats
+from whyso.models.hf.chat_template import RenderedChat
 from whyso.models.hf.checkpoint import Checkpoint, has_custom_forward, innermost
 from whyso.models.hf.encoding import InputEncoder, build_coverage, preserving_settings
 from whyso.models.hf.forward import forward, frozen, tolerance_for
@@ -23,7 +26,8 @@ from whyso.models.hf.internals.tokens import decode_and_locate
 from whyso.models.hf.library import quiet
 from whyso.models.hf.placement import device_of, weights_loaded
 from whyso.models.hf.teacher_forcing import TeacherForcing, decoder_prefix
-from whyso.models.language.base import Continuation, Prompt, Scorer, output_cut_warning
+from whyso.models.language.base import Continuation, ForcedCalls, Prompt, Scorer, output_cut_warning
+from whyso.models.language.calls import Calls
 from whyso.models.language.generator import TextGenerator
 from whyso.models.language.guard import GuardClassifier
 from whyso.models.language.prompted import PromptedClassifier
@@ -72,6 +76,7 @@ class TransformerLanguageModel:
         tokenizer = self.tokenizer = checkpoint.preprocessor
         self._encoder = InputEncoder(tokenizer, network, within_context=True)
         self.token_spans = self._encoder.token_spans
+        self.takes_chat = bool(tokenizer.chat_template)
         self._is_seq2seq = network.config.is_encoder_decoder
         self._pipeline, self._parameters = pipeline, dict(parameters)
         # T5's positions are relative, so its tokenizer's limit is only a habit.
@@ -94,7 +99,9 @@ class TransformerLanguageModel:
         """Tell whether an output is joined right on to this prompt."""
         return isinstance(prompt, str) and not self._is_seq2seq
 
-    def generate(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
+    def generate(
+        self, prompts: Sequence[Prompt], max_tokens: int, *, allows_refusal: bool = False
+    ) -> list[Continuation]:
         """Generate a text after each prompt, with the likeliest token at each step."""
         return [self._generate(self._prompt_ids(prompt), max_tokens) for prompt in prompts]
 
@@ -119,6 +126,36 @@ class TransformerLanguageModel:
                 "those characters. Give a text without them, or use a model of that language."
             )
         return Continuation(text, tuple(end - offset for _, end in spans), tuple(ids))
+
+    def force_calls(self, prompt: Messages, calls: Calls) -> ForcedCalls:
+        """Write calls out as the chat template does, and find the tokens of each part."""
+        if self._is_seq2seq or not self.tokenizer.is_fast:
+            raise ModelError("A tool call is scored by a causal model with a fast tokenizer.")
+        template = self._encoder.chat_template
+        whole, parts = template.render_calls(prompt, calls), template.locate_calls(prompt, calls)
+        ids, spans = self._encoder.tokenize(whole)
+        starts, ends = np.array(spans).T
+        taken, found = set[int](), {}
+        for part, places in parts.items():
+            overlaps = [np.flatnonzero((starts < end) & (ends > start)) for start, end in places]
+            found[part] = sorted({*np.concatenate(overlaps).tolist()} - taken)
+            taken.update(found[part])
+        first, stop = min(taken), min(max(taken) + 2, len(ids))
+        cut = spans[first - 1][1]  # The first token's own span may leave out its space.
+
+        def lead_in(messages: Messages) -> Prompt:
+            text = template.render_calls(messages, calls)
+            if not text.endswith(whole[cut:]):
+                raise ModelError(
+                    "The chat template writes the call differently once the texts are edited. "
+                    "Explain it as a text: target=whyso.Output(...)."
+                )
+            return RenderedChat(text.removesuffix(whole[cut:]))
+
+        own_ends = tuple((ends[first:stop] - cut).tolist())
+        output = Continuation(whole[cut : ends[stop - 1]], own_ends, tuple(ids[first:stop]))
+        tokens = {part: [at - first for at in own] for part, own in found.items()}
+        return ForcedCalls(lead_in, output, tokens)
 
     def scorer(
         self, usual: Prompt, continuations: Sequence[Continuation], *, one_run: bool = False
@@ -168,6 +205,8 @@ class TransformerLanguageModel:
         return decoder_prefix(self.source, self._encoder, ids) if self._is_seq2seq else []
 
     def _prompt_text(self, prompt: Prompt) -> str:
+        if isinstance(prompt, RenderedChat):
+            return prompt
         if isinstance(prompt, str):
             return str(self._parameters.get("prefix", "")) + prompt
         continues = self._parameters.get("continue_final_message")
@@ -180,9 +219,9 @@ class TransformerLanguageModel:
     def _prompt_ids(self, prompt: Prompt) -> list[int]:
         """Tokenize a prompt. An empty one becomes the start token."""
         text = self._prompt_text(prompt)
-        if self._pipeline is None:
+        if self._pipeline is None or isinstance(prompt, RenderedChat):
             # A chat template brings its own special tokens.
-            ids, _ = self._encoder.tokenize(text, special=isinstance(prompt, str))
+            ids, _ = self._encoder.tokenize(text, special=not isinstance(text, RenderedChat))
         else:
             ids = self._pipeline_ids(prompt)
         starts = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, 0)
@@ -191,19 +230,24 @@ class TransformerLanguageModel:
     def _pipeline_ids(self, prompt: Prompt) -> list[int]:
         """Tokenize a prompt with the pipeline, and refuse one that it truncates."""
 
+        given: Any = prompt
+        own = dict(self._parameters)
+        if not isinstance(prompt, str):
+            messages, variables = self._encoder.chat_template.prepare(prompt)
+            given = Chat(messages)
+            own |= {x: variables.pop(x) for x in ("tools", "documents") if x in variables}
+            own["tokenizer_encode_kwargs"] = own.get("tokenizer_encode_kwargs", {}) | variables
+
         def ids_with(parameters: dict[str, Any]) -> list[int]:
             with preserving_settings(self.tokenizer), quiet():
-                given = (
-                    prompt if isinstance(prompt, str) else Chat(self._encoder.readable_chat(prompt))
-                )
                 made = self._pipeline.preprocess(given, **parameters)
             ids = made["input_ids"]
             return [*ids[made.get("attention_mask", torch.ones_like(ids)).bool()].tolist()]
 
-        found = ids_with(self._parameters)
-        encoding = {**self._parameters.get("tokenizer_encode_kwargs", {}), **_UNTRUNCATED}
+        found = ids_with(own)
+        encoding = {**own.get("tokenizer_encode_kwargs", {}), **_UNTRUNCATED}
         untruncated = {"tokenizer_encode_kwargs": encoding, "handle_long_generation": None}
-        if len(found) < (length := len(ids_with(self._parameters | untruncated))):
+        if len(found) < (length := len(ids_with(own | untruncated))):
             raise InputError(
                 f"The prompt has {length:,} tokens, and the pipeline cuts it to {len(found):,}. "
                 "Shorten it, or build the pipeline without truncation."

@@ -86,7 +86,8 @@ class Client:
     def encode(self, body: RequestBody) -> bytes:
         """Return a request as it is sent: in JSON, with the model's name and the extra fields."""
         model = {"model": self.endpoint.model} if self.endpoint.model else {}
-        return json.dumps(_merged(model | body, self.endpoint.extra_body or {})).encode()
+        # The endpoint's model comes first, as in the cache's keys, and replaces a logged request's.
+        return json.dumps(_merged(model | body | model, self.endpoint.extra_body or {})).encode()
 
 
 def _merged(body: RequestBody, extra: Mapping[str, Any]) -> RequestBody:

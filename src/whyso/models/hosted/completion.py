@@ -1,15 +1,17 @@
 """Parsing a language model's reply, and checking that it is whole and unfiltered."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
-from whyso.core.errors import quote
+from whyso.core.errors import SettingError, quote
+from whyso.core.targets import ToolCall
 from whyso.models.hosted.transport import TransientError
 from whyso.models.language.replies import RAISE_LIMIT, UnusableReply, opens_reasoning, reasoning_end
 
 _UNKNOWN_LOGPROB = -9_999  # It stands for a value that the server does not know.
 _FINISHED = ("stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete")
+_CALLED = ("tool_calls", "function_call")
 _CUT = ("length", "max_tokens", "model_length")
 _ABORTED = ("error", "abort", "insufficient_system_resource")
 
@@ -32,6 +34,15 @@ class _LogProbs(Struct, omit_defaults=True):
     top_logprobs: list[dict[str, float | None] | None] | None = None
 
 
+class _Function(Struct, omit_defaults=True):
+    name: Annotated[str, Meta(pattern=r"\S")]
+    arguments: str | dict[str, Any] | None = None
+
+
+class _Call(Struct):
+    function: _Function
+
+
 class _ChatMessage(Struct, omit_defaults=True):
     content: str | None = None
     refusal: str | None = None
@@ -39,6 +50,8 @@ class _ChatMessage(Struct, omit_defaults=True):
     reasoning: str | None = None
     reasoning_content: str | None = None
     thinking: str | None = None
+    tool_calls: list[_Call] | None = None
+    function_call: _Function | None = None
 
 
 class _CompletionChoice(Struct, omit_defaults=True):
@@ -108,17 +121,24 @@ class Completion(NamedTuple):
     finished: bool | None  # False where it was cut, and None where the server does not say.
     prompt_tokens: int | None  # The length of the prompt as the server counts it, if it does.
     has_reasoning: bool  # Whether the model reasoned first, within the text or apart from it.
+    calls: tuple[ToolCall, ...] = ()
 
 
-def parse_completion(reply: OpenAIReply | OllamaReply, max_tokens: int) -> Completion:
-    """Parse a reply. Raise `UnusableReply` if it was refused, filtered or cut early."""
+def parse_completion(
+    reply: OpenAIReply | OllamaReply, max_tokens: int, *, allows_refusal: bool = False
+) -> Completion:
+    """Parse a reply. Raise `UnusableReply` if it was filtered, cut early, or refused."""
     if isinstance(reply, OllamaReply):
         reply = _from_ollama(reply)
     choice, usage = reply.choices[0], reply.usage or _Usage()
     reason = (choice.finish_reason or "").lower()
-    if choice.message and choice.message.refusal:
+    message = choice.message or _ChatMessage()
+    functions = [*(each.function for each in message.tool_calls or ()), message.function_call]
+    calls = tuple(_tool_call(each) for each in functions if each)
+    reason = "stop" if calls and reason in _CALLED else reason
+    if message.refusal and not allows_refusal:
         raise UnusableReply(
-            f"The model refused: {quote(choice.message.refusal)}. Change the prompt or the model."
+            f"The model refused: {quote(message.refusal)}. Change the prompt or the model."
         )
     if reason in _ABORTED:
         raise TransientError(f"broke off its reply, with the finish_reason {reason!r}")
@@ -136,13 +156,19 @@ def parse_completion(reply: OpenAIReply | OllamaReply, max_tokens: int) -> Compl
             f"{max_tokens:,} that were allowed. Raise its context size or its own limit, or "
             "shorten the input."
         )
-    text = (choice.message.content if choice.message else choice.text) or ""
+    text = message.refusal or (message.content if choice.message else choice.text) or ""
     finished = reason in _FINISHED if reason else None
-    message = choice.message or _ChatMessage()
     is_apart = reasoned or message.reasoning or message.reasoning_content or message.thinking
     has_reasoning = bool(is_apart or opens_reasoning(text) or reasoning_end(text))
     tokens = _tokens(choice.logprobs or _LogProbs())
-    return Completion(text, tokens, finished, usage.prompt_tokens, has_reasoning)
+    return Completion(text, tokens, finished, usage.prompt_tokens, has_reasoning, calls)
+
+
+def _tool_call(function: _Function) -> ToolCall:
+    try:
+        return ToolCall(function.name, function.arguments)
+    except SettingError:  # The model chose this tool, but gave it no argument that can be read.
+        return ToolCall(function.name)
 
 
 def check_finished(reply: Completion) -> None:

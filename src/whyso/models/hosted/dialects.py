@@ -5,7 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from whyso.core.chat import Message
 from whyso.core.errors import InputError
+from whyso.models.hosted.chat_requests import ollama_fields, openai_fields
 from whyso.models.hosted.client import RequestBody
 from whyso.models.hosted.completion import OllamaReply, OpenAIReply
 from whyso.models.hosted.credentials import is_openai
@@ -24,12 +26,14 @@ class Dialect(ABC):
 
     Attributes:
         is_chat: Whether the model answers a prompt, instead of continuing it.
+        takes_messages: Whether a prompt may be chat messages.
         can_echo: Whether the route may be able to score a given text.
         schema: The type of a reply.
         reasoning_room: The limit of tokens that the model's reasoning has called for, or 0.
     """
 
     is_chat: bool
+    takes_messages: bool
     can_echo = False
     schema: Any
     reasoning_room = 0
@@ -66,7 +70,7 @@ class OpenAIDialect(Dialect):
     schema = OpenAIReply
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self.is_chat = route_of(endpoint) == "chat"
+        self.is_chat = self.takes_messages = route_of(endpoint) == "chat"
         self.can_echo = not self.is_chat
         # OpenAI's newer chat models refuse the name that all other servers know.
         is_newer = self.is_chat and is_openai(endpoint)
@@ -75,7 +79,8 @@ class OpenAIDialect(Dialect):
 
     def body(self, prompt: Prompt, max_tokens: int, top: int) -> RequestBody:
         # The order of the fields is part of the cache's keys.
-        body = _prompt_field(prompt, self.is_chat) | {self._limit_name: max_tokens} | self._sampling
+        body = openai_fields(_messages(prompt)) if self.is_chat else {"prompt": as_text(prompt)}
+        body |= {self._limit_name: max_tokens} | self._sampling
         if top := min(top, self._top_tokens):
             body |= {"logprobs": True, "top_logprobs": top} if self.is_chat else {"logprobs": top}
         return body
@@ -98,16 +103,17 @@ class OllamaDialect(Dialect):
     schema = OllamaReply
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._takes_messages = route_of(endpoint) == "ollama-chat"
-        self.is_chat = self._takes_messages or not (endpoint.extra_body or {}).get("raw")
+        self.takes_messages = route_of(endpoint) == "ollama-chat"
+        self.is_chat = self.takes_messages or not (endpoint.extra_body or {}).get("raw")
 
     def body(self, prompt: Prompt, max_tokens: int, top: int) -> RequestBody:
-        body = _prompt_field(prompt, self._takes_messages)
-        if self._takes_messages:  # It takes no content in parts.
-            body["messages"] = [each | {"content": text_of(each)} for each in body["messages"]]
+        body: RequestBody = (
+            ollama_fields(_messages(prompt)) if self.takes_messages else {"prompt": as_text(prompt)}
+        )
+        options = body.pop("options", {})
         # By default it streams, and drops tokens without an error when its context is full.
         body |= {"stream": False, "truncate": False, "shift": False}
-        body |= {"options": {"num_predict": max_tokens, "temperature": 0}}
+        body |= {"options": options | {"num_predict": max_tokens, "temperature": 0}}
         if top := min(top, self._top_tokens):
             body |= {"logprobs": True, "top_logprobs": top}
         return body
@@ -128,15 +134,5 @@ def as_text(prompt: Prompt) -> str:
     return prompt or "\n"
 
 
-def text_of(message: dict[str, Any]) -> str:
-    """Return a message's content as one text, with a line break between any parts."""
-    content = message["content"]
-    return content if isinstance(content, str) else "\n".join(part["text"] for part in content)
-
-
-def _prompt_field(prompt: Prompt, as_messages: bool) -> RequestBody:
-    if not as_messages:
-        return {"prompt": as_text(prompt)}
-    return {
-        "messages": [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-    }
+def _messages(prompt: Prompt) -> list[Message]:
+    return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt

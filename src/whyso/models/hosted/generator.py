@@ -1,10 +1,12 @@
 """A hosted language model whose own output is explained."""
 
+from whyso.core.chat import Chat
 from whyso.core.document import Document
 from whyso.core.model import Binding
 from whyso.core.targets import Target
+from whyso.models.hosted.chat_requests import describe_request
 from whyso.models.hosted.client import HostedModel
-from whyso.models.hosted.dialects import dialect_of
+from whyso.models.hosted.dialects import OllamaDialect, dialect_of
 from whyso.models.hosted.endpoint import Endpoint
 from whyso.models.hosted.language import HostedLanguageModel
 from whyso.models.hosted.truncation import TruncationCheck
@@ -26,6 +28,10 @@ class HostedGenerator(HostedModel):
         language = HostedLanguageModel(self.source, self._options, self._dialect, truncation)
         # A chat's reply is compared to its end, where its conclusion may stand.
         return TextGenerator(language, self._options, language.default_max_tokens)
+
+    def describe_request(self, chat: Chat) -> str:
+        """Return what each call sends of a chat."""
+        return describe_request(chat, to_ollama=isinstance(self._dialect, OllamaDialect))
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         """Start a run, and fix the output that it explains."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from whyso.core.document import Document
 from whyso.core.model import Coverage
+from whyso.core.records import ResultWarning
 from whyso.core.types import Floats
 from whyso.models.hosted.client import Client, ClientSession, Request, RequestBody
 from whyso.models.hosted.completion import Completion, check_finished, parse_completion
@@ -60,9 +61,10 @@ class _CompletionRequest(Request[tuple[int | None, T]]):
     truncation: TruncationCheck
     interpret: Callable[[Completion], T]
     same: Callable[[T, T], bool]
+    allows_refusal: bool
 
     def read(self, reply: Any) -> tuple[int | None, T]:
-        completion = parse_completion(reply, self.max_tokens)
+        completion = parse_completion(reply, self.max_tokens, allows_refusal=self.allows_refusal)
         self.truncation.check(self.body, completion.prompt_tokens)
         value = self.interpret(completion)
         if self.body.get("echo"):
@@ -90,7 +92,7 @@ class HostedLanguageModel:
         self, client: Client, options: ModelOptions, dialect: Dialect, truncation: TruncationCheck
     ) -> None:
         self.source, self.info = client, client.info
-        self.is_chat = dialect.is_chat
+        self.is_chat, self.takes_chat = dialect.is_chat, dialect.takes_messages
         self.default_max_tokens = MAX_REPLY_TOKENS if self.is_chat else MAX_OUTPUT_TOKENS
         # A user who sets a limit asks for only the beginning of a reply.
         self._must_finish = self.is_chat and options.max_tokens is None
@@ -108,19 +110,40 @@ class HostedLanguageModel:
         """Tell whether the output is joined right on to the prompt."""
         return not self.is_chat
 
-    def generate(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
-        """Generate a text after each prompt, at temperature 0."""
+    def generate(
+        self, prompts: Sequence[Prompt], max_tokens: int, *, allows_refusal: bool = False
+    ) -> list[Continuation]:
+        """Generate a text, or calls of tools, after each prompt, at temperature 0.
+
+        A refusal or an empty reply is an error, unless `allows_refusal` asks for its text.
+        """
 
         def as_continuation(completion: Completion) -> Continuation:
             # A model that continues a text may well end it at once.
-            if self.is_chat or completion.text.strip() or not completion.finished:
+            needs_answer = self.is_chat or completion.text.strip() or not completion.finished
+            if needs_answer and not (allows_refusal or completion.calls):
                 extract_answer(completion.text)
-            if self._must_finish:
+            if self._must_finish or completion.calls:
                 check_finished(completion)
             warnings = (output_cut_warning(max_tokens),) if completion.finished is False else ()
-            return Continuation(completion.text, (), (), warnings)
+            return Continuation(completion.text, (), (), warnings, completion.calls)
 
-        return self.complete(prompts, max_tokens, as_continuation, operator.eq)
+        return self.complete(
+            prompts, max_tokens, as_continuation, operator.eq, allows_refusal=allows_refusal
+        )
+
+    def check_tools(self, prompt: Prompt) -> list[ResultWarning]:
+        """Return a warning where the server's token count leaves out tools, calls or results."""
+        if isinstance(prompt, str):
+            return []
+        kinds = self._dialect.negotiate(
+            lambda: self._truncation.uncounted_parts(self._dialect.body(prompt, 1, 0))
+        )
+        message = (
+            f"The server counts no tokens for the request's {' and '.join(kinds)}, so its chat "
+            "template probably leaves them out, and the model never sees them."
+        )
+        return [ResultWarning("unread-tools", message)] if kinds else []
 
     def tokenize_output(self, prompt: Prompt, text: str) -> Continuation | None:
         """Split a given output into tokens, by its echo. None where the server gives no echo."""
@@ -149,6 +172,8 @@ class HostedLanguageModel:
         interpret: Callable[[Completion], T],
         same: Callable[[T, T], bool],
         top: int = 0,
+        *,
+        allows_refusal: bool = False,
     ) -> list[T]:
         """Return what `interpret` makes of each reply. `same` compares a cached and a fresh one.
 
@@ -158,7 +183,7 @@ class HostedLanguageModel:
         limit, too_few = max(max_tokens, self._dialect.reasoning_room), None
         while True:
             try:
-                values = self._complete_within(prompts, limit, interpret, same, top)
+                values = self._complete_within(prompts, limit, interpret, same, top, allows_refusal)
             except _NoRoomToReason as error:
                 if not self._must_finish or limit >= _MAX_REASONING_TOKENS:
                     raise
@@ -188,6 +213,7 @@ class HostedLanguageModel:
         interpret: Callable[[Completion], T],
         same: Callable[[T, T], bool],
         top: int,
+        allows_refusal: bool,
     ) -> list[T]:
         def checked(reply: Completion) -> T:
             if self.is_chat and reply.finished is False:
@@ -201,7 +227,7 @@ class HostedLanguageModel:
         def send() -> list[T]:
             bodies = [self._dialect.body(prompt, limit, top) for prompt in prompts]
             try:
-                return self._post(bodies, limit, checked, same)
+                return self._post(bodies, limit, checked, same, allows_refusal)
             except ServerError as error:
                 if error.is_rejection and _OUT_OF_TOKENS in error.reply.lower():
                     raise _NoRoomToReason(limit) from None
@@ -215,10 +241,12 @@ class HostedLanguageModel:
         limit: int,
         interpret: Callable[[Completion], T],
         same: Callable[[T, T], bool],
+        allows_refusal: bool = False,
     ) -> list[T]:
         schema, truncation = self._dialect.schema, self._truncation
         requests = [
-            _CompletionRequest(x, schema, limit, truncation, interpret, same) for x in bodies
+            _CompletionRequest(x, schema, limit, truncation, interpret, same, allows_refusal)
+            for x in bodies
         ]
         return [value for _, value in self._session.post_all(requests)]
 

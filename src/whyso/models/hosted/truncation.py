@@ -1,17 +1,20 @@
 """Detecting a server that reads only a part of a prompt."""
 
+import copy
 import json
 import threading
+from collections.abc import Iterator
 from typing import Any
 
+from whyso.core.chat import RESULT_ROLES, Message, calls_in, functions_of, text_of
 from whyso.models.hosted.client import Client, RequestBody
 from whyso.models.hosted.completion import TokenCount
-from whyso.models.hosted.dialects import text_of
 from whyso.models.hosted.transport import ServerError
 from whyso.models.language.replies import UnusableReply
 
 CONTEXT_ADVICE = "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the input."
 _PADDING = " and so on"
+_KEPT_ROLES = ("system", "developer")
 _SHORT_MESSAGE = {"role": "user", "content": "a"}
 
 
@@ -47,6 +50,14 @@ class TruncationCheck:
             self._verified_size = max(size, self._verified_size)
             self._verified_tokens = max(tokens, self._verified_tokens)
 
+    def uncounted_parts(self, body: RequestBody) -> list[str]:
+        """Return which of "tools", "calls" and "results" add no tokens when made longer."""
+        longer = dict(_with_longer_parts(body))
+        if not longer or (tokens := self._count_tokens(body) or 0) <= 1:
+            return []
+        kinds = [kind for kind, each in longer.items() if self._count_tokens(each) == tokens]
+        return kinds if kinds and self._count_tokens(_with_padding(body)) != tokens else []
+
     def _is_constant_count(self, body: RequestBody, tokens: int) -> bool:
         """Tell whether the server gives this count for any prompt, and it may cover this one."""
         texts = [*map(text_of, body.get("messages", ()))] or [body["prompt"]]
@@ -74,8 +85,29 @@ def _with_padding(body: RequestBody) -> RequestBody:
         return body | {"prompt": body["prompt"] + _PADDING}
     # A server drops a chat's oldest messages first, but keeps the system's.
     messages = [*body["messages"]]
-    at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
-    content = messages[at]["content"]
-    padding = _PADDING if isinstance(content, str) else [{"type": "text", "text": _PADDING}]
-    messages[at] = messages[at] | {"content": content + padding}
+    at = next((at for at, each in enumerate(messages) if each["role"] not in _KEPT_ROLES), 0)
+    messages[at] = _padded(messages[at])
     return body | {"messages": messages}
+
+
+def _padded(message: Message) -> Message:
+    content = message.get("content") or ""
+    padding = _PADDING if isinstance(content, str) else [{"type": "text", "text": _PADDING}]
+    return message | {"content": content + padding}
+
+
+def _with_longer_parts(body: RequestBody) -> Iterator[tuple[str, RequestBody]]:
+    """Yield the request with longer tools, with longer calls and with longer results."""
+    longer = copy.deepcopy(body)
+    for function in functions_of(longer):
+        function["description"] = f"{function.get('description') or ''}{_PADDING}"
+    if longer != body:
+        yield "tools", longer
+    longer = copy.deepcopy(body)
+    for call in (call for each in longer.get("messages", ()) for call in calls_in(each)):
+        call["function"]["name"] += _PADDING.replace(" ", "_")
+    if longer != body:
+        yield "calls", longer
+    messages = [_padded(x) if x["role"] in RESULT_ROLES else x for x in body.get("messages", ())]
+    if messages != body.get("messages", []):
+        yield "results", body | {"messages": messages}

@@ -5,18 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from whyso.core.chat import Chat
+from whyso.core.chat import Chat, Message, Messages
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.memory import BatchLimit
 from whyso.core.model import Coverage, ModelInfo
 from whyso.core.records import ResultWarning, Rivals
 from whyso.core.types import Floats, Input, Span
+from whyso.models.language.calls import Calls, Part
 
 MAX_OUTPUT_TOKENS = 40  # Of an output, where the user sets no limit.
 MAX_REPLY_TOKENS = 1_024  # Of a reply that must be read to its end, reasoning included.
 
-Prompt: TypeAlias = str | list[dict[str, str]]  # A text, or chat messages.
+Prompt: TypeAlias = str | list[Message]  # A text, or chat messages. `Messages` carry their tools.
 # For each continuation, the log-probability of each token after each prompt: (prompts, tokens).
 Scorer: TypeAlias = Callable[[Sequence[Prompt]], list[Floats]]
 _WHY_QUESTION = "Explain why, in one sentence."
@@ -31,6 +32,7 @@ class Continuation:
     ends: tuple[int, ...]  # Where in it each token ends. Empty where that is not known.
     ids: tuple[int, ...] = ()  # Those of its tokens, for a local model.
     warnings: tuple[ResultWarning, ...] = ()
+    calls: Calls = ()  # Those that a server sets apart from the text.
 
     @property
     def is_cut(self) -> bool:
@@ -43,6 +45,7 @@ class LanguageModel(Protocol):
 
     info: ModelInfo  # Before the user's options.
     source: Any  # The object on which calls must not overlap.
+    takes_chat: bool  # Whether a prompt may be chat messages.
 
     def coverage(self, document: Document) -> Coverage:
         """Return how much of an input the model reads."""
@@ -53,8 +56,13 @@ class LanguageModel(Protocol):
     def token_spans(self, text: str) -> list[Span] | None:
         """Return where its tokens lie in a text, or None where it cannot tell."""
 
-    def generate(self, prompts: Sequence[Prompt], max_tokens: int) -> list[Continuation]:
-        """Generate a text after each prompt, with the likeliest token at each step."""
+    def generate(
+        self, prompts: Sequence[Prompt], max_tokens: int, *, allows_refusal: bool = False
+    ) -> list[Continuation]:
+        """Generate a text after each prompt, with the likeliest token at each step.
+
+        A server's refusal or empty reply is an error, unless `allows_refusal` asks for its text.
+        """
 
     def tokenize_output(self, prompt: Prompt, text: str) -> Continuation | None:
         """Split a given output into tokens. None where the model cannot score a given text."""
@@ -82,6 +90,37 @@ class SupportsRivals(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class ForcedCalls:
+    """Tool calls as a model writes them, from the first token of the first name on.
+
+    Attributes:
+        lead_in: Returns all that the model reads before that token, for some messages.
+        output: The calls' tokens.
+        tokens: The positions in `output` of each part's tokens. The others are punctuation or keys.
+    """
+
+    lead_in: Callable[[Messages], Prompt]
+    output: Continuation
+    tokens: dict[Part, list[int]]
+
+
+@runtime_checkable
+class SupportsForcedCalls(Protocol):
+    """A language model that can score a given tool call. A server cannot."""
+
+    def force_calls(self, prompt: Messages, calls: Calls) -> ForcedCalls:
+        """Write calls out as the answer to some messages, and tokenize them."""
+
+
+@runtime_checkable
+class SupportsToolCheck(Protocol):
+    """A language model whose chat template is hidden, and can only be tried."""
+
+    def check_tools(self, prompt: Prompt) -> list[ResultWarning]:
+        """Return a warning where the model seems not to be given the tools, calls or results."""
+
+
 @runtime_checkable
 class SupportsBatchLimit(Protocol):
     """A `Scorer` that forms its own batches, and that several runs may share."""
@@ -106,13 +145,13 @@ class PromptTemplate:
     """
 
     def __init__(self, template: Any) -> None:
-        self._template: Prompt | None = None
+        self._template: str | Chat | None = None
         texts = []
         if isinstance(template, str):
             self._template, texts = template, [template]
         elif isinstance(template, list):
-            self._template = Chat.of(template).messages()
-            texts = [message["content"] for message in self._template]
+            self._template = Chat.of(template)
+            texts = [*self._template.values()]
         self._placeholders = {
             name or "text" for text in texts for name in _PLACEHOLDER.findall(text)
         }
@@ -164,8 +203,8 @@ class PromptTemplate:
         def fill_text(text: str) -> str:
             return _PLACEHOLDER.sub(lambda match: fields.get(match[1] or "text", match[0]), text)
 
-        if isinstance(self._template, list):
-            return [each | {"content": fill_text(each["content"])} for each in self._template]
+        if isinstance(self._template, Chat):
+            return self._template.with_texts(map(fill_text, self._template.values())).messages()
         return fill_text(self._template or "")
 
 

@@ -8,25 +8,37 @@ from typing import TypeAlias
 import numpy as np
 import regex
 
+from whyso.core.chat import Messages, settings_of
 from whyso.core.document import Document
 from whyso.core.errors import InputError, ModelError, SettingError, quote
 from whyso.core.model import Binding, ModelInfo, ModelOutput
 from whyso.core.records import OutputText, ResultWarning, Rivals
-from whyso.core.targets import Output, Target
+from whyso.core.targets import Output, Target, ToolCall
 from whyso.core.types import Floats, Indices, Input, Span
 from whyso.models.language.base import (
     MAX_OUTPUT_TOKENS,
+    MAX_REPLY_TOKENS,
     Continuation,
     LanguageModel,
     Prompt,
     PromptTemplate,
     Scorer,
+    SupportsForcedCalls,
     SupportsRivals,
+    SupportsToolCheck,
 )
+from whyso.models.language.call_scoring import (
+    as_calls,
+    asking_scorer,
+    compared_calls,
+    forced_scorer,
+)
+from whyso.models.language.calls import Calls, find_calls, readable, tool_names
 from whyso.models.language.replies import (
     answer_agreement,
     extract_answer,
     naming_input,
+    opens_reasoning,
     reasoning_end,
 )
 from whyso.models.options import ModelOptions
@@ -45,6 +57,11 @@ _COMPARED_OUTPUTS = ResultWarning(
     "The server cannot score a given text, so the model wrote anew for each edit. A weight tells "
     "whether the same answer came back, not how likely it was. Other wording counts as another "
     "answer.",
+)
+_COMPARED_CALLS = ResultWarning(
+    "compared-outputs",
+    "The server cannot score a given call, so the model answered anew for each edit. A weight "
+    "tells whether the same tool and the same arguments came back, not how likely they were.",
 )
 
 
@@ -89,6 +106,7 @@ class TextGenerator:
         self._language = language
         self._template = PromptTemplate(options.template)
         self._max_tokens = options.max_tokens or default_max_tokens
+        self._max_call_tokens = options.max_tokens or MAX_REPLY_TOKENS
         self.source = language.source
         self.info = replace(
             options.apply_to(language.info), task="generation", output="log-probability"
@@ -114,9 +132,90 @@ class TextGenerator:
     def _bind(
         self, item: Input, target: Target | None, versus: Target | None, wants_rivals: bool = False
     ) -> Binding:
+        prompt, written = self._template.fill(item), None
+        calls = as_calls(target, prompt)
+        if target is None and tool_names(prompt):
+            written, calls = self._answer(prompt)
+        if calls:
+            bound = self._bind_calls(item, calls, versus, is_generated=target is None)
+        else:
+            bound = self._bind_text(item, target, versus, wants_rivals, written)
+        if isinstance(self._language, SupportsToolCheck):
+            bound.notices.extend(self._language.check_tools(prompt))
+        return bound
+
+    def _answer(self, prompt: Prompt) -> tuple[Continuation, Calls]:
+        """Generate the reply to a prompt that offers tools, and return any calls in it."""
+        (written,) = self._language.generate([prompt], self._max_tokens)
+        settings, names = settings_of(prompt), tool_names(prompt)
+        choice = settings.get("tool_choice", settings.get("function_call", "auto"))
+        if not isinstance(self._language, SupportsForcedCalls) or choice == "none":
+            return written, written.calls
+        whole = written
+        may_call = opens_reasoning(written.text) or any(name in written.text for name in names)
+        if written.is_cut and may_call and self._max_call_tokens > self._max_tokens:
+            (whole,) = self._language.generate([prompt], self._max_call_tokens)
+        calls = find_calls(whole.text[reasoning_end(whole.text) :], names)
+        demanded = choice.get("function", choice) if isinstance(choice, dict) else {}
+        if choice != "auto" and not any(demanded.get("name", x.name) == x.name for x in calls):
+            raise InputError(
+                f"The request demands a call, by {quote(choice)}, which only a server enforces. "
+                f"The model wrote {quote(whole.text)}. Name the call: target=whyso.ToolCall(...)."
+            )
+        return written, calls
+
+    def _bind_calls(
+        self, item: Input, calls: Calls, versus: Target | None, *, is_generated: bool
+    ) -> Binding:
+        def messages_of(item: Input) -> Messages:
+            prompt = self._template.fill(item)
+            if not isinstance(prompt, Messages):
+                raise InputError(
+                    "A tool call is the answer to a chat. Give the request, with its "
+                    '"messages" and "tools".'
+                )
+            return prompt
+
+        prompt, language = messages_of(item), self._language
+        calls, foil = compared_calls(calls, versus, prompt)
+        if isinstance(language, SupportsForcedCalls):
+            info, notices = self.info, []
+            score_parts = forced_scorer(language, prompt, calls, foil)
+        elif tool_names(prompt):
+            info, notices = replace(self.info, output="score"), [_COMPARED_CALLS]
+            score_parts = asking_scorer(language, self._max_tokens, calls, foil)
+        else:
+            raise InputError(
+                "A server calls only the tools that it is offered. Give the whole request, with "
+                'its "messages" and "tools".'
+            )
+
+        def score(inputs: Sequence[Input]) -> list[Floats]:
+            with naming_input(inputs):
+                return [score_parts([*map(messages_of, inputs)])]
+
+        text, spans = readable(calls)
+        labels = tuple(dict.fromkeys([*_word_labels(text, spans), text]))
+        model = _FixedOutputModel(language, replace(info, labels=labels), score)
+        record = OutputText(text, tuple(spans), is_generated, is_call=True)
+        return Binding(model, text, notices=notices, output=record, foil=readable(foil)[0] or None)
+
+    def _bind_text(
+        self,
+        item: Input,
+        target: Target | None,
+        versus: Target | None,
+        wants_rivals: bool,
+        written: Continuation | None,
+    ) -> Binding:
+        """Fix a text as the output. `written` is the model's reply, where it is known already."""
         make_prompt, given, foil = self._joined_to_prompt(item, _output_text(target), versus)
         prompt = make_prompt(item)
-        written = self._generate(prompt, foil) if given is None else Continuation(given, ())
+        if given is None:
+            written = written or self._language.generate([prompt], self._max_tokens)[0]
+            written = self._own_output(written, foil)
+        else:
+            written = Continuation(given, ())
         text, notices = written.text, [*written.warnings]
         if isinstance(versus, str) and foil and not foil[0].isspace():
             indent = text[: len(text) - len(text.lstrip())]
@@ -173,9 +272,8 @@ class TextGenerator:
     def _stripped_prompt(self, item: Input) -> str:
         return str(self._template.fill(item)).rstrip(" ")
 
-    def _generate(self, prompt: Prompt, foil: str | None) -> Continuation:
-        """Generate the output. Beside a foil, keep only as many words as that has."""
-        (written,) = self._language.generate([prompt], self._max_tokens)
+    def _own_output(self, written: Continuation, foil: str | None) -> Continuation:
+        """Return a reply as the output. Beside a foil, keep only as many words as that has."""
         if not written.text.strip():
             raise InputError(
                 f"The model wrote nothing but {quote(written.text)} within {self._max_tokens} "
@@ -231,6 +329,11 @@ def _word_scorer(
 def _output_text(target: Target | None) -> str | None:
     if target is None:
         return None
+    if isinstance(target, ToolCall | tuple):
+        raise SettingError(
+            "The output is a text, so `versus` cannot be a call. To ask why not that call, make "
+            "it the target."
+        )
     if not isinstance(target, str | Output):
         raise SettingError(
             f'This model writes text, so explain whyso.Output("..."), not {quote(target)}.'

@@ -97,6 +97,13 @@ def describe_prediction(why: Explanation) -> str:
 
 def _describe_output(why: Explanation, value: float, is_generated: bool) -> str:
     wrote = "The model wrote it, taking the likeliest token each time." if is_generated else ""
+    if why.output and why.output.is_call:
+        wrote = "The model made this call, taking the likeliest token each time." * is_generated
+        if why.model.output == "score":
+            parts = len(why.output.spans)
+            own = f"Of the name and the arguments, the model's own reply has {value:g} of {parts}."
+            lead = f"The model's own reply has {value:+g} more of its parts than of the other's."
+            return wrote or (own if why.versus is None else lead)
     if why.model.output == "score":
         return wrote or f"The model's own reply agrees with it to {value:.0%}."
     if why.versus is None:

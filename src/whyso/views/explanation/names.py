@@ -61,11 +61,17 @@ def score_name(why: Explanation) -> str:
         return f"decision for {target}"
     if not why.output:
         return f"{why.model.output} of {target}"
-    if why.model.output == "score":
-        return "agreement of the reply with the output"
-    if why.versus is None:
-        return "log-probability of the output"
-    return "log-probability of the output, less its rival's"
+    less = "" if why.versus is None else ", less its rival's"
+    if why.model.output != "score":
+        return f"log-probability of the {output_noun(why)}{less}"
+    if why.output.is_call:
+        return f"number of the call's parts in the reply{less}"
+    return "agreement of the reply with the output"
+
+
+def output_noun(why: Explanation) -> str:
+    """Return what a model wrote: a "call" of a tool, or any other "output"."""
+    return "call" if why.output and why.output.is_call else "output"
 
 
 def rivals_note(why: Explanation) -> str:

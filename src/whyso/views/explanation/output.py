@@ -36,6 +36,8 @@ def generated_text(why: Explanation, output: OutputText) -> GeneratedText:
             cells = [(x / largest, number(x, largest, "+")) for x in row]
             matrix.append((feature_name(output.text[start:end], 24), cells))
     title = "the model wrote" if output.generated else "the output"
+    if output.is_call:
+        title = "the model called" if output.generated else "the call"
     return GeneratedText(
         Passage(title, [run for run in runs if run.text]),
         [[float(f"{x:.4g}") for x in row] for row in weights.tolist()],
@@ -58,7 +60,8 @@ def source_blocks(why: Explanation) -> Iterator[Block]:
             word, best = feature_name(str(why.targets[at]), 24), int(lifts[at].argmax())
             rows.append([f"“{word}” from {names[best]}", number(lifts[at, best], largest, "+")])
     if rows:
-        yield Subheading(f"The {feature_noun(why)} behind each word of the output", "weight")
+        parts = "part of the call" if why.output and why.output.is_call else "word of the output"
+        yield Subheading(f"The {feature_noun(why)} behind each {parts}", "weight")
         yield Table([], rows, figures_first=True)
 
 

@@ -15,6 +15,7 @@ from whyso.views.explanation.names import (
     gives_only_decisions,
     input_noun,
     label_name,
+    output_noun,
     plain_list,
     score_text,
     target_name,
@@ -35,6 +36,7 @@ _CAUTIONS = {
     "empty-input": "Where a test left no text at all, a full stop was used instead.",
     "low-precision": "The system rounds its numbers, so small effects may be missed.",
     "output-cut": "Only the beginning of the output was examined.",
+    "unread-tools": "The system seems not to have been shown its tools, or what they returned.",
     "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
     "poor-reason": "",  # The account has its own sentence for this.
     "untested": "",  # So has `_describe_cautions`.
@@ -69,10 +71,11 @@ def text_file(why: Explanation, theme: str) -> str:
 
 def _describe_decision(why: Explanation) -> str:
     if why.output and why.output.generated:
+        verb = "called" if why.output.is_call else "wrote"
         how = "when it was set to take the likeliest word each time"
-        return f"The system wrote {target_name(why)}, {how}."
+        return f"The system {verb} {target_name(why)}, {how}."
     if why.output:
-        return f"The system was tested on the output {target_name(why)}."
+        return f"The system was tested on the {output_noun(why)} {target_name(why)}."
     made, target = name_decision(why, why.scores, quote=True), f"“{target_name(why)}”"
     score, threshold = score_text(why, why.prediction[why.target]), why.model.threshold
     has_probabilities = why.model.output == "probability"

@@ -14,6 +14,7 @@ from whyso.formatting import inline_text, sanitize
 from whyso.views.blocks import Badge, Block, Highlights, ImageOverlay, Legend
 from whyso.views.explanation import names
 from whyso.views.explanation.output import generated_text
+from whyso.views.explanation.transcript import transcript_passages
 from whyso.views.passage import Passage, TextRun
 
 DOUBTS = {
@@ -57,6 +58,9 @@ class BodyView(ABC):
         """Yield the texts or the image, the legend, and any text that the model wrote."""
         why, strengths, tooltips = self.why, self.strengths(), self.tooltips()
         texts, image = self.passages(strengths), self.overlay(strengths)
+        if why.request:
+            fields = (str(field.name) for field in why.fields)
+            texts = [*transcript_passages(why, dict(zip(fields, texts, strict=True)))]
         yield structs.replace(image, tooltips=tooltips) if image else Highlights(texts, tooltips)
         kinds = dict.fromkeys(run.edit for text in texts for run in text.runs if run.edit)
         yield Legend(

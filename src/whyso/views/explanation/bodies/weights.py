@@ -68,7 +68,10 @@ class WeightsView(BodyView):
         if self.why.contrast:
             return "favours the output", "favours its rivals"
         if self.why.output:
-            return "makes the output likelier", negative if self.rival else "less likely"
+            return (
+                f"makes the {names.output_noun(self.why)} likelier",
+                negative if self.rival else "less likely",
+            )
         return positive, negative
 
     def named_features(self) -> list[int]:
@@ -297,6 +300,10 @@ class WeightsView(BodyView):
     def _describe_move(self, score: float) -> str:
         """Return how the target's score moved, in an edit that did not change the answer."""
         why = self.why
+        if why.output and why.output.is_call and why.model.output == "score":
+            change = score - why.prediction[why.target]
+            amount = "less" if change < 0 else "more" if change else "just as much"
+            return f"the system's answer had {amount} of this call in it"
         if why.output and why.model.output == "score":  # That is whyso's score, not the system's.
             return f"the system wrote {_REPLIES.get(score, 'some of the same words')}"
         if names.gives_only_decisions(why):
