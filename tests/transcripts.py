@@ -43,7 +43,7 @@ def request(**settings):
 
 
 def obedient(body, number):
-    """An `answer` for `scripted`: a model that obeys a result, behind OpenAI's or Ollama's checks."""
+    """An `answer` for `scripted`: a model that obeys a result, behind either service's checks."""
     is_ollama, messages, open_calls = "options" in body, body["messages"], set()
     for message in messages:
         calls = message.get("tool_calls") or ()

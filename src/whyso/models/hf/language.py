@@ -27,7 +27,7 @@ from whyso.models.hf.library import quiet
 from whyso.models.hf.placement import device_of, weights_loaded
 from whyso.models.hf.teacher_forcing import TeacherForcing, decoder_prefix
 from whyso.models.language.base import Continuation, ForcedCalls, Prompt, Scorer, output_cut_warning
-from whyso.models.language.calls import Calls
+from whyso.models.language.calls import Calls, tool_names
 from whyso.models.language.generator import TextGenerator
 from whyso.models.language.guard import GuardClassifier
 from whyso.models.language.prompted import PromptedClassifier
@@ -131,6 +131,8 @@ class TransformerLanguageModel:
         """Write calls out as the chat template does, and find the tokens of each part."""
         if self._is_seq2seq or not self.tokenizer.is_fast:
             raise ModelError("A tool call is scored by a causal model with a fast tokenizer.")
+        if self._parameters.get("tools") and not tool_names(prompt):
+            raise InputError('To explain a call, give the pipeline\'s "tools" in the request.')
         template = self._encoder.chat_template
         whole, parts = template.render_calls(prompt, calls), template.locate_calls(prompt, calls)
         ids, spans = self._encoder.tokenize(whole)

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
+import msgspec
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from whyso.core.chat import functions_of, settings_of
+from whyso.core.errors import SettingError
 from whyso.core.targets import ToolCall, written_arguments
 from whyso.core.types import Floats, Span
 
@@ -19,6 +21,8 @@ _OBJECT_START = re.compile(r'\{\s*["}]')
 # What formats put between a name and its arguments, such as ">" or "[ARGS]". It is no sentence.
 _NAME_THEN_OBJECT = r"(?<![\w-])({})(?:\W{{0,8}}|\W{{0,8}}(?:json|ARGS)\W{{0,4}})\Z"
 _LOOK_BACK = 100
+_FUNCTION_TAG = re.compile(r"<function=([^>]+)>\s*(<parameter=.*?|)</function>", re.DOTALL)
+_PARAMETER_TAG = re.compile(r"<parameter=([^>]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 
 
 class Part(NamedTuple):
@@ -80,21 +84,37 @@ def _same(one: Any, other: Any) -> bool:
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 
-def find_calls(reply: str, names: Sequence[str]) -> Calls:
-    """Return the calls of these tools that a reply writes out, with their arguments in JSON.
+def find_calls(reply: str, prompt: object) -> Calls:
+    """Return the calls of a prompt's tools that a reply writes out.
 
-    The name is in the same object as the arguments, or stands right before them.
+    Their arguments are in `<parameter=key>` tags, or in a JSON object that holds the name too or
+    stands right after it.
     """
-    calls = []
-    named = re.compile(_NAME_THEN_OBJECT.format("|".join(map(re.escape, names))))
-    for start, found in _json_objects(reply) if names else ():
-        with suppress(ValueError):  # Its arguments are no object.
-            if before := named.search(reply, max(0, start - _LOOK_BACK), start):
-                calls.append(ToolCall(before[1], found))
-            elif found.get("name") in names:
+    functions = {each["name"]: each for each in functions_of(settings_of(prompt))}
+    calls = [
+        ToolCall(name, _tagged_arguments(body, functions[name]))
+        for name, body in _FUNCTION_TAG.findall(reply)
+        if name in functions
+    ]
+    named = re.compile(_NAME_THEN_OBJECT.format("|".join(map(re.escape, functions))))
+    for start, found in _json_objects(reply) if functions and not calls else ():
+        with suppress(SettingError):  # Its arguments are no object.
+            if found.get("name") in [*functions]:
                 arguments = found.get("arguments", found.get("parameters"))
                 calls.append(ToolCall(found["name"], arguments))
+            elif before := named.search(reply, max(0, start - _LOOK_BACK), start):
+                calls.append(ToolCall(before[1], found))
     return tuple(calls)
+
+
+def _tagged_arguments(body: str, function: dict[str, Any]) -> dict[str, Any]:
+    """Read arguments from tags, in which only the tool's schema tells a text from a number."""
+    arguments = dict(_PARAMETER_TAG.findall(body))
+    for key, text in arguments.items():
+        with suppress(LookupError, TypeError, ValueError):
+            if "string" not in function["parameters"]["properties"][key]["type"]:
+                arguments[key] = msgspec.json.decode(text)
+    return arguments
 
 
 def _json_objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -155,7 +155,7 @@ class TextGenerator:
         may_call = opens_reasoning(written.text) or any(name in written.text for name in names)
         if written.is_cut and may_call and self._max_call_tokens > self._max_tokens:
             (whole,) = self._language.generate([prompt], self._max_call_tokens)
-        calls = find_calls(whole.text[reasoning_end(whole.text) :], names)
+        calls = find_calls(whole.text[reasoning_end(whole.text) :], prompt)
         demanded = choice.get("function", choice) if isinstance(choice, dict) else {}
         if choice != "auto" and not any(demanded.get("name", x.name) == x.name for x in calls):
             raise InputError(

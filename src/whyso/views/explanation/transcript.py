@@ -24,7 +24,7 @@ def transcript_passages(why: Explanation, passages: Mapping[str, Passage]) -> It
     messages = Chat.of(why.input).messages()
     tools = tool_of_results(messages)
     for (name, message), tool in zip(named_messages(messages), tools, strict=True):
-        note = f", named {message['name']}" if message.get("name") else ""
+        note = f", from {message['name']}" if message.get("name") else ""
         note = f", the result of {tool}" if tool else note
         for field, passage in by_message.get(name, ()):
             yield _titled(passage, field + note)

@@ -58,9 +58,6 @@ class BodyView(ABC):
         """Yield the texts or the image, the legend, and any text that the model wrote."""
         why, strengths, tooltips = self.why, self.strengths(), self.tooltips()
         texts, image = self.passages(strengths), self.overlay(strengths)
-        if why.request:
-            fields = (str(field.name) for field in why.fields)
-            texts = [*transcript_passages(why, dict(zip(fields, texts, strict=True)))]
         yield structs.replace(image, tooltips=tooltips) if image else Highlights(texts, tooltips)
         kinds = dict.fromkeys(run.edit for text in texts for run in text.runs if run.edit)
         yield Legend(
@@ -89,6 +86,9 @@ class BodyView(ABC):
                 is_diff = any(run.edit == "inserted" for run in passage.runs)
                 passage = replace(passage, is_value=True, note="" if is_diff else note)
             passages.append(passage)
+        if why.request:
+            fields = (str(field.name) for field in why.fields)
+            return [*transcript_passages(why, dict(zip(fields, passages, strict=True)))]
         return sorted(passages, key=lambda passage: passage.is_value)
 
     def overlay(self, strengths: Sequence[float]) -> ImageOverlay | None:

@@ -153,7 +153,9 @@ class WeightsView(BodyView):
             return f"It {verb} {up}, which does not show what counted for or against." if up else ""
         aim = f"“{self.target}”"
         if why.output:
-            aim = "this output" + " rather than others like it" * bool(why.contrast)
+            aim = f"this {names.output_noun(why)}" + " rather than others like it" * bool(
+                why.contrast
+            )
         elif self.rival:
             aim += f" rather than “{self.rival}”"
         raised = f"counted most for {aim}"
@@ -310,6 +312,6 @@ class WeightsView(BodyView):
             return "the answer stayed the same"
         what = "the result" if self._is_regression else f"its rating of “{self.target}”"
         if why.output:
-            what = "its rating of this output"
+            what = f"its rating of this {names.output_noun(why)}"
         was, now = names.score_text(why, why.prediction[why.target]), names.score_text(why, score)
         return f"{what} stayed at {was}" if was == now else f"{what} went from {was} to {now}"
