@@ -14,6 +14,7 @@ from whyso.formatting import inline_text, sanitize
 from whyso.views.blocks import Badge, Block, Highlights, ImageOverlay, Legend
 from whyso.views.explanation import names
 from whyso.views.explanation.output import generated_text
+from whyso.views.explanation.transcript import transcript_passages
 from whyso.views.passage import Passage, TextRun
 
 DOUBTS = {
@@ -85,6 +86,9 @@ class BodyView(ABC):
                 is_diff = any(run.edit == "inserted" for run in passage.runs)
                 passage = replace(passage, is_value=True, note="" if is_diff else note)
             passages.append(passage)
+        if why.request:
+            fields = (str(field.name) for field in why.fields)
+            return [*transcript_passages(why, dict(zip(fields, passages, strict=True)))]
         return sorted(passages, key=lambda passage: passage.is_value)
 
     def overlay(self, strengths: Sequence[float]) -> ImageOverlay | None:

@@ -68,7 +68,10 @@ class WeightsView(BodyView):
         if self.why.contrast:
             return "favours the output", "favours its rivals"
         if self.why.output:
-            return "makes the output likelier", negative if self.rival else "less likely"
+            return (
+                f"makes the {names.output_noun(self.why)} likelier",
+                negative if self.rival else "less likely",
+            )
         return positive, negative
 
     def named_features(self) -> list[int]:
@@ -150,7 +153,9 @@ class WeightsView(BodyView):
             return f"It {verb} {up}, which does not show what counted for or against." if up else ""
         aim = f"“{self.target}”"
         if why.output:
-            aim = "this output" + " rather than others like it" * bool(why.contrast)
+            aim = f"this {names.output_noun(why)}" + " rather than others like it" * bool(
+                why.contrast
+            )
         elif self.rival:
             aim += f" rather than “{self.rival}”"
         raised = f"counted most for {aim}"
@@ -297,12 +302,16 @@ class WeightsView(BodyView):
     def _describe_move(self, score: float) -> str:
         """Return how the target's score moved, in an edit that did not change the answer."""
         why = self.why
+        if why.output and why.output.is_call and why.model.output == "score":
+            change = score - why.prediction[why.target]
+            amount = "less" if change < 0 else "more" if change else "just as much"
+            return f"the system's answer had {amount} of this call in it"
         if why.output and why.model.output == "score":  # That is whyso's score, not the system's.
             return f"the system wrote {_REPLIES.get(score, 'some of the same words')}"
         if names.gives_only_decisions(why):
             return "the answer stayed the same"
         what = "the result" if self._is_regression else f"its rating of “{self.target}”"
         if why.output:
-            what = "its rating of this output"
+            what = f"its rating of this {names.output_noun(why)}"
         was, now = names.score_text(why, why.prediction[why.target]), names.score_text(why, score)
         return f"{what} stayed at {was}" if was == now else f"{what} went from {was} to {now}"
