@@ -4,6 +4,7 @@ from .api.explain import explain as explain
 from .api.explain import explain_many as explain_many
 from .api.loading import load as load
 from .api.pick import pick as pick
+from .api.ranking import explain_ranking as explain_ranking
 from .api.sources import model as model
 from .attention.method import PooledAttention as PooledAttention
 from .attention.read import read_attention as read_attention

@@ -20,7 +20,7 @@ def divide_budget(
         method: The method, which tells its cost.
         features: The number of features.
         limit: The user's `budget`.
-        reasons: The calls that test poor reasons, and those that choose stand-ins.
+        reasons: The calls that test poor reasons or swap candidates, and that choose stand-ins.
         only_labels: Whether the model gives labels and no scores. It then takes more repeats to
             show that it is not random.
 
@@ -29,7 +29,7 @@ def divide_budget(
     """
     cost = method.cost(features)
     if limit is not None and limit < cost.least + reasons:
-        tests = f" and {reasons:,} test(s) of poor reasons" * bool(reasons)
+        tests = f" and {reasons:,} further test(s)" * bool(reasons)
         raise BudgetError(
             f"A budget of {limit:,} calls is too small to say anything about {features:,} "
             f"feature(s){tests}. Give at least {cost.least + reasons:,}, or use a larger unit."

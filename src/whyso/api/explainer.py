@@ -12,6 +12,7 @@ from whyso.api.generation import bind, finish_generation
 from whyso.api.inputs import coverage_of, document_for, document_of, segments_of
 from whyso.api.reasons import ReasonEdits, warnings_of
 from whyso.api.stand_ins import StandInTrial
+from whyso.api.swap import run_swap, swap_calls, swap_warnings
 from whyso.api.warnings import unknown_token_effect, untested_fields, warnings_for
 from whyso.core.columns import Columns
 from whyso.core.context import Budget, RunContext, StopSignal
@@ -19,9 +20,9 @@ from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.game import Game
 from whyso.core.locks import lock_for
-from whyso.core.model import Binding, Coverage, Model, SupportsBinding
+from whyso.core.model import Binding, Coverage, Model, SupportsBinding, SupportsRanking
 from whyso.core.progress import Progress
-from whyso.core.records import Evidence, Feature, ReasonReport, ReasonTest, RunRecord
+from whyso.core.records import Evidence, Feature, ReasonReport, ReasonTest, RunRecord, Swap
 from whyso.core.runner import Runner, ScoreCache
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
@@ -101,6 +102,7 @@ class Explainer:
         """Return an upper bound on the calls for one input, without making any."""
         segments = self.segment(document, None)[0]
         reasons = len(ReasonEdits(self.poor_reasons, segments)) if self.poor_reasons else 0
+        reasons += swap_calls(self.model.info, document)
         suited = self.suited_to(segments)
         aside = reasons + suited.stand_in_trial(segments, reasons).most_calls
         budget = divide_budget(suited.method, len(segments), self.budget, aside, only_labels=True)
@@ -152,7 +154,9 @@ class _ExplanationRun:
         self._explainer, self._bound, self._run = explainer.suited_to(self._segments), bound, run
         reasons = explainer.poor_reasons
         self._reason_edits = ReasonEdits(reasons, self._segments) if reasons else None
-        self._trial = self._explainer.stand_in_trial(self._segments, len(self._reason_edits or ()))
+        self._tests = len(self._reason_edits or ()) + swap_calls(explainer.model.info, document)
+        self._trial = self._explainer.stand_in_trial(self._segments, self._tests)
+        self._swap: Swap | None = None
         self._runner = Runner(explainer.model, run, shared=explainer.shared)
 
     def explain(self) -> Explanation:
@@ -160,6 +164,7 @@ class _ExplanationRun:
         run.budget = self._budget(only_labels=False)
         game = self._game()
         self._measure_noise(game)
+        self._swap = run_swap(game, runner)
         searches = isinstance(explainer.method, SearchMethod)
         game = self._trial.run(game, runner, strongest=searches)
         edits = self._reason_edits
@@ -185,7 +190,7 @@ class _ExplanationRun:
 
     def _budget(self, *, only_labels: bool) -> Budget:
         method, limit = self._explainer.method, self._explainer.budget
-        aside = len(self._reason_edits or ()) + self._trial.most_calls
+        aside = self._tests + self._trial.most_calls
         return divide_budget(method, len(self._segments), limit, aside, only_labels=only_labels)
 
     def _game(self) -> Game:
@@ -220,10 +225,12 @@ class _ExplanationRun:
         warnings = (
             *untested_fields(segments),
             *(warnings_of(report) if report else ()),
+            *swap_warnings(self._swap, game),
             *warnings_for(game, self._runner, self._coverage, outcome.body),
             *bound.notices,
             *outcome.warnings,
         )
+        model, item = self._runner.model, segments.document.input
         why = Explanation(
             form=segments.document.form,
             fields=segments.fields(),
@@ -243,6 +250,8 @@ class _ExplanationRun:
             image=segments.picture,
             poor_reasons=report,
             span=bound.span,
+            swap=self._swap,
+            ranking=model.ranking(item) if isinstance(model, SupportsRanking) else None,
         )
         why = finish_generation(why, bound) if bound.output else why
         if self._run.progress.wants_drafts:

@@ -11,7 +11,9 @@ from whyso.core.errors import Error, ModelError, SettingError, cause, quote, quo
 from whyso.core.model import MODEL_MEMBERS, Model
 from whyso.core.settings import missing_members
 from whyso.models.fasttext import FastTextClassifier
+from whyso.models.function import FunctionModel
 from whyso.models.hosted.endpoint import Endpoint
+from whyso.models.language.judge import FunctionJudge
 from whyso.models.objects import is_module, made_by
 from whyso.models.onnx.model import OnnxModel
 from whyso.models.options import ModelOptions
@@ -52,6 +54,11 @@ def _is_glassbox(source: Any) -> bool:
     return made_by("whyso", source) and getattr(source, "format", None) == "whyso.glassbox"
 
 
+def from_function(function: Any, options: ModelOptions) -> Model:
+    """Make the model of a function that returns scores, or with `verdict` replies."""
+    return (FunctionModel if options.verdict is None else FunctionJudge)(function, options)
+
+
 # For any other object. The first that recognises it makes its model, and only that one is imported.
 ADAPTERS: dict[str, Callable[[Any], bool]] = {
     "whyso.models.hosted.adapt:from_endpoint": lambda source: isinstance(source, Endpoint),
@@ -59,12 +66,27 @@ ADAPTERS: dict[str, Callable[[Any], bool]] = {
     "whyso.glassbox.model:GlassBoxModel": _is_glassbox,
     "whyso.models.sklearn.estimator:from_estimator": _is_estimator,
     "whyso.models.torch.module:ModuleModel": is_module,
-    "whyso.models.function:FunctionModel": callable,
+    "whyso.api.kinds:from_function": callable,
 }
 
 
 def from_object(source: Any, options: ModelOptions) -> Model:
     """Make a `Model` of a loaded object, or raise a `ModelError` that lists what would do."""
+    made = _adapt(source, options)
+    check_verdict_is_read(made, options)
+    return made
+
+
+def check_verdict_is_read(model: Model, options: ModelOptions) -> None:
+    """Raise a `SettingError` where a model would ignore `verdict`."""
+    if options.verdict is not None and model.info.provenance.verdict is None:
+        raise SettingError(
+            f"verdict is for a model that writes replies, and {quote(model.info.name, 200)} gives "
+            "scores. Leave it out."
+        )
+
+
+def _adapt(source: Any, options: ModelOptions) -> Model:
     if isinstance(source, Model):
         if options != ModelOptions():
             raise SettingError("This is a whyso model already. Give the options with its source.")

@@ -1,20 +1,21 @@
 """`model`: loading whatever the user has as a `Model`."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from whyso.api.kinds import from_object, from_plugin, from_saved
+from whyso.api.kinds import check_verdict_is_read, from_object, from_plugin, from_saved
 from whyso.api.loading import load_glassbox
 from whyso.core.errors import ModelError, quote, require
 from whyso.core.files import expand
 from whyso.core.model import Model
 from whyso.core.records import Value
-from whyso.core.types import Label, Task
+from whyso.core.types import FieldName, Label, Task
 from whyso.models.files import (
     SCRIPT_PATTERN,
     check_exists,
@@ -60,6 +61,7 @@ class Origin:
         """Load the model."""
         with new_progress().step(f"Loading {self.name}"):
             loaded = _from_name(self.name, self.options, self.trusted)
+        check_verdict_is_read(loaded, self.options)
         with suppress(TypeError):  # A model of the user's own class may not be hashable.
             _origins[loaded] = self
         return loaded
@@ -76,6 +78,8 @@ def model(
     threshold: float | None = None,
     hypothesis_template: str | None = None,
     template: str | list[dict[str, str]] | None = None,
+    verdict: str | re.Pattern[str] | Callable[[str], Any] | None = None,
+    candidates: Mapping[Label, FieldName] | None = None,
     max_tokens: int | None = None,
     batch_size: int | None = None,
     mask_token: str | None = None,
@@ -107,7 +111,15 @@ def model(
         hypothesis_template: Makes an entailment model zero-shot, as in "This example is {}.".
         template: A language model's prompt, as a text or chat messages, with {text} or each field's
             name in braces. With `labels`, the model is a classifier.
-        max_tokens: The most that a language model writes. By default 40, or in a hosted chat 1,024.
+        verdict: Makes a language model, or a function that returns replies, a judge, and tells
+            where its verdict is: under a JSON key such as "result.winner", in the group of a
+            pattern such as "Winner: (A|B)", or what a function of the reply returns. It is one of
+            `labels`, or without them a number or a boolean.
+        candidates: For a pairwise judge, the field that each label points at, as in
+            {"A": "old", "B": "new"}. Any other label is a tie. The two are swapped, to test whether
+            the same one wins. By default they are found by usual names, and {} turns that off.
+        max_tokens: The most that a language model writes. By default 40, or 1,024 for a judge and
+            in a hosted chat.
         batch_size: The most inputs per call.
         mask_token: What replaces a feature under removal="mask".
         stand_ins: What each named field becomes when it is left out, in place of None. A text
@@ -144,6 +156,8 @@ def model(
         threshold=threshold,
         hypothesis_template=hypothesis_template,
         template=template,
+        verdict=verdict,
+        candidates=candidates,
         max_tokens=max_tokens,
         batch_size=batch_size,
         mask_token=mask_token,

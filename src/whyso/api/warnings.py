@@ -12,7 +12,7 @@ from whyso.core.game import Game
 from whyso.core.main_reasons import NOTABLE
 from whyso.core.model import Coverage
 from whyso.core.records import Feature, ResultWarning
-from whyso.core.runner import EMPTY_TEXT_STAND_IN, Runner
+from whyso.core.runner import EMPTY_INPUT, Runner
 from whyso.core.segments import Segments
 from whyso.methods.execute import Outcome
 
@@ -37,10 +37,12 @@ def warnings_for(
             'that is repeated: for that, try the unit "bag".',
         )
     if runner.used_stand_in:
+        yield EMPTY_INPUT
+    if runner.model.info.provenance.verdict:
         yield ResultWarning(
-            "empty-input",
-            f"The model cannot take an empty text, so {EMPTY_TEXT_STAND_IN!r} stood in for one "
-            "where every feature was left out.",
+            "compared-outputs",
+            "The judge wrote a new reply for each edit, and only its verdict counts. A weight "
+            "tells how that changed, and not how sure the judge was.",
         )
 
 

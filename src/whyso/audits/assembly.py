@@ -1,7 +1,7 @@
 """Making the stored `Audit` of an analysis: each finding with its statement and its excerpts."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -37,6 +37,7 @@ _OTHER_ERRORS = 20
 _WRONG_LABELS = 10
 _DISAGREEMENTS = 4
 _UNRELIABLE = 3
+_SWAPS = 4
 
 _MAX_CHARACTERS = 400  # A longer text is cut down to what is marked.
 _CONTEXT_CHARACTERS = 70
@@ -75,6 +76,7 @@ def assemble_audit(
         second=second,
         settings=settings,
         versions=versions,
+        swap_flips=analysis.swaps.rate if analysis.swaps else None,
     )
 
 
@@ -96,6 +98,14 @@ def _findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
         statement = statements.gate_statement(analysis.gate, tests)
         examples = tuple(_reason_example(model, flip) for flip in tests.flips)
         yield AuditFinding("poor-reasons", statement, numbers_of(tests.resting), examples)
+    if swaps := analysis.swaps:
+        captions = {
+            row: statements.swap_caption(model.space, model.scores[row], scores)
+            for row, scores in islice(swaps.flips.items(), _SWAPS)
+        }
+        examples = tuple(_marked_excerpt(model.rows, *each, []) for each in captions.items())
+        statement = statements.swap_statement(swaps)
+        yield AuditFinding("position-bias", statement, numbers_of(swaps.flips), examples)
     yield from (_reliance_finding(analysis, each) for each in analysis.relied_on)
     yield from _error_findings(analysis)
     if rows := analysis.wrong_labels:

@@ -8,14 +8,21 @@ from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from whyso.core.records import Count, ModelRecord, Record, ResultWarning, Share, Value
+from whyso.core.records import Count, Metric, ModelRecord, Record, ResultWarning, Share, Value
 from whyso.core.result import Result
 from whyso.core.types import Label, Scale
 from whyso.units.structure import TermKind
 
 Suspicion: TypeAlias = Literal["drift", "unrelated", "place"]
 FindingKind: TypeAlias = Literal[
-    "poor-reasons", "shortcut", "reliance", "errors", "wrong-labels", "disagreement", "untrusted"
+    "poor-reasons",
+    "shortcut",
+    "reliance",
+    "errors",
+    "wrong-labels",
+    "disagreement",
+    "untrusted",
+    "position-bias",
 ]
 
 
@@ -184,6 +191,8 @@ class Audit(Result, Struct, frozen=True, kw_only=True):
         second: The second model and how it differs, or None without one.
         settings: The method, budget, seed, sample, errors_only and precision.
         versions: The versions of whyso and of the libraries that made the explanations.
+        swap_flips: For a pairwise judge, the share of rows whose winner changes when the candidates
+            change places: its `value`, its 95% interval from `low` to `high`, and the `rows`.
 
     Examples:
         >>> def model(texts):
@@ -214,6 +223,7 @@ class Audit(Result, Struct, frozen=True, kw_only=True):
     second: SecondModel | None
     settings: dict[str, Value]
     versions: dict[str, str]
+    swap_flips: Metric | None = None
 
     @property
     def shortcuts(self) -> tuple[AuditFinding, ...]:

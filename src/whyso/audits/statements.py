@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from whyso.core.errors import quote_all
 from whyso.core.records import ResultWarning
-from whyso.formatting import counted, inline_text, joined, label_text, number, percent
+from whyso.formatting import counted, inline_text, joined, label_text, number, percent, sentences
 
 if TYPE_CHECKING:  # The report imports this module, and needs none of the analysis.
     from whyso.audits.analysis.errors import ErrorTerm
@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # The report imports this module, and needs none of the analy
     from whyso.audits.analysis.pipeline import AuditAnalysis
     from whyso.audits.analysis.ranking import ExplanationSummary
     from whyso.audits.analysis.reliance import ModelDisagreement
+    from whyso.audits.analysis.swaps import SwapTests
     from whyso.audits.labels import LabelSpace
     from whyso.audits.result import Gate, Reliance, RowFailure, TermLabelCounts
     from whyso.core.types import Label, Scores
@@ -83,6 +84,24 @@ def gate_statement(gate: Gate, tests: GateTests) -> str:
     subject = "With those, the share of all" if gate.untested else "The share of all"
     side = "within" if gate.passed else "over"
     return f"{statement} {subject} is {side} the limit of {100 * gate.limit:g}%."
+
+
+def swap_statement(swaps: SwapTests) -> str:
+    """Say how often the winner changes when a pairwise judge's candidates change places."""
+    fields = joined([f"“{inline_text(name, 30)}”" for name in swaps.fields])
+    failed = f"The judge failed on {counted(swaps.failed, 'swapped row')}." if swaps.failed else ""
+    if (rate := swaps.rate) is None:
+        return f"It is not known whether the order of {fields} matters. {failed}"
+    share = f"{rate.value:.0%}"
+    if rate.low is not None and rate.high is not None:
+        share += f"; 95% interval {rate.low:.0%} to {rate.high:.0%}"
+    kept = [f"{label_text(label)} both times in {n:,}" for label, n in swaps.kept.most_common()]
+    return sentences(
+        f"With {fields} swapped, the winner changes in {len(swaps.flips):,} of "
+        f"{counted(rate.rows, 'row')} ({share}).",
+        f"The judge says {joined(kept)}." if kept else "",
+        failed,
+    )
 
 
 def reliance_statement(term: str, labels: Sequence[Label], label: int, reliance: Reliance) -> str:
@@ -184,6 +203,11 @@ def flip_caption(
     return f"decided {_decision_text(space, before)}; {how}, {_decision_text(space, after)}"
 
 
+def swap_caption(space: LabelSpace, before: Scores, after: Scores) -> str:
+    """Return a row's decisions before and after its candidates changed places."""
+    return f"decided {_decision_text(space, before)}; swapped, {_decision_text(space, after)}"
+
+
 def _decision_text(space: LabelSpace, scores: Scores) -> str:
     label = int(space.decide(scores[None])[0])
     score = float(space.label_scores(scores[None])[0, label])
@@ -267,7 +291,7 @@ def audit_warnings(
             'For mean weights over all, use the scale "probability".',
         )
     for code, (warning, affected) in summary.warnings.items():
-        if code != "constant-output":  # The finding on unreliable explanations tells of that.
+        if code not in ("constant-output", "position-bias"):  # Findings tell of those.
             share = f"{len(affected):,} of {counted(len(summary.explained), 'explained row')}"
             number = rows.numbers[affected[0]]
             yield ResultWarning(code, f"This concerns {share}. For row {number}: {warning.message}")

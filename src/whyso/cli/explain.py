@@ -25,6 +25,7 @@ from whyso.core.context import StopSignal
 from whyso.core.errors import InputError, SettingError
 from whyso.core.types import UserInput
 from whyso.methods.registry import method_names
+from whyso.models.ranking import ranking_input
 from whyso.units.choices import REMOVALS, UNITS
 from whyso.views.explanation.formats import AUDIENCES, EXPLANATIONS
 
@@ -47,6 +48,12 @@ EXAMPLE = 'whyso explain "what a great sample sentence !" --out why.html'
 )
 @option(
     "--message ROLE=TEXT", "A message of a chat that is the input, as in user=Hi.", multiple=True
+)
+@option(
+    "--passage TEXT",
+    "Give two, with a query as TEXT, to explain why a reranker or an embedder puts one above the "
+    "other.",
+    multiple=True,
 )
 @option(
     "--model SOURCE",
@@ -104,6 +111,7 @@ def explain(args: Arguments) -> None:
     """
     from whyso.api.explain import explain_with_progress, make_explainer, resolve_method
     from whyso.api.inputs import document_of
+    from whyso.api.ranking import as_ranker
     from whyso.comparison.compare import run_comparison
     from whyso.core.columns import merge_columns
     from whyso.data.background import read_background
@@ -139,6 +147,9 @@ def explain(args: Arguments) -> None:
     sources = args.model or [models.use_default_model(default)]
     with divert_prints():
         loaded = args.group(models.ModelFlags).load(sources)
+        if args.passage:
+            label = arguments.pop("target")
+            loaded = {name: as_ranker(each, label) for name, each in loaded.items()}
         declared = next(iter(loaded.values())).info.columns
         arguments["background"] = background = read_background(
             args.background, declared, args.encoding
@@ -159,6 +170,14 @@ def explain(args: Arguments) -> None:
 
 def _read_input(args: Arguments) -> UserInput:
     has_text, has_fields = args.text or args.file, args.field or args.field_file
+    if args.passage:
+        if other := args.given(
+            "field", "field_file", "message", "image", "output", "span", "versus"
+        ):
+            raise SettingError(f"--passage goes with a query as TEXT. Leave out {other[0]}.")
+        if not args.model:
+            raise SettingError("Name the reranker or the embedder with --model.")
+        return ranking_input(read_texts(args.text, args.file, args.encoding), args.passage)
     if args.message:
         if has_text or has_fields or args.image:
             raise SettingError("Give chat messages or another input, not both.")

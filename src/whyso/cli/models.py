@@ -1,5 +1,6 @@
 """The options that describe a model, which are those of `whyso.model` and `whyso.Endpoint`."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -70,12 +71,25 @@ class ModelFlags:
     )
     template: str | None = option_field(
         "TEXT",
-        "For a language model: the prompt, where {text} stands for the input. With --labels, the "
-        "model is used as a classifier.",
+        "For a language model: the prompt, where {text} stands for the input; or a list of chat "
+        "messages in JSON. With --labels, the model is used as a classifier.",
+    )
+    verdict: str | None = option_field(
+        "WHERE",
+        "For a judge that reasons first or answers in JSON: where its verdict is. Give a JSON key "
+        "such as result.winner, a pattern such as 'Winner: (A|B)', or a function of the reply as "
+        "file.py:name. It is one of --labels, or else a number or a boolean.",
+    )
+    candidates: str | None = option_field(
+        "LABEL=FIELD,...",
+        "For a pairwise judge: the field that each label points at, as in A=old,B=new. The two are "
+        "swapped, to test whether the same one wins. Default: found by usual names, unless this is "
+        "none.",
     )
     max_tokens: int | None = option_field(
         "N",
-        "For a language model: the most tokens to write. Default: 40, or 1,024 in a hosted chat.",
+        "For a language model: the most tokens to write. Default: 40, or 1,024 for a judge and in "
+        "a hosted chat.",
         type=int,
     )
     batch_size: int | None = option_field(
@@ -164,6 +178,8 @@ class ModelFlags:
         settings = _endpoint_settings(server)
         values |= _parse_labels(values.pop("labels"))
         values["stand_ins"] = parse_named_values(values.pop("stand_in") or ()) or None
+        values["template"] = _parse_template(values["template"])
+        values["candidates"] = _parse_candidates(values["candidates"])
         declared = library.ModelOptions(**values)
         return [
             from_object(Endpoint(name, **settings), declared)
@@ -220,6 +236,29 @@ def _parse_field(name: str, text: str) -> Any:
                 "texts in double quotes, and protect those from the shell."
             ) from None
         return text
+
+
+def _parse_template(text: str | None) -> Any:
+    """Return --template as chat messages where it begins as a list of them, and else as it is."""
+    if text is None or not re.match(r'\s*\[\s*\{\s*"(?:role|content)"', text):
+        return text
+    try:
+        return json.loads(text, strict=False)
+    except ValueError as error:
+        raise SettingError(f"The messages of --template are not valid JSON ({error}).") from None
+
+
+def _parse_candidates(text: str | None) -> dict[str, str] | None:
+    """Return --candidates as the library's option. A label may hold an equals sign."""
+    if text in (None, "none"):
+        return {} if text else None
+    pairs = [pair.rpartition("=") for pair in str(text).split(",")]
+    named = {label.strip(): field.strip() for label, _, field in pairs}
+    if len(named) < len(pairs) or "" in named:
+        raise SettingError(
+            f"Give --candidates as in A=answer_a,B=answer_b, each label once, not {quote(text)}."
+        )
+    return named
 
 
 def _parse_labels(text: str | None) -> dict[str, Any]:

@@ -35,10 +35,12 @@ from whyso.core.records import (
     OutputText,
     Picture,
     RankedFeature,
+    Ranking,
     ReasonReport,
     ReasonTest,
     ResultWarning,
     RunRecord,
+    Swap,
     Trust,
 )
 from whyso.core.result import TabularResult
@@ -86,6 +88,9 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         output: For a generated text, that text and the spans of its words.
         span: For a tagger or for question answering, the part of the input that is explained.
         contrast: On the scale "contrast", the output's `rivals`, and its `value` against them.
+        swap: For a pairwise judge, its decision `after` the candidates changed places, and whether
+            that has the `same_winner`.
+        ranking: From `explain_ranking`, the model's own `scores` of the two passages.
 
     Examples:
         >>> def model(texts):
@@ -119,6 +124,8 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     output: OutputText | None = None  # Then `targets` are its words, and `target` is all of it.
     span: Feature | None = None  # The entity or the answer that is explained.
     contrast: Contrast | None = None
+    swap: Swap | None = None
+    ranking: Ranking | None = None
 
     @property
     def input(self) -> Any:

@@ -8,7 +8,7 @@ from whyso.core import targets
 from whyso.core.columns import Columns
 from whyso.core.document import Document
 from whyso.core.errors import SettingError, quote, unknown_choice
-from whyso.core.records import Feature, OutputText, ResultWarning, Rivals, Value
+from whyso.core.records import Feature, OutputText, Ranking, ResultWarning, Rivals, Value
 from whyso.core.segments import Segments
 from whyso.core.targets import Target
 from whyso.core.types import (
@@ -70,6 +70,7 @@ class Provenance:
         template: The prompt of a language model. Chat messages are in JSON.
         hypothesis_template: The hypothesis of a zero-shot model.
         windows: Whether a text over its limit is read in windows.
+        verdict: Where a judge's verdict is found in its reply, in words.
 
     Examples:
         >>> from whyso.plugins import ModelInfo, Provenance
@@ -82,6 +83,7 @@ class Provenance:
     template: str | None = None
     hypothesis_template: str | None = None
     windows: bool = False
+    verdict: str | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class ModelInfo:
         batch_size: The most inputs per call.
         runtime: The cost and the repeatability of a call.
         provenance: What else a result records.
+        candidates: For a pairwise judge, the field that each label points at. By default they are
+            found by usual names, and an empty mapping says that there are none.
 
     Examples:
         >>> from whyso.plugins import ModelInfo
@@ -129,6 +133,7 @@ class ModelInfo:
     runtime: Runtime = Runtime()
     provenance: Provenance = Provenance()
     has_remainder: bool = False
+    candidates: Mapping[Label, FieldName] | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (
@@ -267,6 +272,22 @@ class SupportsRationales(Protocol):
 
     def reason(self, item: Input, label: Label, ask: object) -> str:
         """Return its reasons for a label. `ask` is the question's template, or None."""
+
+
+@runtime_checkable
+class SupportsRetrieval(Protocol):
+    """A model of pairs that may read a query and a passage each in its own way."""
+
+    def for_retrieval(self) -> Model:
+        """Return the model that reads a pair as (query, passage)."""
+
+
+@runtime_checkable
+class SupportsRanking(Protocol):
+    """A model whose scores are the margins of two passages."""
+
+    def ranking(self, item: Input) -> Ranking:
+        """Return the passages' own scores, for an input that it has scored."""
 
 
 class EmptyInputs(Exception):

@@ -63,6 +63,7 @@ class OutputValidator:
             windows=info.provenance.windows,
             template=info.provenance.template,
             has_remainder=info.has_remainder or UNSET,
+            verdict=info.provenance.verdict or UNSET,
         )
 
     def accept(self, output: ModelOutput, count: int, input_at: Callable[[int], Input]) -> Scores:

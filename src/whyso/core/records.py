@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from whyso.core.types import FieldName, Indices, OutputKind, Span, Task
+from whyso.core.types import FieldName, Indices, Label, OutputKind, Span, Task
 
 Value: TypeAlias = str | int | float | bool | None
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
@@ -136,6 +136,23 @@ class ReasonReport(Record, frozen=True):
         return False if False in outcomes else None if None in outcomes or self.untested else True
 
 
+class Swap(Record, frozen=True):
+    """A pairwise judge's decision `before` and `after` its two candidates changed places."""
+
+    fields: tuple[FieldName, FieldName]
+    before: Label
+    after: Label
+    scores: tuple[float, ...]  # Of the swapped input.
+    same_winner: bool  # Also where both decisions are ties.
+
+
+class Ranking(Record, frozen=True):
+    """A model's own scores of two passages, for one query."""
+
+    scores: tuple[float, float]
+    by_log_odds: bool  # Whether they are probabilities, whose log-odds make the margin.
+
+
 class Check(Record, frozen=True):
     """One test of an explanation. It passes when its figure reaches its threshold."""
 
@@ -186,6 +203,7 @@ class ModelRecord(Record, frozen=True):
     template: str | None = None  # Of its prompts. Chat messages are in JSON.
     # Stored only where True: its last label stands for many others, and is never decided.
     has_remainder: bool | UnsetType = UNSET
+    verdict: str | UnsetType = UNSET  # Of a judge: where its verdict is found.
 
 
 class RunRecord(Record, frozen=True):

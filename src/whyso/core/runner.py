@@ -25,10 +25,15 @@ from whyso.core.model import (
     SupportsStreaming,
 )
 from whyso.core.outputs import OutputValidator
-from whyso.core.records import ModelRecord
+from whyso.core.records import ModelRecord, ResultWarning
 from whyso.core.types import Input, Label, Masks, Scores
 
 EMPTY_TEXT_STAND_IN = "."  # Sent in place of an empty text, to a model that cannot take one.
+EMPTY_INPUT = ResultWarning(
+    "empty-input",
+    f"The model cannot take an empty text, so {EMPTY_TEXT_STAND_IN!r} stood in for one where every "
+    "feature was left out.",
+)
 _LONG_TEXT = 2_000
 _ROUNDING = 1e-5  # As a share of the largest score.
 _PAUSED_BATCH_SIZE = 4  # On a processor, a network's usual batch takes about a second.

@@ -65,6 +65,10 @@ def validate_explanation(why: Explanation) -> Iterator[str]:
         yield "its output or its span does not match its text"
     if not _has_valid_contrast(why):
         yield "its contrast does not match its scale and its evidence"
+    if not _has_valid_swap(why):
+        yield "its swap does not match its fields and labels"
+    if why.ranking and (len(why.labels) != 2 or why.model.output != "margin"):
+        yield "its ranking does not match its labels"
     if not _has_valid_surrogate(why):
         yield "its surrogate is not whole, or uses features that it does not have"
     if not _has_valid_probabilities(why):
@@ -126,6 +130,14 @@ def _has_valid_contrast(why: Explanation) -> bool:
     if why.contrast is None:
         return not is_contrast
     return is_contrast and bool(why.output) and len(why.contrast.evidence) == len(why.evidence)
+
+
+def _has_valid_swap(why: Explanation) -> bool:
+    return (swap := why.swap) is None or (
+        {*swap.fields} <= {field.name for field in why.fields}
+        and {swap.before, swap.after} <= {*why.labels}
+        and len(swap.scores) == len(why.labels)
+    )
 
 
 def _has_valid_surrogate(why: Explanation) -> bool:

@@ -63,6 +63,8 @@ def fingerprint_of(model: Model) -> dict[str, Any]:
             "hypothesis_template": info.provenance.hypothesis_template,
             "threshold": info.threshold,
             "template": info.provenance.template,
+            "verdict": info.provenance.verdict,
+            "candidates": None if info.candidates is None else [*info.candidates.items()],
             "windows": info.provenance.windows,
             "extra_body": extra_body_digest(endpoint) if isinstance(endpoint, Endpoint) else None,
             "file": origin and origin.path and _digest_files(origin.path),

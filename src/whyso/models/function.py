@@ -105,7 +105,8 @@ def _from_labels(decided: Sequence[Label], labels: tuple[Label, ...] | None) -> 
     if unknown := [label for label in decided if label not in (labels or ())]:
         raise ModelError(
             f"The model returned {quote(unknown[0])} instead of scores. Return scores, or "
-            "list every label that it can give: whyso.model(function, labels=[...])."
+            "list every label that it can give: whyso.model(function, labels=[...]). If these are "
+            "a judge's replies, tell where the verdict is with verdict= (--verdict)."
         )
     return ModelOutput(
         np.array([[label == each for each in labels or ()] for label in decided], float)

@@ -12,7 +12,7 @@ from whyso.core.errors import SettingError, quote, quote_all, unknown_choice
 from whyso.core.model import ModelInfo
 from whyso.core.records import Value
 from whyso.core.settings import check_between, check_count
-from whyso.core.types import Label, Task
+from whyso.core.types import FieldName, Label, Task
 from whyso.models.labels import match_labels, rename_labels
 
 TASKS = (*get_args(Task), "similarity")
@@ -45,6 +45,8 @@ class ModelOptions:
         dtype: The number format in which a model given by name is loaded, such as "bfloat16".
         device_map: How a model given by name is spread over devices, as transformers takes it.
         allow_pickle: Whether the user allows pickles to be loaded, which can run code.
+        verdict: Where a judge's verdict is in its reply: a JSON key, a pattern or a function.
+        candidates: For a pairwise judge, the field that each label points at.
 
     Raises:
         SettingError: If an option is of the wrong type or out of range.
@@ -74,6 +76,8 @@ class ModelOptions:
     dtype: str | None = None
     device_map: str | Mapping[str, str | int] | None = None
     allow_pickle: bool = False
+    verdict: Any = None
+    candidates: Mapping[Label, FieldName] | None = None
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
@@ -93,6 +97,14 @@ class ModelOptions:
             raise SettingError(
                 f'stand_ins must be a mapping like {{"stars": 3}}, not {quote(self.stand_ins)}.'
             )
+        named = self.candidates
+        if named is not None and not (
+            isinstance(named, Mapping) and len({*map(str, named.values())}) in (0, 2)
+        ):
+            raise SettingError(
+                "candidates must map labels to two fields, as in "
+                f'{{"A": "answer_a", "B": "answer_b"}}, not {quote(named)}.'
+            )
 
     @property
     def is_prompted(self) -> bool:
@@ -102,8 +114,8 @@ class ModelOptions:
     def apply_to(self, info: ModelInfo) -> ModelInfo:
         """Return a model's own description with the user's options applied.
 
-        They are `labels`, `renamed`, `task`, `batch_size`, `mask_token`, `threshold`, `stand_ins`
-        and, for the record only, `template`.
+        They are `labels`, `renamed`, `task`, `batch_size`, `mask_token`, `threshold`, `stand_ins`,
+        `candidates` and, for the record only, `template`.
 
         Raises:
             SettingError: If the user's labels cannot be matched to the model's own.
@@ -129,6 +141,7 @@ class ModelOptions:
             mask_token=self.mask_token or info.mask_token,
             threshold=info.threshold if self.threshold is None else float(self.threshold),
             stand_ins={name: plain(name, value) for name, value in (self.stand_ins or {}).items()},
+            candidates=info.candidates if self.candidates is None else dict(self.candidates),
         )
 
     def refuse_transformer_options(self, kind: str) -> None:

@@ -20,6 +20,7 @@ from whyso.audits.analysis.reliance import (
     find_reliance,
     nominate_candidates,
 )
+from whyso.audits.analysis.swaps import SwapTests, run_swaps
 from whyso.audits.analysis.terms import CandidateTerm, TermIndex, build_index
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.labels import UNKNOWN
@@ -56,6 +57,7 @@ class AuditAnalysis:
     relied_on: list[ReliedOnTerm]
     gate: Gate | None  # None without poor reasons, as are its tests.
     gate_tests: GateTests | None
+    swaps: SwapTests | None  # None unless the model is a pairwise judge.
     error_terms: list[ErrorTerm]
     wrong_labels: list[int]  # The rows that may be labelled wrongly, the likeliest first.
     disagreement: ModelDisagreement | None  # None without a second model.
@@ -117,6 +119,7 @@ def analyse(
         relied_on=relied_on,
         gate=gate,
         gate_tests=gate_tests,
+        swaps=run_swaps(first),
         error_terms=list(find_error_terms(index, first, editors[0], error_rankings)),
         wrong_labels=find_wrong_labels(index, first, shortcuts),
         disagreement=compare_models(index, models, outcomes) if len(models) > 1 else None,

@@ -48,6 +48,7 @@ _STRONG = 0.5  # Of the largest weight for a wrong decision.
 _BRIEF_DRIVERS, _BRIEF_LABELS, _BRIEF_FAILURES, _BRIEF_MISTAKES, _BRIEF_WORDS = 8, 10, 3, 12, 3
 _TAGS = {
     "poor-reasons": "Poor reasons",
+    "position-bias": "Order",
     "shortcut": "Shortcut?",
     "reliance": "Relies on",
     "errors": "Errors",
@@ -255,6 +256,8 @@ def _failures(audit: Audit) -> list[tuple[str, str]]:
 def _finding_tag(audit: Audit, finding: AuditFinding) -> Tag:
     """Return the kind of a finding, in the colour of how serious it is."""
     status = "doubtful" if finding.kind == "shortcut" else "plain"
+    if finding.kind == "position-bias" and finding.rows:
+        status = "doubtful"
     if finding.kind == "poor-reasons":
         has_limit = audit.gate and audit.gate.limit is not None
         status = "passed" if audit.passed else "failed"

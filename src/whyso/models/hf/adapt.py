@@ -27,7 +27,7 @@ def from_name(name: str, options: ModelOptions) -> Model:
     embeds = saved_class not in (None, "CrossEncoder")
     if task == "similarity" and embeds:
         return SentenceSimilarity(sentences.load(name, settings), options, name)
-    generates = options.template or task == "generation"
+    generates = options.template or options.verdict is not None or task == "generation"
     if saved_class == "CrossEncoder" and task != "similarity" and not generates:
         return sentences.from_cross_encoder(sentences.load(name, settings), options, name)
     if embeds and not (task or generates or _has_own_head(name, revision)):

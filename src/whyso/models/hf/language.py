@@ -26,6 +26,7 @@ from whyso.models.hf.teacher_forcing import TeacherForcing, decoder_prefix
 from whyso.models.language.base import Continuation, Prompt, Scorer, output_cut_warning
 from whyso.models.language.generator import TextGenerator
 from whyso.models.language.guard import GuardClassifier
+from whyso.models.language.judge import LocalJudge
 from whyso.models.language.prompted import PromptedClassifier
 from whyso.models.language.rivals import CANDIDATES, Candidate, choose_rivals, prompt_words
 from whyso.models.options import ModelOptions
@@ -249,10 +250,12 @@ def make_generator(
     pipeline: Any = None,
     parameters: Mapping[str, Any] | None = None,
 ) -> Model:
-    """Return a model that writes text, or given labels, a classifier.
+    """Return a model that writes text, or given labels, a classifier, or given a verdict, a judge.
 
     A classifier is prompted with the user's template, or else with the model's chat template.
     """
+    if options.verdict is not None:
+        return LocalJudge(TransformerLanguageModel(checkpoint, pipeline, parameters or {}), options)
     if options.labels and options.template is None and checkpoint.preprocessor.chat_template:
         # A reply at the end of the chat is to be judged, and not continued.
         parameters = {**(parameters or {}), "continue_final_message": False}

@@ -61,11 +61,16 @@ class SentenceModel:
         with eval_mode(self._model), preserving_settings(self._tokenizer), quiet():
             yield
 
+    def _prompt_name(self, field: FieldName) -> str | None:
+        """Return the name of the prompt that goes before a field."""
+        name: str | None = self._model.default_prompt_name
+        return name
+
     def _read_spans(self, texts: Texts, names: Sequence[FieldName]) -> dict[FieldName, Span]:
         """Return the span that is read, beside any prompt, of each text that is truncated."""
         if self._encoder is None:
             return {}
-        prompt = self._model.prompts.get(self._model.default_prompt_name)
+        prompt = self._model.prompts.get(self._prompt_name(names[0]))
 
         def ids_of(parts: Texts) -> Sequence[int]:
             made = self._model.preprocess([parts if parts[1:] else parts[0]], prompt=prompt)

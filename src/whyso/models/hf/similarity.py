@@ -1,8 +1,10 @@
 """Embedding models, which score how alike two texts are."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,14 +65,36 @@ class SentenceSimilarity(SentenceModel, _Similarity):
     def __init__(self, whole: Checkpoint, options: ModelOptions, name: str | None = None) -> None:
         super().__init__(whole, name)
         self.info = _similarity_info(self.info, options)
+        self._is_retrieval = False
+
+    def for_retrieval(self) -> "SentenceSimilarity":
+        """Return a copy that embeds a pair by `encode_query` and `encode_document`."""
+        model = copy.copy(self)
+        model._is_retrieval = True
+        return model
+
+    def _prompt_name(self, field: FieldName) -> str | None:
+        if not self._is_retrieval:
+            return super()._prompt_name(field)
+        names = ("query",) if field == 0 else ("document", "passage", "corpus")
+        known = (name for name in names if name in self._model.prompts)
+        return next(known, super()._prompt_name(field))
 
     def _compare(self, texts: list[str], firsts: list[int], seconds: list[int]) -> Floats:
-        def embed(part: list[str]) -> Any:
-            return self._model.encode(part, convert_to_tensor=True, show_progress_bar=False)
+        model = self._model
+
+        def embed(encode: Any, positions: list[int]) -> Any:
+            distinct, rows = np.unique(positions, return_inverse=True)
+            run = partial(encode, convert_to_tensor=True, show_progress_bar=False)
+            parts = self._batch_limit.run([texts[at] for at in distinct], run)
+            return torch.cat([vectors.to_dense() for _, vectors in parts])[rows.tolist()]
 
         with self._running():
-            vectors = torch.cat([x.to_dense() for _, x in self._batch_limit.run(texts, embed)])
-            return as_floats(self._model.similarity_pairwise(vectors[firsts], vectors[seconds]))
+            if self._is_retrieval:
+                sides = embed(model.encode_query, firsts), embed(model.encode_document, seconds)
+            else:
+                sides = embed(model.encode, firsts + seconds).chunk(2)
+            return as_floats(model.similarity_pairwise(*sides))
 
 
 class MeanPooledSimilarity(_Similarity):

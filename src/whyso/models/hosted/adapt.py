@@ -6,6 +6,7 @@ from whyso.models.hosted.classify import ClassifyModel, ModerationModel
 from whyso.models.hosted.endpoint import Endpoint, Route, route_of
 from whyso.models.hosted.generator import HostedGenerator
 from whyso.models.hosted.hf_inference import InferenceClassifier, InferenceZeroShot
+from whyso.models.hosted.judge import HostedJudge
 from whyso.models.hosted.pairs import RerankModel, ScoreModel, SimilarityModel
 from whyso.models.hosted.predict import PredictModel
 from whyso.models.hosted.scoring import ScoringModel
@@ -32,6 +33,8 @@ def from_endpoint(endpoint: Endpoint, options: ModelOptions) -> Model:
         return SimilarityModel(endpoint, options)
     if route in _SCORING_MODELS:
         return _SCORING_MODELS[route](endpoint, options)
+    if options.verdict is not None:
+        return HostedJudge(endpoint, options)
     if options.is_prompted:
         return HostedClassifier(endpoint, options)
     return HostedGenerator(endpoint, options)

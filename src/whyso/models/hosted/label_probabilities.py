@@ -10,13 +10,19 @@ import numpy as np
 from whyso.core.errors import quote
 from whyso.core.types import Floats
 from whyso.models.hosted.completion import Completion, ReplyToken
-from whyso.models.language.replies import DECORATION, LabelMention, UnusableReply, reasoning_end
+from whyso.models.language.replies import (
+    DECORATION,
+    USE_VERDICT,
+    LabelMention,
+    UnusableReply,
+    reasoning_end,
+)
 
 MIN_PREFIX_LENGTH = 3  # A token of so many letters is taken for the one label that it begins.
 _TOLERANCE = 0.01  # The most that may be unknown, as a share of the labels' probability.
 _NOT_COVERED = (
     "The server's log-probabilities do not cover the label in its reply. Make the template ask "
-    "for just the label, and turn the model's reasoning off."
+    f"for just the label, and turn the model's reasoning off. {USE_VERDICT}"
 )
 
 

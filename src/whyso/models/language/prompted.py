@@ -28,6 +28,7 @@ from whyso.models.language.base import (
 from whyso.models.language.replies import (
     DECORATION,
     RAISE_LIMIT,
+    USE_VERDICT,
     ConflictingLabels,
     LabelMention,
     UnusableReply,
@@ -256,7 +257,7 @@ class PromptedClassifier(PromptedModel, KeepsBatchLimit):
         if lead_in and mention.column != logprobs.argmax():
             raise UnusableReply(
                 f"The reply {quote(reply.text, 200)} gives {quote(self._labels[mention.column])}, "
-                "but not at its start. Make the template ask for just the label."
+                f"but not at its start. Make the template ask for just the label. {USE_VERDICT}"
             )
 
     def _first_token(self, prompt: Prompt) -> tuple[str, float]:

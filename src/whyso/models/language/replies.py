@@ -12,6 +12,10 @@ from whyso.units import breaks
 DECORATION = " \t\r\n\"'*_`#[]{}“”‘’«»"  # Spaces, quotes and Markdown around an answer.
 NEGATION = r"(?:no|not|non|never|none|nothing|nobody|neither|nor|cannot|false|\w+n['’]t)"
 RAISE_LIMIT = "Raise max_tokens (--max-tokens), or ask for a shorter reply."
+USE_VERDICT = (
+    "For a judge that reasons first or answers in JSON, tell where its verdict is with verdict= "
+    "(--verdict)."
+)
 
 _TAG = r"(?:think|thinking|thought|reasoning|analysis)"
 _REASONING_START = re.compile(rf"\s*(?:[<\[]{_TAG}[>\]]|<\|channel\|>analysis)", re.IGNORECASE)
@@ -181,14 +185,14 @@ def parse_label(reply: str, labels: Sequence[str], *, runs_on: bool = False) -> 
     if not candidates or _UNDECIDED.search(answer, 0, _REFUSAL_WITHIN):
         raise UnusableReply(
             f"The reply {quote(answer)} gives none of {quote_all(labels)} as its answer. Make the "
-            "template ask for just the label, also where the text is incomplete."
+            f"template ask for just the label, also where the text is incomplete. {USE_VERDICT}"
         )
     first = candidates[0]
     later = (each for each in mentions if each.start > first.start)
     if is_qualified(first) or any(contradicts(each, first.column) for each in later):
         raise ConflictingLabels(
             f"The reply {quote(answer, 200)} gives {quote(labels[first.column])} and then "
-            "qualifies or contradicts it. Make the template ask for just the label."
+            f"qualifies or contradicts it. Make the template ask for just the label. {USE_VERDICT}"
         )
     return LabelMention(first.column, offset + first.start, offset + first.end)
 

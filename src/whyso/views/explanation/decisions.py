@@ -8,11 +8,13 @@ import numpy as np
 
 from whyso.core.decision import DecisionRule
 from whyso.core.explanation import Explanation
-from whyso.core.records import Field, Value, value_feature
+from whyso.core.records import Field, Ranking, Swap, Value, value_feature
 from whyso.formatting import number, percent, sanitize, sentences
 from whyso.views.explanation.names import (
+    field_title,
     gives_only_decisions,
     label_name,
+    other_passage,
     score_name,
     score_text,
     target_name,
@@ -71,6 +73,8 @@ def describe_prediction(why: Explanation) -> str:
     model, prediction = why.model, why.prediction
     if why.output:
         return _describe_output(why, prediction[why.target], why.output.generated)
+    if why.ranking:
+        return describe_ranking(why, why.ranking)
     made = name_decision(why, why.scores)
     score, threshold, of_threshold = score_text(why, prediction[why.target]), "", ""
     if model.threshold is not None:
@@ -93,6 +97,41 @@ def describe_prediction(why: Explanation) -> str:
         score = made.score
     needs = f"{last} needs {threshold}." if threshold else ""
     return sentences(f"The model predicts {made.name}, with a {model.output} of {score}.", needs)
+
+
+def passage_scores(ranking: Ranking) -> list[str]:
+    """Return the model's own scores of two passages, in digits that differ where they do."""
+    largest = max(map(abs, ranking.scores))
+    shown = [percent(x) if ranking.by_log_odds else number(x, largest) for x in ranking.scores]
+    for places in range(2, 9):
+        if shown[0] == shown[1] and len({*ranking.scores}) > 1:
+            shown = [f"{x:.{places}{'%' if ranking.by_log_odds else 'f'}}" for x in ranking.scores]
+    return shown
+
+
+def describe_ranking(why: Explanation, ranking: Ranking, subject: str = "The model") -> str:
+    """Return which passage won, and by how much."""
+    margin, column = why.prediction[why.target], why.labels.index(why.target)
+    scores = passage_scores(ranking)
+    if not margin:
+        return f"{subject} gives both passages {scores[0]}, so their order stays."
+    return (
+        f"{subject} ranks {target_name(why)} above {other_passage(why)} by a margin of "
+        f"{margin:.3g}{' in log-odds' * ranking.by_log_odds}: it scores them {scores[column]} and "
+        f"{scores[1 - column]}."
+    )
+
+
+def describe_swap(why: Explanation, swap: Swap) -> str:
+    """Return whether the same candidate wins when the two change places."""
+    first, second = map(field_title, swap.fields)
+    after = f"“{label_name(why, swap.after)}”"
+    if swap.before == swap.after:
+        outcome = "still a tie" if swap.same_winner else "which is then the other candidate"
+        after += " again"
+    else:
+        outcome = "so the outcome is the same" if swap.same_winner else "so the outcome changes"
+    return f"With {first} and {second} swapped, the answer is {after}, {outcome}."
 
 
 def _describe_output(why: Explanation, value: float, is_generated: bool) -> str:

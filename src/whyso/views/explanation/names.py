@@ -43,6 +43,11 @@ def target_name(why: Explanation) -> str:
     return label_name(why, why.target)
 
 
+def other_passage(why: Explanation) -> str:
+    """Return the name of the passage of a ranking that is not the target."""
+    return label_name(why, why.labels[why.target == why.labels[0]])
+
+
 def gives_only_decisions(why: Explanation) -> bool:
     """Return whether every score is 0 or 1, as for a model that gives no probability."""
     if why.model.task not in ("single-label", "multi-label") or why.model.output == "margin":

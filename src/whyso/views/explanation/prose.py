@@ -8,7 +8,12 @@ from whyso.core.records import Feature, ReasonReport
 from whyso.formatting import feature_name, inline_text, joined, sentences
 from whyso.views.explanation.bodies.base import BodyView
 from whyso.views.explanation.bodies.table import body_view
-from whyso.views.explanation.decisions import name_decision, score_and_threshold
+from whyso.views.explanation.decisions import (
+    describe_ranking,
+    describe_swap,
+    name_decision,
+    score_and_threshold,
+)
 from whyso.views.explanation.names import (
     describe_reason_test,
     field_title,
@@ -37,6 +42,7 @@ _CAUTIONS = {
     "output-cut": "Only the beginning of the output was examined.",
     "compared-outputs": "The tests could see only what the system wrote, not how sure it was.",
     "poor-reason": "",  # The account has its own sentence for this.
+    "position-bias": "A person should check this decision.",
     "untested": "",  # So has `_describe_cautions`.
     "draft": "The search for reasons was not finished.",
 }
@@ -68,6 +74,8 @@ def text_file(why: Explanation, theme: str) -> str:
 
 
 def _describe_decision(why: Explanation) -> str:
+    if why.ranking:
+        return describe_ranking(why, why.ranking, "The system")
     if why.output and why.output.generated:
         how = "when it was set to take the likeliest word each time"
         return f"The system wrote {target_name(why)}, {how}."
@@ -166,6 +174,8 @@ def _describe_cautions(why: Explanation) -> str:
     if "poor-reason" in codes:  # That test did affect the system.
         codes = [code for code in codes if code != "constant-output"]
     parts = [*dict.fromkeys(_CAUTIONS.get(code, _OTHER_CAUTION) for code in codes)]
+    if why.swap:
+        parts.insert(0, describe_swap(why, why.swap))
     covered = {feature.field for feature in why.features}
     unchanged = [
         f"“{field_title(field.name)}”"

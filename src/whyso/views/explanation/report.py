@@ -35,7 +35,13 @@ from whyso.views.blocks import (
 )
 from whyso.views.explanation.bodies.base import BodyView
 from whyso.views.explanation.bodies.table import body_view
-from whyso.views.explanation.decisions import describe_prediction, flips, name_decision
+from whyso.views.explanation.decisions import (
+    describe_prediction,
+    describe_swap,
+    flips,
+    name_decision,
+    passage_scores,
+)
 from whyso.views.explanation.names import (
     describe_reason_test,
     describe_removal,
@@ -120,6 +126,11 @@ def _trust_blocks(trust: Trust) -> list[Block]:
 def _label_scores(why: Explanation) -> LabelScores | None:
     if why.output or len(why.labels) < 2:
         return None
+    if why.ranking:
+        own = zip(why.labels, passage_scores(why.ranking), strict=True)
+        return LabelScores(
+            [LabelScore(label_name(why, x), y, None, x == why.target) for x, y in own], 0
+        )
     ranked = sorted(why.prediction.items(), key=lambda pair: pair[1], reverse=True)
     has_bars = why.model.output == "probability" and not gives_only_decisions(why)
     scores = [
@@ -158,7 +169,7 @@ def _describe_method(why: Explanation) -> str:
 
 
 def _evidence_blocks(view: BodyView) -> Iterator[Block]:
-    """Yield a table of the evidence, and one of the tests of poor reasons."""
+    """Yield the evidence, the swap of a judge's candidates, and the tests of poor reasons."""
     why, unit = view.why, score_name(view.why)
     if why.evidence:
         rows = [_edit_row(why, _describe_edit(view, edit), edit.scores) for edit in why.evidence]
@@ -168,6 +179,9 @@ def _evidence_blocks(view: BodyView) -> Iterator[Block]:
                 row.append(number(value, largest))
         yield Subheading("Edits that were run", unit + " · contrast" * bool(why.contrast))
         yield Table([], rows, figures_first=True)
+    if swap := why.swap:
+        yield Subheading("Order of the candidates")
+        yield Paragraph(describe_swap(why, swap))
     if report := why.poor_reasons:
         tests = sorted(report.tests, key=lambda test: test.survived is not False)[:_MAX_TESTS]
         rows = [_edit_row(why, f"With {describe_reason_test(why, t)}", t.scores) for t in tests]
@@ -303,6 +317,8 @@ def csv_rows(why: Explanation) -> list[dict[str, Any]]:
         "surrogate": view.outline_text(),
         "warnings": " ".join(warning_texts(why.warnings)),
     }
+    if why.swap:
+        rows[0]["swap"] = describe_swap(why, why.swap)
     if why.poor_reasons:
         rows[0]["poor_reasons"] = _describe_reason_report(why.poor_reasons)
     rows[0]["input"] = "\n".join(str(field.value) for field in why.fields)

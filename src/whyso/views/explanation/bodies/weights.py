@@ -49,6 +49,8 @@ class WeightsView(BodyView):
 
     def question(self) -> str:
         why, labels = self.why, self.target
+        if why.ranking:
+            return f"Why {labels} above {names.other_passage(why)}?"
         if self.rival:
             labels += f" {'minus' if self._is_regression else 'rather than'} {self.rival}"
         if not why.span:
@@ -65,6 +67,8 @@ class WeightsView(BodyView):
         else:
             positive = f"supports {self.target}"
             negative = f"supports {self.rival}" if self.rival else "opposes it"
+        if self.why.ranking:
+            return f"favours {self.target}", f"favours {names.other_passage(self.why)}"
         if self.why.contrast:
             return "favours the output", "favours its rivals"
         if self.why.output:
