@@ -71,9 +71,14 @@ def test_the_views_say_who_won_and_by_how_much(tmp_path):
     whyso.explain_ranking(overlap, QUERY, PASSAGES).save(tmp_path / "why.json")
     why = whyso.load(tmp_path / "why.json")
     said = "ranks passage 2 above passage 1 by a margin of 4: it scores them 5.00 and 1.00."
-    assert all(said in rendered(why, format) for format in ("html", "text", "csv"))
-    assert "Why passage 2 above passage 1?" in rendered(why, "html")
+    assert all(said in rendered(why, format).decode() for format in ("html", "text", "csv"))
+    assert "Why passage 2 above passage 1?" in rendered(why, "html").decode()
     assert "both passages" in whyso.explain_ranking(overlap, QUERY, ["red", "a red"]).describe()
+
+
+def test_gradients_are_refused():
+    with pytest.raises(whyso.SettingError, match="one pair"):
+        whyso.explain_ranking(overlap, QUERY, PASSAGES, method="integrated-gradients")
 
 
 @pytest.mark.parametrize("passages", ["ab", ["a"], ["a", "b", "c"], ["a", " "], ["a", None]])

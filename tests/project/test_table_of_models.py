@@ -37,6 +37,7 @@ def names(tmp_path_factory):
     relations = dict(enumerate(["contradiction", "neutral", "entailment"]))
     resnet = hf.ResNetConfig(embedding_size=4, hidden_sizes=[4], depths=[1])
     names |= {
+        "judge": lambda texts: [f'{{"grade": {text.count("good")}}}' for text in texts],
         "function": lambda inputs: [each.count("good") for each in inputs],
         "frame": tables.visits(30),
         "table_pipeline": tables.pipeline(),

@@ -36,6 +36,7 @@ from whyso.methods.base import (
     WhiteBoxMethod,
 )
 from whyso.methods.registry import by_name, method_names
+from whyso.models.ranking import PassageRanker
 from whyso.units.choices import Unit, check_unit_and_removal
 from whyso.units.reasons import PoorReasons, as_poor_reasons
 from whyso.views.progress import new_progress
@@ -263,6 +264,11 @@ def make_explainer(
     seed = check_count("seed", seed, least=0)
     poor_reasons = as_poor_reasons(poor_reasons)
     loaded = sources.model(model)
+    if isinstance(loaded, PassageRanker) and isinstance(method, WhiteBoxMethod):
+        raise SettingError(
+            f"The method {quote(method.name)} looks inside the model on one pair, and a ranking "
+            'has two. Use "lime", or explain each pair alone.'
+        )
     if is_auto and isinstance(loaded, SupportsDecomposition) and split_name(unit)[0] != "phrase":
         method = by_name("exact")
     for label in (target, versus):

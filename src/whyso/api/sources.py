@@ -26,6 +26,7 @@ from whyso.models.files import (
 )
 from whyso.models.hosted.endpoint import Endpoint, is_address
 from whyso.models.labels import as_labels
+from whyso.models.language.verdicts import with_absolute_path
 from whyso.models.options import ModelOptions
 from whyso.models.saved import HUB_NAME, SavedModel
 from whyso.views.progress import new_progress
@@ -52,10 +53,11 @@ class Origin:
         return cls(name, path if exists else None, options, (*trusted,))
 
     def anywhere(self) -> "Origin":
-        """Return the origin with an absolute path, for a process in another folder."""
+        """Return the origin with absolute paths, for a process in another folder."""
+        options = replace(self.options, verdict=with_absolute_path(self.options.verdict))
         script = SCRIPT_PATTERN.fullmatch(self.name)
         whole = f"{self.path}:{script[2]}" if script and script[2] else str(self.path)
-        return replace(self, name=whole) if self.path else self
+        return replace(self, name=whole if self.path else self.name, options=options)
 
     def load(self) -> Model:
         """Load the model."""
@@ -79,7 +81,7 @@ def model(
     hypothesis_template: str | None = None,
     template: str | list[dict[str, str]] | None = None,
     verdict: str | re.Pattern[str] | Callable[[str], Any] | None = None,
-    candidates: Mapping[Label, FieldName] | None = None,
+    pairwise: Mapping[Label, FieldName] | None = None,
     max_tokens: int | None = None,
     batch_size: int | None = None,
     mask_token: str | None = None,
@@ -115,7 +117,7 @@ def model(
             where its verdict is: under a JSON key such as "result.winner", in the group of a
             pattern such as "Winner: (A|B)", or what a function of the reply returns. It is one of
             `labels`, or without them a number or a boolean.
-        candidates: For a pairwise judge, the field that each label points at, as in
+        pairwise: For a pairwise judge, the field that each label points at, as in
             {"A": "old", "B": "new"}. Any other label is a tie. The two are swapped, to test whether
             the same one wins. By default they are found by usual names, and {} turns that off.
         max_tokens: The most that a language model writes. By default 40, or 1,024 for a judge and
@@ -157,7 +159,7 @@ def model(
         hypothesis_template=hypothesis_template,
         template=template,
         verdict=verdict,
-        candidates=candidates,
+        pairwise=pairwise,
         max_tokens=max_tokens,
         batch_size=batch_size,
         mask_token=mask_token,

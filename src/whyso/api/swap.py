@@ -13,18 +13,18 @@ from whyso.models.candidates import find_candidates, may_have_candidates
 
 def swap_calls(info: ModelInfo, document: Document) -> int:
     """Return the calls to set aside for the test."""
-    return int(may_have_candidates(document, info.labels, info.candidates))
+    return int(may_have_candidates(document, info.labels, info.pairwise))
 
 
 def run_swap(game: Game, runner: Runner) -> Swap | None:
     """Score the swapped input. Return None where the model is no pairwise judge."""
-    document, named = game.segments.document, runner.model.info.candidates
+    document, named = game.segments.document, runner.model.info.pairwise
     rule = game.decision_rule
     if not (rule and rule.exclusive):
         if named:
             raise ModelError(
-                "`candidates` is for a judge that picks one of its labels. Give `labels`, or leave "
-                "`candidates` out."
+                "`pairwise` is for a judge that picks one of its labels. Give `labels`, or leave "
+                "`pairwise` out."
             )
         return None
     if (candidates := find_candidates(document, game.labels, named)) is None:

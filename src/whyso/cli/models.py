@@ -80,7 +80,7 @@ class ModelFlags:
         "such as result.winner, a pattern such as 'Winner: (A|B)', or a function of the reply as "
         "file.py:name. It is one of --labels, or else a number or a boolean.",
     )
-    candidates: str | None = option_field(
+    pairwise: str | None = option_field(
         "LABEL=FIELD,...",
         "For a pairwise judge: the field that each label points at, as in A=old,B=new. The two are "
         "swapped, to test whether the same one wins. Default: found by usual names, unless this is "
@@ -179,7 +179,7 @@ class ModelFlags:
         values |= _parse_labels(values.pop("labels"))
         values["stand_ins"] = parse_named_values(values.pop("stand_in") or ()) or None
         values["template"] = _parse_template(values["template"])
-        values["candidates"] = _parse_candidates(values["candidates"])
+        values["pairwise"] = _parse_pairwise(values["pairwise"])
         declared = library.ModelOptions(**values)
         return [
             from_object(Endpoint(name, **settings), declared)
@@ -248,15 +248,15 @@ def _parse_template(text: str | None) -> Any:
         raise SettingError(f"The messages of --template are not valid JSON ({error}).") from None
 
 
-def _parse_candidates(text: str | None) -> dict[str, str] | None:
-    """Return --candidates as the library's option. A label may hold an equals sign."""
+def _parse_pairwise(text: str | None) -> dict[str, str] | None:
+    """Return --pairwise as the library's option. A label may hold an equals sign."""
     if text in (None, "none"):
         return {} if text else None
     pairs = [pair.rpartition("=") for pair in str(text).split(",")]
     named = {label.strip(): field.strip() for label, _, field in pairs}
     if len(named) < len(pairs) or "" in named:
         raise SettingError(
-            f"Give --candidates as in A=answer_a,B=answer_b, each label once, not {quote(text)}."
+            f"Give --pairwise as in A=answer_a,B=answer_b, each label once, not {quote(text)}."
         )
     return named
 

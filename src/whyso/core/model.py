@@ -109,7 +109,7 @@ class ModelInfo:
         batch_size: The most inputs per call.
         runtime: The cost and the repeatability of a call.
         provenance: What else a result records.
-        candidates: For a pairwise judge, the field that each label points at. By default they are
+        pairwise: For a pairwise judge, the field that each label points at. By default they are
             found by usual names, and an empty mapping says that there are none.
 
     Examples:
@@ -133,7 +133,7 @@ class ModelInfo:
     runtime: Runtime = Runtime()
     provenance: Provenance = Provenance()
     has_remainder: bool = False
-    candidates: Mapping[Label, FieldName] | None = None
+    pairwise: Mapping[Label, FieldName] | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (

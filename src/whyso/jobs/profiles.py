@@ -64,7 +64,7 @@ def fingerprint_of(model: Model) -> dict[str, Any]:
             "threshold": info.threshold,
             "template": info.provenance.template,
             "verdict": info.provenance.verdict,
-            "candidates": None if info.candidates is None else [*info.candidates.items()],
+            "pairwise": None if info.pairwise is None else [*info.pairwise.items()],
             "windows": info.provenance.windows,
             "extra_body": extra_body_digest(endpoint) if isinstance(endpoint, Endpoint) else None,
             "file": origin and origin.path and _digest_files(origin.path),

@@ -69,7 +69,7 @@ def find_candidates(
     first, second = names = [*dict.fromkeys(by_column.values())]
     if lacking := [name for name in names if name not in own]:
         raise InputError(
-            f"The input has no field {quote(lacking[0])}, which `candidates` names. Its fields "
+            f"The input has no field {quote(lacking[0])}, which `pairwise` names. Its fields "
             f"are: {quote_all(document.names)}."
         )
     columns = range(len(labels))

@@ -46,7 +46,7 @@ class ModelOptions:
         device_map: How a model given by name is spread over devices, as transformers takes it.
         allow_pickle: Whether the user allows pickles to be loaded, which can run code.
         verdict: Where a judge's verdict is in its reply: a JSON key, a pattern or a function.
-        candidates: For a pairwise judge, the field that each label points at.
+        pairwise: For a pairwise judge, the field that each label points at.
 
     Raises:
         SettingError: If an option is of the wrong type or out of range.
@@ -77,7 +77,7 @@ class ModelOptions:
     device_map: str | Mapping[str, str | int] | None = None
     allow_pickle: bool = False
     verdict: Any = None
-    candidates: Mapping[Label, FieldName] | None = None
+    pairwise: Mapping[Label, FieldName] | None = None
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
@@ -97,12 +97,12 @@ class ModelOptions:
             raise SettingError(
                 f'stand_ins must be a mapping like {{"stars": 3}}, not {quote(self.stand_ins)}.'
             )
-        named = self.candidates
+        named = self.pairwise
         if named is not None and not (
             isinstance(named, Mapping) and len({*map(str, named.values())}) in (0, 2)
         ):
             raise SettingError(
-                "candidates must map labels to two fields, as in "
+                "pairwise must map labels to two fields, as in "
                 f'{{"A": "answer_a", "B": "answer_b"}}, not {quote(named)}.'
             )
 
@@ -115,7 +115,7 @@ class ModelOptions:
         """Return a model's own description with the user's options applied.
 
         They are `labels`, `renamed`, `task`, `batch_size`, `mask_token`, `threshold`, `stand_ins`,
-        `candidates` and, for the record only, `template`.
+        `pairwise` and, for the record only, `template`.
 
         Raises:
             SettingError: If the user's labels cannot be matched to the model's own.
@@ -141,7 +141,7 @@ class ModelOptions:
             mask_token=self.mask_token or info.mask_token,
             threshold=info.threshold if self.threshold is None else float(self.threshold),
             stand_ins={name: plain(name, value) for name, value in (self.stand_ins or {}).items()},
-            candidates=info.candidates if self.candidates is None else dict(self.candidates),
+            pairwise=info.pairwise if self.pairwise is None else dict(self.pairwise),
         )
 
     def refuse_transformer_options(self, kind: str) -> None:

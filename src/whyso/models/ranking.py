@@ -51,7 +51,7 @@ class PassageRanker:
             columns={},
             stand_ins={},
             has_remainder=False,
-            candidates={},
+            pairwise={},
             runtime=replace(info.runtime, jitter=2 * info.runtime.jitter),
         )
 

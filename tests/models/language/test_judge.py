@@ -134,7 +134,7 @@ def test_a_label_names_a_place(decide, after, same_winner, said, tmp_path):
     why.save(tmp_path / "why.json")
     loaded = whyso.load(tmp_path / "why.json")
     assert loaded.swap == why.swap
-    assert all(said in rendered(loaded, format) for format in ("html", "text", "csv"))
+    assert all(said in rendered(loaded, format).decode() for format in ("html", "text", "csv"))
 
 
 @pytest.mark.parametrize(
@@ -159,14 +159,14 @@ def test_only_certain_names_are_swapped(fields, labels, is_found):
 
 def test_candidates_can_be_named_or_turned_off():
     named = {"A>>B": 0, "A>B": 0, "B>A": 1}
-    judge = pairwise(lambda a, b: 2 * ("Paris" in b), (0, 1), (*named, "A=B"), candidates=named)
+    judge = pairwise(lambda a, b: 2 * ("Paris" in b), (0, 1), (*named, "A=B"), pairwise=named)
     swap = whyso.explain(judge, ("Paris", "Rome")).swap
     assert (swap.before, swap.after, swap.same_winner) == ("A>>B", "B>A", True)
-    assert whyso.explain(pairwise(fair, candidates={}), PAIR).swap is None
+    assert whyso.explain(pairwise(fair, pairwise={}), PAIR).swap is None
     with pytest.raises(whyso.InputError, match="no field 'old'"):
-        whyso.explain(pairwise(fair, candidates={"A": "old", "B": "new"}), PAIR)
+        whyso.explain(pairwise(fair, pairwise={"A": "old", "B": "new"}), PAIR)
     with pytest.raises(whyso.SettingError, match="two fields"):
-        pairwise(fair, candidates={"A": "answer_a"})
+        pairwise(fair, pairwise={"A": "answer_a"})
 
 
 def test_the_swap_of_a_model_of_scores_keeps_to_the_budget():
@@ -200,12 +200,13 @@ def test_the_command_line(tmp_path):
     (tmp_path / "read.py").write_text("def last(reply):\n    return reply.split()[-1]\n")
     messages = json.dumps([{"role": "system", "content": "A: {old} B: {new}"}])
     with scripted(language_model(lambda x: f"Well. {'AB'[x.endswith('Paris')]}")) as server:
-        status, out, _ = run(
+        status, out, error = run(
             *("--field", "old=Rome", "--field", "new=Paris", "--format", "json"),
             *("--model", f"{server.url}/chat/completions", "--template", messages),
             *("--labels", "A,B", "--verdict", f"{tmp_path}/read.py:last"),
-            *("--candidates", "A=old,B=new"),
+            *("--pairwise", "A=old,B=new"),
         )
+    assert status == 0, error
     why = json.loads(out)
-    assert (status, why["target"], why["swap"]["same_winner"]) == (0, "B", True)
+    assert (why["target"], why["swap"]["same_winner"]) == ("B", True)
     assert server.requests[0].body["messages"][0]["role"] == "system"

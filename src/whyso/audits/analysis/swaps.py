@@ -27,7 +27,7 @@ class SwapTests:
 
 def run_swaps(model: AuditedModel) -> SwapTests | None:
     """Score the swapped rows. Return None where the model is no pairwise judge."""
-    space, named = model.space, model.job.dispatcher.profile.info.candidates
+    space, named = model.space, model.job.dispatcher.profile.info.pairwise
     if not space.decision_rule.exclusive:
         return None
     documents = {

@@ -24,7 +24,7 @@ from whyso.models.language.replies import (
 
 VerdictOption: TypeAlias = str | re.Pattern[str] | Callable[[str], Any]
 
-_SCRIPT = re.compile(r"(.+\.py)(?::([\w.]+))?")
+_SCRIPT = re.compile(r"(.+\.py):([\w.]+)")
 _KEY = re.compile(r"[\w -]+(?:\.[\w -]+|\[\d+\])*")
 _KEY_PREFIX = "$."
 _OBJECT_START = re.compile(r"\{\s*[\"']")
@@ -130,11 +130,17 @@ class VerdictReader:
         return "Have the prompt demand one for any text, or change `verdict`."
 
 
+def with_absolute_path(verdict: Any) -> Any:
+    """Return a `verdict` that means the same in any folder."""
+    script = _SCRIPT.fullmatch(verdict) if isinstance(verdict, str) else None
+    return f"{expand(script[1]).absolute()}:{script[2]}" if script else verdict
+
+
 def _parse_option(verdict: Any) -> tuple[str, ...] | re.Pattern[str] | Callable[[str], Any]:
     """Return a key's path, a pattern or a function."""
     if isinstance(verdict, str) and verdict.strip():
         if script := _SCRIPT.fullmatch(verdict):
-            verdict = load_object(expand(script[1]), script[2] or "")
+            verdict = load_object(expand(script[1]), script[2])
         elif verdict.startswith(_KEY_PREFIX) or _KEY.fullmatch(verdict):
             return (*re.sub(r"\[(\d+)\]", r".\1", verdict.removeprefix(_KEY_PREFIX)).split("."),)
         else:
