@@ -1,6 +1,6 @@
 """A model of pairs as a choice between two passages for one query."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -95,15 +95,15 @@ class _RankerSession(PassageRanker):
         vars(self).update(vars(ranker))
         self.notices: list[ResultWarning] = []
         self._runner = Runner(self._model)
-        self._untouched: Hashable = None
+        self._untouched: list[Input] = []
         self._by_log_odds: bool | None = None
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Return the first passage's margin, and its negative."""
         pairs, runner = [pair for item in inputs for pair in _pairs(item)], self._runner
         # The untouched input comes again only to test whether the model is random.
-        is_repeat = tuple(pairs) == self._untouched
-        self._untouched = self._untouched or tuple(pairs)
+        is_repeat = pairs == self._untouched
+        self._untouched = self._untouched or pairs
         values = self._values(runner.rerun(pairs) if is_repeat else runner.score(pairs))
         margins = values[::2] - values[1::2]
         if runner.used_stand_in:

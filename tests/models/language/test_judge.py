@@ -121,10 +121,10 @@ def test_a_local_judge_is_read_after_its_reasoning():
 @pytest.mark.parametrize(
     ("decide", "after", "same_winner", "said"),
     [
-        (fair, "B", True, "“B”, so the outcome is the same"),
+        (fair, "B", True, "“B”, so the winner does not change"),
         (lambda a, b: 0, "A", False, "“A” again, which is then the other candidate"),
         (lambda a, b: 2, "tie", True, "“tie” again, still a tie"),
-        (lambda a, b: 0 if "Paris" in a else 2, "tie", False, "“tie”, so the outcome changes"),
+        (lambda a, b: 0 if "Paris" in a else 2, "tie", False, "“tie”, so the winner changes"),
     ],
 )
 def test_a_label_names_a_place(decide, after, same_winner, said, tmp_path):

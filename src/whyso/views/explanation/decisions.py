@@ -130,7 +130,7 @@ def describe_swap(why: Explanation, swap: Swap) -> str:
         outcome = "still a tie" if swap.same_winner else "which is then the other candidate"
         after += " again"
     else:
-        outcome = "so the outcome is the same" if swap.same_winner else "so the outcome changes"
+        outcome = "so the winner does not change" if swap.same_winner else "so the winner changes"
     return f"With {first} and {second} swapped, the answer is {after}, {outcome}."
 
 
