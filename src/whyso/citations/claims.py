@@ -31,7 +31,9 @@ _TELLING = (
     " eleven twelve fifteen twenty forty fifty sixty hundred first third last before after above"
     " below more less most least top bottom front back bill fire mill system interest without"
 )
-_FRAMING = "does did according based given provided information source sources context passage answer"
+_FRAMING = (
+    "does did according based given provided information source sources context passage answer"
+)
 _STOP_WORDS = ENGLISH_STOP_WORDS.difference(_TELLING.split()).union(_FRAMING.split())
 
 

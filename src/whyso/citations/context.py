@@ -49,7 +49,9 @@ class Context:
     def of(cls, question: object, sources: object) -> "Context":
         """Make the context of a question and some sources, or raise an `InputError`."""
         if not isinstance(question, str) or not question.strip():
-            raise InputError(f"The question must be a text with words in it, not {quote(question)}.")
+            raise InputError(
+                f"The question must be a text with words in it, not {quote(question)}."
+            )
         if isinstance(sources, str):
             sources = [sources]
         if not isinstance(sources, Mapping):
@@ -94,7 +96,9 @@ class Context:
         if places := writer.template.placeholders:
             return writer.template.fill({_source_place(places): sources, _QUESTION: question})
         text = DEFAULT_PROMPT.format(sources=sources, question=question)
-        if getattr(getattr(writer.language,"tokenizer",0),"chat_template",0) or (writer.info.runtime.remote and writer.language.is_chat):  # TMP
+        if getattr(getattr(writer.language, "tokenizer", 0), "chat_template", 0) or (
+            writer.info.runtime.remote and writer.language.is_chat
+        ):  # TMP
             return [{"role": "user", "content": text}]
         return f"{text}\nAnswer:"
 

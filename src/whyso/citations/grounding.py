@@ -59,7 +59,9 @@ def judge_grounding(
     if not drawn or _is_unlikely_quotation(answer[slice(*claim)], words, overlap):
         is_remembered = np.mean([word.surprise for word in telling]) <= _REMEMBERED
         return Grounding("memory" if is_remembered else "unknown")
-    unsourced = [word for word in telling if word not in drawn and _is_new_fact(word, claim, overlap)]
+    unsourced = [
+        word for word in telling if word not in drawn and _is_new_fact(word, claim, overlap)
+    ]
     for clause in _clauses(answer, words):
         own = [word for word in clause if word in telling]
         undrawn = [word for word in own if word not in drawn and not _is_held(word, overlap)]
@@ -103,7 +105,9 @@ def _is_unlikely_quotation(text: str, words: Sequence[ScoredWord], overlap: Word
     quoted = text.rstrip(".。").casefold()
     if len(breaks.words(quoted)) > _MAX_QUOTE_WORDS:
         return False
-    is_part = any(quoted in (own := each.casefold()) and 2 * len(quoted) < len(own) for each in overlap.texts)
+    is_part = any(
+        quoted in (own := each.casefold()) and 2 * len(quoted) < len(own) for each in overlap.texts
+    )
     left = sum(word.surprise for word in words)
     before = sum(word.surprise_without for word in words)
     return is_part and left > max(_REMEMBERED, (1 - _MIN_QUOTE_GAIN) * before)
@@ -113,7 +117,9 @@ def _clauses(answer: str, words: Sequence[ScoredWord]) -> list[list[ScoredWord]]
     """Group the words into clauses of two or more, each of which may have a source of its own."""
     clauses: list[list[ScoredWord]] = []
     for word in words:
-        goes_on = clauses and not _CLAUSE_START.search(answer, clauses[-1][-1].span[1], word.span[0])
+        goes_on = clauses and not _CLAUSE_START.search(
+            answer, clauses[-1][-1].span[1], word.span[0]
+        )
         if goes_on or (clauses and len(clauses[-1]) < 2):
             clauses[-1].append(word)
         else:
@@ -136,7 +142,9 @@ def _out_of_place(
         # What a claim begins with is always a surprise, unless its sentence names something else.
         if own[main] or (word == claim[0] and not _names_another(overlap.texts[main], claim)):
             continue
-        back = [after for after, its in held[at + 1 : at + 2] if its[main] and after.gain < _MIN_GAIN]
+        back = [
+            after for after, its in held[at + 1 : at + 2] if its[main] and after.gain < _MIN_GAIN
+        ]
         bar = _FROM_OTHER_SENTENCE if (own & same_source).any() else _FROM_OTHER_SOURCE
         if max(each.surprise for each in (word, *back)) >= bar:
             yield word

@@ -36,10 +36,12 @@ from whyso.core.records import (
     OutputText,
     Picture,
     RankedFeature,
+    Ranking,
     ReasonReport,
     ReasonTest,
     ResultWarning,
     RunRecord,
+    Swap,
     Trust,
 )
 from whyso.core.result import TabularResult
@@ -89,6 +91,9 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         span: For a tagger or for question answering, the part of the input that is explained.
         contrast: On the scale "contrast", the output's `rivals`, and its `value` against them.
         request: For a chat, its request in JSON. Read it through `input`.
+        swap: For a pairwise judge, its decision `after` the candidates changed places, and whether
+            that has the `same_winner`.
+        ranking: From `explain_ranking`, the model's own `scores` of the two passages.
 
     Examples:
         >>> def model(texts):
@@ -123,6 +128,8 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
     span: Feature | None = None  # The entity or the answer that is explained.
     contrast: Contrast | None = None
     request: str | UnsetType = UNSET
+    swap: Swap | None = None
+    ranking: Ranking | None = None
 
     @property
     def input(self) -> Any:

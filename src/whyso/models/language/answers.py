@@ -111,5 +111,6 @@ def _answer_in(language: LanguageModel, prompt: Prompt, reply: str) -> str:
 
 
 def writer_of(model):  # TMP
-    if hasattr(model, "new_session"): model = model.new_session()
+    if hasattr(model, "new_session"):
+        model = model.new_session()
     return Writer(model._language, model.info, model._template, model._max_tokens)
