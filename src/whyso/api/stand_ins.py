@@ -1,28 +1,36 @@
 """Choosing what a category or a number becomes when it is left out."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import date, datetime, time
 
 import numpy as np
 
 from whyso.core.columns import VALUE_KINDS, Column, Columns, merge_columns
-from whyso.core.document import Document
+from whyso.core.document import Document, parse_date
 from whyso.core.errors import InputError, ModelError, quote, quote_all
 from whyso.core.game import Game
 from whyso.core.model import ModelInfo
 from whyso.core.records import Value
 from whyso.core.runner import Runner
 from whyso.core.segments import Removal, Segments
-from whyso.core.types import Floats, Input
+from whyso.core.types import FieldName, Floats, Input
 
 _SAMPLE_SIZE = 12
 
 
 def with_stand_ins(
-    removal: Removal, document: Document, info: ModelInfo, background: Columns
+    removal: Removal,
+    document: Document,
+    info: ModelInfo,
+    background: Columns,
+    only: Collection[FieldName] | None = None,
 ) -> Removal:
     """Give a removal each field's stand-in: the user's, or else a typical other value of the data.
+
+    With `only`, the other fields are passed over.
 
     Raises:
         InputError: If the background does not fit the input.
@@ -34,14 +42,37 @@ def with_stand_ins(
         column = columns.get(str(name), Column())
         if column.kind == "unread" or (info.columns and name not in info.columns):
             ignored.add(str(name))
+        elif only is not None and name not in only:
+            continue
         elif column.values and column.kind in VALUE_KINDS:
+            column = _as_dates(str(name), column, value) if name in document.dates else column
             kept[str(name)], stand_ins[str(name)] = column, column.typical(value)
         elif value == 0 and not isinstance(value, float):
             stand_ins[str(name)] = type(value)(1)  # Most code takes None for 0 or False.
+        elif value is True and info.columns:
+            stand_ins[str(name)] = False  # Few estimators take a missing value.
         elif column.kind in VALUE_KINDS and isinstance(value, str):
             stand_ins[str(name)] = None
     stand_ins |= info.stand_ins
     return replace(removal, stand_ins=stand_ins, columns=kept, ignored=frozenset(ignored))
+
+
+def _as_dates(name: str, column: Column, own: Value) -> Column:
+    """Return a column in the form of a row's own date, which a file may have written otherwise."""
+    like = parse_date(name, own)
+
+    def recast(value: Value) -> Value:
+        found: date | None = parse_date(name, value)
+        if isinstance(found, datetime) != isinstance(like, datetime) and found and like:
+            start = datetime.combine(found, time(), getattr(like, "tzinfo", None))
+            found = start if isinstance(like, datetime) else start.date()
+        return found.isoformat() if found else None
+
+    counts = defaultdict[Value, float](float)
+    for value, count in column.counted().items():
+        counts[recast(value)] += count
+    values = sorted(counts, key=lambda value: (value is None, value))
+    return replace(column, kind="date", values=(*values,), counts=tuple(counts[x] for x in values))
 
 
 def _check_background(

@@ -99,12 +99,14 @@ class AuditedModel:
     def segments(self, item: Input) -> Segments:
         """Return an input's segments with no features yet, but with the part that is read."""
         coverage = self.job.dispatcher.coverage(item)
-        return replace(self.whole_segments(item), windows=coverage.windows, cuts=coverage.cuts)
+        return Segments(Document.of(item), (), "word", windows=coverage.windows, cuts=coverage.cuts)
 
-    def whole_segments(self, item: Input) -> Segments:
-        """Return an input's segments with no features yet, but with the stand-ins of its fields."""
+    def whole_segments(self, item: Input, fields: Sequence[FieldName]) -> Segments:
+        """Return an input's segments with no features yet, but with stand-ins.
+
+        Those are of these fields, and of the categories that words can be found in.
+        """
         document, dispatcher = Document.of(item), self.job.dispatcher
-        removal = with_stand_ins(
-            Removal(), document, dispatcher.profile.info, dispatcher.background
-        )
+        info, only = dispatcher.profile.info, {*map(str, fields), *document.texts}
+        removal = with_stand_ins(Removal(), document, info, dispatcher.background, only)
         return Segments(document, (), "word", removal)

@@ -93,10 +93,8 @@ def accepted_values(job: ResumableJob, columns: Columns) -> Columns:
     edits = [document.assemble([*(document.by_name | {k: x}).values()]) for k, x in cells]
     scores = job.predict(edits, "Trying the fields' values") if edits else np.empty((0, 1))
     failing = {cell for cell, own in zip(cells, scores, strict=True) if np.isnan(own).any()}
-    return {
-        name: columns[name].keeping(x for x in columns[name].values if (name, x) not in failing)
-        for name in names
-    }
+    kept = {name: [x for x in columns[name].values if (name, x) not in failing] for name in names}
+    return {name: replace(columns[name].keeping(kept[name]), is_accepted=True) for name in names}
 
 
 def _read(data: Any, what: str, choice: ColumnChoice, options: AuditOptions) -> AuditRows:

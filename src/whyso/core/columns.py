@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -29,6 +30,7 @@ class Column:
             commonest first. A missing value is None, and comes last.
         counts: How many rows each value stands for. By default, equally many.
         is_estimate: Whether the values were worked out from statistics, such as a mean.
+        is_accepted: Whether the model is known to score each of the values, the missing one too.
 
     Examples:
         >>> from whyso.plugins import Column
@@ -40,6 +42,7 @@ class Column:
     values: tuple[Value, ...] = ()
     counts: tuple[float, ...] = ()
     is_estimate: bool = False
+    is_accepted: bool = False
 
     @classmethod
     def of(cls, kind: ColumnKind, cells: Iterable[Value]) -> "Column":
@@ -64,7 +67,7 @@ class Column:
     def keeping(self, allowed: Iterable[Value]) -> "Column":
         """Return the column with only those of its values that are allowed."""
         wanted = set(allowed)
-        kept = {value: count for value, count in self._counted().items() if value in wanted}
+        kept = {value: count for value, count in self.counted().items() if value in wanted}
         return replace(self, values=tuple(kept), counts=tuple(kept.values()))
 
     def others(self, own: Value) -> dict[Value, float]:
@@ -73,7 +76,7 @@ class Column:
         The missing value is among them only where there is no other.
         """
         found: dict[Value, float] = {}
-        for value, count in self._counted().items():
+        for value, count in self.counted().items():
             if isinstance(own, str) and value is not None:
                 value = str(value)  # A file does not tell a code from a number.
             elif self.is_estimate and isinstance(own, int) and isinstance(value, float):
@@ -98,19 +101,21 @@ class Column:
         """Return the other values to test: all, or of many, some from end to end."""
         others = self.others(own)
         values = [*others]
-        if len(values) <= _TESTED_CATEGORIES:
-            return values
         if self.kind == "category":
-            return values[:_TESTED_CATEGORIES]
-        return [*dict.fromkeys([values[0], *_spread(others, _TESTED_NUMBERS - 2), values[-1]])]
+            values = values[:_TESTED_CATEGORIES]
+        elif len(values) > _TESTED_CATEGORIES:
+            values = [values[0], *_spread(others, _TESTED_NUMBERS - 2), values[-1]]
+        may_be_missing = self.is_accepted and own is not None and None in self.values
+        return [*dict.fromkeys([*values, *[None] * may_be_missing])]
 
     def quantiles(self, parts: int) -> list[Value]:
         """Return the values that divide the rows, without the missing ones, into equal parts."""
-        counted = self._counted()
+        counted = self.counted()
         counted.pop(None, None)
         return _values_at(counted, np.arange(1, parts) / parts)
 
-    def _counted(self) -> dict[Value, float]:
+    def counted(self) -> dict[Value, float]:
+        """Return how many rows each value stands for."""
         return dict(zip(self.values, self.counts or [1.0] * len(self.values), strict=True))
 
 
@@ -125,11 +130,25 @@ def merge_columns(declared: Columns, background: Columns) -> dict[str, Column]:
         if given is None or own.kind in ("text", "unread"):
             merged[name] = own
         elif own.kind == "category" and own.values:  # The model knows no others.
-            known = replace(given.keeping(own.values), kind=own.kind)
-            merged[name] = known if len(known.values) > 1 else own
+            merged[name] = _known_categories(own, given)
         elif len(given.values) < 2 and own.values:
             merged[name] = own
     return merged
+
+
+def _known_categories(own: Column, given: Column) -> Column:
+    """Return the categories of a background that a model knows, and after them its others.
+
+    Those stand for no row, so they are tested as poor reasons but never drawn as stand-ins.
+    """
+    seen = given.keeping(own.values).counted()
+    if len(seen) < 2:
+        return own
+    if not given.is_accepted:
+        unseen = (value for value in own.values if value not in seen and value is not None)
+        seen |= dict.fromkeys(islice(unseen, _TESTED_CATEGORIES), 0)
+    values = sorted(seen, key=lambda value: value is None)
+    return replace(given, kind=own.kind, values=(*values,), counts=tuple(seen[x] for x in values))
 
 
 def _spread(counted: Mapping[Value, float], size: int) -> dict[Value, int]:
@@ -143,6 +162,11 @@ def _values_at(counted: Mapping[Value, float], shares: Floats) -> list[Value]:
 
 
 def _is_same(one: Value, other: Value) -> bool:
-    if isinstance(one, float) and isinstance(other, float):  # One may have been a float32.
-        return math.isclose(one, other, rel_tol=2e-7)
+    if isinstance(one, float) and isinstance(other, float) and _is_near(one, other):
+        with np.errstate(over="ignore"):  # One may have been a float32.
+            return float(np.float32(one)) == other or float(np.float32(other)) == one
     return one == other
+
+
+def _is_near(one: float, other: float) -> bool:
+    return one != other and math.isclose(one, other, rel_tol=2e-7)

@@ -283,9 +283,13 @@ class Runner:
                 f"The model failed on the untouched input {quote(batch[0])} ({cause(failure)}). "
                 "It is called with a list of inputs, and must return one row of scores for each."
             ) from failure
-        remedy = "background=, stand_ins=" if isinstance(batch[0], Row) else 'removal="mask"'
+        remedy, shown = 'removal="mask"', quote(batch[0])
+        if isinstance(batch[0], Row):
+            remedy = "background=, stand_ins="
+            if missing := [name for name, value in batch[0].items() if value is None]:
+                shown += f", in which {quote_all(missing)} had no value"
         raise ModelError(
-            f"The model failed on the edited input {quote(batch[0])} ({cause(failure)}). "
+            f"The model failed on the edited input {shown} ({cause(failure)}). "
             f"Make it accept such inputs, or change the edits with {remedy} or fixed=."
         ) from failure
 

@@ -71,17 +71,19 @@ def run_gate(
     tests = _test_rows(model, reasons)
     gate = _count(model, tests, limit)
     if limit is not None and gate.passed:
+        _check_no_entry_is_a_field(model.rows, reasons, tests.held)
         _check_ambiguous_entries(model, reasons, tests.held, limit)
     return gate, tests
 
 
 def _test_rows(model: AuditedModel, reasons: PoorReasons) -> GateTests:
     inputs = model.rows.inputs
-    tests = GateTests(set(ReasonEdits(reasons, model.whole_segments(inputs[0])).absent))
+    first = model.whole_segments(inputs[0], reasons.fields)
+    tests = GateTests(set(ReasonEdits(reasons, first).absent))
     for start in range(0, len(inputs), _ROWS_AT_ONCE):
         by_row = {}
         for row in range(start, min(start + _ROWS_AT_ONCE, len(inputs))):
-            edits = ReasonEdits(reasons, model.whole_segments(inputs[row]))
+            edits = ReasonEdits(reasons, model.whole_segments(inputs[row], reasons.fields))
             tests.absent.intersection_update(edits.absent)
             if edits.is_held:
                 tests.held |= edits.held
@@ -100,9 +102,11 @@ def _edits_of_read_part(
 ) -> dict[ReasonEdit, Input]:
     """Return the edits of what the model reads. A reason that they miss makes the row untested."""
     try:
-        segments = model.segments(model.rows.inputs[row])
-        if segments.windows or segments.cuts:
-            edits = ReasonEdits(reasons, segments)
+        item = model.rows.inputs[row]
+        read = model.segments(item)
+        if read.windows or read.cuts:
+            whole = model.whole_segments(item, reasons.fields)
+            edits = ReasonEdits(reasons, replace(read, removal=whole.removal))
     except (InputError, ModelError):
         tests.untested[row] = "failed"
         return {}
@@ -147,6 +151,18 @@ def _count(model: AuditedModel, tests: GateTests, limit: float | None) -> Gate:
         model.job.predict(inputs, "Predicting")
         return count()
     return gate
+
+
+def _check_no_entry_is_a_field(rows: AuditRows, reasons: PoorReasons, held: set[str]) -> None:
+    """Raise a `SettingError` for a word that no row holds, and that names a field or its term."""
+    untested = [name for name in rows.fields if name not in reasons.fields]
+    for entry in (word for word in reasons.words if word not in held):
+        for name in untested:
+            if re.match(rf"{re.escape(name)}($| ?[=<>≥]| from )", entry, re.IGNORECASE):
+                raise SettingError(
+                    f"No row holds the words {quote(entry)}, so the field {quote(name)} was not "
+                    "tested. List it with PoorReasons(fields=...) or --poor-field."
+                )
 
 
 def _check_ambiguous_entries(

@@ -1,17 +1,19 @@
 """The columns of a pipeline that was fitted on a data frame, and building such a frame."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.impute import SimpleImputer
 
 from whyso.core.columns import Column, Columns
 from whyso.core.document import Document, plain
 from whyso.core.errors import InputError, quote, quote_all, require
-from whyso.models.sklearn.steps import flatten_steps, wrapped_pipeline
+from whyso.models.sklearn.steps import flatten_steps, members_of
 
 _QUARTILE = 0.6745  # Of a normal distribution, in standard deviations.
 # Where two transformers read one column, the later of these kinds counts.
@@ -41,9 +43,10 @@ def check_row(document: Document, columns: Columns) -> None:
         raise InputError(f"The row lacks {quote_all(missing)}, which this pipeline reads. Add it.")
     for name in needed:
         value, known = row[name], columns[name].values
-        alike = [each for each in known if str(each) == str(value) and None not in (each, value)]
+        if columns[name].kind != "category" or value is None or value in known:
+            continue
         # An encoder may pass over it in silence, as an unknown category.
-        if columns[name].kind == "category" and alike and value not in known:
+        if alike := [each for each in known if str(each) == str(value) and each is not None]:
             raise InputError(
                 f"The field {quote(name)} holds {value!r}, and the pipeline knows that category as "
                 f"{alike[0]!r}. Give it in that type."
@@ -70,8 +73,21 @@ class FrameBuilder:
                 cells = [missing if row.get(name) is None else row[name] for row in rows]
                 # The type must not depend on which values a batch happens to hold.
                 is_object = column.kind == "text" or missing is None or _has_texts(column)
+                is_object |= column.kind == "category" and not column.values
                 series[name] = pandas.Series(cells, dtype=object if is_object else None)
         return pandas.DataFrame(series)
+
+
+def by_time_zone(rows: Sequence[Any]) -> list[list[int]]:
+    """Group the positions of rows whose times have the same offsets from UTC.
+
+    A column of pandas has one time zone, and holds mere objects where summer and winter times mix.
+    """
+    groups: dict[object, list[int]] = {}
+    for at, row in enumerate(rows):
+        times = ((name, x) for name, x in row.items() if isinstance(x, datetime) and x.tzinfo)
+        groups.setdefault(tuple((name, x.utcoffset()) for name, x in times), []).append(at)
+    return [*groups.values()]
 
 
 def _rank(column: Column) -> tuple[int, bool]:
@@ -84,8 +100,10 @@ def _has_texts(column: Column) -> bool:
 
 def _readers(steps: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[str, int, list[Any]]]:
     """Yield each column that is read, its position for the steps that read it, and those steps."""
-    if len(steps) == 1 and (inner := wrapped_pipeline(steps[0])):
-        steps = inner
+    if steps and (members := members_of(steps[0])):
+        for member in members:
+            yield from _readers([] if member == "passthrough" else flatten_steps(member), names)
+        return
     if not (steps and isinstance(steps[0], ColumnTransformer)):
         yield from ((name, at, [*steps]) for at, name in enumerate(names))
         return
@@ -112,9 +130,8 @@ def _columns_of(steps: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[st
     for name, at, readers in _readers(steps, names):
         column = Column()
         for step in readers:
-            if not isinstance(
-                step, SimpleImputer
-            ):  # After any other, the values are not the data's.
+            # After any other step, the values are not the data's.
+            if not isinstance(step, SimpleImputer):
                 found = _learnt_by(step, name, at)
                 column = found if found.kind else column
                 break
@@ -129,6 +146,9 @@ def _learnt_by(step: Any, name: str, at: int) -> Column:
     """Return what one fitted step tells of the column at a position of its input."""
     if isinstance(step, CountVectorizer | HashingVectorizer):
         return Column("text")
+    if isinstance(step, HistGradientBoostingClassifier | HistGradientBoostingRegressor):
+        is_category = step.is_categorical_ is not None and step.is_categorical_[at]
+        return Column("category" if is_category else None)
     if not type(step).__module__.startswith("sklearn.preprocessing"):
         return Column()
     if hasattr(step, "categories_"):

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -33,7 +33,7 @@ from whyso.core.segments import Segments
 from whyso.core.types import Input, Masks, OutputKind, Scores, Span
 from whyso.models.function import FunctionModel
 from whyso.models.options import ModelOptions
-from whyso.models.sklearn.columns import FrameBuilder, check_row, fitted_columns
+from whyso.models.sklearn.columns import FrameBuilder, by_time_zone, check_row, fitted_columns
 from whyso.models.sklearn.mask_scoring import (
     LinearMaskScorer,
     MaskVectoriser,
@@ -131,14 +131,10 @@ class SklearnModel:
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
         """Score inputs with the whole pipeline. Mappings reach it as a data frame."""
-        batch = self._as_batch(inputs)
         # Checking the fitted parameters anew is a third of a short call. Words before a linear
         # model need neither the pipeline's own checks nor one that their counts are finite.
         with config_context(skip_parameter_validation=True, assume_finite=self._is_plain or None):
-            if self._is_plain or self._inner_margins:
-                return ModelOutput(self._score_through(batch, self.steps))
-            result = getattr(self._estimator, self._method)(batch)
-        return ModelOutput(self._columns.scores(result))
+            return ModelOutput(self._apply(self._score_batch, inputs))
 
     def coverage(self, document: Document) -> Coverage:
         """Refuse an input of another form than the pipeline reads."""
@@ -152,7 +148,7 @@ class SklearnModel:
         """Raise a `ModelError` unless `predict` gives the decisions that the scores do."""
         if not self._may_disagree:
             return
-        predicted = self._columns.decisions(self._estimator.predict(self._as_batch(inputs)))
+        predicted = self._apply(self._decide_batch, inputs)
         differs = (predicted != decided).any(axis=1)
         if differs.any():
             raise ModelError(
@@ -211,12 +207,23 @@ class SklearnModel:
         pipeline = make_pipeline(*self.steps[:-1], final)
         return SklearnModel(pipeline, self._options, self._given_method)
 
-    def _as_batch(self, inputs: Sequence[Any]) -> Any:
+    def _apply(self, call: Callable[[Any], Any], inputs: Sequence[Any]) -> Any:
+        """Return a row of results for each input, from a function of a list or a data frame."""
         if isinstance(inputs[0], Mapping):
-            return self._frame_of(inputs)
+            groups = by_time_zone(inputs)
+            parts = [call(self._frame_of([inputs[at] for at in group])) for group in groups]
+            return np.concatenate(parts)[np.argsort(np.concatenate(groups))]
         if self.info.columns:
             check_row(Document.of(inputs[0]), self.info.columns)
-        return [*map(as_given, inputs)]
+        return call([*map(as_given, inputs)])
+
+    def _score_batch(self, batch: Any) -> Scores:
+        if self._is_plain or self._inner_margins:
+            return self._score_through(batch, self.steps)
+        return self._columns.scores(getattr(self._estimator, self._method)(batch))
+
+    def _decide_batch(self, batch: Any) -> Masks:
+        return self._columns.decisions(self._estimator.predict(batch))
 
     def _tie_threshold(self) -> float | None:
         """Return the threshold that breaks a tie as scikit-learn does, if whyso's does not."""

@@ -4,10 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.pipeline import Pipeline
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+_ENSEMBLES = (
+    *(VotingClassifier, VotingRegressor, StackingClassifier, StackingRegressor),
+    *(MultiOutputClassifier, MultiOutputRegressor, OneVsRestClassifier),
+)
 
 
 def flatten_steps(estimator: Any) -> list[Any]:
@@ -18,15 +26,19 @@ def flatten_steps(estimator: Any) -> list[Any]:
     return [inner for step in used for inner in flatten_steps(step)]
 
 
-def wrapped_pipeline(estimator: Any) -> list[Any]:
-    """Return the steps of the fitted pipeline that is given a threshold or calibrated, if any."""
-    if isinstance(estimator, CalibratedClassifierCV):
-        inner = estimator.calibrated_classifiers_[0].estimator
-    elif isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
-        inner = getattr(estimator, "estimator_", estimator.estimator)
-    else:
-        return []
-    return flatten_steps(inner.estimator if isinstance(inner, FrozenEstimator) else inner)
+def members_of(step: Any) -> list[Any]:
+    """Return the fitted estimators to which a wrapper or an ensemble hands its whole input."""
+    if isinstance(step, CalibratedClassifierCV):
+        return [step.calibrated_classifiers_[0].estimator]
+    if isinstance(step, FixedThresholdClassifier | TunedThresholdClassifierCV | FrozenEstimator):
+        return [vars(step).get("estimator_", step.estimator)]
+    if isinstance(step, TransformedTargetRegressor):
+        return [step.regressor_]
+    if isinstance(step, FeatureUnion):
+        return [member for _, member in step.transformer_list if member != "drop"]
+    if isinstance(step, _ENSEMBLES):
+        return [*step.estimators_, *["passthrough"] * getattr(step, "passthrough", False)]
+    return [step.best_estimator_] if hasattr(step, "best_estimator_") else []
 
 
 def is_stock(steps: list[Any]) -> bool:
