@@ -14,7 +14,7 @@ from whyso.core.document import Document
 from whyso.core.explanation import Explanation
 from whyso.core.records import ModelRecord
 from whyso.core.segments import Removal, Segments
-from whyso.core.types import Indices, Input, Masks, Scores
+from whyso.core.types import FieldName, Indices, Input, Masks, Scores
 from whyso.jobs.job import ResumableJob
 
 

@@ -363,7 +363,8 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
 
     def _document(self) -> Document:
         names, values = zip(*((field.name, field.value) for field in self.fields), strict=True)
-        return Document(self.form, names, values)
+        dates = frozenset(str(field.name) for field in self.fields if field.is_date)
+        return Document(self.form, names, values, dates=dates)
 
     def _find(self, item: Any) -> Iterator[int]:
         """Return the positions of the features that a user names."""

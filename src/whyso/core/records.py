@@ -23,6 +23,7 @@ class Field(Record, frozen=True):
     name: FieldName
     value: Value
     unread: tuple[Span, ...] = ()
+    is_date: bool | UnsetType = UNSET  # Stored only where True. Its value is then an ISO text.
 
 
 class Region(Record, frozen=True):

@@ -11,7 +11,7 @@ import numpy as np
 from whyso.core.context import RunContext
 from whyso.core.decision import DecisionRule
 from whyso.core.document import Row, values_of
-from whyso.core.errors import Error, InputError, ModelError, cause, quote
+from whyso.core.errors import Error, InputError, ModelError, cause, quote, quote_all
 from whyso.core.layout import TrackedText
 from whyso.core.locks import lock_for
 from whyso.core.memory import BatchLimit, is_out_of_memory, reporting_memory

@@ -7,6 +7,7 @@ from itertools import repeat
 from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
+from msgspec import UNSET
 
 from whyso.core.columns import Columns
 from whyso.core.document import Document, stored_values
@@ -124,7 +125,7 @@ class Segments:
     def fields(self) -> tuple[Field, ...]:
         """Return the input's fields as an explanation stores them."""
         return tuple(
-            Field(name, value, self._unread(name))
+            Field(name, value, self._unread(name), name in self.document.dates or UNSET)
             for name, value in zip(self.document.names, self.document.values, strict=True)
         )
 
