@@ -27,7 +27,7 @@ class Scores:
             game = ClaimGame(self._model, self._context, None, RunContext())
             self._known["answer"] = game.output.text[: game.spans[0][1]] if game.spans else ""
         self.answer, self._game = self._known["answer"], None
-        self.sentences = [each.text for each in self._context.segments().features]
+        self.sentences = [each.text for each in self._context.sentences]
 
     def __call__(self, masks):
         keys = [np.packbits(mask).tobytes().hex() for mask in masks]

@@ -42,7 +42,9 @@ def claim_cases(part):
         kind, rng = kinds[turn % len(kinds)], np.random.default_rng(number)
         answer = _answer(kind, case, every, rng)
         if answer or kind == "own":
-            sources = [x for at, x in enumerate(case.sources) if kind != "absent" or at != case.place]
+            sources = [
+                x for at, x in enumerate(case.sources) if kind != "absent" or at != case.place
+            ]
             if kind != "absent" or not holds(" ".join(sources), answer):
                 yield ClaimCase(kind, case.question, sources, answer, case.row["answer"])
                 turn += 1

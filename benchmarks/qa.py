@@ -67,7 +67,9 @@ def xquad(part, sentences):
             if sum(len(sentences_of(each)) for each in sources) < sentences - 2:
                 sources.append(text)
         order = rng.permutation(len(sources)).tolist()
-        yield Question(row["id"], row["question"], [sources[at] for at in order], row, order.index(0))
+        yield Question(
+            row["id"], row["question"], [sources[at] for at in order], row, order.index(0)
+        )
 
 
 def hotpot(part):

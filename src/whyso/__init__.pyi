@@ -11,6 +11,10 @@ from .attention.read import read_attention as read_attention
 from .attention.result import Attention as Attention
 from .audits.audit import audit as audit
 from .audits.result import Audit as Audit
+from .citations.cite import cite as cite
+from .citations.log import cite_log as cite_log
+from .citations.log_result import CitationLog as CitationLog
+from .citations.result import Citations as Citations
 from .comparison.compare import compare as compare
 from .comparison.result import Comparison as Comparison
 from .core.errors import BudgetError as BudgetError

@@ -155,7 +155,7 @@ def test_a_second_job_is_refused_and_ctrl_c_loses_nothing(folder, unbroken):
     (folder / "hold").touch()
     with started(command(), folder) as job:
         held(folder, 1)
-        with pytest.raises(whyso.FileError, match="Another audit is running"):
+        with pytest.raises(whyso.FileError, match="Another job is running"):
             run_here(folder, "--restart")
         job.send_signal(signal.SIGINT)
         assert job.wait(60) == 130

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         | whyso.Evaluation
         | whyso.Audit
         | whyso.Testimony
+        | whyso.Citations
+        | whyso.CitationLog
         | whyso.GlassBox
         | whyso.Overview
         | whyso.Tradeoff
@@ -37,6 +39,8 @@ FORMATS = {
     "whyso.evaluation": ("evaluation.result:Evaluation", "evaluation.result:validate_evaluation"),
     "whyso.audit": ("audits.result:Audit", "audits.result:validate_audit"),
     "whyso.testimony": ("testimony.result:Testimony", "testimony.result:validate_testimony"),
+    "whyso.citations": ("citations.result:Citations", "citations.result:validate_citations"),
+    "whyso.citation_log": ("citations.log_result:CitationLog", "citations.log_result:validate_log"),
     "whyso.glassbox": ("glassbox.result:GlassBox", "glassbox.result:validate_glassbox"),
     "whyso.overview": ("glassbox.result:Overview", "glassbox.result:validate_overview"),
     "whyso.tradeoff": ("glassbox.result:Tradeoff", "glassbox.result:validate_tradeoff"),

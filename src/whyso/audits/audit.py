@@ -17,7 +17,7 @@ from whyso.audits.analysis.pipeline import analyse
 from whyso.audits.assembly import assemble_audit
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.exports import write_export
-from whyso.audits.folder import AuditPaths, lock_folder, store_decided_rows
+from whyso.audits.folder import AUDIT_FOLDER, EXPORT_NAMES, AuditPaths, store_decided_rows
 from whyso.audits.labels import UNKNOWN, match_labels, refuse_numbered_labels
 from whyso.audits.reading import (
     ColumnChoice,
@@ -46,6 +46,7 @@ from whyso.core.types import Label
 from whyso.data.examples import TextColumns
 from whyso.formatting import counted, duration
 from whyso.jobs.dispatch import Dispatcher
+from whyso.jobs.folder import lock_folder
 from whyso.jobs.hosts import ModelHost
 from whyso.jobs.job import ResumableJob, resume_jobs
 from whyso.jobs.launch import make_worker_check, start_pool
@@ -168,8 +169,8 @@ def audit(
     progress = new_progress(lasting=True)
     with ExitStack() as stack:
         path = outputs.folder or Path(stack.enter_context(TemporaryDirectory(prefix="whyso-")))
-        folder = stack.enter_context(lock_folder(path, progress.tell))
-        outputs = outputs.with_exports(() if restart else folder.earlier_exports())
+        folder = stack.enter_context(lock_folder(path, AUDIT_FOLDER, progress.tell))
+        outputs = outputs.with_exports(() if restart else folder.earlier_exports(EXPORT_NAMES))
         folder.check_replaceable(outputs.files)
         for file in outputs.files:
             check_writable(file)

@@ -42,7 +42,8 @@ def claim_spans(answer: str) -> list[Span]:
 
     Headings, questions, courtesies and admissions of not knowing are no claims.
     """
-    found, sentences = [], breaks.sentences(answer)
+    found: list[Span] = []
+    sentences = breaks.sentences(answer)
     for start, end in sentences:
         if len(sentences) > 1 and (mark := _LIST_MARK.match(answer, start, end)):
             is_number = mark.end() == end and answer[:start].rpartition("\n")[2].strip()
@@ -77,3 +78,8 @@ def content_words(answer: str, claim: Span, words: Sequence[Span]) -> Indices:
 def is_content(word: str) -> bool:
     """Tell whether a word says something by itself."""
     return word.casefold() not in _STOP_WORDS and any(map(str.isalnum, word))
+
+
+def plain_claim(claim: str) -> str:
+    """Return a claim without its footnote marks and its Markdown emphasis."""
+    return re.sub(r" +(?=[.,;]|\Z)", "", _FOOTNOTE.sub("", claim).replace("**", "")).rstrip(";")

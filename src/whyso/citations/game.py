@@ -1,19 +1,25 @@
 """`ClaimGame`: the score of each claim of an answer, given any subset of the source sentences."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from whyso.citations.claims import claim_spans, content_words, words_of
 from whyso.citations.context import Context
 from whyso.core.context import RunContext
+from whyso.core.errors import InputError
 from whyso.core.game import Game
 from whyso.core.locks import lock_for
-from whyso.core.model import Model
+from whyso.core.logs import Answer
+from whyso.core.model import Binding, Model
 from whyso.core.runner import Runner
 from whyso.core.types import Floats, Masks, Scores
-from whyso.models.language.answers import bind_answer, writer_of
+from whyso.models.language.answers import answer_of, bind_answer, writer_of
+from whyso.models.language.replies import naming_input
 
+MAX_CLAIMS = 200
 _CERTAIN = -1e-3  # A log-probability above this is rounding, and has no log-odds to speak of.
 
 
@@ -28,17 +34,20 @@ class ClaimGame:
         spans: That of each claim.
         content: For each claim, the positions of the words that carry its content.
         is_scored: Whether the model gives log-probabilities.
+        full: Each claim's value with all sentences.
+        empty: Its value with none.
     """
 
-    def __init__(self, model: Model, context: Context, answer: str | None, run: RunContext) -> None:
-        segments, writer = context.segments(), writer_of(model)
-        with lock_for(model):
-            prompt_of = partial(context.prompt, writer)
-            bound = bind_answer(writer, prompt_of, context.document.input, answer, claim_spans)
+    def __init__(
+        self, model: Model, context: Context, answer: Answer | None, run: RunContext
+    ) -> None:
+        segments = context.segments()
+        with lock_for(model), naming_input([context.document.input]):
+            bound = _bind(model, context, answer, run)
         assert bound.output
         self.output, self.notices, self.run = bound.output, bound.notices, run
         text, words = self.output.text, self.output.spans
-        self.spans = claim_spans(text)
+        self.spans = [*words] if self.output.is_call else claim_spans(text)
         self.content = [content_words(text, span, words) for span in self.spans]
         self.is_scored = bound.model.info.output == "log-probability"
         self._shares = np.zeros((len(words), len(self.spans)))
@@ -48,6 +57,7 @@ class ClaimGame:
         self.runner = Runner(bound.model, run)
         self.game = Game(segments, self.runner)
         self.size = self.game.size
+        self.full, self.empty = self(self.without([], range(self.size)))
 
     def __call__(self, masks: Masks) -> Floats:
         """Return the values of some masks: (masks, claims)."""
@@ -55,16 +65,61 @@ class ClaimGame:
 
     def values(self, scores: Scores) -> Floats:
         """Turn the scores of the answer's words into the claims' values."""
-        sums = scores @ self._shares
+        sums = scores[:, : len(self._shares)] @ self._shares
         if not self.is_scored:
             return sums
         logprobs = np.minimum(sums, _CERTAIN)
         return np.asarray(logprobs - np.log(-np.expm1(logprobs)))
 
-    def keeping(self, *groups: list[int]) -> Masks:
+    def shares(self, masks: Masks) -> Floats:
+        """Return values from 0, as with no sentence, to 1, as with all: (masks, claims)."""
+        return self.to_shares(self(masks))
+
+    def to_shares(self, values: Floats) -> Floats:
+        """Put values on the scale of `shares`."""
+        return np.asarray((values - self.empty) / self.gains)
+
+    @property
+    def gains(self) -> Floats:
+        """What all sentences add to each claim's value, and at least a little."""
+        return np.asarray(np.maximum(self.full - self.empty, 0.5 if self.is_scored else 0.05))
+
+    def text(self, claim: int) -> str:
+        """Return the text of a claim."""
+        return self.output.text[slice(*self.spans[claim])]
+
+    def cost(self, masks: Masks) -> int:
+        """Return the most calls that scoring these masks takes."""
+        return len(np.unique(masks[~self.game.knows(masks)], axis=0)) if len(masks) else 0
+
+    def keeping(self, *groups: Iterable[int]) -> Masks:
         """Return a mask for each group of sentences, which keeps only that group."""
         return ~self.game.without(groups)
 
-    def without(self, *groups: list[int]) -> Masks:
+    def without(self, *groups: Iterable[int]) -> Masks:
         """Return a mask for each group of sentences, which leaves that group out."""
         return self.game.without(groups)
+
+
+def _bind(model: Model, context: Context, answer: Answer | None, run: RunContext) -> Binding:
+    """Fix the answer. Where there is none, the model writes it, which counts as a call."""
+    writer, item = writer_of(model), context.document.input
+    prompt_of, is_generated, notices = partial(context.prompt, writer), answer is None, []
+    if answer is None:
+        reply, answer = writer.reply(prompt_of(item))
+        run.charge(1)
+        if not answer:
+            reply = answer_of(writer.language, prompt_of(item), reply)
+            answer, notices = reply.text, [*reply.warnings]
+    if isinstance(answer, str):
+        if len(claims := claim_spans(answer)) > MAX_CLAIMS:
+            raise InputError(
+                f"The answer has {len(claims):,} claims, and the limit is {MAX_CLAIMS}. "
+                "Give a part of it."
+            )
+        bound = bind_answer(writer, prompt_of, item, answer, claims)
+    else:
+        bound = writer.bind(context.document, answer, None)
+    assert bound.output
+    output = replace(bound.output, generated=is_generated)
+    return Binding(bound.model, None, notices=[*notices, *bound.notices], output=output)

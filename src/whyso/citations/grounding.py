@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyso.citations.game import ClaimGame
 from whyso.citations.overlap import WordOverlap, stems_of
 from whyso.citations.result import Origin
 from whyso.core.types import Floats, Span
@@ -16,6 +17,7 @@ from whyso.units import breaks
 
 # In nats.
 _MIN_GAIN = 1.5  # Of a word's log-odds, for it to be drawn from the sources.
+_NOT_RECURRING = 7.0  # The surprise of a word that an answer written anew lacks.
 _EXPECTED = 1.0  # A word with less surprise is what the model would write.
 _REMEMBERED = 2.5  # The mean surprise up to which a claim is one that the model would make.
 _FROM_OTHER_SOURCE, _FROM_OTHER_SENTENCE = 5.0, 10.0  # The surprise of a word that is out of place.
@@ -50,15 +52,33 @@ class Grounding(NamedTuple):
     unsourced: tuple[Span, ...] = ()
 
 
-def judge_grounding(
+def ground_claims(game: ClaimGame, overlap: WordOverlap) -> list[Grounding]:
+    """Tell where each claim comes from. That takes no further call."""
+    answer, spans = game.output.text, game.output.spans
+    scores = game.game(game.without([], range(game.size)))
+    surprises = -scores if game.is_scored else _NOT_RECURRING * (1 - scores)
+    found = []
+    for claim, content in zip(game.spans, game.content, strict=True):
+        words = [ScoredWord(spans[x], answer[slice(*spans[x])], *surprises[:, x]) for x in content]
+        if game.output.is_call:  # A name or a value is one piece.
+            found.append(Grounding("sources") if words[0].gain >= _MIN_GAIN else _unsourced(words))
+        else:
+            found.append(_ground_statement(answer, claim, words, overlap))
+    return found
+
+
+def _unsourced(words: Sequence[ScoredWord]) -> Grounding:
+    is_remembered = np.mean([word.surprise for word in words]) <= _REMEMBERED
+    return Grounding("memory" if is_remembered else "unknown")
+
+
+def _ground_statement(
     answer: str, claim: Span, words: Sequence[ScoredWord], overlap: WordOverlap
 ) -> Grounding:
-    """Tell where a claim comes from."""
     telling = _telling(words, overlap)
     drawn = [word for word in telling if _is_drawn(word, overlap)]
     if not drawn or _is_unlikely_quotation(answer[slice(*claim)], words, overlap):
-        is_remembered = np.mean([word.surprise for word in telling]) <= _REMEMBERED
-        return Grounding("memory" if is_remembered else "unknown")
+        return _unsourced(telling)
     unsourced = [
         word for word in telling if word not in drawn and _is_new_fact(word, claim, overlap)
     ]

@@ -7,10 +7,13 @@ import numpy as np
 
 from whyso.citations.claims import is_content
 from whyso.citations.context import Context
-from whyso.core.segments import Segments
 from whyso.core.types import Floats, Masks
 from whyso.models.language.recurrence import stem
 from whyso.units import breaks
+
+_QUESTION_WEIGHT = 0.5  # Beside the claim's own words.
+_MIN_ADDED = 0.15  # The share of a claim that a further sentence must hold.
+_ALIKE = 0.6  # Of the best sentence's share.
 
 
 class WordOverlap:
@@ -21,10 +24,9 @@ class WordOverlap:
         asked: The stems of the question's content words.
     """
 
-    def __init__(self, context: Context, segments: Segments) -> None:
-        position = {source.field: at for at, source in enumerate(context.sources)}
-        self.texts = [feature.text for feature in segments.features]
-        self.source_of = np.array([position[feature.field] for feature in segments.features])
+    def __init__(self, context: Context) -> None:
+        self.texts = [each.text for each in context.sentences]
+        self.source_of = np.array([each.source for each in context.sentences])
         self.asked = stems_of(context.question)
         self._holders = defaultdict[str, list[int]](list)
         for at, text in enumerate(self.texts):
@@ -45,6 +47,24 @@ class WordOverlap:
                 found[holders] += (rarity := np.log(1 + len(self.texts) / len(holders)))
                 total += rarity
         return found / (total or 1)
+
+    def closest(self, claim: str, most: int) -> list[int]:
+        """Return the sentences that share most with a claim, and those that hold the rest of it."""
+        stems = stems_of(claim)
+        own = self.scores(stems - self.asked or stems)
+        own = own if own.any() else self.scores(stems)
+        rank = own + _QUESTION_WEIGHT * self.scores(self.asked)
+        order = [at for at in np.argsort(-rank, kind="stable").tolist() if own[at]]
+        found, missing = order[:1], stems - self.asked
+        while found and len(found) < most:
+            missing -= stems_of(self.texts[found[-1]])
+            rest = self.scores(missing)
+            rest[found] = 0
+            if not rest.any() or own[rest.argmax()] < _MIN_ADDED:
+                break
+            found.append(int(rest.argmax()))
+        alike = (at for at in order if at not in found and own[at] >= _ALIKE * own.max())
+        return [*found, *alike][:most]
 
 
 def stems_of(text: str) -> set[str]:

@@ -71,7 +71,7 @@ class Claim(Record, frozen=True):
             its words do not; "memory", where the model would make it without them; or "unknown",
             where the model would hardly make it at all.
         citations: The sentences that caused a grounded claim, the strongest first.
-        nearest: For a claim that is not grounded, the sentences that share most of its words.
+        nearest: For a claim with no citation, the sentences that share most of its words.
         unsourced: The spans in the answer of the words that the sources do not account for.
         support: Whether the cited or the nearest sentences support it. None where not checked.
         value: Its value with all sources: see `Citations.scale`.
@@ -113,6 +113,7 @@ class Citations(TabularResult, Struct, frozen=True, kw_only=True):
         sources: Each with its `key`, its `text` and the spans of its `sentences`.
         answer: The answer.
         generated: Whether the model wrote the answer in this run. False for a logged one.
+        is_call: Whether the answer calls tools. Each name and each argument is then a claim.
         claims: Each with its `text`, `span`, `grounded`, `citations`, `support` and `trust`.
         scale: What a claim's value is: the "log-odds" that the model writes it, or for a model that
             cannot score a text, the "share" of its words that come back in a new answer.
@@ -141,6 +142,7 @@ class Citations(TabularResult, Struct, frozen=True, kw_only=True):
     sources: tuple[Source, ...]
     answer: str
     generated: bool
+    is_call: bool
     claims: tuple[Claim, ...]
     scale: Literal["log-odds", "share"]
     calls: Count

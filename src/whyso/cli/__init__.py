@@ -7,7 +7,7 @@ import warnings
 
 import click
 
-from whyso.cli import attention, audit, evaluate, explain, glassbox, probe, serve, study
+from whyso.cli import attention, audit, cite, evaluate, explain, glassbox, probe, serve, study
 from whyso.cli.commands import CommandGroup, example_section
 from whyso.cli.outputs import print_note
 from whyso.core.errors import Error
@@ -19,6 +19,7 @@ from whyso.core.version import __version__
     cls=CommandGroup,
     commands=[
         explain.explain,
+        cite.cite,
         attention.attention,
         evaluate.evaluate,
         audit.audit,

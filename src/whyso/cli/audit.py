@@ -11,7 +11,7 @@ from whyso.cli.commands import Arguments, command, option
 from whyso.cli.methods import MethodFlags, make_methods, setting_option
 from whyso.cli.options import PoorReasonFlags, poor_reason_options
 from whyso.cli.outputs import Destination, divert_prints, format_choices, print_note
-from whyso.core.errors import SettingError, quote
+from whyso.core.errors import SettingError
 from whyso.core.files import refuse_overwrite
 
 
@@ -100,7 +100,7 @@ def audit(args: Arguments) -> None:
             args.file,
             against=others[0] if others else None,
             poor_reasons=args.group(PoorReasonFlags).reasons(),
-            limit=None if args.limit is None else _parse_limit(args.limit),
+            limit=options.parse_limit(args.limit),
             sample=options.parse_sample(args.sample),
             method=make_methods([args.method], settings)[0],
             export=args.export or (),
@@ -113,16 +113,3 @@ def audit(args: Arguments) -> None:
     print_note(f"saved {out / 'report.html'}" if out else "for the whole report, add --out DIR")
     if not result.passed:
         click.get_current_context().exit(1)
-
-
-def _parse_limit(limit: str) -> float:
-    """Return a percentage as a share. It needs its sign: 0.5 could mean a half, or 0.5%."""
-    try:
-        share = float(limit.strip().removesuffix("%")) / 100
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1 or (share and "%" not in limit):
-        raise SettingError(
-            f"--limit is a percentage with its sign, such as 2%, not {quote(limit)}."
-        )
-    return share

@@ -10,7 +10,7 @@ import click
 import whyso
 from whyso.cli.commands import Decorator, combine, option, option_field, option_group
 from whyso.cli.outputs import format_choices
-from whyso.core.errors import SettingError
+from whyso.core.errors import SettingError, quote
 from whyso.views.formats import THEMES, Views
 
 DATA_HELP = (
@@ -103,6 +103,21 @@ def parse_sample(sample: str) -> int | None:
     if not (sample.isdecimal() and len(sample) < 20 and int(sample)):
         raise SettingError('--sample is a number of rows from 1 up, or "all".')
     return int(sample)
+
+
+def parse_limit(limit: str | None) -> float | None:
+    """Return a percentage as a share. It needs its sign: 0.5 could mean a half, or 0.5%."""
+    if limit is None:
+        return None
+    try:
+        share = float(limit.strip().removesuffix("%")) / 100
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1 or (share and "%" not in limit):
+        raise SettingError(
+            f"--limit is a percentage with its sign, such as 2%, not {quote(limit)}."
+        )
+    return share
 
 
 @dataclass(frozen=True)

@@ -195,8 +195,8 @@ def _check_request(request: Any) -> None:
         )
     for tools in (settings.get("tools") or [], settings.get("functions") or []):
         for tool in tools if isinstance(tools, list) else [None]:
-            is_function = isinstance(tool, dict) and tool.get("type", "function") == "function"
-            if not (is_function and _is_named(tool.get("function", tool))):
+            own = tool if isinstance(tool, dict) else {}
+            if own.get("type", "function") != "function" or not _is_named(own.get("function", own)):
                 raise InputError(
                     '"tools" is a list of functions like {"type": "function", "function": {"name": '
                     f'"search"}}}}, unlike {quote(tool or tools)}. Leave out any tool that the '

@@ -376,7 +376,8 @@ class Explanation(TabularResult, Struct, frozen=True, kw_only=True):
         names, values = zip(*((field.name, field.value) for field in self.fields), strict=True)
         if self.form == "chat" and not self.request:  # Files of whyso 0.1 have only the fields.
             return Document.of(Chat.of_fields({str(x.name): str(x.value) for x in self.fields}))
-        return Document(self.form, names, values, request=self.request or "")
+        dates = frozenset(str(field.name) for field in self.fields if field.is_date)
+        return Document(self.form, names, values, dates=dates, request=self.request or "")
 
     def _find(self, item: Any) -> Iterator[int]:
         """Return the positions of the features that a user names."""

@@ -41,7 +41,7 @@ JOB_STORE = StoreFormat(
     if_damaged=_RESTART,
 )
 
-ResultKind: TypeAlias = Literal["explanation", "scores", "rows"]
+ResultKind: TypeAlias = Literal["explanation", "scores", "rows", "citations"]
 
 
 class StoredResult(NamedTuple):

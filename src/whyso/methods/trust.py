@@ -58,7 +58,7 @@ _NOT_CAUSAL = (
     'Attention and gradients often miss what a model needs: compare with the method "lime".'
 )
 _UNTESTED = "No check failed, but a part of the input could not be tested, and may matter more."
-_RANDOM_MODEL = Check(
+RANDOM_MODEL = Check(
     "failed", None, STABLE_THRESHOLD, "the model gave different answers to the same input"
 )
 # The warnings that make an estimate doubtful, by code.
@@ -76,7 +76,7 @@ _SKIPPED_REMOVALS = {
 }
 
 
-class _Phrasing(NamedTuple):
+class Phrasing(NamedTuple):
     """How the sentences refer to what was found."""
 
     this: str = "these weights"
@@ -89,11 +89,11 @@ class _Phrasing(NamedTuple):
 
 _DECIDING = "features that decide this input"
 # By the type of an estimate's detail.
-_PHRASINGS: dict[type, _Phrasing] = {
-    Tree: _Phrasing("this tree", "the tree", "it", "s", top_features=_DECIDING),
-    RuleList: _Phrasing("these rules", "the rules", top_features=_DECIDING),
-    tuple: _Phrasing("these weights and pairs", "the weights and pairs"),
-    Internals: _Phrasing(why_no_effect=_NOT_CAUSAL),
+_PHRASINGS: dict[type, Phrasing] = {
+    Tree: Phrasing("this tree", "the tree", "it", "s", top_features=_DECIDING),
+    RuleList: Phrasing("these rules", "the rules", top_features=_DECIDING),
+    tuple: Phrasing("these weights and pairs", "the weights and pairs"),
+    Internals: Phrasing(why_no_effect=_NOT_CAUSAL),
 }
 
 
@@ -103,7 +103,7 @@ def judge_estimate(
     """Return the three checks on an estimate, and their verdict in plain words."""
     if isinstance(estimate.detail, Account):
         return _judge_account(estimate, removal)
-    words = _PHRASINGS[type(estimate.detail)] if estimate.detail else _Phrasing()
+    words = _PHRASINGS[type(estimate.detail)] if estimate.detail else Phrasing()
     if game.moved:
         stable = _check_stable(game, estimate, words)
         fits, matters = _check_fits(estimate, words), _check_matters(removal, words)
@@ -124,7 +124,7 @@ def judge_estimate(
         if removal.word_share > MAX_WORD_SHARE:
             advice["matters"] = _TOO_MANY_WORDS
     codes = {each.code for each in warnings}
-    return Trust(stable, fits, matters, *_verdict(checks, advice, codes, words))
+    return Trust(stable, fits, matters, *verdict_of(checks, advice, codes, words))
 
 
 def judge_search(checks: SearchChecks, warnings: Sequence[ResultWarning]) -> Trust:
@@ -134,7 +134,7 @@ def judge_search(checks: SearchChecks, warnings: Sequence[ResultWarning]) -> Tru
     outcomes = [stable.passed, fits.passed, matters.passed]
     level: Level = "unreliable"
     if "random-model" in codes:
-        stable, verdict = _RANDOM_MODEL, "Do not rely on this: the model answers at random."
+        stable, verdict = RANDOM_MODEL, "Do not rely on this: the model answers at random."
     elif "constant-output" in codes:
         verdict = "This says nothing: no edit that was tried moved the model."
     elif False in outcomes:
@@ -154,7 +154,7 @@ def _judge_account(estimate: Estimate, removal: RemovalTest) -> Trust:
     fit = estimate.diagnostics.fit or 0
     verb = "add up" if fit else "do not add up"
     fits = measured_check(fit, 1.0, f"the steps {verb} to the model's answer")
-    matters = _check_matters(removal, _Phrasing())
+    matters = _check_matters(removal, Phrasing())
     checks, own = (stable, fits, matters), "This is the model's own working"
     if not fits.passed:
         return Trust(*checks, "unreliable", "Do not rely on this: the model answers otherwise.")
@@ -189,9 +189,10 @@ def _quote_feature(game: Game, index: int) -> str:
     return f"“{text if len(text) <= 40 else text[:39] + '…'}”{note}"
 
 
-def _verdict(
-    checks: dict[str, Check], advice: dict[str, str], codes: set[str], words: _Phrasing
+def verdict_of(
+    checks: dict[str, Check], advice: dict[str, str], codes: set[str], words: Phrasing
 ) -> tuple[Level, str]:
+    """Return the level and the verdict of some checks, with the `advice` for each that failed."""
     this = words.this
     if "random-model" in codes:
         return "unreliable", f"Do not rely on {this}: the model answers at random."
@@ -216,10 +217,10 @@ def _verdict(
     return "reliable", f"You can rely on {this}: {words.pronoun} passed all three checks."
 
 
-def _check_stable(game: Game, estimate: Estimate, words: _Phrasing) -> Check:
+def _check_stable(game: Game, estimate: Estimate, words: Phrasing) -> Check:
     weights, stderr = estimate.row(game.target)
     if game.noise:
-        return _RANDOM_MODEL
+        return RANDOM_MODEL
     if estimate.stopped == "complete":
         is_fitted = stderr is not None or estimate.diagnostics.fit is not None
         how = "every subset was tried" if is_fitted else "nothing was sampled"
@@ -233,7 +234,7 @@ def _check_stable(game: Game, estimate: Estimate, words: _Phrasing) -> Check:
     return measured_check(share, STABLE_THRESHOLD, detail)
 
 
-def _check_fits(estimate: Estimate, words: _Phrasing) -> Check:
+def _check_fits(estimate: Estimate, words: Phrasing) -> Check:
     if (fit := estimate.diagnostics.fit) is None:
         return skipped_check(FITS_THRESHOLD, "this method does not predict other edits")
     edits = "all edits" if estimate.stopped == "complete" else "held-out edits"
@@ -242,7 +243,7 @@ def _check_fits(estimate: Estimate, words: _Phrasing) -> Check:
     return measured_check(fit, FITS_THRESHOLD, detail)
 
 
-def _check_matters(removal: RemovalTest, words: _Phrasing) -> Check:
+def _check_matters(removal: RemovalTest, words: Phrasing) -> Check:
     if removal.word_share > MAX_WORD_SHARE:
         share = f"{ceil(100 * removal.word_share)}%"
         detail = f"the top features hold {share} of the words, which is more than a quarter"

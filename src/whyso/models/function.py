@@ -19,7 +19,7 @@ class FunctionModel:
 
     def __init__(self, function: Callable[[list[Any]], Any], options: ModelOptions) -> None:
         options.refuse_transformer_options("a function")
-        self._function = function
+        self.function = function
         # Each look-up of a bound method makes a new object, so its owner is what is locked.
         self.source: object = getattr(function, "__self__", function)
         name = getattr(function, "__name__", type(function).__name__)
@@ -32,7 +32,7 @@ class FunctionModel:
         copies: Any = [*map(as_given, inputs)]
         if isinstance(inputs[0], np.ndarray):
             copies = np.stack(copies)
-        return to_model_output(self._function(copies), self.info.labels)
+        return to_model_output(self.function(copies), self.info.labels)
 
 
 def to_model_output(result: Any, labels: tuple[Label, ...] | None) -> ModelOutput:

@@ -205,6 +205,41 @@ class GeneratedText(Block, frozen=True):
     matrix: Sequence[tuple[str, Sequence[tuple[float, str]]]]
 
 
+class FootnotedClaim(NamedTuple):
+    """One claim of an answer, after the text `before` it, with the numbers of its footnotes.
+
+    Attributes:
+        tag: What is wrong with it, if anything.
+        cited: The strength, up to 1, of each source sentence that caused it, by position.
+        nearest: The sentences that only resemble it.
+    """
+
+    before: str
+    runs: Sequence[TextRun]
+    numbers: Sequence[int]
+    tag: Tag | None
+    cited: Mapping[int, float]
+    nearest: Sequence[int]
+
+
+class Footnotes(Block, frozen=True):
+    """An answer with its footnotes. Not in pictures.
+
+    A page also shows the sources, whose features are their sentences. Choosing a claim lights its
+    own. `numbers` has the footnote of each sentence that is cited.
+    """
+
+    claims: Sequence[FootnotedClaim]
+    after: str
+    sources: Sequence[Passage]
+    numbers: Mapping[int, int]
+
+    @property
+    def strengths(self) -> dict[int, float]:
+        """The greatest strength of each cited sentence."""
+        return {at: max(claim.cited.get(at, 0) for claim in self.claims) for at in self.numbers}
+
+
 class WordLinks(Block, frozen=True):
     """One line of a text, with links over it. `pairs` has two features and a weight for each."""
 

@@ -32,6 +32,7 @@ TEMPLATES: dict[type[blocks.Block], tuple[str, int]] = {
     blocks.Quotation: ("common", 10),
     blocks.ImageOverlay: ("overlay", 8),
     blocks.GeneratedText: ("output", 12),
+    blocks.Footnotes: ("footnotes", 16),
     blocks.WordLinks: ("links", 8),
     blocks.LabelScores: ("common", 8),
     blocks.BarChart: ("common", 8),
@@ -45,6 +46,7 @@ TEMPLATES: dict[type[blocks.Block], tuple[str, int]] = {
     blocks.Fold: ("common", 8),
     blocks.CustomBlock: ("common", 14),
 }
+_SCRIPTS = ("output.js", "footnotes.js")  # All that the page of a report may run.
 _LINKED_CHARACTERS = 84  # In the line under links.
 
 
@@ -55,13 +57,14 @@ def card(report: blocks.Report) -> str:
 
 def page(title: str, body: str, theme: str) -> str:
     """Return a page that fetches nothing, around trusted HTML. "auto" is the reader's theme."""
-    policy = script_policy(_output_script()) if "<script>" in body else ""
+    policy = script_policy(*(code for code in map(_script, _SCRIPTS) if code in body))
     return render("page.html", title=title, body=Markup(body), theme=theme, script_policy=policy)
 
 
-def script_policy(code: str) -> str:
-    """Return the end of a content security policy that lets this script run, and no other."""
-    return Markup(f"; script-src 'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'")
+def script_policy(*scripts: str) -> str:
+    """Return the end of a content security policy that lets these scripts run, and no other."""
+    digests = [b64encode(sha256(code.encode()).digest()).decode() for code in scripts]
+    return Markup("; script-src" * bool(digests) + "".join(f" 'sha256-{x}'" for x in digests))
 
 
 def render(template: str, **values: Any) -> str:
@@ -87,7 +90,7 @@ def environment() -> Environment:
         image_sources=image_sources,
         rounded_down=rounded_down,
         lay_out=lambda block: lay_out(block, _LINKED_CHARACTERS, cell_len),
-        output_script=_output_script,
+        script=_script,
     )
     own.filters.update(tint=_tint, share=lambda share: f"{100 * share:.2f}%")
     return own
@@ -123,9 +126,9 @@ def _column_kinds(table: blocks.Table) -> list[str]:
 
 
 @cache
-def _output_script() -> Markup:
-    """Return the only script that the page of a report may run."""
-    return Markup((files("whyso.views") / "templates" / "output.js").read_text("utf-8"))
+def _script(name: str) -> Markup:
+    """Return the code of one of `_SCRIPTS`."""
+    return Markup((files("whyso.views") / "templates" / name).read_text("utf-8"))
 
 
 @lru_cache(maxsize=1_024)

@@ -29,6 +29,10 @@ class HostedGenerator(HostedModel):
         # A chat's reply is compared to its end, where its conclusion may stand.
         return TextGenerator(language, self._options, language.default_max_tokens)
 
+    def for_answers(self) -> TextGenerator:
+        """Return the generator for one run, with room for an answer of several sentences."""
+        return self.new_session().for_answers()
+
     def describe_request(self, chat: Chat) -> str:
         """Return what each call sends of a chat."""
         return describe_request(chat, to_ollama=isinstance(self._dialect, OllamaDialect))

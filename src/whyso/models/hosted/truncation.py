@@ -91,8 +91,8 @@ def _with_padding(body: RequestBody) -> RequestBody:
 
 
 def _padded(message: Message) -> Message:
-    content = message.get("content") or ""
-    padding = _PADDING if isinstance(content, str) else [{"type": "text", "text": _PADDING}]
+    content: Any = message.get("content") or ""
+    padding: Any = _PADDING if isinstance(content, str) else [{"type": "text", "text": _PADDING}]
     return message | {"content": content + padding}
 
 

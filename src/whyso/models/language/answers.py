@@ -1,45 +1,47 @@
-"""A language model that is fixed to one answer, and scores each of its words after other prompts."""
+"""A language model fixed to one answer, which scores each word of it after other prompts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from whyso.core.errors import InputError, quote
-from whyso.core.model import Binding, ModelInfo, ModelOutput
+from whyso.core.errors import InputError, ModelError, quote
+from whyso.core.model import Binding, Model, ModelInfo, ModelOutput
 from whyso.core.records import OutputText, ResultWarning
 from whyso.core.types import Floats, Input, Span
-from whyso.models.language.base import Continuation, LanguageModel, Prompt, PromptTemplate
-from whyso.models.language.generator import output_words
+from whyso.models.function import FunctionModel
+from whyso.models.language.base import Continuation, LanguageModel, Prompt
+from whyso.models.language.function import FunctionLanguageModel
+from whyso.models.language.generator import TextGenerator, output_words
 from whyso.models.language.recurrence import recurring_words
 from whyso.models.language.replies import extract_answer, naming_input, reasoning_end
+from whyso.models.options import ModelOptions
 from whyso.units import breaks
 
-MAX_ANSWER_TOKENS = 128  # Of a local model, where the user sets no limit.
 _WRITTEN_ANEW = ResultWarning(
     "compared-outputs",
-    "The model cannot score a given text, so it answered anew for each edit. A weight tells whether "
-    "a claim's words came back, not how likely they were. Other wording counts as another claim.",
+    "The model cannot score a given text, so it answered anew for each edit. A weight tells "
+    "whether a claim's words came back, not how likely they were. Other wording counts as another "
+    "claim.",
 )
 
 
-class Writer(NamedTuple):
-    """A language model with the user's template, and the most tokens of an answer."""
+@runtime_checkable
+class SupportsAnswers(Protocol):
+    """A model that writes answers."""
 
-    language: LanguageModel
-    info: ModelInfo
-    template: PromptTemplate
-    max_tokens: int
+    def for_answers(self) -> TextGenerator:
+        """Return the generator for one run, with room for an answer of several sentences."""
 
 
 class _AnswerModel:
     """Has a column of scores for each word of an answer."""
 
     def __init__(
-        self, writer: Writer, info: ModelInfo, score_words: Callable[[Sequence[Input]], Floats]
+        self, source: object, info: ModelInfo, score_words: Callable[[Sequence[Input]], Floats]
     ) -> None:
-        self.info, self.source = info, writer.language.source
+        self.info, self.source = info, source
         self._score_words = score_words
 
     def score(self, inputs: Sequence[Input]) -> ModelOutput:
@@ -47,70 +49,72 @@ class _AnswerModel:
             return ModelOutput(self._score_words(inputs))
 
 
+def writer_of(model: Model) -> TextGenerator:
+    """Return a model's generator for one run, or raise a `ModelError` if it writes no text."""
+    if isinstance(model, SupportsAnswers):
+        return model.for_answers()
+    if isinstance(model, FunctionModel) and not model.info.labels:
+        return TextGenerator(FunctionLanguageModel(model), ModelOptions())
+    raise ModelError(
+        f"The model {quote(model.info.name)} gives scores, and writes no answer. Give a language "
+        "model without labels, or a function from a list of prompts to their replies."
+    )
+
+
+def answer_of(language: LanguageModel, prompt: Prompt, reply: Continuation) -> Continuation:
+    """Return the answer in a reply, or raise an `InputError` if there is none."""
+    answer = _answer_in(language, prompt, reply.text)
+    if not answer.strip():
+        raise InputError(
+            f"The model wrote nothing but {quote(reply.text)}. Change the template, or give the "
+            "answer."
+        )
+    is_whole = len(answer) < len(reply.text[reasoning_end(reply.text) :].strip())
+    return Continuation(extract_answer(answer).strip(), (), (), () if is_whole else reply.warnings)
+
+
 def bind_answer(
-    writer: Writer,
+    writer: TextGenerator,
     make_prompt: Callable[[Input], Prompt],
     item: Input,
-    answer: str | None,
-    claims_of: Callable[[str], Sequence[Span]],
+    answer: str,
+    claims: Sequence[Span],
 ) -> Binding:
-    """Fix an answer: the given one, or else the model's own for an input.
+    """Fix an answer to an input.
 
     Each word gets its log-probability. From a model that cannot score a text, it gets 1 if it
-    comes back in a new answer, and else 0. `claims_of` tells which words must come back together.
+    comes back in a new answer, together with the rest of its claim, and else 0.
     """
     language, prompt = writer.language, make_prompt(item)
+    # A text that is continued needs a space before the answer, which a token begins with.
+    lead = " " * (language.continues(prompt) and not str(prompt)[-1:].isspace())
     with naming_input([item]):
-        written = _write(writer, prompt) if answer is None else Continuation(answer, ())
-        text = written.text.strip() if answer is None else answer
-        start, stripped = len(text) - len(text.lstrip()), text.strip()
-        # A text that is continued needs a space before the answer, which a token begins with.
-        lead = " " * (language.continues(prompt) and not str(prompt)[-1:].isspace())
-        output = language.tokenize_output(prompt, lead + stripped)
-    notices = [*written.warnings]
+        output = language.tokenize_output(prompt, lead + answer.strip())
     if output is None:
-        spans, info = breaks.words(text), replace(writer.info, output="score")
-        claims = claims_of(text)
-        notices.append(_WRITTEN_ANEW)
+        spans, info = breaks.words(answer), replace(writer.info, output="score")
 
         def score_words(inputs: Sequence[Input]) -> Floats:
             prompts = [*map(make_prompt, inputs)]
             replies = language.generate(prompts, writer.max_tokens, allows_refusal=True)
-            answers = (_answer_in(language, prompt, reply.text) for reply in replies)
-            return np.array([recurring_words(text, spans, claims, each) for each in answers], float)
+            anew = (_answer_in(language, prompt, reply.text) for reply in replies)
+            return np.array([recurring_words(answer, spans, claims, each) for each in anew], float)
 
     else:
-        found, first_tokens = output_words(lead + stripped, output.ends)
-        spans = [(a + start - len(lead), b + start - len(lead)) for a, b in found]
+        found, first_tokens = output_words(output.text, output.ends)
+        shift = len(answer) - len(answer.lstrip()) - len(lead)
+        spans = [(start + shift, end + shift) for start, end in found]
         scorer, info = language.scorer(prompt, [output], one_run=True), writer.info
 
         def score_words(inputs: Sequence[Input]) -> Floats:
             (by_token,) = scorer([*map(make_prompt, inputs)])
             return np.add.reduceat(by_token, first_tokens, axis=1)
 
-    model = _AnswerModel(writer, replace(info, labels=(*range(len(spans)),)), score_words)
-    return Binding(model, None, notices=notices, output=OutputText(text, (*spans,), answer is None))
-
-
-def _write(writer: Writer, prompt: Prompt) -> Continuation:
-    (written,) = writer.language.generate([prompt], writer.max_tokens)
-    answer = _answer_in(writer.language, prompt, written.text)
-    if not answer.strip():
-        raise InputError(
-            f"The model wrote nothing but {quote(written.text)}. Change the template, or give the "
-            "answer."
-        )
-    is_whole = len(answer) < len(written.text[reasoning_end(written.text) :].strip())
-    return Continuation(extract_answer(answer), (), warnings=() if is_whole else written.warnings)
+    model = _AnswerModel(writer.source, replace(info, labels=(*range(len(spans)),)), score_words)
+    notices = [] if output else [_WRITTEN_ANEW]
+    return Binding(model, None, notices=notices, output=OutputText(answer, (*spans,), False))
 
 
 def _answer_in(language: LanguageModel, prompt: Prompt, reply: str) -> str:
     """Return a reply without its reasoning. A model that continues a text answers in one line."""
     answer = reply[reasoning_end(reply) :].strip()
     return answer.partition("\n")[0] if language.continues(prompt) else answer
-
-
-def writer_of(model):  # TMP
-    if hasattr(model, "new_session"):
-        model = model.new_session()
-    return Writer(model._language, model.info, model._template, model._max_tokens)

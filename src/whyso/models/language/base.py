@@ -15,6 +15,7 @@ from whyso.core.types import Floats, Input, Span
 from whyso.models.language.calls import Calls, Part
 
 MAX_OUTPUT_TOKENS = 40  # Of an output, where the user sets no limit.
+MAX_ANSWER_TOKENS = 128  # Of an answer whose claims are cited.
 MAX_REPLY_TOKENS = 1_024  # Of a reply that must be read to its end, reasoning included.
 
 Prompt: TypeAlias = str | list[Message]  # A text, or chat messages. `Messages` carry their tools.

@@ -16,6 +16,7 @@ from whyso.core.records import OutputText, ResultWarning, Rivals
 from whyso.core.targets import Output, Target, ToolCall
 from whyso.core.types import Floats, Indices, Input, Span
 from whyso.models.language.base import (
+    MAX_ANSWER_TOKENS,
     MAX_OUTPUT_TOKENS,
     MAX_REPLY_TOKENS,
     Continuation,
@@ -103,11 +104,11 @@ class TextGenerator:
                 "template."
             )
         options.refuse("writes text", "threshold hypothesis_template windows")
-        self._language = language
-        self._template = PromptTemplate(options.template)
-        self._max_tokens = options.max_tokens or default_max_tokens
+        self.language = language
+        self.template = PromptTemplate(options.template)
+        self.max_tokens = options.max_tokens or default_max_tokens
         self._max_call_tokens = options.max_tokens or MAX_REPLY_TOKENS
-        self.source = language.source
+        self.source, self._options = language.source, options
         self.info = replace(
             options.apply_to(language.info), task="generation", output="log-probability"
         )
@@ -118,6 +119,10 @@ class TextGenerator:
             "This model writes text, so it has no labels to score. Use whyso.explain, or prompt it "
             "as a classifier: whyso.model(source, template=..., labels=[...])."
         )
+
+    def for_answers(self) -> "TextGenerator":
+        """Return the generator for one run, with room for an answer of several sentences."""
+        return TextGenerator(self.language, self._options, max(self.max_tokens, MAX_ANSWER_TOKENS))
 
     def bind(self, document: Document, target: Target | None, versus: Target | None) -> Binding:
         """Fix the output to explain: `target`, or else what the model writes for this input."""
@@ -132,29 +137,29 @@ class TextGenerator:
     def _bind(
         self, item: Input, target: Target | None, versus: Target | None, wants_rivals: bool = False
     ) -> Binding:
-        prompt, written = self._template.fill(item), None
+        prompt, written = self.template.fill(item), None
         calls = as_calls(target, prompt)
         if target is None and tool_names(prompt):
-            written, calls = self._answer(prompt)
+            written, calls = self.reply(prompt)
         if calls:
             bound = self._bind_calls(item, calls, versus, is_generated=target is None)
         else:
             bound = self._bind_text(item, target, versus, wants_rivals, written)
-        if isinstance(self._language, SupportsToolCheck):
-            bound.notices.extend(self._language.check_tools(prompt))
+        if isinstance(self.language, SupportsToolCheck):
+            bound.notices.extend(self.language.check_tools(prompt))
         return bound
 
-    def _answer(self, prompt: Prompt) -> tuple[Continuation, Calls]:
-        """Generate the reply to a prompt that offers tools, and return any calls in it."""
-        (written,) = self._language.generate([prompt], self._max_tokens)
+    def reply(self, prompt: Prompt) -> tuple[Continuation, Calls]:
+        """Generate the reply to a prompt, and return any calls of its tools in it."""
+        (written,) = self.language.generate([prompt], self.max_tokens)
         settings, names = settings_of(prompt), tool_names(prompt)
         choice = settings.get("tool_choice", settings.get("function_call", "auto"))
-        if not isinstance(self._language, SupportsForcedCalls) or choice == "none":
+        if not isinstance(self.language, SupportsForcedCalls) or choice == "none" or not names:
             return written, written.calls
         whole = written
         may_call = opens_reasoning(written.text) or any(name in written.text for name in names)
-        if written.is_cut and may_call and self._max_call_tokens > self._max_tokens:
-            (whole,) = self._language.generate([prompt], self._max_call_tokens)
+        if written.is_cut and may_call and self._max_call_tokens > self.max_tokens:
+            (whole,) = self.language.generate([prompt], self._max_call_tokens)
         calls = find_calls(whole.text[reasoning_end(whole.text) :], prompt)
         demanded = choice.get("function", choice) if isinstance(choice, dict) else {}
         if choice != "auto" and not any(demanded.get("name", x.name) == x.name for x in calls):
@@ -168,7 +173,7 @@ class TextGenerator:
         self, item: Input, calls: Calls, versus: Target | None, *, is_generated: bool
     ) -> Binding:
         def messages_of(item: Input) -> Messages:
-            prompt = self._template.fill(item)
+            prompt = self.template.fill(item)
             if not isinstance(prompt, Messages):
                 raise InputError(
                     "A tool call is the answer to a chat. Give the request, with its "
@@ -176,14 +181,14 @@ class TextGenerator:
                 )
             return prompt
 
-        prompt, language = messages_of(item), self._language
+        prompt, language = messages_of(item), self.language
         calls, foil = compared_calls(calls, versus, prompt)
         if isinstance(language, SupportsForcedCalls):
             info, notices = self.info, []
             score_parts = forced_scorer(language, prompt, calls, foil)
         elif tool_names(prompt):
             info, notices = replace(self.info, output="score"), [_COMPARED_CALLS]
-            score_parts = asking_scorer(language, self._max_tokens, calls, foil)
+            score_parts = asking_scorer(language, self.max_tokens, calls, foil)
         else:
             raise InputError(
                 "A server calls only the tools that it is offered. Give the whole request, with "
@@ -212,7 +217,7 @@ class TextGenerator:
         make_prompt, given, foil = self._joined_to_prompt(item, _output_text(target), versus)
         prompt = make_prompt(item)
         if given is None:
-            written = written or self._language.generate([prompt], self._max_tokens)[0]
+            written = written or self.language.generate([prompt], self.max_tokens)[0]
             written = self._own_output(written, foil)
         else:
             written = Continuation(given, ())
@@ -222,8 +227,8 @@ class TextGenerator:
             foil = indent + foil
         if foil == text:
             raise SettingError(f"{quote(text)} is both the output and `versus`. Name another.")
-        output = written if written.ids else self._language.tokenize_output(prompt, text)
-        foil_output = None if foil is None else self._language.tokenize_output(prompt, foil)
+        output = written if written.ids else self.language.tokenize_output(prompt, text)
+        foil_output = None if foil is None else self.language.tokenize_output(prompt, foil)
         if foil is not None and not (output and foil_output):
             raise ModelError(
                 "This server cannot score a given text, which `versus` needs. Leave `versus` out, "
@@ -239,17 +244,17 @@ class TextGenerator:
         else:
             spans, first_tokens = output_words(text, output.ends)
             info = self.info
-            if wants_rivals and isinstance(self._language, SupportsRivals):
-                scorer, rivals = self._language.rival_scorer(prompt, output)
+            if wants_rivals and isinstance(self.language, SupportsRivals):
+                scorer, rivals = self.language.rival_scorer(prompt, output)
             else:
                 outputs = [output, foil_output] if foil_output else [output]
-                scorer = self._language.scorer(prompt, outputs, one_run=True)
+                scorer = self.language.scorer(prompt, outputs, one_run=True)
             score_words = _word_scorer(scorer, make_prompt, first_tokens, foil_output)
             notices += [each for each in output.warnings if each not in notices]
         labels = tuple(dict.fromkeys([*_word_labels(text, spans), text]))
         if rivals:  # Longer than the output, and so unlike any of its labels.
             labels += tuple(f"{text}: rivals {at}" for at in range(len(labels)))
-        model = _FixedOutputModel(self._language, replace(info, labels=labels), score_words)
+        model = _FixedOutputModel(self.language, replace(info, labels=labels), score_words)
         record = OutputText(text, tuple(spans), given is None)
         return Binding(model, text, notices=notices, output=record, foil=foil, rivals=rivals)
 
@@ -260,23 +265,23 @@ class TextGenerator:
 
         Tokenizers put a space at the start of a word, so a given output takes the prompt's last.
         """
-        prompt, foil = self._template.fill(item), _output_text(versus)
-        if not (isinstance(prompt, str) and self._language.continues(prompt)):
-            return self._template.fill, output, foil
+        prompt, foil = self.template.fill(item), _output_text(versus)
+        if not (isinstance(prompt, str) and self.language.continues(prompt)):
+            return self.template.fill, output, foil
         if output:
-            output = _with_leading_space(self._language, prompt, output)
+            output = _with_leading_space(self.language, prompt, output)
         if foil and isinstance(versus, Output) and (output or not prompt.endswith(" ")):
-            foil = _with_leading_space(self._language, prompt, foil)
-        return (self._stripped_prompt if output else self._template.fill), output, foil
+            foil = _with_leading_space(self.language, prompt, foil)
+        return (self._stripped_prompt if output else self.template.fill), output, foil
 
     def _stripped_prompt(self, item: Input) -> str:
-        return str(self._template.fill(item)).rstrip(" ")
+        return str(self.template.fill(item)).rstrip(" ")
 
     def _own_output(self, written: Continuation, foil: str | None) -> Continuation:
         """Return a reply as the output. Beside a foil, keep only as many words as that has."""
         if not written.text.strip():
             raise InputError(
-                f"The model wrote nothing but {quote(written.text)} within {self._max_tokens} "
+                f"The model wrote nothing but {quote(written.text)} within {self.max_tokens} "
                 "tokens. Change the prompt or max_tokens, or name an output: "
                 'target=whyso.Output("..."), --output.'
             )
@@ -289,9 +294,9 @@ class TextGenerator:
         """Return the function that generates anew, and compares each reply with the output."""
 
         def score_replies(inputs: Sequence[Input]) -> list[Floats]:
-            prompts = [*map(self._template.fill, inputs)]
+            prompts = [*map(self.template.fill, inputs)]
             with naming_input(inputs):
-                replies = self._language.generate(prompts, self._max_tokens)
+                replies = self.language.generate(prompts, self.max_tokens)
             scores = np.empty((len(inputs), 1))
             for row, item, reply in zip(scores, inputs, replies, strict=True):
                 with naming_input([item]):

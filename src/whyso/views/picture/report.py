@@ -313,6 +313,7 @@ DRAWERS: dict[type[blocks.Block], tuple[Callable[[Any, Canvas, Area], float], in
     blocks.Highlights: (inputs.draw_highlights, 2),
     blocks.Legend: (inputs.draw_legend, 0),
     blocks.Quotation: None,
+    blocks.Footnotes: None,
     blocks.ImageOverlay: (inputs.draw_overlay, 6),
     blocks.GeneratedText: (inputs.draw_generated_text, 6),
     blocks.WordLinks: (inputs.draw_links, 4),

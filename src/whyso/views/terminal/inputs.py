@@ -49,6 +49,17 @@ def draw_quotation(block: blocks.Quotation, screen: Screen) -> Parts:
     yield indented(indented(Text.assemble((f"{block.source}: ", "dim"), block.caption)))
 
 
+def draw_footnotes(block: blocks.Footnotes, screen: Screen) -> Parts:
+    """Draw the answer, with each claim's footnotes or what is wrong with it."""
+    runs = []
+    for claim in block.claims:
+        marks = [*claim.numbers, *([claim.tag.text] if claim.tag else [])]
+        after = " " * bool(marks) + "".join(f"[{mark}]" for mark in marks)
+        runs += [TextRun(claim.before), *claim.runs, TextRun(after)]
+    yield Text()
+    yield from _lines([run for run in (*runs, TextRun(block.after)) if run.text], screen)
+
+
 def draw_legend(block: blocks.Legend, screen: Screen) -> Parts:
     """Draw a sample of each mark with its meaning."""
     keys = []

@@ -237,6 +237,7 @@ DRAWERS: dict[type[blocks.Block], Callable[[Any, Screen], Parts] | None] = {
     blocks.Quotation: inputs.draw_quotation,
     blocks.ImageOverlay: inputs.draw_overlay,
     blocks.GeneratedText: inputs.draw_generated_text,
+    blocks.Footnotes: inputs.draw_footnotes,
     blocks.WordLinks: inputs.draw_links,
     blocks.LabelScores: _scores,
     blocks.BarChart: _bars,
