@@ -16,9 +16,13 @@ KEYWORD = ("--model", "models.py:keyword")
 
 
 def run(*arguments, stdin=b""):
+    return run_command("explain", *arguments, stdin=stdin)
+
+
+def run_command(*arguments, stdin=b""):
     """Run it in this process, which saves importing the libraries again."""
     with (
-        patch("sys.argv", ["whyso", "explain", *arguments]),
+        patch("sys.argv", ["whyso", *arguments]),
         patch("gc.freeze"),
         warnings.catch_warnings(),
         CliRunner().isolation(stdin) as (out, err, _),

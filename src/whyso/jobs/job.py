@@ -228,6 +228,8 @@ def resume_jobs(
     Raises:
         FileError: If the store holds explanations of another job.
     """
+    if store.finished_keys("citations", 0):
+        raise mismatch_error("cite")
     profiles = [dispatcher.profile for dispatcher in dispatchers]
     first = profiles[0]
     settings = as_json({"method": first.method, **first.settings, **options})

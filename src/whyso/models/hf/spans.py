@@ -191,7 +191,8 @@ class Tagger(SpanModel):
                 f"The pipeline reads a text of over {self.encoder.limit} tokens in overlapping "
                 "parts, which whyso does not do. Give the part that holds the span."
             )
-        if isinstance(target, targets.Output) or isinstance(versus, targets.Output | targets.Span):
+        written = (targets.Output, targets.ToolCall, tuple)
+        if isinstance(target, written) or isinstance(versus, (*written, targets.Span)):
             raise SettingError("A tagger's target is whyso.Span(start, end), and `versus` a tag.")
         if isinstance(target, targets.Span):
             start, end = self._checked_span(document, target, intact)
