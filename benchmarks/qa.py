@@ -1,7 +1,7 @@
 """Questions with their sources, for the benchmarks of citations.
 
-XQuAD's articles and HotpotQA's questions are each split in two. whyso's constants were chosen on the
-part "development", and the published figures are of the part "test".
+XQuAD's articles and HotpotQA's questions are each split in two. whyso's constants were chosen on
+the part "development", and the published figures are of the part "test".
 """
 
 import re

@@ -39,7 +39,8 @@ ENTRIES = [
     ),
     (
         "How did Norvane do last year?",
-        "Norvane's revenue rose to 3.2 billion dollars last year. The company closed its plant in Leeds."
+        "Norvane's revenue rose to 3.2 billion dollars last year."
+        " The company closed its plant in Leeds."
         "|Its rival Keltic cut 900 jobs. Keltic's revenue fell by a tenth.",
         ["Revenue grew to 3.2 billion dollars.", "Norvane shut its Leeds plant."],
         ["Its chief executive resigned in March.", "Norvane cut 900 jobs."],
@@ -74,7 +75,8 @@ ENTRIES = [
     ),
     (
         "How much leave do employees get?",
-        "Full-time employees receive 28 days of paid leave a year. Up to five days may be carried over."
+        "Full-time employees receive 28 days of paid leave a year."
+        " Up to five days may be carried over."
         "|Expenses must be claimed within 60 days. Travel needs a manager's approval.",
         ["Full-time staff get 28 days of paid leave.", "They can carry over up to five days."],
         ["Birthdays count as an extra holiday.", "Leave must be claimed within 60 days."],
@@ -88,7 +90,8 @@ ENTRIES = [
     ),
     (
         "Tell me about the novel Salt Harbour.",
-        "Salt Harbour is a novel by Edda Voss, published in 1983. It follows a family of net makers."
+        "Salt Harbour is a novel by Edda Voss, published in 1983."
+        " It follows a family of net makers."
         "|The film Low Tide was directed by Carl Imre. It won two awards in Venice.",
         ["Edda Voss wrote Salt Harbour.", "The novel is about a family of net makers."],
         ["It has been translated into thirty languages.", "Salt Harbour won two awards in Venice."],

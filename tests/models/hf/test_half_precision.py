@@ -74,7 +74,8 @@ def test_16_bits_are_undone_where_the_sampling_error_turns_out_smaller(bfloat16,
     assert used.count(0) > 20  # More batches than the trial takes.
     exact = whyso.explain(deep("gpt2"), text, budget=2_048)
     assert (why.run.precision, exact.run.precision) == ("float32", "float32")
-    np.testing.assert_allclose(why.weights, exact.weights, atol=0.01 * np.abs(exact.weights).max())
+    assert (np.abs(why.weights - exact.weights) < 3 * why.stderr).all()
+    assert why.stderr.max() < 0.02 * np.abs(exact.weights).max()
 
 
 def test_presets_and_other_methods_keep_full_precision(bfloat16):

@@ -129,7 +129,7 @@ def test_a_second_run_reads_the_cache(served, route, given, tmp_path):
         ("classify", {"labels": ["a", "b", "c"]}, TEXT, "one label per score"),
         ("classify", {"labels": {"0": "bad"}}, TEXT, "as a list"),
         ("classify", {}, PAIR, "one text or a chat"),
-        ("classify", {"revision": "v2"}, TEXT, "no revision"),
+        ("classify", {"revision": "v2"}, TEXT, "revision is for"),
         ("rerank", {}, TEXT, "a pair of texts"),
         ("score", {}, {"query": "great", "stars": 3}, "a pair of texts"),
         ("score", {"task": "single-label"}, PAIR, "one output"),
