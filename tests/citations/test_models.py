@@ -44,7 +44,7 @@ def test_a_claims_values_are_those_of_the_models_forward_pass():
 def test_a_template_without_the_two_places_is_refused():
     network, tokenizer = tiny("gpt2")
     model = whyso.model((hf.GPT2LMHeadModel(network.config), tokenizer), template="{text}")
-    with pytest.raises(whyso.SettingError, match="places .question. and .sources."):
+    with pytest.raises(whyso.SettingError, match="has the places"):
         cite(model, QUESTION, SOURCES)
 
 
