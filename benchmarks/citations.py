@@ -169,17 +169,8 @@ def scaling(options):
             )
 
 
-def long(options):
-    for size in (25, 100, 400):
-        found = [*islice(first_citations(options, size), options.cases)]
-        calls = np.mean([each.calls + 1 for _, each in found])
-        print(
-            f"{size} sentences: {calls:.0f} calls; {sum(x for x, _ in found)} of {len(found)} hit"
-        )
-
-
 def main():
-    parts = {x.__name__: x for x in (xquad, hotpot, grounding, planted, wice, scaling, long)}
+    parts = {x.__name__: x for x in (xquad, hotpot, grounding, planted, wice, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--model", choices=qa.MODELS, default="flan")

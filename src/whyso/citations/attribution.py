@@ -70,7 +70,9 @@ def attribute(
         every = np.array([*product([True, False], repeat=game.size)])
         game(every)
     confirming = _CONFIRMING_CALLS * len(claims)
-    reserve = confirming + max(_MIN_SAMPLE, min(_USUAL_SAMPLE, (run.calls_left - confirming) // 2))
+    reserve = confirming + max(
+        _MIN_SAMPLE, min(_USUAL_SAMPLE + 2, 2 * (run.calls_left - confirming) // 3)
+    )
     suspects = SourceSearch(game, overlap, reserve if every is None else -game.size).run(claims)
     models = {x: WeightModel(game.text(x), suspects[x], overlap) for x in claims}
     if every is None:

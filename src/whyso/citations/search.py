@@ -1,7 +1,7 @@
 """Searching for the sentences that suffice for each claim, from passages down to sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,10 +20,12 @@ class Suspects:
     Attributes:
         chances: For each sentence, from 0 to 1, how strongly the search points at it.
         repeats: Two or more sentences of which each gives the claim by itself, or none.
+        repeated_share: The mean share of the claim's gain that one of those gives.
     """
 
     chances: np.ndarray
-    repeats: list[int] = field(default_factory=list)
+    repeats: list[int]
+    repeated_share: float
 
 
 class SourceSearch:
@@ -55,7 +57,7 @@ class SourceSearch:
             unsolved = wanted & ~in_rest[0] & (self._chances.max(axis=1) < 1)
             if unsolved.any() and (in_near := self._sufficient([near])) is not None:
                 self._halve(rest, near, unsolved & ~in_near[0])
-        return {claim: Suspects(self._chances[claim], self._repeats(claim)) for claim in claims}
+        return {claim: Suspects(self._chances[claim], *self._repeats(claim)) for claim in claims}
 
     def _sufficient(self, groups: list[list[int]]) -> np.ndarray | None:
         """Tell for each group and claim if it suffices. None where no calls are left for that."""
@@ -96,14 +98,17 @@ class SourceSearch:
         cut = int(borders[np.abs(borders - middle).argmin()]) if len(borders) else middle
         return group[:cut], group[cut:]
 
-    def _repeats(self, claim: int) -> list[int]:
+    def _repeats(self, claim: int) -> tuple[list[int], float]:
         found = np.flatnonzero(self._chances[claim] == 1)
         masks = self._game.keeping(*([at] for at in found.tolist()))
         tried = self._game.game.knows(masks) if len(found) > 1 else np.zeros(len(found), dtype=bool)
         if tried.sum() < 2:
-            return []
-        repeats = found[tried][self._game.shares(masks[tried])[:, claim] >= _REPEATS].tolist()
+            return [], 0.0
+        shares = self._game.shares(masks[tried])[:, claim]
+        repeats = found[tried][shares >= _REPEATS].tolist()
         # A copy that the budget left untried does what its twin does.
         texts = {self._overlap.texts[at] for at in repeats}
         repeats = [at for at, text in enumerate(self._overlap.texts) if text in texts]
-        return repeats if len(repeats) > 1 else []
+        return (
+            (repeats, float(shares[shares >= _REPEATS].mean())) if len(repeats) > 1 else ([], 0.0)
+        )

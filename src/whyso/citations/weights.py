@@ -17,10 +17,10 @@ from whyso.core.types import Floats, Masks
 _ANY_SENTENCE, _NEIGHBOUR, _SHARED_WORDS, _SUSPECT, _TREND, _NOISE = (
     0.02,
     0.04,
-    0.1,
-    0.5,
+    0.15,
+    0.35,
     0.05,
-    0.06,
+    0.12,
 )
 _USUAL_SIZE = 30  # Among more sentences, each is expected to matter less.
 _STEPS = 25
@@ -39,11 +39,13 @@ class WeightModel:
     """The linear model of one claim: a term for each sentence, and some that they share.
 
     The shared terms are trends in length and in shared words, and "any of the repeats is kept",
-    whose weight is divided among those.
+    whose weight is divided among those. Half of the sentences seldom lack all of many repeats, so
+    that term starts from what they gave alone.
     """
 
     def __init__(self, claim: str, suspects: Suspects, overlap: WordOverlap) -> None:
         self.repeats, size = suspects.repeats, len(overlap.texts)
+        self._repeated_share = suspects.repeated_share
         stems = stems_of(claim)
         own, asked = overlap.scores(stems - overlap.asked or stems), overlap.scores(overlap.asked)
         lengths = np.array([*map(len, overlap.texts)]) / np.mean([*map(len, overlap.texts)])
@@ -61,8 +63,8 @@ class WeightModel:
 
     def fit(self, masks: Masks, values: Floats) -> Weights:
         """Estimate the weights from a sample."""
-        terms, variances = self._terms(masks), self._variances()
-        mean, variances, inverse = _posterior(terms, values, variances)
+        terms = self._terms(masks)
+        mean, variances, inverse = self._posterior(terms, values)
         size, shared = masks.shape[1], self._shared()
         centred = (terms - terms.mean(axis=0)) * variances
         reach = centred[:, :size] + centred[:, size:] @ shared.T
@@ -75,9 +77,13 @@ class WeightModel:
         terms, errors = self._terms(masks), np.zeros(len(values))
         folds = np.arange(len(values)) % _FOLDS
         for held in (folds == fold for fold in np.unique(folds)):
-            mean = _posterior(terms[~held], values[~held], self._variances())[0]
+            mean = self._posterior(terms[~held], values[~held])[0]
             predicted = values[~held].mean() + (terms[held] - terms[~held].mean(axis=0)) @ mean
             errors[held] = values[held] - predicted
+        if len(self.repeats) > 2:  # The sample may never lack them all, as the empty prompt does.
+            mean = self._posterior(terms, values)[0]
+            errors = np.append(errors, terms.mean(axis=0) @ mean - values.mean())
+            values = np.append(values, 0)
         return _explained(errors, values)
 
     def solve(self, masks: Masks, values: Floats) -> tuple[Weights, float]:
@@ -90,6 +96,12 @@ class WeightModel:
         fit = _explained(values - values.mean() - terms @ mean, values)
         return Weights(weights, np.zeros(size)), fit
 
+    def _posterior(self, terms: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
+        offset = self._repeated_share * terms[:, -1]
+        mean, variances, inverse = _posterior(terms, values - offset, self._variances())
+        mean[-1] += self._repeated_share
+        return mean, variances, inverse
+
     def _terms(self, masks: Masks) -> Floats:
         return np.column_stack([masks, masks @ self._trends, self._any_repeat(masks)])
 
@@ -98,8 +110,8 @@ class WeightModel:
 
     def _variances(self) -> Floats:
         own = self.variances.copy()
-        own[self.repeats] /= 4
-        return np.concatenate([own, [_TREND**2] * self._trends.shape[1], [1]])
+        own[self.repeats] /= 2 * len(self.repeats) ** 2
+        return np.concatenate([own, [_TREND**2] * self._trends.shape[1], [_SHARED_WORDS**2]])
 
     def _shared(self) -> Floats:
         """Return what each shared term adds to each sentence's weight: (sentences, terms)."""
@@ -122,11 +134,7 @@ def draw_masks(count: int, models: Sequence[WeightModel], rng: np.random.Generat
 
     column = np.resize([True, False], count + 1)[:, None].repeat(len(spread), axis=1)
     designs = (rng.permuted(column[: count + count % 2], axis=0)[:count] for _ in range(_DESIGNS))
-    masks = min(designs, key=confounding)
-    for model in models:
-        if len(model.repeats) > 2:  # By chance, they would hardly ever be left out together.
-            masks[rng.permutation(count)[: max(1, count // 4), None], model.repeats] = False
-    return np.asarray(masks)
+    return np.asarray(min(designs, key=confounding))
 
 
 def _posterior(terms: Floats, values: Floats, scales: Floats) -> tuple[Floats, Floats, Floats]:
