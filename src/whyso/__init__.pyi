@@ -40,6 +40,8 @@ from .glassbox.overview import overview as overview
 from .glassbox.result import GlassBox as GlassBox
 from .glassbox.result import Overview as Overview
 from .glassbox.result import Tradeoff as Tradeoff
+from .influences.result import Influence as Influence
+from .influences.trace import influence as influence
 from .methods.base import Method as Method
 from .methods.gradients import IntegratedGradients as IntegratedGradients
 from .methods.interactions import Interactions as Interactions

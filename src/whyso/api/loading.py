@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         | whyso.Citations
         | whyso.CitationLog
         | whyso.GlassBox
+        | whyso.Influence
         | whyso.Overview
         | whyso.Tradeoff
         | whyso.Probing
@@ -42,6 +43,7 @@ FORMATS = {
     "whyso.citations": ("citations.result:Citations", "citations.result:validate_citations"),
     "whyso.citation_log": ("citations.log_result:CitationLog", "citations.log_result:validate_log"),
     "whyso.glassbox": ("glassbox.result:GlassBox", "glassbox.result:validate_glassbox"),
+    "whyso.influence": ("influences.result:Influence", "influences.result:validate_influence"),
     "whyso.overview": ("glassbox.result:Overview", "glassbox.result:validate_overview"),
     "whyso.tradeoff": ("glassbox.result:Tradeoff", "glassbox.result:validate_tradeoff"),
     "whyso.probing": ("probes.result:Probing", "probes.result:validate_probing"),

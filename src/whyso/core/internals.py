@@ -2,13 +2,24 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from whyso.core.document import Document
 from whyso.core.records import Record
-from whyso.core.types import FieldName, Float32s, Floats, Label, Masks, Scale, Scores, Span
+from whyso.core.types import (
+    FieldName,
+    Float32s,
+    Floats,
+    Indices,
+    Input,
+    Label,
+    Masks,
+    Scale,
+    Scores,
+    Span,
+)
 
 # Of an encoder-decoder. A model with one stack has only "self".
 Part: TypeAlias = Literal["self", "encoder", "decoder", "cross"]
@@ -217,3 +228,33 @@ class SupportsPooling(Protocol):
 
     def pooling(self, document: Document) -> Pooling:
         """Run an input, and return its pooling attention."""
+
+
+# For each layer of a network, the projections of its inputs and of the gradients at its outputs.
+Projections: TypeAlias = dict[str, tuple[Any, Any]]
+
+
+class ParameterGradients(Protocol):
+    """The gradients of a label's log-odds in a network's weights, whitened by their curvature."""
+
+    def projections(
+        self, inputs: Sequence[Input], labels: Indices, size: int, seed: int
+    ) -> Projections:
+        """Estimate the curvature on some rows. Return projections to about `size` numbers."""
+
+    def project(
+        self,
+        projections: Projections,
+        inputs: Sequence[Input],
+        targets: Indices,
+        versus: Indices,
+    ) -> tuple[Floats, Floats]:
+        """Return each input's projected gradient and log-odds. A `versus` of -1 is all others."""
+
+
+@runtime_checkable
+class SupportsParameterGradients(Protocol):
+    """A classifier whose gradients in its own weights can be taken."""
+
+    def parameter_gradients(self) -> ParameterGradients:
+        """Prepare to take them, or raise a `ModelError` that says why they mean nothing here."""

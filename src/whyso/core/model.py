@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 from whyso.core import targets
 from whyso.core.chat import Chat
@@ -426,3 +426,24 @@ class SupportsRandomWeights(Protocol):
 
     def with_random_weights(self, seed: int) -> Model | None:
         """Return such a copy, or None where the model cannot make one."""
+
+
+class Head(NamedTuple):
+    """The last step of a model, which can be fitted again on the features that the rest makes.
+
+    Attributes:
+        estimator: That step, with scikit-learn's interface. Its `classes_` are the model's.
+        score: Gives the model's scores, from such an estimator and some features.
+    """
+
+    featurise: Callable[[Sequence[Input]], Any]
+    estimator: Any
+    score: Callable[[Any, Any], Scores]
+
+
+@runtime_checkable
+class SupportsRefitting(Protocol):
+    """A classifier whose last step may be fitted again."""
+
+    def head(self) -> Head | None:
+        """Return that step, or None where it cannot be."""

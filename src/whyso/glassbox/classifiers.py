@@ -6,17 +6,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 
 from whyso.api.loading import load_glassbox
 from whyso.core.errors import InputError, quote
+from whyso.core.model import Head
 from whyso.core.types import Floats, Label
 from whyso.data.labels import label_key
-from whyso.glassbox.inference import inference_for
+from whyso.glassbox.inference import folded_words, inference_for
 from whyso.glassbox.kinds import KINDS
 from whyso.glassbox.learners.training import TrainingSet
 from whyso.glassbox.result import GlassBox
-from whyso.glassbox.structures import WordRules
+from whyso.glassbox.structures import WordRules, WordWeights
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -202,3 +205,22 @@ def _check_labels(given: Any) -> Any:
     if len({isinstance(label, str) for label in flat}) > 1:
         raise InputError("The labels mix texts and numbers. Make them one or the other.")
     return np.array(flat)
+
+
+def head_of(box: GlassBox) -> Head:
+    """Return what can be fitted again of a glass box. A linear one keeps its choice of words."""
+    body, featurise = box.body, list
+    if type(body) is WordWeights and body.weights:
+        featurise = CountVectorizer(
+            analyzer=folded_words, vocabulary=[*body.weights], binary=True
+        ).transform
+        estimator = LogisticRegression(max_iter=2_000)
+        estimator.coef_, estimator.intercept_ = (
+            np.array([*body.weights.values()]).T,
+            np.array(body.bias),
+        )
+    else:
+        kind = next(each for each in TextClassifier.__subclasses__() if each.kind == box.kind)
+        estimator = kind(size=max(1, box.size))  # type: ignore[call-arg]
+    estimator.classes_ = np.arange(len(box.labels))
+    return Head(featurise, estimator, lambda fitted, features: fitted.predict_proba(features))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from whyso.core.document import Document
 from whyso.core.errors import InputError, SettingError
-from whyso.core.model import Coverage, Decomposition, ModelInfo, ModelOutput, Runtime
+from whyso.core.model import Coverage, Decomposition, Head, ModelInfo, ModelOutput, Runtime
 from whyso.core.types import Input, Span
 from whyso.glassbox.inference import fold_word, inference_for, word_positions
 from whyso.glassbox.result import GlassBox
@@ -55,6 +55,12 @@ class GlassBoxModel:
             if places or amounts.any()
         ]
         return Decomposition(self._inference.start, steps)
+
+    def head(self) -> Head:
+        """Return a linear box's regression on its chosen words, or a classifier of its kind."""
+        from whyso.glassbox.classifiers import head_of
+
+        return head_of(self.source)
 
     def used(self, text: str) -> list[Span]:
         """Return the spans of the words that the prediction rests on."""

@@ -31,6 +31,7 @@ from whyso.models.hf.info import (
 from whyso.models.hf.internals.attention_input import TransformerInput
 from whyso.models.hf.internals.gradients import TransformerGradients, target_value
 from whyso.models.hf.internals.last_attention import LastLayerAttention
+from whyso.models.hf.internals.parameter_gradients import LinearLayerGradients
 from whyso.models.hf.internals.removal_gradients import KeyBiasGradients
 from whyso.models.hf.kernels import HalfPrecision, faster_dtype
 from whyso.models.hf.placement import is_offloaded
@@ -203,6 +204,15 @@ class SequenceClassifier:
             return None
         names, cuts = self._field_order(document), self._window_cuts(document.input)
         return KeyBiasGradients(self.source, self._encoder, texts, names, cuts, value_of)
+
+    def parameter_gradients(self) -> LinearLayerGradients:
+        """Prepare to take each input's gradient in the weights of the linear layers."""
+        if self._options.hypothesis_template is not None or self._options.windows:
+            raise ModelError(
+                "A zero-shot model, or one that is read in windows, was not trained in that form. "
+                "Load it as it was trained, without those options."
+            )
+        return LinearLayerGradients(self.source, self._encoder, lambda x: self._passes(x)[0])
 
     def pooling(self, document: Document) -> LastLayerAttention:
         """Run an input, and return the attention with which the last layer pools it."""

@@ -32,6 +32,11 @@ class SetFitBody(SentenceModel):
             found = model.predict_proba(texts, as_numpy=True, show_progress_bar=False)
         return np.asarray(found, dtype=float)
 
+    def embed(self, texts: list[str]) -> Floats:
+        """Return the embeddings that the head reads."""
+        with self._running():
+            return np.asarray(self._whole.encode(texts, show_progress_bar=False), dtype=float)
+
     def coverage(self, document: Document) -> Coverage:
         """Return which parts of a text the embedder reads."""
         read_spans = self._read_spans((single_text(document.input),), document.names)

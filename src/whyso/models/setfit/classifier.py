@@ -7,7 +7,7 @@ from typing import Any
 
 from whyso.core.document import Document
 from whyso.core.errors import ModelError, SettingError, quote, quote_all, require
-from whyso.core.model import Coverage, ModelOutput
+from whyso.core.model import Coverage, Head, ModelOutput
 from whyso.core.types import Input, Span
 from whyso.models.fields import single_text
 from whyso.models.files import require_pickle_allowed
@@ -46,6 +46,7 @@ class SetFitClassifier:
 
         classes, is_multi_label = _classes_of(model)
         self._body = SetFitBody(model, *((saved.name, saved.commit) if saved else ("SetFit", None)))
+        self._head = None if model.has_differentiable_head else model.model_head
         self.source, info = self._body.source, self._body.info
         labels = _labels_of(model, classes)
         libraries = (*info.provenance.libraries, "setfit", "scikit-learn")
@@ -64,6 +65,16 @@ class SetFitClassifier:
         scores = self._body.predict_proba([*map(single_text, inputs)])
         # A head with one classifier per label gives a no and a yes for each.
         return ModelOutput(scores[..., 1] if scores.ndim == 3 else scores)
+
+    def head(self) -> Head | None:
+        """Return the scikit-learn head, on the embeddings as they are after fine-tuning."""
+        if self._head is None:
+            return None
+        return Head(
+            lambda inputs: self._body.embed([*map(single_text, inputs)]),
+            self._head,
+            lambda estimator, embeddings: estimator.predict_proba(embeddings),
+        )
 
     def coverage(self, document: Document) -> Coverage:
         return self._body.coverage(document)

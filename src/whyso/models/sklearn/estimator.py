@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import is_outlier_detector
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -22,6 +24,7 @@ from whyso.core.document import Document, as_given
 from whyso.core.errors import InputError, ModelError, quote
 from whyso.core.model import (
     Coverage,
+    Head,
     MaskScorer,
     Model,
     ModelInfo,
@@ -207,12 +210,36 @@ class SklearnModel:
         pipeline = make_pipeline(*self.steps[:-1], final)
         return SklearnModel(pipeline, self._options, self._given_method)
 
+    def head(self) -> Head | None:
+        """Return the last step, with the settings that any search chose for it."""
+        final = getattr(self.steps[-1], "best_estimator_", self.steps[-1])
+        if isinstance(final, FrozenEstimator) or not hasattr(final, "classes_"):
+            return None
+
+        def features_of(batch: Any) -> Any:
+            for step in self.steps[:-1]:
+                batch = step.transform(batch)
+            return batch
+
+        def featurise(inputs: Sequence[Input]) -> Any:
+            if isinstance(inputs[0], Mapping) and len(by_time_zone(inputs)) == 1:
+                return features_of(self._frame_of(inputs))
+            return self._apply(features_of, inputs)
+
+        def score(estimator: Any, features: Any) -> Scores:
+            return self._columns.scores(getattr(estimator, self._method)(features))
+
+        return Head(featurise, final, score)
+
     def _apply(self, call: Callable[[Any], Any], inputs: Sequence[Any]) -> Any:
         """Return a row of results for each input, from a function of a list or a data frame."""
         if isinstance(inputs[0], Mapping):
             groups = by_time_zone(inputs)
             parts = [call(self._frame_of([inputs[at] for at in group])) for group in groups]
-            return np.concatenate(parts)[np.argsort(np.concatenate(groups))]
+            whole = (
+                sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+            )
+            return whole[np.argsort(np.concatenate(groups))]
         if self.info.columns:
             check_row(Document.of(inputs[0]), self.info.columns)
         return call([*map(as_given, inputs)])

@@ -1,0 +1,1 @@
+"""Leaving out each row of a linear model, by one Newton step."""

@@ -1,0 +1,131 @@
+"""A linear model with its training rows, ready to tell what leaving out any of them would do."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from whyso.core.errors import InputError
+from whyso.core.model import Head
+from whyso.core.progress import Progress
+from whyso.core.types import Floats, Indices, Input, Scores
+from whyso.influences.attribution import Attribution, MethodName, Retrain
+from whyso.influences.linear.leverage import enlarge
+from whyso.influences.linear.losses import Curvature, LinearLoss
+from whyso.influences.linear.objective import Objective, with_intercept
+from whyso.influences.query import Query
+from whyso.influences.refitting import OTHER_DATA, fit_again
+from whyso.influences.rows import LabelledRows
+
+_CONVERGED, _SAME_MODEL = 0.03, 0.1  # Gaps between two models' logits, as shares of their spread.
+_CALIBRATION_ROWS, _SOLVED_ROWS, _REFITTED_ROWS = 8, 4, 16
+_SMALL = 100_000  # Stored features times columns.
+_MAX_NUMBERS = 20_000_000  # In the sides of one solve.
+_TOLERANCE, _ROUGH = 1e-4, 3e-3
+_STEP = 1e-4
+
+
+class NewtonIndex:
+    """Weighs each row by one Newton step from the optimum, with the features held fixed."""
+
+    name: MethodName = "newton"
+    most_edits = 40
+
+    def __init__(self, head: Head, loss: LinearLoss, rows: LabelledRows, output: str) -> None:
+        self._head, self._as_probabilities = head, output == "probability"
+        features = head.featurise(rows.inputs)
+        self._objective = objective = Objective(features, loss)
+        # A fit that stopped early is further from its optimum than most rows move it.
+        self._optimum = objective.minimise(loss.fitted)
+        logits, own = objective.rows @ self._optimum, objective.rows @ loss.fitted
+        if _gap(logits, own) > _CONVERGED:
+            again = fit_again(head.estimator, features, rows.labels).decision_function(features)
+            if min(_gap(logits, own), _gap(again.reshape(own.shape), own)) > _SAME_MODEL:
+                raise InputError(OTHER_DATA)
+        self._slopes, self._curvature = loss.derivatives(logits)
+        self._enlarged, self._is_exact = enlarge(objective, self._slopes, self._curvature)
+        if not self._is_exact:
+            self._calibrate()
+
+    def attribute(
+        self, query: Query, budget: int | None, seed: int, progress: Progress
+    ) -> Attribution:
+        """Weigh every row: one solve for all, and then the strongest one by one."""
+        asked = self._rows_of(query.inputs)
+        logits, objective = asked @ self._optimum, self._objective
+        nudges = _STEP * np.eye(logits.shape[1])[:, None]
+        above, below = (query.values(self._scores(logits + x)) for x in (nudges, -nudges))
+        slopes = (above - below).T / (2 * _STEP) * query.shares[:, None]
+        direction = objective.solve(self._curvature, (asked.T @ slopes)[:, None], _TOLERANCE)[:, 0]
+        weights = -np.sum((objective.rows @ direction) * self._enlarged, axis=1)
+        is_linear = logits.shape[1] == 1 or not self._as_probabilities
+        is_exact = self._is_exact and is_linear and objective.loss.name == "squared"
+        if not is_exact:
+            value = query.value(self._scores(logits))
+            for row, step in self._closer_steps(np.argsort(-np.abs(weights), kind="stable")):
+                weights[row] = value - query.value(self._scores(logits + asked @ step))
+
+        def weigh_edits(row: int, edits: Sequence[Input]) -> Floats:
+            return np.asarray(-(self._rows_of(edits) @ direction) @ self._enlarged[row])
+
+        return Attribution(weights, None, is_exact, weigh_edits)
+
+    def retrainer(self, query: Query) -> Retrain:
+        """Return the function that minimises the model's own objective without some rows."""
+        asked = self._rows_of(query.inputs)
+
+        def retrain(removed: Indices) -> Scores:
+            optimum = self._optimum
+            optimum = self._objective.minimise(optimum, removed) if len(removed) else optimum
+            return self._scores(asked @ optimum)
+
+        return retrain
+
+    def _rows_of(self, inputs: Sequence[Input]) -> Any:
+        return with_intercept(self._head.featurise(inputs), self._objective.loss.intercept)
+
+    def _scores(self, logits: Floats) -> Scores:
+        return self._objective.loss.scores(logits, as_probabilities=self._as_probabilities)
+
+    def _closer_steps(self, strongest: Indices) -> Iterator[tuple[int, Floats]]:
+        """Yield the first few rows, each with how the parameters move without it.
+
+        One row can move a small model further than one step tells, and there refits are cheap.
+        """
+        if self._objective.rows.size * self._optimum.shape[1] > _SMALL:
+            rows = strongest[:_SOLVED_ROWS]
+            yield from zip(rows.tolist(), self._steps(rows), strict=True)
+            return
+        for row in strongest[:_REFITTED_ROWS].tolist():
+            yield row, self._objective.minimise(self._optimum, np.array([row])) - self._optimum
+
+    def _steps(self, rows: Indices) -> list[Floats]:
+        """Return the Newton step of the parameters, for leaving out each of some rows."""
+        steps, parts = [], -(-len(rows) * self._optimum.size // _MAX_NUMBERS)
+        for part in np.array_split(rows, min(parts, len(rows))):
+            own = self._objective.rows[part]
+            own = own.toarray() if sparse.issparse(own) else own
+            sides = np.ascontiguousarray(own.T[:, :, None] * self._slopes[part])
+            steps += [*self._objective.solve(self._curvature, sides, _ROUGH, part).swapaxes(0, 1)]
+        return steps
+
+    def _calibrate(self) -> None:
+        """Remove the bias of the estimated leverage, by solving for a few rows."""
+        estimated = self._enlarged - self._slopes
+        sizes = np.cumsum(np.sum(estimated**2, axis=1))
+        places = (np.arange(_CALIBRATION_ROWS) + 0.5) / _CALIBRATION_ROWS * sizes[-1]
+        rows = np.unique(np.searchsorted(sizes, places))
+        steps = zip(rows, self._steps(rows), strict=True)
+        moves = np.array([self._objective.rows[[row]] @ step for row, step in steps])
+        own = Curvature(*(x if x is None else x[rows] for x in self._curvature))  # type: ignore[arg-type]
+        squares = np.sum(estimated[rows] ** 2, axis=1) + 1e-300
+        ratios = np.sum(own.times(moves)[:, 0] * estimated[rows], axis=1) / squares
+        self._enlarged = self._slopes + np.median(ratios) * estimated
+
+
+def _gap(one: Floats, other: Floats) -> float:
+    """Return how far two tables of logits differ. A softmax's have no level of their own."""
+    if one.shape[1] > 1:
+        one, other = (each - each.mean(axis=1, keepdims=True) for each in (one, other))
+    return float(np.sqrt(np.mean((one - other) ** 2) / max(other.var(axis=0).mean(), 1e-12)))

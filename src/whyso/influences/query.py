@@ -1,0 +1,51 @@
+"""What is asked of a model: one number, made from its scores for some inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from whyso.core.decision import DecisionRule
+from whyso.core.types import Floats, Indices, Input, Scores
+
+QueryScale: TypeAlias = Literal["log-odds", "probability", "margin"]
+NO_LABEL = -1
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Query:
+    """A weighted sum, over some inputs, of each one's target against its rivals.
+
+    Attributes:
+        targets: The column of each input's label.
+        versus: That of the label that it is set against, or `NO_LABEL` for all others.
+        shares: What each input counts for. A negative one is subtracted.
+    """
+
+    inputs: Sequence[Input]
+    targets: Indices
+    versus: Indices
+    shares: Floats
+    scale: QueryScale
+    rule: DecisionRule
+
+    def values(self, scores: Scores) -> Floats:
+        """Return each input's own value, for scores of (..., inputs, labels)."""
+        labels = np.arange(scores.shape[-1])
+        is_target, is_versus = labels == self.targets[:, None], labels == self.versus[:, None]
+        own = np.sum(scores * is_target, axis=-1)
+        if self.scale != "log-odds":
+            return np.asarray(own - np.sum(scores * is_versus, axis=-1))
+        is_rival = is_versus | ((self.versus[:, None] == NO_LABEL) & ~is_target)
+        others = np.sum(scores * is_rival, axis=-1)
+        return np.asarray(np.log(own + _TINY) - np.log(others + _TINY))
+
+    def value(self, scores: Scores) -> float:
+        """Return the query's value, for scores of (inputs, labels)."""
+        return float(self.values(scores) @ self.shares)
+
+    def decisions(self, scores: Scores) -> Indices:
+        """Return the label that is decided for each input."""
+        return np.asarray(self.rule.margins(scores).argmax(axis=1))

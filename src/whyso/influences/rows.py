@@ -1,0 +1,85 @@
+"""The training rows of a model, with their labels in the model's terms."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whyso.core.columns import Columns
+from whyso.core.document import values_of
+from whyso.core.errors import InputError, quote
+from whyso.core.types import Indices, Input
+from whyso.data.examples import Example
+from whyso.data.labels import ModelLabels, label_key
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """The rows of some data that have an input and one of the model's labels.
+
+    Attributes:
+        labels: The model's column for each row's label.
+        positions: Each row's place among all rows of the data, from 0.
+        names: Where a user finds each row of the data, as in "line 7".
+        fields: Of a table's rows, the kind and the values of each field.
+    """
+
+    inputs: Sequence[Input]
+    labels: Indices
+    positions: Indices
+    names: Sequence[str]
+    fields: Columns
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @cached_property
+    def digest(self) -> str:
+        """A digest of the inputs and their labels, in their order."""
+        content = repr([*self.inputs]).encode(errors="backslashreplace") + self.labels.tobytes()
+        return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+    @cached_property
+    def groups(self) -> Indices:
+        """For each row, the first that has its label and, but for case and spacing, its input."""
+        first: dict[object, int] = {}
+        keys = (
+            (label, *(" ".join(str(value).casefold().split()) for value in values_of(item)))
+            for item, label in zip(self.inputs, self.labels.tolist(), strict=True)
+        )
+        return np.array([first.setdefault(key, at) for at, key in enumerate(keys)])
+
+
+def labelled_rows(
+    examples: Sequence[Example], fields: Columns, labels: ModelLabels, what: str
+) -> LabelledRows:
+    """Keep the examples that have an input and a label. `what` names the data in errors."""
+    cells = [None if each.fault else each.label for each in examples]
+    texts = {str(cell): label_key(cell) for cell in {*map(_hashable, cells)}}
+    named = [text for text, key in texts.items() if key and text != "None"]
+    if not named:
+        fault = next((f" In {x.name}: {x.fault}." for x in examples if x.fault), "")
+        raise InputError(
+            f"{what.capitalize()} needs labels. Name them with label=, --label.{fault}"
+        )
+    labels.check_numbering(named, what)
+    columns = {text: labels.find(text) for text in named}
+    if {key for text, key in texts.items() if text in named and columns[text] is None} - {"-1"}:
+        raise labels.mismatch_error(sorted(named), what)
+    found = [None if cell is None else columns.get(str(cell)) for cell in cells]
+    kept = [at for at, column in enumerate(found) if column is not None]
+    if not kept:
+        raise InputError(f"No row of {what} has one of the labels {quote(labels.names)}.")
+    return LabelledRows(
+        inputs=[examples[at].input for at in kept],
+        labels=np.array([found[at] for at in kept]),
+        positions=np.array(kept),
+        names=[each.name for each in examples],
+        fields=fields,
+    )
+
+
+def _hashable(cell: object) -> object:
+    return cell if isinstance(cell, str | int | float | None) else str(cell)
