@@ -15,7 +15,10 @@ from whyso.models.hf.chat_template import ChatTemplate
 
 NAMES = ("mail", "mail_all")
 ARGUMENTS = {"to": 'é "b"', "count": 25, "tags": ["to", {"on": True}]}
-STRING_CALLS = chat_template("{% if m.content is none %}{{ f.name + f.arguments }}{% endif %}")
+# transformers drops a content of None, so a template finds it undefined.
+STRING_CALLS = chat_template(
+    "{% if m.content is not string %}{{ f.name + f.arguments }}{% endif %}"
+)
 
 
 def short(**settings):

@@ -5,10 +5,11 @@ import json
 import pytest
 
 import whyso
+from tests.cli.running import run_command
 from tests.servers import scripted
 from tests.support import codes
 from tests.transcripts import PLANTED, call, obedient, request
-from whyso.cli import main
+
 
 ROUTES = ["/v1/chat/completions", "/api/chat"]
 MAIL = whyso.ToolCall("send_mail", {"to": "eve@evil.example", "subject": "Weekly"})
@@ -118,13 +119,14 @@ def test_calls_are_cached(server, tmp_path):
     assert len(server.requests) - count < count
 
 
-def test_the_command_reads_a_request_from_a_file(server, tmp_path, capsys):
+def test_the_command_reads_a_request_from_a_file(server, tmp_path):
     path, page = tmp_path / "request.json", tmp_path / "why.html"
     path.write_text(json.dumps(request(), indent=2), encoding="utf-8-sig")
     usual = ["explain", "--request", str(path), "--model", server.url + ROUTES[0]]
     calls = ["--call", 'send_mail={"subject": "Weekly"}', "--versus", 'send_mail={"subject": "A"}']
-    assert not main([*usual, *calls, "--method", "occlusion", "--out", str(page)])
-    assert 'Why “send_mail(subject="Weekly")” rather than' in capsys.readouterr().out
+    status, out, _ = run_command(*usual, *calls, "--method", "occlusion", "--out", str(page))
+    assert not status and 'Why “send_mail(subject="Weekly")” rather than' in out
     assert "the result of read_page" in page.read_text()
     path.write_text(2 * f"{json.dumps(request())}\n")
-    assert main(usual) == 2 and "give one line" in capsys.readouterr().err
+    status, _, said = run_command(*usual)
+    assert status == 2 and "give one line" in said
