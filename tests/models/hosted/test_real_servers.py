@@ -48,6 +48,15 @@ def test_llama_cpp_agrees_with_the_same_model_run_here(tmp_path, monkeypatch):
     assert "compared-outputs" in {*codes(written)} & {*codes(continued)}
 
 
+def test_an_answer_of_llama_cpp_is_cited(tmp_path, monkeypatch):
+    monkeypatch.setenv("WHYSO_API_KEY", KEY)
+    with llama(real(CHAT), tmp_path, KEY) as url:
+        model = whyso.model(f"{url}/v1/chat/completions", max_tokens=8)
+        found = whyso.cite(model, {"messages": QUESTION}, entailment=None)
+    assert (found.question, found.scale) == ("Where does Ada live?", "share")
+    assert [each.text for each in found.claims[0].citations] == ["Ada lives in Oslo."]
+
+
 def test_llama_cpp_reranks_as_the_same_model_run_here(tmp_path):
     network, tokenizer = tiny("bert", num_labels=1)
     types = network.bert.embeddings.token_type_embeddings.weight.data
