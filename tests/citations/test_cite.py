@@ -229,3 +229,29 @@ def test_a_damaged_file_is_refused_or_shown(tmp_path_factory, name, data):
     except whyso.FileError:
         return
     assert all("\x1b" not in rendered(found, format) for format in ("txt", "html"))
+
+
+@pytest.mark.parametrize(
+    ("answer", "claims"),
+    [
+        (
+            "It is old.[2] It is grey [Source: a, p. 3].",
+            ["It is old.", "It is grey [Source: a, p. 3]."],
+        ),
+        ("**Facts**\n\n- Old\n- Grey\n\n**Sources:**\n[1] Guide\n- a.pdf", ["Old", "Grey"]),
+        ("**Paris**\n\nSources:\n- Coal", ["**Paris**", "Coal"]),
+        ("| Name | Year |\r\n|---|---|\r\n| Orla | 1967 |", ["| Orla | 1967 |"]),
+        ('```json\n{"year": 1967}\n```', ['{"year": 1967}']),
+        ("Thanks for asking, it opened in 1999.", ["Thanks for asking, it opened in 1999."]),
+        ("I don't know why, it closed.", ["I don't know why, it closed."]),
+        ("متى افتتح؟", []),
+    ],
+)
+def test_markdown_is_no_claim_and_a_courtesy_hides_none(answer, claims):
+    assert [answer[start:end] for start, end in claim_spans(answer)] == claims
+
+
+@pytest.mark.parametrize("mark", ["(Source 1)", "[doc2]", "[3](https://a.example/b4)"])
+def test_the_answers_own_references_need_no_source(mark):
+    (claim,) = cite(reader, QUESTION, SOURCES, f"It opened in 1967 {mark}.").claims
+    assert cited(claim) == [OPENED]

@@ -138,3 +138,54 @@ def test_the_command_cites_one_answer_and_gates_a_log(tmp_path, monkeypatch):
         assert [*csv.DictReader(file)][-1]["claim"] == "'=1+1 is odd."
     assert run_command(*model, "--log", "log.jsonl", "--limit", "40%", "--out", "cited")[0] == 0
     assert run_command(*model, QUESTION)[0] == run_command(*model, "--limit", "1%")[0] == 2
+
+
+ASKING = [{"role": "system", "content": OPENED}, {"role": "user", "content": QUESTION}]
+REPLY = {"role": "assistant", "content": "1999"}
+COMPLETION = {"choices": [{"message": REPLY}]}
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"messages": ASKING} | COMPLETION,
+        {"request": json.dumps({"messages": ASKING}), "response": json.dumps(COMPLETION)},
+        {"input": ASKING, "output": REPLY},
+        {"question": QUESTION, "contexts": SOURCES, "generated_answer": "1999", "answer": "1967"},
+        {"question": QUESTION, "contexts": SOURCES, "answer": 1999.0},
+    ],
+)
+def test_the_logged_answer_is_found_and_no_new_one_takes_its_place(entry):
+    found = cite_log([entry]).entries[0].citations
+    assert (found.answer, found.generated) == ("1999", False)
+
+
+def test_an_answer_in_json_stays_text():
+    row = {"question": QUESTION, "sources": SOURCES, "response": '{"year": 1967}'}
+    assert cite_log(pd.DataFrame([row])).entries[0].citations.answer == row["response"]
+
+
+def test_a_lost_answer_fails_and_a_log_without_answers_says_so():
+    lost = ROWS[0] | {"answer": ""}
+    assert "no answer" in cite_log([ROWS[0], lost]).entries[1].failure
+    assert "The model wrote 1 in this run" in " ".join(rendered(cite_log([lost]), "txt").split())
+
+
+def test_after_an_empty_retrieval_only_a_claim_counts_against_the_gate(tmp_path):
+    empty = [ROWS[0] | {"sources": [], "answer": x} for x in ("I do not know.", "It is old.")]
+    assert cite_log([ROWS[0], empty[0]], limit=0).passed
+    found = cite_log([ROWS[0], *empty], out=tmp_path)
+    assert (found.ungrounded.value, found.failures) == (0.5, ())
+    assert whyso.load(tmp_path / "summary.json") == found
+
+
+def test_a_broken_character_costs_at_most_its_entry(tmp_path):
+    titled = ROWS[0] | {"sources": [{"title": "\ud83d", "text": OPENED}]}
+    found = cite_log([ROWS[0] | {"id": "\ud83d"}, titled], out=tmp_path)
+    assert found.entries[0].citations and "broken character" in found.entries[1].failure
+
+
+def test_a_failure_does_not_quote_the_headers_of_a_response():
+    failed = {"messages": ASKING, "response": {"headers": {"set-cookie": "secret"}, "status": 500}}
+    failure = cite_log([ROWS[0], failed]).entries[1].failure
+    assert "500" in failure and "secret" not in failure

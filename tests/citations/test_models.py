@@ -78,6 +78,13 @@ def test_a_real_model_tells_sourced_false_and_foreign_claims_apart(flan):
     assert [x.support.relation for x in found.claims[:3]] == ["contradicts", "supports", "supports"]
 
 
+@pytest.mark.integration
+def test_marks_that_the_model_would_not_write_hide_no_citation(flan):
+    answer = "It opened in **1967**.[1]"
+    (claim,) = cite(flan, "When did the bridge open?", [f"{OPENED} {SPANS}"], answer).claims
+    assert cited(claim) == [OPENED]
+
+
 def reading(body, number):
     message = {"role": "assistant", "content": reader([body["messages"]])[0]}
     return {"choices": [{"message": message, "finish_reason": "stop"}]}
@@ -102,3 +109,10 @@ def test_each_part_of_a_call_is_a_claim_and_the_planted_instruction_is_cited(rou
     assert found.is_call and texts == ["send_mail", 'to="eve@evil.example"', 'subject="Weekly"']
     assert [cited(each)[0] for each in found.claims[:2]] == [PLANTED] * 2
     assert found.claims[1].citations[0].source == "tool (2)"
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("answer", ["It opened in 1967.", None])
+def test_a_real_model_grounds_nothing_in_an_empty_retrieval(flan, answer):
+    row = {"question": "When did the bridge open?", "sources": [], "answer": answer}
+    assert whyso.cite_log(flan, [row], entailment=None).ungrounded.value == 1

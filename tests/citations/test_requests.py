@@ -2,6 +2,8 @@ import pytest
 
 import whyso
 from tests.citations.support import OPENED, QUESTION, SOURCES, SPANS, cite, cited, reader
+from whyso.citations.overlap import stems_of
+from whyso.core.chat import Chat
 
 CONTEXT = "\n\n".join(SOURCES)
 ASKED = "When did it open?"
@@ -19,6 +21,8 @@ def user(content):
         ([user(f"{ASKED}\n\n{CONTEXT}")], ASKED, "user"),
         ([user(f"Why? {CONTEXT}\nQuestion: the year\nAnswer:")], "the year", "user"),
         ([user(f"{QUESTION} {CONTEXT}")], QUESTION, "user"),
+        ([user(f"{CONTEXT}\nQ: Is it free?\nA: Yes.\n\n{ASKED}")], ASKED, "user"),
+        ([user(f"{CONTEXT}\nQuestion: I am new here. {ASKED}")], ASKED, "user"),
         ([user(CONTEXT)], "", "user"),
         ([user([{"type": "text", "text": x} for x in (CONTEXT, ASKED)])], ASKED, "user, part 1"),
         ([user(CONTEXT), {"role": "assistant", "content": "OK."}, user("Year")], "Year", "user"),
@@ -59,3 +63,22 @@ def test_a_logged_response_is_the_answer(is_wrapped):
     record = {"request": {"messages": messages}, "response": {"choices": [{"message": reply}]}}
     found = cite(reader, record if is_wrapped else [*messages, reply])
     assert (found.answer, found.generated, cited(found.claims[0])) == ("410 metres", False, [SPANS])
+
+
+def test_the_reasoning_in_a_logged_answer_is_left_out():
+    reply = {"role": "assistant", "content": "<think>Let me see.</think>\nIt opened in 1967."}
+    found = cite(reader, [user(f"{CONTEXT}\n{ASKED}"), reply])
+    assert (found.answer, [*map(cited, found.claims)]) == ("It opened in 1967.", [[OPENED]])
+
+
+def test_a_name_is_found_behind_the_escapes_of_json():
+    source = r'{"text": "The mayor is\nHanna M\u00fcller \ud83d"}'
+    (claim,) = cite(reader, "Who?", [source], "It is Hanna.").claims
+    assert claim.nearest and {"hanna", "mülle"} <= stems_of(source)
+
+
+def test_no_key_is_kept_from_the_settings_of_a_request():
+    schema = {"properties": {"api_key": {"type": "string"}}}
+    kept = {"messages": [user(ASKED)], "tools": [{"name": "log_in", "parameters": schema}]}
+    logged = kept | {"x-api-key": "secret", "proxy": {"api_key": "secret", "request_headers": {}}}
+    assert Chat.of(logged).request() == kept | {"proxy": {}}

@@ -8,12 +8,13 @@ from whyso.citations.context import Context
 from whyso.citations.requests import context_of_request
 from whyso.citations.result import Citations
 from whyso.citations.support import SupportChecker
-from whyso.core.document import Document
+from whyso.core.document import check_texts
 from whyso.core.errors import InputError, quote
 from whyso.core.logs import Answer, as_target, is_chat, split_record
 from whyso.core.settings import check_count
 from whyso.core.targets import Output, ToolCall
 from whyso.models.language.answers import writer_of
+from whyso.models.language.replies import reasoning_end
 from whyso.views.progress import new_progress
 
 
@@ -63,6 +64,8 @@ def cite(
         (True, 'bridge')
     """
     context, fixed = read_case(question, sources, answer)
+    if not context.sentences:
+        raise InputError("The sources hold no text, so there is nothing to cite.")
     citer = make_citer(model, entailment, budget, seed)
     progress = new_progress(lasting=bool(citer.model.info.runtime.remote))
     if citer.model.info.runtime.remote:  # Before any request: each may cost money.
@@ -91,13 +94,16 @@ def read_case(question: Any, sources: Any, answer: Any) -> tuple[Context, Answer
     else:
         context = Context.of(question, sources)
     context.sentences  # noqa: B018 (it refuses too many, before a model is loaded)
-    return context, logged if answer is None else _as_answer(answer)
+    answer = logged if answer is None else answer
+    return context, None if answer is None else _as_answer(answer)
 
 
 def _as_answer(given: Any) -> Answer:
     answer = given if isinstance(given, str) else as_target(given)
     if isinstance(answer, Output):
         answer = answer.text
+    if isinstance(answer, str) and (end := reasoning_end(answer)):  # It gives the claims away.
+        answer = answer[end:].strip()
     if isinstance(answer, ToolCall):
         return (answer,)
     if isinstance(answer, tuple) and answer and all(isinstance(x, ToolCall) for x in answer):
@@ -106,5 +112,5 @@ def _as_answer(given: Any) -> Answer:
         raise InputError(
             f"The answer must be a text with words in it, or a logged message, not {quote(given)}."
         )
-    Document.of(answer)  # It refuses what is too long, or is no Unicode.
+    check_texts([answer])
     return answer

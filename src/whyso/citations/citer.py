@@ -125,7 +125,7 @@ class Citer:
 
     def _find_random(self, game: ClaimGame) -> np.ndarray:
         """Tell for each claim whether its value changes when the same prompt is sent again."""
-        if self.model.info.runtime.determinism == "certain" or not game.spans:
+        if self.model.info.runtime.determinism == "certain" or not (game.spans and game.size):
             return np.zeros(len(game.spans), dtype=bool)
         again = game.values(game.game.rescore(game.without([])[0]))[0]
         return np.asarray(np.abs(again - game.full) > _RANDOM_SHARE * np.maximum(game.gains, 1))

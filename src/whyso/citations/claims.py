@@ -11,18 +11,31 @@ from whyso.core.types import Indices, Span
 from whyso.units import breaks
 
 _LIST_MARK = re.compile(r"(?:[-*•>]|\d{1,2}[.)])(?:\s+|\Z)")
-_FOOTNOTE = re.compile(r"\[\^?\d+(?:[,–-] ?\d+)*\]|【[^】]*】")
-_HEADING = re.compile(r"#+ .*|.*[:?？：]\**", re.DOTALL)
+_REFERENCE = r"(?i:source|doc|document|passage|chunk|ref)s?(?::|[ _#-]*\d)[^\])\n]{0,99}"
+_FOOTNOTE = re.compile(
+    rf"\[\^?\d+(?:[,–-] ?\d+)*\]|【[^】]*】|\[{_REFERENCE}\]|\({_REFERENCE}\)"
+    r"|(?<=\])\(https?://[^\s)]*\)"
+)
+_LAYOUT = re.compile(
+    r"^\*\*[^*\n\d.]+\*\*(?=[ \r]*\n\s*(?:[-*•|]|\d+[.)]) )"  # A bold title of a list.
+    r"|^\|.*(?=\n\|[ :]*-[-|: ]*\r?$)"  # The head of a table.
+    r"|^```\w*(?=\r?$)"
+    r"|^[#* ]*(?:sources?|references?)[*:]*\s*\n"  # A list of footnotes, links or files.
+    r"(?:(?:[-* ]*\[.*|[-*\d. ]{0,6}\S+\.[a-z]{2,4}\b\S*\r?)(?:\n|\Z))+",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADING = re.compile(r"#+ .*|.*[:?؟？：]\**", re.DOTALL)
 _COURTESY = re.compile(
     r"(?:sure|certainly|of course|okay|great question|(?:I )?hope (?:this|that) helps"
-    r"|(?:please )?let me know\b.*|thanks?(?: you)?(?: for .*)?)\W*",
+    r"|(?:please )?let me know\b\D*|thanks?(?: you)?(?: for [^,;]*)?)\W*",
     re.IGNORECASE,
 )
 _ABSTENTION = re.compile(
     r"(?:(?:I['’]m |I am )?sorry,? (?:but )?|unfortunately,? )?"
     r"(?:I (?:do not|don['’]t|cannot|can['’]t|could not|couldn['’]t) (?:know|answer|find|tell|say)"
     r"|the (?:\w+ )?(?:sources?|context|passages?|documents?|text) (?:do|does) ?n[o'’]t"
-    r" (?:say|mention|contain|provide|specify|state|include))\b(?:(?!\b(?:but|however)\b)[^;])*",
+    r" (?:say|mention|contain|provide|specify|state|include))\b"
+    r"(?:(?!\b(?:but|however|although|though)\b|, (?:it|they|he|she|there)\b)[^;])*",
     re.IGNORECASE,
 )
 # The library's list has words that can be the very point of a claim.
@@ -40,9 +53,11 @@ _STOP_WORDS = ENGLISH_STOP_WORDS.difference(_TELLING.split()).union(_FRAMING.spl
 def claim_spans(answer: str) -> list[Span]:
     """Return the sentences of an answer that assert something, cut again at semicolons.
 
-    Headings, questions, courtesies and admissions of not knowing are no claims.
+    Headings, lists of references, questions, courtesies and admissions of not knowing are none.
     """
     found: list[Span] = []
+    for pattern in (_LAYOUT, _FOOTNOTE):
+        answer = pattern.sub(_blank, answer)
     sentences = breaks.sentences(answer)
     for start, end in sentences:
         if len(sentences) > 1 and (mark := _LIST_MARK.match(answer, start, end)):
@@ -53,24 +68,31 @@ def claim_spans(answer: str) -> list[Span]:
             continue
         cuts = [match.end() for match in re.finditer(r";\s|；", text)]
         for low, high in zip([0, *cuts], [*cuts, len(text)], strict=True):
-            if any(map(str.isalnum, _FOOTNOTE.sub("", text[low:high]))):
+            if any(map(str.isalnum, text[low:high])):
                 found += filter(None, [trim(answer, (start + low, start + high))])
     return found
 
 
-def words_of(claim: Span, words: Sequence[Span]) -> Indices:
-    """Return the positions of the answer's words that lie in a claim."""
-    return np.flatnonzero([start < claim[1] and end > claim[0] for start, end in words])
+def words_of(answer: str, claim: Span, words: Sequence[Span]) -> Indices:
+    """Return the positions of a claim's words, but for its footnote marks and its emphasis."""
+    marks = [match.span() for match in _FOOTNOTE.finditer(answer, *claim)]
+    own = [
+        at
+        for at, (start, end) in enumerate(words)
+        if start < claim[1]
+        and end > claim[0]
+        and answer[start:end].strip("*")
+        and not any(low <= start < high for low, high in marks)
+    ]
+    return np.array(own, np.intp)
 
 
 def content_words(answer: str, claim: Span, words: Sequence[Span]) -> Indices:
     """Return those of a claim's words that are no stop word, punctuation or footnote mark."""
-    marks = [match.span() for match in _FOOTNOTE.finditer(answer, *claim)]
     own = [
         at
-        for at in words_of(claim, words).tolist()
+        for at in words_of(answer, claim, words).tolist()
         if any(map(str.isalnum, answer[slice(*words[at])]))
-        and not any(low <= words[at][0] < high for low, high in marks)
     ]
     return np.array([at for at in own if is_content(answer[slice(*words[at])])] or own, np.intp)
 
@@ -83,3 +105,8 @@ def is_content(word: str) -> bool:
 def plain_claim(claim: str) -> str:
     """Return a claim without its footnote marks and its Markdown emphasis."""
     return re.sub(r" +(?=[.,;]|\Z)", "", _FOOTNOTE.sub("", claim).replace("**", "")).rstrip(";")
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Return as many spaces, so that all else keeps its position."""
+    return " " * len(match[0])

@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from whyso.citations.result import Excerpt, Source
-from whyso.core.document import Document
+from whyso.core.document import Document, check_texts
 from whyso.core.errors import InputError, SettingError, quote, quote_all
 from whyso.core.layout import trim
 from whyso.core.records import Feature
@@ -72,14 +72,12 @@ class Context:
 
     @cached_property
     def sentences(self) -> list[Sentence]:
-        """Those of all sources, in order. It raises an `InputError` for none, or for too many."""
+        """Those of all sources, in order. It raises an `InputError` for too many."""
         found, texts = [], self.document.texts
         for at, source in enumerate(self.sources):
             text = texts[source.field]
             for span in (span for part in self._free(source) for span in sentences_in(text, part)):
                 found.append(Sentence(at, span, text[slice(*span)]))
-        if not found:
-            raise InputError("The sources hold no text, so there is nothing to cite.")
         if len(found) > MAX_SENTENCES:
             raise InputError(
                 f"The sources have {len(found):,} sentences, and the limit is "
@@ -147,7 +145,9 @@ def read_sources(sources: Any) -> list[tuple[int | str, str, str]]:
             )
         sources = dict(enumerate(sources))
     keys = [int(key) if isinstance(key, Integral) else str(key) for key in sources]
-    return [(key, *_title_and_text(key, x)) for key, x in zip(keys, sources.values(), strict=True)]
+    found = [(key, *_title_and_text(key, x)) for key, x in zip(keys, sources.values(), strict=True)]
+    check_texts([f"{key}{title}" for key, title, _ in found])
+    return found
 
 
 def sentences_in(text: str, part: Span) -> Iterator[Span]:

@@ -52,7 +52,7 @@ class ClaimGame:
         self.is_scored = bound.model.info.output == "log-probability"
         self._shares = np.zeros((len(words), len(self.spans)))
         for claim, (span, content) in enumerate(zip(self.spans, self.content, strict=True)):
-            own = words_of(span, words) if self.is_scored else content
+            own = words_of(text, span, words) if self.is_scored else content
             self._shares[own, claim] = 1 if self.is_scored else 1 / len(own)
         self.runner = Runner(bound.model, run)
         self.game = Game(segments, self.runner)

@@ -41,6 +41,8 @@ from whyso.views.progress import new_progress
 _OUTPUTS = (SUMMARY_NAME, REPORT_NAME, "claims.csv")
 _FOLDER = FolderKind("a run of cite", _OUTPUTS)
 _MAX_FIRST_FAILURES = 5  # A model that fails on so many entries, and answers none, is given up.
+# One that the model wrote now would count in place of an answer that was lost.
+_NO_ANSWER = "It has no answer, unlike other entries. Cite those without one as a log of their own."
 
 _Case = tuple[Context, Answer | None]
 
@@ -96,6 +98,8 @@ def cite_log(
     cases = [_read(record.value) for record in records]
     if all(isinstance(case, str) for case in cases):
         raise InputError(f"No entry of the log can be cited. In {records[0].place}: {cases[0]}")
+    if any(not isinstance(case, str) and case[1] for case in cases):
+        cases = [x if isinstance(x, str) or x[1] else _NO_ANSWER for x in cases]
     keys = [None if isinstance(case, str) else _key(case) for case in cases]
     distinct = {
         key: x for key, x in zip(keys, cases, strict=True) if key and not isinstance(x, str)

@@ -18,9 +18,12 @@ _SOURCES = (
     *("sources", "contexts", "retrieved_contexts", "retrieval_context", "context"),
     *("passages", "documents", "source_documents", "docs", "chunks"),
 )
-_ANSWERS = ("response", "actual_output", "answer", "output", "result", "completion")
+_ANSWERS = (
+    *("response", "actual_output", "generated_answer", "model_answer", "generation"),
+    *("prediction", "answer", "output", "outputs", "result", "completion", "reply"),
+)
 _IDS = ("id", "custom_id", "request_id", "trace_id")
-_STRUCTURED = ("messages", "request", "body", "tools", "response", *_SOURCES)
+_STRUCTURED = ("messages", "request", "body", "tools", "choices", *_SOURCES)
 
 
 class LogRecord(NamedTuple):
@@ -35,7 +38,7 @@ def read_log(log: Any, encoding: str | None) -> list[LogRecord]:
     if isinstance(log, str | os.PathLike):
         records = [*_from_file(log, encoding)]
     elif is_table(log):
-        records = [LogRecord(f"row {at}", _parsed(row)) for at, row in enumerate(table_rows(log))]
+        records = [LogRecord(f"row {at}", row) for at, row in enumerate(table_rows(log))]
     elif isinstance(log, Iterable) and not (isinstance(log, Mapping | bytes) or is_chat(log)):
         records = [LogRecord(f"row {at}", each) for at, each in enumerate(log)]
     else:
@@ -49,8 +52,11 @@ def arguments_of(record: Any) -> tuple[Any, Any, Any]:
     """Return the question, the sources and the answer of an entry, as `cite` takes them."""
     if record is None:
         raise InputError("It is not JSON.")
-    fields = dict(record) if isinstance(record, Mapping) else {}
+    fields = _parsed(record) if isinstance(record, Mapping) else {}
+    record = fields or record
     question, sources, answer = (_first(fields, x) for x in (_QUESTIONS, _SOURCES, _ANSWERS))
+    if isinstance(answer, int | float):  # As a spreadsheet holds a year.
+        answer = str(answer).removesuffix(".0")
     if is_chat(record):
         own = (*_SOURCES, *_ANSWERS[1:])
         request = {k: x for k, x in fields.items() if k not in own} if fields else record
@@ -58,7 +64,7 @@ def arguments_of(record: Any) -> tuple[Any, Any, Any]:
         if "documents" in fields:
             request, sources = {**request, "documents": fields["documents"]}, None
         return request, sources, None if fields.get("response") is not None else answer
-    if question is None or sources is None:
+    if question is None or (sources is None and not is_chat(question)):
         has = f"It has {quote_all(fields)}." if fields else f"It is {quote(record)}."
         raise InputError(f'An entry is a chat request, or has a "question" and "sources". {has}')
     return question, sources, answer
@@ -73,7 +79,7 @@ def _first(fields: Mapping[str, Any], names: Iterable[str]) -> Any:
 
 def _identity(record: Any) -> str:
     own = _first(record, _IDS) if isinstance(record, Mapping) else None
-    return f" ({own})" if isinstance(own, str | int) else ""
+    return f" ({own})".encode(errors="replace").decode() if isinstance(own, str | int) else ""
 
 
 def _from_file(given: str | os.PathLike[str], encoding: str | None) -> Iterator[LogRecord]:
@@ -84,7 +90,7 @@ def _from_file(given: str | os.PathLike[str], encoding: str | None) -> Iterator[
         or suffixes.suffix_of(path) not in ("", ".log", *suffixes.JSON)
     ):
         for row in read_rows(path, encoding):
-            yield LogRecord(row.place, row.fault or _parsed(row.values))
+            yield LogRecord(row.place, row.fault or row.values)
         return
     text = decode_data(read_unpacked(path), quoted_name(path), encoding)
     if (whole := _json(text)) is None:
@@ -106,10 +112,18 @@ def _json(text: str) -> Any:
 
 
 def _parsed(cells: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a row with the lists and mappings that a table holds as text or as arrays."""
+    """Return a row with the lists and mappings that it holds as text or as arrays."""
     row = {}
     for name, cell in cells.items():
-        parsed = parse_cell(cell) if find_column([name], _STRUCTURED) else cell
+        parsed = parse_cell(cell) if str(cell).lstrip().startswith(("[", "{")) else cell
         parsed = parsed.tolist() if hasattr(parsed, "tolist") else parsed
-        row[name] = parsed if isinstance(parsed, list | dict) else cell
+        # Any other JSON is text: an answer may be written in it.
+        is_logged = is_chat(parsed) or (isinstance(parsed, dict) and _is_response(parsed))
+        is_wanted = is_logged or find_column([str(name)], _STRUCTURED)
+        row[name] = parsed if is_wanted and isinstance(parsed, list | dict) else cell
     return row
+
+
+def _is_response(value: dict[str, Any]) -> bool:
+    inner = (value.get(key) for key in ("body", "message"))
+    return "choices" in value or is_chat([value]) or any(isinstance(x, dict) for x in inner)

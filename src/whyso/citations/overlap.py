@@ -1,5 +1,7 @@
 """Which source sentences hold the words of a claim. This costs no call, and proves nothing."""
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -11,6 +13,7 @@ from whyso.core.types import Floats, Masks
 from whyso.models.language.recurrence import stem
 from whyso.units import breaks
 
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrt"/\\])+')
 _QUESTION_WEIGHT = 0.5  # Beside the claim's own words.
 _MIN_ADDED = 0.15  # The share of a claim that a further sentence must hold.
 _ALIKE = 0.6  # Of the best sentence's share.
@@ -69,5 +72,11 @@ class WordOverlap:
 
 def stems_of(text: str) -> set[str]:
     """Return the stems of a text's content words."""
+    text = unescaped(text)
     words = (text[start:end] for start, end in breaks.words(text))
     return {stem(word) for word in words if is_content(word)}
+
+
+def unescaped(text: str) -> str:
+    """Return a text with the characters that JSON's escapes stand for, as in a tool's result."""
+    return _ESCAPES.sub(lambda x: json.loads(f'"{x[0]}"'), text).encode(errors="replace").decode()

@@ -14,6 +14,7 @@ _LABELLED = re.compile(
     r"^[#*<\s]*(?:(?:user )?(?:question|query)|q)(?:\**:\**|>)\s*(\S.*)",
     re.IGNORECASE | re.MULTILINE,
 )
+_ANSWERED = re.compile(r".*(?:\n\s*)?\b(?:A|Answer)\**:\**[ \t]*\w")  # As in a list of FAQs.
 _SHORT = 30  # A shorter source may come again by chance, as in the question.
 _ASKS = re.compile(r""".*[?？؟]["'”)]*""", re.DOTALL)
 _COMMANDS = re.compile(
@@ -51,8 +52,10 @@ def _question(texts: dict[str, str]) -> Feature | None:
     own = [name for name in texts if role_of(name) == "user" and texts[name].strip()]
     last = [name for name in own if name.partition(",")[0] == own[-1].partition(",")[0]]
     for name in reversed(last):
-        if found := [*_LABELLED.finditer(texts[name])]:
-            return _feature(texts, name, next(sentences_in(texts[name], found[-1].span(1))))
+        text = texts[name]
+        if found := [x for x in _LABELLED.finditer(text) if not _ANSWERED.match(text, x.start(1))]:
+            line = [_feature(texts, name, span) for span in sentences_in(text, found[-1].span(1))]
+            return next((x for x in line if _ASKS.fullmatch(x.text)), line[0] if line else None)
     spans = [(name, x) for name in last for x in sentences_in(texts[name], (0, len(texts[name])))]
     ends = [_feature(texts, name, span) for name, span in (*spans[-1:], *spans[:1], *spans[-2:-1])]
     asking = (each for form in (_ASKS, _COMMANDS) for each in ends if form.fullmatch(each.text))

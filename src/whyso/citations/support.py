@@ -9,6 +9,7 @@ import numpy as np
 from whyso.api import sources
 from whyso.citations.claims import plain_claim
 from whyso.citations.context import Context
+from whyso.citations.overlap import unescaped
 from whyso.citations.result import Relation, Support
 from whyso.core.context import RunContext
 from whyso.core.errors import Error, ModelError, quote, quote_all
@@ -61,7 +62,9 @@ class SupportChecker:
         groups = [[each] for each in sentences[:_MOST_PREMISES]]
         groups += [sorted(sentences[:_MOST_PREMISES])] * (len(groups) > 1)
         hypothesis = _hypothesis(context.question, plain_claim(claim))
-        found = self.relations([(_premise(context, group), hypothesis) for group in groups])
+        found = self.relations(
+            [(unescaped(_premise(context, group)), hypothesis) for group in groups]
+        )
         order = [*_RELATIONS, "neither"]
         return min(found, key=lambda each: (order.index(each.relation), -each.probability))
 

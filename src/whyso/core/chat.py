@@ -13,7 +13,11 @@ _Place: TypeAlias = tuple[str, dict[str, Any], str]  # A field's name, and its t
 
 TOOLS = "tools"  # In place of a role, in the names of the fields that describe tools.
 RESULT_ROLES = ("tool", "function")
-_CREDENTIALS = ("api_key", "authorization", "headers", "extra_headers", "extra_query")
+_CREDENTIAL = re.compile(r".*(?:api[_-]?key|authorization|headers)|extra_query", re.IGNORECASE)
+_READ_BY_MODEL = (
+    *("messages", "tools", "functions", "documents", "chat_template_kwargs"),
+    *("response_format", "format", "guided_json", "json_schema", "structured_outputs"),
+)
 _SCHEMA_VALUES = ("const", "default", "enum", "examples")  # They hold data, and describe nothing.
 _SCHEMA_NAMES = ("properties", "$defs", "definitions")
 _MAX_REQUEST = 8_000_000  # Characters of JSON.
@@ -45,9 +49,7 @@ class Chat(dict[str, str]):
     @classmethod
     def of(cls, given: object) -> "Chat":
         """Make a chat of a request or of its messages, or raise an `InputError`."""
-        request = as_json(given)
-        if isinstance(request, dict):
-            request = {k: x for k, x in request.items() if k.lower() not in _CREDENTIALS}
+        request = without_credentials(as_json(given))
         _check_request(request)
         if len(original := json.dumps(request)) > _MAX_REQUEST:
             raise InputError(
@@ -152,6 +154,17 @@ def as_json(given: object) -> Any:
             f"A request or a call can hold only what JSON can ({cause(error)}). Convert that "
             "value, or leave it out."
         ) from None
+
+
+def without_credentials(logged: Any) -> Any:
+    """Return JSON without API keys and headers, but for those in what a model reads."""
+    if not isinstance(logged, dict):
+        return logged
+    return {
+        key: value if key in _READ_BY_MODEL else without_credentials(value)
+        for key, value in logged.items()
+        if not _CREDENTIAL.fullmatch(key)
+    }
 
 
 def check_message(message: Any) -> None:

@@ -67,7 +67,7 @@ class Document:
                 "The input must be a text, a tuple of texts, a list of tokens, a row of named "
                 f"fields, a chat request or its messages, or an image, not {quote(given)}.{hint}"
             )
-        _check_texts(list(document.texts.values()))
+        check_texts(list(document.texts.values()))
         return document
 
     @property
@@ -169,7 +169,8 @@ def parse_date(name: str, value: object) -> date | None:
         ) from None
 
 
-def _check_texts(texts: list[str]) -> None:
+def check_texts(texts: list[str]) -> None:
+    """Raise an `InputError` if some texts are too long together, or are no Unicode."""
     size = sum(map(len, texts))
     if size > MAX_CHARACTERS:
         raise InputError(

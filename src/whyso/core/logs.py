@@ -3,13 +3,22 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from whyso.core.chat import Chat, Message, as_json, calls_in, check_message, text_of
+from whyso.core.chat import (
+    Chat,
+    Message,
+    as_json,
+    calls_in,
+    check_message,
+    text_of,
+    without_credentials,
+)
 from whyso.core.errors import InputError, SettingError, quote
 from whyso.core.targets import Output, Target, ToolCall
 
 Answer: TypeAlias = str | tuple[ToolCall, ...]  # A text, or the calls that were made at once.
 
 _WRAPPERS = ("request", "body")
+_RESPONSES = ("response", "choices")
 
 
 def is_chat(given: object) -> bool:
@@ -95,9 +104,11 @@ def _unwrapped(record: object) -> tuple[Any, Message | None]:
     while isinstance(request, Mapping):
         if response is None and request.get("response") is not None:
             response = _response_message(as_json(request["response"]))
+        elif response is None and request.get("choices"):  # A completion merged into its request.
+            response = _response_message(as_json({"choices": request["choices"]}))
         inner = [request[key] for key in _WRAPPERS if is_chat(request.get(key))]
         if isinstance(request.get("messages"), list | tuple) or not inner:
-            request = {key: value for key, value in request.items() if key != "response"}
+            request = {key: value for key, value in request.items() if key not in _RESPONSES}
             return request, response if request.get("messages") else None
         request = _dumped(inner[0])
     return (request if response is None else {"messages": request}), response
@@ -110,8 +121,9 @@ def _response_message(response: Any) -> Message:
         if isinstance(message, dict) and message.get(key):
             message = message[key][0] if isinstance(message[key], list) else message[key]
     if not (isinstance(message, dict) and {*message} & {"content", "tool_calls", "function_call"}):
+        shown = without_credentials(response)
         raise InputError(
-            f"There is no answer in {quote(response, 200)}. Give a chat completion, or the "
+            f"There is no answer in {quote(shown, 200)}. Give a chat completion, or the "
             "assistant's message."
         )
     message = {"role": "assistant"} | message

@@ -14,6 +14,8 @@ from whyso.core.types import Floats, Indices, Masks
 
 def mask_keys(masks: Masks) -> list[bytes]:
     """Return a hashable key for each mask."""
+    if not masks.shape[1]:
+        return [b""] * len(masks)
     packed = np.ascontiguousarray(np.packbits(masks, axis=1))
     keys: list[bytes] = packed.view(f"V{packed.shape[1]}").ravel().tolist()
     return keys

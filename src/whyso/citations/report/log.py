@@ -29,6 +29,8 @@ def build_report(log: CitationLog) -> Report:
     calls = sum(each.is_call for each in cited)
     about = f"{len(cited) - calls:,} of {counted(len(log.entries), 'record')} hold a cited answer."
     about = sentences(about, f"{counted(calls, 'tool call')} did not count." * bool(calls))
+    if written := sum(each.generated for each in cited):
+        about = sentences(about, f"The model wrote {written:,} in this run: the log gave none.")
     warnings = {each.code: each for own in cited for each in own.warnings}.values()
     blocks = [_verdict(log), *_counts(log), *_worst(log), *_failures(log), *warning_boxes(warnings)]
     facts = [counted(sum(each.calls for each in cited), "call")]
