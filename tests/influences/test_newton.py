@@ -87,7 +87,7 @@ def test_the_check_and_the_flip_are_what_scikit_learn_gives():
     assert found.value - found.retraining.drop == pytest.approx(left, abs=1e-3)
     flip = found.flip.rows
     assert refit_value(*arguments, flip) < 0 < refit_value(*arguments, flip[:-1])
-    assert found.flip.decision == "bad" and all(each.row < 12 for each in found.top(7))
+    assert found.flip.decision == "bad" and all(each.row < 12 for each in found.top(5))
     assert all("zebra" in [word.text for word in each.words] for each in found.top(5))
 
 

@@ -221,6 +221,6 @@ def head_of(box: GlassBox) -> Head:
         )
     else:
         kind = next(each for each in TextClassifier.__subclasses__() if each.kind == box.kind)
-        estimator = kind(size=max(1, box.size))  # type: ignore[call-arg]
+        estimator = kind(size=max(1, box.size))
     estimator.classes_ = np.arange(len(box.labels))
     return Head(featurise, estimator, lambda fitted, features: fitted.predict_proba(features))

@@ -55,7 +55,7 @@ class GradientIndex:
 
     def retrainer(self, query: Query) -> Retrain | None:
         """Return the user's way to train again, if there is one."""
-        return self._refitter and self._refitter.retrainer(query.inputs)
+        return self._refitter.retrainer(query.inputs) if self._refitter else None
 
     def attribute(
         self, query: Query, budget: int | None, seed: int, progress: Progress

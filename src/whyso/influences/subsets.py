@@ -106,7 +106,9 @@ class SubsetIndex:
         """Cut the notable groups into rows, the strongest rows first, as far as there is room."""
         parts: list[Indices] = []
         is_notable = np.abs(totals) >= _NOTABLE * np.abs(totals).max()
-        for at in sorted(np.flatnonzero(is_notable), key=lambda at: -abs(weights[groups[at][0]])):
+        for at in sorted(
+            np.flatnonzero(is_notable).tolist(), key=lambda at: -abs(weights[groups[at][0]])
+        ):
             firsts, room = self._rows.groups[groups[at]], min(most, _MOST_PARTS) - len(parts)
             distinct = rng.permutation(np.unique(firsts))
             if len(distinct) <= room or (room > 1 and not parts):

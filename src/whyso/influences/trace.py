@@ -1,7 +1,10 @@
 """`influence`: checking its arguments, and asking a `Tracer`."""
 
 import os
+import pickle
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +14,7 @@ from whyso.api.inputs import coverage_of, document_for, document_of
 from whyso.core.context import RunContext
 from whyso.core.decision import DecisionRule
 from whyso.core.errors import InputError, ModelError, SettingError, quote, unknown_choice
-from whyso.core.files import expand
+from whyso.core.files import expand, read_bytes
 from whyso.core.labels import find_label
 from whyso.core.logs import is_chat
 from whyso.core.model import Model
@@ -115,29 +118,45 @@ def influence(
     seed, path = check_count("seed", seed, least=0), None if index is None else expand(index)
     loaded, progress = sources.model(model), new_progress()
     columns = (text, fields, label, encoding, loaded.info.columns)
-    examples, kinds = read_inputs(train, *columns)
-    probes = [each.input for each in examples if not each.fault][:_PROBES]
-    answers, record, labels = _probe(loaded, probes)
-    rows = labelled_rows(examples, kinds, labels, "the training data")
+    settings = (id(loaded.source), loaded.info, _version_of(train), columns, method, refit)
+    tracer = None if path else _reusable(loaded, settings)
+    if tracer:
+        rows, record, labels = tracer.rows, tracer.record, tracer.labels
+    else:
+        _latest.clear()
+        examples, kinds = read_inputs(train, *columns)
+        _, record, labels = _probe(loaded, [each.input for each in examples if not each.fault])
+        rows = labelled_rows(examples, kinds, labels, "the training data")
     if mistakes is None:
         query = _query_of_inputs(loaded, record, _inputs_of(loaded, input), labels, target, versus)
     else:
         tested = labelled_rows(*read_inputs(mistakes, *columns), labels, "the data of `mistakes`")
         query = _query_of_mistakes(loaded, record, tested, progress)
-    settings = (id(loaded.source), record, labels, rows.digest, method, refit, path)
-    known = next(
-        (x for x in _latest if x.settings == settings and np.array_equal(x.answers, answers)), None
-    )
-    if known and not path:
-        attributor = known.tracer.attributor
-    else:
-        _latest.clear()
-        given = [examples[at].label for at in rows.positions]
-        refitter = refit and FunctionRefitter(refit, rows, labels, given)
+    if not tracer:
+        given = [examples[at].label for at in rows.positions.tolist()]
+        refitter = FunctionRefitter(refit, rows, labels, given) if refit else None
         attributor = choose_attributor(loaded, rows, record, progress, method, refitter, path)
-    tracer = Tracer(loaded, rows, labels, record, attributor)
-    _latest[:] = [_Prepared(tracer, settings, answers)]
+        tracer = Tracer(loaded, rows, labels, record, attributor)
+        _latest[:] = [] if path else [_Prepared(tracer, settings, _probe(loaded, rows.inputs)[0])]
     return tracer.trace(query, progress, budget=budget, check=bool(check), seed=seed)
+
+
+def _version_of(data: Any) -> object:
+    """Return what changes with some data. Where that is not known, it equals nothing else."""
+    with suppress(Exception):
+        if isinstance(data, str | os.PathLike):
+            return blake2b(read_bytes(expand(data))).digest() if str(data) != "-" else object()
+        if isinstance(data, list | tuple) or hasattr(data, "iloc"):
+            return blake2b(pickle.dumps(data)).digest()
+    return object()
+
+
+def _reusable(model: Model, settings: tuple[object, ...]) -> Tracer | None:
+    """Return the latest tracer, if it has these settings and its model was not trained anew."""
+    for tracer, own, answers in [*_latest]:
+        if own == settings and np.array_equal(answers, _probe(model, tracer.rows.inputs)[0]):
+            return tracer
+    return None
 
 
 def scale_of(model: Model, record: ModelRecord) -> QueryScale:
@@ -152,7 +171,7 @@ def _probe(model: Model, inputs: Sequence[Input]) -> tuple[Scores, ModelRecord, 
     if not inputs:
         raise InputError("No row of the training data can be read.")
     runner = Runner(model, RunContext(), only_edits=True)
-    scores = None if model.info.task == "generation" else runner.score(inputs)
+    scores = None if model.info.task == "generation" else runner.score(inputs[:_PROBES])
     if scores is None or runner.record.task != "single-label":
         raise ModelError(
             f"Training rows are traced for a classifier that chooses one label, and "
@@ -204,7 +223,10 @@ def _query_of_mistakes(
     wrong = np.flatnonzero(decided != tested.labels)
     if not len(wrong):
         raise InputError(f"The model makes no mistake on these {len(tested):,} rows. Give others.")
-    inputs, shares = [tested.inputs[at] for at in wrong], np.full(len(wrong), 1 / len(wrong))
+    inputs, shares = (
+        [tested.inputs[at] for at in wrong.tolist()],
+        np.full(len(wrong), 1 / len(wrong)),
+    )
     return Query(
         inputs, decided[wrong], tested.labels[wrong], shares, scale_of(model, record), rule
     )

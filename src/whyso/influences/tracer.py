@@ -82,7 +82,7 @@ class Tracer:
         attributor: Attributor,
     ) -> None:
         self.model, self.rows, self.attributor = model, rows, attributor
-        self._names, self._record, self._words = labels.names, record, WordFinder(model, rows)
+        self.labels, self.record, self._words = labels, record, WordFinder(model, rows)
 
     def trace(
         self, query: Query, progress: Progress, *, budget: int | None, check: bool, seed: int
@@ -114,7 +114,7 @@ class Tracer:
             flip=flip,
             skipped=(skipped,) * bool(left_out),
             warnings=found.warnings,
-            model=self._record,
+            model=self.record,
             seed=seed,
             versions=versions_of(self.model.info.provenance.libraries),
         )
@@ -129,14 +129,14 @@ class Tracer:
             and Retraining(
                 self._positions(own.rows), own.drop, (*own.control_drops,), own.changed, own.passed
             ),
-            Flip(self._positions(flipped[0]), self._names[flipped[1]]) if flipped else None,
+            Flip(self._positions(flipped[0]), self.labels.names[flipped[1]]) if flipped else None,
         )
 
     def _positions(self, rows: Indices) -> tuple[int, ...]:
         return tuple(self.rows.positions[rows].tolist())
 
     def _asked(self, query: Query, scores: Scores) -> Iterator[AskedInput]:
-        names, decided = self._names, query.decisions(scores)
+        names, decided = self.labels.names, query.decisions(scores)
         for at in np.flatnonzero(query.shares > 0).tolist():
             versus = None if query.versus[at] == NO_LABEL else names[query.versus[at]]
             text = _joined(query.inputs[at])[0]
@@ -174,7 +174,7 @@ class Tracer:
                 stderr=None if found.stderr is None else float(found.stderr[at]),
                 place=rows.names[rows.positions[at]],
                 text=text,
-                label=self._names[rows.labels[at]],
+                label=self.labels.names[rows.labels[at]],
                 words=tuple(words),
                 duplicates=self._positions(group[group != at]),
             )
@@ -182,7 +182,8 @@ class Tracer:
 
 def _joined(item: Input) -> tuple[str, dict[FieldName, tuple[int, int]]]:
     """Return an input as one text, and the span of each field in it."""
-    text, places, document = "", {}, Document.of(item)
+    places: dict[FieldName, tuple[int, int]] = {}
+    text, document = "", Document.of(item)
     for name, value in document.by_name.items():
         text += " ‖ " * bool(places) + f"{name}: " * (document.form == "mapping")
         shown = value if isinstance(value, str) else value_text(value)

@@ -47,10 +47,9 @@ class WordFinder:
         document = Document.of(item)
         try:
             coverage = coverage_of(self._model, document)
-            options = {"background": self._rows.fields}
             segments = segments_of(
-                self._model, document, coverage, "bag", "delete", None, **options
-            )  # type: ignore[arg-type]
+                self._model, document, coverage, "bag", "delete", None, background=self._rows.fields
+            )
         except InputError:
             return None
         terms = [

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from whyso.core.errors import InputError
 from whyso.core.model import Head
 from whyso.core.progress import Progress
 from whyso.core.types import Floats, Indices, Input, Scores
 from whyso.influences.attribution import Attribution, MethodName, Retrain
-from whyso.influences.linear.leverage import enlarge
+from whyso.influences.linear.leverage import dense, enlarge
 from whyso.influences.linear.losses import Curvature, LinearLoss
 from whyso.influences.linear.objective import Objective, with_intercept
 from whyso.influences.query import Query
@@ -104,8 +103,7 @@ class NewtonIndex:
         """Return the Newton step of the parameters, for leaving out each of some rows."""
         steps, parts = [], -(-len(rows) * self._optimum.size // _MAX_NUMBERS)
         for part in np.array_split(rows, min(parts, len(rows))):
-            own = self._objective.rows[part]
-            own = own.toarray() if sparse.issparse(own) else own
+            own = dense(self._objective.rows[part])
             sides = np.ascontiguousarray(own.T[:, :, None] * self._slopes[part])
             steps += [*self._objective.solve(self._curvature, sides, _ROUGH, part).swapaxes(0, 1)]
         return steps

@@ -48,9 +48,9 @@ def _narrowed(rows: Any, penalties: Floats) -> tuple[Any, Floats]:
     """Return rows that have the same inner products, with no more features than there are rows."""
     if rows.shape[1] <= rows.shape[0]:
         return rows, penalties
-    gram = _dense(rows[:, :-1] @ rows[:, :-1].T)
+    gram = dense(rows[:, :-1] @ rows[:, :-1].T)
     gram[np.diag_indices_from(gram)] += 1e-10 * (np.trace(gram) / len(gram) or 1)
-    narrow = np.hstack([linalg.cholesky(gram, lower=True), _dense(rows[:, [-1]])])
+    narrow = np.hstack([linalg.cholesky(gram, lower=True), dense(rows[:, [-1]])])
     return narrow, np.append(np.full(len(gram), penalties[0]), penalties[-1])
 
 
@@ -98,15 +98,16 @@ def _by_messages(objective: Objective, curvature: Curvature) -> Floats:
 
 
 def _weighted_gram(rows: Any, weights: Floats) -> Floats:
-    return _dense(rows.T @ (rows * weights[:, None]))
+    return dense(rows.T @ (rows * weights[:, None]))
 
 
 def _quadratic_forms(rows: Any, matrix: Floats) -> Floats:
     parts = (
         rows[start : start + _ROWS_AT_ONCE] for start in range(0, rows.shape[0], _ROWS_AT_ONCE)
     )
-    return np.concatenate([np.sum(_dense(part) * (part @ matrix), axis=1) for part in parts])
+    return np.concatenate([np.sum(dense(part) * (part @ matrix), axis=1) for part in parts])
 
 
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+def dense(matrix: Any) -> Floats:
+    """Return a matrix as an array, also a sparse one."""
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)

@@ -128,7 +128,7 @@ def _name_and_penalty(estimator: Any) -> tuple[LossName, float] | None:
         own = estimator.penalty, estimator.loss, estimator.multi_class
         return ("squared hinge", 1 / estimator.C) if own == ("l2", "squared_hinge", "ovr") else None
     if kind in (RidgeClassifier, RidgeClassifierCV) and not getattr(estimator, "positive", False):
-        strengths = np.unique(getattr(estimator, "alpha_", getattr(estimator, "alpha", None)))
+        strengths = np.unique(estimator.alpha if kind is RidgeClassifier else estimator.alpha_)
         return ("squared", 2 * float(strengths[0])) if len(strengths) == 1 else None
     if kind not in (LogisticRegression, LogisticRegressionCV):
         return None
@@ -136,5 +136,5 @@ def _name_and_penalty(estimator: Any) -> tuple[LossName, float] | None:
     l1_share = getattr(estimator, "l1_ratio_", getattr(estimator, "l1_ratio", None))
     penalty = getattr(estimator, "penalty", "deprecated")
     is_l2 = penalty == "l2" or (penalty in ("deprecated", "elasticnet") and not np.any(l1_share))
-    inverses = np.unique(getattr(estimator, "C_", getattr(estimator, "C", None)))
+    inverses = np.unique(estimator.C if kind is LogisticRegression else estimator.C_)
     return ("logistic", 1 / float(inverses[0])) if is_l2 and len(inverses) == 1 else None

@@ -26,7 +26,7 @@ class Objective:
         self.penalties = np.full(self.rows.shape[1], loss.penalty)
         if loss.intercept and not loss.is_intercept_penalised:
             self.penalties[-1] = _FREE
-        self.squares = self.rows.multiply(self.rows) if sparse.issparse(self.rows) else self.rows**2
+        self.squares = self.rows * self.rows
 
     def solve(
         self, curvature: Curvature, sides: Floats, tolerance: float, without: Indices | None = None
@@ -94,5 +94,6 @@ def with_intercept(features: Any, intercept: float) -> Any:
     """Return features with a last column that is constant."""
     constant = np.full((features.shape[0], 1), intercept)
     if sparse.issparse(features):
-        return sparse.csr_array(sparse.hstack([features, constant], format="csr"), dtype=float)
+        parts: Any = [features, constant]
+        return sparse.csr_array(sparse.hstack(parts, format="csr"), dtype=float)
     return np.hstack([np.asarray(features, dtype=float), constant])

@@ -221,7 +221,7 @@ class SklearnModel:
                 batch = step.transform(batch)
             return batch
 
-        def featurise(inputs: Sequence[Input]) -> Any:
+        def featurise(inputs: Sequence[Any]) -> Any:
             if isinstance(inputs[0], Mapping) and len(by_time_zone(inputs)) == 1:
                 return features_of(self._frame_of(inputs))
             return self._apply(features_of, inputs)

@@ -61,8 +61,8 @@ class LinearLayerGradients:
         for name, count in tokens.items():
             # A row's gradient sums over its tokens, and so does the curvature.
             scales = (count, len(inputs))
-            own = (moments.pop((name, side)).cpu().double() / scales[side] for side in (0, 1))
-            first, second = (_projection(each, rank, generator) for each in own)
+            means = (moments.pop((name, side)).cpu().double() / scales[side] for side in (0, 1))
+            first, second = (_projection(each, rank, generator) for each in means)
             found[name] = first, second
         return found
 
@@ -81,7 +81,7 @@ class LinearLayerGradients:
                     given, slopes = (x @ torch.from_numpy(p).to(x.device) for x, p in sides)
                     block = (slopes.mT @ given).flatten(1).cpu().numpy()
                     gradients[rows, starts[at] : starts[at + 1]] = block
-        return gradients, values  # type: ignore[return-value]
+        return gradients, values
 
     def _batches(
         self, inputs: Sequence[Input], targets: Indices, versus: Indices | None
