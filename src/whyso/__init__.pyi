@@ -40,6 +40,9 @@ from .glassbox.overview import overview as overview
 from .glassbox.result import GlassBox as GlassBox
 from .glassbox.result import Overview as Overview
 from .glassbox.result import Tradeoff as Tradeoff
+from .label_errors.correct import correct_labels as correct_labels
+from .label_errors.find import find_label_errors as find_label_errors
+from .label_errors.result import LabelErrors as LabelErrors
 from .methods.base import Method as Method
 from .methods.gradients import IntegratedGradients as IntegratedGradients
 from .methods.interactions import Interactions as Interactions

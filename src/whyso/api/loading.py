@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         | whyso.Testimony
         | whyso.Citations
         | whyso.CitationLog
+        | whyso.LabelErrors
         | whyso.GlassBox
         | whyso.Overview
         | whyso.Tradeoff
@@ -41,6 +42,10 @@ FORMATS = {
     "whyso.testimony": ("testimony.result:Testimony", "testimony.result:validate_testimony"),
     "whyso.citations": ("citations.result:Citations", "citations.result:validate_citations"),
     "whyso.citation_log": ("citations.log_result:CitationLog", "citations.log_result:validate_log"),
+    "whyso.label_errors": (
+        "label_errors.result:LabelErrors",
+        "label_errors.result:validate_label_errors",
+    ),
     "whyso.glassbox": ("glassbox.result:GlassBox", "glassbox.result:validate_glassbox"),
     "whyso.overview": ("glassbox.result:Overview", "glassbox.result:validate_overview"),
     "whyso.tradeoff": ("glassbox.result:Tradeoff", "glassbox.result:validate_tradeoff"),

@@ -7,7 +7,18 @@ import warnings
 
 import click
 
-from whyso.cli import attention, audit, cite, evaluate, explain, glassbox, probe, serve, study
+from whyso.cli import (
+    attention,
+    audit,
+    cite,
+    evaluate,
+    explain,
+    glassbox,
+    labels,
+    probe,
+    serve,
+    study,
+)
 from whyso.cli.commands import CommandGroup, example_section
 from whyso.cli.outputs import print_note
 from whyso.core.errors import Error
@@ -23,6 +34,7 @@ from whyso.core.version import __version__
         attention.attention,
         evaluate.evaluate,
         audit.audit,
+        labels.labels,
         glassbox.glassbox,
         probe.probe,
         serve.serve,

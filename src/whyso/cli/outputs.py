@@ -62,7 +62,7 @@ class Destination:
         printed = None if files and format else wanted or "txt"
         for chosen in (*files.values(), printed or "txt"):
             check_theme_and_format(chosen, theme)
-        if printed in ("png", "npz") and sys.stdout.isatty():
+        if printed in ("png", "npz", "xlsx") and sys.stdout.isatty():
             raise SettingError(
                 f"A terminal cannot show {printed.upper()}. Add --out why.{printed}."
             )
