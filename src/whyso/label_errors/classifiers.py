@@ -81,7 +81,7 @@ def _log_ratios(features: Features, inside: Float32s, outside: Float32s) -> Floa
 def _ridge(
     features: Features, variances: Float32s, inside: Float32s, weights: Float32s
 ) -> Float32s:
-    """Solve weighted ridge regressions in the dual, by conjugate gradients, and predict all rows."""
+    """Solve weighted ridge regressions by conjugate gradients on the dual, and predict all rows."""
     roots, total = np.sqrt(weights), weights.sum(axis=0).clip(1e-9)
 
     def predict(duals: Float32s) -> Float32s:

@@ -14,6 +14,7 @@ from whyso.label_errors.terms import fields_of, presence_matrix, read_terms, ter
 
 _WORDS, _SIMILAR = 5, 3
 _MIN_Z = 1.0
+_MIN_LIFT = 1.5  # How much commoner a cue is under the suggested label.
 _POSTINGS = 20_000  # Similar rows are sought through a row's rarest terms, up to so many entries.
 _CANDIDATES = 50
 _MIN_SIMILARITY = 0.05
@@ -64,13 +65,14 @@ class EvidenceIndex:
         cells += np.array([prior, prior, 1 - prior, 1 - prior])[:, None]
         ratios = np.log(cells[0] * cells[3] / (cells[1] * cells[2]))
         z = ratios / np.sqrt((1 / (cells + 0.5)).sum(axis=0))
+        speaks = (z >= _MIN_Z) & (pro * sizes[1] >= _MIN_LIFT * con * sizes[0])
         (text, starts), values = shown_text(item), fields_of(item)
         spans = {k: term_spans(x) for k, x in values.items() if isinstance(x, str)}
         taken: list[Span] = []
         # A common word can have a large z-score and say little, so its ratio and IDF count too.
         for at in np.argsort(-z * ratios.clip(0) * self._idf[terms], kind="stable"):
             field, name, kind = self._terms[terms[at]]
-            if z[at] < _MIN_Z or (kind == "text" and name not in spans.get(field, ())):
+            if not speaks[at] or (kind == "text" and name not in spans.get(field, ())):
                 continue
             whole = values[field] if kind == "text" else value_text(values[field])
             start, end = spans[field][name] if kind == "text" else (0, len(whole))

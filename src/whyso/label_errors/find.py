@@ -15,8 +15,8 @@ from whyso.label_errors.duplicates import find_conflicts, find_shared
 from whyso.label_errors.evidence import EvidenceIndex
 from whyso.label_errors.model_scores import ModelScores, fit_on_all, is_unfitted, score_rows
 from whyso.label_errors.reading import LabelledData, read_labelled
-from whyso.label_errors.result import LabelErrors
-from whyso.label_errors.scoring import NONE, LabelScores, score_labels
+from whyso.label_errors.result import LabelErrors, LabelledRow
+from whyso.label_errors.scoring import MIN_ROWS, NONE, LabelScores, score_labels
 from whyso.label_errors.terms import group_duplicates
 from whyso.views.progress import new_progress
 
@@ -101,6 +101,7 @@ def find_label_errors(
         flagged=(*suspects[: len(found.flagged)],),
         runners_up=(*suspects[len(found.flagged) :],),
         conflicts=(*find_conflicts(rows, groups),),
+        rare=(*_rare_rows(rows),),
         shared=shared,
         skipped=rows.skipped,
         warnings=(*_data_warnings(rows, found), *_model_warnings(rows, found, by_model)),
@@ -109,6 +110,13 @@ def find_label_errors(
         seed=seed,
         versions=versions_of(("scipy", *(loaded.info.provenance.libraries if loaded else ()))),
     )
+
+
+def _rare_rows(data: LabelledData) -> Iterator[LabelledRow]:
+    sizes = np.bincount(data.labels[data.labels != NONE])
+    if sizes.max() >= MIN_ROWS:
+        rows = np.flatnonzero(np.isin(data.labels, np.flatnonzero(sizes < MIN_ROWS)))
+        yield from (LabelledRow(*data.describe(row)) for row in rows.tolist())
 
 
 def _model_use(

@@ -92,6 +92,7 @@ class LabelErrors(TabularResult, Struct, frozen=True, kw_only=True):
             its `row`, `text`, `label`, `score`, `suggested`, `words` and `similar`.
         runners_up: The next likeliest rows, as far as `top` asked for them.
         conflicts: Each group of duplicates whose labels differ.
+        rare: The rows of any label that only one or two have, since it may be misspelt.
         shared: The rows that the test data has too, or None without test data.
         skipped: The rows that are unreadable, blank or unlabelled.
         warnings: What the result cannot show, each with a `code` and a `message`.
@@ -116,6 +117,7 @@ class LabelErrors(TabularResult, Struct, frozen=True, kw_only=True):
     flagged: tuple[Suspect, ...]
     runners_up: tuple[Suspect, ...]
     conflicts: tuple[tuple[LabelledRow, ...], ...]
+    rare: tuple[LabelledRow, ...]
     shared: tuple[SharedRow, ...] | None
     skipped: tuple[SkippedRows, ...]
     warnings: tuple[ResultWarning, ...]
@@ -137,7 +139,7 @@ def validate_label_errors(found: LabelErrors) -> Iterator[str]:
     """Yield what is wrong with a loaded result, beyond what its types can tell."""
     suspects = [*found.flagged, *found.runners_up]
     rows = [*suspects, *(found.shared or ()), *(row for group in found.conflicts for row in group)]
-    rows += [row for each in suspects for row in each.similar]
+    rows += [*found.rare, *(row for each in suspects for row in each.similar)]
     if any(each.row >= len(found.row_scores) for each in rows):
         yield "a row lies outside the data"
     if not {*(each.label for each in rows), *(x.suggested for x in suspects)} <= {*found.labels}:

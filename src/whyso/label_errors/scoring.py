@@ -14,7 +14,7 @@ from whyso.label_errors.noise import PRIOR_RATE, NoiseModel, fit_noise_model, pr
 from whyso.label_errors.terms import FieldTerms, group_duplicates, read_terms
 
 NONE = -1  # In place of a label.
-_MIN_ROWS = 3  # Of a label that can be learnt.
+MIN_ROWS = 3  # Of a label that can be learnt.
 _MAX_LABELS = 300  # The commonest are learnt.
 _MIN_Z = 3.0  # How far above chance a label must be recognised, in standard errors.
 _SUSPECT = 0.25
@@ -119,7 +119,7 @@ def score_labels(
 def _common_labels(labels: Indices, count: int) -> Indices:
     sizes = np.bincount(labels[labels != NONE], minlength=count)
     commonest = np.argsort(-sizes, kind="stable")[:_MAX_LABELS]
-    return np.sort(commonest[sizes[commonest] >= _MIN_ROWS])
+    return np.sort(commonest[sizes[commonest] >= MIN_ROWS])
 
 
 def _from_inputs(
@@ -127,7 +127,7 @@ def _from_inputs(
 ) -> tuple[Float32s, LabelScores]:
     """Return the classifiers' scores, and what follows from them."""
     shares, features = rows.shares, all_features(terms)
-    if not features or len(shares) < 2 * _MIN_ROWS:
+    if not features or len(shares) < 2 * MIN_ROWS:
         nothing = np.zeros(shares.shape[1], dtype=bool)
         return np.zeros((0, *shares.shape), np.float32), _judge(prior_model(shares), rows, nothing)
     folds = assign_folds(shares.argmax(axis=1), affordable_folds(features, *shares.shape), seed)

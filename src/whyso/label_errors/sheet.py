@@ -121,9 +121,9 @@ def _load(sheet: Any, encoding: str | None) -> list[DataRow]:
     try:
         return read_rows(expand(sheet), None, [KEY_COLUMN])
     except FileError:
-        if encoding is None:  # It names the data's, which the sheet need not share.
-            raise
-        return read_rows(expand(sheet), encoding, [KEY_COLUMN])
+        # Only keys and labels are used, and a label that is misread matches none. So an encoding
+        # that is unclear may be guessed. The one that is named is the data's, and comes second.
+        return read_rows(expand(sheet), encoding or "latin-1", [KEY_COLUMN])
 
 
 def _text(cell: Any) -> str:
@@ -165,6 +165,8 @@ def _corrected_label(line: SheetLine, labels: Mapping[str, int], cells: Sequence
         )
     close = get_close_matches(label_key(line.corrected), labels, 1)
     hint = f" Is it {quote(names[close[0]])}?" if close else ""
+    if not line.corrected.isascii() or "?" in line.corrected:
+        hint += " If its letters are garbled, save the sheet as CSV UTF-8 or as .xlsx."
     raise InputError(
         f"{start} is not in the data.{hint} Write one of {quote_all(sorted(names.values()))}, or "
         "leave the cell empty."

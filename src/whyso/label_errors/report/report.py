@@ -94,7 +94,9 @@ def _suspect(each: Suspect, status: str, medium: Medium) -> Panel:
     tag = Tag(percentage(min(each.score, 0.99), 0), status, "The chance that its label is wrong")
     blocks: list[Block] = [
         Heading(f"{old} → {new}", tag),
-        Quotation(one_line(each.place, 60), f"row {each.row}", [*_runs(each)]),
+        Quotation(
+            one_line(each.place, 60), f"labelled {inline_text(each.label, 60)}", [*_runs(each)]
+        ),
     ]
     if each.words:
         words = [

@@ -41,6 +41,8 @@ def sheet_columns(found: LabelErrors) -> dict[str, list[Any]]:
     for number, group in enumerate(found.conflicts, 1):
         for row in group:
             note(row, f"conflicting duplicates {number}")
+    for row in found.rare:
+        note(row, "rare label")
     for shared in found.shared or ():
         other = f", labelled {shared.test_label}" * shared.disagrees
         note(shared, f"in the test data at {shared.test_place}{other}")
@@ -78,9 +80,9 @@ def xlsx_sheet(found: LabelErrors, theme: str) -> bytes:
 def _line(each: LabelledRow, score: float, findings: list[str]) -> list[Any]:
     suggested, words, similar = None, "", ""
     if isinstance(each, Suspect):
-        suggested, words = each.suggested, " · ".join(one_line(x.text) for x in each.words)
-        similar = " · ".join(f"{x.place}: {one_line(x.text, 120)}" for x in each.similar)
+        suggested, words = each.suggested, " / ".join(one_line(x.text) for x in each.words)
+        similar = " / ".join(f"{x.place}: {one_line(x.text, 120)}" for x in each.similar)
     return [
         *(each.row, each.text, each.label, suggested, None, round(score, 3)),
-        *(" · ".join(findings), words, similar, each.place, each.key),
+        *(" / ".join(findings), words, similar, each.place, each.key),
     ]
