@@ -164,10 +164,10 @@ def test_every_format_keeps_text_as_text(count, tmp_path):
         found.save(tmp_path / f"a.{ending}")
     assert whyso.load(tmp_path / "a.json") == found
     assert "<script>" not in found._repr_html_() and "\x1b[2J" not in str(found)
-    assert [row["text"][:2] for row in read_csv(tmp_path / "a.csv")] == ["'="] * len(found.flagged)
-    assert [x[:2] for x in pd.read_excel(tmp_path / "a.xlsx", engine="openpyxl")["text"]] == [
-        "=1"
-    ] * len(found.flagged)
+    listed = len(found.flagged) + len(found.rare)
+    assert [row["text"][:2] for row in read_csv(tmp_path / "a.csv")] == ["'="] * listed
+    book = pd.read_excel(tmp_path / "a.xlsx", engine="openpyxl")
+    assert [text[:2] for text in book["text"]] == ["=1"] * listed
 
 
 def test_the_stored_sample_opens_and_a_damaged_one_does_not(tmp_path):

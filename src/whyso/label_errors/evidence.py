@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from whyso.core.records import value_text
-from whyso.core.types import Indices, Span
+from whyso.core.types import Float32s, Indices, Span
 from whyso.label_errors.features import term_features
 from whyso.label_errors.reading import LabelledData, shown_text
 from whyso.label_errors.result import Cue, SimilarRow, Suspect
@@ -49,7 +49,7 @@ class EvidenceIndex:
         own = slice(*self._vectors.indptr[entry : entry + 2])
         terms = self._vectors.indices[own].astype(np.intp)
         words = (*self._cues(row, terms, suggested),)
-        similar = (*self._similar(entry, terms, suggested),)
+        similar = (*self._similar(terms, self._vectors.data[own], suggested),)
         record = self._data.describe(row)
         return Suspect(*record, score, self._data.names[suggested], words, similar)
 
@@ -87,17 +87,20 @@ class EvidenceIndex:
             if len(taken) == _WORDS:
                 return
 
-    def _similar(self, entry: int, terms: Indices, suggested: int) -> Iterator[SimilarRow]:
+    def _similar(self, terms: Indices, weights: Float32s, suggested: int) -> Iterator[SimilarRow]:
         if not len(terms):
             return
-        vector = self._vectors[[entry]]
         lengths = self._postings.indptr[terms + 1] - self._postings.indptr[terms]
         rarest = np.argsort(lengths, kind="stable")
         rarest = rarest[: max(1, int(np.searchsorted(lengths[rarest].cumsum(), _POSTINGS)))]
-        rough = self._postings[:, terms[rarest]] @ vector.data[rarest]
-        found = np.flatnonzero((rough > 0) & (self._labels == suggested))
-        found = found[np.argsort(-rough[found], kind="stable")[:_CANDIDATES]]
-        cosines = self._vectors[found][:, terms] @ vector.data
+        postings = self._postings[:, terms[rarest]]
+        products = postings.data * np.repeat(weights[rarest], lengths[rarest])
+        is_offered = self._labels[postings.indices] == suggested
+        found, places = np.unique(postings.indices[is_offered], return_inverse=True)
+        if len(found) > _CANDIDATES:
+            rough = np.bincount(places, products[is_offered])
+            found = np.sort(found[np.argpartition(-rough, _CANDIDATES)[:_CANDIDATES]])
+        cosines = self._vectors[found][:, terms] @ weights
         for at in np.argsort(-cosines, kind="stable")[:_SIMILAR]:
             if (cosine := round(min(float(cosines[at]), 1), 4)) >= _MIN_SIMILARITY:
                 yield SimilarRow(*self._data.describe(int(self._rows[found[at]])), cosine)

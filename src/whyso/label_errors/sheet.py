@@ -120,7 +120,12 @@ def _load(sheet: Any, encoding: str | None) -> list[DataRow]:
         return rows_from_object(sheet, [KEY_COLUMN])
     try:
         return read_rows(expand(sheet), None, [KEY_COLUMN])
-    except FileError:
+    except FileError as error:
+        if "has no rows" in str(error):
+            raise FileError(
+                f"The sheet {quote(os.fspath(sheet), 200)} lists no row, so there is nothing to "
+                "correct. To list rows that are not flagged, make it with top= or --top."
+            ) from None
         # Only keys and labels are used, and a label that is misread matches none. So an encoding
         # that is unclear may be guessed. The one that is named is the data's, and comes second.
         return read_rows(expand(sheet), encoding or "latin-1", [KEY_COLUMN])
