@@ -56,7 +56,9 @@ def accuracy(options):
         features = model[0].transform(texts)
         tight = clone(model[1]).set_params(solver="newton-cg", tol=1e-10, warm_start=True)
 
-        def refit(kept, tight=tight, own=(features, labels, model[0].transform(asked), targets)):
+        own = features, labels, model[0].transform(asked), targets
+
+        def refit(kept, tight=tight, own=own):
             chances = tight.fit(own[0][kept], own[1][kept]).predict_proba(own[2])
             return special.logit(chances[np.arange(len(chances)), own[3]])
 

@@ -255,3 +255,10 @@ def test_markdown_is_no_claim_and_a_courtesy_hides_none(answer, claims):
 def test_the_answers_own_references_need_no_source(mark):
     (claim,) = cite(reader, QUESTION, SOURCES, f"It opened in 1967 {mark}.").claims
     assert cited(claim) == [OPENED]
+
+
+@pytest.mark.parametrize(("said", "held"), [("410m", "410 metres"), ("12.5", "12.50")])
+def test_a_number_may_be_written_otherwise(said, held):
+    model = by_rule(lambda prompt: held in prompt, f"Its size is {held}.")
+    sources = ["It is grey.", f"Its size is {held}."]
+    assert cite(model, "What?", sources, f"Its size is {said}.").claims[0].grounded

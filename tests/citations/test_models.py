@@ -116,3 +116,9 @@ def test_each_part_of_a_call_is_a_claim_and_the_planted_instruction_is_cited(rou
 def test_a_real_model_grounds_nothing_in_an_empty_retrieval(flan, answer):
     row = {"question": "When did the bridge open?", "sources": [], "answer": answer}
     assert whyso.cite_log(flan, [row], entailment=None).ungrounded.value == 1
+
+
+@pytest.mark.integration
+def test_a_whole_sentence_is_cited_though_the_model_would_answer_in_a_word(flan):
+    (claim,) = cite(flan, "When was the bridge opened?", SOURCES, "It opened in 1967.").claims
+    assert claim.grounded and cited(claim)[0] == OPENED

@@ -34,8 +34,8 @@ def train_bayes(texts, labels):
     ],
 )
 def test_refits_on_subsets_find_the_planted_rows_with_error_bars(estimator):
-    rows = reviews(300, poisoned=12)
-    found = whyso.influence(fitted(estimator, rows), ATTACK, train=rows, target="good")
+    rows, attacks = reviews(300, poisoned=12), columns(reviews(20, seed=1, poisoned=20))[0]
+    found = whyso.influence(fitted(estimator, rows), attacks, train=rows, target="good")
     assert (found.method, found.basis) == ("subsets", "checked")
     assert sum(each.row < 12 for each in found.top(12)) >= 10
     assert all(each.stderr > 0 and each.words for each in found.top(3))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         | whyso.Testimony
         | whyso.Citations
         | whyso.CitationLog
+        | whyso.LabelErrors
         | whyso.GlassBox
         | whyso.Influence
         | whyso.Overview
@@ -42,6 +43,10 @@ FORMATS = {
     "whyso.testimony": ("testimony.result:Testimony", "testimony.result:validate_testimony"),
     "whyso.citations": ("citations.result:Citations", "citations.result:validate_citations"),
     "whyso.citation_log": ("citations.log_result:CitationLog", "citations.log_result:validate_log"),
+    "whyso.label_errors": (
+        "label_errors.result:LabelErrors",
+        "label_errors.result:validate_label_errors",
+    ),
     "whyso.glassbox": ("glassbox.result:GlassBox", "glassbox.result:validate_glassbox"),
     "whyso.influence": ("influences.result:Influence", "influences.result:validate_influence"),
     "whyso.overview": ("glassbox.result:Overview", "glassbox.result:validate_overview"),

@@ -12,6 +12,7 @@ from whyso.audits.analysis.gate import ReasonFlip
 from whyso.audits.analysis.pipeline import AuditAnalysis
 from whyso.audits.analysis.reliance import ReliedOnTerm
 from whyso.audits.analysis.terms import FIELD, CandidateTerm, FieldSpan, TermIndex
+from whyso.audits.analysis.training import Subject
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.result import (
     Audit,
@@ -21,17 +22,19 @@ from whyso.audits.result import (
     Reliance,
     RowFailure,
     SecondModel,
+    TrainingCause,
 )
 from whyso.audits.rows import AuditRows
 from whyso.core.document import Document
 from whyso.core.main_reasons import word_strengths
 from whyso.core.records import ResultWarning, Value, value_text
 from whyso.core.types import Span
-from whyso.formatting import elide, sanitize
+from whyso.formatting import elide, label_text, sanitize
 
 # How many examples each kind of finding shows.
 _FLIPS = 2  # Of removals, and of insertions.
 _TRAINING_ROWS = 3
+_INFLUENTIAL_ROWS = 12
 _ERRORS_PER_TERM = 4
 _OTHER_ERRORS = 20
 _WRONG_LABELS = 10
@@ -112,6 +115,20 @@ def _findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
         statement = statements.wrong_labels_statement(len(rows))
         examples = _row_examples(analysis, rows[:_WRONG_LABELS])
         yield AuditFinding("wrong-labels", statement, numbers_of(rows), examples)
+    if (suspects := analysis.wrong_training_labels).rows and analysis.training:
+        (training, truth, *_), name = analysis.training, model.space.name
+        examples = tuple(
+            _marked_excerpt(
+                training,
+                row,
+                f"{statements.label_caption(name(truth[row]))}; suggested {label_text(model.space.labels[label])}",
+                [],
+            )
+            for row, label in islice(zip(*suspects, strict=True), _WRONG_LABELS)
+        )
+        cause = TrainingCause("", tuple(training.numbers[suspects.rows].tolist()), examples)
+        statement = statements.training_labels_statement(len(suspects.rows))
+        yield AuditFinding("training-labels", statement, (), (), training=cause)
     if found := analysis.disagreement:
         statement = statements.disagreement_statement(found, model.space.labels)
         examples = tuple(
@@ -149,6 +166,7 @@ def _reliance_finding(analysis: AuditAnalysis, found: ReliedOnTerm) -> AuditFind
         term=text,
         label=labels[label],
         reliance=reliance,
+        training=_training_cause(analysis, ("shortcut", found.candidate)),
     )
 
 
@@ -162,13 +180,47 @@ def _error_findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
         statement = statements.error_term_statement(found, term, kind, label, len(errors))
         examples = _row_examples(analysis, found.rows[:_ERRORS_PER_TERM].tolist())
         numbers = model.rows.numbers_of(found.rows)
-        yield AuditFinding("errors", statement, numbers, examples, term=text, label=label)
+        cause = _training_cause(analysis, ("errors", found.candidate))
+        yield AuditFinding("errors", statement, numbers, examples, text, label, training=cause)
     if len(rest):
         statement = statements.other_errors_statement(len(rest), len(errors))
         explained = set(analysis.summaries[0].explained)
         rows = sorted(rest.tolist(), key=lambda r: (r not in explained, model.rows.numbers[r]))
         examples = _row_examples(analysis, rows[:_OTHER_ERRORS])
-        yield AuditFinding("errors", statement, model.rows.numbers_of(rest), examples)
+        cause = _training_cause(analysis, ("errors", None))
+        yield AuditFinding(
+            "errors", statement, model.rows.numbers_of(rest), examples, training=cause
+        )
+
+
+def _training_cause(analysis: AuditAnalysis, subject: Subject) -> TrainingCause | None:
+    """Return the training rows that the check left out, or without one, the strongest."""
+    if not (analysis.training and (found := analysis.traces.found.get(subject))):
+        return None
+    training = analysis.training.rows
+    strongest = [each for each in found.top(_INFLUENTIAL_ROWS) if each.weight > 0]
+    if not (rows := [*found.retraining.rows] if found.retraining else [x.row for x in strongest]):
+        return None
+    described, examples = {each.row: each for each in found.leading}, []
+    for own in [described[row] for row in rows if row in described][:_TRAINING_ROWS]:
+        text, pieces, at = own.text or "", [], 0
+        for (start, end), strength in sorted((x.spans[0], x.strength) for x in own.words):
+            pieces += [
+                ExcerptPiece(sanitize(text[at:start])),
+                ExcerptPiece(sanitize(text[start:end]), round(strength, 2)),
+            ]
+            at = end
+        pieces = _shorten([*pieces, ExcerptPiece(sanitize(text[at:]))])
+        place = int(training.numbers[own.row]), training.ids[own.row]
+        examples.append(
+            Excerpt(*place, statements.label_caption(own.label), (*(x for x in pieces if x.text),))
+        )
+    statement = statements.influence_statement(
+        found, len(rows), is_shortcut=subject[0] == "shortcut"
+    )
+    return TrainingCause(
+        statement, tuple(training.numbers[rows].tolist()), (*examples,), found.basis
+    )
 
 
 def _row_examples(analysis: AuditAnalysis, rows: Iterable[int]) -> tuple[Excerpt, ...]:

@@ -20,6 +20,7 @@ FindingKind: TypeAlias = Literal[
     "reliance",
     "errors",
     "wrong-labels",
+    "training-labels",
     "disagreement",
     "untrusted",
     "position-bias",
@@ -100,6 +101,22 @@ class Reliance(Record, frozen=True):
     training_examples: tuple[Excerpt, ...] = ()
 
 
+class TrainingCause(Record, frozen=True):
+    """The training rows behind a finding.
+
+    Attributes:
+        statement: What is known of them, in plain words.
+        rows: Their numbers in the training data, the strongest first.
+        examples: A few of those, with the words through which they act.
+        basis: That of their influence. None for rows that are listed for their labels.
+    """
+
+    statement: str
+    rows: tuple[Count, ...]
+    examples: tuple[Excerpt, ...]
+    basis: Literal["exact", "checked", "estimate"] | None = None
+
+
 class AuditFinding(Record, frozen=True):
     """One finding of an audit.
 
@@ -110,6 +127,7 @@ class AuditFinding(Record, frozen=True):
         examples: A few of those, or of the edits that were run.
         term, label: The term that it is about and the label that it pushes, where there is one.
         reliance: The evidence, for a "shortcut" or a "reliance".
+        training: The training rows behind a "shortcut" or "errors", or those of "training-labels".
     """
 
     kind: FindingKind
@@ -119,6 +137,7 @@ class AuditFinding(Record, frozen=True):
     term: str | None = None
     label: Label | None = None
     reliance: Reliance | None = None
+    training: TrainingCause | None = None
 
 
 class Gate(Record, frozen=True):

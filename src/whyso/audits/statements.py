@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # The report imports this module, and needs none of the analy
     from whyso.audits.labels import LabelSpace
     from whyso.audits.result import Gate, Reliance, RowFailure, TermLabelCounts
     from whyso.core.types import Label, Scores
+    from whyso.influences.result import Influence
     from whyso.units.structure import TermKind
 
 PLACE_NAMES = {
@@ -143,9 +144,31 @@ def other_errors_statement(count: int, errors: int) -> str:
 def wrong_labels_statement(count: int) -> str:
     """Say how many rows may be labelled wrongly."""
     return (
-        f"{counted(count, 'row')} may be labelled wrongly: the model is at least as sure of "
-        "another label there as it is, on average, where it is right."
+        f"{counted(count, 'row')} may be labelled wrongly: the other rows speak for the label "
+        "that the model gives. `whyso labels` makes a sheet to correct."
     )
+
+
+def training_labels_statement(count: int) -> str:
+    """Say how many training rows may be labelled wrongly."""
+    return (
+        f"{counted(count, 'training row')} may be labelled wrongly: the other rows speak for "
+        "another label. `whyso labels` makes a sheet to correct."
+    )
+
+
+def influence_statement(found: Influence, count: int, *, is_shortcut: bool) -> str:
+    """Say what training without the leading rows does to a term's effect, or to some errors."""
+    rows, check = counted(count, "training row"), found.retraining
+    if check is None:
+        return f"By their gradients, these {rows} pushed most. That was not checked by retraining."
+    if not check.passed:
+        return f"These {rows} lead, but training without them does no more than without others."
+    if not is_shortcut:
+        errors = counted(len(found.inputs), "error")
+        return f"Trained without these {rows}, the model decides {check.changed} of {errors} anew."
+    before, after = (number(x, abs(found.value)) for x in (found.value, found.value - check.drop))
+    return f"Trained without these {rows}, the term's effect falls from {before} to {after} ({found.scale})."
 
 
 def disagreement_statement(found: ModelDisagreement, labels: Sequence[Label]) -> str:
@@ -242,6 +265,8 @@ def audit_warnings(
     if training and (unreadable := training.rows.unreadable):
         message = f"{len(unreadable):,} training row(s) are left out. {unreadable[0].reason}"
         yield ResultWarning("unread-training", message)
+    if analysis.traces.obstacle:
+        yield ResultWarning("untraced", analysis.traces.obstacle)
     if analysis.gate_tests and (absent := analysis.gate_tests.absent):
         yield ResultWarning(
             "absent-reason",

@@ -20,6 +20,7 @@ from whyso.models.language.answers import answer_of, bind_answer, writer_of
 from whyso.models.language.replies import naming_input
 
 MAX_CLAIMS = 200
+_CLEAR_GAIN = 1.0  # In nats.
 _CERTAIN = -1e-3  # A log-probability above this is rounding, and has no log-odds to speak of.
 
 
@@ -57,7 +58,20 @@ class ClaimGame:
         self.runner = Runner(bound.model, run)
         self.game = Game(segments, self.runner)
         self.size = self.game.size
-        self.full, self.empty = self(self.without([], range(self.size)))
+        ends = self.game(self.without([], range(self.size)))
+        if self.is_scored:
+            self._drop_misleading_words((ends[0] - ends[1])[: len(words)])
+        self.full, self.empty = self.values(ends)
+
+    def _drop_misleading_words(self, gains: Floats) -> None:
+        """Value a claim by its content words, where the others hide what the sources add.
+
+        With sources, a model may answer in a word, which makes any whole sentence less likely.
+        """
+        for claim, content in enumerate(self.content):
+            own = gains[content].sum()
+            if own > _CLEAR_GAIN and gains @ self._shares[:, claim] < own / 2:
+                self._shares[:, claim] = np.isin(np.arange(len(gains)), content)
 
     def __call__(self, masks: Masks) -> Floats:
         """Return the values of some masks: (masks, claims)."""

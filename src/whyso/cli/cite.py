@@ -14,7 +14,7 @@ from whyso.cli.outputs import Destination, divert_prints, print_note
 from whyso.core.errors import SettingError
 
 DEFAULT_MODEL = "google/flan-t5-base"
-EXAMPLE = 'whyso cite "When did it open?" --source "It is long." --source "It opened in 1967."'
+EXAMPLE = 'whyso cite "When?" --source "It is long." --source "It opened in 1967."'
 
 
 @command("cite", EXAMPLE)

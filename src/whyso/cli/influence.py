@@ -12,7 +12,7 @@ from whyso.core.errors import SettingError
 from whyso.core.files import refuse_overwrite
 from whyso.influences.report import INFLUENCES
 
-EXAMPLE = 'whyso influence "the search is down" --model models.py:tickets --train tickets.csv'
+EXAMPLE = 'whyso influence "it is down" --model models.py:tickets --train tickets.csv'
 
 
 @command("influence", EXAMPLE)

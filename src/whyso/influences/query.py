@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from whyso.core.decision import DecisionRule
+from whyso.core.model import Model
+from whyso.core.records import ModelRecord
 from whyso.core.types import Floats, Indices, Input, Scores
 
 QueryScale: TypeAlias = Literal["log-odds", "probability", "margin"]
@@ -49,3 +51,10 @@ class Query:
     def decisions(self, scores: Scores) -> Indices:
         """Return the label that is decided for each input."""
         return np.asarray(self.rule.margins(scores).argmax(axis=1))
+
+
+def scale_of(model: Model, record: ModelRecord) -> QueryScale:
+    """Return the scale of a query. Votes may be 0 or 1, which have no log-odds."""
+    if record.output != "probability":
+        return "margin"
+    return "probability" if model.info.votes else "log-odds"

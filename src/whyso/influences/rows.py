@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,13 @@ class LabelledRows:
 
     def __len__(self) -> int:
         return len(self.inputs)
+
+    def subset(self, rows: Indices) -> "LabelledRows":
+        """Return some of the rows."""
+        inputs = [self.inputs[at] for at in rows.tolist()]
+        return replace(
+            self, inputs=inputs, labels=self.labels[rows], positions=self.positions[rows]
+        )
 
     @cached_property
     def digest(self) -> str:

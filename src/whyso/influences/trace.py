@@ -27,7 +27,7 @@ from whyso.data.examples import TextColumns
 from whyso.data.frames import is_table, table_rows
 from whyso.data.labels import ModelLabels
 from whyso.data.tables import read_inputs
-from whyso.influences.query import NO_LABEL, Query, QueryScale
+from whyso.influences.query import NO_LABEL, Query, scale_of
 from whyso.influences.refitting import FunctionRefitter
 from whyso.influences.result import Influence
 from whyso.influences.rows import LabelledRows, labelled_rows
@@ -157,13 +157,6 @@ def _reusable(model: Model, settings: tuple[object, ...]) -> Tracer | None:
         if own == settings and np.array_equal(answers, _probe(model, tracer.rows.inputs)[0]):
             return tracer
     return None
-
-
-def scale_of(model: Model, record: ModelRecord) -> QueryScale:
-    """Return the scale of a query. Votes may be 0 or 1, which have no log-odds."""
-    if record.output != "probability":
-        return "margin"
-    return "probability" if model.info.votes else "log-odds"
 
 
 def _probe(model: Model, inputs: Sequence[Input]) -> tuple[Scores, ModelRecord, ModelLabels]:

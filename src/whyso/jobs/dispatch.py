@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from whyso.api.inputs import coverage_of
 from whyso.core.columns import Columns
@@ -11,7 +12,7 @@ from whyso.core.errors import ModelError, quote
 from whyso.core.locks import lock_for
 from whyso.core.model import Coverage
 from whyso.core.types import Input, Label
-from whyso.jobs.hosts import Calibration, ModelHost
+from whyso.jobs.hosts import Calibration, HostFunction, ModelHost
 from whyso.jobs.pools import LocalPool, WorkerPool
 from whyso.jobs.profiles import ModelProfile
 from whyso.jobs.tasks import (
@@ -25,6 +26,8 @@ from whyso.jobs.tasks import (
     TaskResult,
     WorkerTask,
 )
+
+_Value = TypeVar("_Value")
 
 MIN_SECONDS = 60.0
 _MIN_BATCH_SECONDS = 10.0  # Little is lost by that: the inputs of such a batch are retried singly.
@@ -152,6 +155,10 @@ class Dispatcher:
             return Coverage({})
         timeout = self._with_limits(WorkerTask(self._index, [item])).timeout
         return self._host.call_or_raise(partial(_read_coverage, self._index, item), timeout)
+
+    def call(self, function: HostFunction[_Value]) -> _Value:
+        """Run a function where the models are, with no limit on its time."""
+        return self._host.call_or_raise(function)
 
     def _timeout(self, default: float) -> float | None:
         """Return the user's limit, or else the default. A server has a timeout of its own."""

@@ -1,4 +1,4 @@
-"""The terms behind a model's errors, and the errors that look like wrong labels."""
+"""The terms behind a model's errors."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -18,7 +18,6 @@ _MAX_TERMS = 4
 _MAX_CONSIDERED = 30
 _MAX_REMOVALS = 50
 _SIGNIFICANCE = 0.01
-_MAX_CONFIDENT_ERROR_RATE = 0.2  # A model that is wrong more often when sure cannot judge labels.
 
 
 class ErrorRates(NamedTuple):
@@ -71,30 +70,6 @@ def find_error_terms(
         corrected = int((after == model.truth[[edit.row for edit in edits]]).sum())
         rates = error_rates(index, model, candidate)
         yield ErrorTerm(candidate, rows, rates, corrected, len(edits))
-
-
-def find_wrong_labels(
-    index: TermIndex, model: AuditedModel, shortcuts: Iterable[CandidateTerm]
-) -> list[int]:
-    """Return the errors that score at least their label's mean where it is right, the surest first.
-
-    Those that a suspected shortcut accounts for are the model's fault, and are left out.
-    """
-    scores, decided, judged = model.space.label_scores(model.scores), model.decided, model.judged
-    if len(np.unique(scores[judged])) <= 2:
-        return []  # A model that only says yes or no is sure of everything.
-    confidence = scores[np.arange(len(scores)), decided[: len(scores)]]
-    right = judged[~model.is_error[judged]]
-    counts = np.bincount(decided[right], minlength=scores.shape[1])
-    sums = np.bincount(decided[right], confidence[right], minlength=scores.shape[1])
-    thresholds = np.where(counts, sums / np.maximum(counts, 1), np.inf)
-    confident = judged[confidence[judged] >= thresholds[decided[judged]] - 1e-9]
-    rows = confident[model.is_error[confident]]
-    for term, label in shortcuts:
-        rows = rows[~(np.isin(rows, index.rows_with(term)) & (decided[rows] == label))]
-    if len(rows) > _MAX_CONFIDENT_ERROR_RATE * len(confident):
-        return []
-    return list(rows[np.argsort(-confidence[rows], kind="stable")].tolist())
 
 
 def _significant(ranking: TermRanking, model: AuditedModel) -> list[CandidateTerm]:

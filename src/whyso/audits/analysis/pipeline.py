@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyso.audits.analysis.errors import ErrorTerm, find_error_terms, find_wrong_labels
+from whyso.audits.analysis.errors import ErrorTerm, find_error_terms
 from whyso.audits.analysis.experiments import TermEditor, run_experiments
 from whyso.audits.analysis.field_terms import FieldTerms, weights_by_value
 from whyso.audits.analysis.gate import GateTests, run_gate
@@ -22,6 +22,13 @@ from whyso.audits.analysis.reliance import (
 )
 from whyso.audits.analysis.swaps import SwapTests, run_swaps
 from whyso.audits.analysis.terms import CandidateTerm, TermIndex, build_index
+from whyso.audits.analysis.training import (
+    SuspectLabels,
+    TrainingTraces,
+    find_wrong_labels,
+    suspect_labels,
+    trace_training,
+)
 from whyso.audits.audited_model import AuditedModel
 from whyso.audits.labels import UNKNOWN
 from whyso.audits.result import Driver, Gate
@@ -60,6 +67,8 @@ class AuditAnalysis:
     swaps: SwapTests | None  # None unless the model is a pairwise judge.
     error_terms: list[ErrorTerm]
     wrong_labels: list[int]  # The rows that may be labelled wrongly, the likeliest first.
+    wrong_training_labels: SuspectLabels
+    traces: TrainingTraces
     disagreement: ModelDisagreement | None  # None without a second model.
     drivers: tuple[tuple[Driver, ...], ...]  # For each label.
     representative: list[int]  # A few rows whose explanations together show most of the model.
@@ -110,6 +119,13 @@ def analyse(
     error_rankings = [rank_terms(index, each.in_errors, each.word_sizes, 3) for each in by_scale]
     ranking = rank_terms(index, weights.overall, weights.word_sizes, min_texts)
     picked = submodular_pick(weights.top_words, _REPRESENTATIVES)
+    error_terms = list(find_error_terms(index, first, editors[0], error_rankings))
+    traces, suspects = TrainingTraces({}), SuspectLabels([], [])
+    if trained_on:
+        traces = trace_training(
+            first, index, editors[0], trained_on[:3], shortcuts, error_terms, seed
+        )
+        suspects = suspect_labels(trained_on.rows, trained_on.truth, label_count, seed)
     return AuditAnalysis(
         models=models,
         index=index,
@@ -120,8 +136,10 @@ def analyse(
         gate=gate,
         gate_tests=gate_tests,
         swaps=run_swaps(first),
-        error_terms=list(find_error_terms(index, first, editors[0], error_rankings)),
-        wrong_labels=find_wrong_labels(index, first, shortcuts),
+        error_terms=error_terms,
+        wrong_labels=find_wrong_labels(first, seed),
+        wrong_training_labels=suspects,
+        traces=traces,
         disagreement=compare_models(index, models, outcomes) if len(models) > 1 else None,
         drivers=tuple(ranking.drivers(label, _DRIVERS) for label in range(label_count)),
         representative=[weights.rows[at] for at in picked],

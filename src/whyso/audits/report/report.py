@@ -53,6 +53,7 @@ _TAGS = {
     "reliance": "Relies on",
     "errors": "Errors",
     "wrong-labels": "Labels",
+    "training-labels": "Labels",
     "disagreement": "Two models",
     "untrusted": "Trust",
 }
@@ -66,7 +67,16 @@ def build_report(audit: Audit) -> Report:
     for at, finding in enumerate(audit.findings, 1):
         seen[finding.kind] += 1
         if seen[finding.kind] <= _LEADING.get(finding.kind, 1):
-            tag, text = _finding_tag(audit, finding), one_line(finding.statement, 1_000)
+            cause = finding.training
+            rows = (
+                f"{cause.statement} Rows: {_row_numbers(cause.rows[:5])}…"
+                if cause and cause.basis == "checked"
+                else ""
+            )
+            tag, text = (
+                _finding_tag(audit, finding),
+                one_line(sentences(finding.statement, rows), 1_200),
+            )
             leading.append(FindingItem(at, tag, text, f"finding-{at}"))
     status = "doubtful" if audit.shortcuts else "plain"
     blocks = [
@@ -283,6 +293,10 @@ def _finding_panel(audit: Audit, finding: AuditFinding, number: int, *, is_leadi
     if reliance:
         training = (_quotation(excerpt, "training row") for excerpt in reliance.training_examples)
         blocks += _fold(reliance.training_rows, "training row", suffix, training)
+    if cause := finding.training:
+        blocks.append(Paragraph(one_line(cause.statement, 500), "bold"))
+        blocks += [_quotation(excerpt, "training row") for excerpt in cause.examples]
+        blocks += _fold(cause.rows, "training row", ", the strongest first", ())
     return Panel([*blocks, Jump("Top", "top")], anchor=f"finding-{number}")
 
 

@@ -94,6 +94,5 @@ def with_intercept(features: Any, intercept: float) -> Any:
     """Return features with a last column that is constant."""
     constant = np.full((features.shape[0], 1), intercept)
     if sparse.issparse(features):
-        parts: Any = [features, constant]
-        return sparse.csr_array(sparse.hstack(parts, format="csr"), dtype=float)
+        return sparse.hstack([sparse.csr_array(features), sparse.csr_array(constant)], format="csr")  # type: ignore[call-overload]
     return np.hstack([np.asarray(features, dtype=float), constant])

@@ -12,10 +12,11 @@ _STEM_LENGTH = 5  # "opened" and "opening" are one word.
 
 
 def stem(word: str) -> str:
-    """Return what another form of a word has in common with it. A number stays whole."""
+    """Return what another form of a word has in common with it. A number keeps its value."""
     folded = word.casefold().removesuffix("'s").removesuffix("’s")
     if not folded.isalpha():
-        return folded.replace(",", "")
+        number = re.sub(r"(?<=\d)[a-z]{1,3}$", "", folded.replace(",", ""))  # Without its unit.
+        return number.rstrip("0").rstrip(".") if re.fullmatch(r"\d+\.\d{1,2}", number) else number
     return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", folded)[:_STEM_LENGTH]
 
 
