@@ -116,12 +116,13 @@ def _findings(analysis: AuditAnalysis) -> Iterator[AuditFinding]:
         examples = _row_examples(analysis, rows[:_WRONG_LABELS])
         yield AuditFinding("wrong-labels", statement, numbers_of(rows), examples)
     if (suspects := analysis.wrong_training_labels).rows and analysis.training:
+        names = [*map(label_text, model.space.labels)]
         (training, truth, *_), name = analysis.training, model.space.name
         examples = tuple(
             _marked_excerpt(
                 training,
                 row,
-                f"{statements.label_caption(name(truth[row]))}; suggested {label_text(model.space.labels[label])}",
+                f"{statements.label_caption(name(truth[row]))}; suggested {names[label]}",
                 [],
             )
             for row, label in islice(zip(*suspects, strict=True), _WRONG_LABELS)

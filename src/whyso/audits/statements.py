@@ -144,8 +144,8 @@ def other_errors_statement(count: int, errors: int) -> str:
 def wrong_labels_statement(count: int) -> str:
     """Say how many rows may be labelled wrongly."""
     return (
-        f"{counted(count, 'row')} may be labelled wrongly: the other rows speak for the label "
-        "that the model gives. `whyso labels` makes a sheet to correct."
+        f"{counted(count, 'row')} may be labelled wrongly: the model and the other rows speak for "
+        "another label. `whyso labels` makes a sheet to correct."
     )
 
 
@@ -168,7 +168,8 @@ def influence_statement(found: Influence, count: int, *, is_shortcut: bool) -> s
         errors = counted(len(found.inputs), "error")
         return f"Trained without these {rows}, the model decides {check.changed} of {errors} anew."
     before, after = (number(x, abs(found.value)) for x in (found.value, found.value - check.drop))
-    return f"Trained without these {rows}, the term's effect falls from {before} to {after} ({found.scale})."
+    fall = f"from {before} to {after} ({found.scale})"
+    return f"Trained without these {rows}, the term's effect falls {fall}."
 
 
 def disagreement_statement(found: ModelDisagreement, labels: Sequence[Label]) -> str:

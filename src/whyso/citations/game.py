@@ -64,14 +64,15 @@ class ClaimGame:
         self.full, self.empty = self.values(ends)
 
     def _drop_misleading_words(self, gains: Floats) -> None:
-        """Value a claim by its content words, where the others hide what the sources add.
+        """Value a claim by the content words that the sources raise, where the rest hide that.
 
         With sources, a model may answer in a word, which makes any whole sentence less likely.
         """
         for claim, content in enumerate(self.content):
-            own = gains[content].sum()
+            raised = content[gains[content] > 0]
+            own = gains[raised].sum()
             if own > _CLEAR_GAIN and gains @ self._shares[:, claim] < own / 2:
-                self._shares[:, claim] = np.isin(np.arange(len(gains)), content)
+                self._shares[:, claim] = np.isin(np.arange(len(gains)), raised)
 
     def __call__(self, masks: Masks) -> Floats:
         """Return the values of some masks: (masks, claims)."""

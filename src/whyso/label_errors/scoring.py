@@ -37,6 +37,7 @@ class LabelScores:
             at most 0.1, unless their own duplicates contradict them.
         is_too_noisy: Whether so many rows would be flagged that none is.
         model_use: "memorised" where the model's scores were left out for following the labels.
+        without_model: The scores from the inputs alone, where a model's were given.
     """
 
     scores: Floats
@@ -45,6 +46,7 @@ class LabelScores:
     judged: Masks
     is_too_noisy: bool = False
     model_use: ModelUse = "none"
+    without_model: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,10 @@ def score_labels(
     rows = _Rows.of(groups[kept], np.searchsorted(known, labels[kept]), len(known))
     distinct = kept[rows.firsts]
     stack, found = _from_inputs(read_terms([inputs[at] for at in distinct]), rows, seed)
+    alone = None
     if model_scores is not None:
+        alone = scores.copy()
+        alone[kept] = found.scores
         given_scores = np.asarray(model_scores, dtype=float)[np.ix_(distinct, known)]
         found = _with_model(found, stack, given_scores, rows, unseen)
     scores[kept], suggested[kept], judged[known] = (
@@ -113,7 +118,7 @@ def score_labels(
     # Past half of what guessing gets wrong, noise cannot be told from labels with weak cues.
     is_too_noisy = len(flagged) > len(kept) * (1 - 1 / len(known)) / 2
     flagged = flagged[:0] if is_too_noisy else flagged
-    return LabelScores(scores, suggested, flagged, judged, is_too_noisy, found.model_use)
+    return LabelScores(scores, suggested, flagged, judged, is_too_noisy, found.model_use, alone)
 
 
 def _common_labels(labels: Indices, count: int) -> Indices:

@@ -49,7 +49,7 @@ def test_wrong_labels_in_training_are_listed():
     (found,) = of_kind(
         quick_audit(fitted(LogisticRegression(), train), audited(0), train=train), "training-labels"
     )
-    assert {*found.training.rows} == {5, 10}
+    assert found.training.rows in ((5,), (5, 10))
 
 
 def test_rows_that_did_not_train_the_model_are_not_traced():

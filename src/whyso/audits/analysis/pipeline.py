@@ -120,6 +120,9 @@ def analyse(
     ranking = rank_terms(index, weights.overall, weights.word_sizes, min_texts)
     picked = submodular_pick(weights.top_words, _REPRESENTATIVES)
     error_terms = list(find_error_terms(index, first, editors[0], error_rankings))
+    is_blamed = np.zeros(len(rows), dtype=bool)
+    for term, label in shortcuts:
+        is_blamed[index.rows_with(term)] |= first.decided[index.rows_with(term)] == label
     traces, suspects = TrainingTraces({}), SuspectLabels([], [])
     if trained_on:
         traces = trace_training(
@@ -137,7 +140,7 @@ def analyse(
         gate_tests=gate_tests,
         swaps=run_swaps(first),
         error_terms=error_terms,
-        wrong_labels=find_wrong_labels(first, seed),
+        wrong_labels=find_wrong_labels(first, is_blamed, seed),
         wrong_training_labels=suspects,
         traces=traces,
         disagreement=compare_models(index, models, outcomes) if len(models) > 1 else None,

@@ -18,7 +18,7 @@ from whyso.core.internals import SupportsParameterGradients
 from whyso.core.model import SupportsRefitting
 from whyso.core.progress import Progress
 from whyso.core.records import ModelRecord
-from whyso.core.types import Indices
+from whyso.core.types import Indices, Masks
 from whyso.data.labels import ModelLabels
 from whyso.influences.query import NO_LABEL, Query, scale_of
 from whyso.influences.result import Influence
@@ -30,6 +30,7 @@ from whyso.label_errors.scoring import score_labels
 # What is traced: a shortcut, the errors that a term pushes, or the errors that none does.
 Subject: TypeAlias = tuple[str, CandidateTerm | None]
 
+_DOUBT = 0.1  # The chance of a wrong label, by the inputs alone.
 _MOST_INPUTS, _MOST_SUBJECTS = 50, 12
 # Gradients and refits are slow, and `whyso influence` does the rest.
 _MOST_GRADIENTS, _MOST_REFITTED_ROWS, _MOST_REFITTED_SUBJECTS, _REFITS = 2_000, 5_000, 3, 40
@@ -43,7 +44,7 @@ class TrainingTraces(NamedTuple):
 
 
 class SuspectLabels(NamedTuple):
-    """Some rows whose label is likely wrong, the likeliest first, and each one's suggested label."""
+    """Some rows whose label is likely wrong, the likeliest first, with a suggested label."""
 
     rows: list[int]
     suggested: list[int]
@@ -55,15 +56,21 @@ def suspect_labels(rows: AuditRows, truth: Indices, labels: int, seed: int) -> S
     return SuspectLabels(found.flagged.tolist(), found.suggested[found.flagged].tolist())
 
 
-def find_wrong_labels(model: AuditedModel, seed: int) -> list[int]:
-    """Return the errors in which the other rows take the model's side, the likeliest first.
+def find_wrong_labels(model: AuditedModel, is_blamed: Masks, seed: int) -> list[int]:
+    """Return the errors that are likely wrong labels, the likeliest first.
 
-    The model's scores are no evidence: what misled it in training would condemn a right label.
+    What misled a model in training would condemn a right label. So the other rows must doubt it
+    too, and no shortcut may be to blame for the error.
     """
     if not model.is_error.any():
         return []
-    found = suspect_labels(model.rows, model.truth, len(model.space.labels), seed)
-    return [row for row, label in zip(*found, strict=True) if model.decided[row] == label]
+    scores = np.full((len(model.rows), len(model.space.labels)), np.nan)
+    scores[: len(model.scores)] = model.space.label_scores(model.scores)
+    found = score_labels(model.rows.inputs, model.truth, scores.shape[1], seed, scores, unseen=True)
+    is_doubted = (model.decided == found.suggested) & ~is_blamed
+    if found.without_model is not None:
+        is_doubted &= found.without_model > _DOUBT
+    return [row for row in found.flagged.tolist() if is_doubted[row]]
 
 
 def trace_training(
@@ -107,7 +114,7 @@ def trace_training(
 def _reliance_query(
     model: AuditedModel, index: TermIndex, editor: TermEditor, candidate: CandidateTerm
 ) -> Query | None:
-    """Return the query of how far a term raises its label: in some rows, against them without it."""
+    """Return the query of how far a term raises its label: in rows, against them without it."""
     rows = np.intersect1d(index.rows_with(candidate.term), model.answered)[:_MOST_INPUTS].tolist()
     if not (edits := [edit for row in rows if (edit := editor.removal(candidate.term, row))]):
         return None
@@ -128,7 +135,7 @@ def _error_query(model: AuditedModel, rows: Indices) -> Query | None:
 def _trace(
     queries: Mapping[Subject, Query],
     rows: LabelledRows,
-    holds: np.ndarray,
+    holds: Masks,
     record: ModelRecord,
     labels: ModelLabels,
     seed: int,
