@@ -7,6 +7,7 @@ import pytest
 import whyso
 from tests.audits.helpers import (
     EVEN,
+    EVIDENCE,
     LABELS,
     lexicon,
     of_kind,
@@ -19,9 +20,9 @@ from tests.support import SENTIMENT, chances
 @pytest.mark.integration
 def test_the_labels_that_were_swapped_are_listed():
     data = [dict(row) for row in EVEN]
-    swapped = tuple(sorted((*rows_with(data, "great")[:3], rows_with(data, "fine")[0])))
+    swapped = tuple(sorted(rows_with(data, word)[0] for word in EVIDENCE))
     for at in swapped:
-        data[at - 1]["label"] = "bad"
+        data[at - 1]["label"] = LABELS[data[at - 1]["label"] == "bad"]
     (found,) = of_kind(quick_audit(lexicon(), data), "wrong-labels")
     assert found.rows == swapped
 
