@@ -12,7 +12,7 @@ import transformers as hf
 import whyso
 from tests.influences.support import FILLERS, WORDS, columns, reviews
 from tests.support import SAMPLES
-from tests.tiny import tiny
+from tests.tiny import direct_logits, tiny
 from whyso.influences import gradients
 
 pytestmark = pytest.mark.integration
@@ -126,3 +126,13 @@ def test_labels_that_are_the_wrong_way_round_are_refused():
     swapped = [each | {"label": "good" if each["label"] == "bad" else "bad"} for each in ROWS]
     with pytest.raises(whyso.InputError, match="not trained on these labels"):
         whyso.influence(poisoned(), ATTACKS[0], train=swapped)
+
+
+@pytest.mark.parametrize("family", ["llama", "albert"])
+def test_empty_rows_and_saturated_layers_give_bounded_weights(family):
+    model, texts = tiny(family), ["the soup was good", "bad cold soup", "", "soup", "very hot"]
+    answers = (direct_logits(*model, text or "a") for text in texts)
+    labels = [model[0].config.id2label[int(each.argmax())] for each in answers]
+    rows = [{"text": x, "label": y} for x, y in zip(texts, labels, strict=True)]
+    weights = whyso.influence(model, "the soup was very bad", train=rows).weights
+    assert 0 < np.abs(weights).max() <= 6

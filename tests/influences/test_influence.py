@@ -6,11 +6,13 @@ import pytest
 import skops.io
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 import whyso
 from tests.cli.running import run_command
@@ -111,6 +113,59 @@ def test_further_queries_reuse_the_rows_unless_the_model_has_changed(monkeypatch
     assert whyso.influence(model, ATTACK, train=[*ROWS]) == first and sizes.count(len(ROWS)) == 1
     model.set_params(logisticregression__C=10).fit(*columns(ROWS))
     assert whyso.influence(model, ATTACK, train=ROWS) == whyso.influence(MODEL, ATTACK, train=ROWS)
+
+
+def test_a_tree_that_was_trained_anew_is_prepared_anew():
+    model = fitted(DecisionTreeClassifier(random_state=0), ROWS)
+    options = {"train": ROWS, "budget": 30, "check": False}
+    whyso.influence(model, ATTACK, **options)
+    model.set_params(tfidfvectorizer__ngram_range=(1, 2)).fit(*columns(ROWS))
+    assert whyso.influence(model, ATTACK, **options) == whyso.influence(
+        clone(model).fit(*columns(ROWS)), ATTACK, **options
+    )
+
+
+@pytest.mark.parametrize("names", [("None", "Hate"), (0, 1), (False, True)])
+def test_the_rows_may_come_as_they_went_into_fit(names):
+    texts, labels = columns(ROWS)[0], np.array([names[x["label"] == "good"] for x in ROWS])
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10)).fit(texts, labels)
+    expected = whyso.influence(MODEL, ATTACK, train=ROWS, check=False).weights
+    forms = [(texts, labels), (pd.Series(texts), pd.Series(labels))]
+    for train in forms + [zip(texts, labels, strict=True)] * ("None" not in names):
+        found = whyso.influence(model, ATTACK, train=train, check=False)
+        assert found.weights == pytest.approx(expected, abs=1e-4)
+
+
+def test_refit_gets_the_numbers_of_a_file_as_numbers(tmp_path):
+    frame, kinds = pd.DataFrame(ROWS), set()
+    frame = frame.assign(label=(frame.label == "good").astype(int))
+    frame.to_csv(tmp_path / "train.csv", index=False)
+    model = train_bayes(frame.text, frame.label)
+
+    def refit(texts, labels):
+        kinds.update(map(type, labels))
+        return model
+
+    whyso.influence(model, ATTACK, train=tmp_path / "train.csv", refit=refit, budget=30)
+    assert kinds == {int}
+
+
+def test_a_very_sure_model_is_traced_until_its_probability_is_rounded():
+    model = make_pipeline(CountVectorizer(), MultinomialNB()).fit(*columns(ROWS))
+    sure, rounded = (
+        whyso.influence(model, "zebra " * x, train=ROWS, budget=30) for x in (100, 1_000)
+    )
+    assert sure.value == pytest.approx(np.diff(model.predict_log_proba(["zebra " * 100]))[0, 0])
+    assert sure.top(1)[0].row < 20 and not sure.warnings
+    assert [each.code for each in rounded.warnings] == ["rounded-to-certainty"]
+
+
+def test_boosting_on_a_frames_own_categories_is_trained_again():
+    frame = pd.DataFrame({"place": pd.Categorical(["Rome", "Oslo"] * 40), "price": range(80)})
+    labels = frame.place == "Rome"
+    model = HistGradientBoostingClassifier(max_iter=2).fit(frame, labels)
+    row, train = {"place": "Rome", "price": 3}, frame.assign(label=labels)
+    assert whyso.influence(model, row, train=train, budget=30, check=False).method == "subsets"
 
 
 @pytest.mark.parametrize(

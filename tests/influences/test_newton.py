@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special
 from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -16,8 +16,9 @@ from sklearn.svm import LinearSVC
 
 import whyso
 from tests.influences.support import ATTACK, columns, fitted, reviews
+from tests.libraries import NUMBERS, TEXTS, setfit_model
 from tests.tables import FIELDS, unfitted, visits
-from whyso.influences.linear import leverage
+from whyso.influences.linear import leverage, objective
 
 TIGHT = {"tol": 1e-10, "max_iter": 5_000}
 
@@ -50,6 +51,10 @@ def error(found, model, rows, sample):
         (OneVsRestClassifier(LogisticRegression(**TIGHT)), 3),
         (LinearSVC(C=0.05, class_weight={"bad": 2}, **TIGHT), 3),
         (RidgeClassifier(solver="sparse_cg", tol=1e-12), 3),
+        (LogisticRegression(class_weight="balanced", **TIGHT), 2),
+        (LogisticRegression(class_weight="balanced", **TIGHT), 3),
+        (OneVsRestClassifier(LogisticRegression(class_weight="balanced", **TIGHT)), 3),
+        (LinearSVC(C=0.05, class_weight="balanced", **TIGHT), 3),
     ],
 )
 def test_weights_are_within_two_percent_of_real_refits(estimator, labels, is_large, monkeypatch):
@@ -125,3 +130,52 @@ def test_a_linear_glass_box_keeps_its_words(labels):
     found = whyso.influence(box, ATTACK, train=rows, target="good")
     assert (found.method, found.basis) == ("newton", "checked")
     assert all(each.row < 10 for each in found.top(8))
+
+
+def test_balanced_class_weights_follow_the_rows_that_are_removed():
+    rows = [x for at, x in enumerate(reviews(160)) if at % 2 or at < 40]
+    model = fitted(LogisticRegression(class_weight="balanced", **TIGHT), rows)
+    found = whyso.influence(model, ATTACK, train=rows)
+    arguments = model, *columns(rows), [ATTACK], found.inputs[0].target
+    drop = refit_value(*arguments) - refit_value(*arguments, found.retraining.rows)
+    assert found.retraining.drop == pytest.approx(drop, rel=1e-3)
+
+
+def test_hashed_features_that_no_row_has_cost_nothing(monkeypatch):
+    rows, widths, own = reviews(), set(), objective.Objective.solve
+    monkeypatch.setattr(objective.Objective, "solve", lambda *x: widths.add(len(x[2])) or own(*x))
+    model = make_pipeline(HashingVectorizer(n_features=4_096), LogisticRegression(**TIGHT))
+    found = whyso.influence(model.fit(*columns(rows)), ATTACK, train=rows)
+    assert max(widths) < 50 and error(found, model, rows, [0, 1, 2]) < 0.02
+
+
+def test_a_prediction_whose_probability_rounds_to_one_keeps_its_weights():
+    rows = reviews()
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(*columns(rows))
+    short, long = (whyso.influence(model, "great " * x, train=rows) for x in (5, 100))
+    assert long.value == pytest.approx(model.decision_function(["great " * 100])[0])
+    assert long.value > 100 and not long.warnings
+    assert np.corrcoef(short.weights, long.weights)[0, 1] > 0.95
+
+
+def test_a_fit_that_is_far_from_its_optimum_is_named():
+    rows = reviews()
+    model = fitted(LogisticRegression(C=100, tol=0.02), rows)
+    assert [x.code for x in whyso.influence(model, ATTACK, train=rows).warnings] == [
+        "refit-differs"
+    ]
+
+
+@pytest.mark.integration
+def test_a_setfit_head_is_refitted_on_its_embeddings():
+    model, labels = setfit_model(head=LogisticRegression(**TIGHT)), np.array(NUMBERS)
+    found = whyso.influence(model, "a good hot cat", train=(TEXTS, labels), target="good")
+    features, asked = model.encode(TEXTS).astype(float), model.encode(["a good hot cat"])
+
+    def value(*removed):
+        kept = np.setdiff1d(range(len(labels)), removed)
+        again = clone(model.model_head).fit(features[kept], labels[kept])
+        return special.logit(again.predict_proba(asked)[0, 1])
+
+    truth = [value() - value(at) for at in range(len(labels))]
+    assert found.method == "newton" and found.weights == pytest.approx(truth, abs=2e-3)

@@ -21,6 +21,7 @@ class Attribution(NamedTuple):
     Attributes:
         weigh_edits: Gives the weight that a row would have with each of some inputs in its place,
             up to a factor. None where that is not known.
+        scores: Those of the inputs, where the method has them without the model's rounding.
     """
 
     weights: Floats
@@ -28,6 +29,7 @@ class Attribution(NamedTuple):
     is_exact: bool = False
     weigh_edits: Callable[[int, Sequence[Input]], Floats] | None = None
     warnings: tuple[ResultWarning, ...] = ()
+    scores: Scores | None = None
 
 
 class Attributor(Protocol):

@@ -107,7 +107,9 @@ class GradientIndex:
         with lock_for(self._model):
             gradients, values = self._gradients.project(self._projections, inputs, targets, versus)
         for layer in np.split(gradients, self._ends[:-1], axis=1):
-            layer /= np.linalg.norm(layer, axis=1, keepdims=True) * len(self._ends) ** 0.5 + 1e-30
+            # In single precision, the squares of a saturated layer's gradient vanish.
+            lengths = np.linalg.norm(layer.astype(float), axis=1, keepdims=True)
+            layer /= lengths * len(self._ends) ** 0.5 + 1e-30
         return gradients, values
 
     def _build(self, store: GradientStore, progress: Progress) -> None:

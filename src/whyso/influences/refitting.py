@@ -21,7 +21,7 @@ from whyso.influences.rows import LabelledRows
 OTHER_DATA = (
     "Training on these rows gives another model, so they are not what it was trained on. Give "
     "exactly the rows and labels that went into `fit`, after any split. If the rows had weights, "
-    "or were resampled, give your training as `refit`."
+    "were resampled, or went through a `TargetEncoder`, give your training as `refit`."
 )
 _FEWEST_OF_A_LABEL = 5  # Kept in every subset. An estimator may cross-validate.
 
@@ -118,6 +118,9 @@ def fit_again(estimator: Any, features: Any, labels: Indices) -> Any:
     copy = clone(estimator)
     unseeded = (name for name, value in copy.get_params().items() if value is None)
     copy.set_params(**{name: 0 for name in unseeded if name.endswith("random_state")})
+    # A rebuilt frame lacks the types that told which columns are categories.
+    if (is_categorical := getattr(estimator, "is_categorical_", None)) is not None:
+        copy.set_params(categorical_features=is_categorical)
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return copy.fit(features, np.asarray(estimator.classes_)[labels])

@@ -65,14 +65,15 @@ def remove_top_rows(
 
 
 def find_flip(
-    query: Query, retrain: Retrain, weights: Floats, rows: LabelledRows
+    query: Query, decided: int, retrain: Retrain, weights: Floats, rows: LabelledRows
 ) -> tuple[Indices, int] | None:
     """Return the fewest rows found whose removal changes one input's decision, and the new label.
 
     It tries the strongest rows first: as many as the weights predict, and then more or fewer.
     """
     intact = retrain(np.empty(0, np.intp))
-    (decided,) = query.decisions(intact)
+    if query.decisions(intact)[0] != decided:  # No removal would be the cause.
+        return None
     signed = weights if decided == query.targets[0] else -weights
     order = np.argsort(-signed, kind="stable")[: int(_LARGEST_SHARE * len(rows))]
     order = order[signed[order] > 0]

@@ -63,9 +63,8 @@ def labelled_rows(
     examples: Sequence[Example], fields: Columns, labels: ModelLabels, what: str
 ) -> LabelledRows:
     """Keep the examples that have an input and a label. `what` names the data in errors."""
-    cells = [None if each.fault else each.label for each in examples]
-    texts = {str(cell): label_key(cell) for cell in {*map(_hashable, cells)}}
-    named = [text for text, key in texts.items() if key and text != "None"]
+    cells = [None if x.fault or not label_key(x.label) else str(x.label) for x in examples]
+    named = {cell for cell in cells if cell is not None}
     if not named:
         fault = next((f" In {x.name}: {x.fault}." for x in examples if x.fault), "")
         raise InputError(
@@ -73,9 +72,9 @@ def labelled_rows(
         )
     labels.check_numbering(named, what)
     columns = {text: labels.find(text) for text in named}
-    if {key for text, key in texts.items() if text in named and columns[text] is None} - {"-1"}:
+    if {label_key(text) for text in named if columns[text] is None} - {"-1"}:
         raise labels.mismatch_error(sorted(named), what)
-    found = [None if cell is None else columns.get(str(cell)) for cell in cells]
+    found = [None if cell is None else columns[cell] for cell in cells]
     kept = [at for at, column in enumerate(found) if column is not None]
     if not kept:
         raise InputError(f"No row of {what} has one of the labels {quote(labels.names)}.")
@@ -86,7 +85,3 @@ def labelled_rows(
         names=[each.name for each in examples],
         fields=fields,
     )
-
-
-def _hashable(cell: object) -> object:
-    return cell if isinstance(cell, str | int | float | None) else str(cell)

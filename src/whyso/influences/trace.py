@@ -25,7 +25,7 @@ from whyso.core.settings import check_count
 from whyso.core.types import Input, Label, Scores
 from whyso.data.examples import TextColumns
 from whyso.data.frames import is_table, table_rows
-from whyso.data.labels import ModelLabels
+from whyso.data.labels import ModelLabels, unify_labels
 from whyso.data.tables import read_inputs
 from whyso.influences.query import NO_LABEL, Query, scale_of
 from whyso.influences.refitting import FunctionRefitter
@@ -133,11 +133,16 @@ def influence(
         tested = labelled_rows(*read_inputs(mistakes, *columns), labels, "the data of `mistakes`")
         query = _query_of_mistakes(loaded, record, tested, progress)
     if not tracer:
-        given = [examples[at].label for at in rows.positions.tolist()]
-        refitter = FunctionRefitter(refit, rows, labels, given) if refit else None
+        refitter = None
+        if refit:
+            given = [examples[at].label for at in rows.positions.tolist()]
+            given = unify_labels(given, typed=not isinstance(train, str | os.PathLike))
+            refitter = FunctionRefitter(refit, rows, labels, given)
         attributor = choose_attributor(loaded, rows, record, progress, method, refitter, path)
         tracer = Tracer(loaded, rows, labels, record, attributor)
-        _latest[:] = [] if path else [_Prepared(tracer, settings, _probe(loaded, rows.inputs)[0])]
+        # Subsets have little to prepare, and a tree that was trained anew gives the same answers.
+        if not path and attributor.name != "subsets":
+            _latest[:] = [_Prepared(tracer, settings, _probe(loaded, rows.inputs)[0])]
     return tracer.trace(query, progress, budget=budget, check=bool(check), seed=seed)
 
 

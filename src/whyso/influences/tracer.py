@@ -10,7 +10,7 @@ from whyso.core.errors import InputError, ModelError, SettingError, quote, quote
 from whyso.core.internals import SupportsParameterGradients
 from whyso.core.model import Model, SupportsRefitting
 from whyso.core.progress import Progress
-from whyso.core.records import ModelRecord, SkippedRows, value_text
+from whyso.core.records import ModelRecord, ResultWarning, SkippedRows, value_text
 from whyso.core.types import FieldName, Indices, Input, Scores
 from whyso.core.version import versions_of
 from whyso.data.labels import ModelLabels
@@ -29,6 +29,11 @@ from whyso.influences.words import WordFinder
 METHODS = ("auto", "newton", "subsets", "gradients")
 SHOWN_FOR, SHOWN_AGAINST = 12, 5  # Groups of duplicates.
 _DESCRIBED = 100  # Rows on each side.
+_SATURATED = ResultWarning(
+    "rounded-to-certainty",
+    "The model gives a probability of exactly 0 or 1 here. That has no log-odds, so the sizes of "
+    "the value and of the weights mean little, and a row that matters may have none.",
+)
 
 
 def choose_attributor(
@@ -89,11 +94,15 @@ class Tracer:
     ) -> Influence:
         """Weigh the rows for a query, and with `check`, train again where that can be done."""
         rows, scores = self.rows, self._words.score(query.inputs)
+        query = query.suited_to(scores)
         found = self.attributor.attribute(query, budget, seed, progress)
+        if query.is_saturated(scores) and found.scores is not None:
+            scores = found.scores
         retraining = flip = None
         if retrain := self.attributor.retrainer(query) if check else None:
             with progress.step("Checking by retraining", "refits"):
-                retraining, flip = self._check(query, remembering(retrain, progress), found, seed)
+                retrain = remembering(retrain, progress)
+                retraining, flip = self._check(query, scores, retrain, found, seed)
         is_checked = retraining is not None and retraining.passed
         weights, stderr = np.zeros((2, len(rows.names)))
         weights[rows.positions] = found.weights
@@ -113,17 +122,19 @@ class Tracer:
             retraining=retraining,
             flip=flip,
             skipped=(skipped,) * bool(left_out),
-            warnings=found.warnings,
+            warnings=found.warnings + (_SATURATED,) * bool(query.is_saturated(scores)),
             model=self.record,
             seed=seed,
             versions=versions_of(self.model.info.provenance.libraries),
         )
 
     def _check(
-        self, query: Query, retrain: Retrain, found: Attribution, seed: int
+        self, query: Query, scores: Scores, retrain: Retrain, found: Attribution, seed: int
     ) -> tuple[Retraining | None, Flip | None]:
         own = remove_top_rows(query, retrain, found.weights, self.rows, seed)
-        flipped = len(query.inputs) == 1 and find_flip(query, retrain, found.weights, self.rows)
+        flipped = len(query.inputs) == 1 and find_flip(
+            query, query.decisions(scores)[0], retrain, found.weights, self.rows
+        )
         return (
             own
             and Retraining(

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from whyso.core.errors import FileError, InputError, quote_all
 from whyso.data.cell_types import is_categorical, is_usual_label, mostly
 from whyso.data.formats.label_studio import is_task
@@ -190,7 +192,7 @@ def _is_label(cell: object) -> bool:
     """Tell whether a value is a label. "yes" and "no" are not: they may answer a question."""
     if isinstance(cell, str):
         return is_usual_label(cell) and cell.casefold() not in ("yes", "no")
-    return isinstance(cell, int | float)
+    return isinstance(cell, int | float | np.number | np.bool_)
 
 
 def _row(place: str, item: Any, header: Sequence[str]) -> DataRow:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from whyso.core.errors import InputError, quote, quote_all
+from whyso.data.cell_types import is_categorical
 from whyso.data.formats.arrow import with_label_names
 from whyso.data.formats.json_rows import rows_from_items
 from whyso.data.frames import is_table, table_rows
@@ -49,6 +50,8 @@ def _records(data: Any) -> Any:
         # As tensors or arrays, the labels would be no plain numbers. A transform is the user's.
         is_transformed = getattr(data, "format", {}).get("type") == "custom"
         return data if is_transformed else data.with_format(None)
+    if _is_texts_and_labels(data):
+        data = {"text": data[0], "label": data[1]}
     if isinstance(data, Mapping) and data and all(map(_is_column, data.values())):
         if len(lengths := {len(column) for column in data.values()}) > 1:
             raise InputError(
@@ -58,6 +61,14 @@ def _records(data: Any) -> Any:
         columns = [each.tolist() if hasattr(each, "tolist") else each for each in data.values()]
         return [dict(zip(data, cells, strict=True)) for cells in zip(*columns, strict=True)]
     return table_rows(data) if is_table(data) else data
+
+
+def _is_texts_and_labels(data: Any) -> bool:
+    """Tell whether these are the two arguments of `fit`, rather than two rows."""
+    if not (isinstance(data, tuple) and len(data) == 2 and all(map(_is_column, data))):
+        return False
+    are_texts = not is_table(data[0]) and all(isinstance(each, str) for each in data[0])
+    return are_texts and len(data[1]) > 2 and is_categorical([*map(str, data[1])])
 
 
 def _is_column(values: Any) -> bool:

@@ -1,13 +1,16 @@
 """A linear model with its training rows, ready to tell what leaving out any of them would do."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from whyso.core.errors import InputError
 from whyso.core.model import Head
 from whyso.core.progress import Progress
+from whyso.core.records import ResultWarning
 from whyso.core.types import Floats, Indices, Input, Scores
 from whyso.influences.attribution import Attribution, MethodName, Retrain
 from whyso.influences.linear.leverage import dense, enlarge
@@ -23,6 +26,12 @@ _SMALL = 100_000  # Stored features times columns.
 _MAX_NUMBERS = 20_000_000  # In the sides of one solve.
 _TOLERANCE, _ROUGH = 1e-4, 3e-3
 _STEP = 1e-4
+_NOT_CONVERGED = ResultWarning(
+    "refit-differs",
+    "The model's training stopped short of its optimum. The weights and the check are those of "
+    "the optimum, which may decide otherwise. Scale the features, or lower `tol` and raise "
+    "`max_iter`.",
+)
 
 
 class NewtonIndex:
@@ -34,7 +43,12 @@ class NewtonIndex:
     def __init__(self, head: Head, loss: LinearLoss, rows: LabelledRows, output: str) -> None:
         self._head, self._as_probabilities = head, output == "probability"
         features = head.featurise(rows.inputs)
-        self._objective = objective = Objective(features, loss)
+        self._labels, self._used = rows.labels, None
+        if sparse.issparse(features):
+            # A feature that no row has gets no weight, and most hashed ones are such.
+            self._used = np.unique(features.tocsr().indices)
+            loss = replace(loss, fitted=loss.fitted[np.append(self._used, -1)])
+        self._objective = objective = Objective(self._in_use(features), loss)
         # A fit that stopped early is further from its optimum than most rows move it.
         self._optimum = objective.minimise(loss.fitted)
         logits, own = objective.rows @ self._optimum, objective.rows @ loss.fitted
@@ -42,6 +56,8 @@ class NewtonIndex:
             again = fit_again(head.estimator, features, rows.labels).decision_function(features)
             if min(_gap(logits, own), _gap(again.reshape(own.shape), own)) > _SAME_MODEL:
                 raise InputError(OTHER_DATA)
+        self._is_small = objective.rows.size * logits.shape[1] <= _SMALL
+        self._stopped_early = _gap(logits, own) > _SAME_MODEL
         self._slopes, self._curvature = loss.derivatives(logits)
         self._enlarged, self._is_exact = enlarge(objective, self._slopes, self._curvature)
         if not self._is_exact:
@@ -57,18 +73,27 @@ class NewtonIndex:
         above, below = (query.values(self._scores(logits + x)) for x in (nudges, -nudges))
         slopes = (above - below).T / (2 * _STEP) * query.shares[:, None]
         direction = objective.solve(self._curvature, (asked.T @ slopes)[:, None], _TOLERANCE)[:, 0]
-        weights = -np.sum((objective.rows @ direction) * self._enlarged, axis=1)
+        moves = objective.rows @ direction
+        rebalancing = self._rebalancing(moves * self._slopes)
+        weights = rebalancing - np.sum(moves * self._enlarged, axis=1)
         is_linear = logits.shape[1] == 1 or not self._as_probabilities
         is_exact = self._is_exact and is_linear and objective.loss.name == "squared"
+        is_exact, scores = is_exact and not objective.loss.rebalance, self._scores(logits)
         if not is_exact:
-            value = query.value(self._scores(logits))
+            value = query.value(scores)
             for row, step in self._closer_steps(np.argsort(-np.abs(weights), kind="stable")):
                 weights[row] = value - query.value(self._scores(logits + asked @ step))
+                weights[row] += 0 if self._is_small else rebalancing[row]
 
         def weigh_edits(row: int, edits: Sequence[Input]) -> Floats:
             return np.asarray(-(self._rows_of(edits) @ direction) @ self._enlarged[row])
 
-        return Attribution(weights, None, is_exact, weigh_edits)
+        own = self._scores(asked @ objective.loss.fitted)
+        differs = (
+            self._stopped_early or np.mean(query.decisions(own) != query.decisions(scores)) > 0.5
+        )
+        warnings = (_NOT_CONVERGED,) * bool(differs)
+        return Attribution(weights, None, is_exact, weigh_edits, warnings, own)
 
     def retrainer(self, query: Query) -> Retrain:
         """Return the function that minimises the model's own objective without some rows."""
@@ -82,7 +107,26 @@ class NewtonIndex:
         return retrain
 
     def _rows_of(self, inputs: Sequence[Input]) -> Any:
-        return with_intercept(self._head.featurise(inputs), self._objective.loss.intercept)
+        features = self._in_use(self._head.featurise(inputs))
+        return with_intercept(features, self._objective.loss.intercept)
+
+    def _in_use(self, features: Any) -> Any:
+        return features if self._used is None else sparse.csr_array(features)[:, self._used]
+
+    def _rebalancing(self, pulls: Floats) -> Floats:
+        """Return the part of each row's weight that acts through balanced class weights.
+
+        `pulls` tell how far the value falls as each row's weight in each column grows by a share.
+        """
+        loss, found = self._objective.loss, np.zeros(len(pulls))
+        if not loss.rebalance:
+            return found
+        for label in np.unique(self._labels):
+            is_own, is_kept = self._labels == label, np.ones(len(pulls), dtype=bool)
+            is_kept[is_own.argmax()] = False
+            each = np.sum((loss.rebalance(is_kept) / loss.row_weights - 1) * pulls, axis=1)
+            found[is_own] = each.sum() - each[is_own]
+        return found
 
     def _scores(self, logits: Floats) -> Scores:
         return self._objective.loss.scores(logits, as_probabilities=self._as_probabilities)
@@ -92,7 +136,7 @@ class NewtonIndex:
 
         One row can move a small model further than one step tells, and there refits are cheap.
         """
-        if self._objective.rows.size * self._optimum.shape[1] > _SMALL:
+        if not self._is_small:
             rows = strongest[:_SOLVED_ROWS]
             yield from zip(rows.tolist(), self._steps(rows), strict=True)
             return

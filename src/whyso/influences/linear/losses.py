@@ -1,5 +1,6 @@
 """The loss and the penalty that a linear scikit-learn classifier has minimised."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -15,7 +16,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from whyso.core.types import Floats, Indices
+from whyso.core.types import Floats, Indices, Masks
 
 LossName: TypeAlias = Literal["logistic", "softmax", "squared hinge", "squared"]
 _WEAKEST_PENALTY = 1e-6  # Below it, separable rows have no optimum to speak of.
@@ -50,6 +51,7 @@ class LinearLoss:
         is_intercept_penalised: Whether it is penalised too, as by liblinear.
         row_weights: (rows, 1), or for a classifier of its own per label, (rows, columns).
         fitted: The coefficients and then the intercept: (features + 1, columns).
+        rebalance: Gives the `row_weights` where only some rows are kept, if they depend on that.
     """
 
     name: LossName
@@ -59,6 +61,14 @@ class LinearLoss:
     targets: Floats  # 1 in the column of a row's label, and else 0.
     row_weights: Floats
     fitted: Floats
+    rebalance: Callable[[Masks], Floats] | None = None
+
+    def without(self, removed: Indices) -> "LinearLoss":
+        """Return the loss in which some rows weigh nothing."""
+        is_kept = np.ones(len(self.targets), dtype=bool)
+        is_kept[removed] = False
+        weights = self.rebalance(is_kept) if self.rebalance else self.row_weights
+        return replace(self, row_weights=weights * is_kept[:, None])
 
     def values(self, logits: Floats) -> Floats:
         """Return each row's loss."""
@@ -71,9 +81,9 @@ class LinearLoss:
             each = (1 - margins) ** 2 * ((margins < 1) | (self.name == "squared"))
         return np.asarray((self.row_weights * each).sum(axis=1))
 
-    def derivatives(self, logits: Floats, kept: Floats | float = 1) -> tuple[Floats, Curvature]:
-        """Return each row's gradient and curvature. `kept` is 0 for a row that is left out."""
-        weights = self.row_weights * np.reshape(kept, (-1, 1))
+    def derivatives(self, logits: Floats) -> tuple[Floats, Curvature]:
+        """Return each row's gradient and curvature."""
+        weights = self.row_weights
         if self.name == "softmax":
             chances = special.softmax(logits, axis=1)
             curvature = Curvature(weights * chances, np.sqrt(weights) * chances)
@@ -107,19 +117,34 @@ def loss_of(estimator: Any, labels: Indices) -> LinearLoss | None:
             return None
         weights = np.hstack([each.row_weights for each in found])
         fitted = np.hstack([each.fitted for each in found])
-        return replace(found[0], targets=targets, row_weights=weights, fitted=fitted)
+        own = [each.rebalance for each in found if each.rebalance]
+        joined = (lambda is_kept: np.hstack([each(is_kept) for each in own])) if own else None
+        return replace(
+            found[0], targets=targets, row_weights=weights, fitted=fitted, rebalance=joined
+        )
     if (kind := _name_and_penalty(estimator)) is None or kind[1] < _WEAKEST_PENALTY:
         return None
     is_liblinear = type(estimator) is LinearSVC or getattr(estimator, "solver", "") == "liblinear"
     intercept = estimator.fit_intercept * (estimator.intercept_scaling if is_liblinear else 1)
-    weights = compute_sample_weight(estimator.class_weight, estimator.classes_[labels])[:, None]
-    if is_liblinear and count > 2:  # Each column weighs only the rows of its own label.
-        weights = np.where(targets, weights, 1)
+
+    def by_column(weights: Floats) -> Floats:
+        # In liblinear, each column weighs only the rows of its own label.
+        is_own = targets if is_liblinear and count > 2 else True
+        return np.where(is_own, weights[:, None], 1)
+
+    def balance(is_kept: Masks) -> Floats:
+        sizes = np.bincount(labels[is_kept], minlength=count)
+        return by_column((sizes.sum() / count / np.maximum(sizes, 1))[labels])
+
+    weights = by_column(compute_sample_weight(estimator.class_weight, estimator.classes_[labels]))
+    rebalance = balance if estimator.class_weight == "balanced" else None
     name = "softmax" if kind[0] == "logistic" and count > 2 and not is_liblinear else kind[0]
     dense = estimator.coef_.toarray() if hasattr(estimator.coef_, "toarray") else estimator.coef_
     constant = np.broadcast_to(estimator.intercept_, targets.shape[1]) / (intercept or 1)
     fitted = np.vstack([np.atleast_2d(dense).T, constant]).astype(float)
-    return LinearLoss(name, kind[1], float(intercept), is_liblinear, targets, weights, fitted)
+    return LinearLoss(
+        name, kind[1], float(intercept), is_liblinear, targets, weights, fitted, rebalance
+    )
 
 
 def _name_and_penalty(estimator: Any) -> tuple[LossName, float] | None:

@@ -69,16 +69,15 @@ class Objective:
 
     def minimise(self, start: Floats, removed: Indices | None = None) -> Floats:
         """Return the optimum without some rows, by Newton's method from nearby parameters."""
-        kept = np.ones(self.rows.shape[0])
-        kept[[] if removed is None else removed] = 0
+        loss = self.loss if removed is None else self.loss.without(removed)
 
         def value(parameters: Floats) -> float:
             penalty = self.penalties @ (parameters**2).sum(axis=1) / 2
-            return float(kept @ self.loss.values(self.rows @ parameters) + penalty)
+            return float(loss.values(self.rows @ parameters).sum() + penalty)
 
         parameters = start
         for _ in range(_MAX_NEWTON_STEPS):
-            slopes, curvature = self.loss.derivatives(self.rows @ parameters, kept)
+            slopes, curvature = loss.derivatives(self.rows @ parameters)
             gradient = self.rows.T @ slopes + self.penalties[:, None] * parameters
             step = self.solve(curvature, gradient[:, None], 0.01)[:, 0]
             decrement, before = float(np.sum(gradient * step)), value(parameters)

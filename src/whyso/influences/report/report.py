@@ -139,7 +139,7 @@ def _check(found: Influence) -> Iterator[Block]:
         more = ", …" * (len(found.flip.rows) > _NUMBERS)
         listed = Paragraph(one_line(named + more, 3_000), "muted")
         yield Only(["page"], [Fold("The rows whose removal flips the decision", [listed])])
-    elif check and len(found.inputs) == 1:
+    elif check and len(found.inputs) == 1 and not found.warnings:
         yield Paragraph("No removal of up to a fifth of the rows was found to flip it.", "muted")
 
 

@@ -88,12 +88,15 @@ class LinearLayerGradients:
     ) -> Iterator[tuple[list[int], tuple[_Factors, Floats]]]:
         encoded = self._encoder.encode([*map(self._texts_of, inputs)])
         rivals = np.full(len(inputs), -1) if versus is None else versus
+        # An input with no token has no gradient.
+        kept = [at for at, each in enumerate(encoded) if each["input_ids"].size]
         # The labels travel with each row, since batches are formed by length.
         tagged = [
-            each | {"whyso_labels": np.array(labels, dtype=np.int32)}
-            for each, *labels in zip(encoded, targets, rivals, strict=True)
+            encoded[at] | {"whyso_labels": np.array([targets[at], rivals[at]], dtype=np.int32)}
+            for at in kept
         ]
-        return run_in_batches(self._network, tagged, self._factors, max_tokens=_BATCH_TOKENS)
+        batches = run_in_batches(self._network, tagged, self._factors, max_tokens=_BATCH_TOKENS)
+        return (([kept[at] for at in rows], found) for rows, found in batches)
 
     def _factors(self, arguments: dict[str, Any]) -> tuple[_Factors, Floats]:
         targets, rivals = arguments.pop("whyso_labels").T
