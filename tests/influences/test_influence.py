@@ -157,6 +157,8 @@ def test_a_very_sure_model_is_traced_until_its_probability_is_rounded():
     )
     assert sure.value == pytest.approx(np.diff(model.predict_log_proba(["zebra " * 100]))[0, 0])
     assert sure.top(1)[0].row < 20 and not sure.warnings
+    diluted = whyso.influence(model, "zebra " * 100 + "great " * 40, train=ROWS, budget=30)
+    assert diluted.top(1)[0].words
     assert [each.code for each in rounded.warnings] == ["rounded-to-certainty"]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -67,9 +68,7 @@ class WordFinder:
             segments, terms = cut
             tried = _longest_first(terms)[:_MOST_WORDS]
             scores = self.score(segments.build(_without_each(len(terms), tried)))
-            one = Query(
-                (), query.targets[[at]], query.versus[[at]], np.ones(1), query.scale, query.rule
-            )
+            one = replace(query, targets=query.targets[[at]], versus=query.versus[[at]])
             values = one.values(scores[:, None])[:, 0]
             for position, value in zip(tried, values[1:], strict=True):
                 found[terms[position]] += (values[0] - value) * query.shares[at]
