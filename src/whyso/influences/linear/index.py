@@ -46,7 +46,7 @@ class NewtonIndex:
         self._labels, self._used = rows.labels, None
         if sparse.issparse(features):
             # A feature that no row has gets no weight, and most hashed ones are such.
-            self._used = np.unique(features.tocsr().indices)
+            self._used = np.unique(features.tocsr().indices)  # type: ignore[attr-defined]
             loss = replace(loss, fitted=loss.fitted[np.append(self._used, -1)])
         self._objective = objective = Objective(self._in_use(features), loss)
         # A fit that stopped early is further from its optimum than most rows move it.
