@@ -242,3 +242,12 @@ def test_the_page_marks_the_words_and_keeps_text_as_text(browser, tmp_path, them
             "main"
         )
         look(page, f"influence-{theme}")
+
+
+def test_of_two_columns_of_labels_the_one_that_the_model_knows_counts():
+    rows = [
+        {"text": x["text"], "label": int(x["label"] == "good"), "label_name": x["label"]}
+        for x in ROWS
+    ]
+    found = whyso.influence(fitted(LogisticRegression(C=10), rows), ATTACK, train=rows)
+    assert found.weights == pytest.approx(whyso.influence(MODEL, ATTACK, train=ROWS).weights)

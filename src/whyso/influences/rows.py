@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from whyso.core.errors import InputError, quote
 from whyso.core.types import Indices, Input
 from whyso.data.examples import Example
 from whyso.data.labels import ModelLabels, label_key
+from whyso.data.rows import LABEL_COLUMNS, find_column
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,33 @@ class LabelledRows:
 
 
 def labelled_rows(
-    examples: Sequence[Example], fields: Columns, labels: ModelLabels, what: str
+    examples: Sequence[Example], fields: Columns, labels: ModelLabels, what: str, label: str | None
 ) -> LabelledRows:
-    """Keep the examples that have an input and a label. `what` names the data in errors."""
-    cells = [None if x.fault or not label_key(x.label) else str(x.label) for x in examples]
+    """Keep the examples that have an input and a label. `what` names the data in errors.
+
+    Data may hold its labels twice, as names and as numbers. Unless the user has named one `label`
+    column, the first that the model knows counts.
+    """
+    try:
+        return _labelled(examples, [each.label for each in examples], fields, labels, what)
+    except InputError:
+        twins = (name for name in LABEL_COLUMNS if "label" in name and not label)
+        for column in filter(None, (find_column(examples[0].values, [name]) for name in twins)):
+            with suppress(InputError):
+                cells = [each.values.get(column) for each in examples]
+                return _labelled(examples, cells, fields, labels, what)
+        raise
+
+
+def _labelled(
+    examples: Sequence[Example],
+    given: Sequence[object],
+    fields: Columns,
+    labels: ModelLabels,
+    what: str,
+) -> LabelledRows:
+    pairs = zip(examples, given, strict=True)
+    cells = [None if each.fault or not label_key(own) else str(own) for each, own in pairs]
     named = {cell for cell in cells if cell is not None}
     if not named:
         fault = next((f" In {x.name}: {x.fault}." for x in examples if x.fault), "")

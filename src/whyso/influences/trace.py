@@ -126,11 +126,13 @@ def influence(
         _latest.clear()
         examples, kinds = read_inputs(train, *columns)
         _, record, labels = _probe(loaded, [each.input for each in examples if not each.fault])
-        rows = labelled_rows(examples, kinds, labels, "the training data")
+        rows = labelled_rows(examples, kinds, labels, "the training data", label)
     if mistakes is None:
         query = _query_of_inputs(loaded, record, _inputs_of(loaded, input), labels, target, versus)
     else:
-        tested = labelled_rows(*read_inputs(mistakes, *columns), labels, "the data of `mistakes`")
+        tested = labelled_rows(
+            *read_inputs(mistakes, *columns), labels, "the data of `mistakes`", label
+        )
         query = _query_of_mistakes(loaded, record, tested, progress)
     if not tracer:
         refitter = None
