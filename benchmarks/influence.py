@@ -1,6 +1,7 @@
 """The figures of `whyso.influence`: python -m benchmarks.influence PART."""
 
 import argparse
+import copy
 import resource
 from time import process_time
 
@@ -15,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 import whyso
 from benchmarks.common import machine, rows
+from benchmarks.qa import sentences_of
 
 
 def columns(data):
@@ -37,6 +39,16 @@ def joined_rows(count):
     ]
 
 
+def review_sentences(count):
+    """Sentences of the book and DVD reviews, each with its review's label."""
+    found = [
+        {"text": text, "label": row["label"]}
+        for row in (*rows("reviews/books"), *rows("reviews/dvd"))
+        for text in sentences_of(row["text"])
+    ]
+    return [found[at] for at in np.random.default_rng(0).permutation(len(found))[:count]]
+
+
 def accuracy(options):
     """The relative error on random rows, and on the top rows, against scikit-learn's refits."""
     topics, books, tests = rows("multilingual/en_topics"), rows("reviews/books"), rows("sst2/dev")
@@ -46,7 +58,8 @@ def accuracy(options):
         "SST-2, C=10, word pairs": (rows("sst2/train"), tests, 10, 2),
         "500 book reviews, C=100": (books[:500], books[500:], 100, 1),
         "7 topics, C=10": (topics[:900], topics[900:], 10, 1),
-        "20,000 rows, C=10": (joined_rows(20_000), tests, 10, 1),
+        "20,000 sentences of reviews, C=10": (review_sentences(20_000), tests, 10, 1),
+        "20,000 rows of two SST-2 sentences, C=10": (joined_rows(20_000), tests, 10, 1),
     }
     for name, (data, others, c, ngrams) in cases.items():
         model, asked = logistic(data, c, ngrams), [row["text"] for row in others[:5]]
@@ -77,9 +90,9 @@ def speed(options):
     model = logistic(data)
     fit, before = process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(f"{len(data):,} rows: one fit takes {fit:.2f} s")
-    for title, text, check in zip(
-        ("first", "further", "further"), asked, (False, False, True), strict=False
-    ):
+    runs = (("first", False), ("further", False), ("first", True))
+    for (title, check), text in zip(runs, asked, strict=False):
+        model = copy.copy(model) if title == "first" else model  # So that nothing is reused.
         started = process_time()
         whyso.influence(model, text, train=data, check=check)
         seconds = process_time() - started

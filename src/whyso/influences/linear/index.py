@@ -1,6 +1,6 @@
 """A linear model with its training rows, ready to tell what leaving out any of them would do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from whyso.influences.refitting import OTHER_DATA, fit_again
 from whyso.influences.rows import LabelledRows
 
 _CONVERGED, _SAME_MODEL = 0.03, 0.1  # Gaps between two models' logits, as shares of their spread.
-_CALIBRATION_ROWS, _SOLVED_ROWS, _REFITTED_ROWS = 8, 4, 16
+_CALIBRATION_ROWS, _REFITTED_ROWS, _REFITTED_IF_SMALL = 8, 3, 16
 _SMALL = 100_000  # Stored features times columns.
 _MAX_NUMBERS = 20_000_000  # In the sides of one solve.
 _TOLERANCE, _ROUGH = 1e-4, 3e-3
@@ -66,7 +66,7 @@ class NewtonIndex:
     def attribute(
         self, query: Query, budget: int | None, seed: int, progress: Progress
     ) -> Attribution:
-        """Weigh every row: one solve for all, and then the strongest one by one."""
+        """Weigh every row: one solve for all, and a refit for each of the strongest."""
         asked = self._rows_of(query.inputs)
         logits, objective = asked @ self._optimum, self._objective
         nudges = _STEP * np.eye(logits.shape[1])[:, None]
@@ -80,10 +80,11 @@ class NewtonIndex:
         is_exact = self._is_exact and is_linear and objective.loss.name == "squared"
         is_exact, scores = is_exact and not objective.loss.rebalance, self._scores(logits)
         if not is_exact:
-            value = query.value(scores)
-            for row, step in self._closer_steps(np.argsort(-np.abs(weights), kind="stable")):
-                weights[row] = value - query.value(self._scores(logits + asked @ step))
-                weights[row] += 0 if self._is_small else rebalancing[row]
+            # The strongest rows move the model further than one step tells.
+            count = _REFITTED_IF_SMALL if self._is_small else _REFITTED_ROWS
+            for row in np.argsort(-np.abs(weights), kind="stable")[:count, None]:
+                without = self._scores(asked @ objective.minimise(self._optimum, row))
+                weights[row] = query.value(scores) - query.value(without)
 
         def weigh_edits(row: int, edits: Sequence[Input]) -> Floats:
             return np.asarray(-(self._rows_of(edits) @ direction) @ self._enlarged[row])
@@ -130,18 +131,6 @@ class NewtonIndex:
 
     def _scores(self, logits: Floats) -> Scores:
         return self._objective.loss.scores(logits, as_probabilities=self._as_probabilities)
-
-    def _closer_steps(self, strongest: Indices) -> Iterator[tuple[int, Floats]]:
-        """Yield the first few rows, each with how the parameters move without it.
-
-        One row can move a small model further than one step tells, and there refits are cheap.
-        """
-        if not self._is_small:
-            rows = strongest[:_SOLVED_ROWS]
-            yield from zip(rows.tolist(), self._steps(rows), strict=True)
-            return
-        for row in strongest[:_REFITTED_ROWS].tolist():
-            yield row, self._objective.minimise(self._optimum, np.array([row])) - self._optimum
 
     def _steps(self, rows: Indices) -> list[Floats]:
         """Return the Newton step of the parameters, for leaving out each of some rows."""
