@@ -179,3 +179,10 @@ def test_a_setfit_head_is_refitted_on_its_embeddings():
 
     truth = [value() - value(at) for at in range(len(labels))]
     assert found.method == "newton" and found.weights == pytest.approx(truth, abs=2e-3)
+
+
+def test_a_table_whose_texts_are_lost_is_not_what_trained_the_model():
+    frame = visits(200)
+    model = unfitted().fit(frame[FIELDS], frame.label)
+    with pytest.raises(whyso.InputError, match="not what it was trained on"):
+        whyso.influence(model, frame[FIELDS].iloc[0], train=frame.assign(note=""))

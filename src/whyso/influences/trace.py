@@ -13,6 +13,7 @@ from whyso.api import sources
 from whyso.api.inputs import coverage_of, document_for, document_of
 from whyso.core.context import RunContext
 from whyso.core.decision import DecisionRule
+from whyso.core.document import values_of
 from whyso.core.errors import InputError, ModelError, SettingError, quote, unknown_choice
 from whyso.core.files import expand, read_bytes
 from whyso.core.labels import find_label
@@ -125,7 +126,10 @@ def influence(
     else:
         _latest.clear()
         examples, kinds = read_inputs(train, *columns)
-        _, record, labels = _probe(loaded, [each.input for each in examples if not each.fault])
+        if not (readable := [each.input for each in examples if not each.fault]):
+            first = examples[0]
+            raise InputError(f"No training row can be read. In {first.name}: {first.fault}.")
+        _, record, labels = _probe(loaded, readable)
         rows = labelled_rows(examples, kinds, labels, "the training data", label)
     if mistakes is None:
         query = _query_of_inputs(loaded, record, _inputs_of(loaded, input), labels, target, versus)
@@ -168,9 +172,9 @@ def _reusable(model: Model, settings: tuple[object, ...]) -> Tracer | None:
 
 def _probe(model: Model, inputs: Sequence[Input]) -> tuple[Scores, ModelRecord, ModelLabels]:
     """Run a model on a few rows, and refuse one that does not choose one of some labels."""
-    if not inputs:
-        raise InputError("No row of the training data can be read.")
-    runner = Runner(model, RunContext(), only_edits=True)
+    runner = Runner(
+        model, RunContext(), only_edits=any("" in values_of(x) for x in inputs[:_PROBES])
+    )
     scores = None if model.info.task == "generation" else runner.score(inputs[:_PROBES])
     if scores is None or runner.record.task != "single-label":
         raise ModelError(

@@ -44,8 +44,11 @@ class NewtonIndex:
         self._head, self._as_probabilities = head, output == "probability"
         features = head.featurise(rows.inputs)
         self._labels, self._used = rows.labels, None
-        if sparse.issparse(features):
-            # A feature that no row has gets no weight, and most hashed ones are such.
+        # Training gives no weight to a feature that no row has.
+        squares = np.sum(loss.fitted[:-1] ** 2, axis=1)
+        if squares[np.ravel(abs(features).sum(axis=0)) == 0].sum() > _SAME_MODEL * squares.sum():
+            raise InputError(OTHER_DATA)
+        if sparse.issparse(features):  # Most hashed features are such.
             self._used = np.unique(features.tocsr().indices)  # type: ignore[attr-defined]
             loss = replace(loss, fitted=loss.fitted[np.append(self._used, -1)])
         self._objective = objective = Objective(self._in_use(features), loss)
