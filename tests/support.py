@@ -151,3 +151,13 @@ def damaged(sample, data):
         node = node[key]
     node[key] = data.draw(st.sampled_from([None, -1, 0, 99, 1e300, "", "\x1b[2J", [], {}, True]))
     return json.dumps(root)
+
+
+def without_new_nulls(again, stored):
+    """A result's JSON as it is saved again, less the empty keys that were added since `stored`."""
+    if isinstance(again, dict) and isinstance(stored, dict):
+        kept = {key: x for key, x in again.items() if key in stored or x is not None}
+        return {key: without_new_nulls(x, stored.get(key)) for key, x in kept.items()}
+    if isinstance(again, list) and isinstance(stored, list) and len(again) == len(stored):
+        return [*map(without_new_nulls, again, stored)]
+    return again

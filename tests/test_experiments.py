@@ -14,60 +14,60 @@ def quick(name):
     return import_module(f"experiments.{name}").main([str(DATA), "--quick"])
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_gold_recall():
     (found,) = quick("gold_recall").values()
     recall = {name: result.scores["recall"].value for name, result in found.results.items()}
     assert recall["default"] == recall["lime-paper"] == recall["findable"] == 1 > recall["random"]
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_simulated_trust():
     (found,) = quick("simulated_trust").values()
     assert found["LIME"] > found["greedy"] > found["random"]
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_model_choice():
     found = quick("model_choice")
     assert found.shape == (1, 4, 6)
     assert ((found >= 0) & (found < 1 + 1e-9)).all()
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_newsgroups():
     before, after = quick("newsgroups").values()
     assert before[0] > 0.9
     assert after[1] > before[1]
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_husky():
     faulty, sound = quick("husky").values()
     assert faulty[1] < 0.2 < 0.8 < sound[1]
     assert faulty[2] > sound[2]
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_shortcuts():
     results = quick("shortcuts")["single"].results
     assert results["lime"].scores["precision"].value > results["random"].scores["precision"].value
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_attention():
     for found in quick("attention").values():
         assert 0 < found.results["attention"].scores["adversary"].value < 0.7
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_methods():
     found = quick("methods")
     assert not found.unscored
     assert {"lime", "the lime package", "captum", "random"} <= set(found.results)
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_alignment():
     found = quick("alignment")
     assert found["leave-one-out"][1] < found["diagonal"][1]
@@ -75,7 +75,7 @@ def test_alignment():
     assert rate([{(0, 1), (1, 0)}], [{"target": "ab", "sure": gold, "possible": gold}]) == 0
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_reasons():
     for found in quick("reasons").values():
         assert [bool(each.said) for each in found.statements] == [True] * 3

@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import whyso
-from tests.support import ROOT, SENTIMENT, Recorder, by_text, rendered
+from tests.support import ROOT, SENTIMENT, Recorder, by_text, rendered, without_new_nulls
 from whyso.api.loading import schema
 
 SAMPLE = ROOT / "tests" / "samples" / "explanation-v1.json"
@@ -59,7 +59,7 @@ def test_version_2_still_opens_whole():
     assert whyso.load(tokens).input == ["I", "love", "New York"]
     for sample in (groups, contrast, row, tokens, SAMPLE.parent / "audit-v2" / "summary.json"):
         stored = json.loads(sample.read_bytes())
-        assert json.loads(rendered(whyso.load(sample), "json")) == stored
+        assert without_new_nulls(json.loads(rendered(whyso.load(sample), "json")), stored) == stored
         VALIDATOR.validate(stored)
 
 
@@ -78,7 +78,7 @@ def test_version_1_still_opens_whole():
     jsonschema.validate(json.loads(SAMPLE.with_stem("comparison-v1").read_bytes()), SCHEMA)
     for sample in SAMPLES:
         stored = json.loads(sample.read_bytes())
-        assert json.loads(rendered(whyso.load(sample), "json")) == stored | {"contrast": None}
+        assert without_new_nulls(json.loads(rendered(whyso.load(sample), "json")), stored) == stored
         VALIDATOR.validate(stored)
 
 

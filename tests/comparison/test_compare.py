@@ -9,7 +9,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import whyso
-from tests.support import SAMPLES, Recorder, additive, codes, damaged, rugged_game
+from tests.support import (
+    SAMPLES,
+    Recorder,
+    additive,
+    codes,
+    damaged,
+    rugged_game,
+    without_new_nulls,
+)
 from tests.tiny import deep
 from whyso.comparison.report import COMPARISONS as views
 
@@ -82,9 +90,7 @@ def test_version_1_still_opens_whole():
     loaded = whyso.load(SAMPLE)
     assert list(loaded) == ["shapley", "sufficient"]
     stored = json.loads(SAMPLE.read_bytes())
-    for each in stored["explanations"].values():
-        each["contrast"] = None
-    assert json.loads(views.render(loaded, "json")) == stored
+    assert without_new_nulls(json.loads(views.render(loaded, "json")), stored) == stored
 
 
 @settings(max_examples=150)

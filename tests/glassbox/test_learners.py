@@ -25,7 +25,7 @@ from whyso import glassbox
 from whyso.glassbox.inference import folded_words
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_on_sst2_the_targets_are_met_and_the_pages_run():
     train, dev = corpus("sst2/train"), corpus("sst2/dev")
     sizes = {"linear": 500, "automaton": 500, "tree": 15, "rules": 8}

@@ -59,7 +59,7 @@ def test_an_argument_has_one_default_everywhere():
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)
 def test_whatever_takes_data_takes_its_columns_and_encoding(function):
     own = {*inspect.signature(function).parameters}
-    assert ("data" in own) == ({"text", "encoding"} <= own)
+    assert bool({"data", "train"} & own) == ({"text", "encoding"} <= own)
 
 
 def test_a_models_arguments_and_a_methods_settings_all_have_options():

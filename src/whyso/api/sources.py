@@ -114,7 +114,7 @@ def model(
         template: A language model's prompt, as a text or chat messages, with {text} or each field's
             name in braces. With `labels`, the model is a classifier.
         verdict: Makes a language model, or a function that returns replies, a judge, and tells
-            where its verdict is: under a JSON key such as "result.winner", in the group of a
+            where its verdict is. That is a JSON key such as "result.winner", the group of a
             pattern such as "Winner: (A|B)", or what a function of the reply returns. It is one of
             `labels`, or without them a number or a boolean.
         pairwise: For a pairwise judge, the field that each label points at, as in

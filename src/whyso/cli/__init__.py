@@ -47,7 +47,7 @@ from whyso.core.version import __version__
 )
 @click.version_option(__version__, message="whyso %(version)s")
 def app() -> None:
-    """Explain a language model's answers, and test how far each explanation can be trusted."""
+    """Explain a language model's answers, and test those explanations."""
 
 
 def main() -> None:

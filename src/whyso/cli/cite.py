@@ -60,8 +60,8 @@ def cite(args: Arguments) -> None:
     settings = args.pick("budget", "seed")
     settings["entailment"] = None if args.entailment.lower() == "none" else args.entailment
     if args.log:
-        _cite_log(args, settings)
-        return
+        log = _cite_log(args, settings)
+        click.get_current_context().exit(0 if log.passed else 1)
     if stray := args.given("limit", "restart"):
         raise SettingError(f"{stray[0]} is for a --log.")
     if (args.question is None) == (args.request is None):
@@ -74,12 +74,13 @@ def cite(args: Arguments) -> None:
     sources |= {str(path): read_texts((), path, args.encoding) for path in files}
     if not (sources or args.request):
         raise SettingError("Give the question's sources with --source or --source-file.")
+    model = _model(args)
     with divert_prints():
-        result = whyso.cite(_model(args), question, sources or None, args.answer, **settings)
+        result = whyso.cite(model, question, sources or None, args.answer, **settings)
     destination.write(result)
 
 
-def _cite_log(args: Arguments, settings: dict[str, Any]) -> None:
+def _cite_log(args: Arguments, settings: dict[str, Any]) -> "whyso.CitationLog":
     if args.question or args.given("source", "source_file", "answer", "request"):
         raise SettingError("Each entry of a --log has its own question, sources and answer.")
     if len(args.out or ()) > 1:
@@ -91,8 +92,7 @@ def _cite_log(args: Arguments, settings: dict[str, Any]) -> None:
         result = whyso.cite_log(_model(args), args.log, out=out, **settings)
     destination.write(result)
     print_note(f"saved {out / 'report.html'}" if out else "for the whole report, add --out DIR")
-    if not result.passed:
-        click.get_current_context().exit(1)
+    return result
 
 
 def _model(args: Arguments) -> Any:

@@ -97,7 +97,7 @@ def test_three_labels():
     assert {term: each.label for term, each in found.items()} == names
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_header_artefacts_lead_on_20_newsgroups():
     result = whyso.audit(linear(corpus("20news/train")), corpus("20news/test")[::2], sample=200)
     assert "nntp-posting-host:" in [each.term.casefold() for each in result.shortcuts[:3]]
@@ -111,7 +111,7 @@ def test_a_planted_word_is_the_only_suspect_of_a_linear_model(word):
     assert "too" in relied_on(result)
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_a_planted_word_is_the_first_suspect_of_a_transformer():
     def fit(train):
         return fine_tuned(train, layers=1, epochs=1)

@@ -136,9 +136,10 @@ def _claim_details(found: Citations, claim: Claim, numbers: _Numbers) -> Iterato
         yield Checklist(items)
     if trust := claim.trust:
         checks = {"stable": trust.stable, "fits": trust.fits, "matters": trust.matters}
-        checklist = Checklist([(name, x.status, x.detail) for name, x in checks.items()])
+        checklist = Checklist([(name, x.status, one_line(x.detail)) for name, x in checks.items()])
+        verdict = one_line(trust.verdict, 500)
         if trust.level == "reliable":
-            yield Only(["page"], [Fold(f"Reliable. {trust.verdict}", [checklist])])
-            yield Only(["terminal"], [Paragraph(trust.verdict, label="Reliable.")])
+            yield Only(["page"], [Fold(f"Reliable. {verdict}", [checklist])])
+            yield Only(["terminal"], [Paragraph(verdict, label="Reliable.")])
         else:
-            yield from (VerdictBox(trust.verdict, trust.level, trust.level), checklist)
+            yield from (VerdictBox(verdict, trust.level, trust.level), checklist)
