@@ -43,8 +43,8 @@ EXAMPLE = 'whyso cite "When?" --source "It is long." --source "It opened in 1967
 )
 @option(
     "--entailment SOURCE",
-    'The model that tells whether the sources support each claim, or "none". Default: a small '
-    "English one.",
+    'The model that tells whether the sources support each claim, or "none". Default: auto, '
+    "a small English one.",
     default="auto",
 )
 @options.encoding
