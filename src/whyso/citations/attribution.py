@@ -9,7 +9,7 @@ import numpy as np
 from whyso.citations.game import ClaimGame
 from whyso.citations.overlap import WordOverlap
 from whyso.citations.search import SourceSearch
-from whyso.citations.weights import WeightModel, Weights, draw_masks
+from whyso.citations.weights import SentenceWeights, WeightModel, draw_masks
 from whyso.core.types import Floats, Masks
 from whyso.methods.stability import expected_agreement
 
@@ -30,7 +30,7 @@ class Confirmed(NamedTuple):
     is_repeated: bool
 
 
-class Attribution(NamedTuple):
+class ClaimAttribution(NamedTuple):
     """What was found for one claim. Weights are on the scale of its value.
 
     Attributes:
@@ -38,7 +38,7 @@ class Attribution(NamedTuple):
         fit: R² on held-out masks, or where the weights are exact, on all.
     """
 
-    weights: Weights
+    weights: SentenceWeights
     cited: list[Confirmed]
     untested: int
     fit: float
@@ -55,14 +55,14 @@ def usual_calls(sentences: int, claims: int) -> int:
     return 16 + 4 * (sentences - 1).bit_length() + 10 * max(0, claims - 1)
 
 
-def stability(weights: Weights) -> float:
+def stability(weights: SentenceWeights) -> float:
     """Return the share of the sentences that speak most for a claim that another seed keeps."""
     return expected_agreement(np.maximum(weights.values, 0), weights.stderr)
 
 
 def attribute(
     game: ClaimGame, overlap: WordOverlap, claims: Sequence[int]
-) -> dict[int, Attribution]:
+) -> dict[int, ClaimAttribution]:
     """Find the citations of some claims, within the run's budget."""
     run = game.run
     every = None
@@ -80,7 +80,8 @@ def attribute(
         values = game.shares(masks)
         fits = {x: models[x].held_out_fit(masks, values[:, x]) for x in claims}
     else:
-        solved = {x: models[x].solve(every, game.shares(every)[:, x]) for x in claims}
+        values = game.shares(every)
+        solved = {x: models[x].solve(every, values[:, x]) for x in claims}
         weights, fits = {x: solved[x][0] for x in claims}, {x: solved[x][1] for x in claims}
     chosen = {x: _choose(weights[x], models[x].repeats) for x in claims}
     # Rank by rank, so that every claim gets its first citation.
@@ -93,16 +94,18 @@ def attribute(
         cited = [each for x in tested if (each := _confirm(game, claim, x, models[claim].repeats))]
         if sum(each.is_repeated for each in cited) == 1 and len(tested) == len(own):
             cited = [each._replace(is_repeated=False) for each in cited]
-        scaled = Weights(*(each * game.gains[claim] for each in weights[claim]))
+        scaled = SentenceWeights(*(each * game.gains[claim] for each in weights[claim]))
         untested = len(own) - len(tested)
-        found[claim] = Attribution(scaled, cited, untested, fits[claim], every is not None)
+        found[claim] = ClaimAttribution(scaled, cited, untested, fits[claim], every is not None)
     return found
 
 
-def _sample(game: ClaimGame, models: dict[int, WeightModel]) -> tuple[Masks, dict[int, Weights]]:
+def _sample(
+    game: ClaimGame, models: dict[int, WeightModel]
+) -> tuple[Masks, dict[int, SentenceWeights]]:
     """Score masks in rounds, and leave the calls that confirm what they point at."""
     run, masks = game.run, np.empty((0, game.size), dtype=bool)
-    weights: dict[int, Weights] = {}
+    weights: dict[int, SentenceWeights] = {}
     spare = max(_MIN_SAMPLE, run.calls_left - 2 * _CONFIRMING_CALLS * len(models))
     count = min(_USUAL_SAMPLE, spare, run.calls_left)
     # A small context has few masks, so one that is drawn again costs nothing, and ends nothing.
@@ -120,13 +123,13 @@ def _sample(game: ClaimGame, models: dict[int, WeightModel]) -> tuple[Masks, dic
     return masks, weights
 
 
-def _is_settled(weights: Weights) -> bool:
+def _is_settled(weights: SentenceWeights) -> bool:
     top = weights.values.argmax()
     is_precise = weights.stderr[top] <= _STOPPING_ERROR * weights.values[top]
     return bool(is_precise) and stability(weights) >= _STOPPING_AGREEMENT
 
 
-def _choose(weights: Weights, repeats: list[int]) -> list[int]:
+def _choose(weights: SentenceWeights, repeats: list[int]) -> list[int]:
     """Return the sentences to confirm, the strongest first."""
     values: Floats = weights.values
     is_clear = (values >= _MIN_WEIGHT * values.max()) & (values > 2 * weights.stderr)

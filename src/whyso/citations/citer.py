@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whyso.citations.attribution import Attribution, attribute, least_calls, usual_calls
+from whyso.citations.attribution import ClaimAttribution, attribute, least_calls, usual_calls
 from whyso.citations.claims import claim_spans
 from whyso.citations.context import Context
 from whyso.citations.game import ClaimGame
@@ -137,7 +137,7 @@ class Citer:
         overlap: WordOverlap,
         at: int,
         grounding: Grounding,
-        found: Attribution | None,
+        found: ClaimAttribution | None,
         is_random: bool,
     ) -> Claim:
         text = game.text(at)
@@ -160,7 +160,7 @@ class Citer:
         )
 
 
-def _citations(context: Context, found: Attribution) -> Iterator[Citation]:
+def _citations(context: Context, found: ClaimAttribution) -> Iterator[Citation]:
     for sentence, without, alone, is_repeated in found.cited:
         own = context.excerpt(sentence)
         weight, stderr = (float(each[sentence]) for each in found.weights)

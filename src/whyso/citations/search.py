@@ -18,12 +18,12 @@ class Suspects:
     """What the search found for one claim.
 
     Attributes:
-        chances: For each sentence, from 0 to 1, how strongly the search points at it.
+        priors: For each sentence, from 0 to 1, how strongly the search points at it.
         repeats: Two or more sentences of which each gives the claim by itself, or none.
         repeated_share: The mean share of the claim's gain that one of those gives.
     """
 
-    chances: np.ndarray
+    priors: np.ndarray
     repeats: list[int]
     repeated_share: float
 
@@ -36,7 +36,7 @@ class SourceSearch:
 
     def __init__(self, game: ClaimGame, overlap: WordOverlap, reserve: int) -> None:
         self._game, self._overlap, self._reserve = game, overlap, reserve
-        self._chances = np.zeros((len(game.spans), game.size))
+        self._priors = np.zeros((len(game.spans), game.size))
 
     def run(self, claims: Sequence[int]) -> dict[int, Suspects]:
         """Return the suspects of some claims, by their positions."""
@@ -47,17 +47,17 @@ class SourceSearch:
         rest = [at for at, text in enumerate(texts) if text not in shared]
         wanted = np.isin(np.arange(len(game.spans)), claims)
         for claim, own in zip(claims, ranked, strict=True):
-            self._chances[claim, own] = 0.25
+            self._priors[claim, own] = 0.25
         # The best candidate of each claim goes first, in case that the calls run out.
         order = [each[rank] for rank in range(_CANDIDATES) for each in ranked if rank < len(each)]
         self._try_alone(order[: len(claims)], wanted)
         if (in_rest := self._sufficient([rest])) is not None:
             self._halve(rest, [], wanted & in_rest[0])
             self._try_alone([*order, *near], wanted)
-            unsolved = wanted & ~in_rest[0] & (self._chances.max(axis=1) < 1)
+            unsolved = wanted & ~in_rest[0] & (self._priors.max(axis=1) < 1)
             if unsolved.any() and (in_near := self._sufficient([near])) is not None:
                 self._halve(rest, near, unsolved & ~in_near[0])
-        return {claim: Suspects(self._chances[claim], *self._repeats(claim)) for claim in claims}
+        return {claim: Suspects(self._priors[claim], *self._repeats(claim)) for claim in claims}
 
     def _sufficient(self, groups: list[list[int]]) -> np.ndarray | None:
         """Tell for each group and claim if it suffices. None where no calls are left for that."""
@@ -72,7 +72,7 @@ class SourceSearch:
         ]
         if affordable and (enough := self._sufficient([[at] for at in affordable])) is not None:
             for at, own in zip(affordable, enough, strict=True):
-                self._chances[claims & own, at] = 1
+                self._priors[claims & own, at] = 1
 
     def _halve(self, group: list[int], given: list[int], claims: np.ndarray) -> list[int]:
         """Find the sentences of a group that give some claims, together with those `given`."""
@@ -82,7 +82,7 @@ class SourceSearch:
         enough = self._sufficient([given + half for half in halves]) if len(group) > 1 else None
         if enough is None:
             cells = np.ix_(claims, np.array(group))
-            self._chances[cells] = np.maximum(self._chances[cells], 1 / len(group))
+            self._priors[cells] = np.maximum(self._priors[cells], 1 / len(group))
             return group
         pairs = zip(halves, enough, strict=True)
         needed = [at for half, own in pairs for at in self._halve(half, given, claims & own)]
@@ -99,7 +99,7 @@ class SourceSearch:
         return group[:cut], group[cut:]
 
     def _repeats(self, claim: int) -> tuple[list[int], float]:
-        found = np.flatnonzero(self._chances[claim] == 1)
+        found = np.flatnonzero(self._priors[claim] == 1)
         masks = self._game.keeping(*([at] for at in found.tolist()))
         tried = self._game.game.knows(masks) if len(found) > 1 else np.zeros(len(found), dtype=bool)
         if tried.sum() < 2:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whyso.citations.attribution import Attribution, stability
+from whyso.citations.attribution import ClaimAttribution, stability
 from whyso.citations.game import ClaimGame
 from whyso.core.records import Check, Trust
 from whyso.formatting import counted, rounded_down
@@ -25,7 +25,9 @@ _ADVICE = {
 }
 
 
-def judge_citations(game: ClaimGame, claim: int, found: Attribution, *, is_random: bool) -> Trust:
+def judge_citations(
+    game: ClaimGame, claim: int, found: ClaimAttribution, *, is_random: bool
+) -> Trust:
     """Check a claim's citations. That may take a few calls, where some are left."""
     if is_random:
         stable = RANDOM_MODEL

@@ -28,7 +28,7 @@ _FOLDS = 8
 _DESIGNS = 12
 
 
-class Weights(NamedTuple):
+class SentenceWeights(NamedTuple):
     """Each sentence's weight and standard error, as shares of the claim's gain."""
 
     values: Floats
@@ -49,19 +49,19 @@ class WeightModel:
         stems = stems_of(claim)
         own, asked = overlap.scores(stems - overlap.asked or stems), overlap.scores(overlap.asked)
         lengths = np.array([*map(len, overlap.texts)]) / np.mean([*map(len, overlap.texts)])
-        is_near = np.isin(overlap.source_of, overlap.source_of[suspects.chances == 1])
+        is_near = np.isin(overlap.source_of, overlap.source_of[suspects.priors == 1])
         is_near &= is_near.sum() < _USUAL_SIZE
         dilution = min(1, _USUAL_SIZE / size)
         self.variances = (
             _ANY_SENTENCE**2 * dilution * lengths
             + _NEIGHBOUR**2 * is_near
             + _SHARED_WORDS**2 * (own**2 + asked**2)
-            + _SUSPECT**2 * suspects.chances**2
+            + _SUSPECT**2 * suspects.priors**2
         )
         trends = np.column_stack([own, asked * (1 - own), lengths * dilution / 5])
-        self._trends = trends * (suspects.chances < 1)[:, None]
+        self._trends = trends * (suspects.priors < 1)[:, None]
 
-    def fit(self, masks: Masks, values: Floats) -> Weights:
+    def fit(self, masks: Masks, values: Floats) -> SentenceWeights:
         """Estimate the weights from a sample."""
         terms = self._terms(masks)
         mean, variances, inverse = self._posterior(terms, values)
@@ -70,7 +70,7 @@ class WeightModel:
         reach = centred[:, :size] + centred[:, size:] @ shared.T
         prior = variances[:size] + shared**2 @ variances[size:]
         stderr = np.sqrt(np.maximum(prior - np.sum(reach * (inverse @ reach), axis=0), 0))
-        return Weights(mean[:size] + shared @ mean[size:], stderr)
+        return SentenceWeights(mean[:size] + shared @ mean[size:], stderr)
 
     def held_out_fit(self, masks: Masks, values: Floats) -> float:
         """Return R² on masks that were left out of the fit."""
@@ -86,7 +86,7 @@ class WeightModel:
             values = np.append(values, 0)
         return _explained(errors, values)
 
-    def solve(self, masks: Masks, values: Floats) -> tuple[Weights, float]:
+    def solve(self, masks: Masks, values: Floats) -> tuple[SentenceWeights, float]:
         """Return the exact weights and their R², from all subsets."""
         size = masks.shape[1]
         terms = np.column_stack([masks, self._any_repeat(masks)]).astype(float)
@@ -94,7 +94,7 @@ class WeightModel:
         mean = np.linalg.lstsq(terms, values - values.mean())[0]
         weights = mean[:size] + self._shared()[:, -1] * mean[size]
         fit = _explained(values - values.mean() - terms @ mean, values)
-        return Weights(weights, np.zeros(size)), fit
+        return SentenceWeights(weights, np.zeros(size)), fit
 
     def _posterior(self, terms: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
         offset = self._repeated_share * terms[:, -1]

@@ -1,7 +1,7 @@
 """The words of the inputs that matter to a query, and those through which a row acts on it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -76,15 +76,12 @@ class WordFinder:
 
     def holding(self, term: Term) -> Indices:
         """Return the training rows that hold a word or a category, or a number near this one."""
-        documents: Iterator[Document] = map(Document.of, self._rows.inputs)
         if term.field is None:
             word = str(term.value)
-            rows = enumerate(self._rows.inputs)
-            found = (
-                at for at, x in rows if word in _all_text(x) and word in _words_in(_all_text(x))
-            )
+            texts = enumerate(map(_all_text, self._rows.inputs))
+            found = (at for at, text in texts if word in text and word in _words_in(text))
             return np.fromiter(found, np.intp)
-        values = [each.by_name.get(term.field) for each in documents]
+        values = [Document.of(each).by_name.get(term.field) for each in self._rows.inputs]
         if isinstance(term.value, bool) or not isinstance(term.value, int | float):
             return np.flatnonzero([value == term.value for value in values])
         numbers = np.array([x if isinstance(x, int | float) else np.inf for x in values], float)

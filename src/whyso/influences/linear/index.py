@@ -13,7 +13,7 @@ from whyso.core.progress import Progress
 from whyso.core.records import ResultWarning
 from whyso.core.types import Floats, Indices, Input, Scores
 from whyso.influences.attribution import Attribution, MethodName, Retrain
-from whyso.influences.linear.leverage import dense, enlarge
+from whyso.influences.linear.leverage import correct_for_leverage, dense
 from whyso.influences.linear.losses import Curvature, LinearLoss
 from whyso.influences.linear.objective import Objective, with_intercept
 from whyso.influences.query import Query
@@ -55,14 +55,17 @@ class NewtonIndex:
         # A fit that stopped early is further from its optimum than most rows move it.
         self._optimum = objective.minimise(loss.fitted)
         logits, own = objective.rows @ self._optimum, objective.rows @ loss.fitted
-        if _gap(logits, own) > _CONVERGED:
+        gap = _gap(logits, own)
+        if gap > _CONVERGED:
             again = fit_again(head.estimator, features, rows.labels).decision_function(features)
-            if min(_gap(logits, own), _gap(again.reshape(own.shape), own)) > _SAME_MODEL:
+            if min(gap, _gap(again.reshape(own.shape), own)) > _SAME_MODEL:
                 raise InputError(OTHER_DATA)
         self._is_small = objective.rows.size * logits.shape[1] <= _SMALL
-        self._stopped_early = _gap(logits, own) > _SAME_MODEL
+        self._stopped_early = gap > _SAME_MODEL
         self._slopes, self._curvature = loss.derivatives(logits)
-        self._enlarged, self._is_exact = enlarge(objective, self._slopes, self._curvature)
+        self._corrected, self._is_exact = correct_for_leverage(
+            objective, self._slopes, self._curvature
+        )
         if not self._is_exact:
             self._calibrate()
 
@@ -78,7 +81,7 @@ class NewtonIndex:
         direction = objective.solve(self._curvature, (asked.T @ slopes)[:, None], _TOLERANCE)[:, 0]
         moves = objective.rows @ direction
         rebalancing = self._rebalancing(moves * self._slopes)
-        weights = rebalancing - np.sum(moves * self._enlarged, axis=1)
+        weights = rebalancing - np.sum(moves * self._corrected, axis=1)
         is_linear = logits.shape[1] == 1 or not self._as_probabilities
         is_exact = self._is_exact and is_linear and objective.loss.name == "squared"
         is_exact, scores = is_exact and not objective.loss.rebalance, self._scores(logits)
@@ -90,7 +93,7 @@ class NewtonIndex:
                 weights[row] = query.value(scores) - query.value(without)
 
         def weigh_edits(row: int, edits: Sequence[Input]) -> Floats:
-            return np.asarray(-(self._rows_of(edits) @ direction) @ self._enlarged[row])
+            return np.asarray(-(self._rows_of(edits) @ direction) @ self._corrected[row])
 
         own = self._scores(asked @ objective.loss.fitted)
         differs = (
@@ -146,7 +149,7 @@ class NewtonIndex:
 
     def _calibrate(self) -> None:
         """Remove the bias of the estimated leverage, by solving for a few rows."""
-        estimated = self._enlarged - self._slopes
+        estimated = self._corrected - self._slopes
         sizes = np.cumsum(np.sum(estimated**2, axis=1))
         places = (np.arange(_CALIBRATION_ROWS) + 0.5) / _CALIBRATION_ROWS * sizes[-1]
         rows = np.unique(np.searchsorted(sizes, places))
@@ -155,7 +158,7 @@ class NewtonIndex:
         own = Curvature(*(x if x is None else x[rows] for x in self._curvature))  # type: ignore[arg-type]
         squares = np.sum(estimated[rows] ** 2, axis=1) + 1e-300
         ratios = np.sum(own.times(moves)[:, 0] * estimated[rows], axis=1) / squares
-        self._enlarged = self._slopes + np.median(ratios) * estimated
+        self._corrected = self._slopes + np.median(ratios) * estimated
 
 
 def _gap(one: Floats, other: Floats) -> float:

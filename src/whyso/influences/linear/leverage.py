@@ -1,4 +1,4 @@
-"""Each row's gradient, enlarged by its leverage: what turns an influence into a Newton step.
+"""Each row's gradient, corrected for its leverage: what turns an influence into a Newton step.
 
 Without a row, the Hessian loses that row's curvature, so the step is longer. On text, where rare
 words give many rows a high leverage, that is a fifth to three quarters of the whole effect.
@@ -19,27 +19,29 @@ _ROWS_AT_ONCE = 2_048
 _SWEEPS = 8
 
 
-class EnlargedGradients(NamedTuple):
+class CorrectedGradients(NamedTuple):
     """The gradients, (rows, columns), and whether their leverage is exact."""
 
     values: Floats
     is_exact: bool
 
 
-def enlarge(objective: Objective, slopes: Floats, curvature: Curvature) -> EnlargedGradients:
+def correct_for_leverage(
+    objective: Objective, slopes: Floats, curvature: Curvature
+) -> CorrectedGradients:
     """Return each row's gradient times the inverse of one less its leverage."""
     rows, penalties, columns = objective.rows, objective.penalties, slopes.shape[1]
     is_coupled, size = curvature.coupling is not None, min(rows.shape)
     if size <= (_MAX_EXACT if sparse.issparse(rows) else _MAX_DENSE):
         rows, penalties = _narrowed(rows, penalties)
         if is_coupled and size * columns <= _MAX_EXACT:
-            return EnlargedGradients(_coupled(rows, penalties, slopes, curvature), True)
-        bends = curvature.on_diagonal * (columns / (columns - 1) if is_coupled else 1)
-        own = np.column_stack([_variances(rows, penalties, each) for each in bends.T])
-        variances, is_exact = own / np.maximum(1 - bends * own, 1e-12), not is_coupled
+            return CorrectedGradients(_coupled(rows, penalties, slopes, curvature), True)
+        curvatures = curvature.on_diagonal * (columns / (columns - 1) if is_coupled else 1)
+        own = np.column_stack([_variances(rows, penalties, each) for each in curvatures.T])
+        variances, is_exact = own / np.maximum(1 - curvatures * own, 1e-12), not is_coupled
     else:
         variances, is_exact = _by_messages(objective, curvature), False
-    return EnlargedGradients(
+    return CorrectedGradients(
         slopes + curvature.times((variances * slopes)[:, None])[:, 0], is_exact
     )
 
@@ -54,22 +56,22 @@ def _narrowed(rows: Any, penalties: Floats) -> tuple[Any, Floats]:
     return narrow, np.append(np.full(len(gram), penalties[0]), penalties[-1])
 
 
-def _variances(rows: Any, penalties: Floats, bends: Floats) -> Floats:
+def _variances(rows: Any, penalties: Floats, curvatures: Floats) -> Floats:
     """Return each row's quadratic form with the inverse Hessian of one column."""
-    inverse = linalg.inv(_weighted_gram(rows, bends) + np.diag(penalties), assume_a="pos")
+    inverse = linalg.inv(_weighted_gram(rows, curvatures) + np.diag(penalties), assume_a="pos")
     return _quadratic_forms(rows, inverse)
 
 
 def _coupled(rows: Any, penalties: Floats, slopes: Floats, curvature: Curvature) -> Floats:
-    """Return the exact enlarged gradients of a softmax."""
+    """Return the exact corrected gradients of a softmax."""
     count, columns = slopes.shape
-    bends = curvature.times(np.broadcast_to(np.eye(columns), (count, columns, columns)))
+    curvatures = curvature.times(np.broadcast_to(np.eye(columns), (count, columns, columns)))
     every = range(columns)
-    hessian = np.block([[_weighted_gram(rows, bends[:, a, b]) for b in every] for a in every])
+    hessian = np.block([[_weighted_gram(rows, curvatures[:, a, b]) for b in every] for a in every])
     hessian += np.diag(np.tile(np.maximum(penalties, 1e-6 * penalties[0]), columns))
     inverse = linalg.inv(hessian).reshape(columns, len(penalties), columns, len(penalties))
     variances = np.array([[_quadratic_forms(rows, inverse[a, :, b]) for b in every] for a in every])
-    shrinking = np.eye(columns) - bends @ variances.transpose(2, 0, 1)
+    shrinking = np.eye(columns) - curvatures @ variances.transpose(2, 0, 1)
     return np.asarray(np.linalg.solve(shrinking, slopes[:, :, None])[:, :, 0])
 
 
@@ -85,14 +87,14 @@ def _by_messages(objective: Objective, curvature: Curvature) -> Floats:
     feature, square = squares.indices, squares.data
     scale = 1 if curvature.coupling is None else columns / (columns - 1)
     found = []
-    for bends in scale * curvature.on_diagonal.T:
-        bend = bends[row]
-        precisions = square * bend  # What each row tells of each of its features.
+    for curvatures in scale * curvature.on_diagonal.T:
+        row_curvature = curvatures[row]
+        precisions = square * row_curvature  # What each row tells of each of its features.
         for _ in range(_SWEEPS):
             totals = objective.penalties + np.bincount(feature, precisions, width)
             parts = square / np.maximum(totals[feature] - precisions, objective.penalties[feature])
             variances = np.bincount(row, parts, count)
-            precisions = square * bend / (1 + bend * (variances[row] - parts))
+            precisions = square * row_curvature / (1 + row_curvature * (variances[row] - parts))
         found.append(variances)
     return np.column_stack(found)
 

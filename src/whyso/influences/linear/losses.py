@@ -85,13 +85,13 @@ class LinearLoss:
         """Return each row's gradient and curvature."""
         weights = self.row_weights
         if self.name == "softmax":
-            chances = special.softmax(logits, axis=1)
-            curvature = Curvature(weights * chances, np.sqrt(weights) * chances)
-            return weights * (chances - self.targets), curvature
+            probabilities = special.softmax(logits, axis=1)
+            curvature = Curvature(weights * probabilities, np.sqrt(weights) * probabilities)
+            return weights * (probabilities - self.targets), curvature
         if self.name == "logistic":
-            chances = special.expit(logits)
-            curvature = Curvature(weights * chances * (1 - chances), None)
-            return weights * (chances - self.targets), curvature
+            probabilities = special.expit(logits)
+            curvature = Curvature(weights * probabilities * (1 - probabilities), None)
+            return weights * (probabilities - self.targets), curvature
         signs = 2 * self.targets - 1
         slopes = 2 * weights * ((signs * logits < 1) | (self.name == "squared"))
         return slopes * (logits - signs), Curvature(slopes, None)
